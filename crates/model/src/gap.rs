@@ -1,0 +1,96 @@
+use std::collections::BTreeSet;
+
+/// Something that could not be seen, what that did to the answer, and how to see it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    /// The kind of gap.
+    pub code: GapCode,
+    /// What is missing, and its effect.
+    pub message: String,
+    /// The next thing to try.
+    pub remedy: String,
+}
+
+impl Gap {
+    /// A gap of the kind `code`.
+    pub fn new(code: GapCode, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { code, message: message.into(), remedy: remedy.into() }
+    }
+}
+
+/// The kinds of gap, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GapCode {
+    /// A source failed part of the way.
+    PartialRead,
+    /// The source has nothing for part of the window.
+    NoData,
+    /// No price was found for some nodes.
+    Unpriced,
+    /// Some GPUs were held with no telemetry.
+    Unmeasured,
+    /// Neither requests nor telemetry say who holds the GPUs.
+    UnknownHolders,
+    /// Some telemetry could not be matched to a node.
+    UnmatchedTelemetry,
+    /// Pods' phases are missing, so finished pods can't be told from running ones.
+    NoPhases,
+    /// The data is of one instant.
+    OneInstant,
+    /// The number of cards in some nodes is inferred from what they advertise.
+    AssumedCards,
+    /// Some prices are estimates.
+    EstimatedPrice,
+    /// Some nodes don't say whether they are spot.
+    AssumedOnDemand,
+    /// Some holders are known from telemetry alone.
+    HoldersFromTelemetry,
+    /// Cluster state is missing for a while within the window.
+    StateHole,
+    /// Some GPUs were busy while no pod held them.
+    UnheldActivity,
+    /// No pod, owner or namespace has labels.
+    NoLabels,
+    /// Some samples were impossible.
+    DroppedSamples,
+    /// A rule lacks its input.
+    RuleAbstained,
+}
+
+impl GapCode {
+    /// The code as documents spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::PartialRead => "partial-read",
+            Self::NoData => "no-data",
+            Self::Unpriced => "unpriced",
+            Self::Unmeasured => "unmeasured",
+            Self::UnknownHolders => "unknown-holders",
+            Self::UnmatchedTelemetry => "unmatched-telemetry",
+            Self::NoPhases => "no-phases",
+            Self::OneInstant => "one-instant",
+            Self::AssumedCards => "assumed-cards",
+            Self::EstimatedPrice => "estimated-price",
+            Self::AssumedOnDemand => "assumed-on-demand",
+            Self::HoldersFromTelemetry => "holders-from-telemetry",
+            Self::StateHole => "state-hole",
+            Self::UnheldActivity => "unheld-activity",
+            Self::NoLabels => "no-labels",
+            Self::DroppedSamples => "dropped-samples",
+            Self::RuleAbstained => "rule-abstained",
+        }
+    }
+}
+
+/// The first few distinct `names` for a message: `a, b, c and 4 more`.
+pub fn listed(names: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 3;
+    let names: BTreeSet<String> = names.into_iter().map(|name| name.to_string()).collect();
+    let shown = names.iter().take(SHOWN).cloned().collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+/// A count with its noun: `1 node`, `2 nodes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,189 @@
+mod specs;
+
+use crate::{Mebibytes, Name};
+
+/// The model of a node's cards.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gpu {
+    /// The table's name for it, or else the driver's.
+    pub name: Name,
+    /// Its row in the table of models.
+    pub spec: Option<&'static GpuSpec>,
+    /// The memory that software sees on one card.
+    pub memory: Option<Mebibytes>,
+}
+
+/// A GPU model's published figures.
+#[derive(Debug, PartialEq)]
+pub struct GpuSpec {
+    /// Its name in reports.
+    pub name: &'static str,
+    /// The words that every spelling of it has.
+    pub family: &'static str,
+    form: Form,
+    /// Nominal memory.
+    pub memory_gb: u16,
+    /// The memory that software sees.
+    pub usable: Mebibytes,
+    /// Its speed, where known.
+    pub performance: Option<Performance>,
+    /// MIG compute slices; zero without MIG.
+    pub mig_slices: u8,
+    /// Whether it only comes with Arm processors, for which images must be rebuilt.
+    pub arm_host: bool,
+}
+
+/// What decides whether work can move from one model to another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Performance {
+    /// Memory bandwidth.
+    pub bandwidth_gb_s: f64,
+    /// Dense FP16 tensor speed.
+    pub tflops: f64,
+    /// Whether it computes in BF16.
+    pub bf16: bool,
+    /// Whether the cards of one machine are joined by NVLink.
+    pub nvlink: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Sxm,
+    Pcie,
+    Nvl,
+}
+
+impl Gpu {
+    /// The name of a model that nothing names.
+    pub const UNKNOWN: &'static str = "(unknown)";
+
+    /// Recognises a model as a driver, a node label or a person spells it. `memory` tells variants apart.
+    pub fn identify(text: &str, memory: Option<Mebibytes>) -> Self {
+        let words = Words::of(text);
+        let distance = |spec: &&GpuSpec| memory.map_or(0, |memory| memory.0.abs_diff(spec.usable.0));
+        let spec = words.candidates().into_iter().min_by_key(distance).filter(|spec| !words.is_part_of(spec));
+        let name = match spec {
+            Some(spec) => spec.name.into(),
+            None if words.0.is_empty() => Self::UNKNOWN.into(),
+            None => words.0.join("-").into(),
+        };
+        Self { name, spec, memory: memory.or(spec.map(|spec| spec.usable)) }
+    }
+
+    /// Whether `text` means this model: `A100` means every A100, and `a100 80gb` only those of that size.
+    pub fn is_named(&self, text: &str) -> bool {
+        let (wanted, own) = (Words::of(text), Words::of(&self.name));
+        match self.spec {
+            Some(spec) if wanted.family().is_some() => wanted.family() == Some(spec.family) && wanted.allows(spec),
+            _ => !wanted.0.is_empty() && wanted.0.iter().all(|word| own.has(word)),
+        }
+    }
+
+    /// Whether both are one family with one size of memory, which is as far as price lists tell models apart.
+    pub fn is_priced_like(&self, other: &Gpu) -> bool {
+        self.spec.zip(other.spec).is_some_and(|(a, b)| (a.family, a.memory_gb) == (b.family, b.memory_gb))
+    }
+}
+
+/// A model's name as whole words, since `A10` is in `A100` and `L4` in `L40S`.
+struct Words(Vec<String>);
+
+impl Words {
+    fn of(text: &str) -> Self {
+        const NOISE: [&str; 5] = ["", "NVIDIA", "TESLA", "GEFORCE", "SHARED"];
+        let text = text.to_ascii_uppercase();
+        let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).take_while(|word| *word != "MIG");
+        Self(words.filter(|word| !NOISE.contains(word)).map(str::to_owned).collect())
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.0.iter().any(|own| own == word)
+    }
+
+    fn family(&self) -> Option<&'static str> {
+        specs::SPECS.iter().map(|spec| spec.family).find(|family| family.split(' ').all(|word| self.has(word)))
+    }
+
+    /// The rows that these words may mean: those that agree in every detail, or else the whole family.
+    fn candidates(&self) -> Vec<&'static GpuSpec> {
+        let family = self.family();
+        let rows = || specs::SPECS.iter().filter(move |spec| Some(spec.family) == family);
+        let agreeing: Vec<_> = rows().filter(|spec| self.allows(spec)).collect();
+        if agreeing.is_empty() { rows().collect() } else { agreeing }
+    }
+
+    fn allows(&self, spec: &GpuSpec) -> bool {
+        let form = self.0.iter().find_map(|word| match word.as_str() {
+            "PCIE" => Some(Form::Pcie),
+            "NVL" => Some(Form::Nvl),
+            word => (word.starts_with("SXM") || word == "HBM3").then_some(Form::Sxm),
+        });
+        // The `480GB` of a GH200 is its processor's memory.
+        let size = self.number_before(&["GB", "G"]).filter(|_| !spec.arm_host).or(self.virtual_gb());
+        form.is_none_or(|form| form == spec.form) && size.is_none_or(|size| size == spec.memory_gb)
+    }
+
+    /// A virtual GPU such as `GRID A100-4C` is a part of a card, and must not be priced as a whole one.
+    fn is_part_of(&self, spec: &GpuSpec) -> bool {
+        self.virtual_gb().is_some_and(|size| size < spec.memory_gb)
+    }
+
+    fn virtual_gb(&self) -> Option<u16> {
+        self.number_before(&["C", "Q"])
+    }
+
+    fn number_before(&self, suffixes: &[&str]) -> Option<u16> {
+        self.0.iter().find_map(|word| suffixes.iter().find_map(|suffix| word.strip_suffix(suffix)?.parse().ok()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn models_are_told_apart_by_whole_words() {
+        let cases = [
+            ("NVIDIA A10G", "A10G"),
+            ("NVIDIA A10", "A10"),
+            ("NVIDIA A100 80GB PCIe", "A100-80GB-PCIe"),
+            ("NVIDIA-A100-SXM4-80GB-MIG-1g.10gb", "A100-80GB"),
+            ("nvidia-tesla-a100", "A100-40GB"),
+            ("NVIDIA H100 80GB HBM3", "H100"),
+            ("NVIDIA H100 NVL", "H100-NVL"),
+            ("nvidia-h100-mega-80gb", "H100"),
+            ("NVIDIA GH200 480GB", "GH200"),
+            ("Tesla-T4-SHARED", "T4"),
+            ("NVIDIA L40S", "L40S"),
+            ("NVIDIA RTX A1000", "RTX-A1000"),
+            ("NVIDIA RTX 6000 Ada Generation", "RTX-6000-Ada"),
+            ("NVIDIA RTX PRO 6000 Blackwell Server Edition", "RTX-PRO-6000"),
+            ("GRID A100-40C", "A100-40GB"),
+            ("GRID A100-4C", "GRID-A100-4C"),
+            ("", "(unknown)"),
+        ];
+        for (text, name) in cases {
+            assert_eq!(&*Gpu::identify(text, None).name, name, "{text}");
+        }
+    }
+
+    #[test]
+    fn every_row_is_found_by_its_own_name() {
+        for spec in specs::SPECS {
+            assert_eq!(Gpu::identify(spec.name, None).spec, Some(spec));
+        }
+    }
+
+    #[test]
+    fn memory_picks_the_variant() {
+        assert_eq!(&*Gpu::identify("a100", Some(Mebibytes(81_920))).name, "A100-80GB");
+    }
+
+    #[test]
+    fn a_short_name_means_every_variant() {
+        let gpu = Gpu::identify("NVIDIA A100-SXM4-80GB", None);
+        assert!(["a100", "A100 80GB", "NVIDIA A100-SXM4-80GB"].iter().all(|text| gpu.is_named(text)));
+        assert!(!["A10", "A100-40GB", "A100 PCIe", "NVIDIA", ""].iter().any(|text| gpu.is_named(text)));
+        assert!(Gpu::identify("NVIDIA Graphics Device", None).is_named("graphics device"));
+    }
+}

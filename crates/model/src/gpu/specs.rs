@@ -1,0 +1,77 @@
+//! The table of GPU models.
+//!
+//! Memory and MIG are from NVIDIA's MIG User Guide; speeds are the vendors' dense FP16 tensor figures as quoted by
+//! stas00/ml-engineering, PyTorch Lightning and public specification pages. `docs/prices.md` says which are unconfirmed.
+
+use super::Form::{Nvl, Pcie, Sxm};
+use super::{Form, GpuSpec, Performance};
+
+/// Within a family, the first row is what the family's bare name means.
+#[rustfmt::skip]
+pub(super) static SPECS: &[GpuSpec] = &[
+    //   name                family          form  GB   usable MiB        GB/s    TFLOPS  capability
+    card("K520",             "K520",         Pcie, 4,   4_096),
+    card("K80",              "K80",          Pcie, 12,  11_441),
+    card("M60",              "M60",          Pcie, 8,   7_680),
+    card("P4",               "P4",           Pcie, 8,   7_680),
+    card("P100",             "P100",         Pcie, 16,  16_280).rated(732.0,  18.7,   60),
+    card("V100-16GB",        "V100",         Sxm,  16,  16_160).rated(900.0,  125.0,  70),
+    card("V100-32GB",        "V100",         Sxm,  32,  32_510).rated(900.0,  125.0,  70),
+    card("V100-16GB-PCIe",   "V100",         Pcie, 16,  16_160).rated(900.0,  112.0,  70),
+    card("V100-32GB-PCIe",   "V100",         Pcie, 32,  32_510).rated(900.0,  112.0,  70),
+    card("T4",               "T4",           Pcie, 16,  15_360).rated(320.0,  65.0,   75),
+    card("T4G",              "T4G",          Pcie, 16,  15_360).rated(320.0,  65.0,   75).on_arm(),
+    card("A10",              "A10",          Pcie, 24,  23_028).rated(600.0,  125.0,  86),
+    card("A10G",             "A10G",         Pcie, 24,  23_028).rated(600.0,  70.0,   86),
+    card("A30",              "A30",          Pcie, 24,  24_576).rated(933.0,  165.0,  80).mig(4),
+    card("A40",              "A40",          Pcie, 48,  46_068).rated(696.0,  149.7,  86),
+    card("A100-40GB",        "A100",         Sxm,  40,  40_960).rated(1555.0, 312.0,  80).mig(7),
+    card("A100-80GB",        "A100",         Sxm,  80,  81_920).rated(2039.0, 312.0,  80).mig(7),
+    card("A100-40GB-PCIe",   "A100",         Pcie, 40,  40_960).rated(1555.0, 312.0,  80).mig(7),
+    card("A100-80GB-PCIe",   "A100",         Pcie, 80,  81_920).rated(1935.0, 312.0,  80).mig(7),
+    card("L4",               "L4",           Pcie, 24,  23_034).rated(300.0,  121.0,  89),
+    card("L40",              "L40",          Pcie, 48,  46_068).rated(864.0,  181.0,  89),
+    card("L40S",             "L40S",         Pcie, 48,  46_068).rated(864.0,  362.0,  89),
+    card("H100",             "H100",         Sxm,  80,  81_559).rated(3350.0, 989.0,  90).mig(7),
+    card("H100-PCIe",        "H100",         Pcie, 80,  81_559).rated(2000.0, 756.0,  90).mig(7),
+    card("H100-NVL",         "H100",         Nvl,  94,  95_830).rated(3900.0, 835.5,  90).mig(7),
+    card("H200",             "H200",         Sxm,  141, 143_771).rated(4800.0, 989.0, 90).mig(7),
+    card("H200-NVL",         "H200",         Nvl,  141, 143_771).rated(4800.0, 840.0, 90).mig(7),
+    card("GH200",            "GH200",        Sxm,  96,  97_871).rated(4000.0, 989.0,  90).mig(7).on_arm(),
+    card("B200",             "B200",         Sxm,  180, 183_359).rated(8000.0, 2250.0, 100).mig(7),
+    card("GB200",            "GB200",        Sxm,  186, 189_471).rated(8000.0, 2500.0, 100).mig(7).on_arm(),
+    card("B300",             "B300",         Sxm,  262, 268_800).mig(7),
+    card("RTX-4090",         "RTX 4090",     Pcie, 24,  24_564).rated(1008.0, 165.0,  89),
+    card("RTX-A6000",        "A6000",        Pcie, 48,  49_140).rated(768.0,  154.8,  86),
+    card("RTX-PRO-4500",     "RTX PRO 4500", Pcie, 32,  32_623),
+    card("RTX-PRO-6000",     "RTX PRO 6000", Pcie, 96,  97_887).rated(1597.0, 480.0,  120).mig(4),
+    card("RTX-6000-Ada",     "RTX 6000 ADA", Pcie, 48,  49_140).rated(960.0,  364.0,  89),
+    card("Quadro-RTX-6000",  "QUADRO RTX 6000", Pcie, 24, 24_576),
+    // AMD's cards have no rating here: CUDA work does not move to them, nor theirs to NVIDIA's.
+    card("MI25",             "MI25",         Pcie, 16,  16_384),
+    card("MI300X",           "MI300X",       Sxm,  192, 196_608),
+    card("Radeon-Pro-V520",  "V520",         Pcie, 8,   8_192),
+    card("Radeon-Pro-V620",  "V620",         Pcie, 32,  32_768),
+    card("Radeon-Pro-V710",  "V710",         Pcie, 24,  24_576),
+];
+
+const fn card(name: &'static str, family: &'static str, form: Form, memory_gb: u16, usable_mib: u32) -> GpuSpec {
+    let usable = crate::Mebibytes(usable_mib);
+    GpuSpec { name, family, form, memory_gb, usable, performance: None, mig_slices: 0, arm_host: false }
+}
+
+impl GpuSpec {
+    /// `capability` is CUDA's compute capability times ten.
+    const fn rated(self, bandwidth_gb_s: f64, tflops: f64, capability: u8) -> Self {
+        let nvlink = matches!(self.form, Sxm);
+        Self { performance: Some(Performance { bandwidth_gb_s, tflops, bf16: capability >= 80, nvlink }), ..self }
+    }
+
+    const fn mig(self, mig_slices: u8) -> Self {
+        Self { mig_slices, ..self }
+    }
+
+    const fn on_arm(self) -> Self {
+        Self { arm_host: true, ..self }
+    }
+}

@@ -1,0 +1,166 @@
+use std::ops::Add;
+use std::sync::Arc;
+
+use crate::{Gap, GapCode, GpuTime, Grant, Labels, Machine, MigProfile, Name, Pod, Span, Spans, Usage};
+
+/// Everything that is known of a fleet's GPU nodes in one window.
+#[derive(Clone, Debug, PartialEq)]
+pub struct History {
+    /// The time that was asked about. Nothing in the history lies outside it.
+    pub window: Span,
+    /// The nodes, by cluster, name and start. A name that was used again is another node.
+    pub nodes: Vec<Node>,
+    /// What could not be seen.
+    pub gaps: Vec<Gap>,
+}
+
+impl History {
+    /// Whether every source was read to its end.
+    pub fn is_complete(&self) -> bool {
+        !self.has_gap(GapCode::PartialRead)
+    }
+
+    /// Whether one instant stands for the whole window.
+    pub fn is_one_instant(&self) -> bool {
+        self.has_gap(GapCode::OneInstant)
+    }
+
+    /// Whether it has a gap of this kind.
+    pub fn has_gap(&self, code: GapCode) -> bool {
+        self.gaps.iter().any(|gap| gap.code == code)
+    }
+}
+
+/// What a cluster's nodes have in common.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cluster {
+    /// Its name.
+    pub name: Name,
+    /// When there is any data for it. At other times its size is unknown, not zero.
+    pub observed: Spans,
+    /// When its pods' requests are known.
+    pub requests_known: Spans,
+    /// Whether its telemetry names the pods that hold the GPUs.
+    pub names_holders: bool,
+}
+
+/// One machine with GPUs, for as long as it was in the cluster.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// The cluster that it is in.
+    pub cluster: Arc<Cluster>,
+    /// Its name.
+    pub name: Name,
+    /// The time that is paid for.
+    pub life: Span,
+    /// What it is, as far as its price goes.
+    pub machine: Machine,
+    /// What pods may request of it, where known.
+    pub allocatable: Resources,
+    /// Its `gpuspend.io/` annotations.
+    pub annotations: Labels,
+    /// Its lasting taints, where known.
+    pub taints: Option<Vec<Taint>>,
+    /// The devices that have telemetry. A card that has none is only counted, in [`Machine::cards`].
+    pub devices: Vec<Device>,
+    /// The pods that were bound to it, with GPUs or without.
+    pub pods: Vec<Pod>,
+}
+
+impl Node {
+    /// All its cards, for `span`.
+    pub fn gpu_time(&self, span: Span) -> GpuTime {
+        GpuTime::of(f64::from(self.machine.cards), span.length())
+    }
+
+    /// When some pod held one of its GPUs.
+    pub fn held(&self) -> Spans {
+        self.pods.iter().flat_map(|pod| &pod.holdings).map(|holding| holding.span).collect()
+    }
+
+    /// When some device has telemetry.
+    pub fn measured(&self) -> Spans {
+        self.devices.iter().flat_map(|device| device.usage.stretches()).collect()
+    }
+
+    /// When a pod that held a GPU here would have been seen.
+    pub fn holders_known(&self) -> Spans {
+        let by_requests: Spans = self.cluster.requests_known.within(self.life).collect();
+        if self.cluster.names_holders { by_requests.union(&self.measured()) } else { by_requests }
+    }
+}
+
+/// A whole card, or a MIG instance of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Device {
+    /// The UUID of the card.
+    pub card: Name,
+    /// Set for a MIG instance.
+    pub instance: Option<Instance>,
+    /// What it did.
+    pub usage: Usage,
+}
+
+impl Device {
+    /// What a holder of it holds.
+    pub fn grant(&self) -> Grant {
+        self.instance.map_or(Grant::Card, |instance| Grant::Mig(instance.profile))
+    }
+
+    /// Its share of a card.
+    pub fn share(&self) -> f64 {
+        self.instance.map_or(1.0, |instance| instance.share)
+    }
+}
+
+/// A partition of a card.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Instance {
+    /// Its shape.
+    pub profile: MigProfile,
+    /// Its share of the card.
+    pub share: f64,
+}
+
+/// A mark that keeps pods off a node unless they tolerate it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Taint {
+    /// Its key.
+    pub key: Name,
+    /// `NoSchedule`, `PreferNoSchedule` or `NoExecute`.
+    pub effect: Name,
+}
+
+/// Processors and host memory. Zero stands for none, or for not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Resources {
+    /// Virtual processors.
+    pub cpus: f64,
+    /// Host memory in GiB.
+    pub memory_gib: f64,
+}
+
+impl Resources {
+    /// The larger of each resource.
+    pub fn max(self, other: Self) -> Self {
+        Self { cpus: self.cpus.max(other.cpus), memory_gib: self.memory_gib.max(other.memory_gib) }
+    }
+
+    /// Each resource times `factor`.
+    pub fn scaled(self, factor: f64) -> Self {
+        Self { cpus: self.cpus * factor, memory_gib: self.memory_gib * factor }
+    }
+
+    /// The largest fraction of any resource of `whole` that these take.
+    pub fn share_of(self, whole: Self) -> f64 {
+        let share = |part: f64, whole: f64| if whole > 0.0 { part / whole } else { 0.0 };
+        share(self.cpus, whole.cpus).max(share(self.memory_gib, whole.memory_gib))
+    }
+}
+
+impl Add for Resources {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self { cpus: self.cpus + other.cpus, memory_gib: self.memory_gib + other.memory_gib }
+    }
+}

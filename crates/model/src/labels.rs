@@ -1,0 +1,79 @@
+use std::sync::Arc;
+
+use crate::Timeline;
+
+/// A name from a cluster. Clones share their text.
+pub type Name = Arc<str>;
+
+/// Labels or annotations, with keys as [`label_key`] spells them. An empty value is an absent one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Labels(Vec<(Name, Name)>);
+
+impl Labels {
+    /// The value of `key`.
+    pub fn get(&self, key: &str) -> Option<&Name> {
+        self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok().map(|index| &self.0[index].1)
+    }
+
+    /// The value of the first of `keys` that is present.
+    pub fn first_of(&self, keys: &[&str]) -> Option<&Name> {
+        keys.iter().find_map(|key| self.get(key))
+    }
+
+    /// Keys and values, in order of key.
+    pub fn iter(&self) -> impl Iterator<Item = &(Name, Name)> {
+        self.0.iter()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Of two values for one key, the first is kept.
+impl FromIterator<(Name, Name)> for Labels {
+    fn from_iter<I: IntoIterator<Item = (Name, Name)>>(pairs: I) -> Self {
+        let mut pairs: Vec<_> = pairs.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        pairs.sort_by(|a, b| a.0.cmp(&b.0));
+        pairs.dedup_by(|later, first| later.0 == first.0);
+        Self(pairs)
+    }
+}
+
+/// The labels and annotations of a Kubernetes object.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Meta {
+    /// Its labels over time, since relabelling changes who pays from then on.
+    pub labels: Timeline<Labels>,
+    /// Its `gpuspend.io/` annotations, as last seen.
+    pub annotations: Labels,
+}
+
+/// A Kubernetes key as metrics spell it: `example.com/costCenter` becomes `example_com_cost_center`.
+///
+/// The original can't be had back from metrics, so every key is compared in this form.
+pub fn label_key(key: &str) -> String {
+    let mut spelled = String::with_capacity(key.len());
+    let mut after_lowercase = false;
+    for letter in key.chars() {
+        if letter.is_ascii_uppercase() && after_lowercase {
+            spelled.push('_');
+        }
+        spelled.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' });
+        after_lowercase = letter.is_ascii_lowercase() || letter.is_ascii_digit();
+    }
+    spelled
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_spelled_as_kube_state_metrics_spells_them() {
+        assert_eq!(label_key("eks.amazonaws.com/capacityType"), "eks_amazonaws_com_capacity_type");
+        assert_eq!(label_key("Team"), "team");
+        assert_eq!(label_key("app_kubernetes_io_team"), "app_kubernetes_io_team");
+    }
+}

@@ -1,0 +1,34 @@
+//! What a GPU fleet did over a window, and the units that it is measured in.
+//!
+//! A [`History`] holds nodes. A node holds its devices, with their usage step by step, and the pods that were bound
+//! to it, with what each held. It has no money in it, so any prices can be applied to it.
+
+mod gap;
+mod gpu;
+mod history;
+mod labels;
+mod machine;
+mod mig;
+mod money;
+mod pod;
+mod spans;
+mod sweep;
+mod time;
+mod timeline;
+mod usage;
+mod window;
+
+pub use gap::{Gap, GapCode, counted, listed};
+pub use gpu::{Gpu, GpuSpec, Performance};
+pub use history::{Cluster, Device, History, Instance, Node, Resources, Taint};
+pub use labels::{Labels, Meta, Name, label_key};
+pub use machine::{CapacityType, InstanceType, Machine, Provider};
+pub use mig::MigProfile;
+pub use money::{GpuTime, Money, Rate};
+pub use pod::{Grant, Holding, Outcome, Pod, Sidecar, Workload};
+pub use spans::Spans;
+pub use sweep::Sweep;
+pub use time::{Millis, Span, Step, Time};
+pub use timeline::Timeline;
+pub use usage::{Mebibytes, Reading, Stepped, Usage};
+pub use window::{WindowError, WindowRequest};

@@ -1,0 +1,121 @@
+use std::sync::Arc;
+
+use crate::{Meta, MigProfile, Name, Resources, Span, Stepped, Time};
+
+/// A pod that was bound to a GPU node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    /// Its name.
+    pub name: Name,
+    /// The top of its owner chain, which also gives its namespace.
+    pub workload: Workload,
+    /// From binding until it finished or was deleted.
+    pub bound: Span,
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Its effective request of processors and memory.
+    pub requests: Resources,
+    /// Its service-mesh proxies.
+    pub sidecars: Vec<Sidecar>,
+    /// Its own labels, then its owners', nearest first, then its namespace's.
+    pub meta: Vec<Arc<Meta>>,
+    /// The GPUs that it held.
+    pub holdings: Vec<Holding>,
+}
+
+impl Pod {
+    /// The value at `time` of the label `key`, on the pod or the nearest object above it.
+    pub fn label(&self, key: &str, time: Time) -> Option<&Name> {
+        self.meta.iter().find_map(|meta| meta.labels.at(time)?.get(key))
+    }
+
+    /// The value of the annotation `key`, on the pod or the nearest object above it.
+    pub fn annotation(&self, key: &str) -> Option<&Name> {
+        self.meta.iter().find_map(|meta| meta.annotations.get(key))
+    }
+
+    /// The moments at which any of its labels changed.
+    pub fn label_changes(&self) -> impl Iterator<Item = Time> + '_ {
+        self.meta.iter().flat_map(|meta| meta.labels.changes())
+    }
+
+    /// Whether its work was lost to its own failure. A server's pod that fails has still served.
+    pub fn failed_run(&self) -> bool {
+        self.outcome == Outcome::Failed && (self.workload.is_batch() || self.workload.is_bare_pod())
+    }
+}
+
+/// How a pod's time on its node ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It was deleted, or it outlasted the window.
+    Unfinished,
+    /// It succeeded.
+    Succeeded,
+    /// It failed by itself.
+    Failed,
+    /// It was evicted, preempted, deleted or shut down with its node.
+    Disrupted,
+}
+
+/// The object at the top of a pod's owner chain. A bare pod is its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Workload {
+    /// Its namespace.
+    pub namespace: Name,
+    /// Its name.
+    pub name: Name,
+    /// Its Kubernetes kind.
+    pub kind: Name,
+}
+
+impl Workload {
+    /// Whether it runs to completion.
+    pub fn is_batch(&self) -> bool {
+        const OTHERS: [&str; 6] = ["JobSet", "Workflow", "TaskRun", "PipelineRun", "SparkApplication", "AppWrapper"];
+        self.kind.ends_with("Job") || OTHERS.contains(&&*self.kind)
+    }
+
+    /// Whether it is a pod with no owner.
+    pub fn is_bare_pod(&self) -> bool {
+        &*self.kind == "Pod"
+    }
+
+    /// Whether its pods belong to their node: a DaemonSet's, or static pods, which the node owns.
+    pub fn is_node_agent(&self) -> bool {
+        matches!(&*self.kind, "DaemonSet" | "Node")
+    }
+}
+
+/// A service-mesh proxy in a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sidecar {
+    /// The container's name.
+    pub name: Name,
+    /// What it requests.
+    pub requests: Resources,
+}
+
+/// One GPU, or part of one, that a pod held for a while. A pod with four GPUs has four holdings.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holding {
+    /// When it was held.
+    pub span: Span,
+    /// What was held.
+    pub grant: Grant,
+    /// The share of one card.
+    pub share: f64,
+    /// The index in [`crate::Node::devices`], where telemetry says which device it was.
+    pub device: Option<usize>,
+    /// The utilization by this pod's own processes, out of [`crate::Reading::FULL`], where that is measured.
+    pub own_use: Option<Arc<Stepped<u16>>>,
+}
+
+/// The kinds of holding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Grant {
+    /// A card, or a fraction of one that has no partitions.
+    Card,
+    /// A MIG instance, or a time-slice of one.
+    Mig(MigProfile),
+}

@@ -1,0 +1,179 @@
+use std::fmt::{self, Write};
+
+use model::Name;
+
+use crate::NAME_LABEL;
+
+/// A question for a metrics store. It names one metric, as managed stores demand.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selector {
+    /// The metric.
+    pub metric: &'static str,
+    conditions: Vec<Matcher>,
+    cut: Option<Cut>,
+}
+
+/// A condition on one label.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matcher {
+    /// The label.
+    pub label: &'static str,
+    /// How its value is compared.
+    pub comparison: Comparison,
+    /// A value, or a regular expression.
+    pub value: String,
+}
+
+/// The comparisons that stores know.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Comparison {
+    /// `=`
+    Equal,
+    /// `=~`
+    Matches,
+    /// `!~`
+    MatchesNot,
+}
+
+/// The label along which a selector is cut into smaller ones.
+#[derive(Clone, Debug, PartialEq)]
+enum Cut {
+    /// The label has one of these values.
+    Names(&'static str, Vec<Name>),
+    /// The label ends in one of these hexadecimal digits. The part with `0` takes every other value too.
+    LastDigit(&'static str, &'static str),
+}
+
+const DIGITS: &str = "0123456789abcdef";
+
+impl Selector {
+    /// Every series of `metric`.
+    pub fn all(metric: &'static str) -> Self {
+        Self { metric, conditions: Vec::new(), cut: None }
+    }
+
+    /// Only the series whose `label` matches the regular expression `pattern`.
+    pub fn matching(mut self, label: &'static str, pattern: &str) -> Self {
+        self.conditions.push(Matcher { label, comparison: Comparison::Matches, value: pattern.to_owned() });
+        self
+    }
+
+    /// Only the series whose `label` is one of `names`.
+    pub fn among(self, label: &'static str, names: Vec<Name>) -> Self {
+        Self { cut: Some(Cut::Names(label, names)), ..self }
+    }
+
+    /// The same series, with leave to cut them along `label`, whose values are hexadecimal.
+    pub fn divisible_by(self, label: &'static str) -> Self {
+        Self { cut: Some(Cut::LastDigit(label, DIGITS)), ..self }
+    }
+
+    /// Two selectors that share this one's series between them, if it can be cut.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let cuts = match self.cut.as_ref()? {
+            Cut::Names(label, names) if names.len() > 1 => {
+                <[_; 2]>::from(names.split_at(names.len() / 2)).map(|half| Cut::Names(label, half.to_vec()))
+            }
+            Cut::LastDigit(label, digits) if digits.len() > 1 => {
+                <[_; 2]>::from(digits.split_at(digits.len() / 2)).map(|half| Cut::LastDigit(label, half))
+            }
+            _ => return None,
+        };
+        Some(cuts.map(|cut| Self { metric: self.metric, conditions: self.conditions.clone(), cut: Some(cut) }))
+    }
+
+    /// Selectors that share this one's series between them, each with about `bytes` of names or less.
+    pub fn batches(self, bytes: usize) -> Vec<Self> {
+        let is_long = matches!(&self.cut, Some(Cut::Names(_, names)) if any_of(names).len() > bytes);
+        match self.halves().filter(|_| is_long) {
+            Some(halves) => halves.into_iter().flat_map(|half| half.batches(bytes)).collect(),
+            None => vec![self],
+        }
+    }
+
+    /// Every condition, the metric's name first.
+    pub fn matchers(&self) -> Vec<Matcher> {
+        let matcher = |label, comparison, value| Matcher { label, comparison, value };
+        let cut = self.cut.as_ref().and_then(|cut| match *cut {
+            Cut::Names(label, ref names) => Some(matcher(label, Comparison::Matches, any_of(names))),
+            Cut::LastDigit(_, DIGITS) => None,
+            Cut::LastDigit(label, digits) if digits.starts_with('0') => {
+                Some(matcher(label, Comparison::MatchesNot, format!(".*[{}]", &DIGITS[digits.len()..])))
+            }
+            Cut::LastDigit(label, digits) => Some(matcher(label, Comparison::Matches, format!(".*[{digits}]"))),
+        });
+        let name = matcher(NAME_LABEL, Comparison::Equal, self.metric.to_owned());
+        [name].into_iter().chain(self.conditions.iter().cloned()).chain(cut).collect()
+    }
+}
+
+/// A pattern of plain alternatives, which Prometheus looks up in its index without running a regular expression.
+fn any_of(names: &[Name]) -> String {
+    let mut pattern = String::new();
+    for name in names {
+        if !pattern.is_empty() {
+            pattern.push('|');
+        }
+        for letter in name.chars() {
+            if r"\.+*?()|[]{}^$".contains(letter) {
+                pattern.push('\\');
+            }
+            pattern.push(letter);
+        }
+    }
+    pattern
+}
+
+/// As PromQL.
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let conditions: Vec<String> = self.matchers().iter().skip(1).map(Matcher::to_string).collect();
+        write!(f, "{}{{{}}}", self.metric, conditions.join(","))
+    }
+}
+
+impl fmt::Display for Matcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let operator = match self.comparison {
+            Comparison::Equal => "=",
+            Comparison::Matches => "=~",
+            Comparison::MatchesNot => "!~",
+        };
+        write!(f, "{}{operator}\"", self.label)?;
+        for letter in self.value.chars() {
+            match letter {
+                '"' | '\\' => write!(f, "\\{letter}")?,
+                letter if letter.is_control() => write!(f, "\\u{:04x}", u32::from(letter))?,
+                letter => f.write_char(letter)?,
+            }
+        }
+        f.write_char('"')
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_from_a_cluster_stay_text() {
+        let selector = Selector::all("m").among("node", vec!["a.b".into(), "x\"}|.*\n".into()]);
+        assert_eq!(selector.to_string(), r#"m{node=~"a\\.b|x\"\\}\\|\\.\\*\u000a"}"#);
+    }
+
+    #[test]
+    fn halves_by_digit_leave_no_series_out() {
+        let [low, high] = Selector::all("m").divisible_by("UUID").halves().unwrap();
+        let quarters = low.halves().unwrap().map(|quarter| quarter.to_string());
+        assert_eq!(quarters, [r#"m{UUID!~".*[456789abcdef]"}"#, r#"m{UUID=~".*[4567]"}"#]);
+        assert_eq!(high.to_string(), r#"m{UUID=~".*[89abcdef]"}"#);
+    }
+
+    #[test]
+    fn a_long_list_is_asked_for_in_batches() {
+        let names = (0..8).map(|index| format!("pod-{index}").into()).collect();
+        let batches = Selector::all("m").among("pod", names).batches(12);
+        assert_eq!(batches.len(), 4);
+        assert_eq!(batches[3].to_string(), r#"m{pod=~"pod-6|pod-7"}"#);
+    }
+}

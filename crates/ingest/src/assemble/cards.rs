@@ -1,0 +1,122 @@
+//! Counts a node's physical cards. What it advertises may be replicas or instances, and a card may export nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Gpu, InstanceType, Machine, Millis, Name, Span, Spans, Sweep, Timeline};
+
+use super::feeds::Feed;
+use super::machine::{instance_type, number};
+use super::offer::Offer;
+
+const COUNT_LABELS: [&str; 3] = [
+    "karpenter_k8s_aws_instance_gpu_count",
+    "eks_amazonaws_com_instance_gpu_count",
+    "karpenter_azure_com_sku_gpu_count",
+];
+/// No cloud sells a machine with more, so more units than this are replicas.
+const MOST_CARDS: u32 = 16;
+const USUAL_MOST_CARDS: u32 = 8;
+/// HAMi advertises this many units for each card, by default.
+pub(super) const HAMI_SPLIT: u32 = 10;
+
+pub(super) struct CardCount {
+    pub cards: u32,
+    /// Nothing states the count, and telemetry does not bear it out.
+    pub is_assumed: bool,
+}
+
+/// `most_requested` is the most devices that pods held at once, for a node of which nothing else is known.
+pub(super) fn count(
+    machine: &Machine,
+    offers: &Timeline<Offer>,
+    feeds: &[&Feed],
+    life: Span,
+    most_requested: u32,
+) -> CardCount {
+    let seen = seen(feeds, life);
+    let labelled = |offer: &Offer| {
+        Some(offer.labelled_count?.div_ceil(if offer.counts_instances { per_card(offer, &machine.gpu) } else { 1 }))
+    };
+    let stated = (instance_type(&machine.labels).map(InstanceType::cards))
+        .or_else(|| COUNT_LABELS.iter().find_map(|key| number(&machine.labels, key)))
+        .or_else(|| offers.values().filter_map(labelled).max());
+    if let Some(stated) = stated {
+        return CardCount { cards: stated.max(seen), is_assumed: false };
+    }
+    // Sharing only multiplies, so the period with the fewest units is nearest to the truth.
+    let offered = offers.values().filter(|offer| !offer.is_empty());
+    let (cards, is_sure) = match offered.map(|offer| from_units(offer, machine, seen)).min() {
+        Some(inferred) => inferred,
+        None if seen > 0 => (seen, true),
+        None => (most_requested.min(MOST_CARDS), false),
+    };
+    CardCount { cards: cards.max(seen).max(1), is_assumed: !is_sure }
+}
+
+/// The cards behind what a node advertises, and whether that is sure.
+fn from_units(offer: &Offer, machine: &Machine, seen: u32) -> (u32, bool) {
+    let gpu = &machine.gpu;
+    let slices = offer
+        .mig
+        .iter()
+        .map(|(profile, (units, replicas))| units.div_ceil(replicas.unwrap_or(1)) * u32::from(profile.compute));
+    let partitioned = slices.sum::<u32>().div_ceil(7);
+    let cards = |replicas: u32| {
+        let devices = if offer.renamed > 0 {
+            offer.plain + offer.renamed.div_ceil(replicas)
+        } else {
+            offer.plain.div_ceil(replicas)
+        };
+        devices.div_ceil(per_card(offer, gpu)) + partitioned
+    };
+    if let Some(replicas) = offer.replicas.filter(|replicas| *replicas > 1) {
+        return (cards(replicas), true);
+    }
+    let units = cards(1);
+    let shapes =
+        machine.provider.map(|provider| InstanceType::shaped_like(provider, gpu, machine.capacity)).unwrap_or_default();
+    let by_shape =
+        shapes.first().map(|shape| shape.cards()).filter(|cards| *cards >= seen && units.is_multiple_of(*cards));
+    let is_shared = offer.renamed > 0 || (seen > 0 && units.is_multiple_of(seen));
+    match by_shape {
+        _ if units <= seen => (seen, true),
+        Some(cards) => (cards, true),
+        None if is_shared => (seen.max(1), false),
+        None if units <= USUAL_MOST_CARDS || (units == MOST_CARDS && (seen == 0 || seen > USUAL_MOST_CARDS)) => {
+            (units, false)
+        }
+        None if units.is_multiple_of(HAMI_SPLIT) && seen <= units / HAMI_SPLIT => (units / HAMI_SPLIT, false),
+        None => {
+            let fits = |cards: &u32| units.is_multiple_of(*cards);
+            let cards = if seen > 0 { (seen..=MOST_CARDS).find(fits) } else { (1..=USUAL_MOST_CARDS).rev().find(fits) };
+            (cards.unwrap_or(seen), false)
+        }
+    }
+}
+
+fn per_card(offer: &Offer, gpu: &Gpu) -> u32 {
+    offer.single.map_or(1, |profile| profile.most_per_card(gpu))
+}
+
+/// The cards that telemetry shows. A card that was replaced has a new UUID and its old number.
+fn seen(feeds: &[&Feed], life: Span) -> u32 {
+    let mut by_card: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
+    for feed in feeds {
+        by_card
+            .entry(&feed.series.card)
+            .or_default()
+            .extend(feed.series.trace.steps.within(life).map(|(span, _)| span));
+    }
+    let spans = by_card.into_values().flat_map(|spans| spans.into_iter().collect::<Spans>().iter().collect::<Vec<_>>());
+    let numbers: BTreeSet<&Name> = feeds.iter().filter_map(|feed| feed.series.index.as_ref()).collect();
+    most_at_once(spans.map(|span| (span, 1)).collect(), life).max(numbers.len() as u32)
+}
+
+/// The largest sum of amounts that lasts. An overlap of a scrape or two is one thing giving way to the next.
+pub(super) fn most_at_once(amounts: Vec<(Span, u32)>, life: Span) -> u32 {
+    let periods = life.cut_at(amounts.iter().flat_map(|(span, _)| span.edges()));
+    let longest = periods.iter().map(|period| period.length()).max().unwrap_or_default();
+    let mut sweep = Sweep::new(amounts);
+    let lasting = periods.into_iter().filter(|period| period.length() >= longest.min(Millis::STEP));
+    lasting.map(|period| sweep.during(period).sum()).max().unwrap_or(0)
+}

@@ -1,0 +1,160 @@
+//! Sorts a node's series by device. One device has many series over time, and may have several at once.
+
+use std::collections::BTreeMap;
+
+use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Span, Spans, Sweep, Timeline};
+
+use super::feeds::Feed;
+use super::sharing::Sharing;
+use crate::is_brief;
+use crate::state::Path;
+use crate::telemetry::{Cell, Signal};
+
+/// A card, or a MIG instance for as long as its share of the card stayed the same.
+pub(super) struct Slot<'a> {
+    pub card: &'a Name,
+    pub instance: Option<Instance>,
+    /// When it had any series.
+    pub present: Spans,
+    /// The series that measure the whole device.
+    pub feeds: Vec<&'a Feed>,
+    /// The series that measure one pod's processes on it.
+    pub per_process: Vec<&'a Feed>,
+}
+
+type InstanceKey<'a> = (&'a Name, &'a (Name, MigProfile));
+
+impl<'a> Slot<'a> {
+    fn new(card: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed]) -> Self {
+        let (per_process, feeds) = all.iter().partition(|feed| is_per_process(feed, all));
+        Self { card, instance, present, feeds, per_process }
+    }
+
+    pub fn grant(&self) -> Grant {
+        self.instance.map_or(Grant::Card, |instance| Grant::Mig(instance.profile))
+    }
+
+    pub fn share(&self) -> f64 {
+        self.instance.map_or(1.0, |instance| instance.share)
+    }
+
+    /// Each pod that its series name, and when.
+    pub fn holders(&self) -> BTreeMap<&'a Path, Spans> {
+        let mut named: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();
+        for feed in self.feeds.iter().chain(&self.per_process) {
+            if let Some(holder) = &feed.holder {
+                named.entry(holder).or_default().extend(feed.series.trace.steps.stretches());
+            }
+        }
+        let while_present =
+            |(holder, spans): (_, Vec<Span>)| (holder, Spans::from_iter(spans).intersect(&self.present));
+        named.into_iter().map(while_present).filter(|(_, spans)| !spans.is_empty()).collect()
+    }
+}
+
+pub(super) fn slots<'a>(
+    feeds: &[&'a Feed],
+    life: Span,
+    machine: &Machine,
+    sharing: &Timeline<Sharing>,
+) -> Vec<Slot<'a>> {
+    let mut cards: BTreeMap<&Name, Vec<&Feed>> = BTreeMap::new();
+    let mut instances: BTreeMap<InstanceKey, Vec<&Feed>> = BTreeMap::new();
+    for feed in feeds {
+        match &feed.series.instance {
+            Some(instance) => instances.entry((&feed.series.card, instance)).or_default().push(feed),
+            None => cards.entry(&feed.series.card).or_default().push(feed),
+        }
+    }
+    let present = |feeds: &[&Feed]| -> Spans {
+        let spans = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect::<Spans>();
+        spans.bridged(is_brief).within(life).collect()
+    };
+    let sightings: Vec<(Span, InstanceKey)> = instances
+        .iter()
+        .flat_map(|(key, feeds)| present(feeds).iter().map(|span| (span, *key)).collect::<Vec<_>>())
+        .collect();
+
+    let mut slots = Vec::new();
+    for (card, feeds) in &cards {
+        // Some settings export a partitioned card beside its instances.
+        let partitioned = sightings.iter().filter(|(_, (own, _))| own == card).map(|(span, _)| *span).collect();
+        slots.push(Slot::new(card, None, present(feeds).minus(&partitioned), feeds));
+    }
+    for ((key, share), spans) in instance_shares(sightings, life, machine, sharing) {
+        let instance = Instance { profile: key.1.1, share: f64::from_bits(share) };
+        slots.push(Slot::new(key.0, Some(instance), spans, &instances[&key]));
+    }
+    slots.retain(|slot| !slot.present.is_empty());
+    slots
+}
+
+/// When each instance had each share, given as its bits. The share depends on what else the card held at the time.
+fn instance_shares<'a>(
+    sightings: Vec<(Span, InstanceKey<'a>)>,
+    life: Span,
+    machine: &Machine,
+    sharing: &Timeline<Sharing>,
+) -> BTreeMap<(InstanceKey<'a>, u64), Spans> {
+    let periods = life.cut_at(sightings.iter().flat_map(|(span, _)| span.edges()).chain(sharing.changes()));
+    let mut sweep = Sweep::new(sightings);
+    let mut shares: BTreeMap<(InstanceKey, u64), Spans> = BTreeMap::new();
+    for period in periods {
+        let present: Vec<InstanceKey> = sweep.during(period).copied().collect();
+        let beyond_sight = sharing.at(period.start).filter(|sharing| sharing.instances() > present.len());
+        for key @ (card, (_, profile)) in &present {
+            let layout: Vec<MigProfile> =
+                present.iter().filter(|(own, _)| own == card).map(|(_, (_, profile))| *profile).collect();
+            let seen = profile.share(&layout, &machine.gpu);
+            let share =
+                beyond_sight.map_or(seen, |sharing| sharing.device_share(Grant::Mig(*profile), machine).max(seen));
+            shares.entry((*key, share.to_bits())).or_default().push(period);
+        }
+    }
+    shares
+}
+
+/// From exporter 4.8.2, in its virtual-GPU mode, a device has a series without a holder and, at the same time, one
+/// for each holder that counts only that pod's processes.
+fn is_per_process(feed: &Feed, all: &[&Feed]) -> bool {
+    let series = &feed.series;
+    if feed.holder.is_none()
+        || !series.has_pod_uid
+        || !matches!(series.signal(), Signal::Utilization | Signal::MemoryUsed)
+    {
+        return false;
+    }
+    let whole: Vec<_> =
+        all.iter().filter(|other| other.holder.is_none() && other.series.signal() == series.signal()).collect();
+    let (mut own, mut at_once) = (0, 0);
+    for (step, _, cell) in series.trace.steps.cells(series.extent()) {
+        let beside = whole
+            .iter()
+            .flat_map(|other| other.series.trace.steps.cells(step.span()))
+            .map(|(_, _, cell)| cell.weight)
+            .max();
+        own += u32::from(cell.weight);
+        at_once += (u32::from(cell.weight) + u32::from(beside.unwrap_or(0))).saturating_sub(u32::from(u8::MAX) + 1);
+    }
+    at_once * 2 > own
+}
+
+/// The size of a card's memory: its own figure, or what is used, free and reserved together.
+pub(super) fn card_memory(feeds: &[&Feed]) -> Option<Mebibytes> {
+    let of = |signal| feeds.iter().filter(move |feed| feed.series.signal() == signal && feed.series.instance.is_none());
+    let cells = |feed: &&Feed| {
+        feed.series.trace.steps.cells(feed.series.extent()).map(|(_, _, cell)| u32::from(cell.value)).max()
+    };
+    let summed = |free: &&Feed| {
+        let time = free.series.extent().start;
+        let at = |signal| {
+            let same_card = of(signal).filter(|other| other.series.card == free.series.card);
+            same_card.filter_map(|other| other.series.trace.steps.at(time)).map(|cell| u32::from(cell.value)).max()
+        };
+        Some(at(Signal::MemoryFree)? + at(Signal::MemoryUsed)? + at(Signal::MemoryReserved).unwrap_or(0))
+    };
+    // Each is its step's peak, so the least sum is the nearest.
+    let units =
+        of(Signal::MemoryTotal).filter_map(cells).max().or_else(|| of(Signal::MemoryFree).filter_map(summed).min());
+    units.filter(|units| *units > 0).map(|units| Mebibytes(units * Cell::MEMORY_UNIT))
+}

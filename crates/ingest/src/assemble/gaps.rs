@@ -1,0 +1,129 @@
+//! Puts into words what could not be seen of a cluster.
+
+use std::collections::BTreeSet;
+
+use model::{Gap, GapCode, Millis, Name, Node, Span, Spans, counted, listed};
+
+use crate::state::Path;
+
+#[derive(Default)]
+pub(super) struct Doubts {
+    pub dropped: u64,
+    /// When kube-state-metrics was being scraped.
+    pub scraped: Spans,
+    pub unmatched_hosts: BTreeSet<Name>,
+    pub nodes: NodeDoubts,
+}
+
+#[derive(Default)]
+pub(super) struct NodeDoubts {
+    pub assumed_cards: BTreeSet<Name>,
+    /// Holders without a request.
+    pub unrequested: BTreeSet<Path>,
+    pub phaseless: BTreeSet<Path>,
+}
+
+impl NodeDoubts {
+    pub fn absorb(&mut self, other: NodeDoubts) {
+        self.assumed_cards.extend(other.assumed_cards);
+        self.unrequested.extend(other.unrequested);
+        self.phaseless.extend(other.phaseless);
+    }
+}
+
+impl Doubts {
+    /// `name` is the cluster's, where there are others to tell it from.
+    pub fn into_gaps(self, nodes: &[Node], window: Span, name: Option<&Name>) -> Vec<Gap> {
+        let Some(cluster) = nodes.first().map(|node| &node.cluster) else { return Vec::new() };
+        let mut gaps = Vec::new();
+        let mut add = |applies: bool, code, message: String, remedy: &str| {
+            let message = name.map_or(message.clone(), |name| format!("Cluster {name}: {message}"));
+            gaps.extend(applies.then(|| Gap::new(code, message, remedy)));
+        };
+
+        let seen = Spans::from(cluster.observed.hull().unwrap_or_default());
+        let outside = Spans::from(window).minus(&seen).lasting(Millis::STEP);
+        add(
+            !outside.is_empty(),
+            GapCode::NoData,
+            format!(
+                "There is no data for {} of the window ({}). What ran then is not in the total.",
+                hours(&outside),
+                listed(outside.iter())
+            ),
+            "Choose a window within the store's retention, or lengthen the retention.",
+        );
+        let holes =
+            seen.minus(if self.scraped.is_empty() { &cluster.observed } else { &self.scraped }).lasting(Millis::STEP);
+        add(
+            !holes.is_empty(),
+            GapCode::StateHole,
+            format!(
+                "The cluster's state is missing for {} ({}). Nodes and pods seen on both sides are counted throughout; \
+                 what came and went in between may be missing.",
+                hours(&holes),
+                listed(holes.iter())
+            ),
+            "Check that kube-state-metrics and the metrics store stay up.",
+        );
+        add(
+            cluster.requests_known.is_empty() && !cluster.names_holders,
+            GapCode::UnknownHolders,
+            "Neither requests nor telemetry name a pod, so every GPU counts as empty, whether it was in use or not."
+                .to_owned(),
+            "Scrape kube-state-metrics, or run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true.",
+        );
+        add(
+            !self.unmatched_hosts.is_empty(),
+            GapCode::UnmatchedTelemetry,
+            format!(
+                "The telemetry of {} ({}) matches no node. It is left out, so that no node is paid for twice.",
+                counted(self.unmatched_hosts.len(), "host"),
+                listed(&self.unmatched_hosts)
+            ),
+            "Set NODE_NAME in dcgm-exporter's environment from spec.nodeName, or add a `node` label to its scrape.",
+        );
+        let NodeDoubts { assumed_cards, unrequested, phaseless } = &self.nodes;
+        add(
+            !assumed_cards.is_empty(),
+            GapCode::AssumedCards,
+            format!(
+                "The number of cards in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
+                counted(assumed_cards.len(), "node"),
+                listed(assumed_cards)
+            ),
+            "Start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
+        );
+        add(
+            !unrequested.is_empty(),
+            GapCode::HoldersFromTelemetry,
+            format!("No GPU request is known for {}, so the holder that telemetry names pays.", pods(unrequested)),
+            "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
+        );
+        add(
+            !phaseless.is_empty(),
+            GapCode::NoPhases,
+            format!("The phase of {} is not known. A pod that finished pays until it was deleted.", pods(phaseless)),
+            "Keep kube_pod_status_phase in the metrics store.",
+        );
+        add(
+            self.dropped > 0,
+            GapCode::DroppedSamples,
+            format!("Dropped as impossible: {}, such as DCGM's blank value.", counted(self.dropped as usize, "sample")),
+            "Nothing, unless they are many: then upgrade dcgm-exporter.",
+        );
+        gaps
+    }
+}
+
+fn hours(spans: &Spans) -> String {
+    format!("{:.1} h", spans.length().hours())
+}
+
+fn pods(paths: &BTreeSet<Path>) -> String {
+    format!(
+        "{} ({})",
+        counted(paths.len(), "pod"),
+        listed(paths.iter().map(|pod| format!("{}/{}", pod.namespace, pod.name)))
+    )
+}

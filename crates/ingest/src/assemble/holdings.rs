@@ -1,0 +1,86 @@
+//! What each pod held. Its requests say how much; telemetry says which devices, where it can.
+
+use std::sync::Arc;
+
+use model::{Grant, Holding, Machine, Span, Spans, Timeline};
+
+use super::devices::Slot;
+use super::pods::{Claim, PodLife};
+use super::sharing::Sharing;
+use super::usage::own_use;
+use crate::state::Resource;
+
+/// The cards of one node.
+pub(super) struct Cards<'a> {
+    pub machine: &'a Machine,
+    pub sharing: &'a Timeline<Sharing>,
+    pub slots: &'a [Slot<'a>],
+}
+
+impl Cards<'_> {
+    /// The holdings that follow from `claims`. `named` has the slots whose series name the pod.
+    ///
+    /// A pod keeps its devices, so one sighting places it for all its life. That matters on a time-sliced card,
+    /// whose series name one sharer at a time.
+    pub fn requested(&self, pod: &PodLife, claims: &[Claim], named: &[(usize, Spans)]) -> Vec<Holding> {
+        let named: Vec<(usize, Span)> = named
+            .iter()
+            .filter_map(|(slot, spans)| Some((*slot, spans.within(pod.bound).reduce(Span::hull)?)))
+            .collect();
+        let has_moved = named.len() > claims.iter().map(|claim| claim.count).sum();
+        let moves = named.iter().filter(|_| has_moved).flat_map(|(_, span)| span.edges());
+        let is_claimed_by_name = |grant| matches!(grant, Grant::Mig(profile) if claims.iter().any(|claim| claim.resource == Resource::Mig(profile)));
+
+        let mut holdings = Vec::new();
+        for span in pod.bound.cut_at(self.sharing.changes().chain(moves)) {
+            let Some(sharing) = self.sharing.at(span.start) else { continue };
+            let mut free = named.clone();
+            free.sort_by_key(|(_, named)| (!named.overlaps(span), named.distance(span)));
+            for claim in claims {
+                let (grant, fraction) = sharing.unit(claim, self.machine);
+                let fits = |own: Grant| if is_claimed_by_name(grant) { own == grant } else { !is_claimed_by_name(own) };
+                for _ in 0..claim.count {
+                    holdings.push(match free.iter().position(|(slot, _)| fits(self.slots[*slot].grant())) {
+                        Some(position) => self.placed(pod, span, free.remove(position).0, fraction),
+                        None => Holding {
+                            span,
+                            grant,
+                            share: self.unplaced_share(grant, sharing, span) * fraction,
+                            device: None,
+                            own_use: None,
+                        },
+                    });
+                }
+            }
+        }
+        holdings
+    }
+
+    /// The holdings of a pod whose requests are unknown: what telemetry names it on, while it does.
+    pub fn named(&self, pod: &PodLife, named: &[(usize, Spans)]) -> Vec<Holding> {
+        let mut holdings = Vec::new();
+        for (slot, spans) in named {
+            for span in spans.within(pod.bound).flat_map(|span| span.cut_at(self.sharing.changes())) {
+                let fraction =
+                    self.sharing.at(span.start).map_or(1.0, |sharing| sharing.fraction(self.slots[*slot].grant()));
+                holdings.push(self.placed(pod, span, *slot, fraction));
+            }
+        }
+        holdings
+    }
+
+    fn placed(&self, pod: &PodLife, span: Span, index: usize, fraction: f64) -> Holding {
+        let slot = &self.slots[index];
+        let own_use = if fraction < 1.0 { own_use(slot, &pod.path).map(Arc::new) } else { None };
+        Holding { span, grant: slot.grant(), share: slot.share() * fraction, device: Some(index), own_use }
+    }
+
+    /// The mean share of the devices that it may be, or else the share that the advertised layout gives.
+    fn unplaced_share(&self, grant: Grant, sharing: &Sharing, span: Span) -> f64 {
+        let alike = self.slots.iter().filter(|slot| slot.grant() == grant);
+        let weights = alike.map(|slot| (slot.share(), slot.present.length_within(span).hours()));
+        let (sum, weight) =
+            weights.fold((0.0, 0.0), |(sum, total), (share, weight)| (sum + share * weight, total + weight));
+        if grant != Grant::Card && weight > 0.0 { sum / weight } else { sharing.device_share(grant, self.machine) }
+    }
+}

@@ -1,0 +1,183 @@
+//! Builds each node that bore one name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use model::{Device, Holding, Labels, Meta, Millis, Name, Node, Pod, Resources, Span, Taint, Timeline};
+
+use super::devices::{self, Slot};
+use super::feeds::Feed;
+use super::gaps::NodeDoubts;
+use super::holdings::Cards;
+use super::lives::{self, Life};
+use super::machine::{self, SeenGpu};
+use super::pods::{Containers, PodLife, host_resources};
+use super::sharing::{Hami, Sharing};
+use super::{Context, Host, cards, offer, tenants, usage};
+use crate::state::{self, Fact, Resource, Values};
+
+/// Kubernetes and the autoscalers set these for a while; they say nothing of how a pool is set up.
+const PASSING_TAINTS: [&str; 7] = [
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "cloud.google.com/impending-node-termination",
+    "aws-node-termination-handler/",
+];
+
+pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, NodeDoubts)> {
+    let object = context.state.node(name);
+    let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
+    lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect()
+}
+
+fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, NodeDoubts) {
+    let span = life.span;
+    let mut doubts = NodeDoubts::default();
+    let feeds: Vec<&Feed> =
+        host.feeds.iter().filter(|feed| feed.series.trace.steps.within(span).next().is_some()).collect();
+    let meta = state::meta(facts.iter().copied(), span);
+    let taints = taints(facts, span);
+    let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
+    let seen = SeenGpu { model: commonest_model(&feeds), memory: devices::card_memory(&feeds) };
+    let capacity = resources(facts, span, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
+    let mut machine = machine::describe(labels, &life.identity, capacity, &taints, seen);
+
+    let claims: Vec<_> = host
+        .pods
+        .iter()
+        .filter(|pod| pod.bound.overlaps(span))
+        .map(|pod| (pod.bound, pod.containers().claims()))
+        .collect();
+    let requested = claims.iter().map(|(bound, claims)| (*bound, claims.iter().map(|claim| claim.count as u32).sum()));
+    let offers = offer::offers(facts, &meta.labels, &feeds, span);
+    let count = cards::count(&machine, &offers, &feeds, span, cards::most_at_once(requested.collect(), span));
+    machine.cards = count.cards;
+    doubts.assumed_cards.extend(count.is_assumed.then(|| name.clone()));
+    let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
+    let hami = Hami { on_node: asked.any(|resource| resource.is_hami()), in_cluster: context.has_hami };
+    let sharing = offers.map(|offer| Sharing::of(offer, &machine, hami));
+
+    let slots = devices::slots(&feeds, span, &machine, &sharing);
+    let naming = tenants::naming(&slots);
+    let tenants = tenants::tenants(name, &host.pods, &naming, &context.holes, span);
+    let cards = Cards { machine: &machine, sharing: &sharing, slots: &slots };
+    let copied_labels = copied_labels(&feeds);
+    let mut pods = Vec::new();
+    for tenant in &tenants {
+        let containers = tenant.containers();
+        let (claims, named) = (containers.claims(), naming.get(&tenant.path).map_or(&[][..], Vec::as_slice));
+        let holdings =
+            if claims.is_empty() { cards.named(tenant, named) } else { cards.requested(tenant, &claims, named) };
+        if !holdings.is_empty() {
+            doubts.unrequested.extend(claims.is_empty().then(|| tenant.path.clone()));
+            doubts.phaseless.extend((!claims.is_empty() && !tenant.has_phases()).then(|| tenant.path.clone()));
+        }
+        pods.push(pod(tenant, &containers, holdings, copied_labels.get(&tenant.path), context));
+    }
+
+    let allocatable = resources(facts, span, |fact| if let Fact::Allocatable(name) = fact { Some(name) } else { None });
+    let node = Node {
+        cluster: context.cluster.clone(),
+        name: name.clone(),
+        life: span,
+        allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
+        annotations: meta.annotations,
+        taints: facts.iter().any(|(_, values)| values.most(span).is_some()).then_some(taints),
+        devices: devices(&slots, &tenants, &pods),
+        machine,
+        pods,
+    };
+    (node, doubts)
+}
+
+fn pod(
+    life: &PodLife,
+    containers: &Containers,
+    holdings: Vec<Holding>,
+    copied: Option<&Labels>,
+    context: &Context,
+) -> Pod {
+    let mut own = state::meta(life.facts.iter().copied(), life.existed);
+    if let Some(copied) = copied.filter(|_| own.labels.values().all(Labels::is_empty)) {
+        own.labels = Timeline::default();
+        own.labels.set(life.bound.start, copied.clone());
+    }
+    let (workload, above) = context.owners.above(&life.path, life.owner());
+    Pod {
+        name: life.path.name.clone(),
+        workload,
+        bound: life.bound,
+        outcome: life.outcome,
+        requests: containers.host_requests(),
+        sidecars: containers.mesh_sidecars(),
+        meta: (own != Meta::default()).then(|| Arc::new(own)).into_iter().chain(above).collect(),
+        holdings,
+    }
+}
+
+fn devices(slots: &[Slot], tenants: &[PodLife], pods: &[Pod]) -> Vec<Device> {
+    let mut holders = vec![Vec::new(); slots.len()];
+    for (tenant, pod) in tenants.iter().zip(pods) {
+        for holding in &pod.holdings {
+            if let Some(index) = holding.device {
+                holders[index].push((holding.span, &tenant.path));
+            }
+        }
+    }
+    let device = |(slot, holders): (&Slot, _)| Device {
+        card: slot.card.clone(),
+        instance: slot.instance,
+        usage: usage::usage(slot, holders),
+    };
+    slots.iter().zip(holders).map(device).collect()
+}
+
+/// The pod labels that the exporter copied to its series.
+fn copied_labels<'a>(feeds: &[&'a Feed]) -> BTreeMap<&'a state::Path, Labels> {
+    let mut pairs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (holder, feed) in feeds
+        .iter()
+        .filter(|feed| !feed.series.extras.is_empty())
+        .filter_map(|feed| Some((feed.holder.as_ref()?, feed)))
+    {
+        pairs.entry(holder).or_default().extend(feed.series.extras.iter().cloned());
+    }
+    pairs.into_iter().map(|(holder, pairs)| (holder, pairs.into_iter().collect())).collect()
+}
+
+fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
+    let mut cards: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
+    for feed in feeds {
+        if let Some(model) = &feed.series.model {
+            cards.entry(model).or_default().insert(&feed.series.card);
+        }
+    }
+    cards.into_iter().max_by_key(|(_, cards)| cards.len()).map(|(model, _)| model.clone())
+}
+
+fn resources(facts: &[(&Fact, &Values)], life: Span, name_in: impl Fn(&Fact) -> Option<&Name>) -> Resources {
+    host_resources(|wanted| {
+        let own = facts.iter().filter(|(fact, _)| name_in(fact).and_then(|name| Resource::named(name)) == Some(wanted));
+        own.filter_map(|(_, values)| values.most(life)).fold(0.0, f64::max)
+    })
+}
+
+/// The taints that the node had when it was last seen, which leaves out those that only hold it back at its start.
+fn taints(facts: &[(&Fact, &Values)], life: Span) -> Vec<Taint> {
+    let last_seen = facts
+        .iter()
+        .flat_map(|(_, values)| values.spans())
+        .map(|span| span.intersect(life))
+        .filter(|span| !span.is_empty())
+        .map(|span| span.end)
+        .max();
+    let lately = last_seen.map(|end| Span::new(end - Millis::STEP, end)).unwrap_or_default();
+    let current = facts.iter().filter_map(|(fact, values)| match fact {
+        Fact::Taint(taint) if values.set().any(|span| span.overlaps(lately)) => Some(taint.clone()),
+        _ => None,
+    });
+    current.filter(|taint| !PASSING_TAINTS.iter().any(|prefix| taint.key.starts_with(prefix))).collect()
+}

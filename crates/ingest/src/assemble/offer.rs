@@ -1,0 +1,133 @@
+//! What a node advertised and what its labels said of its sharing, period by period.
+
+use std::collections::BTreeMap;
+
+use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
+
+use super::feeds::Feed;
+use super::machine::{PRODUCT, number};
+use crate::state::{Fact, Resource, Values};
+
+/// Keeps a corrupt value from overflowing the arithmetic on it.
+const MOST_UNITS: f64 = 65_535.0;
+
+/// A node's GPU resources in one period. The units may be cards, replicas or MIG instances.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Offer {
+    /// Units of `nvidia.com/gpu`.
+    pub plain: u32,
+    /// Units of `nvidia.com/gpu.shared`.
+    pub renamed: u32,
+    /// Units of each `nvidia.com/mig-*`, with the replicas of each instance where a label says so.
+    pub mig: BTreeMap<MigProfile, (u32, Option<u32>)>,
+    /// The profile of the instances that are advertised as plain GPUs.
+    pub single: Option<MigProfile>,
+    /// Units for each device, where a label says so.
+    pub replicas: Option<u32>,
+    /// `nvidia.com/gpu.count`: cards, or instances where `single` is set.
+    pub labelled_count: Option<u32>,
+    /// Whether `labelled_count` counts instances.
+    pub counts_instances: bool,
+}
+
+impl Offer {
+    pub fn is_empty(&self) -> bool {
+        self.plain == 0 && self.renamed == 0 && self.mig.is_empty()
+    }
+}
+
+/// The offers during `life`. While the device plugin restarts a node offers nothing, and the last offer stands.
+pub(super) fn offers(
+    facts: &[(&Fact, &Values)],
+    labels: &Timeline<Labels>,
+    feeds: &[&Feed],
+    life: Span,
+) -> Timeline<Offer> {
+    let advertised = facts.iter().filter_map(|(fact, values)| match fact {
+        Fact::Capacity(name) => {
+            Resource::named(name).filter(|resource| resource.is_device()).map(|resource| (name, resource, *values))
+        }
+        _ => None,
+    });
+    let edges =
+        advertised.clone().flat_map(|(_, _, values)| values.spans()).flat_map(Span::edges).chain(labels.changes());
+    let (none, partitions) = (Labels::default(), Partitions::of(feeds));
+    let offer = |period: Span| {
+        let units = advertised
+            .clone()
+            .filter_map(|(name, resource, values)| Some((name, resource, values.most(period)?.min(MOST_UNITS) as u32)));
+        read(
+            units.filter(|(_, _, units)| *units > 0),
+            labels.at(period.start).unwrap_or(&none),
+            partitions.sole_profile(period),
+        )
+    };
+    let mut timeline = Timeline::default();
+    for (period, offer) in life.cut_at(edges).into_iter().map(|period| (period, offer(period))) {
+        if !offer.is_empty() {
+            timeline.set(period.start, offer);
+        }
+    }
+    if timeline.latest().is_none() {
+        life.cut_at(labels.changes()).into_iter().for_each(|period| timeline.set(period.start, offer(period)));
+    }
+    timeline
+}
+
+fn read<'a>(
+    units: impl Iterator<Item = (&'a Name, Resource, u32)>,
+    labels: &Labels,
+    seen_profile: Option<MigProfile>,
+) -> Offer {
+    let mut offer = Offer::default();
+    for (name, resource, units) in units {
+        match resource {
+            Resource::Mig(profile) => {
+                let (total, replicas) = offer.mig.entry(profile).or_default();
+                *total += units;
+                *replicas = replicas.or(number(labels, &format!("{}_replicas", name.trim_end_matches("_shared"))));
+            }
+            Resource::SharedGpu => offer.renamed += units,
+            _ => offer.plain += units,
+        }
+    }
+    let profile = |key: &str| MigProfile::find(labels.get(key)?);
+    let by_gke = profile("cloud_google_com_gke_gpu_partition_size");
+    let is_mixed =
+        !offer.mig.is_empty() || labels.get("nvidia_com_mig_strategy").is_some_and(|value| &**value == "mixed");
+    offer.single = profile(PRODUCT).or(by_gke).or(seen_profile.filter(|_| !is_mixed));
+    offer.counts_instances = profile(PRODUCT).is_some() || (offer.single.is_some() && labels.get(PRODUCT).is_none());
+    offer.replicas =
+        number(labels, "cloud_google_com_gke_max_shared_clients_per_gpu").or(number(labels, "nvidia_com_gpu_replicas"));
+    offer.labelled_count = number(labels, "nvidia_com_gpu_count");
+    offer
+}
+
+/// When telemetry shows MIG instances, for nodes whose labels don't.
+struct Partitions {
+    by_profile: BTreeMap<MigProfile, Spans>,
+    measured: Spans,
+}
+
+impl Partitions {
+    fn of(feeds: &[&Feed]) -> Self {
+        let mut by_profile: BTreeMap<MigProfile, Vec<Span>> = BTreeMap::new();
+        for feed in feeds {
+            if let Some((_, profile)) = feed.series.instance {
+                by_profile.entry(profile).or_default().extend(feed.series.trace.steps.stretches());
+            }
+        }
+        let measured = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
+        Self {
+            by_profile: by_profile.into_iter().map(|(profile, spans)| (profile, spans.into_iter().collect())).collect(),
+            measured,
+        }
+    }
+
+    /// The one profile that was there for most of `period`.
+    fn sole_profile(&self, period: Span) -> Option<MigProfile> {
+        let measured = self.measured.length_within(period);
+        let mut lasting = self.by_profile.iter().filter(|(_, spans)| spans.length_within(period) * 2 > measured);
+        lasting.next().filter(|_| lasting.next().is_none()).map(|(profile, _)| *profile)
+    }
+}

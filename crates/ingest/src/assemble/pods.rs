@@ -1,0 +1,228 @@
+//! When each pod was bound to a node, how it ended, and what it requested.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
+
+use crate::is_brief;
+use crate::state::{Fact, Kind, Object, Owner, Path, Resource, State, Values};
+
+const MESH_PROXIES: [&str; 6] =
+    ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
+const GIBIBYTE: f64 = 1024.0 * 1024.0 * 1024.0;
+/// Far above any machine, yet it keeps a corrupt value from filling memory.
+const MOST_DEVICES: f64 = 4096.0;
+
+type Facts<'a> = Vec<(&'a Fact, &'a Values)>;
+
+/// One pod on one node.
+#[derive(Clone)]
+pub(super) struct PodLife<'a> {
+    pub path: Path,
+    pub node: Name,
+    pub bound: Span,
+    pub outcome: Outcome,
+    /// Whether the end of `bound` is when it finished, and not just when it was last seen.
+    pub end_is_known: bool,
+    /// When the object existed, finished or not.
+    pub existed: Span,
+    pub facts: Facts<'a>,
+}
+
+/// Some devices that a container asks for.
+pub(super) struct Claim {
+    pub resource: Resource,
+    pub count: usize,
+    /// The container's other requests, in which HAMi's fractions stand.
+    pub beside: BTreeMap<Resource, f64>,
+}
+
+/// Every pod that was bound, by path and then by time.
+pub(super) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<PodLife<'a>> {
+    let mut lives = Vec::new();
+    for (path, object) in state.of_kind(Kind::Pod) {
+        let first = lives.len();
+        for (facts, existed) in instances(object, holes) {
+            lives.extend(PodLife::of(path, facts, existed, holes, window));
+        }
+        lives[first..].sort_by_key(|life| life.bound);
+    }
+    lives
+}
+
+/// The pods that bore one name, each with its facts. Facts without a UID go to whichever pod existed at the time.
+fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
+    let anonymous = object.facts_of(None);
+    let mut found: Vec<(Facts, Span)> = Vec::new();
+    for uid in object.uids() {
+        let own = object.facts_of(Some(uid));
+        if let Some(existed) = own.clone().flat_map(|(_, values)| values.spans()).reduce(Span::hull) {
+            found.push((own.chain(anonymous.clone()).collect(), existed));
+        }
+    }
+    let identified: Spans = found.iter().map(|(_, existed)| *existed).collect();
+    let finished = anonymous.clone().filter(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed));
+    let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().bridged(is_brief);
+    let nodes: BTreeSet<&Name> = anonymous.clone().filter_map(|(fact, _)| fact.node()).collect();
+    for node in nodes {
+        let own = anonymous.clone().filter(move |(fact, _)| fact.node().is_none_or(|other| other == node));
+        let seen: Spans =
+            own.clone().filter(|(fact, _)| fact.node().is_some()).flat_map(|(_, values)| values.spans()).collect();
+        let seen = seen.bridged(|gap| is_brief(gap) || holes.length_within(gap) == gap.length()).minus(&identified);
+        for span in seen.iter().filter(|span| identified.is_empty() || !is_brief(*span)) {
+            found.extend(
+                span.cut_at(finished.iter().map(|span| span.end))
+                    .into_iter()
+                    .map(|existed| (own.clone().collect(), existed)),
+            );
+        }
+    }
+    found
+}
+
+impl<'a> PodLife<'a> {
+    /// A pod that only telemetry names.
+    pub fn unlisted(path: Path, node: Name, bound: Span) -> Self {
+        Self { path, node, bound, outcome: Outcome::Unfinished, end_is_known: false, existed: bound, facts: Vec::new() }
+    }
+
+    fn of(path: &Path, mut facts: Facts<'a>, existed: Span, holes: &Spans, window: Span) -> Option<Self> {
+        facts.retain(|(_, values)| values.most(existed).is_some());
+        let placed = facts.iter().filter_map(|(fact, values)| Some((fact.node()?, values)));
+        let (node, _) = placed.clone().max_by_key(|(node, values)| (values.seen().length_within(existed), *node))?;
+        let seen: Spans = placed.flat_map(|(_, values)| values.spans()).map(|span| span.intersect(existed)).collect();
+        let mut life = Self { facts, existed, ..Self::unlisted(path.clone(), node.clone(), seen.hull()?) };
+
+        let ends = [(Fact::Succeeded, Outcome::Succeeded), (Fact::Failed, Outcome::Failed)];
+        let ending = ends
+            .into_iter()
+            .filter_map(|(fact, outcome)| Some((life.first_set(&fact)?, outcome)))
+            .min_by_key(|(time, _)| *time);
+        let hole_before = holes.around(life.bound.start - Millis::MINUTE);
+        if let Some((hole, started)) = hole_before.zip(life.time_of(&Fact::Started)) {
+            life.bound.start = life.bound.start.min(started.max(hole.start));
+        }
+        if let Some((seen_finished, outcome)) = ending {
+            let last_running =
+                seen.within(Span::new(existed.start, seen_finished)).last().map_or(life.bound.start, |span| span.end);
+            let unseen = Span::new(last_running, seen_finished);
+            let completed = life.time_of(&Fact::Completed).map(|time| time.clamp(unseen.start, unseen.end));
+            let end = if is_brief(unseen) { Some(seen_finished) } else { completed };
+            (life.bound, life.end_is_known) = (Span::new(life.bound.start, end.unwrap_or(last_running)), end.is_some());
+            if life.bound.end <= window.end {
+                let is_disrupted = life.first_set(&Fact::Disrupted).is_some()
+                    || life.first_set(&Fact::Deleted).is_some_and(|time| time <= seen_finished);
+                life.outcome = if outcome == Outcome::Failed && is_disrupted { Outcome::Disrupted } else { outcome };
+            }
+        } else if let Some(completed) = life.first_set(&Fact::Completed).filter(|_| !life.has_phases()) {
+            (life.bound, life.end_is_known) = (Span::new(life.bound.start, completed), true);
+        }
+        Some(life)
+    }
+
+    fn values_of(&self, wanted: &Fact) -> impl Iterator<Item = &Values> {
+        self.facts.iter().filter(move |(fact, _)| *fact == wanted).map(|(_, values)| *values)
+    }
+
+    fn first_set(&self, fact: &Fact) -> Option<Time> {
+        let spans = self.values_of(fact).flat_map(Values::set).map(|span| span.intersect(self.existed));
+        spans.filter(|span| !span.is_empty()).map(|span| span.start).min()
+    }
+
+    fn time_of(&self, fact: &Fact) -> Option<Time> {
+        self.values_of(fact).filter_map(|values| values.time(self.existed)).max()
+    }
+
+    pub fn has_phases(&self) -> bool {
+        self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed))
+    }
+
+    pub fn owner(&self) -> Option<Owner> {
+        let stated = self.facts.iter().filter_map(|(fact, _)| fact.owner()).max().cloned();
+        let is_stated = self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Owner(_) | Fact::Placement { .. }));
+        if is_stated { stated } else { Owner::implied_by_pod(&self.path.name) }
+    }
+
+    pub fn requests_gpus(&self) -> bool {
+        self.facts.iter().any(|(fact, values)| fact.is_gpu_request() && values.set().next().is_some())
+    }
+
+    pub fn containers(&self) -> Containers<'a> {
+        let mut containers = Containers::default();
+        for (fact, values) in &self.facts {
+            let Fact::Request(request) = fact else { continue };
+            let Some((resource, amount)) = Resource::named(&request.resource).zip(values.most(self.existed)) else {
+                continue;
+            };
+            let is_sidecar =
+                || self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Sidecar(name) if *name == request.container));
+            let group = if request.is_init && !is_sidecar() { &mut containers.init } else { &mut containers.running };
+            let most = group.entry(&request.container).or_default().entry(resource).or_default();
+            *most = most.max(amount);
+        }
+        containers
+    }
+}
+
+/// The requests of a pod's containers. Sidecars run beside the others, so they count among the running ones.
+#[derive(Default)]
+pub(super) struct Containers<'a> {
+    running: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
+    init: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
+}
+
+impl Containers<'_> {
+    /// The scheduler's rule: all that run together, or the largest init container if that is more.
+    ///
+    /// Metrics don't give the order of init containers, so no sidecar is taken to start before one.
+    fn effective(&self, resource: Resource) -> f64 {
+        let together: f64 = self.running.values().filter_map(|requests| requests.get(&resource)).sum();
+        self.init.values().filter_map(|requests| requests.get(&resource)).fold(together, |most, own| most.max(*own))
+    }
+
+    pub fn host_requests(&self) -> Resources {
+        host_resources(|resource| self.effective(resource))
+    }
+
+    pub fn mesh_sidecars(&self) -> Vec<Sidecar> {
+        let proxies = self.running.iter().filter(|(name, _)| MESH_PROXIES.contains(&&****name));
+        let requests =
+            |own: &BTreeMap<Resource, f64>| host_resources(|resource| own.get(&resource).copied().unwrap_or(0.0));
+        proxies.map(|(name, own)| Sidecar { name: Name::clone(name), requests: requests(own) }).collect()
+    }
+
+    /// The effective request for devices: each running container's, then what an init container asks beyond them.
+    pub fn claims(&self) -> Vec<Claim> {
+        let mut claims: Vec<Claim> = self.running.values().flat_map(own_claims).collect();
+        for mut claim in self.init.values().flat_map(own_claims) {
+            let held = claims.iter().filter(|held| held.resource == claim.resource).map(|held| held.count).sum();
+            claim.count = claim.count.saturating_sub(held);
+            claims.push(claim);
+        }
+        claims.retain(|claim| claim.count > 0);
+        claims
+    }
+}
+
+fn own_claims(requests: &BTreeMap<Resource, f64>) -> Vec<Claim> {
+    let claim = |resource, amount: f64| Claim {
+        resource,
+        count: amount.min(MOST_DEVICES).ceil() as usize,
+        beside: requests.clone(),
+    };
+    let mut claims: Vec<Claim> = requests
+        .iter()
+        .filter(|(resource, _)| resource.is_device())
+        .map(|(resource, amount)| claim(*resource, *amount))
+        .collect();
+    // HAMi gives one card to a container that asks only for a fraction.
+    if claims.is_empty() && requests.iter().any(|(resource, amount)| resource.is_hami() && *amount > 0.0) {
+        claims.push(claim(Resource::Gpu, 1.0));
+    }
+    claims
+}
+
+/// Processors and memory, from amounts in cores and bytes.
+pub(super) fn host_resources(amount: impl Fn(Resource) -> f64) -> Resources {
+    Resources { cpus: amount(Resource::Cpu), memory_gib: amount(Resource::Memory) / GIBIBYTE }
+}

@@ -1,0 +1,35 @@
+//! Turns the series of dcgm-exporter and kube-state-metrics into a [`model::History`].
+//!
+//! ```text
+//! Series ── Record::fold ──> Record ── Collector::add ──> Collector ── finish ──> History
+//!           on any thread                                     │
+//!    ^                                                        │
+//!    └───────────────── Selectors ── Wishlist ────────────────┘
+//! ```
+//!
+//! A series is folded as it arrives and its samples are dropped. Records may be added in any order, twice, or cut
+//! into pieces by time, and the history is the same. Every dialect of the exporters ends in this crate.
+
+mod assemble;
+mod collector;
+mod record;
+mod state;
+mod telemetry;
+mod unlabelled;
+mod wishlist;
+
+use model::{Millis, Span};
+
+pub use collector::Collector;
+pub use record::Record;
+pub use wishlist::Wishlist;
+
+/// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.
+fn is_brief(gap: Span) -> bool {
+    gap.length() < Millis::STEP
+}
+
+/// The time for which state is read: a little more than `window`, to see how things stood at its very edges.
+pub fn reach(window: Span) -> Span {
+    window.widened(Millis::STEP)
+}

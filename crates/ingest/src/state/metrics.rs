@@ -1,0 +1,208 @@
+//! The metrics of kube-state-metrics that we read, and what each says.
+
+use model::{Labels, Millis, Name, Taint};
+use series::Series;
+
+use super::{Fact, Identity, Kind, Owner, Path, Request, Values};
+
+/// What a metric is about. A topic may have several metrics, from different versions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Topic {
+    Identity,
+    /// Version 1 has the resource in the metric's name; later ones have it in a label.
+    Capacity(Option<&'static str>),
+    Allocatable(Option<&'static str>),
+    Taint,
+    Created,
+    Labels,
+    Annotations,
+    Owner,
+    Placement,
+    Request(Option<&'static str>),
+    /// The API server copies a GPU limit into the request, so it serves where requests are not kept.
+    Limit,
+    InitRequest,
+    InitContainer,
+    Phase,
+    Reason,
+    Deleted,
+    Started,
+    Completed,
+}
+
+#[derive(Debug)]
+pub(crate) struct Metric {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub topic: Topic,
+}
+
+const fn metric(name: &'static str, kind: Kind, topic: Topic) -> Metric {
+    Metric { name, kind, topic }
+}
+
+const GPU: Option<&str> = Some("nvidia_com_gpu");
+
+#[rustfmt::skip]
+pub(crate) static METRICS: &[Metric] = &[
+    metric("kube_node_info",                                          Kind::Node, Topic::Identity),
+    metric("kube_node_labels",                                        Kind::Node, Topic::Labels),
+    metric("kube_node_annotations",                                   Kind::Node, Topic::Annotations),
+    metric("kube_node_created",                                       Kind::Node, Topic::Created),
+    metric("kube_node_spec_taint",                                    Kind::Node, Topic::Taint),
+    metric("kube_node_status_capacity",                               Kind::Node, Topic::Capacity(None)),
+    metric("kube_node_status_capacity_cpu_cores",                     Kind::Node, Topic::Capacity(Some("cpu"))),
+    metric("kube_node_status_capacity_memory_bytes",                  Kind::Node, Topic::Capacity(Some("memory"))),
+    metric("kube_node_status_capacity_nvidia_gpu_cards",              Kind::Node, Topic::Capacity(GPU)),
+    metric("kube_node_status_allocatable",                            Kind::Node, Topic::Allocatable(None)),
+    metric("kube_node_status_allocatable_cpu_cores",                  Kind::Node, Topic::Allocatable(Some("cpu"))),
+    metric("kube_node_status_allocatable_memory_bytes",               Kind::Node, Topic::Allocatable(Some("memory"))),
+
+    metric("kube_pod_info",                                           Kind::Pod, Topic::Placement),
+    metric("kube_pod_owner",                                          Kind::Pod, Topic::Owner),
+    metric("kube_pod_labels",                                         Kind::Pod, Topic::Labels),
+    metric("kube_pod_annotations",                                    Kind::Pod, Topic::Annotations),
+    metric("kube_pod_container_resource_requests",                    Kind::Pod, Topic::Request(None)),
+    metric("kube_pod_container_resource_requests_cpu_cores",          Kind::Pod, Topic::Request(Some("cpu"))),
+    metric("kube_pod_container_resource_requests_memory_bytes",       Kind::Pod, Topic::Request(Some("memory"))),
+    metric("kube_pod_container_resource_requests_nvidia_gpu_devices", Kind::Pod, Topic::Request(GPU)),
+    metric("kube_pod_container_resource_limits",                      Kind::Pod, Topic::Limit),
+    metric("kube_pod_init_container_resource_requests",               Kind::Pod, Topic::InitRequest),
+    metric("kube_pod_init_container_info",                            Kind::Pod, Topic::InitContainer),
+    metric("kube_pod_status_phase",                                   Kind::Pod, Topic::Phase),
+    metric("kube_pod_status_reason",                                  Kind::Pod, Topic::Reason),
+    metric("kube_pod_deletion_timestamp",                             Kind::Pod, Topic::Deleted),
+    metric("kube_pod_start_time",                                     Kind::Pod, Topic::Started),
+    metric("kube_pod_completion_time",                                Kind::Pod, Topic::Completed),
+
+    metric("kube_namespace_labels",        Kind::Namespace,            Topic::Labels),
+    metric("kube_namespace_annotations",   Kind::Namespace,            Topic::Annotations),
+    metric("kube_replicaset_owner",        Kind::Owner("ReplicaSet"),  Topic::Owner),
+    metric("kube_replicaset_labels",       Kind::Owner("ReplicaSet"),  Topic::Labels),
+    metric("kube_job_owner",               Kind::Owner("Job"),         Topic::Owner),
+    metric("kube_job_labels",              Kind::Owner("Job"),         Topic::Labels),
+    metric("kube_job_annotations",         Kind::Owner("Job"),         Topic::Annotations),
+    metric("kube_cronjob_labels",          Kind::Owner("CronJob"),     Topic::Labels),
+    metric("kube_cronjob_annotations",     Kind::Owner("CronJob"),     Topic::Annotations),
+    metric("kube_deployment_labels",       Kind::Owner("Deployment"),  Topic::Labels),
+    metric("kube_deployment_annotations",  Kind::Owner("Deployment"),  Topic::Annotations),
+    metric("kube_statefulset_labels",      Kind::Owner("StatefulSet"), Topic::Labels),
+    metric("kube_statefulset_annotations", Kind::Owner("StatefulSet"), Topic::Annotations),
+    metric("kube_daemonset_labels",        Kind::Owner("DaemonSet"),   Topic::Labels),
+    metric("kube_daemonset_annotations",   Kind::Owner("DaemonSet"),   Topic::Annotations),
+];
+
+impl Kind {
+    /// The labels that may hold an object's name. Without `honorLabels` the plain one names the exporter.
+    pub fn name_labels(self) -> &'static [&'static str] {
+        match self {
+            Self::Node => &["exported_node", "node"],
+            Self::Namespace => &["exported_namespace", "namespace"],
+            Self::Pod => &["exported_pod", "pod"],
+            Self::Owner("ReplicaSet") => &["replicaset"],
+            Self::Owner("Job") => &["job_name"],
+            Self::Owner("CronJob") => &["cronjob"],
+            Self::Owner("Deployment") => &["deployment"],
+            Self::Owner("StatefulSet") => &["statefulset"],
+            Self::Owner("DaemonSet") => &["daemonset"],
+            Self::Owner(_) => &[],
+        }
+    }
+}
+
+/// The label under which a store was seen to name a kind of object, and so the one to ask it by.
+pub(crate) type Spelling = (Kind, &'static str);
+
+/// One series of kube-state-metrics, folded.
+#[derive(Debug)]
+pub(crate) struct Observation {
+    pub kind: Kind,
+    pub path: Path,
+    pub uid: Option<Name>,
+    pub fact: Fact,
+    pub values: Values,
+    pub spellings: [Option<Spelling>; 2],
+}
+
+impl Observation {
+    pub fn reads(metric: &str) -> bool {
+        METRICS.iter().any(|known| known.name == metric)
+    }
+
+    pub fn of(series: &Series, interval: Option<Millis>) -> Option<Self> {
+        let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name == series.name())?;
+        let labels = &series.labels;
+        let name = name_of(kind, labels)?;
+        let path = match kind {
+            Kind::Node | Kind::Namespace => Path::global(&name),
+            Kind::Pod | Kind::Owner(_) => Path { namespace: name_of(Kind::Namespace, labels)?, name },
+        };
+        let fact = fact(topic, labels)?;
+        let spelling = |kind: Kind| Some((kind, *kind.name_labels().iter().find(|key| labels.get(key).is_some())?));
+        let spellings = [spelling(kind), fact.node().and_then(|_| spelling(Kind::Node))];
+        let uid = labels.get("uid").filter(|_| kind == Kind::Pod).cloned();
+        Some(Self { kind, path, uid, fact, values: Values::of(&series.samples, interval), spellings })
+    }
+}
+
+fn name_of(kind: Kind, labels: &Labels) -> Option<Name> {
+    labels.first_of(kind.name_labels()).cloned()
+}
+
+fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
+    let get = |key: &str| labels.get(key).cloned();
+    let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
+    let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
+    let request = |resource: Option<Name>, is_init| {
+        let node = name_of(Kind::Node, labels);
+        Some(Fact::Request(Request { container: container(), is_init, resource: resource?, node }))
+    };
+    let owner = |kind: &str, name: &str, is_controller| {
+        Some(Owner { is_controller, kind: get(kind).filter(|kind| &**kind != "<none>")?, name: get(name)? })
+    };
+    Some(match topic {
+        Topic::Identity => Fact::Identity(Identity {
+            provider_id: get("provider_id"),
+            system_uuid: get("system_uuid"),
+            ip: get("internal_ip"),
+        }),
+        Topic::Capacity(fixed) => Fact::Capacity(resource(fixed)?),
+        Topic::Allocatable(fixed) => Fact::Allocatable(resource(fixed)?),
+        Topic::Taint => Fact::Taint(Taint { key: get("key")?, effect: get("effect")? }),
+        Topic::Created => Fact::Created,
+        Topic::Labels => Fact::Labels(stripped(labels, "label_", "")),
+        Topic::Annotations => Fact::Annotations(stripped(labels, "annotation_", "gpuspend_io_")),
+        Topic::Owner => {
+            Fact::Owner(owner("owner_kind", "owner_name", get("owner_is_controller").as_deref() != Some("false")))
+        }
+        Topic::Placement => Fact::Placement {
+            node: name_of(Kind::Node, labels),
+            ip: get("pod_ip"),
+            creator: owner("created_by_kind", "created_by_name", true),
+        },
+        Topic::Request(fixed) => request(resource(fixed), false)?,
+        Topic::Limit => request(get("resource").filter(|name| !matches!(&**name, "cpu" | "memory")), false)?,
+        Topic::InitRequest => request(get("resource"), true)?,
+        Topic::InitContainer => (&*get("restart_policy")? == "Always").then(|| Fact::Sidecar(container()))?,
+        Topic::Phase => match &*get("phase")? {
+            "Succeeded" => Fact::Succeeded,
+            "Failed" => Fact::Failed,
+            _ => return None,
+        },
+        // Every other reason is the cluster's doing: eviction, preemption, a node that shut down or refused the pod.
+        Topic::Reason => (&*get("reason")? != "DeadlineExceeded").then_some(Fact::Disrupted)?,
+        Topic::Deleted => Fact::Deleted,
+        Topic::Started => Fact::Started,
+        Topic::Completed => Fact::Completed,
+    })
+}
+
+/// The labels that start with `prefix` and then `kept`, without `prefix`. Keys that collided keep the first value.
+fn stripped(labels: &Labels, prefix: &str, kept: &str) -> Labels {
+    let own = |key: &str| {
+        key.strip_prefix(prefix)
+            .filter(|key| key.starts_with(kept))
+            .map(|key| key.trim_end_matches("_conflict1").into())
+    };
+    labels.iter().filter_map(|(key, value)| Some((own(key)?, value.clone()))).collect()
+}

@@ -1,0 +1,42 @@
+use model::Name;
+
+/// The letters that Kubernetes makes its random suffixes and template hashes of.
+const SAFE_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
+
+/// A reference to an owner. Controllers sort last.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Owner {
+    pub is_controller: bool,
+    pub kind: Name,
+    pub name: Name,
+}
+
+impl Owner {
+    /// Whether its pods belong to their node: a DaemonSet's, or static pods.
+    pub fn is_node_agent(&self) -> bool {
+        matches!(&*self.kind, "DaemonSet" | "Node")
+    }
+
+    /// The owner's own owner as its name implies, for stores that drop the metric that says it.
+    pub fn implied_owner(&self) -> Option<Owner> {
+        let (name, suffix) = self.name.rsplit_once('-')?;
+        let kind = match &*self.kind {
+            "ReplicaSet" if is_random(suffix, 6..=10) => "Deployment",
+            // A CronJob adds the minute since the Unix epoch for which it scheduled the job.
+            "Job" if suffix.parse().is_ok_and(|minute: u32| (25_000_000..50_000_000).contains(&minute)) => "CronJob",
+            _ => return None,
+        };
+        Some(Owner { is_controller: true, kind: kind.into(), name: name.into() })
+    }
+
+    /// The ReplicaSet that a pod's name implies, for a pod that only telemetry knows.
+    pub fn implied_by_pod(name: &str) -> Option<Owner> {
+        let (name, suffix) = name.rsplit_once('-')?;
+        let owner = Owner { is_controller: true, kind: "ReplicaSet".into(), name: name.into() };
+        (is_random(suffix, 5..=5) && owner.implied_owner().is_some()).then_some(owner)
+    }
+}
+
+fn is_random(text: &str, length: std::ops::RangeInclusive<usize>) -> bool {
+    length.contains(&text.len()) && text.chars().all(|letter| SAFE_LETTERS.contains(letter))
+}

@@ -1,0 +1,75 @@
+use model::{Millis, Span, Spans, Time};
+use series::Samples;
+
+use crate::is_brief;
+
+/// The values that a fact had, and when. Duplicate scrapes and pieces of one series overlap.
+#[derive(Debug, Default)]
+pub(crate) struct Values(Vec<Stretch>);
+
+#[derive(Debug)]
+struct Stretch {
+    span: Span,
+    value: f64,
+    /// The span ends at a sample whose scrape interval is not yet known.
+    is_open: bool,
+}
+
+impl Values {
+    pub fn of(samples: &Samples, interval: Option<Millis>) -> Self {
+        let mut stretches: Vec<Stretch> = Vec::new();
+        let mut add = |span: Span, value: f64| {
+            if let Some(last) = stretches.last_mut().filter(|last| is_brief(Span::new(last.span.end, span.start))) {
+                if last.value == value {
+                    return last.span.end = span.end;
+                }
+                (last.span.end, last.is_open) = (span.start, false);
+            }
+            if value.is_finite() && value >= 0.0 {
+                stretches.push(Stretch { span, value, is_open: interval.is_none() });
+            }
+        };
+        samples.standing(interval.unwrap_or_default(), &mut add);
+        Self(stretches)
+    }
+
+    pub fn extend(&mut self, other: Values) {
+        self.0.extend(other.0);
+    }
+
+    pub fn settle(&mut self, interval: Millis) {
+        for stretch in self.0.iter_mut().filter(|stretch| stretch.is_open) {
+            (stretch.span.end, stretch.is_open) = (stretch.span.end + interval, false);
+        }
+    }
+
+    /// Each stretch with its value, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (Span, f64)> + '_ {
+        self.0.iter().map(|stretch| (stretch.span, stretch.value))
+    }
+
+    /// When the series existed, in no order.
+    pub fn spans(&self) -> impl Iterator<Item = Span> + '_ {
+        self.iter().map(|(span, _)| span)
+    }
+
+    /// When the series existed.
+    pub fn seen(&self) -> Spans {
+        self.spans().collect::<Spans>().bridged(is_brief)
+    }
+
+    /// When the value was not zero, in no order.
+    pub fn set(&self) -> impl Iterator<Item = Span> + '_ {
+        self.iter().filter(|(_, value)| *value > 0.0).map(|(span, _)| span)
+    }
+
+    /// The largest value within `bounds`.
+    pub fn most(&self, bounds: Span) -> Option<f64> {
+        self.iter().filter(|(span, _)| span.overlaps(bounds)).map(|(_, value)| value).reduce(f64::max)
+    }
+
+    /// The latest value within `bounds` of a metric that counts Unix seconds.
+    pub fn time(&self, bounds: Span) -> Option<Time> {
+        self.most(bounds).map(|seconds| Time((seconds * 1000.0) as i64))
+    }
+}

@@ -1,0 +1,169 @@
+//! What dcgm-exporter says: one signal of one device, and the labels that may name its node and its holder.
+
+mod scale;
+mod signals;
+mod trace;
+
+use model::{Labels, MigProfile, Millis, Name, Span, label_key};
+use series::{Samples, Series};
+
+pub(crate) use scale::settle_scales;
+pub(crate) use signals::{FIELDS, Field, Signal};
+pub(crate) use trace::{Cell, Trace};
+
+use crate::state::Path;
+
+/// Labels that may name the node, the surest first. The exporter's own may name its pod instead.
+const HOST_LABELS: [&str; 9] = [
+    "node",
+    "kubernetes_node",
+    "k8s_node_name",
+    "nodename",
+    "node_name",
+    "exported_node",
+    "Hostname",
+    "hostname",
+    "exported_hostname",
+];
+
+/// Pairs of labels that may name the holder, the surest first. The scrape's own labels push the exporter's aside.
+const POD_LABELS: [(&str, &str); 7] = [
+    ("exported_exported_pod", "exported_exported_namespace"),
+    ("exported_pod", "exported_namespace"),
+    ("exported_pod_name", "exported_pod_namespace"),
+    ("pod_name", "pod_namespace"),
+    ("pod", "namespace"),
+    ("k8s_pod_name", "k8s_namespace_name"),
+    ("kubernetes_pod_name", "kubernetes_namespace"),
+];
+
+/// Labels of the device, the scrape and the holder's identity: none is one of the holder's own Kubernetes labels.
+const OWN_LABELS: [&str; 18] = [
+    "UUID",
+    "uuid",
+    "gpu",
+    "device",
+    "modelName",
+    "pci_bus_id",
+    "job",
+    "instance",
+    "service",
+    "endpoint",
+    "cluster",
+    "container",
+    "container_name",
+    "pod_uid",
+    "vgpu",
+    "hpc_job",
+    "prometheus",
+    "prometheus_replica",
+];
+const OWN_PREFIXES: [&str; 5] = ["__", "exported_", "DCGM_", "GPU_I_", "dra_"];
+
+/// One series of dcgm-exporter, folded.
+#[derive(Debug)]
+pub(crate) struct Telemetry {
+    pub field: &'static Field,
+    /// The card's UUID.
+    pub card: Name,
+    /// The card's number within its node.
+    pub index: Option<Name>,
+    pub instance: Option<(Name, MigProfile)>,
+    pub model: Option<Name>,
+    pub target: Target,
+    /// The pods that it names, the likeliest holder first. The exporter may be among them.
+    pub pods: Vec<Path>,
+    /// The pod that it names, if the container beside it is the exporter's.
+    pub exporter: Option<Path>,
+    pub has_pod_uid: bool,
+    /// The remaining labels, which are the holder's own where the exporter is set to copy them.
+    pub extras: Labels,
+    pub trace: Trace,
+    /// Samples too few to show their scrape interval, which wait for the usual one.
+    unfolded: Option<Box<(Samples, Span)>>,
+}
+
+/// Where a series was scraped.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Target {
+    pub job: Option<Name>,
+    pub instance: Option<Name>,
+    pub hosts: Vec<Name>,
+}
+
+impl Telemetry {
+    pub fn reads(metric: &str) -> bool {
+        Field::named(metric).is_some()
+    }
+
+    pub fn of(series: &Series, interval: Option<Millis>, piece: Span) -> Option<Self> {
+        let labels = &series.labels;
+        let get = |key: &str| labels.get(key).cloned();
+        let field = Field::named(series.name())?;
+        let instance = get("GPU_I_ID").zip(get("GPU_I_PROFILE").and_then(|profile| MigProfile::find(&profile)));
+        if labels.get("GPU_I_ID").is_some() && (instance.is_none() || field.signal.is_whole_card_only()) {
+            return None;
+        }
+        let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).collect();
+        let target = Target { job: get("job"), instance: get("instance"), hosts };
+        let card = labels.first_of(&["UUID", "uuid", "gpu_uuid"]).cloned().or_else(|| {
+            let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
+            Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), get("gpu")?).into())
+        })?;
+        let pod = |(pod, namespace): &(&str, &str)| {
+            let namespace = labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default();
+            Some(Path { namespace, name: get(pod)? })
+        };
+        let mut pods: Vec<Path> = POD_LABELS.iter().filter_map(pod).collect();
+        pods.dedup_by(|later, first| later.name == first.name);
+        let (trace, unfolded) = match interval {
+            Some(interval) => (Trace::of(&series.samples, field.unit, interval, piece), None),
+            None => (Trace::default(), Some(Box::new((series.samples.clone(), piece)))),
+        };
+        Some(Self {
+            field,
+            card,
+            index: get("gpu"),
+            instance,
+            model: labels.first_of(&["modelName", "model_name"]).cloned(),
+            target,
+            pods,
+            exporter: get("container").filter(|name| is_exporter_name(name)).and_then(|_| pod(&("pod", "namespace"))),
+            has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
+            extras: if field.signal <= Signal::Engine { extras(labels) } else { Labels::default() },
+            trace,
+            unfolded,
+        })
+    }
+
+    /// Folds the samples that waited for a scrape interval.
+    pub fn settle(&mut self, interval: Millis) {
+        if let Some(unfolded) = self.unfolded.take() {
+            self.trace = Trace::of(&unfolded.0, self.field.unit, interval, unfolded.1);
+        }
+    }
+
+    pub fn signal(&self) -> Signal {
+        self.field.signal
+    }
+
+    /// From its first sample to the end of its last; empty if it has none.
+    pub fn extent(&self) -> Span {
+        self.trace.steps.stretches().reduce(Span::hull).unwrap_or_default()
+    }
+}
+
+/// Whether a pod or container is named as dcgm-exporter's charts name theirs.
+pub(crate) fn is_exporter_name(name: &str) -> bool {
+    name.contains("dcgm") && name.contains("exporter")
+}
+
+fn extras(labels: &Labels) -> Labels {
+    let is_own = |key: &str| {
+        OWN_LABELS.contains(&key)
+            || HOST_LABELS.contains(&key)
+            || POD_LABELS.iter().any(|(pod, namespace)| key == *pod || key == *namespace)
+            || OWN_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    };
+    labels.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (label_key(key).into(), value.clone())).collect()
+}

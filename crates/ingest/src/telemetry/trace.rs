@@ -1,0 +1,201 @@
+//! Folds the samples of one series into steps.
+
+use model::{Millis, Reading, Span, Stepped, Time};
+use series::Samples;
+
+use super::signals::Unit;
+use crate::is_brief;
+
+/// One series in one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Cell {
+    /// For activity the mean, out of [`Reading::FULL`]. For memory the peak, in [`Cell::MEMORY_UNIT`]s.
+    pub value: u16,
+    /// The highest activity in percent, rounded down.
+    pub peak: u8,
+    /// How much of the step the samples stand for, out of 255.
+    pub weight: u8,
+}
+
+impl Cell {
+    /// In MiB.
+    pub const MEMORY_UNIT: u32 = 8;
+}
+
+/// What a series' values say of its scale. One that never rises above 1 is folded as a ratio, until that is settled.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Evidence {
+    pub is_percent: bool,
+    pub has_fractions: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Trace {
+    pub steps: Stepped<Cell>,
+    pub evidence: Evidence,
+    /// How many impossible samples were left out.
+    pub dropped: u64,
+}
+
+/// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
+const MOST_RATIO: f64 = 1.5;
+const MOST_MEBIBYTES: f64 = (u16::MAX as u32 * Cell::MEMORY_UNIT) as f64;
+const MEBIBYTE: f64 = 1024.0 * 1024.0;
+/// What DCGM writes for "no value" in each of its number types. The next three numbers are variants.
+const BLANKS: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
+
+impl Trace {
+    pub fn of(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Self {
+        let evidence = evidence(samples, unit);
+        let (scale, most) = match unit {
+            Unit::Percent | Unit::Ratio if evidence.is_percent => (0.01, 100.0),
+            Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
+            Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
+            Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
+            Unit::Other => (0.0, f64::MAX),
+        };
+        let is_activity = matches!(unit, Unit::Percent | Unit::Ratio);
+        let is_blank = |value: f64| BLANKS.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
+        let is_possible = |value: f64| (0.0..=most).contains(&value) && (is_activity || !is_blank(value));
+
+        let mut folder = Folder { is_activity, ..Folder::default() };
+        let mut has_impossible = false;
+        samples.standing(interval, |span, value| {
+            if is_possible(value) {
+                folder.add(span.intersect(piece), value * scale);
+            } else {
+                has_impossible = true;
+            }
+        });
+        let is_dropped = |(time, value): &(Time, f64)| piece.contains(*time) && !is_possible(*value);
+        let dropped = if has_impossible { samples.iter().filter(is_dropped).count() as u64 } else { 0 };
+        Self { steps: folder.finish(), evidence, dropped }
+    }
+
+    /// Turns a series that was folded as a ratio into the percentages that it was.
+    pub fn rescale_as_percent(&mut self) {
+        for cell in self.steps.cells_mut() {
+            (cell.value, cell.peak) = ((cell.value + 50) / 100, cell.peak / 100);
+        }
+    }
+}
+
+fn evidence(samples: &Samples, unit: Unit) -> Evidence {
+    let (mut above_ratio, mut above_one, mut fractions) = (0, false, 0);
+    for run in samples.runs() {
+        above_one |= run.value > 1.0 && run.value <= 100.0;
+        above_ratio += i64::from(run.value > MOST_RATIO && run.value <= 100.0) * run.count;
+        fractions += i64::from(run.value > 0.0 && run.value < 1.0) * run.count;
+    }
+    // A spike does not turn a ratio into percentages; it is dropped.
+    let is_percent = if unit == Unit::Percent { above_one } else { above_ratio > fractions };
+    Evidence { is_percent, has_fractions: fractions > 0 }
+}
+
+#[derive(Default)]
+struct Folder {
+    is_activity: bool,
+    steps: Stepped<Cell>,
+    /// The stretch being folded, and its finished cells.
+    stretch: Option<Span>,
+    cells: Vec<Cell>,
+    /// The step being folded.
+    step_end: Time,
+    weighted_sum: f64,
+    covered: i64,
+    peak: f64,
+}
+
+impl Folder {
+    #[inline]
+    fn add(&mut self, span: Span, value: f64) {
+        if span.is_empty() {
+            return;
+        }
+        match &mut self.stretch {
+            Some(stretch) if is_brief(Span::new(stretch.end, span.start)) => stretch.end = span.end,
+            _ => self.start_stretch(span),
+        }
+        let value = if self.is_activity && value > 1.0 { 1.0 } else { value };
+        let mut from = span.start;
+        while from < span.end {
+            if from >= self.step_end {
+                self.close_step();
+                self.step_end = self.step_end + Millis::STEP;
+            }
+            let to = span.end.min(self.step_end);
+            self.weighted_sum += value * (to.0 - from.0) as f64;
+            self.covered += to.0 - from.0;
+            self.peak = if value > self.peak { value } else { self.peak };
+            from = to;
+        }
+    }
+
+    fn start_stretch(&mut self, span: Span) {
+        self.close_stretch();
+        (self.stretch, self.step_end) = (Some(span), span.start.step().span().end);
+    }
+
+    fn close_step(&mut self) {
+        let weight = ((self.covered * 255 + Millis::STEP.0 - 1) / Millis::STEP.0) as u8;
+        self.cells.push(if self.is_activity {
+            let mean = self.weighted_sum / self.covered as f64;
+            // The nudge keeps a ratio of exactly 0.05 from rounding down to 4%.
+            Cell {
+                value: (mean * f64::from(Reading::FULL) + 0.5) as u16,
+                peak: (self.peak * 100.0 + 1e-6) as u8,
+                weight,
+            }
+        } else {
+            Cell { value: (self.peak as u32).div_ceil(Cell::MEMORY_UNIT) as u16, peak: 0, weight }
+        });
+        (self.weighted_sum, self.covered, self.peak) = (0.0, 0, 0.0);
+    }
+
+    fn close_stretch(&mut self) {
+        if let Some(stretch) = self.stretch.take() {
+            self.close_step();
+            self.steps.push(stretch, self.cells.drain(..));
+        }
+    }
+
+    fn finish(mut self) -> Stepped<Cell> {
+        self.close_stretch();
+        self.steps.shrink_to_fit();
+        self.steps
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fold(unit: Unit, values: &[f64]) -> Trace {
+        let samples = values.iter().enumerate().map(|(minute, value)| (Time(minute as i64 * 60_000), *value)).collect();
+        Trace::of(&samples, unit, Millis::MINUTE, Span::starting(Time(0), Millis::DAY))
+    }
+
+    fn cells(trace: &Trace) -> Vec<(u16, u8, u8)> {
+        let cells = trace.steps.cells(Span::starting(Time(0), Millis::DAY));
+        cells.map(|(_, _, cell)| (cell.value, cell.peak, cell.weight)).collect()
+    }
+
+    #[test]
+    fn a_step_has_the_mean_and_peak_of_the_time_that_was_sampled() {
+        assert_eq!(cells(&fold(Unit::Percent, &[0.0, 0.0, 20.0, 0.0, 0.0, 80.0])), [(400, 20, 255), (8000, 80, 51)]);
+    }
+
+    #[test]
+    fn impossible_samples_are_counted_and_leave_no_hole() {
+        let trace = fold(Unit::Percent, &[50.0, 4_294_967_295.0, f64::NAN, -1.0, 50.0]);
+        assert_eq!((cells(&trace), trace.dropped), (vec![(5000, 50, 102)], 3));
+        assert_eq!(fold(Unit::Other, &[9_223_372_036_854_775_794.0, 2_147_483_634.0, 5e12]).dropped, 2);
+    }
+
+    #[test]
+    fn the_values_decide_between_ratio_and_percent() {
+        assert_eq!(cells(&fold(Unit::Ratio, &[60.0; 5]))[0].0, 6000);
+        assert_eq!(cells(&fold(Unit::Ratio, &[0.6, 0.6, 60.0, 0.6, 0.6]))[0].0, 6000);
+        assert_eq!(cells(&fold(Unit::Ratio, &[1.29; 5]))[0].0, 10_000);
+    }
+}

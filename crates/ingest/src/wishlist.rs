@@ -1,0 +1,239 @@
+//! Which series to ask a store for.
+//!
+//! Most pods never touch a GPU node, so state is asked for in rounds, each narrowed by the answers so far: the nodes,
+//! then the pods on those with GPUs, then these pods' phases, labels and owners, then the owners' own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Gpu, Name, Span, Spans};
+use series::Selector;
+
+use crate::assemble::{NodeNames, has_gpus};
+use crate::collector::{ClusterRecords, Collector};
+use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
+use crate::telemetry::FIELDS;
+
+/// Remembers what was asked, so that each round asks only for what is new.
+#[derive(Debug)]
+pub struct Wishlist {
+    window: Span,
+    rounds: usize,
+    asked: BTreeSet<(&'static str, &'static str, Whom, Option<Name>)>,
+}
+
+/// The objects that a question is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Whom {
+    Everyone,
+    /// Everyone, but only if the store has no requests.
+    EveryoneForWantOfRequests,
+    GpuNodes,
+    /// Pods on GPU nodes, less the node agents that hold no GPU.
+    Tenants,
+    TenantsWithoutCreator,
+    FailedTenants,
+    /// Tenants in a cluster whose state has a hole, in which they may have started or ended.
+    TenantsNearHoles,
+    TenantNamespaces,
+    Owners(&'static str),
+    /// Cards whose memory size matters and is not implied by their model.
+    UnsizedCards,
+}
+
+type Condition = Option<(&'static str, &'static str)>;
+
+/// For whom a metric is asked, and under which further condition.
+fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
+    let (gpu, host) = (Some(("resource", Resource::GPU_PATTERN)), Some(("resource", Resource::HOST_PATTERN)));
+    let whom = match kind {
+        Kind::Node => Whom::GpuNodes,
+        Kind::Pod => Whom::Tenants,
+        Kind::Namespace => Whom::TenantNamespaces,
+        Kind::Owner(kind) => Whom::Owners(kind),
+    };
+    match topic {
+        Topic::Identity => vec![(Whom::Everyone, None)],
+        Topic::Labels if kind == Kind::Node => vec![(Whom::Everyone, None)],
+        Topic::Capacity(Some("nvidia_com_gpu")) | Topic::Request(Some("nvidia_com_gpu")) => {
+            vec![(Whom::Everyone, None)]
+        }
+        Topic::Capacity(None) | Topic::Request(None) | Topic::InitRequest => {
+            vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host)]
+        }
+        Topic::Limit => vec![(Whom::EveryoneForWantOfRequests, gpu)],
+        Topic::Allocatable(None) => vec![(Whom::GpuNodes, host)],
+        Topic::Placement | Topic::Request(Some(_)) => vec![(Whom::GpuNodes, None)],
+        Topic::Annotations => vec![(Whom::Everyone, Some(("annotation_gpuspend_io_intended", ".+")))],
+        Topic::Owner if kind == Kind::Pod => vec![(Whom::TenantsWithoutCreator, None)],
+        Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
+        Topic::Phase => vec![(whom, Some(("phase", "Succeeded|Failed")))],
+        Topic::Reason | Topic::Deleted => vec![(Whom::FailedTenants, None)],
+        Topic::Started | Topic::Completed => vec![(Whom::TenantsNearHoles, None)],
+        Topic::Capacity(Some(_))
+        | Topic::Allocatable(Some(_))
+        | Topic::Taint
+        | Topic::Created
+        | Topic::Labels
+        | Topic::Owner => {
+            vec![(whom, None)]
+        }
+    }
+}
+
+impl Wishlist {
+    /// A list for `window` on which nothing was asked yet.
+    pub fn new(window: Span) -> Self {
+        Self { window, rounds: 0, asked: BTreeSet::new() }
+    }
+
+    /// The telemetry that is always needed. It depends on no other answer, so it can be read beside the rounds.
+    pub fn telemetry() -> Vec<Selector> {
+        let fields = FIELDS.iter().filter(|field| !field.signal.is_card_size());
+        fields.map(|field| Selector::all(field.name).divisible_by("UUID")).collect()
+    }
+
+    /// What to ask next, given the answers in `collector`. Empty when there is nothing more to learn.
+    pub fn next_round(&mut self, collector: &Collector) -> Vec<Selector> {
+        self.rounds += 1;
+        // The first round finds the GPU nodes, and the second the pods on them.
+        let mut names = Names { knows_placements: self.rounds > 2, ..Names::default() };
+        collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
+        let lacks_requests = self.rounds > 1 && !names.has_gpu_requests;
+
+        let mut round = Vec::new();
+        for metric in METRICS {
+            for (whom, condition) in questions(metric.kind, metric.topic) {
+                let all = Selector::all(metric.name);
+                let selector = condition.map_or(all.clone(), |(label, pattern)| all.matching(label, pattern));
+                let kind = if whom == Whom::GpuNodes { Kind::Node } else { metric.kind };
+                match whom {
+                    Whom::EveryoneForWantOfRequests if !lacks_requests => {}
+                    Whom::Everyone | Whom::EveryoneForWantOfRequests => {
+                        round.extend(self.asked.insert((metric.name, "", whom, None)).then_some(selector));
+                    }
+                    _ => {
+                        for label in labels_in_use(collector, kind) {
+                            round.extend(self.narrowed(selector.clone(), label, whom, &names));
+                        }
+                    }
+                }
+            }
+        }
+        for field in FIELDS.iter().filter(|field| field.signal.is_card_size()) {
+            round.extend(self.narrowed(Selector::all(field.name), "UUID", Whom::UnsizedCards, &names));
+        }
+        round
+    }
+
+    /// `selector` for those of `whom` that it was not asked for before.
+    fn narrowed(&mut self, selector: Selector, label: &'static str, whom: Whom, names: &Names) -> Option<Selector> {
+        let is_new = |name: &&Name| self.asked.insert((selector.metric, label, whom, Some(Name::clone(name))));
+        let new: Vec<Name> = names.of.get(&whom)?.iter().filter(is_new).cloned().collect();
+        (!new.is_empty()).then(|| selector.among(label, new))
+    }
+}
+
+fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {
+    // Namespaces are first asked for by name, so there is no answer to learn their spelling from.
+    let is_used = |label: &&'static str| {
+        matches!(kind, Kind::Namespace | Kind::Owner(_)) || collector.spellings.contains(&(kind, *label))
+    };
+    let used: Vec<_> = kind.name_labels().iter().copied().filter(is_used).collect();
+    if used.is_empty() { kind.name_labels().to_vec() } else { used }
+}
+
+/// The names known so far, over all clusters. Asking for a name in a cluster that it does not matter in does no harm.
+#[derive(Default)]
+struct Names {
+    of: BTreeMap<Whom, BTreeSet<Name>>,
+    has_gpu_requests: bool,
+    knows_placements: bool,
+}
+
+impl Names {
+    fn add(&mut self, whom: Whom, name: &Name) {
+        self.of.entry(whom).or_default().insert(name.clone());
+    }
+
+    fn gather(&mut self, cluster: &ClusterRecords, window: Span) {
+        let state = &cluster.state;
+        let node_names = NodeNames::of(state);
+        let mut has_hami = false;
+        for (path, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
+            self.add(Whom::GpuNodes, &path.name);
+        }
+        let has_holes = !Spans::from(window).minus(&state.observed()).is_empty();
+        let named: BTreeSet<&Path> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
+        for (path, pod) in state.of_kind(Kind::Pod) {
+            for (fact, _) in pod.facts() {
+                if let Fact::Request(request) = fact {
+                    has_hami |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
+                }
+                if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {
+                    self.add(Whom::GpuNodes, node);
+                    self.has_gpu_requests = true;
+                }
+            }
+            if is_tenant(pod) {
+                self.add_tenant(cluster, path, pod, has_holes);
+            }
+        }
+        named.iter().for_each(|pod| self.add(Whom::TenantNamespaces, &pod.namespace));
+        let models: BTreeSet<_> = cluster.telemetry.iter().map(|series| (&series.model, &series.card)).collect();
+        for (model, card) in models {
+            if has_hami || model.as_ref().is_none_or(|model| Gpu::identify(model, None).spec.is_none()) {
+                self.add(Whom::UnsizedCards, card);
+            }
+        }
+        let hosts: BTreeSet<&Name> = cluster.telemetry.iter().flat_map(|series| &series.target.hosts).collect();
+        for host in hosts.into_iter().filter(|_| !state.is_empty()) {
+            self.add(Whom::GpuNodes, node_names.find(host).unwrap_or(host));
+        }
+    }
+
+    fn add_tenant(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
+        self.add(Whom::Tenants, &path.name);
+        self.add(Whom::TenantNamespaces, &path.namespace);
+        if has_holes {
+            self.add(Whom::TenantsNearHoles, &path.name);
+        }
+        if pod.facts().any(|(fact, values)| *fact == Fact::Failed && values.set().next().is_some()) {
+            self.add(Whom::FailedTenants, &path.name);
+        }
+        if self.knows_placements && lacks_creator(pod) {
+            self.add(Whom::TenantsWithoutCreator, &path.name);
+        }
+        for owner in owners(pod) {
+            let path = Path { namespace: path.namespace.clone(), name: owner.name.clone() };
+            let above = cluster.state.owner(&owner.kind, &path).into_iter().flat_map(owners).cloned();
+            [owner.clone()]
+                .into_iter()
+                .chain(above)
+                .chain(owner.implied_owner())
+                .for_each(|owner| self.add_owner(&owner));
+        }
+    }
+
+    fn add_owner(&mut self, owner: &Owner) {
+        for metric in METRICS {
+            match metric.kind {
+                Kind::Owner(kind) if kind == &*owner.kind => return self.add(Whom::Owners(kind), &owner.name),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn lacks_creator(pod: &Object) -> bool {
+    let mut placements = pod.facts().filter(|(fact, _)| matches!(fact, Fact::Placement { .. })).peekable();
+    placements.peek().is_none() || placements.any(|(fact, _)| fact.owner().is_none())
+}
+
+fn is_tenant(pod: &Object) -> bool {
+    let is_agent = owners(pod).any(Owner::is_node_agent);
+    pod.facts().any(|(fact, _)| fact.node().is_some() && (!is_agent || fact.is_gpu_request()))
+}
+
+fn owners(object: &Object) -> impl Iterator<Item = &Owner> {
+    object.facts().filter_map(|(fact, _)| fact.owner())
+}

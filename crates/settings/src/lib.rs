@@ -1,0 +1,136 @@
+//! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
+
+mod intended;
+mod prices;
+mod reserved;
+mod teams;
+mod thresholds;
+mod values;
+
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+pub use intended::{Intended, IntendedMatch, Reason};
+pub use prices::{Basis, MachineMatch, Offering, PriceRule};
+pub use teams::Teams;
+pub use thresholds::{Fit, RuleName, Thresholds};
+pub use values::{Amount, Currency, Day, Hours, Pattern, Ratio, Zone, nearest};
+
+/// The user's settings.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The currency of reports and of the prices in these settings.
+    pub currency: Currency,
+    /// Units of `currency` for one US dollar.
+    usd_rate: Option<values::Positive>,
+    timezone: Zone,
+    /// The user's own prices. The first that matches a node applies.
+    #[serde(rename = "price")]
+    pub prices: Vec<PriceRule>,
+    /// Machines that work may move to, besides the catalog's.
+    #[serde(rename = "offering")]
+    pub offerings: Vec<Offering>,
+    /// How pods map to teams.
+    pub teams: Teams,
+    /// Waste that is chosen.
+    pub intended: Vec<Intended>,
+    /// When rules fire.
+    pub rules: Thresholds,
+    /// When a workload fits a card.
+    pub fit: Fit,
+    commitment: Vec<reserved::Commitment>,
+    cluster: Vec<reserved::Cluster>,
+    budget: Vec<reserved::Budget>,
+    training: Option<reserved::Training>,
+}
+
+/// Settings that can't be used. The message shows the line.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{}", .error.to_string().trim_end(), .suggestion.as_ref().map(|key| format!("\nDid you mean `{key}`?")).unwrap_or_default())]
+pub struct SettingsError {
+    error: toml::de::Error,
+    suggestion: Option<String>,
+}
+
+impl Settings {
+    /// Reads settings from TOML.
+    pub fn parse(text: &str) -> Result<Self, SettingsError> {
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            // Serde quotes the unknown word first, then those that it expected.
+            let mut quoted = error.message().split('`').skip(1).step_by(2);
+            let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
+            let suggestion = unknown.and_then(|unknown| nearest(unknown, quoted)).map(str::to_owned);
+            SettingsError { error, suggestion }
+        })
+    }
+
+    /// The time zone of days, months and hours of the day.
+    pub fn zone(&self) -> &TimeZone {
+        &self.timezone.0
+    }
+
+    /// What a catalog price is multiplied by. None if the catalog can't be used, for want of a rate.
+    pub fn catalog_rate(&self) -> Option<f64> {
+        if self.currency == Currency::default() { Some(1.0) } else { self.usd_rate.map(|rate| rate.0) }
+    }
+
+    /// The tables that are valid, and that no command acts on.
+    pub fn without_effect(&self) -> Vec<&'static str> {
+        let tables = [
+            ("[[commitment]]", !self.commitment.is_empty()),
+            ("[[cluster]]", !self.cluster.is_empty()),
+            ("[[budget]]", !self.budget.is_empty()),
+            ("[training]", self.training.is_some()),
+        ];
+        tables.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(text: &str) -> String {
+        Settings::parse(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_mistyped_key_shows_its_line_and_the_nearest_key() {
+        let message = error("currency = \"EUR\"\n\n[[price]]\nnode_huor = 3\n");
+        assert!(message.contains("line 4") && message.ends_with("Did you mean `node_hour`?"), "{message}");
+    }
+
+    #[test]
+    fn values_that_would_give_a_wrong_bill_are_refused() {
+        let cases = [
+            ("[[price]]\nnode_hour = -1", "not a price"),
+            ("[[price]]\nnode_hour = nan", "not a price"),
+            ("[[price]]\nnode_hour = 1\ngpu_hour = 1", "only one of"),
+            ("[[price]]\nmatch = { pool = \"a\" }", "needs"),
+            ("[[price]]\ndiscount = 30", "0.3 or \"30%\""),
+            ("[[price]]\nmatch = { capacity_type = \"cheap\" }\nnode_hour = 1", "on-demand, spot or reserved"),
+            ("[[offering]]\ninstance_type = \"x\"\ngpu_model = \"Z9\"", "not a GPU model"),
+            ("timezone = \"Mars/Olympus\"", "not a time zone"),
+            ("currency = \"euros\"", "three letters"),
+            ("usd_rate = 0", "above zero"),
+            ("[[intended]]\nmatch = { rule = \"idle-gpus\" }\nreason = \"other\"", "Did you mean `idle-gpu`?"),
+            ("[[intended]]\nmatch = {}\nreason = \"other\"", "would excuse every finding"),
+        ];
+        for (text, expected) in cases {
+            assert!(error(text).contains(expected), "{text}: {}", error(text));
+        }
+    }
+
+    #[test]
+    fn dates_and_ratios_are_read_as_people_type_them() {
+        for (until, discount) in [("2027-03-31", "0.3"), ("\"2027-03-31\"", "\"30%\"")] {
+            let text = format!(
+                "[[intended]]\nmatch = {{ pool = \"a\" }}\nreason = \"other\"\nuntil = {until}\n[[price]]\ndiscount = {discount}"
+            );
+            let settings = Settings::parse(&text).unwrap();
+            assert_eq!(settings.intended[0].until.unwrap().0.to_string(), "2027-03-31");
+            assert_eq!(settings.prices[0].basis, Basis::Discount(0.3));
+        }
+    }
+}

@@ -1,0 +1,157 @@
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+
+use model::{CapacityType, Gpu, Machine, Rate, label_key};
+use serde::Deserialize;
+
+use crate::values::Positive;
+use crate::{Amount, Pattern, Ratio};
+
+/// A `[[price]]`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "WrittenPrice")]
+pub struct PriceRule {
+    /// The nodes that it prices.
+    pub matches: MachineMatch,
+    /// What they cost.
+    pub basis: Basis,
+    /// What those of them cost that are spot.
+    pub spot_node_hour: Option<Rate>,
+    /// Whether they are owned or prepaid.
+    pub committed: bool,
+}
+
+/// How a `[[price]]` gives its price.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    /// For the whole node.
+    NodeHour(Rate),
+    /// For each card.
+    GpuHour(Rate),
+    /// As a fraction off the catalog's price.
+    Discount(f64),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenPrice {
+    #[serde(default, rename = "match")]
+    matches: MachineMatch,
+    node_hour: Option<Amount>,
+    gpu_hour: Option<Amount>,
+    discount: Option<Ratio>,
+    spot_node_hour: Option<Amount>,
+    #[serde(default)]
+    committed: bool,
+}
+
+impl TryFrom<WrittenPrice> for PriceRule {
+    type Error = &'static str;
+    fn try_from(written: WrittenPrice) -> Result<Self, Self::Error> {
+        let basis = match (written.node_hour, written.gpu_hour, written.discount) {
+            (Some(amount), None, None) => Basis::NodeHour(amount.0),
+            (None, Some(amount), None) => Basis::GpuHour(amount.0),
+            (None, None, Some(ratio)) => Basis::Discount(ratio.0),
+            (None, None, None) if written.committed || written.spot_node_hour.is_some() => Basis::Discount(0.0),
+            (None, None, None) => return Err("a [[price]] needs node_hour, gpu_hour or discount"),
+            _ => return Err("a [[price]] takes only one of node_hour, gpu_hour and discount"),
+        };
+        let spot_node_hour = written.spot_node_hour.map(|amount| amount.0);
+        Ok(Self { matches: written.matches, basis, spot_node_hour, committed: written.committed })
+    }
+}
+
+/// Conditions on a node, all of which must hold.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MachineMatch {
+    instance_type: Option<Pattern>,
+    gpu_model: Option<String>,
+    pool: Option<Pattern>,
+    cluster: Option<Pattern>,
+    region: Option<Pattern>,
+    capacity_type: Option<WrittenCapacityType>,
+    labels: BTreeMap<String, Pattern>,
+}
+
+impl MachineMatch {
+    /// Whether it names an instance type or a GPU model.
+    pub fn names_hardware(&self) -> bool {
+        self.instance_type.is_some() || self.gpu_model.is_some()
+    }
+
+    /// Whether `machine`, in `cluster`, meets every condition.
+    pub fn holds_for(&self, cluster: &str, machine: &Machine) -> bool {
+        let has_label = |(key, value): (&String, &Pattern)| {
+            machine.labels.get(&label_key(key)).is_some_and(|own| value.matches(own))
+        };
+        Pattern::allows(&self.instance_type, machine.instance_type.as_deref())
+            && Pattern::allows(&self.pool, machine.pool.as_deref())
+            && Pattern::allows(&self.cluster, Some(cluster))
+            && Pattern::allows(&self.region, machine.region.as_deref())
+            && self.gpu_model.as_ref().is_none_or(|model| machine.gpu.is_named(model))
+            && self.capacity_type.is_none_or(|wanted| wanted.0 == machine.capacity_type())
+            && self.labels.iter().all(has_label)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct WrittenCapacityType(CapacityType);
+
+impl TryFrom<String> for WrittenCapacityType {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        CapacityType::named(&text)
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a capacity type: give on-demand, spot or reserved"))
+    }
+}
+
+/// An `[[offering]]`: a machine that work may move to.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Offering {
+    /// Its name.
+    pub instance_type: String,
+    gpu_model: KnownGpu,
+    gpus: NonZeroU16,
+    vcpus: Positive,
+    memory_gib: Positive,
+    /// Its price.
+    pub node_hour: Amount,
+    /// Its price as a spot node.
+    pub spot_node_hour: Option<Amount>,
+}
+
+impl Offering {
+    /// The model of its cards.
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu_model.0
+    }
+
+    /// How many cards it has.
+    pub fn cards(&self) -> u32 {
+        self.gpus.get().into()
+    }
+
+    /// Its processors and memory.
+    pub fn capacity(&self) -> model::Resources {
+        model::Resources { cpus: self.vcpus.0, memory_gib: self.memory_gib.0 }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct KnownGpu(Gpu);
+
+impl TryFrom<String> for KnownGpu {
+    type Error = String;
+    fn try_from(text: String) -> Result<Self, String> {
+        let gpu = Gpu::identify(&text, None);
+        let error = || {
+            format!("`{text}` is not a GPU model whose specification is known: give one such as A10G, L4 or A100-80GB")
+        };
+        gpu.spec.map(|_| Self(gpu)).ok_or_else(error)
+    }
+}

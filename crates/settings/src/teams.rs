@@ -1,0 +1,58 @@
+use std::collections::BTreeMap;
+
+use model::{Name, Pod, Time, label_key};
+use serde::Deserialize;
+
+use crate::Pattern;
+
+/// `[teams]`: who is billed for a pod.
+#[derive(Debug, Deserialize)]
+#[serde(from = "WrittenTeams")]
+pub struct Teams {
+    labels: Vec<String>,
+    aliases: BTreeMap<String, String>,
+    /// The most exact pattern first.
+    namespaces: Vec<(Pattern, String)>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenTeams {
+    labels: Vec<String>,
+    aliases: BTreeMap<String, String>,
+    namespaces: BTreeMap<String, String>,
+}
+
+impl Default for WrittenTeams {
+    fn default() -> Self {
+        Self { labels: vec!["team".to_owned()], aliases: BTreeMap::new(), namespaces: BTreeMap::new() }
+    }
+}
+
+impl Default for Teams {
+    fn default() -> Self {
+        WrittenTeams::default().into()
+    }
+}
+
+impl From<WrittenTeams> for Teams {
+    fn from(written: WrittenTeams) -> Self {
+        let mut namespaces: Vec<_> = written.namespaces.into_iter().collect();
+        namespaces.sort_by_key(|(pattern, _)| (pattern.contains(['*', '?']), std::cmp::Reverse(pattern.len())));
+        Self {
+            labels: written.labels.iter().map(|key| label_key(key)).collect(),
+            aliases: written.aliases,
+            namespaces: namespaces.into_iter().map(|(pattern, team)| (pattern.into(), team)).collect(),
+        }
+    }
+}
+
+impl Teams {
+    /// The team of `pod` at `time`: by the first label that it has or inherits, else by its namespace.
+    pub fn of(&self, pod: &Pod, time: Time) -> Option<Name> {
+        let by_label = self.labels.iter().find_map(|key| pod.label(key, time)).map(|team| &**team);
+        let by_namespace = || self.namespaces.iter().find(|(pattern, _)| pattern.matches(&pod.workload.namespace));
+        let team = by_label.or_else(|| by_namespace().map(|(_, team)| team.as_str()))?;
+        Some(self.aliases.get(team).map_or(team, String::as_str).into())
+    }
+}

@@ -1,0 +1,115 @@
+use model::Millis;
+use serde::Deserialize;
+
+use crate::{Hours, Ratio};
+
+/// The rules. Of two findings on one subject, the earlier rule's is nearer the root cause.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "`gpuspend explain` describes each")]
+pub enum RuleName {
+    IdleGpu,
+    EmptyNode,
+    WrongGpuType,
+    NoAutoscaling,
+    UntaintedGpuPool,
+    CpuPodsOnGpuNodes,
+}
+
+impl RuleName {
+    /// The name as settings and documents spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::IdleGpu => "idle-gpu",
+            Self::EmptyNode => "empty-node",
+            Self::WrongGpuType => "wrong-gpu-type",
+            Self::NoAutoscaling => "no-autoscaling",
+            Self::UntaintedGpuPool => "untainted-gpu-pool",
+            Self::CpuPodsOnGpuNodes => "cpu-pods-on-gpu-nodes",
+        }
+    }
+}
+
+/// Declares a table of settings in which every key has a default.
+macro_rules! table {
+    ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name { $($(#[$doc])* pub $key: $kind,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($key: $default,)* }
+            }
+        }
+    };
+}
+
+/// `[rules.NAME]`: when each rule fires.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "each field's type describes it")]
+pub struct Thresholds {
+    pub idle_gpu: IdleGpu,
+    pub empty_node: EmptyNode,
+    pub wrong_gpu_type: WrongGpuType,
+    pub no_autoscaling: NoAutoscaling,
+    pub cpu_pods_on_gpu_nodes: CpuPodsOnGpuNodes,
+}
+
+table! {
+    /// `[rules.idle-gpu]`
+    IdleGpu {
+        /// How long on end all of a workload's GPUs must be idle.
+        hours: Hours = Hours(Millis::HOUR * 4),
+    }
+}
+
+table! {
+    /// `[rules.empty-node]`
+    EmptyNode {
+        /// How long on end a node must be empty.
+        hours: Hours = Hours(Millis::HOUR),
+    }
+}
+
+table! {
+    /// `[rules.wrong-gpu-type]`
+    WrongGpuType {
+        /// The mean utilization under which a cheaper model is looked for.
+        utilization_below: Ratio = Ratio(0.3),
+    }
+}
+
+table! {
+    /// `[rules.no-autoscaling]`
+    NoAutoscaling {
+        /// The mean utilization under which a fixed size is questioned.
+        utilization_below: Ratio = Ratio(0.5),
+        /// The most that the size may move and still count as fixed.
+        size_moves_at_most: Ratio = Ratio(0.1),
+        /// The least that the load must fall from its peak to its trough.
+        load_falls_by: Ratio = Ratio(0.4),
+    }
+}
+
+table! {
+    /// `[rules.cpu-pods-on-gpu-nodes]`
+    CpuPodsOnGpuNodes {
+        /// How long a workload's pods must run there in all. It spares the validators that run when a node starts.
+        hours: Hours = Hours(Millis::MINUTE * 15),
+    }
+}
+
+table! {
+    /// `[fit]`: when a workload fits a card.
+    Fit {
+        /// What is added to its peak memory.
+        memory_headroom: Ratio = Ratio(0.1),
+        /// The highest projected load.
+        load_at_most: Ratio = Ratio(0.8),
+        /// The share of steps in which the load must stay within that.
+        share_of_steps: Ratio = Ratio(0.99),
+    }
+}

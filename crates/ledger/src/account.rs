@@ -1,0 +1,223 @@
+//! Sums a node's moments into lines, and notes on the way what the rules will ask about.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::tz::TimeZone;
+use model::{GpuTime, Millis, Money, Node, Span, Spans, Step, Time};
+
+use crate::attribution::{Moment, Use, attribute};
+use crate::{Amount, Bucket, Entry, Key, Price, Totals};
+
+/// The books of one node.
+pub struct Account<'a> {
+    /// The node.
+    pub node: &'a Node,
+    /// Its price, if one was found.
+    pub price: Option<Price>,
+    /// What each of its pods did, in the node's order.
+    pub activity: Vec<Activity>,
+    /// When a GPU was active that no pod held.
+    pub busy_unheld: Spans,
+    /// How much GPU time that was.
+    pub busy_unheld_time: GpuTime,
+    lines: Vec<Line>,
+}
+
+/// What one pod did with its GPUs.
+#[derive(Clone, Debug, Default)]
+pub struct Activity {
+    /// When all of them were measured and idle.
+    pub idle: Spans,
+    /// Each hour in which it held any, in order.
+    pub hours: Vec<HourlyLoad>,
+}
+
+/// GPU time in one hour.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HourlyLoad {
+    /// The hour, counted from the Unix epoch.
+    pub hour: i64,
+    /// What was paid for.
+    pub held: GpuTime,
+    /// The part of that which has telemetry.
+    pub measured: GpuTime,
+    /// The utilized part of that.
+    pub utilized: GpuTime,
+}
+
+/// The time of one payer in one period, in which its labels stayed the same.
+struct Line {
+    pod: Option<usize>,
+    at: Time,
+    time: [GpuTime; Bucket::ALL.len()],
+    measured: GpuTime,
+    utilized: GpuTime,
+}
+
+impl<'a> Account<'a> {
+    pub(crate) fn new(node: &'a Node, price: Option<Price>, periods: &Periods) -> Self {
+        let activity = vec![Activity::default(); node.pods.len()];
+        let mut account = Self {
+            node,
+            price,
+            activity,
+            busy_unheld: Spans::default(),
+            busy_unheld_time: GpuTime::ZERO,
+            lines: Vec::new(),
+        };
+        let mut index = LineIndex::new(node);
+        attribute(node, |moment| account.book(moment, periods.of(moment.span.start.step()), &mut index));
+        account
+    }
+
+    /// What `time` on this node costs.
+    pub fn amount(&self, time: GpuTime) -> Amount {
+        match &self.price {
+            Some(price) => Amount { time, cost: price.gpu_hour * time, unpriced: GpuTime::ZERO },
+            None => Amount { time, cost: Money::ZERO, unpriced: time },
+        }
+    }
+
+    /// Its lines, priced.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.lines.iter().map(|line| {
+            let mut totals = Totals::default();
+            (totals.measured, totals.utilized) = (line.measured, line.utilized);
+            Bucket::ALL.into_iter().for_each(|bucket| totals[bucket] = self.amount(line.time[bucket as usize]));
+            Entry { account: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals }
+        })
+    }
+
+    fn book(&mut self, moment: &Moment, period: u32, index: &mut LineIndex) {
+        let (span, length) = (moment.span, moment.span.length());
+        let whole = self.node.gpu_time(span);
+        // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
+        let (mut cards, mut booked) = (0.0, GpuTime::ZERO);
+        let mut take = |part: f64| {
+            cards += part;
+            let before = std::mem::replace(&mut booked, GpuTime::of(cards, length).min(whole));
+            booked - before
+        };
+        let mut held = GpuTime::ZERO;
+        for (&pod, paid) in moment.pods.iter().zip(moment.uses) {
+            let Use { used, underused, idle, unmeasured, utilized } = *paid;
+            let parts = [
+                (Bucket::Used, used),
+                (Bucket::Underused, underused),
+                (Bucket::Idle, idle),
+                (Bucket::Unmeasured, unmeasured),
+            ]
+            .map(|(bucket, cards)| (bucket, take(cards)));
+            let measured = parts[0].1 + parts[1].1 + parts[2].1;
+            let load = HourlyLoad {
+                hour: span.start.0.div_euclid(Millis::HOUR.0),
+                held: measured + parts[3].1,
+                measured,
+                utilized: GpuTime::of(utilized, length).min(measured),
+            };
+            let has_failed = index.has_failed[pod];
+            let line = index.line(&mut self.lines, Some(pod), period, span.start);
+            for (bucket, time) in parts {
+                line.time[if has_failed { Bucket::Failed } else { bucket } as usize] += time;
+            }
+            line.measured += load.measured;
+            line.utilized += load.utilized;
+            held += load.held;
+            self.activity[pod].note(span, load, load.held == parts[2].1);
+        }
+        if held < whole {
+            let bucket = if moment.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
+            index.line(&mut self.lines, None, period, span.start).time[bucket as usize] += whole - held;
+        }
+        if moment.busy_unheld > 0.0 {
+            self.busy_unheld.push(span);
+            self.busy_unheld_time += GpuTime::of(moment.busy_unheld, length);
+        }
+    }
+}
+
+impl Activity {
+    fn note(&mut self, span: Span, load: HourlyLoad, is_idle: bool) {
+        if is_idle {
+            self.idle.push(span);
+        }
+        match self.hours.last_mut().filter(|last| last.hour == load.hour) {
+            Some(last) => last.add(&load),
+            None => self.hours.push(load),
+        }
+    }
+}
+
+impl HourlyLoad {
+    /// Adds the times of `other`.
+    pub fn add(&mut self, other: &HourlyLoad) {
+        self.held += other.held;
+        self.measured += other.measured;
+        self.utilized += other.utilized;
+    }
+}
+
+/// Finds the line of a payer, a period and a state of the payer's labels.
+struct LineIndex {
+    has_failed: Vec<bool>,
+    relabelled: Vec<Vec<Time>>,
+    all: HashMap<LineKey, usize>,
+    /// Each payer's last line, which is nearly always the next one too. The last entry is for no pod.
+    latest: Vec<Option<(LineKey, usize)>>,
+}
+
+type LineKey = (Option<usize>, u32, usize);
+
+impl LineIndex {
+    fn new(node: &Node) -> Self {
+        Self {
+            has_failed: node.pods.iter().map(|pod| pod.failed_run()).collect(),
+            relabelled: node.pods.iter().map(|pod| pod.label_changes().collect()).collect(),
+            all: HashMap::new(),
+            latest: vec![None; node.pods.len() + 1],
+        }
+    }
+
+    fn line<'a>(&mut self, lines: &'a mut Vec<Line>, pod: Option<usize>, period: u32, at: Time) -> &'a mut Line {
+        let relabellings = pod.map_or(0, |pod| self.relabelled[pod].iter().filter(|time| **time <= at).count());
+        let (key, payer) = ((pod, period, relabellings), pod.unwrap_or(self.relabelled.len()));
+        let position = match self.latest[payer] {
+            Some((latest, position)) if latest == key => position,
+            _ => *self.all.entry(key).or_insert_with(|| {
+                lines.push(Line {
+                    pod,
+                    at,
+                    time: Default::default(),
+                    measured: GpuTime::ZERO,
+                    utilized: GpuTime::ZERO,
+                });
+                lines.len() - 1
+            }),
+        };
+        self.latest[payer] = Some((key, position));
+        &mut lines[position]
+    }
+}
+
+/// Numbers the steps of a window alike wherever no key tells them apart.
+pub(crate) struct Periods {
+    first: Step,
+    by_step: Vec<u32>,
+}
+
+impl Periods {
+    pub fn new(window: Span, zone: &TimeZone, keys: &[Key]) -> Self {
+        let mut numbers = BTreeMap::new();
+        let mut number = |(_, part): (Step, Span)| {
+            let next = numbers.len() as u32;
+            *numbers
+                .entry(keys.iter().filter_map(|key| key.period(part.start, zone)).collect::<Vec<_>>())
+                .or_insert(next)
+        };
+        Self { first: window.start.step(), by_step: window.steps().map(&mut number).collect() }
+    }
+
+    fn of(&self, step: Step) -> u32 {
+        self.by_step[(step.0 - self.first.0) as usize]
+    }
+}

@@ -1,0 +1,191 @@
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::civil::Date;
+use model::CapacityType;
+use settings::Settings;
+
+use crate::{Entry, Key, KeyError, NONE, UNALLOCATED};
+
+/// Chooses entries. It never changes what one costs.
+#[derive(Clone, Debug, Default)]
+pub struct Filter(Vec<Condition>);
+
+/// A key's value is, or is not, one of some values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    key: Key,
+    is_among: bool,
+    values: Vec<String>,
+}
+
+/// A condition that can't be read.
+#[derive(Debug, thiserror::Error)]
+pub enum FilterError {
+    /// It has no operator, or no value.
+    #[error("`{0}` is not a filter. Write KEY=VALUE or KEY!=VALUE")]
+    NotACondition(String),
+    /// A label selector is malformed.
+    #[error("`{0}` is not a label selector. Write team=search, tier!=dev, `app in (a,b)`, team or !team")]
+    NotASelector(String),
+    /// Its key is unknown.
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    /// The key never has such a value.
+    #[error("`{value}` is no {key}. Write it as {example}")]
+    Value {
+        /// The key.
+        key: Key,
+        /// What was typed.
+        value: String,
+        /// A value that the key can have.
+        example: &'static str,
+    },
+}
+
+impl Filter {
+    /// All of `conditions` must hold, except that several `=` on one key are alternatives. All of `selector` must hold.
+    pub fn new(conditions: impl IntoIterator<Item = Condition>, selector: impl IntoIterator<Item = Condition>) -> Self {
+        let mut all: Vec<Condition> = Vec::new();
+        for condition in conditions {
+            match all.iter_mut().find(|other| (&other.key, other.is_among) == (&condition.key, condition.is_among)) {
+                Some(other) => other.values.extend(condition.values),
+                None => all.push(condition),
+            }
+        }
+        all.extend(selector);
+        Self(all)
+    }
+
+    /// Its conditions.
+    pub fn conditions(&self) -> &[Condition] {
+        &self.0
+    }
+
+    /// The keys that it looks at.
+    pub fn keys(&self) -> impl Iterator<Item = Key> + '_ {
+        self.0.iter().map(|condition| condition.key.clone())
+    }
+
+    pub(crate) fn passes(&self, entry: &Entry, settings: &Settings) -> bool {
+        self.0.iter().all(|condition| condition.holds(entry, settings))
+    }
+}
+
+impl Condition {
+    /// The value of `key` is `value`.
+    pub fn equal(key: Key, value: &str) -> Self {
+        Self { key, is_among: true, values: vec![value.trim().to_owned()] }
+    }
+
+    /// The conditions of a label selector, as kubectl takes it.
+    pub fn selector(text: &str) -> Result<Vec<Self>, FilterError> {
+        let mut depth = 0;
+        let terms = text.split(|letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            letter == ',' && depth == 0
+        });
+        terms
+            .map(|term| Self::selector_term(term.trim()).ok_or_else(|| FilterError::NotASelector(text.to_owned())))
+            .collect()
+    }
+
+    fn selector_term(term: &str) -> Option<Self> {
+        let (label, is_among, values) = if let Some((label, is_among, value)) = comparison(term) {
+            (label, is_among, vec![if value.is_empty() { NONE } else { value }])
+        } else if let Some((head, list)) = term.strip_suffix(')').and_then(|term| term.split_once('(')) {
+            let (label, operator) = head.trim().split_once(' ')?;
+            let is_among = ["notin", "in"].iter().position(|known| *known == operator.trim())? == 1;
+            (label, is_among, list.split(',').map(str::trim).collect())
+        } else {
+            (term.trim_start_matches('!').trim(), term.starts_with('!'), vec![NONE])
+        };
+        let is_label =
+            !label.is_empty() && label.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_./".contains(letter));
+        is_label.then(|| Self {
+            key: Key::Label(label.to_owned()),
+            is_among,
+            values: values.into_iter().map(str::to_owned).collect(),
+        })
+    }
+
+    fn holds(&self, entry: &Entry, settings: &Settings) -> bool {
+        if self.key.is_of_holder() && entry.pod.is_none() {
+            return self.is_among && self.values.iter().any(|value| value == UNALLOCATED);
+        }
+        let own = self.key.value(entry, settings);
+        let is_own = |value: &String| match self.key {
+            Key::GpuModel => entry.account.node.machine.gpu.is_named(value),
+            Key::Kind => own.eq_ignore_ascii_case(value),
+            _ => *own == **value,
+        };
+        self.values.iter().any(is_own) == self.is_among
+    }
+}
+
+/// `left=right`, `left==right` or `left!=right`, with whether they are to be equal.
+fn comparison(text: &str) -> Option<(&str, bool, &str)> {
+    let (left, right) = text.split_once('=')?;
+    let right = right.strip_prefix('=').unwrap_or(right).trim();
+    Some(left.strip_suffix('!').map_or((left.trim(), true, right), |left| (left.trim(), false, right)))
+}
+
+impl FromStr for Condition {
+    type Err = FilterError;
+    fn from_str(text: &str) -> Result<Self, FilterError> {
+        let parts = comparison(text).filter(|(_, _, value)| !value.is_empty());
+        let (key, is_among, value) = parts.ok_or_else(|| FilterError::NotACondition(text.to_owned()))?;
+        let key: Key = key.parse()?;
+        let date =
+            |text: &str, format| Date::strptime("%Y-%m-%d", text).ok().map(|date| date.strftime(format).to_string());
+        let (spelled, example) = match key {
+            Key::CapacityType => {
+                (CapacityType::named(value).map(|known| known.as_str().to_owned()), "on-demand, spot or reserved")
+            }
+            Key::HourOfDay => {
+                (value.parse::<u8>().ok().filter(|hour| *hour < 24).map(|hour| format!("{hour:02}")), "0 to 23")
+            }
+            Key::Day => (date(value, "%Y-%m-%d"), "2026-11-02"),
+            Key::Month => (date(&format!("{value}-01"), "%Y-%m"), "2026-11"),
+            _ => (Some(value.to_owned()), ""),
+        };
+        let spelled =
+            spelled.ok_or_else(|| FilterError::Value { key: key.clone(), value: value.to_owned(), example })?;
+        Ok(Self { key, is_among, values: vec![spelled] })
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}{}", self.key, if self.is_among { "=" } else { "!=" }, self.values.join("|"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selectors_are_read_as_kubectl_reads_them() {
+        let read = Condition::selector("team==search, app in (a, b),tier notin (dev),owner,!temp,env!=test").unwrap();
+        let spelled: Vec<_> = read.iter().map(ToString::to_string).collect();
+        let expected = [
+            "label:team=search",
+            "label:app=a|b",
+            "label:tier!=dev",
+            "label:owner!=(none)",
+            "label:temp=(none)",
+            "label:env!=test",
+        ];
+        assert_eq!(spelled, expected);
+        assert!(["", "a,,b", "a within (b)", "a b", "=b"].iter().all(|text| Condition::selector(text).is_err()));
+    }
+
+    #[test]
+    fn a_value_that_a_key_never_has_is_refused() {
+        assert_eq!("Hour_of_day = 9".parse::<Condition>().unwrap().to_string(), "hour-of-day=09");
+        for text in ["hour-of-day=24", "day=monday", "capacity-type=cheap", "team", "team=", "teem=a"] {
+            assert!(text.parse::<Condition>().is_err(), "{text}");
+        }
+    }
+}

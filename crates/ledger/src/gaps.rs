@@ -1,0 +1,136 @@
+//! What the books could not price or measure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Gap, GapCode, GpuTime, Name, Provider, counted, listed};
+
+use crate::{Amount, Bucket, Entry, Estimate, Filter, Key, Ledger, PriceSource};
+
+/// Less than this shows as no hours at all. It is the skew between two exporters' scrapes.
+const LEAST_HOURS: f64 = 0.05;
+
+/// Some time, and the nodes that it was on.
+#[derive(Default)]
+struct Affected<'a> {
+    amount: Amount,
+    nodes: BTreeSet<(&'a Name, &'a Name)>,
+}
+
+impl<'a> Affected<'a> {
+    fn add(&mut self, entry: &Entry<'a>, amount: Amount) {
+        if amount.time > GpuTime::ZERO {
+            self.amount += amount;
+            self.nodes.insert((&entry.account.node.cluster.name, &entry.account.node.name));
+        }
+    }
+
+    /// `12.0 GPU-hours on 2 nodes (a, b)`
+    fn describe(&self) -> String {
+        let nodes =
+            format!("{} ({})", counted(self.nodes.len(), "node"), listed(self.nodes.iter().map(|(_, name)| name)));
+        format!("{:.1} GPU-hours on {nodes}", self.amount.time.hours())
+    }
+}
+
+impl Ledger<'_> {
+    /// The history's gaps, and those of the entries that pass `filter`, the gravest first.
+    pub fn gaps(&self, filter: &Filter) -> Vec<Gap> {
+        let [mut unmeasured, mut unpriced, mut assumed] = [(); 3].map(|()| Affected::default());
+        let mut estimated: BTreeMap<Estimate, Affected> = BTreeMap::new();
+        for entry in self.entries(filter) {
+            let (all, machine) = (entry.totals.all(), &entry.account.node.machine);
+            unmeasured.add(&entry, entry.totals[Bucket::Unmeasured]);
+            let Some(price) = &entry.account.price else {
+                unpriced.add(&entry, all);
+                continue;
+            };
+            if let Some(estimate) = price.estimate {
+                estimated.entry(estimate).or_default().add(&entry, all);
+            }
+            // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
+            let may_be_spot =
+                machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());
+            if may_be_spot
+                && machine.stated_capacity_type.is_none()
+                && !matches!(price.source, PriceSource::Settings(_))
+            {
+                assumed.add(&entry, all);
+            }
+        }
+
+        let mut gaps = self.history.gaps.clone();
+        if unmeasured.amount.time.hours() >= LEAST_HOURS {
+            gaps.push(Gap::new(
+                GapCode::Unmeasured,
+                format!(
+                    "{} were held with no telemetry. They are billed, and count as neither used nor idle.",
+                    unmeasured.describe()
+                ),
+                "Run dcgm-exporter on every GPU node and check that it is scraped. MIG needs its profiling metrics.",
+            ));
+        }
+        if !unpriced.nodes.is_empty() {
+            let remedy = match self.settings.catalog_rate() {
+                Some(_) => "Add a [[price]] for them to gpuspend.toml. `gpuspend prices` lists each node's machine.",
+                None => "Set usd_rate in gpuspend.toml to use the catalog, or add a [[price]] for them.",
+            };
+            gaps.push(Gap::new(
+                GapCode::Unpriced,
+                format!("{} have no price, and are in no cost.", unpriced.describe()),
+                remedy,
+            ));
+        }
+        for (estimate, affected) in &estimated {
+            gaps.push(Gap::new(
+                GapCode::EstimatedPrice,
+                format!("{} are priced by an estimate: {}.", affected.describe(), estimate.as_str()),
+                "Add a [[price]] with what you pay to gpuspend.toml.",
+            ));
+        }
+        if !assumed.nodes.is_empty() {
+            gaps.push(Gap::new(
+                GapCode::AssumedOnDemand,
+                format!("{} are priced as on demand, since no label says whether they are spot.", assumed.describe()),
+                "Start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
+            ));
+        }
+        gaps.extend(self.busy_unheld(filter));
+        gaps.sort();
+        gaps
+    }
+
+    /// A gap if `keys` rest on labels and no holder has or inherits any, which is how kube-state-metrics starts out.
+    pub fn label_gap(&self, mut keys: impl Iterator<Item = Key>) -> Option<Gap> {
+        keys.find(|key| matches!(key, Key::Team | Key::Label(_)))?;
+        let mut holders =
+            self.history.nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty()).peekable();
+        let is_bare =
+            |pod: &model::Pod| pod.meta.iter().flat_map(|meta| meta.labels.values()).all(|labels| labels.is_empty());
+        (holders.peek().is_some() && holders.all(is_bare)).then(|| {
+            Gap::new(
+                GapCode::NoLabels,
+                "No pod, owner or namespace has labels in the metrics, so cost can't be split by label, nor by a team's label.",
+                "Start kube-state-metrics with --metric-labels-allowlist=pods=[team],namespaces=[team], or set teams.namespaces.",
+            )
+        })
+    }
+
+    fn busy_unheld(&self, filter: &Filter) -> Option<Gap> {
+        let mut busy = Affected::default();
+        let mut entries: Vec<Entry> = self.entries(filter).filter(|entry| entry.pod.is_none()).collect();
+        entries.dedup_by_key(|entry| std::ptr::from_ref(entry.account));
+        for entry in &entries {
+            // A pod's last work shows in its step for some minutes after it has gone.
+            if !entry.account.busy_unheld.lasting(model::Millis::STEP * 2).is_empty() {
+                busy.add(entry, entry.account.amount(entry.account.busy_unheld_time));
+            }
+        }
+        (!busy.nodes.is_empty()).then(|| {
+            Gap::new(
+                GapCode::UnheldActivity,
+                format!("{} were active while no pod held them. They count as unallocated or empty.", busy.describe()),
+                "Look for processes outside Kubernetes, and for pods that reach GPUs without requesting them.",
+            )
+        })
+    }
+}

@@ -1,0 +1,162 @@
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::tz::TimeZone;
+use model::{Name, Time, label_key};
+use settings::{Settings, nearest};
+
+use crate::Entry;
+
+/// The payer of time that no pod held.
+pub const UNALLOCATED: &str = "(unallocated)";
+/// The value of a label, team or pool where there is none.
+pub const NONE: &str = "(none)";
+
+/// Something that cost can be grouped or filtered by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    /// The cluster.
+    Cluster,
+    /// The team, as the settings define it.
+    Team,
+    /// The pod's namespace.
+    Namespace,
+    /// The kind of the pod's workload.
+    Kind,
+    /// The top of the pod's owner chain.
+    Workload,
+    /// The pod.
+    Pod,
+    /// The node.
+    Node,
+    /// The node's pool.
+    Pool,
+    /// The model of the node's cards.
+    GpuModel,
+    /// On demand, spot or reserved.
+    CapacityType,
+    /// A label of the pod, its owner or its namespace, as the user spelled it.
+    Label(String),
+    /// The local date.
+    Day,
+    /// The local month.
+    Month,
+    /// The local hour, `00` to `23`.
+    HourOfDay,
+}
+
+const NAMED: [(&str, Key); 13] = [
+    ("cluster", Key::Cluster),
+    ("team", Key::Team),
+    ("namespace", Key::Namespace),
+    ("kind", Key::Kind),
+    ("workload", Key::Workload),
+    ("pod", Key::Pod),
+    ("node", Key::Node),
+    ("pool", Key::Pool),
+    ("gpu-model", Key::GpuModel),
+    ("capacity-type", Key::CapacityType),
+    ("day", Key::Day),
+    ("month", Key::Month),
+    ("hour-of-day", Key::HourOfDay),
+];
+
+/// A word that names no key.
+#[derive(Debug, thiserror::Error)]
+pub struct KeyError(String);
+
+impl Key {
+    /// Whether it is a property of the pod that pays.
+    pub fn is_of_holder(&self) -> bool {
+        matches!(self, Self::Team | Self::Namespace | Self::Kind | Self::Workload | Self::Pod | Self::Label(_))
+    }
+
+    /// Whether it is a property of the time.
+    pub fn is_of_time(&self) -> bool {
+        self.period_format().is_some()
+    }
+
+    /// The keys that tell apart two things of one name.
+    pub fn qualifiers(&self) -> &[Key] {
+        match self {
+            Self::Workload | Self::Pod => &[Self::Cluster, Self::Namespace, Self::Kind],
+            Self::Node => &[Self::Cluster],
+            _ => &[],
+        }
+    }
+
+    /// Its value for `entry`.
+    pub fn value(&self, entry: &Entry, settings: &Settings) -> Name {
+        let node = entry.account.node;
+        let value = match (self, entry.pod) {
+            (Self::Cluster, _) => Some(node.cluster.name.clone()),
+            (Self::Node, _) => Some(node.name.clone()),
+            (Self::Pool, _) => node.machine.pool.clone(),
+            (Self::GpuModel, _) => Some(node.machine.gpu.name.clone()),
+            (Self::CapacityType, _) => Some(node.machine.capacity_type().as_str().into()),
+            (Self::Day | Self::Month | Self::HourOfDay, _) => self.period(entry.at, settings.zone()).map(Name::from),
+            (_, None) => Some(UNALLOCATED.into()),
+            (Self::Team, Some(pod)) => settings.teams.of(pod, entry.at),
+            (Self::Namespace, Some(pod)) => Some(pod.workload.namespace.clone()),
+            (Self::Kind, Some(pod)) => Some(pod.workload.kind.clone()),
+            (Self::Workload, Some(pod)) => Some(pod.workload.name.clone()),
+            (Self::Pod, Some(pod)) => Some(pod.name.clone()),
+            (Self::Label(key), Some(pod)) => pod.label(&label_key(key), entry.at).cloned(),
+        };
+        value.filter(|value| !value.is_empty()).unwrap_or_else(|| NONE.into())
+    }
+
+    /// Its value at `time`, if it is a property of the time.
+    pub(crate) fn period(&self, time: Time, zone: &TimeZone) -> Option<String> {
+        self.period_format().map(|format| zone.to_datetime(time.timestamp()).strftime(format).to_string())
+    }
+
+    fn period_format(&self) -> Option<&'static str> {
+        match self {
+            Self::Day => Some("%Y-%m-%d"),
+            Self::Month => Some("%Y-%m"),
+            Self::HourOfDay => Some("%H"),
+            _ => None,
+        }
+    }
+}
+
+impl FromStr for Key {
+    type Err = KeyError;
+    fn from_str(text: &str) -> Result<Self, KeyError> {
+        let text = text.trim();
+        match text.split_once(':') {
+            Some((word, label)) if word.eq_ignore_ascii_case("label") && !label.is_empty() => {
+                Ok(Self::Label(label.to_owned()))
+            }
+            _ => {
+                let spelled = text.to_ascii_lowercase().replace('_', "-");
+                NAMED
+                    .into_iter()
+                    .find(|(name, _)| *name == spelled)
+                    .map(|(_, key)| key)
+                    .ok_or_else(|| KeyError(text.to_owned()))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Label(label) => write!(f, "label:{label}"),
+            key => f.write_str(NAMED.iter().find(|(_, own)| own == key).map_or("", |(name, _)| name)),
+        }
+    }
+}
+
+impl fmt::Display for KeyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = NAMED.map(|(name, _)| name);
+        write!(f, "`{}` is not a key. ", self.0)?;
+        if let Some(name) = nearest(&self.0, names) {
+            write!(f, "Did you mean `{name}`? ")?;
+        }
+        write!(f, "The keys are {} and label:NAME", names.join(", "))
+    }
+}

@@ -1,0 +1,71 @@
+//! Puts every GPU-hour of a [`History`] into one bucket, with one payer, at one price.
+//!
+//! A node's time is first divided among its pods, step by step, and summed into lines of whole GPU-microseconds.
+//! A line is priced only when a report groups it, so the totals of all groupings are equal to the last digit.
+
+mod account;
+mod attribution;
+mod catalog;
+mod filter;
+mod gaps;
+mod grouping;
+mod key;
+mod pricing;
+mod totals;
+
+use model::{History, Node, Pod, Time};
+use rayon::prelude::*;
+use settings::Settings;
+
+pub use account::{Account, Activity, HourlyLoad};
+pub use catalog::{Catalog, CpuRates, Listing};
+pub use filter::{Condition, Filter, FilterError};
+pub use grouping::{Grouping, Row, Sort, Table};
+pub use key::{Key, KeyError, NONE, UNALLOCATED};
+pub use pricing::{Estimate, Offering, Price, PriceSource, Pricer};
+pub use totals::{Amount, Bucket, Totals};
+
+use account::Periods;
+
+/// The books of one history.
+pub struct Ledger<'a> {
+    /// What the fleet did.
+    pub history: &'a History,
+    /// The settings that it is priced under.
+    pub settings: &'a Settings,
+    /// One for each node, in the history's order.
+    pub accounts: Vec<Account<'a>>,
+}
+
+/// The time of one payer on one node in one period, priced.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    /// The node's account.
+    pub account: &'a Account<'a>,
+    /// The pod that pays; none for time that no pod held.
+    pub pod: Option<&'a Pod>,
+    /// A moment of the period.
+    pub at: Time,
+    /// The time and its cost.
+    pub totals: Totals,
+}
+
+impl<'a> Ledger<'a> {
+    /// Draws up the books. `keys` are all those that they will be grouped or filtered by: time is only kept apart as
+    /// finely as these need.
+    pub fn new(history: &'a History, settings: &'a Settings, keys: &[Key]) -> Self {
+        let (pricer, periods) = (Pricer::new(settings), Periods::new(history.window, settings.zone(), keys));
+        let account = |node: &'a Node| Account::new(node, pricer.price(&node.cluster.name, &node.machine), &periods);
+        Self { history, settings, accounts: history.nodes.par_iter().map(account).collect() }
+    }
+
+    /// The entries that pass `filter`.
+    pub fn entries(&self, filter: &Filter) -> impl Iterator<Item = Entry<'_>> {
+        self.accounts.iter().flat_map(Account::entries).filter(|entry| filter.passes(entry, self.settings))
+    }
+
+    /// The sum of the entries that pass `filter`.
+    pub fn total(&self, filter: &Filter) -> Totals {
+        self.entries(filter).map(|entry| entry.totals).sum()
+    }
+}

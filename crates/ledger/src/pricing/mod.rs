@@ -1,0 +1,168 @@
+//! Finds a node's price: the user's own, else the catalog's. A missing price is never zero.
+
+mod list_price;
+
+use model::{CapacityType, Gpu, Labels, Machine, Name, Rate, Resources};
+use settings::{Basis, PriceRule, Settings};
+
+use crate::{Catalog, CpuRates};
+
+/// What a node costs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Price {
+    /// The whole node.
+    pub node_hour: Rate,
+    /// One of its cards, over which the whole price is spread.
+    pub gpu_hour: Rate,
+    /// Where it came from.
+    pub source: PriceSource,
+    /// Why it is only an estimate, if it is.
+    pub estimate: Option<Estimate>,
+    /// The date of the catalog's price, if it rests on one.
+    pub as_of: Option<&'static str>,
+    /// Whether the node is owned or prepaid.
+    pub committed: bool,
+}
+
+/// Where a price came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PriceSource {
+    /// The `[[price]]` with this index.
+    Settings(usize),
+    /// The catalog, by the node's instance type.
+    InstanceType,
+    /// The catalog's price for this instance type, which has the node's shape.
+    Shape(&'static str),
+    /// The catalog's median for the GPU model.
+    Median,
+}
+
+/// Why a price is only an estimate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Estimate {
+    /// It is the median for the GPU model.
+    Median,
+    /// The node is spot, and only its on-demand price is known.
+    OnDemandForSpot,
+    /// The node's region is not known, or not in the catalog.
+    OtherRegion,
+    /// It is derived from AWS's published spot savings.
+    AwsSpot,
+}
+
+impl Estimate {
+    /// The reason in words.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Median => "the catalog's median for the GPU model",
+            Self::OnDemandForSpot => "the on-demand price, for want of a spot price",
+            Self::OtherRegion => "the median of other regions",
+            Self::AwsSpot => "the on-demand price less AWS's typical spot saving",
+        }
+    }
+}
+
+/// A machine that work may move to.
+#[derive(Clone, Debug)]
+pub struct Offering {
+    /// Its name.
+    pub instance_type: Name,
+    /// The model of its cards.
+    pub gpu: Gpu,
+    /// How many cards it has.
+    pub cards: u32,
+    /// Its processors and memory.
+    pub capacity: Resources,
+    /// Its price.
+    pub node_hour: Rate,
+}
+
+/// Prices machines under the user's settings.
+pub struct Pricer<'a> {
+    settings: &'a Settings,
+}
+
+impl<'a> Pricer<'a> {
+    /// A pricer for `settings`.
+    pub fn new(settings: &'a Settings) -> Self {
+        Self { settings }
+    }
+
+    /// The price of `machine` in `cluster`, if one can be found.
+    pub fn price(&self, cluster: &str, machine: &Machine) -> Option<Price> {
+        let listed = || {
+            let (price, exchange_rate) = (list_price::find(machine)?, self.settings.catalog_rate()?);
+            Some(price.at(price.node_hour.scaled(exchange_rate), machine))
+        };
+        let Some((index, rule)) = self.rule_for(cluster, machine) else { return listed() };
+        let own = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
+        let price = match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
+            (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => own(node_hour),
+            (None, Basis::GpuHour(gpu_hour)) => own(gpu_hour.scaled(machine.cards.into())),
+            (None, Basis::Discount(off)) => {
+                listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
+            }
+        };
+        Some(Price { source: PriceSource::Settings(index), committed: rule.committed, ..price })
+    }
+
+    /// The first `[[price]]` that matches, with its index.
+    pub fn rule_for(&self, cluster: &str, machine: &Machine) -> Option<(usize, &'a PriceRule)> {
+        self.settings.prices.iter().enumerate().find(|(_, rule)| rule.matches.holds_for(cluster, machine))
+    }
+
+    /// The machines that the work of `from` may move to: the user's offerings, and whole-card machines of its own
+    /// cloud and region, bought in the same way and priced as a new node of them would be.
+    pub fn offerings(&self, cluster: &str, from: &Machine) -> Vec<Offering> {
+        let is_spot = from.capacity_type() == CapacityType::Spot;
+        let own = self.settings.offerings.iter().map(|offering| Offering {
+            instance_type: offering.instance_type.as_str().into(),
+            gpu: offering.gpu().clone(),
+            cards: offering.cards(),
+            capacity: offering.capacity(),
+            node_hour: offering.spot_node_hour.filter(|_| is_spot).unwrap_or(offering.node_hour).0,
+        });
+        let nearby = Catalog::built_in().all().filter(|listing| {
+            Some(listing.provider) == from.provider
+                && from.region.as_ref().is_some_and(|region| region.eq_ignore_ascii_case(listing.region))
+                && listing.price(from.capacity_type()).is_some()
+        });
+        let listed = nearby.filter_map(|listing| listing.shape).filter(|shape| shape.gpus >= 1.0).filter_map(|shape| {
+            let (instance_type, gpu, cards, capacity) =
+                (Name::from(shape.name), shape.gpu.clone(), shape.cards(), shape.capacity);
+            let machine = Machine {
+                instance_type: Some(instance_type.clone()),
+                gpu: gpu.clone(),
+                cards,
+                capacity,
+                pool: None,
+                labels: Labels::default(),
+                ..from.clone()
+            };
+            // A flat price for a whole cluster or region was set with today's machines in mind, not this one.
+            let rule = self.rule_for(cluster, &machine).map(|(_, rule)| rule);
+            if rule.is_some_and(|rule| !rule.matches.names_hardware() && !matches!(rule.basis, Basis::Discount(_))) {
+                return None;
+            }
+            Some(Offering { instance_type, gpu, cards, capacity, node_hour: self.price(cluster, &machine)?.node_hour })
+        });
+        own.chain(listed).collect()
+    }
+
+    /// What processors and memory cost apart from a GPU node, in the cloud of `machine`.
+    pub fn cpu_rates(&self, machine: &Machine) -> Option<CpuRates> {
+        Some(CpuRates::of(machine.provider, self.settings.catalog_rate()?))
+    }
+}
+
+impl Price {
+    fn new(node_hour: Rate, machine: &Machine, source: PriceSource) -> Self {
+        let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.cards));
+        Self { node_hour, gpu_hour, source, estimate: None, as_of: None, committed: false }
+    }
+
+    /// Another amount from the same source.
+    fn at(&self, node_hour: Rate, machine: &Machine) -> Self {
+        Self { estimate: self.estimate, as_of: self.as_of, ..Self::new(node_hour, machine, self.source) }
+    }
+}

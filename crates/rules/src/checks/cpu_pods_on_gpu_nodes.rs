@@ -1,0 +1,210 @@
+use std::collections::BTreeMap;
+
+use ledger::{Account, Amount, Pricer};
+use model::{GpuTime, Millis, Money, Name, Node, Pod, Resources, Spans, Sweep, counted, listed};
+use settings::{RuleName, Settings};
+
+use crate::fleet::{Fleet, Tenant};
+use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::CpuPodsOnGpuNodes,
+    title: "Pods that need no GPU run on GPU nodes",
+    subject: "pool",
+    action: "taint",
+    fires_when: "Pods that hold no GPU, and are neither a DaemonSet's nor static, ran in the pool for 15 minutes or \
+                 more. The evidence says which kept a node alive that had no GPU work, and which blocked a GPU: \
+                 took the processors or memory that the pool's typical GPU pod needs beside a free card. It also \
+                 lists mesh sidecars and DaemonSets with their requests.",
+    why: "Such a pod costs nothing while there is room, and a whole node when it is the last one there.",
+    at_stake: "Their requests as a share of the nodes' price. The evidence also prices them at CPU rates. The \
+               difference is not a saving: a node costs the same until it is removed.",
+    fix: "Taint the pool, and restart these pods so that they move to ordinary nodes, which must have room for them.",
+    settings: "[rules.cpu-pods-on-gpu-nodes]\nhours = 0.25",
+    needs_history: false,
+    check,
+};
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let mut verdicts = Verdicts::default();
+    for (subject, accounts) in &fleet.pools {
+        // Without requests a GPU pod looks like any other.
+        let has_requests = !accounts[0].node.cluster.requests_known.is_empty();
+        verdicts.add(subject, has_requests.then(|| judge(subject, accounts, fleet.settings)).ok_or(Lack::REQUESTS));
+    }
+    verdicts
+}
+
+/// The pods in a pool that need no GPU, by workload.
+pub(super) fn cpu_workloads<'a>(
+    accounts: &[&'a Account<'a>],
+    settings: &Settings,
+) -> BTreeMap<Subject, Vec<Tenant<'a>>> {
+    let mut workloads: BTreeMap<Subject, Vec<Tenant>> = BTreeMap::new();
+    let known = accounts.iter().filter(|account| !account.node.cluster.requests_known.is_empty());
+    for tenant in known.flat_map(|account| Tenant::all_on(account)).filter(|tenant| needs_no_gpu(tenant.pod)) {
+        workloads.entry(tenant.workload()).or_default().push(tenant);
+    }
+    workloads.retain(|_, tenants| pod_time(tenants) >= settings.rules.cpu_pods_on_gpu_nodes.hours.0);
+    workloads
+}
+
+/// The part of their nodes' time and price that the requests of `tenants` amount to.
+pub(super) fn share_of_nodes<'a>(tenants: impl IntoIterator<Item = &'a Tenant<'a>>) -> Amount {
+    let share = |Tenant { account, pod, .. }: &Tenant| {
+        account
+            .amount(account.node.gpu_time(pod.bound).scaled(pod.requests.share_of(account.node.allocatable).min(1.0)))
+    };
+    tenants.into_iter().map(share).sum()
+}
+
+fn needs_no_gpu(pod: &Pod) -> bool {
+    pod.holdings.is_empty() && !pod.workload.is_node_agent()
+}
+
+fn pod_time(tenants: &[Tenant]) -> Millis {
+    tenants.iter().map(|tenant| tenant.pod.bound.length()).sum()
+}
+
+fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Settings) -> Option<Finding<'a>> {
+    let workloads = cpu_workloads(accounts, settings);
+    if workloads.is_empty() {
+        return None;
+    }
+    let typical = typical_requests_per_card(accounts);
+    let harms: BTreeMap<_, Harm> = accounts
+        .iter()
+        .map(|account| ((&account.node.name, account.node.life), Harm::of(account.node, typical)))
+        .collect();
+    let rates = Pricer::new(settings).cpu_rates(&accounts[0].node.machine);
+    let at_cpu_rates = |tenants: &[Tenant]| {
+        let cost =
+            |tenant: &Tenant| Some(rates?.for_resources(tenant.pod.requests).for_length(tenant.pod.bound.length()));
+        tenants
+            .iter()
+            .map(cost)
+            .sum::<Option<Money>>()
+            .map(|cost| ("cost_at_cpu_rates", Evidence::Number(cost.amount())))
+    };
+    let (mut blocking, mut keeping, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+    for (workload, tenants) in &workloads {
+        let during = |spans: fn(&Harm) -> &Spans| -> Millis {
+            let harm = |tenant: &Tenant<'a>| &harms[&(&tenant.account.node.name, tenant.account.node.life)];
+            tenants.iter().map(|tenant| spans(harm(tenant)).length_within(tenant.pod.bound)).sum()
+        };
+        let (blocked, kept) = (during(|harm| &harm.blocked), during(|harm| &harm.kept_alive));
+        blocking.extend((blocked > Millis::ZERO).then(|| workload.path()));
+        keeping.extend((kept > Millis::ZERO).then(|| workload.path()));
+        let mut row = requests_row(workload.path(), tenants.iter().map(|tenant| tenant.pod.requests));
+        row.extend([
+            ("pod_hours", Evidence::hours(pod_time(tenants))),
+            ("blocked_gpu_pod_hours", Evidence::hours(blocked)),
+            ("kept_node_alive_pod_hours", Evidence::hours(kept)),
+            ("cost_as_share_of_node", Evidence::Number(share_of_nodes(tenants).cost.amount())),
+        ]);
+        row.extend(at_cpu_rates(tenants));
+        rows.push(row);
+    }
+
+    let mut summary = format!(
+        "{} without a GPU ran there ({}).",
+        counted(workloads.len(), "workload"),
+        listed(workloads.keys().map(Subject::path))
+    );
+    for (culprits, harm) in [(blocking, "blocked a GPU"), (keeping, "kept an empty node alive")] {
+        if !culprits.is_empty() {
+            summary += &format!(" {} {harm}.", if workloads.len() == 1 { "It".to_owned() } else { listed(culprits) });
+        }
+    }
+    let pods: Vec<Tenant> = workloads.into_values().flatten().collect();
+    let mut evidence = vec![("workloads", Evidence::List(rows))];
+    evidence.extend(at_cpu_rates(&pods));
+    evidence.extend(rates.map(|rates| ("cpu_rates_are_estimate", Evidence::Flag(rates.is_estimate))));
+    evidence.extend(overheads(accounts));
+    let at_stake = share_of_nodes(&pods);
+    Some(Finding { evidence, nodes: accounts.to_vec(), pods, ..Finding::new(RULE.name, subject, summary, at_stake) })
+}
+
+/// The mesh sidecars and DaemonSets in the pool.
+fn overheads(accounts: &[&Account]) -> [(&'static str, Evidence); 2] {
+    let (mut sidecars, mut daemons): (BTreeMap<Name, Vec<Resources>>, BTreeMap<Name, Vec<Resources>>) =
+        Default::default();
+    for pod in accounts.iter().flat_map(|account| &account.node.pods) {
+        pod.sidecars
+            .iter()
+            .for_each(|sidecar| sidecars.entry(sidecar.name.clone()).or_default().push(sidecar.requests));
+        if &*pod.workload.kind == "DaemonSet" {
+            daemons
+                .entry(format!("{}/{}", pod.workload.namespace, pod.workload.name).into())
+                .or_default()
+                .push(pod.requests);
+        }
+    }
+    let list = |all: BTreeMap<Name, Vec<Resources>>| {
+        Evidence::List(all.into_iter().map(|(name, each)| requests_row(name, each.into_iter())).collect())
+    };
+    [("mesh_sidecars", list(sidecars)), ("daemon_sets", list(daemons))]
+}
+
+/// A name, how many pods bear it, and the most that one requests.
+fn requests_row(name: impl ToString, each: impl ExactSizeIterator<Item = Resources>) -> Vec<(&'static str, Evidence)> {
+    let (pods, most) = (each.len(), each.fold(Resources::default(), Resources::max));
+    vec![
+        ("name", Evidence::text(name)),
+        ("pods", Evidence::Number(pods as f64)),
+        ("cpus", Evidence::Number(most.cpus)),
+        ("memory_gib", Evidence::Number(most.memory_gib)),
+    ]
+}
+
+/// What the pool's median GPU pod requests for each card that it holds.
+fn typical_requests_per_card(accounts: &[&Account]) -> Resources {
+    let per_card = |pod: &Pod| {
+        let held: GpuTime = pod.holdings.iter().map(|holding| GpuTime::of(holding.share, holding.span.length())).sum();
+        Some(pod.requests.scaled(GpuTime::of(1.0, pod.bound.length()).over(held)?))
+    };
+    let mut all: Vec<Resources> = accounts.iter().flat_map(|account| &account.node.pods).filter_map(per_card).collect();
+    all.sort_by(|a, b| a.cpus.total_cmp(&b.cpus).then(a.memory_gib.total_cmp(&b.memory_gib)));
+    all.get(all.len() / 2).copied().unwrap_or_default()
+}
+
+/// When the pods that need no GPU did harm on one node.
+#[derive(Default)]
+struct Harm {
+    blocked: Spans,
+    kept_alive: Spans,
+}
+
+impl Harm {
+    fn of(node: &Node, typical: Resources) -> Self {
+        // An autoscaler waits some minutes before it removes any node.
+        let kept_alive = Spans::from(node.life).minus(&node.held()).lasting(Millis::MINUTE * 15);
+        let (mut sweep, mut blocked) = (Sweep::new(node.pods.iter().map(|pod| (pod.bound, pod))), Spans::default());
+        for period in node.life.cut_at(node.pods.iter().flat_map(|pod| pod.bound.edges())) {
+            let pods = sweep.during(period);
+            let holdings =
+                pods.clone().flat_map(|pod| &pod.holdings).filter(|holding| holding.span.contains(period.start));
+            let free_cards =
+                (f64::from(node.machine.cards) - holdings.map(|holding| holding.share).sum::<f64>() + 1e-9).floor();
+            let usable_cards = |with_cpu_pods: bool| {
+                let taken = pods
+                    .clone()
+                    .filter(|pod| with_cpu_pods || !needs_no_gpu(pod))
+                    .fold(Resources::default(), |sum, pod| sum + pod.requests);
+                let room = |all: f64, taken: f64, each: f64| {
+                    if all > 0.0 && each > 0.0 { ((all - taken) / each).floor().max(0.0) } else { free_cards }
+                };
+                let all = node.allocatable;
+                free_cards.min(room(all.cpus, taken.cpus, typical.cpus)).min(room(
+                    all.memory_gib,
+                    taken.memory_gib,
+                    typical.memory_gib,
+                ))
+            };
+            if usable_cards(true) < usable_cards(false) {
+                blocked.push(period);
+            }
+        }
+        Self { blocked, kept_alive }
+    }
+}

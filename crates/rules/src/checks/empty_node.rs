@@ -1,0 +1,70 @@
+use ledger::{Account, Amount};
+use model::{Millis, Spans};
+use settings::RuleName;
+
+use crate::finding::duration;
+use crate::fleet::Fleet;
+use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::EmptyNode,
+    title: "A GPU node runs with no GPU work on it",
+    subject: "node",
+    action: "scale-to-zero",
+    fires_when: "No GPU of a node was held or busy for an hour or more on end. Time in which its pods could not be \
+                 seen does not count.",
+    why: "A node costs the same empty as full. An autoscaler removes it within minutes, unless its pool has a minimum \
+          size, or pods that need no GPU keep it alive.",
+    at_stake: "The node's price during those stretches.",
+    fix: "Let the pool shrink to zero, and move off whatever keeps the node. The next pod then waits for a node to \
+          start, and a scarce GPU may not be there to be had.",
+    settings: "[rules.empty-node]\nhours = 1",
+    needs_history: true,
+    check,
+};
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let mut verdicts = Verdicts::default();
+    for (subject, accounts) in &fleet.nodes {
+        verdicts.add(subject, judge(subject, accounts, fleet.settings.rules.empty_node.hours.0));
+    }
+    verdicts
+}
+
+fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+    let (mut empty, mut measured, mut at_stake) = (Spans::default(), Millis::ZERO, Amount::default());
+    let mut is_known = false;
+    for account in accounts {
+        let (node, known) = (account.node, account.node.holders_known());
+        let own = known.minus(&node.held()).minus(&account.busy_unheld).lasting(least);
+        is_known |= !known.is_empty() || node.life.length() < least;
+        measured = measured + own.intersect(&node.measured()).length();
+        at_stake += account.amount(own.iter().map(|span| node.gpu_time(span)).sum());
+        empty = empty.union(&own);
+    }
+    let Some(longest) = empty.longest() else { return if is_known { Ok(None) } else { Err(Lack::REQUESTS) } };
+
+    let life: Millis = accounts.iter().map(|account| account.node.life.length()).sum();
+    let is_measured = measured * 2 > empty.length();
+    let mut summary = format!(
+        "No GPU was held{} for {} of its {}",
+        if is_measured { " or busy" } else { "" },
+        duration(empty.length()),
+        duration(life)
+    );
+    summary += &if longest.length() < empty.length() {
+        format!(", {} of them on end.", duration(longest.length()))
+    } else {
+        ".".to_owned()
+    };
+    if !is_measured {
+        summary += " It has no telemetry to show work outside Kubernetes.";
+    }
+    let mut evidence = vec![
+        ("empty_hours", Evidence::hours(empty.length())),
+        ("node_hours", Evidence::hours(life)),
+        ("has_telemetry", Evidence::Flag(is_measured)),
+    ];
+    evidence.extend(Evidence::longest(longest));
+    Ok(Some(Finding { evidence, nodes: accounts.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
+}

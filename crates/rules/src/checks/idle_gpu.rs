@@ -1,0 +1,53 @@
+use model::{Spans, counted};
+use settings::RuleName;
+
+use crate::finding::duration;
+use crate::fleet::{Fleet, Tenant};
+use crate::{Evidence, Finding, Rule, Subject, Verdicts};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::IdleGpu,
+    title: "A workload holds GPUs and does nothing with them",
+    subject: "workload",
+    action: "release",
+    fires_when: "All of a workload's GPUs were idle for 4 hours or more on end. A 5-minute step is idle when every \
+                 activity signal peaks below 5%. Time without telemetry is not idle, and ends a stretch.",
+    why: "A GPU that is held can't be given to anyone else, and keeps its node from being removed. The usual cause is \
+          a notebook left overnight, or a server that nobody calls any more.",
+    at_stake: "What the workload paid during those stretches.",
+    fix: "Stop the workload or scale it to zero while it is not needed, and let notebooks be culled when idle. What is \
+          only in its memory is lost. The bill falls once a whole node can go.",
+    settings: "[rules.idle-gpu]\nhours = 4",
+    needs_history: true,
+    check,
+};
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants, fleet)).collect();
+    Verdicts { findings, ..Verdicts::default() }
+}
+
+fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
+    let some_idle: Spans = tenants.iter().flat_map(|tenant| tenant.activity.idle.iter()).collect();
+    let not_idle = |tenant: &Tenant| tenant.held().minus(&tenant.activity.idle).iter().collect::<Vec<_>>();
+    let idle =
+        some_idle.minus(&tenants.iter().flat_map(not_idle).collect()).lasting(fleet.settings.rules.idle_gpu.hours.0);
+    let longest = idle.longest()?;
+
+    let pods: Vec<Tenant> = tenants.iter().filter(|tenant| idle.overlaps(tenant.pod.bound)).copied().collect();
+    let at_stake = pods.iter().map(|tenant| tenant.shares_during(&idle)).sum();
+    let stretches = idle.iter().count();
+    let summary = match stretches {
+        1 => format!("All its GPUs were idle for {} on end.", duration(longest.length())),
+        _ => format!(
+            "All its GPUs were idle for {} in all: {}, the longest {}.",
+            duration(idle.length()),
+            counted(stretches, "time"),
+            duration(longest.length())
+        ),
+    };
+    let mut evidence =
+        vec![("idle_hours", Evidence::hours(idle.length())), ("stretches", Evidence::Number(stretches as f64))];
+    evidence.extend(Evidence::longest(longest));
+    Some(Finding { evidence, pods, ..Finding::new(RULE.name, subject, summary, at_stake) })
+}

@@ -1,0 +1,168 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use ledger::{Account, Amount, HourlyLoad};
+use model::{Cluster, GpuTime, Millis, Span, Time};
+use settings::{RuleName, Settings};
+
+use crate::finding::percent;
+use crate::fleet::{Fleet, Tenant, pool_of};
+use crate::{Evidence, Finding, Rule, Subject, Verdicts};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::NoAutoscaling,
+    title: "A pool or workload keeps its size while its load rises and falls",
+    subject: "pool; else workload",
+    action: "autoscale",
+    fires_when: "Over a day or more, its size moves by 10% at most, under 50% of that size is utilized, and its load \
+                 falls by 40% or more from its busiest hour of the day, or its busiest day, to its quietest. A \
+                 workload is reported only if it has replicas to spare and its pool is not reported.",
+    why: "A fixed size is chosen for the peak, and is paid for through every night and weekend.",
+    at_stake: "The cost of the GPUs beyond those that would have carried each hour's load at 70% utilization.",
+    fix: "Scale replicas on GPU load or on the queue, with KEDA or a HorizontalPodAutoscaler, and let the nodes follow. \
+          A new replica takes minutes to load its model, so a sudden burst is served slowly at first.",
+    settings: "[rules.no-autoscaling]\nutilization_below = 0.5\nsize_moves_at_most = 0.1\nload_falls_by = 0.4",
+    needs_history: true,
+    check,
+};
+
+const TARGET_LOAD: f64 = 0.7;
+const HOURS_A_DAY: i64 = 24;
+/// A day, less the partial hours at the ends of a window.
+const FEWEST_HOURS: usize = 23;
+/// A swing smaller than this share of the size would not move an autoscaler.
+const LEAST_SWING: f64 = 0.1;
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let of_pool = |(subject, accounts): (&Subject, &Vec<&'a Account<'a>>)| {
+        let sizes = accounts.iter().map(|account| (account.node.life, f64::from(account.node.machine.cards)));
+        let tenants: Vec<Tenant> = accounts.iter().flat_map(|account| Tenant::all_on(account)).collect();
+        let paid = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
+        let profile = Profile::of(sizes, &tenants, &accounts[0].node.cluster);
+        Some(Finding { nodes: accounts.clone(), ..profile.judge(subject, 1.0, paid, fleet.settings)? })
+    };
+    let mut findings: Vec<Finding> = fleet.pools.iter().filter_map(of_pool).collect();
+
+    let reported: BTreeSet<Subject> = findings.iter().map(|finding| finding.subject.clone()).collect();
+    for (subject, tenants) in &fleet.workloads {
+        let (first, workload) = (tenants[0], &tenants[0].pod.workload);
+        let has_replicas = !(workload.is_batch() || workload.is_bare_pod() || workload.is_node_agent());
+        if has_replicas && !tenants.iter().all(|tenant| reported.contains(&pool_of(tenant.account))) {
+            let sizes =
+                tenants.iter().flat_map(|tenant| &tenant.pod.holdings).map(|holding| (holding.span, holding.share));
+            let start = first.pod.holdings[0].span.start;
+            let replica = first
+                .pod
+                .holdings
+                .iter()
+                .filter(|holding| holding.span.contains(start))
+                .map(|holding| holding.share)
+                .sum();
+            let profile = Profile::of(sizes, tenants, &first.account.node.cluster);
+            let finding = profile.judge(subject, replica, tenants.iter().map(Tenant::paid).sum(), fleet.settings);
+            findings.extend(finding.map(|finding| Finding { pods: tenants.clone(), ..finding }));
+        }
+    }
+    Verdicts { findings, ..Verdicts::default() }
+}
+
+/// Size and load, in cards, in each whole hour in which both are known.
+struct Profile(Vec<Hour>);
+
+struct Hour {
+    number: i64,
+    size: f64,
+    load: f64,
+    is_held: bool,
+}
+
+impl Profile {
+    fn of(sizes: impl Iterator<Item = (Span, f64)> + Clone, tenants: &[Tenant], cluster: &Cluster) -> Self {
+        let hour_of = |time: Time| time.0.div_euclid(Millis::HOUR.0);
+        let span_of = |hour: i64| Span::starting(Time(hour * Millis::HOUR.0), Millis::HOUR);
+        let life = sizes.clone().map(|(span, _)| span).reduce(Span::hull).unwrap_or_default();
+        let first = hour_of(life.start);
+        let mut hours = vec![(0.0, HourlyLoad::default()); (hour_of(life.end) - first + 1) as usize];
+        for (span, cards) in sizes {
+            for hour in hour_of(span.start)..=hour_of(span.end) {
+                hours[(hour - first) as usize].0 += cards * span.intersect(span_of(hour)).length().hours();
+            }
+        }
+        tenants
+            .iter()
+            .flat_map(|tenant| &tenant.activity.hours)
+            .for_each(|load| hours[(load.hour - first) as usize].1.add(load));
+
+        let known = (first..).zip(hours).filter_map(|(number, (size, load))| {
+            let span = span_of(number);
+            let is_seen = life.intersect(span) == span && cluster.observed.length_within(span) == Millis::HOUR;
+            // What little was not measured is taken to have been as busy as the rest.
+            let scale = load.held.over(load.measured).unwrap_or(1.0);
+            let is_measured = load.measured + load.measured >= load.held;
+            (is_seen && is_measured).then(|| Hour {
+                number,
+                size,
+                load: load.utilized.hours() * scale,
+                is_held: load.held > GpuTime::ZERO,
+            })
+        });
+        Self(known.collect())
+    }
+
+    /// `unit` is the size, in cards, by which the subject can grow and shrink.
+    fn judge<'a>(&self, subject: &Subject, unit: f64, paid: Amount, settings: &Settings) -> Option<Finding<'a>> {
+        let thresholds = &settings.rules.no_autoscaling;
+        let mut sizes: Vec<f64> = self.0.iter().map(|hour| hour.size).collect();
+        if sizes.len() < FEWEST_HOURS {
+            return None;
+        }
+        sizes.sort_by(f64::total_cmp);
+        // The extremes are left out: a rollout or a node's replacement changes the size for a moment.
+        let (small, large) = (sizes[sizes.len() / 20], sizes[sizes.len() - 1 - sizes.len() / 20]);
+        let all_size: f64 = sizes.iter().sum();
+        let utilization = self.0.iter().map(|hour| hour.load).sum::<f64>() / all_size;
+        let cycles = [
+            ("day", self.swing(|hour| hour % HOURS_A_DAY, 1)),
+            ("week", self.swing(|hour| hour / HOURS_A_DAY, FEWEST_HOURS)),
+        ];
+        let varies =
+            |(trough, peak): (f64, f64)| peak - trough >= (peak * thresholds.load_falls_by.0).max(large * LEAST_SWING);
+        let (cycle, (trough, peak)) = cycles.into_iter().find(|(_, swing)| varies(*swing))?;
+
+        let needed =
+            |hour: &Hour| (hour.load / TARGET_LOAD / unit).ceil().max(if hour.is_held { 1.0 } else { 0.0 }) * unit;
+        let spare: f64 = self.0.iter().map(|hour| (hour.size - needed(hour)).max(0.0)).sum();
+        let is_fixed = large - small <= large * thresholds.size_moves_at_most.0;
+        if !(is_fixed && utilization < thresholds.utilization_below.0 && spare >= unit) {
+            return None;
+        }
+        let size = sizes[sizes.len() / 2];
+        let summary = format!(
+            "It stays at {} GPUs while its load moves between {} and {} of them over the {cycle}, and is {} utilized.",
+            (size * 100.0).round() / 100.0,
+            percent(trough / size),
+            percent(peak / size),
+            percent(utilization),
+        );
+        let evidence = vec![
+            ("gpus", Evidence::Number(size)),
+            ("utilization", Evidence::Number(utilization)),
+            ("cycle", Evidence::text(cycle)),
+            ("trough_gpus", Evidence::Number(trough)),
+            ("peak_gpus", Evidence::Number(peak)),
+            ("spare_gpu_hours", Evidence::Number(spare)),
+        ];
+        let at_stake = paid.scaled((spare / paid.time.hours()).min(1.0));
+        Some(Finding { evidence, ..Finding::new(RULE.name, subject, summary, at_stake) })
+    }
+
+    /// The lowest and highest mean load of the groups of hours that have `fewest` hours or more.
+    fn swing(&self, group_of: fn(i64) -> i64, fewest: usize) -> (f64, f64) {
+        let mut groups: BTreeMap<i64, (f64, usize)> = BTreeMap::new();
+        for hour in &self.0 {
+            let (sum, count) = groups.entry(group_of(hour.number)).or_default();
+            (*sum, *count) = (*sum + hour.load, *count + 1);
+        }
+        let means = groups.into_values().filter(|(_, count)| *count >= fewest).map(|(sum, count)| sum / count as f64);
+        means.fold((f64::INFINITY, 0.0), |(low, high), mean| (low.min(mean), high.max(mean)))
+    }
+}

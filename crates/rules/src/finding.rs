@@ -1,0 +1,138 @@
+use std::collections::HashSet;
+use std::ptr;
+
+use ledger::{Account, Amount, Filter, Ledger};
+use model::{Millis, Name, Pod, Span};
+use settings::RuleName;
+
+use crate::fleet::Tenant;
+
+/// One case of waste.
+pub struct Finding<'a> {
+    /// The rule that found it.
+    pub rule: RuleName,
+    /// What it is about.
+    pub subject: Subject,
+    /// What was found, in a sentence or two.
+    pub summary: String,
+    /// The figures behind it, by name.
+    pub evidence: Vec<(&'static str, Evidence)>,
+    /// The time and money at stake in the window.
+    pub at_stake: Amount,
+    /// Why the waste is chosen, if it is.
+    pub intended: Option<Name>,
+    /// The nodes of a pool or node that it is about.
+    pub(crate) nodes: Vec<&'a Account<'a>>,
+    /// The pods that it is about.
+    pub(crate) pods: Vec<Tenant<'a>>,
+}
+
+impl Finding<'_> {
+    pub(crate) fn new(rule: RuleName, subject: &Subject, summary: String, at_stake: Amount) -> Self {
+        let subject = subject.clone();
+        Self {
+            rule,
+            subject,
+            summary,
+            evidence: Vec::new(),
+            at_stake,
+            intended: None,
+            nodes: Vec::new(),
+            pods: Vec::new(),
+        }
+    }
+
+    /// A name for it that is the same from run to run.
+    pub fn id(&self) -> String {
+        let Subject { cluster, kind, .. } = &self.subject;
+        format!("{}:{cluster}/{kind}/{}", self.rule.as_str(), self.subject.path())
+    }
+}
+
+/// A workload, a node or a pool.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subject {
+    /// Its cluster.
+    pub cluster: Name,
+    /// A workload's namespace.
+    pub namespace: Option<Name>,
+    /// Its name.
+    pub name: Name,
+    /// A workload's Kubernetes kind, `Node` or `Pool`.
+    pub kind: Name,
+}
+
+impl Subject {
+    /// Its name, after its namespace if it has one.
+    pub fn path(&self) -> String {
+        self.namespace.as_ref().map_or_else(|| self.name.to_string(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+/// One piece of evidence.
+#[derive(Clone, Debug)]
+pub enum Evidence {
+    /// A count, a ratio or an amount.
+    Number(f64),
+    /// A name or a time.
+    Text(String),
+    /// Yes or no.
+    Flag(bool),
+    /// Several things, each with evidence of its own.
+    List(Vec<Vec<(&'static str, Evidence)>>),
+}
+
+impl Evidence {
+    pub(crate) fn text(text: impl ToString) -> Self {
+        Self::Text(text.to_string())
+    }
+
+    pub(crate) fn hours(length: Millis) -> Self {
+        Self::Number(length.hours())
+    }
+
+    /// The start, end and length of the longest stretch of something.
+    pub(crate) fn longest(span: Span) -> [(&'static str, Self); 3] {
+        [
+            ("longest_hours", Self::hours(span.length())),
+            ("longest_from", Self::text(span.start)),
+            ("longest_to", Self::text(span.end)),
+        ]
+    }
+}
+
+/// The nodes and pods that have entries which pass a filter.
+pub(crate) struct Chosen<'a> {
+    nodes: HashSet<*const Account<'a>>,
+    pods: HashSet<*const Pod>,
+}
+
+impl<'a> Chosen<'a> {
+    pub fn of(ledger: &'a Ledger<'a>, filter: &Filter) -> Self {
+        let is_on_holders = filter.keys().any(|key| key.is_of_holder());
+        let mut chosen = Self { nodes: HashSet::new(), pods: HashSet::new() };
+        for entry in ledger.entries(filter) {
+            chosen.pods.extend(entry.pod.map(ptr::from_ref));
+            chosen.nodes.extend((!is_on_holders || entry.pod.is_none()).then_some(ptr::from_ref(entry.account)));
+        }
+        chosen
+    }
+
+    pub fn includes(&self, finding: &Finding<'a>) -> bool {
+        finding.nodes.iter().any(|account| self.nodes.contains(&ptr::from_ref(*account)))
+            || finding.pods.iter().any(|tenant| self.pods.contains(&ptr::from_ref(tenant.pod)))
+    }
+}
+
+/// `72 h`, `4.5 h` or `20 min`.
+pub(crate) fn duration(length: Millis) -> String {
+    match length.hours() {
+        hours if hours < 1.0 => format!("{:.0} min", hours * 60.0),
+        hours if hours < 10.0 && (hours * 10.0).round() % 10.0 != 0.0 => format!("{hours:.1} h"),
+        hours => format!("{hours:.0} h"),
+    }
+}
+
+pub(crate) fn percent(ratio: f64) -> String {
+    format!("{:.0}%", ratio * 100.0)
+}

@@ -1,0 +1,43 @@
+//! Waste that is chosen is not waste: it keeps its cost, and is listed apart.
+
+use jiff::civil::Date;
+use model::{Name, Node};
+use settings::{Intended, IntendedMatch, Pattern};
+
+use crate::Finding;
+
+/// `gpuspend.io/intended`, as metrics spell it.
+const ANNOTATION: &str = "gpuspend_io_intended";
+
+pub(crate) fn reason(finding: &Finding, settings: &[Intended], day: Date) -> Option<Name> {
+    let covers =
+        |intended: &&Intended| intended.until.is_none_or(|until| day <= until.0) && holds(&intended.matches, finding);
+    let on_pods = || on_all(finding.pods.iter().map(|tenant| tenant.pod.annotation(ANNOTATION)));
+    let on_nodes = || on_all(nodes(finding).map(|node| node.annotations.get(ANNOTATION)));
+    settings.iter().find(covers).map(|intended| intended.reason.as_str().into()).or_else(on_pods).or_else(on_nodes)
+}
+
+/// A condition must hold for all that a finding is about, so that one excused pod or node does not hide the others.
+fn holds(conditions: &IntendedMatch, finding: &Finding) -> bool {
+    let of_pods = |condition: &Option<Pattern>, name: fn(&model::Workload) -> &Name| {
+        let mut pods = finding.pods.iter().peekable();
+        (condition.is_none() || pods.peek().is_some())
+            && pods.all(|tenant| Pattern::allows(condition, Some(name(&tenant.pod.workload))))
+    };
+    conditions.rule.is_none_or(|rule| rule == finding.rule)
+        && Pattern::allows(&conditions.cluster, Some(&finding.subject.cluster))
+        && nodes(finding).all(|node| Pattern::allows(&conditions.pool, node.machine.pool.as_deref()))
+        && nodes(finding).all(|node| Pattern::allows(&conditions.node, Some(&node.name)))
+        && of_pods(&conditions.namespace, |workload| &workload.namespace)
+        && of_pods(&conditions.workload, |workload| &workload.name)
+}
+
+fn nodes<'a>(finding: &'a Finding) -> impl Iterator<Item = &'a Node> {
+    finding.nodes.iter().map(|account| account.node).chain(finding.pods.iter().map(|tenant| tenant.account.node))
+}
+
+/// The first of `values`, if none is missing or `false`.
+fn on_all<'a>(values: impl Iterator<Item = Option<&'a Name>>) -> Option<Name> {
+    let values: Vec<&Name> = values.map(|value| value.filter(|value| &***value != "false")).collect::<Option<_>>()?;
+    values.first().map(|value| Name::clone(value))
+}

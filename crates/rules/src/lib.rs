@@ -1,0 +1,155 @@
+//! Finds waste in the books. Each rule is one file in `checks`, with its explanation and its check.
+//!
+//! Rules fire independently, so findings overlap and their costs must never be summed.
+
+mod checks;
+mod finding;
+pub mod fit;
+mod fleet;
+mod intended;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use ledger::{Filter, Ledger};
+use model::{Gap, GapCode, counted, listed};
+use rayon::prelude::*;
+use settings::RuleName;
+
+pub use checks::RULES;
+pub use finding::{Evidence, Finding, Subject};
+
+use fleet::Fleet;
+
+/// One kind of waste.
+pub struct Rule {
+    /// Its name.
+    pub name: RuleName,
+    /// What it finds, in a line.
+    pub title: &'static str,
+    /// The kind of thing that it reports on.
+    pub subject: &'static str,
+    /// The change that ends the waste.
+    pub action: &'static str,
+    /// When it fires.
+    pub fires_when: &'static str,
+    /// Why that matters.
+    pub why: &'static str,
+    /// What a finding's cost is.
+    pub at_stake: &'static str,
+    /// What to do, and the risk of doing it.
+    pub fix: &'static str,
+    /// Its settings with their defaults, as TOML.
+    pub settings: &'static str,
+    /// Whether one instant is too little to judge by.
+    needs_history: bool,
+    check: for<'a> fn(&Fleet<'a>) -> Verdicts<'a>,
+}
+
+/// What one rule found, and where it could not tell.
+#[derive(Default)]
+struct Verdicts<'a> {
+    findings: Vec<Finding<'a>>,
+    abstentions: BTreeMap<Lack, Vec<Subject>>,
+}
+
+/// An input that a rule lacks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Lack {
+    what: &'static str,
+    remedy: &'static str,
+}
+
+impl Lack {
+    const REQUESTS: Self = Self {
+        what: "pods' requests",
+        remedy: "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
+    };
+}
+
+impl<'a> Verdicts<'a> {
+    /// Records the outcome of judging `subject`.
+    fn add(&mut self, subject: &Subject, verdict: Result<Option<Finding<'a>>, Lack>) {
+        match verdict {
+            Ok(finding) => self.findings.extend(finding),
+            Err(lack) => self.abstentions.entry(lack).or_default().push(subject.clone()),
+        }
+    }
+}
+
+/// The findings of every rule.
+pub struct Review<'a> {
+    /// By subject, the one with most at stake first, and within a subject the root cause first.
+    pub findings: Vec<Finding<'a>>,
+    /// The rules that abstained, and why.
+    pub gaps: Vec<Gap>,
+}
+
+/// Runs every rule, and keeps the findings about what passes `filter`. `day` is when `[[intended]]` is judged.
+pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
+    if !ledger.history.is_complete() {
+        let message = "No rule was run: after a partial read, a pod or a signal that is missing looks like waste.";
+        return Review {
+            findings: Vec::new(),
+            gaps: vec![Gap::new(GapCode::RuleAbstained, message, "Run the audit again.")],
+        };
+    }
+    let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
+        RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
+    let mut gaps = Vec::new();
+    if !skipped.is_empty() {
+        let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
+        let message = format!("One instant is too little for the rules {}.", names.join(", "));
+        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history, with --prometheus."));
+    }
+
+    let fleet = Fleet::of(ledger);
+    let mut findings = Vec::new();
+    let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
+    for (rule, verdicts) in rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect::<Vec<_>>() {
+        findings.extend(verdicts.findings);
+        verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
+    }
+    for ((lack, subjects), rules) in lacks {
+        let subjects =
+            format!("{} ({})", counted(subjects.len(), "subject"), listed(subjects.iter().map(Subject::path)));
+        let message = format!("{} could not judge {subjects}, for want of {}.", rules.join(" and "), lack.what);
+        gaps.push(Gap::new(GapCode::RuleAbstained, message, lack.remedy));
+    }
+
+    if !filter.conditions().is_empty() {
+        let chosen = finding::Chosen::of(ledger, filter);
+        findings.retain(|finding| chosen.includes(finding));
+    }
+    for finding in &mut findings {
+        finding.intended = intended::reason(finding, &ledger.settings.intended, day);
+    }
+    Review { findings: in_order(findings), gaps }
+}
+
+fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut groups: BTreeMap<(bool, Subject), Vec<Finding>> = BTreeMap::new();
+    for finding in findings {
+        groups.entry((finding.intended.is_some(), finding.subject.clone())).or_default().push(finding);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    let most = |group: &[Finding]| group.iter().map(|finding| (finding.at_stake.cost, finding.at_stake.time)).max();
+    groups.sort_by_key(|((is_intended, _), group)| (*is_intended, Reverse(most(group))));
+    groups.iter_mut().for_each(|(_, group)| group.sort_by_key(|finding| finding.rule));
+    groups.into_iter().flat_map(|(_, group)| group).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use settings::Settings;
+
+    use super::*;
+
+    #[test]
+    fn explanations_show_the_real_defaults() {
+        let shown = Settings::parse(&RULES.iter().map(|rule| rule.settings).collect::<Vec<_>>().join("\n")).unwrap();
+        let real = Settings::default();
+        assert_eq!(format!("{:?}", (shown.rules, shown.fit)), format!("{:?}", (real.rules, real.fit)));
+    }
+}

@@ -1,0 +1,149 @@
+//! Sends requests, sorts out the failures, and backs off.
+
+use std::io::Read;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use reqwest::redirect::Policy;
+
+use super::address::shown;
+use super::error::{excerpt, root_cause};
+use super::{Address, StoreError};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest silence. It is a little more than the two minutes that Prometheus allows a query.
+const READ_TIMEOUT: Duration = Duration::from_secs(150);
+const FIRST_WAIT: Duration = Duration::from_millis(200);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const MOST_ERROR_BYTES: u64 = 16 * 1024;
+/// After this many requests in a row have failed for good, the store is down, and the rest are tried only once.
+const FAILURES_UNTIL_DOWN: u32 = 4;
+
+/// How stores word a refusal that a smaller request would not get.
+const LIMIT_WORDS: [&str; 10] = [
+    "too many",
+    "too large",
+    "too long",
+    "too big",
+    "exceed",
+    "limit",
+    "timed out",
+    "timeout",
+    "err-mimir-max",
+    "-search.max",
+];
+
+pub(super) struct Http {
+    client: Client,
+    address: Address,
+    /// When one request is told to slow down, all wait.
+    resume_at: Mutex<Instant>,
+    failures_in_a_row: AtomicU32,
+}
+
+impl Http {
+    pub fn new(address: Address) -> Result<Self, StoreError> {
+        // An error only means that a provider is installed already.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let builder = Client::builder()
+            .user_agent(concat!("gpuspend/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(READ_TIMEOUT)
+            .redirect(Policy::none());
+        let builder = if address.is_loopback() { builder.no_proxy() } else { builder };
+        // Loading the system's certificates takes time, and fails on an image that has none.
+        let builder = if address.endpoint("").scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+        let client = builder.build().map_err(|error| StoreError::Unreachable(root_cause(&error)))?;
+        Ok(Self { client, address, resume_at: Mutex::new(Instant::now()), failures_in_a_row: AtomicU32::new(0) })
+    }
+
+    /// Posts to `/api/v1/{endpoint}`, and returns the response if it is a success.
+    pub fn post(
+        &self,
+        endpoint: &str,
+        with: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Response, StoreError> {
+        let response = with(self.client.post(self.address.endpoint(endpoint))).send().map_err(|error| {
+            let (is_connect, cause) = (error.is_connect(), root_cause(&error.without_url()));
+            if is_connect { StoreError::Unreachable(cause) } else { StoreError::CutOff(cause) }
+        })?;
+        if response.status().is_success() && !content_type(&response).contains("html") {
+            Ok(response)
+        } else {
+            Err(failure(response))
+        }
+    }
+
+    /// Runs `attempt` until it succeeds, or has failed as often as its error allows.
+    pub fn patiently<T>(&self, attempt: impl Fn() -> Result<T, StoreError>) -> Result<T, StoreError> {
+        let mut attempts = 0;
+        loop {
+            let resume_at = *self.resume_at.lock().unwrap_or_else(PoisonError::into_inner);
+            thread::sleep(resume_at.saturating_duration_since(Instant::now()));
+            attempts += 1;
+            let error = match attempt() {
+                Err(error) if error.attempts() > 1 => error,
+                answer => {
+                    self.failures_in_a_row.store(0, Ordering::Relaxed);
+                    return answer;
+                }
+            };
+            if attempts >= error.attempts() || self.failures_in_a_row.load(Ordering::Relaxed) >= FAILURES_UNTIL_DOWN {
+                self.failures_in_a_row.fetch_add(1, Ordering::Relaxed);
+                return Err(error);
+            }
+            let backoff = FIRST_WAIT * 2_u32.pow(attempts - 1);
+            if let StoreError::Busy { retry_after, .. } = error {
+                let mut resume_at = self.resume_at.lock().unwrap_or_else(PoisonError::into_inner);
+                *resume_at = (*resume_at).max(Instant::now() + retry_after.unwrap_or(backoff).min(LONGEST_WAIT));
+            } else {
+                thread::sleep(backoff);
+            }
+        }
+    }
+
+    /// Gives a store that seemed down its full number of attempts again.
+    pub fn forgive(&self) {
+        self.failures_in_a_row.store(0, Ordering::Relaxed);
+    }
+}
+
+pub(super) fn content_type(response: &Response) -> String {
+    response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default().to_ascii_lowercase()
+}
+
+fn failure(response: Response) -> StoreError {
+    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+    let (code, is_html) = (response.status(), content_type(&response).contains("html"));
+    let location = header(LOCATION).and_then(|location| response.url().join(location).ok());
+    let retry_after = header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
+
+    let mut body = Vec::new();
+    // The status is the news; a body that can't be read adds nothing to it.
+    let _ = response.take(MOST_ERROR_BYTES).read_to_end(&mut body);
+    let json = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
+    let text = json["error"].as_str().map_or_else(|| String::from_utf8_lossy(&body).into_owned(), str::to_owned);
+    // Some stores repeat the whole query before the reason.
+    let is_limit =
+        LIMIT_WORDS.iter().any(|word| text.to_ascii_lowercase().replace("resource_limits", "").contains(word));
+    let status =
+        if is_html || text.trim().is_empty() { code.to_string() } else { format!("{code} ({})", excerpt(&text)) };
+    match code.as_u16() {
+        200..=299 => StoreError::WebPage,
+        300..=399 => StoreError::Redirected(location.as_ref().map_or_else(|| "another page".to_owned(), shown)),
+        401 | 403 | 407 => StoreError::Denied(code.to_string()),
+        404 | 405 | 415 | 501 => StoreError::NotAStore(status),
+        413 | 414 | 431 | 504 => StoreError::Limit(status),
+        429 => StoreError::Busy { status, is_throttling: true, retry_after },
+        400 | 422 if is_limit => StoreError::Limit(status),
+        503 if json["errorType"] == "timeout" => StoreError::Limit(status),
+        500 if text.contains("too many") || text.contains("exceed") => StoreError::Limit(status),
+        408 | 499..=599 => StoreError::Busy { status, is_throttling: false, retry_after },
+        _ => StoreError::Rejected(status),
+    }
+}

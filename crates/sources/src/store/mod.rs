@@ -1,0 +1,169 @@
+//! A Prometheus-compatible store, read by streamed remote read or by queries for raw samples.
+
+mod address;
+mod chunk;
+mod error;
+mod frames;
+mod http;
+mod query;
+mod remote_read;
+
+use model::{Millis, Span};
+use series::{Selector, Series};
+
+pub use address::{Address, AddressError};
+pub use error::StoreError;
+
+use self::http::Http;
+
+/// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
+const MARGIN: Millis = Millis(2 * Millis::STEP.0);
+/// A query's answer is built whole in the store's memory, so queries go by slices of about this many samples.
+const SAMPLES_PER_QUERY: i64 = 2_000_000;
+const FIRST_SLICE: Millis = Millis(6 * Millis::HOUR.0);
+const LONGEST_SLICE: Millis = Millis(2 * Millis::DAY.0);
+
+/// A way of reading a store. One audit keeps to one, since only remote read adds the store's external labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Compressed chunks as the store keeps them: the fast way.
+    RemoteRead,
+    /// Raw samples as JSON, which every store serves.
+    Queries,
+}
+
+impl Protocol {
+    /// The most bytes of names in one selector. VictoriaMetrics takes queries of 16 KiB.
+    pub fn selector_bytes(self) -> usize {
+        match self {
+            Self::RemoteRead => 256 * 1024,
+            Self::Queries => 12 * 1024,
+        }
+    }
+}
+
+/// A part of a selector's series that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Failure {
+    /// Why.
+    pub error: StoreError,
+    /// The metric.
+    pub metric: &'static str,
+    /// The time.
+    pub span: Span,
+}
+
+/// Folds a series for the piece of time that it was read for. It is called on many threads.
+type Fold<'a, T> = &'a (dyn Fn(&Series, Span) -> Option<T> + Sync);
+
+/// The answer to one request. Nothing of it counts unless all of it arrived.
+struct Answer<T> {
+    folded: Vec<T>,
+    samples: i64,
+    warning: Option<String>,
+}
+
+/// A connection to a store.
+pub struct Store {
+    http: Http,
+}
+
+impl Store {
+    /// A connection to the store at `address`. Nothing is sent yet.
+    pub fn new(address: Address) -> Result<Self, StoreError> {
+        Ok(Self { http: Http::new(address)? })
+    }
+
+    /// Whether the store speaks `protocol`, by a request that matches next to nothing.
+    pub fn probe(&self, protocol: Protocol, range: Span) -> Result<(), StoreError> {
+        self.http.forgive();
+        let (selector, last) = (Selector::all("gpuspend_probe"), Span::new(range.end - Millis::MINUTE, range.end));
+        self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+    }
+
+    /// Reads the series of `selector` in `range`, folds each, and hands the results to `keep` request by request.
+    ///
+    /// A series may come in several pieces of time. What can't be read is returned, and the rest is still read.
+    pub fn read<T: Send>(
+        &self,
+        protocol: Protocol,
+        selector: &Selector,
+        range: Span,
+        fold: Fold<T>,
+        keep: &mut dyn FnMut(Vec<T>),
+    ) -> Vec<Failure> {
+        let mut read = Read { store: self, protocol, fold, keep, failures: Vec::new(), samples: 0, was_split: false };
+        let mut slice = if protocol == Protocol::Queries { FIRST_SLICE } else { range.length() };
+        // The newest first: a slice sized by a time before the store's retention would be far too long.
+        let mut end = range.end;
+        while end > range.start {
+            let piece = Span::new((end - slice).step().span().start.max(range.start), end);
+            (read.samples, read.was_split) = (0, false);
+            read.piece(selector, piece);
+            let fitting = Millis(slice.0.saturating_mul(SAMPLES_PER_QUERY) / read.samples.max(1));
+            let most = if read.was_split { Millis(slice.0 / 2) } else { (slice * 4).min(LONGEST_SLICE) };
+            (end, slice) = (piece.start, fitting.min(most).max(Millis::HOUR));
+        }
+        read.failures
+    }
+
+    fn request<T: Send>(
+        &self,
+        protocol: Protocol,
+        selector: &Selector,
+        piece: Span,
+        fold: Fold<T>,
+    ) -> Result<Answer<T>, StoreError> {
+        let (range, fold) = (piece.widened(MARGIN), |series: &Series| fold(series, piece));
+        self.http.patiently(|| match protocol {
+            Protocol::RemoteRead => remote_read::read(&self.http, selector, range, &fold),
+            Protocol::Queries => query::read(&self.http, selector, range, &fold),
+        })
+    }
+}
+
+/// The reading of one selector.
+struct Read<'a, T> {
+    store: &'a Store,
+    protocol: Protocol,
+    fold: Fold<'a, T>,
+    keep: &'a mut dyn FnMut(Vec<T>),
+    failures: Vec<Failure>,
+    samples: i64,
+    was_split: bool,
+}
+
+impl<T: Send> Read<'_, T> {
+    fn piece(&mut self, selector: &Selector, span: Span) {
+        // Once the smallest request was too large, halving every other one would only hammer the store.
+        if let Some(hopeless) = self.failures.iter().find(|failure| matches!(failure.error, StoreError::Limit(_))) {
+            return self.failures.push(Failure { span, ..hopeless.clone() });
+        }
+        let error = match self.store.request(self.protocol, selector, span, self.fold) {
+            Ok(answer) => {
+                self.samples += answer.samples;
+                (self.keep)(answer.folded);
+                answer.warning.map(StoreError::Partial)
+            }
+            Err(StoreError::Limit(reason)) => match halves(selector, span, &reason) {
+                Some(halves) => {
+                    self.was_split = true;
+                    return halves.iter().for_each(|(selector, span)| self.piece(selector, *span));
+                }
+                None => Some(StoreError::Limit(reason)),
+            },
+            Err(error) => Some(error),
+        };
+        self.failures.extend(error.map(|error| Failure { error, metric: selector.metric, span }));
+    }
+}
+
+/// Two smaller requests for one that was too large. A limit on series is not met by a shorter time.
+fn halves(selector: &Selector, span: Span, reason: &str) -> Option<[(Selector, Span); 2]> {
+    let middle = (span.start + Millis(span.length().0 / 2)).step().span().start;
+    let by_time = (middle > span.start)
+        .then(|| [Span::new(middle, span.end), Span::new(span.start, middle)].map(|half| (selector.clone(), half)));
+    let by_series = selector.halves().map(|halves| halves.map(|half| (half, span)));
+    let is_of_series = reason.to_ascii_lowercase().contains("series") || reason.starts_with("41");
+    if is_of_series || span.length() <= Millis::HOUR { by_series.or(by_time) } else { by_time.or(by_series) }
+}

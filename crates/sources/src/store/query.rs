@@ -1,0 +1,49 @@
+//! Raw samples by the query API: an instant query for a range. `query_range` would sample them, not return them.
+
+use std::io::BufReader;
+
+use model::Span;
+use serde::de::DeserializeSeed;
+use series::{Selector, Series};
+
+use super::error::{excerpt, root_cause};
+use super::http::{Http, content_type};
+use super::{Answer, StoreError};
+use crate::reply::Reply;
+
+pub(super) fn read<T>(
+    http: &Http,
+    selector: &Selector,
+    range: Span,
+    fold: &dyn Fn(&Series) -> Option<T>,
+) -> Result<Answer<T>, StoreError> {
+    let (seconds, end) = (range.length().0.div_euclid(1000) + 1, (range.end.0 + 999).div_euclid(1000));
+    let form = [("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
+    let response = http.post("query", |request| request.form(&form))?;
+    let is_json = content_type(&response).contains("json");
+
+    let (mut folded, mut samples) = (Vec::new(), 0);
+    let mut each = |series: Series| {
+        samples += series.samples.runs().iter().map(|run| run.count).sum::<i64>();
+        folded.extend(fold(&series));
+    };
+    let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, response));
+    let envelope = Reply(&mut each).deserialize(&mut json).and_then(|envelope| json.end().map(|()| envelope)).map_err(
+        |error| {
+            if error.is_io() {
+                StoreError::CutOff(root_cause(&std::io::Error::from(error)))
+            } else if !is_json {
+                StoreError::NotAStore("its reply is not JSON".to_owned())
+            } else if error.is_eof() {
+                StoreError::CutOff("the JSON ends early".to_owned())
+            } else {
+                StoreError::Corrupt(excerpt(&error.to_string()))
+            }
+        },
+    )?;
+    match envelope.error {
+        Some(error) => Err(StoreError::Rejected(excerpt(&error))),
+        None if !envelope.has_result => Err(StoreError::NotAStore("its reply has no result".to_owned())),
+        None => Ok(Answer { folded, samples, warning: envelope.warnings.first().map(|warning| excerpt(warning)) }),
+    }
+}

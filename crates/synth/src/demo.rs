@@ -1,0 +1,286 @@
+//! A week of an invented company: serving on AWS, research on Google Cloud, about 200 GPUs.
+
+use std::collections::BTreeMap;
+
+use model::InstanceType;
+
+use crate::load::{dice, seed_of};
+use crate::{Fleet, Load, Node, Pod, Shape};
+
+const WEEK: f64 = 168.0;
+const SERVING: &str = "prod-east";
+const RESEARCH: &str = "research";
+
+/// The fleet of `--demo`.
+pub fn demo() -> Fleet {
+    let mut demo = Demo(Fleet { hours: WEEK, ..Fleet::default() });
+    demo.chat_sized_for_its_peak();
+    demo.embeddings_on_large_cards();
+    demo.autoscaled_ranking();
+    demo.small_models_on_shared_cards();
+    demo.warm_and_unmonitored_nodes();
+    demo.pretraining();
+    demo.vision_training();
+    demo.spot_jobs();
+    demo.notebooks();
+    demo.experiments_on_mig();
+    demo.0
+}
+
+struct Demo(Fleet);
+
+impl Demo {
+    fn chat_sized_for_its_peak(&mut self) {
+        for index in 0..6 {
+            let node = self.add(machine(SERVING, "chat", "p4de.24xlarge", index));
+            for slot in 0..4 {
+                let sidecars = BTreeMap::from([("istio-proxy".to_owned(), BTreeMap::from([("cpu".to_owned(), 0.5)]))]);
+                let replica = replica("assistant/chat", &node, slot * 2..slot * 2 + 2, daily(9.0, 72.0));
+                self.0.pods.push(Pod { gpu_gib: 71.0, sidecars, ..replica });
+            }
+        }
+    }
+
+    fn embeddings_on_large_cards(&mut self) {
+        let node = self.add(machine(SERVING, "embeddings", "p4d.24xlarge", 0));
+        self.0.pods.extend(
+            (0..8).map(|card| Pod { gpu_gib: 13.5, ..replica("search/embedder", &node, card..card + 1, steady(19.0)) }),
+        );
+    }
+
+    fn autoscaled_ranking(&mut self) {
+        let by_day = (0..7).flat_map(|day| (0..8).map(move |late| (f64::from(day * 24), f64::from(late) / 2.0)));
+        let hours = std::iter::repeat_n(None, 10)
+            .chain(by_day.map(|(midnight, late)| Some((midnight + 11.0 + late, midnight + 23.5 - late / 2.0))));
+        for (index, hours) in hours.enumerate() {
+            let node = self.add(Node { hours, ..machine(SERVING, "ranking", "g5.2xlarge", index) });
+            let hours = hours.map(|(start, end)| (start + 0.1, end - 0.15));
+            self.0.pods.push(Pod { hours, gpu_gib: 17.0, ..replica("search/ranker", &node, 0..1, steady(74.0)) });
+        }
+        for index in 0..3 {
+            let node = self.add(machine(SERVING, "speech", "g6.12xlarge", index));
+            self.0.pods.extend((0..4).map(|card| Pod {
+                gpu_gib: 15.0,
+                ..replica("voice/transcriber", &node, card..card + 1, daily(66.0, 84.0))
+            }));
+        }
+    }
+
+    fn small_models_on_shared_cards(&mut self) {
+        for index in 0..4 {
+            let mut node = machine(SERVING, "shared", "g5.4xlarge", index);
+            node.advertises = Some(BTreeMap::from([("nvidia.com/gpu".to_owned(), 4.0)]));
+            node.labels
+                .extend(pairs([("nvidia.com/gpu.replicas", "4"), ("nvidia.com/gpu.sharing-strategy", "time-slicing")]));
+            let node = self.add(node);
+            for (name, load) in [
+                ("trust/moderation", 24.0),
+                ("trust/spam-filter", 14.0),
+                ("search/spell-check", 11.0),
+                ("voice/wake-word", 17.0),
+            ] {
+                self.0.pods.push(Pod { cpus: 2.0, memory_gib: 8.0, ..replica(name, &node, 0..1, steady(load)) });
+            }
+        }
+    }
+
+    fn warm_and_unmonitored_nodes(&mut self) {
+        self.add(Node {
+            annotations: pairs([("gpuspend.io/intended", "warm-pool")]),
+            ..machine(SERVING, "failover", "g5.12xlarge", 0)
+        });
+        let node = self.add(Node { monitored: false, ..machine(SERVING, "legacy", "g4dn.12xlarge", 0) });
+        self.0.pods.extend((0..4).map(|card| replica("trust/image-scan", &node, card..card + 1, steady(40.0))));
+    }
+
+    /// Four H100 nodes that are kept between runs. One run crashes, and the last node is never used again.
+    fn pretraining(&mut self) {
+        let nodes: Vec<Node> =
+            (0..4).map(|index| self.add(machine(RESEARCH, "h100", "a3-highgpu-8g", index))).collect();
+        let runs = [
+            ("base-7b", (-0.5, 52.0), 4, Some("Succeeded")),
+            ("base-13b", (58.0, 77.0), 3, Some("Failed")),
+            ("base-13b-retry", (86.0, WEEK + 0.5), 3, None),
+        ];
+        for (name, hours, size, ends) in runs {
+            for (rank, node) in nodes[..size].iter().enumerate() {
+                let worker = job(&format!("pretraining/{name}"), rank, node, hours, steady(93.0));
+                self.0.pods.push(Pod {
+                    kind: "PyTorchJob".to_owned(),
+                    ends: ends.map(str::to_owned),
+                    gpu_gib: 74.0,
+                    ..worker
+                });
+            }
+        }
+    }
+
+    fn vision_training(&mut self) {
+        for index in 0..4 {
+            let node = self.add(machine(RESEARCH, "a100", "a2-highgpu-8g", index));
+            let mut start = -0.5;
+            while start < WEEK {
+                let name = format!("vision/detector-{index}{:03.0}", start + 1.0);
+                let end = start + 14.0 + dice(seed_of(&name)) * 20.0;
+                self.0.pods.push(job(&name, 0, &node, (start, end), steady(86.0)));
+                start = end + 0.3;
+            }
+        }
+    }
+
+    /// Nodes that live as long as their job. Now and then the cloud takes one back.
+    fn spot_jobs(&mut self) {
+        for index in 0..56 {
+            let (is_nightly, day, slot) = (index % 2 == 0, (index / 8) as f64, (index % 8) as f64);
+            let (name, pool, instance_type, start, length) = match is_nightly {
+                true => ("data/nightly-labels".to_owned(), "l4-spot", "g2-standard-96", day * 24.0 + 1.0, 6.5),
+                false => {
+                    (format!("assistant/finetune-{index}"), "a100-spot", "a2-highgpu-8g", day * 24.0 + slot * 3.0, 13.0)
+                }
+            };
+            let is_preempted = !is_nightly && dice(index as u64) < 0.15;
+            let end = start + if is_preempted { length / 3.0 } else { length };
+            let mut node =
+                Node { hours: Some((start - 0.1, end + 0.2)), ..machine(RESEARCH, pool, instance_type, index) };
+            node.labels.extend(pairs([("cloud.google.com/gke-spot", "true")]));
+            let mut pod = job(&name, index, &self.add(node), (start, end), steady(81.0));
+            if is_nightly {
+                (pod.kind, pod.gpu_gib) = ("CronJob".to_owned(), 16.0);
+            } else if is_preempted {
+                (pod.ends, pod.reason) = (Some("Failed".to_owned()), Some("Shutdown".to_owned()));
+            }
+            self.0.pods.push(pod);
+        }
+    }
+
+    /// Notebooks that are used by day and left on, in a pool without a taint where CI runners land too.
+    fn notebooks(&mut self) {
+        let notebooks =
+            [("eval-harness", 0..2), ("data-cleaning", 2..3), ("rlhf-scratch", 0..4), ("tokenizer-study", 0..1)];
+        let nodes: Vec<Node> = (0..4)
+            .map(|index| self.add(Node { tainted: false, ..machine(RESEARCH, "notebooks", "a2-highgpu-4g", index) }))
+            .collect();
+        for ((name, cards), node) in notebooks.into_iter().zip([&nodes[0], &nodes[0], &nodes[1], &nodes[2]]) {
+            let from = vec![(9.0, 55.0), (12.0, 0.0), (13.5, 70.0), (18.0, 0.0)];
+            let load = Load::Shaped(Shape { from, every: Some(24.0), weekend: Some(0.0), noise: 25.0 });
+            let pod = replica(&format!("labs/{name}"), node, cards, load);
+            self.0.pods.push(Pod {
+                name: format!("labs/{name}-0"),
+                kind: "StatefulSet".to_owned(),
+                gpu_gib: 31.0,
+                ..pod
+            });
+        }
+        for node in &nodes[2..] {
+            self.0.pods.push(Pod { cpus: 36.0, memory_gib: 64.0, ..replica("ci/runner", node, 0..0, Load::default()) });
+        }
+    }
+
+    fn experiments_on_mig(&mut self) {
+        let mut node = machine(RESEARCH, "mig", "a2-ultragpu-2g", 0);
+        node.mig = ["3g.40gb", "2g.20gb", "1g.10gb", "1g.10gb"].map(str::to_owned).into();
+        let resource = |profile: &str| format!("nvidia.com/mig-{profile}");
+        node.advertises = Some(
+            [("3g.40gb", 2.0), ("2g.20gb", 2.0), ("1g.10gb", 4.0)]
+                .map(|(profile, count)| (resource(profile), count))
+                .into(),
+        );
+        node.labels.extend(pairs([("nvidia.com/mig.strategy", "mixed"), ("nvidia.com/gpu.replicas", "0")]));
+        let node = self.add(node);
+        for index in 0..7 {
+            let requests = Some(BTreeMap::from([(resource(&node.mig[index % 4]), 1.0)]));
+            self.0.pods.push(Pod {
+                requests,
+                cpus: 2.0,
+                ..replica("labs/ablations", &node, index..index + 1, steady(68.0))
+            });
+        }
+    }
+
+    fn add(&mut self, node: Node) -> Node {
+        self.0.nodes.push(node.clone());
+        node
+    }
+}
+
+fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node {
+    let name = format!("{pool}-{}", suffix(&format!("{pool}{index}")));
+    let (provider_id, labels) = match cluster {
+        SERVING => (
+            format!("aws:///us-east-1a/i-{:016x}", seed_of(&name)),
+            pairs([("karpenter.sh/capacity-type", "on-demand")]),
+        ),
+        _ => (
+            format!("gce://example/us-central1-a/{name}"),
+            pairs([("karpenter.sh/nodepool", ""), ("cloud.google.com/gke-nodepool", pool)]),
+        ),
+    };
+    let (cluster, pool) = (cluster.to_owned(), pool.to_owned());
+    let node =
+        Node { name, cluster, pool, instance_type: instance_type.to_owned(), provider_id, labels, ..Node::default() };
+    let Some(shape) = InstanceType::named(instance_type) else { return node };
+    Node {
+        gpus: shape.cards() as usize,
+        model: format!("NVIDIA {}", shape.gpu.name),
+        gpu_mib: shape.gpu.memory.map_or(node.gpu_mib, |memory| memory.0.into()),
+        cpus: Some(shape.capacity.cpus),
+        memory_gib: Some(shape.capacity.memory_gib),
+        ..node
+    }
+}
+
+/// A pod of the workload `TEAM/NAME`.
+fn replica(workload: &str, node: &Node, cards: std::ops::Range<usize>, util: Load) -> Pod {
+    let (team, name) = workload.split_once('/').unwrap_or_default();
+    let size = cards.len() as f64;
+    Pod {
+        name: format!("{workload}-7c9f8b6d5b-{}", suffix(&format!("{}{cards:?}", node.name))),
+        cluster: node.cluster.clone(),
+        node: node.name.clone(),
+        gpus: cards.collect(),
+        util,
+        workload: Some(name.to_owned()),
+        cpus: 3.0 * size,
+        memory_gib: 12.0 * size,
+        labels: pairs([("team", team)]),
+        ..Pod::default()
+    }
+}
+
+/// A pod of the job `TEAM/NAME` that takes a whole node and succeeds.
+fn job(workload: &str, index: usize, node: &Node, hours: (f64, f64), util: Load) -> Pod {
+    let (name, ends) = (format!("{workload}-{index}"), Some("Succeeded".to_owned()));
+    Pod {
+        name,
+        kind: "Job".to_owned(),
+        hours: Some(hours),
+        ends,
+        gpu_gib: 34.0,
+        ..replica(workload, node, 0..node.gpus, util)
+    }
+}
+
+fn steady(load: f64) -> Load {
+    Load::Shaped(Shape { from: vec![(0.0, load)], noise: 6.0, ..Shape::default() })
+}
+
+/// Traffic that peaks in the American afternoon, and is lighter at the weekend.
+fn daily(trough: f64, peak: f64) -> Load {
+    let level =
+        |hour: f64| trough + (peak - trough) * (1.0 + ((hour - 18.0) / 24.0 * std::f64::consts::TAU).cos()) / 2.0;
+    let from = (0..24).map(|hour| (f64::from(hour), level(f64::from(hour)).round())).collect();
+    Load::Shaped(Shape { from, every: Some(24.0), weekend: Some(0.85), noise: 5.0 })
+}
+
+/// Five letters such as Kubernetes adds to a name.
+fn suffix(seed: &str) -> String {
+    const LETTERS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+    seed_of(seed).to_le_bytes()[..5]
+        .iter()
+        .map(|byte| char::from(LETTERS[usize::from(*byte) % LETTERS.len()]))
+        .collect()
+}
+
+fn pairs<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
+    pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).into()
+}

@@ -1,0 +1,330 @@
+use std::collections::BTreeMap;
+
+use model::{Millis, Span, Time};
+use serde::Deserialize;
+
+use crate::draft::Value;
+use crate::load::seed_of;
+use crate::{Dialect, Draft, Load, state, telemetry};
+
+/// Hour zero of every fleet: Monday, 2026-11-02, in UTC.
+pub const START: Time = Time(1_793_577_600_000);
+/// What is always there outlasts the window by this many hours on both sides.
+const MARGIN: f64 = 0.5;
+
+type Map<T> = BTreeMap<String, T>;
+
+/// Some clusters over some hours. By default they are scraped as NVIDIA's charts set it up.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fleet {
+    /// The length of its window.
+    pub hours: f64,
+    /// Seconds between scrapes.
+    pub scrape_seconds: i64,
+    /// Seconds by which dcgm-exporter is scraped after kube-state-metrics.
+    pub skew_seconds: i64,
+    /// What dcgm-exporter sends for a shared card.
+    pub shared_series: SharedSeries,
+    /// How its installation differs from the default.
+    pub dialects: Vec<Dialect>,
+    /// The starts of the names of metrics that are not kept.
+    pub without: Vec<String>,
+    /// Its nodes.
+    #[serde(rename = "node")]
+    pub nodes: Vec<Node>,
+    /// Its pods.
+    #[serde(rename = "pod")]
+    pub pods: Vec<Pod>,
+    /// Times in which nothing was scraped.
+    #[serde(rename = "outage")]
+    pub outages: Vec<Outage>,
+    /// Further series, as they are.
+    #[serde(rename = "series")]
+    pub extras: Vec<Extra>,
+}
+
+/// What dcgm-exporter sends for a shared card.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub enum SharedSeries {
+    /// One series, which names the last sharer.
+    #[default]
+    LastSharer,
+    /// One series, which names another sharer every few scrapes.
+    Rotating,
+    /// A copy of the card's series for each sharer.
+    Copies,
+    /// The card's utilization without a holder, and each sharer's own.
+    PerProcess,
+}
+
+/// A node. Two with one `name` and one `machine` are one node whose set-up changed.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Node {
+    /// Its name.
+    pub name: String,
+    /// Its `cluster` label.
+    pub cluster: String,
+    /// What its UUIDs are made from; by default its name and start.
+    pub machine: Option<String>,
+    /// The hours between which it exists; by default always.
+    pub hours: Option<(f64, f64)>,
+    /// Its cards.
+    pub gpus: usize,
+    /// The driver's name for them.
+    pub model: String,
+    /// The memory of each.
+    pub gpu_mib: f64,
+    /// Its instance type.
+    pub instance_type: String,
+    /// Its pool.
+    pub pool: String,
+    /// Its provider ID.
+    pub provider_id: String,
+    /// Its processors; by default twelve a card.
+    pub cpus: Option<f64>,
+    /// Its memory; by default 96 GiB a card.
+    pub memory_gib: Option<f64>,
+    /// Labels, besides and over the usual ones.
+    pub labels: Map<String>,
+    /// Its annotations.
+    pub annotations: Map<String>,
+    /// Whether it has the GPU taint.
+    pub tainted: bool,
+    /// What it advertises; by default its cards.
+    pub advertises: Option<Map<f64>>,
+    /// The MIG instances on each card. Pods then name instances by their position in the node.
+    pub mig: Vec<String>,
+    /// Whether it runs dcgm-exporter.
+    pub monitored: bool,
+    /// The devices that export nothing.
+    pub silent: Vec<usize>,
+    /// The load on devices that no pod holds.
+    pub unheld_util: Load,
+}
+
+/// A pod. Two with one `name` and one `uid` are one pod whose labels changed.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pod {
+    /// `NAMESPACE/NAME`.
+    pub name: String,
+    /// Its `cluster` label.
+    pub cluster: String,
+    /// Its UID; by default made from its name and start.
+    pub uid: Option<String>,
+    /// Its node; empty if it was never scheduled.
+    pub node: String,
+    /// The hours between which it runs; by default always.
+    pub hours: Option<(f64, f64)>,
+    /// The devices that it is on.
+    pub gpus: Vec<usize>,
+    /// Its load on each.
+    pub util: Load,
+    /// The devices on which it does nothing.
+    pub unused: Vec<usize>,
+    /// Its GPU memory on each.
+    pub gpu_gib: f64,
+    /// Its workload's kind; empty for a bare pod.
+    pub kind: String,
+    /// Its workload's name; by default its own.
+    pub workload: Option<String>,
+    /// Its phase while it runs.
+    pub phase: String,
+    /// Its final phase, in which it then lingers.
+    pub ends: Option<String>,
+    /// Why it ended, such as `Evicted`.
+    pub reason: Option<String>,
+    /// The processors that it requests.
+    pub cpus: f64,
+    /// The memory that it requests.
+    pub memory_gib: f64,
+    /// What else it requests; by default its devices as `nvidia.com/gpu`.
+    pub requests: Option<Map<f64>>,
+    /// What its init container requests.
+    pub init_requests: Map<f64>,
+    /// What each of its sidecars requests.
+    pub sidecars: Map<Map<f64>>,
+    /// Its labels.
+    pub labels: Map<String>,
+    /// Its annotations.
+    pub annotations: Map<String>,
+}
+
+/// A time in which some metrics were not scraped.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Outage {
+    /// The hours between which it lasted.
+    pub hours: (f64, f64),
+    /// The start of their names; by default all.
+    #[serde(default)]
+    pub of: String,
+}
+
+/// A series that is given as it is.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Extra {
+    /// Its metric.
+    pub name: String,
+    /// Its labels.
+    pub labels: Map<String>,
+    /// Its value; by default 1.
+    pub value: Option<f64>,
+    /// The hours between which it exists; by default always.
+    pub hours: Option<(f64, f64)>,
+}
+
+impl Fleet {
+    /// The time that it is meant to be audited for.
+    pub fn window(&self) -> Span {
+        self.span(Some((0.0, self.hours)))
+    }
+
+    /// Its series.
+    pub fn drafts(&self) -> Vec<Draft> {
+        let extras = self.extras.iter().map(|extra| {
+            Draft::new(&extra.name, self.span(extra.hours), Value::Constant(extra.value.unwrap_or(1.0)))
+                .with_all(&extra.labels)
+        });
+        let skewed = |draft| Draft { offset: Millis::SECOND * self.skew_seconds, ..draft };
+        let mut drafts: Vec<Draft> = state::drafts(self)
+            .into_iter()
+            .chain(telemetry::drafts(self).into_iter().map(skewed))
+            .chain(extras)
+            .collect();
+        drafts.retain(|draft| !self.without.iter().any(|prefix| draft.name().starts_with(prefix)));
+        for outage in &self.outages {
+            let hole = self.span(Some(outage.hours));
+            let around = |draft: Draft| {
+                let ([before, _], [_, after]) = (draft.split_at(hole.start), draft.split_at(hole.end));
+                if draft.name().starts_with(&outage.of) { vec![before, after] } else { vec![draft] }
+            };
+            drafts = drafts.into_iter().flat_map(around).collect();
+        }
+        drafts.iter_mut().for_each(|draft| draft.interval = Millis::SECOND * self.scrape_seconds);
+        for dialect in &self.dialects {
+            drafts = drafts.into_iter().flat_map(|draft| dialect.rewrite(draft, self.window())).collect();
+        }
+        drafts.retain(|draft| !draft.span.is_empty());
+        drafts
+    }
+
+    pub(crate) fn span(&self, hours: Option<(f64, f64)>) -> Span {
+        let (start, end) = hours.unwrap_or((-MARGIN, self.hours + MARGIN));
+        Span::new(START + Millis::from_hours(start), START + Millis::from_hours(end))
+    }
+}
+
+impl Node {
+    /// A UUID that stays the same for this machine and `part`.
+    pub(crate) fn uuid(&self, part: impl std::fmt::Display) -> String {
+        let machine = self.machine.clone().unwrap_or_else(|| format!("{}{:?}", self.name, self.hours));
+        format!("{:016x}", seed_of(&format!("{}/{machine}/{part}", self.cluster)))
+    }
+
+    /// The pod of dcgm-exporter on it.
+    pub(crate) fn exporter(&self) -> Option<Pod> {
+        (self.monitored && self.gpus > 0).then(|| Pod {
+            name: format!("gpu-operator/nvidia-dcgm-exporter-{}", &self.uuid(format_args!("{:?}", self.hours))[..5]),
+            cluster: self.cluster.clone(),
+            node: self.name.clone(),
+            hours: self.hours,
+            gpus: Vec::new(),
+            kind: "DaemonSet".to_owned(),
+            workload: Some("nvidia-dcgm-exporter".to_owned()),
+            cpus: 0.1,
+            memory_gib: 0.25,
+            ..Pod::default()
+        })
+    }
+}
+
+impl Pod {
+    pub(crate) fn namespace_and_name(&self) -> (&str, &str) {
+        self.name.split_once('/').unwrap_or(("default", &self.name))
+    }
+
+    pub(crate) fn uid(&self) -> String {
+        self.uid
+            .clone()
+            .unwrap_or_else(|| format!("{:016x}", seed_of(&format!("{}/{}{:?}", self.cluster, self.name, self.hours))))
+    }
+}
+
+impl Default for Fleet {
+    fn default() -> Self {
+        let (dialects, without, nodes, pods, outages, extras) = Default::default();
+        let shared_series = SharedSeries::default();
+        Self {
+            hours: 24.0,
+            scrape_seconds: 60,
+            skew_seconds: 0,
+            shared_series,
+            dialects,
+            without,
+            nodes,
+            pods,
+            outages,
+            extras,
+        }
+    }
+}
+
+impl Default for Node {
+    fn default() -> Self {
+        Self {
+            name: "n1".to_owned(),
+            cluster: String::new(),
+            machine: None,
+            hours: None,
+            gpus: 1,
+            model: "NVIDIA A100-SXM4-80GB".to_owned(),
+            gpu_mib: 81_920.0,
+            instance_type: "metal".to_owned(),
+            pool: "gpu".to_owned(),
+            provider_id: String::new(),
+            cpus: None,
+            memory_gib: None,
+            labels: Map::new(),
+            annotations: Map::new(),
+            tainted: true,
+            advertises: None,
+            mig: Vec::new(),
+            monitored: true,
+            silent: Vec::new(),
+            unheld_util: Load::default(),
+        }
+    }
+}
+
+impl Default for Pod {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            cluster: String::new(),
+            uid: None,
+            node: "n1".to_owned(),
+            hours: None,
+            gpus: vec![0],
+            util: Load::Flat(90.0),
+            unused: Vec::new(),
+            gpu_gib: 4.0,
+            kind: "Deployment".to_owned(),
+            workload: None,
+            phase: "Running".to_owned(),
+            ends: None,
+            reason: None,
+            cpus: 1.0,
+            memory_gib: 4.0,
+            requests: None,
+            init_requests: Map::new(),
+            sidecars: Map::new(),
+            labels: Map::new(),
+            annotations: Map::new(),
+        }
+    }
+}

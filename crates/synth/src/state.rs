@@ -1,0 +1,198 @@
+//! What kube-state-metrics would send.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Span, Time};
+
+use crate::draft::Value;
+use crate::{Draft, Fleet, Node, Pod};
+
+const PHASES: [&str; 5] = ["Pending", "Running", "Succeeded", "Failed", "Unknown"];
+const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
+const ONE: Value = Value::Constant(1.0);
+
+pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
+    let exporters: Vec<Pod> = fleet.nodes.iter().filter_map(Node::exporter).collect();
+    let nodes = fleet.nodes.iter().flat_map(|node| of_node(node, fleet));
+    let pods = fleet.pods.iter().chain(&exporters).flat_map(|pod| of_pod(pod, fleet));
+    nodes.chain(pods).chain(of_owners(fleet)).collect()
+}
+
+fn series(name: &str, cluster: &str, span: Span, value: Value) -> Draft {
+    Draft::new(&format!("kube_{name}"), span, value).with_all([
+        ("job", "kube-state-metrics"),
+        ("instance", "192.0.2.10:8080"),
+        ("cluster", cluster),
+    ])
+}
+
+fn of_node(node: &Node, fleet: &Fleet) -> Vec<Draft> {
+    let span = fleet.span(node.hours);
+    let state =
+        |name: &str, value| series(&format!("node_{name}"), &node.cluster, span, value).with("node", &node.name);
+    let mut labels = BTreeMap::from([
+        ("node.kubernetes.io/instance-type", node.instance_type.clone()),
+        ("karpenter.sh/nodepool", node.pool.clone()),
+    ]);
+    if node.gpus > 0 {
+        labels.extend([
+            ("nvidia.com/gpu.product", node.model.replace(' ', "-")),
+            ("nvidia.com/gpu.count", node.gpus.to_string()),
+            ("nvidia.com/gpu.replicas", "1".to_owned()),
+            ("nvidia.com/gpu.memory", node.gpu_mib.to_string()),
+            ("nvidia.com/mig.strategy", "single".to_owned()),
+        ]);
+    }
+    labels.extend(node.labels.iter().map(|(key, value)| (key.as_str(), value.clone())));
+    let mut drafts = vec![
+        state("info", ONE).with("provider_id", &node.provider_id).with("system_uuid", &node.uuid("system")),
+        state("labels", ONE).with_all(prefixed("label", labels)),
+        state("annotations", ONE).with_all(prefixed("annotation", &node.annotations)),
+        state("created", seconds(span.start)),
+    ];
+    if node.tainted && node.gpus > 0 {
+        drafts.push(state("spec_taint", ONE).with("key", "nvidia.com/gpu").with("effect", "NoSchedule"));
+    }
+    let cards = node.gpus.max(1) as f64;
+    let offered = node.advertises.clone().unwrap_or_else(|| devices(node.gpus));
+    for (resource, amount) in
+        resources(node.cpus.unwrap_or(12.0 * cards), node.memory_gib.unwrap_or(96.0 * cards), offered)
+    {
+        drafts.extend(
+            ["status_capacity", "status_allocatable"]
+                .map(|name| state(name, Value::Constant(amount)).with("resource", &resource)),
+        );
+    }
+    drafts
+}
+
+fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
+    let runs = fleet.span(pod.hours);
+    let exists = if pod.ends.is_some() { runs.hull(Span::new(runs.end, fleet.span(None).end)) } else { runs };
+    let ((namespace, name), uid) = (pod.namespace_and_name(), pod.uid());
+    let during = |span, metric: &str, value| {
+        series(&format!("pod_{metric}"), &pod.cluster, span, value).with_all([
+            ("namespace", namespace),
+            ("pod", name),
+            ("uid", &uid),
+        ])
+    };
+    let state = |metric: &str, value| during(exists, metric, value);
+    let (kind, owner) = direct_owner(pod, fleet);
+    let mut drafts = vec![
+        state("info", ONE).with_all([
+            ("node", pod.node.as_str()),
+            ("created_by_kind", kind),
+            ("created_by_name", &owner),
+        ]),
+        state("owner", ONE).with_all([("owner_kind", kind), ("owner_name", &owner)]),
+        state("labels", ONE).with_all(prefixed("label", &pod.labels)),
+        state("annotations", ONE).with_all(prefixed("annotation", &pod.annotations)),
+    ];
+    for phase in PHASES {
+        let (before, after) =
+            (f64::from(phase == pod.phase), f64::from(phase == pod.ends.as_ref().unwrap_or(&pod.phase)));
+        let value = if before == after {
+            Value::Constant(before)
+        } else {
+            Value::varying(move |time| if time < runs.end { before } else { after })
+        };
+        drafts.push(state("status_phase", value).with("phase", phase));
+    }
+    let ended = Span::new(runs.end, exists.end);
+    drafts.extend((!pod.node.is_empty()).then(|| state("start_time", seconds(runs.start))));
+    drafts.push(during(ended, "completion_time", seconds(runs.end)));
+    drafts.extend(pod.reason.as_ref().map(|reason| during(ended, "status_reason", ONE).with("reason", reason)));
+
+    let mut request = |metric: &str, container: &str, requests: Vec<(String, f64)>| {
+        let labels =
+            |resource| [("container", container.to_owned()), ("node", pod.node.clone()), ("resource", resource)];
+        drafts.extend(
+            requests
+                .into_iter()
+                .map(|(resource, amount)| state(metric, Value::Constant(amount)).with_all(labels(resource))),
+        );
+    };
+    request(
+        "container_resource_requests",
+        "main",
+        resources(pod.cpus, pod.memory_gib, pod.requests.clone().unwrap_or_else(|| devices(pod.gpus.len()))),
+    );
+    request("init_container_resource_requests", "init", resources(0.0, 0.0, pod.init_requests.clone()));
+    for (sidecar, requests) in &pod.sidecars {
+        request("init_container_resource_requests", sidecar, resources(0.0, 0.0, requests.clone()));
+    }
+    drafts.extend(
+        pod.sidecars.keys().map(|sidecar| {
+            state("init_container_info", ONE).with("container", sidecar).with("restart_policy", "Always")
+        }),
+    );
+    drafts
+}
+
+fn workload(pod: &Pod) -> &str {
+    pod.workload.as_deref().unwrap_or(pod.namespace_and_name().1)
+}
+
+fn direct_owner<'a>(pod: &'a Pod, fleet: &Fleet) -> (&'a str, String) {
+    match pod.kind.as_str() {
+        "" => ("", String::new()),
+        "Deployment" => ("ReplicaSet", format!("{}-7c9f8b6d5b", workload(pod))),
+        "CronJob" => ("Job", format!("{}-{}", workload(pod), fleet.span(pod.hours).start.0 / 60_000)),
+        kind => (kind, workload(pod).to_owned()),
+    }
+}
+
+fn of_owners(fleet: &Fleet) -> Vec<Draft> {
+    let links: BTreeSet<_> = fleet
+        .pods
+        .iter()
+        .map(|pod| {
+            (&pod.cluster, pod.namespace_and_name().0, direct_owner(pod, fleet).1, pod.kind.as_str(), workload(pod))
+        })
+        .collect();
+    let link = |(cluster, namespace, child, kind, name): (&String, &str, String, &str, &str)| {
+        let (metric, label) = match kind {
+            "Deployment" => ("replicaset_owner", "replicaset"),
+            "CronJob" => ("job_owner", "job_name"),
+            _ => return None,
+        };
+        let labels = [
+            ("namespace", namespace),
+            (label, &child),
+            ("owner_kind", kind),
+            ("owner_name", name),
+            ("owner_is_controller", "true"),
+        ];
+        Some(series(metric, cluster, fleet.span(None), ONE).with_all(labels))
+    };
+    links.into_iter().filter_map(link).collect()
+}
+
+fn devices(count: usize) -> BTreeMap<String, f64> {
+    (count > 0).then(|| ("nvidia.com/gpu".to_owned(), count as f64)).into_iter().collect()
+}
+
+fn resources(cpus: f64, memory_gib: f64, others: BTreeMap<String, f64>) -> Vec<(String, f64)> {
+    let host = [("cpu".to_owned(), cpus), ("memory".to_owned(), memory_gib * GIB)]
+        .into_iter()
+        .filter(|(_, amount)| *amount > 0.0);
+    host.chain(others.into_iter().map(|(name, amount)| (sanitized(&name), amount))).collect()
+}
+
+fn prefixed<K: AsRef<str>, V>(prefix: &str, labels: impl IntoIterator<Item = (K, V)>) -> Vec<(String, V)> {
+    labels.into_iter().map(|(key, value)| (format!("{prefix}_{}", sanitized(key.as_ref())), value)).collect()
+}
+
+fn sanitized(name: &str) -> String {
+    let spell = |letter: char| match letter {
+        'A'..='Z' => format!("_{}", letter.to_ascii_lowercase()),
+        letter if letter.is_ascii_alphanumeric() => letter.to_string(),
+        _ => "_".to_owned(),
+    };
+    name.chars().map(spell).collect()
+}
+
+fn seconds(time: Time) -> Value {
+    Value::Constant(time.0 as f64 / 1000.0)
+}

@@ -1,0 +1,112 @@
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Amount, Buckets, Header, Row};
+
+/// What the GPUs cost, who paid, which part was waste and why.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Audit {
+    /// The common fields.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The size of the fleet.
+    pub fleet: Fleet,
+    /// The whole bill, which is the sum of the buckets.
+    pub total: Amount,
+    /// The sum of `idle`, `failed`, `unallocated` and `empty`.
+    pub waste: Amount,
+    /// The bill by what it was spent on.
+    pub buckets: Buckets,
+    /// The indicators, by name.
+    pub kpis: IndexMap<&'static str, Kpi>,
+    /// The bill by local hour of the day, for the hours that the window has.
+    pub by_hour_of_day: Vec<HourOfDay>,
+    /// Who paid most: teams, or namespaces where no pod has a team.
+    pub top_payers: Vec<Row>,
+    /// The workloads that cost most.
+    pub top_workloads: Vec<Row>,
+    /// The plan's headline. This version makes no plan, so it is null.
+    pub plan: Option<IndexMap<String, Value>>,
+    /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
+    pub findings: Vec<Finding>,
+}
+
+impl Audit {
+    /// The name of its schema.
+    pub const SCHEMA: &'static str = "gpuspend.audit/v1";
+}
+
+/// The size of a fleet.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Fleet {
+    /// Clusters with GPU nodes.
+    pub clusters: usize,
+    /// GPU nodes that existed at some time in the window.
+    pub nodes: usize,
+    /// GPU-hours over the hours of the window.
+    pub mean_gpus: f64,
+}
+
+/// An indicator and its target.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Kpi {
+    /// Null if it can't be computed.
+    pub value: Option<f64>,
+    /// The bound that it should keep to. Null if it should simply fall.
+    pub target: Option<f64>,
+    /// `above` or `below` the target, or `falling`.
+    pub goal: &'static str,
+    /// What it takes to compute it, if `value` is null.
+    pub needs: Option<&'static str>,
+}
+
+/// One hour of the day, over all days.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct HourOfDay {
+    /// 0 to 23.
+    pub hour: u8,
+    /// All that was paid for.
+    pub total: Amount,
+    /// The part that was waste.
+    pub waste: Amount,
+    /// Utilized time over held time that was measured.
+    pub utilization: Option<f64>,
+}
+
+/// One case of waste.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    /// The same from run to run.
+    pub id: String,
+    /// The rule that found it.
+    pub rule: &'static str,
+    /// What it is about.
+    pub subject: Subject,
+    /// What was found.
+    pub summary: String,
+    /// The figures behind it. Each rule has its own.
+    pub evidence: IndexMap<&'static str, Value>,
+    /// What is at stake in the window.
+    #[serde(flatten)]
+    pub at_stake: Amount,
+    /// The change that would end it.
+    pub action: &'static str,
+    /// Why the waste is chosen, if it is.
+    pub intended: Option<String>,
+}
+
+/// A workload, a node or a pool.
+#[derive(Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Subject {
+    /// A workload's Kubernetes kind, `Node` or `Pool`.
+    pub kind: String,
+    /// Its name.
+    pub name: String,
+    /// A workload's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Its cluster.
+    pub cluster: String,
+}

@@ -1,0 +1,57 @@
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Amount, Buckets, Header};
+
+/// Who spent what.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Cost {
+    /// The common fields.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The keys that were asked for.
+    pub by: Vec<String>,
+    /// The sum of all rows, with those that the limit left out.
+    pub total: Total,
+    /// One for each combination of the keys' values.
+    pub rows: Vec<Row>,
+    /// How many rows the limit left out.
+    pub omitted_rows: usize,
+    /// The keys that were asked for, then those that tell apart two rows of one name.
+    #[serde(skip)]
+    pub columns: Vec<String>,
+}
+
+impl Cost {
+    /// The name of its schema.
+    pub const SCHEMA: &'static str = "gpuspend.cost/v1";
+}
+
+/// What one group spent.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Row {
+    /// The value of each key. A workload or pod has `cluster`, `namespace` and `kind` beside it, a node `cluster`.
+    pub key: IndexMap<String, String>,
+    /// Its figures.
+    #[serde(flatten)]
+    pub total: Total,
+}
+
+/// The figures of a row, or of all rows.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Total {
+    /// Its time and cost, with what it was handed of unallocated time.
+    #[serde(flatten)]
+    pub amount: Amount,
+    /// The part of `cost` that `--share-unallocated` handed to it.
+    pub shared_cost: f64,
+    /// The part of `gpu_hours` that `--share-unallocated` handed to it.
+    pub shared_gpu_hours: f64,
+    /// The cost of every bucket but `used` and `unmeasured`.
+    pub unused_cost: f64,
+    /// Utilized time over held time that was measured. Null if there is none.
+    pub utilization: Option<f64>,
+    /// Its time and cost by what they were spent on.
+    pub buckets: Buckets,
+}

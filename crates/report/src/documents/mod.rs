@@ -1,0 +1,84 @@
+//! The wire types. Their comments become the descriptions in the published JSON Schemas.
+
+mod audit;
+mod cost;
+mod explain;
+mod prices;
+
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, schema_for};
+use serde::Serialize;
+
+pub use audit::{Audit, Finding, Fleet, HourOfDay, Kpi, Subject};
+pub use cost::{Cost, Row, Total};
+pub use explain::{Explanation, Rules};
+pub use prices::{Catalog, Listing, NodePrice, NodePrices};
+
+/// The name and JSON Schema of every document.
+pub fn schemas() -> [(&'static str, Schema); 5] {
+    [
+        (Audit::SCHEMA, schema_for!(Audit)),
+        (Cost::SCHEMA, schema_for!(Cost)),
+        (NodePrices::SCHEMA, schema_for!(NodePrices)),
+        (Catalog::SCHEMA, schema_for!(Catalog)),
+        (Rules::SCHEMA, schema_for!(Rules)),
+    ]
+}
+
+/// What every document starts with.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Header {
+    /// The kind of document and its version, such as `gpuspend.audit/v1`.
+    pub schema: &'static str,
+    /// The time that it covers. Null for a document that reads no history.
+    pub window: Option<Window>,
+    /// The ISO 4217 code of all money in it.
+    pub currency: String,
+    /// False when a source failed, so that figures may be too small.
+    pub complete: bool,
+    /// Whether the fleet is the built-in, invented one.
+    pub synthetic: bool,
+    /// The conditions that narrow it, such as `team=search`. Alternatives are joined by `|`.
+    pub filters: Vec<String>,
+    /// What could not be seen, the gravest first.
+    pub gaps: Vec<Gap>,
+}
+
+/// A stretch of time.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Window {
+    /// The first moment, in RFC 3339.
+    pub from: String,
+    /// The first moment after it, in RFC 3339.
+    pub to: String,
+    /// The time zone of days, months and hours of the day.
+    pub timezone: String,
+    /// The window in words, in that time zone.
+    #[serde(skip)]
+    pub title: String,
+}
+
+/// Something that could not be seen.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Gap {
+    /// Its kind, such as `unmeasured` or `unpriced`.
+    pub code: &'static str,
+    /// What is missing, and what that did to the answer.
+    pub message: String,
+    /// The next thing to try.
+    pub remedy: String,
+}
+
+/// GPU time and its cost.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+pub struct Amount {
+    /// Physical cards times hours.
+    pub gpu_hours: f64,
+    /// The cost of the GPU-hours that have a price.
+    pub cost: f64,
+    /// The part of `gpu_hours` that has no price, and so is in no cost.
+    pub unpriced_gpu_hours: f64,
+}
+
+/// An amount for each of `used`, `underused`, `idle`, `failed`, `unmeasured`, `unallocated` and `empty`.
+pub type Buckets = IndexMap<&'static str, Amount>;

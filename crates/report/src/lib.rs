@@ -1,0 +1,58 @@
+//! The documents that users get, and their renderings.
+//!
+//! The types in [`documents`] are the JSON contract: fields are only ever added. Each document lays itself out once,
+//! as a page, from which both the terminal and Markdown are drawn. Nothing here knows how a figure is computed.
+
+pub mod documents;
+mod page;
+mod pages;
+mod render;
+mod words;
+
+use serde::Serialize;
+
+pub use render::plain;
+
+use page::Page;
+use render::csv::Sheet;
+
+/// A way of writing a document out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Text of this many columns, with ANSI styles that the caller may strip.
+    Terminal(usize),
+    /// JSON.
+    Json,
+    /// GitHub's Markdown.
+    Markdown,
+    /// One table, with a header.
+    Csv,
+}
+
+/// How much of a long list a page shows. JSON and CSV always have everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The largest few.
+    Brief,
+    /// All of it.
+    Full,
+}
+
+/// A document that can be written out in every format.
+pub trait Document: Serialize {
+    /// Its layout for people.
+    fn page(&self, detail: Detail) -> Page;
+
+    /// Its rows for a spreadsheet.
+    fn sheet(&self) -> Sheet;
+
+    /// The document in `format`.
+    fn render(&self, format: Format, detail: Detail) -> std::io::Result<String> {
+        Ok(match format {
+            Format::Terminal(columns) => render::terminal::draw(&self.page(detail), columns),
+            Format::Json => serde_json::to_string_pretty(self)? + "\n",
+            Format::Markdown => render::markdown::draw(&self.page(detail)),
+            Format::Csv => self.sheet().write()?,
+        })
+    }
+}

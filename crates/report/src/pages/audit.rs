@@ -1,0 +1,222 @@
+//! The first screen answers four questions: how much was spent, how much was waste, why, and what was not seen.
+
+use super::{audit_sheet, cost, gaps, opening};
+use crate::documents::{Amount, Audit, Finding, Subject};
+use crate::page::{Block, Item, Page, Table, Text, Tone};
+use crate::render::csv::Sheet;
+use crate::words::{Purse, apportioned, bar, counted, hours, number, percent, sparkline};
+use crate::{Detail, Document};
+
+const MEANINGS: [&str; 7] = [
+    "held and working",
+    "held, partly working",
+    "waste: held, doing nothing",
+    "waste: jobs that failed",
+    "held, no telemetry",
+    "waste: free, on a node in use",
+    "waste: whole nodes unused",
+];
+const BAR_WIDTH: usize = 18;
+const ON_FIRST_SCREEN: usize = 3;
+const BRIEF_SUBJECTS: usize = 8;
+/// The sparkline spans at least this much utilization, so that a flat day looks flat.
+const LEAST_RANGE: f64 = 0.1;
+
+impl Document for Audit {
+    fn page(&self, detail: Detail) -> Page {
+        let layout = Layout {
+            audit: self,
+            purse: Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } },
+        };
+        let mut page = opening("GPU audit", &self.header);
+        page.add(Block::Lines(layout.headline()));
+        page.add(Block::Table(layout.buckets()));
+        layout.daily_rhythm().into_iter().for_each(|table| page.add(Block::Table(table)));
+        layout.causes(&mut page);
+        layout.unseen(&mut page);
+        for (title, rows) in [("Who paid", &self.top_payers), ("Dearest workloads", &self.top_workloads)] {
+            if let Some(first) = rows.first() {
+                page.heading(title);
+                let columns: Vec<String> = first.key.keys().cloned().collect();
+                page.add(Block::Table(cost::table(&columns[..1], &columns, rows, None, layout.purse)));
+            }
+        }
+        layout.findings(&mut page, detail);
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        audit_sheet::sheet(self)
+    }
+}
+
+struct Layout<'a> {
+    audit: &'a Audit,
+    purse: Purse<'a>,
+}
+
+impl Layout<'_> {
+    /// An amount's part in the bill, or in the hours where nothing has a price.
+    fn weight(&self, amount: &Amount) -> f64 {
+        if self.audit.total.cost > 0.0 { amount.cost } else { amount.gpu_hours }
+    }
+
+    fn headline(&self) -> Vec<Text> {
+        let Audit { total, waste, fleet, kpis, .. } = self.audit;
+        let size = format!(
+            "{} GPUs on average, in {}",
+            hours(fleet.mean_gpus).trim_end_matches(".0"),
+            counted(fleet.clusters, "cluster")
+        );
+        let share = percent((self.weight(total) > 0.0).then(|| self.weight(waste) / self.weight(total)));
+        let (spent, wasted) = if total.cost == 0.0 && total.unpriced_gpu_hours > 0.0 {
+            (
+                format!("Paid for {} GPU-hours at an unknown price: {size}.", hours(total.gpu_hours)),
+                format!("{} GPU-hours", hours(waste.gpu_hours)),
+            )
+        } else {
+            (
+                format!("Spent {} on {} GPU-hours: {size}.", self.purse.cost(*total), hours(total.gpu_hours)),
+                self.purse.cost(*waste),
+            )
+        };
+        let kpi = |name: &str| kpis.get(name).and_then(|kpi| Some((kpi.value?, kpi.target)));
+        let wasted = match (kpi("waste_ratio"), kpi("gpu_utilization")) {
+            (None, _) => "How much was waste can't be told; the gaps say why.".to_owned(),
+            (Some(_), None) => format!("Wasted {wasted}, or {share}."),
+            (Some(_), Some((value, target))) => {
+                format!(
+                    "Wasted {wasted}, or {share}. Held GPUs were {} utilized; the target is {}.",
+                    percent(Some(value)),
+                    percent(target)
+                )
+            }
+        };
+        vec![Tone::Strong.of(spent), Tone::Strong.of(wasted)]
+    }
+
+    fn buckets(&self) -> Table {
+        let buckets = &self.audit.buckets;
+        let weights: Vec<f64> = buckets.values().map(|amount| self.weight(amount)).collect();
+        let (largest, all) = (
+            weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max),
+            weights.iter().sum::<f64>().max(f64::MIN_POSITIVE),
+        );
+        let costs = apportioned(&buckets.values().map(|amount| amount.cost).collect::<Vec<_>>(), self.purse.decimals);
+        let shares = apportioned(&weights.iter().map(|weight| weight / all).collect::<Vec<_>>(), 2);
+        let row = |(index, (name, amount)): (usize, (&&str, &Amount))| {
+            let figure = if self.audit.total.cost > 0.0 {
+                self.purse.cost(Amount { cost: costs[index], ..*amount })
+            } else {
+                format!("{} h", hours(amount.gpu_hours))
+            };
+            let bar = Tone::Bucket(index).of(bar(weights[index] / largest, BAR_WIDTH));
+            vec![
+                (*name).into(),
+                bar,
+                figure.into(),
+                percent(Some(shares[index])).into(),
+                Tone::Faint.of(MEANINGS[index]),
+            ]
+        };
+        Table::new(["Bucket", "", ">Cost", ">Share", "Meaning"], buckets.iter().enumerate().map(row)).summary()
+    }
+
+    fn daily_rhythm(&self) -> Option<Table> {
+        let of_hour = |hour| self.audit.by_hour_of_day.iter().find(|own| own.hour == hour)?.utilization;
+        let values: Vec<Option<f64>> = (0..24).map(of_hour).collect();
+        let known = values.iter().flatten().copied();
+        let (least, most) =
+            (known.clone().reduce(f64::min)?, known.clone().reduce(f64::max).filter(|_| known.count() > 1)?);
+        let floor = (most - LEAST_RANGE).min(least).max(0.0);
+        let line = format!("00h {} 23h", sparkline(&values, floor, most.max(LEAST_RANGE)));
+        let range = format!("utilization {} to {}", percent(Some(least)), percent(Some(most)));
+        Some(
+            Table::new(
+                ["", "Hour of day", "Range"],
+                [vec!["by hour".into(), Tone::Bucket(0).of(line), Tone::Faint.of(range)]],
+            )
+            .summary(),
+        )
+    }
+
+    fn causes(&self, page: &mut Page) {
+        let largest = |group: &'_ [Finding]| {
+            let finding =
+                group.iter().rev().max_by(|a, b| self.weight(&a.at_stake).total_cmp(&self.weight(&b.at_stake)))?;
+            Some(vec![
+                self.purse.cost(finding.at_stake).into(),
+                finding.rule.into(),
+                self.subject(&finding.subject).into(),
+            ])
+        };
+        let rows: Vec<_> = self.groups(false).take(ON_FIRST_SCREEN).filter_map(largest).collect();
+        if rows.is_empty() {
+            let has_abstained = self.audit.header.gaps.iter().any(|gap| gap.code == "rule-abstained");
+            return page.line(if has_abstained {
+                "Causes: none found, but not every rule could run."
+            } else {
+                "Causes: no rule found waste."
+            });
+        }
+        page.heading("Largest causes");
+        page.add(Block::Table(Table::new([">At stake", "Rule", "Subject"], rows).summary()));
+    }
+
+    fn unseen(&self, page: &mut Page) {
+        let gaps = &self.audit.header.gaps;
+        if gaps.is_empty() {
+            return page.line("Not seen: nothing. Every hour has a price, and every held GPU has telemetry.");
+        }
+        page.heading(if gaps.len() > ON_FIRST_SCREEN {
+            format!("Not seen ({ON_FIRST_SCREEN} of {} gaps)", gaps.len())
+        } else {
+            "Not seen".to_owned()
+        });
+        let rows = gaps
+            .iter()
+            .take(ON_FIRST_SCREEN)
+            .map(|gap| vec![gap.message.split_inclusive(". ").next().unwrap_or_default().trim().into()]);
+        page.add(Block::Table(Table::new(["Gap"], rows).summary()));
+    }
+
+    fn findings(&self, page: &mut Page, detail: Detail) {
+        let shown = if detail == Detail::Full { usize::MAX } else { BRIEF_SUBJECTS };
+        for (title, is_intended) in [("Findings (they overlap, so don't add them up)", false), ("Intended", true)] {
+            let groups: Vec<&[Finding]> = self.groups(is_intended).collect();
+            if groups.is_empty() {
+                continue;
+            }
+            page.heading(title);
+            page.add(Block::List(groups.iter().take(shown).map(|group| self.item(group)).collect()));
+            let more: usize = groups.iter().skip(shown).map(|group| group.len()).sum();
+            if more > 0 {
+                page.line(Tone::Faint.of(format!("{} more: add --all.", number(more as f64, 0))));
+            }
+        }
+        if !self.audit.findings.is_empty() {
+            page.line(Tone::Faint.of("To learn how to fix a finding, run: gpuspend explain RULE"));
+        }
+    }
+
+    fn item(&self, group: &[Finding]) -> Item {
+        let line = |finding: &Finding| {
+            let reason = finding.intended.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+            format!("{}, {}{reason}: {}", finding.rule, self.purse.cost(finding.at_stake), finding.summary).into()
+        };
+        Item { lead: Tone::Strong.of(self.subject(&group[0].subject)), lines: group.iter().map(line).collect() }
+    }
+
+    fn groups(&self, is_intended: bool) -> impl Iterator<Item = &[Finding]> {
+        let groups =
+            self.audit.findings.chunk_by(|a, b| a.subject == b.subject && a.intended.is_some() == b.intended.is_some());
+        groups.filter(move |group| group[0].intended.is_some() == is_intended)
+    }
+
+    fn subject(&self, subject: &Subject) -> String {
+        let namespace = subject.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        let cluster = if self.audit.fleet.clusters > 1 { format!(" in {}", subject.cluster) } else { String::new() };
+        format!("{} {namespace}{}{cluster}", subject.kind, subject.name)
+    }
+}

@@ -1,0 +1,102 @@
+use super::{gaps, opening};
+use crate::documents::{Amount, Cost, Row, Total};
+use crate::page::{Block, Page, Table, Text, Tone};
+use crate::render::csv::{Field, Sheet};
+use crate::words::{Purse, counted, hours, percent};
+use crate::{Detail, Document};
+
+impl Document for Cost {
+    fn page(&self, _: Detail) -> Page {
+        let mut page = opening(&format!("GPU cost by {}", self.by.join(", ")), &self.header);
+        if self.rows.is_empty() && self.omitted_rows == 0 {
+            page.line("No row matches.");
+        } else {
+            let purse = Purse { currency: &self.header.currency, decimals: 2 };
+            page.add(Block::Table(table(&self.by, &self.columns, &self.rows, Some(&self.total), purse)));
+        }
+        if self.omitted_rows > 0 {
+            page.line(
+                Tone::Faint
+                    .of(format!("The total includes {} that --limit left out.", counted(self.omitted_rows, "row"))),
+            );
+        }
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        let figures = |total: &Total| {
+            let mut fields: Vec<(String, Field)> = [
+                ("gpu_hours", total.amount.gpu_hours.into()),
+                ("cost", total.amount.cost.into()),
+                ("shared_cost", total.shared_cost.into()),
+                ("unused_cost", total.unused_cost.into()),
+                ("unpriced_gpu_hours", total.amount.unpriced_gpu_hours.into()),
+                ("utilization", total.utilization.into()),
+            ]
+            .map(|(name, field)| (name.to_owned(), field))
+            .into();
+            for (name, amount) in &total.buckets {
+                fields.extend([
+                    (format!("{name}_gpu_hours"), amount.gpu_hours.into()),
+                    (format!("{name}_cost"), amount.cost.into()),
+                ]);
+            }
+            fields.extend([
+                ("currency".to_owned(), (&self.header.currency).into()),
+                ("complete".to_owned(), self.header.complete.into()),
+            ]);
+            fields
+        };
+        let row = |row: &Row| {
+            let keys = self.columns.iter().map(|column| row.key.get(column).into());
+            keys.chain(figures(&row.total).into_iter().map(|(_, field)| field)).collect()
+        };
+        let header =
+            self.columns.iter().cloned().chain(figures(&self.total).into_iter().map(|(name, _)| name)).collect();
+        Sheet { header, rows: self.rows.iter().map(row).collect() }
+    }
+}
+
+/// A table of `rows`. Of the `columns` that were not `asked` for, it shows the namespace, and any other that is needed
+/// to tell two rows apart.
+pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: Option<&Total>, purse: Purse) -> Table {
+    let tells_apart = |column: &String| {
+        let without = |row: &Row| {
+            row.key.iter().filter(|(key, _)| *key != column).map(|(_, value)| value.clone()).collect::<Vec<_>>()
+        };
+        rows.iter().map(without).collect::<std::collections::BTreeSet<_>>().len() < rows.len()
+    };
+    let shown: Vec<&String> = columns
+        .iter()
+        .filter(|column| asked.contains(column) || *column == "namespace" || tells_apart(column))
+        .collect();
+    let is_shared = total.is_some_and(|total| total.shared_gpu_hours > 0.0);
+    let figures = |total: &Total, tone: Tone| {
+        let part = |cost| {
+            purse.cost(Amount {
+                cost,
+                unpriced_gpu_hours: if total.amount.cost > 0.0 { 0.0 } else { total.amount.unpriced_gpu_hours },
+                ..total.amount
+            })
+        };
+        let mut cells = vec![hours(total.amount.gpu_hours), purse.cost(total.amount)];
+        cells.extend(is_shared.then(|| part(total.shared_cost)));
+        cells.extend([part(total.unused_cost), percent(total.utilization)]);
+        cells.into_iter().map(move |cell| tone.of(cell))
+    };
+    let row = |row: &Row| -> Vec<Text> {
+        let keys = shown.iter().map(|column| row.key.get(*column).map_or("", String::as_str).into());
+        keys.chain(figures(&row.total, Tone::Plain)).collect()
+    };
+    let sum = |total| {
+        (0..shown.len())
+            .map(|index| Tone::Strong.of(if index == 0 { "total" } else { "" }))
+            .chain(figures(total, Tone::Strong))
+            .collect()
+    };
+    let titles = [">GPU-hours", ">cost", ">shared", ">unused", ">util."]
+        .into_iter()
+        .filter(|title| is_shared || *title != ">shared");
+    Table::new(shown.iter().map(|column| column.as_str()).chain(titles), rows.iter().map(row).chain(total.map(sum)))
+}

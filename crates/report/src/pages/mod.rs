@@ -1,0 +1,41 @@
+//! How each document is laid out.
+
+mod audit;
+mod audit_sheet;
+mod cost;
+mod explain;
+mod prices;
+
+use crate::documents::{Gap, Header};
+use crate::page::{Block, Item, Page, Tone};
+
+/// A page with its title, and whatever a reader must know before any figure.
+fn opening(title: &str, header: &Header) -> Page {
+    let mut page = Page::default();
+    page.add(Block::Title(
+        header.window.as_ref().map_or(title.to_owned(), |window| format!("{title}, {}", window.title)),
+    ));
+    let mut notes = Vec::new();
+    notes.extend((!header.complete).then(|| {
+        Tone::Alarm.of("INCOMPLETE: part of the data could not be read, so figures may be too small or misplaced.")
+    }));
+    notes.extend(
+        header.synthetic.then(|| Tone::Faint.of("Synthetic demo data: an invented fleet at real list prices.")),
+    );
+    notes.extend((!header.filters.is_empty()).then(|| format!("Only where {}.", header.filters.join(" and ")).into()));
+    if !notes.is_empty() {
+        page.add(Block::Lines(notes));
+    }
+    page
+}
+
+fn gaps(page: &mut Page, gaps: &[Gap]) {
+    if !gaps.is_empty() {
+        page.heading("Gaps, and how to close them");
+        let item = |gap: &Gap| Item {
+            lead: Tone::Strong.of(gap.code),
+            lines: vec![(&gap.message).into(), Tone::Faint.of(&gap.remedy)],
+        };
+        page.add(Block::List(gaps.iter().map(item).collect()));
+    }
+}

@@ -1,0 +1,18 @@
+pub(crate) mod csv;
+pub(crate) mod markdown;
+pub(crate) mod terminal;
+
+/// `text` with its control characters spelled out, so that a name from a cluster can't steer a terminal or add a line.
+pub fn plain(text: &str) -> String {
+    let is_unsafe =
+        |letter: char| letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut safe = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if is_unsafe(letter) {
+            safe.extend(letter.escape_default());
+        } else {
+            safe.push(letter);
+        }
+    }
+    safe
+}

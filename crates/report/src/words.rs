@@ -1,0 +1,105 @@
+//! Figures as people read them.
+
+use crate::documents::Amount;
+
+/// Writes money in one currency, to one precision.
+#[derive(Clone, Copy)]
+pub(crate) struct Purse<'a> {
+    pub currency: &'a str,
+    pub decimals: usize,
+}
+
+impl Purse<'_> {
+    pub fn money(self, amount: f64) -> String {
+        let digits = number(amount, self.decimals);
+        match self.currency {
+            "USD" => format!("${digits}"),
+            "EUR" => format!("€{digits}"),
+            "GBP" => format!("£{digits}"),
+            code => format!("{digits} {code}"),
+        }
+    }
+
+    /// A cost that is never shown as zero, or as whole, when a price is missing.
+    pub fn cost(self, amount: Amount) -> String {
+        match (amount.unpriced_gpu_hours > 0.0, amount.cost > 0.0) {
+            (true, false) => "unpriced".to_owned(),
+            (true, true) => format!("≥{}", self.money(amount.cost)),
+            (false, _) => self.money(amount.cost),
+        }
+    }
+}
+
+/// With commas between thousands.
+pub(crate) fn number(value: f64, decimals: usize) -> String {
+    let mut text = format!("{value:.decimals$}");
+    let whole = text.find('.').unwrap_or(text.len());
+    for comma in (1..whole).rev().skip(2).step_by(3) {
+        text.insert(comma, ',');
+    }
+    text
+}
+
+/// With one decimal where that matters.
+pub(crate) fn hours(value: f64) -> String {
+    number(value, usize::from(value > 0.0 && value < 100.0))
+}
+
+pub(crate) fn percent(ratio: Option<f64>) -> String {
+    ratio.map_or_else(|| "-".to_owned(), |ratio| format!("{:.0}%", ratio * 100.0))
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", number(count as f64, 0), if count == 1 { "" } else { "s" })
+}
+
+/// Rounds `parts` so that they add up to their rounded sum, by largest remainder.
+pub(crate) fn apportioned(parts: &[f64], decimals: usize) -> Vec<f64> {
+    let scale = 10_f64.powi(decimals as i32);
+    let mut units: Vec<f64> = parts.iter().map(|part| (part * scale).floor()).collect();
+    let missing = (parts.iter().sum::<f64>() * scale).round_ties_even() - units.iter().sum::<f64>();
+    let mut order: Vec<usize> = (0..parts.len()).collect();
+    order.sort_by(|a, b| (parts[*b] * scale).fract().total_cmp(&(parts[*a] * scale).fract()));
+    order.into_iter().take(missing as usize).for_each(|index| units[index] += 1.0);
+    units.into_iter().map(|units| units / scale).collect()
+}
+
+/// A bar of up to `width` columns, in eighths. Anything above zero shows.
+pub(crate) fn bar(ratio: f64, width: usize) -> String {
+    const PARTS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = ((ratio.clamp(0.0, 1.0) * width as f64 * 8.0).round() as usize).max(usize::from(ratio > 0.0));
+    "█".repeat(eighths / 8) + PARTS[eighths % 8]
+}
+
+/// One block for each value, scaled from the least to the most. An unknown value is a dot.
+pub(crate) fn sparkline(values: &[Option<f64>], least: f64, most: f64) -> String {
+    const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let level = |value: f64| LEVELS[(((value - least) / (most - least) * 7.0).round() as usize).min(7)];
+    values.iter().map(|value| value.map_or('·', level)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thousands_have_commas() {
+        assert_eq!(
+            [number(999.994, 2), number(999.996, 2), number(1_234_567.0, 0)],
+            ["999.99", "1,000.00", "1,234,567"]
+        );
+    }
+
+    #[test]
+    fn rounded_parts_add_up_to_the_rounded_whole() {
+        assert_eq!(apportioned(&[33.4, 33.3, 33.3, 0.0], 0), [34.0, 33.0, 33.0, 0.0]);
+    }
+
+    #[test]
+    fn a_missing_price_is_not_shown_as_free() {
+        let cost = |cost| {
+            Purse { currency: "USD", decimals: 0 }.cost(Amount { gpu_hours: 2.0, cost, unpriced_gpu_hours: 1.0 })
+        };
+        assert_eq!([cost(0.0), cost(3.0)], ["unpriced", "≥$3"]);
+    }
+}

@@ -1,0 +1,136 @@
+use std::collections::BTreeSet;
+
+use ledger::{Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
+use model::{GapCode, Millis};
+use report::documents::{Audit, Finding, Fleet, HourOfDay, Kpi, Row, Subject};
+use rules::{Evidence, RULES};
+use serde_json::Value;
+
+use super::{Question, amount, buckets, cost, rounded};
+
+const TOP_PAYERS: usize = 8;
+const TOP_WORKLOADS: usize = 5;
+
+/// What the GPUs cost, who paid, which part was waste and why.
+pub fn audit(question: &Question) -> Audit {
+    let (ledger, filter) = (question.ledger(&[Key::HourOfDay]), question.filter);
+    let totals = ledger.total(filter);
+    let last_moment = if question.is_undated() { question.now } else { question.history.window.end - Millis(1) };
+    let review = rules::review(&ledger, filter, question.local(last_moment).date());
+    let gaps = ledger.gaps(filter).into_iter().chain(review.gaps).chain(ledger.label_gap(filter.keys())).collect();
+    let by = |key| ledger.group(&Grouping::by(key), filter);
+    let teams = by(Key::Team);
+    let has_teams = teams.rows.iter().any(|row| !is_named(row, NONE) && !is_named(row, UNALLOCATED));
+    let mut workloads = by(Key::Workload);
+    workloads.rows.retain(|row| !is_named(row, UNALLOCATED));
+    Audit {
+        header: question.header(Audit::SCHEMA, gaps),
+        fleet: fleet(question, &ledger, &totals),
+        total: amount(totals.all()),
+        waste: amount(totals.waste()),
+        buckets: buckets(&totals),
+        kpis: kpis(question, &totals).into(),
+        by_hour_of_day: by(Key::HourOfDay).rows.iter().filter_map(hour_of_day).collect(),
+        top_payers: top(if has_teams { teams } else { by(Key::Namespace) }, TOP_PAYERS),
+        top_workloads: top(workloads, TOP_WORKLOADS),
+        plan: None,
+        findings: review.findings.iter().map(finding).collect(),
+    }
+}
+
+fn is_named(row: &ledger::Row, name: &str) -> bool {
+    row.values[0].as_deref() == Some(name)
+}
+
+fn top(mut table: Table, count: usize) -> Vec<Row> {
+    table.rows.truncate(count);
+    cost::rows(&table)
+}
+
+fn fleet(question: &Question, ledger: &Ledger, totals: &Totals) -> Fleet {
+    let nodes: BTreeSet<_> = ledger
+        .entries(question.filter)
+        .map(|entry| entry.account.node)
+        .map(|node| (&node.cluster.name, &node.name, node.life))
+        .collect();
+    let clusters: BTreeSet<_> = nodes.iter().map(|(cluster, ..)| cluster).collect();
+    Fleet {
+        clusters: clusters.len(),
+        nodes: nodes.len(),
+        mean_gpus: rounded(totals.all().time.mean_cards(question.history.window.length())),
+    }
+}
+
+fn kpis(question: &Question, totals: &Totals) -> [(&'static str, Kpi); 5] {
+    let kpi = |value: Option<f64>, goal, target, needs| Kpi {
+        value: value.map(rounded),
+        target,
+        goal,
+        needs: value.is_none().then_some(needs),
+    };
+    let knows_holders = !question.history.has_gap(GapCode::UnknownHolders);
+    [
+        ("gpu_utilization", kpi(totals.utilization(), "above", Some(0.7), "telemetry of GPUs that pods hold")),
+        (
+            "waste_ratio",
+            kpi(
+                totals.waste_ratio().filter(|_| knows_holders),
+                "below",
+                Some(0.2),
+                "telemetry, and the pods that hold the GPUs",
+            ),
+        ),
+        (
+            "cost_per_inference",
+            kpi(None, "falling", None, "model servers' request counts, which this version does not read"),
+        ),
+        (
+            "time_to_deploy",
+            kpi(None, "below", Some(1.0), "rollout and approval times, which this version does not read"),
+        ),
+        (
+            "platform_ops_share",
+            kpi(None, "below", Some(0.15), "operations and engineering hours, which this version does not take"),
+        ),
+    ]
+}
+
+fn hour_of_day(row: &ledger::Row) -> Option<HourOfDay> {
+    let (hour, totals) = (row.values[0].as_ref()?.parse().ok()?, &row.totals);
+    Some(HourOfDay {
+        hour,
+        total: amount(totals.all()),
+        waste: amount(totals.waste()),
+        utilization: totals.utilization().map(rounded),
+    })
+}
+
+fn finding(finding: &rules::Finding) -> Finding {
+    let subject = &finding.subject;
+    Finding {
+        id: finding.id(),
+        rule: finding.rule.as_str(),
+        subject: Subject {
+            kind: subject.kind.to_string(),
+            name: subject.name.to_string(),
+            namespace: subject.namespace.as_deref().map(str::to_owned),
+            cluster: subject.cluster.to_string(),
+        },
+        summary: finding.summary.clone(),
+        evidence: finding.evidence.iter().map(|(name, evidence)| (*name, value(evidence))).collect(),
+        at_stake: amount(finding.at_stake),
+        action: RULES.iter().find(|rule| rule.name == finding.rule).map_or("", |rule| rule.action),
+        intended: finding.intended.as_deref().map(str::to_owned),
+    }
+}
+
+fn value(evidence: &Evidence) -> Value {
+    match evidence {
+        Evidence::Number(number) => rounded(*number).into(),
+        Evidence::Text(text) => text.as_str().into(),
+        Evidence::Flag(flag) => (*flag).into(),
+        Evidence::List(rows) => {
+            rows.iter().map(|row| row.iter().map(|(name, own)| (*name, value(own))).collect::<Value>()).collect()
+        }
+    }
+}

@@ -1,0 +1,45 @@
+use ledger::{Grouping, Key, Table};
+use report::documents::{Cost, Row, Total};
+
+use super::{Question, amount, buckets, rounded};
+
+/// Who spent what.
+pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
+    let ledger = question.ledger(&grouping.keys);
+    let table = ledger.group(grouping, question.filter);
+    let mut gaps = ledger.gaps(question.filter);
+    gaps.extend(ledger.label_gap(grouping.keys.iter().cloned().chain(question.filter.keys())));
+    let names = |keys: &[Key]| keys.iter().map(ToString::to_string).collect();
+    Cost {
+        header: question.header(Cost::SCHEMA, gaps),
+        by: names(&grouping.keys),
+        total: total(&table.total),
+        rows: rows(&table),
+        omitted_rows: table.omitted,
+        columns: names(&table.columns),
+    }
+}
+
+pub(super) fn rows(table: &Table) -> Vec<Row> {
+    let row = |row: &ledger::Row| {
+        let key = table
+            .columns
+            .iter()
+            .zip(&row.values)
+            .filter_map(|(key, value)| Some((key.to_string(), value.as_ref()?.to_string())));
+        Row { key: key.collect(), total: total(row) }
+    };
+    table.rows.iter().map(row).collect()
+}
+
+fn total(row: &ledger::Row) -> Total {
+    let shared = amount(row.shared);
+    Total {
+        amount: amount(row.totals.all()),
+        shared_cost: shared.cost,
+        shared_gpu_hours: shared.gpu_hours,
+        unused_cost: amount(row.totals.unused()).cost,
+        utilization: row.totals.utilization().map(rounded),
+        buckets: buckets(&row.totals),
+    }
+}

@@ -1,0 +1,113 @@
+//! The typed requests. Each asks the ledger and the rules, and copies what they say into a document.
+
+mod audit;
+mod cost;
+mod prices;
+
+use jiff::Zoned;
+use ledger::{Bucket, Filter, Key, Ledger, Totals};
+use model::{Gap, History, Millis, Span, Time};
+use report::documents::{self, Amount, Buckets, Explanation, Header, Rules, Window};
+use rules::Rule;
+use settings::Settings;
+
+pub use audit::audit;
+pub use cost::cost;
+pub use prices::{CatalogQuery, catalog, node_prices};
+
+/// What every question about a fleet has.
+pub struct Question<'a> {
+    /// What the fleet did.
+    pub history: &'a History,
+    /// The user's settings.
+    pub settings: &'a Settings,
+    /// The part of the fleet that is asked about.
+    pub filter: &'a Filter,
+    /// Whether the fleet is the demo's.
+    pub is_synthetic: bool,
+    /// The present, for data that has no date of its own.
+    pub now: Time,
+}
+
+impl<'a> Question<'a> {
+    fn ledger(&self, keys: &[Key]) -> Ledger<'a> {
+        Ledger::new(self.history, self.settings, &keys.iter().cloned().chain(self.filter.keys()).collect::<Vec<_>>())
+    }
+
+    fn is_undated(&self) -> bool {
+        self.history.is_one_instant() && self.history.window.start == Time::default()
+    }
+
+    fn local(&self, time: Time) -> Zoned {
+        time.timestamp().to_zoned(self.settings.zone().clone())
+    }
+
+    fn header(&self, schema: &'static str, mut gaps: Vec<Gap>) -> Header {
+        gaps.sort();
+        let (span, timezone) = (self.history.window, self.settings.zone().iana_name().unwrap_or("UTC").to_owned());
+        Header {
+            window: Some(Window {
+                from: span.start.to_string(),
+                to: span.end.to_string(),
+                title: self.title(span, &timezone),
+                timezone,
+            }),
+            complete: self.history.is_complete(),
+            synthetic: self.is_synthetic,
+            filters: self.filter.conditions().iter().map(ToString::to_string).collect(),
+            gaps: gaps
+                .into_iter()
+                .map(|gap| documents::Gap { code: gap.code.as_str(), message: gap.message, remedy: gap.remedy })
+                .collect(),
+            ..bare_header(schema, self.settings)
+        }
+    }
+
+    fn title(&self, span: Span, timezone: &str) -> String {
+        let (from, to) = (self.local(span.start), self.local(span.end));
+        if self.history.is_one_instant() {
+            let when =
+                if self.is_undated() { String::new() } else { format!(" ({} {timezone})", from.strftime("%F %R")) };
+            return format!("one instant{when}, counted as an hour");
+        }
+        let format =
+            if [&from, &to].iter().all(|edge| edge.time() == jiff::civil::Time::midnight()) { "%F" } else { "%F %R" };
+        let length = match span.length() {
+            length if length >= Millis::DAY * 2 => format!("{} days", (length.hours() / 2.4).round() / 10.0),
+            length => format!("{} h", (length.hours() * 100.0).round() / 100.0),
+        };
+        format!("{} to {} {timezone} ({length})", from.strftime(format), to.strftime(format))
+    }
+}
+
+/// What `rules` find, and what to do about it.
+pub fn explain(rules: &[Rule], settings: &Settings) -> Rules {
+    let explanation = |rule: &Rule| {
+        let Rule { title, subject, action, fires_when, why, at_stake, fix, settings, .. } = *rule;
+        Explanation { rule: rule.name.as_str(), title, subject, action, fires_when, why, at_stake, fix, settings }
+    };
+    Rules { header: bare_header(Rules::SCHEMA, settings), rules: rules.iter().map(explanation).collect() }
+}
+
+/// The header of a document that reads no history.
+fn bare_header(schema: &'static str, settings: &Settings) -> Header {
+    let currency = settings.currency.0.clone();
+    Header { schema, window: None, currency, complete: true, synthetic: false, filters: Vec::new(), gaps: Vec::new() }
+}
+
+/// Six decimals: far below a cent, and above the noise of binary fractions.
+fn rounded(number: f64) -> f64 {
+    (number * 1e6).round() / 1e6 + 0.0
+}
+
+fn amount(amount: ledger::Amount) -> Amount {
+    Amount {
+        gpu_hours: rounded(amount.time.hours()),
+        cost: rounded(amount.cost.amount()),
+        unpriced_gpu_hours: rounded(amount.unpriced.hours()),
+    }
+}
+
+fn buckets(totals: &Totals) -> Buckets {
+    Bucket::ALL.into_iter().map(|bucket| (bucket.as_str(), amount(totals[bucket]))).collect()
+}

@@ -1,0 +1,97 @@
+use ledger::{Account, Entry, PriceSource};
+use model::{Gpu, Provider, Rate};
+use report::documents::{Catalog, Header, Listing, NodePrice, NodePrices};
+use settings::{Currency, Pattern, Settings};
+
+use super::{Question, amount, bare_header, rounded};
+
+/// The price of each node, and where it came from.
+pub fn node_prices(question: &Question) -> NodePrices {
+    let ledger = question.ledger(&[]);
+    let entries: Vec<Entry> = ledger.entries(question.filter).collect();
+    let of_node =
+        |entries: &[Entry]| node_price(entries[0].account, entries.iter().map(|entry| entry.totals.all()).sum());
+    let nodes = entries.chunk_by(|a, b| std::ptr::eq(a.account, b.account)).map(of_node).collect();
+    NodePrices { header: question.header(NodePrices::SCHEMA, ledger.gaps(question.filter)), nodes }
+}
+
+fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
+    let (node, machine, price) = (account.node, &account.node.machine, account.price.as_ref());
+    let region = machine.region.as_deref().unwrap_or("region unknown");
+    let (source, source_detail) = match price.map(|price| price.source) {
+        Some(PriceSource::Settings(index)) => ("settings", format!("[[price]] number {}", index + 1)),
+        Some(PriceSource::InstanceType) => ("instance-type", format!("list, {region}")),
+        Some(PriceSource::Shape(name)) => ("shape", format!("list, as {name}, {region}")),
+        Some(PriceSource::Median) => ("median", "median for the model".to_owned()),
+        None => ("unpriced", "none found".to_owned()),
+    };
+    NodePrice {
+        cluster: node.cluster.name.to_string(),
+        node: node.name.to_string(),
+        pool: machine.pool.as_deref().map(str::to_owned),
+        provider: machine.provider.map(Provider::as_str),
+        region: machine.region.as_deref().map(str::to_owned),
+        instance_type: machine.instance_type.as_deref().map(str::to_owned),
+        capacity_type: machine.capacity_type().as_str(),
+        gpu_model: machine.gpu.name.to_string(),
+        gpus: machine.cards,
+        node_hour: price.map(|price| rounded(price.node_hour.per_hour())),
+        gpu_hour: price.map(|price| rounded(price.gpu_hour.per_hour())),
+        source,
+        source_detail,
+        estimate: price.and_then(|price| price.estimate).map(|estimate| estimate.as_str()),
+        as_of: price.and_then(|price| price.as_of),
+        committed: price.is_some_and(|price| price.committed),
+        amount: amount(paid),
+    }
+}
+
+/// Which list prices to show.
+#[derive(Default)]
+pub struct CatalogQuery {
+    /// Only this cloud's.
+    pub provider: Option<Provider>,
+    /// Only this region's.
+    pub region: Option<Pattern>,
+    /// Only this GPU model's.
+    pub gpu_model: Option<String>,
+    /// Only this instance type's.
+    pub instance_type: Option<Pattern>,
+}
+
+/// The built-in list prices, in the user's currency if there is a rate for it, and else in US dollars.
+pub fn catalog(query: &CatalogQuery, settings: &Settings) -> Catalog {
+    let price = |price: Option<Rate>| {
+        price.map(|price| rounded(price.scaled(settings.catalog_rate().unwrap_or(1.0)).per_hour()))
+    };
+    let has_model =
+        |gpu: Option<Gpu>| query.gpu_model.as_ref().is_none_or(|wanted| gpu.is_some_and(|gpu| gpu.is_named(wanted)));
+    let mut chosen: Vec<_> = (ledger::Catalog::built_in().all())
+        .filter(|listing| {
+            query.provider.is_none_or(|provider| provider == listing.provider) && has_model(listing.gpu())
+        })
+        .filter(|listing| {
+            Pattern::allows(&query.region, Some(listing.region))
+                && Pattern::allows(&query.instance_type, Some(listing.instance_type))
+        })
+        .collect();
+    chosen.sort_by_key(|listing| (listing.provider, listing.instance_type, listing.region));
+    let listing = |listing: &ledger::Listing| Listing {
+        provider: listing.provider.as_str(),
+        region: listing.region,
+        instance_type: listing.instance_type,
+        gpu_model: listing.gpu().map(|gpu| gpu.name.to_string()),
+        gpus: listing.shape.map(|shape| shape.gpus),
+        vcpus: listing.shape.map(|shape| shape.capacity.cpus),
+        memory_gib: listing.shape.map(|shape| shape.capacity.memory_gib),
+        node_hour: price(listing.on_demand),
+        spot_node_hour: price(listing.spot),
+        spot_is_estimate: listing.spot.is_some() && listing.spot_is_estimate(),
+        as_of: listing.as_of,
+    };
+    let currency = if settings.catalog_rate().is_some() { settings.currency.clone() } else { Currency::default() };
+    Catalog {
+        header: Header { currency: currency.0, ..bare_header(Catalog::SCHEMA, settings) },
+        listings: chosen.into_iter().map(listing).collect(),
+    }
+}

@@ -1,0 +1,225 @@
+//! The flags. Their comments are the help text.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::builder::TypedValueParser as _;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ledger::{Condition, Filter, FilterError, Key, Sort};
+use model::{Provider, WindowRequest};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpuspend audit --demo
+  gpuspend audit --prometheus http://localhost:9090
+  gpuspend cost --by team --window last-month --prometheus URL -o csv
+
+Exit status: 0 done, 1 failed, 2 bad usage. Findings and gaps leave it 0.";
+
+/// Shows where each dollar of a Kubernetes GPU bill goes, and which part is waste.
+#[derive(Parser)]
+#[command(name = "gpuspend", version, after_help = EXAMPLES, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// What the GPUs cost, who paid, which part was waste and why
+    Audit {
+        /// List every finding, not only the largest
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// Who spent what
+    Cost(CostArgs),
+    /// The price of each of your nodes; with no source, the built-in list prices
+    Prices(PricesArgs),
+    /// What a rule finds, and what to do about it
+    Explain {
+        /// The rule; without one, they are listed
+        rule: Option<String>,
+        /// Explain every rule in full
+        #[arg(long, conflicts_with = "rule")]
+        all: bool,
+    },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings and output")]
+pub(crate) struct Shared {
+    /// Settings [default: gpuspend.toml, if it is there]
+    #[arg(long, global = true, value_name = "FILE", display_order = 100)]
+    pub config: Option<PathBuf>,
+    /// The format [default: table, or what --save's extension says]
+    #[arg(short, long, global = true, value_name = "FORMAT", ignore_case = true, display_order = 101)]
+    pub output: Option<Output>,
+    /// Write the result to this file, in place of standard output
+    #[arg(long, global = true, value_name = "FILE", display_order = 102)]
+    pub save: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Output {
+    Table,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Csv,
+}
+
+#[derive(Args)]
+pub(crate) struct CostArgs {
+    /// Group by cluster, team, namespace, workload, kind, pod, node, pool, gpu-model, capacity-type, label:NAME, day,
+    /// month or hour-of-day; several with commas
+    #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "namespace")]
+    pub by: Vec<Key>,
+    /// The dearest, the most unused or the least utilized first [default: cost; by time, the earliest]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(SORTS.map(|(name, _)| name)).try_map(sort))]
+    pub sort: Option<Sort>,
+    /// Show only the first N rows
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroUsize>,
+    /// Show only the rows whose utilization is under this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    pub utilization_below: Option<f64>,
+    /// Hand each pool's unallocated cost to its tenants, in proportion to their cost
+    #[arg(long)]
+    pub share_unallocated: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct PricesArgs {
+    /// List each node by name, not each kind of machine
+    #[arg(long)]
+    pub all: bool,
+    /// Only this cloud's list prices: aws, gcp, azure or lambda
+    #[arg(long, conflicts_with = "Source", value_parser = |name: &str| Provider::named(name).ok_or("give aws, gcp, azure or lambda"))]
+    pub provider: Option<Provider>,
+    /// Only the list prices in this region
+    #[arg(long, conflicts_with = "Source")]
+    pub region: Option<String>,
+    /// Only the list prices of this GPU model, such as A100 or h100-nvl
+    #[arg(long, conflicts_with = "Source", value_name = "MODEL")]
+    pub gpu_model: Option<String>,
+    /// Only the list prices of this instance type; `*` stands for any text
+    #[arg(long, conflicts_with = "Source", value_name = "TYPE")]
+    pub instance_type: Option<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+/// Which history a command is about.
+#[derive(Args)]
+pub(crate) struct Scope {
+    #[command(flatten)]
+    pub source: Source,
+    /// Read the store by queries, even if it has remote read
+    #[arg(long, requires = "prometheus", help_heading = "Source")]
+    pub no_remote_read: bool,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+#[command(next_help_heading = "Source")]
+pub(crate) struct Source {
+    /// A Prometheus, or a store with its API
+    #[arg(long, value_name = "URL")]
+    pub prometheus: Option<String>,
+    /// Saved scrapes, OpenMetrics dumps or query replies, gzipped or not; `-` is standard input
+    #[arg(long = "file", value_name = "PATH", num_args = 1..)]
+    pub files: Vec<PathBuf>,
+    /// A built-in week of a synthetic fleet
+    #[arg(long)]
+    pub demo: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Window")]
+struct Window {
+    /// A length (7d, 24h), a month (2026-11, last-month, this-month) or a day [default: 7d; for files, all]
+    #[arg(long, conflicts_with_all = ["from", "to"])]
+    window: Option<String>,
+    /// The start: a date or RFC 3339
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// The end, which is not included: a date or RFC 3339
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Filters")]
+struct Filters {
+    /// KEY=VALUE or KEY!=VALUE, on any key of `cost --by`. Repeat it; several = on one key are alternatives
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+    /// Short for --where cluster=NAME
+    #[arg(long, value_name = "NAME")]
+    cluster: Vec<String>,
+    /// Short for --where namespace=NAME
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Vec<String>,
+    /// A label selector, as kubectl takes it
+    #[arg(short = 'l', long, value_parser = selector)]
+    selector: Vec<Selector>,
+}
+
+#[derive(Clone)]
+struct Selector(Vec<Condition>);
+
+impl Scope {
+    pub fn window(&self) -> WindowRequest {
+        let Window { window, from, to } = &self.window;
+        WindowRequest { window: window.clone(), from: from.clone(), to: to.clone() }
+    }
+
+    pub fn filter(&self) -> Filter {
+        let Filters { conditions, cluster, namespace, selector } = &self.filters;
+        let clusters = cluster.iter().map(|name| Condition::equal(Key::Cluster, name));
+        let namespaces = namespace.iter().map(|name| Condition::equal(Key::Namespace, name));
+        Filter::new(
+            conditions.iter().cloned().chain(clusters).chain(namespaces),
+            selector.iter().flat_map(|selector| selector.0.clone()),
+        )
+    }
+}
+
+impl Source {
+    pub fn is_given(&self) -> bool {
+        self.demo || self.prometheus.is_some() || !self.files.is_empty()
+    }
+}
+
+const SORTS: [(&str, Sort); 3] = [("cost", Sort::Cost), ("unused", Sort::Unused), ("utilization", Sort::Utilization)];
+
+fn sort(name: String) -> Result<Sort, &'static str> {
+    SORTS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&name)).map(|(_, sort)| sort).ok_or("it is not an order")
+}
+
+fn selector(text: &str) -> Result<Selector, FilterError> {
+    Condition::selector(text).map(Selector)
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number =
+        text.trim().trim_end_matches('%').trim().parse::<f64>().ok().filter(|number| (0.0..=100.0).contains(number));
+    match number.ok_or("give a percentage from 0 to 100, such as 30 or 30%")? {
+        number if number > 0.0 && number < 1.0 && !text.contains('%') => {
+            Err("this could be a ratio or a percentage: write 30 for 30%, or 0.3% for that")
+        }
+        number => Ok(number / 100.0),
+    }
+}

@@ -1,0 +1,5 @@
+//! The `gpuspend` command.
+
+fn main() -> std::process::ExitCode {
+    gpuspend::main()
+}

@@ -1,0 +1,104 @@
+//! Where a result goes, and in which format.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use report::documents::Header;
+use report::{Detail, Document, Format};
+
+use crate::cli::Output;
+use crate::{BadUsage, console};
+
+const PIPE_COLUMNS: usize = 80;
+const COLUMNS: std::ops::RangeInclusive<usize> = 40..=400;
+
+pub(crate) struct Destination {
+    format: Format,
+    file: Option<PathBuf>,
+}
+
+impl Destination {
+    /// Checks `file` now, so that a long read is not thrown away over a mistyped folder.
+    pub fn new<'a>(
+        output: Option<Output>,
+        file: Option<&Path>,
+        mut inputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<Self> {
+        if let Some(file) = file {
+            let refuse = |reason| Err(BadUsage::error(format!("can't save to {}: {reason}", file.display())));
+            if file.is_dir() {
+                return refuse("it is a folder. Name a file in it");
+            }
+            if !folder_of(file).is_dir() {
+                return refuse("its folder does not exist");
+            }
+            if file
+                .canonicalize()
+                .is_ok_and(|own| inputs.any(|input| input.canonicalize().is_ok_and(|input| input == own)))
+            {
+                return refuse("it is one of this command's inputs");
+            }
+        }
+        let by_extension = || Output::from_str(file?.extension()?.to_str()?, true).ok();
+        let format = match output.or_else(by_extension).unwrap_or(Output::Table) {
+            Output::Table => Format::Terminal(if file.is_some() { PIPE_COLUMNS } else { terminal_columns() }),
+            Output::Json => Format::Json,
+            Output::Markdown => Format::Markdown,
+            Output::Csv => Format::Csv,
+        };
+        Ok(Self { format, file: file.map(Path::to_owned) })
+    }
+
+    /// A table of rows has no place for gaps, so they go to standard error.
+    pub fn warn_of_gaps(&self, header: &Header) {
+        if self.format == Format::Csv {
+            header.gaps.iter().for_each(|gap| console::warn(&format!("{} {}", gap.message, gap.remedy)));
+        }
+    }
+
+    pub fn write(&self, document: &impl Document, detail: Detail) -> Result<()> {
+        let text = document.render(self.format, detail)?;
+        let Some(file) = &self.file else {
+            let mut stdout = anstream::stdout().lock();
+            return match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                result => result.context("can't write to standard output"),
+            };
+        };
+        replace(file, &anstream::adapter::strip_str(&text).to_string())
+            .with_context(|| format!("can't save to {}", file.display()))?;
+        console::note(&format!("saved to {}", file.display()));
+        Ok(())
+    }
+}
+
+fn terminal_columns() -> usize {
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    stated.or_else(measured).unwrap_or(PIPE_COLUMNS).clamp(*COLUMNS.start(), *COLUMNS.end())
+}
+
+/// Writes beside `file` and then renames, so that a full disk leaves the old file whole.
+fn replace(file: &Path, text: &str) -> io::Result<()> {
+    let existing = fs::metadata(file).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fs::write(file, text);
+    }
+    let target = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+    // A plain new file has the permissions that the user's umask gives, which a temporary one does not.
+    let mut draft =
+        tempfile::Builder::new().prefix(".gpuspend").make_in(folder_of(&target), |path| fs::File::create_new(path))?;
+    draft.write_all(text.as_bytes())?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(target).map(drop).map_err(|error| error.error)
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

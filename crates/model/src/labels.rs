@@ -12,7 +12,8 @@ pub struct Labels(Vec<(Name, Name)>);
 impl Labels {
     /// The value of `key`.
     pub fn get(&self, key: &str) -> Option<&Name> {
-        self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok().map(|index| &self.0[index].1)
+        // Faster than a binary search for so few, since most keys differ in length.
+        self.0.iter().find(|(name, _)| **name == *key).map(|(_, value)| value)
     }
 
     /// The value of the first of `keys` that is present.

@@ -101,13 +101,14 @@ impl Samples {
         for (index, run) in self.0.iter().enumerate() {
             let next = self.0.get(index + 1).map(|next| next.first).filter(|next| *next - run.last <= longest);
             let end = next.unwrap_or(run.last + interval);
-            if run.count == 1 || run.last - run.first <= longest * (run.count - 1) {
-                visit(Span::new(run.first, end), run.value);
-            } else {
-                for time in run.times() {
-                    visit(Span::new(time, if time == run.last { end } else { time + interval }), run.value);
-                }
+            let mut start = run.first;
+            if run.last - run.first > longest * (run.count - 1) {
+                run.times()
+                    .take_while(|time| *time < run.last)
+                    .for_each(|time| visit(Span::starting(time, interval), run.value));
+                start = run.last;
             }
+            visit(Span { start, end }, run.value);
         }
     }
 }
@@ -122,6 +123,11 @@ pub struct SamplesBuilder {
 }
 
 impl SamplesBuilder {
+    /// A builder with room for this many runs.
+    pub fn with_capacity(runs: usize) -> Self {
+        Self { runs: Vec::with_capacity(runs), ..Self::default() }
+    }
+
     /// Adds one sample.
     #[inline]
     pub fn push(&mut self, time: Time, value: f64) {

@@ -22,7 +22,7 @@ pub(super) fn load(
     progress: &dyn Progress,
 ) -> Result<Loaded> {
     let fatal = |error: &StoreError| anyhow!("the store at {address} {error}.\n{}", error.remedy());
-    let store = Store::new(address.clone()).map_err(|error| fatal(&error))?;
+    let store = Store::new(address.clone());
     let read = |protocol, gives_up| Reading::new(&store, protocol, window, gives_up, progress).run();
     let probe = |protocol| store.probe(protocol, window);
 

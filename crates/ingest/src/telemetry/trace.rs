@@ -107,8 +107,20 @@ struct Folder {
 }
 
 impl Folder {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, span: Span, value: f64) {
+        let value = if self.is_activity && value > 1.0 { 1.0 } else { value };
+        // Most samples follow the last one within its step.
+        match &mut self.stretch {
+            Some(stretch) if stretch.end == span.start && span.start < span.end && span.end <= self.step_end => {
+                stretch.end = span.end;
+                self.count(span, value);
+            }
+            _ => self.add_across_steps(span, value),
+        }
+    }
+
+    fn add_across_steps(&mut self, span: Span, value: f64) {
         if span.is_empty() {
             return;
         }
@@ -116,19 +128,24 @@ impl Folder {
             Some(stretch) if is_brief(Span::new(stretch.end, span.start)) => stretch.end = span.end,
             _ => self.start_stretch(span),
         }
-        let value = if self.is_activity && value > 1.0 { 1.0 } else { value };
-        let mut from = span.start;
-        while from < span.end {
-            if from >= self.step_end {
+        let mut start = span.start;
+        while start < span.end {
+            if start >= self.step_end {
                 self.close_step();
                 self.step_end = self.step_end + Millis::STEP;
             }
-            let to = span.end.min(self.step_end);
-            self.weighted_sum += value * (to.0 - from.0) as f64;
-            self.covered += to.0 - from.0;
-            self.peak = if value > self.peak { value } else { self.peak };
-            from = to;
+            let end = span.end.min(self.step_end);
+            self.count(Span { start, end }, value);
+            start = end;
         }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, span: Span, value: f64) {
+        let length = span.end.0 - span.start.0;
+        self.weighted_sum += value * length as f64;
+        self.covered += length;
+        self.peak = if value > self.peak { value } else { self.peak };
     }
 
     fn start_stretch(&mut self, span: Span) {

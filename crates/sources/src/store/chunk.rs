@@ -33,13 +33,14 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
     if left > 0 {
         delta = bits.varint() as i64;
         time = time.wrapping_add(delta);
-        value.advance(&mut bits)?;
+        value.advance(bits.peek(), &mut bits)?;
         push(samples, time, &value);
         left -= 1;
     }
     while left > 0 {
         // Two zero bits are a sample on time and unchanged. Most of a state series is that, and is taken in one go.
-        let repeats = if bits.peek() >> 56 == 0 { bits.skip_zero_pairs(left) } else { 0 };
+        let next = bits.peek();
+        let repeats = if next >> 56 == 0 { bits.skip_zero_pairs(left) } else { 0 };
         if repeats > 0 {
             let (first, last) = (Time(time) + Millis(delta), Time(time) + Millis(delta) * repeats);
             if range.contains(first) && range.contains(last) && value.bits != STALE {
@@ -49,9 +50,16 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
             }
             (time, left) = (last.0, left - repeats);
         } else {
-            delta = delta.wrapping_add(bits.delta_of_delta());
+            // A first bit of zero is a sample on time, whose value's code is already in hand.
+            let code = if next >> 63 == 0 {
+                bits.position += 1;
+                next << 1
+            } else {
+                delta = delta.wrapping_add(bits.delta_of_delta());
+                bits.peek()
+            };
             time = time.wrapping_add(delta);
-            value.advance(&mut bits)?;
+            value.advance(code, &mut bits)?;
             push(samples, time, &value);
             left -= 1;
         }
@@ -67,9 +75,9 @@ struct Value {
 }
 
 impl Value {
+    /// `code` starts with the stream's next bits.
     #[inline]
-    fn advance(&mut self, bits: &mut Bits) -> Result<(), Malformed> {
-        let code = bits.peek();
+    fn advance(&mut self, code: u64, bits: &mut Bits) -> Result<(), Malformed> {
         match code >> 62 {
             0b00 | 0b01 => {
                 bits.position += 1;

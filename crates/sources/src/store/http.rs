@@ -2,21 +2,18 @@
 
 use std::io::Read;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use reqwest::redirect::Policy;
+use reqwest::RequestBuilder;
+use reqwest::header::{LOCATION, RETRY_AFTER};
 
 use super::address::shown;
-use super::error::{excerpt, root_cause};
+use super::connection::{Connection, Response};
+use super::error::excerpt;
 use super::{Address, StoreError};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The longest silence. It is a little more than the two minutes that Prometheus allows a query.
-const READ_TIMEOUT: Duration = Duration::from_secs(150);
 const FIRST_WAIT: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const MOST_ERROR_BYTES: u64 = 16 * 1024;
@@ -38,52 +35,46 @@ const LIMIT_WORDS: [&str; 10] = [
 ];
 
 pub(super) struct Http {
-    client: Client,
     address: Address,
+    idle: Mutex<Vec<Connection>>,
     /// When one request is told to slow down, all wait.
     resume_at: Mutex<Instant>,
     failures_in_a_row: AtomicU32,
 }
 
 impl Http {
-    pub fn new(address: Address) -> Result<Self, StoreError> {
-        // An error only means that a provider is installed already.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder = Client::builder()
-            .user_agent(concat!("gpuspend/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(READ_TIMEOUT)
-            .redirect(Policy::none());
-        let builder = if address.is_loopback() { builder.no_proxy() } else { builder };
-        // Loading the system's certificates takes time, and fails on an image that has none.
-        let builder = if address.endpoint("").scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-        let client = builder.build().map_err(|error| StoreError::Unreachable(root_cause(&error)))?;
-        Ok(Self { client, address, resume_at: Mutex::new(Instant::now()), failures_in_a_row: AtomicU32::new(0) })
+    pub fn new(address: Address) -> Self {
+        Self {
+            address,
+            idle: Mutex::default(),
+            resume_at: Mutex::new(Instant::now()),
+            failures_in_a_row: AtomicU32::new(0),
+        }
     }
 
-    /// Posts to `/api/v1/{endpoint}`, and returns the response if it is a success.
-    pub fn post(
+    /// Posts to `/api/v1/{endpoint}`, and hands the response to `read` if it is a success.
+    pub fn post<T>(
         &self,
         endpoint: &str,
         with: impl FnOnce(RequestBuilder) -> RequestBuilder,
-    ) -> Result<Response, StoreError> {
-        let response = with(self.client.post(self.address.endpoint(endpoint))).send().map_err(|error| {
-            let (is_connect, cause) = (error.is_connect(), root_cause(&error.without_url()));
-            if is_connect { StoreError::Unreachable(cause) } else { StoreError::CutOff(cause) }
-        })?;
-        if response.status().is_success() && !content_type(&response).contains("html") {
-            Ok(response)
-        } else {
-            Err(failure(response))
+        read: impl FnOnce(Response) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let idle = locked(&self.idle).pop();
+        let connection = idle.map_or_else(|| Connection::new(&self.address), Ok)?;
+        let response = connection.post(self.address.endpoint(endpoint), with)?;
+        if !response.status().is_success() || response.is("html") {
+            return Err(failure(response));
         }
+        let answer = read(response)?;
+        locked(&self.idle).push(connection);
+        Ok(answer)
     }
 
     /// Runs `attempt` until it succeeds, or has failed as often as its error allows.
     pub fn patiently<T>(&self, attempt: impl Fn() -> Result<T, StoreError>) -> Result<T, StoreError> {
         let mut attempts = 0;
         loop {
-            let resume_at = *self.resume_at.lock().unwrap_or_else(PoisonError::into_inner);
+            let resume_at = *locked(&self.resume_at);
             thread::sleep(resume_at.saturating_duration_since(Instant::now()));
             attempts += 1;
             let error = match attempt() {
@@ -99,7 +90,7 @@ impl Http {
             }
             let backoff = FIRST_WAIT * 2_u32.pow(attempts - 1);
             if let StoreError::Busy { retry_after, .. } = error {
-                let mut resume_at = self.resume_at.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut resume_at = locked(&self.resume_at);
                 *resume_at = (*resume_at).max(Instant::now() + retry_after.unwrap_or(backoff).min(LONGEST_WAIT));
             } else {
                 thread::sleep(backoff);
@@ -113,15 +104,16 @@ impl Http {
     }
 }
 
-pub(super) fn content_type(response: &Response) -> String {
-    response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default().to_ascii_lowercase()
+/// The values stay whole whatever another thread did, so a poisoned lock is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn failure(response: Response) -> StoreError {
-    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-    let (code, is_html) = (response.status(), content_type(&response).contains("html"));
-    let location = header(LOCATION).and_then(|location| response.url().join(location).ok());
-    let retry_after = header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
+    let (code, is_html) = (response.status(), response.is("html"));
+    let location = response.header(LOCATION).and_then(|location| response.url().join(location).ok());
+    let retry_after =
+        response.header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
 
     let mut body = Vec::new();
     // The status is the news; a body that can't be read adds nothing to it.

@@ -2,6 +2,7 @@
 
 mod address;
 mod chunk;
+mod connection;
 mod error;
 mod frames;
 mod http;
@@ -70,8 +71,8 @@ pub struct Store {
 
 impl Store {
     /// A connection to the store at `address`. Nothing is sent yet.
-    pub fn new(address: Address) -> Result<Self, StoreError> {
-        Ok(Self { http: Http::new(address)? })
+    pub fn new(address: Address) -> Self {
+        Self { http: Http::new(address) }
     }
 
     /// Whether the store speaks `protocol`, by a request that matches next to nothing.

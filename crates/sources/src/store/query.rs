@@ -6,8 +6,9 @@ use model::Span;
 use serde::de::DeserializeSeed;
 use series::{Selector, Series};
 
+use super::connection::Response;
 use super::error::{excerpt, root_cause};
-use super::http::{Http, content_type};
+use super::http::Http;
 use super::{Answer, StoreError};
 use crate::reply::Reply;
 
@@ -19,9 +20,11 @@ pub(super) fn read<T>(
 ) -> Result<Answer<T>, StoreError> {
     let (seconds, end) = (range.length().0.div_euclid(1000) + 1, (range.end.0 + 999).div_euclid(1000));
     let form = [("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
-    let response = http.post("query", |request| request.form(&form))?;
-    let is_json = content_type(&response).contains("json");
+    http.post("query", |request| request.form(&form), |response| fold_reply(response, fold))
+}
 
+fn fold_reply<T>(response: Response, fold: &dyn Fn(&Series) -> Option<T>) -> Result<Answer<T>, StoreError> {
+    let is_json = response.is("json");
     let (mut folded, mut samples) = (Vec::new(), 0);
     let mut each = |series: Series| {
         samples += series.samples.runs().iter().map(|run| run.count).sum::<i64>();

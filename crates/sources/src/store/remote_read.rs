@@ -1,22 +1,24 @@
 //! Streamed remote read. One thread reads the frames while the others decode and fold the series.
 
-use std::io::{BufRead, BufReader};
+use std::io::BufRead;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use model::{Labels, Span};
 use prost::Message;
 use prost::bytes::Bytes;
+use reqwest::RequestBuilder;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE};
 use series::{Comparison, SamplesBuilder, Selector, Series};
 
-use super::http::{Http, content_type};
+use super::http::Http;
 use super::{Answer, StoreError, chunk, frames};
 
 const STREAMED_XOR_CHUNKS: i32 = 1;
 const XOR: i32 = 1;
-/// Series that wait to be decoded, for each core. With more, the reader decodes too, and so slows the store down.
-const BACKLOG_PER_CORE: usize = 4;
+const USUAL_CHUNK_SAMPLES: usize = 120;
+/// Series go to another core in batches of this size, since waking one costs as much as decoding a small series.
+const BATCH_BYTES: usize = 1 << 20;
 
 type Fold<'a, T> = &'a (dyn Fn(&Series) -> Option<T> + Sync);
 
@@ -28,19 +30,20 @@ pub(super) fn read<T: Send>(
 ) -> Result<Answer<T>, StoreError> {
     let body = snap::raw::Encoder::new().compress_vec(&request(selector, range).encode_to_vec());
     let body = body.map_err(|error| StoreError::Limit(error.to_string()))?;
-    let response = http.post("read", |request| {
+    let with = |request: RequestBuilder| {
         request
             .header(CONTENT_TYPE, "application/x-protobuf")
             .header(CONTENT_ENCODING, "snappy")
             .header(ACCEPT_ENCODING, "identity")
             .header("X-Prometheus-Remote-Read-Version", "0.1.0")
             .body(body)
-    })?;
-    if !content_type(&response).starts_with("application/x-streamed-protobuf") {
-        return Err(StoreError::NotAStore("its remote read is not streamed".to_owned()));
-    }
-    let folded = fold_stream(BufReader::with_capacity(1 << 16, response), range, fold)?;
-    Ok(Answer { folded, samples: 0, warning: None })
+    };
+    http.post("read", with, |response| {
+        if !response.is("application/x-streamed-protobuf") {
+            return Err(StoreError::NotAStore("its remote read is not streamed".to_owned()));
+        }
+        Ok(Answer { folded: fold_stream(response, range, fold)?, samples: 0, warning: None })
+    })
 }
 
 fn request(selector: &Selector, range: Span) -> ReadRequest {
@@ -62,43 +65,57 @@ fn request(selector: &Selector, range: Span) -> ReadRequest {
 
 fn fold_stream<T: Send>(stream: impl BufRead, range: Span, fold: Fold<T>) -> Result<Vec<T>, StoreError> {
     let (sender, results) = mpsc::channel();
-    let (backlog, most_backlog) = (&AtomicUsize::new(0), rayon::current_num_threads() * BACKLOG_PER_CORE);
+    let backlog = &AtomicUsize::new(0);
     rayon::in_place_scope(|scope| {
-        each_series(stream, |series| {
+        each_batch(stream, |batch| {
             let sender = sender.clone();
             let work = move || {
-                // The receiver outlives the scope, so sending can't fail.
-                let _ = sender.send(decode(series, range).map(|series| fold(&series)));
+                for series in batch {
+                    // The receiver outlives the scope, so sending can't fail.
+                    let _ = sender.send(decode(series, range).map(|series| fold(&series)));
+                }
                 backlog.fetch_sub(1, Ordering::Relaxed);
             };
-            if backlog.fetch_add(1, Ordering::Relaxed) < most_backlog { scope.spawn(|_| work()) } else { work() }
+            // When every core has a batch, the reader decodes too, and so slows the store down.
+            if backlog.fetch_add(1, Ordering::Relaxed) < rayon::current_num_threads() {
+                scope.spawn(|_| work())
+            } else {
+                work()
+            }
         })
     })?;
     results.try_iter().filter_map(Result::transpose).collect()
 }
 
-/// Calls `visit` with each whole series. A long one spans frames, each of which repeats its labels.
-fn each_series(mut stream: impl BufRead, mut visit: impl FnMut(ChunkedSeries)) -> Result<(), StoreError> {
-    let mut pending: Option<ChunkedSeries> = None;
+/// Calls `visit` with batches of whole series. A long series spans frames, each of which repeats its labels.
+fn each_batch(mut stream: impl BufRead, mut visit: impl FnMut(Vec<ChunkedSeries>)) -> Result<(), StoreError> {
+    let (mut batch, mut bytes): (Vec<ChunkedSeries>, usize) = (Vec::new(), 0);
     while let Some(frame) = frames::next(&mut stream)? {
+        bytes += frame.len();
         let response =
             ChunkedReadResponse::decode(Bytes::from(frame)).map_err(|error| StoreError::Corrupt(error.to_string()))?;
         for series in response.series {
             if let Some(chunk) = series.chunks.iter().find(|chunk| chunk.encoding != XOR) {
                 return Err(StoreError::UnknownEncoding(chunk.encoding));
             }
-            match &mut pending {
-                Some(pending) if pending.labels == series.labels => pending.chunks.extend(series.chunks),
-                _ => pending.replace(series).into_iter().for_each(&mut visit),
+            match batch.last_mut() {
+                Some(last) if last.labels == series.labels => last.chunks.extend(series.chunks),
+                _ if bytes >= BATCH_BYTES => {
+                    visit(std::mem::replace(&mut batch, vec![series]));
+                    bytes = 0;
+                }
+                _ => batch.push(series),
             }
         }
     }
-    pending.into_iter().for_each(visit);
+    visit(batch);
     Ok(())
 }
 
 fn decode(series: ChunkedSeries, range: Span) -> Result<Series, StoreError> {
-    let mut samples = SamplesBuilder::default();
+    // A sample that differs from the one before takes a byte or more.
+    let most_runs = series.chunks.iter().map(|chunk| chunk.data.len().min(USUAL_CHUNK_SAMPLES)).sum();
+    let mut samples = SamplesBuilder::with_capacity(most_runs);
     for chunk in &series.chunks {
         chunk::decode(&chunk.data, range, &mut samples)
             .map_err(|_| StoreError::Corrupt("a chunk is malformed".to_owned()))?;

@@ -95,8 +95,7 @@ fn ask(scope: &Scope, settings: &Settings, now: Time, answer: impl FnOnce(&Quest
             return Err(BadUsage::error("no source was given. Add --prometheus URL or --file PATH, or try --demo"));
         }
     };
-    let Loaded { history, notes } =
-        load::history(&source, &scope.window(), settings.zone(), now, &console::Progress::new())?;
+    let Loaded { history, notes } = load::history(&source, &scope.window(), settings, now, &console::Progress::new())?;
     notes.iter().for_each(|note| console::note(note));
     if !history.is_complete() {
         console::warn(

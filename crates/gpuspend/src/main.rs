@@ -1,5 +1,9 @@
 //! The `gpuspend` command.
 
+/// Labels are many small strings, made on one thread and freed on another, which the system's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     gpuspend::main()
 }

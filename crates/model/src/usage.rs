@@ -124,7 +124,12 @@ impl<T> Stepped<T> {
     }
 
     /// Every cell.
-    pub fn cells_mut(&mut self) -> &mut [T] {
+    pub fn all_cells(&self) -> &[T] {
+        &self.cells
+    }
+
+    /// Every cell, to change.
+    pub fn all_cells_mut(&mut self) -> &mut [T] {
         &mut self.cells
     }
 

@@ -63,6 +63,22 @@ impl Selector {
         Self { cut: Some(Cut::Names(label, names)), ..self }
     }
 
+    /// Without the series whose `label` is one of `names`, of which the first that fit in `bytes` are taken.
+    pub fn except<'a>(mut self, label: &'static str, names: impl Iterator<Item = &'a Name>, bytes: usize) -> Self {
+        let mut taken = 0;
+        let fits = |name: &&Name| {
+            taken += any_of(std::slice::from_ref(name)).len() + 1;
+            taken <= bytes
+        };
+        let value = any_of(&names.take_while(fits).cloned().collect::<Vec<_>>());
+        self.conditions.extend((!value.is_empty()).then_some(Matcher {
+            label,
+            comparison: Comparison::MatchesNot,
+            value,
+        }));
+        self
+    }
+
     /// The same series, with leave to cut them along `label`, whose values are hexadecimal.
     pub fn divisible_by(self, label: &'static str) -> Self {
         Self { cut: Some(Cut::LastDigit(label, DIGITS)), ..self }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use ingest::{Collector, Record};
-use jiff::tz::TimeZone;
 use model::{Gap, GapCode, History, Millis, Span, Time, WindowRequest, counted};
 use rayon::prelude::*;
 use series::Series;
+use settings::Settings;
 use sources::{Address, Timing};
 use synth::{Draft, Fleet};
 
@@ -52,16 +52,17 @@ pub struct Loaded {
 pub fn history(
     source: &Source,
     request: &WindowRequest,
-    zone: &TimeZone,
+    settings: &Settings,
     now: Time,
     progress: &dyn Progress,
 ) -> Result<Loaded> {
-    let window = |now| request.resolve(now, zone).map_err(BadUsage::error);
+    let window = |now| request.resolve(now, settings.zone()).map_err(BadUsage::error);
     match source {
         // A window that ends on a step gives the same answer for minutes, and leaves out scrapes still under way.
         Source::Store { address, allow_remote_read } => {
             let window = window(if request.to.is_some() { now } else { now.step().span().start })?;
-            store::load(address, *allow_remote_read, window, progress)
+            let light_below = settings.rules.wrong_gpu_type.utilization_below.0;
+            store::load(address, *allow_remote_read, window, light_below, progress)
         }
         Source::Files(paths) => files(paths, request, window),
         Source::Demo => {

@@ -1,4 +1,4 @@
-//! Reads a store: the telemetry in one lane, and the rounds of state beside it in another.
+//! Reads a store: utilization beside the rounds of state, and then the other signals where they matter.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,18 +12,19 @@ use sources::{Address, Failure, Protocol, Store, StoreError};
 
 use super::{Loaded, Progress};
 
-/// Requests at once in each of the two lanes. Prometheus serves ten remote reads at a time, and has other guests.
-const REQUESTS_PER_LANE: usize = 2;
+/// Prometheus serves ten remote reads at a time, and has other guests.
+const REQUESTS_AT_ONCE: usize = 4;
 
 pub(super) fn load(
     address: &Address,
     allow_remote_read: bool,
     window: Span,
+    light_below: f64,
     progress: &dyn Progress,
 ) -> Result<Loaded> {
     let fatal = |error: &StoreError| anyhow!("the store at {address} {error}.\n{}", error.remedy());
     let store = Store::new(address.clone());
-    let read = |protocol, gives_up| Reading::new(&store, protocol, window, gives_up, progress).run();
+    let read = |protocol, gives_up| Reading::new(&store, protocol, window, gives_up, progress).run(light_below);
     let probe = |protocol| store.probe(protocol, window);
 
     let has_remote_read = allow_remote_read
@@ -99,35 +100,37 @@ impl<'a> Reading<'a> {
         Self { store, protocol, window, gives_up, progress, collector: Mutex::default(), failures: Mutex::default() }
     }
 
-    fn run(self) -> (Collector, Vec<Failure>) {
+    fn run(self, light_below: f64) -> (Collector, Vec<Failure>) {
         let mut wishlist = Wishlist::new(self.window);
         thread::scope(|scope| {
-            scope.spawn(|| self.lane(Wishlist::telemetry()));
-            self.rounds(&mut wishlist);
+            scope.spawn(|| self.read_all(Wishlist::utilization(), 1));
+            self.rounds(&mut wishlist, REQUESTS_AT_ONCE - 1);
         });
+        let others = wishlist.other_signals(&locked(&self.collector), light_below, self.protocol.selector_bytes());
+        self.read_all(others, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and cards that state did not.
-        self.rounds(&mut wishlist);
+        self.rounds(&mut wishlist, REQUESTS_AT_ONCE);
         (std::mem::take(&mut locked(&self.collector)), std::mem::take(&mut locked(&self.failures)))
     }
 
-    fn rounds(&self, wishlist: &mut Wishlist) {
+    fn rounds(&self, wishlist: &mut Wishlist, at_once: usize) {
         loop {
             let round = wishlist.next_round(&locked(&self.collector));
             if round.is_empty() {
                 return;
             }
-            self.lane(round);
+            self.read_all(round, at_once);
         }
     }
 
-    fn lane(&self, selectors: Vec<Selector>) {
+    fn read_all(&self, selectors: Vec<Selector>, at_once: usize) {
         let batches: Vec<Selector> =
             selectors.into_iter().flat_map(|selector| selector.batches(self.protocol.selector_bytes())).collect();
         self.progress.planned(batches.len());
         let queue = Mutex::new(batches.iter());
         let next = || locked(&queue).next();
         thread::scope(|scope| {
-            for _ in 0..REQUESTS_PER_LANE {
+            for _ in 0..at_once {
                 scope.spawn(|| std::iter::from_fn(next).for_each(|selector| self.read(selector)));
             }
         });

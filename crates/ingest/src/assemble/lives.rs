@@ -29,7 +29,7 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
     };
     let measured: Spans = host.feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
     // The two exporters are scraped at different moments, so one always outlasts the other by a little.
-    let is_skew = |span: &Span| object.is_some() && is_brief(*span) && !context.holes.overlaps(*span);
+    let is_skew = |span: &Span| object.is_some() && is_brief(*span);
     let unlisted: Spans = measured.minus(&listed).iter().filter(|span| !is_skew(span)).collect();
     let anonymous = listed.union(&unlisted).minus(&identified);
     sightings.extend(anonymous.iter().map(|span| Life { span, identity: Identity::default() }));

@@ -24,11 +24,11 @@ use rayon::prelude::*;
 
 pub(crate) use locate::NodeNames;
 pub(crate) use machine::has_gpus;
+pub(crate) use owners::Owners;
+pub(crate) use pods::{PodLife, lives as pod_lives};
 
 use self::feeds::Feed;
 use self::gaps::Doubts;
-use self::owners::Owners;
-use self::pods::PodLife;
 use crate::collector::ClusterRecords;
 use crate::state::{Fact, Kind, Resource, State};
 use crate::telemetry::settle_scales;

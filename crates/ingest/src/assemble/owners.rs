@@ -10,7 +10,7 @@ use crate::state::{self, Kind, METRICS, Owner, Path, State};
 /// Real chains have two or three links. The limit ends a circle.
 const LONGEST_CHAIN: usize = 8;
 
-pub(super) struct Owners<'a> {
+pub(crate) struct Owners<'a> {
     state: &'a State,
     /// The labels of each owner and namespace that has any, shared by all their pods.
     metas: BTreeMap<(&'static str, &'a Path), Arc<Meta>>,

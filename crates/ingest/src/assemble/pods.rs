@@ -17,7 +17,7 @@ type Facts<'a> = Vec<(&'a Fact, &'a Values)>;
 
 /// One pod on one node.
 #[derive(Clone)]
-pub(super) struct PodLife<'a> {
+pub(crate) struct PodLife<'a> {
     pub path: Path,
     pub node: Name,
     pub bound: Span,
@@ -30,7 +30,7 @@ pub(super) struct PodLife<'a> {
 }
 
 /// Some devices that a container asks for.
-pub(super) struct Claim {
+pub(crate) struct Claim {
     pub resource: Resource,
     pub count: usize,
     /// The container's other requests, in which HAMi's fractions stand.
@@ -38,7 +38,7 @@ pub(super) struct Claim {
 }
 
 /// Every pod that was bound, by path and then by time.
-pub(super) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<PodLife<'a>> {
+pub(crate) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<PodLife<'a>> {
     let mut lives = Vec::new();
     for (path, object) in state.of_kind(Kind::Pod) {
         let first = lives.len();
@@ -166,7 +166,7 @@ impl<'a> PodLife<'a> {
 
 /// The requests of a pod's containers. Sidecars run beside the others, so they count among the running ones.
 #[derive(Default)]
-pub(super) struct Containers<'a> {
+pub(crate) struct Containers<'a> {
     running: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
     init: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
 }

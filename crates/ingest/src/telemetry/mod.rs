@@ -73,6 +73,8 @@ pub(crate) struct Telemetry {
     pub target: Target,
     /// The pods that it names, the likeliest holder first. The exporter may be among them.
     pub pods: Vec<Path>,
+    /// The place in `POD_LABELS` of the label that names the first of `pods`.
+    holder_label: Option<usize>,
     /// The pod that it names, if the container beside it is the exporter's.
     pub exporter: Option<Path>,
     pub has_pod_uid: bool,
@@ -128,6 +130,7 @@ impl Telemetry {
             model: labels.first_of(&["modelName", "model_name"]).cloned(),
             target,
             pods,
+            holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
             exporter: get("container").filter(|name| is_exporter_name(name)).and_then(|_| pod(&("pod", "namespace"))),
             has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
             extras: if field.signal <= Signal::Engine { extras(labels) } else { Labels::default() },
@@ -143,6 +146,11 @@ impl Telemetry {
         }
     }
 
+    /// Whether it is folded, with no sample dropped, and on a scale that is sure.
+    pub fn is_sound(&self) -> bool {
+        self.unfolded.is_none() && self.trace.dropped == 0 && !scale::is_in_doubt(self)
+    }
+
     pub fn signal(&self) -> Signal {
         self.field.signal
     }
@@ -151,6 +159,11 @@ impl Telemetry {
     pub fn extent(&self) -> Span {
         self.trace.steps.stretches().reduce(Span::hull).unwrap_or_default()
     }
+}
+
+/// The surest of the labels by which any of `series` names a pod.
+pub(crate) fn surest_holder_label<'a>(series: impl Iterator<Item = &'a Telemetry>) -> Option<&'static str> {
+    series.filter_map(|series| series.holder_label).min().map(|index| POD_LABELS[index].0)
 }
 
 /// Whether a pod or container is named as dcgm-exporter's charts name theirs.

@@ -53,7 +53,7 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     }
 }
 
-fn is_in_doubt(series: &Telemetry) -> bool {
+pub(super) fn is_in_doubt(series: &Telemetry) -> bool {
     let evidence = series.trace.evidence;
     let is_plain_ratio = series.field.unit == Unit::Ratio && evidence.has_fractions;
     series.signal().is_activity() && !evidence.is_percent && !is_plain_ratio

@@ -27,6 +27,11 @@ impl Signal {
         self <= Self::Decoder
     }
 
+    /// Whether it shows what a workload needs of a card.
+    pub fn is_profile(self) -> bool {
+        matches!(self, Self::Multiprocessors | Self::Tensor | Self::Dram | Self::MemoryUsed)
+    }
+
     /// Whether it serves only to learn the size of a card.
     pub fn is_card_size(self) -> bool {
         matches!(self, Self::MemoryFree | Self::MemoryReserved | Self::MemoryTotal)

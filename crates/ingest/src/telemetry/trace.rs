@@ -74,7 +74,7 @@ impl Trace {
 
     /// Turns a series that was folded as a ratio into the percentages that it was.
     pub fn rescale_as_percent(&mut self) {
-        for cell in self.steps.cells_mut() {
+        for cell in self.steps.all_cells_mut() {
             (cell.value, cell.peak) = ((cell.value + 50) / 100, cell.peak / 100);
         }
     }

@@ -3,15 +3,18 @@
 //! Most pods never touch a GPU node, so state is asked for in rounds, each narrowed by the answers so far: the nodes,
 //! then the pods on those with GPUs, then these pods' phases, labels and owners, then the owners' own.
 
+mod busy;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, Name, Span, Spans};
 use series::Selector;
 
+use self::busy::Need;
 use crate::assemble::{NodeNames, has_gpus};
 use crate::collector::{ClusterRecords, Collector};
 use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
-use crate::telemetry::FIELDS;
+use crate::telemetry::{self, FIELDS, Field, Signal};
 
 /// Remembers what was asked, so that each round asks only for what is new.
 #[derive(Debug)]
@@ -86,10 +89,35 @@ impl Wishlist {
         Self { window, rounds: 0, asked: BTreeSet::new() }
     }
 
-    /// The telemetry that is always needed. It depends on no other answer, so it can be read beside the rounds.
-    pub fn telemetry() -> Vec<Selector> {
-        let fields = FIELDS.iter().filter(|field| !field.signal.is_card_size());
-        fields.map(|field| Selector::all(field.name).divisible_by("UUID")).collect()
+    /// Utilization. It depends on no other answer, so it can be read beside the rounds of state.
+    pub fn utilization() -> Vec<Selector> {
+        FIELDS.iter().filter(|field| field.signal == Signal::Utilization).map(telemetry).collect()
+    }
+
+    /// The other signals, once utilization and state are in `collector`. They leave out the pods that were never
+    /// idle, except that a workload utilized under `light_below` keeps what shows whether it fits another card.
+    ///
+    /// Each selector has at most `most_bytes` of names.
+    pub fn other_signals(&self, collector: &Collector, light_below: f64, most_bytes: usize) -> Vec<Selector> {
+        let mut needs = busy::Needs::new();
+        collector.clusters.values().for_each(|cluster| busy::gather(cluster, self.window, light_below, &mut needs));
+        let mut longest_first: Vec<_> = needs.into_iter().collect();
+        longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
+
+        let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
+        let holder_label = telemetry::surest_holder_label(all);
+        let selector = |field: &Field| {
+            let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
+            let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
+            holder_label
+                .into_iter()
+                .fold(telemetry(field), |selector, label| selector.except(label, names.clone(), most_bytes))
+        };
+        FIELDS
+            .iter()
+            .filter(|field| field.signal != Signal::Utilization && !field.signal.is_card_size())
+            .map(selector)
+            .collect()
     }
 
     /// What to ask next, given the answers in `collector`. Empty when there is nothing more to learn.
@@ -131,6 +159,10 @@ impl Wishlist {
         let new: Vec<Name> = names.of.get(&whom)?.iter().filter(is_new).cloned().collect();
         (!new.is_empty()).then(|| selector.among(label, new))
     }
+}
+
+fn telemetry(field: &Field) -> Selector {
+    Selector::all(field.name).divisible_by("UUID")
 }
 
 fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {

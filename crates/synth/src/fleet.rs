@@ -123,6 +123,8 @@ pub struct Pod {
     pub gpus: Vec<usize>,
     /// Its load on each.
     pub util: Load,
+    /// The load on their video encoders.
+    pub encoder: Option<f64>,
     /// The devices on which it does nothing.
     pub unused: Vec<usize>,
     /// Its GPU memory on each.
@@ -311,6 +313,7 @@ impl Default for Pod {
             hours: None,
             gpus: vec![0],
             util: Load::Flat(90.0),
+            encoder: None,
             unused: Vec::new(),
             gpu_gib: 4.0,
             kind: "Deployment".to_owned(),

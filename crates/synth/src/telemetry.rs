@@ -102,6 +102,9 @@ impl Device<'_> {
             ("DCGM_FI_PROF_DRAM_ACTIVE", utilization.times(0.005)),
             ("DCGM_FI_DEV_FB_USED", Value::Constant(used)),
         ];
+        values.extend(
+            holders.iter().find_map(|pod| pod.encoder).map(|load| ("DCGM_FI_DEV_ENC_UTIL", Value::Constant(load))),
+        );
         if profile.is_none() {
             values.extend([
                 ("DCGM_FI_DEV_FB_FREE", Value::Constant((node.gpu_mib - used).max(0.0))),

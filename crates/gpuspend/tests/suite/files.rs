@@ -1,0 +1,157 @@
+//! `--file`.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use flate2::write::GzEncoder;
+use model::Time;
+use serde_json::Value;
+use series::Series;
+use synth::Fleet;
+
+use crate::support::prometheus::{Prometheus, client};
+use crate::support::{Sandbox, assert_same, fleet, gap_codes, window_flags};
+
+const SCRAPE: &str = r#"# HELP DCGM_FI_DEV_GPU_UTIL GPU utilization (in %).
+DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-a",modelName="Tesla T4",Hostname="n1",namespace="ml",pod="api"} 40
+DCGM_FI_DEV_GPU_UTIL{gpu="1",UUID="GPU-b",modelName="Tesla T4",Hostname="n1",namespace="",pod=""} 0
+DCGM_FI_DEV_MEMORY_TEMP{gpu="2", UUID="GPU-c",Hostname="n1"} 9223372036854775794
+DCGM_FI_DEV_SM_CLOCK{gpu="2", UUID="GPU-c",Hostname="n1"} 300
+go_goroutines 12
+"#;
+
+fn small_fleet() -> Fleet {
+    fleet(
+        "hours = 2\nnode = [{ gpus = 2 }]\npod = [{ name = 'a/x', hours = [0.3, 1.5], kind = 'Job', ends = 'Failed' }, { name = 'b/x', gpus = [1], util = 30 }]",
+    )
+}
+
+fn exposition(series: &[Series], timestamp: impl Fn(Time) -> String) -> String {
+    let lines = series.iter().flat_map(|series| {
+        let labels: Vec<_> = series
+            .labels
+            .iter()
+            .filter(|(key, _)| &**key != "__name__")
+            .map(|(key, value)| format!("{key}={value:?}"))
+            .collect();
+        series
+            .samples
+            .iter()
+            .map(|(time, value)| {
+                (time, format!("{}{{{}}} {value} {}\n", series.name(), labels.join(","), timestamp(time)))
+            })
+            .collect::<Vec<_>>()
+    });
+    let mut lines: Vec<_> = lines.collect();
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn every_kind_of_dump_gives_the_stores_audit() {
+    let (fleet, sandbox) = (small_fleet(), Sandbox::new());
+    let (prometheus, window) = (Prometheus::of(&fleet), window_flags(fleet.window()));
+    let series: Vec<Series> = fleet.drafts().iter().map(|draft| draft.sampled()).collect();
+    sandbox.write("scrapes.prom", exposition(&series, |time| time.0.to_string()));
+    sandbox.write(
+        "dump.om.gz",
+        gzipped((exposition(&series, |time| format!("{}.000", time.0 / 1000)) + "# EOF\n").as_bytes()),
+    );
+    for (name, query) in [("gpu.json", "{__name__=~'DCGM.*'}[4h]"), ("state.json", "{__name__=~'kube.*'}[4h]")] {
+        let form = [("query", query.to_owned()), ("time", (fleet.window().end.0 / 1000 + 3600).to_string())];
+        sandbox.write(
+            name,
+            client().post(format!("{}/api/v1/query", prometheus.url)).form(&form).send().unwrap().bytes().unwrap(),
+        );
+    }
+    let stored = sandbox.json(&format!("audit --prometheus {} {window}", prometheus.url));
+    for files in ["scrapes.prom", "dump.om.gz", "gpu.json --file state.json", "gpu.json state.json scrapes.prom"] {
+        assert_same(files, &sandbox.json(&format!("audit --file {files} {window}")), &stored);
+    }
+    assert_eq!(
+        sandbox.json("audit --file scrapes.prom")["total"]["gpu_hours"],
+        6.0,
+        "without a window, all of the data"
+    );
+}
+
+#[test]
+fn one_instant_counts_as_an_hour_however_it_was_saved() {
+    let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
+    let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(SCRAPE.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    for saved in
+        [SCRAPE.into(), format!("\u{feff}{}", SCRAPE.replace('\n', "\r\n\r\n")).into_bytes(), gzipped(&utf16), utf16]
+    {
+        sandbox.write("scrape", saved);
+        let audit = sandbox.json("audit --file scrape");
+        assert_eq!(
+            [&audit["total"]["cost"], &audit["buckets"]["used"]["cost"], &audit["buckets"]["unallocated"]["cost"]],
+            [3.0, 0.4, 2.0]
+        );
+        assert!(
+            ["one-instant", "dropped-samples", "rule-abstained"].iter().all(|code| gap_codes(&audit).contains(code))
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_no_dump_is_named_with_the_cause() {
+    let (sandbox, zipped) = (Sandbox::new(), gzipped(SCRAPE.as_bytes()));
+    let cases: [(&[u8], &str); 9] = [
+        (b"", "empty"),
+        (b"<!DOCTYPE html>", "web page"),
+        (b"\x00\x01\x02", "not text"),
+        (b"apiVersion: v1\nkind: List\n", "line 1"),
+        (&SCRAPE.as_bytes()[..200], "line 3"),
+        (&zipped[..zipped.len() - 12], "gzip"),
+        (br#"{"kind": "List", "items": []}"#, "not a query reply"),
+        (br#"{"status":"error","error":"parse error"}"#, "parse error"),
+        (br#"{"status":"success","data":{"result":[{"metric":{"#, "EOF"),
+    ];
+    for (content, cause) in cases {
+        sandbox.write("bad", content);
+        sandbox.run("audit --file bad").assert_error(1, &["can't read bad", cause]);
+    }
+    sandbox.run("audit --file missing").assert_error(1, &["can't read missing", "No such file"]);
+    sandbox.write("other", "go_goroutines 12\n");
+    sandbox.run("audit --file other").assert_error(1, &["1 sample,", "neither a GPU node nor GPU telemetry"]);
+}
+
+/// Scrapes that others published. They are not part of this repository.
+#[test]
+#[ignore = "needs GPUSPEND_DUMPS, a folder of published scrapes"]
+fn published_scrapes_give_their_number_of_cards() {
+    let (folder, sandbox) = (PathBuf::from(std::env::var_os("GPUSPEND_DUMPS").unwrap()), Sandbox::new());
+    let audit = |names: &[&str]| -> Value {
+        names.iter().for_each(|name| sandbox.write(name, fs::read(folder.join(name)).unwrap()));
+        sandbox.json(&format!("audit --file {}", names.join(" ")))
+    };
+    let cards = [
+        ("dcgm-1x-legacy-labels.prom", 2.0),
+        ("dcgm-2020-blank-value.prom", 1.0),
+        ("dcgm-aws-kops-l4.prom", 1.0),
+        ("dcgm-aws-t4.prom", 1.0),
+        ("dcgm-ericsson-t4.prom", 1.0),
+        ("dcgm-h100x8-pod-labels.prom", 8.0),
+        ("dcgm-mig-a100.prom", 1.0),
+        ("dcgm-upcloud-l40s.prom", 1.0),
+        ("dcgm-vsphere-vgpu-a100.prom", 1.0),
+        ("promapi-h100-fb-used.json", 16.0),
+        ("promapi-h100-gpu-util.json", 16.0),
+    ];
+    for (name, cards) in cards {
+        let audit = audit(&[name]);
+        assert_eq!(audit["total"]["gpu_hours"], cards, "{name}");
+        assert_eq!(gap_codes(&audit).contains(&"dropped-samples"), name.contains("blank"), "{name}");
+    }
+    for name in ["ksm-k8s-1.35.prom", "ksm-k8s-1.8.prom"] {
+        assert_eq!(audit(&[name, "dcgm-aws-t4.prom"])["total"]["gpu_hours"], 1.0, "{name}");
+    }
+}

@@ -1,0 +1,126 @@
+//! Reading a real Prometheus.
+
+use std::sync::{Arc, Mutex};
+
+use model::{Millis, Span};
+use synth::{Dialect, Fleet, Pod, START};
+
+use crate::support::prometheus::Prometheus;
+use crate::support::proxy::Proxy;
+use crate::support::{Sandbox, assert_same, fleet, gap_codes, window_flags};
+
+/// A day of the demo's fleet, which has every kind of node and of pod.
+fn demo_day() -> Fleet {
+    let mut fleet = Fleet {
+        hours: 20.0,
+        scrape_seconds: 120,
+        skew_seconds: 17,
+        dialects: vec![Dialect::UpgradedMidway],
+        ..synth::demo()
+    };
+    let clipped = |hours: Option<(f64, f64)>| hours.map(|(start, end)| (start.min(20.5), end.min(20.5)));
+    fleet.nodes.iter_mut().for_each(|node| node.hours = clipped(node.hours));
+    fleet.pods.iter_mut().for_each(|pod| pod.hours = clipped(pod.hours));
+    fleet
+}
+
+#[test]
+fn remote_read_and_queries_agree_with_each_other_and_with_all_series() {
+    let (fleet, sandbox) = (demo_day(), Sandbox::new());
+    let prometheus = Prometheus::of(&fleet);
+    let window = Span::new(START + Millis(754_000), START + Millis::HOUR * 19 + Millis(61_000));
+    let [remote, queried] = ["", "--no-remote-read"]
+        .map(|flag| sandbox.json(&format!("audit --prometheus {} {} {flag}", prometheus.url, window_flags(window))));
+    assert!(remote["total"]["cost"].as_f64().unwrap() > 10_000.0 && remote["findings"].as_array().unwrap().len() > 5);
+    assert_same("remote read against queries", &remote, &queried);
+
+    let (history, settings, filter) =
+        (gpuspend::load::synthetic(&fleet, window), Default::default(), Default::default());
+    let unselected = gpuspend::answers::audit(&crate::support::question(&history, &settings, &filter));
+    assert_same("the series asked for against all", &remote, &serde_json::to_value(unselected).unwrap());
+}
+
+#[test]
+fn only_the_series_that_matter_are_fetched_and_few_at_once() {
+    let mut fleet = fleet(
+        r#"hours = 2
+        node = [{ gpus = 2 }, { name = "web", gpus = 0 }]
+        pod = [{ name = "a/always-busy" }, { name = "a/at-times-idle", gpus = [1], util = { from = [[0, 0], [1, 90]] } }]"#,
+    );
+    fleet.pods.extend((0..20).map(|index| Pod {
+        name: format!("shop/storefront-{index}"),
+        node: "web".to_owned(),
+        gpus: Vec::new(),
+        ..Pod::default()
+    }));
+    let prometheus = Prometheus::of(&fleet);
+    for flag in ["", "--no-remote-read"] {
+        let fetched = Arc::new(Mutex::new(Vec::new()));
+        let log = fetched.clone();
+        let proxy = Proxy::before(&prometheus, move |exchange| {
+            let signal = if exchange.request.contains("TENSOR") { "tensor" } else { "other" };
+            log.lock().unwrap().extend(
+                ["storefront", "always-busy", "at-times-idle"]
+                    .into_iter()
+                    .filter(|pod| exchange.body_has(pod))
+                    .map(|pod| (signal, pod)),
+            );
+        });
+        Sandbox::new().json(&format!("audit --prometheus {} {} {flag}", proxy.url, window_flags(fleet.window())));
+        let mut fetched = fetched.lock().unwrap().clone();
+        fetched.sort_unstable();
+        fetched.dedup();
+        assert_eq!(fetched, [("other", "always-busy"), ("other", "at-times-idle"), ("tensor", "at-times-idle")]);
+        assert!(proxy.most_at_once() <= 4);
+    }
+}
+
+#[test]
+fn a_query_that_hits_the_sample_limit_is_split() {
+    let fleet = fleet(
+        "hours = 8\nnode = [{ gpus = 8 }]\npod = [{ name = 'a/x', gpus = [0, 1, 2], util = { from = [[0, 50]], noise = 50 } }]",
+    );
+    let (prometheus, sandbox) = (Prometheus::start("", &["--query.max-samples=300"]).filled(&fleet), Sandbox::new());
+    let refusals = Arc::new(Mutex::new(0));
+    let count = refusals.clone();
+    let proxy =
+        Proxy::before(&prometheus, move |exchange| *count.lock().unwrap() += usize::from(exchange.status == 422));
+    let [remote, queried] = ["", "--no-remote-read"]
+        .map(|flag| sandbox.json(&format!("audit --prometheus {} {} {flag}", proxy.url, window_flags(fleet.window()))));
+    assert!(*refusals.lock().unwrap() > 0);
+    assert_same("split queries", &queried, &remote);
+}
+
+#[test]
+fn series_that_span_frames_and_carry_external_labels_are_read_whole() {
+    let fleet = fleet("hours = 8\nnode = [{}]\npod = [{ name = 'a/x', util = { from = [[0, 50]], noise = 50 } }]");
+    let config = "global: { external_labels: { cluster: prod, prometheus_replica: a } }";
+    let (prometheus, sandbox) =
+        (Prometheus::start(config, &["--storage.remote.read-max-bytes-in-frame=100"]).filled(&fleet), Sandbox::new());
+    let [remote, queried] = ["", "--no-remote-read"].map(|flag| {
+        sandbox.json(&format!(
+            "cost --by cluster --prometheus {} {} {flag}",
+            prometheus.url,
+            window_flags(fleet.window())
+        ))
+    });
+    assert_same("totals", &remote["total"], &queried["total"]);
+    assert_eq!([&remote["rows"][0]["key"]["cluster"], &queried["rows"][0]["key"]["cluster"]], ["prod", "default"]);
+}
+
+#[test]
+fn a_store_without_gpus_is_an_error_and_gpu_nodes_without_telemetry_are_not() {
+    let audit = |text| {
+        let fleet = fleet(text);
+        let prometheus = Prometheus::of(&fleet);
+        Sandbox::new().run(&format!("audit -o json --prometheus {} {}", prometheus.url, window_flags(fleet.window())))
+    };
+    audit("hours = 1").assert_error(1, &["neither a GPU node nor GPU telemetry", "retention"]);
+    audit("hours = 1\nnode = [{ gpus = 0 }]")
+        .assert_error(1, &["neither a GPU node nor GPU telemetry", "knows other nodes"]);
+    let blind =
+        serde_json::from_str(&audit("hours = 1\nnode = [{ monitored = false }]\npod = [{ name = 'a/x' }]").success())
+            .unwrap();
+    assert!(gap_codes(&blind).contains(&"unmeasured"));
+    assert_eq!((&blind["buckets"]["unmeasured"]["gpu_hours"], &blind["complete"]), (&1.0.into(), &true.into()));
+}

@@ -1,0 +1,109 @@
+pub mod prometheus;
+pub mod proxy;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use gpuspend::answers::Question;
+use ledger::Filter;
+use model::{History, Span};
+use serde_json::Value;
+use settings::Settings;
+use synth::Fleet;
+use tempfile::TempDir;
+
+/// The binary, run in a folder of its own with an empty environment.
+pub struct Sandbox(TempDir);
+
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn with_settings(settings: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.write("gpuspend.toml", settings);
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    /// The words of `line` are the arguments.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gpuspend"));
+        command.args(line.split_whitespace()).env_clear().current_dir(self.0.path());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Outcome {
+        let output = self.command(line).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} -o json")).success()).unwrap()
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn success(self) -> String {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        self.stdout
+    }
+
+    /// It printed no result and one error, which has each of `words`.
+    #[track_caller]
+    pub fn assert_error(&self, status: i32, words: &[&str]) {
+        assert_eq!((self.status, self.stdout.as_str()), (status, ""), "{}", self.stderr);
+        assert_eq!(self.stderr.lines().filter(|line| line.starts_with("error:")).count(), 1, "{}", self.stderr);
+        for word in words {
+            assert!(self.stderr.contains(word), "no `{word}` in: {}", self.stderr);
+        }
+    }
+}
+
+pub fn fleet(text: &str) -> Fleet {
+    toml::from_str(text).unwrap()
+}
+
+pub fn window_flags(window: Span) -> String {
+    format!("--from {} --to {}", window.start, window.end)
+}
+
+pub fn question<'a>(history: &'a History, settings: &'a Settings, filter: &'a Filter) -> Question<'a> {
+    Question { history, settings, filter, is_synthetic: false, now: history.window.end }
+}
+
+pub fn gap_codes(document: &Value) -> Vec<&str> {
+    document["gaps"].as_array().unwrap().iter().map(|gap| gap["code"].as_str().unwrap()).collect()
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+/// Fails with the first line in which the two differ.
+#[track_caller]
+pub fn assert_same(what: &str, left: &Value, right: &Value) {
+    let [left, right] = [left, right].map(|value| serde_json::to_string_pretty(value).unwrap());
+    let (left, right): (Vec<_>, Vec<_>) = (left.lines().collect(), right.lines().collect());
+    if let Some(line) = (0..left.len().max(right.len())).find(|line| left.get(*line) != right.get(*line)) {
+        let around = |lines: &[&str]| lines[line.saturating_sub(8)..lines.len().min(line + 2)].join("\n");
+        panic!("{what}:\n{}\n-- against --\n{}", around(&left), around(&right));
+    }
+}

@@ -1,0 +1,97 @@
+//! A stand-in that sits before a real Prometheus, to inject faults and to watch the requests.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use tiny_http::{Header, Response, Server};
+
+use super::prometheus::{Prometheus, client};
+
+/// A request, and the real answer to it, which a test may change.
+pub struct Exchange {
+    pub is_remote_read: bool,
+    /// The request's body, decompressed.
+    pub request: String,
+    pub authorization: Option<String>,
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Vec<u8>,
+}
+
+impl Exchange {
+    pub fn answer(&mut self, status: u16, content_type: &str, body: &str) {
+        (self.status, self.headers, self.body) = (status, vec![("Content-Type", content_type.to_owned())], body.into());
+    }
+
+    pub fn body_has(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.body).contains(text)
+    }
+}
+
+pub struct Proxy {
+    pub url: String,
+    server: Arc<Server>,
+    most_at_once: Arc<AtomicUsize>,
+}
+
+impl Proxy {
+    pub fn before(prometheus: &Prometheus, meddle: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Self {
+        let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
+        let proxy = Self {
+            url: format!("http://{}", server.server_addr()),
+            server: server.clone(),
+            most_at_once: Arc::default(),
+        };
+        let (upstream, most_at_once) = (prometheus.url.clone(), proxy.most_at_once.clone());
+        thread::spawn(move || {
+            let (client, at_once) = (client(), AtomicUsize::new(0));
+            let serve = |mut request: tiny_http::Request| {
+                most_at_once.fetch_max(at_once.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
+                let mut body = Vec::new();
+                Read::read_to_end(request.as_reader(), &mut body).unwrap();
+                let header = |name| {
+                    request
+                        .headers()
+                        .iter()
+                        .find(|header| header.field.equiv(name))
+                        .map(|header| header.value.to_string())
+                };
+                let forwarded = client
+                    .post(format!("{upstream}{}", request.url()))
+                    .header("Content-Type", header("Content-Type").unwrap());
+                let answer = forwarded.body(body.clone()).send().unwrap();
+                let mut exchange = Exchange {
+                    is_remote_read: request.url().ends_with("/read"),
+                    request: String::from_utf8_lossy(&snap::raw::Decoder::new().decompress_vec(&body).unwrap_or(body))
+                        .into_owned(),
+                    authorization: header("Authorization"),
+                    status: answer.status().as_u16(),
+                    headers: vec![("Content-Type", answer.headers()["Content-Type"].to_str().unwrap().to_owned())],
+                    body: answer.bytes().unwrap().to_vec(),
+                };
+                meddle(&mut exchange);
+                let mut response = Response::from_data(exchange.body).with_status_code(exchange.status);
+                exchange
+                    .headers
+                    .iter()
+                    .for_each(|(name, value)| response.add_header(Header::from_bytes(*name, value.as_str()).unwrap()));
+                at_once.fetch_sub(1, Ordering::SeqCst);
+                let _ = request.respond(response);
+            };
+            thread::scope(|scope| server.incoming_requests().for_each(|request| drop(scope.spawn(|| serve(request)))));
+        });
+        proxy
+    }
+
+    pub fn most_at_once(&self) -> usize {
+        self.most_at_once.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}

@@ -81,10 +81,20 @@ impl Draft {
         self.first_scrape_from(self.span.end)
     }
 
+    /// The time that has its samples and its stale marker.
+    pub fn scraped(&self) -> Span {
+        Span::new(self.span.start, self.goes_stale_at() + Millis(1))
+    }
+
     /// Its samples.
     pub fn sampled(&self) -> Series {
-        let first = self.first_scrape_from(self.span.start);
-        let count = (self.goes_stale_at() - first).0 / self.interval.0;
+        self.sampled_within(self.span)
+    }
+
+    /// Its samples that lie in `bounds`.
+    pub fn sampled_within(&self, bounds: Span) -> Series {
+        let [first, end] = self.span.intersect(bounds).edges().map(|edge| self.first_scrape_from(edge));
+        let count = (end - first).0 / self.interval.0;
         let mut samples = SamplesBuilder::default();
         match &self.value {
             Value::Constant(value) => samples.push_many(first, self.interval, count, *value),

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use model::{Labels, Millis, Time};
+use model::{Labels, Millis, Span, Time};
 use prost::Message;
 use reqwest::blocking::Client;
-use synth::Fleet;
+use synth::{Draft, Fleet};
 use tempfile::TempDir;
 
 const STALE: u64 = 0x7ff0_0000_0000_0002;
@@ -20,7 +20,7 @@ const BATCH: Millis = Millis(30 * Millis::MINUTE.0);
 pub struct Prometheus {
     pub url: String,
     process: Child,
-    _folder: TempDir,
+    scratch: Option<TempDir>,
 }
 
 impl Prometheus {
@@ -30,22 +30,29 @@ impl Prometheus {
 
     pub fn start(config: &str, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
-        fs::write(folder.path().join("prometheus.yml"), config).unwrap();
-        let log = folder.path().join("log");
-        let binary = env::var_os("PROMETHEUS")
-            .map_or_else(|| super::repository().join(".servers/bin/prometheus"), PathBuf::from);
+        let mut server = Self::start_in(folder.path(), config, flags);
+        server.scratch = Some(folder);
+        server
+    }
+
+    pub fn start_in(folder: &Path, config: &str, flags: &[&str]) -> Self {
+        fs::create_dir_all(folder).unwrap();
+        fs::write(folder.join("prometheus.yml"), config).unwrap();
+        let (log, fetched) =
+            (folder.join("log"), concat!(env!("CARGO_MANIFEST_DIR"), "/../../.servers/bin/prometheus"));
+        let binary = PathBuf::from(env::var_os("PROMETHEUS").unwrap_or(fetched.into()));
         let process = Command::new(&binary)
             .args(["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", "--storage.tsdb.retention.time=100y"])
             .args(["--web.listen-address=127.0.0.1:0", "--web.enable-remote-write-receiver"])
             .args(flags)
             .env_clear()
-            .current_dir(folder.path())
+            .current_dir(folder)
             .stderr(File::create(&log).unwrap())
             .spawn()
             .unwrap_or_else(|error| {
                 panic!("can't start {}: {error}. Run scripts/test, or set PROMETHEUS", binary.display())
             });
-        let mut server = Self { url: String::new(), process, _folder: folder };
+        let mut server = Self { url: String::new(), process, scratch: None };
 
         let deadline = Instant::now() + Duration::from_secs(120);
         loop {
@@ -66,30 +73,28 @@ impl Prometheus {
 
     /// Writes each sample, and a stale marker where a series ends.
     pub fn filled(self, fleet: &Fleet) -> Self {
-        let mut all: BTreeMap<Labels, BTreeMap<Time, f64>> = BTreeMap::new();
-        for draft in fleet.drafts() {
-            let series = draft.sampled();
-            let samples = all.entry(series.labels).or_default();
-            samples.extend(series.samples.iter());
-            samples.entry(draft.goes_stale_at()).or_insert(f64::from_bits(STALE));
-        }
-        let mut batches: BTreeMap<i64, WriteRequest> = BTreeMap::new();
-        for (labels, samples) in all {
-            let labels: Vec<Label> =
-                labels.iter().map(|(name, value)| Label { name: name.to_string(), value: value.to_string() }).collect();
-            let samples: Vec<Sample> =
-                samples.into_iter().map(|(time, value)| Sample { value, time: time.0 }).collect();
-            for part in samples.chunk_by(|a, b| a.time / BATCH.0 == b.time / BATCH.0) {
-                batches
-                    .entry(part[0].time / BATCH.0)
-                    .or_default()
-                    .series
-                    .push(TimeSeries { labels: labels.clone(), samples: part.to_vec() });
+        let (drafts, client) = (fleet.drafts(), client());
+        let all = drafts.iter().map(Draft::scraped).reduce(Span::hull).unwrap_or_default();
+        for batch in all.cut_at((0..).map(|index| all.start + BATCH * index).take_while(|time| *time < all.end)) {
+            let mut series: BTreeMap<Labels, BTreeMap<Time, f64>> = BTreeMap::new();
+            for draft in drafts.iter().filter(|draft| draft.scraped().overlaps(batch)) {
+                let part = draft.sampled_within(batch);
+                let samples = series.entry(part.labels).or_default();
+                samples.extend(part.samples.iter());
+                if batch.contains(draft.goes_stale_at()) {
+                    samples.entry(draft.goes_stale_at()).or_insert(f64::from_bits(STALE));
+                }
             }
-        }
-        let client = client();
-        for batch in batches.values() {
-            let body = snap::raw::Encoder::new().compress_vec(&batch.encode_to_vec()).unwrap();
+            let series = series.into_iter().map(|(labels, samples)| TimeSeries {
+                labels: labels
+                    .iter()
+                    .map(|(name, value)| Label { name: name.to_string(), value: value.to_string() })
+                    .collect(),
+                samples: samples.into_iter().map(|(time, value)| Sample { value, time: time.0 }).collect(),
+            });
+            let body = snap::raw::Encoder::new()
+                .compress_vec(&WriteRequest { series: series.collect() }.encode_to_vec())
+                .unwrap();
             let request = client.post(format!("{}/api/v1/write", self.url)).header("Content-Encoding", "snappy");
             let response = request.header("Content-Type", "application/x-protobuf").body(body).send().unwrap();
             assert!(response.status().is_success(), "{}", response.text().unwrap());
@@ -125,7 +130,7 @@ struct TimeSeries {
     samples: Vec<Sample>,
 }
 
-#[derive(Clone, Message)]
+#[derive(Message)]
 struct Label {
     #[prost(string, tag = 1)]
     name: String,
@@ -133,7 +138,7 @@ struct Label {
     value: String,
 }
 
-#[derive(Clone, Message)]
+#[derive(Message)]
 struct Sample {
     #[prost(double, tag = 1)]
     value: f64,

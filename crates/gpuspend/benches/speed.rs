@@ -1,0 +1,145 @@
+//! Times a whole audit beside the four queries that people type by hand, on one real Prometheus.
+//!
+//! `GPUS` sets the size of the fleet. The first run at a size fills a database, which is kept under `target/tmp`.
+
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
+
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../tests/suite/support/prometheus.rs"]
+mod prometheus;
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use prometheus::{Prometheus, client};
+use synth::{Fleet, Load, Node, Pod, Shape};
+
+const WEEK: f64 = 168.0;
+const GPU_HOUR: f64 = 3.0;
+const TURNS: usize = 5;
+const BY_HAND: [&str; 4] = [
+    "avg by (exported_namespace, exported_pod) (avg_over_time(DCGM_FI_DEV_GPU_UTIL[7d]))",
+    "max by (exported_namespace, exported_pod) (max_over_time(DCGM_FI_DEV_FB_USED[7d]))",
+    "max by (exported_namespace, exported_pod) (max_over_time(DCGM_FI_PROF_GR_ENGINE_ACTIVE[7d]))",
+    "count(kube_pod_info unless on (namespace, pod) kube_pod_container_resource_requests{resource='nvidia_com_gpu'})",
+];
+
+fn main() {
+    let gpus: usize = env::var("GPUS").map_or(1000, |gpus| gpus.parse().unwrap()) / 8 * 8;
+    let (fleet, folder) = (week(gpus), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("speed-{gpus}")));
+    let settings = folder.join("gpuspend.toml");
+    if !settings.exists() {
+        println!("Filling {}, which takes minutes", folder.display());
+        let _ = fs::remove_dir_all(&folder);
+        let _server = Prometheus::start_in(&folder, "", &[]).filled(&fleet);
+        // Compaction must not run during either side's turn.
+        thread::sleep(Duration::from_secs(90));
+        fs::write(&settings, format!("[[price]]\ngpu_hour = {GPU_HOUR}\n")).unwrap();
+    }
+    let server = Prometheus::start_in(&folder, "", &[]);
+    let turn = |_| {
+        let (hand, (ours, mib)) = (by_hand(&server, &fleet), audit(&server, &fleet, &folder, gpus));
+        [hand, ours, ours / hand, mib]
+    };
+    // The first turn warms the caches.
+    let turns: Vec<[f64; 4]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
+    let [hand, ours, ratio, mib] = [0, 1, 2, 3].map(|column| {
+        let mut figures: Vec<f64> = turns.iter().map(|turn| turn[column]).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[TURNS / 2]
+    });
+    println!("{gpus} GPUs, 7 days: audit {ours:.2} s in {mib:.0} MiB, by hand {hand:.2} s, ratio {ratio:.2}");
+}
+
+/// Nodes of eight cards. Half serve on a daily cycle, and half run jobs that each start with ten idle minutes.
+fn week(gpus: usize) -> Fleet {
+    let mut fleet = Fleet { hours: WEEK, scrape_seconds: 30, ..Fleet::default() };
+    for index in 0..gpus / 8 {
+        let node = Node { name: format!("n{index}"), gpus: 8, pool: format!("pool-{}", index % 4), ..Node::default() };
+        let pod = |name: String| Pod {
+            name: format!("team-{}/{name}", index % 20),
+            node: node.name.clone(),
+            ..Pod::default()
+        };
+        let level = |salt: usize| ((index * 7 + salt * 11) % 25 * 4) as f64;
+        if index % 2 == 0 {
+            fleet.pods.extend((0..4).map(|slot| Pod {
+                gpus: vec![slot * 2, slot * 2 + 1],
+                workload: Some(format!("api-{index}")),
+                util: Load::Shaped(Shape {
+                    from: vec![(8.0, level(0)), (20.0, (level(0) * 0.4).round())],
+                    every: Some(24.0),
+                    noise: 10.0,
+                    ..Shape::default()
+                }),
+                ..pod(format!("api-{index}-{slot}"))
+            }));
+        } else {
+            let (mut start, mut run) = (0.0, 0);
+            while start < WEEK {
+                let end = WEEK.min(start + ((index + run * 5) % 19 + 2) as f64);
+                let util = Load::Shaped(Shape {
+                    from: vec![(start, 0.0), (start + 1.0 / 6.0, level(run))],
+                    noise: 10.0,
+                    ..Shape::default()
+                });
+                fleet.pods.push(Pod {
+                    hours: Some((start, end)),
+                    gpus: (0..8).collect(),
+                    kind: "Job".to_owned(),
+                    util,
+                    ..pod(format!("job-{index}-{run}"))
+                });
+                (start, run) = (end + 2.0, run + 1);
+            }
+        }
+        fleet.nodes.push(node);
+    }
+    fleet
+}
+
+fn by_hand(server: &Prometheus, fleet: &Fleet) -> f64 {
+    let (client, began) = (client(), Instant::now());
+    for query in BY_HAND {
+        let form = [("query", query.to_owned()), ("time", fleet.window().end.to_string())];
+        let reply = client.post(format!("{}/api/v1/query", server.url)).form(&form).send().unwrap().text().unwrap();
+        assert!(reply.contains("\"value\""), "{query}: {reply}");
+    }
+    began.elapsed().as_secs_f64()
+}
+
+/// The seconds and the peak MiB of one audit, whose total is checked. Memory is read from Linux's `/proc`.
+fn audit(server: &Prometheus, fleet: &Fleet, folder: &Path, gpus: usize) -> (f64, f64) {
+    let (window, began) = (fleet.window(), Instant::now());
+    let mut child = Command::new(env!("CARGO_BIN_EXE_gpuspend"))
+        .args([
+            "audit",
+            "--prometheus",
+            &server.url,
+            "--from",
+            &window.start.to_string(),
+            "--to",
+            &window.end.to_string(),
+        ])
+        .args(["-o", "json"])
+        .env_clear()
+        .current_dir(folder)
+        .stdout(fs::File::create(folder.join("audit.json")).unwrap())
+        .spawn()
+        .unwrap();
+    let peak_kib = |id: u32| -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
+    };
+    let mut kib = f64::NAN;
+    while child.try_wait().unwrap().is_none() {
+        kib = peak_kib(child.id()).unwrap_or(kib);
+        thread::sleep(Duration::from_millis(10));
+    }
+    let seconds = began.elapsed().as_secs_f64();
+    let audit: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("audit.json")).unwrap()).unwrap();
+    assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * WEEK);
+    (seconds, kib / 1024.0)
+}

@@ -78,7 +78,7 @@ fn read_settings(path: &Path) -> Result<Settings> {
     let settings = Settings::parse(&text).map_err(|error| BadUsage::error(format!("{}: {error}", path.display())))?;
     let idle = settings.without_effect();
     if !idle.is_empty() {
-        console::warn(&format!("this version does not act on these settings: {}", idle.join(", ")));
+        console::warn(&format!("these settings have no effect: {}", idle.join("; ")));
     }
     Ok(settings)
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
-use model::{Gap, GapCode, counted, listed};
+use model::{Gap, GapCode, listed};
 use rayon::prelude::*;
 use settings::RuleName;
 
@@ -112,8 +112,7 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
     }
     for ((lack, subjects), rules) in lacks {
-        let subjects =
-            format!("{} ({})", counted(subjects.len(), "subject"), listed(subjects.iter().map(Subject::path)));
+        let subjects = listed(subjects.iter().map(|subject| format!("{} {}", subject.kind, subject.path())));
         let message = format!("{} could not judge {subjects}, for want of {}.", rules.join(" and "), lack.what);
         gaps.push(Gap::new(GapCode::RuleAbstained, message, lack.remedy));
     }

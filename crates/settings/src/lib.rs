@@ -75,9 +75,10 @@ impl Settings {
         if self.currency == Currency::default() { Some(1.0) } else { self.usd_rate.map(|rate| rate.0) }
     }
 
-    /// The tables that are valid, and that no command acts on.
+    /// The settings that are valid, and that no command acts on.
     pub fn without_effect(&self) -> Vec<&'static str> {
         let tables = [
+            ("usd_rate, since the currency is USD", self.usd_rate.is_some() && self.currency == Currency::default()),
             ("[[commitment]]", !self.commitment.is_empty()),
             ("[[cluster]]", !self.cluster.is_empty()),
             ("[[budget]]", !self.budget.is_empty()),

@@ -14,6 +14,7 @@ use super::machine::{self, SeenGpu};
 use super::pods::{Containers, PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
 use super::{Context, Host, cards, offer, tenants, usage};
+use crate::is_brief;
 use crate::state::{self, Fact, Resource, Values};
 
 /// Kubernetes and the autoscalers set these for a while; they say nothing of how a pool is set up.
@@ -36,8 +37,7 @@ pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, N
 fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, NodeDoubts) {
     let span = life.span;
     let mut doubts = NodeDoubts::default();
-    let feeds: Vec<&Feed> =
-        host.feeds.iter().filter(|feed| feed.series.trace.steps.within(span).next().is_some()).collect();
+    let feeds = feeds_of(host, span);
     let meta = state::meta(facts.iter().copied(), span);
     let taints = taints(facts, span);
     let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
@@ -91,6 +91,24 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         pods,
     };
     (node, doubts)
+}
+
+/// The series of the machine that bore the name during `life`. Its predecessor's last scrape can reach into that.
+fn feeds_of<'a>(host: &'a Host, life: Span) -> Vec<&'a Feed> {
+    let mut extents: BTreeMap<&Name, Span> = BTreeMap::new();
+    for Feed { series, .. } in &host.feeds {
+        extents
+            .entry(&series.card)
+            .and_modify(|extent| *extent = extent.hull(series.extent()))
+            .or_insert(series.extent());
+    }
+    let is_anothers = |extent: Span| {
+        is_brief(extent.intersect(life)) && extent.intersect(life).length() * 2 < extent.length().min(life.length())
+    };
+    let is_own = |feed: &&Feed| {
+        !is_anothers(extents[&feed.series.card]) && feed.series.trace.steps.within(life).next().is_some()
+    };
+    host.feeds.iter().filter(is_own).collect()
 }
 
 fn pod(
@@ -161,7 +179,9 @@ fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
 fn resources(facts: &[(&Fact, &Values)], life: Span, name_in: impl Fn(&Fact) -> Option<&Name>) -> Resources {
     host_resources(|wanted| {
         let own = facts.iter().filter(|(fact, _)| name_in(fact).and_then(|name| Resource::named(name)) == Some(wanted));
-        own.filter_map(|(_, values)| values.most(life)).fold(0.0, f64::max)
+        own.filter_map(|(_, values)| values.longest(life))
+            .max_by_key(|(length, _)| *length)
+            .map_or(0.0, |(_, value)| value)
     })
 }
 

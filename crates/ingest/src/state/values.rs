@@ -68,6 +68,15 @@ impl Values {
         self.iter().filter(|(span, _)| span.overlaps(bounds)).map(|(_, value)| value).reduce(f64::max)
     }
 
+    /// The value that lasted longest within `bounds`, with that length.
+    pub fn longest(&self, bounds: Span) -> Option<(Millis, f64)> {
+        let within = self
+            .iter()
+            .filter(|(span, _)| span.overlaps(bounds))
+            .map(|(span, value)| (span.intersect(bounds).length(), value));
+        within.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))
+    }
+
     /// The latest value within `bounds` of a metric that counts Unix seconds.
     pub fn time(&self, bounds: Span) -> Option<Time> {
         self.most(bounds).map(|seconds| Time((seconds * 1000.0) as i64))

@@ -62,6 +62,10 @@ impl Layout<'_> {
         if self.audit.total.cost > 0.0 { amount.cost } else { amount.gpu_hours }
     }
 
+    fn has_gap(&self, code: &str) -> bool {
+        self.audit.header.gaps.iter().any(|gap| gap.code == code)
+    }
+
     fn headline(&self) -> Vec<Text> {
         let Audit { total, waste, fleet, kpis, .. } = self.audit;
         let size = format!(
@@ -70,6 +74,7 @@ impl Layout<'_> {
             counted(fleet.clusters, "cluster")
         );
         let share = percent((self.weight(total) > 0.0).then(|| self.weight(waste) / self.weight(total)));
+        let about = if self.has_gap("estimated-price") { "about " } else { "" };
         let (spent, wasted) = if total.cost == 0.0 && total.unpriced_gpu_hours > 0.0 {
             (
                 format!("Paid for {} GPU-hours at an unknown price: {size}.", hours(total.gpu_hours)),
@@ -77,7 +82,7 @@ impl Layout<'_> {
             )
         } else {
             (
-                format!("Spent {} on {} GPU-hours: {size}.", self.purse.cost(*total), hours(total.gpu_hours)),
+                format!("Spent {about}{} on {} GPU-hours: {size}.", self.purse.cost(*total), hours(total.gpu_hours)),
                 self.purse.cost(*waste),
             )
         };
@@ -153,7 +158,7 @@ impl Layout<'_> {
         };
         let rows: Vec<_> = self.groups(false).take(ON_FIRST_SCREEN).filter_map(largest).collect();
         if rows.is_empty() {
-            let has_abstained = self.audit.header.gaps.iter().any(|gap| gap.code == "rule-abstained");
+            let has_abstained = self.has_gap("rule-abstained");
             return page.line(if has_abstained {
                 "Causes: none found, but not every rule could run."
             } else {

@@ -1,5 +1,6 @@
-use anstyle::{Ansi256Color, AnsiColor, Style};
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, Width, presets};
+use std::ops::Range;
+
+use anstyle::{Ansi256Color, AnsiColor, Reset, Style};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
@@ -8,8 +9,7 @@ use crate::page::{Block, Page, Table, Text, Tone};
 
 /// Prose is hard to read in longer lines.
 const WIDEST_PROSE: usize = 100;
-const NARROWEST_COLUMN: usize = 8;
-const GUTTER: usize = 2;
+const GUTTER: &str = "  ";
 /// Blues for work, warm colours for waste and grey for the unknown, which colour-blind readers tell apart too.
 const BUCKET_COLOURS: [u8; 7] = [32, 110, 214, 160, 245, 175, 166];
 
@@ -45,44 +45,54 @@ fn wrapped(text: &Text, indent: &str, columns: usize) -> Vec<String> {
         .collect()
 }
 
+/// A name is never broken to make a table fit, so that it can be copied and searched for. A row that is too wide has its
+/// figures on a line of their own, and a summary's row is cut short.
 fn grid(table: &Table, columns: usize) -> Vec<String> {
     let header: Vec<Text> = table.columns.iter().map(|column| Tone::Faint.of(&column.title)).collect();
     let rows: Vec<&Vec<Text>> = (!table.is_summary).then_some(&header).into_iter().chain(&table.rows).collect();
-    let mut grid = comfy_table::Table::new();
-    grid.load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Disabled)
-        .set_truncation_indicator("…");
-    for cells in &rows {
-        let mut row = Row::from(cells.iter().map(|cell| painted(&plain(&cell.text), cell.tone)).collect::<Vec<_>>());
-        if table.is_summary {
-            row.max_height(1);
+    let width = |cell: &Text| display_width(&plain(&cell.text));
+    let widest = |index: usize| rows.iter().map(|row| width(&row[index])).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..table.columns.len()).map(widest).collect();
+    let joined = |row: &[Text], range: Range<usize>| -> String {
+        let cell = |index: usize| {
+            let (text, padding) =
+                (painted(&plain(&row[index].text), row[index].tone), " ".repeat(widths[index] - width(&row[index])));
+            if table.columns[index].is_number {
+                format!("{GUTTER}{padding}{text}")
+            } else {
+                format!("{GUTTER}{text}{padding}")
+            }
+        };
+        range.map(cell).collect::<String>().trim_end().to_owned()
+    };
+    let first_number = table.columns.iter().position(|column| column.is_number).unwrap_or(widths.len());
+    let whole: Vec<String> = rows.iter().map(|row| joined(row, 0..widths.len())).collect();
+    if table.is_summary || whole.iter().all(|line| display_width(line) <= columns) {
+        return whole.iter().map(|line| cut(line, columns)).collect();
+    }
+    let row = |row: &&Vec<Text>| {
+        let (names, figures) = (joined(row, 0..first_number), joined(row, first_number..widths.len()));
+        let after = |names: &str| {
+            format!(
+                "{names}{}{figures}",
+                " ".repeat(columns.saturating_sub(display_width(names) + display_width(&figures)))
+            )
+        };
+        if display_width(&names) + display_width(&figures) <= columns {
+            vec![after(&names)]
+        } else {
+            vec![names, after("")]
         }
-        grid.add_row(row);
-    }
-    for ((column, own), width) in grid.column_iter_mut().zip(&table.columns).zip(widths(table, &rows, columns)) {
-        column
-            .set_padding((GUTTER as u16, 0))
-            .set_constraint(ColumnConstraint::Absolute(Width::Fixed((width + GUTTER) as u16)));
-        column.set_cell_alignment(if own.is_number { CellAlignment::Right } else { CellAlignment::Left });
-    }
-    grid.lines().map(|line| line.trim_end().to_owned()).collect()
+    };
+    rows.iter().flat_map(row).map(|line| line.trim_end().to_owned()).filter(|line| !line.is_empty()).collect()
 }
 
-/// Each column as wide as its content. If that is too much, the widest text gives way; a number never does.
-fn widths(table: &Table, rows: &[&Vec<Text>], columns: usize) -> Vec<usize> {
-    let widest =
-        |index: usize| rows.iter().filter_map(|row| row.get(index)).map(|cell| display_width(&plain(&cell.text))).max();
-    let mut widths: Vec<usize> =
-        (0..table.columns.len()).map(|index| widest(index).unwrap_or(0).clamp(1, columns)).collect();
-    while widths.iter().map(|width| width + GUTTER).sum::<usize>() > columns {
-        let texts = widths
-            .iter_mut()
-            .zip(&table.columns)
-            .filter(|(width, column)| !column.is_number && **width > NARROWEST_COLUMN);
-        let Some(widest) = texts.map(|(width, _)| width).max() else { break };
-        *widest -= 1;
+fn cut(line: &str, columns: usize) -> String {
+    if display_width(line) <= columns {
+        return line.to_owned();
     }
-    widths
+    let lines = textwrap::wrap(line, Options::new(columns - 1).word_splitter(WordSplitter::NoHyphenation));
+    format!("{}…{}", lines[0], if line.contains('\x1b') { Reset.to_string() } else { String::new() })
 }
 
 fn painted(text: &str, tone: Tone) -> String {

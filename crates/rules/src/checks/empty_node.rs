@@ -46,17 +46,12 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
 
     let life: Millis = accounts.iter().map(|account| account.node.life.length()).sum();
     let is_measured = measured * 2 > empty.length();
-    let mut summary = format!(
-        "No GPU was held{} for {} of its {}",
-        if is_measured { " or busy" } else { "" },
-        duration(empty.length()),
-        duration(life)
-    );
-    summary += &if longest.length() < empty.length() {
-        format!(", {} of them on end.", duration(longest.length()))
-    } else {
-        ".".to_owned()
+    let how_long = match (duration(empty.length()), duration(life), duration(longest.length())) {
+        (empty, life, _) if empty == life => format!("in all its {life}"),
+        (empty, life, longest) if longest == empty => format!("for {empty} of its {life}"),
+        (empty, life, longest) => format!("for {empty} of its {life}, {longest} of them on end"),
     };
+    let mut summary = format!("No GPU was held{} {how_long}.", if is_measured { " or busy" } else { "" });
     if !is_measured {
         summary += " It has no telemetry to show work outside Kubernetes.";
     }

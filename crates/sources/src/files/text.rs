@@ -24,6 +24,9 @@ impl<'a> Line<'a> {
     /// None for a comment or a blank line.
     pub fn parse(text: &'a str) -> Parsed<Option<Self>> {
         let text = text.trim();
+        if text.contains('\r') {
+            return Err("the file's lines end in a bare carriage return");
+        }
         if text.is_empty() || text.starts_with('#') {
             return Ok(None);
         }

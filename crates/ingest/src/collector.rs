@@ -4,7 +4,7 @@ use model::{Gap, History, Millis, Name, Span};
 use series::Cadence;
 
 use crate::record::{Body, Record};
-use crate::state::{Spelling, State};
+use crate::state::{Kind, Spelling, State};
 use crate::telemetry::Telemetry;
 use crate::{assemble, unlabelled};
 
@@ -16,6 +16,7 @@ const UNLABELLED: &str = "default";
 pub struct Collector {
     pub(crate) clusters: BTreeMap<Option<Name>, ClusterRecords>,
     pub(crate) spellings: BTreeSet<Spelling>,
+    external_cluster: Option<Name>,
     state_cadences: Cadences,
     telemetry_cadences: Cadences,
 }
@@ -24,6 +25,8 @@ pub struct Collector {
 pub(crate) struct ClusterRecords {
     pub state: State,
     pub telemetry: Vec<Telemetry>,
+    /// Whether the scrape of state adds a `node` label of its own.
+    has_scraped_node: bool,
 }
 
 impl ClusterRecords {
@@ -34,13 +37,20 @@ impl ClusterRecords {
 }
 
 impl Collector {
+    /// A collector that puts records without a `cluster` label into that cluster, as an external label would.
+    pub fn with_external_cluster(external_cluster: Option<Name>) -> Self {
+        Self { external_cluster, ..Self::default() }
+    }
+
     /// Adds one record.
-    pub fn add(&mut self, record: Record) {
+    pub fn add(&mut self, mut record: Record) {
+        record.cluster = record.cluster.or_else(|| self.external_cluster.clone());
         let cluster = self.clusters.entry(record.cluster.clone()).or_default();
         match record.body {
             Body::State(observation) => {
                 self.state_cadences.count(record.cluster, record.cadence);
                 self.spellings.extend(observation.spellings.iter().flatten());
+                cluster.has_scraped_node |= observation.spellings.contains(&Some((Kind::Node, "exported_node")));
                 cluster.state.add(observation);
             }
             Body::Telemetry(telemetry) => {
@@ -61,6 +71,9 @@ impl Collector {
             let (state, telemetry) = (self.state_cadences.usual(name), self.telemetry_cadences.usual(name));
             // With no two samples of any series, the data is of one instant, which stands for an hour.
             cluster.state.settle(state.or(telemetry).unwrap_or(Millis::HOUR));
+            if cluster.has_scraped_node {
+                cluster.state.forget_doubtful_bindings();
+            }
             let interval = telemetry.or(state).unwrap_or(Millis::HOUR);
             cluster.telemetry.iter_mut().for_each(|series| series.settle(interval));
         }

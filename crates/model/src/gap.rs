@@ -23,6 +23,8 @@ impl Gap {
 pub enum GapCode {
     /// A source failed part of the way.
     PartialRead,
+    /// Nothing passes the filter.
+    NoMatch,
     /// The source has nothing for part of the window.
     NoData,
     /// No price was found for some nodes.
@@ -47,6 +49,8 @@ pub enum GapCode {
     HoldersFromTelemetry,
     /// Cluster state is missing for a while within the window.
     StateHole,
+    /// Telemetry does not say which cards some pods are on.
+    PooledActivity,
     /// Some GPUs were busy while no pod held them.
     UnheldActivity,
     /// No pod, owner or namespace has labels.
@@ -62,6 +66,7 @@ impl GapCode {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::PartialRead => "partial-read",
+            Self::NoMatch => "no-match",
             Self::NoData => "no-data",
             Self::Unpriced => "unpriced",
             Self::Unmeasured => "unmeasured",
@@ -74,6 +79,7 @@ impl GapCode {
             Self::AssumedOnDemand => "assumed-on-demand",
             Self::HoldersFromTelemetry => "holders-from-telemetry",
             Self::StateHole => "state-hole",
+            Self::PooledActivity => "pooled-activity",
             Self::UnheldActivity => "unheld-activity",
             Self::NoLabels => "no-labels",
             Self::DroppedSamples => "dropped-samples",

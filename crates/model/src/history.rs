@@ -40,6 +40,8 @@ pub struct Cluster {
     pub observed: Spans,
     /// When its pods' requests are known.
     pub requests_known: Spans,
+    /// Whether its pods' owners are known.
+    pub knows_owners: bool,
     /// Whether its telemetry names the pods that hold the GPUs.
     pub names_holders: bool,
 }

@@ -1,4 +1,4 @@
-use crate::Time;
+use crate::{Span, Time};
 
 /// A value that changes now and then. The first value also stands for the time before it was seen.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +41,11 @@ impl<T> Timeline<T> {
         let mut mapped = Timeline::default();
         self.0.iter().for_each(|(time, value)| mapped.set(*time, convert(value)));
         mapped
+    }
+
+    /// Each value that stands within `bounds`, with its time there.
+    pub fn periods(&self, bounds: Span) -> impl Iterator<Item = (Span, &T)> {
+        bounds.cut_at(self.changes()).into_iter().filter_map(|period| Some((period, self.at(period.start)?)))
     }
 
     /// The moments at which the value changed.

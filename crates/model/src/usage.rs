@@ -22,7 +22,6 @@ pub struct Reading {
     peak_percent: u8,
     tensor: u8,
     dram: u8,
-    sm: u8,
 }
 
 impl Reading {
@@ -31,19 +30,20 @@ impl Reading {
     /// The utilization of a device that never rests.
     pub const FULL: u16 = 10_000;
     const COARSE: u16 = 40;
-    const MEMORY_UNIT: u32 = 8;
+    /// The MiB to which memory is rounded up.
+    pub const MEMORY_UNIT: u32 = 8;
 
     /// A step's mean utilization, out of [`Self::FULL`], and the highest percentage of any activity signal.
     pub fn new(utilization: u16, peak_percent: u8) -> Self {
-        Self { utilization, peak_percent, memory: u16::MAX, tensor: u8::MAX, dram: u8::MAX, sm: u8::MAX }
+        Self { utilization, peak_percent, memory: u16::MAX, tensor: u8::MAX, dram: u8::MAX }
     }
 
-    /// Adds the means of tensor, memory-interface and multiprocessor activity, each out of [`Self::FULL`].
-    pub fn with_profile(self, tensor: Option<u16>, dram: Option<u16>, sm: Option<u16>) -> Self {
+    /// Adds the means of tensor and memory-interface activity, each out of [`Self::FULL`].
+    pub fn with_profile(self, tensor: Option<u16>, dram: Option<u16>) -> Self {
         let narrow = |mean: Option<u16>| {
             mean.map_or(u8::MAX, |mean| ((mean.min(Self::FULL) + Self::COARSE / 2) / Self::COARSE) as u8)
         };
-        Self { tensor: narrow(tensor), dram: narrow(dram), sm: narrow(sm), ..self }
+        Self { tensor: narrow(tensor), dram: narrow(dram), ..self }
     }
 
     /// Adds the most memory in use, rounded up.
@@ -70,11 +70,6 @@ impl Reading {
     /// Mean activity of the memory interface, 0 to 1.
     pub fn dram(self) -> Option<f64> {
         Self::widen(self.dram)
-    }
-
-    /// Mean multiprocessor activity, 0 to 1.
-    pub fn sm(self) -> Option<f64> {
-        Self::widen(self.sm)
     }
 
     /// The most memory in use.
@@ -174,10 +169,7 @@ mod tests {
 
     #[test]
     fn an_absent_signal_is_not_zero() {
-        let reading = Reading::new(2200, 22).with_profile(Some(0), None, Some(Reading::FULL)).with_memory(None);
-        assert_eq!(
-            (reading.tensor(), reading.dram(), reading.sm(), reading.memory()),
-            (Some(0.0), None, Some(1.0), None)
-        );
+        let reading = Reading::new(2200, 22).with_profile(Some(0), None).with_memory(None);
+        assert_eq!((reading.tensor(), reading.dram(), reading.memory()), (Some(0.0), None, None));
     }
 }

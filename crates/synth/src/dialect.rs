@@ -33,6 +33,8 @@ pub enum Dialect {
     NoUids,
     /// kube-state-metrics is scraped without `honorLabels`.
     StateNotHonored,
+    /// The same, and the scrape adds its own `node` label.
+    StateScrapeAddsNode,
     /// A collector rescales `GPU_UTIL` to a ratio.
     UtilizationAsRatio,
     /// Engine activity is stuck at zero.
@@ -76,6 +78,10 @@ impl Dialect {
                     "kube-state-metrics-0",
                     "kube-state-metrics",
                 ]))
+            }
+            Self::StateScrapeAddsNode if is_state => {
+                return Self::StateNotHonored
+                    .rewrite(draft.renamed("node", "exported_node").with("node", "monitoring"), window);
             }
             _ if is_state => draft,
             Self::HonorLabels => move_holder(draft, HOLDER),

@@ -67,14 +67,17 @@ pub fn history(
         Source::Files(paths) => files(paths, request, window),
         Source::Demo => {
             let fleet = synth::demo();
-            let history = synthetic(&fleet, window(fleet.window().end)?.intersect(fleet.window()));
+            let asked = window(fleet.window().end)?;
+            let history = synthetic(&fleet, asked.intersect(fleet.window()));
             if history.nodes.is_empty() {
                 return Err(BadUsage::error(format!(
                     "the demo has data only from {}. Leave out the window, or choose one in that week",
                     fleet.window()
                 )));
             }
-            Ok(Loaded { history, notes: Vec::new() })
+            let note =
+                (asked != history.window).then(|| "the demo has one week, so the window is cut to that.".to_owned());
+            Ok(Loaded { history, notes: note.into_iter().collect() })
         }
     }
 }

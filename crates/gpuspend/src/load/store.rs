@@ -29,7 +29,7 @@ pub(super) fn load(
 
     let has_remote_read = allow_remote_read
         && match probe(Protocol::RemoteRead) {
-            Err(error @ StoreError::Unreachable(_)) => return Err(fatal(&error)),
+            Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)) => return Err(fatal(&error)),
             answer => answer.is_ok(),
         };
     let mut notes = Vec::new();
@@ -97,33 +97,44 @@ struct Reading<'a> {
 
 impl<'a> Reading<'a> {
     fn new(store: &'a Store, protocol: Protocol, window: Span, gives_up: bool, progress: &'a dyn Progress) -> Self {
-        Self { store, protocol, window, gives_up, progress, collector: Mutex::default(), failures: Mutex::default() }
+        let cluster = if protocol == Protocol::Queries { store.external_cluster() } else { None };
+        Self {
+            store,
+            protocol,
+            window,
+            gives_up,
+            progress,
+            collector: Mutex::new(Collector::with_external_cluster(cluster)),
+            failures: Mutex::default(),
+        }
     }
 
     fn run(self, light_below: f64) -> (Collector, Vec<Failure>) {
-        let mut wishlist = Wishlist::new(self.window);
+        let (mut wishlist, range) = (Wishlist::new(self.window), ingest::reach(self.window));
         thread::scope(|scope| {
-            scope.spawn(|| self.read_all(Wishlist::utilization(), 1));
-            self.rounds(&mut wishlist, REQUESTS_AT_ONCE - 1);
+            scope.spawn(|| self.read_all(Wishlist::utilization(), range, 1));
+            self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE - 1);
         });
         let others = wishlist.other_signals(&locked(&self.collector), light_below, self.protocol.selector_bytes());
-        self.read_all(others, REQUESTS_AT_ONCE);
+        self.read_all(others, range, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and cards that state did not.
-        self.rounds(&mut wishlist, REQUESTS_AT_ONCE);
+        self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE);
+        let beyond = wishlist.beyond_holes(&locked(&self.collector));
+        beyond.into_iter().for_each(|range| self.rounds(&mut Wishlist::new(self.window), range, REQUESTS_AT_ONCE));
         (std::mem::take(&mut locked(&self.collector)), std::mem::take(&mut locked(&self.failures)))
     }
 
-    fn rounds(&self, wishlist: &mut Wishlist, at_once: usize) {
+    fn rounds(&self, wishlist: &mut Wishlist, range: Span, at_once: usize) {
         loop {
             let round = wishlist.next_round(&locked(&self.collector));
             if round.is_empty() {
                 return;
             }
-            self.read_all(round, at_once);
+            self.read_all(round, range, at_once);
         }
     }
 
-    fn read_all(&self, selectors: Vec<Selector>, at_once: usize) {
+    fn read_all(&self, selectors: Vec<Selector>, range: Span, at_once: usize) {
         let batches: Vec<Selector> =
             selectors.into_iter().flat_map(|selector| selector.batches(self.protocol.selector_bytes())).collect();
         self.progress.planned(batches.len());
@@ -131,16 +142,18 @@ impl<'a> Reading<'a> {
         let next = || locked(&queue).next();
         thread::scope(|scope| {
             for _ in 0..at_once {
-                scope.spawn(|| std::iter::from_fn(next).for_each(|selector| self.read(selector)));
+                scope.spawn(|| std::iter::from_fn(next).for_each(|selector| self.read(selector, range)));
             }
         });
     }
 
-    fn read(&self, selector: &Selector) {
+    fn read(&self, selector: &Selector, range: Span) {
         if !self.gives_up || locked(&self.failures).is_empty() {
             let fold = |series: &Series, piece: Span| Record::fold(series, piece.intersect(self.window));
             let mut keep = |records| locked(&self.collector).extend(records);
-            let failures = self.store.read(self.protocol, selector, ingest::reach(self.window), &fold, &mut keep);
+            let mut failures = self.store.read(self.protocol, selector, range, &fold, &mut keep);
+            // What lies beside the window only helps with a hole at its edge, which has a gap of its own.
+            failures.retain(|_| range.overlaps(self.window));
             locked(&self.failures).extend(failures);
         }
         self.progress.advanced();

@@ -43,14 +43,25 @@ pub(super) fn count(
     if let Some(stated) = stated {
         return CardCount { cards: stated.max(seen), is_assumed: false };
     }
-    // Sharing only multiplies, so the period with the fewest units is nearest to the truth.
-    let offered = offers.values().filter(|offer| !offer.is_empty());
-    let (cards, is_sure) = match offered.map(|offer| from_units(offer, machine, seen)).min() {
+    let (cards, is_sure) = match inferred(offers, machine, seen, life) {
         Some(inferred) => inferred,
         None if seen > 0 => (seen, true),
         None => (most_requested.min(MOST_CARDS), false),
     };
     CardCount { cards: cards.max(seen).max(1), is_assumed: !is_sure }
+}
+
+/// Units that multiply are sharing that was turned on. Any other change is a card that dropped out for a while.
+fn inferred(offers: &Timeline<Offer>, machine: &Machine, seen: u32, life: Span) -> Option<(u32, bool)> {
+    let mut lengths: BTreeMap<(u32, bool), Millis> = BTreeMap::new();
+    for (period, offer) in offers.periods(life).filter(|(_, offer)| !offer.is_empty()) {
+        let length = lengths.entry(from_units(offer, machine, seen)).or_default();
+        *length = *length + period.length();
+    }
+    let longest = *lengths.values().max()?;
+    let lasting = lengths.iter().filter(|(_, length)| **length >= longest.min(Millis::HOUR)).map(|(count, _)| *count);
+    let (least, most) = (lasting.clone().min()?, lasting.max()?);
+    Some(if most.0.is_multiple_of(least.0) { least } else { most })
 }
 
 /// The cards behind what a node advertises, and whether that is sure.

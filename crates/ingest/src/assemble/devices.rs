@@ -1,14 +1,14 @@
 //! Sorts a node's series by device. One device has many series over time, and may have several at once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Span, Spans, Sweep, Timeline};
+use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Reading, Span, Spans, Sweep, Time, Timeline};
 
 use super::feeds::Feed;
 use super::sharing::Sharing;
 use crate::is_brief;
 use crate::state::Path;
-use crate::telemetry::{Cell, Signal};
+use crate::telemetry::Signal;
 
 /// A card, or a MIG instance for as long as its share of the card stayed the same.
 pub(super) struct Slot<'a> {
@@ -26,7 +26,8 @@ type InstanceKey<'a> = (&'a Name, &'a (Name, MigProfile));
 
 impl<'a> Slot<'a> {
     fn new(card: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed]) -> Self {
-        let (per_process, feeds) = all.iter().partition(|feed| is_per_process(feed, all));
+        let unnamed: Vec<&Feed> = all.iter().copied().filter(|feed| feed.holder.is_none()).collect();
+        let (per_process, feeds) = all.iter().partition(|feed| is_per_process(feed, &unnamed));
         Self { card, instance, present, feeds, per_process }
     }
 
@@ -116,7 +117,7 @@ fn instance_shares<'a>(
 
 /// From exporter 4.8.2, in its virtual-GPU mode, a device has a series without a holder and, at the same time, one
 /// for each holder that counts only that pod's processes.
-fn is_per_process(feed: &Feed, all: &[&Feed]) -> bool {
+fn is_per_process(feed: &Feed, unnamed: &[&Feed]) -> bool {
     let series = &feed.series;
     if feed.holder.is_none()
         || !series.has_pod_uid
@@ -124,8 +125,7 @@ fn is_per_process(feed: &Feed, all: &[&Feed]) -> bool {
     {
         return false;
     }
-    let whole: Vec<_> =
-        all.iter().filter(|other| other.holder.is_none() && other.series.signal() == series.signal()).collect();
+    let whole: Vec<_> = unnamed.iter().filter(|other| other.series.signal() == series.signal()).collect();
     let (mut own, mut at_once) = (0, 0);
     for (step, _, cell) in series.trace.steps.cells(series.extent()) {
         let beside = whole
@@ -145,16 +145,20 @@ pub(super) fn card_memory(feeds: &[&Feed]) -> Option<Mebibytes> {
     let cells = |feed: &&Feed| {
         feed.series.trace.steps.cells(feed.series.extent()).map(|(_, _, cell)| u32::from(cell.value)).max()
     };
-    let summed = |free: &&Feed| {
-        let time = free.series.extent().start;
+    let summed = |(time, card): (Time, &Name)| {
         let at = |signal| {
-            let same_card = of(signal).filter(|other| other.series.card == free.series.card);
+            let same_card = of(signal).filter(|other| other.series.card == *card);
             same_card.filter_map(|other| other.series.trace.steps.at(time)).map(|cell| u32::from(cell.value)).max()
         };
         Some(at(Signal::MemoryFree)? + at(Signal::MemoryUsed)? + at(Signal::MemoryReserved).unwrap_or(0))
     };
-    // Each is its step's peak, so the least sum is the nearest.
-    let units =
-        of(Signal::MemoryTotal).filter_map(cells).max().or_else(|| of(Signal::MemoryFree).filter_map(summed).min());
-    units.filter(|units| *units > 0).map(|units| Mebibytes(units * Cell::MEMORY_UNIT))
+    // Each is its step's peak, so the least of a few sums is the nearest.
+    const SUMS: usize = 16;
+    let starts: BTreeSet<_> =
+        of(Signal::MemoryFree).map(|free| (free.series.extent().start, &free.series.card)).collect();
+    let units = of(Signal::MemoryTotal)
+        .filter_map(cells)
+        .max()
+        .or_else(|| starts.into_iter().take(SUMS).filter_map(summed).min());
+    units.filter(|units| *units > 0).map(|units| Mebibytes(units * Reading::MEMORY_UNIT))
 }

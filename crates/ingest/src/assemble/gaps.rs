@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use model::{Gap, GapCode, Millis, Name, Node, Span, Spans, counted, listed};
+use model::{Cluster, Gap, GapCode, Millis, Name, Span, Spans, counted, listed};
 
+use super::Sight;
 use crate::state::Path;
 
 #[derive(Default)]
 pub(super) struct Doubts {
     pub dropped: u64,
-    /// When kube-state-metrics was being scraped.
-    pub scraped: Spans,
     pub unmatched_hosts: BTreeSet<Name>,
     pub nodes: NodeDoubts,
 }
@@ -32,34 +31,31 @@ impl NodeDoubts {
 }
 
 impl Doubts {
-    /// `name` is the cluster's, where there are others to tell it from.
-    pub fn into_gaps(self, nodes: &[Node], window: Span, name: Option<&Name>) -> Vec<Gap> {
-        let Some(cluster) = nodes.first().map(|node| &node.cluster) else { return Vec::new() };
+    pub fn into_gaps(self, cluster: &Cluster, sight: &Sight, window: Span) -> Vec<Gap> {
         let mut gaps = Vec::new();
         let mut add = |applies: bool, code, message: String, remedy: &str| {
-            let message = name.map_or(message.clone(), |name| format!("Cluster {name}: {message}"));
             gaps.extend(applies.then(|| Gap::new(code, message, remedy)));
         };
 
-        let seen = Spans::from(cluster.observed.hull().unwrap_or_default());
+        let seen = Spans::from(sight.state.union(&sight.measured).hull().unwrap_or_default().intersect(window));
         let outside = Spans::from(window).minus(&seen).lasting(Millis::STEP);
         add(
             !outside.is_empty(),
             GapCode::NoData,
             format!(
-                "There is no data for {} of the window ({}). What ran then is not in the total.",
+                "There is no data for {} of the window. What ran then ({}) is not in the total.",
                 hours(&outside),
                 listed(outside.iter())
             ),
             "Choose a window within the store's retention, or lengthen the retention.",
         );
         let holes =
-            seen.minus(if self.scraped.is_empty() { &cluster.observed } else { &self.scraped }).lasting(Millis::STEP);
+            seen.minus(if sight.state.is_empty() { &sight.measured } else { &sight.pods }).lasting(Millis::STEP);
         add(
             !holes.is_empty(),
             GapCode::StateHole,
             format!(
-                "The cluster's state is missing for {} ({}). Nodes and pods seen on both sides are counted throughout; \
+                "The cluster's state is missing for {}. Nodes and pods seen on both sides of that ({}) are counted throughout; \
                  what came and went in between may be missing.",
                 hours(&holes),
                 listed(holes.iter())
@@ -97,13 +93,21 @@ impl Doubts {
         add(
             !unrequested.is_empty(),
             GapCode::HoldersFromTelemetry,
-            format!("No GPU request is known for {}, so the holder that telemetry names pays.", pods(unrequested)),
+            format!(
+                "No GPU request is known for {}. The holder that telemetry names pays ({}).",
+                counted(unrequested.len(), "pod"),
+                names(unrequested)
+            ),
             "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
         );
         add(
             !phaseless.is_empty(),
             GapCode::NoPhases,
-            format!("The phase of {} is not known. A pod that finished pays until it was deleted.", pods(phaseless)),
+            format!(
+                "The phase of {} is not known. A pod that finished may pay until it was deleted ({}).",
+                counted(phaseless.len(), "pod"),
+                names(phaseless)
+            ),
             "Keep kube_pod_status_phase in the metrics store.",
         );
         add(
@@ -120,10 +124,6 @@ fn hours(spans: &Spans) -> String {
     format!("{:.1} h", spans.length().hours())
 }
 
-fn pods(paths: &BTreeSet<Path>) -> String {
-    format!(
-        "{} ({})",
-        counted(paths.len(), "pod"),
-        listed(paths.iter().map(|pod| format!("{}/{}", pod.namespace, pod.name)))
-    )
+fn names(paths: &BTreeSet<Path>) -> String {
+    listed(paths.iter().map(|pod| format!("{}/{}", pod.namespace, pod.name)))
 }

@@ -56,11 +56,17 @@ impl Cards<'_> {
         holdings
     }
 
-    /// The holdings of a pod whose requests are unknown: what telemetry names it on, while it does.
+    /// The holdings of a pod whose requests are unknown: what telemetry names it on. A pod that state lists keeps
+    /// those devices wherever their telemetry is missing.
     pub fn named(&self, pod: &PodLife, named: &[(usize, Spans)]) -> Vec<Holding> {
         let mut holdings = Vec::new();
         for (slot, spans) in named {
-            for span in spans.within(pod.bound).flat_map(|span| span.cut_at(self.sharing.changes())) {
+            let unseen = if pod.facts.is_empty() || !spans.overlaps(pod.bound) {
+                Spans::default()
+            } else {
+                Spans::from(pod.bound).minus(&self.slots[*slot].present)
+            };
+            for span in spans.union(&unseen).within(pod.bound).flat_map(|span| span.cut_at(self.sharing.changes())) {
                 let fraction =
                     self.sharing.at(span.start).map_or(1.0, |sharing| sharing.fraction(self.slots[*slot].grant()));
                 holdings.push(self.placed(pod, span, *slot, fraction));

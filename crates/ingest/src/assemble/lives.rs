@@ -1,25 +1,34 @@
 //! Tells apart the machines that bore one node name, and finds the time that each was paid for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Millis, Name, Span, Spans, Time};
+use model::{Labels, Millis, Name, Span, Spans, Time, Timeline};
 
+use super::machine::price_labels;
 use super::{Context, Host};
-use crate::state::{Fact, Identity, Object};
-use crate::{is_brief, reach};
+use crate::is_brief;
+use crate::state::{self, Fact, Identity, Object};
 
-/// One machine under the name.
+/// One machine under the name, for as long as it was bought in one way.
 pub(super) struct Life {
+    /// The time that is paid for.
     pub span: Span,
+    /// The time whose facts describe it: `span`, or more if all of that lies in a hole.
+    pub described: Span,
     pub identity: Identity,
+}
+
+struct Sighting {
+    span: Span,
+    identity: Identity,
 }
 
 pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> Vec<Life> {
     let facts = || object.into_iter().flat_map(Object::facts);
-    let mut sightings: Vec<Life> = Vec::new();
+    let mut sightings: Vec<Sighting> = Vec::new();
     for (fact, values) in facts() {
         if let Fact::Identity(identity) = fact {
-            sightings.extend(values.seen().iter().map(|span| Life { span, identity: identity.clone() }));
+            sightings.extend(values.seen().iter().map(|span| Sighting { span, identity: identity.clone() }));
         }
     }
     let identified: Spans = sightings.iter().map(|life| life.span).collect();
@@ -32,11 +41,11 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
     let is_skew = |span: &Span| object.is_some() && is_brief(*span);
     let unlisted: Spans = measured.minus(&listed).iter().filter(|span| !is_skew(span)).collect();
     let anonymous = listed.union(&unlisted).minus(&identified);
-    sightings.extend(anonymous.iter().map(|span| Life { span, identity: Identity::default() }));
+    sightings.extend(anonymous.iter().map(|span| Sighting { span, identity: Identity::default() }));
     sightings.sort_by(|a, b| (a.span, &a.identity).cmp(&(b.span, &b.identity)));
 
-    let witness = Witness { object, host, holes: &context.holes };
-    let mut lives: Vec<Life> = Vec::new();
+    let witness = Witness { object, host, holes: &context.node_holes };
+    let mut lives: Vec<Sighting> = Vec::new();
     for mut next in sightings {
         match lives.last_mut() {
             Some(last) if witness.is_same_machine(last, &next) => {
@@ -45,8 +54,7 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
                 last.identity.system_uuid = last.identity.system_uuid.take().or(next.identity.system_uuid);
             }
             last => {
-                next.span.start =
-                    witness.start_within_hole(next.span, reach(context.window)).unwrap_or(next.span.start);
+                next.span.start = witness.start_within_hole(next.span, context.bounds).unwrap_or(next.span.start);
                 if let Some(last) = last {
                     last.span = Span::new(last.span.start, last.span.end.min(next.span.start));
                 }
@@ -54,9 +62,26 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
             }
         }
     }
-    lives.iter_mut().for_each(|life| life.span = life.span.intersect(context.window));
-    lives.retain(|life| !life.span.is_empty());
-    lives
+    let mut found = Vec::new();
+    for Sighting { span, identity } in lives {
+        for whole in span.cut_at(repricings(&state::meta(facts(), span).labels, span)) {
+            let span = whole.intersect(context.window);
+            let described = if object.is_none() || listed.overlaps(span) { span } else { whole };
+            found.extend((!span.is_empty()).then(|| Life { span, described, identity: identity.clone() }));
+        }
+    }
+    found
+}
+
+/// The moments at which a label that decides the price took another value. One that only arrives late is no change.
+fn repricings(labels: &Timeline<Labels>, life: Span) -> Vec<Time> {
+    let (mut known, mut times) = (BTreeMap::new(), Vec::new());
+    for (period, labels) in labels.periods(life) {
+        let changes =
+            price_labels(labels).filter(|(key, value)| known.insert(*key, *value).is_some_and(|old| old != *value));
+        times.extend((changes.count() > 0).then_some(period.start));
+    }
+    times
 }
 
 struct Witness<'a> {
@@ -66,7 +91,7 @@ struct Witness<'a> {
 }
 
 impl Witness<'_> {
-    fn is_same_machine(&self, last: &Life, next: &Life) -> bool {
+    fn is_same_machine(&self, last: &Sighting, next: &Sighting) -> bool {
         let (a, b) = (&last.identity, &next.identity);
         let agreements = [(&a.provider_id, &b.provider_id), (&a.system_uuid, &b.system_uuid)]
             .map(|(a, b)| a.as_ref().zip(b.as_ref()).map(|(a, b)| a.eq_ignore_ascii_case(b)));
@@ -78,8 +103,8 @@ impl Witness<'_> {
         if is_brief(gap) {
             return true;
         }
-        // While the rest of the cluster was in sight, a node object that was made anew had really been away.
-        if !is_hole && self.created(next.span).is_some_and(|created| created >= gap.start) {
+        // While the rest of the cluster was in sight, it had really been away, unless its object dates from before.
+        if !is_hole && self.created(next.span).is_none_or(|created| created >= gap.start) {
             return false;
         }
         let (before, after) = (self.cards(last.span), self.cards(next.span));
@@ -88,8 +113,8 @@ impl Witness<'_> {
     }
 
     /// When a node was created, if it was first seen after a hole that has data before it too.
-    fn start_within_hole(&self, seen: Span, reach: Span) -> Option<Time> {
-        let hole = self.holes.around(seen.start - Millis::MINUTE).filter(|hole| hole.start > reach.start)?;
+    fn start_within_hole(&self, seen: Span, bounds: Span) -> Option<Time> {
+        let hole = self.holes.around(seen.start - Millis::MINUTE).filter(|hole| hole.start > bounds.start)?;
         self.created(seen).filter(|created| hole.contains(*created) && *created < seen.start)
     }
 

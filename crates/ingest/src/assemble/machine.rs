@@ -62,6 +62,16 @@ pub(crate) fn has_gpus(node: &Object) -> bool {
     })
 }
 
+/// The labels that say which machine it is, in which pool, and how it is bought.
+pub(super) fn price_labels(labels: &Labels) -> impl Iterator<Item = (&'static str, &Name)> {
+    INSTANCE_TYPE
+        .into_iter()
+        .chain(POOL)
+        .chain(CAPACITY_TYPE)
+        .chain(IS_SPOT)
+        .filter_map(|key| Some((key, labels.get(key)?)))
+}
+
 pub(super) fn instance_type(labels: &Labels) -> Option<&'static InstanceType> {
     InstanceType::named(labels.first_of(&INSTANCE_TYPE)?)
 }

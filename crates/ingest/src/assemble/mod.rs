@@ -13,6 +13,7 @@ mod offer;
 mod owners;
 mod pods;
 mod sharing;
+mod sight;
 mod tenants;
 mod usage;
 
@@ -26,21 +27,24 @@ pub(crate) use locate::NodeNames;
 pub(crate) use machine::has_gpus;
 pub(crate) use owners::Owners;
 pub(crate) use pods::{PodLife, lives as pod_lives};
+pub(crate) use sight::Sight;
 
 use self::feeds::Feed;
 use self::gaps::Doubts;
 use crate::collector::ClusterRecords;
+use crate::is_brief;
 use crate::state::{Fact, Kind, Resource, State};
 use crate::telemetry::settle_scales;
-use crate::{is_brief, reach};
 
 /// What every node of a cluster is assembled against.
 struct Context<'a> {
     window: Span,
     cluster: Arc<Cluster>,
     state: &'a State,
-    /// When kube-state-metrics was not being scraped.
-    holes: Spans,
+    /// The window, and whatever state was read around it.
+    bounds: Span,
+    node_holes: Spans,
+    pod_holes: Spans,
     owners: Owners<'a>,
     has_hami: bool,
 }
@@ -56,26 +60,28 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
     let is_one_of_many = clusters.len() > 1;
     let mut nodes = Vec::new();
     for (name, records) in clusters {
-        let (own_nodes, doubts) = cluster(&name, records, window);
+        let (own_nodes, own_gaps) = cluster(&name, records, window);
         if !own_nodes.is_empty() {
-            gaps.extend(doubts.into_gaps(&own_nodes, window, is_one_of_many.then_some(&name)));
+            let named = |gap: Gap| {
+                if is_one_of_many { Gap { message: format!("Cluster {name}: {}", gap.message), ..gap } } else { gap }
+            };
+            gaps.extend(own_gaps.into_iter().map(named));
         }
         nodes.extend(own_nodes);
     }
     History { window, nodes, gaps }
 }
 
-fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Doubts) {
-    let ClusterRecords { state, mut telemetry } = records;
+fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Vec<Gap>) {
+    let ClusterRecords { state, mut telemetry, .. } = records;
     let mut doubts = Doubts { dropped: telemetry.iter().map(|series| series.trace.dropped).sum(), ..Doubts::default() };
     telemetry.retain(|series| !series.extent().is_empty());
     settle_scales(&mut telemetry);
 
-    let scraped = state.observed();
-    let holes = Spans::from(reach(window)).minus(&scraped);
-    let pods = pods::lives(&state, &holes, window);
+    let sight = Sight::of(&state, &telemetry, window);
+    let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
+    let pods = pods::lives(&state, &pod_holes, window);
     let feeds = feeds::with_holders(telemetry, &state);
-    let measured: Spans = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
     let requests = || {
         state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter_map(|(fact, _)| match fact {
             Fact::Request(request) => Resource::named(&request.resource),
@@ -84,11 +90,15 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Do
     };
     let cluster = Cluster {
         name: name.clone(),
-        observed: scraped.union(&measured).bridged(is_brief).within(window).collect(),
-        requests_known: if requests().next().is_some() { scraped.within(window).collect() } else { Spans::default() },
+        observed: sight.state.union(&sight.measured).bridged(is_brief).within(window).collect(),
+        requests_known: if requests().next().is_some() {
+            sight.pods.within(window).collect()
+        } else {
+            Spans::default()
+        },
+        knows_owners: pods.iter().any(PodLife::has_known_owner),
         names_holders: feeds.iter().any(|feed| feed.holder.is_some()),
     };
-    doubts.scraped = scraped;
 
     let mut hosts: BTreeMap<Name, Host> = BTreeMap::new();
     let located = locate::by_node(feeds, &state, &pods);
@@ -108,8 +118,17 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Do
         }
     }
 
-    let (has_hami, owners) = (requests().any(Resource::is_hami), Owners::of(&state, reach(window)));
-    let context = Context { window, cluster: Arc::new(cluster), state: &state, holes, owners, has_hami };
+    let (has_hami, owners) = (requests().any(Resource::is_hami), Owners::of(&state, sight.bounds));
+    let context = Context {
+        window,
+        bounds: sight.bounds,
+        cluster: Arc::new(cluster),
+        state: &state,
+        node_holes,
+        pod_holes,
+        owners,
+        has_hami,
+    };
     let built: Vec<_> =
         hosts.into_par_iter().flat_map_iter(|(name, host)| node::build(&name, &host, &context)).collect();
     let mut nodes = Vec::new();
@@ -117,5 +136,6 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Do
         doubts.nodes.absorb(own);
         nodes.push(node);
     }
-    (nodes, doubts)
+    let gaps = doubts.into_gaps(&context.cluster, &sight, window);
+    (nodes, gaps)
 }

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Device, Holding, Labels, Meta, Millis, Name, Node, Pod, Resources, Span, Taint, Timeline};
+use model::{
+    CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time,
+    Timeline,
+};
 
 use super::devices::{self, Slot};
 use super::feeds::Feed;
@@ -31,18 +34,37 @@ const PASSING_TAINTS: [&str; 7] = [
 pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, NodeDoubts)> {
     let object = context.state.node(name);
     let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
-    lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect()
+    let mut nodes: Vec<_> =
+        lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect();
+    let all: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
+    for (node, _) in &mut nodes {
+        let gone = all.around(node.life.end - Millis(1)).map(|seen| seen.end);
+        gone.into_iter().for_each(|gone| excuse_failures(node, gone, host));
+    }
+    nodes
+}
+
+/// A pod that fails as its node goes away often has no reason recorded. It is the node's doing if the pod outlasted
+/// the node, or if the node was spot and went in the same scrape.
+fn excuse_failures(node: &mut Node, gone: Time, host: &Host) {
+    let is_spot = node.machine.capacity_type() == CapacityType::Spot;
+    for pod in node.pods.iter_mut().filter(|pod| pod.outcome == Outcome::Failed && pod.bound.end == gone) {
+        let outlasted = host.pods.iter().any(|life| life.path.name == pod.name && life.bound.contains(gone));
+        if is_spot || outlasted {
+            pod.outcome = Outcome::Disrupted;
+        }
+    }
 }
 
 fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, NodeDoubts) {
-    let span = life.span;
+    let Life { span, described, .. } = *life;
     let mut doubts = NodeDoubts::default();
     let feeds = feeds_of(host, span);
-    let meta = state::meta(facts.iter().copied(), span);
-    let taints = taints(facts, span);
+    let meta = state::meta(facts.iter().copied(), described);
+    let taints = taints(facts, described);
     let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
     let seen = SeenGpu { model: commonest_model(&feeds), memory: devices::card_memory(&feeds) };
-    let capacity = resources(facts, span, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
+    let capacity = resources(facts, described, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
     let mut machine = machine::describe(labels, &life.identity, capacity, &taints, seen);
 
     let claims: Vec<_> = host
@@ -52,8 +74,8 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         .map(|pod| (pod.bound, pod.containers().claims()))
         .collect();
     let requested = claims.iter().map(|(bound, claims)| (*bound, claims.iter().map(|claim| claim.count as u32).sum()));
-    let offers = offer::offers(facts, &meta.labels, &feeds, span);
-    let count = cards::count(&machine, &offers, &feeds, span, cards::most_at_once(requested.collect(), span));
+    let offers = offer::offers(facts, &meta.labels, &feeds, described);
+    let count = cards::count(&machine, &offers, &feeds, described, cards::most_at_once(requested.collect(), span));
     machine.cards = count.cards;
     doubts.assumed_cards.extend(count.is_assumed.then(|| name.clone()));
     let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
@@ -62,7 +84,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
 
     let slots = devices::slots(&feeds, span, &machine, &sharing);
     let naming = tenants::naming(&slots);
-    let tenants = tenants::tenants(name, &host.pods, &naming, &context.holes, span);
+    let tenants = tenants::tenants(name, &host.pods, &naming, &context.pod_holes, span);
     let cards = Cards { machine: &machine, sharing: &sharing, slots: &slots };
     let copied_labels = copied_labels(&feeds);
     let mut pods = Vec::new();
@@ -78,14 +100,15 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         pods.push(pod(tenant, &containers, holdings, copied_labels.get(&tenant.path), context));
     }
 
-    let allocatable = resources(facts, span, |fact| if let Fact::Allocatable(name) = fact { Some(name) } else { None });
+    let allocatable =
+        resources(facts, described, |fact| if let Fact::Allocatable(name) = fact { Some(name) } else { None });
     let node = Node {
         cluster: context.cluster.clone(),
         name: name.clone(),
         life: span,
         allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
         annotations: meta.annotations,
-        taints: facts.iter().any(|(_, values)| values.most(span).is_some()).then_some(taints),
+        taints: facts.iter().any(|(_, values)| values.most(described).is_some()).then_some(taints),
         devices: devices(&slots, &tenants, &pods),
         machine,
         pods,

@@ -90,7 +90,11 @@ impl<'a> PodLife<'a> {
         facts.retain(|(_, values)| values.most(existed).is_some());
         let placed = facts.iter().filter_map(|(fact, values)| Some((fact.node()?, values)));
         let (node, _) = placed.clone().max_by_key(|(node, values)| (values.seen().length_within(existed), *node))?;
-        let seen: Spans = placed.flat_map(|(_, values)| values.spans()).map(|span| span.intersect(existed)).collect();
+        let seen: Spans = placed
+            .filter(|(own, _)| *own == node)
+            .flat_map(|(_, values)| values.spans())
+            .map(|span| span.intersect(existed))
+            .collect();
         let mut life = Self { facts, existed, ..Self::unlisted(path.clone(), node.clone(), seen.hull()?) };
 
         let ends = [(Fact::Succeeded, Outcome::Succeeded), (Fact::Failed, Outcome::Failed)];
@@ -137,10 +141,14 @@ impl<'a> PodLife<'a> {
         self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed))
     }
 
+    /// Whether state names its owner, or says that it has none.
+    pub fn has_known_owner(&self) -> bool {
+        self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Owner(_)) || fact.owner().is_some())
+    }
+
     pub fn owner(&self) -> Option<Owner> {
         let stated = self.facts.iter().filter_map(|(fact, _)| fact.owner()).max().cloned();
-        let is_stated = self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Owner(_) | Fact::Placement { .. }));
-        if is_stated { stated } else { Owner::implied_by_pod(&self.path.name) }
+        if self.has_known_owner() { stated } else { Owner::implied_by_pod(&self.path.name) }
     }
 
     pub fn requests_gpus(&self) -> bool {

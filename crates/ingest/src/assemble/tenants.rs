@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{Name, Span, Spans};
+use model::{Millis, Name, Span, Spans};
 
 use super::devices::Slot;
 use super::pods::PodLife;
@@ -33,7 +33,8 @@ pub(super) fn tenants<'a>(
     life: Span,
 ) -> Vec<PodLife<'a>> {
     let mut by_path: BTreeMap<&Path, Vec<PodLife>> = BTreeMap::new();
-    for pod in listed.iter().filter(|pod| pod.existed.hull(pod.bound).overlaps(life)) {
+    // Telemetry names a pod for a moment after it has gone, which must not make it a stranger.
+    for pod in listed.iter().filter(|pod| pod.existed.hull(pod.bound).overlaps(life.widened(Millis::STEP))) {
         by_path.entry(&pod.path).or_default().push(pod.clone());
     }
     for (path, slots) in naming {

@@ -97,6 +97,6 @@ fn reading(signals: &[Vec<Blend>; Signal::COUNT], index: usize) -> Reading {
     let peak =
         signals[..Signal::MemoryUsed as usize].iter().filter_map(|steps| steps.get(index)).map(|step| step.peak).max();
     Reading::new(utilization, peak.unwrap_or(0))
-        .with_profile(mean(Signal::Tensor), mean(Signal::Dram), mean(Signal::Multiprocessors))
-        .with_memory(of(Signal::MemoryUsed).map(|step| Mebibytes(u32::from(step.most) * Cell::MEMORY_UNIT)))
+        .with_profile(mean(Signal::Tensor), mean(Signal::Dram))
+        .with_memory(of(Signal::MemoryUsed).map(|step| Mebibytes(u32::from(step.most) * Reading::MEMORY_UNIT)))
 }

@@ -3,7 +3,7 @@
 use model::{Labels, Millis, Name, Taint};
 use series::Series;
 
-use super::{Fact, Identity, Kind, Owner, Path, Request, Values};
+use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
 
 /// What a metric is about. A topic may have several metrics, from different versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,9 +153,10 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
     let get = |key: &str| labels.get(key).cloned();
     let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
     let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
+    let is_in_doubt = get("exported_pod").is_some() && get("exported_node").is_none();
+    let binding = || name_of(Kind::Node, labels).map(|node| Binding { node, is_in_doubt });
     let request = |resource: Option<Name>, is_init| {
-        let node = name_of(Kind::Node, labels);
-        Some(Fact::Request(Request { container: container(), is_init, resource: resource?, node }))
+        Some(Fact::Request(Request { container: container(), is_init, resource: resource?, node: binding() }))
     };
     let owner = |kind: &str, name: &str, is_controller| {
         Some(Owner { is_controller, kind: get(kind).filter(|kind| &**kind != "<none>")?, name: get(name)? })
@@ -176,7 +177,7 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
             Fact::Owner(owner("owner_kind", "owner_name", get("owner_is_controller").as_deref() != Some("false")))
         }
         Topic::Placement => Fact::Placement {
-            node: name_of(Kind::Node, labels),
+            node: binding(),
             ip: get("pod_ip"),
             creator: owner("created_by_kind", "created_by_name", true),
         },

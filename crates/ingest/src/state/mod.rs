@@ -7,7 +7,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Taint, Timeline};
+use model::{Labels, Meta, Millis, Name, Span, Sweep, Taint, Timeline};
 
 pub(crate) use metrics::{METRICS, Observation, Spelling, Topic};
 pub(crate) use owner::Owner;
@@ -49,7 +49,7 @@ pub(crate) enum Fact {
     Annotations(Labels),
     Owner(Option<Owner>),
     Placement {
-        node: Option<Name>,
+        node: Option<Binding>,
         ip: Option<Name>,
         creator: Option<Owner>,
     },
@@ -77,12 +77,24 @@ pub(crate) struct Request {
     pub container: Name,
     pub is_init: bool,
     pub resource: Name,
-    pub node: Option<Name>,
+    pub node: Option<Binding>,
+}
+
+/// The node that a pod's series names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Binding {
+    pub node: Name,
+    /// The scrape has pushed the pod's name aside and not this one, so it may be the exporter's own node.
+    pub is_in_doubt: bool,
 }
 
 impl Fact {
     /// The node that this fact shows a pod to be bound to.
     pub fn node(&self) -> Option<&Name> {
+        self.binding().map(|binding| &binding.node)
+    }
+
+    fn binding(&self) -> Option<&Binding> {
         match self {
             Self::Placement { node, .. } | Self::Request(Request { node, .. }) => node.as_ref(),
             _ => None,
@@ -152,6 +164,13 @@ impl State {
             .for_each(|values| values.settle(interval));
     }
 
+    /// Where the scrape adds a `node` label, an unscheduled pod has only that one, which is not its own.
+    pub fn forget_doubtful_bindings(&mut self) {
+        for facts in self.0.values_mut().flat_map(BTreeMap::values_mut).flat_map(|object| object.0.values_mut()) {
+            facts.retain(|fact, _| fact.binding().is_none_or(|binding| !binding.is_in_doubt));
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -174,12 +193,6 @@ impl State {
 
     pub fn owner(&self, kind: &str, path: &Path) -> Option<&Object> {
         self.0.iter().find(|(own, _)| matches!(own, Kind::Owner(own) if *own == kind))?.1.get(path)
-    }
-
-    /// When kube-state-metrics was being scraped.
-    pub fn observed(&self) -> Spans {
-        let facts = self.of_kind(Kind::Node).chain(self.of_kind(Kind::Pod)).flat_map(|(_, object)| object.facts());
-        facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(crate::is_brief)
     }
 
     fn values_mut(&mut self, kind: Kind, path: Path, uid: Option<Name>, fact: Fact) -> &mut Values {

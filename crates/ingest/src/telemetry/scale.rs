@@ -9,6 +9,7 @@ use model::{Name, Reading};
 
 use super::signals::Unit;
 use super::{Signal, Target, Telemetry};
+use crate::state::Path;
 
 /// What the series of one metric, from one target or one job, look like.
 #[derive(Clone, Copy, Default)]
@@ -22,7 +23,7 @@ struct Votes {
 pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     let mut by_target: BTreeMap<(&str, &Target), Votes> = BTreeMap::new();
     let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
-    let mut engines: BTreeMap<&Name, Vec<&Telemetry>> = BTreeMap::new();
+    let mut engines: BTreeMap<(&Name, &[Path]), Vec<&Telemetry>> = BTreeMap::new();
     for series in all.iter().filter(|series| series.signal().is_activity()) {
         let (name, evidence) = (series.field.name, series.trace.evidence);
         let target = by_target.entry((name, &series.target)).or_default();
@@ -32,13 +33,13 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
             votes.fractions |= evidence.has_fractions;
         }
         if series.signal() == Signal::Engine && series.instance.is_none() {
-            engines.entry(&series.card).or_default().push(series);
+            engines.entry((&series.card, &series.pods)).or_default().push(series);
         }
     }
     let is_percent = |series: &Telemetry| {
         let (target, job) =
             (by_target[&(series.field.name, &series.target)], by_job[&(series.field.name, &series.target.job)]);
-        let engines = engines.get(&series.card).filter(|_| series.signal() == Signal::Utilization);
+        let engines = engines.get(&(&series.card, &series.pods)).filter(|_| series.signal() == Signal::Utilization);
         engines.and_then(|engines| is_percent_beside(series, engines)).unwrap_or(if target.percent {
             true
         } else if target.fractions && !job.fractional_percent {
@@ -63,7 +64,7 @@ pub(super) fn is_in_doubt(series: &Telemetry) -> bool {
 fn is_percent_beside(series: &Telemetry, engines: &[&Telemetry]) -> Option<bool> {
     let (mut own, mut engine) = (0_u64, 0_u64);
     let extent = series.extent();
-    for other in engines.iter().filter(|other| other.pods == series.pods || other.pods.is_empty()) {
+    for other in engines {
         for (_, time, cell) in other.trace.steps.cells(extent) {
             if let Some(same) = series.trace.steps.at(time.start).filter(|same| same.value > Reading::FULL / 20) {
                 (own, engine) = (own + u64::from(same.value), engine + u64::from(cell.value));

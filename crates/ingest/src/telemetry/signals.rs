@@ -29,7 +29,7 @@ impl Signal {
 
     /// Whether it shows what a workload needs of a card.
     pub fn is_profile(self) -> bool {
-        matches!(self, Self::Multiprocessors | Self::Tensor | Self::Dram | Self::MemoryUsed)
+        matches!(self, Self::Tensor | Self::Dram | Self::MemoryUsed)
     }
 
     /// Whether it serves only to learn the size of a card.

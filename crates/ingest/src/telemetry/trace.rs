@@ -9,17 +9,12 @@ use crate::is_brief;
 /// One series in one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cell {
-    /// For activity the mean, out of [`Reading::FULL`]. For memory the peak, in [`Cell::MEMORY_UNIT`]s.
+    /// For activity the mean, out of [`Reading::FULL`]. For memory the peak, in [`Reading::MEMORY_UNIT`]s.
     pub value: u16,
     /// The highest activity in percent, rounded down.
     pub peak: u8,
     /// How much of the step the samples stand for, out of 255.
     pub weight: u8,
-}
-
-impl Cell {
-    /// In MiB.
-    pub const MEMORY_UNIT: u32 = 8;
 }
 
 /// What a series' values say of its scale. One that never rises above 1 is folded as a ratio, until that is settled.
@@ -39,7 +34,7 @@ pub(crate) struct Trace {
 
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
 const MOST_RATIO: f64 = 1.5;
-const MOST_MEBIBYTES: f64 = (u16::MAX as u32 * Cell::MEMORY_UNIT) as f64;
+const MOST_MEBIBYTES: f64 = (u16::MAX as u32 * Reading::MEMORY_UNIT) as f64;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 /// What DCGM writes for "no value" in each of its number types. The next three numbers are variants.
 const BLANKS: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
@@ -164,7 +159,7 @@ impl Folder {
                 weight,
             }
         } else {
-            Cell { value: (self.peak as u32).div_ceil(Cell::MEMORY_UNIT) as u16, peak: 0, weight }
+            Cell { value: (self.peak as u32).div_ceil(Reading::MEMORY_UNIT) as u16, peak: 0, weight }
         });
         (self.weighted_sum, self.covered, self.peak) = (0.0, 0, 0.0);
     }

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Millis, Name, Reading, Span, Spans, Workload};
 
-use crate::assemble::{Owners, PodLife, pod_lives};
+use crate::assemble::{Owners, PodLife, Sight, pod_lives};
 use crate::collector::ClusterRecords;
+use crate::is_brief;
 use crate::state::Path;
 use crate::telemetry::{Signal, Telemetry};
-use crate::{is_brief, reach};
 
 /// The mean here is of series, and the ledger's of holdings. They differ by much less than this.
 const MARGIN: f64 = 0.02;
@@ -33,7 +33,7 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
     for series in cluster.telemetry.iter().filter(|series| series.signal() == Signal::Utilization) {
         series.pods.first().into_iter().for_each(|pod| named.entry(pod).or_default().push(series));
     }
-    let lives = pod_lives(&cluster.state, &Spans::from(reach(window)).minus(&cluster.state.observed()), window);
+    let lives = pod_lives(&cluster.state, &Sight::of(&cluster.state, &cluster.telemetry, window).pod_holes(), window);
     let owners = Owners::of(&cluster.state, window);
     let mut workloads: BTreeMap<Workload, Vec<&PodLife>> = BTreeMap::new();
     for life in lives.iter().filter(|life| life.requests_gpus() && life.bound.overlaps(window)) {

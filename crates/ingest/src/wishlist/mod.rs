@@ -7,20 +7,23 @@ mod busy;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gpu, Name, Span, Spans};
+use model::{Gpu, Millis, Name, Span};
 use series::Selector;
 
 use self::busy::Need;
-use crate::assemble::{NodeNames, has_gpus};
+use crate::assemble::{NodeNames, Sight, has_gpus};
 use crate::collector::{ClusterRecords, Collector};
 use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
 use crate::telemetry::{self, FIELDS, Field, Signal};
+
+const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 
 /// Remembers what was asked, so that each round asks only for what is new.
 #[derive(Debug)]
 pub struct Wishlist {
     window: Span,
     rounds: usize,
+    tenants: BTreeSet<Name>,
     asked: BTreeSet<(&'static str, &'static str, Whom, Option<Name>)>,
 }
 
@@ -35,8 +38,8 @@ enum Whom {
     Tenants,
     TenantsWithoutCreator,
     FailedTenants,
-    /// Tenants in a cluster whose state has a hole, in which they may have started or ended.
-    TenantsNearHoles,
+    /// Tenants that may have started or ended unseen: in a hole in the state, or for want of phases.
+    TenantsOutOfSight,
     TenantNamespaces,
     Owners(&'static str),
     /// Cards whose memory size matters and is not implied by their model.
@@ -71,7 +74,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
         Topic::Phase => vec![(whom, Some(("phase", "Succeeded|Failed")))],
         Topic::Reason | Topic::Deleted => vec![(Whom::FailedTenants, None)],
-        Topic::Started | Topic::Completed => vec![(Whom::TenantsNearHoles, None)],
+        Topic::Started | Topic::Completed => vec![(Whom::TenantsOutOfSight, None)],
         Topic::Capacity(Some(_))
         | Topic::Allocatable(Some(_))
         | Topic::Taint
@@ -86,7 +89,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
 impl Wishlist {
     /// A list for `window` on which nothing was asked yet.
     pub fn new(window: Span) -> Self {
-        Self { window, rounds: 0, asked: BTreeSet::new() }
+        Self { window, rounds: 0, tenants: BTreeSet::new(), asked: BTreeSet::new() }
     }
 
     /// Utilization. It depends on no other answer, so it can be read beside the rounds of state.
@@ -120,13 +123,28 @@ impl Wishlist {
             .collect()
     }
 
+    /// The times beside the window whose state is needed too, because a hole reaches across that edge. What was seen
+    /// on both sides of it lived through it.
+    pub fn beyond_holes(&self, collector: &Collector) -> Vec<Span> {
+        let sights = collector.clusters.values().map(|cluster| Sight::of(&cluster.state, &[], self.window).state);
+        let seen: Vec<Span> = sights.filter_map(|seen| seen.hull()).collect();
+        let (window, around) = (self.window, self.window.widened(LONGEST_HOLE_AT_EDGE));
+        let before = seen.iter().any(|seen| seen.start > window.start).then(|| Span::new(around.start, window.start));
+        let after = seen.iter().any(|seen| seen.end < window.end).then(|| Span::new(window.end, around.end));
+        before.into_iter().chain(after).collect()
+    }
+
     /// What to ask next, given the answers in `collector`. Empty when there is nothing more to learn.
     pub fn next_round(&mut self, collector: &Collector) -> Vec<Selector> {
         self.rounds += 1;
         // The first round finds the GPU nodes, and the second the pods on them.
-        let mut names = Names { knows_placements: self.rounds > 2, ..Names::default() };
+        let mut names = Names {
+            knows_placements: self.rounds > 2,
+            earlier_tenants: std::mem::take(&mut self.tenants),
+            ..Names::default()
+        };
         collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
-        let lacks_requests = self.rounds > 1 && !names.has_gpu_requests;
+        let lacks_requests = self.rounds > 1 && names.lacks_requests;
 
         let mut round = Vec::new();
         for metric in METRICS {
@@ -147,9 +165,10 @@ impl Wishlist {
                 }
             }
         }
-        for field in FIELDS.iter().filter(|field| field.signal.is_card_size()) {
+        for field in FIELDS.iter().filter(|field| field.signal.is_card_size() || field.signal == Signal::MemoryUsed) {
             round.extend(self.narrowed(Selector::all(field.name), "UUID", Whom::UnsizedCards, &names));
         }
+        self.tenants = names.of.remove(&Whom::Tenants).unwrap_or_default();
         round
     }
 
@@ -178,7 +197,10 @@ fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {
 #[derive(Default)]
 struct Names {
     of: BTreeMap<Whom, BTreeSet<Name>>,
-    has_gpu_requests: bool,
+    /// Whether some cluster has GPU nodes and no request for a GPU.
+    lacks_requests: bool,
+    /// The tenants of earlier rounds, whose phases were asked for.
+    earlier_tenants: BTreeSet<Name>,
     knows_placements: bool,
 }
 
@@ -190,11 +212,12 @@ impl Names {
     fn gather(&mut self, cluster: &ClusterRecords, window: Span) {
         let state = &cluster.state;
         let node_names = NodeNames::of(state);
-        let mut has_hami = false;
+        let (mut has_hami, mut has_requests, mut has_nodes) = (false, false, false);
         for (path, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
             self.add(Whom::GpuNodes, &path.name);
+            has_nodes = true;
         }
-        let has_holes = !Spans::from(window).minus(&state.observed()).is_empty();
+        let has_holes = Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
         let named: BTreeSet<&Path> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
         for (path, pod) in state.of_kind(Kind::Pod) {
             for (fact, _) in pod.facts() {
@@ -203,13 +226,14 @@ impl Names {
                 }
                 if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {
                     self.add(Whom::GpuNodes, node);
-                    self.has_gpu_requests = true;
+                    has_requests = true;
                 }
             }
             if is_tenant(pod) {
                 self.add_tenant(cluster, path, pod, has_holes);
             }
         }
+        self.lacks_requests |= has_nodes && !has_requests;
         named.iter().for_each(|pod| self.add(Whom::TenantNamespaces, &pod.namespace));
         let models: BTreeSet<_> = cluster.telemetry.iter().map(|series| (&series.model, &series.card)).collect();
         for (model, card) in models {
@@ -226,8 +250,9 @@ impl Names {
     fn add_tenant(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
         self.add(Whom::Tenants, &path.name);
         self.add(Whom::TenantNamespaces, &path.namespace);
-        if has_holes {
-            self.add(Whom::TenantsNearHoles, &path.name);
+        let has_phases = pod.facts().any(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed));
+        if has_holes || (!has_phases && self.earlier_tenants.contains(&path.name)) {
+            self.add(Whom::TenantsOutOfSight, &path.name);
         }
         if pod.facts().any(|(fact, values)| *fact == Fact::Failed && values.set().next().is_some()) {
             self.add(Whom::FailedTenants, &path.name);

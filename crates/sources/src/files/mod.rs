@@ -60,6 +60,8 @@ enum Problem {
     Line { number: u64, reason: &'static str, start: String },
     #[error("{0}. Give the whole reply of /api/v1/query or /api/v1/query_range")]
     Json(String),
+    #[error("it is cut off within line {0}. Save it again")]
+    CutOff(u64),
     #[error("it is {0}. Give a saved scrape, an OpenMetrics dump or a query reply")]
     Other(&'static str),
 }
@@ -150,7 +152,7 @@ impl Gathered {
 
     fn read_lines(&mut self, mut reader: impl BufRead) -> Result<(), Problem> {
         let mut by_spelling: HashMap<String, Option<usize>> = HashMap::new();
-        let (mut bytes, mut number) = (Vec::new(), 0);
+        let (mut bytes, mut number, mut last_time) = (Vec::new(), 0, None);
         while reader.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
             number += 1;
             let text = String::from_utf8_lossy(&bytes);
@@ -165,6 +167,12 @@ impl Gathered {
                 reason,
                 start: text.trim().chars().take(60).collect(),
             })? {
+                // A cut within the last value or timestamp still leaves a number.
+                let is_stub = |last: Time| line.time.is_none_or(|time| time.0 < last.0 / 2 || time.0 > last.0 * 2);
+                if !bytes.ends_with(b"\n") && last_time.is_some_and(is_stub) {
+                    return Err(Problem::CutOff(number));
+                }
+                last_time = line.time;
                 self.samples += 1;
                 let index = match by_spelling.get(line.series) {
                     Some(index) => *index,

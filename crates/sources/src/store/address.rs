@@ -25,6 +25,9 @@ impl FromStr for Address {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(AddressError("it must start with http:// or https://".to_owned()));
         }
+        if whole.contains('@') && url.username().is_empty() && url.password().is_none() {
+            return Err(AddressError("write a / ? or # in a password as %2F, %3F or %23".to_owned()));
+        }
         let path = url.path().trim_end_matches('/').to_owned();
         let base = PAGES.iter().find_map(|page| path.strip_suffix(page));
         if base.is_some() {
@@ -85,6 +88,10 @@ mod tests {
         for (typed, shown) in cases {
             assert_eq!(typed.parse::<Address>().unwrap().to_string(), shown);
         }
-        assert!("ftp://example.com".parse::<Address>().is_err() && "".parse::<Address>().is_err());
+        assert!(
+            ["ftp://example.com", "", "http://me:123/secret@example.com"]
+                .iter()
+                .all(|text| text.parse::<Address>().is_err())
+        );
     }
 }

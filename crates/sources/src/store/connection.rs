@@ -7,9 +7,9 @@ use std::io::{self, BufRead, Read};
 use std::time::Duration;
 
 use prost::bytes::{Buf, Bytes};
-use reqwest::header::{AsHeaderName, CONTENT_TYPE};
+use reqwest::header::{AsHeaderName, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
 use reqwest::redirect::Policy;
-use reqwest::{Client, RequestBuilder, StatusCode, Url};
+use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, Version};
 use tokio::runtime::{Builder, Runtime};
 
 use super::error::root_cause;
@@ -51,15 +51,19 @@ impl Connection {
         })
     }
 
-    pub fn post(
+    pub fn send(
         &self,
+        method: Method,
         url: Url,
         with: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response<'_>, StoreError> {
-        let inner = self.runtime.block_on(async { with(self.client.post(url)).send().await }).map_err(|error| {
-            let (is_connect, cause) = (error.is_connect(), root_cause(&error.without_url()));
-            if is_connect { StoreError::Unreachable(cause) } else { StoreError::CutOff(cause) }
-        })?;
+        let inner = self.runtime.block_on(async { with(self.client.request(method, url)).send().await }).map_err(
+            |error| match (error.is_connect(), error.is_timeout(), root_cause(&error.without_url())) {
+                (true, _, cause) => StoreError::Unreachable(cause),
+                (false, true, _) => StoreError::Silent,
+                (false, false, cause) => StoreError::CutOff(cause),
+            },
+        )?;
         Ok(Response { runtime: &self.runtime, inner, unread: Bytes::new() })
     }
 }
@@ -75,6 +79,12 @@ impl Response<'_> {
 
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         self.inner.headers().get(name)?.to_str().ok()
+    }
+
+    /// Whether its end can be told from a connection that broke.
+    pub fn is_delimited(&self) -> bool {
+        self.inner.version() >= Version::HTTP_2
+            || self.header(CONTENT_LENGTH).or(self.header(TRANSFER_ENCODING)).is_some()
     }
 
     /// Whether its content type has `word` in it.

@@ -6,6 +6,9 @@ pub enum StoreError {
     /// No connection could be made.
     #[error("can't be reached: {0}")]
     Unreachable(String),
+    /// It took the connection and then said nothing.
+    #[error("does not answer in time")]
+    Silent,
     /// It wants credentials, or other ones.
     #[error("refused the request with {0}")]
     Denied(String),
@@ -68,7 +71,7 @@ impl StoreError {
             Self::NotAStore(_) => {
                 "Check the URL's path: Mimir's ends in /prometheus, and a VictoriaMetrics cluster's in /select/0/prometheus."
             }
-            Self::Busy { .. } => "Check the store's health, and try again when it is less busy.",
+            Self::Silent | Self::Busy { .. } => "Check the store's health, and try again when it is less busy.",
             Self::Limit(_) => "Raise that limit in the store.",
             Self::Rejected(_) | Self::Partial(_) => "Look in the store's log for the cause, and try again.",
             Self::CutOff(_) | Self::Checksum | Self::Corrupt(_) | Self::UnknownEncoding(_) => {

@@ -1,19 +1,20 @@
 //! Sends requests, sorts out the failures, and backs off.
 
 use std::io::Read;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use reqwest::RequestBuilder;
 use reqwest::header::{LOCATION, RETRY_AFTER};
+use reqwest::{Method, RequestBuilder};
 
 use super::address::shown;
 use super::connection::{Connection, Response};
 use super::error::excerpt;
 use super::{Address, StoreError};
 
+const QUICK_TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_WAIT: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const MOST_ERROR_BYTES: u64 = 16 * 1024;
@@ -40,6 +41,9 @@ pub(super) struct Http {
     /// When one request is told to slow down, all wait.
     resume_at: Mutex<Instant>,
     failures_in_a_row: AtomicU32,
+    has_answered: AtomicBool,
+    /// Why the store counts as gone, after which no request is sent to wait for it.
+    gone: Mutex<Option<StoreError>>,
 }
 
 impl Http {
@@ -49,6 +53,8 @@ impl Http {
             idle: Mutex::default(),
             resume_at: Mutex::new(Instant::now()),
             failures_in_a_row: AtomicU32::new(0),
+            has_answered: AtomicBool::new(false),
+            gone: Mutex::default(),
         }
     }
 
@@ -59,9 +65,36 @@ impl Http {
         with: impl FnOnce(RequestBuilder) -> RequestBuilder,
         read: impl FnOnce(Response) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
+        // A store that has yet to answer anything is not waited for as long as a large query is.
+        let is_first = !self.has_answered.load(Ordering::Relaxed);
+        self.send(
+            Method::POST,
+            endpoint,
+            |request| if is_first { with(request).timeout(QUICK_TIMEOUT) } else { with(request) },
+            read,
+        )
+    }
+
+    /// Gets a small document from `/api/v1/{endpoint}`.
+    pub fn get<T>(
+        &self,
+        endpoint: &str,
+        read: impl FnOnce(Response) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.send(Method::GET, endpoint, |request| request.timeout(QUICK_TIMEOUT), read)
+    }
+
+    fn send<T>(
+        &self,
+        method: Method,
+        endpoint: &str,
+        with: impl FnOnce(RequestBuilder) -> RequestBuilder,
+        read: impl FnOnce(Response) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
         let idle = locked(&self.idle).pop();
         let connection = idle.map_or_else(|| Connection::new(&self.address), Ok)?;
-        let response = connection.post(self.address.endpoint(endpoint), with)?;
+        let response = connection.send(method, self.address.endpoint(endpoint), with)?;
+        self.has_answered.store(true, Ordering::Relaxed);
         if !response.status().is_success() || response.is("html") {
             return Err(failure(response));
         }
@@ -76,16 +109,22 @@ impl Http {
         loop {
             let resume_at = *locked(&self.resume_at);
             thread::sleep(resume_at.saturating_duration_since(Instant::now()));
+            if let Some(error) = locked(&self.gone).clone() {
+                return Err(error);
+            }
             attempts += 1;
             let error = match attempt() {
-                Err(error) if error.attempts() > 1 => error,
+                Err(error) if error.attempts() > 1 || error == StoreError::Silent => error,
                 answer => {
                     self.failures_in_a_row.store(0, Ordering::Relaxed);
                     return answer;
                 }
             };
             if attempts >= error.attempts() || self.failures_in_a_row.load(Ordering::Relaxed) >= FAILURES_UNTIL_DOWN {
-                self.failures_in_a_row.fetch_add(1, Ordering::Relaxed);
+                let is_down = self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= FAILURES_UNTIL_DOWN;
+                if is_down && matches!(error, StoreError::Silent | StoreError::Unreachable(_)) {
+                    *locked(&self.gone) = Some(error.clone());
+                }
                 return Err(error);
             }
             let backoff = FIRST_WAIT * 2_u32.pow(attempts - 1);
@@ -100,6 +139,7 @@ impl Http {
 
     /// Gives a store that seemed down its full number of attempts again.
     pub fn forgive(&self) {
+        *locked(&self.gone) = None;
         self.failures_in_a_row.store(0, Ordering::Relaxed);
     }
 }

@@ -4,12 +4,13 @@ mod address;
 mod chunk;
 mod connection;
 mod error;
+mod external_labels;
 mod frames;
 mod http;
 mod query;
 mod remote_read;
 
-use model::{Millis, Span};
+use model::{Millis, Name, Span};
 use series::{Selector, Series};
 
 pub use address::{Address, AddressError};
@@ -80,6 +81,11 @@ impl Store {
         self.http.forgive();
         let (selector, last) = (Selector::all("gpuspend_probe"), Span::new(range.end - Millis::MINUTE, range.end));
         self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+    }
+
+    /// The store's external label `cluster`, if it has one and shows it.
+    pub fn external_cluster(&self) -> Option<Name> {
+        external_labels::cluster(&self.http)
     }
 
     /// Reads the series of `selector` in `range`, folds each, and hands the results to `keep` request by request.
@@ -159,12 +165,14 @@ impl<T: Send> Read<'_, T> {
     }
 }
 
-/// Two smaller requests for one that was too large. A limit on series is not met by a shorter time.
+/// Two smaller requests for one that was too large. A limit on series or on the request's own size is not met by a shorter time.
 fn halves(selector: &Selector, span: Span, reason: &str) -> Option<[(Selector, Span); 2]> {
     let middle = (span.start + Millis(span.length().0 / 2)).step().span().start;
     let by_time = (middle > span.start)
         .then(|| [Span::new(middle, span.end), Span::new(span.start, middle)].map(|half| (selector.clone(), half)));
     let by_series = selector.halves().map(|halves| halves.map(|half| (half, span)));
-    let is_of_series = reason.to_ascii_lowercase().contains("series") || reason.starts_with("41");
+    let is_of_series = ["series", "payload too large", "uri too long", "fields too large"]
+        .iter()
+        .any(|words| reason.to_ascii_lowercase().contains(words));
     if is_of_series || span.length() <= Millis::HOUR { by_series.or(by_time) } else { by_time.or(by_series) }
 }

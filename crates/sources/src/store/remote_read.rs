@@ -39,7 +39,8 @@ pub(super) fn read<T: Send>(
             .body(body)
     };
     http.post("read", with, |response| {
-        if !response.is("application/x-streamed-protobuf") {
+        // The stream has no end marker, so without HTTP's a cut between two frames would pass for the end.
+        if !response.is("application/x-streamed-protobuf") || !response.is_delimited() {
             return Err(StoreError::NotAStore("its remote read is not streamed".to_owned()));
         }
         Ok(Answer { folded: fold_stream(response, range, fold)?, samples: 0, warning: None })

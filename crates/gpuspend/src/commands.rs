@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use ledger::{Grouping, Pricer};
+use ledger::Grouping;
 use model::{Time, listed};
 use report::Detail;
 use rules::{RULES, Rule};
@@ -102,27 +102,16 @@ fn ask(scope: &Scope, settings: &Settings, now: Time, answer: impl FnOnce(&Quest
             "part of the data could not be read, so this answer is incomplete. Its gaps say what is missing.",
         );
     }
-    let pricer = Pricer::new(settings);
-    let used: Vec<usize> = history
-        .nodes
-        .iter()
-        .filter_map(|node| pricer.rule_for(&node.cluster.name, &node.machine))
-        .map(|(index, _)| index)
-        .collect();
-    let unused: Vec<usize> = (1..=settings.prices.len()).filter(|number| !used.contains(&(number - 1))).collect();
-    if !unused.is_empty() {
+    let filter = scope.filter();
+    let question = Question { history: &history, settings, filter: &filter, is_synthetic: scope.source.demo, now };
+    let unmatched = answers::unmatched_prices(&question);
+    if !unmatched.is_empty() {
         console::note(&format!(
-            "no node is priced by [[price]] number {}. `gpuspend prices` with this source shows where each price came from.",
-            listed(unused)
+            "no node matches [[price]] number {}. `gpuspend prices` with this source shows where each price came from.",
+            listed(unmatched)
         ));
     }
-    let result = answer(&Question {
-        history: &history,
-        settings,
-        filter: &scope.filter(),
-        is_synthetic: scope.source.demo,
-        now,
-    });
+    let result = answer(&question);
     // The process is about to end, and freeing a large history takes a while.
     std::mem::forget(history);
     result

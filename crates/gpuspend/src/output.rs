@@ -42,8 +42,17 @@ impl Destination {
                 return refuse("it is one of this command's inputs");
             }
         }
-        let by_extension = || Output::from_str(file?.extension()?.to_str()?, true).ok();
-        let format = match output.or_else(by_extension).unwrap_or(Output::Table) {
+        let by_extension = || match file
+            .and_then(Path::extension)
+            .map(|extension| extension.to_string_lossy().to_lowercase())
+            .as_deref()
+        {
+            None | Some("txt" | "log") => Ok(Output::Table),
+            Some(other) => Output::from_str(other, true).map_err(|_| {
+                BadUsage::error(format!("`.{other}` names no format. Use .txt, .json, .md or .csv, or add -o"))
+            }),
+        };
+        let format = match output.map_or_else(by_extension, Ok)? {
             Output::Table => Format::Terminal(if file.is_some() { PIPE_COLUMNS } else { terminal_columns() }),
             Output::Json => Format::Json,
             Output::Markdown => Format::Markdown,

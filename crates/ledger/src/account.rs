@@ -20,6 +20,10 @@ pub struct Account<'a> {
     pub busy_unheld: Spans,
     /// How much GPU time that was.
     pub busy_unheld_time: GpuTime,
+    /// When each of its devices was held by a pod that telemetry places there.
+    pub placed: Vec<Spans>,
+    /// Whether it has several devices and had several holders at once, so that it matters which pod is on which.
+    pub(crate) pools_activity: bool,
     lines: Vec<Line>,
 }
 
@@ -28,6 +32,8 @@ pub struct Account<'a> {
 pub struct Activity {
     /// When all of them were measured and idle.
     pub idle: Spans,
+    /// Whether any of them was ever active.
+    pub has_worked: bool,
     /// Each hour in which it held any, in order.
     pub hours: Vec<HourlyLoad>,
 }
@@ -57,12 +63,18 @@ struct Line {
 impl<'a> Account<'a> {
     pub(crate) fn new(node: &'a Node, price: Option<Price>, periods: &Periods) -> Self {
         let activity = vec![Activity::default(); node.pods.len()];
+        let mut placed = vec![Vec::new(); node.devices.len()];
+        for holding in node.pods.iter().flat_map(|pod| &pod.holdings) {
+            holding.device.into_iter().for_each(|device| placed[device].push(holding.span));
+        }
         let mut account = Self {
             node,
             price,
             activity,
             busy_unheld: Spans::default(),
             busy_unheld_time: GpuTime::ZERO,
+            placed: placed.into_iter().map(Spans::from_iter).collect(),
+            pools_activity: false,
             lines: Vec::new(),
         };
         let mut index = LineIndex::new(node);
@@ -123,8 +135,10 @@ impl<'a> Account<'a> {
             line.measured += load.measured;
             line.utilized += load.utilized;
             held += load.held;
+            self.activity[pod].has_worked |= used + underused > 0.0;
             self.activity[pod].note(span, load, load.held == parts[2].1);
         }
+        self.pools_activity |= moment.pods.len() > 1 && self.node.devices.len() > 1;
         if held < whole {
             let bucket = if moment.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
             index.line(&mut self.lines, None, period, span.start).time[bucket as usize] += whole - held;

@@ -68,7 +68,12 @@ impl Filter {
     }
 
     pub(crate) fn passes(&self, entry: &Entry, settings: &Settings) -> bool {
-        self.0.iter().all(|condition| condition.holds(entry, settings))
+        self.passes_on(|_| true, entry, settings)
+    }
+
+    /// Whether `entry` meets the conditions on the keys that are `chosen`.
+    pub(crate) fn passes_on(&self, chosen: impl Fn(&Key) -> bool, entry: &Entry, settings: &Settings) -> bool {
+        self.0.iter().filter(|condition| chosen(&condition.key)).all(|condition| condition.holds(entry, settings))
     }
 }
 

@@ -35,11 +35,16 @@ impl<'a> Affected<'a> {
 impl Ledger<'_> {
     /// The history's gaps, and those of the entries that pass `filter`, the gravest first.
     pub fn gaps(&self, filter: &Filter) -> Vec<Gap> {
-        let [mut unmeasured, mut unpriced, mut assumed] = [(); 3].map(|()| Affected::default());
+        let [mut unmeasured, mut unpriced, mut assumed, mut pooled] = [(); 4].map(|()| Affected::default());
         let mut estimated: BTreeMap<Estimate, Affected> = BTreeMap::new();
         for entry in self.entries(filter) {
             let (all, machine) = (entry.totals.all(), &entry.account.node.machine);
             unmeasured.add(&entry, entry.totals[Bucket::Unmeasured]);
+            if entry.account.pools_activity
+                && entry.pod.is_some_and(|pod| pod.holdings.iter().any(|holding| holding.device.is_none()))
+            {
+                pooled.add(&entry, entry.account.amount(entry.totals.measured));
+            }
             let Some(price) = &entry.account.price else {
                 unpriced.add(&entry, all);
                 continue;
@@ -83,15 +88,29 @@ impl Ledger<'_> {
         for (estimate, affected) in &estimated {
             gaps.push(Gap::new(
                 GapCode::EstimatedPrice,
-                format!("{} are priced by an estimate: {}.", affected.describe(), estimate.as_str()),
+                format!("{} have an estimated price. It is {}.", affected.describe(), estimate.as_str()),
                 "Add a [[price]] with what you pay to gpuspend.toml.",
             ));
         }
         if !assumed.nodes.is_empty() {
             gaps.push(Gap::new(
                 GapCode::AssumedOnDemand,
-                format!("{} are priced as on demand, since no label says whether they are spot.", assumed.describe()),
-                "Start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
+                format!("{} are priced as on demand. No label says whether they are spot.", assumed.describe()),
+                "Label nodes with their capacity type, and start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
+            ));
+        }
+        if pooled.amount.time.hours() >= LEAST_HOURS {
+            gaps.push(Gap::new(
+                GapCode::PooledActivity,
+                format!("{} were held on cards that telemetry does not name. Those pods' activity is inferred from their node's.", pooled.describe()),
+                "Run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true, and for shared cards with KUBERNETES_VIRTUAL_GPUS=true.",
+            ));
+        }
+        if !filter.conditions().is_empty() && self.entries(filter).next().is_none() {
+            gaps.push(Gap::new(
+                GapCode::NoMatch,
+                "Nothing in the window matches the filter.",
+                "`gpuspend cost --by KEY` lists the values that a key has.",
             ));
         }
         gaps.extend(self.busy_unheld(filter));

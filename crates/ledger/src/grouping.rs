@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use model::Name;
 
-use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, Totals};
+use crate::overhead::Overhead;
+use crate::{Amount, Filter, Key, Ledger, Totals};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default)]
@@ -94,23 +95,23 @@ impl Ledger<'_> {
         };
         let applies_without_pod: Vec<bool> = columns.iter().map(is_of_nodes).collect();
 
-        let mut overhead = grouping.share_unallocated.then(|| Overhead::of(self));
+        let overhead = grouping.share_unallocated.then(|| Overhead::of(self, &columns, filter));
         let mut groups: BTreeMap<Vec<Option<Name>>, Row> = BTreeMap::new();
-        // Sharing comes before the filter, which must not change what a row costs.
-        for mut entry in self.entries(&Filter::default()) {
-            let Some(shared) =
-                overhead.as_mut().map_or(Some(Amount::default()), |overhead| overhead.hand_out(&mut entry))
-            else {
-                continue;
+        for entry in
+            self.entries(filter).filter(|entry| overhead.as_ref().is_none_or(|overhead| !overhead.takes(entry)))
+        {
+            let value = |(key, applies): (&Key, &bool)| {
+                (entry.pod.is_some() || *applies).then(|| key.value(&entry, self.settings))
             };
-            if filter.passes(&entry, self.settings) {
-                let value = |(key, applies): (&Key, &bool)| {
-                    (entry.pod.is_some() || *applies).then(|| key.value(&entry, self.settings))
-                };
-                let row = groups.entry(columns.iter().zip(&applies_without_pod).map(value).collect()).or_default();
-                row.totals += entry.totals;
-                row.shared += shared;
-            }
+            groups.entry(columns.iter().zip(&applies_without_pod).map(value).collect()).or_default().totals +=
+                entry.totals;
+        }
+        if let Some(overhead) = overhead {
+            overhead.hand_out(|values, part| {
+                let row = groups.entry(values).or_default();
+                row.totals += part;
+                row.shared += part.all();
+            });
         }
 
         let mut rows: Vec<Row> = groups.into_iter().map(|(values, row)| Row { values, ..row }).collect();
@@ -126,56 +127,5 @@ impl Ledger<'_> {
         let omitted = rows.len().saturating_sub(grouping.limit.unwrap_or(usize::MAX));
         rows.truncate(rows.len() - omitted);
         Table { columns, rows, omitted, total }
-    }
-}
-
-/// Each pool's unallocated time, as it is being handed to the pool's tenants.
-struct Overhead<'a>(BTreeMap<(&'a Name, Option<&'a Name>), Pool>);
-
-#[derive(Default)]
-struct Pool {
-    unheld: Totals,
-    tenants: Amount,
-    /// The tenants served so far, and what they got.
-    served: Amount,
-    handed: Totals,
-}
-
-impl<'a> Overhead<'a> {
-    fn of(ledger: &'a Ledger) -> Self {
-        let mut overhead = Self(BTreeMap::new());
-        for entry in ledger.entries(&Filter::default()) {
-            let pool = overhead.pool(&entry);
-            match entry.pod {
-                Some(_) => pool.tenants += entry.totals.all(),
-                None => pool.unheld += entry.totals,
-            }
-        }
-        overhead
-    }
-
-    fn pool(&mut self, entry: &Entry<'a>) -> &mut Pool {
-        let node = entry.account.node;
-        self.0.entry((&node.cluster.name, node.machine.pool.as_ref())).or_default()
-    }
-
-    /// Adds its part to a tenant's entry, and returns that part. None for an entry that is itself handed out.
-    fn hand_out(&mut self, entry: &mut Entry<'a>) -> Option<Amount> {
-        let pool = self.pool(entry);
-        if entry.pod.is_none() {
-            return (pool.tenants == Amount::default()).then(Amount::default);
-        }
-        // Rounding the running sum makes the parts add up to the whole.
-        pool.served += entry.totals.all();
-        let reached =
-            pool.served.cost.over(pool.tenants.cost).or(pool.served.time.over(pool.tenants.time)).unwrap_or(0.0);
-        let mut shared = Amount::default();
-        for bucket in [Bucket::Unallocated, Bucket::Empty] {
-            let part = pool.unheld[bucket].scaled(reached) - pool.handed[bucket];
-            pool.handed[bucket] += part;
-            entry.totals[bucket] += part;
-            shared += part;
-        }
-        Some(shared)
     }
 }

@@ -10,6 +10,7 @@ mod filter;
 mod gaps;
 mod grouping;
 mod key;
+mod overhead;
 mod pricing;
 mod totals;
 

@@ -131,16 +131,11 @@ fn when(tenant: &Tenant, mut test: impl FnMut(Reading) -> bool) -> Spans {
     let node = tenant.account.node;
     let unplaced: Spans =
         tenant.pod.holdings.iter().filter(|holding| holding.device.is_none()).map(|holding| holding.span).collect();
-    let on_device = |holdings: &mut dyn Iterator<Item = &model::Holding>, index| -> Spans {
-        holdings.filter(|holding| holding.device == Some(index)).map(|holding| holding.span).collect()
-    };
     let mut found = Spans::default();
     for (index, device) in node.devices.iter().enumerate().filter(|(_, device)| device.grant() == Grant::Card) {
-        let mut spans = on_device(&mut tenant.pod.holdings.iter(), index);
-        if !unplaced.is_empty() {
-            spans =
-                spans.union(&unplaced.minus(&on_device(&mut node.pods.iter().flat_map(|pod| &pod.holdings), index)));
-        }
+        let placed =
+            tenant.pod.holdings.iter().filter(|holding| holding.device == Some(index)).map(|holding| holding.span);
+        let spans = unplaced.minus(&tenant.account.placed[index]).union(&placed.collect());
         let mut own = Spans::default();
         let cells = spans.iter().flat_map(|span: Span| device.usage.cells(span));
         cells.filter(|(_, _, reading)| test(**reading)).for_each(|(_, span, _)| own.push(span));

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
-use model::{Gap, GapCode, listed};
+use model::{Gap, GapCode, GpuTime, listed};
 use rayon::prelude::*;
 use settings::RuleName;
 
@@ -44,6 +44,8 @@ pub struct Rule {
     pub settings: &'static str,
     /// Whether one instant is too little to judge by.
     needs_history: bool,
+    /// Whether it can't judge a workload that has no telemetry.
+    needs_telemetry: bool,
     check: for<'a> fn(&Fleet<'a>) -> Verdicts<'a>,
 }
 
@@ -62,6 +64,7 @@ struct Lack {
 }
 
 impl Lack {
+    const TELEMETRY: Self = Self { what: "telemetry", remedy: "Run dcgm-exporter on their nodes." };
     const REQUESTS: Self = Self {
         what: "pods' requests",
         remedy: "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
@@ -107,13 +110,25 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
     let fleet = Fleet::of(ledger);
     let mut findings = Vec::new();
     let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
-    for (rule, verdicts) in rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect::<Vec<_>>() {
+    let is_blind = |tenants: &Vec<fleet::Tenant>| {
+        tenants.iter().flat_map(|tenant| &tenant.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
+    };
+    let blind: Vec<Subject> =
+        fleet.workloads.iter().filter(|(_, tenants)| is_blind(tenants)).map(|(subject, _)| subject.clone()).collect();
+    for (rule, mut verdicts) in rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect::<Vec<_>>() {
+        verdicts
+            .abstentions
+            .extend((rule.needs_telemetry && !blind.is_empty()).then(|| (Lack::TELEMETRY, blind.clone())));
         findings.extend(verdicts.findings);
         verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
     }
     for ((lack, subjects), rules) in lacks {
         let subjects = listed(subjects.iter().map(|subject| format!("{} {}", subject.kind, subject.path())));
-        let message = format!("{} could not judge {subjects}, for want of {}.", rules.join(" and "), lack.what);
+        let message = format!(
+            "Not every rule could judge {subjects}. For want of {}, these abstained: {}.",
+            lack.what,
+            rules.join(", ")
+        );
         gaps.push(Gap::new(GapCode::RuleAbstained, message, lack.remedy));
     }
 

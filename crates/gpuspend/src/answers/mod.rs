@@ -13,7 +13,7 @@ use settings::Settings;
 
 pub use audit::audit;
 pub use cost::cost;
-pub use prices::{CatalogQuery, catalog, node_prices};
+pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
 
 /// What every question about a fleet has.
 pub struct Question<'a> {

@@ -46,6 +46,15 @@ fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
     }
 }
 
+/// The number, from 1, of each `[[price]]` that matches no node, and so may be mistyped.
+pub fn unmatched_prices(question: &Question) -> Vec<usize> {
+    let (rules, nodes) = (&question.settings.prices, &question.history.nodes);
+    let is_unmatched = |number: &usize| {
+        !nodes.iter().any(|node| rules[number - 1].matches.holds_for(&node.cluster.name, &node.machine))
+    };
+    (1..=rules.len()).filter(is_unmatched).collect()
+}
+
 /// Which list prices to show.
 #[derive(Default)]
 pub struct CatalogQuery {

@@ -72,6 +72,8 @@ fn filters_sorts_and_limits_choose_rows() {
     assert_eq!(teams("--utilization-below 20%"), ["labs"]);
     assert_eq!(teams("--sort unused --limit 1"), ["(unallocated)"]);
 
+    assert!(sandbox.run(&format!("audit {DAY} --cluster prdo")).success().contains("Nothing in the window matches"));
+
     let (limited, audit) = (sandbox.json(&format!("cost --limit 2 {DAY}")), sandbox.json(&format!("audit {DAY}")));
     assert_eq!(limited["total"]["cost"], audit["total"]["cost"]);
     let subjects = sandbox.json(&format!("audit {DAY} -n labs"))["findings"].as_array().unwrap().clone();
@@ -106,6 +108,7 @@ fn save_writes_the_format_of_the_extension_and_loses_nothing() {
     let before = read("rules.json");
     sandbox.run("audit --file missing --save rules.json").assert_error(1, &["missing"]);
     assert_eq!(read("rules.json"), before);
+    sandbox.run("explain --save rules.html").assert_error(2, &["names no format"]);
     sandbox.run("explain --save gpuspend.toml").assert_error(2, &["inputs"]);
     sandbox.run("explain --save nowhere/rules.json").assert_error(2, &["folder does not exist"]);
 }
@@ -134,7 +137,7 @@ fn every_nodes_price_names_its_source() {
         "[[price]]\nmatch = { pool = 'chat' }\nnode_hour = 20\n[[price]]\nmatch = { pool = 'chta' }\nnode_hour = 1",
     );
     let outcome = sandbox.run(&format!("prices {DAY} -o json --where pool=chat --where pool=embeddings"));
-    assert!(outcome.stderr.contains("no node is priced by [[price]] number 2"));
+    assert!(outcome.stderr.contains("no node matches [[price]] number 2"));
     let prices: Value = serde_json::from_str(&outcome.success()).unwrap();
     let mut sources: Vec<_> = prices["nodes"]
         .as_array()

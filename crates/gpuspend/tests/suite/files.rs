@@ -104,8 +104,10 @@ fn one_instant_counts_as_an_hour_however_it_was_saved() {
 #[test]
 fn a_file_that_is_no_dump_is_named_with_the_cause() {
     let (sandbox, zipped) = (Sandbox::new(), gzipped(SCRAPE.as_bytes()));
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 11] = [
         (b"", "empty"),
+        (b"m 50 1793577600000\nm 5", "cut off within line 2"),
+        (b"m 50 1793577600000\nm 50 17935", "cut off within line 2"),
         (b"<!DOCTYPE html>", "web page"),
         (b"\x00\x01\x02", "not text"),
         (b"apiVersion: v1\nkind: List\n", "line 1"),

@@ -104,8 +104,17 @@ fn series_that_span_frames_and_carry_external_labels_are_read_whole() {
             window_flags(fleet.window())
         ))
     });
-    assert_same("totals", &remote["total"], &queried["total"]);
-    assert_eq!([&remote["rows"][0]["key"]["cluster"], &queried["rows"][0]["key"]["cluster"]], ["prod", "default"]);
+    assert_same("queries against remote read", &queried, &remote);
+    assert_eq!(remote["rows"][0]["key"]["cluster"], "prod");
+}
+
+#[test]
+fn windows_that_are_cut_within_an_outage_add_up() {
+    let fleet = fleet("hours = 12\noutage = [{ hours = [3, 9] }]\nnode = [{}]\npod = [{ name = 'a/x' }]");
+    let (prometheus, cut) = (Prometheus::of(&fleet), START + Millis::HOUR * 5);
+    let hours = [Span::new(START, cut), Span::new(cut, fleet.window().end)]
+        .map(|half| Sandbox::new().json(&format!("cost -n a --prometheus {} {}", prometheus.url, window_flags(half)))["total"]["gpu_hours"].clone());
+    assert_eq!(hours, [5.0, 7.0]);
 }
 
 #[test]

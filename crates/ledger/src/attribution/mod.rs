@@ -5,6 +5,7 @@
 
 mod group;
 mod segment;
+mod unplaced;
 
 use model::{Holding, Node, Span, Sweep};
 
@@ -64,9 +65,18 @@ pub(crate) fn attribute(node: &Node, mut visit: impl FnMut(&Moment)) {
     for span in spans {
         let mut segment = Segment::new(node, span, sweep.during(span).copied());
         for (index, (_, part)) in span.steps().enumerate() {
-            visit(&segment.settle(index, part, &demand));
+            visit(&segment.settle(&Clock { index, span: part, demand: &demand }));
         }
     }
+}
+
+/// Where the walk through a segment stands.
+struct Clock<'a> {
+    /// The number of the step within the segment.
+    index: usize,
+    /// The segment's part of that step.
+    span: Span,
+    demand: &'a Demand,
 }
 
 /// In each segment, the cards held by pods that telemetry does not place.

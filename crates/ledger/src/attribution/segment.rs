@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Device, Grant, Holding, Millis, Node, Reading, Span, Stepped};
 
 use super::group::{Part, settle_active, settle_idle};
-use super::{Demand, Moment, Use};
+use super::unplaced::{Room, Unplaced};
+use super::{Clock, Moment, Use};
 
 /// Less than any share, and more than any rounding error.
-const NOTHING: f64 = 1e-9;
+pub(super) const NOTHING: f64 = 1e-9;
 
 pub(super) struct Segment<'a> {
     cards: f64,
@@ -17,7 +18,7 @@ pub(super) struct Segment<'a> {
     blind: Vec<Use>,
     measured: Vec<Measured<'a>>,
     /// The holdings that telemetry does not place, by what they are.
-    unplaced: BTreeMap<Grant, Vec<Part>>,
+    unplaced: Vec<Unplaced>,
     /// The cards without telemetry that no placed pod holds.
     silent: f64,
     uses: Vec<Use>,
@@ -25,15 +26,15 @@ pub(super) struct Segment<'a> {
 }
 
 /// A device that has telemetry throughout the segment.
-struct Measured<'a> {
+pub(super) struct Measured<'a> {
     device: &'a Device,
     readings: &'a [Reading],
-    holders: Vec<Part>,
+    pub holders: Vec<Part>,
     own_uses: Vec<Option<&'a Stepped<u16>>>,
     /// The part of it that no placed pod holds.
-    room: f64,
+    pub room: f64,
     /// Whether, in the current step, it is settled together with unplaced pods.
-    is_pooled: bool,
+    pub is_settled: bool,
 }
 
 impl<'a> Segment<'a> {
@@ -77,6 +78,7 @@ impl<'a> Segment<'a> {
                 None => blind[payer].unmeasured += share,
             }
         }
+        let unplaced = unplaced.into_iter().map(|(grant, parts)| Unplaced { grant, parts }).collect();
         let heard: BTreeSet<_> = measured.values().map(|measured| &measured.device.card).collect();
         let silent = (cards - heard.len() as f64 - blind.iter().map(Use::paid).sum::<f64>()).max(0.0);
         Self {
@@ -91,65 +93,28 @@ impl<'a> Segment<'a> {
         }
     }
 
-    /// Settles the segment's step number `index`, of which `span` lies in the segment.
-    pub fn settle(&mut self, index: usize, span: Span, demand: &Demand) -> Moment<'_> {
+    /// Settles one step of the segment.
+    pub fn settle(&mut self, clock: &Clock) -> Moment<'_> {
         self.uses.clone_from(&self.blind);
-        self.measured.iter_mut().for_each(|device| device.begin_step(span));
-        self.settle_unplaced(index, span, demand);
-        let mut busy_unheld = 0.0;
-        for device in self.measured.iter().filter(|device| !device.is_pooled) {
-            let (reading, size) = (device.readings[index], device.device.share());
-            if reading.is_idle() {
-                settle_idle(&device.holders, reading.utilization() * size, &mut self.uses);
+        self.measured.iter_mut().for_each(|device| device.begin_step(clock.span));
+        let mut room =
+            Room { devices: &mut self.measured, silent: self.silent, busy_unheld: 0.0, uses: &mut self.uses };
+        self.unplaced.iter().for_each(|unplaced| unplaced.settle(&mut room, clock, &mut self.group));
+        let mut busy_unheld = room.busy_unheld;
+        for device in self.measured.iter().filter(|device| !device.is_settled) {
+            if device.is_idle(clock) {
+                settle_idle(&device.holders, device.activity(clock), &mut self.uses);
             } else if device.holders.is_empty() {
-                busy_unheld += size;
+                busy_unheld += device.device.share();
             } else {
-                settle_active(&device.holders, reading.utilization() * size, &mut self.uses);
+                settle_active(&device.holders, device.activity(clock), &mut self.uses);
             }
         }
         let paid: f64 = self.uses.iter().map(Use::paid).sum();
         if paid > self.cards + NOTHING {
             self.uses.iter_mut().for_each(|payer| shrink(payer, self.cards / paid));
         }
-        Moment { span, pods: &self.pods, uses: &self.uses, busy_unheld }
-    }
-
-    /// Pods that telemetry does not place get the benefit of the doubt. They are taken to be on the active devices
-    /// that have room, then on cards that export nothing, and only then on idle devices.
-    fn settle_unplaced(&mut self, index: usize, span: Span, demand: &Demand) {
-        let mut silent = self.silent;
-        for (grant, parts) in &self.unplaced {
-            let wanted: f64 = parts.iter().map(|part| part.share).sum();
-            let taking = |cards: f64| parts.iter().map(move |part| part.scaled(cards / wanted));
-            let (mut active, mut idle) = (Pool::default(), Pool::default());
-            self.group.clear();
-            for device in self.measured.iter_mut().filter(|device| device.grant() == *grant && device.room > NOTHING) {
-                if device.readings[index].is_idle() {
-                    idle.add(
-                        device,
-                        if device.holders.is_empty() { device.activity(index, span, demand) } else { 0.0 },
-                    );
-                } else {
-                    active.add(device, device.activity(index, span, demand));
-                    self.group.extend(&device.holders);
-                    device.is_pooled = true;
-                }
-            }
-            let on_active = wanted.min(active.room);
-            let on_silent = (wanted - on_active).min(silent);
-            let on_idle = (wanted - on_active - on_silent).min(idle.room);
-            silent -= on_silent;
-
-            self.group.extend(taking(on_active));
-            settle_active(&self.group, active.activity.min(active.size), &mut self.uses);
-            self.group.clear();
-            self.group.extend(taking(on_idle));
-            settle_idle(&self.group, idle.activity, &mut self.uses);
-            let unmeasured = wanted - on_active - on_idle;
-            if unmeasured > NOTHING {
-                taking(unmeasured).for_each(|part| self.uses[part.payer].unmeasured += part.share);
-            }
-        }
+        Moment { span: clock.span, pods: &self.pods, uses: &self.uses, busy_unheld }
     }
 }
 
@@ -162,11 +127,11 @@ impl<'a> Measured<'a> {
             holders: Vec::new(),
             own_uses: Vec::new(),
             room: device.share(),
-            is_pooled: false,
+            is_settled: false,
         })
     }
 
-    fn grant(&self) -> Grant {
+    pub fn grant(&self) -> Grant {
         self.device.grant()
     }
 
@@ -177,7 +142,7 @@ impl<'a> Measured<'a> {
     }
 
     fn begin_step(&mut self, span: Span) {
-        self.is_pooled = false;
+        self.is_settled = false;
         for (holder, own_use) in self.holders.iter_mut().zip(&self.own_uses) {
             if let Some(own_use) = own_use {
                 let own = own_use.cells(span).next().map_or(0, |(_, _, own)| *own);
@@ -186,38 +151,23 @@ impl<'a> Measured<'a> {
         }
     }
 
-    /// Its activity in `span`, in cards.
-    fn activity(&self, index: usize, span: Span, demand: &Demand) -> f64 {
-        let mean = self.readings[index].utilization() * self.device.share();
-        if span.length() == Millis::STEP || !self.holders.is_empty() {
-            return mean;
+    pub fn is_idle(&self, clock: &Clock) -> bool {
+        self.readings[clock.index].is_idle()
+    }
+
+    /// Its activity, in cards.
+    pub fn activity(&self, clock: &Clock) -> f64 {
+        self.readings[clock.index].utilization() * self.device.share()
+    }
+
+    /// Its activity, if that is the work of unplaced pods, which may have come or gone within the step.
+    pub fn free_activity(&self, clock: &Clock) -> f64 {
+        if clock.span.length() == Millis::STEP {
+            return self.activity(clock);
         }
-        let mut parts = self.device.usage.within(span.whole_steps()).map(|(part, _)| part);
-        mean * parts.find(|part| part.overlaps(span)).map_or(1.0, |whole| demand.weight(span, whole))
-    }
-}
-
-#[derive(Default)]
-struct Pool {
-    size: f64,
-    room: f64,
-    activity: f64,
-}
-
-impl Pool {
-    fn add(&mut self, device: &Measured, activity: f64) {
-        self.size += device.device.share();
-        self.room += device.room;
-        self.activity += activity;
-    }
-}
-
-impl Part {
-    fn scaled(&self, factor: f64) -> Self {
-        // Part of a pod is on an active card whenever any of it is, and can then take all the room there.
-        let headroom =
-            if factor > 0.0 && self.headroom > 0.0 { self.headroom + self.share * (1.0 - factor) } else { 0.0 };
-        Self { share: self.share * factor, headroom, ..*self }
+        let mut parts = self.device.usage.within(clock.span.whole_steps()).map(|(part, _)| part);
+        self.activity(clock)
+            * parts.find(|part| part.overlaps(clock.span)).map_or(1.0, |whole| clock.demand.weight(clock.span, whole))
     }
 }
 

@@ -94,21 +94,25 @@ impl<'a> Pricer<'a> {
             let (price, exchange_rate) = (list_price::find(machine)?, self.settings.catalog_rate()?);
             Some(price.at(price.node_hour.scaled(exchange_rate), machine))
         };
-        let Some((index, rule)) = self.rule_for(cluster, machine) else { return listed() };
-        let own = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
-        let price = match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
-            (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => own(node_hour),
-            (None, Basis::GpuHour(gpu_hour)) => own(gpu_hour.scaled(machine.cards.into())),
-            (None, Basis::Discount(off)) => {
-                listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
-            }
+        let by_rule = |(index, rule): (usize, &PriceRule)| {
+            let own = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
+            let price =
+                match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
+                    (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => own(node_hour),
+                    (None, Basis::GpuHour(gpu_hour)) => own(gpu_hour.scaled(machine.cards.into())),
+                    (None, Basis::Discount(off)) => {
+                        listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
+                    }
+                };
+            Some(Price { source: PriceSource::Settings(index), committed: rule.committed, ..price })
         };
-        Some(Price { source: PriceSource::Settings(index), committed: rule.committed, ..price })
+        // A discount off no price is no price, so the next match is tried.
+        self.rules_for(cluster, machine).find_map(by_rule).or_else(listed)
     }
 
-    /// The first `[[price]]` that matches, with its index.
-    pub fn rule_for(&self, cluster: &str, machine: &Machine) -> Option<(usize, &'a PriceRule)> {
-        self.settings.prices.iter().enumerate().find(|(_, rule)| rule.matches.holds_for(cluster, machine))
+    /// Each `[[price]]` that matches, with its index.
+    fn rules_for(&self, cluster: &str, machine: &Machine) -> impl Iterator<Item = (usize, &'a PriceRule)> {
+        self.settings.prices.iter().enumerate().filter(move |(_, rule)| rule.matches.holds_for(cluster, machine))
     }
 
     /// The machines that the work of `from` may move to: the user's offerings, and whole-card machines of its own
@@ -140,7 +144,7 @@ impl<'a> Pricer<'a> {
                 ..from.clone()
             };
             // A flat price for a whole cluster or region was set with today's machines in mind, not this one.
-            let rule = self.rule_for(cluster, &machine).map(|(_, rule)| rule);
+            let rule = self.rules_for(cluster, &machine).next().map(|(_, rule)| rule);
             if rule.is_some_and(|rule| !rule.matches.names_hardware() && !matches!(rule.basis, Basis::Discount(_))) {
                 return None;
             }

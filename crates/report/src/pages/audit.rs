@@ -29,6 +29,10 @@ impl Document for Audit {
             purse: Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } },
         };
         let mut page = opening("GPU audit", &self.header);
+        if layout.has_gap("no-match") {
+            gaps(&mut page, &self.header.gaps);
+            return page;
+        }
         page.add(Block::Lines(layout.headline()));
         page.add(Block::Table(layout.buckets()));
         layout.daily_rhythm().into_iter().for_each(|table| page.add(Block::Table(table)));
@@ -122,7 +126,11 @@ impl Layout<'_> {
                 bar,
                 figure.into(),
                 percent(Some(shares[index])).into(),
-                Tone::Faint.of(MEANINGS[index]),
+                Tone::Faint.of(if *name == "empty" && self.has_gap("unknown-holders") {
+                    "no holder is known"
+                } else {
+                    MEANINGS[index]
+                }),
             ]
         };
         Table::new(["Bucket", "", ">Cost", ">Share", "Meaning"], buckets.iter().enumerate().map(row)).summary()

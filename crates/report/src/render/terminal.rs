@@ -79,12 +79,19 @@ fn grid(table: &Table, columns: usize) -> Vec<String> {
             )
         };
         if display_width(&names) + display_width(&figures) <= columns {
-            vec![after(&names)]
-        } else {
-            vec![names, after("")]
+            return vec![after(&names)];
         }
+        let names =
+            if display_width(&names) <= columns { vec![names] } else { unaligned(&row[..first_number], columns) };
+        names.into_iter().chain([after("")]).collect()
     };
     rows.iter().flat_map(row).map(|line| line.trim_end().to_owned()).filter(|line| !line.is_empty()).collect()
+}
+
+fn unaligned(cells: &[Text], columns: usize) -> Vec<String> {
+    let text = cells.iter().map(|cell| plain(&cell.text)).collect::<Vec<_>>().join(GUTTER);
+    let options = Options::new(columns - GUTTER.len()).word_splitter(WordSplitter::NoHyphenation).break_words(false);
+    textwrap::wrap(&text, options).iter().map(|line| format!("{GUTTER}{}", painted(line, cells[0].tone))).collect()
 }
 
 fn cut(line: &str, columns: usize) -> String {

@@ -22,17 +22,27 @@ pub(super) const RULE: Rule = Rule {
     fix: "Taint the pool, and restart these pods so that they move to ordinary nodes, which must have room for them.",
     settings: "[rules.cpu-pods-on-gpu-nodes]\nhours = 0.25",
     needs_history: false,
+    needs_telemetry: false,
     check,
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
     for (subject, accounts) in &fleet.pools {
-        // Without requests a GPU pod looks like any other.
-        let has_requests = !accounts[0].node.cluster.requests_known.is_empty();
-        verdicts.add(subject, has_requests.then(|| judge(subject, accounts, fleet.settings)).ok_or(Lack::REQUESTS));
+        verdicts.add(subject, can_tell(accounts).map(|()| judge(subject, accounts, fleet.settings)));
     }
     verdicts
+}
+
+/// Without requests a GPU pod looks like any other, and without owners so does a DaemonSet's.
+fn can_tell(accounts: &[&Account]) -> Result<(), Lack> {
+    match &accounts[0].node.cluster {
+        cluster if cluster.requests_known.is_empty() => Err(Lack::REQUESTS),
+        cluster if !cluster.knows_owners => {
+            Err(Lack { what: "pods' owners", remedy: "Keep kube_pod_owner in the metrics store." })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The pods in a pool that need no GPU, by workload.
@@ -41,7 +51,7 @@ pub(super) fn cpu_workloads<'a>(
     settings: &Settings,
 ) -> BTreeMap<Subject, Vec<Tenant<'a>>> {
     let mut workloads: BTreeMap<Subject, Vec<Tenant>> = BTreeMap::new();
-    let known = accounts.iter().filter(|account| !account.node.cluster.requests_known.is_empty());
+    let known = accounts.iter().filter(|_| can_tell(accounts).is_ok());
     for tenant in known.flat_map(|account| Tenant::all_on(account)).filter(|tenant| needs_no_gpu(tenant.pod)) {
         workloads.entry(tenant.workload()).or_default().push(tenant);
     }

@@ -20,6 +20,7 @@ pub(super) const RULE: Rule = Rule {
           start, and a scarce GPU may not be there to be had.",
     settings: "[rules.empty-node]\nhours = 1",
     needs_history: true,
+    needs_telemetry: false,
     check,
 };
 

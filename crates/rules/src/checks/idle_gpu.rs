@@ -19,6 +19,7 @@ pub(super) const RULE: Rule = Rule {
           only in its memory is lost. The bill falls once a whole node can go.",
     settings: "[rules.idle-gpu]\nhours = 4",
     needs_history: true,
+    needs_telemetry: true,
     check,
 };
 

@@ -10,7 +10,7 @@ use crate::{Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::NoAutoscaling,
-    title: "A pool or workload keeps its size while its load rises and falls",
+    title: "The size stays fixed while the load rises and falls",
     subject: "pool; else workload",
     action: "autoscale",
     fires_when: "Over a day or more, its size moves by 10% at most, under 50% of that size is utilized, and its load \
@@ -22,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
           A new replica takes minutes to load its model, so a sudden burst is served slowly at first.",
     settings: "[rules.no-autoscaling]\nutilization_below = 0.5\nsize_moves_at_most = 0.1\nload_falls_by = 0.4",
     needs_history: true,
+    needs_telemetry: true,
     check,
 };
 
@@ -38,7 +39,10 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
         let tenants: Vec<Tenant> = accounts.iter().flat_map(|account| Tenant::all_on(account)).collect();
         let paid = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
         let profile = Profile::of(sizes, &tenants, &accounts[0].node.cluster);
-        Some(Finding { nodes: accounts.clone(), ..profile.judge(subject, 1.0, paid, fleet.settings)? })
+        Some(Finding {
+            nodes: accounts.clone(),
+            ..profile.judge(subject, usual_replica(&tenants), paid, fleet.settings)?
+        })
     };
     let mut findings: Vec<Finding> = fleet.pools.iter().filter_map(of_pool).collect();
 
@@ -49,20 +53,24 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
         if has_replicas && !tenants.iter().all(|tenant| reported.contains(&pool_of(tenant.account))) {
             let sizes =
                 tenants.iter().flat_map(|tenant| &tenant.pod.holdings).map(|holding| (holding.span, holding.share));
-            let start = first.pod.holdings[0].span.start;
-            let replica = first
-                .pod
-                .holdings
-                .iter()
-                .filter(|holding| holding.span.contains(start))
-                .map(|holding| holding.share)
-                .sum();
             let profile = Profile::of(sizes, tenants, &first.account.node.cluster);
-            let finding = profile.judge(subject, replica, tenants.iter().map(Tenant::paid).sum(), fleet.settings);
+            let finding =
+                profile.judge(subject, usual_replica(tenants), tenants.iter().map(Tenant::paid).sum(), fleet.settings);
             findings.extend(finding.map(|finding| Finding { pods: tenants.clone(), ..finding }));
         }
     }
     Verdicts { findings, ..Verdicts::default() }
+}
+
+/// The cards that the median pod holds: a size can't follow the load more finely than that.
+fn usual_replica(tenants: &[Tenant]) -> f64 {
+    let at_first = |tenant: &Tenant| {
+        let (holdings, start) = (&tenant.pod.holdings, tenant.pod.holdings.first()?.span.start);
+        Some(holdings.iter().filter(|holding| holding.span.contains(start)).map(|holding| holding.share).sum())
+    };
+    let mut sizes: Vec<f64> = tenants.iter().filter_map(at_first).collect();
+    sizes.sort_by(f64::total_cmp);
+    sizes.get(sizes.len() / 2).copied().unwrap_or(1.0)
 }
 
 /// Size and load, in cards, in each whole hour in which both are known.
@@ -120,9 +128,11 @@ impl Profile {
         let (small, large) = (sizes[sizes.len() / 20], sizes[sizes.len() - 1 - sizes.len() / 20]);
         let all_size: f64 = sizes.iter().sum();
         let utilization = self.0.iter().map(|hour| hour.load).sum::<f64>() / all_size;
+        let zone_hours =
+            i64::from(settings.zone().to_offset(Time(self.0[0].number * Millis::HOUR.0).timestamp()).seconds()) / 3600;
         let cycles = [
             ("day", self.swing(|hour| hour % HOURS_A_DAY, 1)),
-            ("week", self.swing(|hour| hour / HOURS_A_DAY, FEWEST_HOURS)),
+            ("week", self.swing(|hour| (hour + zone_hours) / HOURS_A_DAY, FEWEST_HOURS)),
         ];
         let varies =
             |(trough, peak): (f64, f64)| peak - trough >= (peak * thresholds.load_falls_by.0).max(large * LEAST_SWING);
@@ -156,7 +166,7 @@ impl Profile {
     }
 
     /// The lowest and highest mean load of the groups of hours that have `fewest` hours or more.
-    fn swing(&self, group_of: fn(i64) -> i64, fewest: usize) -> (f64, f64) {
+    fn swing(&self, group_of: impl Fn(i64) -> i64, fewest: usize) -> (f64, f64) {
         let mut groups: BTreeMap<i64, (f64, usize)> = BTreeMap::new();
         for hour in &self.0 {
             let (sum, count) = groups.entry(group_of(hour.number)).or_default();

@@ -20,13 +20,21 @@ pub(super) const RULE: Rule = Rule {
           that must run there, or they won't be scheduled.",
     settings: "",
     needs_history: false,
+    needs_telemetry: false,
     check,
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
+    let nodes = fleet.pools.values().flatten().map(|account| account.node);
+    let has_taints = nodes.flat_map(|node| node.taints.iter().flatten()).next().is_some();
     for (subject, accounts) in &fleet.pools {
-        verdicts.add(subject, judge(subject, accounts, fleet.settings));
+        let mut verdict = judge(subject, accounts, fleet.settings);
+        // A metric that is not kept looks the same as a fleet without taints.
+        if let (Ok(Some(finding)), false) = (&mut verdict, has_taints) {
+            finding.summary += " No GPU node shows a taint, so first check that kube_node_spec_taint is kept.";
+        }
+        verdicts.add(subject, verdict);
     }
     verdicts
 }

@@ -26,11 +26,12 @@ pub(super) const RULE: Rule = Rule {
           don't show whether a workload computes in FP8 either: check that before leaving an Ada or Hopper card.",
     settings: "[rules.wrong-gpu-type]\nutilization_below = 0.3\n\n[fit]\nmemory_headroom = 0.1\nload_at_most = 0.8\nshare_of_steps = 0.99",
     needs_history: true,
+    needs_telemetry: true,
     check,
 };
 
 /// A shorter run is mostly start-up, which says little of what the work needs.
-const LEAST_MEASURED: Millis = Millis::HOUR;
+const SHORTEST_RUN: Millis = Millis::HOUR;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let pricer = Pricer::new(fleet.settings);
@@ -58,8 +59,10 @@ fn underused<'a>(tenants: &[Tenant<'a>], settings: &Settings) -> Option<(Vec<Ten
         .iter()
         .flat_map(|tenant| &tenant.pod.holdings)
         .all(|holding| holding.grant == Grant::Card && holding.share == 1.0);
-    let ran_long = pods.iter().map(|tenant| tenant.pod.bound.length()).sum::<Millis>() >= LEAST_MEASURED;
-    (is_whole && ran_long && utilization < settings.rules.wrong_gpu_type.utilization_below.0)
+    let ran_long = pods.iter().map(|tenant| tenant.pod.bound.length()).sum::<Millis>() >= SHORTEST_RUN;
+    // What never worked says nothing of what its work would need.
+    let has_worked = pods.iter().any(|tenant| tenant.activity.has_worked);
+    (is_whole && ran_long && has_worked && utilization < settings.rules.wrong_gpu_type.utilization_below.0)
         .then_some((pods, utilization))
 }
 

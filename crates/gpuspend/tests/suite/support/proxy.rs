@@ -58,9 +58,9 @@ impl Proxy {
                         .find(|header| header.field.equiv(name))
                         .map(|header| header.value.to_string())
                 };
-                let forwarded = client
-                    .post(format!("{upstream}{}", request.url()))
-                    .header("Content-Type", header("Content-Type").unwrap());
+                let forwarded =
+                    client.request(request.method().as_str().parse().unwrap(), format!("{upstream}{}", request.url()));
+                let forwarded = forwarded.header("Content-Type", header("Content-Type").unwrap_or_default());
                 let answer = forwarded.body(body.clone()).send().unwrap();
                 let mut exchange = Exchange {
                     is_remote_read: request.url().ends_with("/read"),

@@ -1,0 +1,82 @@
+//! Hands each pool's unallocated time to its tenants. That changes who pays, not where or when the money was spent.
+
+use std::collections::BTreeMap;
+
+use model::Name;
+
+use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, Totals};
+
+/// The values of some columns, and whether they pass the filter's conditions on such columns.
+type Half = (Vec<Option<Name>>, bool);
+
+#[derive(Default)]
+struct Pool {
+    /// By the columns of the holder.
+    tenants: BTreeMap<Half, Amount>,
+    /// By the columns of the node and the time.
+    unheld: BTreeMap<Half, Totals>,
+}
+
+/// What each row is handed.
+pub(crate) struct Overhead<'a> {
+    columns: &'a [Key],
+    pools: BTreeMap<(&'a Name, Option<&'a Name>), Pool>,
+}
+
+impl<'a> Overhead<'a> {
+    /// Every entry is weighed, whether it passes `filter` or not, so that a filter does not change what a row costs.
+    pub fn of(ledger: &'a Ledger, columns: &'a [Key], filter: &Filter) -> Self {
+        let mut pools: BTreeMap<_, Pool> = BTreeMap::new();
+        for entry in ledger.accounts.iter().flat_map(|account| account.entries()) {
+            let is_own = |key: &Key| key.is_of_holder() == entry.pod.is_some();
+            let values = columns.iter().map(|key| is_own(key).then(|| key.value(&entry, ledger.settings))).collect();
+            let (half, pool) = (
+                (values, filter.passes_on(is_own, &entry, ledger.settings)),
+                pools.entry(pool_of(&entry)).or_default(),
+            );
+            match entry.pod {
+                Some(_) => *pool.tenants.entry(half).or_default() += entry.totals.all(),
+                None => *pool.unheld.entry(half).or_default() += entry.totals,
+            }
+        }
+        pools.retain(|_, pool| pool.tenants.values().any(|paid| *paid != Amount::default()));
+        Self { columns, pools }
+    }
+
+    /// Whether `entry` is handed out. In a pool with no tenant it keeps its row.
+    pub fn takes(&self, entry: &Entry<'a>) -> bool {
+        entry.pod.is_none() && self.pools.contains_key(&pool_of(entry))
+    }
+
+    /// Calls `add` with the values of a row and what it is handed, for the rows that pass the filter.
+    pub fn hand_out(&self, mut add: impl FnMut(Vec<Option<Name>>, Totals)) {
+        for pool in self.pools.values() {
+            let all: Amount = pool.tenants.values().copied().sum();
+            for ((place, _), unheld) in pool.unheld.iter().filter(|((_, passes), _)| *passes) {
+                let (mut served, mut handed) = (Amount::default(), Totals::default());
+                for ((holder, passes), paid) in &pool.tenants {
+                    // Rounding the running sum makes the parts add up to the whole.
+                    served += *paid;
+                    let reached = served.cost.over(all.cost).or(served.time.over(all.time)).unwrap_or(0.0);
+                    let mut part = Totals::default();
+                    for bucket in [Bucket::Unallocated, Bucket::Empty] {
+                        part[bucket] = unheld[bucket].scaled(reached) - handed[bucket];
+                    }
+                    handed += part;
+                    if *passes {
+                        add(
+                            (0..self.columns.len())
+                                .map(|index| holder[index].clone().or(place[index].clone()))
+                                .collect(),
+                            part,
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
+    (&entry.account.node.cluster.name, entry.account.node.machine.pool.as_ref())
+}

@@ -39,6 +39,10 @@ impl<'a> Slot<'a> {
         self.instance.map_or(1.0, |instance| instance.share)
     }
 
+    pub fn names_every_holder(&self) -> bool {
+        self.feeds.iter().chain(&self.per_process).any(|feed| feed.series.names_every_holder)
+    }
+
     /// Each pod that its series name, and when.
     pub fn holders(&self) -> BTreeMap<&'a Path, Spans> {
         let mut named: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();

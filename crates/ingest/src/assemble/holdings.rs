@@ -39,9 +39,19 @@ impl Cards<'_> {
             for claim in claims {
                 let (grant, fraction) = sharing.unit(claim, self.machine);
                 let fits = |own: Grant| if is_claimed_by_name(grant) { own == grant } else { !is_claimed_by_name(own) };
+                // Where every holder is named, replicas beyond the pod's named devices can only be on those too.
+                let is_certain = |slot: &usize| {
+                    fraction < 1.0 && fits(self.slots[*slot].grant()) && self.slots[*slot].names_every_holder()
+                };
+                let mut again =
+                    free.iter().map(|(slot, _)| *slot).filter(is_certain).collect::<Vec<_>>().into_iter().cycle();
                 for _ in 0..claim.count {
-                    holdings.push(match free.iter().position(|(slot, _)| fits(self.slots[*slot].grant())) {
-                        Some(position) => self.placed(pod, span, free.remove(position).0, fraction),
+                    let next = free
+                        .iter()
+                        .position(|(slot, _)| fits(self.slots[*slot].grant()))
+                        .map(|position| free.remove(position).0);
+                    holdings.push(match next.or_else(|| again.next()) {
+                        Some(slot) => self.placed(pod, span, slot, fraction),
                         None => Holding {
                             span,
                             grant,

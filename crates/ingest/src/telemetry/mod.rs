@@ -78,6 +78,8 @@ pub(crate) struct Telemetry {
     /// The pod that it names, if the container beside it is the exporter's.
     pub exporter: Option<Path>,
     pub has_pod_uid: bool,
+    /// Whether it comes from the exporter's virtual-GPU mode, which names every holder of a shared device.
+    pub names_every_holder: bool,
     /// The remaining labels, which are the holder's own where the exporter is set to copy them.
     pub extras: Labels,
     pub trace: Trace,
@@ -133,6 +135,7 @@ impl Telemetry {
             holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
             exporter: get("container").filter(|name| is_exporter_name(name)).and_then(|_| pod(&("pod", "namespace"))),
             has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
+            names_every_holder: labels.get("vgpu").is_some(),
             extras: if field.signal <= Signal::Engine { extras(labels) } else { Labels::default() },
             trace,
             unfolded,

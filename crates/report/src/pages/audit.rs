@@ -72,11 +72,11 @@ impl Layout<'_> {
 
     fn headline(&self) -> Vec<Text> {
         let Audit { total, waste, fleet, kpis, .. } = self.audit;
-        let size = format!(
-            "{} GPUs on average, in {}",
-            hours(fleet.mean_gpus).trim_end_matches(".0"),
-            counted(fleet.clusters, "cluster")
-        );
+        let gpus = match hours(fleet.mean_gpus).trim_end_matches(".0") {
+            "1" => "1 GPU".to_owned(),
+            many => format!("{many} GPUs"),
+        };
+        let size = format!("{gpus} on average, in {}", counted(fleet.clusters, "cluster"));
         let share = percent((self.weight(total) > 0.0).then(|| self.weight(waste) / self.weight(total)));
         let about = if self.has_gap("estimated-price") { "about " } else { "" };
         let (spent, wasted) = if total.cost == 0.0 && total.unpriced_gpu_hours > 0.0 {

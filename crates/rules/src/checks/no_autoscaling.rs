@@ -147,7 +147,7 @@ impl Profile {
         }
         let size = sizes[sizes.len() / 2];
         let summary = format!(
-            "It stays at {} GPUs while its load moves between {} and {} of them over the {cycle}, and is {} utilized.",
+            "Its GPU count stays at {} while its load moves between {} and {} of that over the {cycle}, and is {} utilized.",
             (size * 100.0).round() / 100.0,
             percent(trough / size),
             percent(peak / size),

@@ -1,4 +1,5 @@
 use ledger::{Grouping, Key, Table};
+use model::GapCode;
 use report::documents::{Cost, Row, Total};
 
 use super::{Question, amount, buckets, rounded};
@@ -8,6 +9,8 @@ pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
     let ledger = question.ledger(&grouping.keys);
     let table = ledger.group(grouping, question.filter);
     let mut gaps = ledger.gaps(question.filter);
+    // Shared time gives a row to a tenant on nodes and days where it has no entry of its own.
+    gaps.retain(|gap| gap.code != GapCode::NoMatch || table.rows.is_empty());
     gaps.extend(ledger.label_gap(grouping.keys.iter().cloned().chain(question.filter.keys())));
     let names = |keys: &[Key]| keys.iter().map(ToString::to_string).collect();
     Cost {

@@ -29,7 +29,7 @@ pub(super) fn load(
 
     let has_remote_read = allow_remote_read
         && match probe(Protocol::RemoteRead) {
-            Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)) => return Err(fatal(&error)),
+            Err(error @ StoreError::Unreachable(_)) => return Err(fatal(&error)),
             answer => answer.is_ok(),
         };
     let mut notes = Vec::new();
@@ -45,23 +45,19 @@ pub(super) fn load(
                     }));
                     read(Protocol::Queries, false)
                 }
+                (Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)), _) => return Err(fatal(&error)),
                 (Err(_), Some(_)) => read(Protocol::RemoteRead, false),
                 (Err(error), None) => return Err(fatal(&error)),
             },
         };
 
-    let has_series = !collector.is_empty();
     let history = collector.finish(window, gaps(&failures, window));
     match failures.iter().min() {
         _ if !history.nodes.is_empty() => Ok(Loaded { history, notes }),
         Some(failure) => Err(fatal(&failure.error)),
-        None if has_series => bail!(
-            "the store at {address} has neither a GPU node nor GPU telemetry from {window}, though it knows other nodes.\n\
-             Check that it is the store of the cluster with the GPUs, and that it scrapes dcgm-exporter."
-        ),
         None => bail!(
             "the store at {address} has neither a GPU node nor GPU telemetry from {window}.\n\
-             Check that the window is within its retention, and that it scrapes dcgm-exporter and kube-state-metrics: \
+             Check that it is the GPU cluster's, that the window is within its retention, and that it scrapes both exporters: \
              the queries DCGM_FI_DEV_GPU_UTIL and kube_node_info should return series."
         ),
     }
@@ -73,11 +69,13 @@ fn gaps(failures: &[Failure], window: Span) -> Vec<Gap> {
     failures.iter().for_each(|failure| by_kind.entry(failure.error.remedy()).or_default().push(failure));
     let gap = |(remedy, failures): (&str, Vec<&Failure>)| {
         let time: Spans = failures.iter().map(|failure| failure.span.intersect(window)).collect();
+        let time = if time.is_empty() {
+            "beside the window, across whose edge a hole reaches".to_owned()
+        } else {
+            format!("for {:.1} h of the window", time.length().hours())
+        };
         let (metrics, error) = (listed(failures.iter().map(|failure| failure.metric)), &failures.iter().min()?.error);
-        let message = format!(
-            "The store {error}. {metrics} could not be read whole for {:.1} h of the window.",
-            time.length().hours()
-        );
+        let message = format!("The store {error}. {metrics} could not be read whole {time}.");
         Some(Gap::new(GapCode::PartialRead, message, remedy))
     };
     by_kind.into_iter().filter_map(gap).collect()
@@ -152,8 +150,8 @@ impl<'a> Reading<'a> {
             let fold = |series: &Series, piece: Span| Record::fold(series, piece.intersect(self.window));
             let mut keep = |records| locked(&self.collector).extend(records);
             let mut failures = self.store.read(self.protocol, selector, range, &fold, &mut keep);
-            // What lies beside the window only helps with a hole at its edge, which has a gap of its own.
-            failures.retain(|_| range.overlaps(self.window));
+            // Some stores reject a time before their retention, and beside the window that loses nothing.
+            failures.retain(|failure| range.overlaps(self.window) || !matches!(failure.error, StoreError::Rejected(_)));
             locked(&self.failures).extend(failures);
         }
         self.progress.advanced();

@@ -114,7 +114,7 @@ fn retry_after_is_obeyed() {
     let (lab, refused_at) = (Lab::new(), Mutex::new(None));
     lab.assert_unmoved(move |exchange| {
         let since = refused_at.lock().unwrap().get_or_insert_with(Instant::now).elapsed();
-        // Too early a retry would use up its attempts here, and the audit would fail.
+        // Too early a retry is denied, which fails the audit.
         if since < Duration::from_millis(900) {
             exchange.answer(if since < Duration::from_millis(100) { 429 } else { 401 }, "text/plain", "slow down");
             exchange.headers.push(("Retry-After", "1".to_owned()));

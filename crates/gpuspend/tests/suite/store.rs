@@ -111,10 +111,10 @@ fn series_that_span_frames_and_carry_external_labels_are_read_whole() {
 #[test]
 fn windows_that_are_cut_within_an_outage_add_up() {
     let fleet = fleet("hours = 12\noutage = [{ hours = [3, 9] }]\nnode = [{}]\npod = [{ name = 'a/x' }]");
-    let (prometheus, cut) = (Prometheus::of(&fleet), START + Millis::HOUR * 5);
-    let hours = [Span::new(START, cut), Span::new(cut, fleet.window().end)]
+    let prometheus = Prometheus::of(&fleet);
+    let hours = fleet.window().cut_at([5, 7].map(|hour| START + Millis::HOUR * hour)).into_iter()
         .map(|half| Sandbox::new().json(&format!("cost -n a --prometheus {} {}", prometheus.url, window_flags(half)))["total"]["gpu_hours"].clone());
-    assert_eq!(hours, [5.0, 7.0]);
+    assert_eq!(hours.collect::<Vec<_>>(), [5.0, 2.0, 5.0]);
 }
 
 #[test]
@@ -125,8 +125,7 @@ fn a_store_without_gpus_is_an_error_and_gpu_nodes_without_telemetry_are_not() {
         Sandbox::new().run(&format!("audit -o json --prometheus {} {}", prometheus.url, window_flags(fleet.window())))
     };
     audit("hours = 1").assert_error(1, &["neither a GPU node nor GPU telemetry", "retention"]);
-    audit("hours = 1\nnode = [{ gpus = 0 }]")
-        .assert_error(1, &["neither a GPU node nor GPU telemetry", "knows other nodes"]);
+    audit("hours = 1\nnode = [{ gpus = 0 }]").assert_error(1, &["neither a GPU node nor GPU telemetry", "GPU cluster"]);
     let blind =
         serde_json::from_str(&audit("hours = 1\nnode = [{ monitored = false }]\npod = [{ name = 'a/x' }]").success())
             .unwrap();

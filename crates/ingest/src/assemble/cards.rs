@@ -51,7 +51,7 @@ pub(super) fn count(
     CardCount { cards: cards.max(seen).max(1), is_assumed: !is_sure }
 }
 
-/// Units that multiply are sharing that was turned on. Any other change is a card that dropped out for a while.
+/// Units that multiply for good are sharing that was turned on. Any other change is a card that dropped out for a while.
 fn inferred(offers: &Timeline<Offer>, machine: &Machine, seen: u32, life: Span) -> Option<(u32, bool)> {
     let mut lengths: BTreeMap<(u32, bool), Millis> = BTreeMap::new();
     for (period, offer) in offers.periods(life).filter(|(_, offer)| !offer.is_empty()) {
@@ -61,7 +61,9 @@ fn inferred(offers: &Timeline<Offer>, machine: &Machine, seen: u32, life: Span) 
     let longest = *lengths.values().max()?;
     let lasting = lengths.iter().filter(|(_, length)| **length >= longest.min(Millis::HOUR)).map(|(count, _)| *count);
     let (least, most) = (lasting.clone().min()?, lasting.max()?);
-    Some(if most.0.is_multiple_of(least.0) { least } else { most })
+    let at = |time| offers.at(time).map(|offer| from_units(offer, machine, seen));
+    let is_dip = life.edges().into_iter().all(|edge| at(edge) == Some(most));
+    Some(if most.0.is_multiple_of(least.0) && !is_dip { least } else { most })
 }
 
 /// The cards behind what a node advertises, and whether that is sure.

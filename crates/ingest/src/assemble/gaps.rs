@@ -49,8 +49,9 @@ impl Doubts {
             ),
             "Choose a window within the store's retention, or lengthen the retention.",
         );
-        let holes =
-            seen.minus(if sight.state.is_empty() { &sight.measured } else { &sight.pods }).lasting(Millis::STEP);
+        let without_nodes = Spans::from(sight.nodes.hull().unwrap_or_default().intersect(window)).minus(&sight.nodes);
+        let without_pods = seen.minus(if sight.state.is_empty() { &sight.measured } else { &sight.pods });
+        let holes = without_nodes.union(&without_pods).lasting(Millis::STEP);
         add(
             !holes.is_empty(),
             GapCode::StateHole,

@@ -43,14 +43,15 @@ impl Cards<'_> {
                 let is_certain = |slot: &usize| {
                     fraction < 1.0 && fits(self.slots[*slot].grant()) && self.slots[*slot].names_every_holder()
                 };
-                let mut again =
-                    free.iter().map(|(slot, _)| *slot).filter(is_certain).collect::<Vec<_>>().into_iter().cycle();
+                let mut again = free.iter().map(|(slot, _)| *slot).filter(is_certain).collect::<Vec<_>>();
+                // Of several cards, it is not known which has how many.
+                let again = again.pop().filter(|_| again.is_empty());
                 for _ in 0..claim.count {
                     let next = free
                         .iter()
                         .position(|(slot, _)| fits(self.slots[*slot].grant()))
                         .map(|position| free.remove(position).0);
-                    holdings.push(match next.or_else(|| again.next()) {
+                    holdings.push(match next.or(again) {
                         Some(slot) => self.placed(pod, span, slot, fraction),
                         None => Holding {
                             span,

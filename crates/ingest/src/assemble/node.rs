@@ -37,9 +37,17 @@ pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, N
     let mut nodes: Vec<_> =
         lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect();
     let all: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
-    for (node, _) in &mut nodes {
+    // From the last to the first, since a node that was bought anew passes its excuse back to its earlier self.
+    let mut excused: Vec<(Name, Time)> = Vec::new();
+    for (node, _) in nodes.iter_mut().rev() {
+        for pod in node.pods.iter_mut().filter(|pod| excused.contains(&(pod.name.clone(), pod.bound.end))) {
+            pod.outcome = Outcome::Disrupted;
+        }
         let gone = all.around(node.life.end - Millis(1)).map(|seen| seen.end);
         gone.into_iter().for_each(|gone| excuse_failures(node, gone, host));
+        let from_before =
+            node.pods.iter().filter(|pod| pod.outcome == Outcome::Disrupted && pod.bound.start == node.life.start);
+        excused = from_before.map(|pod| (pod.name.clone(), pod.bound.start)).collect();
     }
     nodes
 }

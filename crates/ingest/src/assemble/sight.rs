@@ -11,7 +11,11 @@ pub(crate) struct Sight {
     pub bounds: Span,
     /// When kube-state-metrics was being scraped.
     pub state: Spans,
-    /// When it also listed pods.
+    /// When it listed nodes.
+    pub nodes: Spans,
+    /// From the first to the last sight of any node, and of any pod.
+    pub extents: [Option<Span>; 2],
+    /// When it would have listed a pod.
     pub pods: Spans,
     /// When there is telemetry.
     pub measured: Spans,
@@ -23,22 +27,25 @@ impl Sight {
             let facts = state.of_kind(kind).flat_map(|(_, object)| object.facts());
             facts.flat_map(|(_, values)| values.spans()).collect::<Spans>()
         };
-        let listed = seen(Kind::Pod).bridged(is_brief);
-        let all = seen(Kind::Node).union(&listed).bridged(is_brief);
-        let measured: Spans = telemetry.iter().flat_map(|series| series.trace.steps.stretches()).collect();
-        // A node with telemetry runs some pod, if only the exporter. With none listed, the pods' series are missing.
-        let unlisted = if listed.is_empty() { Spans::default() } else { measured.minus(&listed).lasting(Millis::STEP) };
+        let (nodes, listed) = (seen(Kind::Node).bridged(is_brief), seen(Kind::Pod).bridged(is_brief));
+        let all = nodes.union(&listed).bridged(is_brief);
+        let stretches = |series: &Telemetry| series.trace.steps.stretches().collect::<Vec<_>>();
+        // If telemetry names a pod that state knows, while state lists no pod at all, the pods' series are missing.
+        let naming = telemetry.iter().filter(|series| series.pods.iter().any(|pod| state.pod(pod).is_some()));
+        let unlisted = naming.flat_map(stretches).collect::<Spans>().minus(&listed).lasting(Millis::STEP);
         Self {
             bounds: all.hull().map_or(reach(window), |all| all.hull(reach(window))),
             pods: all.minus(&unlisted),
+            measured: telemetry.iter().flat_map(stretches).collect(),
+            extents: [nodes.hull(), listed.hull()],
+            nodes: if nodes.is_empty() { all.clone() } else { nodes },
             state: all,
-            measured,
         }
     }
 
     /// When nodes were out of sight.
     pub fn node_holes(&self) -> Spans {
-        Spans::from(self.bounds).minus(&self.state)
+        Spans::from(self.bounds).minus(&self.nodes)
     }
 
     /// When pods were out of sight.

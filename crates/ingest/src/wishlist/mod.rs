@@ -126,11 +126,14 @@ impl Wishlist {
     /// The times beside the window whose state is needed too, because a hole reaches across that edge. What was seen
     /// on both sides of it lived through it.
     pub fn beyond_holes(&self, collector: &Collector) -> Vec<Span> {
-        let sights = collector.clusters.values().map(|cluster| Sight::of(&cluster.state, &[], self.window).state);
-        let seen: Vec<Span> = sights.filter_map(|seen| seen.hull()).collect();
+        let mut seen: Vec<Span> = Vec::new();
+        for cluster in collector.clusters.values() {
+            seen.extend(Sight::of(&cluster.state, &[], self.window).extents.map(Option::unwrap_or_default));
+        }
         let (window, around) = (self.window, self.window.widened(LONGEST_HOLE_AT_EDGE));
-        let before = seen.iter().any(|seen| seen.start > window.start).then(|| Span::new(around.start, window.start));
-        let after = seen.iter().any(|seen| seen.end < window.end).then(|| Span::new(window.end, around.end));
+        let lacks = |time| seen.is_empty() || !seen.iter().all(|seen| seen.contains(time));
+        let before = lacks(window.start).then(|| Span::new(around.start, window.start));
+        let after = lacks(window.end - Millis(1)).then(|| Span::new(window.end, around.end));
         before.into_iter().chain(after).collect()
     }
 

@@ -55,6 +55,6 @@ fn credit(payer: &mut Use, used: f64, underused: f64) {
     payer.underused += underused;
 }
 
-fn portion(amount: f64, weight: f64, all_weight: f64) -> f64 {
+pub(super) fn portion(amount: f64, weight: f64, all_weight: f64) -> f64 {
     if all_weight > 0.0 { amount * weight / all_weight } else { 0.0 }
 }

@@ -160,6 +160,11 @@ impl<'a> Measured<'a> {
         self.readings[clock.index].utilization() * self.device.share()
     }
 
+    /// Its activity beyond its placed holders' shares.
+    pub fn unexplained(&self, clock: &Clock) -> f64 {
+        (self.activity(clock) - (self.device.share() - self.room)).max(0.0)
+    }
+
     /// Its activity, if that is the work of unplaced pods, which may have come or gone within the step.
     pub fn free_activity(&self, clock: &Clock) -> f64 {
         if clock.span.length() == Millis::STEP {

@@ -5,7 +5,7 @@
 
 use model::Grant;
 
-use super::group::{Part, settle_active, settle_idle};
+use super::group::{Part, portion, settle_active, settle_idle};
 use super::segment::{Measured, NOTHING};
 use super::{Clock, Use};
 
@@ -30,7 +30,7 @@ impl Unplaced {
         let wanted: f64 = self.parts.iter().map(|part| part.share).sum();
         let taking = |cards: f64| self.parts.iter().map(move |part| part.scaled(cards / wanted));
         let [mut free, mut shared, mut idle] = [Pool::default(); 3];
-        let mut candidates = 0;
+        let mut may_sleep = false;
         for device in room.devices.iter().filter(|device| self.may_be_on(device)) {
             let (is_idle, is_free) = (device.is_idle(clock), device.holders.is_empty());
             let pool = if is_idle {
@@ -42,8 +42,14 @@ impl Unplaced {
             };
             pool.devices += 1;
             pool.room += device.room;
-            pool.activity += if is_free { device.free_activity(clock) } else { 0.0 };
-            candidates += usize::from(!(is_idle && is_free));
+            pool.activity += if is_free {
+                device.free_activity(clock)
+            } else if is_idle {
+                0.0
+            } else {
+                device.unexplained(clock)
+            };
+            may_sleep |= is_idle && !is_free;
         }
         let mut left = wanted;
         let [on_free, on_shared, on_silent, on_idle] = [free.room, shared.room, room.silent, idle.room].map(|room| {
@@ -62,10 +68,14 @@ impl Unplaced {
         for device in room.devices.iter_mut().filter(|device| self.may_be_on(device) && !device.is_idle(clock)) {
             device.is_settled = true;
             if !device.holders.is_empty() {
-                // A pod is not billed for a burst on a card that it is only guessed to be on.
-                let guest = |part: Part| if candidates == 1 { part } else { Part { headroom: 0.0, ..part } };
+                // They go first where there is work to account for, and then by room.
+                let (unexplained, explaining) = (device.unexplained(clock), on_shared.min(shared.activity));
+                let here = portion(explaining, unexplained, shared.activity)
+                    + portion(on_shared - explaining, device.room - unexplained, shared.room - shared.activity);
+                // A pod that may be asleep on another card is not billed for a burst on this one.
+                let guest = |part: Part| if may_sleep { Part { headroom: 0.0, ..part } } else { part };
                 group.clone_from(&device.holders);
-                group.extend(taking(on_shared * device.room / shared.room).map(guest));
+                group.extend(taking(here).map(guest));
                 settle_active(group, device.activity(clock), room.uses);
             }
         }
@@ -86,6 +96,7 @@ impl Unplaced {
 struct Pool {
     devices: usize,
     room: f64,
+    /// The activity that placed pods' shares don't account for.
     activity: f64,
 }
 

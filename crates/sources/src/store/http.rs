@@ -137,9 +137,10 @@ impl Http {
         }
     }
 
-    /// Gives a store that seemed down its full number of attempts again.
+    /// Starts afresh with a store that may have seemed down.
     pub fn forgive(&self) {
         *locked(&self.gone) = None;
+        self.has_answered.store(false, Ordering::Relaxed);
         self.failures_in_a_row.store(0, Ordering::Relaxed);
     }
 }

@@ -10,6 +10,7 @@ use crate::state::Path;
 #[derive(Default)]
 pub(super) struct Doubts {
     pub dropped: u64,
+    pub has_requests: bool,
     pub unmatched_hosts: BTreeSet<Name>,
     pub nodes: NodeDoubts,
 }
@@ -64,7 +65,7 @@ impl Doubts {
             "Check that kube-state-metrics and the metrics store stay up.",
         );
         add(
-            cluster.requests_known.is_empty() && !cluster.names_holders,
+            !self.has_requests && !cluster.names_holders,
             GapCode::UnknownHolders,
             "Neither requests nor telemetry name a pod, so every GPU counts as empty, whether it was in use or not."
                 .to_owned(),

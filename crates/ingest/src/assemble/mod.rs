@@ -88,14 +88,11 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Ve
             _ => None,
         })
     };
+    doubts.has_requests = requests().next().is_some();
     let cluster = Cluster {
         name: name.clone(),
         observed: sight.state.union(&sight.measured).bridged(is_brief).within(window).collect(),
-        requests_known: if requests().next().is_some() {
-            sight.pods.within(window).collect()
-        } else {
-            Spans::default()
-        },
+        requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
         knows_owners: pods.iter().any(PodLife::has_known_owner),
         names_holders: feeds.iter().any(|feed| feed.holder.is_some()),
     };

@@ -29,6 +29,11 @@ fn is_brief(gap: Span) -> bool {
     gap.length() < Millis::STEP
 }
 
+/// The one item, if there is exactly one.
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
 /// The time for which state is read: a little more than `window`, to see how things stood at its very edges.
 pub fn reach(window: Span) -> Span {
     window.widened(Millis::STEP)

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::Name;
 
 use crate::collector::ClusterRecords;
+use crate::only;
 use crate::state::{Fact, Kind};
 use crate::telemetry::Telemetry;
 
@@ -56,8 +57,4 @@ fn completes(first: &ClusterRecords, second: &ClusterRecords) -> bool {
 fn knows_host(cluster: &ClusterRecords, series: &Telemetry) -> bool {
     series.target.hosts.iter().any(|host| cluster.state.node(host).is_some())
         || series.pods.iter().any(|pod| cluster.state.pod(pod).is_some())
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }

@@ -83,7 +83,12 @@ impl Workload {
 
     /// Whether its pods belong to their node: a DaemonSet's, or static pods, which the node owns.
     pub fn is_node_agent(&self) -> bool {
-        matches!(&*self.kind, "DaemonSet" | "Node")
+        Self::is_node_agent_kind(&self.kind)
+    }
+
+    /// Whether the pods of an owner of this kind belong to their node.
+    pub fn is_node_agent_kind(kind: &str) -> bool {
+        matches!(kind, "DaemonSet" | "Node")
     }
 }
 

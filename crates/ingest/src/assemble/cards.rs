@@ -120,7 +120,7 @@ fn seen(feeds: &[&Feed], life: Span) -> u32 {
             .or_default()
             .extend(feed.series.trace.steps.within(life).map(|(span, _)| span));
     }
-    let spans = by_card.into_values().flat_map(|spans| spans.into_iter().collect::<Spans>().iter().collect::<Vec<_>>());
+    let spans = by_card.into_values().flat_map(Spans::from_iter);
     let numbers: BTreeSet<&Name> = feeds.iter().filter_map(|feed| feed.series.index.as_ref()).collect();
     most_at_once(spans.map(|span| (span, 1)).collect(), life).max(numbers.len() as u32)
 }

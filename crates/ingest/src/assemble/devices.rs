@@ -75,10 +75,8 @@ pub(super) fn slots<'a>(
         let spans = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect::<Spans>();
         spans.bridged(is_brief).within(life).collect()
     };
-    let sightings: Vec<(Span, InstanceKey)> = instances
-        .iter()
-        .flat_map(|(key, feeds)| present(feeds).iter().map(|span| (span, *key)).collect::<Vec<_>>())
-        .collect();
+    let sightings: Vec<(Span, InstanceKey)> =
+        instances.iter().flat_map(|(key, feeds)| present(feeds).into_iter().map(|span| (span, *key))).collect();
 
     let mut slots = Vec::new();
     for (card, feeds) in &cards {

@@ -8,6 +8,7 @@ use super::devices::Slot;
 use super::pods::{Claim, PodLife};
 use super::sharing::Sharing;
 use super::usage::own_use;
+use crate::only;
 use crate::state::Resource;
 
 /// The cards of one node.
@@ -43,9 +44,8 @@ impl Cards<'_> {
                 let is_certain = |slot: &usize| {
                     fraction < 1.0 && fits(self.slots[*slot].grant()) && self.slots[*slot].names_every_holder()
                 };
-                let mut again = free.iter().map(|(slot, _)| *slot).filter(is_certain).collect::<Vec<_>>();
                 // Of several cards, it is not known which has how many.
-                let again = again.pop().filter(|_| again.is_empty());
+                let again = only(free.iter().map(|(slot, _)| *slot).filter(is_certain));
                 for _ in 0..claim.count {
                     let next = free
                         .iter()

@@ -6,6 +6,7 @@ use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
 
 use super::feeds::Feed;
 use super::machine::{PRODUCT, number};
+use crate::only;
 use crate::state::{Fact, Resource, Values};
 
 /// Keeps a corrupt value from overflowing the arithmetic on it.
@@ -127,7 +128,7 @@ impl Partitions {
     /// The one profile that was there for most of `period`.
     fn sole_profile(&self, period: Span) -> Option<MigProfile> {
         let measured = self.measured.length_within(period);
-        let mut lasting = self.by_profile.iter().filter(|(_, spans)| spans.length_within(period) * 2 > measured);
-        lasting.next().filter(|_| lasting.next().is_none()).map(|(profile, _)| *profile)
+        let lasting = self.by_profile.iter().filter(|(_, spans)| spans.length_within(period) * 2 > measured);
+        only(lasting).map(|(profile, _)| *profile)
     }
 }

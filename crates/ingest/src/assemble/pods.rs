@@ -61,7 +61,7 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
         }
     }
     let identified: Spans = found.iter().map(|(_, existed)| *existed).collect();
-    let finished = anonymous.clone().filter(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed));
+    let finished = anonymous.clone().filter(|(fact, _)| fact.is_phase());
     let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().bridged(is_brief);
     let nodes: BTreeSet<&Name> = anonymous.clone().filter_map(|(fact, _)| fact.node()).collect();
     for node in nodes {
@@ -138,7 +138,7 @@ impl<'a> PodLife<'a> {
     }
 
     pub fn has_phases(&self) -> bool {
-        self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed))
+        self.facts.iter().any(|(fact, _)| fact.is_phase())
     }
 
     /// Whether state names its owner, or says that it has none.

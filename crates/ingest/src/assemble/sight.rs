@@ -13,8 +13,6 @@ pub(crate) struct Sight {
     pub state: Spans,
     /// When it listed nodes.
     pub nodes: Spans,
-    /// From the first to the last sight of any node, and of any pod.
-    pub extents: [Option<Span>; 2],
     /// When it would have listed a pod.
     pub pods: Spans,
     /// When there is telemetry.
@@ -23,11 +21,7 @@ pub(crate) struct Sight {
 
 impl Sight {
     pub fn of(state: &State, telemetry: &[Telemetry], window: Span) -> Self {
-        let seen = |kind| {
-            let facts = state.of_kind(kind).flat_map(|(_, object)| object.facts());
-            facts.flat_map(|(_, values)| values.spans()).collect::<Spans>()
-        };
-        let (nodes, listed) = (seen(Kind::Node).bridged(is_brief), seen(Kind::Pod).bridged(is_brief));
+        let (nodes, listed) = (state.listed(Kind::Node), state.listed(Kind::Pod));
         let all = nodes.union(&listed).bridged(is_brief);
         let stretches = |series: &Telemetry| series.trace.steps.stretches().collect::<Vec<_>>();
         // If telemetry names a pod that state knows, while state lists no pod at all, the pods' series are missing.
@@ -37,7 +31,6 @@ impl Sight {
             bounds: all.hull().map_or(reach(window), |all| all.hull(reach(window))),
             pods: all.minus(&unlisted),
             measured: telemetry.iter().flat_map(stretches).collect(),
-            extents: [nodes.hull(), listed.hull()],
             nodes: if nodes.is_empty() { all.clone() } else { nodes },
             state: all,
         }

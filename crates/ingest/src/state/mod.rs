@@ -7,7 +7,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use model::{Labels, Meta, Millis, Name, Span, Sweep, Taint, Timeline};
+use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Taint, Timeline};
 
 pub(crate) use metrics::{METRICS, Observation, Spelling, Topic};
 pub(crate) use owner::Owner;
@@ -108,6 +108,10 @@ impl Fact {
         }
     }
 
+    pub fn is_phase(&self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+
     pub fn is_gpu_request(&self) -> bool {
         matches!(self, Self::Request(request) if Resource::named(&request.resource).is_some_and(Resource::is_device))
     }
@@ -193,6 +197,12 @@ impl State {
 
     pub fn owner(&self, kind: &str, path: &Path) -> Option<&Object> {
         self.0.iter().find(|(own, _)| matches!(own, Kind::Owner(own) if *own == kind))?.1.get(path)
+    }
+
+    /// When any object of `kind` was listed.
+    pub fn listed(&self, kind: Kind) -> Spans {
+        let facts = self.of_kind(kind).flat_map(|(_, object)| object.facts());
+        facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(crate::is_brief)
     }
 
     fn values_mut(&mut self, kind: Kind, path: Path, uid: Option<Name>, fact: Fact) -> &mut Values {

@@ -1,4 +1,4 @@
-use model::Name;
+use model::{Name, Workload};
 
 /// The letters that Kubernetes makes its random suffixes and template hashes of.
 const SAFE_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
@@ -12,9 +12,8 @@ pub(crate) struct Owner {
 }
 
 impl Owner {
-    /// Whether its pods belong to their node: a DaemonSet's, or static pods.
     pub fn is_node_agent(&self) -> bool {
-        matches!(&*self.kind, "DaemonSet" | "Node")
+        Workload::is_node_agent_kind(&self.kind)
     }
 
     /// The owner's own owner as its name implies, for stores that drop the metric that says it.

@@ -112,9 +112,10 @@ impl Wishlist {
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
-            holder_label
-                .into_iter()
-                .fold(telemetry(field), |selector, label| selector.except(label, names.clone(), most_bytes))
+            match holder_label {
+                Some(label) => telemetry(field).except(label, names, most_bytes),
+                None => telemetry(field),
+            }
         };
         FIELDS
             .iter()
@@ -128,7 +129,7 @@ impl Wishlist {
     pub fn beyond_holes(&self, collector: &Collector) -> Vec<Span> {
         let mut seen: Vec<Span> = Vec::new();
         for cluster in collector.clusters.values() {
-            seen.extend(Sight::of(&cluster.state, &[], self.window).extents.map(Option::unwrap_or_default));
+            seen.extend([Kind::Node, Kind::Pod].map(|kind| cluster.state.listed(kind).hull().unwrap_or_default()));
         }
         let (window, around) = (self.window, self.window.widened(LONGEST_HOLE_AT_EDGE));
         let lacks = |time| seen.is_empty() || !seen.iter().all(|seen| seen.contains(time));
@@ -238,10 +239,13 @@ impl Names {
         }
         self.lacks_requests |= has_nodes && !has_requests;
         named.iter().for_each(|pod| self.add(Whom::TenantNamespaces, &pod.namespace));
-        let models: BTreeSet<_> = cluster.telemetry.iter().map(|series| (&series.model, &series.card)).collect();
-        for (model, card) in models {
+        let mut by_model: BTreeMap<&Option<Name>, BTreeSet<&Name>> = BTreeMap::new();
+        for series in &cluster.telemetry {
+            by_model.entry(&series.model).or_default().insert(&series.card);
+        }
+        for (model, cards) in by_model {
             if has_hami || model.as_ref().is_none_or(|model| Gpu::identify(model, None).spec.is_none()) {
-                self.add(Whom::UnsizedCards, card);
+                cards.into_iter().for_each(|card| self.add(Whom::UnsizedCards, card));
             }
         }
         let hosts: BTreeSet<&Name> = cluster.telemetry.iter().flat_map(|series| &series.target.hosts).collect();
@@ -253,7 +257,7 @@ impl Names {
     fn add_tenant(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
         self.add(Whom::Tenants, &path.name);
         self.add(Whom::TenantNamespaces, &path.namespace);
-        let has_phases = pod.facts().any(|(fact, _)| matches!(fact, Fact::Succeeded | Fact::Failed));
+        let has_phases = pod.facts().any(|(fact, _)| fact.is_phase());
         if has_holes || (!has_phases && self.earlier_tenants.contains(&path.name)) {
             self.add(Whom::TenantsOutOfSight, &path.name);
         }

@@ -30,7 +30,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
     let some_idle: Spans = tenants.iter().flat_map(|tenant| tenant.activity.idle.iter()).collect();
-    let not_idle = |tenant: &Tenant| tenant.held().minus(&tenant.activity.idle).iter().collect::<Vec<_>>();
+    let not_idle = |tenant: &Tenant| tenant.held().minus(&tenant.activity.idle);
     let idle =
         some_idle.minus(&tenants.iter().flat_map(not_idle).collect()).lasting(fleet.settings.rules.idle_gpu.hours.0);
     let longest = idle.longest()?;

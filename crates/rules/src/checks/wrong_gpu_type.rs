@@ -132,7 +132,7 @@ fn judge<'a>(
 
 /// How long the workload ran with each number of pods.
 fn replicas_over_time(pods: &[Tenant]) -> BTreeMap<u32, Millis> {
-    let spans: Vec<_> = pods.iter().flat_map(|tenant| tenant.held().iter().collect::<Vec<_>>()).collect();
+    let spans: Vec<_> = pods.iter().flat_map(Tenant::held).collect();
     let all = spans.iter().copied().reduce(model::Span::hull).unwrap_or_default();
     let (mut sweep, mut lengths) = (Sweep::new(spans.iter().map(|span| (*span, ()))), BTreeMap::new());
     for period in all.cut_at(spans.iter().flat_map(|span| span.edges())) {

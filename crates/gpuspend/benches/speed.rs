@@ -5,15 +5,16 @@
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
 
 #[expect(dead_code, reason = "the tests use more of it")]
-#[path = "../tests/suite/support/prometheus.rs"]
-mod prometheus;
+#[path = "../tests/suite/support/mod.rs"]
+mod support;
 
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use prometheus::{Prometheus, client};
+use support::prometheus::{Prometheus, client};
+use support::server::run_measured;
 use synth::{Fleet, Load, Node, Pod, Shape};
 
 const WEEK: f64 = 168.0;
@@ -110,36 +111,12 @@ fn by_hand(server: &Prometheus, fleet: &Fleet) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
-/// The seconds and the peak MiB of one audit, whose total is checked. Memory is read from Linux's `/proc`.
+/// The seconds and the peak MiB of one audit, whose total is checked.
 fn audit(server: &Prometheus, fleet: &Fleet, folder: &Path, gpus: usize) -> (f64, f64) {
-    let (window, began) = (fleet.window(), Instant::now());
-    let mut child = Command::new(env!("CARGO_BIN_EXE_gpuspend"))
-        .args([
-            "audit",
-            "--prometheus",
-            &server.url,
-            "--from",
-            &window.start.to_string(),
-            "--to",
-            &window.end.to_string(),
-        ])
-        .args(["-o", "json"])
-        .env_clear()
-        .current_dir(folder)
-        .stdout(fs::File::create(folder.join("audit.json")).unwrap())
-        .spawn()
-        .unwrap();
-    let peak_kib = |id: u32| -> Option<f64> {
-        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
-    };
-    let mut kib = f64::NAN;
-    while child.try_wait().unwrap().is_none() {
-        kib = peak_kib(child.id()).unwrap_or(kib);
-        thread::sleep(Duration::from_millis(10));
-    }
-    let seconds = began.elapsed().as_secs_f64();
-    let audit: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("audit.json")).unwrap()).unwrap();
+    let (from, to) = (fleet.window().start.to_string(), fleet.window().end.to_string());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpuspend"));
+    command.args(["audit", "--prometheus", &server.url, "--from", &from, "--to", &to]).env_clear().current_dir(folder);
+    let (audit, seconds, mib) = run_measured(command);
     assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * WEEK);
-    (seconds, kib / 1024.0)
+    (seconds, mib)
 }

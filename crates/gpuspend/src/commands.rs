@@ -2,51 +2,61 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use clap::CommandFactory;
 use jiff::Timestamp;
-use ledger::Grouping;
-use model::{Time, listed};
+use ledger::{Filter, Grouping};
+use model::{History, Time, listed};
 use report::Detail;
 use rules::{RULES, Rule};
 use settings::{Settings, nearest};
 
 use crate::answers::{self, CatalogQuery, Question};
 use crate::cli::{Cli, Command, CostArgs, PricesArgs, Scope};
-use crate::load::{self, Loaded, Source};
-use crate::output::Destination;
+use crate::load::{self, Loaded};
+use crate::output::{self, Destination};
+use crate::targets::{self, Configured};
 use crate::{BadUsage, console};
 
 const DEFAULT_SETTINGS: &str = "gpuspend.toml";
 
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
+    if let Command::Completions { shell } = command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "gpuspend", &mut script);
+        return output::print(&String::from_utf8_lossy(&script));
+    }
     let settings_path = shared.config.as_deref().or(Some(Path::new(DEFAULT_SETTINGS)).filter(|path| path.exists()));
     let settings = settings_path.map(read_settings).transpose()?.unwrap_or_default();
     let files = match &command {
         Command::Audit { scope, .. }
         | Command::Cost(CostArgs { scope, .. })
+        | Command::Doctor(scope)
         | Command::Prices(PricesArgs { scope, .. }) => scope.source.files.as_slice(),
-        Command::Explain { .. } => &[],
+        Command::Explain { .. } | Command::Completions { .. } => &[],
     };
     let destination =
         Destination::new(shared.output, shared.save.as_deref(), files.iter().map(AsRef::as_ref).chain(settings_path))?;
     let detail = |all| if all { Detail::Full } else { Detail::Brief };
-    let now = Time::from(Timestamp::now());
+    let session = Session { settings: &settings, named_file: shared.config.as_deref(), now: Timestamp::now().into() };
 
     match command {
         Command::Audit { all, scope } => {
-            ask(&scope, &settings, now, |question| destination.write(&answers::audit(question), detail(all)))
+            session.ask(&scope, |question| destination.write(&answers::audit(question), detail(all)))
         }
         Command::Cost(CostArgs { by, sort, limit, utilization_below, share_unallocated, scope }) => {
             let grouping =
                 Grouping { keys: by, sort, limit: limit.map(Into::into), utilization_below, share_unallocated };
-            ask(&scope, &settings, now, |question| {
+            session.ask(&scope, |question| {
                 let cost = answers::cost(question, &grouping);
                 destination.warn_of_gaps(&cost.header);
                 destination.write(&cost, Detail::Full)
             })
         }
-        Command::Prices(PricesArgs { all, scope, .. }) if scope.source.is_given() => {
-            ask(&scope, &settings, now, |question| {
+        Command::Prices(PricesArgs { all, nodes, scope, .. })
+            if nodes || scope.source.is_given() || scope.kubectl.server.is_some() =>
+        {
+            session.ask(&scope, |question| {
                 let prices = answers::node_prices(question);
                 destination.warn_of_gaps(&prices.header);
                 destination.write(&prices, detail(all))
@@ -55,7 +65,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         Command::Prices(PricesArgs { provider, region, gpu_model, instance_type, scope, .. }) => {
             if !scope.filter().conditions().is_empty() || !scope.window().is_default() {
                 return Err(BadUsage::error(
-                    "windows and filters are for your own nodes, and need a source. Narrow the list prices with --provider, --region, --gpu-model or --instance-type",
+                    "windows and filters are for your own nodes, and need --nodes or a source. Narrow the list prices with --provider, --region, --gpu-model or --instance-type",
                 ));
             }
             let query = CatalogQuery {
@@ -66,6 +76,15 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
             };
             destination.write(&answers::catalog(&query, &settings), Detail::Full)
         }
+        Command::Doctor(scope) => {
+            // It is asked which signals there are, so none may be left unread.
+            let Loaded { history, failure, attempts, .. } = session.load(&scope, 1.0)?;
+            let filter = scope.filter();
+            destination
+                .write(&answers::doctor(&session.question(&scope, &history, &filter), &attempts), Detail::Full)?;
+            failure.map_or(Ok(()), |failure| bail!(failure))
+        }
+        Command::Completions { .. } => Ok(()),
         Command::Explain { rule, all } => {
             let rules = rule.as_deref().map_or(Ok(&RULES[..]), |name| named_rule(name).map(std::slice::from_ref))?;
             destination.write(&answers::explain(rules, &settings), detail(all))
@@ -83,38 +102,53 @@ fn read_settings(path: &Path) -> Result<Settings> {
     Ok(settings)
 }
 
-/// Loads the history of `scope`, and hands the question about it to `answer`.
-fn ask(scope: &Scope, settings: &Settings, now: Time, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
-    let source = match (&scope.source.prometheus, &scope.source.files) {
-        (Some(url), _) => {
-            Source::Store { address: url.parse().map_err(BadUsage::error)?, allow_remote_read: !scope.no_remote_read }
+/// What every command that reads a history has.
+struct Session<'a> {
+    settings: &'a Settings,
+    /// The settings' file, if the user named it.
+    named_file: Option<&'a Path>,
+    now: Time,
+}
+
+impl<'a> Session<'a> {
+    /// Loads the history of `scope`, and hands the question about it to `answer`.
+    fn ask(&self, scope: &Scope, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
+        let Loaded { history, failure, notes, .. } =
+            self.load(scope, self.settings.rules.wrong_gpu_type.utilization_below.0)?;
+        if let Some(failure) = failure {
+            bail!(failure);
         }
-        (None, files) if !files.is_empty() => Source::Files(files.clone()),
-        (None, _) if scope.source.demo => Source::Demo,
-        (None, _) => {
-            return Err(BadUsage::error("no source was given. Add --prometheus URL or --file PATH, or try --demo"));
+        notes.iter().for_each(|note| console::note(note));
+        if !history.is_complete() {
+            console::warn(
+                "part of the data could not be read, so this answer is incomplete. Its gaps say what is missing.",
+            );
         }
-    };
-    let Loaded { history, notes } = load::history(&source, &scope.window(), settings, now, &console::Progress::new())?;
-    notes.iter().for_each(|note| console::note(note));
-    if !history.is_complete() {
-        console::warn(
-            "part of the data could not be read, so this answer is incomplete. Its gaps say what is missing.",
-        );
+        let filter = scope.filter();
+        let question = self.question(scope, &history, &filter);
+        let unmatched = answers::unmatched_prices(&question);
+        if !unmatched.is_empty() {
+            console::note(&format!(
+                "no node matches [[price]] number {}. `gpuspend prices --nodes` shows where each price came from.",
+                listed(unmatched)
+            ));
+        }
+        let result = answer(&question);
+        // The process is about to end, and freeing a large history takes a while.
+        std::mem::forget(history);
+        result
     }
-    let filter = scope.filter();
-    let question = Question { history: &history, settings, filter: &filter, is_synthetic: scope.source.demo, now };
-    let unmatched = answers::unmatched_prices(&question);
-    if !unmatched.is_empty() {
-        console::note(&format!(
-            "no node matches [[price]] number {}. `gpuspend prices` with this source shows where each price came from.",
-            listed(unmatched)
-        ));
+
+    fn load(&self, scope: &Scope, light_below: f64) -> Result<Loaded> {
+        let source =
+            targets::source(scope, &Configured { clusters: &self.settings.clusters, named_file: self.named_file })?;
+        let (zone, progress) = (self.settings.zone(), &console::Progress::new());
+        load::history(&source, &load::Request { window: scope.window(), zone, now: self.now, light_below, progress })
     }
-    let result = answer(&question);
-    // The process is about to end, and freeing a large history takes a while.
-    std::mem::forget(history);
-    result
+
+    fn question(&self, scope: &Scope, history: &'a History, filter: &'a Filter) -> Question<'a> {
+        Question { history, settings: self.settings, filter, is_synthetic: scope.source.demo, now: self.now }
+    }
 }
 
 fn named_rule(name: &str) -> Result<&'static Rule> {

@@ -9,6 +9,7 @@ mod commands;
 mod console;
 pub mod load;
 mod output;
+mod targets;
 
 use std::process::ExitCode;
 

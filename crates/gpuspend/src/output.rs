@@ -70,17 +70,19 @@ impl Destination {
 
     pub fn write(&self, document: &impl Document, detail: Detail) -> Result<()> {
         let text = document.render(self.format, detail)?;
-        let Some(file) = &self.file else {
-            let mut stdout = anstream::stdout().lock();
-            return match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-                result => result.context("can't write to standard output"),
-            };
-        };
+        let Some(file) = &self.file else { return print(&text) };
         replace(file, &anstream::adapter::strip_str(&text).to_string())
             .with_context(|| format!("can't save to {}", file.display()))?;
         console::note(&format!("saved to {}", file.display()));
         Ok(())
+    }
+}
+
+pub(crate) fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("can't write to standard output"),
     }
 }
 

@@ -1,22 +1,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gap, History, Millis, Name, Span};
+use model::{Labels, Millis};
+use objects::Snapshot;
 use series::Cadence;
 
-use crate::record::{Body, Record};
-use crate::state::{Kind, Spelling, State};
+use crate::assemble::has_gpus;
+use crate::live;
+use crate::record::{Body, ClusterLabel, Record};
+use crate::state::{Fact, Kind, Spelling, State};
 use crate::telemetry::Telemetry;
-use crate::{assemble, unlabelled};
 
-/// The name of the cluster whose series have no `cluster` label.
-const UNLABELLED: &str = "default";
-
-/// Gathers records, and makes a history of them.
+/// Gathers the records of one store or set of files.
 #[derive(Debug, Default)]
 pub struct Collector {
-    pub(crate) clusters: BTreeMap<Option<Name>, ClusterRecords>,
+    pub(crate) clusters: BTreeMap<Option<ClusterLabel>, ClusterRecords>,
     pub(crate) spellings: BTreeSet<Spelling>,
-    external_cluster: Option<Name>,
+    external_cluster: Option<ClusterLabel>,
     state_cadences: Cadences,
     telemetry_cadences: Cadences,
 }
@@ -25,26 +24,41 @@ pub struct Collector {
 pub(crate) struct ClusterRecords {
     pub state: State,
     pub telemetry: Vec<Telemetry>,
+    pub snapshot: Option<Snapshot>,
+    pub is_partial: bool,
     /// Whether the scrape of state adds a `node` label of its own.
-    has_scraped_node: bool,
+    pub has_scraped_node: bool,
 }
 
 impl ClusterRecords {
+    pub fn shows_gpus(&self) -> bool {
+        let holds = |(fact, _): (&Fact, _)| fact.is_gpu_request() && fact.node().is_some();
+        !self.telemetry.is_empty()
+            || self.state.of_kind(Kind::Node).any(|(_, node)| has_gpus(node))
+            || self.state.of_kind(Kind::Pod).any(|(_, pod)| pod.facts().any(holds))
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.state.is_empty() && self.telemetry.is_empty()
+    }
+
     pub fn absorb(&mut self, other: ClusterRecords) {
         self.state.absorb(other.state);
         self.telemetry.extend(other.telemetry);
+        let size = |snapshot: &Snapshot| (snapshot.has_all_pods, snapshot.nodes.len(), snapshot.pods.len());
+        self.snapshot = other.snapshot.into_iter().chain(self.snapshot.take()).max_by_key(size);
     }
 }
 
 impl Collector {
-    /// A collector that puts records without a `cluster` label into that cluster, as an external label would.
-    pub fn with_external_cluster(external_cluster: Option<Name>) -> Self {
-        Self { external_cluster, ..Self::default() }
+    /// A collector that puts records with no cluster label where the store's `external_labels` would.
+    pub fn with_external_labels(external_labels: &Labels, cluster_label: Option<&str>) -> Self {
+        Self { external_cluster: ClusterLabel::among(external_labels, cluster_label), ..Self::default() }
     }
 
     /// Adds one record.
     pub fn add(&mut self, mut record: Record) {
-        record.cluster = record.cluster.or_else(|| self.external_cluster.clone());
+        record.cluster = record.cluster.into_iter().chain(self.external_cluster.clone()).min_by_key(|label| label.rank);
         let cluster = self.clusters.entry(record.cluster.clone()).or_default();
         match record.body {
             Body::State(observation) => {
@@ -65,8 +79,16 @@ impl Collector {
         self.clusters.is_empty()
     }
 
-    /// The history of `window`, with the `gaps` that the sources found.
-    pub fn finish(mut self, window: Span, gaps: Vec<Gap>) -> History {
+    /// Whether it has GPU telemetry, or the state of a node with GPUs. `snapshots` may know of more such nodes.
+    pub fn shows_gpus(&self, snapshots: &[&Snapshot]) -> bool {
+        let live: Vec<_> = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).collect();
+        self.clusters
+            .values()
+            .any(|cluster| cluster.shows_gpus() || live.iter().any(|node| cluster.state.node(node).is_some()))
+    }
+
+    /// Its records, once those too short to show their scrape interval have taken the usual one.
+    pub(crate) fn settled(mut self) -> BTreeMap<Option<ClusterLabel>, ClusterRecords> {
         for (name, cluster) in &mut self.clusters {
             let (state, telemetry) = (self.state_cadences.usual(name), self.telemetry_cadences.usual(name));
             // With no two samples of any series, the data is of one instant, which stands for an hour.
@@ -77,12 +99,7 @@ impl Collector {
             let interval = telemetry.or(state).unwrap_or(Millis::HOUR);
             cluster.telemetry.iter_mut().for_each(|series| series.settle(interval));
         }
-        unlabelled::rejoin(&mut self.clusters);
-        let mut clusters: BTreeMap<Name, ClusterRecords> = BTreeMap::new();
-        for (name, records) in self.clusters {
-            clusters.entry(name.unwrap_or_else(|| UNLABELLED.into())).or_default().absorb(records);
-        }
-        assemble::history(clusters, window, gaps)
+        self.clusters
     }
 }
 
@@ -94,16 +111,16 @@ impl Extend<Record> for Collector {
 
 /// How many series of each cluster have each cadence. A series too short to show its own takes the usual one.
 #[derive(Debug, Default)]
-struct Cadences(BTreeMap<Option<Name>, BTreeMap<Cadence, usize>>);
+struct Cadences(BTreeMap<Option<ClusterLabel>, BTreeMap<Cadence, usize>>);
 
 impl Cadences {
-    fn count(&mut self, cluster: Option<Name>, cadence: Option<Cadence>) {
+    fn count(&mut self, cluster: Option<ClusterLabel>, cadence: Option<Cadence>) {
         if let Some(cadence) = cadence {
             *self.0.entry(cluster).or_default().entry(cadence).or_default() += 1;
         }
     }
 
-    fn usual(&self, cluster: &Option<Name>) -> Option<Millis> {
+    fn usual(&self, cluster: &Option<ClusterLabel>) -> Option<Millis> {
         let counts = self.0.get(cluster).or_else(|| self.0.values().next())?;
         let rank = |(cadence, count): &(&Cadence, &usize)| (cadence.is_sure, **count, -cadence.interval.0);
         counts.iter().max_by_key(rank).map(|(cadence, _)| cadence.interval)

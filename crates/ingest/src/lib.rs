@@ -1,26 +1,29 @@
-//! Turns the series of dcgm-exporter and kube-state-metrics into a [`model::History`].
+//! Turns the series of GPU exporters and kube-state-metrics, and a cluster's objects, into a [`model::History`].
 //!
 //! ```text
-//! Series ── Record::fold ──> Record ── Collector::add ──> Collector ── finish ──> History
-//!           on any thread                                     │
-//!    ^                                                        │
-//!    └───────────────── Selectors ── Wishlist ────────────────┘
+//! Series ── Record::fold ──> Record ── Collector::add ──> Collector ── combine ──> History
+//!           on any thread                                  │            ^
+//!    ^                                                     │            │
+//!    └───────────────── Selectors ── Wishlist ─────────────┘         Snapshot
 //! ```
 //!
 //! A series is folded as it arrives and its samples are dropped. Records may be added in any order, twice, or cut
 //! into pieces by time, and the history is the same. Every dialect of the exporters ends in this crate.
 
 mod assemble;
+mod clusters;
 mod collector;
+mod live;
 mod record;
 mod state;
 mod telemetry;
-mod unlabelled;
 mod wishlist;
 
 use model::{Millis, Span};
 
+pub use clusters::{Combined, Member, Source, combine};
 pub use collector::Collector;
+pub use live::{Exporter, WantedOwners, WantedPods};
 pub use record::Record;
 pub use wishlist::Wishlist;
 

@@ -1,13 +1,28 @@
-use model::{Name, Span};
+use model::{Labels, Name, Span};
 use series::{Cadence, Series};
 
 use crate::state::Observation;
 use crate::telemetry::Telemetry;
 
+/// The labels that may name a series' cluster, the most usual first.
+const CLUSTER_LABELS: [&str; 11] = [
+    "cluster",
+    "cluster_name",
+    "k8s_cluster_name",
+    "k8s_cluster",
+    "kubernetes_cluster",
+    "kubernetes_cluster_name",
+    "kube_cluster_name",
+    "k8s.cluster.name",
+    "clusterName",
+    "clustername",
+    "cluster_id",
+];
+
 /// What is kept of one series.
 #[derive(Debug)]
 pub struct Record {
-    pub(crate) cluster: Option<Name>,
+    pub(crate) cluster: Option<ClusterLabel>,
     pub(crate) cadence: Option<Cadence>,
     pub(crate) body: Body,
 }
@@ -18,6 +33,21 @@ pub(crate) enum Body {
     Telemetry(Telemetry),
 }
 
+/// The label that names a series' cluster.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ClusterLabel {
+    /// Which label it is: zero for the user's choice or for `cluster`, and more the less usual it is.
+    pub rank: usize,
+    pub value: Name,
+}
+
+impl ClusterLabel {
+    pub fn among(labels: &Labels, chosen: Option<&str>) -> Option<Self> {
+        let keys = if chosen.is_some() { chosen.as_slice() } else { &CLUSTER_LABELS };
+        keys.iter().enumerate().find_map(|(rank, key)| Some(Self { rank, value: labels.get(key)?.clone() }))
+    }
+}
+
 impl Record {
     /// Whether series of this metric are of any use.
     pub fn is_wanted(metric: &str) -> bool {
@@ -25,14 +55,17 @@ impl Record {
     }
 
     /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
-    pub fn fold(series: &Series, piece: Span) -> Option<Self> {
+    ///
+    /// `cluster_label` is the label that names its cluster, if that is none of the usual ones.
+    pub fn fold(series: &Series, piece: Span, cluster_label: Option<&str>) -> Option<Self> {
         series.samples.extent()?;
         let cadence = series.samples.cadence();
         let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
+        let cluster = ClusterLabel::among(&series.labels, cluster_label);
         let body = match Observation::of(series, interval) {
             Some(observation) => Body::State(observation),
             None => Body::Telemetry(Telemetry::of(series, interval, piece)?),
         };
-        Some(Self { cluster: series.labels.get("cluster").cloned(), cadence, body })
+        Some(Self { cluster, cadence, body })
     }
 }

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gap, GapCode, GpuTime, Name, Provider, counted, listed};
+use model::{Gap, GapCode, GpuTime, Name, counted, listed};
 
-use crate::{Amount, Bucket, Entry, Estimate, Filter, Key, Ledger, PriceSource};
+use settings::Settings;
+
+use crate::{Amount, Bucket, Entry, Estimate, Filter, Input, Key, Ledger};
 
 /// Less than this shows as no hours at all. It is the skew between two exporters' scrapes.
 const LEAST_HOURS: f64 = 0.05;
@@ -30,15 +32,38 @@ impl<'a> Affected<'a> {
             format!("{} ({})", counted(self.nodes.len(), "node"), listed(self.nodes.iter().map(|(_, name)| name)));
         format!("{:.1} GPU-hours on {nodes}", self.amount.time.hours())
     }
+
+    /// `They cost 36.00 USD.`
+    fn cost(&self, settings: &Settings) -> String {
+        match self.amount {
+            Amount { time, unpriced, .. } if unpriced == time => "They have no price.".to_owned(),
+            Amount { cost, unpriced, .. } => {
+                let bound = if unpriced > GpuTime::ZERO { "at least " } else { "" };
+                format!("They cost {bound}{:.2} {}.", cost.amount(), settings.currency.0)
+            }
+        }
+    }
+
+    fn gap(&self, code: GapCode, message: String, remedy: &str) -> Gap {
+        Gap { affects: Some(self.amount), ..Gap::new(code, message, remedy) }
+    }
 }
 
 impl Ledger<'_> {
     /// The history's gaps, and those of the entries that pass `filter`, the gravest first.
     pub fn gaps(&self, filter: &Filter) -> Vec<Gap> {
-        let [mut unmeasured, mut unpriced, mut assumed, mut pooled] = [(); 4].map(|()| Affected::default());
+        let [mut unmeasured, mut unpriced, mut assumed, mut pooled, mut ownerless, mut reserved] =
+            [(); 6].map(|()| Affected::default());
         let mut estimated: BTreeMap<Estimate, Affected> = BTreeMap::new();
         for entry in self.entries(filter) {
-            let (all, machine) = (entry.totals.all(), &entry.account.node.machine);
+            let all = entry.totals.all();
+            for (affected, input) in [
+                (&mut assumed, Input::CapacityType),
+                (&mut ownerless, Input::Owners),
+                (&mut reserved, Input::Fractions),
+            ] {
+                affected.add(&entry, input.lacking(&entry, self.settings));
+            }
             unmeasured.add(&entry, entry.totals[Bucket::Unmeasured]);
             if entry.account.pools_activity
                 && entry.pod.is_some_and(|pod| pod.holdings.iter().any(|holding| holding.device.is_none()))
@@ -52,26 +77,17 @@ impl Ledger<'_> {
             if let Some(estimate) = price.estimate {
                 estimated.entry(estimate).or_default().add(&entry, all);
             }
-            // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
-            let may_be_spot =
-                machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());
-            if may_be_spot
-                && machine.stated_capacity_type.is_none()
-                && !matches!(price.source, PriceSource::Settings(_))
-            {
-                assumed.add(&entry, all);
-            }
         }
 
         let mut gaps = self.history.gaps.clone();
         if unmeasured.amount.time.hours() >= LEAST_HOURS {
-            gaps.push(Gap::new(
+            gaps.push(unmeasured.gap(
                 GapCode::Unmeasured,
                 format!(
                     "{} were held with no telemetry. They are billed, and count as neither used nor idle.",
                     unmeasured.describe()
                 ),
-                "Run dcgm-exporter on every GPU node and check that it is scraped. MIG needs its profiling metrics.",
+                "Run dcgm-exporter, or AMD's exporter, on every GPU node and check that it is scraped. MIG needs profiling metrics.",
             ));
         }
         if !unpriced.nodes.is_empty() {
@@ -79,28 +95,54 @@ impl Ledger<'_> {
                 Some(_) => "Add a [[price]] for them to gpuspend.toml. `gpuspend prices` lists each node's machine.",
                 None => "Set usd_rate in gpuspend.toml to use the catalog, or add a [[price]] for them.",
             };
-            gaps.push(Gap::new(
+            gaps.push(unpriced.gap(
                 GapCode::Unpriced,
                 format!("{} have no price, and are in no cost.", unpriced.describe()),
                 remedy,
             ));
         }
         for (estimate, affected) in &estimated {
-            gaps.push(Gap::new(
+            gaps.push(affected.gap(
                 GapCode::EstimatedPrice,
                 format!("{} have an estimated price. It is {}.", affected.describe(), estimate.as_str()),
                 "Add a [[price]] with what you pay to gpuspend.toml.",
             ));
         }
         if !assumed.nodes.is_empty() {
-            gaps.push(Gap::new(
+            gaps.push(assumed.gap(
                 GapCode::AssumedOnDemand,
-                format!("{} are priced as on demand. No label says whether they are spot.", assumed.describe()),
+                format!(
+                    "{} have an unknown capacity type. {} No label says whether they are spot, so they count as on demand.",
+                    assumed.describe(),
+                    assumed.cost(self.settings)
+                ),
                 "Label nodes with their capacity type, and start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
             ));
         }
+        if ownerless.amount.time.hours() >= LEAST_HOURS {
+            gaps.push(ownerless.gap(
+                GapCode::UnknownOwner,
+                format!(
+                    "{} have an unknown owner. {} Their workloads are guessed from the pods' names.",
+                    ownerless.describe(),
+                    ownerless.cost(self.settings)
+                ),
+                "Scrape kube-state-metrics and keep kube_pod_owner. The API has the owners only of pods that still exist.",
+            ));
+        }
+        if reserved.amount.time.hours() >= LEAST_HOURS {
+            gaps.push(reserved.gap(
+                GapCode::UnknownSharers,
+                format!(
+                    "{} are billed to KAI's reservation pods. {} The pods that shared those cards are not all known.",
+                    reserved.describe(),
+                    reserved.cost(self.settings)
+                ),
+                "Export the pod annotations gpu-fraction, gpu-memory and gpu-fraction-num-devices, and the label runai-gpu-group.",
+            ));
+        }
         if pooled.amount.time.hours() >= LEAST_HOURS {
-            gaps.push(Gap::new(
+            gaps.push(pooled.gap(
                 GapCode::PooledActivity,
                 format!("{} were held on cards that telemetry does not name. Those pods' activity is inferred from their node's.", pooled.describe()),
                 "Run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true, and for shared cards with KUBERNETES_VIRTUAL_GPUS=true.",
@@ -128,7 +170,7 @@ impl Ledger<'_> {
         (holders.peek().is_some() && holders.all(is_bare)).then(|| {
             Gap::new(
                 GapCode::NoLabels,
-                "No pod, owner or namespace has labels in the metrics, so cost can't be split by label, nor by a team's label.",
+                "No pod, owner or namespace has labels, so cost can't be split by label, nor by a team's label.",
                 "Start kube-state-metrics with --metric-labels-allowlist=pods=[team],namespaces=[team], or set teams.namespaces.",
             )
         })
@@ -145,7 +187,7 @@ impl Ledger<'_> {
             }
         }
         (!busy.nodes.is_empty()).then(|| {
-            Gap::new(
+            busy.gap(
                 GapCode::UnheldActivity,
                 format!("{} were active while no pod held them. They count as unallocated or empty.", busy.describe()),
                 "Look for processes outside Kubernetes, and for pods that reach GPUs without requesting them.",

@@ -6,6 +6,7 @@
 mod account;
 mod attribution;
 mod catalog;
+mod coverage;
 mod filter;
 mod gaps;
 mod grouping;
@@ -20,11 +21,13 @@ use settings::Settings;
 
 pub use account::{Account, Activity, HourlyLoad};
 pub use catalog::{Catalog, CpuRates, Listing};
+pub use coverage::Input;
 pub use filter::{Condition, Filter, FilterError};
 pub use grouping::{Grouping, Row, Sort, Table};
 pub use key::{Key, KeyError, NONE, UNALLOCATED};
+pub use model::Amount;
 pub use pricing::{Estimate, Offering, Price, PriceSource, Pricer};
-pub use totals::{Amount, Bucket, Totals};
+pub use totals::{Bucket, Totals};
 
 use account::Periods;
 

@@ -1,7 +1,7 @@
 use std::iter::Sum;
-use std::ops::{Add, AddAssign, Index, IndexMut, Sub};
+use std::ops::{AddAssign, Index, IndexMut};
 
-use model::{GpuTime, Money};
+use model::{Amount, GpuTime};
 
 /// What a GPU-hour was spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,24 +35,6 @@ impl Bucket {
     /// Whether it counts toward the waste ratio.
     pub fn is_waste(self) -> bool {
         matches!(self, Self::Idle | Self::Failed | Self::Unallocated | Self::Empty)
-    }
-}
-
-/// GPU time and what it cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Amount {
-    /// All of the time.
-    pub time: GpuTime,
-    /// The cost of the time that has a price.
-    pub cost: Money,
-    /// The time that has no price.
-    pub unpriced: GpuTime,
-}
-
-impl Amount {
-    /// Each part times `factor`.
-    pub fn scaled(self, factor: f64) -> Self {
-        Self { time: self.time.scaled(factor), cost: self.cost.scaled(factor), unpriced: self.unpriced.scaled(factor) }
     }
 }
 
@@ -119,31 +101,5 @@ impl Sum for Totals {
         let mut sum = Self::default();
         parts.for_each(|part| sum += part);
         sum
-    }
-}
-
-impl Add for Amount {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self { time: self.time + other.time, cost: self.cost + other.cost, unpriced: self.unpriced + other.unpriced }
-    }
-}
-
-impl Sub for Amount {
-    type Output = Self;
-    fn sub(self, other: Self) -> Self {
-        Self { time: self.time - other.time, cost: self.cost - other.cost, unpriced: self.unpriced - other.unpriced }
-    }
-}
-
-impl AddAssign for Amount {
-    fn add_assign(&mut self, other: Self) {
-        *self = *self + other;
-    }
-}
-
-impl Sum for Amount {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), Add::add)
     }
 }

@@ -1,5 +1,7 @@
 use std::collections::BTreeSet;
 
+use crate::Amount;
+
 /// Something that could not be seen, what that did to the answer, and how to see it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
@@ -9,12 +11,19 @@ pub struct Gap {
     pub message: String,
     /// The next thing to try.
     pub remedy: String,
+    /// The part of the bill that it is about, where that is known.
+    pub affects: Option<Amount>,
 }
 
 impl Gap {
     /// A gap of the kind `code`.
     pub fn new(code: GapCode, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { code, message: message.into(), remedy: remedy.into() }
+        Self { code, message: message.into(), remedy: remedy.into(), affects: None }
+    }
+
+    /// The same gap, in a report on several clusters.
+    pub fn in_cluster(self, name: &str) -> Self {
+        Self { message: format!("Cluster {name}: {}", self.message), ..self }
     }
 }
 
@@ -27,12 +36,18 @@ pub enum GapCode {
     NoMatch,
     /// The source has nothing for part of the window.
     NoData,
+    /// Some GPU nodes are in the cluster and in no metric.
+    UnseenNodes,
     /// No price was found for some nodes.
     Unpriced,
     /// Some GPUs were held with no telemetry.
     Unmeasured,
     /// Neither requests nor telemetry say who holds the GPUs.
     UnknownHolders,
+    /// Some pods have DRA claims whose devices are not known.
+    UnknownClaims,
+    /// KAI's reservation pods pay for pods whose fractions are not known.
+    UnknownSharers,
     /// Some telemetry could not be matched to a node.
     UnmatchedTelemetry,
     /// Pods' phases are missing, so finished pods can't be told from running ones.
@@ -45,8 +60,12 @@ pub enum GapCode {
     EstimatedPrice,
     /// Some nodes don't say whether they are spot.
     AssumedOnDemand,
+    /// The owners of some holders are not known.
+    UnknownOwner,
     /// Some holders are known from telemetry alone.
     HoldersFromTelemetry,
+    /// Some of a cluster's objects could not be read, or are not those of its metrics.
+    UnreadObjects,
     /// Cluster state is missing for a while within the window.
     StateHole,
     /// Telemetry does not say which cards some pods are on.
@@ -68,16 +87,21 @@ impl GapCode {
             Self::PartialRead => "partial-read",
             Self::NoMatch => "no-match",
             Self::NoData => "no-data",
+            Self::UnseenNodes => "unseen-nodes",
             Self::Unpriced => "unpriced",
             Self::Unmeasured => "unmeasured",
             Self::UnknownHolders => "unknown-holders",
+            Self::UnknownClaims => "unknown-claims",
+            Self::UnknownSharers => "unknown-sharers",
             Self::UnmatchedTelemetry => "unmatched-telemetry",
             Self::NoPhases => "no-phases",
             Self::OneInstant => "one-instant",
             Self::AssumedCards => "assumed-cards",
             Self::EstimatedPrice => "estimated-price",
             Self::AssumedOnDemand => "assumed-on-demand",
+            Self::UnknownOwner => "unknown-owner",
             Self::HoldersFromTelemetry => "holders-from-telemetry",
+            Self::UnreadObjects => "unread-objects",
             Self::StateHole => "state-hole",
             Self::PooledActivity => "pooled-activity",
             Self::UnheldActivity => "unheld-activity",

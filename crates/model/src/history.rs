@@ -1,7 +1,7 @@
 use std::ops::Add;
 use std::sync::Arc;
 
-use crate::{Gap, GapCode, GpuTime, Grant, Labels, Machine, MigProfile, Name, Pod, Span, Spans, Usage};
+use crate::{Controls, Gap, GapCode, GpuTime, Grant, Labels, Machine, MigProfile, Name, Pod, Span, Spans, Usage};
 
 /// Everything that is known of a fleet's GPU nodes in one window.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +44,10 @@ pub struct Cluster {
     pub knows_owners: bool,
     /// Whether its telemetry names the pods that hold the GPUs.
     pub names_holders: bool,
+    /// Whether a read of its nodes, pods or telemetry failed, so that what is missing may look like waste.
+    pub is_partial: bool,
+    /// What its API says, if that was read.
+    pub controls: Option<Controls>,
 }
 
 /// One machine with GPUs, for as long as it was in the cluster.
@@ -88,6 +92,8 @@ impl Node {
     /// When a pod that held a GPU here would have been seen.
     pub fn holders_known(&self) -> Spans {
         let by_requests: Spans = self.cluster.requests_known.within(self.life).collect();
+        let doubted: Spans = self.pods.iter().filter(|pod| pod.unknown.devices).map(|pod| pod.bound).collect();
+        let by_requests = by_requests.minus(&doubted);
         if self.cluster.names_holders { by_requests.union(&self.measured()) } else { by_requests }
     }
 }

@@ -3,6 +3,8 @@
 //! A [`History`] holds nodes. A node holds its devices, with their usage step by step, and the pods that were bound
 //! to it, with what each held. It has no money in it, so any prices can be applied to it.
 
+mod amount;
+mod controls;
 mod gap;
 mod gpu;
 mod history;
@@ -18,6 +20,8 @@ mod timeline;
 mod usage;
 mod window;
 
+pub use amount::Amount;
+pub use controls::{Autoscaler, Controls, DisruptionBudget, NodePool, Requirement};
 pub use gap::{Gap, GapCode, counted, listed};
 pub use gpu::{Gpu, GpuSpec, Performance};
 pub use history::{Cluster, Device, History, Instance, Node, Resources, Taint};
@@ -25,7 +29,7 @@ pub use labels::{Labels, Meta, Name, label_key};
 pub use machine::{CapacityType, InstanceType, Machine, Provider};
 pub use mig::MigProfile;
 pub use money::{GpuTime, Money, Rate};
-pub use pod::{Grant, Holding, Outcome, Pod, Sidecar, Workload};
+pub use pod::{Grant, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
 pub use spans::Spans;
 pub use sweep::Sweep;
 pub use time::{Millis, Span, Step, Time};

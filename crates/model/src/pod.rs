@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Meta, MigProfile, Name, Resources, Span, Stepped, Time};
+use crate::{Labels, Meta, MigProfile, Name, Resources, Span, Stepped, Time};
 
 /// A pod that was bound to a GPU node.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +9,8 @@ pub struct Pod {
     pub name: Name,
     /// The top of its owner chain, which also gives its namespace.
     pub workload: Workload,
+    /// Whether it runs to completion: any of its owners is a batch job.
+    pub is_batch: bool,
     /// From binding until it finished or was deleted.
     pub bound: Span,
     /// How it ended.
@@ -21,6 +23,25 @@ pub struct Pod {
     pub meta: Vec<Arc<Meta>>,
     /// The GPUs that it held.
     pub holdings: Vec<Holding>,
+    /// The labels that it demands of its node, where the API showed them.
+    pub node_selector: Labels,
+    /// What could not be seen of it.
+    pub unknown: Unknown,
+}
+
+/// What could not be seen of a pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Unknown {
+    /// Its owner, so that its workload is guessed from its name.
+    pub owner: bool,
+    /// Its request, so that it holds what telemetry names it on.
+    pub request: bool,
+    /// Its phase, so that it may have finished or failed unseen.
+    pub phase: bool,
+    /// Whether it holds a GPU, by a DRA claim or as a KAI fraction.
+    pub devices: bool,
+    /// Who uses the card that it reserves for KAI, so that it pays in their place.
+    pub sharers: bool,
 }
 
 impl Pod {
@@ -41,7 +62,7 @@ impl Pod {
 
     /// Whether its work was lost to its own failure. A server's pod that fails has still served.
     pub fn failed_run(&self) -> bool {
-        self.outcome == Outcome::Failed && (self.workload.is_batch() || self.workload.is_bare_pod())
+        self.outcome == Outcome::Failed && (self.is_batch || self.workload.is_bare_pod())
     }
 }
 
@@ -70,10 +91,10 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Whether it runs to completion.
-    pub fn is_batch(&self) -> bool {
+    /// Whether the pods of an owner of this kind run to completion.
+    pub fn is_batch_kind(kind: &str) -> bool {
         const OTHERS: [&str; 6] = ["JobSet", "Workflow", "TaskRun", "PipelineRun", "SparkApplication", "AppWrapper"];
-        self.kind.ends_with("Job") || OTHERS.contains(&&*self.kind)
+        kind.to_ascii_lowercase().ends_with("job") || OTHERS.iter().any(|other| other.eq_ignore_ascii_case(kind))
     }
 
     /// Whether it is a pod with no owner.

@@ -12,7 +12,8 @@ pub(crate) enum Block {
     Table(Table),
     /// Entries with a lead and some indented lines.
     List(Vec<Item>),
-    Toml(String),
+    /// A language, and text of ours in it.
+    Code(&'static str, String),
 }
 
 #[derive(Clone)]

@@ -36,7 +36,7 @@ impl<'a> Fleet<'a> {
             pools: BTreeMap::new(),
             nodes: BTreeMap::new(),
         };
-        for account in &ledger.accounts {
+        for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
             fleet.nodes.entry(subject_of(account, "Node", &account.node.name)).or_default().push(account);
             fleet.pools.entry(pool_of(account)).or_default().push(account);
             for tenant in Tenant::all_on(account).filter(|tenant| !tenant.pod.holdings.is_empty()) {

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
-use model::{Gap, GapCode, GpuTime, listed};
+use model::{Gap, GapCode, GpuTime, History, listed};
 use rayon::prelude::*;
 use settings::RuleName;
 
@@ -91,20 +91,13 @@ pub struct Review<'a> {
 
 /// Runs every rule, and keeps the findings about what passes `filter`. `day` is when `[[intended]]` is judged.
 pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
-    if !ledger.history.is_complete() {
-        let message = "No rule was run: after a partial read, a pod or a signal that is missing looks like waste.";
-        return Review {
-            findings: Vec::new(),
-            gaps: vec![Gap::new(GapCode::RuleAbstained, message, "Run the audit again.")],
-        };
-    }
     let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
         RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
-    let mut gaps = Vec::new();
+    let mut gaps = Vec::from_iter(unjudged_clusters(ledger.history));
     if !skipped.is_empty() {
         let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
         let message = format!("One instant is too little for the rules {}.", names.join(", "));
-        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history, with --prometheus."));
+        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history from a metrics store."));
     }
 
     let fleet = Fleet::of(ledger);
@@ -140,6 +133,19 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         finding.intended = intended::reason(finding, &ledger.settings.intended, day);
     }
     Review { findings: in_order(findings), gaps }
+}
+
+fn unjudged_clusters(history: &History) -> Option<Gap> {
+    let clusters = || history.nodes.iter().map(|node| &node.cluster);
+    let partial: Vec<_> = clusters().filter(|cluster| cluster.is_partial).map(|cluster| &cluster.name).collect();
+    let place = match partial.len() {
+        0 => return None,
+        all if all == history.nodes.len() => String::new(),
+        _ => format!(" in {}", listed(partial)),
+    };
+    let message =
+        format!("No rule was run{place}: after a partial read, a pod or a signal that is missing looks like waste.");
+    Some(Gap::new(GapCode::RuleAbstained, message, "Close the partial-read gaps, and run the audit again."))
 }
 
 fn in_order(findings: Vec<Finding>) -> Vec<Finding> {

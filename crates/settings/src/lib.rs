@@ -1,5 +1,6 @@
 //! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
 
+mod clusters;
 mod intended;
 mod prices;
 mod reserved;
@@ -10,6 +11,7 @@ mod values;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
+pub use clusters::{Access, Cloud, Cluster};
 pub use intended::{Intended, IntendedMatch, Reason};
 pub use prices::{Basis, MachineMatch, Offering, PriceRule};
 pub use teams::Teams;
@@ -39,17 +41,19 @@ pub struct Settings {
     pub rules: Thresholds,
     /// When a workload fits a card.
     pub fit: Fit,
+    /// The clusters that are read when no flag names a source.
+    #[serde(rename = "cluster")]
+    pub clusters: Vec<Cluster>,
     commitment: Vec<reserved::Commitment>,
-    cluster: Vec<reserved::Cluster>,
     budget: Vec<reserved::Budget>,
     training: Option<reserved::Training>,
 }
 
 /// Settings that can't be used. The message shows the line.
 #[derive(Debug, thiserror::Error)]
-#[error("{}{}", .error.to_string().trim_end(), .suggestion.as_ref().map(|key| format!("\nDid you mean `{key}`?")).unwrap_or_default())]
+#[error("{}{}", .message.trim_end(), .suggestion.as_ref().map(|key| format!("\nDid you mean `{key}`?")).unwrap_or_default())]
 pub struct SettingsError {
-    error: toml::de::Error,
+    message: String,
     suggestion: Option<String>,
 }
 
@@ -61,7 +65,7 @@ impl Settings {
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
             let suggestion = unknown.and_then(|unknown| nearest(unknown, quoted)).map(str::to_owned);
-            SettingsError { error, suggestion }
+            SettingsError { message: without_secrets(&error, text), suggestion }
         })
     }
 
@@ -80,12 +84,31 @@ impl Settings {
         let tables = [
             ("usd_rate, since the currency is USD", self.usd_rate.is_some() && self.currency == Currency::default()),
             ("[[commitment]]", !self.commitment.is_empty()),
-            ("[[cluster]]", !self.cluster.is_empty()),
             ("[[budget]]", !self.budget.is_empty()),
             ("[training]", self.training.is_some()),
         ];
         tables.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
     }
+}
+
+/// The error with its line, or with only the line's number where that may hold a password, a token or a header.
+fn without_secrets(error: &toml::de::Error, text: &str) -> String {
+    let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+    let number = before.matches('\n').count() + 1;
+    let (line, table) = (
+        text.lines().nth(number - 1),
+        text.lines().take(number).filter(|line| line.trim_start().starts_with('[')).last(),
+    );
+    let is_sensitive = |line: &str| {
+        ["://", "token", "password", "header", "authorization"]
+            .iter()
+            .any(|word| line.to_ascii_lowercase().contains(word))
+    };
+    if !line.is_some_and(is_sensitive) && !table.is_some_and(|table| table.contains("cluster")) {
+        return error.to_string();
+    }
+    let unquoted: Vec<&str> = error.message().split('"').step_by(2).collect();
+    format!("line {number}, which is not shown since it may hold a secret: {}", unquoted.join("…"))
 }
 
 #[cfg(test)]
@@ -100,6 +123,19 @@ mod tests {
     fn a_mistyped_key_shows_its_line_and_the_nearest_key() {
         let message = error("currency = \"EUR\"\n\n[[price]]\nnode_huor = 3\n");
         assert!(message.contains("line 4") && message.ends_with("Did you mean `node_hour`?"), "{message}");
+    }
+
+    #[test]
+    fn a_line_that_may_hold_a_secret_is_not_shown() {
+        for line in [
+            "promethus = 'https://me:hunter2@x'",
+            "token = 'hunter2'",
+            "access = 'hunter2'",
+            "access.headers.x = hunter2",
+        ] {
+            let message = error(&format!("[[cluster]]\nname = 'a'\n{line}"));
+            assert!(message.contains("line 3") && !message.contains("hunter2"), "{message}");
+        }
     }
 
     #[test]

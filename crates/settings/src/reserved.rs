@@ -18,14 +18,6 @@ pub(crate) struct Commitment {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Cluster {
-    name: String,
-    context: Option<String>,
-    prometheus: Option<String>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(crate) struct Budget {
     team: String,
     monthly: Positive,

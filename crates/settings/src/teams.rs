@@ -9,6 +9,7 @@ use crate::Pattern;
 #[derive(Debug, Deserialize)]
 #[serde(from = "WrittenTeams")]
 pub struct Teams {
+    written_labels: Vec<String>,
     labels: Vec<String>,
     aliases: BTreeMap<String, String>,
     /// The most exact pattern first.
@@ -41,6 +42,7 @@ impl From<WrittenTeams> for Teams {
         namespaces.sort_by_key(|(pattern, _)| (pattern.contains(['*', '?']), std::cmp::Reverse(pattern.len())));
         Self {
             labels: written.labels.iter().map(|key| label_key(key)).collect(),
+            written_labels: written.labels,
             aliases: written.aliases,
             namespaces: namespaces.into_iter().map(|(pattern, team)| (pattern.into(), team)).collect(),
         }
@@ -48,6 +50,11 @@ impl From<WrittenTeams> for Teams {
 }
 
 impl Teams {
+    /// The labels that name a team, as the user wrote them.
+    pub fn written_labels(&self) -> &[String] {
+        &self.written_labels
+    }
+
     /// The team of `pod` at `time`: by the first label that it has or inherits, else by its namespace.
     pub fn of(&self, pod: &Pod, time: Time) -> Option<Name> {
         let by_label = self.labels.iter().find_map(|key| pod.label(key, time)).map(|team| &**team);

@@ -1,8 +1,13 @@
-//! Reads series from a metrics store or from files. It knows the wire formats, and nothing of what a series means.
+//! Reads series and objects from metrics stores, clusters and files. It knows the wire formats, and nothing of what
+//! a series or an object means.
 
 mod files;
+mod kube;
+mod net;
 mod reply;
 mod store;
 
 pub use files::{Dump, FileError, Timing, read_files, read_text};
-pub use store::{Address, AddressError, Failure, Protocol, Store, StoreError};
+pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource};
+pub use net::locked;
+pub use store::{AccessError, Address, AddressError, Failure, Keyring, Protocol, Store, StoreError};

@@ -43,6 +43,14 @@ pub enum Dialect {
     ImpossibleSamples,
     /// Only kube-state-metrics' series have the `cluster` label.
     ClusterOnStateOnly,
+    /// The cluster is in `k8s_cluster_name`.
+    OtherClusterLabel,
+    /// Names and values come back in lower case, as from Azure Monitor. People's own labels are spared.
+    Lowercased,
+    /// Only GKE's managed packages are scraped: its dcgm-exporter, and pods' phases.
+    GkeManaged,
+    /// AMD's exporter and device plugin.
+    Amd,
 }
 
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
@@ -69,6 +77,29 @@ impl Dialect {
             Self::TwoStateExporters if is_state => {
                 return vec![draft.clone().with("job", "cost-tool").with("uid", ""), draft];
             }
+            Self::OtherClusterLabel => draft.renamed("cluster", "k8s_cluster_name"),
+            Self::Lowercased => {
+                let lowered = |(key, value): (String, String)| {
+                    let is_peoples = key.starts_with("label_") || key.starts_with("annotation_");
+                    (key.to_lowercase(), if is_peoples { value } else { value.to_lowercase() })
+                };
+                Draft { labels: draft.labels.into_iter().map(lowered).collect(), ..draft }
+            }
+            Self::GkeManaged if is_state && draft.name() != "kube_pod_status_phase" => return Vec::new(),
+            Self::GkeManaged => {
+                let draft = draft.with_all([("project_id", "shop"), ("location", "us-central1"), ("cluster", "gke")]);
+                if is_state {
+                    return vec![draft];
+                }
+                let node = format!("{}:metrics", draft.label("Hostname"));
+                let unscraped = draft.with_all(HOLDER.map(|key| (key, ""))).with("Hostname", "");
+                move_holder(unscraped, HOLDER)
+                    .with_all([("instance", node.as_str()), ("job", "gke-managed-dcgm-exporter")])
+            }
+            Self::Amd if is_state && draft.label("resource") == "nvidia_com_gpu" => {
+                draft.with("resource", "amd_com_gpu")
+            }
+            Self::Amd if !is_state => return of_amd(move_holder(draft, HOLDER)).into_iter().collect(),
             Self::NoUids if is_state => draft.with("uid", ""),
             Self::StateNotHonored if is_state => {
                 let pushed_aside =
@@ -119,6 +150,24 @@ impl Dialect {
             _ => draft,
         }]
     }
+}
+
+fn of_amd(draft: Draft) -> Option<Draft> {
+    let (name, factor) = match draft.name() {
+        "DCGM_FI_DEV_GPU_UTIL" => ("amd_gpu_gfx_activity", 1.0),
+        "DCGM_FI_PROF_DRAM_ACTIVE" => ("amd_gpu_umc_activity", 100.0),
+        "DCGM_FI_DEV_FB_USED" => ("amd_gpu_used_vram", 1.0),
+        _ => return None,
+    };
+    let names = [("UUID", "serial_number"), ("gpu", "gpu_id"), ("Hostname", "hostname"), ("modelName", "card_series")];
+    let draft = names.into_iter().fold(draft, |draft, (from, to)| draft.renamed(from, to));
+    let own = [
+        (NAME_LABEL, name),
+        ("card_model", "102-G30211-0C"),
+        ("gpu_partition_id", "0"),
+        ("gpu_compute_partition_type", "spx"),
+    ];
+    Some(Draft { value: draft.value.times(factor), ..draft }.with_all(own))
 }
 
 fn with_new_name(draft: Draft) -> Draft {

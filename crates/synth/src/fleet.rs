@@ -42,6 +42,9 @@ pub struct Fleet {
     /// Further series, as they are.
     #[serde(rename = "series")]
     pub extras: Vec<Extra>,
+    /// Further objects of the API, or changes to those that it has anyway.
+    #[serde(rename = "object")]
+    pub given_objects: Vec<serde_json::Value>,
 }
 
 /// What dcgm-exporter sends for a shared card.
@@ -97,6 +100,8 @@ pub struct Node {
     pub advertises: Option<Map<f64>>,
     /// The MIG instances on each card. Pods then name instances by their position in the node.
     pub mig: Vec<String>,
+    /// Whether DRA offers its devices, in place of the device plugin and its labels.
+    pub dra: bool,
     /// Whether it runs dcgm-exporter.
     pub monitored: bool,
     /// The devices that export nothing.
@@ -215,13 +220,62 @@ impl Fleet {
         drafts
     }
 
+    /// When `pod` exists. One that finishes lingers.
+    pub(crate) fn existence(&self, pod: &Pod) -> Span {
+        let runs = self.span(pod.hours);
+        if pod.ends.is_some() { runs.hull(Span::new(runs.end, self.span(None).end)) } else { runs }
+    }
+
+    pub(crate) fn has_claim(&self, pod: &Pod) -> bool {
+        !pod.gpus.is_empty()
+            && self.nodes.iter().any(|node| node.dra && (&node.cluster, &node.name) == (&pod.cluster, &pod.node))
+    }
+
+    /// What `pod` requests besides processors and memory.
+    pub(crate) fn requests_of(&self, pod: &Pod) -> Map<f64> {
+        pod.requests.clone().unwrap_or_else(|| devices(if self.has_claim(pod) { 0 } else { pod.gpus.len() }))
+    }
+
     pub(crate) fn span(&self, hours: Option<(f64, f64)>) -> Span {
         let (start, end) = hours.unwrap_or((-MARGIN, self.hours + MARGIN));
         Span::new(START + Millis::from_hours(start), START + Millis::from_hours(end))
     }
 }
 
+fn devices(count: usize) -> Map<f64> {
+    (count > 0).then(|| ("nvidia.com/gpu".to_owned(), count as f64)).into_iter().collect()
+}
+
 impl Node {
+    pub(crate) fn all_labels(&self) -> BTreeMap<&str, String> {
+        let mut labels = BTreeMap::from([
+            ("node.kubernetes.io/instance-type", self.instance_type.clone()),
+            ("karpenter.sh/nodepool", self.pool.clone()),
+        ]);
+        if self.gpus > 0 && !self.dra {
+            labels.extend([
+                ("nvidia.com/gpu.product", self.model.replace(' ', "-")),
+                ("nvidia.com/gpu.count", self.gpus.to_string()),
+                ("nvidia.com/gpu.replicas", "1".to_owned()),
+                ("nvidia.com/gpu.memory", self.gpu_mib.to_string()),
+                ("nvidia.com/mig.strategy", "single".to_owned()),
+            ]);
+        }
+        labels.extend(self.labels.iter().map(|(key, value)| (key.as_str(), value.clone())));
+        labels
+    }
+
+    pub(crate) fn is_tainted(&self) -> bool {
+        self.tainted && self.gpus > 0
+    }
+
+    /// Its processors, its GiB of memory and its other resources.
+    pub(crate) fn offered(&self) -> (f64, f64, Map<f64>) {
+        let cards = self.gpus.max(1) as f64;
+        let others = self.advertises.clone().unwrap_or_else(|| devices(if self.dra { 0 } else { self.gpus }));
+        (self.cpus.unwrap_or(12.0 * cards), self.memory_gib.unwrap_or(96.0 * cards), others)
+    }
+
     /// A UUID that stays the same for this machine and `part`.
     pub(crate) fn uuid(&self, part: impl std::fmt::Display) -> String {
         let machine = self.machine.clone().unwrap_or_else(|| format!("{}{:?}", self.name, self.hours));
@@ -238,6 +292,7 @@ impl Node {
             gpus: Vec::new(),
             kind: "DaemonSet".to_owned(),
             workload: Some("nvidia-dcgm-exporter".to_owned()),
+            labels: [("app".to_owned(), "nvidia-dcgm-exporter".to_owned())].into(),
             cpus: 0.1,
             memory_gib: 0.25,
             ..Pod::default()
@@ -259,7 +314,7 @@ impl Pod {
 
 impl Default for Fleet {
     fn default() -> Self {
-        let (dialects, without, nodes, pods, outages, extras) = Default::default();
+        let (dialects, without, nodes, pods, outages, extras, given_objects) = Default::default();
         let shared_series = SharedSeries::default();
         Self {
             hours: 24.0,
@@ -272,6 +327,7 @@ impl Default for Fleet {
             pods,
             outages,
             extras,
+            given_objects,
         }
     }
 }
@@ -296,6 +352,7 @@ impl Default for Node {
             tainted: true,
             advertises: None,
             mig: Vec::new(),
+            dra: false,
             monitored: true,
             silent: Vec::new(),
             unheld_util: Load::default(),

@@ -8,7 +8,7 @@ use crate::draft::Value;
 use crate::{Draft, Fleet, Node, Pod};
 
 const PHASES: [&str; 5] = ["Pending", "Running", "Succeeded", "Failed", "Unknown"];
-const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
+pub(crate) const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
 const ONE: Value = Value::Constant(1.0);
 
 pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
@@ -30,34 +30,17 @@ fn of_node(node: &Node, fleet: &Fleet) -> Vec<Draft> {
     let span = fleet.span(node.hours);
     let state =
         |name: &str, value| series(&format!("node_{name}"), &node.cluster, span, value).with("node", &node.name);
-    let mut labels = BTreeMap::from([
-        ("node.kubernetes.io/instance-type", node.instance_type.clone()),
-        ("karpenter.sh/nodepool", node.pool.clone()),
-    ]);
-    if node.gpus > 0 {
-        labels.extend([
-            ("nvidia.com/gpu.product", node.model.replace(' ', "-")),
-            ("nvidia.com/gpu.count", node.gpus.to_string()),
-            ("nvidia.com/gpu.replicas", "1".to_owned()),
-            ("nvidia.com/gpu.memory", node.gpu_mib.to_string()),
-            ("nvidia.com/mig.strategy", "single".to_owned()),
-        ]);
-    }
-    labels.extend(node.labels.iter().map(|(key, value)| (key.as_str(), value.clone())));
     let mut drafts = vec![
         state("info", ONE).with("provider_id", &node.provider_id).with("system_uuid", &node.uuid("system")),
-        state("labels", ONE).with_all(prefixed("label", labels)),
+        state("labels", ONE).with_all(prefixed("label", node.all_labels())),
         state("annotations", ONE).with_all(prefixed("annotation", &node.annotations)),
         state("created", seconds(span.start)),
     ];
-    if node.tainted && node.gpus > 0 {
+    if node.is_tainted() {
         drafts.push(state("spec_taint", ONE).with("key", "nvidia.com/gpu").with("effect", "NoSchedule"));
     }
-    let cards = node.gpus.max(1) as f64;
-    let offered = node.advertises.clone().unwrap_or_else(|| devices(node.gpus));
-    for (resource, amount) in
-        resources(node.cpus.unwrap_or(12.0 * cards), node.memory_gib.unwrap_or(96.0 * cards), offered)
-    {
+    let (cpus, memory_gib, others) = node.offered();
+    for (resource, amount) in resources(cpus, memory_gib, others) {
         drafts.extend(
             ["status_capacity", "status_allocatable"]
                 .map(|name| state(name, Value::Constant(amount)).with("resource", &resource)),
@@ -67,8 +50,7 @@ fn of_node(node: &Node, fleet: &Fleet) -> Vec<Draft> {
 }
 
 fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
-    let runs = fleet.span(pod.hours);
-    let exists = if pod.ends.is_some() { runs.hull(Span::new(runs.end, fleet.span(None).end)) } else { runs };
+    let (runs, exists) = (fleet.span(pod.hours), fleet.existence(pod));
     let ((namespace, name), uid) = (pod.namespace_and_name(), pod.uid());
     let during = |span, metric: &str, value| {
         series(&format!("pod_{metric}"), &pod.cluster, span, value).with_all([
@@ -99,6 +81,7 @@ fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
         };
         drafts.push(state("status_phase", value).with("phase", phase));
     }
+    drafts.extend(fleet.has_claim(pod).then(|| state("resourceclaim_info", ONE).with("claim_name", "gpu")));
     let ended = Span::new(runs.end, exists.end);
     drafts.extend((!pod.node.is_empty()).then(|| state("start_time", seconds(runs.start))));
     drafts.push(during(ended, "completion_time", seconds(runs.end)));
@@ -113,11 +96,7 @@ fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
                 .map(|(resource, amount)| state(metric, Value::Constant(amount)).with_all(labels(resource))),
         );
     };
-    request(
-        "container_resource_requests",
-        "main",
-        resources(pod.cpus, pod.memory_gib, pod.requests.clone().unwrap_or_else(|| devices(pod.gpus.len()))),
-    );
+    request("container_resource_requests", "main", resources(pod.cpus, pod.memory_gib, fleet.requests_of(pod)));
     request("init_container_resource_requests", "init", resources(0.0, 0.0, pod.init_requests.clone()));
     for (sidecar, requests) in &pod.sidecars {
         request("init_container_resource_requests", sidecar, resources(0.0, 0.0, requests.clone()));
@@ -130,11 +109,11 @@ fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
     drafts
 }
 
-fn workload(pod: &Pod) -> &str {
+pub(crate) fn workload(pod: &Pod) -> &str {
     pod.workload.as_deref().unwrap_or(pod.namespace_and_name().1)
 }
 
-fn direct_owner<'a>(pod: &'a Pod, fleet: &Fleet) -> (&'a str, String) {
+pub(crate) fn direct_owner<'a>(pod: &'a Pod, fleet: &Fleet) -> (&'a str, String) {
     match pod.kind.as_str() {
         "" => ("", String::new()),
         "Deployment" => ("ReplicaSet", format!("{}-7c9f8b6d5b", workload(pod))),
@@ -167,10 +146,6 @@ fn of_owners(fleet: &Fleet) -> Vec<Draft> {
         Some(series(metric, cluster, fleet.span(None), ONE).with_all(labels))
     };
     links.into_iter().filter_map(link).collect()
-}
-
-fn devices(count: usize) -> BTreeMap<String, f64> {
-    (count > 0).then(|| ("nvidia.com/gpu".to_owned(), count as f64)).into_iter().collect()
 }
 
 fn resources(cpus: f64, memory_gib: f64, others: BTreeMap<String, f64>) -> Vec<(String, f64)> {

@@ -2,6 +2,8 @@
 
 mod audit;
 mod cost;
+mod doctor;
+mod inputs;
 mod prices;
 
 use jiff::Zoned;
@@ -13,6 +15,7 @@ use settings::Settings;
 
 pub use audit::audit;
 pub use cost::cost;
+pub use doctor::doctor;
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
 
 /// What every question about a fleet has.
@@ -57,7 +60,12 @@ impl<'a> Question<'a> {
             filters: self.filter.conditions().iter().map(ToString::to_string).collect(),
             gaps: gaps
                 .into_iter()
-                .map(|gap| documents::Gap { code: gap.code.as_str(), message: gap.message, remedy: gap.remedy })
+                .map(|gap| documents::Gap {
+                    code: gap.code.as_str(),
+                    message: gap.message,
+                    remedy: gap.remedy,
+                    affects: gap.affects.map(amount),
+                })
                 .collect(),
             ..bare_header(schema, self.settings)
         }

@@ -1,33 +1,60 @@
-//! Turns a source into a history, by passing its series through the ingest.
+//! Turns a source into a history, by passing its series and objects through the ingest.
 
+mod choice;
+mod clusters;
+mod files;
+mod journal;
+mod listing;
+mod outcomes;
+mod sampling;
 mod store;
 
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use ingest::{Collector, Record};
-use model::{Gap, GapCode, History, Millis, Span, Time, WindowRequest, counted};
+use model::{Gap, GapCode, History, Span, Time, WindowRequest};
+use objects::Snapshot;
 use rayon::prelude::*;
 use series::Series;
-use settings::Settings;
-use sources::{Address, Timing};
+use sources::locked;
 use synth::{Draft, Fleet};
+
+pub use clusters::{Clusters, Member, Target};
+pub(crate) use journal::sentence;
+pub use journal::{Attempt, Grant, Trouble};
 
 use crate::BadUsage;
 
-/// Where series come from.
+/// Where series and objects come from.
 pub enum Source {
-    /// A metrics store.
-    Store {
-        /// Its URL.
-        address: Address,
-        /// Whether to try remote read before queries.
-        allow_remote_read: bool,
-    },
+    /// Clusters and metrics stores.
+    Clusters(Box<Clusters>),
     /// Saved files.
-    Files(Vec<PathBuf>),
+    Files {
+        /// The files.
+        paths: Vec<PathBuf>,
+        /// The label that tells their clusters apart, if it is none of the usual ones.
+        cluster_label: Option<String>,
+    },
     /// The built-in synthetic fleet.
     Demo,
+}
+
+/// Which history is wanted.
+pub struct Request<'a> {
+    /// The window, as the user typed it.
+    pub window: WindowRequest,
+    /// The time zone of its dates.
+    pub zone: &'a jiff::tz::TimeZone,
+    /// The present. For files and the demo it is where their data ends.
+    pub now: Time,
+    /// The utilization under which a workload's memory and other signals are wanted, even if it was never idle.
+    pub light_below: f64,
+    /// Hears how the read is going.
+    pub progress: &'a dyn Progress,
 }
 
 /// Hears how a read is going.
@@ -38,36 +65,32 @@ pub trait Progress: Sync {
     fn advanced(&self);
 }
 
-/// A history, with remarks on how it was read that are no part of the answer.
+/// A history, and how it was read.
 pub struct Loaded {
     /// The history.
     pub history: History,
-    /// The remarks.
+    /// Why the history has no node, if it has none.
+    pub failure: Option<String>,
+    /// Remarks that are no part of the answer.
     pub notes: Vec<String>,
+    /// What was asked of each cluster and store.
+    pub attempts: Vec<Attempt>,
 }
 
-/// The history of `source` in the window that `request` names. It has at least one node.
-///
-/// For files and the demo, the present is where their data ends.
-pub fn history(
-    source: &Source,
-    request: &WindowRequest,
-    settings: &Settings,
-    now: Time,
-    progress: &dyn Progress,
-) -> Result<Loaded> {
-    let window = |now| request.resolve(now, settings.zone()).map_err(BadUsage::error);
+impl Request<'_> {
+    fn window_at(&self, now: Time) -> Result<Span> {
+        self.window.resolve(now, self.zone).map_err(BadUsage::error)
+    }
+}
+
+/// The history of `source`.
+pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
     match source {
-        // A window that ends on a step gives the same answer for minutes, and leaves out scrapes still under way.
-        Source::Store { address, allow_remote_read } => {
-            let window = window(if request.to.is_some() { now } else { now.step().span().start })?;
-            let light_below = settings.rules.wrong_gpu_type.utilization_below.0;
-            store::load(address, *allow_remote_read, window, light_below, progress)
-        }
-        Source::Files(paths) => files(paths, request, window),
+        Source::Clusters(clusters) => clusters.load(request),
+        Source::Files { paths, cluster_label } => files::load(paths, cluster_label.as_deref(), request),
         Source::Demo => {
             let fleet = synth::demo();
-            let asked = window(fleet.window().end)?;
+            let asked = request.window_at(fleet.window().end)?;
             let history = synthetic(&fleet, asked.intersect(fleet.window()));
             if history.nodes.is_empty() {
                 return Err(BadUsage::error(format!(
@@ -77,7 +100,7 @@ pub fn history(
             }
             let note =
                 (asked != history.window).then(|| "the demo has one week, so the window is cut to that.".to_owned());
-            Ok(Loaded { history, notes: note.into_iter().collect() })
+            Ok(Loaded { history, failure: None, notes: note.into_iter().collect(), attempts: Vec::new() })
         }
     }
 }
@@ -85,52 +108,40 @@ pub fn history(
 /// The history of a synthetic fleet, through the same ingest as a real one's.
 pub fn synthetic(fleet: &Fleet, window: Span) -> History {
     let drafts: Vec<Draft> = fleet.drafts();
-    from_series(drafts.par_iter().map(Draft::sampled), window, Vec::new())
+    from_series(drafts.par_iter().map(Draft::sampled), None, window)
 }
 
-/// The history that `series` tell of `window`.
-pub fn from_series(series: impl ParallelIterator<Item = Series>, window: Span, gaps: Vec<Gap>) -> History {
+/// The history that `series` and `snapshot` tell of `window`.
+pub fn from_series(series: impl ParallelIterator<Item = Series>, snapshot: Option<Snapshot>, window: Span) -> History {
+    ingest::combine(vec![ingest::Source::of(collected(series, window, None), snapshot)], window, Vec::new()).history
+}
+
+fn collected(series: impl ParallelIterator<Item = Series>, window: Span, cluster_label: Option<&str>) -> Collector {
     let mut collector = Collector::default();
-    collector.extend(series.filter_map(|series| Record::fold(&series, window)).collect::<Vec<_>>());
-    collector.finish(window, gaps)
+    collector.extend(series.filter_map(|series| Record::fold(&series, window, cluster_label)).collect::<Vec<_>>());
+    collector
 }
 
-fn files(paths: &[PathBuf], request: &WindowRequest, resolve: impl Fn(Time) -> Result<Span>) -> Result<Loaded> {
-    let dump = sources::read_files(paths, Record::is_wanted)?;
-    let partial = |warning| {
-        Gap::new(
-            GapCode::PartialRead,
-            format!("A saved reply warns that it may be partial: {warning}"),
-            "Save the reply again.",
-        )
-    };
-    let (mut gaps, mut notes): (Vec<Gap>, _) = (dump.warnings.iter().map(partial).collect(), Vec::new());
-    let window = match dump.timing {
-        Timing::History(extent) if request.is_default() => WindowRequest::within_limit(extent)?,
-        Timing::History(extent) => resolve(extent.end)?,
-        Timing::Instant(time) => {
-            notes.extend(
-                (!request.is_default()).then(|| "the files hold one instant, so the window is ignored.".to_owned()),
-            );
-            let message = "The data is of one instant, which is counted as one hour.";
-            gaps.push(Gap::new(
-                GapCode::OneInstant,
-                message,
-                "For a history, use --prometheus, or dump a range with its timestamps.",
-            ));
-            Span::starting(time, Millis::HOUR)
+fn one_instant(message: &str, remedy: &str) -> Gap {
+    Gap::new(GapCode::OneInstant, format!("The data is of one instant, which is counted as one hour.{message}"), remedy)
+}
+
+/// What `work` makes of each of `items`, in their order, with at most `at_once` under way.
+fn in_parallel<T: Send, U: Send>(items: Vec<T>, at_once: usize, work: impl Fn(T) -> U + Sync) -> Vec<U> {
+    let (threads, queue, done) =
+        (at_once.min(items.len()), Mutex::new(items.into_iter().enumerate()), Mutex::new(Vec::new()));
+    let next = || locked(&queue).next();
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| {
+                while let Some((index, item)) = next() {
+                    let result = work(item);
+                    locked(&done).push((index, result));
+                }
+            });
         }
-    };
-    let history = from_series(dump.series.into_par_iter(), window, gaps);
-    match dump.timing {
-        _ if !history.nodes.is_empty() => Ok(Loaded { history, notes }),
-        Timing::History(extent) if extent != window => {
-            bail!("the files have neither a GPU node nor GPU telemetry from {window}. Their data runs from {extent}")
-        }
-        _ => bail!(
-            "the files have {}, but neither a GPU node nor GPU telemetry. Add a scrape of dcgm-exporter (port 9400, path /metrics). \
-             A query reply must have whole series, with their metric names",
-            counted(dump.samples as usize, "sample")
-        ),
-    }
+    });
+    let mut done = std::mem::take(&mut *locked(&done));
+    done.sort_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
 }

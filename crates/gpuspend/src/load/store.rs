@@ -1,125 +1,177 @@
 //! Reads a store: utilization beside the rounds of state, and then the other signals where they matter.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread;
 
-use anyhow::{Result, anyhow, bail};
 use ingest::{Collector, Record, Wishlist};
-use model::{Gap, GapCode, Span, Spans, listed};
+use model::{GapCode, Span, Spans, listed};
+use objects::Snapshot;
 use series::{Selector, Series};
-use sources::{Address, Failure, Protocol, Store, StoreError};
+use sources::{Failure, Protocol, Store, StoreError, locked};
 
-use super::{Loaded, Progress};
+use super::choice::NO_HISTORY;
+use super::journal::{Grant, Journal, Trouble};
+use super::{Request, in_parallel};
 
 /// Prometheus serves ten remote reads at a time, and has other guests.
 const REQUESTS_AT_ONCE: usize = 4;
 
-pub(super) fn load(
-    address: &Address,
-    allow_remote_read: bool,
-    window: Span,
-    light_below: f64,
-    progress: &dyn Progress,
-) -> Result<Loaded> {
-    let fatal = |error: &StoreError| anyhow!("the store at {address} {error}.\n{}", error.remedy());
-    let store = Store::new(address.clone());
-    let read = |protocol, gives_up| Reading::new(&store, protocol, window, gives_up, progress).run(light_below);
-    let probe = |protocol| store.probe(protocol, window);
+/// The reading of one store.
+pub(super) struct Reader<'a> {
+    pub store: &'a Store,
+    pub window: Span,
+    pub request: &'a Request<'a>,
+    /// The objects of its clusters, as far as they are known.
+    pub snapshots: &'a [&'a Snapshot],
+    pub allow_remote_read: bool,
+    pub cluster_label: Option<&'a str>,
+}
 
-    let has_remote_read = allow_remote_read
-        && match probe(Protocol::RemoteRead) {
-            Err(error @ StoreError::Unreachable(_)) => return Err(fatal(&error)),
-            answer => answer.is_ok(),
+impl Reader<'_> {
+    /// Its records, if they show GPUs, and whether it was read whole. `was_found` says that the user did not name it.
+    pub fn read(&self, journal: &mut Journal, was_found: bool) -> (Option<Collector>, bool) {
+        let store = self.store;
+        let place = if was_found { format!("the store {store}") } else { format!("the store at {store}") };
+        let failed = |error: &StoreError| Trouble {
+            cause: format!("{place} {error}"),
+            effect: NO_HISTORY.to_owned(),
+            remedy: error.remedy().to_owned(),
+            gap: Some(GapCode::PartialRead),
+            ..Trouble::default()
         };
-    let mut notes = Vec::new();
-    // The two protocols label series differently, so a read that fails by one starts over by the other.
-    let (collector, failures) =
-        match has_remote_read.then(|| read(Protocol::RemoteRead, true)) {
-            Some((collector, failures)) if failures.is_empty() && !collector.is_empty() => (collector, failures),
-            attempt => match (probe(Protocol::Queries), attempt.map(|(_, failures)| failures)) {
-                (Ok(()), failures) => {
-                    let first = failures.iter().flatten().next();
-                    notes.extend(first.map(|failure| {
-                        format!("by remote read the store {}, so it was read by queries.", failure.error)
-                    }));
-                    read(Protocol::Queries, false)
+        let outcome = self.by_best_protocol(journal);
+        journal.note_throttling("the store", store.times_throttled());
+        let trouble = match outcome {
+            Err(error) => failed(&error),
+            Ok((collector, failures, protocol)) if collector.shows_gpus(self.snapshots) => {
+                let how = if protocol == Protocol::RemoteRead { "remote read" } else { "queries" };
+                journal.notes.extend(was_found.then(|| format!("read {store}, with {how}.")));
+                let troubles = troubles(&failures, self.window);
+                if troubles.is_empty() {
+                    journal.add("store", Ok(format!("{store}, with {how}")));
                 }
-                (Err(error @ (StoreError::Unreachable(_) | StoreError::Silent)), _) => return Err(fatal(&error)),
-                (Err(_), Some(_)) => read(Protocol::RemoteRead, false),
-                (Err(error), None) => return Err(fatal(&error)),
-            },
+                troubles.into_iter().for_each(|trouble| journal.add("store", Err(trouble)));
+                return (Some(collector), failures.is_empty());
+            }
+            Ok((_, failures, _)) => failures.iter().min().map(|failure| failed(&failure.error)).unwrap_or_else(|| Trouble {
+                cause: format!("{place} has neither a GPU node nor GPU telemetry from {}", self.window),
+                remedy: "Check that it is the GPU cluster's, that the window is within its retention, and that it scrapes both \
+                         exporters: the queries DCGM_FI_DEV_GPU_UTIL and kube_node_info should return series."
+                    .to_owned(),
+                // A cluster with no GPUs has a store too, but one that the user names is meant to have some.
+                gap: (!was_found).then_some(GapCode::PartialRead),
+                effect: NO_HISTORY.to_owned(),
+                ..Trouble::default()
+            }),
         };
+        let is_whole = trouble.gap.is_none();
+        journal.add("store", Err(trouble));
+        (None, is_whole)
+    }
 
-    let history = collector.finish(window, gaps(&failures, window));
-    match failures.iter().min() {
-        _ if !history.nodes.is_empty() => Ok(Loaded { history, notes }),
-        Some(failure) => Err(fatal(&failure.error)),
-        None => bail!(
-            "the store at {address} has neither a GPU node nor GPU telemetry from {window}.\n\
-             Check that it is the GPU cluster's, that the window is within its retention, and that it scrapes both exporters: \
-             the queries DCGM_FI_DEV_GPU_UTIL and kube_node_info should return series."
-        ),
+    fn by_best_protocol(&self, journal: &mut Journal) -> Result<(Collector, Vec<Failure>, Protocol), StoreError> {
+        let read = |protocol, gives_up| Pass::new(self, protocol, gives_up).run();
+        let probe = |protocol| self.store.probe(protocol, self.window);
+        let has_remote_read = self.allow_remote_read
+            && match probe(Protocol::RemoteRead) {
+                Err(error) if error.is_of_connection() => return Err(error),
+                Err(StoreError::Forbidden(_)) => {
+                    journal.add("remote-read", Err(no_post()));
+                    false
+                }
+                answer => answer.is_ok(),
+            };
+        // The two protocols label series differently, so a read that fails by one starts over by the other.
+        let first = match has_remote_read.then(|| read(Protocol::RemoteRead, true)) {
+            Some(whole) if whole.1.is_empty() && !whole.0.is_empty() => return Ok(whole),
+            attempt => attempt.map(|(_, failures, _)| failures.into_iter().next()),
+        };
+        match (probe(Protocol::Queries), first) {
+            (Ok(()), first) => {
+                let note = |failure: Failure| {
+                    format!("by remote read the store {}, so it was read by queries.", failure.error)
+                };
+                journal.notes.extend(first.flatten().map(note));
+                Ok(read(Protocol::Queries, false))
+            }
+            (Err(error), Some(_)) if !error.is_of_connection() && error != StoreError::Silent => {
+                Ok(read(Protocol::RemoteRead, false))
+            }
+            (Err(error), _) => Err(error),
+        }
     }
 }
 
-fn gaps(failures: &[Failure], window: Span) -> Vec<Gap> {
+fn no_post() -> Trouble {
+    Trouble {
+        cause: "remote read is a POST, which the API server does not let you send".to_owned(),
+        effect: "The store is read by queries, which give the same figures much more slowly.".to_owned(),
+        grant: Some(Grant { group: "".into(), resource: "services/proxy".into(), verb: "create" }),
+        ..Trouble::default()
+    }
+}
+
+fn troubles(failures: &[Failure], window: Span) -> Vec<Trouble> {
     // Two messages of one kind differ only in their details, so one stands for all.
     let mut by_kind: BTreeMap<&str, Vec<&Failure>> = BTreeMap::new();
     failures.iter().for_each(|failure| by_kind.entry(failure.error.remedy()).or_default().push(failure));
-    let gap = |(remedy, failures): (&str, Vec<&Failure>)| {
+    let trouble = |(remedy, failures): (&str, Vec<&Failure>)| {
         let time: Spans = failures.iter().map(|failure| failure.span.intersect(window)).collect();
         let time = if time.is_empty() {
             "beside the window, across whose edge a hole reaches".to_owned()
         } else {
             format!("for {:.1} h of the window", time.length().hours())
         };
-        let (metrics, error) = (listed(failures.iter().map(|failure| failure.metric)), &failures.iter().min()?.error);
-        let message = format!("The store {error}. {metrics} could not be read whole {time}.");
-        Some(Gap::new(GapCode::PartialRead, message, remedy))
+        Some(Trouble {
+            cause: format!("the store {}", failures.iter().min()?.error),
+            effect: format!(
+                "{} could not be read whole {time}.",
+                listed(failures.iter().map(|failure| failure.metric))
+            ),
+            remedy: remedy.to_owned(),
+            grant: None,
+            is_partial: true,
+            gap: Some(GapCode::PartialRead),
+        })
     };
-    by_kind.into_iter().filter_map(gap).collect()
+    by_kind.into_iter().filter_map(trouble).collect()
 }
 
 /// One pass over the store, by one protocol.
-struct Reading<'a> {
-    store: &'a Store,
+struct Pass<'a> {
+    reader: &'a Reader<'a>,
     protocol: Protocol,
-    window: Span,
     /// Whether to stop at the first failure, because there is another protocol to try.
     gives_up: bool,
-    progress: &'a dyn Progress,
     collector: Mutex<Collector>,
     failures: Mutex<Vec<Failure>>,
 }
 
-impl<'a> Reading<'a> {
-    fn new(store: &'a Store, protocol: Protocol, window: Span, gives_up: bool, progress: &'a dyn Progress) -> Self {
-        let cluster = if protocol == Protocol::Queries { store.external_cluster() } else { None };
-        Self {
-            store,
-            protocol,
-            window,
-            gives_up,
-            progress,
-            collector: Mutex::new(Collector::with_external_cluster(cluster)),
-            failures: Mutex::default(),
-        }
+impl<'a> Pass<'a> {
+    fn new(reader: &'a Reader<'a>, protocol: Protocol, gives_up: bool) -> Self {
+        let external = if protocol == Protocol::Queries { reader.store.external_labels() } else { Default::default() };
+        let collector = Mutex::new(Collector::with_external_labels(&external, reader.cluster_label));
+        Self { reader, protocol, gives_up, collector, failures: Mutex::default() }
     }
 
-    fn run(self, light_below: f64) -> (Collector, Vec<Failure>) {
-        let (mut wishlist, range) = (Wishlist::new(self.window), ingest::reach(self.window));
+    fn run(self) -> (Collector, Vec<Failure>, Protocol) {
+        let Reader { window, snapshots, request, .. } = *self.reader;
+        let (mut wishlist, range) = (Wishlist::new(window, snapshots), ingest::reach(window));
         thread::scope(|scope| {
             scope.spawn(|| self.read_all(Wishlist::utilization(), range, 1));
             self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE - 1);
         });
-        let others = wishlist.other_signals(&locked(&self.collector), light_below, self.protocol.selector_bytes());
+        let others =
+            wishlist.other_signals(&locked(&self.collector), request.light_below, self.protocol.selector_bytes());
         self.read_all(others, range, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and cards that state did not.
         self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE);
         let beyond = wishlist.beyond_holes(&locked(&self.collector));
-        beyond.into_iter().for_each(|range| self.rounds(&mut Wishlist::new(self.window), range, REQUESTS_AT_ONCE));
-        (std::mem::take(&mut locked(&self.collector)), std::mem::take(&mut locked(&self.failures)))
+        beyond
+            .into_iter()
+            .for_each(|range| self.rounds(&mut Wishlist::new(window, snapshots), range, REQUESTS_AT_ONCE));
+        (std::mem::take(&mut locked(&self.collector)), std::mem::take(&mut locked(&self.failures)), self.protocol)
     }
 
     fn rounds(&self, wishlist: &mut Wishlist, range: Span, at_once: usize) {
@@ -135,30 +187,20 @@ impl<'a> Reading<'a> {
     fn read_all(&self, selectors: Vec<Selector>, range: Span, at_once: usize) {
         let batches: Vec<Selector> =
             selectors.into_iter().flat_map(|selector| selector.batches(self.protocol.selector_bytes())).collect();
-        self.progress.planned(batches.len());
-        let queue = Mutex::new(batches.iter());
-        let next = || locked(&queue).next();
-        thread::scope(|scope| {
-            for _ in 0..at_once {
-                scope.spawn(|| std::iter::from_fn(next).for_each(|selector| self.read(selector, range)));
-            }
-        });
+        self.reader.request.progress.planned(batches.len());
+        in_parallel(batches, at_once, |selector| self.read(&selector, range));
     }
 
     fn read(&self, selector: &Selector, range: Span) {
+        let Reader { store, window, cluster_label, request, .. } = *self.reader;
         if !self.gives_up || locked(&self.failures).is_empty() {
-            let fold = |series: &Series, piece: Span| Record::fold(series, piece.intersect(self.window));
+            let fold = |series: &Series, piece: Span| Record::fold(series, piece.intersect(window), cluster_label);
             let mut keep = |records| locked(&self.collector).extend(records);
-            let mut failures = self.store.read(self.protocol, selector, range, &fold, &mut keep);
+            let mut failures = store.read(self.protocol, selector, range, &fold, &mut keep);
             // Some stores reject a time before their retention, and beside the window that loses nothing.
-            failures.retain(|failure| range.overlaps(self.window) || !matches!(failure.error, StoreError::Rejected(_)));
+            failures.retain(|failure| range.overlaps(window) || !matches!(failure.error, StoreError::Rejected(_)));
             locked(&self.failures).extend(failures);
         }
-        self.progress.advanced();
+        request.progress.advanced();
     }
-}
-
-/// A panic on another thread ends the program when its scope does, so a poisoned lock needs no handling of its own.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,11 +1,11 @@
 //! Flags, formats and what reaches the terminal.
 
 use std::fs;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Outcome, Sandbox, assert_has};
 
 const DAY: &str = "--demo --window 24h";
 
@@ -41,7 +41,7 @@ fn the_demo_shows_every_bucket_and_every_rule_and_is_always_the_same() {
 #[test]
 fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
     let sandbox = Sandbox::new();
-    for line in ["audit --all", "cost --by pod --share-unallocated", "prices", "prices --all"]
+    for line in ["audit --all", "doctor", "cost --by pod --share-unallocated", "prices", "prices --all"]
         .map(|line| format!("{line} {DAY}"))
         .into_iter()
         .chain(["prices".into(), "explain --all".into()])
@@ -117,9 +117,12 @@ fn save_writes_the_format_of_the_extension_and_loses_nothing() {
 fn bad_usage_exits_2_with_the_cause() {
     let sandbox = Sandbox::new();
     sandbox.write("typo.toml", "\n[teams]\nlables = ['team']\n");
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 12] = [
         ("audit", &["--prometheus URL", "--demo"]),
         ("audit --demo --file x", &["cannot be used with"]),
+        ("audit --demo --context x", &["cannot be used with"]),
+        ("audit --context x", &["no context `x`"]),
+        ("audit --kubeconfig missing", &["can't read the kubeconfig missing"]),
         ("audit --demo --from 2026-11-05 --to 2026-11-03", &["backwards"]),
         ("audit --demo --window fortnight", &["not a window"]),
         ("audit --demo --config typo.toml", &["typo.toml", "line 3", "Did you mean `labels`?"]),
@@ -153,6 +156,16 @@ fn every_nodes_price_names_its_source() {
         (&listed[0]["node_hour"], &listed[0]["spot_is_estimate"], &listed[1]),
         (&1.212.into(), &true.into(), &Value::Null)
     );
+}
+
+#[test]
+fn it_runs_as_a_plugin_of_kubectl_and_completes_its_flags() {
+    let plugin =
+        Outcome::of(Command::new(env!("CARGO_BIN_EXE_kubectl-gpuspend")).env_clear().args(["explain", "idle"]));
+    plugin.assert_error(2, &["`idle` is not a rule"]);
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert_has(&Sandbox::new().run(&format!("completions {shell}")).success(), &["doctor", "all-contexts"]);
+    }
 }
 
 #[test]

@@ -39,13 +39,9 @@ impl Lab {
     fn assert_unmoved(&self, meddle: impl Fn(&mut Exchange) + Send + Sync + 'static) -> String {
         let outcome = self.audit(meddle);
         let stderr = outcome.stderr.clone();
-        assert_same("the audit", &json(outcome), &json(self.audit_at(&self.prometheus.url)));
+        assert_same("the audit", &outcome.json(), &self.audit_at(&self.prometheus.url).json());
         stderr
     }
-}
-
-fn json(outcome: Outcome) -> Value {
-    serde_json::from_str(&outcome.success()).unwrap()
 }
 
 fn cut(exchange: &mut Exchange) {
@@ -106,7 +102,7 @@ fn passing_failures_are_retried() {
         20 => exchange.body.push(0xff),
         _ => {}
     });
-    assert_eq!(said, "");
+    assert_eq!(said, "note: the store throttled 1 request. Each was sent again after a wait.\n");
 }
 
 #[test]
@@ -143,7 +139,7 @@ fn a_partial_read_never_passes_as_a_smaller_bill() {
             }
         });
         assert!(outcome.stderr.contains("incomplete"), "{}", outcome.stderr);
-        let audit = json(outcome);
+        let audit = outcome.json();
         assert_eq!((&audit["complete"], gap_codes(&audit)[0]), (&false.into(), "partial-read"));
         let message = audit["gaps"][0]["message"].as_str().unwrap();
         assert!(message.contains(cause) && message.contains(metric), "{message}");
@@ -177,7 +173,7 @@ fn a_store_that_gives_nothing_gets_one_message_with_the_cause_and_what_to_try() 
 fn credentials_in_the_url_are_sent_and_never_shown() {
     let lab = Lab::new();
     let proxy = Proxy::before(&lab.prometheus, |exchange| {
-        if exchange.authorization.as_deref() != Some("Basic bWU6c2VjcmV0") {
+        if exchange.header("authorization") != "Basic bWU6c2VjcmV0" {
             exchange.answer(401, "text/plain", "no");
         }
     });

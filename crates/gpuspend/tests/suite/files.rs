@@ -6,12 +6,12 @@ use std::path::PathBuf;
 
 use flate2::write::GzEncoder;
 use model::Time;
-use serde_json::Value;
+use serde_json::{Value, json};
 use series::Series;
 use synth::Fleet;
 
 use crate::support::prometheus::{Prometheus, client};
-use crate::support::{Sandbox, assert_same, fleet, gap_codes, window_flags};
+use crate::support::{Sandbox, assert_same, costs, fleet, gap_codes, window_flags};
 
 const SCRAPE: &str = r#"# HELP DCGM_FI_DEV_GPU_UTIL GPU utilization (in %).
 DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-a",modelName="Tesla T4",Hostname="n1",namespace="ml",pod="api"} 40
@@ -104,16 +104,21 @@ fn one_instant_counts_as_an_hour_however_it_was_saved() {
 #[test]
 fn a_file_that_is_no_dump_is_named_with_the_cause() {
     let (sandbox, zipped) = (Sandbox::new(), gzipped(SCRAPE.as_bytes()));
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 13] = [
         (b"", "empty"),
         (b"m 50 1793577600000\nm 5", "cut off within line 2"),
         (b"m 50 1793577600000\nm 50 17935", "cut off within line 2"),
         (b"<!DOCTYPE html>", "web page"),
         (b"\x00\x01\x02", "not text"),
-        (b"apiVersion: v1\nkind: List\n", "line 1"),
+        (b"apiVersion: v1\nitems:\n- kind: Node\n", "cut off"),
+        (b"apiVersion: v1\nkind: [List\n", "YAML is broken"),
+        (
+            br#"{"kind": "Node", "metadata": {"name": "n"}, "status": {"capacity": {"cpu": "a few"}}}"#,
+            "Node n: \"a few\" is not a quantity",
+        ),
         (&SCRAPE.as_bytes()[..200], "line 3"),
         (&zipped[..zipped.len() - 12], "gzip"),
-        (br#"{"kind": "List", "items": []}"#, "not a query reply"),
+        (br#"{"name": "other"}"#, "not a query reply"),
         (br#"{"status":"error","error":"parse error"}"#, "parse error"),
         (br#"{"status":"success","data":{"result":[{"metric":{"#, "EOF"),
     ];
@@ -124,6 +129,32 @@ fn a_file_that_is_no_dump_is_named_with_the_cause() {
     sandbox.run("audit --file missing").assert_error(1, &["can't read missing", "No such file"]);
     sandbox.write("other", "go_goroutines 12\n");
     sandbox.run("audit --file other").assert_error(1, &["1 sample,", "neither a GPU node nor GPU telemetry"]);
+}
+
+#[test]
+fn lists_of_objects_are_an_instant_or_fill_in_a_history() {
+    let text = "hours = 2\nwithout = ['kube_pod_labels']\nnode = [{ gpus = 4 }]\n\
+                pod = [{ name = 'a/x', labels = { team = 'search' } }, { name = 'b/x', gpus = [1], hours = [0, 1], kind = 'Job', ends = 'Succeeded' }]";
+    let (fleet, sandbox) = (fleet(text), Sandbox::with_settings("[[price]]\ngpu_hour = 1"));
+    let list = json!({ "apiVersion": "v1", "items": fleet.objects(""), "kind": "List" });
+    let documents: Vec<String> =
+        fleet.objects("").iter().map(|object| serde_saphyr::to_string(object).unwrap()).collect();
+    sandbox.write("list.json", serde_json::to_string_pretty(&list).unwrap());
+    sandbox.write("list.yaml.gz", gzipped(serde_saphyr::to_string(&list).unwrap().as_bytes()));
+    sandbox.write("documents.yaml", documents.join("---\n"));
+    let series: Vec<Series> = fleet.drafts().iter().map(|draft| draft.sampled()).collect();
+    sandbox.write("history.prom", exposition(&series, |time| time.0.to_string()));
+    sandbox.write("scrape", "DCGM_FI_DEV_GPU_UTIL{UUID=\"GPU-a\",Hostname=\"n1\",namespace=\"a\",pod=\"x\"} 25\n");
+
+    for files in ["list.json", "list.yaml.gz", "documents.yaml", "list.json documents.yaml"] {
+        let instant = sandbox.json(&format!("cost --by team --file {files}"));
+        assert_eq!(costs(&instant, "team"), json!({ "search": 1.0, "(unallocated)": 3.0 }), "{files}");
+        assert_eq!(gap_codes(&instant), ["unmeasured", "one-instant"]);
+        assert_eq!(sandbox.json(&format!("audit --file scrape {files}"))["buckets"]["used"]["cost"], 0.25);
+        let history =
+            sandbox.json(&format!("cost --by team --file history.prom {files} {}", window_flags(fleet.window())));
+        assert_eq!(costs(&history, "team"), json!({ "search": 2.0, "(none)": 1.0, "(unallocated)": 5.0 }));
+    }
 }
 
 /// Scrapes that others published. They are not part of this repository.

@@ -1,11 +1,15 @@
-//! Tests of the whole product, in one binary to keep linking short. `scripts/test` fetches the Prometheus they start.
+//! Tests of the whole product, in one binary to keep linking short. `scripts/test` fetches the servers that they start.
 
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
 
+mod access;
+mod clusters;
 mod command_line;
 mod docs;
+mod doctor;
 mod faults;
 mod files;
+mod kubernetes;
 mod properties;
 mod scenarios;
 mod store;

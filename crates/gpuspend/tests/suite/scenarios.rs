@@ -5,16 +5,18 @@ use std::fs;
 
 use gpuspend::{answers, load};
 use ledger::{Filter, Grouping};
+use model::History;
+use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
 use serde::Deserialize;
 use settings::Settings;
-use synth::{Dialect, Fleet, SharedSeries};
+use synth::{Dialect, Draft, Fleet, SharedSeries};
 
 use crate::support::prometheus::Prometheus;
 use crate::support::{Sandbox, assert_same, question, repository, window_flags};
 
 /// Every scenario must give its answer under each of these too.
-const HARMLESS: [Dialect; 13] = [
+const HARMLESS: [Dialect; 14] = [
     Dialect::HonorLabels,
     Dialect::OldHolderLabels,
     Dialect::HostIsExporterPod,
@@ -28,6 +30,7 @@ const HARMLESS: [Dialect; 13] = [
     Dialect::UtilizationAsRatio,
     Dialect::EngineStuck,
     Dialect::ImpossibleSamples,
+    Dialect::OtherClusterLabel,
 ];
 
 type Figures = BTreeMap<String, f64>;
@@ -36,6 +39,8 @@ struct Scenario {
     name: String,
     fleet: Fleet,
     settings: String,
+    /// Whether the API is read beside the metrics.
+    is_live: bool,
     also_as: Vec<Variant>,
     expect: Expect,
 }
@@ -56,6 +61,7 @@ struct Expect {
     shared: BTreeMap<String, Figures>,
     kpis: Figures,
     findings: BTreeMap<String, BTreeSet<String>>,
+    says: Vec<String>,
     intended: Option<BTreeMap<String, String>>,
     at_stake: Figures,
     gaps: Option<BTreeSet<String>>,
@@ -70,6 +76,7 @@ fn scenarios() -> Vec<Scenario> {
                 .remove("settings")
                 .map(|settings| settings.as_table().unwrap().to_string())
                 .unwrap_or_default(),
+            is_live: table.remove("live").is_some_and(|live| live.as_bool().unwrap()),
             also_as: table.remove("also_as").map(|variants| variants.try_into()).transpose()?.unwrap_or_default(),
             expect: table.remove("expect").unwrap().try_into()?,
             fleet: table.try_into()?,
@@ -120,6 +127,38 @@ fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols() {
     }
 }
 
+#[test]
+fn objects_that_agree_with_complete_metrics_move_no_figure() {
+    let is_complete =
+        |own: &Scenario| !own.is_live && own.fleet.without.is_empty() && own.fleet.nodes.iter().all(|node| !node.dra);
+    for scenario in scenarios()
+        .into_iter()
+        .filter(is_complete)
+        .filter(|own| own.fleet.dialects.iter().all(|own| *own != Dialect::GkeManaged))
+    {
+        let [without, with] = [false, true].map(|is_live| {
+            let (history, settings) = (history(&scenario.fleet, is_live), Settings::parse(&scenario.settings).unwrap());
+            let keys = ["cluster", "node", "workload", "pod"].map(|key| key.parse().unwrap()).into();
+            let grouping = Grouping { keys, ..Grouping::by(ledger::Key::Pod) };
+            serde_json::to_value(answers::cost(&question(&history, &settings, &Filter::default()), &grouping).rows)
+                .unwrap()
+        });
+        assert_same(&scenario.name, &with, &without);
+    }
+}
+
+fn history(fleet: &Fleet, is_live: bool) -> History {
+    let snapshot = is_live.then(|| {
+        let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
+        for json in fleet.objects(&fleet.nodes[0].cluster) {
+            let kind = ApiKind::of(json["apiVersion"].as_str().unwrap(), json["kind"].as_str().unwrap());
+            snapshot.add(Object::of(&kind, json).unwrap());
+        }
+        snapshot
+    });
+    load::from_series(fleet.drafts().par_iter().map(Draft::sampled), snapshot, fleet.window())
+}
+
 impl Scenario {
     fn complaints(&self, variant: Option<Variant>) -> Vec<String> {
         let mut fleet = self.fleet.clone();
@@ -129,7 +168,7 @@ impl Scenario {
             None => {}
         }
         let (history, settings, filter) =
-            (load::synthetic(&fleet, fleet.window()), Settings::parse(&self.settings).unwrap(), Filter::default());
+            (history(&fleet, self.is_live), Settings::parse(&self.settings).unwrap(), Filter::default());
         let question = question(&history, &settings, &filter);
         let (audit, expect, mut notes) = (answers::audit(&question), &self.expect, Notes::default());
 
@@ -168,6 +207,10 @@ impl Scenario {
         expect.at_stake.iter().for_each(|(rule, cost)| {
             notes.near(rule, *cost, of_rule(rule).iter().map(|finding| finding.at_stake.cost).sum())
         });
+        let said = serde_json::to_string(&audit).unwrap();
+        notes.0.extend(
+            expect.says.iter().filter(|words| !said.contains(*words)).map(|words| format!("no `{words}` in {said}")),
+        );
         let intended = audit
             .findings
             .iter()

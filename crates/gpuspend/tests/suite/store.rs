@@ -41,6 +41,16 @@ fn remote_read_and_queries_agree_with_each_other_and_with_all_series() {
 }
 
 #[test]
+fn victoria_metrics_gives_the_audit_that_prometheus_does() {
+    let fleet = Fleet { hours: 8.0, ..demo_day() };
+    let [prometheus, victoria] = [Prometheus::of(&fleet), Prometheus::victoria_metrics(&fleet)].map(|store| {
+        Sandbox::new().json(&format!("audit --prometheus {} {}", store.url, window_flags(fleet.window())))
+    });
+    assert!(prometheus["total"]["cost"].as_f64().unwrap() > 1000.0);
+    assert_same("VictoriaMetrics against Prometheus", &victoria, &prometheus);
+}
+
+#[test]
 fn only_the_series_that_matter_are_fetched_and_few_at_once() {
     let mut fleet = fleet(
         r#"hours = 2

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Gpu, InstanceType, Machine, Millis, Name, Span, Spans, Sweep, Timeline};
 
 use super::feeds::Feed;
-use super::machine::{instance_type, number};
+use super::machine::{DRA_CARDS, instance_type, number};
 use super::offer::Offer;
 
-const COUNT_LABELS: [&str; 3] = [
+const COUNT_LABELS: [&str; 4] = [
     "karpenter_k8s_aws_instance_gpu_count",
     "eks_amazonaws_com_instance_gpu_count",
     "karpenter_azure_com_sku_gpu_count",
+    DRA_CARDS,
 ];
 /// No cloud sells a machine with more, so more units than this are replicas.
 const MOST_CARDS: u32 = 16;

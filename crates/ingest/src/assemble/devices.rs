@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Reading, Span, Spans, Sweep, Time, Timeline};
 
+use super::cards::most_at_once;
 use super::feeds::Feed;
 use super::sharing::Sharing;
 use crate::is_brief;
@@ -40,7 +41,17 @@ impl<'a> Slot<'a> {
     }
 
     pub fn names_every_holder(&self) -> bool {
-        self.feeds.iter().chain(&self.per_process).any(|feed| feed.series.names_every_holder)
+        self.feeds.iter().chain(&self.per_process).any(|feed| feed.series.replica.is_some())
+    }
+
+    /// How many replicas of it the series say that `pod` had at once: at least one.
+    pub fn replicas_of(&self, pod: &Path, during: Span) -> u32 {
+        let mut by_replica: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
+        for feed in self.feeds.iter().filter(|feed| feed.holder.as_ref() == Some(pod)) {
+            feed.series.replica.iter().for_each(|id| by_replica.entry(id).or_default().extend(feed.series.measured()));
+        }
+        let held = by_replica.into_values().flat_map(Spans::from_iter).map(|span| (span, 1));
+        most_at_once(held.collect(), during).max(1)
     }
 
     /// Each pod that its series name, and when.
@@ -48,7 +59,7 @@ impl<'a> Slot<'a> {
         let mut named: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();
         for feed in self.feeds.iter().chain(&self.per_process) {
             if let Some(holder) = &feed.holder {
-                named.entry(holder).or_default().extend(feed.series.trace.steps.stretches());
+                named.entry(holder).or_default().extend(feed.series.measured());
             }
         }
         let while_present =
@@ -72,7 +83,7 @@ pub(super) fn slots<'a>(
         }
     }
     let present = |feeds: &[&Feed]| -> Spans {
-        let spans = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect::<Spans>();
+        let spans = feeds.iter().flat_map(|feed| feed.series.measured()).collect::<Spans>();
         spans.bridged(is_brief).within(life).collect()
     };
     let sightings: Vec<(Span, InstanceKey)> =

@@ -2,37 +2,27 @@
 
 use std::collections::BTreeSet;
 
-use model::{Cluster, Gap, GapCode, Millis, Name, Span, Spans, counted, listed};
+use model::{Cluster, Gap, GapCode, Millis, Name, Node, Pod, Span, Spans, counted, listed};
 
 use super::Sight;
-use crate::state::Path;
 
 #[derive(Default)]
 pub(super) struct Doubts {
     pub dropped: u64,
     pub has_requests: bool,
     pub unmatched_hosts: BTreeSet<Name>,
-    pub nodes: NodeDoubts,
-}
-
-#[derive(Default)]
-pub(super) struct NodeDoubts {
+    /// The nodes whose number of cards is inferred.
     pub assumed_cards: BTreeSet<Name>,
-    /// Holders without a request.
-    pub unrequested: BTreeSet<Path>,
-    pub phaseless: BTreeSet<Path>,
-}
-
-impl NodeDoubts {
-    pub fn absorb(&mut self, other: NodeDoubts) {
-        self.assumed_cards.extend(other.assumed_cards);
-        self.unrequested.extend(other.unrequested);
-        self.phaseless.extend(other.phaseless);
-    }
+    /// The GPU nodes that the API shows and no metric does.
+    pub unseen_nodes: BTreeSet<Name>,
 }
 
 impl Doubts {
-    pub fn into_gaps(self, cluster: &Cluster, sight: &Sight, window: Span) -> Vec<Gap> {
+    pub fn into_gaps(self, cluster: &Cluster, nodes: &[Node], sight: &Sight, window: Span) -> Vec<Gap> {
+        let pods = |is_meant: fn(&Pod) -> bool| -> BTreeSet<String> {
+            let meant = nodes.iter().flat_map(|node| &node.pods).filter(|pod| is_meant(pod));
+            meant.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect()
+        };
         let mut gaps = Vec::new();
         let mut add = |applies: bool, code, message: String, remedy: &str| {
             gaps.extend(applies.then(|| Gap::new(code, message, remedy)));
@@ -67,8 +57,12 @@ impl Doubts {
         add(
             !self.has_requests && !cluster.names_holders,
             GapCode::UnknownHolders,
-            "Neither requests nor telemetry name a pod, so every GPU counts as empty, whether it was in use or not."
-                .to_owned(),
+            if pods(|pod| !pod.holdings.is_empty()).is_empty() {
+                "Neither requests nor telemetry name a pod, so every GPU counts as empty, whether it was in use or not."
+            } else {
+                "Not every pod could be seen, and telemetry names none. The GPUs of the others count as unallocated or empty."
+            }
+            .to_owned(),
             "Scrape kube-state-metrics, or run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true.",
         );
         add(
@@ -81,7 +75,33 @@ impl Doubts {
             ),
             "Set NODE_NAME in dcgm-exporter's environment from spec.nodeName, or add a `node` label to its scrape.",
         );
-        let NodeDoubts { assumed_cards, unrequested, phaseless } = &self.nodes;
+        let Self { assumed_cards, unseen_nodes, .. } = &self;
+        add(
+            !unseen_nodes.is_empty(),
+            GapCode::UnseenNodes,
+            format!(
+                "No metric shows {} that the cluster had in the window ({}). Their cost is not in the total.",
+                counted(unseen_nodes.len(), "GPU node"),
+                listed(unseen_nodes)
+            ),
+            "Scrape kube-state-metrics, and run the GPU exporter on every GPU node.",
+        );
+        // On a node with a reservation, the doubt is about KAI's sharers, and the ledger prices that.
+        let unreserved = nodes.iter().filter(|node| !node.pods.iter().any(|pod| pod.unknown.sharers));
+        let claimants = unreserved.flat_map(|node| &node.pods).filter(|pod| pod.unknown.devices);
+        let claimants: BTreeSet<_> = claimants.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect();
+        add(
+            !claimants.is_empty(),
+            GapCode::UnknownClaims,
+            format!(
+                "The devices that {} claimed are not known ({}). Any GPUs among them count as unallocated or empty.",
+                counted(claimants.len(), "pod"),
+                listed(&claimants)
+            ),
+            "Run dcgm-exporter with KUBERNETES_ENABLE_DRA=true. The API has the claims only of pods that still run.",
+        );
+        let unrequested = pods(|pod| pod.unknown.request);
+        let phaseless = pods(|pod| pod.unknown.phase && !pod.unknown.request && !pod.holdings.is_empty());
         add(
             !assumed_cards.is_empty(),
             GapCode::AssumedCards,
@@ -98,7 +118,7 @@ impl Doubts {
             format!(
                 "No GPU request is known for {}. The holder that telemetry names pays ({}).",
                 counted(unrequested.len(), "pod"),
-                names(unrequested)
+                listed(&unrequested)
             ),
             "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
         );
@@ -108,7 +128,7 @@ impl Doubts {
             format!(
                 "The phase of {} is not known. A pod that finished may pay until it was deleted ({}).",
                 counted(phaseless.len(), "pod"),
-                names(phaseless)
+                listed(&phaseless)
             ),
             "Keep kube_pod_status_phase in the metrics store.",
         );
@@ -124,8 +144,4 @@ impl Doubts {
 
 fn hours(spans: &Spans) -> String {
     format!("{:.1} h", spans.length().hours())
-}
-
-fn names(paths: &BTreeSet<Path>) -> String {
-    listed(paths.iter().map(|pod| format!("{}/{}", pod.namespace, pod.name)))
 }

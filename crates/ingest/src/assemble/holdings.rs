@@ -9,7 +9,7 @@ use super::pods::{Claim, PodLife};
 use super::sharing::Sharing;
 use super::usage::own_use;
 use crate::only;
-use crate::state::Resource;
+use crate::state::{ClaimedDevice, Resource};
 
 /// The cards of one node.
 pub(super) struct Cards<'a> {
@@ -53,15 +53,35 @@ impl Cards<'_> {
                         .map(|position| free.remove(position).0);
                     holdings.push(match next.or(again) {
                         Some(slot) => self.placed(pod, span, slot, fraction),
-                        None => Holding {
-                            span,
-                            grant,
-                            share: self.unplaced_share(grant, sharing, span) * fraction,
-                            device: None,
-                            own_use: None,
-                        },
+                        None => self.unplaced(span, grant, fraction),
                     });
                 }
+            }
+        }
+        holdings
+    }
+
+    /// The holdings that follow from a pod's DRA claims. Pods that share a device pay for it in equal parts.
+    pub fn claimed(&self, pod: &PodLife, tenants: &[PodLife], named: &[(usize, Spans)]) -> Vec<Holding> {
+        let mut named: Vec<usize> =
+            named.iter().filter(|(_, spans)| spans.overlaps(pod.bound)).map(|(slot, _)| *slot).collect();
+        let mut holdings = Vec::new();
+        for ClaimedDevice { key, card, profile } in pod.devices() {
+            let grant = profile.map_or(Grant::Card, Grant::Mig);
+            let may_be = |slot: &usize| {
+                let slot = &self.slots[*slot];
+                slot.grant() == grant && card.as_ref().is_none_or(|card| card.eq_ignore_ascii_case(slot.card))
+            };
+            let by_card = || only((0..self.slots.len()).filter(may_be)).filter(|_| card.is_some());
+            let slot = named.iter().position(may_be).map(|position| named.remove(position)).or_else(by_card);
+            let sharers = tenants.iter().filter(|other| other.devices().iter().any(|device| device.key == *key));
+            let sharers: Vec<Span> = sharers.map(|other| other.bound).collect();
+            for span in pod.bound.cut_at(sharers.iter().flat_map(|span| span.edges())) {
+                let fraction = 1.0 / sharers.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
+                holdings.push(match slot {
+                    Some(slot) => self.placed(pod, span, slot, fraction),
+                    None => self.unplaced(span, grant, fraction),
+                });
             }
         }
         holdings
@@ -80,7 +100,8 @@ impl Cards<'_> {
             for span in spans.union(&unseen).within(pod.bound).flat_map(|span| span.cut_at(self.sharing.changes())) {
                 let fraction =
                     self.sharing.at(span.start).map_or(1.0, |sharing| sharing.fraction(self.slots[*slot].grant()));
-                holdings.push(self.placed(pod, span, *slot, fraction));
+                let replicas = if fraction < 1.0 { self.slots[*slot].replicas_of(&pod.path, span) } else { 1 };
+                holdings.extend((0..replicas).map(|_| self.placed(pod, span, *slot, fraction)));
             }
         }
         holdings
@@ -90,6 +111,11 @@ impl Cards<'_> {
         let slot = &self.slots[index];
         let own_use = if fraction < 1.0 { own_use(slot, &pod.path).map(Arc::new) } else { None };
         Holding { span, grant: slot.grant(), share: slot.share() * fraction, device: Some(index), own_use }
+    }
+
+    fn unplaced(&self, span: Span, grant: Grant, fraction: f64) -> Holding {
+        let share = self.sharing.at(span.start).map_or(1.0, |sharing| self.unplaced_share(grant, sharing, span));
+        Holding { span, grant, share: share * fraction, device: None, own_use: None }
     }
 
     /// The mean share of the devices that it may be, or else the share that the advertised layout gives.

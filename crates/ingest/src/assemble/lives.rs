@@ -26,17 +26,15 @@ struct Sighting {
 pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> Vec<Life> {
     let facts = || object.into_iter().flat_map(Object::facts);
     let mut sightings: Vec<Sighting> = Vec::new();
-    for (fact, values) in facts() {
-        if let Fact::Identity(identity) = fact {
-            sightings.extend(values.seen().iter().map(|span| Sighting { span, identity: identity.clone() }));
-        }
+    for (identity, values) in object.into_iter().flat_map(Object::identities) {
+        sightings.extend(values.seen().iter().map(|span| Sighting { span, identity: identity.clone() }));
     }
     let identified: Spans = sightings.iter().map(|life| life.span).collect();
     let listed: Spans = match object {
         Some(_) => facts().flat_map(|(_, values)| values.spans()).collect(),
         None => host.pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.bound).collect(),
     };
-    let measured: Spans = host.feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
+    let measured: Spans = host.feeds.iter().flat_map(|feed| feed.series.measured()).collect();
     // The two exporters are scraped at different moments, so one always outlasts the other by a little.
     let is_skew = |span: &Span| object.is_some() && is_brief(*span);
     let unlisted: Spans = measured.minus(&listed).iter().filter(|span| !is_skew(span)).collect();
@@ -92,12 +90,10 @@ struct Witness<'a> {
 
 impl Witness<'_> {
     fn is_same_machine(&self, last: &Sighting, next: &Sighting) -> bool {
-        let (a, b) = (&last.identity, &next.identity);
-        let agreements = [(&a.provider_id, &b.provider_id), (&a.system_uuid, &b.system_uuid)]
-            .map(|(a, b)| a.as_ref().zip(b.as_ref()).map(|(a, b)| a.eq_ignore_ascii_case(b)));
+        let agreement = last.identity.agrees_with(&next.identity);
         let gap = Span::new(last.span.end, next.span.start);
         let is_hole = self.holes.length_within(gap).0 * 2 >= gap.length().0;
-        if agreements.contains(&Some(false)) {
+        if agreement == Some(false) {
             return false;
         }
         if is_brief(gap) {
@@ -108,7 +104,7 @@ impl Witness<'_> {
             return false;
         }
         let (before, after) = (self.cards(last.span), self.cards(next.span));
-        agreements.contains(&Some(true))
+        agreement == Some(true)
             || if before.is_empty() || after.is_empty() { is_hole } else { !before.is_disjoint(&after) }
     }
 

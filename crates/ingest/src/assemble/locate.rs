@@ -9,7 +9,7 @@ use super::feeds::Feed;
 use super::has_gpus;
 use super::pods::PodLife;
 use crate::state::{Fact, Kind, State};
-use crate::telemetry::{Target, is_exporter_name};
+use crate::telemetry::{Target, Telemetry, is_exporter_name};
 
 const UNNAMED: &str = "(unnamed)";
 
@@ -49,13 +49,7 @@ pub(super) struct Located {
 }
 
 pub(super) fn by_node(feeds: Vec<Feed>, state: &State, pods: &[PodLife]) -> Located {
-    let directory = Directory::of(state, pods);
-    let mut nodes: Vec<Option<Name>> = feeds.iter().map(|feed| directory.node_of(feed)).collect();
-    spread(&feeds, &mut nodes, |feed| {
-        Some(&feed.series.target).filter(|target| target.instance.is_some() || !target.hosts.is_empty())
-    });
-    spread(&feeds, &mut nodes, |feed| Some(&feed.series.card));
-
+    let nodes = nodes_of(&feeds.iter().map(|feed| &feed.series).collect::<Vec<_>>(), state, pods);
     let mut by_node: BTreeMap<Name, Vec<Feed>> = BTreeMap::new();
     let mut strangers = Vec::new();
     for (feed, node) in feeds.into_iter().zip(nodes) {
@@ -77,17 +71,28 @@ pub(super) fn by_node(feeds: Vec<Feed>, state: &State, pods: &[PodLife]) -> Loca
     Located { by_node, unmatched }
 }
 
+/// The node of each series, where `state` and `pods` lead to one.
+pub(crate) fn nodes_of(all: &[&Telemetry], state: &State, pods: &[PodLife]) -> Vec<Option<Name>> {
+    let directory = Directory::of(state, pods);
+    let mut nodes: Vec<Option<Name>> = all.iter().map(|series| directory.node_of(series)).collect();
+    spread(all, &mut nodes, |series| {
+        Some(&series.target).filter(|target| target.instance.is_some() || !target.hosts.is_empty())
+    });
+    spread(all, &mut nodes, |series| Some(&series.card));
+    nodes
+}
+
 /// Gives each series without a node that of the series with the same `key`, if they all agree.
-fn spread<'a, K: Ord>(feeds: &'a [Feed], nodes: &mut [Option<Name>], key: impl Fn(&'a Feed) -> Option<K>) {
+fn spread<'a, K: Ord>(all: &[&'a Telemetry], nodes: &mut [Option<Name>], key: impl Fn(&'a Telemetry) -> Option<K>) {
     if nodes.iter().all(Option::is_some) {
         return;
     }
     let mut known: BTreeMap<K, BTreeSet<Name>> = BTreeMap::new();
-    for (key, node) in feeds.iter().zip(nodes.iter()).filter_map(|(feed, node)| key(feed).zip(node.clone())) {
+    for (key, node) in all.iter().zip(nodes.iter()).filter_map(|(series, node)| key(series).zip(node.clone())) {
         known.entry(key).or_default().insert(node);
     }
-    for (feed, node) in feeds.iter().zip(nodes).filter(|(_, node)| node.is_none()) {
-        *node = key(feed).and_then(|key| sole(known.get(&key)?.iter())).cloned();
+    for (series, node) in all.iter().zip(nodes).filter(|(_, node)| node.is_none()) {
+        *node = key(series).and_then(|key| sole(known.get(&key)?.iter())).cloned();
     }
 }
 
@@ -138,15 +143,16 @@ impl<'a> Directory<'a> {
         directory
     }
 
-    fn node_of(&self, feed: &Feed) -> Option<Name> {
-        let (target, when) = (&feed.series.target, feed.series.extent());
+    fn node_of(&self, series: &Telemetry) -> Option<Name> {
+        let (target, when) = (&series.target, series.extent());
         let of_pod = |name: &Name, namespace: Option<&Name>| {
             let is_it =
                 |pod: &&&PodLife| pod.bound.overlaps(when) && namespace.is_none_or(|own| *own == pod.path.namespace);
             sole(self.by_pod.get(&**name)?.iter().filter(is_it).map(|pod| &pod.node))
         };
         (target.hosts.iter().find_map(|host| self.names.find(host)))
-            .or_else(|| feed.exporters().chain(&feed.holder).find_map(|pod| of_pod(&pod.name, Some(&pod.namespace))))
+            // The exporter, which is last among the pods, is the surer guide.
+            .or_else(|| series.pods.iter().rev().find_map(|pod| of_pod(&pod.name, Some(&pod.namespace))))
             .or_else(|| target.hosts.iter().find_map(|host| of_pod(host, None)))
             .cloned()
             .or_else(|| self.at_address(target.instance.as_ref()?, when))

@@ -32,13 +32,19 @@ const CAPACITY_TYPE: [&str; 6] = [
     "node_kubernetes_io_lifecycle",
 ];
 /// Labels that are `true` on spot nodes.
-const IS_SPOT: [&str; 2] = ["cloud_google_com_gke_spot", "cloud_google_com_gke_preemptible"];
+const IS_SPOT: [&str; 3] = ["cloud_google_com_gke_spot", "cloud_google_com_gke_preemptible", OPENSHIFT_SPOT];
+/// Its value is empty, so metrics never show it.
+pub(crate) const OPENSHIFT_SPOT: &str = "machine_openshift_io_interruptible_instance";
 const SPOT_TAINTS: [&str; 3] =
     ["kubernetes.azure.com/scalesetpriority", "cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible"];
 pub(super) const PRODUCT: &str = "nvidia_com_gpu_product";
+/// What a node's ResourceSlices say of its cards, written as labels.
+pub(crate) const DRA_PRODUCT: &str = "gpuspend_io_dra_product";
+pub(crate) const DRA_CARDS: &str = "gpuspend_io_dra_cards";
 /// Labels that name the GPU model, the most exact first.
-const MODEL: [&str; 8] = [
+const MODEL: [&str; 9] = [
     PRODUCT,
+    DRA_PRODUCT,
     "cloud_google_com_gke_accelerator",
     "gpu_nvidia_com_class",
     "gpu_nvidia_com_model",
@@ -50,16 +56,21 @@ const MODEL: [&str; 8] = [
 
 /// Whether a node has cards, even if it offers none because its driver is missing.
 pub(crate) fn has_gpus(node: &Object) -> bool {
-    node.facts().any(|(fact, values)| match fact {
-        Fact::Capacity(name) => Resource::named(name).is_some_and(Resource::is_device) && values.set().next().is_some(),
+    node.facts().any(|(fact, values)| shows_gpus(fact) && values.set().next().is_some())
+}
+
+/// Whether a node has cards, if `fact` holds for it with a value above zero.
+pub(crate) fn shows_gpus(fact: &Fact) -> bool {
+    match fact {
+        Fact::Capacity(name) => Resource::named(name).is_some_and(Resource::is_device),
         Fact::Labels(labels) => {
             labels.first_of(&MODEL).is_some()
                 || instance_type(labels).is_some()
-                || number(labels, "nvidia_com_gpu_count").is_some()
+                || ["nvidia_com_gpu_count", DRA_CARDS].iter().any(|key| number(labels, key).is_some())
                 || labels.get("nvidia_com_gpu_present").is_some_and(|value| &**value == "true")
         }
         _ => false,
-    })
+    }
 }
 
 /// The labels that say which machine it is, in which pool, and how it is bought.

@@ -3,6 +3,7 @@
 mod cards;
 mod devices;
 mod feeds;
+mod fractions;
 mod gaps;
 mod holdings;
 mod lives;
@@ -20,21 +21,23 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Cluster, Gap, History, Name, Node, Span, Spans};
+use model::{Cluster, Gap, GapCode, History, Name, Node, Span, Spans};
 use rayon::prelude::*;
 
-pub(crate) use locate::NodeNames;
-pub(crate) use machine::has_gpus;
-pub(crate) use owners::Owners;
+pub(crate) use fractions::{asks_fraction, is_reservation};
+pub(crate) use locate::{NodeNames, nodes_of};
+pub(crate) use machine::{DRA_CARDS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
+pub(crate) use owners::{LONGEST_CHAIN, Owners};
 pub(crate) use pods::{PodLife, lives as pod_lives};
 pub(crate) use sight::Sight;
 
 use self::feeds::Feed;
+use self::fractions::Sharers;
 use self::gaps::Doubts;
 use crate::collector::ClusterRecords;
-use crate::is_brief;
 use crate::state::{Fact, Kind, Resource, State};
 use crate::telemetry::settle_scales;
+use crate::{is_brief, live};
 
 /// What every node of a cluster is assembled against.
 struct Context<'a> {
@@ -47,6 +50,7 @@ struct Context<'a> {
     pod_holes: Spans,
     owners: Owners<'a>,
     has_hami: bool,
+    sharers: Sharers,
 }
 
 /// Everything that was seen under one node name.
@@ -57,44 +61,54 @@ struct Host<'a> {
 }
 
 pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mut gaps: Vec<Gap>) -> History {
-    let is_one_of_many = clusters.len() > 1;
+    let (is_one_of_many, is_instant) = (clusters.len() > 1, gaps.iter().any(|gap| gap.code == GapCode::OneInstant));
     let mut nodes = Vec::new();
     for (name, records) in clusters {
-        let (own_nodes, own_gaps) = cluster(&name, records, window);
-        if !own_nodes.is_empty() {
-            let named = |gap: Gap| {
-                if is_one_of_many { Gap { message: format!("Cluster {name}: {}", gap.message), ..gap } } else { gap }
-            };
-            gaps.extend(own_gaps.into_iter().map(named));
-        }
+        let (own_nodes, mut own_gaps) = cluster(&name, records, window, is_instant);
+        own_gaps.retain(|gap| !own_nodes.is_empty() || gap.code == GapCode::UnseenNodes);
+        gaps.extend(own_gaps.into_iter().map(|gap| if is_one_of_many { gap.in_cluster(&name) } else { gap }));
         nodes.extend(own_nodes);
     }
     History { window, nodes, gaps }
 }
 
-fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Vec<Gap>) {
-    let ClusterRecords { state, mut telemetry, .. } = records;
+fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Gap>) {
+    let ClusterRecords { mut state, mut telemetry, snapshot, is_partial, .. } = records;
     let mut doubts = Doubts { dropped: telemetry.iter().map(|series| series.trace.dropped).sum(), ..Doubts::default() };
     telemetry.retain(|series| !series.extent().is_empty());
     settle_scales(&mut telemetry);
 
-    let sight = Sight::of(&state, &telemetry, window);
+    // Objects tell only of what still exists, so in a history they don't count as sight of the cluster.
+    let mut sight = Sight::of(&state, &telemetry, window);
+    doubts.has_requests = requests(&state).next().is_some();
+    let has_fractions = state.of_kind(Kind::Pod).any(|(_, pod)| pod.facts().any(|(fact, _)| asks_fraction(fact)));
+    let mut ancestors = live::Ancestors::default();
+    if let Some(snapshot) = &snapshot {
+        let filled = live::fill(&mut state, &mut telemetry, snapshot, window, is_instant);
+        (ancestors, doubts.unseen_nodes) = (filled.ancestors, filled.unseen_nodes);
+        if is_instant {
+            sight = Sight::of(&state, &telemetry, window);
+            doubts.has_requests |= snapshot.has_all_pods;
+        }
+    }
+    let sharers = match (has_fractions, doubts.has_requests) {
+        (true, _) => Sharers::Annotated,
+        (false, true) => Sharers::Listed,
+        (false, false) => Sharers::Unlisted,
+    };
+
     let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
     let pods = pods::lives(&state, &pod_holes, window);
     let feeds = feeds::with_holders(telemetry, &state);
-    let requests = || {
-        state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter_map(|(fact, _)| match fact {
-            Fact::Request(request) => Resource::named(&request.resource),
-            _ => None,
-        })
-    };
-    doubts.has_requests = requests().next().is_some();
     let cluster = Cluster {
         name: name.clone(),
         observed: sight.state.union(&sight.measured).bridged(is_brief).within(window).collect(),
         requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
-        knows_owners: pods.iter().any(PodLife::has_known_owner),
+        knows_owners: pods.iter().any(PodLife::has_known_owner)
+            || (is_instant && pods.is_empty() && doubts.has_requests),
         names_holders: feeds.iter().any(|feed| feed.holder.is_some()),
+        is_partial,
+        controls: snapshot.as_ref().map(live::controls),
     };
 
     let mut hosts: BTreeMap<Name, Host> = BTreeMap::new();
@@ -115,7 +129,6 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Ve
         }
     }
 
-    let (has_hami, owners) = (requests().any(Resource::is_hami), Owners::of(&state, sight.bounds));
     let context = Context {
         window,
         bounds: sight.bounds,
@@ -123,16 +136,23 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span) -> (Vec<Node>, Ve
         state: &state,
         node_holes,
         pod_holes,
-        owners,
-        has_hami,
+        owners: Owners::of(&state, &ancestors, sight.bounds),
+        has_hami: requests(&state).any(Resource::is_hami),
+        sharers,
     };
     let built: Vec<_> =
         hosts.into_par_iter().flat_map_iter(|(name, host)| node::build(&name, &host, &context)).collect();
-    let mut nodes = Vec::new();
-    for (node, own) in built {
-        doubts.nodes.absorb(own);
-        nodes.push(node);
-    }
-    let gaps = doubts.into_gaps(&context.cluster, &sight, window);
+    doubts.assumed_cards =
+        built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
+    let nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
+    let gaps = doubts.into_gaps(&context.cluster, &nodes, &sight, window);
     (nodes, gaps)
+}
+
+/// The resources that pods request.
+fn requests(state: &State) -> impl Iterator<Item = Resource> {
+    state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter_map(|(fact, _)| match fact {
+        Fact::Request(request) => Resource::named(&request.resource),
+        _ => None,
+    })
 }

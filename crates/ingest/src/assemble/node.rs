@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use model::{
     CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time,
-    Timeline,
+    Timeline, Unknown,
 };
 
 use super::devices::{self, Slot};
 use super::feeds::Feed;
-use super::gaps::NodeDoubts;
 use super::holdings::Cards;
 use super::lives::{self, Life};
 use super::machine::{self, SeenGpu};
-use super::pods::{Containers, PodLife, host_resources};
+use super::owners::Lineage;
+use super::pods::{PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
-use super::{Context, Host, cards, offer, tenants, usage};
+use super::{Context, Host, cards, fractions, offer, tenants, usage};
 use crate::is_brief;
 use crate::state::{self, Fact, Resource, Values};
 
@@ -31,7 +31,8 @@ const PASSING_TAINTS: [&str; 7] = [
     "aws-node-termination-handler/",
 ];
 
-pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, NodeDoubts)> {
+/// Each node, and whether its number of cards is only assumed.
+pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, bool)> {
     let object = context.state.node(name);
     let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
     let mut nodes: Vec<_> =
@@ -64,9 +65,8 @@ fn excuse_failures(node: &mut Node, gone: Time, host: &Host) {
     }
 }
 
-fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, NodeDoubts) {
+fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, bool) {
     let Life { span, described, .. } = *life;
-    let mut doubts = NodeDoubts::default();
     let feeds = feeds_of(host, span);
     let meta = state::meta(facts.iter().copied(), described);
     let taints = taints(facts, described);
@@ -85,7 +85,6 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     let offers = offer::offers(facts, &meta.labels, &feeds, described);
     let count = cards::count(&machine, &offers, &feeds, described, cards::most_at_once(requested.collect(), span));
     machine.cards = count.cards;
-    doubts.assumed_cards.extend(count.is_assumed.then(|| name.clone()));
     let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
     let hami = Hami { on_node: asked.any(|resource| resource.is_hami()), in_cluster: context.has_hami };
     let sharing = offers.map(|offer| Sharing::of(offer, &machine, hami));
@@ -94,19 +93,26 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     let naming = tenants::naming(&slots);
     let tenants = tenants::tenants(name, &host.pods, &naming, &context.pod_holes, span);
     let cards = Cards { machine: &machine, sharing: &sharing, slots: &slots };
-    let copied_labels = copied_labels(&feeds);
-    let mut pods = Vec::new();
-    for tenant in &tenants {
-        let containers = tenant.containers();
-        let (claims, named) = (containers.claims(), naming.get(&tenant.path).map_or(&[][..], Vec::as_slice));
-        let holdings =
-            if claims.is_empty() { cards.named(tenant, named) } else { cards.requested(tenant, &claims, named) };
-        if !holdings.is_empty() {
-            doubts.unrequested.extend(claims.is_empty().then(|| tenant.path.clone()));
-            doubts.phaseless.extend((!claims.is_empty() && !tenant.has_phases()).then(|| tenant.path.clone()));
+    let held = |tenant: &PodLife| {
+        let (claims, named) = (tenant.containers().claims(), naming.get(&tenant.path).map_or(&[][..], Vec::as_slice));
+        match (claims.is_empty(), tenant.devices().is_empty()) {
+            (false, _) => cards.requested(tenant, &claims, named),
+            (true, false) => cards.claimed(tenant, &tenants, named),
+            (true, true) => cards.named(tenant, named),
         }
-        pods.push(pod(tenant, &containers, holdings, copied_labels.get(&tenant.path), context));
+    };
+    let mut holdings: Vec<Vec<Holding>> = tenants.iter().map(held).collect();
+    let mut unknowns: Vec<Unknown> = tenants.iter().zip(&holdings).map(|(pod, held)| unknown(pod, held)).collect();
+    for suspect in fractions::hand_over(&tenants, &mut holdings, &machine, context.sharers) {
+        unknowns[suspect].devices = true;
     }
+    let copied_labels = copied_labels(&feeds);
+    let mut pods: Vec<Pod> = (tenants.iter().zip(holdings).zip(unknowns))
+        .map(|((tenant, held), unknown)| pod(tenant, held, unknown, copied_labels.get(&tenant.path), context))
+        .collect();
+    let devices = devices(&slots, &tenants, &pods);
+    // A reservation that has handed over all of its card is no tenant.
+    pods.retain(|pod| !(pod.unknown.sharers && pod.holdings.is_empty()));
 
     let allocatable =
         resources(facts, described, |fact| if let Fact::Allocatable(name) = fact { Some(name) } else { None });
@@ -117,11 +123,11 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
         annotations: meta.annotations,
         taints: facts.iter().any(|(_, values)| values.most(described).is_some()).then_some(taints),
-        devices: devices(&slots, &tenants, &pods),
+        devices,
         machine,
         pods,
     };
-    (node, doubts)
+    (node, count.is_assumed)
 }
 
 /// The series of the machine that bore the name during `life`. Its predecessor's last scrape can reach into that.
@@ -142,28 +148,36 @@ fn feeds_of<'a>(host: &'a Host, life: Span) -> Vec<&'a Feed> {
     host.feeds.iter().filter(is_own).collect()
 }
 
-fn pod(
-    life: &PodLife,
-    containers: &Containers,
-    holdings: Vec<Holding>,
-    copied: Option<&Labels>,
-    context: &Context,
-) -> Pod {
+fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
+    let is_requested = pod.requests_gpus() || !pod.containers().claims().is_empty();
+    Unknown {
+        owner: !pod.has_known_owner(),
+        request: !holdings.is_empty() && !is_requested,
+        phase: !pod.has_phases(),
+        devices: holdings.is_empty() && pod.has_unknown_claims() && !pod.is_node_agent(),
+        sharers: fractions::is_reservation(&pod.path),
+    }
+}
+
+fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<&Labels>, context: &Context) -> Pod {
     let mut own = state::meta(life.facts.iter().copied(), life.existed);
     if let Some(copied) = copied.filter(|_| own.labels.values().all(Labels::is_empty)) {
         own.labels = Timeline::default();
         own.labels.set(life.bound.start, copied.clone());
     }
-    let (workload, above) = context.owners.above(&life.path, life.owner());
+    let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
     Pod {
         name: life.path.name.clone(),
         workload,
+        is_batch,
         bound: life.bound,
         outcome: life.outcome,
         requests: containers.host_requests(),
         sidecars: containers.mesh_sidecars(),
         meta: (own != Meta::default()).then(|| Arc::new(own)).into_iter().chain(above).collect(),
         holdings,
+        node_selector: life.node_selector().cloned().unwrap_or_default(),
+        unknown,
     }
 }
 

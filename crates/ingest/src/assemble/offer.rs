@@ -1,13 +1,13 @@
 //! What a node advertised and what its labels said of its sharing, period by period.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
 
 use super::feeds::Feed;
 use super::machine::{PRODUCT, number};
-use crate::only;
 use crate::state::{Fact, Resource, Values};
+use crate::{is_brief, only};
 
 /// Keeps a corrupt value from overflowing the arithmetic on it.
 const MOST_UNITS: f64 = 65_535.0;
@@ -57,11 +57,12 @@ pub(super) fn offers(
         let units = advertised
             .clone()
             .filter_map(|(name, resource, values)| Some((name, resource, values.most(period)?.min(MOST_UNITS) as u32)));
-        read(
+        let offer = read(
             units.filter(|(_, _, units)| *units > 0),
             labels.at(period.start).unwrap_or(&none),
             partitions.sole_profile(period),
-        )
+        );
+        Offer { replicas: amd_partitions(feeds, period).or(offer.replicas), ..offer }
     };
     let mut timeline = Timeline::default();
     for (period, offer) in life.cut_at(edges).into_iter().map(|period| (period, offer(period))) {
@@ -104,6 +105,14 @@ fn read<'a>(
     offer
 }
 
+/// The partitions of each AMD card, which are paid for as replicas are.
+fn amd_partitions(feeds: &[&Feed], period: Span) -> Option<u32> {
+    let all = feeds.iter().map(|feed| &feed.series).filter(|series| series.is_partition);
+    let lasting = all.filter(|series| !is_brief(series.extent().intersect(period)));
+    let numbers: BTreeSet<_> = lasting.map(|series| &series.replica).collect();
+    (numbers.len() > 1).then_some(numbers.len() as u32)
+}
+
 /// When telemetry shows MIG instances, for nodes whose labels don't.
 struct Partitions {
     by_profile: BTreeMap<MigProfile, Spans>,
@@ -115,10 +124,10 @@ impl Partitions {
         let mut by_profile: BTreeMap<MigProfile, Vec<Span>> = BTreeMap::new();
         for feed in feeds {
             if let Some((_, profile)) = feed.series.instance {
-                by_profile.entry(profile).or_default().extend(feed.series.trace.steps.stretches());
+                by_profile.entry(profile).or_default().extend(feed.series.measured());
             }
         }
-        let measured = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
+        let measured = feeds.iter().flat_map(|feed| feed.series.measured()).collect();
         Self {
             by_profile: by_profile.into_iter().map(|(profile, spans)| (profile, spans.into_iter().collect())).collect(),
             measured,

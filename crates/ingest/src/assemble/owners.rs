@@ -5,19 +5,30 @@ use std::sync::Arc;
 
 use model::{Meta, Span, Workload};
 
+use super::pods::PodLife;
+use crate::live::Ancestors;
 use crate::state::{self, Kind, METRICS, Owner, Path, State};
 
-/// Real chains have two or three links. The limit ends a circle.
-const LONGEST_CHAIN: usize = 8;
+/// Real chains have up to five links. The limit ends a circle.
+pub(crate) const LONGEST_CHAIN: usize = 8;
 
 pub(crate) struct Owners<'a> {
     state: &'a State,
     /// The labels of each owner and namespace that has any, shared by all their pods.
     metas: BTreeMap<(&'static str, &'a Path), Arc<Meta>>,
+    live: &'a Ancestors,
+}
+
+/// What stands above a pod.
+pub(crate) struct Lineage {
+    pub workload: Workload,
+    pub is_batch: bool,
+    /// The labels of its owners and its namespace, nearest first.
+    pub metas: Vec<Arc<Meta>>,
 }
 
 impl<'a> Owners<'a> {
-    pub fn of(state: &'a State, bounds: Span) -> Self {
+    pub fn of(state: &'a State, live: &'a Ancestors, bounds: Span) -> Self {
         let mut metas = BTreeMap::new();
         for metric in METRICS {
             let kind = match metric.kind {
@@ -30,31 +41,38 @@ impl<'a> Owners<'a> {
             }
         }
         metas.retain(|_, meta| **meta != Meta::default());
-        Self { state, metas }
+        Self { state, metas, live }
     }
 
-    /// The workload of the pod at `path`, and the labels of its owners and its namespace, nearest first.
-    pub fn above(&self, path: &Path, owner: Option<Owner>) -> (Workload, Vec<Arc<Meta>>) {
-        let path_of = |owner: &Owner| Path { namespace: path.namespace.clone(), name: owner.name.clone() };
+    pub fn above(&self, pod: &PodLife) -> Lineage {
+        let namespace = &pod.path.namespace;
+        let path_of = |owner: &Owner| Path { namespace: namespace.clone(), name: owner.name.clone() };
         let next = |owner: &Owner| {
+            // An operator owns its DaemonSets, and their pods still belong to the nodes.
+            if owner.is_node_agent() {
+                return None;
+            }
             let stated = self.state.owner(&owner.kind, &path_of(owner)).into_iter().flat_map(|object| object.facts());
             let stated: Vec<_> = stated.filter(|(fact, _)| matches!(fact, state::Fact::Owner(_))).collect();
-            if stated.is_empty() {
-                owner.implied_owner()
-            } else {
-                stated.iter().filter_map(|(fact, _)| fact.owner()).max().cloned()
+            if !stated.is_empty() {
+                return stated.iter().filter_map(|(fact, _)| fact.owner()).max().cloned();
             }
+            let live = self.live.above(&owner.kind, &path_of(owner), pod.existed);
+            live.map_or_else(|| owner.implied_owner(), |live| live.owner.clone())
         };
-        let chain: Vec<Owner> = std::iter::successors(owner, next).take(LONGEST_CHAIN).collect();
-        let mut metas: Vec<_> = chain.iter().filter_map(|owner| self.meta(&owner.kind, &path_of(owner))).collect();
-        metas.extend(self.meta("Namespace", &Path::global(&path.namespace)));
+        let chain: Vec<Owner> = std::iter::successors(pod.owner(), next).take(LONGEST_CHAIN).collect();
+        let places = chain.iter().map(|owner| (&*owner.kind, path_of(owner)));
+        let metas = places.chain([("Namespace", Path::global(namespace))]).flat_map(|(kind, path)| {
+            let metas: &BTreeMap<(&str, &Path), Arc<Meta>> = &self.metas;
+            let live = self.live.above(kind, &path, pod.existed).and_then(|live| live.meta.clone());
+            metas.get(&(kind, &path)).cloned().into_iter().chain(live)
+        });
         let (kind, name) =
-            chain.last().map_or(("Pod".into(), path.name.clone()), |top| (top.kind.clone(), top.name.clone()));
-        (Workload { namespace: path.namespace.clone(), name, kind }, metas)
-    }
-
-    fn meta(&self, kind: &str, path: &Path) -> Option<Arc<Meta>> {
-        let metas: &BTreeMap<(&str, &Path), Arc<Meta>> = &self.metas;
-        metas.get(&(kind, path)).cloned()
+            chain.last().map_or(("Pod".into(), pod.path.name.clone()), |top| (top.kind.clone(), top.name.clone()));
+        Lineage {
+            workload: Workload { namespace: namespace.clone(), name, kind },
+            is_batch: chain.iter().any(|owner| Workload::is_batch_kind(&owner.kind)),
+            metas: metas.collect(),
+        }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
+use model::{Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
 
 use crate::is_brief;
-use crate::state::{Fact, Kind, Object, Owner, Path, Resource, State, Values};
+use crate::state::{ClaimedDevice, Fact, Kind, Object, Owner, Path, Resource, State, Values};
 
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
@@ -153,6 +153,28 @@ impl<'a> PodLife<'a> {
 
     pub fn requests_gpus(&self) -> bool {
         self.facts.iter().any(|(fact, values)| fact.is_gpu_request() && values.set().next().is_some())
+    }
+
+    /// The GPUs that DRA gave it.
+    pub fn devices(&self) -> &'a [ClaimedDevice] {
+        let known =
+            self.facts.iter().find_map(|(fact, _)| if let Fact::Devices(own) = fact { Some(own) } else { None });
+        known.map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it has DRA claims that may have been given GPUs.
+    pub fn has_unknown_claims(&self) -> bool {
+        let has = |wanted: fn(&Fact) -> bool| self.facts.iter().any(|(fact, _)| wanted(fact));
+        has(|fact| *fact == Fact::Claim) && !has(|fact| matches!(fact, Fact::Devices(_)))
+    }
+
+    /// Its node selector, if the API showed the pod.
+    pub fn node_selector(&self) -> Option<&'a Labels> {
+        self.facts.iter().find_map(|(fact, _)| if let Fact::NodeSelector(own) = fact { Some(own) } else { None })
+    }
+
+    pub fn is_node_agent(&self) -> bool {
+        self.owner().is_some_and(|owner| owner.is_node_agent())
     }
 
     pub fn containers(&self) -> Containers<'a> {

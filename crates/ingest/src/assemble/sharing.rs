@@ -15,6 +15,7 @@ pub(super) struct Sharing {
     single: Option<MigProfile>,
     plain_replicas: u32,
     renamed_replicas: u32,
+    has_only_renamed: bool,
     is_hami: bool,
     /// For each profile: its instances, and the replicas of each.
     mig: BTreeMap<MigProfile, (u32, u32)>,
@@ -54,7 +55,16 @@ impl Sharing {
         }
         let partitioned_cards =
             machine.cards.saturating_sub(if offer.single.is_some() { 0 } else { plain_devices }).max(1);
-        Self { single: offer.single, plain_replicas, renamed_replicas, is_hami, mig, partitioned_cards }
+        let has_only_renamed = offer.plain == 0 && offer.renamed > 0;
+        Self {
+            single: offer.single,
+            plain_replicas,
+            renamed_replicas,
+            has_only_renamed,
+            is_hami,
+            mig,
+            partitioned_cards,
+        }
     }
 
     /// What one unit of `claim` grants, and its fraction of that device.
@@ -73,6 +83,7 @@ impl Sharing {
         let replicas = match grant {
             Grant::Mig(profile) => self.mig.get(&profile).map_or(1, |(_, replicas)| *replicas),
             Grant::Card if self.is_hami => 1,
+            Grant::Card if self.has_only_renamed => self.renamed_replicas,
             Grant::Card => self.plain_replicas,
         };
         1.0 / f64::from(replicas)

@@ -11,7 +11,7 @@ use crate::telemetry::{Cell, Signal};
 /// The usage of `slot`, cut wherever one of its `holders` came or went, so that none is charged another's activity.
 pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
     let utilization = slot.feeds.iter().filter(|feed| feed.series.signal() <= Signal::Engine);
-    let measured: Spans = utilization.flat_map(|feed| feed.series.trace.steps.stretches()).collect();
+    let measured: Spans = utilization.flat_map(|feed| feed.series.measured()).collect();
     let edges: Vec<_> = holders.iter().flat_map(|(span, _)| span.edges()).collect();
     let mut holders = Sweep::new(holders);
     let mut feeds = Sweep::new(slot.feeds.iter().map(|feed| (feed.series.extent(), *feed)));
@@ -36,7 +36,7 @@ pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
 pub(super) fn own_use(slot: &Slot, pod: &Path) -> Option<Stepped<u16>> {
     let is_own = |feed: &&&Feed| feed.holder.as_ref() == Some(pod) && feed.series.signal() == Signal::Utilization;
     let feeds: Vec<_> = slot.per_process.iter().filter(is_own).collect();
-    let measured: Spans = feeds.iter().flat_map(|feed| feed.series.trace.steps.stretches()).collect();
+    let measured: Spans = feeds.iter().flat_map(|feed| feed.series.measured()).collect();
     let mut own = Stepped::default();
     for stretch in measured.iter() {
         let mut steps = Vec::new();

@@ -23,6 +23,7 @@ pub(crate) enum Topic {
     Limit,
     InitRequest,
     InitContainer,
+    Claim,
     Phase,
     Reason,
     Deleted,
@@ -69,6 +70,7 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_pod_container_resource_limits",                      Kind::Pod, Topic::Limit),
     metric("kube_pod_init_container_resource_requests",               Kind::Pod, Topic::InitRequest),
     metric("kube_pod_init_container_info",                            Kind::Pod, Topic::InitContainer),
+    metric("kube_pod_resourceclaim_info",                             Kind::Pod, Topic::Claim),
     metric("kube_pod_status_phase",                                   Kind::Pod, Topic::Phase),
     metric("kube_pod_status_reason",                                  Kind::Pod, Topic::Reason),
     metric("kube_pod_deletion_timestamp",                             Kind::Pod, Topic::Deleted),
@@ -126,11 +128,12 @@ pub(crate) struct Observation {
 
 impl Observation {
     pub fn reads(metric: &str) -> bool {
-        METRICS.iter().any(|known| known.name == metric)
+        METRICS.iter().any(|known| known.name.eq_ignore_ascii_case(metric))
     }
 
     pub fn of(series: &Series, interval: Option<Millis>) -> Option<Self> {
-        let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name == series.name())?;
+        let Metric { kind, topic, .. } =
+            *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(series.name()))?;
         let labels = &series.labels;
         let name = name_of(kind, labels)?;
         let path = match kind {
@@ -151,6 +154,7 @@ fn name_of(kind: Kind, labels: &Labels) -> Option<Name> {
 
 fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
     let get = |key: &str| labels.get(key).cloned();
+    let word = |key: &str| labels.get(key).map(in_usual_case);
     let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
     let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
     let is_in_doubt = get("exported_pod").is_some() && get("exported_node").is_none();
@@ -159,7 +163,7 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
         Some(Fact::Request(Request { container: container(), is_init, resource: resource?, node: binding() }))
     };
     let owner = |kind: &str, name: &str, is_controller| {
-        Some(Owner { is_controller, kind: get(kind).filter(|kind| &**kind != "<none>")?, name: get(name)? })
+        Some(Owner { is_controller, kind: word(kind).filter(|kind| &**kind != "<none>")?, name: get(name)? })
     };
     Some(match topic {
         Topic::Identity => Fact::Identity(Identity {
@@ -169,10 +173,10 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
         }),
         Topic::Capacity(fixed) => Fact::Capacity(resource(fixed)?),
         Topic::Allocatable(fixed) => Fact::Allocatable(resource(fixed)?),
-        Topic::Taint => Fact::Taint(Taint { key: get("key")?, effect: get("effect")? }),
+        Topic::Taint => Fact::Taint(Taint { key: get("key")?, effect: word("effect")? }),
         Topic::Created => Fact::Created,
-        Topic::Labels => Fact::Labels(stripped(labels, "label_", "")),
-        Topic::Annotations => Fact::Annotations(stripped(labels, "annotation_", "gpuspend_io_")),
+        Topic::Labels => Fact::Labels(stripped(labels, "label_", |_| true)),
+        Topic::Annotations => Fact::Annotations(stripped(labels, "annotation_", is_read_annotation)),
         Topic::Owner => {
             Fact::Owner(owner("owner_kind", "owner_name", get("owner_is_controller").as_deref() != Some("false")))
         }
@@ -184,26 +188,48 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
         Topic::Request(fixed) => request(resource(fixed), false)?,
         Topic::Limit => request(get("resource").filter(|name| !matches!(&**name, "cpu" | "memory")), false)?,
         Topic::InitRequest => request(get("resource"), true)?,
-        Topic::InitContainer => (&*get("restart_policy")? == "Always").then(|| Fact::Sidecar(container()))?,
-        Topic::Phase => match &*get("phase")? {
+        Topic::InitContainer => (&*word("restart_policy")? == "Always").then(|| Fact::Sidecar(container()))?,
+        Topic::Claim => Fact::Claim,
+        Topic::Phase => match &*word("phase")? {
             "Succeeded" => Fact::Succeeded,
             "Failed" => Fact::Failed,
             _ => return None,
         },
         // Every other reason is the cluster's doing: eviction, preemption, a node that shut down or refused the pod.
-        Topic::Reason => (&*get("reason")? != "DeadlineExceeded").then_some(Fact::Disrupted)?,
+        Topic::Reason => (&*word("reason")? != "DeadlineExceeded").then_some(Fact::Disrupted)?,
         Topic::Deleted => Fact::Deleted,
         Topic::Started => Fact::Started,
         Topic::Completed => Fact::Completed,
     })
 }
 
-/// The labels that start with `prefix` and then `kept`, without `prefix`. Keys that collided keep the first value.
-fn stripped(labels: &Labels, prefix: &str, kept: &str) -> Labels {
+/// Ours, and those in which KAI's fractions stand.
+pub(crate) fn is_read_annotation(key: &str) -> bool {
+    key.starts_with("gpuspend_io_") || key.starts_with("gpu_fraction") || key == "gpu_memory"
+}
+
+/// Azure Monitor returns any letter case.
+fn in_usual_case(word: &Name) -> Name {
+    const WORDS: [&str; 9] = [
+        "Succeeded",
+        "Failed",
+        "DeadlineExceeded",
+        "Always",
+        "NoSchedule",
+        "PreferNoSchedule",
+        "NoExecute",
+        "Node",
+        "Pod",
+    ];
+    let kinds = objects::OWNERS.into_iter().chain(objects::CUSTOM_OWNERS).map(|(_, kind)| kind);
+    let usual = WORDS.into_iter().chain(kinds).find(|usual| usual.eq_ignore_ascii_case(word));
+    usual.map_or_else(|| word.clone(), Name::from)
+}
+
+/// The labels that start with `prefix` and are kept, without it. Keys that collided keep the first value.
+fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool) -> Labels {
     let own = |key: &str| {
-        key.strip_prefix(prefix)
-            .filter(|key| key.starts_with(kept))
-            .map(|key| key.trim_end_matches("_conflict1").into())
+        key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| key.trim_end_matches("_conflict1").into())
     };
     labels.iter().filter_map(|(key, value)| Some((own(key)?, value.clone()))).collect()
 }

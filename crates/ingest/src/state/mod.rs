@@ -1,4 +1,4 @@
-//! What kube-state-metrics says: objects, facts about them, and when each fact held.
+//! What kube-state-metrics and the API say: objects, facts about them, and when each fact held.
 
 mod metrics;
 mod owner;
@@ -7,9 +7,9 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Taint, Timeline};
+use model::{Labels, Meta, MigProfile, Millis, Name, Span, Spans, Sweep, Taint, Timeline};
 
-pub(crate) use metrics::{METRICS, Observation, Spelling, Topic};
+pub(crate) use metrics::{METRICS, Observation, Spelling, Topic, is_read_annotation};
 pub(crate) use owner::Owner;
 pub(crate) use resource::Resource;
 pub(crate) use values::Values;
@@ -31,7 +31,21 @@ pub(crate) struct Path {
     pub name: Name,
 }
 
+impl Identity {
+    /// Whether both are of one machine. None if they have no identifier in common to tell by.
+    pub fn agrees_with(&self, other: &Identity) -> Option<bool> {
+        [(&self.provider_id, &other.provider_id), (&self.system_uuid, &other.system_uuid)]
+            .into_iter()
+            .filter_map(|(own, other)| Some(own.as_ref()?.eq_ignore_ascii_case(other.as_ref()?)))
+            .reduce(|first, second| first && second)
+    }
+}
+
 impl Path {
+    pub fn of(metadata: &objects::Metadata) -> Self {
+        Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
+    }
+
     pub fn global(name: &Name) -> Self {
         Self { namespace: Name::default(), name: name.clone() }
     }
@@ -56,6 +70,12 @@ pub(crate) enum Fact {
     Request(Request),
     /// An init container that keeps running.
     Sidecar(Name),
+    /// It has a DRA claim, for devices of any kind.
+    Claim,
+    /// All the GPUs that its claims were given.
+    Devices(Vec<ClaimedDevice>),
+    /// Only the API gives it, and for every pod, so it also shows that the pod's annotations are known.
+    NodeSelector(Labels),
     Succeeded,
     Failed,
     /// Something other than the pod itself ended it.
@@ -78,6 +98,16 @@ pub(crate) struct Request {
     pub is_init: bool,
     pub resource: Name,
     pub node: Option<Binding>,
+}
+
+/// A card or a MIG instance that DRA allocated.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ClaimedDevice {
+    /// The same for every pod that shares it.
+    pub key: Name,
+    /// The UUID of its card.
+    pub card: Option<Name>,
+    pub profile: Option<MigProfile>,
 }
 
 /// The node that a pod's series names.
@@ -113,7 +143,16 @@ impl Fact {
     }
 
     pub fn is_gpu_request(&self) -> bool {
-        matches!(self, Self::Request(request) if Resource::named(&request.resource).is_some_and(Resource::is_device))
+        match self {
+            Self::Request(request) => Resource::named(&request.resource).is_some_and(Resource::is_device),
+            Self::Devices(devices) => !devices.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// The value of `key`, if this is a set of annotations that has it.
+    pub fn annotation(&self, key: &str) -> Option<&Name> {
+        if let Self::Annotations(annotations) = self { annotations.get(key) } else { None }
     }
 }
 
@@ -124,6 +163,12 @@ pub(crate) struct Object(BTreeMap<Option<Name>, BTreeMap<Fact, Values>>);
 impl Object {
     pub fn facts(&self) -> impl Iterator<Item = (&Fact, &Values)> + Clone {
         self.0.values().flatten()
+    }
+
+    /// The identities that a node of this name had, and when.
+    pub fn identities(&self) -> impl Iterator<Item = (&Identity, &Values)> {
+        self.facts()
+            .filter_map(|(fact, values)| if let Fact::Identity(own) = fact { Some((own, values)) } else { None })
     }
 
     pub fn uids(&self) -> impl Iterator<Item = &Name> {
@@ -142,6 +187,10 @@ pub(crate) struct State(BTreeMap<Kind, BTreeMap<Path, Object>>);
 impl State {
     pub fn add(&mut self, seen: Observation) {
         self.values_mut(seen.kind, seen.path, seen.uid, seen.fact).extend(seen.values);
+    }
+
+    pub fn insert(&mut self, kind: Kind, path: &Path, uid: Option<&Name>, fact: Fact, values: Values) {
+        self.values_mut(kind, path.clone(), uid.cloned(), fact).extend(values);
     }
 
     pub fn absorb(&mut self, other: State) {
@@ -173,6 +222,18 @@ impl State {
         for facts in self.0.values_mut().flat_map(BTreeMap::values_mut).flat_map(|object| object.0.values_mut()) {
             facts.retain(|fact, _| fact.binding().is_none_or(|binding| !binding.is_in_doubt));
         }
+    }
+
+    /// GKE's managed package has pods' phases and nothing that places them, which must not pass for a list of pods.
+    pub fn forget_pods_unless_placed(&mut self) {
+        let places = |(fact, _): (&Fact, _)| matches!(fact, Fact::Placement { .. } | Fact::Request(_));
+        if !self.of_kind(Kind::Pod).any(|(_, pod)| pod.facts().any(places)) {
+            self.0.remove(&Kind::Pod);
+        }
+    }
+
+    pub fn has(&self, kind: Kind) -> bool {
+        self.0.contains_key(&kind)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -12,6 +12,12 @@ pub(crate) struct Owner {
 }
 
 impl Owner {
+    /// The owner of a live object.
+    pub fn of(metadata: &objects::Metadata) -> Option<Self> {
+        let owner = metadata.owner()?;
+        Some(Self { is_controller: owner.controller, kind: owner.kind.clone(), name: owner.name.clone() })
+    }
+
     pub fn is_node_agent(&self) -> bool {
         Workload::is_node_agent_kind(&self.kind)
     }

@@ -17,7 +17,7 @@ pub(crate) enum Resource {
 
 impl Resource {
     /// Matches the name of every resource that may have to do with GPUs.
-    pub const GPU_PATTERN: &'static str = "nvidia_com_.*|amd_com_gpu";
+    pub const GPU_PATTERN: &'static str = "nvidia_com_.*|amd_com_(gpu|.px_nps.)";
     pub const HOST_PATTERN: &'static str = "cpu|memory";
 
     /// The resource with this name, as kube-state-metrics spells it.
@@ -30,6 +30,9 @@ impl Resource {
             "nvidia_com_gpumem" => Self::HamiMemory,
             "nvidia_com_gpumem_percentage" => Self::HamiMemoryPercent,
             "nvidia_com_gpucores" => Self::HamiCores,
+            // AMD's device plugin can name a resource after the card's partitioning: `amd.com/cpx_nps4`.
+            _ if name.starts_with("amd_com_spx_nps") => Self::Gpu,
+            _ if name.starts_with("amd_com_") && name.contains("px_nps") => Self::SharedGpu,
             _ => {
                 let own = name.strip_prefix("nvidia_com_")?;
                 // The device plugin can rename the resource after the model: `nvidia.com/a100`.

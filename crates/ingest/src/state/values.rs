@@ -33,6 +33,10 @@ impl Values {
         Self(stretches)
     }
 
+    pub fn constant(when: &Spans, value: f64) -> Self {
+        Self(when.iter().map(|span| Stretch { span, value, is_open: false }).collect())
+    }
+
     pub fn extend(&mut self, other: Values) {
         self.0.extend(other.0);
     }

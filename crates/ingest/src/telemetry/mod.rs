@@ -1,5 +1,6 @@
-//! What dcgm-exporter says: one signal of one device, and the labels that may name its node and its holder.
+//! What a GPU exporter says: one signal of one device, and the labels that may name its node and its holder.
 
+mod device;
 mod scale;
 mod signals;
 mod trace;
@@ -11,6 +12,7 @@ pub(crate) use scale::settle_scales;
 pub(crate) use signals::{FIELDS, Field, Signal};
 pub(crate) use trace::{Cell, Trace};
 
+use self::device::Device;
 use crate::state::Path;
 
 /// Labels that may name the node, the surest first. The exporter's own may name its pod instead.
@@ -38,12 +40,15 @@ const POD_LABELS: [(&str, &str); 7] = [
 ];
 
 /// Labels of the device, the scrape and the holder's identity: none is one of the holder's own Kubernetes labels.
-const OWN_LABELS: [&str; 18] = [
-    "UUID",
+const OWN_LABELS: [&str; 21] = [
+    "project_id",
+    "location",
+    "serial_number",
+    "job_id",
     "uuid",
     "gpu",
     "device",
-    "modelName",
+    "modelname",
     "pci_bus_id",
     "job",
     "instance",
@@ -58,9 +63,9 @@ const OWN_LABELS: [&str; 18] = [
     "prometheus",
     "prometheus_replica",
 ];
-const OWN_PREFIXES: [&str; 5] = ["__", "exported_", "DCGM_", "GPU_I_", "dra_"];
+const OWN_PREFIXES: [&str; 7] = ["__", "exported_", "dcgm_", "gpu_", "dra_", "card_", "top_level_controller_"];
 
-/// One series of dcgm-exporter, folded.
+/// One series of a GPU exporter, folded.
 #[derive(Debug)]
 pub(crate) struct Telemetry {
     pub field: &'static Field,
@@ -78,8 +83,10 @@ pub(crate) struct Telemetry {
     /// The pod that it names, if the container beside it is the exporter's.
     pub exporter: Option<Path>,
     pub has_pod_uid: bool,
-    /// Whether it comes from the exporter's virtual-GPU mode, which names every holder of a shared device.
-    pub names_every_holder: bool,
+    /// The part of a shared card that its holder has. An exporter that gives this names every holder.
+    pub replica: Option<Name>,
+    /// Whether that part is one of AMD's partitions, which have series even while they are free.
+    pub is_partition: bool,
     /// The remaining labels, which are the holder's own where the exporter is set to copy them.
     pub extras: Labels,
     pub trace: Trace,
@@ -103,16 +110,17 @@ impl Telemetry {
     pub fn of(series: &Series, interval: Option<Millis>, piece: Span) -> Option<Self> {
         let labels = &series.labels;
         let get = |key: &str| labels.get(key).cloned();
-        let field = Field::named(series.name())?;
-        let instance = get("GPU_I_ID").zip(get("GPU_I_PROFILE").and_then(|profile| MigProfile::find(&profile)));
-        if labels.get("GPU_I_ID").is_some() && (instance.is_none() || field.signal.is_whole_card_only()) {
-            return None;
-        }
-        let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).collect();
-        let target = Target { job: get("job"), instance: get("instance"), hosts };
-        let card = labels.first_of(&["UUID", "uuid", "gpu_uuid"]).cloned().or_else(|| {
+        let Device { field, card, index, instance, model, replica, is_partition } =
+            Device::of(Field::named(series.name())?, labels)?;
+        // Google's collector writes a DaemonSet's node and the name of its port.
+        let scraped_node = labels.get("instance").and_then(|instance| instance.rsplit_once(':'));
+        let scraped_node =
+            scraped_node.filter(|(_, port)| port.starts_with(char::is_alphabetic) && !port.ends_with(']'));
+        let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).chain(scraped_node.map(|(node, _)| node.into()));
+        let target = Target { job: get("job"), instance: get("instance"), hosts: hosts.collect() };
+        let card = card.or_else(|| {
             let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
-            Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), get("gpu")?).into())
+            Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), index.as_ref()?).into())
         })?;
         let pod = |(pod, namespace): &(&str, &str)| {
             let namespace = labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default();
@@ -127,15 +135,16 @@ impl Telemetry {
         Some(Self {
             field,
             card,
-            index: get("gpu"),
+            index,
             instance,
-            model: labels.first_of(&["modelName", "model_name"]).cloned(),
+            model,
             target,
             pods,
             holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
             exporter: get("container").filter(|name| is_exporter_name(name)).and_then(|_| pod(&("pod", "namespace"))),
             has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
-            names_every_holder: labels.get("vgpu").is_some(),
+            replica,
+            is_partition,
             extras: if field.signal <= Signal::Engine { extras(labels) } else { Labels::default() },
             trace,
             unfolded,
@@ -158,6 +167,11 @@ impl Telemetry {
         self.field.signal
     }
 
+    /// When it has samples.
+    pub fn measured(&self) -> impl Iterator<Item = Span> + '_ {
+        self.trace.steps.stretches()
+    }
+
     /// From its first sample to the end of its last; empty if it has none.
     pub fn extent(&self) -> Span {
         self.trace.steps.stretches().reduce(Span::hull).unwrap_or_default()
@@ -169,13 +183,14 @@ pub(crate) fn surest_holder_label<'a>(series: impl Iterator<Item = &'a Telemetry
     series.filter_map(|series| series.holder_label).min().map(|index| POD_LABELS[index].0)
 }
 
-/// Whether a pod or container is named as dcgm-exporter's charts name theirs.
+/// Whether a pod or container is named as the exporters' charts name theirs.
 pub(crate) fn is_exporter_name(name: &str) -> bool {
-    name.contains("dcgm") && name.contains("exporter")
+    (name.contains("dcgm") && name.contains("exporter")) || name.contains("metrics-exporter")
 }
 
 fn extras(labels: &Labels) -> Labels {
     let is_own = |key: &str| {
+        let key = &*key.to_ascii_lowercase();
         OWN_LABELS.contains(&key)
             || HOST_LABELS.contains(&key)
             || POD_LABELS.iter().any(|(pod, namespace)| key == *pod || key == *namespace)

@@ -1,4 +1,4 @@
-//! The metrics of dcgm-exporter that we read, under each generation's names.
+//! The metrics of NVIDIA's and AMD's exporters that we read, under each generation's names.
 
 /// What a series measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,12 +102,27 @@ pub(crate) static FIELDS: &[Field] = &[
     field("dcgm_dec_utilization",              Signal::Decoder,         Unit::Percent),
     field("dcgm_fb_used",                      Signal::MemoryUsed,      Unit::Mebibytes),
     field("dcgm_fb_free",                      Signal::MemoryFree,      Unit::Mebibytes),
+    // AMD's device-metrics-exporter, without a prefix and with the usual one.
+    field("gpu_gfx_activity",                  Signal::Utilization,     Unit::Percent),
+    field("gpu_umc_activity",                  Signal::Dram,            Unit::Percent),
+    field("gpu_used_vram",                     Signal::MemoryUsed,      Unit::Mebibytes),
+    field("gpu_total_vram",                    Signal::MemoryTotal,     Unit::Mebibytes),
+    field("amd_gpu_gfx_activity",              Signal::Utilization,     Unit::Percent),
+    field("amd_gpu_umc_activity",              Signal::Dram,            Unit::Percent),
+    field("amd_gpu_used_vram",                 Signal::MemoryUsed,      Unit::Mebibytes),
+    field("amd_gpu_total_vram",                Signal::MemoryTotal,     Unit::Mebibytes),
 ];
+
+/// Stands for any field that only shows that its card exists.
+pub(super) static PRESENCE: Field = field("", Signal::Presence, Unit::Other);
 
 impl Field {
     pub fn named(metric: &str) -> Option<&'static Field> {
-        static OTHER: Field = field("", Signal::Presence, Unit::Other);
         let is_dcgm = metric.get(..5).is_some_and(|prefix| prefix.eq_ignore_ascii_case("dcgm_"));
-        is_dcgm.then(|| FIELDS.iter().find(|field| field.name.eq_ignore_ascii_case(metric)).unwrap_or(&OTHER))
+        FIELDS.iter().find(|field| field.name.eq_ignore_ascii_case(metric)).or(is_dcgm.then_some(&PRESENCE))
+    }
+
+    pub fn is_amd(&self) -> bool {
+        self.name.trim_start_matches("amd_").starts_with("gpu_")
     }
 }

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Millis, Name, Reading, Span, Spans, Workload};
 
-use crate::assemble::{Owners, PodLife, Sight, pod_lives};
+use crate::assemble::{Owners, PodLife, Sight, is_reservation, pod_lives};
 use crate::collector::ClusterRecords;
 use crate::is_brief;
+use crate::live::Ancestors;
 use crate::state::Path;
 use crate::telemetry::{Signal, Telemetry};
 
@@ -34,10 +35,13 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
         series.pods.first().into_iter().for_each(|pod| named.entry(pod).or_default().push(series));
     }
     let lives = pod_lives(&cluster.state, &Sight::of(&cluster.state, &cluster.telemetry, window).pod_holes(), window);
-    let owners = Owners::of(&cluster.state, window);
+    let none = Ancestors::default();
+    let owners = Owners::of(&cluster.state, &none, window);
     let mut workloads: BTreeMap<Workload, Vec<&PodLife>> = BTreeMap::new();
-    for life in lives.iter().filter(|life| life.requests_gpus() && life.bound.overlaps(window)) {
-        workloads.entry(owners.above(&life.path, life.owner()).0).or_default().push(life);
+    // The series of a reservation are about the pods that share its card.
+    let holders = lives.iter().filter(|life| life.requests_gpus() && !is_reservation(&life.path));
+    for life in holders.filter(|life| life.bound.overlaps(window)) {
+        workloads.entry(owners.above(life).workload).or_default().push(life);
     }
 
     // A store is asked by name alone, so a pod is left out only if all its namesakes can be.
@@ -69,7 +73,7 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
 /// Whether sound utilization is there for each of the pod's cards, for all its time.
 fn is_covered(life: &PodLife, series: &[&Telemetry], window: Span) -> bool {
     let mut by_card: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
-    series.iter().for_each(|series| by_card.entry(&series.card).or_default().extend(series.trace.steps.stretches()));
+    series.iter().for_each(|series| by_card.entry(&series.card).or_default().extend(series.measured()));
     let held = Spans::from(life.bound.intersect(window));
     let whole = by_card.into_values().filter(|spans| held.minus(&spans.iter().copied().collect()).iter().all(is_brief));
     let requested: usize = life.containers().claims().iter().map(|claim| claim.count).sum();

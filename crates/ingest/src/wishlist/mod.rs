@@ -8,11 +8,13 @@ mod busy;
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, Millis, Name, Span};
+use objects::Snapshot;
 use series::Selector;
 
 use self::busy::Need;
-use crate::assemble::{NodeNames, Sight, has_gpus};
+use crate::assemble::{NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
 use crate::collector::{ClusterRecords, Collector};
+use crate::live;
 use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
 use crate::telemetry::{self, FIELDS, Field, Signal};
 
@@ -22,8 +24,11 @@ const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 #[derive(Debug)]
 pub struct Wishlist {
     window: Span,
+    /// A node whose cards only DRA offers shows them in no metric of state.
+    live_nodes: Vec<Name>,
     rounds: usize,
     tenants: BTreeSet<Name>,
+    /// By metric, the label that narrows it, for whom, and the name.
     asked: BTreeSet<(&'static str, &'static str, Whom, Option<Name>)>,
 }
 
@@ -69,7 +74,13 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         Topic::Limit => vec![(Whom::EveryoneForWantOfRequests, gpu)],
         Topic::Allocatable(None) => vec![(Whom::GpuNodes, host)],
         Topic::Placement | Topic::Request(Some(_)) => vec![(Whom::GpuNodes, None)],
-        Topic::Annotations => vec![(Whom::Everyone, Some(("annotation_gpuspend_io_intended", ".+")))],
+        Topic::Annotations => {
+            let keys = ["annotation_gpuspend_io_intended", "annotation_gpu_fraction", "annotation_gpu_memory"];
+            keys[..if kind == Kind::Pod { 3 } else { 1 }]
+                .iter()
+                .map(|key| (Whom::Everyone, Some((*key, ".+"))))
+                .collect()
+        }
         Topic::Owner if kind == Kind::Pod => vec![(Whom::TenantsWithoutCreator, None)],
         Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
         Topic::Phase => vec![(whom, Some(("phase", "Succeeded|Failed")))],
@@ -78,6 +89,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         Topic::Capacity(Some(_))
         | Topic::Allocatable(Some(_))
         | Topic::Taint
+        | Topic::Claim
         | Topic::Created
         | Topic::Labels
         | Topic::Owner => {
@@ -87,9 +99,20 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
 }
 
 impl Wishlist {
-    /// A list for `window` on which nothing was asked yet.
-    pub fn new(window: Span) -> Self {
-        Self { window, rounds: 0, tenants: BTreeSet::new(), asked: BTreeSet::new() }
+    /// A list for `window` on which nothing was asked yet, for the clusters of `snapshots` and any others.
+    pub fn new(window: Span, snapshots: &[&Snapshot]) -> Self {
+        let live_nodes = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).cloned().collect();
+        Self { window, live_nodes, rounds: 0, tenants: BTreeSet::new(), asked: BTreeSet::new() }
+    }
+
+    /// Whether a store that has `metric` knows how busy GPUs were.
+    pub fn is_utilization(metric: &str) -> bool {
+        Field::named(metric).is_some_and(|field| field.signal <= Signal::Engine)
+    }
+
+    /// Whether a store that has `metric` knows nodes or where pods ran.
+    pub fn is_state(metric: &str) -> bool {
+        matches!(metric, "kube_node_info" | "kube_node_status_capacity" | "kube_pod_info")
     }
 
     /// Utilization. It depends on no other answer, so it can be read beside the rounds of state.
@@ -108,6 +131,7 @@ impl Wishlist {
         longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
 
         let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
+        let has_amd = all.clone().any(|series| series.field.is_amd());
         let holder_label = telemetry::surest_holder_label(all);
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
@@ -119,7 +143,8 @@ impl Wishlist {
         };
         FIELDS
             .iter()
-            .filter(|field| field.signal != Signal::Utilization && !field.signal.is_card_size())
+            .filter(|field| field.signal != Signal::Utilization)
+            .filter(|field| if field.is_amd() { has_amd } else { !field.signal.is_card_size() })
             .map(selector)
             .collect()
     }
@@ -148,6 +173,7 @@ impl Wishlist {
             ..Names::default()
         };
         collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
+        self.live_nodes.iter().filter(|_| self.rounds > 1).for_each(|node| names.add(Whom::GpuNodes, node));
         let lacks_requests = self.rounds > 1 && names.lacks_requests;
 
         let mut round = Vec::new();
@@ -159,7 +185,8 @@ impl Wishlist {
                 match whom {
                     Whom::EveryoneForWantOfRequests if !lacks_requests => {}
                     Whom::Everyone | Whom::EveryoneForWantOfRequests => {
-                        round.extend(self.asked.insert((metric.name, "", whom, None)).then_some(selector));
+                        let label = condition.map_or("", |(label, _)| label);
+                        round.extend(self.asked.insert((metric.name, label, whom, None)).then_some(selector));
                     }
                     _ => {
                         for label in labels_in_use(collector, kind) {
@@ -169,7 +196,8 @@ impl Wishlist {
                 }
             }
         }
-        for field in FIELDS.iter().filter(|field| field.signal.is_card_size() || field.signal == Signal::MemoryUsed) {
+        let sizes = FIELDS.iter().filter(|field| field.signal.is_card_size() || field.signal == Signal::MemoryUsed);
+        for field in sizes.filter(|field| !field.is_amd()) {
             round.extend(self.narrowed(Selector::all(field.name), "UUID", Whom::UnsizedCards, &names));
         }
         self.tenants = names.of.remove(&Whom::Tenants).unwrap_or_default();
@@ -185,7 +213,7 @@ impl Wishlist {
 }
 
 fn telemetry(field: &Field) -> Selector {
-    Selector::all(field.name).divisible_by("UUID")
+    Selector::all(field.name).divisible_by(if field.is_amd() { "gpu_id" } else { "UUID" })
 }
 
 fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {
@@ -216,7 +244,7 @@ impl Names {
     fn gather(&mut self, cluster: &ClusterRecords, window: Span) {
         let state = &cluster.state;
         let node_names = NodeNames::of(state);
-        let (mut has_hami, mut has_requests, mut has_nodes) = (false, false, false);
+        let (mut has_fractions, mut has_requests, mut has_nodes) = (false, false, false);
         for (path, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
             self.add(Whom::GpuNodes, &path.name);
             has_nodes = true;
@@ -226,8 +254,9 @@ impl Names {
         for (path, pod) in state.of_kind(Kind::Pod) {
             for (fact, _) in pod.facts() {
                 if let Fact::Request(request) = fact {
-                    has_hami |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
+                    has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
                 }
+                has_fractions |= asks_fraction(fact) || is_reservation(path);
                 if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {
                     self.add(Whom::GpuNodes, node);
                     has_requests = true;
@@ -244,7 +273,7 @@ impl Names {
             by_model.entry(&series.model).or_default().insert(&series.card);
         }
         for (model, cards) in by_model {
-            if has_hami || model.as_ref().is_none_or(|model| Gpu::identify(model, None).spec.is_none()) {
+            if has_fractions || model.as_ref().is_none_or(|model| Gpu::identify(model, None).spec.is_none()) {
                 cards.into_iter().for_each(|card| self.add(Whom::UnsizedCards, card));
             }
         }

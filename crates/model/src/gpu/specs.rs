@@ -49,6 +49,10 @@ pub(super) static SPECS: &[GpuSpec] = &[
     card("Quadro-RTX-6000",  "QUADRO RTX 6000", Pcie, 24, 24_576),
     // AMD's cards have no rating here: CUDA work does not move to them, nor theirs to NVIDIA's.
     card("MI25",             "MI25",         Pcie, 16,  16_384),
+    card("MI210",            "MI210",        Pcie, 64,  65_536),
+    card("MI325X",           "MI325X",       Sxm,  256, 262_144),
+    card("MI350X",           "MI350X",       Sxm,  288, 294_912),
+    card("MI355X",           "MI355X",       Sxm,  288, 294_912),
     card("MI300X",           "MI300X",       Sxm,  192, 196_608),
     card("Radeon-Pro-V520",  "V520",         Pcie, 8,   8_192),
     card("Radeon-Pro-V620",  "V620",         Pcie, 32,  32_768),

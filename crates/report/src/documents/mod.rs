@@ -2,6 +2,7 @@
 
 mod audit;
 mod cost;
+mod doctor;
 mod explain;
 mod prices;
 
@@ -11,16 +12,18 @@ use serde::Serialize;
 
 pub use audit::{Audit, Finding, Fleet, HourOfDay, Kpi, Subject};
 pub use cost::{Cost, Row, Total};
+pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
 
 /// The name and JSON Schema of every document.
-pub fn schemas() -> [(&'static str, Schema); 5] {
+pub fn schemas() -> [(&'static str, Schema); 6] {
     [
         (Audit::SCHEMA, schema_for!(Audit)),
         (Cost::SCHEMA, schema_for!(Cost)),
         (NodePrices::SCHEMA, schema_for!(NodePrices)),
         (Catalog::SCHEMA, schema_for!(Catalog)),
+        (Doctor::SCHEMA, schema_for!(Doctor)),
         (Rules::SCHEMA, schema_for!(Rules)),
     ]
 }
@@ -67,6 +70,8 @@ pub struct Gap {
     pub message: String,
     /// The next thing to try.
     pub remedy: String,
+    /// The part of the bill that it is about. Null where that is not known.
+    pub affects: Option<Amount>,
 }
 
 /// GPU time and its cost.

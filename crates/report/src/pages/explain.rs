@@ -33,7 +33,7 @@ impl Document for Rules {
             ));
             if !rule.settings.is_empty() {
                 page.line("Its settings, with their defaults:");
-                page.add(Block::Toml(rule.settings.to_owned()));
+                page.add(Block::Code("toml", rule.settings.to_owned()));
             }
         }
         page

@@ -3,6 +3,7 @@
 mod audit;
 mod audit_sheet;
 mod cost;
+mod doctor;
 mod explain;
 mod prices;
 

@@ -8,7 +8,7 @@ pub(crate) fn draw(page: &Page) -> String {
         Block::Lines(lines) => lines.iter().map(styled).collect::<Vec<_>>().join("\\\n"),
         Block::Table(table) => grid(table),
         Block::List(items) => items.iter().map(item).collect::<Vec<_>>().join("\n"),
-        Block::Toml(text) => format!("```toml\n{text}\n```"),
+        Block::Code(language, text) => format!("```{language}\n{text}\n```"),
     };
     page.0.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"
 }

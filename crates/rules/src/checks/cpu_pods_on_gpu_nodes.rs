@@ -69,7 +69,7 @@ pub(super) fn share_of_nodes<'a>(tenants: impl IntoIterator<Item = &'a Tenant<'a
 }
 
 fn needs_no_gpu(pod: &Pod) -> bool {
-    pod.holdings.is_empty() && !pod.workload.is_node_agent()
+    pod.holdings.is_empty() && !pod.unknown.devices && !pod.workload.is_node_agent()
 }
 
 fn pod_time(tenants: &[Tenant]) -> Millis {
@@ -113,6 +113,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
             ("cost_as_share_of_node", Evidence::Number(share_of_nodes(tenants).cost.amount())),
         ]);
         row.extend(at_cpu_rates(tenants));
+        row.extend(tenants.iter().max_by_key(|tenant| tenant.pod.bound.end).into_iter().flat_map(anchors));
         rows.push(row);
     }
 
@@ -133,6 +134,19 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
     evidence.extend(overheads(accounts));
     let at_stake = share_of_nodes(&pods);
     Some(Finding { evidence, nodes: accounts.to_vec(), pods, ..Finding::new(RULE.name, subject, summary, at_stake) })
+}
+
+/// What may keep a pod from moving, where the API shows it.
+fn anchors(Tenant { account, pod, .. }: &Tenant) -> Vec<(&'static str, Evidence)> {
+    let mut budgets = account.node.cluster.controls.iter().flat_map(|controls| &controls.budgets);
+    let budget = budgets.find(|budget| budget.allowed == 0 && budget.covers(pod));
+    let selector: Vec<String> = pod.node_selector.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let selector = (!selector.is_empty()).then(|| ("node_selector", Evidence::text(selector.join(","))));
+    budget
+        .map(|budget| ("blocking_disruption_budget", Evidence::text(&budget.name)))
+        .into_iter()
+        .chain(selector)
+        .collect()
 }
 
 /// The mesh sidecars and DaemonSets in the pool.

@@ -62,5 +62,13 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
         ("has_telemetry", Evidence::Flag(is_measured)),
     ];
     evidence.extend(Evidence::longest(longest));
+    let node = accounts[0].node;
+    let mut pools = node.cluster.controls.iter().flat_map(|controls| &controls.node_pools);
+    if let Some(pool) = pools.find(|pool| node.machine.pool.as_ref() == Some(&pool.name)) {
+        let (policy, after) = (&pool.consolidation_policy, &pool.consolidate_after);
+        summary += &format!(" Its NodePool has consolidationPolicy {policy} and consolidateAfter {after}.");
+        evidence
+            .extend([("consolidation_policy", Evidence::text(policy)), ("consolidate_after", Evidence::text(after))]);
+    }
     Ok(Some(Finding { evidence, nodes: accounts.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
 }

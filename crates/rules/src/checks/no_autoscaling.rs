@@ -49,17 +49,29 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let reported: BTreeSet<Subject> = findings.iter().map(|finding| finding.subject.clone()).collect();
     for (subject, tenants) in &fleet.workloads {
         let (first, workload) = (tenants[0], &tenants[0].pod.workload);
-        let has_replicas = !(workload.is_batch() || workload.is_bare_pod() || workload.is_node_agent());
+        let has_replicas = !(first.pod.is_batch || workload.is_bare_pod() || workload.is_node_agent());
         if has_replicas && !tenants.iter().all(|tenant| reported.contains(&pool_of(tenant.account))) {
             let sizes =
                 tenants.iter().flat_map(|tenant| &tenant.pod.holdings).map(|holding| (holding.span, holding.share));
             let profile = Profile::of(sizes, tenants, &first.account.node.cluster);
             let finding =
                 profile.judge(subject, usual_replica(tenants), tenants.iter().map(Tenant::paid).sum(), fleet.settings);
-            findings.extend(finding.map(|finding| Finding { pods: tenants.clone(), ..finding }));
+            findings
+                .extend(finding.map(|finding| with_autoscaler(Finding { pods: tenants.clone(), ..finding }, first)));
         }
     }
     Verdicts { findings, ..Verdicts::default() }
+}
+
+/// A workload that has an autoscaler and does not move needs other bounds or another metric, not a second one.
+fn with_autoscaler<'a>(mut finding: Finding<'a>, tenant: Tenant) -> Finding<'a> {
+    let mut autoscalers = tenant.account.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
+    if let Some(own) = autoscalers.find(|own| own.target == tenant.pod.workload) {
+        let (kind, name, (fewest, most)) = (&own.kind, &own.name, own.replicas);
+        finding.summary += &format!(" Its {kind} {name} allows {fewest} to {most} replicas.");
+        finding.evidence.push(("autoscaler", Evidence::text(format!("{kind}/{name}"))));
+    }
+    finding
 }
 
 /// The cards that the median pod holds: a size can't follow the load more finely than that.

@@ -26,8 +26,8 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    let nodes = fleet.pools.values().flatten().map(|account| account.node);
-    let has_taints = nodes.flat_map(|node| node.taints.iter().flatten()).next().is_some();
+    let mut nodes = fleet.pools.values().flatten().map(|account| account.node);
+    let has_taints = nodes.any(|node| node.cluster.controls.is_some() || node.taints.iter().flatten().next().is_some());
     for (subject, accounts) in &fleet.pools {
         let mut verdict = judge(subject, accounts, fleet.settings);
         // A metric that is not kept looks the same as a fleet without taints.

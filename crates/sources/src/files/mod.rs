@@ -1,5 +1,6 @@
-//! Saved scrapes, OpenMetrics dumps and query replies: gzipped or not, in UTF-8 or UTF-16.
+//! Saved scrapes, OpenMetrics dumps, query replies and lists of objects: gzipped or not, in UTF-8 or UTF-16.
 
+mod lists;
 mod text;
 
 use std::collections::HashMap;
@@ -10,9 +11,11 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use model::{Labels, Millis, Span, Time};
+use objects::Snapshot;
 use serde::de::DeserializeSeed;
 use series::{NAME_LABEL, SamplesBuilder, Series};
 
+use self::lists::Lists;
 use self::text::Line;
 use crate::reply::Reply;
 
@@ -20,11 +23,13 @@ const MOST_LINE_BYTES: u64 = 1 << 20;
 const MOST_TEXT_BYTES: u64 = 16 << 20;
 const SNIFFED_BYTES: u64 = 4096;
 
-/// The series of some files.
+/// The series and objects of some files.
 #[derive(Debug)]
 pub struct Dump {
     /// The series that were wanted.
     pub series: Vec<Series>,
+    /// The objects, if any file had some.
+    pub snapshot: Option<Snapshot>,
     /// How many samples the files had, wanted or not.
     pub samples: u64,
     /// The time that they cover.
@@ -55,25 +60,39 @@ enum Problem {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error(
-        "line {number} is not a sample, since {reason}: `{start}`. Give a saved scrape, an OpenMetrics dump or a query reply"
+        "line {number} is not a sample, since {reason}: `{start}`. Give a saved scrape, an OpenMetrics dump, a query reply, or the output of `kubectl get -o json`"
     )]
     Line { number: u64, reason: &'static str, start: String },
     #[error("{0}. Give the whole reply of /api/v1/query or /api/v1/query_range")]
     Json(String),
+    #[error("{0}. Give the whole output of `kubectl get -o json` or `-o yaml`")]
+    List(String),
     #[error("it is cut off within line {0}. Save it again")]
     CutOff(u64),
-    #[error("it is {0}. Give a saved scrape, an OpenMetrics dump or a query reply")]
+    #[error(
+        "it is {0}. Give a saved scrape, an OpenMetrics dump, a query reply, or the output of `kubectl get -o json`"
+    )]
     Other(&'static str),
 }
 
 /// Reads `paths`, of which `-` is standard input, and keeps the series of the metrics that `is_wanted`.
 pub fn read_files(paths: &[PathBuf], is_wanted: fn(&str) -> bool) -> Result<Dump, FileError> {
-    let mut gathered =
-        Gathered { is_wanted, series: Vec::new(), by_labels: HashMap::new(), samples: 0, warnings: Vec::new() };
+    let mut gathered = Gathered::new(is_wanted);
     for path in paths {
         gathered.read(path).map_err(|problem| FileError { path: path.clone(), problem })?;
     }
     Ok(gathered.finish())
+}
+
+/// The value of each wanted series in one scrape.
+pub(crate) fn read_scrape(reader: impl BufRead, is_wanted: fn(&str) -> bool) -> Result<Vec<(Labels, f64)>, String> {
+    let mut gathered = Gathered::new(is_wanted);
+    gathered.read_lines(reader).map_err(|problem| match problem {
+        Problem::Line { number, reason, .. } => format!("line {number} is not a sample, since {reason}"),
+        problem => problem.to_string(),
+    })?;
+    let value = |series: Series| Some((series.samples.iter().last()?.1, series.labels));
+    Ok(gathered.finish().series.into_iter().filter_map(value).map(|(value, labels)| (labels, value)).collect())
 }
 
 /// Reads a small text file, such as the settings.
@@ -123,6 +142,7 @@ struct Gathered {
     by_labels: HashMap<Labels, usize>,
     samples: u64,
     warnings: Vec<String>,
+    lists: Lists,
 }
 
 #[derive(Default)]
@@ -133,8 +153,14 @@ struct Gathering {
 }
 
 impl Gathered {
+    fn new(is_wanted: fn(&str) -> bool) -> Self {
+        let (series, by_labels, samples, warnings, lists) = Default::default();
+        Self { is_wanted, series, by_labels, samples, warnings, lists }
+    }
+
     fn read(&mut self, path: &Path) -> Result<(), Problem> {
         let (start, reader) = peeked(open(path)?, SNIFFED_BYTES)?;
+        let is_yaml = Lists::is_yaml(&String::from_utf8_lossy(&start));
         let start: Vec<u8> = start.into_iter().filter(|byte| !byte.is_ascii_whitespace()).collect();
         let reader = BufReader::with_capacity(1 << 16, reader);
         // A line of metrics can start with a brace and a quoted name too, but no colon follows the name.
@@ -145,6 +171,8 @@ impl Gathered {
             None => Err(Problem::Other("empty")),
             Some(b'<') => Err(Problem::Other("a web page, perhaps a login page")),
             _ if start.contains(&0) => Err(Problem::Other("not text")),
+            _ if is_yaml => self.lists.read_yaml(reader).map_err(Problem::List),
+            _ if is_json && Lists::is_json(&start) => self.lists.read_json(reader).map_err(Problem::List),
             _ if is_json => self.read_replies(reader, path),
             _ => self.read_lines(reader),
         }
@@ -240,6 +268,6 @@ impl Gathered {
         }
         let timing =
             interval.map_or(Timing::Instant(last), |interval| Timing::History(Span::new(first, last + *interval)));
-        Dump { series, samples: self.samples, timing, warnings: self.warnings }
+        Dump { series, snapshot: self.lists.snapshot, samples: self.samples, timing, warnings: self.warnings }
     }
 }

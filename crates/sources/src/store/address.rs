@@ -2,6 +2,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 /// The URL of a metrics store, up to `/api/v1`. It is shown without its credentials and its query.
@@ -42,8 +43,25 @@ impl FromStr for Address {
 impl Address {
     pub(super) fn endpoint(&self, name: &str) -> Url {
         let mut url = self.0.clone();
+        // Neither can fail for a URL with a host.
+        let _ = (url.set_username(""), url.set_password(None));
         url.set_path(&format!("{}/api/v1/{name}", self.0.path().trim_end_matches('/')));
         url
+    }
+
+    pub(super) fn user_and_password(&self) -> Option<(String, Option<String>)> {
+        let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (user, password) = (decoded(self.0.username()), self.0.password().map(decoded));
+        (!user.is_empty() || password.is_some()).then_some((user, password))
+    }
+
+    /// The values in its query, of which any may be a key.
+    pub(super) fn query_values(&self) -> Vec<String> {
+        self.0.query_pairs().map(|(_, value)| value.into_owned()).collect()
+    }
+
+    pub(super) fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
     }
 
     pub(super) fn is_encrypted(&self) -> bool {
@@ -51,7 +69,7 @@ impl Address {
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let host = self.host().trim_matches(['[', ']']);
         host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
     }
 }

@@ -12,6 +12,15 @@ pub enum StoreError {
     /// It wants credentials, or other ones.
     #[error("refused the request with {0}")]
     Denied(String),
+    /// The API server does not let the user through to it.
+    #[error("is closed to you: {0}")]
+    Forbidden(String),
+    /// The credential for it could not be had.
+    #[error("needs a credential that could not be had: {0}")]
+    NoCredential(String),
+    /// It is not trusted, or it does not trust the client.
+    #[error("can't be reached over TLS: {0}")]
+    Tls(String),
     /// It answered with HTML.
     #[error("answered with a web page and not with metrics, which usually means a login page")]
     WebPage,
@@ -59,11 +68,18 @@ impl StoreError {
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::Unreachable(_) => {
-                "Check the URL. For a store in a cluster, run `kubectl -n NAMESPACE port-forward svc/prometheus-operated 9090` \
-                 and use http://localhost:9090."
+                "Check that the store is up, and its URL. For a store in a cluster leave out --prometheus, or use \
+                 `kubectl port-forward`."
             }
             Self::Denied(_) => {
-                "For basic authentication use https://USER:PASSWORD@HOST. Otherwise reach the store through `kubectl port-forward`."
+                "The credential is missing, has expired or lacks the right. Give --prometheus-token-file, \
+                 --prometheus-token-command or https://USER:PASSWORD@HOST, and --tenant for Mimir."
+            }
+            Self::Forbidden(_) => "`gpuspend doctor` gives the RBAC rule that allows it.",
+            Self::NoCredential(_) => "Log in again, or give --prometheus-token-file or --prometheus-token-command.",
+            Self::Tls(_) => {
+                "For a private authority give --prometheus-ca. If the store wants a client certificate, give \
+                 --prometheus-cert and --prometheus-key."
             }
             Self::WebPage | Self::Redirected(_) => {
                 "Give the URL of the store itself, not that of Grafana or a login proxy. `kubectl port-forward` goes around the proxy."
@@ -80,6 +96,11 @@ impl StoreError {
         }
     }
 
+    /// Whether no other request can succeed either.
+    pub fn is_of_connection(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::NoCredential(_) | Self::Tls(_))
+    }
+
     /// How often in all a request that fails so is worth sending.
     pub(super) fn attempts(&self) -> u32 {
         match self {
@@ -89,15 +110,4 @@ impl StoreError {
             _ => 1,
         }
     }
-}
-
-/// The innermost cause of `error`, which is the one that a person can act on.
-pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
-}
-
-/// The start of a text from the store, on one line.
-pub(super) fn excerpt(text: &str) -> String {
-    const MOST_LETTERS: usize = 200;
-    text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MOST_LETTERS).collect()
 }

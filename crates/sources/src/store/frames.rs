@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use crc_fast::{CrcAlgorithm, checksum};
 
 use super::StoreError;
-use super::error::{excerpt, root_cause};
+use crate::net::{excerpt, root_cause};
 
 /// Prometheus' own client refuses more. Frames are about 1 MiB.
 const MOST_BYTES: u64 = 50_000_000;

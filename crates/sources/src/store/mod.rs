@@ -1,22 +1,32 @@
 //! A Prometheus-compatible store, read by streamed remote read or by queries for raw samples.
 
+mod about;
 mod address;
 mod chunk;
+mod cloud;
 mod connection;
 mod error;
-mod external_labels;
 mod frames;
 mod http;
+mod keyring;
 mod query;
+mod refusal;
 mod remote_read;
 
-use model::{Millis, Name, Span};
+use std::fmt;
+use std::sync::atomic::Ordering;
+
+use model::{Labels, Millis, Span};
 use series::{Selector, Series};
 
 pub use address::{Address, AddressError};
+pub(crate) use connection::{Connection, Transport};
 pub use error::StoreError;
+pub use keyring::{AccessError, Keyring};
 
 use self::http::Http;
+pub(crate) use self::http::Route;
+use crate::kube::Tunnel;
 
 /// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
 const MARGIN: Millis = Millis(2 * Millis::STEP.0);
@@ -65,27 +75,71 @@ struct Answer<T> {
     warning: Option<String>,
 }
 
-/// A connection to a store.
+/// A connection to a store. It is shown as where the store is, with no secret.
 pub struct Store {
     http: Http,
+    place: String,
+    /// The port-forward that `http` goes through, which lasts as long.
+    _tunnel: Option<Tunnel>,
+}
+
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.place)
+    }
 }
 
 impl Store {
     /// A connection to the store at `address`. Nothing is sent yet.
-    pub fn new(address: Address) -> Self {
-        Self { http: Http::new(address) }
+    pub fn new(address: Address, keyring: Keyring) -> Self {
+        let place = address.to_string();
+        Self::by(Route::Direct(address), keyring, None).named(place)
+    }
+
+    pub(crate) fn by(route: Route, keyring: Keyring, tunnel: Option<Tunnel>) -> Self {
+        Self { http: Http::new(route, keyring), place: String::new(), _tunnel: tunnel }
+    }
+
+    pub(crate) fn named(self, place: String) -> Self {
+        Self { place, ..self }
     }
 
     /// Whether the store speaks `protocol`, by a request that matches next to nothing.
     pub fn probe(&self, protocol: Protocol, range: Span) -> Result<(), StoreError> {
         self.http.forgive();
         let (selector, last) = (Selector::all("gpuspend_probe"), Span::new(range.end - Millis::MINUTE, range.end));
-        self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+        let attempt = |is_get_only| {
+            self.http.is_get_only.store(is_get_only, Ordering::Relaxed);
+            self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+        };
+        match attempt(false) {
+            // A read-only role or gateway allows no POST.
+            Err(error @ (StoreError::Forbidden(_) | StoreError::Denied(_) | StoreError::NotAStore(_)))
+                if protocol == Protocol::Queries =>
+            {
+                attempt(true).map_err(|_| error)
+            }
+            answer => answer,
+        }
     }
 
-    /// The store's external label `cluster`, if it has one and shows it.
-    pub fn external_cluster(&self) -> Option<Name> {
-        external_labels::cluster(&self.http)
+    /// The names of the metrics that it has in or near `range`. Only a store that throttles is asked again.
+    pub fn metric_names(&self, range: Span) -> Result<Vec<String>, StoreError> {
+        let ask = || about::metric_names(&self.http, range);
+        match ask() {
+            Err(StoreError::Busy { is_throttling: true, .. }) => self.http.patiently(ask),
+            answer => answer,
+        }
+    }
+
+    /// Its external labels, if it shows them.
+    pub fn external_labels(&self) -> Labels {
+        about::external_labels(&self.http)
+    }
+
+    /// How often it asked to slow down.
+    pub fn times_throttled(&self) -> u32 {
+        self.http.times_throttled()
     }
 
     /// Reads the series of `selector` in `range`, folds each, and hands the results to `keep` request by request.

@@ -6,10 +6,9 @@ use model::Span;
 use serde::de::DeserializeSeed;
 use series::{Selector, Series};
 
-use super::connection::Response;
-use super::error::{excerpt, root_cause};
 use super::http::Http;
-use super::{Answer, StoreError};
+use super::{Answer, Keyring, StoreError};
+use crate::net::{Response, excerpt, root_cause};
 use crate::reply::Reply;
 
 pub(super) fn read<T>(
@@ -20,13 +19,23 @@ pub(super) fn read<T>(
 ) -> Result<Answer<T>, StoreError> {
     let (seconds, end) = (range.length().0.div_euclid(1000) + 1, (range.end.0 + 999).div_euclid(1000));
     let form = [("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
-    http.post("query", |request| request.form(&form), |response| fold_reply(response, fold))
+    http.submit("query", &form, |response| fold_reply(response, &http.keyring, fold))
 }
 
-fn fold_reply<T>(response: Response, fold: &dyn Fn(&Series) -> Option<T>) -> Result<Answer<T>, StoreError> {
+fn fold_reply<T>(
+    response: Response,
+    keyring: &Keyring,
+    fold: &dyn Fn(&Series) -> Option<T>,
+) -> Result<Answer<T>, StoreError> {
     let is_json = response.is("json");
+    // Only VictoriaMetrics sends this header. It stores no NaN but the stale markers, and returns those as NaN.
+    let has_stale_markers = response.header("x-server-hostname").is_some();
+    let quoted = |text: &str| excerpt(&keyring.redacted(text));
     let (mut folded, mut samples) = (Vec::new(), 0);
-    let mut each = |series: Series| {
+    let mut each = |mut series: Series| {
+        if has_stale_markers && series.samples.runs().iter().any(|run| run.value.is_nan()) {
+            series.samples = series.samples.iter().filter(|(_, value)| !value.is_nan()).collect();
+        }
         samples += series.samples.runs().iter().map(|run| run.count).sum::<i64>();
         folded.extend(fold(&series));
     };
@@ -40,13 +49,13 @@ fn fold_reply<T>(response: Response, fold: &dyn Fn(&Series) -> Option<T>) -> Res
             } else if error.is_eof() {
                 StoreError::CutOff("the JSON ends early".to_owned())
             } else {
-                StoreError::Corrupt(excerpt(&error.to_string()))
+                StoreError::Corrupt(quoted(&error.to_string()))
             }
         },
     )?;
     match envelope.error {
-        Some(error) => Err(StoreError::Rejected(excerpt(&error))),
+        Some(error) => Err(StoreError::Rejected(quoted(&error))),
         None if !envelope.has_result => Err(StoreError::NotAStore("its reply has no result".to_owned())),
-        None => Ok(Answer { folded, samples, warning: envelope.warnings.first().map(|warning| excerpt(warning)) }),
+        None => Ok(Answer { folded, samples, warning: envelope.warnings.first().map(|warning| quoted(warning)) }),
     }
 }

@@ -7,8 +7,6 @@ use std::sync::mpsc;
 use model::{Labels, Span};
 use prost::Message;
 use prost::bytes::Bytes;
-use reqwest::RequestBuilder;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE};
 use series::{Comparison, SamplesBuilder, Selector, Series};
 
 use super::http::Http;
@@ -30,15 +28,13 @@ pub(super) fn read<T: Send>(
 ) -> Result<Answer<T>, StoreError> {
     let body = snap::raw::Encoder::new().compress_vec(&request(selector, range).encode_to_vec());
     let body = body.map_err(|error| StoreError::Limit(error.to_string()))?;
-    let with = |request: RequestBuilder| {
-        request
-            .header(CONTENT_TYPE, "application/x-protobuf")
-            .header(CONTENT_ENCODING, "snappy")
-            .header(ACCEPT_ENCODING, "identity")
-            .header("X-Prometheus-Remote-Read-Version", "0.1.0")
-            .body(body)
-    };
-    http.post("read", with, |response| {
+    let headers = [
+        ("content-type", "application/x-protobuf"),
+        ("content-encoding", "snappy"),
+        ("accept-encoding", "identity"),
+        ("x-prometheus-remote-read-version", "0.1.0"),
+    ];
+    http.post("read", &headers, body, |response| {
         // The stream has no end marker, so without HTTP's a cut between two frames would pass for the end.
         if !response.is("application/x-streamed-protobuf") || !response.is_delimited() {
             return Err(StoreError::NotAStore("its remote read is not streamed".to_owned()));

@@ -1,5 +1,10 @@
+pub mod certificates;
+pub mod control_plane;
+pub mod lab;
+pub mod network;
 pub mod prometheus;
 pub mod proxy;
+pub mod server;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +18,7 @@ use settings::Settings;
 use synth::Fleet;
 use tempfile::TempDir;
 
-/// The binary, run in a folder of its own with an empty environment.
+/// The binary, run in a folder of its own which is also its home, with no other environment.
 pub struct Sandbox(TempDir);
 
 pub struct Outcome {
@@ -38,28 +43,39 @@ impl Sandbox {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
     /// The words of `line` are the arguments.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpuspend"));
-        command.args(line.split_whitespace()).env_clear().current_dir(self.0.path());
+        command.args(line.split_whitespace()).env_clear().env("HOME", self.0.path()).current_dir(self.0.path());
         command
     }
 
     pub fn run(&self, line: &str) -> Outcome {
-        let output = self.command(line).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome::of(&mut self.command(line))
     }
 
+    #[track_caller]
     pub fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("{line} -o json")).success()).unwrap()
+        self.run(&format!("{line} -o json")).json()
     }
 }
 
 impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.success()).unwrap()
+    }
+
     #[track_caller]
     pub fn success(self) -> String {
         assert_eq!(self.status, 0, "{}", self.stderr);
@@ -71,9 +87,7 @@ impl Outcome {
     pub fn assert_error(&self, status: i32, words: &[&str]) {
         assert_eq!((self.status, self.stdout.as_str()), (status, ""), "{}", self.stderr);
         assert_eq!(self.stderr.lines().filter(|line| line.starts_with("error:")).count(), 1, "{}", self.stderr);
-        for word in words {
-            assert!(self.stderr.contains(word), "no `{word}` in: {}", self.stderr);
-        }
+        assert_has(&self.stderr, words);
     }
 }
 
@@ -91,6 +105,23 @@ pub fn question<'a>(history: &'a History, settings: &'a Settings, filter: &'a Fi
 
 pub fn gap_codes(document: &Value) -> Vec<&str> {
     document["gaps"].as_array().unwrap().iter().map(|gap| gap["code"].as_str().unwrap()).collect()
+}
+
+/// The messages of the gaps with `code`, joined.
+pub fn gap_text(document: &Value, code: &str) -> String {
+    let gaps = document["gaps"].as_array().unwrap().iter().filter(|gap| gap["code"] == code);
+    gaps.map(|gap| gap["message"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}
+
+/// The cost of each row of a `cost` document, by its value for `key`.
+pub fn costs(document: &Value, key: &str) -> Value {
+    let rows = document["rows"].as_array().unwrap().iter();
+    rows.map(|row| (row["key"][key].as_str().unwrap(), row["cost"].clone())).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &[&str]) {
+    words.iter().for_each(|word| assert!(text.contains(word), "no `{word}` in: {text}"));
 }
 
 pub fn repository() -> &'static Path {

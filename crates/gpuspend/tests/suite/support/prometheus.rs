@@ -1,17 +1,17 @@
-//! A real Prometheus on loopback, filled over remote write.
+//! A real Prometheus or VictoriaMetrics on loopback, filled over remote write.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
 
 use model::{Labels, Millis, Span, Time};
 use prost::Message;
-use reqwest::blocking::Client;
+use reqwest::blocking::{Client, ClientBuilder};
 use synth::{Draft, Fleet};
 use tempfile::TempDir;
+
+use super::server::{Server, free_port};
 
 const STALE: u64 = 0x7ff0_0000_0000_0002;
 /// Prometheus refuses a sample that is an hour behind its newest.
@@ -19,7 +19,7 @@ const BATCH: Millis = Millis(30 * Millis::MINUTE.0);
 
 pub struct Prometheus {
     pub url: String,
-    process: Child,
+    _server: Server,
     scratch: Option<TempDir>,
 }
 
@@ -38,37 +38,29 @@ impl Prometheus {
     pub fn start_in(folder: &Path, config: &str, flags: &[&str]) -> Self {
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("prometheus.yml"), config).unwrap();
-        let (log, fetched) =
-            (folder.join("log"), concat!(env!("CARGO_MANIFEST_DIR"), "/../../.servers/bin/prometheus"));
-        let binary = PathBuf::from(env::var_os("PROMETHEUS").unwrap_or(fetched.into()));
-        let process = Command::new(&binary)
-            .args(["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb", "--storage.tsdb.retention.time=100y"])
-            .args(["--web.listen-address=127.0.0.1:0", "--web.enable-remote-write-receiver"])
-            .args(flags)
-            .env_clear()
-            .current_dir(folder)
-            .stderr(File::create(&log).unwrap())
-            .spawn()
-            .unwrap_or_else(|error| {
-                panic!("can't start {}: {error}. Run scripts/test, or set PROMETHEUS", binary.display())
-            });
-        let mut server = Self { url: String::new(), process, scratch: None };
+        let usual = "--config.file=prometheus.yml --storage.tsdb.path=tsdb --storage.tsdb.retention.time=100y \
+                     --web.listen-address=127.0.0.1:0 --web.enable-remote-write-receiver";
+        let mut server = Server::start("prometheus", &format!("{usual} {}", flags.join(" ")), folder);
+        let address = server.wait_for(|log| {
+            let listening = log.lines().find(|line| line.contains("Listening on"))?.split("address=").nth(1)?;
+            log.contains("Server is ready").then(|| listening.trim().to_owned())
+        });
+        Self { url: format!("http://{address}"), _server: server, scratch: None }
+    }
 
-        let deadline = Instant::now() + Duration::from_secs(120);
-        loop {
-            let log = fs::read_to_string(&log).unwrap();
-            let listening =
-                log.lines().find(|line| line.contains("Listening on")).and_then(|line| line.split("address=").nth(1));
-            if let Some(address) = listening.filter(|_| log.contains("Server is ready")) {
-                server.url = format!("http://{}", address.trim());
-                return server;
-            }
-            assert!(
-                Instant::now() < deadline && server.process.try_wait().unwrap().is_none(),
-                "Prometheus did not start:\n{log}"
-            );
-            thread::sleep(Duration::from_millis(10));
-        }
+    pub fn victoria_metrics(fleet: &Fleet) -> Self {
+        let (folder, port) = (TempDir::new().unwrap(), free_port());
+        let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y");
+        let (mut server, url) =
+            (Server::start("victoria-metrics", &flags, folder.path()), format!("http://127.0.0.1:{port}"));
+        server.wait_for(|_| client().get(format!("{url}/health")).send().ok());
+        let filled = Self { url, _server: server, scratch: Some(folder) }.filled(fleet);
+        assert!(client().get(format!("{}/internal/force_flush", filled.url)).send().unwrap().status().is_success());
+        filled
+    }
+
+    pub fn port(&self) -> u16 {
+        self.url.rsplit(':').next().unwrap().parse().unwrap()
     }
 
     /// Writes each sample, and a stale marker where a series ends.
@@ -103,17 +95,14 @@ impl Prometheus {
     }
 }
 
-impl Drop for Prometheus {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+pub fn client() -> Client {
+    client_builder().tls_certs_only([]).build().unwrap()
 }
 
-pub fn client() -> Client {
+pub fn client_builder() -> ClientBuilder {
     #[expect(deprecated, reason = "it is the provider that the product uses")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().no_proxy().no_gzip().tls_certs_only([]).timeout(Duration::from_secs(120)).build().unwrap()
+    Client::builder().no_proxy().no_gzip().timeout(Duration::from_secs(120))
 }
 
 #[derive(Message)]

@@ -1,5 +1,7 @@
 //! The flags. Their comments are the help text.
 
+mod source;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -9,11 +11,14 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use ledger::{Condition, Filter, FilterError, Key, Sort};
 use model::{Provider, WindowRequest};
 
+use self::source::{KubectlFlags, Reading, Source, StoreFlags};
+
 const EXAMPLES: &str = "\
 Examples:
+  gpuspend audit                  the cluster of the current context
+  gpuspend doctor                 what is missing there, and how to turn it on
   gpuspend audit --demo
-  gpuspend audit --prometheus http://localhost:9090
-  gpuspend cost --by team --window last-month --prometheus URL -o csv
+  gpuspend cost --by team --window last-month --all-contexts -o csv
 
 Exit status: 0 done, 1 failed, 2 bad usage. Findings and gaps leave it 0.";
 
@@ -41,6 +46,8 @@ pub(crate) enum Command {
     Cost(CostArgs),
     /// The price of each of your nodes; with no source, the built-in list prices
     Prices(PricesArgs),
+    /// Which inputs were found, what each missing one costs, and how to turn it on
+    Doctor(Scope),
     /// What a rule finds, and what to do about it
     Explain {
         /// The rule; without one, they are listed
@@ -48,6 +55,11 @@ pub(crate) enum Command {
         /// Explain every rule in full
         #[arg(long, conflicts_with = "rule")]
         all: bool,
+    },
+    /// The script that completes gpuspend's commands and flags in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
     },
 }
 
@@ -98,6 +110,9 @@ pub(crate) struct CostArgs {
 
 #[derive(Args)]
 pub(crate) struct PricesArgs {
+    /// The prices of the nodes in the current context or the settings' clusters, with no other source flag
+    #[arg(long, conflicts_with_all = ["provider", "region", "gpu_model", "instance_type"])]
+    pub nodes: bool,
     /// List each node by name, not each kind of machine
     #[arg(long)]
     pub all: bool,
@@ -122,28 +137,16 @@ pub(crate) struct PricesArgs {
 pub(crate) struct Scope {
     #[command(flatten)]
     pub source: Source,
-    /// Read the store by queries, even if it has remote read
-    #[arg(long, requires = "prometheus", help_heading = "Source")]
-    pub no_remote_read: bool,
     #[command(flatten)]
     window: Window,
     #[command(flatten)]
     filters: Filters,
-}
-
-#[derive(Args)]
-#[group(multiple = false)]
-#[command(next_help_heading = "Source")]
-pub(crate) struct Source {
-    /// A Prometheus, or a store with its API
-    #[arg(long, value_name = "URL")]
-    pub prometheus: Option<String>,
-    /// Saved scrapes, OpenMetrics dumps or query replies, gzipped or not; `-` is standard input
-    #[arg(long = "file", value_name = "PATH", num_args = 1..)]
-    pub files: Vec<PathBuf>,
-    /// A built-in week of a synthetic fleet
-    #[arg(long)]
-    pub demo: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub store: StoreFlags,
+    #[command(flatten)]
+    pub kubectl: KubectlFlags,
 }
 
 #[derive(Args)]
@@ -169,9 +172,12 @@ struct Filters {
     /// Short for --where cluster=NAME
     #[arg(long, value_name = "NAME")]
     cluster: Vec<String>,
-    /// Short for --where namespace=NAME
+    /// Short for --where namespace=NAME. It is also where to look, if you may not list all namespaces
     #[arg(short, long, value_name = "NAME")]
     namespace: Vec<String>,
+    /// Every namespace, which is the default; as for kubectl, it overrides -n
+    #[arg(short = 'A', long, hide_short_help = true)]
+    all_namespaces: bool,
     /// A label selector, as kubectl takes it
     #[arg(short = 'l', long, value_parser = selector)]
     selector: Vec<Selector>,
@@ -186,20 +192,18 @@ impl Scope {
         WindowRequest { window: window.clone(), from: from.clone(), to: to.clone() }
     }
 
+    pub fn namespaces(&self) -> &[String] {
+        if self.filters.all_namespaces { &[] } else { &self.filters.namespace }
+    }
+
     pub fn filter(&self) -> Filter {
-        let Filters { conditions, cluster, namespace, selector } = &self.filters;
+        let Filters { conditions, cluster, selector, .. } = &self.filters;
         let clusters = cluster.iter().map(|name| Condition::equal(Key::Cluster, name));
-        let namespaces = namespace.iter().map(|name| Condition::equal(Key::Namespace, name));
+        let namespaces = self.namespaces().iter().map(|name| Condition::equal(Key::Namespace, name));
         Filter::new(
             conditions.iter().cloned().chain(clusters).chain(namespaces),
             selector.iter().flat_map(|selector| selector.0.clone()),
         )
-    }
-}
-
-impl Source {
-    pub fn is_given(&self) -> bool {
-        self.demo || self.prometheus.is_some() || !self.files.is_empty()
     }
 }
 

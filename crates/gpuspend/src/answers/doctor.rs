@@ -1,0 +1,155 @@
+use ledger::{Amount, Input, Ledger};
+use model::{GapCode, GpuTime};
+use report::documents::{Check, Doctor, Fix, Status};
+
+use super::inputs::{self, About, INPUTS, yaml};
+use super::{Question, amount, rounded};
+use crate::load::{Attempt, Grant, sentence};
+
+/// Less than this share is the skew between two exporters' scrapes.
+const LEAST_SHARE: f64 = 0.001;
+/// The gaps that the checks tell better.
+const CHECKED: [GapCode; 14] = [
+    GapCode::Unpriced,
+    GapCode::Unmeasured,
+    GapCode::UnknownHolders,
+    GapCode::UnknownClaims,
+    GapCode::UnknownSharers,
+    GapCode::NoPhases,
+    GapCode::OneInstant,
+    GapCode::NoData,
+    GapCode::EstimatedPrice,
+    GapCode::AssumedOnDemand,
+    GapCode::UnknownOwner,
+    GapCode::HoldersFromTelemetry,
+    GapCode::PooledActivity,
+    GapCode::NoLabels,
+];
+
+/// Which inputs were found, what each missing one costs in answers, and how to turn it on.
+pub fn doctor(question: &Question, attempts: &[Attempt]) -> Doctor {
+    let ledger = question.ledger(&[]);
+    let total = ledger.total(question.filter);
+    let held = total.all() - total[ledger::Bucket::Unallocated] - total[ledger::Bucket::Empty];
+    let books = Books { question, ledger: &ledger, total: total.all(), held };
+    let inputs = INPUTS.iter().filter_map(|about| books.input(about));
+    let mut gaps = ledger.gaps(question.filter);
+    let is_of_attempt = |code| !attempts.is_empty() && matches!(code, GapCode::PartialRead);
+    gaps.retain(|gap| !CHECKED.contains(&gap.code) && !is_of_attempt(gap.code));
+    gaps.retain(|gap| gap.code != GapCode::UnreadObjects || !gap.message.contains("API server"));
+    Doctor {
+        header: question.header(Doctor::SCHEMA, gaps),
+        total: amount(books.total),
+        sources: attempts.iter().map(|attempt| books.source(attempt)).collect(),
+        inputs: [books.history()].into_iter().chain(inputs).collect(),
+    }
+}
+
+struct Books<'a> {
+    question: &'a Question<'a>,
+    ledger: &'a Ledger<'a>,
+    total: Amount,
+    held: Amount,
+}
+
+impl Books<'_> {
+    fn share(&self, part: Amount) -> Option<f64> {
+        let by_money = part.cost.over(self.total.cost).filter(|_| self.total.unpriced == GpuTime::ZERO);
+        by_money.or(part.time.over(self.total.time))
+    }
+
+    fn input(&self, about: &About) -> Option<Check> {
+        let lacking = self.ledger.lacking(about.input, self.question.filter);
+        let (share, is_blind) = (self.share(lacking), self.total.time == GpuTime::ZERO);
+        let is_all = |whole: Amount| lacking.time >= whole.time.scaled(1.0 - LEAST_SHARE);
+        let is_of_nodes =
+            matches!(about.input, Input::Telemetry | Input::NodeLabels | Input::CapacityType | Input::Prices);
+        let status = match about.input {
+            // With no GPU in sight, only the two exporters can be said to be missing.
+            Input::Telemetry | Input::Requests if is_blind => Status::Missing,
+            _ if is_blind => return None,
+            Input::Placement | Input::Memory if self.ledger.total(self.question.filter).measured == GpuTime::ZERO => {
+                return None;
+            }
+            _ if lacking.time <= self.total.time.scaled(LEAST_SHARE) => Status::Found,
+            _ if is_all(if is_of_nodes { self.total } else { self.held }) => Status::Missing,
+            _ => Status::Partial,
+        };
+        let is_lacking = status != Status::Found;
+        (is_lacking || !about.is_rare).then(|| Check {
+            name: about.name.to_owned(),
+            cluster: None,
+            status,
+            detail: about.detail.to_owned(),
+            affects: share.map(|_| amount(lacking)),
+            share: share.map(rounded),
+            loses: is_lacking.then(|| about.loses.to_owned()),
+            fix: is_lacking.then(|| inputs::fix(about.input, self.question.settings)),
+        })
+    }
+
+    fn history(&self) -> Check {
+        let history = self.question.history;
+        let short: Vec<&str> =
+            history.gaps.iter().filter(|gap| gap.code == GapCode::NoData).map(|gap| gap.message.as_str()).collect();
+        let days = (self.question.now - history.window.start).hours() / 24.0;
+        let (status, loses) = match short.is_empty() {
+            _ if history.is_one_instant() || history.nodes.is_empty() => (
+                Status::Missing,
+                Some("Without it there is at most one instant, and no rule that needs time can run.".to_owned()),
+            ),
+            true => (Status::Found, None),
+            false => (Status::Partial, Some(short.join(" "))),
+        };
+        let fix = yaml(
+            "Run a Prometheus that keeps the whole window. In kube-prometheus-stack, whose default is 10 days:",
+            format!("prometheus:\n  prometheusSpec:\n    retention: {}d", (days.ceil() as i64 + 1).clamp(35, 400)),
+        );
+        let affects = history.is_one_instant().then_some(self.total);
+        Check {
+            name: "history".to_owned(),
+            cluster: None,
+            status,
+            detail: "Series for the whole window.".to_owned(),
+            affects: affects.map(amount),
+            share: affects.and_then(|all| self.share(all)),
+            fix: loses.is_some().then_some(fix),
+            loses,
+        }
+    }
+
+    fn source(&self, Attempt { cluster, name, outcome }: &Attempt) -> Check {
+        let trouble = outcome.as_ref().err();
+        let entries = self.ledger.entries(self.question.filter);
+        let own = entries.filter(|entry| cluster.as_ref().is_none_or(|name| *name == entry.account.node.cluster.name));
+        let affects =
+            trouble.map(|_| own.map(|entry| entry.totals.all()).sum::<Amount>()).filter(|own| own.time > GpuTime::ZERO);
+        Check {
+            name: name.clone(),
+            cluster: cluster.as_deref().map(str::to_owned),
+            status: trouble
+                .map_or(Status::Found, |trouble| if trouble.is_partial { Status::Partial } else { Status::Missing }),
+            detail: outcome.clone().unwrap_or_else(|trouble| sentence(&trouble.cause)),
+            affects: affects.map(amount),
+            share: affects.and_then(|own| self.share(own)).map(rounded),
+            loses: trouble.map(|trouble| trouble.effect.clone()),
+            fix: trouble.map(|trouble| match &trouble.grant {
+                Some(grant) => rule(grant),
+                None => Fix { summary: trouble.remedy.clone(), snippet: None, language: "yaml" },
+            }),
+        }
+    }
+}
+
+fn rule(Grant { group, resource, verb }: &Grant) -> Fix {
+    let quoted = |name: &str| {
+        let letters = name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "./-".contains(*letter));
+        format!("\"{}\"", letters.collect::<String>())
+    };
+    let role =
+        if *verb == "list" || resource.starts_with("nodes") { "a ClusterRole" } else { "a Role in that namespace" };
+    yaml(
+        &format!("Add this rule to {role} that is bound to you. deploy/rbac.yaml has all that an audit needs."),
+        format!("- apiGroups: [{}]\n  resources: [{}]\n  verbs: [{verb}]", quoted(group), quoted(resource)),
+    )
+}

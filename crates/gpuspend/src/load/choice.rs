@@ -1,0 +1,149 @@
+//! Chooses, among the stores in a cluster, the one that has the GPU series.
+
+use std::cmp::Reverse;
+
+use ingest::Wishlist;
+use model::{GapCode, Millis, Name, Span, listed};
+use objects::ApiKind;
+use sources::{Api, ApiError, Candidate, Keyring, Reached, Store};
+
+use super::in_parallel;
+use super::journal::{Grant, Journal, Trouble};
+
+/// Where a user who may not list all services may still be allowed to look.
+const USUAL_NAMESPACES: [&str; 5] =
+    ["monitoring", "prometheus", "observability", "kube-prometheus-stack", "openshift-monitoring"];
+const MOST_CANDIDATES: usize = 32;
+const PROBES_AT_ONCE: usize = 8;
+pub(super) const NO_HISTORY: &str = "There is no history of this cluster.";
+const GIVE_URL: &str =
+    "If the store is elsewhere, as a managed one is, give its URL with --prometheus and the cluster with --context.";
+
+struct Offer {
+    candidate: Candidate,
+    store: Store,
+    has_utilization: bool,
+    has_state: bool,
+}
+
+/// The stores to read: one, with its other shards, and another if only that has the cluster's state.
+///
+/// The flag says whether a store that could not be reached may have had more.
+pub(super) fn stores(
+    api: &Api,
+    namespaces: &[Name],
+    keyring: &Keyring,
+    window: Span,
+    journal: &mut Journal,
+) -> (Vec<Store>, bool) {
+    let (mut candidates, unlisted) = candidates(api, namespaces);
+    candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
+    candidates.truncate(MOST_CANDIDATES);
+    let (mut offers, mut unreached) = (Vec::new(), Vec::new());
+    for (outcome, candidate) in in_parallel(candidates, PROBES_AT_ONCE, |own| (api.reach(&own, keyring, window), own)) {
+        match outcome {
+            Ok(Reached { store, metrics }) => {
+                let has = |is_meant: fn(&str) -> bool| metrics.iter().any(|metric| is_meant(metric));
+                offers.push(Offer {
+                    candidate,
+                    store,
+                    has_utilization: has(Wishlist::is_utilization),
+                    has_state: has(Wishlist::is_state),
+                });
+            }
+            Err(reasons) => unreached.push((candidate, reasons)),
+        }
+    }
+    let useless: Vec<Offer> = offers.extract_if(.., |offer| !offer.has_utilization && !offer.has_state).collect();
+    let has_rivals = offers.iter().filter(|offer| offer.has_utilization).count() > 1;
+    let reaches_back = |offer: &Offer| {
+        let first = offer.store.metric_names(Span::starting(window.start, Millis::HOUR));
+        first.is_ok_and(|metrics| metrics.iter().any(|metric| Wishlist::is_utilization(metric)))
+    };
+    offers.sort_by_cached_key(|offer| {
+        Reverse((offer.has_utilization, offer.has_state, has_rivals && reaches_back(offer)))
+    });
+
+    let mut chosen: Vec<Offer> = Vec::new();
+    for offer in offers {
+        let lacks_state = offer.has_state && !chosen.iter().any(|own| own.has_state);
+        let is_needed =
+            chosen.first().is_none_or(|best| best.candidate.is_shard_beside(&offer.candidate) || lacks_state);
+        chosen.extend(is_needed.then_some(offer));
+    }
+    if let Some(best) = chosen.first().filter(|best| best.has_utilization) {
+        unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
+    }
+    let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
+    if let Some((candidate, reasons)) = unreached.first() {
+        let is_denied = reasons.starts_with("by the API server's proxy, it is closed to you");
+        let others = if unreached.len() > 1 {
+            format!(" (nor could {})", listed(unreached[1..].iter().map(|own| &own.0)))
+        } else {
+            String::new()
+        };
+        let trouble = Trouble {
+            cause: format!("the store {candidate} could not be reached{others}: {reasons}"),
+            effect: effect.to_owned(),
+            remedy: if is_denied {
+                "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
+            } else {
+                "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
+            }
+            .to_owned(),
+            grant: is_denied.then(|| Grant { group: "".into(), resource: "services/proxy".into(), verb: "get" }),
+            gap: Some(GapCode::PartialRead),
+            is_partial: false,
+        };
+        journal.add("store", Err(trouble));
+    } else if chosen.is_empty() {
+        journal.add("store", Err(absence(unlisted, &useless)));
+    }
+    (chosen.into_iter().map(|offer| offer.store).collect(), !unreached.is_empty())
+}
+
+/// The services that may be a store, and why there may be others.
+fn candidates(api: &Api, own: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
+    match api.candidates(None) {
+        Ok(found) => (found, None),
+        Err(error @ ApiError::Forbidden(_)) => {
+            let usual = USUAL_NAMESPACES.into_iter().filter(|usual| own.iter().all(|name| **name != **usual));
+            let namespaces = own.iter().map(|name| &**name).chain(usual);
+            let mut found: Vec<Candidate> =
+                namespaces.flat_map(|name| api.candidates(Some(name)).unwrap_or_default()).collect();
+            let has_routes =
+                api.resource(&ApiKind::new("route.openshift.io", "Route")).is_ok_and(|resource| resource.is_some());
+            found.extend((has_routes && !found.iter().any(Candidate::is_openshift)).then(Candidate::of_openshift));
+            (found, Some(error))
+        }
+        Err(error) => (Vec::new(), Some(error)),
+    }
+}
+
+fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
+    let trouble = Trouble { effect: NO_HISTORY.to_owned(), remedy: GIVE_URL.to_owned(), ..Trouble::default() };
+    match unlisted {
+        Some(error) => Trouble {
+            cause: format!("asked for the list of services, the API server {error}"),
+            effect: "No metrics store could be found, so there is no history of this cluster.".to_owned(),
+            remedy: error.remedy().to_owned(),
+            grant: matches!(error, ApiError::Forbidden(_)).then(|| Grant {
+                group: "".into(),
+                resource: "services".into(),
+                verb: "list",
+            }),
+            gap: Some(GapCode::PartialRead),
+            ..trouble
+        },
+        None if useless.is_empty() => {
+            Trouble { cause: "no metrics store was found in the cluster".to_owned(), ..trouble }
+        }
+        None => {
+            let names = listed(useless.iter().map(|offer| &offer.candidate));
+            Trouble {
+                cause: format!("no store in the cluster has series of GPUs or of nodes in the window ({names})"),
+                ..trouble
+            }
+        }
+    }
+}

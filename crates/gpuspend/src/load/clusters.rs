@@ -1,0 +1,177 @@
+//! Reads clusters and stores side by side, and reports them as one. One that fails leaves a gap.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use ingest::Collector;
+use model::{GapCode, Millis, Name, Span};
+use sources::{Address, ApiError, Keyring, Kubeconfig, Store};
+
+use super::journal::{Journal, Trouble};
+use super::listing::Listing;
+use super::outcomes::{Outcome, told};
+use super::store::Reader;
+use super::{Loaded, Request, choice, in_parallel, one_instant, sampling};
+
+const TARGETS_AT_ONCE: usize = 8;
+
+/// The clusters and stores to read.
+pub struct Clusters {
+    /// Each store, with its clusters.
+    pub targets: Vec<Target>,
+    /// The kubeconfig, if any of them has a context.
+    pub kubeconfig: Option<Kubeconfig>,
+    /// The namespaces to look in when all are denied; with none, the context's.
+    pub namespaces: Vec<Name>,
+    /// Whether to try remote read before queries.
+    pub allow_remote_read: bool,
+    /// How long to watch the exporters of a cluster that has no store.
+    pub sample: Duration,
+}
+
+/// One store, and the clusters that it is read for.
+pub struct Target {
+    /// The clusters. There is one, if the store is yet to be found in it.
+    pub members: Vec<Member>,
+    /// The store's URL, unless it is to be found.
+    pub address: Option<Address>,
+    /// What the store needs of a request.
+    pub keyring: Keyring,
+    /// The label that tells its clusters apart, if it is none of the usual ones.
+    pub cluster_label: Option<String>,
+}
+
+/// A cluster as the user names it.
+pub struct Member {
+    /// Its name in the settings.
+    pub name: Option<Name>,
+    /// Its context.
+    pub context: Option<String>,
+}
+
+/// What was read for one target.
+struct Visit<'a> {
+    stays: Vec<Stay<'a>>,
+    collectors: Vec<Collector>,
+    is_partial: bool,
+}
+
+/// What was read of one cluster.
+struct Stay<'a> {
+    member: &'a Member,
+    listing: Option<Listing<'a>>,
+    journal: Journal,
+}
+
+impl Clusters {
+    pub(super) fn load(&self, request: &Request) -> Result<Loaded> {
+        // A window that ends on a step gives the same answer for minutes, and leaves out scrapes still under way.
+        let present = request.now.step().span().start;
+        let mut window = request.window_at(if request.window.to.is_some() { request.now } else { present })?;
+        let mut visits =
+            in_parallel(self.targets.iter().collect(), TARGETS_AT_ONCE, |target| self.visit(target, window, request));
+
+        let (mut gaps, mut notes) = (Vec::new(), Vec::new());
+        let has_gpus = |visit: &Visit| visit.stays.iter().any(Stay::has_gpus);
+        if visits.iter().all(|visit| visit.collectors.is_empty()) && visits.iter().any(has_gpus) {
+            window = Span::starting(present, Millis::HOUR);
+            let stays = visits.into_iter().flat_map(|visit| visit.stays).collect();
+            visits = in_parallel(stays, TARGETS_AT_ONCE, |stay| self.sampled(stay, window, request));
+            let remedy =
+                "For a history, let a Prometheus scrape the exporters, or name yours with --prometheus and --context.";
+            gaps.push(one_instant(" No metrics store could give a history.", remedy));
+            notes.extend((!request.window.is_default()).then(|| "with no history, the window is ignored.".to_owned()));
+        }
+
+        let (mut sources, mut outcomes) = (Vec::new(), Vec::new());
+        for Visit { stays, collectors, is_partial } in visits {
+            let mut members = Vec::new();
+            for Stay { member, listing, mut journal } in stays {
+                listing
+                    .iter()
+                    .for_each(|listing| journal.note_throttling("the API server", listing.api.times_throttled()));
+                let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
+                outcomes.push(Outcome {
+                    label: name.clone().or(context.clone()),
+                    server: self
+                        .kubeconfig
+                        .as_ref()
+                        .zip(context.as_ref())
+                        .and_then(|(config, context)| config.server(context)),
+                    has_gpus: listing.as_ref().map(Listing::has_gpus),
+                    journal,
+                });
+                members.push(ingest::Member { name, context, snapshot: listing.map(|listing| listing.snapshot) });
+            }
+            sources.push(ingest::Source { collectors, members, is_partial });
+        }
+        Ok(told(ingest::combine(sources, window, gaps), &outcomes, notes))
+    }
+
+    fn visit<'a>(&self, target: &'a Target, window: Span, request: &Request<'a>) -> Visit<'a> {
+        let mut stays =
+            in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.arrive(member, request));
+        let (listings, mut of_store) = (stays.iter().flat_map(|stay| &stay.listing), Journal::default());
+        let (stores, mut is_partial) = match (&target.address, listings.clone().next()) {
+            (Some(address), _) => (vec![Store::new(address.clone(), target.keyring.clone())], false),
+            (None, Some(listing)) => {
+                choice::stores(&listing.api, &listing.namespaces, &target.keyring, window, &mut of_store)
+            }
+            (None, None) => (Vec::new(), false),
+        };
+        let snapshots: Vec<_> = listings.map(|listing| &listing.snapshot).collect();
+        let mut collectors = Vec::new();
+        for store in &stores {
+            let (allow_remote_read, cluster_label) = (self.allow_remote_read, target.cluster_label.as_deref());
+            let reader = Reader { store, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
+            let (collector, is_whole) = reader.read(&mut of_store, target.address.is_none());
+            collectors.extend(collector);
+            is_partial |= !is_whole;
+        }
+        for Stay { listing, journal, .. } in &mut stays {
+            journal.attempts.extend(of_store.attempts.iter().cloned());
+            journal.notes.append(&mut of_store.notes);
+            if let Some(listing) = listing.as_mut().filter(|listing| !collectors.is_empty() || listing.has_gpus()) {
+                listing.finish(&collectors, journal);
+            }
+        }
+        Visit { stays, collectors, is_partial }
+    }
+
+    fn arrive<'a>(&self, member: &'a Member, request: &Request<'a>) -> Stay<'a> {
+        let mut journal = Journal::default();
+        let Some((context, kubeconfig)) = member.context.as_ref().zip(self.kubeconfig.as_ref()) else {
+            return Stay { member, listing: None, journal };
+        };
+        let api = kubeconfig
+            .check(context)
+            .map_err(|error| ApiError::Config(error.to_string()))
+            .and_then(|()| kubeconfig.connect(context));
+        let listing = api.and_then(|api| Listing::begin(api, &self.namespaces, &mut journal, request.progress));
+        if let Err(error) = &listing {
+            let trouble = Trouble {
+                cause: format!("the API server of context {context} {error}"),
+                effect: "None of its objects was read.".to_owned(),
+                remedy: error.remedy().to_owned(),
+                gap: Some(GapCode::PartialRead),
+                ..Trouble::default()
+            };
+            journal.add("api", Err(trouble));
+        }
+        Stay { member, listing: listing.ok(), journal }
+    }
+
+    fn sampled<'a>(&self, mut stay: Stay<'a>, window: Span, request: &Request) -> Visit<'a> {
+        let listing = stay.listing.as_ref().filter(|listing| listing.has_gpus());
+        let collector =
+            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut stay.journal, request.progress));
+        let is_partial = listing.is_some_and(|listing| !listing.is_whole);
+        Visit { stays: vec![stay], collectors: collector.into_iter().collect(), is_partial }
+    }
+}
+
+impl Stay<'_> {
+    fn has_gpus(&self) -> bool {
+        self.listing.as_ref().is_some_and(Listing::has_gpus)
+    }
+}

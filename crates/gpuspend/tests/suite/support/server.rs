@@ -1,0 +1,78 @@
+//! A real server as a child process, which ends when it is dropped.
+
+use std::fs::{self, File};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use super::repository;
+
+pub struct Server {
+    process: Child,
+    log: PathBuf,
+}
+
+impl Server {
+    /// Starts the program that `scripts/fetch NAME` fetched. For Prometheus, `PROMETHEUS` names another.
+    pub fn start(name: &str, flags: &str, folder: &Path) -> Self {
+        let named = env::var_os("PROMETHEUS").filter(|_| name == "prometheus");
+        let binary = named.map_or_else(|| repository().join(".servers/bin").join(name), PathBuf::from);
+        let log = folder.join(format!("{name}.log"));
+        let mut command = Command::new(&binary);
+        command.args(flags.split_whitespace()).env_clear().current_dir(folder).stderr(File::create(&log).unwrap());
+        let process = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("can't start {}: {error}. Run scripts/test", binary.display()));
+        Self { process, log }
+    }
+
+    /// Waits until `ready`, which gets the log so far, gives something.
+    pub fn wait_for<T>(&mut self, ready: impl Fn(&str) -> Option<T>) -> T {
+        let deadline = Instant::now() + Duration::from_secs(240);
+        loop {
+            let log = fs::read_to_string(&self.log).unwrap();
+            if let Some(found) = ready(&log) {
+                return found;
+            }
+            assert!(
+                Instant::now() < deadline && self.process.try_wait().unwrap().is_none(),
+                "it did not start:\n{log}"
+            );
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// A port for a server that can't choose its own. It lies below those that the system hands to clients and to port 0.
+pub fn free_port() -> u16 {
+    static NEXT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+    let next = || 10_000 + (std::process::id() * 97 + NEXT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) % 20_000;
+    std::iter::repeat_with(|| next() as u16).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// The JSON, the seconds and the peak MiB of one command. Memory is read from Linux's `/proc`.
+#[allow(dead_code, reason = "only the benchmarks use it")]
+pub fn run_measured(mut command: Command) -> (serde_json::Value, f64, f64) {
+    let (output, began) = (tempfile::NamedTempFile::new().unwrap(), Instant::now());
+    let mut child = command.args(["-o", "json"]).stdout(output.reopen().unwrap()).spawn().unwrap();
+    let peak_kib = |id: u32| -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
+    };
+    let mut kib = f64::NAN;
+    while child.try_wait().unwrap().is_none() {
+        kib = peak_kib(child.id()).unwrap_or(kib);
+        thread::sleep(Duration::from_millis(10));
+    }
+    let seconds = began.elapsed().as_secs_f64();
+    (serde_json::from_slice(&fs::read(output.path()).unwrap()).unwrap(), seconds, kib / 1024.0)
+}

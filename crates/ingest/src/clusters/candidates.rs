@@ -1,0 +1,111 @@
+//! Matches the clusters that the user named with those that a store has.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Gap, GapCode, Name};
+
+use super::{Member, Source, labels};
+use crate::collector::{ClusterRecords, Collector};
+use crate::{live, only};
+
+/// A cluster that some sources reached.
+pub(super) struct Candidate {
+    /// The names that it may go by, the best first.
+    pub names: BTreeSet<(Naming, Name)>,
+    pub sources: Vec<usize>,
+    /// The members that stand for it, numbered through all sources.
+    pub members: Vec<usize>,
+    pub records: ClusterRecords,
+}
+
+/// Where a name comes from, the best first. Of two members, the earlier one's is better.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Naming {
+    Stated(usize),
+    Label,
+    Context(usize),
+}
+
+type Clusters = BTreeMap<Option<Name>, Candidate>;
+
+impl Candidate {
+    pub fn absorb(&mut self, other: Candidate) {
+        let both = [&self.records, &other.records];
+        let is_whole = |records: &&ClusterRecords| !records.is_partial && !records.is_blank();
+        self.records.is_partial = both.iter().any(|records| records.is_partial) && !both.iter().any(is_whole);
+        self.records.absorb(other.records);
+        self.names.extend(other.names);
+        self.sources.extend(other.sources);
+        self.members.extend(other.members);
+    }
+
+    fn take(&mut self, number: usize, Member { name, context, snapshot }: Member) {
+        self.names.extend(name.map(|name| (Naming::Stated(number), name)));
+        self.names.extend(context.map(|context| (Naming::Context(number), context)));
+        self.members.push(number);
+        self.records.absorb(ClusterRecords { snapshot, ..ClusterRecords::default() });
+    }
+}
+
+/// The clusters of the source numbered `index`, each with the members that it is.
+pub(super) fn candidates(
+    source: Source,
+    index: usize,
+    first_member: usize,
+    is_instant: bool,
+    gaps: &mut Vec<Gap>,
+) -> Vec<Candidate> {
+    let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
+    if source.members.iter().all(|member| member.name.is_some() && records.contains_key(&member.name)) {
+        records.retain(|label, _| source.members.iter().any(|member| member.name == *label));
+    }
+    let candidate = |label: Option<Name>, records| Candidate {
+        names: label.into_iter().map(|label| (Naming::Label, label)).collect(),
+        sources: vec![index],
+        members: Vec::new(),
+        records: ClusterRecords { is_partial: source.is_partial, ..records },
+    };
+    let mut clusters: Clusters =
+        records.into_iter().map(|(label, own)| (label.clone(), candidate(label, own))).collect();
+    let (mut apart, is_only_member) = (Vec::new(), source.members.len() == 1);
+    for (number, mut member) in (first_member..).zip(source.members) {
+        let is_one_cluster = clusters.values().filter(|own| own.records.shows_gpus()).count() == 1;
+        if let Some(own) = likeliest(&member, &clusters).and_then(|label| clusters.get_mut(&label)) {
+            own.take(number, member);
+        } else if member.snapshot.is_none() && !is_one_cluster {
+            // It names the whole store.
+            clusters.values_mut().filter(|_| is_only_member).for_each(|own| own.members.push(number));
+        } else if let Some(own) = only(clusters.values_mut().filter(|own| own.records.shows_gpus()))
+            .filter(|_| is_only_member || member.snapshot.is_none())
+        {
+            // Data of one instant that was given together is of one cluster. A history must show it.
+            let refused =
+                member.snapshot.take_if(|_| !is_instant).filter(|own| !own.nodes.is_empty() || !own.pods.is_empty());
+            gaps.extend(refused.map(|_| unmatched_objects(member.context.as_ref())));
+            own.take(number, member);
+        } else {
+            apart.push_mut(candidate(None, ClusterRecords::default())).take(number, member);
+        }
+    }
+    clusters.into_values().chain(apart).collect()
+}
+
+/// The label of the cluster that shows most of a member's objects, or else that has its name.
+fn likeliest(member: &Member, clusters: &Clusters) -> Option<Option<Name>> {
+    let ranked = clusters.iter().filter_map(|(label, Candidate { records, .. })| {
+        let likeness = member.snapshot.as_ref().and_then(|own| live::likeness(&records.state, &records.telemetry, own));
+        let is_named = label.is_some() && (*label == member.name || *label == member.context);
+        let is_sure = likeness.is_some_and(|likeness| likeness.by_identity > 0);
+        (likeness.is_some() || is_named).then_some(((is_sure, is_named, likeness), label))
+    });
+    ranked.max().map(|(_, label)| label.clone())
+}
+
+fn unmatched_objects(context: Option<&Name>) -> Gap {
+    let place = context.map_or("in the files".to_owned(), |context| format!("of context {context}"));
+    Gap::new(
+        GapCode::UnreadObjects,
+        format!("No node or pod {place} is one that the metrics show, so no label or owner was taken from there."),
+        "Check that the metrics are of that cluster. If so, all that ran in the window has been replaced since.",
+    )
+}

@@ -1,0 +1,108 @@
+//! Series of one store that are labelled unlike the rest of their cluster.
+//!
+//! Those with no cluster label are a cluster of their own, or else the label was added within the window or to one
+//! scrape job only. An unusual one may be a pod's own label, which the exporter copied. Left apart, each node would be
+//! paid for twice.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::Name;
+
+use crate::collector::ClusterRecords;
+use crate::only;
+use crate::record::ClusterLabel;
+use crate::state::Kind;
+use crate::telemetry::Telemetry;
+
+type Labelled = BTreeMap<Option<ClusterLabel>, ClusterRecords>;
+
+/// The clusters of some stores that complete each other, by the values of their labels.
+pub(super) fn rejoined(stores: Vec<Labelled>) -> BTreeMap<Option<Name>, ClusterRecords> {
+    // Each may add an external label of its own to the series of the one cluster that they are in.
+    let common = stores
+        .iter()
+        .all(|store| store.len() <= 1)
+        .then(|| stores.iter().flat_map(|store| store.keys().flatten()).next().cloned());
+    let mut clusters = Labelled::new();
+    for (label, records) in stores.into_iter().flatten() {
+        clusters.entry(common.clone().unwrap_or(label)).or_default().absorb(records);
+    }
+    let unusual: Vec<ClusterLabel> = clusters.keys().flatten().filter(|label| label.rank > 0).cloned().collect();
+    unusual.into_iter().for_each(|label| rejoin_unusual(label, &mut clusters));
+    let mut by_value: BTreeMap<Option<Name>, ClusterRecords> = BTreeMap::new();
+    for (label, records) in clusters {
+        by_value.entry(label.map(|label| label.value)).or_default().absorb(records);
+    }
+    rejoin_unlabelled(&mut by_value);
+    by_value.values_mut().for_each(|cluster| cluster.state.forget_pods_unless_placed());
+    by_value
+}
+
+/// Moves records with an unusual label to the cluster with another label, or none, that they are about.
+fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
+    let (rank, key) = (label.rank, Some(label));
+    let Some(records) = clusters.remove(&key) else { return };
+    let own = identities(&records);
+    let targets: BTreeSet<_> = records.telemetry.iter().map(|series| &series.target).collect();
+    let is_home = |(label, other): &(&Option<ClusterLabel>, &mut ClusterRecords)| {
+        // Where state has the label too it names the cluster, and the unlabelled series join it later.
+        let may_take = label.as_ref().map_or(records.state.is_empty(), |label| label.rank < rank);
+        let shares_target =
+            || records.state.is_empty() && other.telemetry.iter().any(|series| targets.contains(&series.target));
+        let names_its_pod = |series: &Telemetry| series.pods.first().is_some_and(|pod| other.state.pod(pod).is_some());
+        let is_of_its_pods = || records.state.is_empty() && records.telemetry.iter().all(names_its_pod);
+        may_take
+            && (!identities(other).is_disjoint(&own)
+                || completes(&records, other)
+                || shares_target()
+                || is_of_its_pods())
+    };
+    match only(clusters.iter_mut().filter(is_home)) {
+        Some((_, home)) => home.absorb(records),
+        None => drop(clusters.insert(key, records)),
+    }
+}
+
+/// Moves unlabelled records to the labelled cluster that they are about, where there is exactly one.
+fn rejoin_unlabelled(clusters: &mut BTreeMap<Option<Name>, ClusterRecords>) {
+    if clusters.len() < 2 {
+        return;
+    }
+    let Some(mut unlabelled) = clusters.remove(&None) else { return };
+    let own = identities(&unlabelled);
+    let is_same = |other: &ClusterRecords| {
+        !identities(other).is_disjoint(&own) || completes(&unlabelled, other) || completes(other, &unlabelled)
+    };
+    if let Some(cluster) = only(clusters.values_mut().filter(|other| is_same(other))) {
+        return cluster.absorb(unlabelled);
+    }
+    if unlabelled.state.is_empty() {
+        let mut blind: Vec<_> = clusters.values_mut().filter(|cluster| cluster.telemetry.is_empty()).collect();
+        for series in std::mem::take(&mut unlabelled.telemetry) {
+            match only(blind.iter_mut().filter(|cluster| knows_host(cluster, &series))) {
+                Some(cluster) => cluster.telemetry.push(series),
+                None => unlabelled.telemetry.push(series),
+            }
+        }
+    }
+    clusters.insert(None, unlabelled);
+}
+
+/// The names that are unique in the world: cards' UUIDs and machines' system UUIDs.
+fn identities(cluster: &ClusterRecords) -> BTreeSet<Name> {
+    let nodes = cluster.state.of_kind(Kind::Node).flat_map(|(_, node)| node.identities());
+    let machines = nodes.filter_map(|(identity, _)| identity.system_uuid.clone());
+    machines.chain(cluster.telemetry.iter().map(|series| series.card.clone())).collect()
+}
+
+/// Whether `first` has nothing but the telemetry of nodes in `second`, which has none.
+fn completes(first: &ClusterRecords, second: &ClusterRecords) -> bool {
+    first.state.is_empty()
+        && second.telemetry.is_empty()
+        && first.telemetry.iter().any(|series| knows_host(second, series))
+}
+
+fn knows_host(cluster: &ClusterRecords, series: &Telemetry) -> bool {
+    series.target.hosts.iter().any(|host| cluster.state.node(host).is_some())
+        || series.pods.iter().any(|pod| cluster.state.pod(pod).is_some())
+}

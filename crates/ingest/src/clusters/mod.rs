@@ -1,0 +1,89 @@
+//! Decides which records are of one cluster, and what it is called. A cluster that was reached twice counts once.
+
+mod candidates;
+mod labels;
+mod sameness;
+
+use std::collections::BTreeMap;
+
+use model::{Gap, GapCode, History, Name, Span};
+use objects::Snapshot;
+
+use self::candidates::{Candidate, Naming, candidates};
+use crate::{Collector, assemble};
+
+/// The name of a cluster that nothing names.
+const UNNAMED: &str = "default";
+
+/// What was read from one store or set of files.
+#[derive(Debug, Default)]
+pub struct Source {
+    /// Its records. Stores that complete each other have one each.
+    pub collectors: Vec<Collector>,
+    /// The clusters that it was read for. If it has one of each name that they state, its others are left out.
+    pub members: Vec<Member>,
+    /// Whether a read of its nodes, pods or telemetry failed.
+    pub is_partial: bool,
+}
+
+/// A cluster as the user names it, with its objects.
+#[derive(Debug, Default)]
+pub struct Member {
+    /// The name that the settings give it.
+    pub name: Option<Name>,
+    /// The name of its context, which serves where no label names the cluster.
+    pub context: Option<Name>,
+    /// Its objects.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// A history, and what became of its sources.
+pub struct Combined {
+    /// The history.
+    pub history: History,
+    /// For each member of each source in turn, the clusters in the history that it stands for.
+    pub names: Vec<Vec<Name>>,
+}
+
+impl Source {
+    /// The records and objects of one cluster that has no name.
+    pub fn of(collector: Collector, snapshot: Option<Snapshot>) -> Self {
+        Self { collectors: vec![collector], members: vec![Member { snapshot, ..Member::default() }], is_partial: false }
+    }
+}
+
+/// The history of `window` that `sources` tell together, with the `gaps` that reading them left.
+pub fn combine(sources: Vec<Source>, window: Span, mut gaps: Vec<Gap>) -> Combined {
+    let is_instant = gaps.iter().any(|gap| gap.code == GapCode::OneInstant);
+    let (mut distinct, mut names): (Vec<Candidate>, Vec<Vec<Name>>) = (Vec::new(), Vec::new());
+    for (index, source) in sources.into_iter().enumerate() {
+        let first_member = names.len();
+        names.extend(source.members.iter().map(|_| Vec::new()));
+        for candidate in candidates(source, index, first_member, is_instant, &mut gaps) {
+            let is_same = |other: &&mut Candidate| {
+                !other.sources.contains(&index) && sameness::is_one_cluster(&other.records, &candidate.records)
+            };
+            match distinct.iter_mut().find(is_same) {
+                Some(other) => other.absorb(candidate),
+                None => distinct.push(candidate),
+            }
+        }
+    }
+    let wishes: Vec<Name> = distinct.iter().filter_map(|own| Some(own.names.first()?.1.clone())).collect();
+    let mut clusters = BTreeMap::new();
+    for Candidate { names: own, members, records, .. } in distinct {
+        // Two stores may both call their cluster `kubernetes`. Then neither keeps that name, if it has another.
+        let is_free = |(naming, name): &&(Naming, Name)| {
+            matches!(naming, Naming::Stated(_)) || wishes.iter().filter(|wish| *wish == name).count() < 2
+        };
+        let base = own.iter().find(is_free).or(own.first()).map_or(UNNAMED, |(_, name)| name);
+        let numbered = (2..).map(|number| Name::from(format!("{base}-{number}")));
+        let mut spellings = std::iter::once(Name::from(base)).chain(numbered);
+        let name = spellings.find(|name| !clusters.contains_key(name)).unwrap_or_default();
+        members.into_iter().for_each(|member| names[member].push(name.clone()));
+        clusters.insert(name, records);
+    }
+    let history = assemble::history(clusters, window, gaps);
+    names.iter_mut().for_each(|own| own.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));
+    Combined { history, names }
+}

@@ -1,0 +1,83 @@
+//! The owners and namespaces that exist now. They speak for the pods that they have had, gone ones too.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use model::{Meta, Millis, Name, Span, Time, Timeline};
+use objects::{Metadata, Snapshot};
+
+use super::facts::{annotations, labels, lifetime};
+use crate::assemble::LONGEST_CHAIN;
+use crate::state::{Owner, Path};
+
+#[derive(Default)]
+pub(crate) struct Ancestors(BTreeMap<Path, Vec<Ancestor>>);
+
+pub(crate) struct Ancestor {
+    kind: Name,
+    uid: Option<Name>,
+    /// From when a pod under its name is its own, and not an earlier namesake's.
+    since: Time,
+    pub meta: Option<Arc<Meta>>,
+    pub owner: Option<Owner>,
+    owner_uid: Option<Name>,
+}
+
+impl Ancestors {
+    /// `proven` has live pods, each with a time at which the metrics show it. Their ancestors existed by then.
+    pub(super) fn of(snapshot: &Snapshot, proven: &[(&Metadata, Time)], is_instant: bool) -> Self {
+        let mut all = Self::default();
+        let none = Metadata::default();
+        let owners = snapshot.owners.iter().map(|owner| (owner.kind.clone(), &owner.metadata, &owner.template));
+        let namespaces = snapshot.namespaces.iter().map(|namespace| ("Namespace".into(), namespace, &none));
+        for (kind, metadata, template) in owners.chain(namespaces) {
+            let created = metadata.creation_timestamp.filter(|_| !is_instant).map(|moment| moment.0);
+            all.0.entry(Path::of(metadata)).or_default().push(Ancestor {
+                kind,
+                uid: metadata.uid.clone(),
+                since: lifetime(created).start,
+                meta: meta([template, metadata]),
+                owner: Owner::of(metadata),
+                owner_uid: metadata.owner().and_then(|owner| owner.uid.clone()),
+            });
+        }
+        for (pod, time) in proven {
+            all.existed_at(*time, "Namespace", &Path::global(&pod.namespace), None);
+            let first = Owner::of(pod).map(|owner| (owner, pod.owner().and_then(|owner| owner.uid.clone())));
+            let next = |(owner, uid): &(Owner, Option<Name>)| {
+                let path = Path { namespace: pod.namespace.clone(), name: owner.name.clone() };
+                let ancestor = all.existed_at(*time, &owner.kind, &path, uid.as_ref())?;
+                Some((ancestor.owner.clone()?, ancestor.owner_uid.clone()))
+            };
+            std::iter::successors(first, next).take(LONGEST_CHAIN).for_each(drop);
+        }
+        all
+    }
+
+    fn existed_at(&mut self, time: Time, kind: &str, path: &Path, uid: Option<&Name>) -> Option<&Ancestor> {
+        let is_it = |own: &&mut Ancestor| *own.kind == *kind && uid.is_none_or(|uid| own.uid.as_ref() == Some(uid));
+        let ancestor = self.0.get_mut(path)?.iter_mut().find(is_it)?;
+        ancestor.since = ancestor.since.min(time);
+        Some(ancestor)
+    }
+
+    /// The object of that kind and name, if it is the one that a pod which existed during `pod` had.
+    pub fn above(&self, kind: &str, path: &Path, pod: Span) -> Option<&Ancestor> {
+        // Clocks differ a little, and a creation time has whole seconds.
+        let is_it = |own: &&Ancestor| *own.kind == *kind && own.since <= pod.start + Millis::MINUTE;
+        self.0.get(path)?.iter().find(is_it)
+    }
+}
+
+/// The labels of its pods' template come first: they are the labels of the pods that are gone.
+fn meta(sources: [&Metadata; 2]) -> Option<Arc<Meta>> {
+    let [own_labels, own_annotations] =
+        [sources.map(|own| labels(&own.labels)), sources.map(|own| annotations(&own.annotations))]
+            .map(|sets| sets.iter().flat_map(|set| set.iter().cloned()).collect::<model::Labels>());
+    if own_labels.is_empty() && own_annotations.is_empty() {
+        return None;
+    }
+    let mut timeline = Timeline::default();
+    timeline.set(Time::default(), own_labels);
+    Some(Arc::new(Meta { labels: timeline, annotations: own_annotations }))
+}

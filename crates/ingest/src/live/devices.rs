@@ -1,0 +1,78 @@
+//! DRA: the cards that a node's slices offer, and those that a pod's claims were given.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{MigProfile, Name};
+use objects::{Device, Pod, ResourceClaim, Snapshot};
+
+use crate::assemble::{DRA_CARDS, DRA_PRODUCT};
+use crate::state::ClaimedDevice;
+
+/// Other drivers hand out network cards, and NVIDIA's other one the channels between nodes.
+const GPU_DRIVERS: [&str; 2] = ["gpu.nvidia.com", "gpu.amd.com"];
+
+pub(super) struct Devices<'a> {
+    /// By driver, pool and name.
+    offered: BTreeMap<(&'a Name, &'a Name, &'a Name), &'a Device>,
+    by_node: BTreeMap<&'a Name, Vec<&'a Device>>,
+    /// By the UID of each pod that they are reserved for.
+    claims: BTreeMap<&'a Name, Vec<&'a ResourceClaim>>,
+}
+
+impl<'a> Devices<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        let slices =
+            || snapshot.slices.iter().map(|slice| &slice.spec).filter(|spec| GPU_DRIVERS.contains(&&*spec.driver));
+        let mut newest = BTreeMap::new();
+        for spec in slices() {
+            let generation = newest.entry((&spec.driver, &spec.pool.name)).or_insert(spec.pool.generation);
+            *generation = spec.pool.generation.max(*generation);
+        }
+        let mut devices = Self { offered: BTreeMap::new(), by_node: BTreeMap::new(), claims: BTreeMap::new() };
+        for spec in slices().filter(|spec| newest[&(&spec.driver, &spec.pool.name)] == spec.pool.generation) {
+            devices
+                .offered
+                .extend(spec.devices.iter().map(|device| ((&spec.driver, &spec.pool.name, &device.name), device)));
+            spec.node_name.iter().for_each(|node| devices.by_node.entry(node).or_default().extend(&spec.devices));
+        }
+        for claim in &snapshot.claims {
+            claim.status.reserved_for.iter().for_each(|pod| devices.claims.entry(&pod.uid).or_default().push(claim));
+        }
+        devices
+    }
+
+    /// The model and the number of a node's cards. The devices that overlap on one card all name it.
+    pub fn labels_of(&self, node: &Name) -> impl Iterator<Item = (Name, Name)> + use<> {
+        let devices = self.by_node.get(node).map_or(&[][..], Vec::as_slice);
+        let cards: BTreeSet<&Name> = devices.iter().map(|device| card(device).unwrap_or(&device.name)).collect();
+        let product = devices.iter().find_map(|device| device.attribute("productName"));
+        let count = (!cards.is_empty()).then(|| (DRA_CARDS.into(), cards.len().to_string().into()));
+        count.into_iter().chain(product.map(|product| (DRA_PRODUCT.into(), product.clone())))
+    }
+
+    /// The GPUs that `pod` holds. None if its claims are not at hand, as when it has finished.
+    pub fn of_pod(&self, pod: &Pod) -> Option<Vec<ClaimedDevice>> {
+        let results = self.claims.get(pod.metadata.uid.as_ref()?)?.iter();
+        let results = results.flat_map(|claim| &claim.status.allocation.devices.results);
+        // Monitoring claims every GPU with administrative access, and keeps no one from using them.
+        let held = results.filter(|result| !result.admin_access && GPU_DRIVERS.contains(&&*result.driver));
+        let devices: BTreeSet<ClaimedDevice> = held
+            .map(|result| {
+                let offered = self.offered.get(&(&result.driver, &result.pool, &result.device));
+                let stated = offered.and_then(|device| MigProfile::find(device.attribute("profile")?));
+                // `gpu-0-mig-1g10gb-19-0`
+                let named = || MigProfile::find(&result.device.split_once("-mig-")?.1.replacen('g', "g.", 1));
+                ClaimedDevice {
+                    key: format!("{}/{}/{}", result.driver, result.pool, result.device).into(),
+                    card: offered.and_then(|device| card(device)).cloned(),
+                    profile: stated.or_else(named),
+                }
+            })
+            .collect();
+        Some(devices.into_iter().collect())
+    }
+}
+
+fn card(device: &Device) -> Option<&Name> {
+    device.attribute("parentUUID").or(device.attribute("uuid"))
+}

@@ -1,0 +1,78 @@
+//! Finds when the metrics show the very object that the API does.
+//!
+//! A UID, a provider ID or a system UUID decides. Where the metrics have none, the name does from the object's
+//! creation on, since no other can have borne it since.
+
+use std::collections::BTreeSet;
+
+use model::{Name, Spans};
+use objects::{Node, Pod, Snapshot};
+
+use super::facts::{identity, lifetime};
+use crate::assemble::NodeNames;
+use crate::is_brief;
+use crate::state::{Fact, Kind, Object, Path, State, Values};
+use crate::telemetry::Telemetry;
+
+/// How many nodes and pods of a snapshot some metrics show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Likeness {
+    pub by_identity: usize,
+    by_name: usize,
+}
+
+/// None if the metrics show nothing of `snapshot`.
+pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapshot) -> Option<Likeness> {
+    let (mut likeness, never, always) = (Likeness::default(), Spans::default(), Spans::from(lifetime(None)));
+    let mut count = |when: &dyn Fn(&Spans) -> Spans| match (when(&never).is_empty(), when(&always).is_empty()) {
+        (false, _) => likeness.by_identity += 1,
+        (true, is_absent) => likeness.by_name += usize::from(!is_absent),
+    };
+    let mut live = State::default();
+    for own in &snapshot.nodes {
+        state.node(&own.metadata.name).into_iter().for_each(|object| count(&|lived| node(object, own, lived)));
+        live.insert(Kind::Node, &Path::global(&own.metadata.name), None, Fact::Created, Values::default());
+    }
+    let mut paths = BTreeSet::new();
+    for own in &snapshot.pods {
+        state.pod(&Path::of(&own.metadata)).into_iter().for_each(|object| count(&|lived| pod(object, own, lived).1));
+        paths.insert(Path::of(&own.metadata));
+    }
+    if !state.has(Kind::Node) {
+        let names = NodeNames::of(&live);
+        let is_named = |series: &&Telemetry| {
+            series.target.hosts.iter().any(|host| names.find(host).is_some())
+                || series.pods.iter().any(|pod| paths.contains(pod))
+        };
+        likeness.by_name += telemetry.iter().filter(is_named).count();
+    }
+    (likeness != Likeness::default()).then_some(likeness)
+}
+
+/// When `object` is the node `live`, which has existed during `lived`.
+pub(super) fn node(object: &Object, live: &Node, lived: &Spans) -> Spans {
+    let own = identity(live);
+    let with = |agreement| -> Spans {
+        let agreeing = object.identities().filter(|(other, _)| own.agrees_with(other) == agreement);
+        agreeing.flat_map(|(_, values)| values.spans()).collect()
+    };
+    let by_name = seen(object.facts()).minus(&with(Some(false))).intersect(lived);
+    with(Some(true)).union(&by_name).bridged(is_brief)
+}
+
+/// When `object` is the pod `live`, and the UID under which its facts are kept.
+pub(super) fn pod<'a>(object: &Object, live: &'a Pod, lived: &Spans) -> (Option<&'a Name>, Spans) {
+    match live.metadata.uid.as_ref() {
+        Some(uid) if object.uids().any(|own| own == uid) => (Some(uid), seen(object.facts_of(Some(uid)))),
+        _ if object.uids().next().is_some() => (None, Spans::default()),
+        _ => {
+            let on_its_node = object.facts().filter(|(fact, _)| fact.node() == live.spec.node_name.as_ref());
+            (None, seen(on_its_node).intersect(lived))
+        }
+    }
+}
+
+/// When any of `facts` was in the metrics.
+pub(super) fn seen<'a>(facts: impl Iterator<Item = (&'a Fact, &'a Values)>) -> Spans {
+    facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(is_brief)
+}

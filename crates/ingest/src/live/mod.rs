@@ -1,0 +1,198 @@
+//! What a cluster's objects add to its metrics.
+//!
+//! Objects are of the present, and a name is used again, so an object speaks only for the time in which the metrics
+//! show that very object. It adds what they lack, and never a node that they don't show. Only where all the data is of
+//! one instant do the objects stand for themselves.
+
+mod ancestors;
+mod controls;
+mod devices;
+mod exporters;
+mod facts;
+mod matching;
+mod wanted;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
+
+use model::{Labels, Millis, Name, Span, Spans, Time};
+use objects::{Node, Snapshot};
+
+pub(crate) use ancestors::Ancestors;
+pub(crate) use controls::controls;
+pub use exporters::Exporter;
+pub(crate) use matching::likeness;
+pub use wanted::{WantedOwners, WantedPods};
+
+use self::devices::Devices;
+use self::facts::{Stated, lifetime};
+use crate::assemble::{nodes_of, pod_lives};
+use crate::state::{Fact, Kind, Object, Path, Resource, State, Values};
+use crate::telemetry::Telemetry;
+use crate::{is_brief, reach};
+
+/// The labels that say how a node's cards are divided, which can change while it lives.
+const SHARING_LABELS: [&str; 3] = ["nvidia_com_", "cloud_google_com_gke_gpu_", "cloud_google_com_gke_max_shared_"];
+
+pub(crate) struct Filled {
+    pub ancestors: Ancestors,
+    /// The GPU nodes that existed in the window, and that no metric shows.
+    pub unseen_nodes: BTreeSet<Name>,
+}
+
+/// The names of the nodes that have cards.
+pub(crate) fn gpu_nodes(snapshot: &Snapshot) -> Vec<&Name> {
+    let devices = Devices::of(snapshot);
+    let with_gpus = snapshot.nodes.iter().filter(|node| facts::show_gpus(&facts::of_node(node, &devices)));
+    with_gpus.map(|node| &node.metadata.name).collect()
+}
+
+/// Adds to `state` what `snapshot` says and the metrics don't.
+pub(crate) fn fill(
+    state: &mut State,
+    telemetry: &mut [Telemetry],
+    snapshot: &Snapshot,
+    window: Span,
+    is_instant: bool,
+) -> Filled {
+    let (devices, whole) = (Devices::of(snapshot), Spans::from(window));
+    let (lists_nodes, lists_pods) = (state.has(Kind::Node), state.has(Kind::Pod));
+    let since = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)));
+    let mut node_times =
+        if lists_nodes { BTreeMap::new() } else { locate(telemetry, snapshot, &devices, window, is_instant) };
+
+    let mut unseen_nodes = BTreeSet::new();
+    for node in &snapshot.nodes {
+        let (name, stated) = (&node.metadata.name, facts::of_node(node, &devices));
+        let lived = since(node.metadata.creation_timestamp.map(|moment| moment.0));
+        let when = match state.node(name) {
+            Some(object) => matching::node(object, node, &lived),
+            None if is_instant && !lists_nodes => whole.clone(),
+            None => node_times.get(name).map(|measured| measured.intersect(&lived)).unwrap_or_default(),
+        };
+        // An exporter starts some minutes after its node.
+        let is_missed = !when.overlaps(window) && lived.length_within(window) > Millis::STEP * 3;
+        let is_listed = state.node(name).is_some_and(|object| matching::seen(object.facts()).overlaps(window));
+        unseen_nodes.extend((is_missed && !is_listed && facts::show_gpus(&stated)).then(|| name.clone()));
+        let stated = with_sharing_apart(stated, state.node(name), node, &when);
+        add(state, Kind::Node, &Path::global(name), None, stated);
+        node_times.insert(name.clone(), when);
+    }
+
+    let mut proven = Vec::new();
+    for pod in &snapshot.pods {
+        let (Some(node), path) = (&pod.spec.node_name, Path::of(&pod.metadata)) else { continue };
+        let lived = since(pod.bound_at());
+        let (uid, when) = match state.pod(&path) {
+            Some(object) if lists_pods => matching::pod(object, pod, &lived),
+            _ if lists_pods || (pod.is_finished() && (is_instant || pod.finished_at().is_none())) => continue,
+            _ if is_instant => (pod.metadata.uid.as_ref(), whole.clone()),
+            _ => {
+                let listed = || state.node(node).map(|object| matching::seen(object.facts()));
+                (
+                    pod.metadata.uid.as_ref(),
+                    node_times.get(node).cloned().or_else(listed).unwrap_or_default().intersect(&lived),
+                )
+            }
+        };
+        if let Some(hull) = when.hull() {
+            add(state, Kind::Pod, &path, uid, facts::of_pod(pod, &devices, &when));
+            proven.push((&pod.metadata, hull.start));
+        }
+    }
+    Filled { ancestors: Ancestors::of(snapshot, &proven, is_instant), unseen_nodes }
+}
+
+/// Names in each series the node that the objects show it to be from, and returns when each node has telemetry.
+fn locate(
+    telemetry: &mut [Telemetry],
+    snapshot: &Snapshot,
+    devices: &Devices,
+    window: Span,
+    is_instant: bool,
+) -> BTreeMap<Name, Spans> {
+    let mut live = State::default();
+    let since = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)).intersect(reach(window)));
+    for node in &snapshot.nodes {
+        let when = since(node.metadata.creation_timestamp.map(|moment| moment.0));
+        let stated =
+            facts::of_node(node, devices).into_iter().map(|(fact, value)| (fact, Values::constant(&when, value)));
+        add(&mut live, Kind::Node, &Path::global(&node.metadata.name), None, stated.collect());
+    }
+    for pod in &snapshot.pods {
+        let stated = facts::of_pod(pod, devices, &since(pod.bound_at()));
+        add(&mut live, Kind::Pod, &Path::of(&pod.metadata), pod.metadata.uid.as_ref(), stated);
+    }
+    let pods = pod_lives(&live, &Spans::default(), window);
+    let nodes = nodes_of(&telemetry.iter().collect::<Vec<_>>(), &live, &pods);
+    let mut measured: BTreeMap<Name, Vec<Span>> = BTreeMap::new();
+    for (series, node) in telemetry.iter_mut().zip(nodes) {
+        if let Some(node) = node {
+            measured.entry(node.clone()).or_default().extend(series.measured());
+            series.target.hosts.insert(0, node);
+        }
+    }
+    measured.into_iter().map(|(node, spans)| (node, Spans::from_iter(spans).bridged(is_brief))).collect()
+}
+
+/// A node's facts during `when`. Today's sharing stands only for the time in which it offered what it offers today.
+fn with_sharing_apart(stated: Stated, object: Option<&Object>, node: &Node, when: &Spans) -> Vec<(Fact, Values)> {
+    let is_device = |name: &str| Resource::named(name).is_some_and(Resource::is_device);
+    let offered: Vec<_> = (object.into_iter().flat_map(Object::facts))
+        .filter_map(|(fact, values)| if let Fact::Capacity(name) = fact { Some((name, values)) } else { None })
+        .filter(|(name, _)| is_device(name))
+        .collect();
+    let now: BTreeMap<_, _> = facts::amounts(&node.status.capacity).collect();
+    let otherwise = offered.iter().flat_map(|(name, values)| {
+        values.iter().filter(|(_, amount)| *amount > 0.0 && now.get(*name) != Some(amount)).map(|(span, _)| span)
+    });
+    let as_now = when.minus(&otherwise.collect());
+    let mut timed = Vec::new();
+    for (fact, value) in stated {
+        let Fact::Labels(labels) = fact else {
+            timed.push((fact, Values::constant(when, value)));
+            continue;
+        };
+        let is_sharing = |(key, _): &(Name, Name)| SHARING_LABELS.iter().any(|prefix| key.starts_with(prefix));
+        for (is_wanted, when) in [(false, when), (true, &as_now)] {
+            let part: Labels = labels.iter().filter(|label| is_sharing(label) == is_wanted).cloned().collect();
+            timed.push((Fact::Labels(part), Values::constant(when, value)));
+        }
+    }
+    timed
+}
+
+/// Adds the facts of one object whose like the metrics lack: the labels of other keys, and the other topics.
+fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts: Vec<(Fact, Values)>) {
+    facts.retain(|(_, values)| values.spans().next().is_some());
+    let when: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
+    let object = state.get(kind, path);
+    let own = object.into_iter().flat_map(|object| object.facts_of(uid).chain(object.facts_of(None)));
+    // A namesake's last sample stands for a moment into this one's time.
+    let shows = |values: &Values| {
+        values
+            .spans()
+            .any(|span| when.length_within(span) * 2 >= span.length() || when.length_within(span) >= Millis::STEP)
+    };
+    let known: Vec<&Fact> = own.filter(|(_, values)| shows(values)).map(|(fact, _)| fact).collect();
+    let has_key = |fact: &Fact, key: &str| {
+        known.iter().any(|known| match (fact, known) {
+            (Fact::Labels(_), Fact::Labels(keys)) | (Fact::Annotations(_), Fact::Annotations(keys)) => {
+                keys.get(key).is_some()
+            }
+            _ => false,
+        })
+    };
+    let lacking = |fact: Fact| {
+        let rest = |labels: &Labels| labels.iter().filter(|(key, _)| !has_key(&fact, key)).cloned().collect();
+        match &fact {
+            Fact::Labels(labels) => Some(Fact::Labels(rest(labels))),
+            Fact::Annotations(labels) => Some(Fact::Annotations(rest(labels))),
+            Fact::Succeeded | Fact::Failed => (!known.iter().any(|known| known.is_phase())).then_some(fact),
+            Fact::Owner(_) if known.iter().any(|known| known.owner().is_some()) => None,
+            _ => (!known.iter().any(|known| discriminant(*known) == discriminant(&fact))).then_some(fact),
+        }
+    };
+    let new: Vec<_> = facts.into_iter().filter_map(|(fact, values)| Some((lacking(fact)?, values))).collect();
+    new.into_iter().for_each(|(fact, values)| state.insert(kind, path, uid, fact, values));
+}

@@ -1,0 +1,102 @@
+//! Which objects are worth keeping as they are listed. Most of a cluster never touches a GPU node.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::Name;
+use objects::{ApiKind, CUSTOM_OWNERS, Metadata, OWNERS, Pod, Snapshot};
+
+use super::devices::Devices;
+use super::{Exporter, facts, gpu_nodes};
+use crate::Collector;
+use crate::assemble::asks_fraction;
+use crate::state::{Fact, Kind, Owner, Path};
+
+/// Tells the pods that matter, once the nodes are known.
+pub struct WantedPods {
+    gpu_nodes: BTreeSet<Name>,
+}
+
+impl WantedPods {
+    /// The pods on the GPU nodes of `snapshot`, and those anywhere that have to do with GPUs.
+    pub fn of(snapshot: &Snapshot) -> Self {
+        Self { gpu_nodes: gpu_nodes(snapshot).into_iter().cloned().collect() }
+    }
+
+    /// Whether any node has cards.
+    pub fn has_gpu_nodes(&self) -> bool {
+        !self.gpu_nodes.is_empty()
+    }
+
+    /// Whether `pod` is one of them.
+    pub fn includes(&self, pod: &Pod) -> bool {
+        let asks = |(fact, _): &(Fact, f64)| fact.is_gpu_request() || *fact == Fact::Claim || asks_fraction(fact);
+        pod.spec.node_name.as_ref().is_some_and(|node| {
+            self.gpu_nodes.contains(node)
+                || Exporter::of(pod).is_some()
+                || facts::lasting(pod, &Devices::of(&Snapshot::default())).iter().any(asks)
+        })
+    }
+}
+
+/// The owners that pods on GPU nodes have or had, and that are yet to be listed.
+#[derive(Debug, Default)]
+pub struct WantedOwners {
+    /// By namespace and name, each with whether it was looked for.
+    by_kind: BTreeMap<ApiKind, BTreeMap<Path, bool>>,
+}
+
+impl WantedOwners {
+    /// Those that the pods of `snapshot` and of the metrics in `collectors` name.
+    pub fn of<'a>(snapshot: &Snapshot, collectors: impl Iterator<Item = &'a Collector>) -> Self {
+        let mut wanted = Self::default();
+        snapshot.pods.iter().for_each(|pod| wanted.add_owner_of(&pod.metadata));
+        for cluster in collectors.flat_map(|collector| collector.clusters.values()) {
+            let above = OWNERS.into_iter().flat_map(|(_, kind)| cluster.state.of_kind(Kind::Owner(kind)));
+            for (path, object) in cluster.state.of_kind(Kind::Pod).chain(above) {
+                object.facts().filter_map(|(fact, _)| fact.owner()).for_each(|owner| wanted.add_named(path, owner));
+            }
+            for pod in cluster.telemetry.iter().filter_map(|series| series.pods.first()) {
+                Owner::implied_by_pod(&pod.name).into_iter().for_each(|owner| wanted.add_named(pod, &owner));
+            }
+        }
+        wanted
+    }
+
+    /// The next kind to list, the nearest to the pods first, and whether an object of it is wanted.
+    pub fn next_kind(&mut self) -> Option<(ApiKind, impl Fn(&Metadata) -> bool + use<>)> {
+        let rank =
+            |kind: &ApiKind| OWNERS.iter().position(|own| *own == (&*kind.group, &*kind.kind)).unwrap_or(OWNERS.len());
+        let pending = self.by_kind.iter_mut().filter(|(_, owners)| owners.values().any(|is_done| !is_done));
+        let (kind, owners) = pending.min_by_key(|(kind, _)| rank(kind))?;
+        let paths: BTreeSet<Path> =
+            owners.iter().filter(|(_, is_done)| !**is_done).map(|(path, _)| path.clone()).collect();
+        owners.values_mut().for_each(|is_done| *is_done = true);
+        Some((kind.clone(), move |metadata: &Metadata| paths.contains(&Path::of(metadata))))
+    }
+
+    /// Wants the owner of an object too.
+    pub fn add_owner_of(&mut self, object: &Metadata) {
+        let Some(owner) = object.owner().filter(|owner| &*owner.kind != "Node") else { return };
+        self.add(ApiKind::of(&owner.api_version, &owner.kind), &object.namespace, &owner.name);
+        // So that a list which is denied does not hide the next one that will be.
+        let implied = Owner::of(object).and_then(|owner| owner.implied_owner());
+        implied.into_iter().for_each(|implied| self.add_named(&Path::of(object), &implied));
+    }
+
+    /// Metrics don't give an owner's group, so every usual kind of that name is meant.
+    fn add_named(&mut self, child: &Path, owner: &Owner) {
+        for owner in [Some(owner.clone()), owner.implied_owner()].into_iter().flatten() {
+            for (group, kind) in OWNERS.into_iter().chain(CUSTOM_OWNERS).filter(|(_, kind)| **kind == *owner.kind) {
+                self.add(ApiKind::new(group, kind), &child.namespace, &owner.name);
+            }
+        }
+    }
+
+    fn add(&mut self, kind: ApiKind, namespace: &Name, name: &Name) {
+        self.by_kind
+            .entry(kind)
+            .or_default()
+            .entry(Path { namespace: namespace.clone(), name: name.clone() })
+            .or_default();
+    }
+}

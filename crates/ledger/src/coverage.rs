@@ -1,0 +1,89 @@
+//! Which part of the bill lacks each input.
+
+use model::{GpuTime, Node, Pod, Provider};
+use settings::Settings;
+
+use crate::{Amount, Entry, Filter, Ledger, PriceSource};
+
+/// Something that the books rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    /// The activity of the cards.
+    Telemetry,
+    /// Which card a pod is on.
+    Placement,
+    /// The GPU memory in use. An audit reads it only where it needs to, so ask for all of it first.
+    Memory,
+    /// What pods request.
+    Requests,
+    /// When pods finished, and how.
+    Phases,
+    /// The owners of pods.
+    Owners,
+    /// The labels of nodes.
+    NodeLabels,
+    /// Whether a node is spot.
+    CapacityType,
+    /// The team of a pod.
+    Teams,
+    /// A price that is no estimate.
+    Prices,
+    /// The devices of DRA claims.
+    Claims,
+    /// The pods that share a card under KAI.
+    Fractions,
+}
+
+impl Ledger<'_> {
+    /// The part of what passes `filter` for which `input` is missing.
+    pub fn lacking(&self, input: Input, filter: &Filter) -> Amount {
+        self.entries(filter).map(|entry| input.lacking(&entry, self.settings)).sum()
+    }
+}
+
+impl Input {
+    /// The part of `entry` for which it is missing.
+    pub(crate) fn lacking(self, entry: &Entry, settings: &Settings) -> Amount {
+        let (account, node, all) = (entry.account, entry.account.node, entry.totals.all());
+        let is_missing = match (self, entry.pod) {
+            (Self::Telemetry, Some(_)) => return account.amount((all.time - entry.totals.measured).max(GpuTime::ZERO)),
+            (Self::Telemetry, None) => {
+                return all.scaled(1.0 - node.measured().length().hours() / node.life.length().hours());
+            }
+            (Self::Placement, Some(pod)) if pod.holdings.iter().any(|holding| holding.device.is_none()) => {
+                return account.amount(entry.totals.measured);
+            }
+            (Self::Memory, Some(pod)) if !has_memory(node, pod) => return account.amount(entry.totals.measured),
+            (Self::Requests, Some(pod)) => pod.unknown.request,
+            (Self::Requests, None) => node.holders_known().is_empty() && node.cluster.requests_known.is_empty(),
+            (Self::Phases, Some(pod)) => pod.unknown.phase,
+            (Self::Owners, Some(pod)) => pod.unknown.owner,
+            (Self::NodeLabels, _) => node.machine.labels.is_empty(),
+            (Self::CapacityType, _) => may_be_spot(entry),
+            (Self::Teams, Some(pod)) => settings.teams.of(pod, entry.at).is_none(),
+            (Self::Prices, _) => account.price.as_ref().is_none_or(|price| price.estimate.is_some()),
+            (Self::Claims, None) => {
+                node.pods.iter().any(|pod| pod.unknown.devices) && !node.pods.iter().any(|pod| pod.unknown.sharers)
+            }
+            (Self::Fractions, Some(pod)) => pod.unknown.sharers,
+            _ => false,
+        };
+        if is_missing { all } else { Amount::default() }
+    }
+}
+
+fn has_memory(node: &Node, pod: &Pod) -> bool {
+    let mut readings =
+        node.devices.iter().flat_map(|device| device.usage.within(pod.bound)).flat_map(|(_, cells)| cells);
+    readings.any(|reading| reading.memory().is_some())
+}
+
+fn may_be_spot(entry: &Entry) -> bool {
+    let (machine, price) = (&entry.account.node.machine, entry.account.price.as_ref());
+    // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
+    let has_unlabelled_spot =
+        machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());
+    let is_listed = price.is_some_and(|price| !matches!(price.source, PriceSource::Settings(_)));
+    let is_undescribed = machine.labels.is_empty() && price.is_none_or(|price| !price.committed);
+    machine.stated_capacity_type.is_none() && (is_undescribed || (has_unlabelled_spot && is_listed))
+}

@@ -1,0 +1,71 @@
+use crate::{Name, Pod, Workload};
+
+/// What scales a cluster's workloads and pools, and holds its pods in place, as its API says now.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Controls {
+    /// HorizontalPodAutoscalers and KEDA's ScaledObjects.
+    pub autoscalers: Vec<Autoscaler>,
+    /// PodDisruptionBudgets.
+    pub budgets: Vec<DisruptionBudget>,
+    /// Karpenter's NodePools.
+    pub node_pools: Vec<NodePool>,
+}
+
+/// What sets a workload's replicas.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Autoscaler {
+    /// Its Kubernetes kind.
+    pub kind: Name,
+    /// Its name.
+    pub name: Name,
+    /// What it scales.
+    pub target: Workload,
+    /// The fewest replicas and the most.
+    pub replicas: (u32, u32),
+}
+
+/// A limit on the eviction of some pods.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DisruptionBudget {
+    /// Its namespace.
+    pub namespace: Name,
+    /// Its name.
+    pub name: Name,
+    /// The conditions that its pods meet.
+    pub selector: Vec<Requirement>,
+    /// How many of them may be evicted now.
+    pub allowed: u32,
+}
+
+/// A condition on one label.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Requirement {
+    /// The key, as [`crate::label_key`] spells it.
+    pub key: Name,
+    /// The values that meet it; with none, any value does.
+    pub values: Vec<Name>,
+    /// Whether the label must not be so.
+    pub is_negated: bool,
+}
+
+/// When Karpenter removes the nodes of a pool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodePool {
+    /// Its name.
+    pub name: Name,
+    /// Its `consolidationPolicy`.
+    pub consolidation_policy: Name,
+    /// Its `consolidateAfter`: a duration, or `Never`.
+    pub consolidate_after: Name,
+}
+
+impl DisruptionBudget {
+    /// Whether `pod` is one of its pods.
+    pub fn covers(&self, pod: &Pod) -> bool {
+        let is_met = |Requirement { key, values, is_negated }: &Requirement| {
+            pod.label(key, pod.bound.end).is_some_and(|value| values.is_empty() || values.contains(value))
+                != *is_negated
+        };
+        self.namespace == pod.workload.namespace && self.selector.iter().all(is_met)
+    }
+}

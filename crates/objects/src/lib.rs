@@ -1,0 +1,31 @@
+//! Kubernetes objects, with only the fields that are read: what the API and saved lists deliver and ingest reads.
+
+#![expect(missing_docs, reason = "a field has the name and the meaning that the Kubernetes API gives it")]
+
+/// Declares parts of objects. Every field may be absent, and any other field is skipped.
+macro_rules! parts {
+    ($($(#[$about:meta])* $name:ident { $($(#[$detail:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        $(#[$about])*
+        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name { $($(#[$detail])* pub $field: $kind,)* }
+    )*};
+}
+
+mod controls;
+mod devices;
+mod kinds;
+mod metadata;
+mod node;
+mod pod;
+mod quantity;
+mod snapshot;
+
+pub use controls::{Autoscaler, DisruptionBudget, LabelSelector, NodePool};
+pub use devices::{Device, ResourceClaim, ResourceSlice};
+pub use kinds::{ApiKind, CUSTOM_OWNERS, OWNERS};
+pub use metadata::{Map, Metadata, Moment, Owner, OwnerReference};
+pub use node::Node;
+pub use pod::{Container, Pod};
+pub use quantity::Quantity;
+pub use snapshot::{Object, Snapshot};

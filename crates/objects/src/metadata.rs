@@ -1,0 +1,74 @@
+use std::collections::BTreeMap;
+
+use model::{Name, Time};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+pub type Map<T = Name> = BTreeMap<Name, T>;
+
+/// Longer annotations are whole documents, such as the last applied configuration.
+const LONGEST_ANNOTATION: usize = 256;
+
+parts! {
+    Metadata {
+        name: Name,
+        namespace: Name,
+        uid: Option<Name>,
+        creation_timestamp: Option<Moment>,
+        labels: Map,
+        #[serde(deserialize_with = "short_values")]
+        annotations: Map,
+        owner_references: Vec<OwnerReference>,
+    }
+
+    OwnerReference {
+        api_version: Name,
+        kind: Name,
+        name: Name,
+        uid: Option<Name>,
+        controller: bool,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(from = "jiff::Timestamp")]
+pub struct Moment(pub Time);
+
+impl From<jiff::Timestamp> for Moment {
+    fn from(timestamp: jiff::Timestamp) -> Self {
+        Self(timestamp.into())
+    }
+}
+
+impl Metadata {
+    /// Its controller, or else any owner.
+    pub fn owner(&self) -> Option<&OwnerReference> {
+        self.owner_references.iter().max_by_key(|owner| (owner.controller, &owner.kind, &owner.name))
+    }
+}
+
+fn short_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
+    let mut all: Map = Deserialize::deserialize(deserializer)?;
+    all.retain(|_, value| value.len() <= LONGEST_ANNOTATION);
+    Ok(all)
+}
+
+/// Any object that may own pods, or own their owners.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub kind: Name,
+    pub metadata: Metadata,
+    /// What it gives to the pods that it makes.
+    pub template: Metadata,
+}
+
+impl Owner {
+    /// A custom resource may have anything under `spec`, so a template that is none is no error.
+    pub(crate) fn of(kind: &str, object: &Value) -> serde_json::Result<Self> {
+        let template = ["/spec/template/metadata", "/spec/jobTemplate/spec/template/metadata"]
+            .into_iter()
+            .find_map(|path| Metadata::deserialize(object.pointer(path)?).ok());
+        let metadata = Metadata::deserialize(&object["metadata"])?;
+        Ok(Self { kind: kind.into(), metadata, template: template.unwrap_or_default() })
+    }
+}

@@ -1,0 +1,141 @@
+//! A cluster's API, which is only ever read.
+
+mod config;
+mod error;
+mod finding;
+mod list;
+mod reaching;
+mod scrape;
+mod tunnel;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use http::Request;
+use http::header::AUTHORIZATION;
+use kube::client::{Body, ConfigExt};
+use kube::{Client, Config};
+use model::Name;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
+use tokio::runtime::Runtime;
+use tower::{Layer, ServiceExt};
+
+pub use config::{ConfigError, Kubeconfig, Overrides};
+pub use error::ApiError;
+pub use finding::Candidate;
+pub use list::Resource;
+pub use reaching::Reached;
+pub(crate) use tunnel::Tunnel;
+
+use crate::net::{Response, backoff, root_cause, shared_runtime};
+
+/// A page of the largest pods is a few tens of MiB.
+const MOST_REPLY_BYTES: u64 = 512 << 20;
+
+/// A connection to an API server.
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    runtime: &'static Runtime,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    config: Config,
+    patience: Duration,
+    times_throttled: AtomicU32,
+    /// What discovery said, by path.
+    discovered: Mutex<BTreeMap<String, serde_json::Value>>,
+}
+
+impl Api {
+    /// Runs the credential plugin, if there is one. Nothing is sent yet.
+    fn new(config: Config, patience: Duration) -> Result<Self, ApiError> {
+        let (runtime, own) = (shared_runtime().map_err(ApiError::Unreachable)?, config.clone());
+        let client = runtime.block_on(runtime.spawn_blocking(|| Client::try_from(own)));
+        let client = client.map_err(|_| ApiError::Credential("the token is not valid in a header".to_owned()))??;
+        let shared = Shared { config, patience, times_throttled: AtomicU32::new(0), discovered: Mutex::default() };
+        Ok(Self { client, runtime, shared: Arc::new(shared) })
+    }
+
+    /// The namespace of its context.
+    pub fn namespace(&self) -> Name {
+        self.client.default_namespace().into()
+    }
+
+    /// How often the server asked to slow down.
+    pub fn times_throttled(&self) -> u32 {
+        self.shared.times_throttled.load(Ordering::Relaxed)
+    }
+
+    /// Sends `request`, and waits at most `patience` for the answer to begin.
+    pub(crate) fn send(&self, request: Request<Vec<u8>>, patience: Duration) -> Result<Response<'static>, ApiError> {
+        let answer = self
+            .runtime
+            .block_on(async { tokio::time::timeout(patience, self.client.send(request.map(Body::from))).await });
+        Ok(Response::new(self.runtime, answer.map_err(|_| ApiError::Silent)??, |error| root_cause(&error)))
+    }
+
+    /// The body at `path`. A server that is busy, or whose answer breaks off, is asked again.
+    fn bytes(&self, path: &str) -> Result<Vec<u8>, ApiError> {
+        let attempt = || {
+            let request = Request::get(path).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()))?;
+            let response = self.send(request, self.shared.patience)?;
+            if !response.status().is_success() {
+                return Err(ApiError::of(response));
+            }
+            let mut body = Vec::new();
+            response
+                .take(MOST_REPLY_BYTES)
+                .read_to_end(&mut body)
+                .map_err(|error| ApiError::CutOff(root_cause(&error)))?;
+            Ok(body)
+        };
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let error = match attempt() {
+                Ok(body) => return Ok(body),
+                Err(error) => error,
+            };
+            let retry_after = if let ApiError::Throttled(retry_after) = error {
+                self.shared.times_throttled.fetch_add(1, Ordering::Relaxed);
+                retry_after
+            } else {
+                None
+            };
+            if attempts >= error.attempts() {
+                return Err(error);
+            }
+            thread::sleep(backoff(attempts, retry_after));
+        }
+    }
+
+    fn json<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
+        serde_json::from_slice(&self.bytes(path)?).map_err(|error| ApiError::unreadable(&error))
+    }
+
+    /// The bearer token with which it is asked, by whatever means the kubeconfig gets one.
+    pub(crate) fn token(&self) -> Option<String> {
+        let _within = self.runtime.enter();
+        let echo = tower::service_fn(|request: Request<Body>| async move {
+            let mut response = http::Response::new(());
+            *response.headers_mut() = request.headers().clone();
+            Ok::<_, tower::BoxError>(response)
+        });
+        let authorized = self.shared.config.auth_layer().ok()??.layer(echo);
+        let response = self.runtime.block_on(authorized.oneshot(Request::new(Body::empty()))).ok()?;
+        Some(response.headers().get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Bearer ")?.to_owned())
+    }
+}
+
+/// A name as one segment of a path, or as a value in a query.
+fn escaped(name: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    utf8_percent_encode(name, RESERVED).to_string()
+}

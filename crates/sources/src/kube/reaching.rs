@@ -1,0 +1,112 @@
+//! Reaches a store in a cluster: by the API server's proxy, else by a port-forward, else by OpenShift's route.
+
+use model::Span;
+use objects::Pod;
+use reqwest::Certificate;
+use serde_json::Value;
+
+use super::{Api, ApiError, Candidate, Tunnel, escaped};
+use crate::store::{Address, Keyring, Route, Store, StoreError};
+
+const OPENSHIFT_ROUTE: &str = "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier";
+/// The authority of a cluster's routes, which every user may read.
+const OPENSHIFT_AUTHORITY: &str = "/api/v1/namespaces/openshift-config-managed/configmaps/default-ingress-cert";
+
+/// A store that answered.
+pub struct Reached {
+    /// The connection to it.
+    pub store: Store,
+    /// The names of the metrics that it has in the window.
+    pub metrics: Vec<String>,
+}
+
+/// A way to a store, given what stands before its `/api/v1`.
+type Way = fn(&Api, &Candidate, &Keyring, &str) -> Result<Store, String>;
+
+impl Api {
+    /// The store behind `candidate`, or why each way to it failed.
+    pub fn reach(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, String> {
+        let keyring = if candidate.is_openshift() { keyring.or_as_user_of(self) } else { keyring.clone() };
+        let ways: [(&str, bool, Way); 3] = [
+            ("the API server's proxy", !keyring.needs_own_connection(), Self::by_proxy),
+            ("a port-forward", true, Self::by_tunnel),
+            ("its route", candidate.is_openshift(), Self::by_route),
+        ];
+        let mut failures = Vec::new();
+        for (way, _, open) in ways.into_iter().filter(|(_, applies, _)| *applies) {
+            let mut failure = String::new();
+            for prefix in candidate.install().prefixes {
+                let store = match open(self, candidate, &keyring, prefix) {
+                    Ok(store) => store.named(format!("{candidate} (by {way})")),
+                    Err(reason) => {
+                        failure = reason;
+                        break;
+                    }
+                };
+                match store.metric_names(window) {
+                    Ok(metrics) => return Ok(Reached { store, metrics }),
+                    Err(error) => {
+                        failure = format!("it {error}");
+                        if !matches!(error, StoreError::NotAStore(_) | StoreError::Redirected(_)) {
+                            break;
+                        }
+                    }
+                }
+            }
+            failures.push(format!("by {way}, {failure}"));
+        }
+        Err(failures.join("; "))
+    }
+
+    fn by_proxy(&self, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Store, String> {
+        let scheme = if is_encrypted(candidate) { "https:" } else { "" };
+        let target = match &candidate.pod {
+            Some(pod) => format!("pods/{scheme}{}:{}", escaped(&pod.metadata.name), port_of(pod, candidate)),
+            None => format!("services/{scheme}{}:{}", escaped(&candidate.service), candidate.port.port),
+        };
+        let path = format!("/api/v1/namespaces/{}/{target}/proxy{prefix}", escaped(&candidate.namespace));
+        Ok(Store::by(Route::Proxied(self.clone(), path), keyring.clone(), None))
+    }
+
+    fn by_tunnel(&self, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Store, String> {
+        let pods = candidate.pod.clone().map_or_else(|| self.ready_pods(candidate), |pod| Ok(vec![pod]));
+        let pod = pods.map_err(of_server)?.into_iter().next().ok_or("no running pod is known behind it")?;
+        let tunnel = Tunnel::open(self, &candidate.namespace, &pod.metadata.name, port_of(&pod, candidate))
+            .map_err(of_server)?;
+        let scheme = if is_encrypted(candidate) { "https" } else { "http" };
+        let address = address(&format!("{scheme}://{}{prefix}", tunnel.address))?;
+        // The API server vouches for the pod, whose certificate can't be for the tunnel's address.
+        let mut keyring = keyring.clone();
+        (keyring.transport.is_insecure, keyring.transport.proxy) = (true, None);
+        Ok(Store::by(Route::Direct(address), keyring, Some(tunnel)))
+    }
+
+    fn by_route(&self, _: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Store, String> {
+        let route: Value = self.json(OPENSHIFT_ROUTE).map_err(of_server)?;
+        let host = route["spec"]["host"].as_str().ok_or("the route has no host")?;
+        let authority: Value = self.json(OPENSHIFT_AUTHORITY).unwrap_or_default();
+        let bundle = authority["data"]["ca-bundle.crt"].as_str().unwrap_or_default();
+        let mut keyring = keyring.clone();
+        keyring.transport.authorities.extend(Certificate::from_pem_bundle(bundle.as_bytes()).unwrap_or_default());
+        Ok(Store::by(Route::Direct(address(&format!("https://{host}{prefix}"))?), keyring, None))
+    }
+}
+
+fn is_encrypted(candidate: &Candidate) -> bool {
+    candidate.is_openshift() || candidate.port.name.contains("https") || [443, 8443].contains(&candidate.port.port)
+}
+
+/// The port of `pod` to which the service leads.
+fn port_of(pod: &Pod, candidate: &Candidate) -> u16 {
+    let target = &candidate.port.target_port;
+    let named = pod.ports().find(|port| *target == *port.name).map(|port| port.container_port);
+    named.or_else(|| target.as_u64()?.try_into().ok()).unwrap_or(candidate.port.port)
+}
+
+fn address(url: &str) -> Result<Address, String> {
+    url.parse().map_err(|error: crate::AddressError| error.to_string())
+}
+
+fn of_server(error: ApiError) -> String {
+    format!("the API server {error}")
+}

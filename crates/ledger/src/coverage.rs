@@ -62,9 +62,7 @@ impl Input {
             (Self::CapacityType, _) => may_be_spot(entry),
             (Self::Teams, Some(pod)) => settings.teams.of(pod, entry.at).is_none(),
             (Self::Prices, _) => account.price.as_ref().is_none_or(|price| price.estimate.is_some()),
-            (Self::Claims, None) => {
-                node.pods.iter().any(|pod| pod.unknown.devices) && !node.pods.iter().any(|pod| pod.unknown.sharers)
-            }
+            (Self::Claims, None) => node.pods.iter().any(|pod| pod.unknown.devices) && !node.has_reservation(),
             (Self::Fractions, Some(pod)) => pod.unknown.sharers,
             _ => false,
         };
@@ -73,8 +71,9 @@ impl Input {
 }
 
 fn has_memory(node: &Node, pod: &Pod) -> bool {
-    let mut readings =
-        node.devices.iter().flat_map(|device| device.usage.within(pod.bound)).flat_map(|(_, cells)| cells);
+    let may_hold = |index: usize| pod.holdings.iter().any(|held| held.device.is_none_or(|own| own == index));
+    let devices = node.devices.iter().enumerate().filter(|(index, _)| may_hold(*index));
+    let mut readings = devices.flat_map(|(_, device)| device.usage.within(pod.bound)).flat_map(|(_, cells)| cells);
     readings.any(|reading| reading.memory().is_some())
 }
 

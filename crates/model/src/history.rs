@@ -42,6 +42,8 @@ pub struct Cluster {
     pub requests_known: Spans,
     /// Whether its pods' owners are known.
     pub knows_owners: bool,
+    /// Whether its nodes' taints would show. A metric that is not kept looks the same as nodes without any.
+    pub knows_taints: bool,
     /// Whether its telemetry names the pods that hold the GPUs.
     pub names_holders: bool,
     /// Whether a read of its nodes, pods or telemetry failed, so that what is missing may look like waste.
@@ -74,6 +76,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether a KAI reservation pays for sharers that are not known.
+    pub fn has_reservation(&self) -> bool {
+        self.pods.iter().any(|pod| pod.unknown.sharers)
+    }
+
     /// All its cards, for `span`.
     pub fn gpu_time(&self, span: Span) -> GpuTime {
         GpuTime::of(f64::from(self.machine.cards), span.length())

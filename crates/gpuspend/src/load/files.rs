@@ -35,6 +35,7 @@ pub(super) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Req
     if let Some(snapshot) = &mut dump.snapshot {
         snapshot.has_all_pods = !snapshot.pods.is_empty();
         gaps.extend(one_namespace(snapshot).filter(|_| matches!(dump.timing, Timing::Instant(_))));
+        gaps.extend(without_slices(snapshot));
     }
     let objects = dump.snapshot.as_ref().map(|own| (counted(own.nodes.len(), "node"), counted(own.pods.len(), "pod")));
     let collector = collected(dump.series.into_par_iter(), window, cluster_label);
@@ -47,7 +48,8 @@ pub(super) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Req
         }
         (_, Some((nodes, pods))) => format!(
             "the files have {nodes} and {pods}, but neither a GPU node nor GPU telemetry. Give the output of \
-             `kubectl get nodes,pods -A -o json` on the GPU cluster"
+             `kubectl get nodes,pods -A -o json` on the GPU cluster, and under DRA of resourceslices and \
+             resourceclaims too"
         ),
         (_, None) => format!(
             "the files have {}, but neither a GPU node nor GPU telemetry. Add a scrape of dcgm-exporter (port 9400, path /metrics). \
@@ -56,6 +58,16 @@ pub(super) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Req
         ),
     });
     Ok(Loaded { history, failure, notes, attempts: Vec::new() })
+}
+
+fn without_slices(snapshot: &Snapshot) -> Option<Gap> {
+    let claimants = snapshot.pods.iter().filter(|pod| !pod.spec.resource_claims.is_empty() && !pod.is_finished());
+    let claimants = counted(Some(claimants.count()).filter(|count| *count > 0 && snapshot.slices.is_empty())?, "pod");
+    let message = format!(
+        "The files have {claimants} with DRA claims, and no ResourceSlice. Cards that only DRA offers may be missing \
+         from the total."
+    );
+    Some(Gap::new(GapCode::UnreadObjects, message, "Add `kubectl get resourceslices,resourceclaims -A -o json`."))
 }
 
 /// A list does not say whether it was made with `-A`, but every real cluster has pods in several namespaces.

@@ -11,7 +11,7 @@ use series::Series;
 use synth::Fleet;
 
 use crate::support::prometheus::{Prometheus, client};
-use crate::support::{Sandbox, assert_same, costs, fleet, gap_codes, window_flags};
+use crate::support::{Sandbox, assert_has, assert_same, costs, fleet, gap_codes, gap_text, window_flags};
 
 const SCRAPE: &str = r#"# HELP DCGM_FI_DEV_GPU_UTIL GPU utilization (in %).
 DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-a",modelName="Tesla T4",Hostname="n1",namespace="ml",pod="api"} 40
@@ -155,6 +155,48 @@ fn lists_of_objects_are_an_instant_or_fill_in_a_history() {
             sandbox.json(&format!("cost --by team --file history.prom {files} {}", window_flags(fleet.window())));
         assert_eq!(costs(&history, "team"), json!({ "search": 2.0, "(none)": 1.0, "(unallocated)": 5.0 }));
     }
+}
+
+#[test]
+fn amds_partitions_under_dra_are_parts_of_one_card() {
+    let nvidia = fleet("node = [{ gpus = 8, dra = true }]\npod = [{ name = 'a/x' }]");
+    let as_amd = Value::from(nvidia.objects("")).to_string().replace("gpu.nvidia.com", "gpu.amd.com");
+    let mut objects: Vec<Value> = serde_json::from_str(&as_amd).unwrap();
+    let slice = objects.iter_mut().find(|object| object["kind"] == "ResourceSlice").unwrap();
+    for (index, device) in slice["spec"]["devices"].as_array_mut().unwrap().iter_mut().enumerate() {
+        let address = format!("000{}:00:01.0", index / 4);
+        device["attributes"] =
+            json!({ "type": { "string": "amdgpu-partition" }, "parentPciAddr": { "string": address } });
+    }
+    let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
+    let cost = |objects: &[Value]| {
+        sandbox.write("list.json", json!({ "kind": "List", "items": objects }).to_string());
+        sandbox.run("cost --file list.json -o json")
+    };
+    assert_eq!(costs(&cost(&objects).json(), "namespace"), json!({ "a": 0.25, "(unallocated)": 1.75 }));
+
+    objects.retain(|object| !object["kind"].as_str().unwrap().starts_with("Resource"));
+    objects.extend(fleet("node = [{ name = 'plain' }]").objects(""));
+    assert_has(&gap_text(&cost(&objects).json(), "unread-objects"), &["1 pod with DRA claims, and no ResourceSlice"]);
+}
+
+#[test]
+fn pods_of_one_name_make_neither_two_clusters_nor_two_machines_one() {
+    let text = "hours = 2\nnode = [{ name = 'staging' }]\npod = [{ name = 'a/x', node = 'staging', labels = { team = 'lab' } }]";
+    let (fleet, sandbox) = (fleet(text), Sandbox::with_settings("[[price]]\ngpu_hour = 1"));
+    sandbox.write("list.json", json!({ "kind": "List", "items": fleet.objects("") }).to_string());
+    for host in ["prod", "staging"] {
+        let times = (0..120).map(|minute| fleet.window().start.0 + minute * 60_000);
+        let labels = format!(r#"UUID="GPU-{host}",Hostname="{host}",namespace="a",pod="x""#);
+        sandbox
+            .write(host, times.map(|time| format!("DCGM_FI_DEV_GPU_UTIL{{{labels}}} 50 {time}\n")).collect::<String>());
+    }
+    let cost = |files: &str| {
+        sandbox.json(&format!("cost --by node --file list.json {files} {}", window_flags(fleet.window())))
+    };
+    assert_eq!(costs(&cost("prod"), "node"), json!({ "prod": 2.0 }));
+    assert_has(&gap_text(&cost("prod"), "unread-objects"), &["No node or pod in the files"]);
+    assert_eq!(costs(&cost("prod staging"), "node"), json!({ "prod": 2.0, "staging": 2.0 }));
 }
 
 /// Scrapes that others published. They are not part of this repository.

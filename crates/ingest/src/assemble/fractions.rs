@@ -1,6 +1,6 @@
 //! KAI's fractions. A reservation pod holds each shared card, and the pods that use it request no GPU.
 
-use model::{Grant, Holding, Machine, Name, Span};
+use model::{Grant, Holding, Machine, Name, Span, Time};
 
 use super::pods::PodLife;
 use crate::state::{Fact, Path};
@@ -27,8 +27,8 @@ pub(crate) fn asks_fraction(fact: &Fact) -> bool {
 /// How much is known of the pods that share cards.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sharers {
-    /// The metrics have their annotations.
-    Annotated,
+    /// The metrics have their annotations from this time on.
+    Annotated(Time),
     /// The metrics list them, and only the API has the annotations of those that still exist.
     Listed,
     /// Those that are gone left no trace.
@@ -61,7 +61,8 @@ pub(super) fn hand_over(
             continue;
         }
         let Some((fraction, devices)) = request(pod, machine) else {
-            let is_known = sharers == Sharers::Annotated || pod.node_selector().is_some() || pod.is_node_agent();
+            let is_annotated = matches!(sharers, Sharers::Annotated(since) if pod.bound.end > since);
+            let is_known = is_annotated || pod.is_from_api() || pod.is_node_agent();
             let asks = pod.facts.iter().any(|(fact, _)| asks_fraction(fact));
             suspects.extend((asks || !groups.is_empty() || !is_known).then_some(index));
             continue;

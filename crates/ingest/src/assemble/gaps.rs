@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Cluster, Gap, GapCode, Millis, Name, Node, Pod, Span, Spans, counted, listed};
+use model::{Cluster, Gap, GapCode, Grant, Holding, Millis, Name, Node, Pod, Span, Spans, counted, listed};
 
 use super::Sight;
 
@@ -87,7 +87,7 @@ impl Doubts {
             "Scrape kube-state-metrics, and run the GPU exporter on every GPU node.",
         );
         // On a node with a reservation, the doubt is about KAI's sharers, and the ledger prices that.
-        let unreserved = nodes.iter().filter(|node| !node.pods.iter().any(|pod| pod.unknown.sharers));
+        let unreserved = nodes.iter().filter(|node| !node.has_reservation());
         let claimants = unreserved.flat_map(|node| &node.pods).filter(|pod| pod.unknown.devices);
         let claimants: BTreeSet<_> = claimants.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect();
         add(
@@ -100,6 +100,18 @@ impl Doubts {
             ),
             "Run dcgm-exporter with KUBERNETES_ENABLE_DRA=true. The API has the claims only of pods that still run.",
         );
+        let shared = nodes.iter().filter(|node| !self.has_requests && has_unnamed_sharers(node));
+        let shared: BTreeSet<&Name> = shared.map(|node| &node.name).collect();
+        add(
+            !shared.is_empty(),
+            GapCode::UnknownSharers,
+            format!(
+                "Telemetry names one pod of a shared card at a time, and past requests are not known ({}). What \
+                 other pods held there may count as unallocated.",
+                listed(&shared)
+            ),
+            "Scrape kube-state-metrics, or run dcgm-exporter with KUBERNETES_VIRTUAL_GPUS=true.",
+        );
         let unrequested = pods(|pod| pod.unknown.request);
         let phaseless = pods(|pod| pod.unknown.phase && !pod.unknown.request && !pod.holdings.is_empty());
         add(
@@ -110,7 +122,7 @@ impl Doubts {
                 counted(assumed_cards.len(), "node"),
                 listed(assumed_cards)
             ),
-            "Start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
+            "Run the GPU exporter there. If its labels are not read, start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
         );
         add(
             !unrequested.is_empty(),
@@ -140,6 +152,11 @@ impl Doubts {
         );
         gaps
     }
+}
+
+fn has_unnamed_sharers(node: &Node) -> bool {
+    let is_replica = |held: &Holding| held.grant == Grant::Card && held.share < 1.0 && held.own_use.is_none();
+    !node.has_reservation() && node.pods.iter().flat_map(|pod| &pod.holdings).any(is_replica)
 }
 
 fn hours(spans: &Spans) -> String {

@@ -66,7 +66,7 @@ impl Cards<'_> {
         let mut named: Vec<usize> =
             named.iter().filter(|(_, spans)| spans.overlaps(pod.bound)).map(|(slot, _)| *slot).collect();
         let mut holdings = Vec::new();
-        for ClaimedDevice { key, card, profile } in pod.devices() {
+        for ClaimedDevice { key, card, profile, parts } in pod.devices() {
             let grant = profile.map_or(Grant::Card, Grant::Mig);
             let may_be = |slot: &usize| {
                 let slot = &self.slots[*slot];
@@ -77,7 +77,8 @@ impl Cards<'_> {
             let sharers = tenants.iter().filter(|other| other.devices().iter().any(|device| device.key == *key));
             let sharers: Vec<Span> = sharers.map(|other| other.bound).collect();
             for span in pod.bound.cut_at(sharers.iter().flat_map(|span| span.edges())) {
-                let fraction = 1.0 / sharers.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
+                let at_once = sharers.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
+                let fraction = 1.0 / (at_once * f64::from(*parts));
                 holdings.push(match slot {
                     Some(slot) => self.placed(pod, span, slot, fraction),
                     None => self.unplaced(span, grant, fraction),

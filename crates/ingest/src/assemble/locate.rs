@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
-use model::{Name, Span, Spans};
+use model::{Millis, Name, Span, Spans};
 
 use super::feeds::Feed;
 use super::has_gpus;
 use super::pods::PodLife;
+use crate::is_brief;
 use crate::state::{Fact, Kind, State};
 use crate::telemetry::{Target, Telemetry, is_exporter_name};
 
@@ -79,7 +80,35 @@ pub(crate) fn nodes_of(all: &[&Telemetry], state: &State, pods: &[PodLife]) -> V
         Some(&series.target).filter(|target| target.instance.is_some() || !target.hosts.is_empty())
     });
     spread(all, &mut nodes, |series| Some(&series.card));
+    set_strangers_apart(all, &mut nodes, &directory);
     nodes
+}
+
+/// Pods' names and cards move between machines. So a series that names a machine of its own is not from the node to
+/// which they lead, if that node came later, or had other cards under its own name at the time.
+fn set_strangers_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory: &Directory) {
+    let is_stranger = |series: &Telemetry| {
+        let is_known = |host: &Name| directory.names.find(host).is_some() || directory.by_pod.contains_key(&**host);
+        series.machine_name().is_some() && !series.target.hosts.iter().any(is_known)
+    };
+    let (strangers, others): (Vec<_>, Vec<_>) =
+        all.iter().zip(nodes).filter(|(_, node)| node.is_some()).partition(|(series, _)| is_stranger(series));
+    let mut residents: BTreeMap<&Name, Vec<&Telemetry>> = BTreeMap::new();
+    for (series, node) in others.iter().filter(|_| !strangers.is_empty()) {
+        node.iter().for_each(|node| residents.entry(node).or_default().push(series));
+    }
+    for (series, node) in strangers {
+        node.take_if(|node| {
+            let (when, own) = (series.extent(), residents.get(node).map_or(&[][..], Vec::as_slice));
+            let seen = directory.names.state.node(node).into_iter().flat_map(|object| object.facts());
+            let first_seen = seen.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
+            let came_later = first_seen.is_some_and(|start| start > when.start && start + Millis::STEP > when.end);
+            let has_other_cards = series.has_unique_card()
+                && own.iter().all(|other| other.card != series.card)
+                && own.iter().any(|other| !is_brief(other.extent().intersect(when)));
+            (came_later && !is_brief(when)) || has_other_cards
+        });
+    }
 }
 
 /// Gives each series without a node that of the series with the same `key`, if they all agree.

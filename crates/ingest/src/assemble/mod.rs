@@ -49,6 +49,8 @@ struct Context<'a> {
     node_holes: Spans,
     pod_holes: Spans,
     owners: Owners<'a>,
+    /// Whether the metrics list pods. If not, those in `state` are the API's, which says exactly when they came.
+    lists_pods: bool,
     has_hami: bool,
     sharers: Sharers,
 }
@@ -81,7 +83,10 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
     // Objects tell only of what still exists, so in a history they don't count as sight of the cluster.
     let mut sight = Sight::of(&state, &telemetry, window);
     doubts.has_requests = requests(&state).next().is_some();
-    let has_fractions = state.of_kind(Kind::Pod).any(|(_, pod)| pod.facts().any(|(fact, _)| asks_fraction(fact)));
+    let fractions = state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter(|(fact, _)| asks_fraction(fact));
+    let first_fraction = fractions.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
+    let lists_pods = state.has(Kind::Pod);
+
     let mut ancestors = live::Ancestors::default();
     if let Some(snapshot) = &snapshot {
         let filled = live::fill(&mut state, &mut telemetry, snapshot, window, is_instant);
@@ -91,10 +96,10 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
             doubts.has_requests |= snapshot.has_all_pods;
         }
     }
-    let sharers = match (has_fractions, doubts.has_requests) {
-        (true, _) => Sharers::Annotated,
-        (false, true) => Sharers::Listed,
-        (false, false) => Sharers::Unlisted,
+    let sharers = match (first_fraction, doubts.has_requests) {
+        (Some(since), _) => Sharers::Annotated(since),
+        (None, true) => Sharers::Listed,
+        (None, false) => Sharers::Unlisted,
     };
 
     let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
@@ -107,6 +112,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         knows_owners: pods.iter().any(PodLife::has_known_owner)
             || (is_instant && pods.is_empty() && doubts.has_requests),
         names_holders: feeds.iter().any(|feed| feed.holder.is_some()),
+        knows_taints: snapshot.as_ref().is_some_and(|snapshot| !snapshot.nodes.is_empty())
+            || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
         is_partial,
         controls: snapshot.as_ref().map(live::controls),
     };
@@ -137,6 +144,7 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         node_holes,
         pod_holes,
         owners: Owners::of(&state, &ancestors, sight.bounds),
+        lists_pods,
         has_hami: requests(&state).any(Resource::is_hami),
         sharers,
     };

@@ -91,7 +91,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
 
     let slots = devices::slots(&feeds, span, &machine, &sharing);
     let naming = tenants::naming(&slots);
-    let tenants = tenants::tenants(name, &host.pods, &naming, &context.pod_holes, span);
+    let tenants = tenants::tenants(name, &host.pods, &naming, context, span);
     let cards = Cards { machine: &machine, sharing: &sharing, slots: &slots };
     let held = |tenant: &PodLife| {
         let (claims, named) = (tenant.containers().claims(), naming.get(&tenant.path).map_or(&[][..], Vec::as_slice));

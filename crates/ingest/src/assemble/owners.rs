@@ -52,12 +52,16 @@ impl<'a> Owners<'a> {
             if owner.is_node_agent() {
                 return None;
             }
-            let stated = self.state.owner(&owner.kind, &path_of(owner)).into_iter().flat_map(|object| object.facts());
+            // A LeaderWorkerSet's leader owns its workers, and Spark's driver its executors.
+            let path = path_of(owner);
+            let object =
+                if &*owner.kind == "Pod" { self.state.pod(&path) } else { self.state.owner(&owner.kind, &path) };
+            let stated = object.into_iter().flat_map(|object| object.facts());
             let stated: Vec<_> = stated.filter(|(fact, _)| matches!(fact, state::Fact::Owner(_))).collect();
             if !stated.is_empty() {
                 return stated.iter().filter_map(|(fact, _)| fact.owner()).max().cloned();
             }
-            let live = self.live.above(&owner.kind, &path_of(owner), pod.existed);
+            let live = self.live.above(&owner.kind, &path, pod.existed);
             live.map_or_else(|| owner.implied_owner(), |live| live.owner.clone())
         };
         let chain: Vec<Owner> = std::iter::successors(pod.owner(), next).take(LONGEST_CHAIN).collect();

@@ -151,6 +151,11 @@ impl<'a> PodLife<'a> {
         if self.has_known_owner() { stated } else { Owner::implied_by_pod(&self.path.name) }
     }
 
+    /// Whether its object was read. Only that gives a selector, if only an empty one.
+    pub fn is_from_api(&self) -> bool {
+        self.node_selector().is_some()
+    }
+
     pub fn requests_gpus(&self) -> bool {
         self.facts.iter().any(|(fact, values)| fact.is_gpu_request() && values.set().next().is_some())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use model::{Millis, Name, Span, Spans};
 
+use super::Context;
 use super::devices::Slot;
 use super::pods::PodLife;
 use crate::is_brief;
@@ -29,7 +30,7 @@ pub(super) fn tenants<'a>(
     node: &Name,
     listed: &[PodLife<'a>],
     naming: &Naming,
-    holes: &Spans,
+    context: &Context,
     life: Span,
 ) -> Vec<PodLife<'a>> {
     let mut by_path: BTreeMap<&Path, Vec<PodLife>> = BTreeMap::new();
@@ -41,11 +42,13 @@ pub(super) fn tenants<'a>(
         let named: Spans = slots.iter().flat_map(|(_, spans)| spans.iter()).collect();
         let pods = by_path.entry(path).or_default();
         // Where state is in sight and knows the pod, it has the last word.
-        let unseen = if pods.is_empty() { named } else { named.intersect(holes) };
+        let unseen = if pods.is_empty() { named } else { named.intersect(&context.pod_holes) };
         for span in unseen.minus(&pods.iter().map(|pod| pod.bound).collect()).iter() {
             let is_before = |pod: &PodLife| pod.bound.end <= span.start;
+            let came_after = |pod: &PodLife| !context.lists_pods && pod.is_from_api() && span.end <= pod.bound.start;
             match pods
                 .iter_mut()
+                .filter(|pod| is_brief(span) || !came_after(pod))
                 .filter(|pod| is_brief(Span::starting(span.start, pod.bound.distance(span))))
                 .min_by_key(|pod| pod.bound)
             {

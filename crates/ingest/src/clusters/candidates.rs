@@ -23,7 +23,9 @@ pub(super) struct Candidate {
 pub(super) enum Naming {
     Stated(usize),
     Label,
+    /// The context of a member that shows the whole cluster.
     Context(usize),
+    LesserContext(usize),
 }
 
 type Clusters = BTreeMap<Option<Name>, Candidate>;
@@ -41,7 +43,9 @@ impl Candidate {
 
     fn take(&mut self, number: usize, Member { name, context, snapshot }: Member) {
         self.names.extend(name.map(|name| (Naming::Stated(number), name)));
-        self.names.extend(context.map(|context| (Naming::Context(number), context)));
+        let is_whole = snapshot.as_ref().is_some_and(|snapshot| snapshot.has_all_pods);
+        let naming = if is_whole { Naming::Context(number) } else { Naming::LesserContext(number) };
+        self.names.extend(context.map(|context| (naming, context)));
         self.members.push(number);
         self.records.absorb(ClusterRecords { snapshot, ..ClusterRecords::default() });
     }
@@ -76,7 +80,7 @@ pub(super) fn candidates(
             // It names the whole store.
             clusters.values_mut().filter(|_| is_only_member).for_each(|own| own.members.push(number));
         } else if let Some(own) = only(clusters.values_mut().filter(|own| own.records.shows_gpus()))
-            .filter(|_| is_only_member || member.snapshot.is_none())
+            .filter(|_| is_only_member || (member.snapshot.is_none() && member.context.is_none()))
         {
             // Data of one instant that was given together is of one cluster. A history must show it.
             let refused =

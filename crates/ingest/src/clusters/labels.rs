@@ -29,6 +29,8 @@ pub(super) fn rejoined(stores: Vec<Labelled>) -> BTreeMap<Option<Name>, ClusterR
     }
     let unusual: Vec<ClusterLabel> = clusters.keys().flatten().filter(|label| label.rank > 0).cloned().collect();
     unusual.into_iter().for_each(|label| rejoin_unusual(label, &mut clusters));
+    let usual: Vec<ClusterLabel> = clusters.keys().flatten().filter(|label| label.rank == 0).cloned().collect();
+    usual.into_iter().for_each(|label| rejoin_copied(label, &mut clusters));
     let mut by_value: BTreeMap<Option<Name>, ClusterRecords> = BTreeMap::new();
     for (label, records) in clusters {
         by_value.entry(label.map(|label| label.value)).or_default().absorb(records);
@@ -56,6 +58,24 @@ fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
                 || completes(&records, other)
                 || shares_target()
                 || is_of_its_pods())
+    };
+    match only(clusters.iter_mut().filter(is_home)) {
+        Some((_, home)) => home.absorb(records),
+        None => drop(clusters.insert(key, records)),
+    }
+}
+
+/// A pod may have even the usual label, in a store whose clusters go by another one.
+fn rejoin_copied(label: ClusterLabel, clusters: &mut Labelled) {
+    let key = Some(label);
+    let Some(records) = clusters.remove(&key) else { return };
+    let is_home = |(label, other): &(&Option<ClusterLabel>, &mut ClusterRecords)| {
+        let is_of_it = |series: &Telemetry| {
+            series.pods.first().is_some_and(|pod| other.state.pod(pod).is_some())
+                && series.target.hosts.iter().any(|host| other.state.node(host).is_some())
+        };
+        let is_otherwise_labelled = label.as_ref().is_some_and(|label| label.rank > 0);
+        is_otherwise_labelled && records.state.is_empty() && records.telemetry.iter().all(is_of_it)
     };
     match only(clusters.iter_mut().filter(is_home)) {
         Some((_, home)) => home.absorb(records),

@@ -28,11 +28,15 @@ fn by_objects(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
 
 fn by_cards(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
     let [first, second] = [first, second].map(|records| {
-        let mut cards: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
-        records.telemetry.iter().for_each(|series| cards.entry(&series.card).or_default().push(series.extent()));
+        let mut cards: BTreeMap<_, Vec<Span>> = BTreeMap::new();
+        for series in &records.telemetry {
+            // Two clusters may each have a `gpu-1`, but hardly at one address.
+            let address = series.target.instance.as_ref().filter(|_| !series.has_unique_card());
+            cards.entry((&series.card, address)).or_default().push(series.extent());
+        }
         cards
     });
-    let is_shared = |(card, spans): (&&Name, &Vec<Span>)| {
+    let is_shared = |(card, spans): (&(&Name, Option<&Name>), &Vec<Span>)| {
         second.get(card).is_some_and(|other| at_once(spans.iter().copied().collect(), other.iter().copied().collect()))
     };
     (!first.is_empty() && !second.is_empty()).then(|| first.iter().any(is_shared))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use model::{Meta, Millis, Name, Span, Time, Timeline};
+use model::{Labels, Meta, Millis, Name, Span, Time, Timeline};
 use objects::{Metadata, Snapshot};
 
 use super::facts::{annotations, labels, lifetime};
@@ -43,13 +43,13 @@ impl Ancestors {
         }
         for (pod, time) in proven {
             all.existed_at(*time, "Namespace", &Path::global(&pod.namespace), None);
-            let first = Owner::of(pod).map(|owner| (owner, pod.owner().and_then(|owner| owner.uid.clone())));
-            let next = |(owner, uid): &(Owner, Option<Name>)| {
-                let path = Path { namespace: pod.namespace.clone(), name: owner.name.clone() };
-                let ancestor = all.existed_at(*time, &owner.kind, &path, uid.as_ref())?;
-                Some((ancestor.owner.clone()?, ancestor.owner_uid.clone()))
-            };
-            std::iter::successors(first, next).take(LONGEST_CHAIN).for_each(drop);
+            let (mut owner, mut uid) = (Owner::of(pod), pod.owner().and_then(|owner| owner.uid.clone()));
+            for _ in 0..LONGEST_CHAIN {
+                let Some(Owner { kind, name, .. }) = owner else { break };
+                let path = Path { namespace: pod.namespace.clone(), name };
+                let Some(ancestor) = all.existed_at(*time, &kind, &path, uid.as_ref()) else { break };
+                (owner, uid) = (ancestor.owner.clone(), ancestor.owner_uid.clone());
+            }
         }
         all
     }
@@ -71,9 +71,9 @@ impl Ancestors {
 
 /// The labels of its pods' template come first: they are the labels of the pods that are gone.
 fn meta(sources: [&Metadata; 2]) -> Option<Arc<Meta>> {
-    let [own_labels, own_annotations] =
-        [sources.map(|own| labels(&own.labels)), sources.map(|own| annotations(&own.annotations))]
-            .map(|sets| sets.iter().flat_map(|set| set.iter().cloned()).collect::<model::Labels>());
+    let merged = |sets: [Labels; 2]| sets.iter().flat_map(Labels::iter).cloned().collect::<Labels>();
+    let own_labels = merged(sources.map(|own| labels(&own.labels)));
+    let own_annotations = merged(sources.map(|own| annotations(&own.annotations)));
     if own_labels.is_empty() && own_annotations.is_empty() {
         return None;
     }

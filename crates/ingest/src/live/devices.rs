@@ -44,7 +44,7 @@ impl<'a> Devices<'a> {
     /// The model and the number of a node's cards. The devices that overlap on one card all name it.
     pub fn labels_of(&self, node: &Name) -> impl Iterator<Item = (Name, Name)> + use<> {
         let devices = self.by_node.get(node).map_or(&[][..], Vec::as_slice);
-        let cards: BTreeSet<&Name> = devices.iter().map(|device| card(device).unwrap_or(&device.name)).collect();
+        let cards: BTreeSet<&Name> = devices.iter().map(|device| board(device)).collect();
         let product = devices.iter().find_map(|device| device.attribute("productName"));
         let count = (!cards.is_empty()).then(|| (DRA_CARDS.into(), cards.len().to_string().into()));
         count.into_iter().chain(product.map(|product| (DRA_PRODUCT.into(), product.clone())))
@@ -66,11 +66,25 @@ impl<'a> Devices<'a> {
                     key: format!("{}/{}/{}", result.driver, result.pool, result.device).into(),
                     card: offered.and_then(|device| card(device)).cloned(),
                     profile: stated.or_else(named),
+                    parts: offered.map_or(1, |device| self.parts_beside(device, pod.spec.node_name.as_ref())),
                 }
             })
             .collect();
         Some(devices.into_iter().collect())
     }
+
+    /// The number of AMD partitions on the card of `device`.
+    fn parts_beside(&self, device: &Device, node: Option<&Name>) -> u32 {
+        let is_part = |own: &Device| own.attribute("type").is_some_and(|kind| &**kind == "amdgpu-partition");
+        let all = node.and_then(|node| self.by_node.get(node)).into_iter().flatten();
+        all.filter(|other| is_part(device) && is_part(other) && board(other) == board(device)).count().max(1) as u32
+    }
+}
+
+/// What all the devices on one card have in common. AMD's have no UUID.
+fn board(device: &Device) -> &Name {
+    let address = || ["parentPciAddr", "pciAddr", "pciBusID"].into_iter().find_map(|name| device.attribute(name));
+    card(device).or_else(address).unwrap_or(&device.name)
 }
 
 fn card(device: &Device) -> Option<&Name> {

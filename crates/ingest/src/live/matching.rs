@@ -12,7 +12,7 @@ use super::facts::{identity, lifetime};
 use crate::assemble::NodeNames;
 use crate::is_brief;
 use crate::state::{Fact, Kind, Object, Path, State, Values};
-use crate::telemetry::Telemetry;
+use crate::telemetry::{Telemetry, is_exporter_name};
 
 /// How many nodes and pods of a snapshot some metrics show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,8 +41,10 @@ pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapsh
     if !state.has(Kind::Node) {
         let names = NodeNames::of(&live);
         let is_named = |series: &&Telemetry| {
+            // Staging has the pods' names of production, but not its machines or its exporters.
+            let is_telling = |pod: &&Path| series.machine_name().is_none() || is_exporter_name(&pod.name);
             series.target.hosts.iter().any(|host| names.find(host).is_some())
-                || series.pods.iter().any(|pod| paths.contains(pod))
+                || series.pods.iter().filter(is_telling).any(|pod| paths.contains(pod))
         };
         likeness.by_name += telemetry.iter().filter(is_named).count();
     }

@@ -112,15 +112,15 @@ fn locate(
     is_instant: bool,
 ) -> BTreeMap<Name, Spans> {
     let mut live = State::default();
-    let since = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)).intersect(reach(window)));
+    let lived = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)).intersect(reach(window)));
     for node in &snapshot.nodes {
-        let when = since(node.metadata.creation_timestamp.map(|moment| moment.0));
+        let when = lived(node.metadata.creation_timestamp.map(|moment| moment.0));
         let stated =
             facts::of_node(node, devices).into_iter().map(|(fact, value)| (fact, Values::constant(&when, value)));
         add(&mut live, Kind::Node, &Path::global(&node.metadata.name), None, stated.collect());
     }
     for pod in &snapshot.pods {
-        let stated = facts::of_pod(pod, devices, &since(pod.bound_at()));
+        let stated = facts::of_pod(pod, devices, &lived(pod.bound_at()));
         add(&mut live, Kind::Pod, &Path::of(&pod.metadata), pod.metadata.uid.as_ref(), stated);
     }
     let pods = pod_lives(&live, &Spans::default(), window);
@@ -174,7 +174,8 @@ fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts
             .spans()
             .any(|span| when.length_within(span) * 2 >= span.length() || when.length_within(span) >= Millis::STEP)
     };
-    let known: Vec<&Fact> = own.filter(|(_, values)| shows(values)).map(|(fact, _)| fact).collect();
+    let own: Vec<(&Fact, &Values)> = own.filter(|(_, values)| shows(values)).collect();
+    let known: Vec<&Fact> = own.iter().map(|(fact, _)| *fact).collect();
     let has_key = |fact: &Fact, key: &str| {
         known.iter().any(|known| match (fact, known) {
             (Fact::Labels(_), Fact::Labels(keys)) | (Fact::Annotations(_), Fact::Annotations(keys)) => {
@@ -193,6 +194,24 @@ fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts
             _ => (!known.iter().any(|known| discriminant(*known) == discriminant(&fact))).then_some(fact),
         }
     };
-    let new: Vec<_> = facts.into_iter().filter_map(|(fact, values)| Some((lacking(fact)?, values))).collect();
+    let new = facts.into_iter().filter_map(|(fact, values)| Some((lacking(fact)?, values)));
+    let new: Vec<_> = new.chain(labels_carried_over(&own, &when)).collect();
     new.into_iter().for_each(|(fact, values)| state.insert(kind, path, uid, fact, values));
+}
+
+/// The metrics' labels, for the parts of `when` in which they give none. Alone they would stand for that time too,
+/// and the API's other labels must not put an end to that.
+fn labels_carried_over(own: &[(&Fact, &Values)], when: &Spans) -> Vec<(Fact, Values)> {
+    let labels = own.iter().filter(|(fact, _)| matches!(fact, Fact::Labels(_)));
+    let sightings: Vec<(Span, &Fact)> =
+        labels.flat_map(|(fact, values)| values.seen().iter().map(|span| (span, *fact)).collect::<Vec<_>>()).collect();
+    let mut carried = Vec::new();
+    for hole in when.minus(&sightings.iter().map(|(span, _)| *span).collect()).iter() {
+        let last = sightings.iter().map(|(span, _)| span.end).filter(|end| *end <= hole.start).max();
+        let first = sightings.iter().map(|(span, _)| span.start).min();
+        let is_nearest = |span: &Span| last.map_or(Some(span.start) == first, |last| span.end == last);
+        let nearest = sightings.iter().filter(|(span, _)| is_nearest(span));
+        carried.extend(nearest.map(|(_, fact)| (Fact::clone(fact), Values::constant(&hole.into(), 1.0))));
+    }
+    carried
 }

@@ -76,7 +76,7 @@ impl WantedOwners {
 
     /// Wants the owner of an object too.
     pub fn add_owner_of(&mut self, object: &Metadata) {
-        let Some(owner) = object.owner().filter(|owner| &*owner.kind != "Node") else { return };
+        let Some(owner) = object.owner().filter(|owner| !matches!(&*owner.kind, "Node" | "Pod")) else { return };
         self.add(ApiKind::of(&owner.api_version, &owner.kind), &object.namespace, &owner.name);
         // So that a list which is denied does not hide the next one that will be.
         let implied = Owner::of(object).and_then(|owner| owner.implied_owner());

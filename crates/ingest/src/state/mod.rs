@@ -108,6 +108,8 @@ pub(crate) struct ClaimedDevice {
     /// The UUID of its card.
     pub card: Option<Name>,
     pub profile: Option<MigProfile>,
+    /// Into how many equal partitions its card is cut, if it is one of them; else 1.
+    pub parts: u32,
 }
 
 /// The node that a pod's series names.

@@ -107,6 +107,16 @@ impl Telemetry {
         Field::named(metric).is_some()
     }
 
+    /// The name of its machine, unless only its exporter's pod or address stands for that.
+    pub fn machine_name(&self) -> Option<&Name> {
+        self.target.hosts.iter().find(|host| !is_exporter_name(host) && self.pods.iter().all(|pod| pod.name != **host))
+    }
+
+    /// Whether `card` is unique in the world, and not made up from a host's name and an index.
+    pub fn has_unique_card(&self) -> bool {
+        !self.card.contains('/')
+    }
+
     pub fn of(series: &Series, interval: Option<Millis>, piece: Span) -> Option<Self> {
         let labels = &series.labels;
         let get = |key: &str| labels.get(key).cloned();

@@ -26,12 +26,10 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    let mut nodes = fleet.pools.values().flatten().map(|account| account.node);
-    let has_taints = nodes.any(|node| node.cluster.controls.is_some() || node.taints.iter().flatten().next().is_some());
     for (subject, accounts) in &fleet.pools {
         let mut verdict = judge(subject, accounts, fleet.settings);
-        // A metric that is not kept looks the same as a fleet without taints.
-        if let (Ok(Some(finding)), false) = (&mut verdict, has_taints) {
+        let knows_taints = accounts.iter().any(|account| account.node.cluster.knows_taints);
+        if let (Ok(Some(finding)), false) = (&mut verdict, knows_taints) {
             finding.summary += " No GPU node shows a taint, so first check that kube_node_spec_taint is kept.";
         }
         verdicts.add(subject, verdict);

@@ -1,5 +1,6 @@
 //! Decides what to read, from the flags, the settings and the kubeconfig.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -45,11 +46,16 @@ pub(crate) fn source(scope: &Scope, configured: &Configured) -> Result<Source> {
     } else if names_cluster || flags.prometheus.is_none() {
         let kubeconfig = load()?;
         (of_contexts(scope, &kubeconfig, configured)?, Some(kubeconfig))
+    } else if scope.kubectl.names_user() {
+        return Err(BadUsage::error(
+            "--token, --user and --client-certificate are for a cluster, and none is read. For the store, give \
+             --prometheus-token, --prometheus-user or --prometheus-cert",
+        ));
     } else {
         (vec![Cluster { prometheus: flags.prometheus.clone(), ..Cluster::default() }], None)
     };
 
-    let defaults = scope.store.access()?;
+    let (defaults, is_alone) = (scope.store.access()?, entries.len() == 1);
     let mut targets: Vec<(Cluster, Target)> = Vec::new();
     for mut entry in entries {
         let named = |error: &dyn ToString| match entry.name.as_str() {
@@ -60,6 +66,12 @@ pub(crate) fn source(scope: &Scope, configured: &Configured) -> Result<Source> {
             name: (!entry.name.is_empty()).then(|| entry.name.as_str().into()),
             context: entry.context.clone(),
         };
+        let chooses_store = entry.prometheus != flags.prometheus;
+        if configured.named_file.is_none() && chooses_store && defaults.has_secrets() {
+            return Err(named(
+                &"your credentials go only to a store in settings that you name. Add --config gpuspend.toml",
+            ));
+        }
         entry.access = configured.trusted(&entry.access).map_err(|error| named(&error))?.or(&defaults);
         entry.cluster_label = entry.cluster_label.take().or(cluster_label.clone());
         // A store that several clusters share is read once.
@@ -74,7 +86,11 @@ pub(crate) fn source(scope: &Scope, configured: &Configured) -> Result<Source> {
         }
         let address: Option<Address> =
             entry.prometheus.as_deref().map(str::parse).transpose().map_err(|error| named(&error))?;
-        let keyring = Keyring::new(&entry.access, address.as_ref()).map_err(|error| named(&error))?;
+        let keyring = match Keyring::new(&entry.access, address.as_ref()) {
+            // Among several, a cluster whose own credentials are lacking is a gap.
+            Err(error) if is_alone || entry.access == defaults => return Err(named(&error)),
+            keyring => keyring,
+        };
         let target = Target { members: vec![member], address, keyring, cluster_label: entry.cluster_label.clone() };
         targets.push((entry, target));
     }
@@ -96,11 +112,8 @@ fn of_contexts(scope: &Scope, kubeconfig: &Kubeconfig, configured: &Configured) 
         named => named.iter().map(String::as_str).collect(),
     };
     contexts.iter().try_for_each(|context| kubeconfig.check(context)).map_err(BadUsage::error)?;
-    let mut seen = Vec::new();
-    contexts.retain(|context| {
-        seen.push(*context);
-        !seen[..seen.len() - 1].contains(context)
-    });
+    let mut seen = BTreeSet::new();
+    contexts.retain(|context| seen.insert(*context));
     if contexts.is_empty() {
         return Err(BadUsage::error(if flags.kubeconfig.is_some() {
             "the kubeconfig has no context"
@@ -148,9 +161,11 @@ impl Configured<'_> {
     /// secret of the user's to a store of its choice.
     fn trusted(&self, access: &Access) -> Result<Access, &'static str> {
         let Some(file) = self.named_file else {
-            let reads_secrets = access.has_identity() || access.password_file.is_some();
-            let problem = "credentials are taken only from settings that you name. Add --config gpuspend.toml";
-            return if reads_secrets { Err(problem) } else { Ok(access.clone()) };
+            let Access { tenant, headers, region, .. } = access.clone();
+            let harmless = Access { tenant, headers, region, ..Access::default() };
+            let problem = "credentials, certificates and proxies are taken only from settings that you name. \
+                           Add --config gpuspend.toml";
+            return if harmless == *access { Ok(harmless) } else { Err(problem) };
         };
         let found = |path: &Option<PathBuf>| {
             let in_home = |path: &Path| Some(Path::new(&std::env::var_os("HOME")?).join(path.strip_prefix("~").ok()?));

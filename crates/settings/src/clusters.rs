@@ -84,6 +84,11 @@ impl Access {
             || self.cloud.is_some()
     }
 
+    /// Whether it has anything that a store should not get unless the user chose that store.
+    pub fn has_secrets(&self) -> bool {
+        self.has_identity() || self.password.is_some() || self.password_file.is_some() || !self.headers.is_empty()
+    }
+
     /// This access, with what it leaves open taken from `defaults`. Two identities are never mixed.
     pub fn or(&self, defaults: &Access) -> Access {
         let (own, defaults) = (self.clone(), defaults.clone());

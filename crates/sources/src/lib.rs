@@ -8,6 +8,6 @@ mod reply;
 mod store;
 
 pub use files::{Dump, FileError, Timing, read_files, read_text};
-pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource};
+pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource, Unreached};
 pub use net::locked;
-pub use store::{AccessError, Address, AddressError, Failure, Keyring, Protocol, Store, StoreError};
+pub use store::{AccessError, Address, AddressError, Failure, Keyring, MetricNames, Protocol, Store, StoreError};

@@ -64,6 +64,7 @@ pub(crate) struct Response<'a> {
     runtime: &'a Runtime,
     inner: http::Response<UnsyncBoxBody<Bytes, String>>,
     unread: Bytes,
+    patience: Duration,
 }
 
 impl<'a> Response<'a> {
@@ -71,7 +72,13 @@ impl<'a> Response<'a> {
     where
         B: BodyExt<Data = Bytes> + Send + 'static,
     {
-        Self { runtime, inner: response.map(|body| body.map_err(cause).boxed_unsync()), unread: Bytes::new() }
+        let inner = response.map(|body| body.map_err(cause).boxed_unsync());
+        Self { runtime, inner, unread: Bytes::new(), patience: READ_TIMEOUT }
+    }
+
+    /// The same response, whose body may be silent for only so long.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     pub fn status(&self) -> StatusCode {
@@ -110,7 +117,7 @@ impl BufRead for Response<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         while self.unread.is_empty() {
             let body = self.inner.body_mut();
-            match self.runtime.block_on(async { tokio::time::timeout(READ_TIMEOUT, body.frame()).await }) {
+            match self.runtime.block_on(async { tokio::time::timeout(self.patience, body.frame()).await }) {
                 Ok(Some(Ok(frame))) => self.unread = frame.into_data().unwrap_or_default(),
                 Ok(Some(Err(cause))) => return Err(io::Error::other(cause)),
                 Ok(None) => break,

@@ -32,11 +32,14 @@ pub fn doctor(question: &Question, attempts: &[Attempt]) -> Doctor {
     let total = ledger.total(question.filter);
     let held = total.all() - total[ledger::Bucket::Unallocated] - total[ledger::Bucket::Empty];
     let books = Books { question, ledger: &ledger, total: total.all(), held };
-    let inputs = INPUTS.iter().filter_map(|about| books.input(about));
+    // Of a cluster that could not be reached, nothing can be said to be missing.
+    let is_unread =
+        question.history.nodes.is_empty() && attempts.iter().any(|own| own.name == "api" && own.outcome.is_err());
+    let inputs = INPUTS.iter().filter(|_| !is_unread).filter_map(|about| books.input(about));
     let mut gaps = ledger.gaps(question.filter);
-    let is_of_attempt = |code| !attempts.is_empty() && matches!(code, GapCode::PartialRead);
+    let troubles = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
+    let is_of_attempt = |code| troubles.clone().any(|trouble| trouble.gap == Some(code));
     gaps.retain(|gap| !CHECKED.contains(&gap.code) && !is_of_attempt(gap.code));
-    gaps.retain(|gap| gap.code != GapCode::UnreadObjects || !gap.message.contains("API server"));
     Doctor {
         header: question.header(Doctor::SCHEMA, gaps),
         total: amount(books.total),
@@ -148,8 +151,14 @@ fn rule(Grant { group, resource, verb }: &Grant) -> Fix {
     };
     let role =
         if *verb == "list" || resource.starts_with("nodes") { "a ClusterRole" } else { "a Role in that namespace" };
+    let shipped = match (&**resource, *verb) {
+        (_, "list") | ("services/proxy", "get") => " deploy/rbac.yaml has it, with the rest of what an audit needs.",
+        ("services/proxy", _) => " deploy/rbac-remote-read.yaml has it.",
+        ("pods/proxy", "get") => " deploy/rbac-sampling.yaml has such a Role.",
+        _ => "",
+    };
     yaml(
-        &format!("Add this rule to {role} that is bound to you. deploy/rbac.yaml has all that an audit needs."),
+        &format!("Add this rule to {role} that is bound to you.{shipped}"),
         format!("- apiGroups: [{}]\n  resources: [{}]\n  verbs: [{verb}]", quoted(group), quoted(resource)),
     )
 }

@@ -182,6 +182,10 @@ impl StoreFlags {
 }
 
 impl KubectlFlags {
+    pub fn names_user(&self) -> bool {
+        self.user.is_some() || self.token.is_some() || self.client_certificate.is_some()
+    }
+
     pub fn overrides(&self) -> Overrides {
         Overrides {
             server: self.server.clone(),

@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use ingest::Wishlist;
 use model::{GapCode, Millis, Name, Span, listed};
 use objects::ApiKind;
-use sources::{Api, ApiError, Candidate, Keyring, Reached, Store};
+use sources::{Api, ApiError, Candidate, Keyring, Reached, Store, Unreached};
 
 use super::in_parallel;
 use super::journal::{Grant, Journal, Trouble};
+use super::listing::failed_list;
 
 /// Where a user who may not list all services may still be allowed to look.
 const USUAL_NAMESPACES: [&str; 5] =
@@ -26,16 +27,17 @@ struct Offer {
     has_state: bool,
 }
 
-/// The stores to read: one, with its other shards, and another if only that has the cluster's state.
-///
-/// The flag says whether a store that could not be reached may have had more.
-pub(super) fn stores(
-    api: &Api,
-    namespaces: &[Name],
-    keyring: &Keyring,
-    window: Span,
-    journal: &mut Journal,
-) -> (Vec<Store>, bool) {
+#[derive(Default)]
+pub(super) struct Choice {
+    /// One, with its other shards, and another if only that has the cluster's state.
+    pub stores: Vec<Store>,
+    /// Whether a store that could not be reached may have had more.
+    pub may_lack: bool,
+    /// Whether any store answered, if only to say that it has nothing.
+    pub has_answered: bool,
+}
+
+pub(super) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: Span, journal: &mut Journal) -> Choice {
     let (mut candidates, unlisted) = candidates(api, namespaces);
     candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
     candidates.truncate(MOST_CANDIDATES);
@@ -43,63 +45,87 @@ pub(super) fn stores(
     for (outcome, candidate) in in_parallel(candidates, PROBES_AT_ONCE, |own| (api.reach(&own, keyring, window), own)) {
         match outcome {
             Ok(Reached { store, metrics }) => {
-                let has = |is_meant: fn(&str) -> bool| metrics.iter().any(|metric| is_meant(metric));
-                offers.push(Offer {
-                    candidate,
-                    store,
-                    has_utilization: has(Wishlist::is_utilization),
-                    has_state: has(Wishlist::is_state),
-                });
+                let (has_utilization, has_state) =
+                    (metrics.has(Wishlist::is_utilization), metrics.has(Wishlist::is_state));
+                match metrics.warning.filter(|_| !has_utilization && !has_state) {
+                    Some(warning) => unreached.push((candidate, Unreached::from(warning))),
+                    None => offers.push(Offer { candidate, store, has_utilization, has_state }),
+                }
             }
-            Err(reasons) => unreached.push((candidate, reasons)),
+            Err(why) => unreached.push((candidate, why)),
         }
     }
     let useless: Vec<Offer> = offers.extract_if(.., |offer| !offer.has_utilization && !offer.has_state).collect();
+    let chosen = best_of(offers, window, journal);
+    if let Some(best) = chosen.first().filter(|best| best.has_utilization && chosen.iter().any(|own| own.has_state)) {
+        unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
+    }
+    let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
+    let doubts = chosen.iter().filter_map(|offer| doubt(&offer.candidate));
+    let troubles: Vec<Trouble> = out_of_reach(&unreached, effect).into_iter().chain(doubts).collect();
+    let may_lack = !troubles.is_empty();
+    troubles.into_iter().for_each(|trouble| journal.add("store", Err(trouble)));
+    if chosen.is_empty() && !may_lack {
+        journal.add("store", Err(absence(unlisted, &useless)));
+    }
+    let has_answered = !chosen.is_empty() || !useless.is_empty();
+    Choice { stores: chosen.into_iter().map(|offer| offer.store).collect(), may_lack, has_answered }
+}
+
+fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<Offer> {
     let has_rivals = offers.iter().filter(|offer| offer.has_utilization).count() > 1;
     let reaches_back = |offer: &Offer| {
         let first = offer.store.metric_names(Span::starting(window.start, Millis::HOUR));
-        first.is_ok_and(|metrics| metrics.iter().any(|metric| Wishlist::is_utilization(metric)))
+        first.is_ok_and(|metrics| metrics.has(Wishlist::is_utilization))
     };
     offers.sort_by_cached_key(|offer| {
         Reverse((offer.has_utilization, offer.has_state, has_rivals && reaches_back(offer)))
     });
-
-    let mut chosen: Vec<Offer> = Vec::new();
+    let (mut chosen, mut rivals) = (Vec::<Offer>::new(), Vec::new());
     for offer in offers {
         let lacks_state = offer.has_state && !chosen.iter().any(|own| own.has_state);
-        let is_needed =
-            chosen.first().is_none_or(|best| best.candidate.is_shard_beside(&offer.candidate) || lacks_state);
-        chosen.extend(is_needed.then_some(offer));
+        if chosen.first().is_none_or(|best| best.candidate.is_shard_beside(&offer.candidate) || lacks_state) {
+            chosen.push(offer);
+        } else if offer.has_utilization && !chosen.iter().any(|own| own.candidate.is_same_server(&offer.candidate)) {
+            rivals.push(offer.candidate);
+        }
     }
-    if let Some(best) = chosen.first().filter(|best| best.has_utilization) {
-        unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
-    }
-    let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
-    if let Some((candidate, reasons)) = unreached.first() {
-        let is_denied = reasons.starts_with("by the API server's proxy, it is closed to you");
-        let others = if unreached.len() > 1 {
-            format!(" (nor could {})", listed(unreached[1..].iter().map(|own| &own.0)))
-        } else {
-            String::new()
-        };
-        let trouble = Trouble {
-            cause: format!("the store {candidate} could not be reached{others}: {reasons}"),
-            effect: effect.to_owned(),
-            remedy: if is_denied {
-                "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
-            } else {
-                "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
-            }
-            .to_owned(),
-            grant: is_denied.then(|| Grant { group: "".into(), resource: "services/proxy".into(), verb: "get" }),
-            gap: Some(GapCode::PartialRead),
-            is_partial: false,
-        };
-        journal.add("store", Err(trouble));
-    } else if chosen.is_empty() {
-        journal.add("store", Err(absence(unlisted, &useless)));
-    }
-    (chosen.into_iter().map(|offer| offer.store).collect(), !unreached.is_empty())
+    let note = format!("GPU series are also in {}, which was not read. --prometheus chooses a store.", listed(&rivals));
+    journal.notes.extend((!rivals.is_empty()).then_some(note));
+    chosen
+}
+
+fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Trouble> {
+    let ((candidate, Unreached { reasons, is_denied, .. }), others) = unreached.split_first()?;
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" (nor could {})", listed(others.iter().map(|own| &own.0)))
+    };
+    let remedy = if *is_denied {
+        "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
+    } else {
+        "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
+    };
+    Some(Trouble {
+        cause: format!("the store {candidate} could not be reached{others}: {reasons}"),
+        effect: effect.to_owned(),
+        remedy: remedy.to_owned(),
+        grant: is_denied.then(|| Grant { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
+        gap: Some(GapCode::PartialRead),
+        is_partial: false,
+    })
+}
+
+fn doubt(candidate: &Candidate) -> Option<Trouble> {
+    candidate.doubt.as_ref().map(|error| Trouble {
+        cause: format!("asked for the pods behind the store {candidate}, the API server {error}"),
+        effect: "If it has shards, each request reached only one of them.".to_owned(),
+        remedy: error.remedy().to_owned(),
+        grant: None,
+        gap: Some(GapCode::PartialRead),
+        is_partial: true,
+    })
 }
 
 /// The services that may be a store, and why there may be others.
@@ -124,7 +150,7 @@ fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
     let trouble = Trouble { effect: NO_HISTORY.to_owned(), remedy: GIVE_URL.to_owned(), ..Trouble::default() };
     match unlisted {
         Some(error) => Trouble {
-            cause: format!("asked for the list of services, the API server {error}"),
+            cause: failed_list("services", &error),
             effect: "No metrics store could be found, so there is no history of this cluster.".to_owned(),
             remedy: error.remedy().to_owned(),
             grant: matches!(error, ApiError::Forbidden(_)).then(|| Grant {
@@ -142,6 +168,7 @@ fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
             let names = listed(useless.iter().map(|offer| &offer.candidate));
             Trouble {
                 cause: format!("no store in the cluster has series of GPUs or of nodes in the window ({names})"),
+                remedy: format!("Check that the window is within the store's retention. {GIVE_URL}"),
                 ..trouble
             }
         }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ingest::Collector;
-use model::{GapCode, Millis, Name, Span};
-use sources::{Address, ApiError, Keyring, Kubeconfig, Store};
+use model::{Gap, GapCode, Millis, Name, Span};
+use sources::{AccessError, Address, ApiError, Keyring, Kubeconfig, Store};
 
+use super::choice::{Choice, NO_HISTORY};
 use super::journal::{Journal, Trouble};
 use super::listing::Listing;
 use super::outcomes::{Outcome, told};
@@ -36,7 +37,7 @@ pub struct Target {
     /// The store's URL, unless it is to be found.
     pub address: Option<Address>,
     /// What the store needs of a request.
-    pub keyring: Keyring,
+    pub keyring: Result<Keyring, AccessError>,
     /// The label that tells its clusters apart, if it is none of the usual ones.
     pub cluster_label: Option<String>,
 }
@@ -54,6 +55,7 @@ struct Visit<'a> {
     stays: Vec<Stay<'a>>,
     collectors: Vec<Collector>,
     is_partial: bool,
+    has_store: bool,
 }
 
 /// What was read of one cluster.
@@ -73,7 +75,11 @@ impl Clusters {
 
         let (mut gaps, mut notes) = (Vec::new(), Vec::new());
         let has_gpus = |visit: &Visit| visit.stays.iter().any(Stay::has_gpus);
-        if visits.iter().all(|visit| visit.collectors.is_empty()) && visits.iter().any(has_gpus) {
+        // The present stands in for a store that is missing, not for a past that a store has forgotten.
+        let is_past = window.end + Millis::DAY < present;
+        let lacks_history = |visit: &Visit| visit.collectors.is_empty() && !(is_past && visit.has_store);
+        if visits.iter().all(lacks_history) && visits.iter().any(has_gpus) {
+            gaps.extend(is_past.then(|| unread_past(window)));
             window = Span::starting(present, Millis::HOUR);
             let stays = visits.into_iter().flat_map(|visit| visit.stays).collect();
             visits = in_parallel(stays, TARGETS_AT_ONCE, |stay| self.sampled(stay, window, request));
@@ -84,7 +90,7 @@ impl Clusters {
         }
 
         let (mut sources, mut outcomes) = (Vec::new(), Vec::new());
-        for Visit { stays, collectors, is_partial } in visits {
+        for Visit { stays, collectors, is_partial, .. } in visits {
             let mut members = Vec::new();
             for Stay { member, listing, mut journal } in stays {
                 listing
@@ -112,13 +118,22 @@ impl Clusters {
         let mut stays =
             in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.arrive(member, request));
         let (listings, mut of_store) = (stays.iter().flat_map(|stay| &stay.listing), Journal::default());
-        let (stores, mut is_partial) = match (&target.address, listings.clone().next()) {
-            (Some(address), _) => (vec![Store::new(address.clone(), target.keyring.clone())], false),
-            (None, Some(listing)) => {
-                choice::stores(&listing.api, &listing.namespaces, &target.keyring, window, &mut of_store)
+        let choice = match (&target.keyring, &target.address, listings.clone().next()) {
+            (Err(error), ..) => {
+                of_store.add("store", Err(no_credential(error)));
+                Choice::default()
             }
-            (None, None) => (Vec::new(), false),
+            (Ok(keyring), Some(address), _) => Choice {
+                stores: vec![Store::new(address.clone(), keyring.clone())],
+                may_lack: false,
+                has_answered: true,
+            },
+            (Ok(keyring), None, Some(listing)) => {
+                choice::stores(&listing.api, &listing.namespaces, keyring, window, &mut of_store)
+            }
+            (Ok(_), None, None) => Choice::default(),
         };
+        let Choice { stores, may_lack: mut is_partial, has_answered: has_store } = choice;
         let snapshots: Vec<_> = listings.map(|listing| &listing.snapshot).collect();
         let mut collectors = Vec::new();
         for store in &stores {
@@ -135,7 +150,7 @@ impl Clusters {
                 listing.finish(&collectors, journal);
             }
         }
-        Visit { stays, collectors, is_partial }
+        Visit { stays, collectors, is_partial, has_store }
     }
 
     fn arrive<'a>(&self, member: &'a Member, request: &Request<'a>) -> Stay<'a> {
@@ -166,8 +181,24 @@ impl Clusters {
         let collector =
             listing.map(|listing| sampling::sample(listing, self.sample, window, &mut stay.journal, request.progress));
         let is_partial = listing.is_some_and(|listing| !listing.is_whole);
-        Visit { stays: vec![stay], collectors: collector.into_iter().collect(), is_partial }
+        Visit { stays: vec![stay], collectors: collector.into_iter().collect(), is_partial, has_store: false }
     }
+}
+
+fn no_credential(error: &AccessError) -> Trouble {
+    Trouble {
+        cause: format!("the credentials for its store can't be used: {error}"),
+        effect: NO_HISTORY.to_owned(),
+        remedy: "Mend the `access` of its [[cluster]].".to_owned(),
+        gap: Some(GapCode::PartialRead),
+        ..Trouble::default()
+    }
+}
+
+fn unread_past(window: Span) -> Gap {
+    let message =
+        format!("Nothing is known of the window that was asked for, {window}. These figures are of the present.");
+    Gap::new(GapCode::PartialRead, message, "Name a store that has that time with --prometheus.")
 }
 
 impl Stay<'_> {

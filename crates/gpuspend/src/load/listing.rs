@@ -28,6 +28,13 @@ pub(super) struct Listing<'a> {
     progress: &'a dyn Progress,
 }
 
+pub(super) fn failed_list(name: &str, error: &ApiError) -> String {
+    match error {
+        ApiError::Forbidden(reason) => format!("you may not list {name} ({reason})"),
+        _ => format!("asked for the list of {name}, the API server {error}"),
+    }
+}
+
 impl<'a> Listing<'a> {
     /// Lists the nodes, the pods on those with GPUs, and their devices. Fails only if the cluster can't be read at all.
     pub fn begin(
@@ -123,7 +130,7 @@ impl<'a> Listing<'a> {
     ) -> Result<(), ApiError> {
         let Need(kind, gap, effect) = need;
         let trouble = |name: &str, error: &ApiError| Trouble {
-            cause: format!("asked for the list of {name}, the API server {error}"),
+            cause: failed_list(name, error),
             effect: (*effect).to_owned(),
             remedy: error.remedy().to_owned(),
             gap: *gap,

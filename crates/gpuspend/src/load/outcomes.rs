@@ -57,7 +57,12 @@ pub(super) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
                 } else {
                     ""
                 };
-                let message = format!("{} Its cost is not in the total.{alone}", sentence(&cause));
+                // A gateway may give many clusters one URL, so an equal one proves nothing.
+                let mut beside = outcomes.iter().zip(&names).filter(|(other, _)| outcome.shares_server(other));
+                let unless = beside.find_map(|(_, names)| names.first()).filter(|_| outcome.has_gpus.is_none());
+                let unless = unless.map(|name| format!(", unless it is {name}, whose server has its URL"));
+                let unless = unless.unwrap_or_default();
+                let message = format!("{} Its cost is not in the total{unless}.{alone}", sentence(&cause));
                 (Vec::new(), vec![Gap::new(GapCode::PartialRead, message, remedy)])
             }
         };
@@ -79,10 +84,7 @@ pub(super) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
 /// `names` has the clusters that each outcome is reported as.
 fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history: &History) -> Fate<'a> {
     let own = &outcomes[index];
-    let is_twin = |other: &usize| {
-        !names[*other].is_empty()
-            && (names[*other] == names[index] || (own.server.is_some() && own.server == outcomes[*other].server))
-    };
+    let is_twin = |other: &usize| names[*other] == names[index];
     let best = (0..outcomes.len())
         .filter(is_twin)
         .min_by_key(|other| (!outcomes[*other].is_whole(), outcomes[*other].journal.gaps().len()));
@@ -90,7 +92,7 @@ fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history:
         |name: &&Name| history.nodes.iter().all(|node| node.cluster.name != **name || !node.cluster.is_partial);
     let twin = best.filter(|best| *best != index).and_then(|best| names[best].first()).filter(is_sound);
     match (twin, names[index].first()) {
-        (Some(twin), own) if own.is_none_or(|own| own == twin) => Fate::Again(twin),
+        (Some(twin), _) => Fate::Again(twin),
         (_, Some(_)) => Fate::Reported,
         (_, None) if own.has_gpus == Some(false) && own.is_whole() => Fate::WithoutGpus,
         (_, None) => Fate::LeftOut,
@@ -98,6 +100,10 @@ fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history:
 }
 
 impl Outcome<'_> {
+    fn shares_server(&self, other: &Outcome) -> bool {
+        self.server.is_some() && self.server == other.server
+    }
+
     fn is_whole(&self) -> bool {
         self.journal.troubles().all(|trouble| trouble.gap != Some(GapCode::PartialRead))
     }

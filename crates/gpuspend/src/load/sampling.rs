@@ -91,8 +91,8 @@ fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
         (counted(watches.len(), "GPU exporter"), "The GPUs that pods hold there count as unmeasured.".to_owned());
     let outcome = match silent.iter().find_map(|watch| Some((&watch.exporter, watch.failure.as_ref()?))) {
         _ if watches.is_empty() => Err(Trouble {
-            cause: "no GPU exporter was found among the pods".to_owned(),
-            remedy: "Install dcgm-exporter, which the GPU Operator includes, or AMD's device-metrics-exporter."
+            cause: "no GPU exporter was found among the pods that could be listed".to_owned(),
+            remedy: "If none runs, install dcgm-exporter, which the GPU Operator includes, or AMD's exporter."
                 .to_owned(),
             effect,
             ..Trouble::default()
@@ -124,6 +124,9 @@ fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
         }
         None => Ok(format!("{all}, sampled for {} s", length.as_secs())),
     };
+    let broken = watches.iter().filter(|watch| watch.failure.is_some() && !watch.readings.is_empty()).count();
+    let note = format!("{} missed a scrape, so there are fewer samples.", counted(broken, "GPU exporter"));
+    journal.notes.extend((broken > 0).then_some(note));
     journal.notes.extend(outcome.iter().map(|found| format!("telemetry is from {found}.")));
     journal.add("exporters", outcome);
 }

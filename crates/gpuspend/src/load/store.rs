@@ -77,7 +77,7 @@ impl Reader<'_> {
             && match probe(Protocol::RemoteRead) {
                 Err(error) if error.is_of_connection() => return Err(error),
                 Err(StoreError::Forbidden(_)) => {
-                    journal.add("remote-read", Err(no_post()));
+                    journal.add("remote-read", Err(no_post(self.store)));
                     false
                 }
                 answer => answer.is_ok(),
@@ -103,11 +103,11 @@ impl Reader<'_> {
     }
 }
 
-fn no_post() -> Trouble {
+fn no_post(store: &Store) -> Trouble {
     Trouble {
         cause: "remote read is a POST, which the API server does not let you send".to_owned(),
         effect: "The store is read by queries, which give the same figures much more slowly.".to_owned(),
-        grant: Some(Grant { group: "".into(), resource: "services/proxy".into(), verb: "create" }),
+        grant: store.proxy().map(|proxy| Grant { group: "".into(), resource: proxy.into(), verb: "create" }),
         ..Trouble::default()
     }
 }

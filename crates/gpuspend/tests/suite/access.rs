@@ -79,6 +79,12 @@ fn settings_give_credentials_only_when_they_are_named() {
     assert_read(sandbox.run(&line("--config team/gpuspend.toml")));
     sandbox.write("gpuspend.toml", &settings);
     sandbox.run(&line("")).assert_error(2, &["[[cluster]] a", "--config"]);
+    sandbox.write("gpuspend.toml", settings.replace("token_file = 'token'", "insecure = true"));
+    sandbox.run(&line("")).assert_error(2, &["certificates and proxies", "--config"]);
+    sandbox.write("gpuspend.toml", settings.replace("access.token_file = 'token'", ""));
+    let with_token = |flags| Outcome::of(sandbox.command(&line(flags)).env("GPUSPEND_PROMETHEUS_TOKEN", "hunter2"));
+    with_token("").assert_error(2, &["your credentials go only", "--config"]);
+    assert_read(with_token("--config gpuspend.toml"));
 }
 
 #[test]

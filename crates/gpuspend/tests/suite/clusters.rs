@@ -75,6 +75,29 @@ fn any_label_can_tell_clusters_apart() {
 }
 
 #[test]
+fn a_pods_own_cluster_label_makes_no_cluster() {
+    let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
+    let lines = [
+        r#"kube_node_status_capacity{node="n1",resource="nvidia_com_gpu",k8s_cluster_name="prod"} 2"#,
+        r#"kube_pod_info{namespace="a",pod="x",node="n1",k8s_cluster_name="prod"} 1"#,
+        r#"DCGM_FI_DEV_GPU_UTIL{UUID="a",Hostname="n1",k8s_cluster_name="prod"} 0"#,
+        r#"DCGM_FI_DEV_GPU_UTIL{UUID="b",Hostname="n1",k8s_cluster_name="prod",namespace="a",pod="x",cluster="ray"} 9"#,
+    ];
+    sandbox.write("scrape", lines.join("\n") + "\n");
+    assert_eq!(costs(&sandbox.json("cost --by cluster --file scrape"), "cluster"), json!({ "prod": 2.0 }));
+}
+
+#[test]
+fn a_cluster_whose_token_is_missing_is_a_gap() {
+    let (store, sandbox) = (Prometheus::of(&idle_fleet(1, "")), Sandbox::new());
+    let entry = |name| format!("[[cluster]]\nname = '{name}'\nprometheus = '{}'\n", store.url);
+    sandbox.write("all.toml", entry("a") + &entry("b") + "access.token_file = 'missing'");
+    let cost = sandbox.json(&format!("cost --config all.toml {}", window_flags(idle_fleet(1, "").window())));
+    assert_eq!((&cost["complete"], &cost["total"]["gpu_hours"]), (&json!(false), &json!(2.0)));
+    assert_has(&gap_text(&cost, "partial-read"), &["Cluster b", "can't read missing"]);
+}
+
+#[test]
 fn contexts_are_one_fleet() {
     let (lab, other, mut other_fleet) = (Lab::shared(), ControlPlane::start(), idle_fleet(8, ""));
     let (home, down) = (lab.home(json!({})), format!("https://127.0.0.1:{}", free_port()));
@@ -101,21 +124,17 @@ fn contexts_are_one_fleet() {
     let store = Prometheus::of(&other_fleet);
     other.serve("default", "prometheus", json!({}), &[(store.port(), json!({}))]);
     let all = by_cluster("--all-contexts");
-    assert_has(
-        &all.stderr,
-        &["prod-again", "prod-expired", "prod-tenant"]
-            .map(|name| format!("{name}: it is the cluster prod again"))
-            .each_ref()
-            .map(String::as_str),
-    );
+    assert_has(&all.stderr, &["prod-again: it is the cluster prod again", "prod-tenant: it is the cluster prod again"]);
     let all = all.json();
     assert_eq!(costs(&all, "cluster"), json!({ "prod": 12.0, "other": 16.0 }));
-    let missing = gap_text(&all, "partial-read");
-    assert!(
-        missing.starts_with("Cluster down: The API server of context down can't be reached")
-            && !missing.contains("prod"),
-        "{missing}"
+    assert_has(
+        &gap_text(&all, "partial-read"),
+        &["Cluster down: The API server of context down can't be reached", "Cluster prod-expired", "unless it is prod"],
     );
+    let tenant_first = by_cluster("--context prod-tenant --context prod").json();
+    assert_eq!((costs(&tenant_first, "cluster"), &tenant_first["complete"]), (json!({ "prod": 12.0 }), &json!(true)));
+    let one_store = by_cluster(&format!("--context prod --context down --prometheus {}", lab.prometheus.url)).json();
+    assert_has(&gap_text(&one_store, "partial-read"), &["Cluster down"]);
 
     home.write(
         "named.toml",

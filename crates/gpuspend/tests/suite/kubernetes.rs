@@ -180,9 +180,10 @@ fn a_credential_that_fails_is_named_and_never_shown() {
         (with_plugin(&lab, "echo '{ hunter2'"), 1, "printed no credential"),
         (lab.home(json!({ "token": "hunter2\nmore" })), 1, "more than one line"),
         (broken, 2, "line 3"),
+        (with_plugin(&lab, "exec /bin/sleep 9 2>&-"), 1, "plugin` does not finish in time"),
     ];
     for (home, status, cause) in cases {
-        let outcome = home.run("audit");
+        let outcome = home.run("audit --request-timeout 5s");
         outcome.assert_error(status, &[cause]);
         assert!(!outcome.stderr.contains("hunter2"), "{}", outcome.stderr);
     }
@@ -195,7 +196,8 @@ fn a_credential_that_fails_is_named_and_never_shown() {
 /// Cuts the list of all pods into pages of two, and lets `meddle` at each exchange with the number of its page.
 fn paged(lab: &Lab, meddle: impl Fn(&mut Exchange, usize) + Send + Sync + 'static) -> Outcome {
     let (client, url, pages) = (lab.plane.client.clone(), lab.plane.url.clone(), AtomicUsize::new(0));
-    let proxy = Proxy::to(&lab.plane.url, lab.plane.client.clone(), move |exchange| {
+    let line = lab.line(&format!("cost --by label:cost-center --context default --prometheus {}", lab.prometheus.url));
+    meddled(lab, &line, move |exchange| {
         if exchange.path.starts_with("/api/v1/pods?") {
             let request = client
                 .get(format!("{url}{}", exchange.path.replace("limit=500", "limit=2")))
@@ -203,10 +205,7 @@ fn paged(lab: &Lab, meddle: impl Fn(&mut Exchange, usize) + Send + Sync + 'stati
             exchange.body = request.send().unwrap().bytes().unwrap().into();
             meddle(exchange, pages.fetch_add(1, Ordering::SeqCst));
         }
-    });
-    let home = lab.home(json!({}));
-    home.write(".kube/config", kubeconfig(&[("default", &proxy.url, user("admin"))]));
-    home.run(&lab.line(&format!("cost --by label:cost-center --context default --prometheus {}", lab.prometheus.url)))
+    })
 }
 
 #[test]
@@ -238,16 +237,67 @@ fn a_list_outlives_an_expired_token_and_throttling() {
     assert_eq!((&endless["complete"], &endless["total"]["cost"]), (&json!(false), &whole["total"]["cost"]));
 }
 
+/// Runs `line` as the administrator, and lets `meddle` at each exchange with the API server.
+fn meddled(lab: &Lab, line: &str, meddle: impl Fn(&mut Exchange) + Send + Sync + 'static) -> Outcome {
+    let (proxy, home) = (Proxy::to(&lab.plane.url, lab.plane.client.clone(), meddle), lab.home(json!({})));
+    home.write(".kube/config", kubeconfig(&[("default", &proxy.url, user("admin"))]));
+    home.run(line)
+}
+
+#[test]
+fn a_search_for_the_store_that_falters_goes_on_or_says_so() {
+    let lab = Lab::shared();
+    let (line, probes) = (lab.line("audit --sample 0"), AtomicUsize::new(0));
+    let is_probe = |exchange: &Exchange| exchange.path.contains("gpus:9090/proxy/api/v1/label");
+    let once_busy = meddled(&lab, &line, move |exchange| {
+        if is_probe(exchange) && probes.fetch_add(1, Ordering::SeqCst) == 0 {
+            exchange.answer(503, "text/plain", "starting");
+        }
+    });
+    assert_has(&once_busy.stderr, &["by the API server's proxy"]);
+    let warned = meddled(&lab, &lab.line("doctor --sample 0"), move |exchange| {
+        if is_probe(exchange) {
+            exchange.answer(200, "application/json", r#"{"data":[],"warnings":["a store is down"]}"#);
+        }
+    });
+    assert_has(&warned.stdout, &["may be partial: a store is down"]);
+    let unlisted = meddled(&lab, &line, |exchange| {
+        if exchange.path.starts_with("/api/v1/namespaces/monitoring/pods?") {
+            exchange.answer(500, "text/plain", "etcd");
+        }
+    });
+    assert_has(&gap_text(&unlisted.json(), "partial-read"), &["If it has shards"]);
+}
+
+#[test]
+fn a_store_that_is_found_gets_a_secret_only_if_it_asks() {
+    let (lab, seen) = (Lab::shared(), std::sync::Arc::new(Mutex::new(BTreeSet::new())));
+    let log = seen.clone();
+    let outcome = meddled(&lab, &lab.line("audit --prometheus-header X-Key=hunter2"), move |exchange| {
+        if exchange.header("x-key") == "hunter2" {
+            log.lock().unwrap().insert(exchange.path.split('/').nth(6).unwrap().to_owned());
+        } else if exchange.path.contains("gpus:9090/proxy") {
+            exchange.answer(401, "text/plain", "no key");
+        }
+    });
+    assert_same("with the key", &outcome.json(), &lab.direct());
+    assert_eq!(*seen.lock().unwrap(), ["gpus:9090".to_owned()].into());
+}
+
+#[test]
+fn the_present_does_not_stand_in_for_a_past_that_the_store_has_forgotten() {
+    let outcome = Lab::shared().home(user("admin")).run("cost --window 2020-01");
+    outcome.assert_error(1, &["in the window", "retention"]);
+}
+
 #[test]
 fn only_lists_and_queries_are_sent() {
     let (lab, sent) = (Lab::shared(), std::sync::Arc::new(Mutex::new(BTreeSet::new())));
     let log = sent.clone();
-    let proxy = Proxy::to(&lab.plane.url, lab.plane.client.clone(), move |exchange| {
+    let keep = move |exchange: &mut Exchange| {
         log.lock().unwrap().extend((exchange.method != "GET").then(|| exchange.path.clone()));
-    });
-    let home = lab.home(json!({}));
-    home.write(".kube/config", kubeconfig(&[("default", &proxy.url, user("admin"))]));
-    home.run(&lab.line("doctor")).success();
+    };
+    meddled(&lab, &lab.line("doctor"), keep).success();
     assert_eq!(
         *sent.lock().unwrap(),
         ["/api/v1/namespaces/monitoring/services/gpus:9090/proxy/api/v1/read".to_owned()].into()

@@ -15,11 +15,7 @@ impl Document for Doctor {
             page.add(Block::Table(Table::new(["Source", "Status", "Detail"], checks.iter().map(row)).summary()));
         }
         if self.total.gpu_hours > 0.0 {
-            page.heading(format!(
-                "Inputs to {} GPU-hours, which cost {}",
-                hours(self.total.gpu_hours),
-                purse.cost(self.total)
-            ));
+            page.heading(format!("Inputs to {} GPU-hours ({})", hours(self.total.gpu_hours), purse.cost(self.total)));
         } else {
             page.heading("Inputs");
         }

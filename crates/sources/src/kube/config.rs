@@ -17,8 +17,6 @@ use crate::net::{self, CONNECT_TIMEOUT, shared_runtime};
 /// The context that stands for the pod's own service account, or for a server that only flags name.
 const IN_CLUSTER: &str = "in-cluster";
 const OF_FLAGS: &str = "default";
-/// The server itself gives up on a request after a minute.
-const PATIENCE: Duration = Duration::from_secs(70);
 
 /// What kubectl's flags change of a context.
 #[derive(Clone, Default)]
@@ -85,6 +83,10 @@ impl Kubeconfig {
             });
             merged.current_context = Some(OF_FLAGS.to_owned());
         }
+        let is_unknown = |user: &&String| merged.auth_infos.iter().all(|known| known.name != **user);
+        if let Some(user) = overrides.user.as_ref().filter(is_unknown) {
+            return Err(ConfigError(format!("the kubeconfig has no user `{user}`")));
+        }
         Ok(Self { merged, overrides })
     }
 
@@ -121,7 +123,7 @@ impl Kubeconfig {
         Err(ConfigError(format!("the kubeconfig has no context `{context}`. {hint}")))
     }
 
-    /// The URL of a context's API server, which tells contexts of one cluster from others.
+    /// The URL of a context's API server.
     pub fn server(&self, context: &str) -> Option<&str> {
         let name = &self.merged.contexts.iter().find(|own| own.name == context)?.context.as_ref()?.cluster;
         let cluster = self.merged.clusters.iter().find(|own| own.name == *name)?.cluster.as_ref()?;
@@ -145,7 +147,7 @@ impl Kubeconfig {
         self.override_user(&mut config.auth_info)?;
         (config.connect_timeout, config.default_retry) = (Some(CONNECT_TIMEOUT), false);
         config.headers.push((USER_AGENT, HeaderValue::from_static(net::USER_AGENT)));
-        Api::new(config, self.overrides.request_timeout.unwrap_or(PATIENCE))
+        Api::new(config, self.overrides.request_timeout)
     }
 
     fn with_overridden_clusters(&self) -> kube::config::Kubeconfig {
@@ -167,7 +169,15 @@ impl Kubeconfig {
         if flags.token.is_some() || flags.client_certificate.is_some() {
             let (token, client_certificate, client_key) =
                 (flags.token.map(Into::into), flags.client_certificate, flags.client_key);
-            *user = AuthInfo { token, client_certificate, client_key, ..AuthInfo::default() };
+            let (impersonate, impersonate_groups) = (user.impersonate.take(), user.impersonate_groups.take());
+            *user = AuthInfo {
+                token,
+                client_certificate,
+                client_key,
+                impersonate,
+                impersonate_groups,
+                ..AuthInfo::default()
+            };
         }
         user.impersonate = flags.as_user.or(user.impersonate.take());
         user.impersonate_groups =

@@ -87,7 +87,7 @@ pub(super) struct Port {
 }
 
 /// A service that may be a metrics store.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Candidate {
     /// The service's namespace.
     pub namespace: Name,
@@ -95,7 +95,10 @@ pub struct Candidate {
     pub service: Name,
     /// The pod to ask, where those behind the service have different series.
     pub(super) pod: Option<Pod>,
+    /// Why it is not known whether the service has shards.
+    pub doubt: Option<ApiError>,
     pub(super) port: Port,
+    first_pod: Option<Name>,
     selector: Map,
     rank: usize,
 }
@@ -114,7 +117,7 @@ impl Candidate {
                 || spec.ports.iter().find(|port| install.labels[0].0 != OWN_NAME && PORT_NAMES.contains(&&*port.name));
             let port = by_number.or_else(by_name).filter(|_| install.labels.iter().all(has))?.clone();
             let (namespace, service) = (metadata.namespace.clone(), metadata.name.clone());
-            Some(Self { namespace, service, pod: None, port, selector: spec.selector.clone(), rank })
+            Some(Self { namespace, service, port, selector: spec.selector.clone(), rank, ..Self::default() })
         })
     }
 
@@ -122,7 +125,7 @@ impl Candidate {
     pub fn of_openshift() -> Self {
         let (namespace, service) = ("openshift-monitoring".into(), "thanos-querier".into());
         let port = Port { port: 9091, ..Port::default() };
-        Self { namespace, service, pod: None, port, selector: Map::new(), rank: INSTALLS.len() - 1 }
+        Self { namespace, service, port, rank: INSTALLS.len() - 1, ..Self::default() }
     }
 
     /// Whether it is OpenShift's own, the only one that is trusted with the user's token.
@@ -136,6 +139,16 @@ impl Candidate {
         (&self.namespace, &self.service) == (&other.namespace, &other.service)
             && server(self).is_some()
             && server(self) == server(other)
+    }
+
+    /// Whether both lead to one pod, as the two services of an operator's Prometheus do.
+    pub fn is_same_server(&self, other: &Candidate) -> bool {
+        self.first_pod.is_some() && (&self.namespace, &self.first_pod) == (&other.namespace, &other.first_pod)
+    }
+
+    /// The resource by which RBAC names the API server's proxy to it.
+    pub fn proxy(&self) -> &'static str {
+        if self.pod.is_some() { "pods/proxy" } else { "services/proxy" }
     }
 
     /// Its place in the order of preference.
@@ -168,26 +181,34 @@ impl Api {
     /// A service over several servers or shards answers each request from any one, so these are asked one by one.
     fn by_server(&self, candidate: Candidate) -> Vec<Candidate> {
         let key = |pod: &Pod| [SERVER, SHARD].map(|key| pod.metadata.labels.get(key).cloned());
-        let ready = self.ready_pods(&candidate).unwrap_or_default();
-        let servers: BTreeMap<_, Pod> = ready.into_iter().rev().map(|pod| (key(&pod), pod)).collect();
-        if servers.len() < 2 {
-            return vec![candidate];
-        }
-        servers.into_values().map(|pod| Candidate { pod: Some(pod), ..candidate.clone() }).collect()
+        let pods = match self.pods_behind(&candidate) {
+            Ok(pods) => pods,
+            // Whoever may not list pods is told so already.
+            Err(ApiError::Forbidden(_)) => Vec::new(),
+            Err(error) => return vec![Candidate { doubt: Some(error), ..candidate }],
+        };
+        let servers: BTreeMap<_, Pod> = pods.into_iter().rev().map(|pod| (key(&pod), pod)).collect();
+        let are_several = servers.len() > 1;
+        let own = |pod: Pod| Candidate {
+            first_pod: Some(pod.metadata.name.clone()),
+            pod: are_several.then_some(pod),
+            ..candidate.clone()
+        };
+        if servers.is_empty() { vec![candidate] } else { servers.into_values().map(own).collect() }
     }
 
-    /// The pods behind a service that are running, the ready ones first.
-    pub(super) fn ready_pods(&self, candidate: &Candidate) -> Result<Vec<Pod>, ApiError> {
+    /// The pods behind a service that have not ended: the ready ones, then the running ones, then the rest.
+    pub(super) fn pods_behind(&self, candidate: &Candidate) -> Result<Vec<Pod>, ApiError> {
         let selector: Vec<String> = candidate.selector.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let (resource, mut pods) = (Resource::core("Pod"), Vec::new());
         if !selector.is_empty() {
             self.list_json(&resource, Some(&candidate.namespace), &selector.join(","), &mut |json| {
                 if let Ok(Object::Pod(pod)) = Object::of(&resource.kind, json) {
-                    pods.extend((&*pod.status.phase == "Running").then_some(pod));
+                    pods.extend(matches!(&*pod.status.phase, "Running" | "Pending").then_some(pod));
                 }
             })?;
         }
-        pods.sort_by_key(|pod| pod.condition("Ready").is_none());
+        pods.sort_by_key(|pod| (pod.condition("Ready").is_none(), &*pod.status.phase != "Running"));
         Ok(pods)
     }
 }

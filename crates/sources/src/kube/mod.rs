@@ -9,7 +9,7 @@ mod scrape;
 mod tunnel;
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, IsTerminal, Read};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use http::Request;
 use http::header::AUTHORIZATION;
-use kube::client::{Body, ConfigExt};
+use kube::client::{AuthError, Body, ConfigExt};
 use kube::{Client, Config};
 use model::Name;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -29,13 +29,16 @@ pub use config::{ConfigError, Kubeconfig, Overrides};
 pub use error::ApiError;
 pub use finding::Candidate;
 pub use list::Resource;
-pub use reaching::Reached;
+pub use reaching::{Reached, Unreached};
 pub(crate) use tunnel::Tunnel;
 
 use crate::net::{Response, backoff, root_cause, shared_runtime};
 
 /// A page of the largest pods is a few tens of MiB.
 const MOST_REPLY_BYTES: u64 = 512 << 20;
+/// The server itself gives up on a request after a minute.
+const PATIENCE: Duration = Duration::from_secs(70);
+const LONGEST_LOGIN: Duration = Duration::from_secs(600);
 
 /// A connection to an API server.
 #[derive(Clone)]
@@ -55,10 +58,23 @@ struct Shared {
 
 impl Api {
     /// Runs the credential plugin, if there is one. Nothing is sent yet.
-    fn new(config: Config, patience: Duration) -> Result<Self, ApiError> {
+    fn new(config: Config, timeout: Option<Duration>) -> Result<Self, ApiError> {
         let (runtime, own) = (shared_runtime().map_err(ApiError::Unreachable)?, config.clone());
-        let client = runtime.block_on(runtime.spawn_blocking(|| Client::try_from(own)));
-        let client = client.map_err(|_| ApiError::Credential("the token is not valid in a header".to_owned()))??;
+        let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone()).unwrap_or_default();
+        // At a terminal, the plugin may be waiting for a person to log in.
+        let limit = timeout.unwrap_or(if io::stdin().is_terminal() { LONGEST_LOGIN } else { PATIENCE });
+        let starting = runtime.spawn_blocking(|| Client::try_from(own));
+        let client = runtime.block_on(async { tokio::time::timeout(limit, starting).await });
+        let client =
+            client.map_err(|_| ApiError::Credential(format!("its plugin `{plugin}` does not finish in time")))?;
+        let client = client.map_err(|_| ApiError::Credential("the token is not valid in a header".to_owned()))?;
+        let client = client.map_err(|error| match error {
+            kube::Error::Auth(AuthError::AuthExecStart(error)) => {
+                ApiError::Config(format!("its plugin `{plugin}` can't be run: {error}"))
+            }
+            error => error.into(),
+        })?;
+        let patience = timeout.unwrap_or(PATIENCE);
         let shared = Shared { config, patience, times_throttled: AtomicU32::new(0), discovered: Mutex::default() };
         Ok(Self { client, runtime, shared: Arc::new(shared) })
     }
@@ -85,7 +101,7 @@ impl Api {
     fn bytes(&self, path: &str) -> Result<Vec<u8>, ApiError> {
         let attempt = || {
             let request = Request::get(path).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()))?;
-            let response = self.send(request, self.shared.patience)?;
+            let response = self.send(request, self.shared.patience)?.within(self.shared.patience);
             if !response.status().is_success() {
                 return Err(ApiError::of(response));
             }

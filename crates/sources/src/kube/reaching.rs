@@ -6,7 +6,7 @@ use reqwest::Certificate;
 use serde_json::Value;
 
 use super::{Api, ApiError, Candidate, Tunnel, escaped};
-use crate::store::{Address, Keyring, Route, Store, StoreError};
+use crate::store::{Address, Keyring, MetricNames, Route, Store, StoreError};
 
 const OPENSHIFT_ROUTE: &str = "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier";
 /// The authority of a cluster's routes, which every user may read.
@@ -16,8 +16,23 @@ const OPENSHIFT_AUTHORITY: &str = "/api/v1/namespaces/openshift-config-managed/c
 pub struct Reached {
     /// The connection to it.
     pub store: Store,
-    /// The names of the metrics that it has in the window.
-    pub metrics: Vec<String>,
+    /// What it has in the window.
+    pub metrics: MetricNames,
+}
+
+/// Why a store did not answer.
+pub struct Unreached {
+    /// What went wrong on each way to it.
+    pub reasons: String,
+    /// Whether the API server would have let another user through.
+    pub is_denied: bool,
+    wants_credentials: bool,
+}
+
+impl From<StoreError> for Unreached {
+    fn from(error: StoreError) -> Self {
+        Self { reasons: format!("it {error}"), is_denied: false, wants_credentials: false }
+    }
 }
 
 /// A way to a store, given what stands before its `/api/v1`.
@@ -25,18 +40,29 @@ type Way = fn(&Api, &Candidate, &Keyring, &str) -> Result<Store, String>;
 
 impl Api {
     /// The store behind `candidate`, or why each way to it failed.
-    pub fn reach(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, String> {
-        let keyring = if candidate.is_openshift() { keyring.or_as_user_of(self) } else { keyring.clone() };
+    ///
+    /// It may be some other service that only looks like a store, so it gets no secret until it asks for one.
+    pub fn reach(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
+        if candidate.is_openshift() {
+            return self.reach_with(candidate, &keyring.or_as_user_of(self), window);
+        }
+        match self.reach_with(candidate, &keyring.without_secrets(), window) {
+            Err(why) if why.wants_credentials && keyring.has_secrets() => self.reach_with(candidate, keyring, window),
+            outcome => outcome,
+        }
+    }
+
+    fn reach_with(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
         let ways: [(&str, bool, Way); 3] = [
             ("the API server's proxy", !keyring.needs_own_connection(), Self::by_proxy),
             ("a port-forward", true, Self::by_tunnel),
             ("its route", candidate.is_openshift(), Self::by_route),
         ];
-        let mut failures = Vec::new();
+        let (mut failures, mut errors) = (Vec::new(), Vec::new());
         for (way, _, open) in ways.into_iter().filter(|(_, applies, _)| *applies) {
             let mut failure = String::new();
             for prefix in candidate.install().prefixes {
-                let store = match open(self, candidate, &keyring, prefix) {
+                let store = match open(self, candidate, keyring, prefix) {
                     Ok(store) => store.named(format!("{candidate} (by {way})")),
                     Err(reason) => {
                         failure = reason;
@@ -47,7 +73,7 @@ impl Api {
                     Ok(metrics) => return Ok(Reached { store, metrics }),
                     Err(error) => {
                         failure = format!("it {error}");
-                        if !matches!(error, StoreError::NotAStore(_) | StoreError::Redirected(_)) {
+                        if !matches!(errors.push_mut(error), StoreError::NotAStore(_) | StoreError::Redirected(_)) {
                             break;
                         }
                     }
@@ -55,7 +81,13 @@ impl Api {
             }
             failures.push(format!("by {way}, {failure}"));
         }
-        Err(failures.join("; "))
+        Err(Unreached {
+            reasons: failures.join("; "),
+            is_denied: errors.iter().any(|error| matches!(error, StoreError::Forbidden(_))),
+            wants_credentials: errors.iter().any(|error| {
+                matches!(error, StoreError::Denied(_) | StoreError::Rejected(_) | StoreError::Redirected(_))
+            }),
+        })
     }
 
     fn by_proxy(&self, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Store, String> {
@@ -65,12 +97,14 @@ impl Api {
             None => format!("services/{scheme}{}:{}", escaped(&candidate.service), candidate.port.port),
         };
         let path = format!("/api/v1/namespaces/{}/{target}/proxy{prefix}", escaped(&candidate.namespace));
-        Ok(Store::by(Route::Proxied(self.clone(), path), keyring.clone(), None))
+        let route = Route::Proxied { api: self.clone(), path, resource: candidate.proxy() };
+        Ok(Store::by(route, keyring.clone(), None))
     }
 
     fn by_tunnel(&self, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Store, String> {
-        let pods = candidate.pod.clone().map_or_else(|| self.ready_pods(candidate), |pod| Ok(vec![pod]));
-        let pod = pods.map_err(of_server)?.into_iter().next().ok_or("no running pod is known behind it")?;
+        let pods = candidate.pod.clone().map_or_else(|| self.pods_behind(candidate), |pod| Ok(vec![pod]));
+        let pod = pods.map_err(of_server)?.into_iter().find(|pod| &*pod.status.phase == "Running");
+        let pod = pod.ok_or("no running pod is known behind it")?;
         let tunnel = Tunnel::open(self, &candidate.namespace, &pod.metadata.name, port_of(&pod, candidate))
             .map_err(of_server)?;
         let scheme = if is_encrypted(candidate) { "https" } else { "http" };

@@ -22,12 +22,16 @@ const FAILURES_UNTIL_DOWN: u32 = 4;
 /// The way to a store.
 pub(crate) enum Route {
     Direct(Address),
-    /// Through an API server's proxy, under this path.
-    Proxied(Api, String),
+    /// Through an API server's proxy, under `path`. RBAC calls it `resource`.
+    Proxied {
+        api: Api,
+        path: String,
+        resource: &'static str,
+    },
 }
 
 pub(super) struct Http {
-    route: Route,
+    pub route: Route,
     pub keyring: Keyring,
     idle: Mutex<Vec<Connection>>,
     health: Mutex<Health>,
@@ -91,7 +95,7 @@ impl Http {
     fn url(&self, endpoint: &str, form: Form) -> String {
         let url = match &self.route {
             Route::Direct(address) => address.endpoint(endpoint).into(),
-            Route::Proxied(_, path) => format!("{path}/api/v1/{endpoint}"),
+            Route::Proxied { path, .. } => format!("{path}/api/v1/{endpoint}"),
         };
         if form.is_empty() {
             url
@@ -122,7 +126,7 @@ impl Http {
                 locked(&self.idle).push(connection);
                 Ok(answer)
             }
-            Route::Proxied(api, _) => answer(api.send(request, patience).map_err(|error| match error {
+            Route::Proxied { api, .. } => answer(api.send(request, patience).map_err(|error| match error {
                 ApiError::Silent => StoreError::Silent,
                 ApiError::Credential(reason) => StoreError::NoCredential(reason),
                 error => StoreError::Unreachable(format!("the API server {error}")),

@@ -92,7 +92,10 @@ impl Keyring {
         }
         let from_env =
             |name: &String| std::env::var(name).map_err(|_| format!("token_env names ${name}, which is not set"));
-        if let Some(token) = token.clone().map(Ok).or(token_env.as_ref().map(from_env)).transpose()? {
+        // A token may be the environment's, for all stores, and a user in the URL is for this one.
+        let in_url = address.and_then(Address::user_and_password).filter(|_| cloud.is_none());
+        let token = token.clone().filter(|_| in_url.is_none());
+        if let Some(token) = token.map(Ok).or(token_env.as_ref().map(from_env)).transpose()? {
             return Ok(Some(Identity::Fixed(self.bearer(&token)?)));
         }
         if let Some(path) = token_file {
@@ -103,7 +106,6 @@ impl Keyring {
         }
         let password = access.password_file.as_ref().map(|path| text_of(path, "password")).transpose()?;
         let password = password.map(|text| text.trim_end_matches(['\r', '\n']).to_owned()).or(access.password.clone());
-        let in_url = address.and_then(Address::user_and_password).filter(|_| cloud.is_none());
         if let Some((user, own)) = user.clone().map(|user| (user, None)).or(in_url) {
             let password = own.or(password).unwrap_or_default();
             let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
@@ -126,6 +128,17 @@ impl Keyring {
     pub(crate) fn or_as_user_of(&self, api: &Api) -> Self {
         let identity = self.identity.clone().or_else(|| Some(Identity::Cluster(api.clone())));
         Self { identity, renewed: Arc::default(), ..self.clone() }
+    }
+
+    /// The same keyring, with only its tenant and its certificates.
+    pub(crate) fn without_secrets(&self) -> Self {
+        let tenants = self.headers.iter().filter(|(name, _)| TENANT_HEADERS.contains(&name.as_str()));
+        let headers = tenants.map(|(name, value)| (name.clone(), value.clone())).collect();
+        Self { headers, identity: None, renewed: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn has_secrets(&self) -> bool {
+        self.identity.is_some() || self.headers != self.without_secrets().headers
     }
 
     /// Whether it has what the API server's proxy does not pass on.

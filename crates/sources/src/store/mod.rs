@@ -19,6 +19,7 @@ use std::sync::atomic::Ordering;
 use model::{Labels, Millis, Span};
 use series::{Selector, Series};
 
+pub use about::MetricNames;
 pub use address::{Address, AddressError};
 pub(crate) use connection::{Connection, Transport};
 pub use error::StoreError;
@@ -123,13 +124,18 @@ impl Store {
         }
     }
 
-    /// The names of the metrics that it has in or near `range`. Only a store that throttles is asked again.
-    pub fn metric_names(&self, range: Span) -> Result<Vec<String>, StoreError> {
+    /// The names of the metrics that it has in or near `range`. Only a store that is busy is asked again.
+    pub fn metric_names(&self, range: Span) -> Result<MetricNames, StoreError> {
         let ask = || about::metric_names(&self.http, range);
         match ask() {
-            Err(StoreError::Busy { is_throttling: true, .. }) => self.http.patiently(ask),
+            Err(StoreError::Busy { .. }) => self.http.patiently(ask),
             answer => answer,
         }
+    }
+
+    /// The resource by which RBAC names the API server's proxy, if it is reached through that.
+    pub fn proxy(&self) -> Option<&'static str> {
+        if let Route::Proxied { resource, .. } = self.http.route { Some(resource) } else { None }
     }
 
     /// Its external labels, if it shows them.

@@ -9,7 +9,7 @@ use super::control_plane::{ControlPlane, kubeconfig};
 use super::prometheus::Prometheus;
 use super::{Sandbox, fleet, window_flags};
 
-/// It costs 2 hours of 6 cards. The metrics have every label but the namespace's and the custom owner's.
+/// 6 cards for 2 hours. Only the API has the labels of the namespace and of the custom owner.
 const FLEET: &str = r#"
     hours = 2
     node = [{ gpus = 4, provider_id = "metal://1" }, { name = "n2", gpus = 2 }, { name = "web", gpus = 0 }]

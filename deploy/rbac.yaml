@@ -30,11 +30,12 @@ rules:
   - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list] }
   - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list] }
 
-  # What scales workloads and pools, and holds pods in place.
+  # What scales workloads and pools, holds pods in place, and divides cards.
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
   - { apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
   - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list] }
+  - { apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

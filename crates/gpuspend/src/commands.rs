@@ -6,15 +6,16 @@ use anyhow::{Result, bail};
 use clap::CommandFactory;
 use jiff::Timestamp;
 use ledger::{Filter, Grouping};
-use model::{History, Time, listed};
-use report::Detail;
+use model::{History, Time, counted, listed};
+use report::{Detail, Document, Format};
 use rules::{RULES, Rule};
 use settings::{Settings, nearest};
 
 use crate::answers::{self, CatalogQuery, Question};
-use crate::cli::{Cli, Command, CostArgs, PricesArgs, Scope};
+use crate::cli::{Cli, Command, CostArgs, PlanArgs, PricesArgs, Scope};
 use crate::load::{self, Loaded};
 use crate::output::{self, Destination};
+use crate::plan_folder::PlanFolder;
 use crate::targets::{self, Configured};
 use crate::{BadUsage, console};
 
@@ -31,6 +32,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     let files = match &command {
         Command::Audit { scope, .. }
         | Command::Cost(CostArgs { scope, .. })
+        | Command::Plan(PlanArgs { scope, .. })
         | Command::Doctor(scope)
         | Command::Prices(PricesArgs { scope, .. }) => scope.source.files.as_slice(),
         Command::Explain { .. } | Command::Completions { .. } => &[],
@@ -53,6 +55,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
                 destination.write(&cost, Detail::Full)
             })
         }
+        Command::Plan(args) => plan(&session, &args, &destination, detail(args.all)),
         Command::Prices(PricesArgs { all, nodes, scope, .. })
             if nodes || scope.source.is_given() || scope.kubectl.server.is_some() =>
         {
@@ -92,6 +95,45 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     }
 }
 
+fn plan(
+    session: &Session,
+    PlanArgs { only, write, scope, .. }: &PlanArgs,
+    destination: &Destination,
+    detail: Detail,
+) -> Result<()> {
+    if scope.filter().keys().any(|key| key.is_of_time()) {
+        return Err(BadUsage::error(
+            "a plan replays a whole window. Choose the time with --window, or --from and --to",
+        ));
+    }
+    let folder = write.as_deref().map(PlanFolder::new).transpose()?;
+    session.ask(scope, |question| {
+        answers::with_plan(question, only, |document, made| {
+            if let Some((folder, path)) = folder.zip(write.as_ref()) {
+                let mut files = manifests::files(made, question.history, question.settings);
+                files.push(manifests::File {
+                    path: "PLAN.md".to_owned(),
+                    text: document.render(Format::Markdown, Detail::Full)?,
+                });
+                let dropped = folder.write(files)?;
+                if !dropped.is_empty() {
+                    console::warn(&format!(
+                        "removed the steps of the plan that was there ({}), but for files that you changed.",
+                        listed(dropped)
+                    ));
+                }
+                console::note(&format!(
+                    "wrote {} to {}. Nothing was applied.",
+                    counted(made.steps.len(), "step"),
+                    path.display()
+                ));
+            }
+            destination.warn_of_gaps(&document.header);
+            destination.write(&document, detail)
+        })
+    })
+}
+
 fn read_settings(path: &Path) -> Result<Settings> {
     let text = sources::read_text(path).map_err(BadUsage::error)?;
     let settings = Settings::parse(&text).map_err(|error| BadUsage::error(format!("{}: {error}", path.display())))?;
@@ -113,8 +155,9 @@ struct Session<'a> {
 impl<'a> Session<'a> {
     /// Loads the history of `scope`, and hands the question about it to `answer`.
     fn ask(&self, scope: &Scope, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
-        let Loaded { history, failure, notes, .. } =
-            self.load(scope, self.settings.rules.wrong_gpu_type.utilization_below.0)?;
+        let (on_another_model, on_a_shared_card) =
+            (self.settings.rules.wrong_gpu_type.utilization_below.0, self.settings.fit.load_at_most.0 / 2.0);
+        let Loaded { history, failure, notes, .. } = self.load(scope, on_another_model.max(on_a_shared_card))?;
         if let Some(failure) = failure {
             bail!(failure);
         }

@@ -9,6 +9,7 @@ mod commands;
 mod console;
 pub mod load;
 mod output;
+mod plan_folder;
 mod targets;
 
 use std::process::ExitCode;

@@ -110,6 +110,6 @@ fn replace(file: &Path, text: &str) -> io::Result<()> {
     draft.persist(target).map(drop).map_err(|error| error.error)
 }
 
-fn folder_of(file: &Path) -> &Path {
+pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use crate::{Name, Pod, Workload};
 
 /// What scales a cluster's workloads and pools, and holds its pods in place, as its API says now.
@@ -9,6 +11,21 @@ pub struct Controls {
     pub budgets: Vec<DisruptionBudget>,
     /// Karpenter's NodePools.
     pub node_pools: Vec<NodePool>,
+    /// The objects that a change may be written against.
+    pub definitions: BTreeMap<Workload, Definition>,
+}
+
+/// A workload, a NodePool or the GPU Operator's policy, as it is declared.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
+    /// Its JSON, cut down to the fields that a change reads or writes.
+    pub json: String,
+    /// Whether its pods must not share a node.
+    pub spreads_over_nodes: bool,
+    /// Whether its pods must not share a node with some pods of others.
+    pub shuns_others: bool,
+    /// The keys of the node labels that its required affinities look at, as [`crate::label_key`] spells them.
+    pub node_labels: Vec<Name>,
 }
 
 /// What sets a workload's replicas.

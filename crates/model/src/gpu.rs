@@ -79,6 +79,11 @@ impl Gpu {
         }
     }
 
+    /// Whether it is a known model of NVIDIA's.
+    pub fn is_nvidia(&self) -> bool {
+        self.spec.is_some_and(|spec| !spec.family.starts_with("MI"))
+    }
+
     /// Whether both are one family with one size of memory, which is as far as price lists tell models apart.
     pub fn is_priced_like(&self, other: &Gpu) -> bool {
         self.spec.zip(other.spec).is_some_and(|(a, b)| (a.family, a.memory_gb) == (b.family, b.memory_gb))

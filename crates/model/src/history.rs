@@ -25,6 +25,12 @@ impl History {
         self.has_gap(GapCode::OneInstant)
     }
 
+    /// The part of the window for which `cluster` has data.
+    pub fn window_of(&self, cluster: &Cluster) -> Span {
+        let observed = cluster.observed.hull().map(|observed| observed.intersect(self.window));
+        observed.filter(|observed| !observed.is_empty()).unwrap_or(self.window)
+    }
+
     /// Whether it has a gap of this kind.
     pub fn has_gap(&self, code: GapCode) -> bool {
         self.gaps.iter().any(|gap| gap.code == code)
@@ -50,6 +56,19 @@ pub struct Cluster {
     pub is_partial: bool,
     /// What its API says, if that was read.
     pub controls: Option<Controls>,
+    /// The pods that waited long for whole GPUs.
+    pub waiting: Vec<Waiting>,
+}
+
+/// A pod that no node took.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Waiting {
+    /// When it waited.
+    pub span: Span,
+    /// The cards that it asked for.
+    pub cards: u32,
+    /// The processors and memory that it asked for.
+    pub requests: Resources,
 }
 
 /// One machine with GPUs, for as long as it was in the cluster.
@@ -79,6 +98,16 @@ impl Node {
     /// Whether a KAI reservation pays for sharers that are not known.
     pub fn has_reservation(&self) -> bool {
         self.pods.iter().any(|pod| pod.unknown.sharers)
+    }
+
+    /// Whether telemetry shows MIG instances on it.
+    pub fn has_mig(&self) -> bool {
+        self.devices.iter().any(|device| device.instance.is_some())
+    }
+
+    /// Whether it would offer MIG instances under the names of their profiles.
+    pub fn has_mixed_mig(&self) -> bool {
+        self.machine.labels.get("nvidia_com_mig_strategy").is_some_and(|strategy| &**strategy == "mixed")
     }
 
     /// All its cards, for `span`.

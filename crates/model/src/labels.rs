@@ -67,9 +67,38 @@ pub fn label_key(key: &str) -> String {
     spelled
 }
 
+/// `text` as a name that Kubernetes, a cloud and a file system all take. One that is cut ends in a hash of the whole.
+pub fn slug(text: &str, longest: usize) -> String {
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    if !slug.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+        slug.insert(0, 'n');
+    }
+    if slug.len() > longest {
+        slug.truncate(longest - 7);
+        slug = format!("{}-{:06x}", slug.trim_end_matches('-'), fingerprint(text.as_bytes()) >> 40);
+    }
+    slug
+}
+
+/// A hash that is the same on every platform and in every version: FNV-1a, padded so that the last byte stirs every bit.
+pub fn fingerprint(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .chain(&[0; 3])
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_names_stay_apart_when_they_are_cut() {
+        assert_eq!(slug("(none) p4d.24xlarge", 40), "none-p4d-24xlarge");
+        let [first, second] = ["8 is a very long name, one", "8 is a very long name, two"].map(|text| slug(text, 16));
+        assert!(first.starts_with("n8-is-a-v") && first.len() == 16 && first != second, "{first} {second}");
+    }
 
     #[test]
     fn keys_are_spelled_as_kube_state_metrics_spells_them() {

@@ -21,11 +21,11 @@ mod usage;
 mod window;
 
 pub use amount::Amount;
-pub use controls::{Autoscaler, Controls, DisruptionBudget, NodePool, Requirement};
+pub use controls::{Autoscaler, Controls, Definition, DisruptionBudget, NodePool, Requirement};
 pub use gap::{Gap, GapCode, counted, listed};
 pub use gpu::{Gpu, GpuSpec, Performance};
-pub use history::{Cluster, Device, History, Instance, Node, Resources, Taint};
-pub use labels::{Labels, Meta, Name, label_key};
+pub use history::{Cluster, Device, History, Instance, Node, Resources, Taint, Waiting};
+pub use labels::{Labels, Meta, Name, fingerprint, label_key, slug};
 pub use machine::{CapacityType, InstanceType, Machine, Provider};
 pub use mig::MigProfile;
 pub use money::{GpuTime, Money, Rate};

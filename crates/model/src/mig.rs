@@ -33,6 +33,41 @@ impl MigProfile {
         f64::from(self.compute) / f64::from(if is_full { compute.min(all_compute) } else { all_compute })
     }
 
+    /// The shapes that divide a card of this model, the smallest first.
+    pub fn all_of(gpu: &Gpu) -> Vec<Self> {
+        let shapes: &[(u8, u16)] = match gpu.spec.map(|spec| (spec.family, spec.memory_gb)) {
+            Some(("A30", _)) => &[(1, 6), (2, 12)],
+            Some(("RTX PRO 6000", _)) => &[(1, 24), (2, 48)],
+            Some(("A100", 40)) => &[(1, 5), (1, 10), (2, 10), (3, 20), (4, 20)],
+            Some(("A100" | "H100", 80)) => &[(1, 10), (1, 20), (2, 20), (3, 40), (4, 40)],
+            Some(("H100", 94)) => &[(1, 12), (1, 24), (2, 24), (3, 47), (4, 47)],
+            Some(("GH200", 96)) => &[(1, 12), (1, 24), (2, 24), (3, 48), (4, 48)],
+            Some(("H200", _)) => &[(1, 18), (1, 35), (2, 35), (3, 71), (4, 71)],
+            Some(("B200", _)) => &[(1, 23), (1, 45), (2, 45), (3, 90), (4, 90)],
+            Some(("GB200", _)) => &[(1, 23), (1, 47), (2, 47), (3, 93), (4, 93)],
+            _ => &[],
+        };
+        shapes.iter().map(|&(compute, memory_gb)| Self { compute, memory_gb }).collect()
+    }
+
+    /// Whether an empty card can be cut into `layout`.
+    pub fn is_legal(layout: &[Self], gpu: &Gpu) -> bool {
+        let (all_compute, all_memory) = slices(gpu);
+        layout.iter().map(|profile| u32::from(profile.compute)).sum::<u32>() <= all_compute
+            && layout.iter().map(|profile| profile.memory_slices(gpu)).sum::<u32>() <= all_memory
+    }
+
+    /// Its part of the card's processors.
+    pub fn compute_share(self, gpu: &Gpu) -> f64 {
+        f64::from(self.compute) / f64::from(slices(gpu).0)
+    }
+
+    /// The part of the card's memory that it can use, which is less than its slices.
+    pub fn memory_share(self, gpu: &Gpu) -> f64 {
+        let is_published = gpu.spec.is_some_and(|spec| ["A100", "A30"].contains(&spec.family));
+        f64::from(self.memory_slices(gpu)) / f64::from(slices(gpu).1) * if is_published { 0.95 } else { 0.9 }
+    }
+
     /// How many instances of this shape fit on one card.
     pub fn most_per_card(self, gpu: &Gpu) -> u32 {
         let (all_compute, all_memory) = slices(gpu);
@@ -74,6 +109,20 @@ mod tests {
         assert_eq!(share("A100-SXM4-80GB", &["1g.10gb"; 4]), 1.0 / 7.0);
         assert_eq!(share("A100-SXM4-40GB", &["1g.10gb"; 4]), 0.25);
         assert_eq!(share("NVIDIA A30", &["2g.12gb"]), 0.5);
+    }
+
+    #[test]
+    fn the_legal_layouts_are_nvidias() {
+        let gpu = Gpu::identify("A100-SXM4-80GB", None);
+        let mut layouts = vec![Vec::new()];
+        for profile in MigProfile::all_of(&gpu) {
+            let with = |layout: &Vec<_>| {
+                (0..8).map(|count| [layout.clone(), vec![profile; count]].concat()).collect::<Vec<_>>()
+            };
+            layouts = layouts.iter().flat_map(with).filter(|layout| MigProfile::is_legal(layout, &gpu)).collect();
+        }
+        // Its slots allow 77. These have the empty layout in place of the one with a single, whole instance.
+        assert_eq!(layouts.len(), 77);
     }
 
     #[test]

@@ -60,6 +60,21 @@ impl Pod {
         self.meta.iter().flat_map(|meta| meta.labels.changes())
     }
 
+    /// Whether its kind, its labels or its name show that somebody works in it.
+    pub fn is_notebook(&self) -> bool {
+        const WORDS: [&str; 7] = ["notebook", "notebooks", "nb", "jupyter", "jupyterlab", "vscode", "rstudio"];
+        let (label, kind) = (|key| self.label(key, self.bound.end), &*self.workload.kind);
+        let is_marked = label("notebook_name").is_some()
+            || label("component").is_some_and(|value| &**value == "singleuser-server")
+            || self.workload.name.split('-').any(|word| WORDS.contains(&word));
+        kind == "Notebook" || (matches!(kind, "StatefulSet" | "Pod") && is_marked)
+    }
+
+    /// Whether it is made again when it is evicted, and loses nothing by it.
+    pub fn is_replica(&self) -> bool {
+        !(self.is_batch || self.is_notebook() || matches!(&*self.workload.kind, "Pod" | "RayCluster"))
+    }
+
     /// Whether its work was lost to its own failure. A server's pod that fails has still served.
     pub fn failed_run(&self) -> bool {
         self.outcome == Outcome::Failed && (self.is_batch || self.workload.is_bare_pod())

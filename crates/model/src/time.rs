@@ -21,6 +21,8 @@ impl Millis {
     pub const HOUR: Self = Self(3_600_000);
     /// Twenty-four hours.
     pub const DAY: Self = Self(86_400_000);
+    /// The month of 730 hours by which clouds quote.
+    pub const MONTH: Self = Self(730 * 3_600_000);
 
     /// The nearest whole number of milliseconds.
     pub fn from_hours(hours: f64) -> Self {

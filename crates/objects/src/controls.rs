@@ -55,6 +55,8 @@ parts! {
     NodePool {
         metadata: Metadata,
         spec: NodePoolSpec,
+        #[serde(skip_deserializing)]
+        definition: Option<serde_json::Value>,
     }
 
     NodePoolSpec {

@@ -13,6 +13,7 @@ macro_rules! parts {
 }
 
 mod controls;
+mod definition;
 mod devices;
 mod kinds;
 mod metadata;

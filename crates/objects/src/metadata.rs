@@ -4,6 +4,8 @@ use model::{Name, Time};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::{ApiKind, definition};
+
 pub type Map<T = Name> = BTreeMap<Name, T>;
 
 /// Longer annotations are whole documents, such as the last applied configuration.
@@ -60,15 +62,18 @@ pub struct Owner {
     pub metadata: Metadata,
     /// What it gives to the pods that it makes.
     pub template: Metadata,
+    /// What a change may be written against.
+    pub definition: Option<Value>,
 }
 
 impl Owner {
     /// A custom resource may have anything under `spec`, so a template that is none is no error.
-    pub(crate) fn of(kind: &str, object: &Value) -> serde_json::Result<Self> {
+    pub(crate) fn of(kind: &ApiKind, object: &Value) -> serde_json::Result<Self> {
         let template = ["/spec/template/metadata", "/spec/jobTemplate/spec/template/metadata"]
             .into_iter()
             .find_map(|path| Metadata::deserialize(object.pointer(path)?).ok());
         let metadata = Metadata::deserialize(&object["metadata"])?;
-        Ok(Self { kind: kind.into(), metadata, template: template.unwrap_or_default() })
+        let definition = definition::of(kind, object);
+        Ok(Self { kind: kind.kind.clone(), metadata, template: template.unwrap_or_default(), definition })
     }
 }

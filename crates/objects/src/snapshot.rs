@@ -48,8 +48,11 @@ impl Object {
                 Self::Autoscaler(Autoscaler { kind: kind.kind.clone(), ..Autoscaler::deserialize(json)? })
             }
             ("policy", "PodDisruptionBudget") => Self::Budget(DisruptionBudget::deserialize(json)?),
-            ("karpenter.sh", "NodePool") => Self::NodePool(NodePool::deserialize(json)?),
-            (_, other) => Self::Owner(Owner::of(other, &json)?),
+            ("karpenter.sh", "NodePool") => Self::NodePool(NodePool {
+                definition: crate::definition::of(kind, &json),
+                ..NodePool::deserialize(json)?
+            }),
+            _ => Self::Owner(Owner::of(kind, &json)?),
         })
     }
 }

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::ptr;
 
 use ledger::{Account, Amount, Filter, Ledger};
-use model::{Millis, Name, Pod, Span};
+use model::{Millis, Name, Pod, Span, Spans};
 use settings::RuleName;
 
 use crate::fleet::Tenant;
@@ -22,9 +22,20 @@ pub struct Finding<'a> {
     /// Why the waste is chosen, if it is.
     pub intended: Option<Name>,
     /// The nodes of a pool or node that it is about.
-    pub(crate) nodes: Vec<&'a Account<'a>>,
+    pub nodes: Vec<&'a Account<'a>>,
     /// The pods that it is about.
-    pub(crate) pods: Vec<Tenant<'a>>,
+    pub pods: Vec<Tenant<'a>>,
+    /// What the rule knows of the change that would end it.
+    pub remedy: Option<Remedy>,
+}
+
+/// The particulars of a change.
+#[derive(Clone, Debug)]
+pub enum Remedy {
+    /// The pods need not have run at these times.
+    Release(Spans),
+    /// This many cards are enough for each pod.
+    Shrink(u32),
 }
 
 impl Finding<'_> {
@@ -39,6 +50,7 @@ impl Finding<'_> {
             intended: None,
             nodes: Vec::new(),
             pods: Vec::new(),
+            remedy: None,
         }
     }
 
@@ -102,30 +114,46 @@ impl Evidence {
 }
 
 /// The nodes and pods that have entries which pass a filter.
-pub(crate) struct Chosen<'a> {
-    nodes: HashSet<*const Account<'a>>,
-    pods: HashSet<*const Pod>,
+pub struct Chosen {
+    /// By address, since nothing else tells namesakes apart.
+    nodes: HashSet<usize>,
+    pods: HashSet<usize>,
 }
 
-impl<'a> Chosen<'a> {
-    pub fn of(ledger: &'a Ledger<'a>, filter: &Filter) -> Self {
+impl Chosen {
+    /// What passes `filter`.
+    pub fn of(ledger: &Ledger, filter: &Filter) -> Self {
         let is_on_holders = filter.keys().any(|key| key.is_of_holder());
         let mut chosen = Self { nodes: HashSet::new(), pods: HashSet::new() };
         for entry in ledger.entries(filter) {
-            chosen.pods.extend(entry.pod.map(ptr::from_ref));
-            chosen.nodes.extend((!is_on_holders || entry.pod.is_none()).then_some(ptr::from_ref(entry.account)));
+            chosen.pods.extend(entry.pod.map(address));
+            chosen.nodes.extend((!is_on_holders || entry.pod.is_none()).then_some(address(entry.account)));
         }
         chosen
     }
 
-    pub fn includes(&self, finding: &Finding<'a>) -> bool {
-        finding.nodes.iter().any(|account| self.nodes.contains(&ptr::from_ref(*account)))
-            || finding.pods.iter().any(|tenant| self.pods.contains(&ptr::from_ref(tenant.pod)))
+    /// Whether it has the node as a whole, and not only some of its pods.
+    pub fn has_node(&self, account: &Account) -> bool {
+        self.nodes.contains(&address(account))
+    }
+
+    /// Whether it has this pod, which holds a GPU.
+    pub fn has_pod(&self, pod: &Pod) -> bool {
+        self.pods.contains(&address(pod))
+    }
+
+    pub(crate) fn includes(&self, finding: &Finding) -> bool {
+        finding.nodes.iter().any(|account| self.has_node(account))
+            || finding.pods.iter().any(|tenant| self.has_pod(tenant.pod))
     }
 }
 
+fn address<T>(own: &T) -> usize {
+    ptr::from_ref(own).addr()
+}
+
 /// `72 h`, `4.5 h` or `20 min`.
-pub(crate) fn duration(length: Millis) -> String {
+pub fn duration(length: Millis) -> String {
     match length.hours() {
         hours if hours < 1.0 => format!("{:.0} min", hours * 60.0),
         hours if hours < 10.0 && (hours * 10.0).round() % 10.0 != 0.0 => format!("{hours:.1} h"),
@@ -133,6 +161,7 @@ pub(crate) fn duration(length: Millis) -> String {
     }
 }
 
-pub(crate) fn percent(ratio: f64) -> String {
+/// `7%`.
+pub fn percent(ratio: f64) -> String {
     format!("{:.0}%", ratio * 100.0)
 }

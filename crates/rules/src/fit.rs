@@ -1,12 +1,13 @@
-//! Whether a workload fits another model of GPU.
+//! Whether a workload fits another model of GPU, or a part of a card.
 
-use model::{GpuSpec, Grant, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans};
+use ledger::HourlyLoad;
+use model::{Device, GpuSpec, Grant, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans, Step};
 use settings::Fit;
 
-pub use crate::fleet::Tenant;
+use crate::Tenant;
 
 /// What the kubelet and the node's agents leave to pods, of a machine's processors and memory.
-const ALLOCATABLE: f64 = 0.95;
+pub const ALLOCATABLE: f64 = 0.95;
 
 /// What the pods of a workload asked of the whole cards that they ran on.
 pub struct Demand<'a> {
@@ -51,31 +52,16 @@ impl<'a> Demand<'a> {
     pub fn of(tenants: &'a [Tenant<'a>]) -> Result<Self, Unknown> {
         let source = tenants.first().and_then(|tenant| tenant.account.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
         let performance = source.performance.ok_or(Unknown::Speed)?;
-        let (mut peak_memory, mut measured, mut with_memory) = (Mebibytes(0), Millis::ZERO, Millis::ZERO);
-        for tenant in tenants {
-            measured = measured + when(tenant, |_| true).length();
-            with_memory = with_memory
-                + when(tenant, |reading| reading.memory().inspect(|own| peak_memory = peak_memory.max(*own)).is_some())
-                    .length();
-        }
-        if with_memory * 2 <= tenants.iter().map(|tenant| tenant.held().length()).sum() {
-            return Err(Unknown::Memory);
-        }
-        let cards = tenants.iter().map(|tenant| {
-            let holdings = &tenant.pod.holdings;
-            holdings
-                .iter()
-                .map(|one| holdings.iter().filter(|other| other.span.contains(one.span.start)).count())
-                .max()
-                .unwrap_or(1)
-        });
+        let peak_memory = peak_memory(tenants).ok_or(Unknown::Memory)?;
+        let measured = tenants.iter().map(|tenant| when(tenant, |_| true).length()).sum();
+        let cards = tenants.iter().filter_map(Tenant::whole_cards);
         let requests = tenants.iter().map(|tenant| tenant.pod.requests).fold(Resources::default(), Resources::max);
         Ok(Self {
             tenants,
             source,
             performance,
             measured,
-            cards: cards.max().unwrap_or(1) as u32,
+            cards: cards.max().unwrap_or(1).max(1),
             requests,
             peak_memory,
         })
@@ -118,26 +104,82 @@ impl<'a> Demand<'a> {
 
 /// The load on another model: the largest of utilization and of each activity scaled by the speed that limits it.
 /// Utilization stands in for an activity that was not measured.
-fn projected_load(reading: Reading, from: Performance, to: Performance) -> f64 {
+pub fn projected_load(reading: Reading, from: Performance, to: Performance) -> f64 {
     let utilization = reading.utilization();
     let compute = reading.tensor().unwrap_or(utilization) * from.tflops / to.tflops;
     let memory = reading.dram().unwrap_or(utilization) * from.bandwidth_gb_s / to.bandwidth_gb_s;
     utilization.max(compute).max(memory)
 }
 
-/// When `test` holds for any card of a pod. A pod that telemetry does not place may be on any card that is not
-/// another's, so all of those are tested.
+/// The most memory in use on any one card. None if it was measured for less than half of their time.
+pub fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
+    let mut peak = Mebibytes(0);
+    let mut has_memory = |reading: Reading| reading.memory().inspect(|own| peak = peak.max(*own)).is_some();
+    let with_memory: Millis = tenants.iter().map(|tenant| when(tenant, &mut has_memory).length()).sum();
+    (with_memory * 2 > tenants.iter().map(|tenant| tenant.held().length()).sum()).then_some(peak)
+}
+
+/// Whether these pods each hold whole `cards`, and use so little of one that sharing is worth a look.
+pub fn may_share(tenants: &[Tenant], cards: u32, fit: &Fit) -> bool {
+    let mut load = HourlyLoad::default();
+    tenants.iter().for_each(|tenant| load.add(&tenant.load()));
+    tenants.iter().all(|tenant| !tenant.pod.is_batch && tenant.whole_cards().is_some_and(|own| own <= cards))
+        && tenants.iter().any(|tenant| tenant.activity.has_worked)
+        && load.measured + load.measured > load.held
+        && load.utilized.over(load.measured).is_some_and(|mean| mean * f64::from(cards) <= fit.load_at_most.0 / 2.0)
+}
+
+/// The utilization that these pods stay within, in the share of steps that `fit` demands.
+pub fn high_load(tenants: &[Tenant], fit: &Fit) -> f64 {
+    let mut counts = vec![0_u32; usize::from(Reading::FULL) + 1];
+    let scale = f64::from(Reading::FULL);
+    for tenant in tenants {
+        let loads = step_loads(tenant, Reading::utilization).into_iter().flatten();
+        loads.for_each(|load| counts[(load.min(1.0) * scale).round() as usize] += 1);
+    }
+    let (needed, mut seen) = (f64::from(counts.iter().sum::<u32>()) * fit.share_of_steps.0, 0);
+    let level = counts.iter().position(|count| {
+        seen += count;
+        f64::from(seen) >= needed - 1e-9
+    });
+    level.unwrap_or_default() as f64 / scale
+}
+
+/// For each step of a pod, the load of its busiest card, where that was measured.
+pub fn step_loads(tenant: &Tenant, load: impl Fn(Reading) -> f64) -> Vec<Option<f64>> {
+    let (mut loads, first) = (vec![None::<f64>; tenant.pod.bound.step_count()], tenant.pod.bound.start.step());
+    each_reading(tenant, |step, _, reading| {
+        if let Some(most) = loads.get_mut((step.0 - first.0) as usize) {
+            *most = Some(most.unwrap_or(0.0).max(load(reading)));
+        }
+    });
+    loads
+}
+
+/// Calls `visit` with each reading of each card of a pod. A pod that telemetry does not place may be on any card that
+/// is not another's, so all of those are visited.
+pub fn each_reading(tenant: &Tenant, mut visit: impl FnMut(Step, Span, Reading)) {
+    for (device, spans) in cards_of(tenant) {
+        spans.iter().flat_map(|span| device.usage.cells(span)).for_each(|(step, span, cell)| visit(step, span, *cell));
+    }
+}
+
+/// The cards that a pod may have been on, and when.
+pub(crate) fn cards_of<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
+    let Tenant { account, pod, .. } = *tenant;
+    let on =
+        move |device| pod.holdings.iter().filter(|held| held.device == device).map(|held| held.span).collect::<Spans>();
+    let (cards, unplaced) = (account.node.devices.iter().enumerate(), on(None));
+    let cards = cards.filter(|(_, device)| device.grant() == Grant::Card);
+    cards.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
+}
+
+/// When `test` holds for any card of a pod.
 fn when(tenant: &Tenant, mut test: impl FnMut(Reading) -> bool) -> Spans {
-    let node = tenant.account.node;
-    let unplaced: Spans =
-        tenant.pod.holdings.iter().filter(|holding| holding.device.is_none()).map(|holding| holding.span).collect();
     let mut found = Spans::default();
-    for (index, device) in node.devices.iter().enumerate().filter(|(_, device)| device.grant() == Grant::Card) {
-        let placed =
-            tenant.pod.holdings.iter().filter(|holding| holding.device == Some(index)).map(|holding| holding.span);
-        let spans = unplaced.minus(&tenant.account.placed[index]).union(&placed.collect());
+    for (device, spans) in cards_of(tenant) {
         let mut own = Spans::default();
-        let cells = spans.iter().flat_map(|span: Span| device.usage.cells(span));
+        let cells = spans.iter().flat_map(|span| device.usage.cells(span));
         cells.filter(|(_, _, reading)| test(**reading)).for_each(|(_, span, _)| own.push(span));
         found = found.union(&own);
     }

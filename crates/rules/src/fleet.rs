@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Account, Activity, Amount, Ledger, NONE};
-use model::{GpuTime, Name, Pod, Spans};
+use ledger::{Account, Activity, Amount, HourlyLoad, Ledger, NONE};
+use model::{GpuTime, Grant, Holding, Name, Pod, Spans};
 use settings::Settings;
 
 use crate::Subject;
@@ -37,7 +37,7 @@ impl<'a> Fleet<'a> {
             nodes: BTreeMap::new(),
         };
         for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
-            fleet.nodes.entry(subject_of(account, "Node", &account.node.name)).or_default().push(account);
+            fleet.nodes.entry(node_of(account)).or_default().push(account);
             fleet.pools.entry(pool_of(account)).or_default().push(account);
             for tenant in Tenant::all_on(account).filter(|tenant| !tenant.pod.holdings.is_empty()) {
                 fleet.workloads.entry(tenant.workload()).or_default().push(tenant);
@@ -47,7 +47,13 @@ impl<'a> Fleet<'a> {
     }
 }
 
-pub(crate) fn pool_of(account: &Account) -> Subject {
+/// A node, with all that bore its name.
+pub fn node_of(account: &Account) -> Subject {
+    subject_of(account, "Node", &account.node.name)
+}
+
+/// The pool of a node.
+pub fn pool_of(account: &Account) -> Subject {
     subject_of(account, "Pool", &account.node.machine.pool.clone().unwrap_or_else(|| NONE.into()))
 }
 
@@ -56,11 +62,13 @@ fn subject_of(account: &Account, kind: &str, name: &Name) -> Subject {
 }
 
 impl<'a> Tenant<'a> {
-    pub(crate) fn all_on(account: &'a Account<'a>) -> impl Iterator<Item = Self> {
+    /// The pods on a node.
+    pub fn all_on(account: &'a Account<'a>) -> impl Iterator<Item = Self> {
         account.node.pods.iter().zip(&account.activity).map(move |(pod, activity)| Self { account, pod, activity })
     }
 
-    pub(crate) fn workload(&self) -> Subject {
+    /// Its workload.
+    pub fn workload(&self) -> Subject {
         let workload = &self.pod.workload;
         Subject {
             namespace: Some(workload.namespace.clone()),
@@ -69,8 +77,23 @@ impl<'a> Tenant<'a> {
     }
 
     /// When it held any GPU.
-    pub(crate) fn held(&self) -> Spans {
+    pub fn held(&self) -> Spans {
         self.pod.holdings.iter().map(|holding| holding.span).collect()
+    }
+
+    /// The most cards that it held at once, if they were all whole.
+    pub fn whole_cards(&self) -> Option<u32> {
+        let holdings = &self.pod.holdings;
+        let at_once = |one: &Holding| holdings.iter().filter(|other| other.span.contains(one.span.start)).count();
+        let is_whole = holdings.iter().all(|holding| holding.grant == Grant::Card && holding.share == 1.0);
+        is_whole.then(|| holdings.iter().map(at_once).max().unwrap_or(0) as u32)
+    }
+
+    /// Its hours, summed.
+    pub fn load(&self) -> HourlyLoad {
+        let mut load = HourlyLoad::default();
+        self.activity.hours.iter().for_each(|hour| load.add(hour));
+        load
     }
 
     /// What it paid.

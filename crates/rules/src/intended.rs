@@ -1,7 +1,7 @@
 //! Waste that is chosen is not waste: it keeps its cost, and is listed apart.
 
 use jiff::civil::Date;
-use model::{Name, Node};
+use model::{Name, Node, Pod};
 use settings::{Intended, IntendedMatch, Pattern};
 
 use crate::Finding;
@@ -15,6 +15,21 @@ pub(crate) fn reason(finding: &Finding, settings: &[Intended], day: Date) -> Opt
     let on_pods = || on_all(finding.pods.iter().map(|tenant| tenant.pod.annotation(ANNOTATION)));
     let on_nodes = || on_all(nodes(finding).map(|node| node.annotations.get(ANNOTATION)));
     settings.iter().find(covers).map(|intended| intended.reason.as_str().into()).or_else(on_pods).or_else(on_nodes)
+}
+
+/// Whether a node, or a pod on it, is meant to be as it is, whatever any rule finds.
+pub fn is_intended(node: &Node, pod: Option<&Pod>, settings: &[Intended], day: Date) -> bool {
+    let covers = |Intended { matches, until, .. }: &Intended| {
+        until.is_none_or(|until| day <= until.0)
+            && matches.rule.is_none()
+            && Pattern::allows(&matches.cluster, Some(&node.cluster.name))
+            && Pattern::allows(&matches.pool, node.machine.pool.as_deref())
+            && Pattern::allows(&matches.node, Some(&node.name))
+            && Pattern::allows(&matches.namespace, pod.map(|pod| &*pod.workload.namespace))
+            && Pattern::allows(&matches.workload, pod.map(|pod| &*pod.workload.name))
+    };
+    let annotations = [node.annotations.get(ANNOTATION), pod.and_then(|pod| pod.annotation(ANNOTATION))];
+    settings.iter().any(covers) || annotations.into_iter().flatten().any(|value| &**value != "false")
 }
 
 /// A condition must hold for all that a finding is about, so that one excused pod or node does not hide the others.

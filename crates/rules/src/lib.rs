@@ -7,6 +7,7 @@ mod finding;
 pub mod fit;
 mod fleet;
 mod intended;
+pub mod market;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,7 +19,9 @@ use rayon::prelude::*;
 use settings::RuleName;
 
 pub use checks::RULES;
-pub use finding::{Evidence, Finding, Subject};
+pub use finding::{Chosen, Evidence, Finding, Remedy, Subject, duration, percent};
+pub use fleet::{Tenant, node_of, pool_of};
+pub use intended::is_intended;
 
 use fleet::Fleet;
 
@@ -68,6 +71,10 @@ impl Lack {
     const REQUESTS: Self = Self {
         what: "pods' requests",
         remedy: "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
+    };
+    const MEMORY: Self = Self {
+        what: "their use of GPU memory",
+        remedy: "Keep DCGM_FI_DEV_FB_USED in dcgm-exporter's list and in the store.",
     };
 }
 
@@ -126,7 +133,7 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
     }
 
     if !filter.conditions().is_empty() {
-        let chosen = finding::Chosen::of(ledger, filter);
+        let chosen = Chosen::of(ledger, filter);
         findings.retain(|finding| chosen.includes(finding));
     }
     for finding in &mut findings {

@@ -1,22 +1,26 @@
 //! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
 
 mod clusters;
+mod commitments;
 mod intended;
 mod prices;
 mod reserved;
 mod teams;
 mod thresholds;
+mod training;
 mod values;
 
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 pub use clusters::{Access, Cloud, Cluster};
+pub use commitments::Commitment;
 pub use intended::{Intended, IntendedMatch, Reason};
 pub use prices::{Basis, MachineMatch, Offering, PriceRule};
 pub use teams::Teams;
-pub use thresholds::{Fit, RuleName, Thresholds};
-pub use values::{Amount, Currency, Day, Hours, Pattern, Ratio, Zone, nearest};
+pub use thresholds::{Assumptions, Fit, RuleName, Thresholds};
+pub use training::Training;
+pub use values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
 
 /// The user's settings.
 #[derive(Debug, Default, Deserialize)]
@@ -44,9 +48,14 @@ pub struct Settings {
     /// The clusters that are read when no flag names a source.
     #[serde(rename = "cluster")]
     pub clusters: Vec<Cluster>,
-    commitment: Vec<reserved::Commitment>,
+    /// Spend that is promised.
+    #[serde(rename = "commitment")]
+    pub commitments: Vec<Commitment>,
     budget: Vec<reserved::Budget>,
-    training: Option<reserved::Training>,
+    /// What is known of training jobs.
+    pub training: Training,
+    /// What the replay assumes.
+    pub plan: Assumptions,
 }
 
 /// Settings that can't be used. The message shows the line.
@@ -60,13 +69,15 @@ pub struct SettingsError {
 impl Settings {
     /// Reads settings from TOML.
     pub fn parse(text: &str) -> Result<Self, SettingsError> {
-        toml::from_str(text).map_err(|error: toml::de::Error| {
+        let settings: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
             // Serde quotes the unknown word first, then those that it expected.
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
             let suggestion = unknown.and_then(|unknown| nearest(unknown, quoted)).map(str::to_owned);
             SettingsError { message: without_secrets(&error, text), suggestion }
-        })
+        })?;
+        let message = "target_load under [plan] must be above zero".to_owned();
+        if settings.plan.target_load.0 > 0.0 { Ok(settings) } else { Err(SettingsError { message, suggestion: None }) }
     }
 
     /// The time zone of days, months and hours of the day.
@@ -83,9 +94,8 @@ impl Settings {
     pub fn without_effect(&self) -> Vec<&'static str> {
         let tables = [
             ("usd_rate, since the currency is USD", self.usd_rate.is_some() && self.currency == Currency::default()),
-            ("[[commitment]]", !self.commitment.is_empty()),
             ("[[budget]]", !self.budget.is_empty()),
-            ("[training]", self.training.is_some()),
+            ("the metrics in [training]", self.training.names_metrics()),
         ];
         tables.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
     }

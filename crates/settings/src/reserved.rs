@@ -5,29 +5,10 @@
 use serde::Deserialize;
 
 use crate::values::Positive;
-use crate::{Amount, Day, MachineMatch};
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Commitment {
-    #[serde(default, rename = "match")]
-    matches: MachineMatch,
-    hourly: Amount,
-    until: Option<Day>,
-}
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Budget {
     team: String,
     monthly: Positive,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Training {
-    loss_metric: Option<String>,
-    step_metric: Option<String>,
-    tokens_metric: Option<String>,
-    checkpoint_minutes: Option<Positive>,
 }

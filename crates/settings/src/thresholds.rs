@@ -10,8 +10,12 @@ use crate::{Hours, Ratio};
 pub enum RuleName {
     IdleGpu,
     EmptyNode,
+    OversizedRequest,
     WrongGpuType,
+    ShareableGpu,
+    SpotCandidate,
     NoAutoscaling,
+    Fragmentation,
     UntaintedGpuPool,
     CpuPodsOnGpuNodes,
 }
@@ -23,6 +27,10 @@ impl RuleName {
             Self::IdleGpu => "idle-gpu",
             Self::EmptyNode => "empty-node",
             Self::WrongGpuType => "wrong-gpu-type",
+            Self::OversizedRequest => "oversized-request",
+            Self::ShareableGpu => "shareable-gpu",
+            Self::SpotCandidate => "spot-candidate",
+            Self::Fragmentation => "fragmentation",
             Self::NoAutoscaling => "no-autoscaling",
             Self::UntaintedGpuPool => "untainted-gpu-pool",
             Self::CpuPodsOnGpuNodes => "cpu-pods-on-gpu-nodes",
@@ -111,5 +119,15 @@ table! {
         load_at_most: Ratio = Ratio(0.8),
         /// The share of steps in which the load must stay within that.
         share_of_steps: Ratio = Ratio(0.99),
+    }
+}
+
+table! {
+    /// `[plan]`: what the replay assumes.
+    Assumptions {
+        /// The load for which `autoscale` sizes replicas.
+        target_load: Ratio = Ratio(0.7),
+        /// How often a spot node is taken back, in an hour.
+        spot_interruptions: Ratio = Ratio(0.05),
     }
 }

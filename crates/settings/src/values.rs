@@ -24,9 +24,10 @@ impl TryFrom<f64> for Amount {
     }
 }
 
+/// A number above zero.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
-pub(crate) struct Positive(pub f64);
+pub struct Positive(pub f64);
 
 impl TryFrom<f64> for Positive {
     type Error = String;

@@ -42,7 +42,7 @@ pub struct Fleet {
     /// Further series, as they are.
     #[serde(rename = "series")]
     pub extras: Vec<Extra>,
-    /// Further objects of the API, or changes to those that it has anyway.
+    /// Further objects of the API, or changes to those that it has anyway. A key `cluster` confines one to it.
     #[serde(rename = "object")]
     pub given_objects: Vec<serde_json::Value>,
 }

@@ -32,7 +32,7 @@ impl Default for Load {
 
 impl Load {
     /// The load at `hour`. `seed` gives each device noise of its own.
-    pub(crate) fn at(&self, hour: f64, seed: u64) -> f64 {
+    pub fn at(&self, hour: f64, seed: u64) -> f64 {
         let shape = match self {
             Self::Flat(load) => return *load,
             Self::Shaped(shape) => shape,

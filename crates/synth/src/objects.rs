@@ -31,13 +31,16 @@ impl Fleet {
         objects.extend(nodes.iter().flat_map(|node| [self.node_object(node)].into_iter().chain(slice(node))));
         objects.extend(pods.flat_map(|pod| [self.pod_object(pod)].into_iter().chain(self.claim(pod))));
         // One that is given as it is takes the place of its namesake.
-        for given in &self.given_objects {
+        for mut given in self.given_objects.iter().cloned() {
+            if given.as_object_mut().and_then(|fields| fields.remove("cluster")).is_some_and(|own| own != cluster) {
+                continue;
+            }
             let key = |object: &Value| {
                 [&object["kind"], &object["metadata"]["namespace"], &object["metadata"]["name"]].map(Value::clone)
             };
-            match objects.iter_mut().find(|object| key(object) == key(given)) {
-                Some(object) => merge(object, given),
-                None => objects.insert(objects.partition_point(|own| own["kind"] == "Namespace"), given.clone()),
+            match objects.iter_mut().find(|object| key(object) == key(&given)) {
+                Some(object) => merge(object, &given),
+                None => objects.insert(objects.partition_point(|own| own["kind"] == "Namespace"), given),
             }
         }
         objects
@@ -73,11 +76,18 @@ impl Fleet {
         let labels: BTreeMap<_, _> = selector.iter().chain(&pod.labels).collect();
         let owner = |kind: &str, name: &str, above: Option<Value>| {
             let is_batch = kind.ends_with("Job");
-            let template = json!({
+            let mut template = json!({
                 "metadata": { "labels": labels },
-                "spec": { "containers": [{ "name": "main", "image": "none" }], "restartPolicy": if is_batch { "Never" } else { "Always" } },
+                "spec": { "containers": [self.main_container(pod)], "restartPolicy": if is_batch { "Never" } else { "Always" } },
             });
-            let spec = match kind {
+            if self
+                .nodes
+                .iter()
+                .any(|node| (&node.cluster, &node.name) == (&pod.cluster, &pod.node) && node.is_tainted())
+            {
+                template["spec"]["tolerations"] = json!([{ "key": "nvidia.com/gpu", "operator": "Exists" }]);
+            }
+            let mut spec = match kind {
                 "CronJob" => json!({ "schedule": "@daily", "jobTemplate": { "spec": { "template": template } } }),
                 "Job" => json!({ "template": template }),
                 "ReplicaSet" | "Deployment" | "StatefulSet" | "DaemonSet" => {
@@ -85,6 +95,18 @@ impl Fleet {
                 }
                 _ => return None,
             };
+            if matches!(kind, "Deployment" | "StatefulSet") {
+                let is_sibling = |own: &&Pod| {
+                    own.cluster == pod.cluster && own.namespace_and_name().0 == namespace && workload(own) == name
+                };
+                spec["replicas"] = self
+                    .pods
+                    .iter()
+                    .filter(is_sibling)
+                    .filter(|own| self.span(own.hours).contains(self.window().end))
+                    .count()
+                    .into();
+            }
             let mut metadata = self.metadata(namespace, name, &format!("{namespace}/{kind}/{name}"), None);
             metadata["ownerReferences"] = above.into_iter().collect();
             Some(json!({ "apiVersion": api_version(kind), "kind": kind, "metadata": metadata, "spec": spec }))
@@ -104,7 +126,6 @@ impl Fleet {
         let (kind, owner) = direct_owner(pod, self);
         metadata["ownerReferences"] =
             (!kind.is_empty()).then(|| reference(namespace, kind, &owner)).into_iter().collect();
-        let container = |name: &str, amounts: Value| json!({ "name": name, "image": "none", "resources": { "requests": amounts, "limits": amounts } });
         let sidecars = pod.sidecars.iter().map(|(name, requests)| {
             let mut sidecar = container(name, quantities(0.0, 0.0, requests));
             sidecar["restartPolicy"] = "Always".into();
@@ -122,11 +143,15 @@ impl Fleet {
             "apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": status,
             "spec": {
                 "nodeName": pod.node,
-                "containers": [container("main", quantities(pod.cpus, pod.memory_gib, &self.requests_of(pod)))],
+                "containers": [self.main_container(pod)],
                 "initContainers": init.into_iter().chain(sidecars).collect::<Value>(),
                 "resourceClaims": claims,
             },
         })
+    }
+
+    fn main_container(&self, pod: &Pod) -> Value {
+        container("main", quantities(pod.cpus, pod.memory_gib, &self.requests_of(pod)))
     }
 
     fn claim(&self, pod: &Pod) -> Option<Value> {
@@ -144,6 +169,10 @@ impl Fleet {
             })
         })
     }
+}
+
+fn container(name: &str, amounts: Value) -> Value {
+    json!({ "name": name, "image": "none", "resources": { "requests": amounts, "limits": amounts } })
 }
 
 fn slice(node: &Node) -> Option<Value> {

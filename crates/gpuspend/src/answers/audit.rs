@@ -1,12 +1,12 @@
 use std::collections::BTreeSet;
 
 use ledger::{Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
-use model::{GapCode, Millis};
-use report::documents::{Audit, Finding, Fleet, HourOfDay, Kpi, Row, Subject};
+use model::GapCode;
+use report::documents::{Audit, Finding, Fleet, HourOfDay, Kpi, Row};
 use rules::{Evidence, RULES};
 use serde_json::Value;
 
-use super::{Question, amount, buckets, cost, rounded};
+use super::{Question, amount, buckets, cost, plan, rounded, subject};
 
 const TOP_PAYERS: usize = 8;
 const TOP_WORKLOADS: usize = 5;
@@ -15,8 +15,7 @@ const TOP_WORKLOADS: usize = 5;
 pub fn audit(question: &Question) -> Audit {
     let (ledger, filter) = (question.ledger(&[Key::HourOfDay]), question.filter);
     let totals = ledger.total(filter);
-    let last_moment = if question.is_undated() { question.now } else { question.history.window.end - Millis(1) };
-    let review = rules::review(&ledger, filter, question.local(last_moment).date());
+    let review = rules::review(&ledger, filter, question.last_day());
     let gaps = ledger.gaps(filter).into_iter().chain(review.gaps).chain(ledger.label_gap(filter.keys())).collect();
     let by = |key| ledger.group(&Grouping::by(key), filter);
     let teams = by(Key::Team);
@@ -33,7 +32,7 @@ pub fn audit(question: &Question) -> Audit {
         by_hour_of_day: by(Key::HourOfDay).rows.iter().filter_map(hour_of_day).collect(),
         top_payers: top(if has_teams { teams } else { by(Key::Namespace) }, TOP_PAYERS),
         top_workloads: top(workloads, TOP_WORKLOADS),
-        plan: None,
+        plan: plan::headline(question, &ledger, &review.findings),
         findings: review.findings.iter().map(finding).collect(),
     }
 }
@@ -106,16 +105,10 @@ fn hour_of_day(row: &ledger::Row) -> Option<HourOfDay> {
 }
 
 fn finding(finding: &rules::Finding) -> Finding {
-    let subject = &finding.subject;
     Finding {
         id: finding.id(),
         rule: finding.rule.as_str(),
-        subject: Subject {
-            kind: subject.kind.to_string(),
-            name: subject.name.to_string(),
-            namespace: subject.namespace.as_deref().map(str::to_owned),
-            cluster: subject.cluster.to_string(),
-        },
+        subject: subject(&finding.subject),
         summary: finding.summary.clone(),
         evidence: finding.evidence.iter().map(|(name, evidence)| (*name, value(evidence))).collect(),
         at_stake: amount(finding.at_stake),

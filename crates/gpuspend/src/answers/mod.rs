@@ -4,6 +4,7 @@ mod audit;
 mod cost;
 mod doctor;
 mod inputs;
+mod plan;
 mod prices;
 
 use jiff::Zoned;
@@ -16,6 +17,7 @@ use settings::Settings;
 pub use audit::audit;
 pub use cost::cost;
 pub use doctor::doctor;
+pub use plan::{plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
 
 /// What every question about a fleet has.
@@ -39,6 +41,11 @@ impl<'a> Question<'a> {
 
     fn is_undated(&self) -> bool {
         self.history.is_one_instant() && self.history.window.start == Time::default()
+    }
+
+    /// The day on which settings with an end are judged.
+    fn last_day(&self) -> jiff::civil::Date {
+        self.local(if self.is_undated() { self.now } else { self.history.window.end - Millis(1) }).date()
     }
 
     fn local(&self, time: Time) -> Zoned {
@@ -113,6 +120,15 @@ fn amount(amount: ledger::Amount) -> Amount {
         gpu_hours: rounded(amount.time.hours()),
         cost: rounded(amount.cost.amount()),
         unpriced_gpu_hours: rounded(amount.unpriced.hours()),
+    }
+}
+
+fn subject(subject: &rules::Subject) -> documents::Subject {
+    documents::Subject {
+        kind: subject.kind.to_string(),
+        name: subject.name.to_string(),
+        namespace: subject.namespace.as_deref().map(str::to_owned),
+        cluster: subject.cluster.to_string(),
     }
 }
 

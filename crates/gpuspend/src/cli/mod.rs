@@ -10,6 +10,7 @@ use clap::builder::TypedValueParser as _;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ledger::{Condition, Filter, FilterError, Key, Sort};
 use model::{Provider, WindowRequest};
+use plan::Action;
 
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
 
@@ -17,12 +18,13 @@ const EXAMPLES: &str = "\
 Examples:
   gpuspend audit                  the cluster of the current context
   gpuspend doctor                 what is missing there, and how to turn it on
+  gpuspend plan --write changes   what to change, as manifests
   gpuspend audit --demo
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
 Exit status: 0 done, 1 failed, 2 bad usage. Findings and gaps leave it 0.";
 
-/// Shows where each dollar of a Kubernetes GPU bill goes, and which part is waste.
+/// Shows where each dollar of a Kubernetes GPU bill goes, which part is waste, and what to change.
 #[derive(Parser)]
 #[command(name = "gpuspend", version, after_help = EXAMPLES, max_term_width = 100)]
 pub(crate) struct Cli {
@@ -44,6 +46,8 @@ pub(crate) enum Command {
     },
     /// Who spent what
     Cost(CostArgs),
+    /// What to change, in order, and what each change saves
+    Plan(PlanArgs),
     /// The price of each of your nodes; with no source, the built-in list prices
     Prices(PricesArgs),
     /// Which inputs were found, what each missing one costs, and how to turn it on
@@ -104,6 +108,22 @@ pub(crate) struct CostArgs {
     /// Hand each pool's unallocated cost to its tenants, in proportion to their cost
     #[arg(long)]
     pub share_unallocated: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct PlanArgs {
+    /// Ask what these actions alone would save: release, shrink, change-gpu, time-slice, mig, spot, autoscale, taint,
+    /// pack or scale-to-zero; several with commas
+    #[arg(long, value_name = "ACTION", value_delimiter = ',', value_parser = action)]
+    pub only: Vec<Action>,
+    /// Write each step's manifests and README into this folder. Nothing is applied
+    #[arg(long, value_name = "DIR")]
+    pub write: Option<PathBuf>,
+    /// Explain every step and name every subject, not only the first
+    #[arg(long)]
+    pub all: bool,
     #[command(flatten)]
     pub scope: Scope,
 }
@@ -211,6 +231,16 @@ const SORTS: [(&str, Sort); 3] = [("cost", Sort::Cost), ("unused", Sort::Unused)
 
 fn sort(name: String) -> Result<Sort, &'static str> {
     SORTS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&name)).map(|(_, sort)| sort).ok_or("it is not an order")
+}
+
+fn action(text: &str) -> Result<Action, String> {
+    let (name, names) = (text.trim().to_ascii_lowercase().replace('_', "-"), Action::ALL.map(Action::as_str));
+    Action::ALL.into_iter().find(|action| action.as_str() == name).ok_or_else(|| {
+        match settings::nearest(&name, names) {
+            Some(near) => format!("it is not an action. Did you mean `{near}`?"),
+            None => format!("the actions are {}", names.join(", ")),
+        }
+    })
 }
 
 fn selector(text: &str) -> Result<Selector, FilterError> {

@@ -16,7 +16,8 @@ struct Need(ApiKind, Option<GapCode>, &'static str);
 const DRA: &str = "resource.k8s.io";
 const OWNERS_EFFECT: &str =
     "Owners' and namespaces' labels, and the tops of owner chains, are known only from metrics.";
-const CONTROLS_EFFECT: &str = "Findings don't name autoscalers, disruption budgets or NodePools.";
+const CONTROLS_EFFECT: &str =
+    "Findings and the plan don't know of them, and a step that would change one gives instructions.";
 
 pub(super) struct Listing<'a> {
     pub api: Api,
@@ -115,6 +116,7 @@ impl<'a> Listing<'a> {
             ("keda.sh", "ScaledObject"),
             ("policy", "PodDisruptionBudget"),
             ("karpenter.sh", "NodePool"),
+            ("nvidia.com", "ClusterPolicy"),
         ] {
             // The journal has the failure, and nothing else rests on these.
             let _ = self.list(&lesser(ApiKind::new(group, kind), CONTROLS_EFFECT), journal, &is_wanted);

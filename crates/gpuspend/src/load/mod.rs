@@ -9,6 +9,7 @@ mod outcomes;
 mod sampling;
 mod store;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
@@ -16,7 +17,7 @@ use std::thread;
 use anyhow::Result;
 use ingest::{Collector, Record};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
-use objects::Snapshot;
+use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
 use series::Series;
 use sources::locked;
@@ -91,7 +92,7 @@ pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
         Source::Demo => {
             let fleet = synth::demo();
             let asked = request.window_at(fleet.window().end)?;
-            let history = synthetic(&fleet, asked.intersect(fleet.window()));
+            let history = synthetic_with_objects(&fleet, asked.intersect(fleet.window()));
             if history.nodes.is_empty() {
                 return Err(BadUsage::error(format!(
                     "the demo has data only from {}. Leave out the window, or choose one in that week",
@@ -107,13 +108,33 @@ pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
 
 /// The history of a synthetic fleet, through the same ingest as a real one's.
 pub fn synthetic(fleet: &Fleet, window: Span) -> History {
-    let drafts: Vec<Draft> = fleet.drafts();
-    from_series(drafts.par_iter().map(Draft::sampled), None, window)
+    from_series(fleet.drafts().par_iter().map(Draft::sampled), window)
 }
 
-/// The history that `series` and `snapshot` tell of `window`.
-pub fn from_series(series: impl ParallelIterator<Item = Series>, snapshot: Option<Snapshot>, window: Span) -> History {
-    ingest::combine(vec![ingest::Source::of(collected(series, window, None), snapshot)], window, Vec::new()).history
+/// The same, as if the API of each of its clusters were read too.
+pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
+    let member = |cluster: &String| {
+        let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
+        for json in fleet.objects(cluster) {
+            let text = |key| json[key].as_str().unwrap_or_default();
+            let kind = ApiKind::of(text("apiVersion"), text("kind"));
+            Object::of(&kind, json).into_iter().for_each(|own| snapshot.add(own));
+        }
+        ingest::Member {
+            name: (!cluster.is_empty()).then(|| cluster.as_str().into()),
+            context: None,
+            snapshot: Some(snapshot),
+        }
+    };
+    let clusters: BTreeSet<&String> = fleet.nodes.iter().map(|node| &node.cluster).collect();
+    let collectors = vec![collected(fleet.drafts().par_iter().map(Draft::sampled), window, None)];
+    let source = ingest::Source { collectors, members: clusters.into_iter().map(member).collect(), is_partial: false };
+    ingest::combine(vec![source], window, Vec::new()).history
+}
+
+/// The history that `series` tell of `window`.
+pub fn from_series(series: impl ParallelIterator<Item = Series>, window: Span) -> History {
+    ingest::combine(vec![ingest::Source::of(collected(series, window, None), None)], window, Vec::new()).history
 }
 
 fn collected(series: impl ParallelIterator<Item = Series>, window: Span, cluster_label: Option<&str>) -> Collector {

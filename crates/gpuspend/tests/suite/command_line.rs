@@ -34,14 +34,14 @@ fn the_demo_shows_every_bucket_and_every_rule_and_is_always_the_same() {
             rule.name
         );
     }
-    assert_eq!((&audit["synthetic"], &audit["plan"]), (&true.into(), &Value::Null));
+    assert_eq!(audit["synthetic"], true);
     assert_eq!(sandbox.json("audit --demo"), audit);
 }
 
 #[test]
 fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
     let sandbox = Sandbox::new();
-    for line in ["audit --all", "doctor", "cost --by pod --share-unallocated", "prices", "prices --all"]
+    for line in ["audit --all", "plan --all", "doctor", "cost --by pod --share-unallocated", "prices", "prices --all"]
         .map(|line| format!("{line} {DAY}"))
         .into_iter()
         .chain(["prices".into(), "explain --all".into()])
@@ -69,8 +69,8 @@ fn filters_sorts_and_limits_choose_rows() {
     assert_eq!(teams("--cluster prod-east -l team!=assistant --where gpu-model=a100"), ["search"]);
     assert_eq!(teams("--where pool=failover"), ["(unallocated)"]);
     assert!(!teams("--where namespace!=labs").contains(&"(unallocated)".to_owned()));
-    assert_eq!(teams("--utilization-below 20%"), ["labs"]);
-    assert_eq!(teams("--sort unused --limit 1"), ["(unallocated)"]);
+    assert_eq!(teams("--utilization-below 20%"), ["labs", "support"]);
+    assert_eq!(teams("--sort unused --limit 2"), ["assistant", "(unallocated)"]);
 
     assert!(sandbox.run(&format!("audit {DAY} --cluster prdo")).success().contains("Nothing in the window matches"));
 

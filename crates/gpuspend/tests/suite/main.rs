@@ -10,6 +10,7 @@ mod doctor;
 mod faults;
 mod files;
 mod kubernetes;
+mod plans;
 mod properties;
 mod scenarios;
 mod store;

@@ -148,7 +148,7 @@ proptest! {
     fn the_order_of_series_is_irrelevant(fleet in fleets(), seed in any::<u64>()) {
         let mut drafts: Vec<(u64, Draft)> = (1_u64..).map(|index| index.wrapping_mul(seed | 1).rotate_left(17)).zip(fleet.drafts()).collect();
         drafts.sort_by_key(|(place, _)| *place);
-        let shuffled = load::from_series(drafts.par_iter().map(|(_, draft)| draft.sampled()), None, fleet.window());
+        let shuffled = load::from_series(drafts.par_iter().map(|(_, draft)| draft.sampled()), fleet.window());
         prop_assert!(shuffled == load::synthetic(&fleet, fleet.window()));
     }
 

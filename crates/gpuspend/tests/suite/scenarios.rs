@@ -5,12 +5,12 @@ use std::fs;
 
 use gpuspend::{answers, load};
 use ledger::{Filter, Grouping};
-use model::History;
-use objects::{ApiKind, Object, Snapshot};
+use model::{History, Millis};
+use plan::Action;
 use rayon::prelude::*;
 use serde::Deserialize;
 use settings::Settings;
-use synth::{Dialect, Draft, Fleet, SharedSeries};
+use synth::{Dialect, Fleet, SharedSeries};
 
 use crate::support::prometheus::Prometheus;
 use crate::support::{Sandbox, assert_same, question, repository, window_flags};
@@ -65,6 +65,10 @@ struct Expect {
     intended: Option<BTreeMap<String, String>>,
     at_stake: Figures,
     gaps: Option<BTreeSet<String>>,
+    /// By the actions that are allowed, with commas between them, or `all`.
+    saves: Figures,
+    frees: Figures,
+    plan_says: Vec<String>,
 }
 
 fn scenarios() -> Vec<Scenario> {
@@ -148,15 +152,7 @@ fn objects_that_agree_with_complete_metrics_move_no_figure() {
 }
 
 fn history(fleet: &Fleet, is_live: bool) -> History {
-    let snapshot = is_live.then(|| {
-        let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
-        for json in fleet.objects(&fleet.nodes[0].cluster) {
-            let kind = ApiKind::of(json["apiVersion"].as_str().unwrap(), json["kind"].as_str().unwrap());
-            snapshot.add(Object::of(&kind, json).unwrap());
-        }
-        snapshot
-    });
-    load::from_series(fleet.drafts().par_iter().map(Draft::sampled), snapshot, fleet.window())
+    (if is_live { load::synthetic_with_objects } else { load::synthetic })(fleet, fleet.window())
 }
 
 impl Scenario {
@@ -219,6 +215,20 @@ impl Scenario {
         notes.equal("intended", &expect.intended.clone().unwrap_or_default(), &intended);
         if let Some(gaps) = expect.gaps.as_ref().filter(|_| variant.is_none()) {
             notes.equal("gaps", gaps, &audit.header.gaps.iter().map(|gap| gap.code.to_owned()).collect());
+        }
+        let plan = |only: &str| {
+            let action = |name| Action::ALL.into_iter().find(|action| action.as_str() == name).unwrap();
+            answers::plan(&question, &only.split(',').filter(|name| *name != "all").map(action).collect::<Vec<_>>())
+        };
+        let hourly = |only| plan(only).totals.monthly_saving / Millis::MONTH.hours();
+        expect.saves.iter().for_each(|(only, saving)| notes.near(&format!("saving of {only}"), *saving, hourly(only)));
+        expect
+            .frees
+            .iter()
+            .for_each(|(only, gpus)| notes.near(&format!("freed by {only}"), *gpus, plan(only).totals.gpus_freed));
+        for words in &expect.plan_says {
+            let said = serde_json::to_string(&plan("all")).unwrap();
+            notes.0.extend((!said.contains(words)).then(|| format!("no `{words}` in {said}")));
         }
         notes.0
     }

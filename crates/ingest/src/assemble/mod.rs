@@ -17,6 +17,7 @@ mod sharing;
 mod sight;
 mod tenants;
 mod usage;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use model::{Cluster, Gap, GapCode, History, Name, Node, Span, Spans};
 use rayon::prelude::*;
 
+pub(crate) use self::waiting::LONG_WAIT;
 pub(crate) use fractions::{asks_fraction, is_reservation};
 pub(crate) use locate::{NodeNames, nodes_of};
 pub(crate) use machine::{DRA_CARDS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
@@ -116,6 +118,7 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
             || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
         is_partial,
         controls: snapshot.as_ref().map(live::controls),
+        waiting: waiting::waiting(&state, &pods, window),
     };
 
     let mut hosts: BTreeMap<Name, Host> = BTreeMap::new();

@@ -1,7 +1,13 @@
 //! Autoscalers, disruption budgets and NodePools, with the defaults that their controllers assume.
 
-use model::{Autoscaler, Controls, DisruptionBudget, NodePool, Requirement, Workload, label_key};
+use std::collections::BTreeMap;
+
+use model::{Autoscaler, Controls, Definition, DisruptionBudget, Name, NodePool, Requirement, Workload, label_key};
 use objects::{LabelSelector, Snapshot};
+use serde_json::Value;
+
+const HOSTNAME: &str = "kubernetes.io/hostname";
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
 pub(crate) fn controls(snapshot: &Snapshot) -> Controls {
     // KEDA keeps a HorizontalPodAutoscaler for each ScaledObject.
@@ -11,7 +17,67 @@ pub(crate) fn controls(snapshot: &Snapshot) -> Controls {
         autoscalers: snapshot.autoscalers.iter().filter(|own| !is_kedas(own)).map(autoscaler).collect(),
         budgets: snapshot.budgets.iter().filter_map(budget).collect(),
         node_pools: snapshot.node_pools.iter().map(node_pool).collect(),
+        definitions: definitions(snapshot),
     }
+}
+
+fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
+    let owners = snapshot.owners.iter().map(|owner| (owner.kind.clone(), &owner.metadata, &owner.definition));
+    let pools = snapshot.node_pools.iter().map(|pool| ("NodePool".into(), &pool.metadata, &pool.definition));
+    let defined = owners.chain(pools).filter_map(|(kind, metadata, json)| {
+        let (namespace, name, json) = (metadata.namespace.clone(), metadata.name.clone(), json.as_ref()?);
+        let definition = Definition {
+            spreads_over_nodes: spreads_over_nodes(json),
+            shuns_others: shuns_others(json),
+            node_labels: node_labels(json),
+            json: json.to_string(),
+        };
+        Some((Workload { namespace, name, kind }, definition))
+    });
+    defined.collect()
+}
+
+/// Whether a rule that must hold, and not only a preference, keeps pods apart by node.
+fn spreads_over_nodes(json: &Value) -> bool {
+    let by_node = |rule: &Value| rule["topologyKey"] == HOSTNAME && rule["whenUnsatisfiable"] != "ScheduleAnyway";
+    let apart = everywhere(json, "podAntiAffinity").into_iter().map(|rules| &rules[REQUIRED]);
+    apart.chain(everywhere(json, "topologySpreadConstraints")).flat_map(items).any(by_node)
+}
+
+/// Whether a required anti-affinity selects by anything but the labels of the pods' own template.
+fn shuns_others(json: &Value) -> bool {
+    let own = everywhere(&json["spec"], "labels");
+    let has = |key: &str, value: &Value| own.iter().any(|labels| labels[key] == *value);
+    let is_of_its_own = |rule: &Value| {
+        let selector = &rule["labelSelector"];
+        let is_met = |own: &Value| {
+            own["operator"] == "In"
+                && items(&own["values"]).all(|value| own["key"].as_str().is_some_and(|key| has(key, value)))
+        };
+        selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| has(key, value))
+            && items(&selector["matchExpressions"]).all(is_met)
+    };
+    !everywhere(json, "podAntiAffinity").into_iter().flat_map(|rules| items(&rules[REQUIRED])).all(is_of_its_own)
+}
+
+/// A pod that must be beside other pods, or on a node of some name, can only be known to suit its own.
+fn node_labels(json: &Value) -> Vec<Name> {
+    let required = |kind| everywhere(json, kind).into_iter().map(|rules| &rules[REQUIRED]);
+    let terms = || required("nodeAffinity").flat_map(|rules| items(&rules["nodeSelectorTerms"]));
+    let by_label = terms().flat_map(|term| items(&term["matchExpressions"])).map(|rule| rule["key"].as_str());
+    let by_name = terms().flat_map(|term| items(&term["matchFields"])).map(|_| Some(HOSTNAME));
+    let beside = required("podAffinity").flat_map(items).map(|rule| rule["topologyKey"].as_str());
+    by_label.chain(by_name).chain(beside).flatten().map(|key| label_key(key).into()).collect()
+}
+
+/// The values of `key`, at any depth.
+fn everywhere<'a>(json: &'a Value, key: &str) -> Vec<&'a Value> {
+    let inner = json.as_object().into_iter().flat_map(|fields| fields.values()).chain(items(json));
+    json.get(key).into_iter().chain(inner.flat_map(|own| everywhere(own, key))).collect()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 fn autoscaler(own: &objects::Autoscaler) -> Autoscaler {

@@ -203,9 +203,10 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
     })
 }
 
-/// Ours, and those in which KAI's fractions stand.
+/// Ours, those in which KAI's fractions stand, and those that forbid an eviction.
 pub(crate) fn is_read_annotation(key: &str) -> bool {
-    key.starts_with("gpuspend_io_") || key.starts_with("gpu_fraction") || key == "gpu_memory"
+    ["gpuspend_io_", "gpu_fraction", "cluster_autoscaler_kubernetes_io_"].iter().any(|start| key.starts_with(start))
+        || ["gpu_memory", "karpenter_sh_do_not_disrupt"].contains(&key)
 }
 
 /// Azure Monitor returns any letter case.

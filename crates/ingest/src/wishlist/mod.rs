@@ -12,12 +12,15 @@ use objects::Snapshot;
 use series::Selector;
 
 use self::busy::Need;
-use crate::assemble::{NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
+use crate::assemble::{LONG_WAIT, NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
 use crate::collector::{ClusterRecords, Collector};
 use crate::live;
 use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
 use crate::telemetry::{self, FIELDS, Field, Signal};
 
+const INTENDED: &str = "annotation_gpuspend_io_intended";
+const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
+const DO_NOT_DISRUPT: &str = "annotation_karpenter_sh_do_not_disrupt";
 const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 
 /// Remembers what was asked, so that each round asks only for what is new.
@@ -41,6 +44,8 @@ enum Whom {
     GpuNodes,
     /// Pods on GPU nodes, less the node agents that hold no GPU.
     Tenants,
+    /// Pods that asked for GPUs for long with no node.
+    Waiters,
     TenantsWithoutCreator,
     FailedTenants,
     /// Tenants that may have started or ended unseen: in a hole in the state, or for want of phases.
@@ -68,18 +73,29 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         Topic::Capacity(Some("nvidia_com_gpu")) | Topic::Request(Some("nvidia_com_gpu")) => {
             vec![(Whom::Everyone, None)]
         }
-        Topic::Capacity(None) | Topic::Request(None) | Topic::InitRequest => {
+        Topic::Request(None) => vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host), (Whom::Waiters, host)],
+        Topic::Capacity(None) | Topic::InitRequest => {
             vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host)]
         }
         Topic::Limit => vec![(Whom::EveryoneForWantOfRequests, gpu)],
         Topic::Allocatable(None) => vec![(Whom::GpuNodes, host)],
         Topic::Placement | Topic::Request(Some(_)) => vec![(Whom::GpuNodes, None)],
         Topic::Annotations => {
-            let keys = ["annotation_gpuspend_io_intended", "annotation_gpu_fraction", "annotation_gpu_memory"];
-            keys[..if kind == Kind::Pod { 3 } else { 1 }]
-                .iter()
-                .map(|key| (Whom::Everyone, Some((*key, ".+"))))
-                .collect()
+            let own: &[&str] = match kind {
+                Kind::Node => {
+                    &[INTENDED, DO_NOT_DISRUPT, "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled"]
+                }
+                Kind::Namespace | Kind::Owner(_) => &[INTENDED, CHECKPOINTS],
+                Kind::Pod => &[
+                    INTENDED,
+                    CHECKPOINTS,
+                    DO_NOT_DISRUPT,
+                    "annotation_cluster_autoscaler_kubernetes_io_safe_to_evict",
+                    "annotation_gpu_fraction",
+                    "annotation_gpu_memory",
+                ],
+            };
+            own.iter().map(|key| (Whom::Everyone, Some((*key, ".+")))).collect()
         }
         Topic::Owner if kind == Kind::Pod => vec![(Whom::TenantsWithoutCreator, None)],
         Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
@@ -252,8 +268,11 @@ impl Names {
         let has_holes = Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
         let named: BTreeSet<&Path> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
         for (path, pod) in state.of_kind(Kind::Pod) {
-            for (fact, _) in pod.facts() {
+            for (fact, values) in pod.facts() {
                 if let Fact::Request(request) = fact {
+                    if request.node.is_none() && fact.is_gpu_request() && values.seen().length() >= LONG_WAIT {
+                        self.add(Whom::Waiters, &path.name);
+                    }
                     has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
                 }
                 has_fractions |= asks_fraction(fact) || is_reservation(path);

@@ -153,6 +153,16 @@ impl<'a> Pricer<'a> {
         own.chain(listed).collect()
     }
 
+    /// What `machine` would cost as a spot node, if it is sold so.
+    pub fn spot_price(&self, cluster: &str, machine: &Machine) -> Option<Price> {
+        let spot = Machine { stated_capacity_type: Some(CapacityType::Spot), ..machine.clone() };
+        let price = self.price(cluster, &spot)?;
+        // The median for a model says nothing of whether this machine's seller has spot at all.
+        let is_sold = !matches!(price.estimate, Some(Estimate::Median | Estimate::OnDemandForSpot));
+        (is_sold && price.node_hour < self.price(cluster, machine)?.node_hour)
+            .then_some(Price { committed: false, ..price })
+    }
+
     /// What processors and memory cost apart from a GPU node, in the cloud of `machine`.
     pub fn cpu_rates(&self, machine: &Machine) -> Option<CpuRates> {
         Some(CpuRates::of(machine.provider, self.settings.catalog_rate()?))

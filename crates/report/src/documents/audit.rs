@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Amount, Buckets, Header, Row};
+use super::{Amount, Buckets, Header, Headline, Row};
 
 /// What the GPUs cost, who paid, which part was waste and why.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -27,8 +27,8 @@ pub struct Audit {
     pub top_payers: Vec<Row>,
     /// The workloads that cost most.
     pub top_workloads: Vec<Row>,
-    /// The plan's headline. This version makes no plan, so it is null.
-    pub plan: Option<IndexMap<String, Value>>,
+    /// The plan's headline. Null for one instant, and under a filter on time.
+    pub plan: Option<Headline>,
     /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
     pub findings: Vec<Finding>,
 }

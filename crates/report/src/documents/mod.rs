@@ -4,6 +4,7 @@ mod audit;
 mod cost;
 mod doctor;
 mod explain;
+mod plan;
 mod prices;
 
 use indexmap::IndexMap;
@@ -14,13 +15,15 @@ pub use audit::{Audit, Finding, Fleet, HourOfDay, Kpi, Subject};
 pub use cost::{Cost, Row, Total};
 pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
+pub use plan::{AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
 
 /// The name and JSON Schema of every document.
-pub fn schemas() -> [(&'static str, Schema); 6] {
+pub fn schemas() -> [(&'static str, Schema); 7] {
     [
         (Audit::SCHEMA, schema_for!(Audit)),
         (Cost::SCHEMA, schema_for!(Cost)),
+        (Plan::SCHEMA, schema_for!(Plan)),
         (NodePrices::SCHEMA, schema_for!(NodePrices)),
         (Catalog::SCHEMA, schema_for!(Catalog)),
         (Doctor::SCHEMA, schema_for!(Doctor)),

@@ -1,6 +1,6 @@
 //! The first screen answers four questions: how much was spent, how much was waste, why, and what was not seen.
 
-use super::{audit_sheet, cost, gaps, opening};
+use super::{audit_sheet, cost, gaps, opening, plan};
 use crate::documents::{Amount, Audit, Finding, Subject};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
@@ -102,7 +102,11 @@ impl Layout<'_> {
                 )
             }
         };
-        vec![Tone::Strong.of(spent), Tone::Strong.of(wasted)]
+        let planned = self.audit.plan.iter().filter(|own| !own.steps.is_empty()).map(|own| {
+            let purse = plan::purse(self.purse.currency, &own.totals);
+            format!("Plan: {}", plan::headline(&own.totals, own.steps.len(), purse))
+        });
+        [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line)).collect()
     }
 
     fn buckets(&self) -> Table {

@@ -5,6 +5,7 @@ mod audit_sheet;
 mod cost;
 mod doctor;
 mod explain;
+mod plan;
 mod prices;
 
 use crate::documents::{Gap, Header};

@@ -3,7 +3,7 @@ use settings::RuleName;
 
 use crate::finding::duration;
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Rule, Subject, Verdicts};
+use crate::{Evidence, Finding, Remedy, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::IdleGpu,
@@ -50,5 +50,10 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
     let mut evidence =
         vec![("idle_hours", Evidence::hours(idle.length())), ("stretches", Evidence::Number(stretches as f64))];
     evidence.extend(Evidence::longest(longest));
-    Some(Finding { evidence, pods, ..Finding::new(RULE.name, subject, summary, at_stake) })
+    Some(Finding {
+        evidence,
+        pods,
+        remedy: Some(Remedy::Release(idle)),
+        ..Finding::new(RULE.name, subject, summary, at_stake)
+    })
 }

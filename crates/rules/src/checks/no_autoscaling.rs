@@ -26,7 +26,6 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-const TARGET_LOAD: f64 = 0.7;
 const HOURS_A_DAY: i64 = 24;
 /// A day, less the partial hours at the ends of a window.
 const FEWEST_HOURS: usize = 23;
@@ -150,8 +149,9 @@ impl Profile {
             |(trough, peak): (f64, f64)| peak - trough >= (peak * thresholds.load_falls_by.0).max(large * LEAST_SWING);
         let (cycle, (trough, peak)) = cycles.into_iter().find(|(_, swing)| varies(*swing))?;
 
-        let needed =
-            |hour: &Hour| (hour.load / TARGET_LOAD / unit).ceil().max(if hour.is_held { 1.0 } else { 0.0 }) * unit;
+        let needed = |hour: &Hour| {
+            (hour.load / settings.plan.target_load.0 / unit).ceil().max(if hour.is_held { 1.0 } else { 0.0 }) * unit
+        };
         let spare: f64 = self.0.iter().map(|hour| (hour.size - needed(hour)).max(0.0)).sum();
         let is_fixed = large - small <= large * thresholds.size_moves_at_most.0;
         if !(is_fixed && utilization < thresholds.utilization_below.0 && spare >= unit) {

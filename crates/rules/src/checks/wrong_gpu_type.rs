@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 
-use ledger::{Amount, HourlyLoad, Offering, Pricer};
-use model::{Grant, Millis, Money, Sweep};
+use ledger::{Amount, Offering, Pricer};
+use model::CapacityType;
 use settings::{RuleName, Settings};
 
 use crate::finding::percent;
 use crate::fit::{Demand, Unknown};
 use crate::fleet::{Fleet, Tenant};
+use crate::market::{cost_on, replicas_over_time, underused};
 use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -30,40 +31,21 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-/// A shorter run is mostly start-up, which says little of what the work needs.
-const SHORTEST_RUN: Millis = Millis::HOUR;
-
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let pricer = Pricer::new(fleet.settings);
     let (mut verdicts, mut markets) = (Verdicts::default(), BTreeMap::new());
     for (subject, tenants) in &fleet.workloads {
         let Some((pods, utilization)) = underused(tenants, fleet.settings) else { continue };
-        let machine = &pods[0].account.node.machine;
+        // What ran on demand at all is not compared with spot prices.
+        let machines = pods.iter().map(|tenant| &tenant.account.node.machine);
+        let Some(machine) = machines.min_by_key(|machine| machine.capacity_type() == CapacityType::Spot) else {
+            continue;
+        };
         let market = (&subject.cluster, machine.provider, &machine.region, machine.capacity_type());
         let offerings = markets.entry(market).or_insert_with(|| pricer.offerings(&subject.cluster, machine));
         verdicts.add(subject, judge(subject, pods, utilization, offerings, fleet.settings));
     }
     verdicts
-}
-
-/// The workload's pods on the model that it ran on last, with their utilization, if that is low.
-fn underused<'a>(tenants: &[Tenant<'a>], settings: &Settings) -> Option<(Vec<Tenant<'a>>, f64)> {
-    let price = |tenant: &Tenant| tenant.account.price.as_ref().map(|price| price.gpu_hour);
-    let latest = tenants.iter().max_by_key(|tenant| (tenant.pod.bound.end, price(tenant)))?;
-    let is_alike = |tenant: &&Tenant| tenant.account.node.machine.gpu.name == latest.account.node.machine.gpu.name;
-    let pods: Vec<Tenant> = tenants.iter().filter(is_alike).copied().collect();
-    let mut load = HourlyLoad::default();
-    pods.iter().flat_map(|tenant| &tenant.activity.hours).for_each(|hour| load.add(hour));
-    let utilization = load.utilized.over(load.measured)?;
-    let is_whole = pods
-        .iter()
-        .flat_map(|tenant| &tenant.pod.holdings)
-        .all(|holding| holding.grant == Grant::Card && holding.share == 1.0);
-    let ran_long = pods.iter().map(|tenant| tenant.pod.bound.length()).sum::<Millis>() >= SHORTEST_RUN;
-    // What never worked says nothing of what its work would need.
-    let has_worked = pods.iter().any(|tenant| tenant.activity.has_worked);
-    (is_whole && ran_long && has_worked && utilization < settings.rules.wrong_gpu_type.utilization_below.0)
-        .then_some((pods, utilization))
 }
 
 fn judge<'a>(
@@ -89,10 +71,7 @@ fn judge<'a>(
         Unknown::Speed => {
             Lack { what: "their GPU model's specification", remedy: "docs/prices.md lists the models that are rated." }
         }
-        Unknown::Memory => Lack {
-            what: "their use of GPU memory",
-            remedy: "Keep DCGM_FI_DEV_FB_USED in dcgm-exporter's list and in the store.",
-        },
+        Unknown::Memory => Lack::MEMORY,
     })?;
 
     let replicas = replicas_over_time(&pods);
@@ -128,27 +107,4 @@ fn judge<'a>(
     ];
     let at_stake = Amount { cost: paid.cost - cost, ..paid };
     Ok(Some(Finding { evidence, pods, ..Finding::new(RULE.name, subject, summary, at_stake) }))
-}
-
-/// How long the workload ran with each number of pods.
-fn replicas_over_time(pods: &[Tenant]) -> BTreeMap<u32, Millis> {
-    let spans: Vec<_> = pods.iter().flat_map(Tenant::held).collect();
-    let all = spans.iter().copied().reduce(model::Span::hull).unwrap_or_default();
-    let (mut sweep, mut lengths) = (Sweep::new(spans.iter().map(|span| (*span, ()))), BTreeMap::new());
-    for period in all.cut_at(spans.iter().flat_map(|span| span.edges())) {
-        let length = lengths.entry(sweep.during(period).count() as u32).or_insert(Millis::ZERO);
-        *length = *length + period.length();
-    }
-    lengths
-}
-
-/// The price of whole machines for the workload's pods, since nothing else is known to fill them.
-fn cost_on(offering: &Offering, demand: &Demand, replicas: &BTreeMap<u32, Millis>) -> Option<Money> {
-    let per_node = Some(demand.pods_per_node(offering.cards, offering.capacity)).filter(|pods| *pods > 0)?;
-    Some(
-        replicas
-            .iter()
-            .map(|(pods, length)| offering.node_hour.for_length(*length * pods.div_ceil(per_node).into()))
-            .sum(),
-    )
 }

@@ -60,7 +60,10 @@ impl Lists {
         let snapshot = self.snapshot.get_or_insert_default();
         if let Some(item_kind) = kind.kind.strip_suffix("List").filter(|_| json.get("items").is_some()) {
             let item_kind = (!item_kind.is_empty()).then(|| ApiKind::new(&kind.group, item_kind));
-            let items = if let Value::Array(items) = json["items"].take() { items } else { Vec::new() };
+            let mut items = if let Value::Array(items) = json["items"].take() { items } else { Vec::new() };
+            for fields in items.iter_mut().filter_map(Value::as_object_mut).filter(|_| item_kind.is_some()) {
+                fields.entry("apiVersion").or_insert_with(|| json["apiVersion"].clone());
+            }
             return items.into_iter().try_for_each(|item| self.add(item, item_kind.as_ref()));
         }
         let (metadata, text) = (&json["metadata"], |key| json["metadata"][key].as_str().unwrap_or_default());

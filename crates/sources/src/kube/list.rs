@@ -35,6 +35,10 @@ impl Resource {
         Self { kind: ApiKind::new("", kind), name, is_namespaced, base: "/api/v1".to_owned() }
     }
 
+    fn api_version(&self) -> &str {
+        self.base.splitn(3, '/').last().unwrap_or_default()
+    }
+
     fn path(&self, namespace: Option<&str>) -> String {
         let within = namespace.filter(|_| self.is_namespaced).map(|name| format!("/namespaces/{}", escaped(name)));
         format!("{}{}/{}", self.base, within.unwrap_or_default(), escaped(&self.name))
@@ -103,7 +107,11 @@ impl Api {
         each: &mut dyn FnMut(Object),
     ) -> Result<bool, ApiError> {
         let mut unreadable = None;
-        let has_expired = self.list_json(resource, namespace, "", &mut |json| {
+        let has_expired = self.list_json(resource, namespace, "", &mut |mut json| {
+            // The items of a built-in kind's list don't repeat it.
+            if let Some(fields) = json.as_object_mut() {
+                fields.insert("apiVersion".to_owned(), resource.api_version().into());
+            }
             let name = json["metadata"]["name"].clone();
             match Object::of(&resource.kind, json) {
                 Ok(object) => each(object),

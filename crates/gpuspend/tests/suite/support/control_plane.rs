@@ -93,11 +93,7 @@ impl ControlPlane {
         let (version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
         let namespace =
             object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
-        let path = format!(
-            "/api{}/{version}{namespace}/{}s",
-            if version == "v1" { "" } else { "s" },
-            kind.trim_end_matches('s')
-        );
+        let path = format!("/api{}/{version}{namespace}/{}", if version == "v1" { "" } else { "s" }, plural(&kind));
         let mut new = object.clone();
         new["metadata"].as_object_mut().unwrap().retain(|key, _| key != "uid" && key != "creationTimestamp");
         let metadata = self.send(Method::POST, &path, &new)["metadata"].take();
@@ -119,8 +115,13 @@ impl ControlPlane {
 
     /// Creates the objects of `fleet`, whose pods then have the UIDs that the server gave them.
     pub fn populate(&self, fleet: &mut Fleet) {
+        self.populate_as("", fleet);
+    }
+
+    /// The same for one of its clusters.
+    pub fn populate_as(&self, cluster: &str, fleet: &mut Fleet) {
         let mut uids: BTreeMap<String, String> = BTreeMap::new();
-        for mut object in fleet.objects("") {
+        for mut object in fleet.objects(cluster) {
             if object["kind"] == "Node" {
                 object["status"]["addresses"] = json!([{ "type": "InternalIP", "address": "192.0.2.1" }]);
             }
@@ -167,15 +168,16 @@ impl ControlPlane {
         self.create(&json!({ "apiVersion": "v1", "kind": "Endpoints", "metadata": metadata(name, &json!({})), "subsets": subsets }));
     }
 
-    /// Installs a custom resource that takes any fields.
+    /// Installs a custom resource that takes any fields. Its version is `v1`, unless one follows the group.
     pub fn define(&self, group: &str, kind: &str, scope: &str) {
-        let plural = format!("{}s", kind.to_lowercase());
+        let (group, version) = group.split_once('/').unwrap_or((group, "v1"));
+        let plural = plural(kind);
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
         self.create(&json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": format!("{plural}.{group}") },
             "spec": {
                 "group": group, "scope": scope, "names": { "kind": kind, "plural": plural },
-                "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
+                "versions": [{ "name": version, "served": true, "storage": true, "schema": schema }],
             },
         }));
     }
@@ -201,6 +203,11 @@ impl ControlPlane {
         );
         answer["status"]["token"].as_str().unwrap().to_owned()
     }
+}
+
+pub fn plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    kind.strip_suffix('y').map_or_else(|| format!("{}s", kind.trim_end_matches('s')), |stem| format!("{stem}ies"))
 }
 
 /// A kubeconfig with a context for each name, server and user. The first is current, and all have the namespace `lab`.

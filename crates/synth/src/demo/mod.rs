@@ -1,4 +1,6 @@
-//! A week of an invented company: serving on AWS, research on Google Cloud, about 200 GPUs.
+//! A week of an invented company: serving on AWS, research on Google Cloud, about 250 GPUs.
+
+mod objects;
 
 use std::collections::BTreeMap;
 
@@ -18,13 +20,15 @@ pub fn demo() -> Fleet {
     demo.embeddings_on_large_cards();
     demo.autoscaled_ranking();
     demo.small_models_on_shared_cards();
+    demo.light_models_on_whole_cards();
+    demo.requests_that_were_copied();
     demo.warm_and_unmonitored_nodes();
     demo.pretraining();
     demo.vision_training();
     demo.spot_jobs();
     demo.notebooks();
     demo.experiments_on_mig();
-    demo.0
+    Fleet { given_objects: objects::further_objects(&demo.0), ..demo.0 }
 }
 
 struct Demo(Fleet);
@@ -34,9 +38,8 @@ impl Demo {
         for index in 0..6 {
             let node = self.add(machine(SERVING, "chat", "p4de.24xlarge", index));
             for slot in 0..4 {
-                let sidecars = BTreeMap::from([("istio-proxy".to_owned(), BTreeMap::from([("cpu".to_owned(), 0.5)]))]);
                 let replica = replica("assistant/chat", &node, slot * 2..slot * 2 + 2, daily(9.0, 72.0));
-                self.0.pods.push(Pod { gpu_gib: 71.0, sidecars, ..replica });
+                self.0.pods.push(Pod { gpu_gib: 71.0, sidecars: mesh_proxy(), ..replica });
             }
         }
     }
@@ -57,9 +60,9 @@ impl Demo {
             let hours = hours.map(|(start, end)| (start + 0.1, end - 0.15));
             self.0.pods.push(Pod { hours, gpu_gib: 17.0, ..replica("search/ranker", &node, 0..1, steady(74.0)) });
         }
-        for index in 0..3 {
+        for (index, pods) in [3, 3, 2, 2, 2].into_iter().enumerate() {
             let node = self.add(machine(SERVING, "speech", "g6.12xlarge", index));
-            self.0.pods.extend((0..4).map(|card| Pod {
+            self.0.pods.extend((0..pods).map(|card| Pod {
                 gpu_gib: 15.0,
                 ..replica("voice/transcriber", &node, card..card + 1, daily(66.0, 84.0))
             }));
@@ -82,6 +85,32 @@ impl Demo {
                 self.0.pods.push(Pod { cpus: 2.0, memory_gib: 8.0, ..replica(name, &node, 0..1, steady(load)) });
             }
         }
+    }
+
+    fn light_models_on_whole_cards(&mut self) {
+        for (index, name) in
+            ["support/intent", "support/sentiment", "support/language-id"].repeat(3).into_iter().enumerate()
+        {
+            let node = self.add(machine(SERVING, "support", "g5.2xlarge", index));
+            self.0.pods.push(Pod { cpus: 1.5, memory_gib: 6.0, ..replica(name, &node, 0..1, steady(12.0)) });
+        }
+        for index in 0..2 {
+            let node = self.add(machine(SERVING, "summaries", "p4de.24xlarge", index));
+            let load = || Load::Shaped(Shape { from: vec![(0.0, 31.0)], noise: 2.0, ..Shape::default() });
+            let pod = |card| Pod { gpu_gib: 33.0, ..replica("assistant/summarizer", &node, card..card + 1, load()) };
+            self.0.pods.extend((0..8).map(pod));
+        }
+    }
+
+    /// A server that uses one of its four cards, and another that nobody calls any more.
+    fn requests_that_were_copied(&mut self) {
+        for index in 0..4 {
+            let node = self.add(machine(SERVING, "imaging", "g5.12xlarge", index));
+            let pod = replica("trust/ocr", &node, 0..4, steady(76.0));
+            self.0.pods.push(Pod { unused: vec![1, 2, 3], gpu_gib: 18.0, cpus: 8.0, memory_gib: 32.0, ..pod });
+        }
+        let node = self.add(machine(SERVING, "previews", "g5.2xlarge", 0));
+        self.0.pods.push(replica("assistant/chat-preview", &node, 0..1, Load::default()));
     }
 
     fn warm_and_unmonitored_nodes(&mut self) {
@@ -122,7 +151,8 @@ impl Demo {
             while start < WEEK {
                 let name = format!("vision/detector-{index}{:03.0}", start + 1.0);
                 let end = start + 14.0 + dice(seed_of(&name)) * 20.0;
-                self.0.pods.push(job(&name, 0, &node, (start, end), steady(86.0)));
+                let annotations = pairs([("gpuspend.io/checkpoint-minutes", "15")]);
+                self.0.pods.push(Pod { annotations, ..job(&name, 0, &node, (start, end), steady(86.0)) });
                 start = end + 0.3;
             }
         }
@@ -168,6 +198,8 @@ impl Demo {
                 name: format!("labs/{name}-0"),
                 kind: "StatefulSet".to_owned(),
                 gpu_gib: 31.0,
+                labels: pairs([("team", "labs"), ("notebook-name", name)]),
+                sidecars: if name == "eval-harness" { mesh_proxy() } else { BTreeMap::new() },
                 ..pod
             });
         }
@@ -258,6 +290,10 @@ fn job(workload: &str, index: usize, node: &Node, hours: (f64, f64), util: Load)
         gpu_gib: 34.0,
         ..replica(workload, node, 0..node.gpus, util)
     }
+}
+
+fn mesh_proxy() -> BTreeMap<String, BTreeMap<String, f64>> {
+    BTreeMap::from([("istio-proxy".to_owned(), BTreeMap::from([("cpu".to_owned(), 0.5)]))])
 }
 
 fn steady(load: f64) -> Load {

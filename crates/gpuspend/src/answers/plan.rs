@@ -1,0 +1,137 @@
+use ledger::Ledger;
+use model::{Millis, Money, listed};
+use plan::{Action, Cost, Item, Line};
+use report::documents::{AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
+use rules::Finding;
+
+use super::{Question, rounded, subject};
+
+/// What to change, in order. With no action in `only`, every one is allowed.
+pub fn plan(question: &Question, only: &[Action]) -> Plan {
+    with_plan(question, only, |document, _| document)
+}
+
+/// Hands the plan to `finish`, both as a document and as it was made.
+pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Plan, &plan::Plan) -> T) -> T {
+    let (ledger, filter) = (question.ledger(&[]), question.filter);
+    let review = rules::review(&ledger, filter, question.last_day());
+    let made = plan::plan(&ledger, &review.findings, &plan::Request { only, filter, day: question.last_day() });
+    let mut bill = made.monthly.cost;
+    let step = |step: &plan::Step| {
+        bill = bill - step.monthly_saving;
+        Step {
+            figures: figures(step),
+            monthly_cost_after: money(bill),
+            changes: step.changes.iter().map(|change| change.words.clone()).collect(),
+            arithmetic: step.lines.iter().map(term).collect(),
+            assumptions: step.assumptions.clone(),
+            risks: step.risks.clone(),
+            check: step.check.clone(),
+            drains: step.drains.iter().map(ToString::to_string).collect(),
+            restarts: step.restarts.clone(),
+        }
+    };
+    let declined = |own: &plan::Declined| Declined {
+        action: own.action.as_str(),
+        subjects: own.subjects.iter().map(subject).collect(),
+        reason: own.reason.clone(),
+    };
+    let pool = |own: &plan::Fidelity| AutoscaledPool {
+        pool: subject(&own.pool),
+        actual_node_hours: rounded(own.actual.hours()),
+        replayed_node_hours: rounded(own.replayed.hours()),
+        is_close: own.is_close(),
+    };
+    let gaps =
+        ledger.gaps(filter).into_iter().chain(review.gaps.iter().cloned()).chain(ledger.label_gap(filter.keys()));
+    let document = Plan {
+        header: question.header(Plan::SCHEMA, gaps.collect()),
+        totals: totals(&made),
+        only: Action::ALL.into_iter().filter(|action| only.contains(action)).map(Action::as_str).collect(),
+        steps: made.steps.iter().map(step).collect(),
+        declined: made.declined.iter().map(declined).collect(),
+        autoscaled_pools: made.fidelity.iter().map(pool).collect(),
+        caveats: caveats(question, &made),
+    };
+    finish(document, &made)
+}
+
+/// None where nothing can be replayed: for one instant, or for some hours of the window.
+pub(super) fn headline<'a>(
+    question: &Question,
+    ledger: &'a Ledger<'a>,
+    findings: &'a [Finding<'a>],
+) -> Option<Headline> {
+    if question.history.is_one_instant() || question.filter.keys().any(|key| key.is_of_time()) {
+        return None;
+    }
+    let made =
+        plan::plan(ledger, findings, &plan::Request { only: &[], filter: question.filter, day: question.last_day() });
+    Some(Headline { totals: totals(&made), steps: made.steps.iter().map(figures).collect() })
+}
+
+fn caveats(question: &Question, made: &plan::Plan) -> Vec<String> {
+    let (history, clusters) = (question.history, || question.history.nodes.iter().map(|node| &node.cluster));
+    if history.is_one_instant() {
+        return vec!["One instant can't be replayed. Read a history from a metrics store.".to_owned()];
+    }
+    let partial: Vec<_> = clusters().filter(|cluster| cluster.is_partial).map(|cluster| &cluster.name).collect();
+    let is_short = clusters().any(|cluster| history.window_of(cluster).length() < Millis::DAY * 6);
+    [
+        (!partial.is_empty())
+            .then(|| format!("Nothing is planned for {}, which could not be read whole.", listed(partial))),
+        is_short.then(|| "A month is worked out from less than a week, so it may miss peaks and weekends.".to_owned()),
+        (made.monthly.unpriced > Default::default())
+            .then(|| "Some nodes have no price, and are in no cost or saving.".to_owned()),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+fn money(amount: Money) -> f64 {
+    rounded(amount.amount())
+}
+
+fn totals(made: &plan::Plan) -> PlanTotals {
+    PlanTotals {
+        monthly_cost: money(made.monthly.cost),
+        monthly_unpriced_gpu_hours: rounded(made.monthly.unpriced.hours()),
+        monthly_saving: money(made.monthly_saving()),
+        gpus_freed: rounded(made.steps.iter().map(|step| step.gpus_freed).sum()),
+    }
+}
+
+fn figures(step: &plan::Step) -> StepFigures {
+    StepFigures {
+        id: step.id.clone(),
+        action: step.action.as_str(),
+        summary: step.summary.clone(),
+        subjects: step.changes.iter().map(|change| subject(&change.subject)).collect(),
+        monthly_saving: money(step.monthly_saving),
+        standalone_monthly_saving: money(step.standalone_monthly_saving),
+        gpus_freed: rounded(step.gpus_freed),
+        effort_hours: step.effort_hours,
+        risk: step.risk.as_str(),
+        estimate: step.is_estimate,
+    }
+}
+
+fn term(line: &Line) -> Term {
+    let plain = |item, words: &str| (item, words.to_owned(), None);
+    let (item, description, node_hour) = match &line.item {
+        Item::Nodes { is_new, pool, machine, cost, .. } => {
+            let place = if *is_new { format!("new pool {pool}") } else { format!("{machine} in {pool}") };
+            match cost {
+                Cost::Hourly(rate) => ("nodes", place, Some(rounded(rate.per_hour()))),
+                Cost::Committed => ("nodes", format!("{place}, committed"), None),
+                Cost::Unpriced => ("nodes", format!("{place}, unpriced"), None),
+            }
+        }
+        Item::WaitingPods => plain("waiting-pods", "nodes that waiting pods take"),
+        Item::CpuCapacity => plain("cpu-capacity", "ordinary nodes for the pods that leave"),
+        Item::RepeatedWork => plain("repeated-work", "work repeated after interruptions"),
+        Item::UnusedCommitment => plain("unused-commitment", "commitment that goes unused"),
+    };
+    Term { item, description, node_hours: rounded(line.node_hours), node_hour, monthly_saving: money(line.saving) }
+}

@@ -1,0 +1,147 @@
+//! The folder of `plan --write`. An index lists the files that were written there, each with a hash, so that a later
+//! run replaces only those that are still as it left them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use manifests::File;
+use model::fingerprint;
+
+use crate::BadUsage;
+use crate::output::folder_of;
+
+const INDEX: &str = ".gpuspend-files";
+const INDEX_HEADER: &str = "# gpuspend plan files v1: it replaces these, unless they were changed.";
+
+pub(crate) struct PlanFolder(PathBuf);
+
+/// What has been done to the folder, so that it can be taken back.
+enum Change {
+    Made(PathBuf),
+    Moved { from: PathBuf, to: PathBuf },
+}
+
+impl PlanFolder {
+    /// Checks the place now, so that a long read is not thrown away over a mistyped path.
+    pub fn new(path: &Path) -> Result<Self> {
+        if path.symlink_metadata().is_ok() && !path.is_dir() {
+            return Err(BadUsage::error(format!("can't write to {}: it is not a folder", path.display())));
+        }
+        if !path.is_dir() && !folder_of(path).is_dir() {
+            return Err(BadUsage::error(format!(
+                "can't write to {}: the folder above it does not exist",
+                path.display()
+            )));
+        }
+        Ok(Self(path.to_owned()))
+    }
+
+    /// Makes `files` the plan in the folder, or else leaves the folder as it was. Gives the steps of the plan before
+    /// that this one does not have.
+    pub fn write(&self, files: Vec<File>) -> Result<BTreeSet<String>> {
+        let mut changes = Vec::new();
+        let written = self.replace(files, &mut changes);
+        if written.is_err() {
+            take_back(&mut changes);
+        }
+        written.with_context(|| format!("nothing was written to {}", self.0.display()))
+    }
+
+    fn replace(&self, mut files: Vec<File>, changes: &mut Vec<Change>) -> Result<BTreeSet<String>> {
+        let own = self.unchanged_files()?;
+        let step_of = |path: &String| Some(path.split_once('/')?.0.to_owned());
+        let steps: BTreeSet<String> = files.iter().filter_map(|file| step_of(&file.path)).collect();
+        let dropped = own.iter().filter_map(step_of).filter(|step| !steps.contains(step)).collect();
+        for File { path, .. } in &files {
+            if !self.is_plain(Path::new(path)) || (self.0.join(path).symlink_metadata().is_ok() && !own.contains(path))
+            {
+                bail!(
+                    "{path} is in the way, and gpuspend did not write it as it is. Move it, or choose another folder"
+                );
+            }
+        }
+        let lines = files.iter().map(|file| format!("{:016x} {}\n", fingerprint(file.text.as_bytes()), file.path));
+        let index = File { path: INDEX.to_owned(), text: format!("{INDEX_HEADER}\n{}", lines.collect::<String>()) };
+        files.push(index);
+
+        make_folders(&self.0, changes)?;
+        let stage = tempfile::Builder::new().prefix(".gpuspend").tempdir_in(&self.0)?;
+        let staged = |side: &str, number: usize| stage.path().join(format!("{side}{number}"));
+        let swap = |changes: &mut Vec<Change>| -> io::Result<()> {
+            files.iter().enumerate().try_for_each(|(number, file)| fs::write(staged("new", number), &file.text))?;
+            for (number, path) in own.iter().enumerate() {
+                rename(self.0.join(path), staged("old", number), changes)?;
+            }
+            for (number, file) in files.iter().enumerate() {
+                make_folders(folder_of(&self.0.join(&file.path)), changes)?;
+                rename(staged("new", number), self.0.join(&file.path), changes)?;
+            }
+            Ok(())
+        };
+        let mut swapped = Vec::new();
+        // The old files are in the stage, so they must go back before it is dropped.
+        swap(&mut swapped).inspect_err(|_| take_back(&mut swapped))?;
+        for folder in
+            own.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).filter(|own| own.parent().is_some())
+        {
+            // One that still holds a file stays.
+            let _ = fs::remove_dir(self.0.join(folder));
+        }
+        Ok(dropped)
+    }
+
+    /// The index, and the files that are as it lists them.
+    fn unchanged_files(&self) -> Result<Vec<String>> {
+        let index = match fs::read_to_string(self.0.join(INDEX)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            index => index.with_context(|| format!("can't read {INDEX}"))?,
+        };
+        let mut lines = index.lines();
+        if lines.next() != Some(INDEX_HEADER) {
+            bail!("{INDEX} is not gpuspend's list of its files. Move it, or choose another folder");
+        }
+        let listed: BTreeMap<&str, &str> =
+            lines.filter_map(|line| line.split_once(' ')).map(|(hash, path)| (path, hash)).collect();
+        let is_unchanged = |(path, hash): &(&str, &str)| {
+            // Git may have changed the ends of its lines.
+            let text = || fs::read_to_string(self.0.join(path)).map(|text| text.replace("\r\n", "\n"));
+            self.is_plain(Path::new(path))
+                && text().is_ok_and(|text| format!("{:016x}", fingerprint(text.as_bytes())) == *hash)
+        };
+        Ok(listed.into_iter().filter(is_unchanged).map(|(path, _)| path).chain([INDEX]).map(str::to_owned).collect())
+    }
+
+    /// Whether `path` stays within the folder, and passes through no link.
+    fn is_plain(&self, path: &Path) -> bool {
+        path.components().all(|part| matches!(part, Component::Normal(_)))
+            && path.ancestors().filter(|own| own.parent().is_some()).all(|own| !self.0.join(own).is_symlink())
+    }
+}
+
+fn make_folders(path: &Path, changes: &mut Vec<Change>) -> io::Result<()> {
+    if !path.is_dir() {
+        make_folders(folder_of(path), changes)?;
+        fs::create_dir(path)?;
+        changes.push(Change::Made(path.to_owned()));
+    }
+    Ok(())
+}
+
+fn rename(from: PathBuf, to: PathBuf, changes: &mut Vec<Change>) -> io::Result<()> {
+    fs::rename(&from, &to)?;
+    changes.push(Change::Moved { from, to });
+    Ok(())
+}
+
+fn take_back(changes: &mut Vec<Change>) {
+    while let Some(change) = changes.pop() {
+        // The first error is the one to report, and the rest may still go back.
+        let _ = match change {
+            Change::Made(folder) => fs::remove_dir(folder),
+            Change::Moved { from, to } => fs::rename(to, from),
+        };
+    }
+}

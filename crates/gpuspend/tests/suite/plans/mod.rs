@@ -1,0 +1,100 @@
+//! What must hold for the plan of any fleet, and what real programs make of its files.
+
+mod applying;
+mod checker;
+mod fleets;
+mod openb;
+mod scheduling;
+mod writing;
+
+use gpuspend::load;
+use ledger::{Filter, Ledger};
+use model::{History, Money};
+use plan::{Action, Plan};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use settings::Settings;
+use synth::Fleet;
+
+fn with_plan<T>(history: &History, settings: &str, only: &[Action], finish: impl FnOnce(&Plan, &Settings) -> T) -> T {
+    let (settings, filter, day) =
+        (Settings::parse(settings).unwrap(), Filter::default(), "2026-11-02".parse().unwrap());
+    let ledger = Ledger::new(history, &settings, &[]);
+    let findings = rules::review(&ledger, &filter, day).findings;
+    finish(&plan::plan(&ledger, &findings, &plan::Request { only, filter: &filter, day }), &settings)
+}
+
+fn history(fleet: &Fleet) -> History {
+    load::synthetic(fleet, fleet.window())
+}
+
+fn config() -> Config {
+    Config {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..Config::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn every_placement_is_sound_and_the_steps_add_up(
+        fleet in fleets::any(),
+        only in prop::sample::subsequence(Action::ALL.to_vec(), 1..4),
+    ) {
+        let history = history(&fleet);
+        for only in [&only[..], &[]] {
+            with_plan(&history, fleets::SETTINGS, only, |plan, _| {
+                checker::check(&fleet, &history, plan);
+                assert!(plan.steps.iter().all(|step| step.monthly_saving >= Money::ZERO));
+                assert!(only.is_empty() || plan.steps.iter().all(|step| only.contains(&step.action)));
+            });
+        }
+    }
+}
+
+/// The search is greedy, and in fleets this small one node is a tenth of the bill. So the bound is on all together.
+#[test]
+fn planning_again_finds_next_to_nothing() {
+    let mut runner = TestRunner::new(config());
+    let mut savings = || {
+        let fleet = fleets::any().new_tree(&mut runner).unwrap().current();
+        with_plan(&history(&fleet), fleets::SETTINGS, &[], |first, _| {
+            // On another model a workload has a new load, for which a second plan may do more, such as share that card.
+            let moved =
+                first.steps.iter().filter(|step| step.action == Action::ChangeGpu).flat_map(|step| &step.changes);
+            let intended =
+                moved.map(|own| format!("[[intended]]\nreason = 'other'\nmatch.workload = '{}'\n", own.subject.name));
+            let settings = fleets::SETTINGS.to_owned() + &intended.collect::<String>();
+            let second =
+                with_plan(&history(&fleets::planned(&fleet, first)), &settings, &[], |plan, _| plan.monthly_saving());
+            (first.monthly_saving().amount(), second.amount())
+        })
+    };
+    let all: Vec<(f64, f64)> = (0..config().cases).map(|_| savings()).collect();
+    let (first, second) = all.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    let with_more = all.iter().filter(|(_, second)| *second > 0.0).count();
+    println!(
+        "second plans save {:.2}% of what the first do, in {with_more} of {} fleets",
+        second / first * 100.0,
+        all.len()
+    );
+    assert!(second <= first * 0.01 && with_more * 10 <= all.len());
+}
+
+#[test]
+fn the_demo_has_a_sound_step_for_every_action() {
+    let fleet = synth::demo();
+    let history = load::synthetic_with_objects(&fleet, fleet.window());
+    with_plan(&history, "", &[], |plan, _| {
+        checker::check(&fleet, &history, plan);
+        let missing: Vec<_> =
+            Action::ALL.into_iter().filter(|own| plan.steps.iter().all(|step| step.action != *own)).collect();
+        assert_eq!(missing, []);
+    });
+}

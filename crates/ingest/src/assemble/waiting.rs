@@ -1,0 +1,43 @@
+//! The pods that asked for whole GPUs, and that no node took.
+
+use std::collections::BTreeMap;
+
+use model::{Millis, Resources, Span, Spans, Waiting};
+
+use super::pods::PodLife;
+use crate::state::{Fact, Kind, Path, Request, State};
+
+const GPU: &str = "nvidia_com_gpu";
+/// A shorter wait is one for a node to start.
+pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
+
+pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Waiting> {
+    let mut bound: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();
+    placed.iter().for_each(|pod| {
+        bound.entry(&pod.path).or_default().push(Span::new(pod.bound.start, pod.existed.end.max(pod.bound.end)))
+    });
+    let mut waiting = Vec::new();
+    for (path, pod) in state.of_kind(Kind::Pod) {
+        let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
+        for (fact, values) in pod.facts() {
+            let Fact::Request(own @ Request { node: None, is_init: false, .. }) = fact else { continue };
+            amounts.insert((&*own.resource, &own.container), values.most(window).unwrap_or(0.0));
+            if &*own.resource == GPU {
+                seen = seen.union(&values.seen());
+            }
+        }
+        let sum =
+            |resource| amounts.iter().filter(|((own, _), _)| *own == resource).map(|(_, amount)| amount).sum::<f64>();
+        let [cards, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
+        let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
+        // Where a store drops the label `node`, every request looks unbound.
+        let bound = bound.get(path).into_iter().flatten().copied().collect();
+        let waits = seen.minus(&bound).lasting(LONG_WAIT);
+        waiting.extend(waits.within(window).filter(|_| cards >= 1.0).map(|span| Waiting {
+            span,
+            cards: cards as u32,
+            requests,
+        }));
+    }
+    waiting
+}

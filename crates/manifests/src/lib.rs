@@ -1,0 +1,88 @@
+//! Writes the steps of a plan as files: a folder for each, which is a Kustomize component with a README.
+//!
+//! A step changes a copy of its cluster's objects. Its patches are the differences from the copy before, and its undo
+//! the differences back. So no patch can lose what it does not mean to change, and later steps build on earlier ones.
+
+mod autoscaling;
+mod cluster;
+mod diff;
+mod folder;
+mod karpenter;
+mod new_pool;
+mod owner;
+mod platform;
+mod readme;
+mod requests;
+mod scheduler;
+mod sharing;
+mod size;
+mod stopping;
+mod tainting;
+mod template;
+mod text;
+
+use std::collections::BTreeMap;
+
+use model::{History, slug};
+use plan::{Action, Change, Plan, Step, What};
+use settings::Settings;
+
+use cluster::Cluster;
+use folder::Folder;
+
+const LONGEST_FOLDER_NAME: usize = 60;
+
+/// A file to write.
+pub struct File {
+    /// Its path below the plan's folder, with `/` between the parts.
+    pub path: String,
+    /// Its content.
+    pub text: String,
+}
+
+/// The files of every step.
+pub fn files(plan: &Plan, history: &History, settings: &Settings) -> Vec<File> {
+    let (mut clusters, mut files) = (BTreeMap::new(), Vec::new());
+    let digits = plan.steps.len().to_string().len().max(2);
+    for (number, step) in (1..).zip(&plan.steps) {
+        let cluster = clusters.entry(&step.cluster).or_insert_with(|| Cluster::of(&step.cluster, plan, history));
+        let mut folder = Folder::new(format!("{number:0digits$}-{}", slug(&step.id, LONGEST_FOLDER_NAME)), cluster);
+        fill(&mut folder, step, settings);
+        files.extend(folder.into_files(step, settings));
+    }
+    files
+}
+
+fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
+    let has_room_for_two = |node: &model::Node| node.machine.cards > 1;
+    let packs = |change: &Change| match &change.what {
+        What::Relocate { to, gpus, .. } => gpus.is_some() || to.machine.cards > 1,
+        What::Replicas(_) => {
+            step.resized.iter().flat_map(|own| folder.cluster.nodes_in(&own.pool)).any(has_room_for_two)
+        }
+        _ => matches!(step.action, Action::Pack | Action::Shrink),
+    };
+    if step.changes.iter().any(packs) {
+        scheduler::write_profile(folder);
+    }
+    for change in &step.changes {
+        if let What::Relocate { to, most_nodes, .. } = &change.what {
+            new_pool::create(folder, to, *most_nodes);
+        }
+    }
+    for change in &step.changes {
+        let subject = &change.subject;
+        match &change.what {
+            What::Stop { comes_back, is_idle_now } => {
+                stopping::stop(folder, subject, *comes_back, *is_idle_now, settings)
+            }
+            What::Cards(cards) => requests::lower(folder, subject, *cards),
+            What::Relocate { to, gpus, .. } => requests::relocate(folder, subject, to, *gpus),
+            What::Replicas(most) => autoscaling::autoscale(folder, subject, *most, settings),
+            What::Evict(workloads) => tainting::taint(folder, &subject.name, workloads),
+            What::Pool => {}
+        }
+    }
+    folder.await_rollouts();
+    size::remove_nodes(folder, step);
+}

@@ -1,0 +1,104 @@
+//! A new pool beside the old one. Its taint keeps off every pod that is not sent there, so it starts as a canary.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{Name, label_key};
+use plan::NodeKind;
+
+use crate::cluster::key;
+use crate::folder::Folder;
+use crate::platform::{NewPool, Platform, is_spot};
+use crate::template::{admit_daemon_sets, templates};
+use crate::text::{code, codes};
+use crate::{karpenter, sharing};
+
+/// The label and the taint of every pool that a step makes.
+pub(crate) const POOL_KEY: &str = "gpuspend.io/pool";
+/// Parts of the keys of labels that Kubernetes, clouds and NVIDIA put on nodes.
+const OF_OTHERS: [&str; 8] = [
+    "kubernetes.io/",
+    "k8s.",
+    "nvidia.com/",
+    "karpenter.",
+    "amazonaws.com/",
+    "eksctl.io/",
+    "cloud.google.com/",
+    "kubernetes.azure.com/",
+];
+/// With the GPU Operator, GKE's own plugin is off.
+pub(crate) const GKE_PLUGIN_OFF: &str = "gke-no-default-nvidia-gpu-device-plugin";
+
+fn is_set_by_others(label: &str) -> bool {
+    label == "agentpool" || OF_OTHERS.iter().any(|part| label.contains(part))
+}
+
+/// Whether a new node has this label just as an old one does.
+pub(crate) fn is_on_any_node(label: &str) -> bool {
+    label.starts_with("topology.kubernetes.io/") || ["kubernetes.io/os", "kubernetes.io/arch"].contains(&label)
+}
+
+pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
+    let name = kind.pool_shown();
+    if folder.claim(&key("Pool", "", name)) {
+        return;
+    }
+    let platform = Platform::of_pool(folder.cluster, &kind.pool);
+    admit_daemon_sets(folder, &kind.pool, POOL_KEY);
+    let mut labels = selected_labels(folder, name);
+    labels.insert(POOL_KEY.to_owned(), name.to_string());
+    labels.extend(sharing::configure(folder, kind));
+    let plugin_off =
+        folder.cluster.latest_in(&kind.pool).and_then(|node| node.machine.labels.get(&label_key(GKE_PLUGIN_OFF)));
+    labels.extend(plugin_off.map(|value| (GKE_PLUGIN_OFF.to_owned(), value.to_string())));
+    folder.cluster.pool_labels.insert(name.clone(), labels.clone());
+    let pool = NewPool {
+        name,
+        kind,
+        is_spot: is_spot(kind),
+        // Room for a rollout, and for growth.
+        most_nodes: most_nodes + most_nodes.div_ceil(2).max(1),
+        labels: &labels,
+        taint: (POOL_KEY, name),
+        is_divided_by_cloud: sharing::is_done_by_cloud(folder.cluster, &kind.pool),
+    };
+    if let Some((create, delete)) = platform.create(&pool) {
+        folder.run(create, Some(delete));
+        let fallback = NewPool { name: &model::slug(&format!("{name} od"), 40), is_spot: false, ..pool };
+        if let Some((create, delete)) = platform.create(&fallback).filter(|_| pool.is_spot) {
+            folder.run(create, Some(delete));
+            folder.say("The second pool is the on-demand fallback. GKE prefers the cheaper by itself; elsewhere, rank spot first in the Cluster Autoscaler's `priority` expander.");
+        }
+    } else if platform != Platform::Karpenter || !karpenter::clone_pool(folder, &pool) {
+        let what = format!(
+            "make this pool like {}, of 0 to {} {}nodes of {}, with the labels {} and the taint `{POOL_KEY}={name}:NoSchedule`.",
+            code(&kind.pool),
+            pool.most_nodes,
+            if pool.is_spot { "spot, or else on-demand, " } else { "" },
+            code(&kind.machine_name()),
+            codes(labels.iter().map(|(key, value)| format!("{key}={value}"))),
+        );
+        let why =
+            if platform == Platform::Karpenter { folder.why_unknown() } else { "what makes these nodes is not known" };
+        folder.by_hand(&key("Pool", "", name), &what, why);
+    }
+    folder.warn("Only pods that are sent to a new pool run there. Send one workload first, as a canary, and watch it before the rest.");
+}
+
+/// The labels of the user's own by which a pool's newcomers choose their nodes, where they agree. A pod's selector
+/// loses any other, since the pool's own label is enough to place it.
+fn selected_labels(folder: &mut Folder, pool: &Name) -> BTreeMap<String, String> {
+    let mut wanted: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for workload in folder.cluster.newcomers.get(pool).cloned().unwrap_or_default() {
+        for template in templates(&mut folder.cluster.object(&workload).cloned().unwrap_or_default()) {
+            let selector = template["spec"]["nodeSelector"].as_object().into_iter().flatten();
+            for (key, value) in selector.filter(|(key, _)| !is_set_by_others(key)) {
+                wanted.entry(key.clone()).or_default().extend(value.as_str().map(str::to_owned));
+            }
+        }
+    }
+    wanted
+        .into_iter()
+        .filter(|(_, values)| values.len() == 1)
+        .filter_map(|(key, values)| Some((key, values.into_iter().next()?)))
+        .collect()
+}

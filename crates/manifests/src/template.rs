@@ -1,0 +1,102 @@
+//! Changes to the pod templates of a workload, wherever its kind keeps them.
+
+use model::Workload;
+use serde_json::{Value, json};
+
+use crate::folder::Folder;
+
+/// Changes the templates of a workload, or else tells the user `what` to do.
+pub(crate) fn edit_pods(
+    folder: &mut Folder,
+    key: &Workload,
+    what: &str,
+    change: impl FnOnce(Vec<&mut Value>) -> Option<()>,
+) {
+    let why = if Workload::is_batch_kind(&key.kind) && &*key.kind != "CronJob" || key.is_bare_pod() {
+        "a run can't change once it has started: the change is for whatever submits the next"
+    } else if folder.cluster.object(key).is_none() {
+        folder.why_unknown()
+    } else if folder.edit(key, |object| change(Some(templates(object)).filter(|all| !all.is_empty())?)) {
+        return;
+    } else {
+        "the spec does not state this in one plain place"
+    };
+    folder.by_hand(key, what, why);
+}
+
+/// The pod templates in an object.
+pub(crate) fn templates(value: &mut Value) -> Vec<&mut Value> {
+    if value["spec"]["containers"].is_array() {
+        return vec![value];
+    }
+    match value {
+        Value::Object(fields) => fields.values_mut().flat_map(templates).collect(),
+        Value::Array(items) => items.iter_mut().flat_map(templates).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The value at `path`, with objects made on the way. None if something else is in the way.
+pub(crate) fn at<'v>(value: &'v mut Value, path: &[&str]) -> Option<&'v mut Value> {
+    path.iter().try_fold(value, |value, key| {
+        if value.is_null() {
+            *value = json!({});
+        }
+        Some(value.as_object_mut()?.entry(*key).or_insert(Value::Null))
+    })
+}
+
+/// The list at `path`, made if there is none.
+pub(crate) fn list_at<'v>(value: &'v mut Value, path: &[&str]) -> Option<&'v mut Vec<Value>> {
+    let list = at(value, path)?;
+    if list.is_null() {
+        *list = json!([]);
+    }
+    list.as_array_mut()
+}
+
+/// Lets the pods of `spec` onto nodes with a `NoSchedule` taint of this key, and of this value or any.
+pub(crate) fn tolerate(spec: &mut Value, key: &str, value: Option<&str>) -> Option<()> {
+    let covers = |own: &Value| {
+        let is_any = |field: &str| own[field].as_str().is_none_or(str::is_empty);
+        let has_value = own["operator"] == "Exists" || value.is_some_and(|value| own["value"] == value);
+        (is_any("key") || own["key"] == key) && has_value && (is_any("effect") || own["effect"] == "NoSchedule")
+    };
+    if !spec["tolerations"].as_array().is_some_and(|all| all.iter().any(covers)) {
+        list_at(spec, &["tolerations"])?.push(match value {
+            Some(value) => json!({ "key": key, "operator": "Equal", "value": value, "effect": "NoSchedule" }),
+            None => json!({ "key": key, "operator": "Exists", "effect": "NoSchedule" }),
+        });
+    }
+    Some(())
+}
+
+/// Where a pod's spec has the terms of which a node must meet one.
+pub(crate) const NODE_TERMS: [&str; 4] =
+    ["affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"];
+
+/// Lets the DaemonSets of a pool onto nodes with a taint of this key.
+pub(crate) fn admit_daemon_sets(folder: &mut Folder, pool: &str, taint: &str) {
+    let what = format!("tolerate the taint `{taint}`, with `operator: Exists`.");
+    let policy = folder.cluster.policy();
+    if let Some(policy) = &policy {
+        let admit = |object: &mut Value| {
+            let shared = at(object, &["spec", "daemonsets"])?;
+            // A list here takes the place of the operator's own.
+            tolerate(shared, "nvidia.com/gpu", None).and(tolerate(shared, taint, None))
+        };
+        if !folder.edit(policy, admit) {
+            folder.by_hand(policy, &what, folder.why_unknown());
+        }
+    }
+    for key in folder.cluster.daemon_sets_in(pool) {
+        let owner = folder.cluster.object(key).map(|object| object["metadata"]["ownerReferences"][0]["kind"].clone());
+        match owner.as_ref().and_then(Value::as_str) {
+            Some("ClusterPolicy") if policy.is_some() => {}
+            Some(_) => folder.by_hand(key, &what, "an operator writes the spec"),
+            None => edit_pods(folder, key, &what, |all| {
+                all.into_iter().try_for_each(|own| tolerate(&mut own["spec"], taint, None))
+            }),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! An object cut down to what a change reads or writes. Images, commands and environments are never kept.
+
+use serde_json::{Map, Value};
+
+use crate::ApiKind;
+
+/// Of a pod's spec.
+const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "schedulerName"];
+/// Of the object's own spec: a workload's, a NodePool's or a ClusterPolicy's.
+const SETTINGS: [(&str, &[&str]); 3] = [
+    ("NodePool", &["template", "disruption", "limits"]),
+    ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
+    ("", &["replicas", "suspend"]),
+];
+/// Custom resources nest their templates, but not deeper than this.
+const DEEPEST: usize = 8;
+
+/// None for an object that another one writes, since a change to it would be undone.
+pub(crate) fn of(kind: &ApiKind, object: &Value) -> Option<Value> {
+    let (api_version, kind) = (object["apiVersion"].as_str()?, &*kind.kind);
+    let is_owned = object["metadata"]["ownerReferences"].as_array().is_some_and(|owners| !owners.is_empty());
+    if is_owned && kind != "DaemonSet" {
+        return None;
+    }
+    let (_, keys) = SETTINGS.iter().find(|(own, _)| *own == kind || own.is_empty())?;
+    let mut spec = templates(&object["spec"], DEEPEST).unwrap_or_else(|| Map::new().into());
+    spec.as_object_mut()?.extend(picked(&object["spec"], keys));
+    if kind == "ClusterPolicy" {
+        for part in spec.as_object_mut()?.values_mut() {
+            *part = picked(part, &["tolerations", "strategy", "config"]).into();
+        }
+    }
+    let mut metadata = picked(&object["metadata"], &["name", "namespace", "labels", "annotations", "ownerReferences"]);
+    if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
+        annotations.retain(|key, _| key.starts_with("argocd.") || key.starts_with("meta.helm.sh/"));
+    }
+    Some(serde_json::json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec }))
+}
+
+/// `value` with only the pod templates in it, each at its own path. None if it has none.
+fn templates(value: &Value, depth: usize) -> Option<Value> {
+    if let Some(containers) = value["spec"]["containers"].as_array() {
+        let mut spec = picked(&value["spec"], &PLACING);
+        let lean = containers.iter().map(|container| Value::from(picked(container, &["name", "resources"])));
+        spec.insert("containers".to_owned(), lean.collect());
+        let mut template = Map::from_iter([("spec".to_owned(), spec.into())]);
+        let metadata = value.get("metadata").map(|own| picked(own, &["labels", "annotations"]).into());
+        template.extend(metadata.map(|metadata| ("metadata".to_owned(), metadata)));
+        return Some(template.into());
+    }
+    let inner = |value| templates(value, depth.checked_sub(1)?);
+    match value {
+        Value::Object(fields) => {
+            let kept: Map<_, _> = fields.iter().filter_map(|(key, own)| Some((key.clone(), inner(own)?))).collect();
+            (!kept.is_empty()).then(|| kept.into())
+        }
+        Value::Array(items) => {
+            let kept: Vec<_> = items.iter().map(inner).collect();
+            kept.iter().any(Option::is_some).then(|| kept.into())
+        }
+        _ => None,
+    }
+}
+
+fn picked(object: &Value, keys: &[&str]) -> Map<String, Value> {
+    keys.iter().filter_map(|key| Some(((*key).to_owned(), object.get(key)?.clone()))).collect()
+}

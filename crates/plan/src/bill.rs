@@ -1,0 +1,129 @@
+//! What a replay takes off the recorded bill, item by item.
+
+use std::collections::BTreeMap;
+use std::ops::{Add, Sub};
+
+use model::{GpuTime, Millis, Money, Name, Spans};
+
+use crate::compose::PoolEdits;
+use crate::kind::Cost;
+use crate::replay::{Host, Replayer};
+use crate::waiting::Queue;
+
+/// Cash saved and GPU time freed in the window. Cash decides between two gains.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Gain {
+    pub cash: Money,
+    pub gpus: GpuTime,
+}
+
+/// Something that a change makes cheaper or dearer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Item {
+    /// The nodes of one kind.
+    Nodes {
+        /// Whether a step makes their pool.
+        is_new: bool,
+        /// Their pool.
+        pool: Name,
+        /// Their instance type.
+        machine: String,
+        /// What one costs.
+        cost: Cost,
+        /// Whether that is only an estimate.
+        is_estimate: bool,
+    },
+    /// Freed nodes that waiting pods would take.
+    WaitingPods,
+    /// The requests of pods that move to ordinary nodes.
+    CpuCapacity,
+    /// The work that is done again after an interruption.
+    RepeatedWork,
+    /// The part of a commitment that goes unused.
+    UnusedCommitment,
+}
+
+pub(crate) struct Bill {
+    /// The node time and the cash that each item saves.
+    pub items: BTreeMap<Item, (Millis, Money)>,
+    /// The gain in each pool and in those modelled on it, before commitments.
+    pub by_pool: Vec<Gain>,
+    /// The pods of the cluster that still wait.
+    pub queue: Queue,
+    unused_commitment: Money,
+}
+
+impl Bill {
+    pub fn of(Replayer { estate, commitments, queue }: Replayer, hosts: &[Host], pools: &[PoolEdits]) -> Self {
+        let unused_commitment = commitments.with(&estate.cluster().name, hosts).unused() - commitments.unused();
+        let mut bill = Self {
+            items: BTreeMap::new(),
+            by_pool: vec![Gain::default(); pools.len()],
+            queue: queue.clone(),
+            unused_commitment,
+        };
+        bill.items.insert(Item::UnusedCommitment, (Millis::ZERO, Money::ZERO - unused_commitment));
+        let mut queues: Vec<_> = estate.pools.iter().map(|pool| pool.queue.clone()).collect();
+        let (mut ended, mut held_less) = (vec![GpuTime::ZERO; pools.len()], vec![GpuTime::ZERO; pools.len()]);
+        estate.sites.iter().for_each(|site| held_less[site.pool] += site.held);
+        for (number, host) in hosts.iter().enumerate() {
+            let (kind, pool) = (&host.kind, estate.pool(&host.kind.pool));
+            let (rate, cards) = (kind.cost.rate().unwrap_or_default(), kind.machine.cards);
+            let removed = host.recorded.map_or_else(Spans::default, |node| Spans::from(node.life).minus(&host.paid));
+            let (was_paid, paid) = (host.recorded.map_or(Millis::ZERO, |node| node.life.length()), host.paid.length());
+            if !removed.is_empty() || paid != was_paid {
+                let (is_new, name) = (kind.new_pool.is_some(), kind.pool_shown().clone());
+                let item = Item::Nodes {
+                    is_new,
+                    pool: name,
+                    machine: kind.machine_name(),
+                    cost: kind.cost,
+                    is_estimate: kind.is_estimate,
+                };
+                bill.book(pool, item, was_paid + paid * -1, rate.for_length(was_paid) - rate.for_length(paid));
+                let taken = queues[pool].take(&mut bill.queue, cards, &removed);
+                bill.book(pool, Item::WaitingPods, taken * -1, Money::ZERO - rate.for_length(taken));
+            }
+            // Cards of another model don't take the place of those that were freed.
+            if !kind.is_other_model {
+                bill.by_pool[pool].gpus += GpuTime::of(cards.into(), was_paid) - GpuTime::of(cards.into(), paid);
+                held_less[pool] = held_less[pool] - host.held();
+            }
+            ended[pool] +=
+                estate.sites.get(number).map_or(GpuTime::ZERO, |site| site.held_during(&host.paid) - host.held());
+        }
+        for (pool, (edits, ended)) in pools.iter().zip(ended).enumerate() {
+            bill.book(pool, Item::CpuCapacity, Millis::ZERO, Money::ZERO - edits.cpu_cost);
+            bill.book(pool, Item::RepeatedWork, Millis::ZERO, Money::ZERO - edits.repeated_work);
+            // Sharing frees cards even where its new node is as large as the old.
+            bill.by_pool[pool].gpus = (bill.by_pool[pool].gpus + ended.max(GpuTime::ZERO)).max(held_less[pool]);
+        }
+        bill
+    }
+
+    pub fn gain(&self) -> Gain {
+        self.by_pool
+            .iter()
+            .fold(Gain { cash: Money::ZERO - self.unused_commitment, ..Gain::default() }, |sum, own| sum + *own)
+    }
+
+    fn book(&mut self, pool: usize, item: Item, time: Millis, cash: Money) {
+        let own = self.items.entry(item).or_default();
+        *own = (own.0 + time, own.1 + cash);
+        self.by_pool[pool].cash += cash;
+    }
+}
+
+impl Add for Gain {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self { cash: self.cash + other.cash, gpus: self.gpus + other.gpus }
+    }
+}
+
+impl Sub for Gain {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self { cash: self.cash - other.cash, gpus: self.gpus - other.gpus }
+    }
+}

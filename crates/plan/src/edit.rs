@@ -1,0 +1,58 @@
+//! One change to one workload or pool, as the replay takes it.
+
+use std::sync::Arc;
+
+use model::{Name, Spans};
+
+use crate::Action;
+use crate::kind::NodeKind;
+use crate::placement::Gpus;
+use crate::propose::Schedules;
+
+#[derive(Clone)]
+pub(crate) struct Edit {
+    pub action: Action,
+    /// The number of the workload or the pool, as the action has it.
+    pub target: usize,
+    pub detail: Detail,
+}
+
+#[derive(Clone)]
+pub(crate) enum Detail {
+    /// Its pods don't run at these times.
+    Stop { cut: Spans, comes_back: bool, is_idle_now: bool },
+    /// Its pods hold at most this many cards.
+    Cards(u32),
+    /// Its pods on the model `from` go to a new pool, where they ask for `gpus` if that is given.
+    Relocate { from: Name, to: Arc<NodeKind>, gpus: Option<Gpus> },
+    /// Its pods on machines like `from` go to spot nodes, and take `stretch` times as long.
+    Spot { from: Arc<NodeKind>, stretch: f64, checkpoint_minutes: f64, is_assumed: bool },
+    /// Its replicas follow its load.
+    Replicas(Arc<Schedules>),
+    /// The action says it all.
+    Pool,
+}
+
+impl Edit {
+    /// Its target and its new pool, by which two edits of one action differ.
+    pub fn outline(&self) -> (usize, Option<&Name>) {
+        (self.target, if let Detail::Relocate { to, .. } = &self.detail { to.new_pool.as_ref() } else { None })
+    }
+
+    /// Whether both can't be made.
+    pub fn clashes_with(&self, other: &Edit) -> bool {
+        let one_way = |first: &Edit, second: &Edit| match (&first.detail, &second.detail) {
+            (Detail::Stop { comes_back: false, .. }, _) => true,
+            (Detail::Stop { .. }, Detail::Replicas { .. }) => true,
+            (Detail::Relocate { .. }, Detail::Relocate { .. }) => true,
+            // Fewer replicas are busier, and would no longer fit their part of a card.
+            (Detail::Relocate { .. }, Detail::Replicas { .. }) => first.action.is_sharing(),
+            (Detail::Relocate { to, .. }, Detail::Spot { .. }) => to.on_spot.is_none(),
+            _ => false,
+        };
+        !self.action.is_on_pools()
+            && !other.action.is_on_pools()
+            && self.target == other.target
+            && (one_way(self, other) || one_way(other, self))
+    }
+}

@@ -1,0 +1,145 @@
+//! The record, cut into estates: pools that share no GPU workload with any other, and so can be planned apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use ledger::{Account, CpuRates, Ledger, Pricer};
+use model::{Cluster, Millis, Name, Node, Span, Spans};
+use rayon::prelude::*;
+use rules::{Finding, Subject, Tenant, pool_of};
+use settings::Settings;
+
+use crate::Action;
+use crate::bounds::Bounds;
+use crate::kind::NodeKind;
+use crate::site::{Site, follows_load, number_neighbourhoods};
+use crate::waiting::Queue;
+use crate::work::Work;
+
+pub(crate) struct Estate<'a> {
+    pub settings: &'a Settings,
+    /// The time for which its cluster has data.
+    pub window: Span,
+    pub pools: Vec<Pool>,
+    pub sites: Vec<Site<'a>>,
+    pub works: Vec<Work<'a>>,
+    /// What the rules found in it, leaving out what is intended.
+    pub findings: Vec<&'a Finding<'a>>,
+    pub cpu_rates: Option<CpuRates>,
+    /// Whether its cluster has MIG instances that are offered as `nvidia.com/gpu`.
+    pub has_single_mig: bool,
+}
+
+pub(crate) struct Pool {
+    pub subject: Subject,
+    /// Whether its nodes already come and go with their pods.
+    pub follows: bool,
+    pub queue: Queue,
+}
+
+/// The pools of one estate, with their nodes.
+type Pools<'a> = BTreeMap<Subject, Vec<&'a Account<'a>>>;
+
+impl<'a> Estate<'a> {
+    /// Every estate of the clusters that were read whole.
+    pub fn all(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], bounds: &Bounds<'a>) -> Vec<Self> {
+        let (linked, mut by_pool) = (linked_pools(ledger), BTreeMap::new());
+        for (number, pools) in linked.iter().enumerate() {
+            by_pool.extend(pools.keys().map(|pool| (pool.clone(), number)));
+        }
+        let mut found = vec![Vec::new(); linked.len()];
+        for finding in findings.iter().filter(|finding| finding.intended.is_none()) {
+            let account = finding.nodes.first().copied().or(finding.pods.first().map(|tenant| tenant.account));
+            if let Some(number) = account.and_then(|account| by_pool.get(&pool_of(account))) {
+                found[*number].push(finding);
+            }
+        }
+        linked.into_par_iter().zip(found).map(|(pools, findings)| Self::of(ledger, pools, findings, bounds)).collect()
+    }
+
+    fn of(ledger: &'a Ledger<'a>, by_pool: Pools<'a>, findings: Vec<&'a Finding<'a>>, bounds: &Bounds<'a>) -> Self {
+        let (settings, first) = (ledger.settings, by_pool.values().flatten().next().map(|account| account.node));
+        let window = first.map_or(ledger.history.window, |node| ledger.history.window_of(&node.cluster));
+        let (mut pools, mut sites, mut kinds) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (pool, (subject, accounts)) in by_pool.into_iter().enumerate() {
+            let follows = follows_load(&accounts, window);
+            for account in &accounts {
+                let mut kind_of = |kind: NodeKind| -> Arc<NodeKind> {
+                    let machine = &kind.machine;
+                    let key = (pool, kind.machine_name(), machine.gpu.name.clone(), machine.cards, kind.cost);
+                    let room = [kind.room.cpus, kind.room.memory_gib].map(f64::to_bits);
+                    let entry = kinds.entry((key, machine.capacity_type(), room));
+                    entry.or_insert_with(|| kind.with_spot(&subject.cluster, settings)).clone()
+                };
+                sites.push(Site::of(account, (pool, &subject.name), follows, window, bounds, &mut kind_of));
+            }
+            pools.push(Pool { queue: Queue::at(&accounts, window), subject, follows });
+        }
+        number_neighbourhoods(&mut sites);
+        let mut tenants: BTreeMap<Subject, Vec<(usize, Tenant)>> = BTreeMap::new();
+        for (home, site) in sites.iter().enumerate() {
+            site.tenants().for_each(|tenant| tenants.entry(tenant.workload()).or_default().push((home, tenant)));
+        }
+        let works = tenants.into_iter().map(|(subject, own)| Work::of(subject, &own, &sites, window, bounds)).collect();
+        let cpu_rates = first.and_then(|node| Pricer::new(settings).cpu_rates(&node.machine));
+        let in_cluster = |node: &&Node| first.is_some_and(|first| first.cluster.name == node.cluster.name);
+        let has_single_mig =
+            ledger.history.nodes.iter().filter(in_cluster).any(|node| node.has_mig() && !node.has_mixed_mig());
+        Self { settings, window, pools, sites, works, findings, cpu_rates, has_single_mig }
+    }
+
+    /// The number of a workload.
+    pub fn work(&self, subject: &Subject) -> Option<usize> {
+        self.works.binary_search_by(|work| work.subject.cmp(subject)).ok()
+    }
+
+    /// The workload or pool with this number, as `action` has it.
+    pub fn subject(&self, action: Action, number: usize) -> &Subject {
+        if action.is_on_pools() { &self.pools[number].subject } else { &self.works[number].subject }
+    }
+
+    /// The number of a pool.
+    pub fn pool(&self, name: &Name) -> usize {
+        self.pools.partition_point(|pool| pool.subject.name < *name)
+    }
+
+    pub fn cluster(&self) -> &'a Cluster {
+        &self.sites[0].node().cluster
+    }
+
+    /// What an amount of the window is multiplied by to give that of a month.
+    pub fn to_month(&self) -> f64 {
+        Millis::MONTH.hours() / self.window.length().hours()
+    }
+
+    /// When a node that is needed during `busy` is paid for, if it comes and goes with its pods.
+    pub fn paid_for(&self, busy: &Spans) -> Spans {
+        crate::site::with_margins(busy, self.window)
+    }
+}
+
+fn linked_pools<'a>(ledger: &'a Ledger<'a>) -> Vec<Pools<'a>> {
+    let mut pools = Pools::new();
+    for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
+        pools.entry(pool_of(account)).or_default().push(account);
+    }
+    let of_node = |node: &'a Node| {
+        node.pods.iter().filter(|pod| !pod.holdings.is_empty()).map(|pod| (&node.cluster.name, &pod.workload))
+    };
+    let holders: BTreeSet<_> = ledger.history.nodes.iter().flat_map(of_node).collect();
+    let (mut estate_of, mut first_seen): (Vec<usize>, _) = ((0..pools.len()).collect(), BTreeMap::new());
+    for (pool, (subject, accounts)) in pools.iter().enumerate() {
+        let pods = accounts.iter().flat_map(|account| &account.node.pods);
+        let workloads = pods.map(|pod| (&subject.cluster, &pod.workload)).filter(|key| holders.contains(key));
+        let others: BTreeSet<usize> = workloads.map(|key| *first_seen.entry(key).or_insert(pool)).collect();
+        for other in others {
+            let (from, to) = (estate_of[other], estate_of[pool]);
+            estate_of.iter_mut().filter(|own| **own == from).for_each(|own| *own = to);
+        }
+    }
+    let mut estates: BTreeMap<usize, Pools> = BTreeMap::new();
+    for (number, (subject, accounts)) in estate_of.into_iter().zip(pools) {
+        estates.entry(number).or_default().insert(subject, accounts);
+    }
+    estates.into_values().collect()
+}

@@ -1,0 +1,181 @@
+//! Prices changes by running the recorded window again with them made. Only the nodes that go away count.
+//!
+//! ```text
+//! findings ─ propose ─ edits ─ search ─ order ─ steps
+//!                                 └───────┴─ replay: compose ─ placement ─ bill
+//! ```
+//!
+//! A replay always starts from the record and takes a set of edits, so savings can't overlap: a step's saving is the
+//! difference between two whole replays.
+
+mod action;
+mod bill;
+mod bounds;
+mod commitments;
+mod compose;
+mod edit;
+mod estate;
+mod fidelity;
+mod kind;
+mod order;
+pub mod placement;
+mod propose;
+mod replay;
+mod search;
+mod site;
+mod step;
+mod waiting;
+mod words;
+mod work;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use ledger::{Filter, Ledger};
+use model::{Amount, Millis, Money};
+use rayon::prelude::*;
+use rules::{Finding, Subject};
+
+pub use action::{Action, Risk};
+pub use bill::Item;
+pub use fidelity::Fidelity;
+pub use kind::{Cost, Division, NodeKind};
+pub use propose::STABILIZATION;
+pub use replay::{Host, Placed};
+pub use site::MARGIN;
+pub use step::{Change, Line, Resized, Step, What};
+
+use bounds::Bounds;
+use commitments::Commitments;
+use estate::Estate;
+use replay::Replayer;
+use search::{Search, edits_of};
+use step::Contrast;
+use waiting::Queue;
+
+/// What is asked of the plan.
+pub struct Request<'r> {
+    /// The only actions that it may take; with none, all.
+    pub only: &'r [Action],
+    /// The part of the fleet that it may change.
+    pub filter: &'r Filter,
+    /// The day on which `[[intended]]` and `[[commitment]]` are judged.
+    pub day: Date,
+}
+
+/// What to change, in order.
+#[derive(Default)]
+pub struct Plan<'a> {
+    /// A month of the nodes that the filter touches, before any step.
+    pub monthly: Amount,
+    /// The steps.
+    pub steps: Vec<Step>,
+    /// What was not done, and why.
+    pub declined: Vec<Declined>,
+    /// How well the replay matches each pool that autoscales.
+    pub fidelity: Vec<Fidelity>,
+    /// The fleet after the last step.
+    pub hosts: Vec<Host<'a>>,
+}
+
+/// A change that is unsafe, or does not pay.
+pub struct Declined {
+    /// The action.
+    pub action: Action,
+    /// The workloads or pools.
+    pub subjects: Vec<Subject>,
+    /// Why.
+    pub reason: String,
+}
+
+impl Plan<'_> {
+    /// What all the steps save together.
+    pub fn monthly_saving(&self) -> Money {
+        self.steps.iter().map(|step| step.monthly_saving).sum()
+    }
+}
+
+/// The plan for `findings`. One instant has no steps, and neither has a cluster that was read in part.
+pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &Request) -> Plan<'a> {
+    let bounds = Bounds::of(ledger, findings, request.filter, request.day);
+    let monthly = ledger.accounts.iter().filter(|account| bounds.touches(account)).map(|account| {
+        let (node, window) = (account.node, ledger.history.window_of(&account.node.cluster));
+        account.amount(node.gpu_time(node.life)).scaled(Millis::MONTH.hours() / window.length().hours())
+    });
+    let mut plan = Plan { monthly: monthly.sum(), ..Plan::default() };
+    if ledger.history.is_one_instant() {
+        return plan;
+    }
+    let (mut estates, mut commitments) = (Estate::all(ledger, findings, &bounds), Commitments::of(ledger, request.day));
+    estates.retain(|estate| estate.sites.iter().any(|site| bounds.touches(site.account)));
+    // These share something, so they go in turn. Waiting pods are taken to want the dearest cards.
+    let (mut in_turn, apart): (Vec<&Estate>, Vec<&Estate>) = estates
+        .iter()
+        .partition(|estate| !commitments.is_empty() || estate.pools.iter().any(|pool| !pool.queue.is_empty()));
+    in_turn.sort_by_key(|estate| {
+        Reverse(estate.sites.iter().map(|site| site.account.price.as_ref().map(|price| price.gpu_hour)).max())
+    });
+    let alone = |estate: &&Estate<'a>| {
+        plan_estate(
+            Replayer { estate, commitments: &commitments, queue: &Queue::of([], estate.window) },
+            &bounds,
+            request,
+        )
+        .0
+    };
+    let (mut parts, mut queues): (Vec<Plan>, _) = (apart.par_iter().map(alone).collect(), BTreeMap::new());
+    for estate in in_turn {
+        let cluster = estate.cluster();
+        let queue = queues.remove(&cluster.name).unwrap_or_else(|| Queue::of(&cluster.waiting, estate.window));
+        let (part, left) = plan_estate(Replayer { estate, commitments: &commitments, queue: &queue }, &bounds, request);
+        commitments = commitments.with(&cluster.name, &part.hosts);
+        queues.insert(&cluster.name, left);
+        parts.push(part);
+    }
+    let (mut steps, mut declined) = (Vec::new(), BTreeMap::<_, Vec<Subject>>::new());
+    for part in parts {
+        steps.push(part.steps);
+        part.declined
+            .into_iter()
+            .for_each(|own| declined.entry((own.action, own.reason)).or_default().extend(own.subjects));
+        plan.fidelity.extend(part.fidelity);
+        plan.hosts.extend(part.hosts);
+    }
+    plan.steps = order::merged(steps);
+    plan.declined =
+        declined.into_iter().map(|((action, reason), subjects)| Declined { action, subjects, reason }).collect();
+    plan
+}
+
+/// The plan of one estate, and the pods that still wait after it.
+fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Request) -> (Plan<'a>, Queue) {
+    let (estate, is_what_if) = (replayer.estate, !request.only.is_empty());
+    let actions: Vec<Action> =
+        Action::ALL.into_iter().filter(|own| !is_what_if || request.only.contains(own)).collect();
+    let mut search = Search::run(replayer, bounds, is_what_if, &actions);
+    let order = loop {
+        match order::in_order(replayer, &search.chosen) {
+            Ok(order) => break order,
+            Err(step) => search.give_up(step),
+        }
+    };
+    let mut plan = Plan { fidelity: Fidelity::of(estate), ..Plan::default() };
+    let after = |count: usize| replayer.gently(&edits_of(order[..count].iter().map(|step| &search.chosen[*step])));
+    let mut replays = (0..=order.len()).map_while(after);
+    let Some(mut before) = replays.next() else { return (plan, replayer.queue.clone()) };
+    for (own, after) in order.iter().map(|step| &search.chosen[*step]).zip(replays) {
+        let standalone = replayer.replay(&edits_of([own])).map_or(Money::ZERO, |alone| alone.bill.gain().cash);
+        let freed_before = plan.steps.iter().map(|step| step.gpus_freed).sum();
+        let mut step = Contrast::of(estate, &before, &after, freed_before).step(own, standalone);
+        plan.fidelity.iter().for_each(|pool| pool.qualify(&mut step));
+        plan.steps.push(step);
+        before = after;
+    }
+    let declined =
+        |(action, target, reason)| Declined { action, subjects: vec![estate.subject(action, target).clone()], reason };
+    (
+        Plan { declined: search.declined().into_iter().map(declined).collect(), hosts: before.hosts, ..plan },
+        before.bill.queue,
+    )
+}

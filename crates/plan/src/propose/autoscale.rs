@@ -1,0 +1,127 @@
+//! The replicas that an autoscaler on GPU load would have run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use model::{Gpu, Millis, Name, Reading, Span, Spans, Step};
+use rules::fit::projected_load;
+use settings::RuleName;
+
+use super::{Proposer, Verdict};
+use crate::edit::Detail;
+use crate::estate::Estate;
+use crate::site::MARGIN;
+use crate::work::{Run, Work, most_at_once};
+
+/// How long an autoscaler waits before it removes a replica.
+pub const STABILIZATION: Millis = Millis(30 * Millis::MINUTE.0);
+
+pub(crate) struct Schedule {
+    /// When the first replica runs, the second, and so on.
+    pub levels: Vec<Spans>,
+    /// The replicas that it ran last, or more if the schedule needs more.
+    pub today: u32,
+    /// How long the replicas that are ready can't carry the load, in an average day.
+    pub overload_a_day: Millis,
+}
+
+/// The schedules of one workload, by the model of GPU that it runs on.
+#[derive(Default)]
+pub(crate) struct Schedules(Mutex<BTreeMap<Name, Arc<Schedule>>>);
+
+impl Schedules {
+    pub fn on(&self, estate: &Estate, work: &Work, gpu: &Gpu) -> Arc<Schedule> {
+        let own = work.latest().map(|run| &estate.sites[run.home].kind.machine.gpu).filter(|own| own.name != gpu.name);
+        let speeds = own.and_then(|own| own.spec?.performance.zip(gpu.spec?.performance));
+        let load =
+            |reading: Reading| speeds.map_or(reading.utilization(), |(from, to)| projected_load(reading, from, to));
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, load)).clone()
+    }
+}
+
+/// A what-if tries every workload. Otherwise a load that does not vary may have its replicas for other reasons.
+pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
+    let estate = proposer.estate;
+    let findings = estate.findings.iter().filter(|finding| finding.rule == RuleName::NoAutoscaling);
+    let found: BTreeSet<_> = findings.map(|finding| &finding.subject).collect();
+    let is_tried = |work: &Work| {
+        let in_pool = |run: &Run| found.contains(&estate.pools[estate.sites[run.home].pool].subject);
+        found.contains(&work.subject) || (work.hold.is_none() && (proposer.is_what_if || work.gpu_runs().any(in_pool)))
+    };
+    let verdict = |(number, work)| Some((number, judge_work(proposer, work)?));
+    estate.works.iter().enumerate().filter(|(_, work)| is_tried(work)).filter_map(verdict).collect()
+}
+
+fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
+    let (estate, latest) = (proposer.estate, work.latest()?);
+    let (pod, node) = (latest.tenant.pod, latest.tenant.account.node);
+    if pod.is_batch || most_at_once(work.gpu_runs().map(|run| run.span)) < 2 {
+        return None;
+    }
+    let mut autoscalers = node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
+    let is_alike =
+        |run: &Run| run.gpus == latest.gpus && run.tenant.account.node.machine.gpu.name == node.machine.gpu.name;
+    let refusal = if let Err(reason) = proposer.may_change(work) {
+        reason
+    } else if let Some(own) = autoscalers.find(|own| own.target == pod.workload) {
+        format!(
+            "It has an autoscaler, {} {}. Lower its minimum of {}, or let it follow GPU load.",
+            own.kind, own.name, own.replicas.0
+        )
+    } else if &*work.subject.kind != "Deployment" {
+        "Only a Deployment's replicas are known to be interchangeable.".to_owned()
+    } else if work.resists_eviction {
+        "Its pods may not be evicted, so its nodes could not follow its replicas.".to_owned()
+    } else if !work.gpu_runs().all(|run| run.is_portable && is_alike(run)) {
+        "Its replicas differ in their GPUs, share cards, or are tied to their nodes.".to_owned()
+    } else {
+        let schedules = Schedules::default();
+        let ran: Millis = work.gpu_runs().map(|run| run.span.length()).sum();
+        let would_run: Millis = schedules.on(estate, work, &node.machine.gpu).levels.iter().map(Spans::length).sum();
+        return (would_run + Millis::HOUR <= ran).then(|| Ok(Detail::Replicas(Arc::new(schedules))));
+    };
+    Some(Err(refusal))
+}
+
+fn schedule(estate: &Estate, work: &Work, load_of: impl Fn(Reading) -> f64) -> Arc<Schedule> {
+    let (window, target) = (estate.window, estate.settings.plan.target_load.0);
+    let (first, steps) = (window.start.step(), window.step_count());
+    let span_of = |index: usize| Step(first.0 + index as i64).span().intersect(window);
+    // The replicas and their summed load. One that was not measured is taken to be needed.
+    let mut recorded = vec![(0.0, 0.0); steps];
+    for run in work.gpu_runs() {
+        for (index, load) in run.loads(first, &load_of).filter(|(index, _)| *index < steps) {
+            let part = span_of(index).intersect(run.span).length().hours() / span_of(index).length().hours();
+            recorded[index] = (recorded[index].0 + part, recorded[index].1 + part * load.unwrap_or(target));
+        }
+    }
+    let most: Vec<usize> = recorded.iter().map(|(replicas, _)| (replicas - 0.01_f64).ceil() as usize).collect();
+    let needed: Vec<usize> = recorded.iter().map(|(_, load)| ((load / target - 1e-6).ceil() as usize).max(1)).collect();
+    let (held_for, starts_in) = ((STABILIZATION.0 / Millis::STEP.0) as usize, (MARGIN.0 / Millis::STEP.0) as usize);
+    let wanted = |index: usize| {
+        needed[index.saturating_sub(held_for)..=index].iter().max().map_or(0, |own| most[index].min(*own))
+    };
+
+    let (mut starts, mut levels, mut overload) = (Vec::new(), Vec::<Spans>::new(), Millis::ZERO);
+    let moments =
+        recorded.iter().enumerate().map(|(index, (_, load))| (index, wanted(index), span_of(index).start, *load));
+    for (index, replicas, now, load) in moments.chain([(steps, 0, window.end, 0.0)]) {
+        levels.resize(levels.len().max(replicas), Spans::default());
+        for (level, start) in (replicas..).zip(starts.drain(replicas.min(starts.len())..)) {
+            levels[level].push(Span::new(start, now));
+        }
+        starts.resize(replicas, now);
+        let ready = wanted(index.saturating_sub(starts_in));
+        if ready < replicas && load > ready as f64 {
+            overload = overload + Millis::STEP;
+        }
+    }
+    let today =
+        most.iter().rev().find(|replicas| **replicas > 0).map_or(1, |replicas| levels.len().max(*replicas)) as u32;
+    Arc::new(Schedule {
+        levels,
+        today,
+        overload_a_day: Millis::from_hours(overload.hours() * 24.0 / window.length().hours()),
+    })
+}

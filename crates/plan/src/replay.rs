@@ -1,0 +1,206 @@
+//! Runs the window again with some edits made: places the pods that they change, and says when each node is paid for.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use model::{GpuTime, Machine, Node, Pod, Span, Spans, Time};
+
+use crate::bill::Bill;
+use crate::commitments::Commitments;
+use crate::compose::{Draft, compose};
+use crate::edit::Edit;
+use crate::estate::Estate;
+use crate::kind::{Division, NodeKind};
+use crate::placement::{Ask, BestFit, Bin, Gpus};
+use crate::site::{MARGIN, Neighbourhood};
+use crate::waiting::Queue;
+
+/// A node in a replay.
+pub struct Host<'a> {
+    /// The recorded node; none for one that the replay adds.
+    pub recorded: Option<&'a Node>,
+    /// Its kind.
+    pub kind: Arc<NodeKind>,
+    /// When it is paid for.
+    pub paid: Spans,
+    /// Its pods, but for those of DaemonSets.
+    pub pods: Vec<Placed<'a>>,
+}
+
+/// A pod in a replay.
+pub struct Placed<'a> {
+    /// The recorded pod that it is, or takes after.
+    pub pod: &'a Pod,
+    /// When it runs.
+    pub span: Span,
+    /// Its GPUs.
+    pub gpus: Gpus,
+    /// For a part of a card that the replay divides: which card.
+    pub card: Option<u32>,
+    pub(crate) share: f64,
+    pub(crate) work: usize,
+}
+
+pub(crate) struct Replay<'a> {
+    /// The estate's sites in their order, and then the added nodes.
+    pub hosts: Vec<Host<'a>>,
+    pub bill: Bill,
+}
+
+impl Host<'_> {
+    /// How much of its GPUs is held. On a node that the replay divides, that is rounded up to whole cards.
+    pub(crate) fn held(&self) -> GpuTime {
+        let held: GpuTime = self.pods.iter().map(|pod| GpuTime::of(pod.share, pod.span.length())).sum();
+        if self.kind.division == Division::Whole {
+            return held;
+        }
+        GpuTime::of((held.mean_cards(self.paid.length()) - 1e-6).ceil(), self.paid.length())
+    }
+
+    pub(crate) fn machine(&self) -> &Machine {
+        self.recorded.map_or(&self.kind.machine, |node| &node.machine)
+    }
+}
+
+/// Replays an estate.
+#[derive(Clone, Copy)]
+pub(crate) struct Replayer<'r, 'a> {
+    pub estate: &'r Estate<'a>,
+    /// These two are as the estates before it have left them.
+    pub commitments: &'r Commitments<'a>,
+    pub queue: &'r Queue,
+}
+
+impl<'a> Replayer<'_, 'a> {
+    /// None if some pod would have had no place.
+    pub fn replay(self, edits: &[&Edit]) -> Option<Replay<'a>> {
+        self.replay_leaving(edits, |_| false)
+    }
+
+    /// A replay with the same bill that, if it can, leaves the pods alone on the nodes that stay.
+    pub fn gently(self, edits: &[&Edit]) -> Option<Replay<'a>> {
+        let bold = self.replay(edits)?;
+        let gentle = self.replay_leaving(edits, |site| !bold.hosts[site].paid.is_empty());
+        Some(gentle.filter(|gentle| gentle.bill.gain() == bold.bill.gain()).unwrap_or(bold))
+    }
+
+    fn replay_leaving(self, edits: &[&Edit], is_left: impl Fn(usize) -> bool) -> Option<Replay<'a>> {
+        let (estate, (drafts, pools)) = (self.estate, compose(self.estate, edits)?);
+        let empty = |recorded, kind: &Arc<NodeKind>| Host {
+            recorded,
+            kind: kind.clone(),
+            paid: Spans::default(),
+            pods: vec![],
+        };
+        let mut hosts: Vec<Host> = estate.sites.iter().map(|site| empty(Some(site.node()), &site.kind)).collect();
+        let mut moving: BTreeMap<Neighbourhood, Vec<(&Draft, &Arc<NodeKind>)>> = BTreeMap::new();
+        for draft in &drafts {
+            let stays = draft.is_packed && is_left(draft.run.home) && !estate.works[draft.work].spreads;
+            match draft.needs.as_ref().filter(|_| !stays) {
+                Some(kind) => {
+                    moving.entry(estate.sites[draft.run.home].neighbourhood(kind)).or_default().push((draft, kind))
+                }
+                None => hosts[draft.run.home].pods.push(placed(draft, None)),
+            }
+        }
+        let mut open: BTreeMap<Neighbourhood, Vec<usize>> = BTreeMap::new();
+        for (number, site) in
+            estate.sites.iter().enumerate().filter(|(_, own)| !moving.is_empty() && !own.open.is_empty())
+        {
+            open.entry(site.neighbourhood(&site.kind)).or_default().push(number);
+        }
+        for (neighbourhood, mut drafts) in moving {
+            // Pods that start together come workload by workload. Sorting them by size would beat a real scheduler.
+            drafts.sort_by_key(|(draft, _)| draft.run.span.start);
+            let (mut nodes, mut numbers) = self.bins(open.remove(&neighbourhood).unwrap_or_default(), &hosts);
+            // A node that is added has the labels of the one that its first pod came from.
+            let mut models = numbers.clone();
+            for (draft, kind) in drafts {
+                let ask = self.ask(draft);
+                let seat = nodes.place(&ask, |bin| self.suits(draft, kind, models[bin])).or_else(|| {
+                    let added =
+                        nodes.add(bin(kind, Span::new(ask.span.start, estate.window.end), numbers.len(), vec![]));
+                    numbers.push(hosts.len());
+                    models.push(draft.run.home);
+                    hosts.push(empty(None, kind));
+                    nodes.place(&ask, |bin| bin == added)
+                })?;
+                hosts[numbers[seat.bin]].pods.push(placed(draft, seat.card));
+            }
+        }
+        for (number, host) in hosts.iter_mut().enumerate() {
+            let site = estate.sites.get(number);
+            let reserved = site.into_iter().flat_map(|site| site.reserved.iter());
+            let busy: Spans = host.pods.iter().map(|pod| pod.span).chain(reserved).collect();
+            host.paid = match site {
+                Some(site) => {
+                    site.paid(&busy, pools[site.pool].is_autoscaled, pools[site.pool].goes_to_zero, estate.window)
+                }
+                None => estate.paid_for(&busy),
+            };
+        }
+        self.has_the_machines(&hosts).then(|| Replay { bill: Bill::of(self, &hosts, &pools), hosts })
+    }
+
+    /// The sites as bins, in the order in which an autoscaler would rather keep them.
+    fn bins(self, mut sites: Vec<usize>, hosts: &[Host]) -> (BestFit, Vec<usize>) {
+        sites.sort_by_cached_key(|number| {
+            let (site, kind) = (&self.estate.sites[*number], &hosts[*number].kind);
+            let per_card = kind.cost.rate().map(|rate| rate.scaled(1.0 / f64::from(kind.machine.cards)));
+            let size = (kind.machine.cards, site.node().life.length(), site.held);
+            (per_card.is_some(), hosts[*number].pods.is_empty(), per_card, Reverse(size))
+        });
+        let mut nodes = BestFit::default();
+        for (order, number) in sites.iter().enumerate() {
+            let resident =
+                |own: &Placed| Ask { span: own.span, gpus: own.gpus, requests: own.pod.requests, apart: None };
+            let Host { kind, pods, .. } = &hosts[*number];
+            nodes.add(bin(kind, self.estate.sites[*number].open, order, pods.iter().map(resident).collect()));
+        }
+        (nodes, sites)
+    }
+
+    fn ask(self, Draft { work, run, .. }: &Draft) -> Ask {
+        let apart = self.estate.works[*work].spreads.then_some(*work);
+        Ask { span: run.span, gpus: run.gpus, requests: run.requests, apart }
+    }
+
+    /// Whether a node like `site` agrees with the pod's own in every label that the pod selects by. In a new pool the
+    /// step sets the selector.
+    fn suits(self, draft: &Draft, kind: &NodeKind, site: usize) -> bool {
+        let labels = |site: usize| &self.estate.sites[site].node().machine.labels;
+        let agrees = |key: &model::Name| labels(site).get(key) == labels(draft.run.home).get(key);
+        kind.new_pool.is_some() || self.estate.works[draft.work].selects_by.iter().all(agrees)
+    }
+
+    /// A machine that can't be rented must be one that the replay has emptied, and that was there at the time.
+    fn has_the_machines(self, hosts: &[Host]) -> bool {
+        let mut changes: BTreeMap<_, BTreeMap<Time, i64>> = BTreeMap::new();
+        for (number, host) in hosts.iter().enumerate().filter(|(_, host)| host.kind.cost.rate().is_none()) {
+            let (spans, spare): (Spans, _) = match self.estate.sites.get(number) {
+                None => (host.pods.iter().map(|pod| pod.span).collect(), -1),
+                Some(site) if host.pods.is_empty() && site.reserved.is_empty() && !site.is_kept => {
+                    (site.node().life.widened(MARGIN).into(), 1)
+                }
+                Some(_) => continue,
+            };
+            let own = changes.entry((&host.kind.pool, host.kind.machine_name())).or_default();
+            for (time, change) in spans.iter().flat_map(|span| [(span.start, spare), (span.end, -spare)]) {
+                *own.entry(time).or_default() += change;
+            }
+        }
+        changes.values().all(|own| {
+            own.values().try_fold(0, |spare, change| Some(spare + change).filter(|spare| *spare >= 0)).is_some()
+        })
+    }
+}
+
+fn placed<'a>(Draft { work, run, .. }: &Draft<'a>, card: Option<u32>) -> Placed<'a> {
+    Placed { pod: run.tenant.pod, span: run.span, gpus: run.gpus, card, share: run.share, work: *work }
+}
+
+fn bin(kind: &NodeKind, open: Span, order: usize, residents: Vec<Ask>) -> Bin {
+    let layout = if let Division::Mig(layout) = &kind.division { layout.clone() } else { Vec::new() };
+    Bin { open, cards: kind.machine.cards, room: kind.room, layout, residents, rank: order as u32 + 1 }
+}

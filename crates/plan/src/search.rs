@@ -1,0 +1,316 @@
+//! Chooses the edits of an estate: the action that saves most, then the next best beside it, and so on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{GpuTime, Money, Name, Rate};
+
+use crate::Action;
+use crate::bill::Gain;
+use crate::bounds::Bounds;
+use crate::edit::{Detail, Edit};
+use crate::propose::{Proposal, Proposer};
+use crate::replay::{Replay, Replayer};
+
+/// These only end holdings, which is worth doing whenever it costs nothing.
+const REDUCERS: [Action; 2] = [Action::Release, Action::Shrink];
+/// These remove the nodes that other actions empty in part, so the others are judged with them in place.
+const ENABLERS: [Action; 2] = [Action::ScaleToZero, Action::Pack];
+/// How often an action may be extended by edits that did not pay before.
+const TURNS: usize = 2;
+/// A change to a pool in which no rule found waste must gain this much of the pool.
+const LEAST_OF_POOL: f64 = 0.01;
+const LEAST_MONTHLY_CASH: f64 = 0.01;
+const LEAST_GPUS: f64 = 0.05;
+/// Up to this many groups of edits, or single ones, are each tried with and without.
+const MOST_GROUPS: usize = 12;
+
+/// The edits of each action that is taken, in an order in which each pays.
+pub(crate) type Choice = Vec<(Action, Vec<Edit>)>;
+
+pub(crate) struct Search<'r, 'a> {
+    replayer: Replayer<'r, 'a>,
+    bounds: &'r Bounds<'a>,
+    is_what_if: bool,
+    shrunk: BTreeMap<usize, u32>,
+    proposals: BTreeMap<Action, Proposal>,
+    /// Why the last attempt at each action left edits out.
+    setbacks: BTreeMap<Action, &'static str>,
+    pub chosen: Choice,
+}
+
+pub(crate) fn edits_of<'e>(steps: impl IntoIterator<Item = &'e (Action, Vec<Edit>)>) -> Vec<&'e Edit> {
+    steps.into_iter().flat_map(|(_, edits)| edits).collect()
+}
+
+impl<'r, 'a> Search<'r, 'a> {
+    pub fn run(replayer: Replayer<'r, 'a>, bounds: &'r Bounds<'a>, is_what_if: bool, actions: &[Action]) -> Self {
+        let (shrunk, proposals, setbacks, chosen) = Default::default();
+        let mut search = Self { replayer, bounds, is_what_if, shrunk, proposals, setbacks, chosen };
+        let allowed = |some: [Action; 2]| some.into_iter().filter(|action| actions.contains(action));
+        for action in allowed(REDUCERS) {
+            search.propose(action);
+            let ((edits, after), before) = (search.attempt(action), search.gain_with(&[]));
+            if after.map(|gain| gain.cash) >= before.map(|gain| gain.cash) {
+                search.take(action, edits);
+            }
+        }
+        let cards =
+            |edit: &Edit| if let Detail::Cards(cards) = edit.detail { Some((edit.target, cards)) } else { None };
+        search.shrunk = edits_of(&search.chosen).into_iter().filter_map(cards).collect();
+        actions.iter().filter(|action| !REDUCERS.contains(action)).for_each(|action| search.propose(*action));
+        for action in allowed(ENABLERS) {
+            search.take(action, search.on_pools(action, |_, gain| gain >= Gain::default()));
+        }
+        let others: Vec<Action> = actions.iter().copied().filter(|action| !ENABLERS.contains(action)).collect();
+        for _ in 0..TURNS {
+            let (mut open, before) = (others.clone(), edits_of(&search.chosen).len());
+            while let Some((action, edits)) = search.best_of(&open) {
+                open.retain(|own| *own != action);
+                search.take(action, edits);
+            }
+            search.best_together(&others).into_iter().for_each(|(action, edits)| search.take(action, edits));
+            if edits_of(&search.chosen).len() == before {
+                break;
+            }
+        }
+        allowed(ENABLERS).rev().for_each(|action| search.trim_enabler(action));
+        search.chosen.retain(|(_, edits)| !edits.is_empty());
+        search
+    }
+
+    /// Each action, workload or pool that was proposed and not taken, with the reason.
+    pub fn declined(&self) -> Vec<(Action, usize, String)> {
+        let (made, mut declined) = (by_target(edits_of(&self.chosen)), Vec::new());
+        let beside = |target: usize| made.get(&target).into_iter().flatten();
+        for (action, proposal) in &self.proposals {
+            let reason = |edit: &Edit| match beside(edit.target).find(|other| other.clashes_with(edit)) {
+                Some(other) => format!("The {} step saves more, and rules this out.", other.action.as_str()),
+                None => self.setbacks.get(action).copied().unwrap_or(NO_NODE_GOES).to_owned(),
+            };
+            let (mut reasons, expected) = (proposal.refusals.clone(), self.proposer().expected(*action));
+            reasons.extend(proposal.ways.iter().flatten().map(|edit| (edit.target, reason(edit))));
+            reasons.retain(|target, _| expected.contains(target) && beside(*target).all(|edit| edit.action != *action));
+            declined.extend(reasons.into_iter().map(|(target, reason)| (*action, target, reason)));
+        }
+        declined
+    }
+
+    /// Takes back a step that, in the order of the plan, would raise the bill.
+    pub fn give_up(&mut self, index: usize) {
+        self.setbacks.insert(self.chosen.remove(index).0, RAISES_THE_BILL);
+    }
+
+    fn proposer(&self) -> Proposer<'_, 'a> {
+        Proposer {
+            estate: self.replayer.estate,
+            bounds: self.bounds,
+            is_what_if: self.is_what_if,
+            shrunk: &self.shrunk,
+        }
+    }
+
+    fn propose(&mut self, action: Action) {
+        self.proposals.insert(action, self.proposer().propose(action, &BTreeSet::new()));
+        self.regroup(action);
+    }
+
+    fn take(&mut self, action: Action, edits: Vec<Edit>) {
+        let index = self.index_of(action);
+        self.chosen[index].1.extend(edits);
+        self.chosen[index].1.sort_by_key(|edit| edit.target);
+        Action::ALL.into_iter().for_each(|other| self.regroup(other));
+    }
+
+    fn index_of(&mut self, action: Action) -> usize {
+        self.chosen.iter().position(|(own, _)| *own == action).unwrap_or_else(|| {
+            self.chosen.push((action, Vec::new()));
+            self.chosen.len() - 1
+        })
+    }
+
+    fn best_of(&mut self, open: &[Action]) -> Option<(Action, Vec<Edit>)> {
+        let open: Vec<Action> =
+            open.iter().copied().filter(|action| !self.free_ways(*action, &[]).is_empty()).collect();
+        let before = open.first().and_then(|_| self.gain_with(&[]))?;
+        let mut worthy = Vec::new();
+        for action in open {
+            let (edits, gain) = self.attempt(action);
+            let gain = gain.map(|gain| gain - before);
+            self.setbacks.insert(action, setback(gain));
+            worthy.extend(gain.filter(|gain| self.is_worth_a_step(*gain)).map(|gain| (gain, action, edits)));
+        }
+        // Where they save the same, MIG is safer than time-slicing.
+        let best = worthy.into_iter().rev().max_by_key(|(gain, action, _)| (*gain, *action == Action::Mig));
+        best.map(|(_, action, edits)| (action, edits))
+    }
+
+    /// Two actions may each empty half a node. So all that is left is tried at once, less what adds nothing to that.
+    fn best_together(&self, actions: &[Action]) -> Choice {
+        let mut all = Choice::new();
+        for action in actions {
+            all.extend(self.free_ways(*action, &edits_of(&all)).into_iter().next().map(|edits| (*action, edits)));
+        }
+        let gain_of =
+            |some: &[(Action, Vec<Edit>)]| self.gain_with(&edits_of(some).into_iter().cloned().collect::<Vec<_>>());
+        let Some(before) = all.get(1).and_then(|_| self.gain_with(&[])) else { return Choice::new() };
+        let mut best = gain_of(&all);
+        for index in (0..all.len()).rev() {
+            let fewer = [&all[..index], &all[index + 1..]].concat();
+            let gain = gain_of(&fewer);
+            if gain.map(|own| own.cash) >= best.map(|own| own.cash) {
+                (all, best) = (fewer, gain);
+            }
+        }
+        if best.is_some_and(|best| self.is_worth_a_step(best - before)) { all } else { Choice::new() }
+    }
+
+    /// The edits of `action` that gain most beside the chosen ones, and what all then gain together.
+    fn attempt(&self, action: Action) -> (Vec<Edit>, Option<Gain>) {
+        let ways = self.free_ways(action, &[]).into_iter().map(|edits| self.pruned(action, edits));
+        ways.rev().max_by_key(|(_, gain)| *gain).unwrap_or_default()
+    }
+
+    fn pruned(&self, action: Action, all: Vec<Edit>) -> (Vec<Edit>, Option<Gain>) {
+        let (groups, mut best): (BTreeSet<Name>, _) =
+            (all.iter().map(|edit| self.group(edit)).collect(), (all.clone(), self.gain_with(&all)));
+        let offer = |best: &mut (Vec<Edit>, Option<Gain>), fewer: Vec<Edit>| {
+            if !fewer.is_empty() && fewer.len() < best.0.len() {
+                let gain = self.gain_with(&fewer);
+                if gain >= best.1 {
+                    *best = (fewer, gain);
+                }
+            }
+        };
+        if all.len() > 1 && all.iter().any(|edit| matches!(edit.detail, Detail::Relocate { .. } | Detail::Spot { .. }))
+        {
+            offer(&mut best, self.that_free_their_nodes(&self.that_free_their_nodes(&all)));
+        }
+        for group in groups.iter().take(MOST_GROUPS) {
+            let others = best.0.iter().filter(|edit| self.group(edit) != *group).cloned().collect();
+            offer(&mut best, others);
+        }
+        let few: Vec<usize> = best.0.iter().map(|edit| edit.target).collect();
+        for target in few.iter().filter(|_| few.len() <= MOST_GROUPS && !REDUCERS.contains(&action)) {
+            let others = best.0.iter().filter(|edit| edit.target != *target).cloned().collect();
+            offer(&mut best, others);
+        }
+        best
+    }
+
+    /// The edits of `action` that are not made, and that clash with none that is, nor with those `beside`.
+    fn free_ways(&self, action: Action, beside: &[&Edit]) -> Vec<Vec<Edit>> {
+        let made = by_target(edits_of(&self.chosen).into_iter().chain(beside.iter().copied()));
+        let is_free = |edit: &&Edit| {
+            made.get(&edit.target)
+                .into_iter()
+                .flatten()
+                .all(|other| other.action != action && !other.clashes_with(edit))
+        };
+        let ways =
+            self.proposals[&action].ways.iter().map(|edits| edits.iter().filter(is_free).cloned().collect::<Vec<_>>());
+        ways.filter(|edits| !edits.is_empty()).collect()
+    }
+
+    /// Edits pay or fail together if they fill one new pool, or else if they are in one pool.
+    fn group(&self, edit: &Edit) -> Name {
+        let estate = self.replayer.estate;
+        match &edit.detail {
+            Detail::Pool => estate.pools[edit.target].subject.name.clone(),
+            Detail::Relocate { to, .. } => to.pool_shown().clone(),
+            _ => estate.sites[estate.works[edit.target].runs[0].home].kind.pool.clone(),
+        }
+    }
+
+    /// The edits whose pods, when they all move, leave nodes that go. The others only add to the bill.
+    fn that_free_their_nodes(&self, edits: &[Edit]) -> Vec<Edit> {
+        let unpacked = edits_of(&self.chosen).into_iter().filter(|edit| edit.action != Action::Pack);
+        let Some(after) = self.replayer.replay(&unpacked.chain(edits).collect::<Vec<_>>()) else { return Vec::new() };
+        let frees = |edit: &&Edit| {
+            let runs = self.replayer.estate.works[edit.target].gpu_runs();
+            let still_paid: model::Millis =
+                runs.clone().map(|run| after.hosts[run.home].paid.length_within(run.span)).sum();
+            still_paid * 2 < runs.map(|run| run.span.length()).sum()
+        };
+        edits.iter().filter(frees).cloned().collect()
+    }
+
+    /// Finds the sharers new company, if another action took some of them. Once some share, the groups must stand.
+    fn regroup(&mut self, action: Action) {
+        let is_open = action.is_sharing() && self.chosen.iter().all(|(own, _)| *own != action);
+        let Some(old) = self.proposals.get(&action).filter(|_| is_open) else { return };
+        let free: BTreeSet<usize> = self.free_ways(action, &[]).iter().flatten().map(|edit| edit.target).collect();
+        let lost: Vec<Edit> = old.ways.iter().flatten().filter(|edit| !free.contains(&edit.target)).cloned().collect();
+        if lost.len() > old.left_out {
+            let mut new = self.proposer().propose(action, &lost.iter().map(|edit| edit.target).collect());
+            // They are never free again, and stay only to be listed as declined.
+            new.ways.push(lost);
+            self.proposals.insert(action, new);
+        }
+    }
+
+    /// Leaves an enabler only the pools in which it gains beside all else that was chosen.
+    fn trim_enabler(&mut self, action: Action) {
+        let index = self.index_of(action);
+        let all = std::mem::take(&mut self.chosen[index].1);
+        let Some(without) = self.gain_with(&[]) else { return self.chosen[index].1 = all };
+        let (estate, expected) = (self.replayer.estate, self.proposer().expected(action));
+        let useful = self.on_pools(action, |pool, gain| {
+            let sites = estate.sites.iter().filter(|site| site.pool == pool);
+            let size: model::Amount =
+                sites.map(|site| site.account.amount(site.node().gpu_time(site.node().life))).sum();
+            let is_large = gain.cash > size.cost.scaled(LEAST_OF_POOL) || gain.gpus > size.time.scaled(LEAST_OF_POOL);
+            self.is_worth_a_step(gain) && (is_large || expected.contains(&pool))
+        });
+        if self.gain_with(&useful).is_some_and(|with| self.is_worth_a_step(with - without)) {
+            self.chosen[index].1 = useful;
+        }
+    }
+
+    /// The edits of an action on pools whose gain in their own pool is `wanted`.
+    fn on_pools(&self, action: Action, wanted: impl Fn(usize, Gain) -> bool) -> Vec<Edit> {
+        let Some(all) = self.proposals[&action].ways.first() else { return Vec::new() };
+        let Some(before) = self.replay_with(&[]) else { return Vec::new() };
+        let together = self.replay_with(all);
+        let is_wanted = |edit: &&Edit| {
+            let alone = together.is_none().then(|| self.replay_with(std::slice::from_ref(*edit))).flatten();
+            let gain = |after: &Replay| after.bill.by_pool[edit.target] - before.bill.by_pool[edit.target];
+            together.as_ref().or(alone.as_ref()).is_some_and(|after| wanted(edit.target, gain(after)))
+        };
+        all.iter().filter(is_wanted).cloned().collect()
+    }
+
+    fn gain_with(&self, more: &[Edit]) -> Option<Gain> {
+        self.replay_with(more).map(|replay| replay.bill.gain())
+    }
+
+    fn replay_with(&self, more: &[Edit]) -> Option<Replay<'a>> {
+        self.replayer.replay(&edits_of(&self.chosen).into_iter().chain(more).collect::<Vec<_>>())
+    }
+
+    fn is_worth_a_step(&self, gain: Gain) -> bool {
+        let estate = self.replayer.estate;
+        // A free GPU on a rented node is worth no effort or risk, unless the user asks.
+        let wants_gpus = self.is_what_if
+            || !(self.replayer.commitments.is_empty() && self.replayer.queue.is_empty())
+            || estate.sites.iter().any(|site| site.kind.cost.rate().is_none_or(|rate| rate == Rate::default()));
+        gain.cash.amount() * estate.to_month() >= LEAST_MONTHLY_CASH
+            || (wants_gpus && gain.cash >= Money::ZERO && gain.gpus >= GpuTime::of(LEAST_GPUS, estate.window.length()))
+    }
+}
+
+fn by_target<'e>(edits: impl IntoIterator<Item = &'e Edit>) -> BTreeMap<usize, Vec<&'e Edit>> {
+    let mut by_target: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
+    edits.into_iter().for_each(|edit| by_target.entry(edit.target).or_default().push(edit));
+    by_target
+}
+
+const NO_NODE_GOES: &str = "No further node would go: other pods keep its nodes, or other steps remove them.";
+const RAISES_THE_BILL: &str = "It would raise the bill: what it adds costs more than the nodes that would go.";
+
+fn setback(gain: Option<Gain>) -> &'static str {
+    match gain {
+        None => "Its pods would need more machines than there are, and these are owned or have no price.",
+        Some(gain) if gain.cash < Money::ZERO => RAISES_THE_BILL,
+        Some(_) => NO_NODE_GOES,
+    }
+}

@@ -1,0 +1,215 @@
+//! A recorded node, and when it would have been paid for with other pods on it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ledger::Account;
+use model::{CapacityType, GpuTime, Labels, Millis, Name, Node, Pod, Resources, Span, Spans, Time};
+use rules::Tenant;
+
+use crate::bounds::Bounds;
+use crate::kind::{NodeKind, less};
+
+/// A node is paid for this long before it is useful, and this long after it empties.
+pub const MARGIN: Millis = Millis(10 * Millis::MINUTE.0);
+const ZONE: [&str; 2] = ["topology_kubernetes_io_zone", "failure_domain_beta_kubernetes_io_zone"];
+
+pub(crate) struct Site<'a> {
+    pub account: &'a Account<'a>,
+    pub pool: usize,
+    /// The numbers of its zone, and of the nodes there with its pool, model, capacity type and taints.
+    zone: usize,
+    group: usize,
+    pub kind: Arc<NodeKind>,
+    /// What its DaemonSets request.
+    pub agents: Resources,
+    /// When something that the replay does not see may have needed it.
+    pub reserved: Spans,
+    /// How much of its GPUs was held.
+    pub held: GpuTime,
+    /// When it was needed.
+    pub busy: Spans,
+    /// When it takes other pods; empty if it never does.
+    pub open: Span,
+    /// Whether its cards are shared or partitioned.
+    pub is_divided: bool,
+    /// Whether it must stay, with all its pods.
+    pub is_kept: bool,
+    /// Whether the filter has it as a whole.
+    pub is_chosen: bool,
+    /// Whether it goes when it is empty.
+    pub follows: bool,
+}
+
+/// The nodes between which a pod may move: a new pool and a zone, or else a group of like nodes.
+pub(crate) type Neighbourhood<'a> = (Option<&'a Name>, usize);
+
+impl<'a> Site<'a> {
+    pub fn of(
+        account: &'a Account<'a>,
+        (pool, pool_name): (usize, &Name),
+        pool_follows: bool,
+        window: Span,
+        bounds: &Bounds<'a>,
+        kind_of: &mut dyn FnMut(NodeKind) -> Arc<NodeKind>,
+    ) -> Self {
+        let (node, life, held) = (account.node, Spans::from(account.node.life), account.node.held());
+        let agents = agents(node);
+        // Telemetry and requests are scraped at different moments, so they disagree at the edges of every pod.
+        let edges = node.pods.iter().flat_map(|pod| &pod.holdings).flat_map(|holding| holding.span.edges());
+        let near_edges = || edges.map(|edge| Span::new(edge, edge).widened(Millis::STEP)).collect();
+        let unheld =
+            if account.busy_unheld.is_empty() { Spans::default() } else { account.busy_unheld.minus(&near_edges()) };
+        // What is seen on both sides of a hole lived through it, so only a node that is much in the dark is in doubt.
+        let dark = life.minus(&node.holders_known());
+        let reserved = if dark.length() * 4 > life.length() { dark.union(&unheld) } else { unheld };
+        let busy = node.pods.iter().filter(|pod| !is_agent(pod)).map(|pod| pod.bound).chain(reserved.iter()).collect();
+        let (is_divided, is_kept) =
+            (is_divided(account), bounds.keeps_node(account) || forbids_eviction(&node.annotations));
+        let definition = |pod: &Pod| node.cluster.controls.as_ref()?.definitions.get(&pod.workload);
+        let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);
+        // A node that never had a GPU pod may be unable to take one.
+        let takes_pods = !(is_divided || is_kept || shuns_others || held.is_empty())
+            && reserved.is_empty()
+            && bounds.touches(account);
+        let ready = if node.life.start > window.start { node.life.start + MARGIN } else { window.start };
+        let follows = pool_follows && life.minus(&busy).lasting(Millis::HOUR).is_empty();
+        let is_rented = account.price.as_ref().is_some_and(|price| !price.committed);
+        // An autoscaler keeps a node for as long as it has pods.
+        let end = if follows && is_rented { window.end } else { node.life.end };
+        let open = Span::new(held.hull().map_or(ready, |held| held.start.min(ready)), end);
+        Self {
+            account,
+            pool,
+            zone: 0,
+            group: 0,
+            kind: kind_of(NodeKind::of(
+                pool_name,
+                &node.machine,
+                account.price.as_ref(),
+                less(node.allocatable, agents),
+            )),
+            agents,
+            follows,
+            held: node
+                .pods
+                .iter()
+                .flat_map(|pod| &pod.holdings)
+                .map(|own| GpuTime::of(own.share, own.span.length()))
+                .sum(),
+            reserved,
+            busy,
+            open: if takes_pods { open } else { Span::default() },
+            is_divided,
+            is_kept,
+            is_chosen: bounds.has_node(account),
+        }
+    }
+
+    pub fn node(&self) -> &'a Node {
+        self.account.node
+    }
+
+    /// How much of its GPUs was held during `spans`.
+    pub fn held_during(&self, spans: &Spans) -> GpuTime {
+        let (life, holdings) = (self.node().life, self.node().pods.iter().flat_map(|pod| &pod.holdings));
+        match spans.length_within(life) {
+            Millis::ZERO => GpuTime::ZERO,
+            length if length == life.length() => self.held,
+            _ => holdings.map(|own| GpuTime::of(own.share, spans.length_within(own.span))).sum(),
+        }
+    }
+
+    pub fn is_spot(&self) -> bool {
+        self.kind.machine.capacity_type() == CapacityType::Spot
+    }
+
+    /// Its pods, but for those that come and go with it.
+    pub fn tenants(&self) -> impl Iterator<Item = Tenant<'a>> + use<'a> {
+        Tenant::all_on(self.account).filter(|tenant| !is_agent(tenant.pod))
+    }
+
+    /// Where a pod from here may go, if it needs a node of `kind`. It stays in its zone, where its volumes are.
+    pub fn neighbourhood<'k>(&self, kind: &'k NodeKind) -> Neighbourhood<'k> {
+        (kind.new_pool.as_ref(), if kind.new_pool.is_some() { self.zone } else { self.group })
+    }
+
+    /// When it is paid for, if it is needed only during `busy`.
+    pub fn paid(&self, busy: &Spans, is_autoscaled: bool, goes_to_zero: bool, window: Span) -> Spans {
+        let (life, needed) = (Spans::from(self.node().life), || with_margins(busy, window));
+        if self.is_kept {
+            life
+        } else if busy.is_empty() && !self.busy.is_empty() {
+            Spans::default()
+        } else if goes_to_zero && self.is_chosen && !self.follows {
+            life.intersect(&needed())
+        } else if (self.follows || is_autoscaled) && *busy != self.busy {
+            // The real autoscaler's delays stay as they were, and only the difference is replayed.
+            let was_needed = with_margins(&self.busy, window);
+            let longer = with_margins(&busy.minus(&life), window);
+            life.minus(&was_needed.minus(&needed())).union(&longer)
+        } else {
+            life
+        }
+    }
+}
+
+/// Numbers the zones and groups of an estate's sites.
+pub(crate) fn number_neighbourhoods(sites: &mut [Site]) {
+    let (mut zones, mut groups) = (BTreeMap::new(), BTreeMap::new());
+    for site in sites {
+        let (machine, next) = (&site.node().machine, groups.len());
+        site.zone = *zones.entry(machine.labels.first_of(&ZONE)).or_insert(next);
+        let taints = site.node().taints.as_deref().unwrap_or_default();
+        site.group =
+            *groups.entry((site.pool, site.zone, &machine.gpu.name, machine.capacity_type(), taints)).or_insert(next);
+    }
+}
+
+pub(crate) fn with_margins(busy: &Spans, window: Span) -> Spans {
+    busy.iter().map(|span| span.widened(MARGIN).intersect(window)).collect()
+}
+
+pub(crate) fn forbids_eviction(annotations: &Labels) -> bool {
+    let is = |key, value: &str| annotations.get(key).is_some_and(|own| &**own == value);
+    is("karpenter_sh_do_not_disrupt", "true")
+        || is("cluster_autoscaler_kubernetes_io_safe_to_evict", "false")
+        || is("cluster_autoscaler_kubernetes_io_scale_down_disabled", "true")
+}
+
+fn is_agent(pod: &Pod) -> bool {
+    pod.workload.is_node_agent() && pod.holdings.is_empty()
+}
+
+fn agents(node: &Node) -> Resources {
+    let mut most: BTreeMap<_, Resources> = BTreeMap::new();
+    for pod in node.pods.iter().filter(|pod| is_agent(pod)) {
+        // The node owns all its static pods, so those are told apart by name.
+        let own = most.entry((&pod.workload, (&*pod.workload.kind == "Node").then_some(&pod.name))).or_default();
+        *own = own.max(pod.requests);
+    }
+    most.into_values().fold(Resources::default(), |sum, own| sum + own)
+}
+
+fn is_divided(account: &Account) -> bool {
+    let replicas = account.node.machine.labels.get("nvidia_com_gpu_replicas");
+    replicas.is_some_and(|replicas| &**replicas != "1")
+        || account.node.has_mig()
+        || Tenant::all_on(account).any(|tenant| tenant.whole_cards().is_none() || tenant.pod.unknown.sharers)
+}
+
+/// Whether a pool both gained nodes and shrank. The replacement of a node does not make it smaller.
+pub(crate) fn follows_load(accounts: &[&Account], window: Span) -> bool {
+    let lives = || accounts.iter().map(|account| account.node.life);
+    let [starts, ends] = [0, 1].map(|edge| {
+        let mut times: Vec<Time> = lives().map(|life| life.edges()[edge]).collect();
+        times.sort_unstable();
+        times
+    });
+    let size = |time: Time| starts.partition_point(|own| *own <= time) - ends.partition_point(|own| *own <= time);
+    let shrank = |life: Span| {
+        let later = life.end + MARGIN * 3;
+        later < window.end && size(later) < size(life.start + Millis(life.length().0 / 2))
+    };
+    lives().any(|life| life.start > window.start + MARGIN) && lives().any(shrank)
+}

@@ -1,0 +1,295 @@
+//! A step of the plan: the difference between the replay before it and the replay after.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ptr;
+use std::sync::Arc;
+
+use model::{GpuTime, Millis, Money, Name, Pod, Spans, Time, listed};
+use rules::Subject;
+
+use crate::bill::Item;
+use crate::edit::{Detail, Edit};
+use crate::estate::Estate;
+use crate::kind::NodeKind;
+use crate::order::effort_hours;
+use crate::placement::Gpus;
+use crate::propose::Schedule;
+use crate::replay::{Host, Replay};
+use crate::work::most_at_once;
+use crate::{Action, Risk, words};
+
+/// One action on one estate.
+pub struct Step {
+    /// The same from run to run.
+    pub id: String,
+    /// What is done.
+    pub action: Action,
+    /// The same in a line.
+    pub summary: String,
+    /// Its cluster.
+    pub cluster: Name,
+    /// What is done to each workload or pool.
+    pub changes: Vec<Change>,
+    /// What it takes off the bill, after the steps before it.
+    pub monthly_saving: Money,
+    /// What it would save alone.
+    pub standalone_monthly_saving: Money,
+    /// The mean number of cards that it frees.
+    pub gpus_freed: f64,
+    /// A rough guess at the work.
+    pub effort_hours: f64,
+    /// How much can go wrong.
+    pub risk: Risk,
+    /// Whether the saving rests on an estimated price, an autoscaler that the replay does not match, or a pool that has shrunk.
+    pub is_estimate: bool,
+    /// The parts of the saving, which add up to it.
+    pub lines: Vec<Line>,
+    /// What the saving takes for granted.
+    pub assumptions: Vec<String>,
+    /// What can go wrong.
+    pub risks: Vec<String>,
+    /// How to see afterwards that it worked.
+    pub check: String,
+    /// The recorded pools whose size it changes.
+    pub resized: Vec<Resized>,
+    /// The nodes, of those that are there now, that go.
+    pub drains: Vec<Name>,
+    /// The pods, of those that run now, that stop or restart, as `NAMESPACE/NAME`.
+    pub restarts: Vec<String>,
+}
+
+/// What a step does to one workload or pool.
+pub struct Change {
+    /// The workload or pool.
+    pub subject: Subject,
+    /// What is done.
+    pub what: What,
+    /// The same in words.
+    pub words: String,
+}
+
+/// The kinds of change.
+pub enum What {
+    /// It is stopped.
+    Stop {
+        /// Whether its owner starts it again, so that it has to be stopped each time it idles.
+        comes_back: bool,
+        /// Whether it was idle as the window ended.
+        is_idle_now: bool,
+    },
+    /// Each of its pods asks for this many cards.
+    Cards(u32),
+    /// It moves to a new pool.
+    Relocate {
+        /// The nodes there.
+        to: Arc<NodeKind>,
+        /// The most of them at any time.
+        most_nodes: u32,
+        /// What each pod asks for there, if that changes.
+        gpus: Option<Gpus>,
+    },
+    /// Its replicas follow its load, up to this many.
+    Replicas(u32),
+    /// These workloads leave the pool.
+    Evict(Vec<Subject>),
+    /// The action says it all.
+    Pool,
+}
+
+/// One part of a saving.
+pub struct Line {
+    /// What becomes cheaper or dearer.
+    pub item: Item,
+    /// The node-hours saved in a month; below zero for those that are added.
+    pub node_hours: f64,
+    /// The cash saved in a month.
+    pub saving: Money,
+}
+
+/// A recorded pool whose size a step changes.
+pub struct Resized {
+    /// Its name.
+    pub pool: Name,
+    /// The fewest nodes that it has at any time, before the step and after.
+    pub fewest: (u32, u32),
+    /// The most that it has at any time, as recorded or after the step.
+    pub most: u32,
+    /// The nodes there now that the plan leaves alone, whether they are empty or not.
+    pub kept: Vec<Name>,
+    /// Whether its nodes already come and go with their pods.
+    pub follows: bool,
+}
+
+/// The replays around a step.
+pub(crate) struct Contrast<'r, 'a> {
+    pub estate: &'r Estate<'a>,
+    pub before: &'r Replay<'a>,
+    pub after: &'r Replay<'a>,
+    /// What the steps before it have said that they free.
+    freed_before: f64,
+    /// After the step: where each workload is that is in a new pool, and the most nodes of each such pool.
+    new_homes: BTreeMap<usize, &'r Arc<NodeKind>>,
+    most_nodes: BTreeMap<&'r Name, u32>,
+}
+
+impl<'r, 'a> Contrast<'r, 'a> {
+    pub fn of(estate: &'r Estate<'a>, before: &'r Replay<'a>, after: &'r Replay<'a>, freed_before: f64) -> Self {
+        let (mut new_homes, mut paid) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        for host in after.hosts.iter().filter(|host| host.kind.new_pool.is_some()) {
+            new_homes.extend(host.pods.iter().map(|pod| (pod.work, &host.kind)));
+            paid.entry(host.kind.pool_shown()).or_default().extend(host.paid.iter());
+        }
+        let most_nodes = paid.into_iter().map(|(pool, spans)| (pool, most_at_once(spans))).collect();
+        Self { estate, before, after, freed_before, new_homes, most_nodes }
+    }
+
+    /// The replicas of an autoscaled workload, on the model that it has after the step.
+    pub fn schedule(&self, edit: &Edit) -> Option<Arc<Schedule>> {
+        let Detail::Replicas(schedules) = &edit.detail else { return None };
+        let work = &self.estate.works[edit.target];
+        let kind = self.new_homes.get(&edit.target).copied().unwrap_or(&self.estate.sites[work.latest()?.home].kind);
+        Some(schedules.on(self.estate, work, &kind.machine.gpu))
+    }
+
+    pub fn step(&self, own: &(Action, Vec<Edit>), standalone: Money) -> Step {
+        let (estate, (action, edits), lines) = (self.estate, own, self.lines());
+        let (traits, first) = (action.traits(), &estate.pools[0].subject);
+        let changes: Vec<Change> = edits.iter().map(|edit| self.change(edit)).collect();
+        let pools = if action.is_on_pools() { if edits.len() > 1 { " pools" } else { " pool" } } else { "" };
+        let monthly_saving = lines.iter().map(|line| line.saving).sum();
+        let is_gone = |(before, after): (&Host, &Host)| {
+            before.paid.around(self.now()).is_some() && after.paid.around(self.now()).is_none()
+        };
+        let drains =
+            self.recorded().filter(|own| is_gone(*own)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
+        let mut step = Step {
+            id: format!("{}:{}/{}", traits.name, first.cluster, first.name),
+            action: *action,
+            summary: format!("{}{pools} {}", traits.verb, listed(changes.iter().map(|change| change.subject.path()))),
+            cluster: first.cluster.clone(),
+            changes,
+            monthly_saving,
+            standalone_monthly_saving: standalone.max(Money::ZERO).scaled(estate.to_month()),
+            gpus_freed: self.gpus_freed(*action),
+            effort_hours: effort_hours(own),
+            risk: traits.risk,
+            is_estimate: false,
+            lines,
+            assumptions: Vec::new(),
+            risks: vec![traits.danger.to_owned()],
+            check: format!("A week later, an audit should show {}.", traits.sign),
+            resized: self.resized(),
+            drains: drains.collect(),
+            restarts: self.restarts(edits),
+        };
+        words::qualify(&mut step, self, edits);
+        step
+    }
+
+    /// Each recorded node before the step and after.
+    pub fn recorded(&self) -> impl Iterator<Item = (&Host<'_>, &Host<'_>)> + Clone {
+        self.before.hosts.iter().zip(&self.after.hosts).take(self.estate.sites.len())
+    }
+
+    /// A card that one step frees and a later one removes counts once.
+    fn gpus_freed(&self, action: Action) -> f64 {
+        let mean = |time: GpuTime| time.mean_cards(self.estate.window.length());
+        let held = |replay: &Replay| -> GpuTime {
+            replay.hosts.iter().filter(|host| !host.kind.is_other_model).map(Host::held).sum()
+        };
+        let ends_holdings = matches!(action, Action::Release | Action::Shrink);
+        let ended = if ends_holdings { mean(held(self.before) - held(self.after)) } else { 0.0 };
+        (mean(self.after.bill.gain().gpus) - self.freed_before).max(ended).max(0.0)
+    }
+
+    /// A moment just before the window's end, which every last scrape covers.
+    pub fn now(&self) -> Time {
+        self.estate.window.end - Millis::MINUTE * 2
+    }
+
+    fn lines(&self) -> Vec<Line> {
+        let (before, after, month) = (&self.before.bill.items, &self.after.bill.items, self.estate.to_month());
+        let line = |item: &Item| {
+            let [before, after] = [before, after].map(|items| items.get(item).copied().unwrap_or_default());
+            let (node_hours, saving) =
+                ((after.0.hours() - before.0.hours()) * month, (after.1 - before.1).scaled(month));
+            (before != after).then(|| Line { item: item.clone(), node_hours, saving })
+        };
+        before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(line).collect()
+    }
+
+    fn change(&self, edit: &Edit) -> Change {
+        let (estate, subject) = (self.estate, self.estate.subject(edit.action, edit.target).clone());
+        // Another step may have sent it on, to the spot nodes of its new model.
+        let relocate = |planned: &Arc<NodeKind>, gpus| {
+            let to = self.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
+            What::Relocate { most_nodes: self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1), to, gpus }
+        };
+        let what = match &edit.detail {
+            Detail::Stop { comes_back, is_idle_now, .. } => {
+                What::Stop { comes_back: *comes_back, is_idle_now: *is_idle_now }
+            }
+            Detail::Cards(cards) => What::Cards(*cards),
+            Detail::Relocate { to, gpus, .. } => relocate(to, *gpus),
+            Detail::Spot { from, .. } => relocate(from.on_spot.as_ref().unwrap_or(from), None),
+            Detail::Replicas(_) => What::Replicas(self.schedule(edit).map_or(1, |schedule| schedule.today)),
+            Detail::Pool if edit.action == Action::Taint => {
+                let leaves = |work: &&crate::work::Work| work.is_evicted_from(edit.target, &estate.sites);
+                What::Evict(estate.works.iter().filter(leaves).map(|work| work.subject.clone()).collect())
+            }
+            Detail::Pool => What::Pool,
+        };
+        Change { words: words::of_change(self, edit, &what), subject, what }
+    }
+
+    fn resized(&self) -> Vec<Resized> {
+        let changed = self.recorded().filter(|(before, after)| before.paid != after.paid);
+        let pools: BTreeSet<&Name> = changed.map(|(host, _)| &host.kind.pool).collect();
+        // The ends of the window cut every node's first and last scrape.
+        let inner = Spans::from(self.estate.window.widened(Millis::STEP * -1));
+        let resized = |pool: &Name| {
+            let is_own = |host: &&Host| host.kind.new_pool.is_none() && host.kind.pool == *pool;
+            let [before, after] = [self.before, self.after].map(|replay| replay.hosts.iter().filter(is_own));
+            let [fewest_before, fewest_after] = [&before, &after].map(|nodes| {
+                nodes.clone().count() as u32 - most_at_once(nodes.clone().flat_map(|host| inner.minus(&host.paid)))
+            });
+            let sites = self.estate.sites.iter().filter(|site| site.kind.pool == *pool);
+            let kept = sites.clone().filter(|site| site.is_kept || !site.is_chosen || !site.reserved.is_empty());
+            Resized {
+                pool: pool.clone(),
+                fewest: (fewest_before, fewest_after),
+                most: most_at_once(sites.map(|site| site.node().life))
+                    .max(most_at_once(after.flat_map(|host| host.paid.iter()))),
+                kept: kept
+                    .map(|site| site.node())
+                    .filter(|node| node.life.contains(self.now()))
+                    .map(|node| node.name.clone())
+                    .collect(),
+                follows: self.estate.pools[self.estate.pool(pool)].follows,
+            }
+        };
+        pools.into_iter().map(resized).collect()
+    }
+
+    /// A job that runs now ends where it is, unless it is stopped.
+    fn restarts(&self, edits: &[Edit]) -> Vec<String> {
+        let running = |replay: &Replay| {
+            let mut seats: BTreeMap<*const Pod, _> = BTreeMap::new();
+            for (number, host) in replay.hosts.iter().enumerate() {
+                let node = (host.recorded.map(|_| number), host.kind.new_pool.clone());
+                let pods =
+                    host.pods.iter().filter(|own| own.span.contains(self.now()) && own.pod.bound.contains(self.now()));
+                seats.extend(pods.map(|own| (ptr::from_ref(own.pod), (node.clone(), own.gpus))));
+            }
+            seats
+        };
+        let (before, after) = (running(self.before), running(self.after));
+        let is_stop = edits.iter().any(|edit| edit.action == Action::Release);
+        let pods = self.estate.sites.iter().flat_map(|site| &site.node().pods).filter(|pod| is_stop || !pod.is_batch);
+        let changed = pods.filter(|pod| {
+            before.get(&ptr::from_ref(*pod)).is_some_and(|seat| after.get(&ptr::from_ref(*pod)) != Some(seat))
+        });
+        let names: BTreeSet<String> = changed.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect();
+        names.into_iter().collect()
+    }
+}

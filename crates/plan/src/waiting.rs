@@ -1,0 +1,62 @@
+//! Pods that waited for GPUs would take freed nodes, which then stay on the bill.
+
+use ledger::Account;
+use model::{Millis, Span, Spans, Step, Waiting};
+
+/// The cards that pods waited for in each step. Empty if none did.
+#[derive(Clone)]
+pub(crate) struct Queue {
+    first: Step,
+    cards: Vec<u32>,
+}
+
+impl Queue {
+    pub fn of<'w>(waiting: impl IntoIterator<Item = &'w Waiting>, window: Span) -> Self {
+        let mut queue = Self { first: window.start.step(), cards: Vec::new() };
+        for Waiting { span, cards, .. } in waiting {
+            queue.cards.resize(window.step_count(), 0);
+            for (step, _) in span.intersect(window).steps() {
+                let own = &mut queue.cards[(step.0 - queue.first.0) as usize];
+                *own = own.saturating_add(*cards);
+            }
+        }
+        queue
+    }
+
+    /// The pods that may have waited for one pool: they fit its nodes, and it had no room for them.
+    pub fn at(accounts: &[&Account], window: Span) -> Self {
+        let may_want_it = |Waiting { span, cards, requests }: &&Waiting| {
+            let middle = span.start + Millis(span.length().0 / 2);
+            let nodes = accounts.iter().map(|account| account.node);
+            let large = nodes.filter(|node| node.machine.cards >= *cards && requests.share_of(node.allocatable) <= 1.0);
+            let has_room = large.clone().filter(|node| node.life.contains(middle)).any(|node| {
+                let pods = node.pods.iter().filter(|pod| pod.bound.contains(middle));
+                let held = pods.clone().flat_map(|pod| &pod.holdings).filter(|own| own.span.contains(middle));
+                held.map(|own| own.share).sum::<f64>() + f64::from(*cards) <= f64::from(node.machine.cards) + 1e-9
+                    && pods.fold(*requests, |sum, pod| sum + pod.requests).share_of(node.allocatable) <= 1.0
+            });
+            large.clone().next().is_some() && !has_room
+        };
+        Self::of(accounts.first().into_iter().flat_map(|own| &own.node.cluster.waiting).filter(may_want_it), window)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cards.is_empty()
+    }
+
+    /// Gives a node of `cards` to this pool's waiting pods while it is `free`, and says for how long they take it.
+    /// They also leave the queue of the whole `cluster`, since a pod takes one node only.
+    pub fn take(&mut self, cluster: &mut Self, cards: u32, free: &Spans) -> Millis {
+        let mut taken = Millis::ZERO;
+        let Self { first, cards: waiting } = self;
+        for (step, part) in free.iter().take(if waiting.is_empty() { 0 } else { usize::MAX }).flat_map(Span::steps) {
+            let index = (step.0 - first.0) as usize;
+            if let Some((here, anywhere)) = waiting.get_mut(index).zip(cluster.cards.get_mut(index)) {
+                let served = cards.min(*here).min(*anywhere);
+                (*here, *anywhere) = (*here - served, *anywhere - served);
+                taken = taken + if served > 0 { part.length() } else { Millis::ZERO };
+            }
+        }
+        taken
+    }
+}

@@ -1,0 +1,180 @@
+//! A recorded workload, and what keeps its pods where they are.
+
+use std::sync::OnceLock;
+
+use ledger::HourlyLoad;
+use model::{Mebibytes, Name, Reading, Resources, Span, Step};
+use rules::fit::{high_load, peak_memory, step_loads};
+use rules::{Subject, Tenant};
+use settings::Fit;
+
+use crate::bounds::Bounds;
+use crate::placement::{CARD, Gpus};
+use crate::site::{MARGIN, Site, forbids_eviction};
+
+const HOSTNAME: &str = "kubernetes_io_hostname";
+const OF_ANY_NODE: [&str; 3] = ["kubernetes_io_os", "kubernetes_io_arch", "topology_kubernetes_io_zone"];
+
+pub(crate) struct Work<'a> {
+    pub subject: Subject,
+    pub runs: Vec<Run<'a>>,
+    /// Those of its pods that held GPUs.
+    pub holders: Vec<Tenant<'a>>,
+    /// Why nothing about it may change.
+    pub hold: Option<Hold>,
+    /// The labels by which its pods choose their nodes.
+    pub selects_by: Vec<Name>,
+    /// Whether its pods must not share a node.
+    pub spreads: bool,
+    /// Whether a disruption budget or an annotation forbids the eviction of a pod.
+    pub resists_eviction: bool,
+    appetite: OnceLock<Option<(f64, Mebibytes)>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hold {
+    /// It is intended, or the filter leaves it out.
+    Chosen,
+    Unmeasured,
+}
+
+/// A pod on its recorded node.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub tenant: Tenant<'a>,
+    pub home: usize,
+    pub span: Span,
+    pub gpus: Gpus,
+    pub requests: Resources,
+    /// The cards that it held, on average.
+    pub share: f64,
+    /// Whether it could as well have been put on another node like its own.
+    pub is_portable: bool,
+    /// Whether a restart would lose its work, and it was running when the window began.
+    pub is_under_way: bool,
+}
+
+impl<'a> Work<'a> {
+    pub fn of(subject: Subject, pods: &[(usize, Tenant<'a>)], sites: &[Site], window: Span, bounds: &Bounds) -> Self {
+        let tenants = || pods.iter().map(|(_, tenant)| *tenant);
+        let (pod, controls) = (pods[0].1.pod, pods[0].1.account.node.cluster.controls.as_ref());
+        let definition = controls.and_then(|controls| controls.definitions.get(&pod.workload));
+        let selectors = tenants().flat_map(|tenant| tenant.pod.node_selector.iter().map(|(key, _)| key));
+        let mut selects_by: Vec<Name> =
+            selectors.chain(definition.iter().flat_map(|definition| &definition.node_labels)).cloned().collect();
+        selects_by.sort();
+        selects_by.dedup();
+        let is_tied = selects_by.iter().any(|key| &**key == HOSTNAME) || pod.workload.is_node_agent();
+
+        let run = |&(home, tenant): &(usize, Tenant<'a>)| {
+            let (span, site) = (tenant.pod.bound, &sites[home]);
+            let held: f64 = tenant.pod.holdings.iter().map(|own| own.share * own.span.length().hours()).sum();
+            let share = held / span.length().hours();
+            let gpus = match tenant.whole_cards() {
+                Some(0) => Gpus::None,
+                Some(cards) => Gpus::Whole(cards),
+                None => Gpus::Part((share * f64::from(CARD)) as u32),
+            };
+            let is_stuck = is_tied || site.is_divided || site.is_kept || tenant.pod.unknown.devices;
+            let fits =
+                site.kind.has_room_for(tenant.pod.requests) && share <= f64::from(site.kind.machine.cards) + 1e-9;
+            let is_under_way = !tenant.pod.is_replica() && span.start < window.start + MARGIN;
+            Run {
+                tenant,
+                home,
+                span,
+                gpus,
+                requests: tenant.pod.requests,
+                share,
+                is_portable: !is_stuck && fits,
+                is_under_way,
+            }
+        };
+        let holders: Vec<Tenant> = tenants().filter(|tenant| !tenant.pod.holdings.is_empty()).collect();
+        let mut load = HourlyLoad::default();
+        holders.iter().for_each(|tenant| load.add(&tenant.load()));
+        // Its pods without a GPU have no cost, so no filter on holders can choose them.
+        let is_kept =
+            |tenant: Tenant| (holders.is_empty() || !tenant.pod.holdings.is_empty()) && bounds.keeps_pod(&tenant);
+        let hold = if bounds.keeps_workload(&subject) || tenants().any(is_kept) {
+            Some(Hold::Chosen)
+        } else {
+            (load.measured + load.measured < load.held).then_some(Hold::Unmeasured)
+        };
+        let budgets = || controls.iter().flat_map(|controls| &controls.budgets).filter(|budget| budget.allowed == 0);
+        let resists = |Tenant { pod, .. }: Tenant| {
+            budgets().any(|budget| budget.covers(pod))
+                || pod.meta.iter().any(|meta| forbids_eviction(&meta.annotations))
+        };
+        Self {
+            subject,
+            runs: pods.iter().filter(|(_, tenant)| !tenant.pod.bound.is_empty()).map(run).collect(),
+            hold,
+            selects_by,
+            spreads: definition.is_some_and(|definition| definition.spreads_over_nodes),
+            resists_eviction: tenants().any(resists),
+            holders,
+            appetite: OnceLock::new(),
+        }
+    }
+
+    pub fn gpu_runs(&self) -> impl Iterator<Item = &Run<'a>> + Clone {
+        self.runs.iter().filter(|run| run.gpus != Gpus::None)
+    }
+
+    /// The pod with GPUs that ran last.
+    pub fn latest(&self) -> Option<&Run<'a>> {
+        self.gpu_runs().max_by_key(|run| run.span.end)
+    }
+
+    /// The most that any of its pods with GPUs requested.
+    pub fn requests(&self) -> Resources {
+        self.gpu_runs().map(|run| run.requests).fold(Resources::default(), Resources::max)
+    }
+
+    /// Whether `pack` may place this pod of it anew.
+    pub fn may_pack(&self, run: &Run) -> bool {
+        let is_free =
+            |run: &Run| run.is_portable && !run.is_under_way && !(self.resists_eviction && run.tenant.pod.is_replica());
+        // A pod is kept apart only from those that are placed with it.
+        self.hold.is_none() && if self.spreads { self.runs.iter().all(is_free) } else { is_free(run) }
+    }
+
+    /// Whether its pods can go to another pool, and if not why.
+    pub fn may_leave(&self) -> Result<(), String> {
+        let is_tied = self.selects_by.iter().any(|key| &**key == HOSTNAME) || &*self.subject.kind == "DaemonSet";
+        if is_tied { Err("Its pods are tied to their nodes, or to other pods there.".to_owned()) } else { Ok(()) }
+    }
+
+    /// Whether a taint sends this pod of it elsewhere. One that selects its nodes asked to be where it is.
+    pub fn is_evicted(&self, run: &Run) -> bool {
+        self.holders.is_empty()
+            && self.hold.is_none()
+            && !self.resists_eviction
+            && !run.tenant.pod.unknown.devices
+            && self.selects_by.iter().all(|key| OF_ANY_NODE.contains(&&**key))
+    }
+
+    pub fn is_evicted_from(&self, pool: usize, sites: &[Site]) -> bool {
+        self.runs.iter().any(|run| sites[run.home].pool == pool && self.is_evicted(run))
+    }
+
+    /// The load that it nearly always stays within, and its peak GPU memory, if that is known.
+    pub fn appetite(&self, fit: &Fit) -> Option<(f64, Mebibytes)> {
+        *self.appetite.get_or_init(|| Some((high_load(&self.holders, fit), peak_memory(&self.holders)?)))
+    }
+}
+
+impl Run<'_> {
+    /// For each of its steps, counted from `first`: the load of its busiest card, where that was measured.
+    pub fn loads(&self, first: Step, load: impl Fn(Reading) -> f64) -> impl Iterator<Item = (usize, Option<f64>)> {
+        ((self.span.start.step().0 - first.0) as usize..).zip(step_loads(&self.tenant, load))
+    }
+}
+
+/// The most of `spans` that overlap at any moment.
+pub(crate) fn most_at_once(spans: impl IntoIterator<Item = Span>) -> u32 {
+    let mut edges: Vec<_> = spans.into_iter().flat_map(|span| [(span.start, 1), (span.end, -1)]).collect();
+    edges.sort_unstable();
+    edges.into_iter().fold((0, 0), |(now, most), (_, change)| (now + change, most.max(now + change))).1 as u32
+}

@@ -1,0 +1,141 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Header, Subject};
+
+/// What to change, in order, and what each change saves when the window is replayed with it.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Plan {
+    /// The common fields.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The bill, and what the plan takes off it.
+    #[serde(flatten)]
+    pub totals: PlanTotals,
+    /// The only actions that it was allowed. Empty if it was allowed all.
+    pub only: Vec<&'static str>,
+    /// By saving per hour of effort. A step that pays only after another follows that one.
+    pub steps: Vec<Step>,
+    /// The changes that are unsafe or don't pay.
+    pub declined: Vec<Declined>,
+    /// Each pool that autoscales, replayed unchanged.
+    pub autoscaled_pools: Vec<AutoscaledPool>,
+    /// What limits the whole plan.
+    pub caveats: Vec<String>,
+}
+
+impl Plan {
+    /// The name of its schema.
+    pub const SCHEMA: &'static str = "gpuspend.plan/v1";
+}
+
+/// A plan in brief.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Headline {
+    /// The bill, and what the plan takes off it.
+    #[serde(flatten)]
+    pub totals: PlanTotals,
+    /// Its steps, in order.
+    pub steps: Vec<StepFigures>,
+}
+
+/// The figures of a whole plan. A month is 730 hours.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlanTotals {
+    /// A month of the nodes that the filter touches, before the plan.
+    pub monthly_cost: f64,
+    /// The GPU-hours of that month which have no price, and so are in no cost and no saving.
+    pub monthly_unpriced_gpu_hours: f64,
+    /// The sum of the steps' savings.
+    pub monthly_saving: f64,
+    /// The sum of the GPUs that the steps free.
+    pub gpus_freed: f64,
+}
+
+/// The figures of one step.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct StepFigures {
+    /// The same from run to run.
+    pub id: String,
+    /// The kind of change.
+    pub action: &'static str,
+    /// The change in a line.
+    pub summary: String,
+    /// The workloads or pools that it changes.
+    pub subjects: Vec<Subject>,
+    /// What it takes off the bill after the steps before it, net of the nodes that it adds.
+    pub monthly_saving: f64,
+    /// What it would save alone. These overlap: never sum them.
+    pub standalone_monthly_saving: f64,
+    /// A mean over the window: the cards of removed nodes less new ones of that model, and holdings ended on the rest.
+    pub gpus_freed: f64,
+    /// A rough guess at the work, from the action and the number of its subjects.
+    pub effort_hours: f64,
+    /// `low`, `medium` or `high`.
+    pub risk: &'static str,
+    /// Whether the saving rests on an estimated price, an autoscaler that the replay does not match, or a pool that has shrunk.
+    pub estimate: bool,
+}
+
+/// One step.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Step {
+    /// Its figures.
+    #[serde(flatten)]
+    pub figures: StepFigures,
+    /// The bill once it and the steps before it are made.
+    pub monthly_cost_after: f64,
+    /// What is done to each of its subjects, in their order.
+    pub changes: Vec<String>,
+    /// The parts of its saving, which add up to it.
+    pub arithmetic: Vec<Term>,
+    /// What the saving takes for granted.
+    pub assumptions: Vec<String>,
+    /// What can go wrong.
+    pub risks: Vec<String>,
+    /// How to see afterwards that it worked.
+    pub check: String,
+    /// The nodes that go, of those that were there as the window ended.
+    pub drains: Vec<String>,
+    /// The pods that stop or move, of those that ran as the window ended.
+    pub restarts: Vec<String>,
+}
+
+/// One part of a saving.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Term {
+    /// `nodes`, `waiting-pods`, `cpu-capacity`, `repeated-work` or `unused-commitment`.
+    pub item: &'static str,
+    /// The same in words.
+    pub description: String,
+    /// The node-hours that it saves in a month. Below zero for those that it adds.
+    pub node_hours: f64,
+    /// The price of a node for an hour. Null where no cash follows the node.
+    pub node_hour: Option<f64>,
+    /// The cash that it saves in a month. Below zero for a cost.
+    pub monthly_saving: f64,
+}
+
+/// A change that is not in the plan.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Declined {
+    /// The kind of change.
+    pub action: &'static str,
+    /// The workloads or pools.
+    pub subjects: Vec<Subject>,
+    /// Why.
+    pub reason: String,
+}
+
+/// How well the replay matches a real autoscaler.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AutoscaledPool {
+    /// The pool.
+    pub pool: Subject,
+    /// Its node-hours in the window.
+    pub actual_node_hours: f64,
+    /// The same, replayed with no change.
+    pub replayed_node_hours: f64,
+    /// Whether they are within 5%. If not, savings there are estimates.
+    pub is_close: bool,
+}

@@ -1,0 +1,206 @@
+//! The waterfall first, and then each step with all that a reader needs to trust it.
+
+use super::{gaps, opening};
+use crate::documents::{Declined, Plan, PlanTotals, Step, Subject, Term};
+use crate::page::{Block, Item, Page, Table, Text, Tone};
+use crate::render::csv::Sheet;
+use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
+use crate::{Detail, Document};
+
+const BAR_WIDTH: usize = 10;
+const BRIEF_STEPS: usize = 5;
+const BRIEF_SUBJECTS: usize = 4;
+
+impl Document for Plan {
+    fn page(&self, detail: Detail) -> Page {
+        let purse = purse(&self.header.currency, &self.totals);
+        let mut page = opening("GPU plan", &self.header);
+        let what_if = (!self.only.is_empty()).then(|| format!("What if: only {}.", self.only.join(", ")).into());
+        let lines = what_if.into_iter().chain([Tone::Strong.of(headline(&self.totals, self.steps.len(), purse))]);
+        page.add(Block::Lines(lines.chain(self.caveats.iter().map(Text::from)).collect()));
+        if !self.steps.is_empty() {
+            page.add(Block::Table(self.waterfall(purse)));
+        }
+        let shown = if detail == Detail::Brief { BRIEF_STEPS } else { usize::MAX };
+        for (number, (step, saving)) in (1..).zip(self.steps.iter().zip(self.savings(purse))).take(shown) {
+            page.heading(format!("{number}. {}", step.figures.summary));
+            describe(&mut page, step, saving, purse, detail);
+        }
+        if self.steps.len() > shown {
+            page.line(
+                Tone::Faint.of(format!("--all explains the other {}.", counted(self.steps.len() - shown, "step"))),
+            );
+        }
+        if !self.declined.is_empty() {
+            page.heading("Declined");
+            let item = |own: &Declined| Item {
+                lead: Tone::Strong.of(format!(
+                    "{}: {}",
+                    own.action,
+                    few(own.subjects.iter().map(path).collect(), detail).join(", ")
+                )),
+                lines: vec![(&own.reason).into()],
+            };
+            page.add(Block::List(self.declined.iter().map(item).collect()));
+        }
+        if !self.autoscaled_pools.is_empty() {
+            page.heading("Pools that autoscale, replayed unchanged");
+            let rows = self.autoscaled_pools.iter().map(|own| {
+                let verdict = if own.is_close { "within 5%" } else { "savings are estimates" };
+                let cells = [
+                    own.pool.name.clone(),
+                    hours(own.actual_node_hours),
+                    hours(own.replayed_node_hours),
+                    verdict.to_owned(),
+                ];
+                cells.map(Text::from).into()
+            });
+            page.add(Block::Table(Table::new(["pool", ">node-hours", ">replayed", "match"], rows)));
+        }
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        const COLUMNS: [&str; 14] = [
+            "id",
+            "action",
+            "cluster",
+            "subjects",
+            "monthly_saving",
+            "standalone_monthly_saving",
+            "monthly_cost_after",
+            "gpus_freed",
+            "effort_hours",
+            "risk",
+            "estimate",
+            "summary",
+            "currency",
+            "complete",
+        ];
+        let row = |Step { figures: own, monthly_cost_after, .. }: &Step| {
+            let fields = [
+                (&own.id).into(),
+                own.action.into(),
+                own.subjects.first().map(|subject| &subject.cluster).into(),
+                (&own.subjects.iter().map(path).collect::<Vec<_>>().join(" ")).into(),
+                own.monthly_saving.into(),
+                own.standalone_monthly_saving.into(),
+                (*monthly_cost_after).into(),
+                own.gpus_freed.into(),
+                own.effort_hours.into(),
+                own.risk.into(),
+                own.estimate.into(),
+                (&own.summary).into(),
+                (&self.header.currency).into(),
+                self.header.complete.into(),
+            ];
+            COLUMNS.into_iter().zip(fields).collect()
+        };
+        Sheet::of(&COLUMNS, self.steps.iter().map(row))
+    }
+}
+
+impl Plan {
+    /// Rounded so that they add up to the rounded total.
+    fn savings(&self, purse: Purse) -> Vec<f64> {
+        apportioned(&self.steps.iter().map(|step| step.figures.monthly_saving).collect::<Vec<_>>(), purse.decimals)
+    }
+
+    fn waterfall(&self, purse: Purse) -> Table {
+        let today = self.totals.monthly_cost;
+        let rounded = |amount: f64| apportioned(&[amount], purse.decimals)[0];
+        let level = |name: &str, bill: f64, tone: Tone| -> Vec<Text> {
+            let cells =
+                ["".into(), tone.of(name), "".into(), "".into(), "".into(), tone.of(purse.money(bill.max(0.0)))];
+            cells.into_iter().chain([Tone::Faint.of(bar(bill / today, BAR_WIDTH))]).collect()
+        };
+        let (mut rows, mut bill) = (vec![level("today", rounded(today), Tone::Strong)], rounded(today));
+        for (index, (Step { figures: step, .. }, saving)) in self.steps.iter().zip(self.savings(purse)).enumerate() {
+            bill -= saving;
+            let mut row = level(step.action, bill, Tone::Plain);
+            row[0] = (index + 1).to_string().into();
+            row[2] = step.id.split_once('/').map_or("", |(_, pool)| pool).into();
+            row[3] = format!("{} h", number(step.effort_hours.ceil(), 0)).into();
+            row[4] = format!("{}{}", if step.estimate { "~" } else { "" }, purse.money(saving)).into();
+            rows.push(row);
+        }
+        rows.push(level("planned", bill, Tone::Strong));
+        Table::new([">#", "step", "pool", ">effort", ">saves", ">bill", ""], rows)
+    }
+}
+
+pub(super) fn purse<'a>(currency: &'a str, totals: &PlanTotals) -> Purse<'a> {
+    Purse { currency, decimals: if totals.monthly_cost < 1000.0 { 2 } else { 0 } }
+}
+
+pub(super) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> String {
+    let (cost, saving) = (totals.monthly_cost, totals.monthly_saving);
+    let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
+    let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
+    match (saving > 0.0, totals.gpus_freed >= 0.05) {
+        (false, false) => "The replay finds nothing to save.".to_owned(),
+        (false, true) => format!("{steps} {frees}, and save{verb} no cash."),
+        (true, does_free) => format!(
+            "{steps} save{verb} {} of {} a month ({}){}.",
+            purse.money(saving),
+            purse.money(cost),
+            percent(Some(saving / cost)),
+            if does_free { format!(", and {frees}") } else { String::new() }
+        ),
+    }
+}
+
+fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
+    let own = &step.figures;
+    let changes =
+        own.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", path(subject)));
+    let alone = purse.money(own.standalone_monthly_saving);
+    let is_apart = alone == purse.money(own.monthly_saving);
+    let lead = format!(
+        "In {}. Saves {}{} a month{}. Frees {} GPUs.",
+        own.subjects.first().map_or("", |subject| &subject.cluster),
+        if own.estimate { "about " } else { "" },
+        purse.money(saving),
+        if is_apart { String::new() } else { format!(" after the steps before it, or {alone} alone") },
+        hours(own.gpus_freed),
+    );
+    page.line(lead);
+    let signed = |text: String, value: f64| if value < 0.0 { format!("-{text}") } else { text };
+    let term = |term: &Term| {
+        let time = signed(hours(term.node_hours.abs()), term.node_hours);
+        let saving = signed(purse.money(term.monthly_saving.abs()), term.monthly_saving);
+        let price = term.node_hour.map(|price| Purse { decimals: 3, ..purse }.money(price)).unwrap_or_default();
+        [term.description.clone(), if term.node_hours == 0.0 { String::new() } else { time }, price, saving]
+            .map(Text::from)
+            .into()
+    };
+    if !step.arithmetic.is_empty() {
+        page.add(Block::Table(Table::new(
+            ["a month of", ">node-hours", ">price", ">saves"],
+            step.arithmetic.iter().map(term),
+        )));
+    }
+    let item = |lead: String, lines: &[String]| Item {
+        lead: Tone::Strong.of(lead),
+        lines: lines.iter().map(Text::from).collect(),
+    };
+    page.add(Block::List(vec![
+        item("Change".to_owned(), &few(changes.collect(), detail)),
+        item("Assumes".to_owned(), &step.assumptions),
+        item(format!("Risk: {}", own.risk), &step.risks),
+        item("Check".to_owned(), std::slice::from_ref(&step.check)),
+    ]));
+}
+
+fn few(mut all: Vec<String>, detail: Detail) -> Vec<String> {
+    if detail == Detail::Brief && all.len() > BRIEF_SUBJECTS + 1 {
+        let more = all.drain(BRIEF_SUBJECTS..).count();
+        all.push(format!("and {more} more"));
+    }
+    all
+}
+
+fn path(subject: &Subject) -> String {
+    subject.namespace.as_ref().map_or_else(|| subject.name.clone(), |namespace| format!("{namespace}/{}", subject.name))
+}

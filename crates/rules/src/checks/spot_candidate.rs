@@ -1,0 +1,55 @@
+use std::collections::BTreeMap;
+
+use ledger::{Amount, Pricer};
+use model::{CapacityType, Millis};
+use settings::RuleName;
+
+use crate::fleet::{Fleet, Tenant};
+use crate::{Evidence, Finding, Rule, Subject, Verdicts, duration, percent};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::SpotCandidate,
+    title: "A batch job runs on demand where spot exists",
+    subject: "workload",
+    action: "spot",
+    fires_when: "A batch job ran for an hour or more on on-demand nodes that are not committed, and the catalog or a \
+                 [[price]] has a lower spot price for that machine.",
+    why: "A job that saves checkpoints loses only minutes when its node is taken back, and spot costs much less.",
+    at_stake: "The difference in price, before any work that interruptions would lose.",
+    fix: "Make sure that the job resumes from its checkpoints, and declare how often it writes them: with the annotation \
+          gpuspend.io/checkpoint-minutes, or checkpoint_minutes under [training]. Keep on-demand nodes as the fallback.",
+    settings: "",
+    needs_history: true,
+    needs_telemetry: false,
+    check,
+};
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let (pricer, mut discounts) = (Pricer::new(fleet.settings), BTreeMap::new());
+    let mut discount = |Tenant { account, pod, .. }: &Tenant<'a>| {
+        let (node, price) = (account.node, account.price.as_ref().filter(|price| pod.is_batch && !price.committed)?);
+        *discounts.entry((&node.cluster.name, &node.name, node.life)).or_insert_with(|| {
+            let is_on_demand = node.machine.capacity_type() == CapacityType::OnDemand;
+            let spot = pricer.spot_price(&node.cluster.name, &node.machine).filter(|_| is_on_demand)?;
+            Some(1.0 - spot.node_hour.per_hour() / price.node_hour.per_hour())
+        })
+    };
+    let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| {
+        judge(subject, tenants.iter().filter_map(|tenant| Some((*tenant, discount(tenant)?))).collect())
+    });
+    Verdicts { findings: findings.collect(), ..Verdicts::default() }
+}
+
+fn judge<'a>(subject: &Subject, discounted: Vec<(Tenant<'a>, f64)>) -> Option<Finding<'a>> {
+    let ran: Millis = discounted.iter().map(|(tenant, _)| tenant.pod.bound.length()).sum();
+    let paid: Amount = discounted.iter().map(|(tenant, _)| tenant.paid()).sum();
+    let cost = discounted.iter().map(|(tenant, off)| tenant.paid().cost.scaled(*off)).sum();
+    let at_stake = Amount { cost, ..paid };
+    let off = at_stake.cost.over(paid.cost).filter(|_| ran >= Millis::HOUR)?;
+    let summary = format!("Its pods ran for {} on demand. Spot costs {} less.", duration(ran), percent(off));
+    Some(Finding {
+        evidence: vec![("pod_hours", Evidence::hours(ran)), ("spot_discount", Evidence::Number(off))],
+        pods: discounted.into_iter().map(|(tenant, _)| tenant).collect(),
+        ..Finding::new(RULE.name, subject, summary, at_stake)
+    })
+}

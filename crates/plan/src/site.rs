@@ -61,17 +61,18 @@ impl<'a> Site<'a> {
         let unheld =
             if account.busy_unheld.is_empty() { Spans::default() } else { account.busy_unheld.minus(&near_edges()) };
         // What is seen on both sides of a hole lived through it, so only a node that is much in the dark is in doubt.
-        let dark = life.minus(&node.holders_known());
+        let dark = life.minus(&node.holders_known()).minus(&held);
         let reserved = if dark.length() * 4 > life.length() { dark.union(&unheld) } else { unheld };
         let busy = node.pods.iter().filter(|pod| !is_agent(pod)).map(|pod| pod.bound).chain(reserved.iter()).collect();
         let (is_divided, is_kept) =
             (is_divided(account), bounds.keeps_node(account) || forbids_eviction(&node.annotations));
         let definition = |pod: &Pod| node.cluster.controls.as_ref()?.definitions.get(&pod.workload);
         let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);
-        // A node that never had a GPU pod may be unable to take one.
-        let takes_pods = !(is_divided || is_kept || shuns_others || held.is_empty())
-            && reserved.is_empty()
-            && bounds.touches(account);
+        // A node that never had a GPU pod may be unable to take one. If it is paid for anyway, telemetry is proof enough.
+        let is_prepaid = account.price.as_ref().is_some_and(|price| price.committed);
+        let is_proven = !held.is_empty() || (is_prepaid && !node.devices.is_empty());
+        let takes_pods =
+            !(is_divided || is_kept || shuns_others) && is_proven && reserved.is_empty() && bounds.touches(account);
         let ready = if node.life.start > window.start { node.life.start + MARGIN } else { window.start };
         let follows = pool_follows && life.minus(&busy).lasting(Millis::HOUR).is_empty();
         let is_rented = account.price.as_ref().is_some_and(|price| !price.committed);

@@ -139,7 +139,7 @@ pub(super) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> Strin
     let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
     let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
     match (saving > 0.0, totals.gpus_freed >= 0.05) {
-        (false, false) => "The replay finds nothing to save.".to_owned(),
+        (false, false) => "The plan has no step.".to_owned(),
         (false, true) => format!("{steps} {frees}, and save{verb} no cash."),
         (true, does_free) => format!(
             "{steps} save{verb} {} of {} a month ({}){}.",

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ledger::NONE;
 use model::{Controls, History, MigProfile, Millis, Name, Node, Pod, Time, Workload, slug};
 use plan::{Division, Plan, What};
 use rules::Subject;
@@ -70,7 +71,7 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn nodes_in(&self, pool: &str) -> impl DoubleEndedIterator<Item = &'a Node> + use<'a> {
-        let nodes = self.nodes.iter().copied().filter(|node| node.machine.pool.as_deref().unwrap_or("(none)") == pool);
+        let nodes = self.nodes.iter().copied().filter(|node| node.machine.pool.as_deref().unwrap_or(NONE) == pool);
         nodes.collect::<Vec<_>>().into_iter()
     }
 

@@ -7,7 +7,7 @@ use plan::NodeKind;
 
 use crate::cluster::key;
 use crate::folder::Folder;
-use crate::platform::{NewPool, Platform, is_spot};
+use crate::platform::{NewPool, Platform};
 use crate::template::{admit_daemon_sets, templates};
 use crate::text::{code, codes};
 use crate::{karpenter, sharing};
@@ -54,7 +54,7 @@ pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
     let pool = NewPool {
         name,
         kind,
-        is_spot: is_spot(kind),
+        is_spot: kind.is_spot(),
         // Room for a rollout, and for growth.
         most_nodes: most_nodes + most_nodes.div_ceil(2).max(1),
         labels: &labels,

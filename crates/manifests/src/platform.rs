@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{CapacityType, Name, fingerprint};
+use model::{Name, fingerprint};
 use plan::{Division, NodeKind};
 
 use crate::cluster::Cluster;
@@ -161,8 +161,4 @@ fn gke_accelerator(NewPool { kind, is_divided_by_cloud, labels, .. }: &NewPool) 
     };
     let driver = if labels.contains_key(GKE_PLUGIN_OFF) { ",gpu-driver-version=disabled" } else { "" };
     Some(word(&format!("type={model},count={}{division}{driver}", kind.machine.cards)))
-}
-
-pub(crate) fn is_spot(kind: &NodeKind) -> bool {
-    kind.machine.capacity_type() == CapacityType::Spot
 }

@@ -33,7 +33,7 @@ pub(crate) fn relocate(folder: &mut Folder, subject: &Subject, to: &NodeKind, gp
     let (pool, platform) = (to.pool_shown(), Platform::of_pool(folder.cluster, &to.pool));
     let resource =
         if let Some(Gpus::Instance(profile)) = gpus { mig_resource(folder.cluster, &to.pool, profile) } else { None };
-    let is_aks_spot = platform == Platform::Aks && to.machine.capacity_type() == model::CapacityType::Spot;
+    let is_aks_spot = platform == Platform::Aks && to.is_spot();
     let taints = [(POOL_KEY, &**pool)].into_iter().chain(is_aks_spot.then_some((AKS_SPOT_TAINT, "spot")));
     let tolerations: Vec<String> = taints.clone().map(|(key, value)| format!("`{key}={value}:NoSchedule`")).collect();
     let what = format!(

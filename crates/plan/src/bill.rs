@@ -84,13 +84,13 @@ impl Bill {
                 let taken = queues[pool].take(&mut bill.queue, cards, &removed);
                 bill.book(pool, Item::WaitingPods, taken * -1, Money::ZERO - rate.for_length(taken));
             }
+            let held = host.held();
             // Cards of another model don't take the place of those that were freed.
             if !kind.is_other_model {
                 bill.by_pool[pool].gpus += GpuTime::of(cards.into(), was_paid) - GpuTime::of(cards.into(), paid);
-                held_less[pool] = held_less[pool] - host.held();
+                held_less[pool] = held_less[pool] - held;
             }
-            ended[pool] +=
-                estate.sites.get(number).map_or(GpuTime::ZERO, |site| site.held_during(&host.paid) - host.held());
+            ended[pool] += estate.sites.get(number).map_or(GpuTime::ZERO, |site| site.held_during(&host.paid) - held);
         }
         for (pool, (edits, ended)) in pools.iter().zip(ended).enumerate() {
             bill.book(pool, Item::CpuCapacity, Millis::ZERO, Money::ZERO - edits.cpu_cost);

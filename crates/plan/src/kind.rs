@@ -139,6 +139,11 @@ impl NodeKind {
         self.new_pool.as_ref().unwrap_or(&self.pool)
     }
 
+    /// Whether its nodes can be taken back at any time.
+    pub fn is_spot(&self) -> bool {
+        self.machine.capacity_type() == CapacityType::Spot
+    }
+
     /// Its instance type, or else its cards.
     pub fn machine_name(&self) -> String {
         name_of(&self.machine)

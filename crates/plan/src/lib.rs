@@ -43,7 +43,6 @@ pub use fidelity::Fidelity;
 pub use kind::{Cost, Division, NodeKind};
 pub use propose::STABILIZATION;
 pub use replay::{Host, Placed};
-pub use site::MARGIN;
 pub use step::{Change, Line, Resized, Step, What};
 
 use bounds::Bounds;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use model::{GpuTime, Machine, Node, Pod, Span, Spans, Time};
 
+use crate::Action;
 use crate::bill::Bill;
 use crate::commitments::Commitments;
 use crate::compose::{Draft, compose};
@@ -81,6 +82,9 @@ impl<'a> Replayer<'_, 'a> {
     /// A replay with the same bill that, if it can, leaves the pods alone on the nodes that stay.
     pub fn gently(self, edits: &[&Edit]) -> Option<Replay<'a>> {
         let bold = self.replay(edits)?;
+        if edits.iter().all(|edit| edit.action != Action::Pack) {
+            return Some(bold);
+        }
         let gentle = self.replay_leaving(edits, |site| !bold.hosts[site].paid.is_empty());
         Some(gentle.filter(|gentle| gentle.bill.gain() == bold.bill.gain()).unwrap_or(bold))
     }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ledger::Account;
-use model::{CapacityType, GpuTime, Labels, Millis, Name, Node, Pod, Resources, Span, Spans, Time};
+use model::{GpuTime, Labels, Millis, Name, Node, Pod, Resources, Span, Spans, Time};
 use rules::Tenant;
 
 use crate::bounds::Bounds;
 use crate::kind::{NodeKind, less};
 
 /// A node is paid for this long before it is useful, and this long after it empties.
-pub const MARGIN: Millis = Millis(10 * Millis::MINUTE.0);
+pub(crate) const MARGIN: Millis = Millis(10 * Millis::MINUTE.0);
 const ZONE: [&str; 2] = ["topology_kubernetes_io_zone", "failure_domain_beta_kubernetes_io_zone"];
 
 pub(crate) struct Site<'a> {
@@ -119,10 +119,6 @@ impl<'a> Site<'a> {
             length if length == life.length() => self.held,
             _ => holdings.map(|own| GpuTime::of(own.share, spans.length_within(own.span))).sum(),
         }
-    }
-
-    pub fn is_spot(&self) -> bool {
-        self.kind.machine.capacity_type() == CapacityType::Spot
     }
 
     /// Its pods, but for those that come and go with it.

@@ -26,7 +26,7 @@ pub(crate) fn of_change(contrast: &Contrast, edit: &Edit, what: &What) -> String
                 (_, Some(Gpus::Instance(profile))) => format!(", as {profile} instances"),
                 _ => String::new(),
             };
-            let spot = if to.machine.capacity_type() == CapacityType::Spot { "spot " } else { "" };
+            let spot = if to.is_spot() { "spot " } else { "" };
             format!("to {spot}{} ({}){part}", to.machine_name(), to.machine.gpu.name)
         }
         What::Replicas(most) => {

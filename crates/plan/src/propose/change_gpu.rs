@@ -39,7 +39,7 @@ pub(super) fn judge(proposer: Proposer) -> Vec<Vec<(usize, Verdict)>> {
         // What ran on demand at all is not put on spot.
         let latest = sites
             .filter(|(_, site)| site.kind.machine.gpu.name == from.name)
-            .max_by_key(|(end, site)| (!site.is_spot(), *end));
+            .max_by_key(|(end, site)| (!site.kind.is_spot(), *end));
         let Some((_, site)) = latest else { continue };
         let market = markets.entry(Arc::as_ptr(&site.kind)).or_insert_with(|| market_of(proposer, site));
         let mut buyer = Buyer::of(proposer, number, &pods);

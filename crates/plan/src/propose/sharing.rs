@@ -34,7 +34,7 @@ pub(super) fn judge(proposer: Proposer, action: Action, taken: &BTreeSet<usize>)
     for (number, work) in estate.works.iter().enumerate().filter(|(number, _)| !taken.contains(number)) {
         let ran: Millis = work.gpu_runs().map(|run| run.span.length()).sum();
         // Sharing must not put on spot what ran on demand.
-        let latest = work.gpu_runs().max_by_key(|run| (!estate.sites[run.home].is_spot(), run.span.end));
+        let latest = work.gpu_runs().max_by_key(|run| (!estate.sites[run.home].kind.is_spot(), run.span.end));
         let is_shrunk_to_one = proposer.shrunk.get(&number) == Some(&1);
         let cards = work.holders.iter().filter(|_| is_shrunk_to_one).filter_map(Tenant::whole_cards).max().unwrap_or(1);
         let is_light =

@@ -110,3 +110,10 @@ pub struct Subject {
     /// Its cluster.
     pub cluster: String,
 }
+
+impl Subject {
+    /// Its name, after its namespace if it has one.
+    pub(crate) fn path(&self) -> String {
+        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}

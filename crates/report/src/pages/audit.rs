@@ -232,8 +232,7 @@ impl Layout<'_> {
     }
 
     fn subject(&self, subject: &Subject) -> String {
-        let namespace = subject.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         let cluster = if self.audit.fleet.clusters > 1 { format!(" in {}", subject.cluster) } else { String::new() };
-        format!("{} {namespace}{}{cluster}", subject.kind, subject.name)
+        format!("{} {}{cluster}", subject.kind, subject.path())
     }
 }

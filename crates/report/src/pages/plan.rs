@@ -37,7 +37,7 @@ impl Document for Plan {
                 lead: Tone::Strong.of(format!(
                     "{}: {}",
                     own.action,
-                    few(own.subjects.iter().map(path).collect(), detail).join(", ")
+                    few(own.subjects.iter().map(Subject::path).collect(), detail).join(", ")
                 )),
                 lines: vec![(&own.reason).into()],
             };
@@ -83,7 +83,7 @@ impl Document for Plan {
                 (&own.id).into(),
                 own.action.into(),
                 own.subjects.first().map(|subject| &subject.cluster).into(),
-                (&own.subjects.iter().map(path).collect::<Vec<_>>().join(" ")).into(),
+                (&own.subjects.iter().map(Subject::path).collect::<Vec<_>>().join(" ")).into(),
                 own.monthly_saving.into(),
                 own.standalone_monthly_saving.into(),
                 (*monthly_cost_after).into(),
@@ -154,7 +154,7 @@ pub(super) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> Strin
 fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
     let own = &step.figures;
     let changes =
-        own.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", path(subject)));
+        own.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", subject.path()));
     let alone = purse.money(own.standalone_monthly_saving);
     let is_apart = alone == purse.money(own.monthly_saving);
     let lead = format!(
@@ -199,8 +199,4 @@ fn few(mut all: Vec<String>, detail: Detail) -> Vec<String> {
         all.push(format!("and {more} more"));
     }
     all
-}
-
-fn path(subject: &Subject) -> String {
-    subject.namespace.as_ref().map_or_else(|| subject.name.clone(), |namespace| format!("{namespace}/{}", subject.name))
 }

@@ -5,21 +5,24 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use jiff::Timestamp;
-use ledger::{Filter, Grouping};
+use ledger::{Filter, Grouping, Key};
 use model::{History, Time, counted, listed};
 use report::{Detail, Document, Format};
 use rules::{RULES, Rule};
-use settings::{Settings, nearest};
+use settings::{Medium, Retention, Settings, nearest};
+use sources::{Bucket, BucketOptions, Disk, TreeError};
 
-use crate::answers::{self, CatalogQuery, Question};
-use crate::cli::{Cli, Command, CostArgs, PlanArgs, PricesArgs, Scope};
+use crate::answers::{self, CatalogQuery, Question, Stock, Unfound, Wanted};
+use crate::cli::{CheckpointsArgs, Cli, Command, CostArgs, PlanArgs, PricesArgs, Scope};
 use crate::load::{self, Loaded};
 use crate::output::{self, Destination};
-use crate::plan_folder::PlanFolder;
+use crate::own_folder::OwnFolder;
 use crate::targets::{self, Configured};
-use crate::{BadUsage, console};
+use crate::{BadUsage, checkpoint_lists, console};
 
 const DEFAULT_SETTINGS: &str = "gpuspend.toml";
+/// Every workload is utilized less than this, so none of its signals is left unread.
+const EVERY_SIGNAL: f64 = 1.0;
 
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     if let Command::Completions { shell } = command {
@@ -29,13 +32,20 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     }
     let settings_path = shared.config.as_deref().or(Some(Path::new(DEFAULT_SETTINGS)).filter(|path| path.exists()));
     let settings = settings_path.map(read_settings).transpose()?.unwrap_or_default();
-    let files = match &command {
+    let scope = match &command {
         Command::Audit { scope, .. }
+        | Command::Inspect { scope, .. }
         | Command::Cost(CostArgs { scope, .. })
         | Command::Plan(PlanArgs { scope, .. })
         | Command::Doctor(scope)
-        | Command::Prices(PricesArgs { scope, .. }) => scope.source.files.as_slice(),
-        Command::Explain { .. } | Command::Completions { .. } => &[],
+        | Command::Prices(PricesArgs { scope, .. }) => Some(scope),
+        Command::Checkpoints(_) | Command::Explain { .. } | Command::Completions { .. } => None,
+    };
+    let files = scope.map_or(&[][..], |scope| &scope.source.files);
+    let settings = if scope.is_some_and(|scope| scope.source.demo) {
+        settings.or(Settings::parse(synth::DEMO_SETTINGS)?)
+    } else {
+        settings
     };
     let destination =
         Destination::new(shared.output, shared.save.as_deref(), files.iter().map(AsRef::as_ref).chain(settings_path))?;
@@ -55,6 +65,8 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
                 destination.write(&cost, Detail::Full)
             })
         }
+        Command::Inspect { subject, all, scope } => inspect(&session, &subject, &scope, &destination, detail(all)),
+        Command::Checkpoints(args) => checkpoints(&session, &args, &destination, detail(args.all)),
         Command::Plan(args) => plan(&session, &args, &destination, detail(args.all)),
         Command::Prices(PricesArgs { all, nodes, scope, .. })
             if nodes || scope.source.is_given() || scope.kubectl.server.is_some() =>
@@ -80,8 +92,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
             destination.write(&answers::catalog(&query, &settings), Detail::Full)
         }
         Command::Doctor(scope) => {
-            // It is asked which signals there are, so none may be left unread.
-            let Loaded { history, failure, attempts, .. } = session.load(&scope, 1.0)?;
+            let Loaded { history, failure, attempts, .. } = session.load(&scope, EVERY_SIGNAL)?;
             let filter = scope.filter();
             destination
                 .write(&answers::doctor(&session.question(&scope, &history, &filter), &attempts), Detail::Full)?;
@@ -106,7 +117,7 @@ fn plan(
             "a plan replays a whole window. Choose the time with --window, or --from and --to",
         ));
     }
-    let folder = write.as_deref().map(PlanFolder::new).transpose()?;
+    let folder = write.as_deref().map(|path| OwnFolder::new(path, "plan")).transpose()?;
     session.ask(scope, |question| {
         answers::with_plan(question, only, |document, made| {
             if let Some((folder, path)) = folder.zip(write.as_ref()) {
@@ -134,6 +145,57 @@ fn plan(
     })
 }
 
+fn inspect(session: &Session, wanted: &Wanted, scope: &Scope, destination: &Destination, detail: Detail) -> Result<()> {
+    if scope.filter().keys().any(|key| !matches!(key, Key::Cluster | Key::Namespace)) {
+        return Err(BadUsage::error("inspect shows the whole of one thing. Only -n and --cluster help to choose it"));
+    }
+    session.ask_with(scope, EVERY_SIGNAL, |question| match answers::inspect(question, wanted) {
+        Ok(inspection) => {
+            destination.warn_of_gaps(&inspection.header);
+            destination.write(&inspection, detail)
+        }
+        Err(Unfound::Ambiguous(message)) => Err(BadUsage::error(message)),
+        Err(Unfound::Missing(message)) => bail!(message),
+    })
+}
+
+fn checkpoints(
+    Session { settings, now, .. }: &Session,
+    args: &CheckpointsArgs,
+    destination: &Destination,
+    detail: Detail,
+) -> Result<()> {
+    let folder = args.write.as_deref().map(|path| OwnFolder::new(path, "checkpoints")).transpose()?;
+    let retention = &Retention {
+        keep_last: args.keep_last.unwrap_or(settings.checkpoints.keep_last),
+        ..settings.checkpoints.clone()
+    };
+    let options = BucketOptions { endpoint: args.endpoint.as_deref(), region: args.aws_region.as_deref() };
+    let opened = args.place.to_str().filter(|place| place.contains("://")).map(|url| Bucket::open(url, &options));
+    let mut bucket = opened
+        .transpose()
+        .map_err(|error| if let TreeError::Address(cause) = error { BadUsage::error(cause) } else { error.into() })?;
+    let (medium, (survey, unreadable)) = match &mut bucket {
+        Some(bucket) => (Medium::Bucket, load::survey(bucket, retention, *now)?),
+        None => (Medium::Volume, load::survey(&mut Disk::open(&args.place)?, retention, *now)?),
+    };
+    let document = answers::checkpoints(
+        &Stock { survey: &survey, medium, retention, unreadable: &unreadable },
+        settings,
+        args.all,
+    );
+    if let Some((folder, path)) = folder.zip(args.write.as_ref()) {
+        folder.write(checkpoint_lists::files(
+            &survey,
+            bucket.as_mut(),
+            &document.render(Format::Markdown, Detail::Full)?,
+        ))?;
+        console::note(&format!("wrote the lists to {}. Nothing was deleted or applied.", path.display()));
+    }
+    destination.warn_of_gaps(&document.header);
+    destination.write(&document, detail)
+}
+
 fn read_settings(path: &Path) -> Result<Settings> {
     let text = sources::read_text(path).map_err(BadUsage::error)?;
     let settings = Settings::parse(&text).map_err(|error| BadUsage::error(format!("{}: {error}", path.display())))?;
@@ -157,7 +219,11 @@ impl<'a> Session<'a> {
     fn ask(&self, scope: &Scope, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
         let (on_another_model, on_a_shared_card) =
             (self.settings.rules.wrong_gpu_type.utilization_below.0, self.settings.fit.load_at_most.0 / 2.0);
-        let Loaded { history, failure, notes, .. } = self.load(scope, on_another_model.max(on_a_shared_card))?;
+        self.ask_with(scope, on_another_model.max(on_a_shared_card), answer)
+    }
+
+    fn ask_with(&self, scope: &Scope, light_below: f64, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
+        let Loaded { history, failure, notes, .. } = self.load(scope, light_below)?;
         if let Some(failure) = failure {
             bail!(failure);
         }
@@ -185,8 +251,12 @@ impl<'a> Session<'a> {
     fn load(&self, scope: &Scope, light_below: f64) -> Result<Loaded> {
         let source =
             targets::source(scope, &Configured { clusters: &self.settings.clusters, named_file: self.named_file })?;
-        let (zone, progress) = (self.settings.zone(), &console::Progress::new());
-        load::history(&source, &load::Request { window: scope.window(), zone, now: self.now, light_below, progress })
+        let (zone, vocabulary, progress) =
+            (self.settings.zone(), &load::vocabulary(self.settings), &console::Progress::new());
+        load::history(
+            &source,
+            &load::Request { window: scope.window(), zone, now: self.now, light_below, vocabulary, progress },
+        )
     }
 
     fn question(&self, scope: &Scope, history: &'a History, filter: &'a Filter) -> Question<'a> {

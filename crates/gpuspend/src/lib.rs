@@ -4,12 +4,13 @@
 //! The library exists for this package's tests. The public interface is the command.
 
 pub mod answers;
+mod checkpoint_lists;
 mod cli;
 mod commands;
 mod console;
 pub mod load;
 mod output;
-mod plan_folder;
+mod own_folder;
 mod targets;
 
 use std::process::ExitCode;

@@ -9,11 +9,14 @@ use crate::live;
 use crate::record::{Body, ClusterLabel, Record};
 use crate::state::{Fact, Kind, Spelling, State};
 use crate::telemetry::Telemetry;
+use crate::vitals::Vital;
 
 /// Gathers the records of one store or set of files.
 #[derive(Debug, Default)]
 pub struct Collector {
     pub(crate) clusters: BTreeMap<Option<ClusterLabel>, ClusterRecords>,
+    /// Applications label their series as they please, so these find their cluster last.
+    pub(crate) vitals: Vec<(Option<ClusterLabel>, Vital)>,
     pub(crate) spellings: BTreeSet<Spelling>,
     external_cluster: Option<ClusterLabel>,
     state_cadences: Cadences,
@@ -24,6 +27,7 @@ pub struct Collector {
 pub(crate) struct ClusterRecords {
     pub state: State,
     pub telemetry: Vec<Telemetry>,
+    pub vitals: Vec<Vital>,
     pub snapshot: Option<Snapshot>,
     pub is_partial: bool,
     /// Whether the scrape of state adds a `node` label of its own.
@@ -45,6 +49,7 @@ impl ClusterRecords {
     pub fn absorb(&mut self, other: ClusterRecords) {
         self.state.absorb(other.state);
         self.telemetry.extend(other.telemetry);
+        self.vitals.extend(other.vitals);
         let size = |snapshot: &Snapshot| (snapshot.has_all_pods, snapshot.nodes.len(), snapshot.pods.len());
         self.snapshot = other.snapshot.into_iter().chain(self.snapshot.take()).max_by_key(size);
     }
@@ -59,18 +64,19 @@ impl Collector {
     /// Adds one record.
     pub fn add(&mut self, mut record: Record) {
         record.cluster = record.cluster.into_iter().chain(self.external_cluster.clone()).min_by_key(|label| label.rank);
-        let cluster = self.clusters.entry(record.cluster.clone()).or_default();
         match record.body {
             Body::State(observation) => {
+                let cluster = self.clusters.entry(record.cluster.clone()).or_default();
                 self.state_cadences.count(record.cluster, record.cadence);
                 self.spellings.extend(observation.spellings.iter().flatten());
                 cluster.has_scraped_node |= observation.spellings.contains(&Some((Kind::Node, "exported_node")));
                 cluster.state.add(observation);
             }
             Body::Telemetry(telemetry) => {
-                self.telemetry_cadences.count(record.cluster, record.cadence);
-                cluster.telemetry.push(telemetry);
+                self.telemetry_cadences.count(record.cluster.clone(), record.cadence);
+                self.clusters.entry(record.cluster).or_default().telemetry.push(telemetry);
             }
+            Body::Vital(vital) => self.vitals.push((record.cluster, vital)),
         }
     }
 

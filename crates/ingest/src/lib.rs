@@ -1,4 +1,4 @@
-//! Turns the series of GPU exporters and kube-state-metrics, and a cluster's objects, into a [`model::History`].
+//! Turns the series of exporters, model servers and trainers, and a cluster's objects, into a [`model::History`].
 //!
 //! ```text
 //! Series ── Record::fold ──> Record ── Collector::add ──> Collector ── combine ──> History
@@ -17,6 +17,7 @@ mod live;
 mod record;
 mod state;
 mod telemetry;
+mod vitals;
 mod wishlist;
 
 use model::{Millis, Span};
@@ -25,6 +26,7 @@ pub use clusters::{Combined, Member, Source, combine};
 pub use collector::Collector;
 pub use live::{Exporter, WantedOwners, WantedPods};
 pub use record::Record;
+pub use vitals::{LatencyTarget, Vocabulary};
 pub use wishlist::Wishlist;
 
 /// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.

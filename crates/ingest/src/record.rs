@@ -3,6 +3,7 @@ use series::{Cadence, Series};
 
 use crate::state::Observation;
 use crate::telemetry::Telemetry;
+use crate::vitals::{Vital, Vocabulary};
 
 /// The labels that may name a series' cluster, the most usual first.
 const CLUSTER_LABELS: [&str; 11] = [
@@ -31,6 +32,7 @@ pub struct Record {
 pub(crate) enum Body {
     State(Observation),
     Telemetry(Telemetry),
+    Vital(Vital),
 }
 
 /// The label that names a series' cluster.
@@ -50,21 +52,27 @@ impl ClusterLabel {
 
 impl Record {
     /// Whether series of this metric are of any use.
-    pub fn is_wanted(metric: &str) -> bool {
-        Observation::reads(metric) || Telemetry::reads(metric)
+    pub fn is_wanted(metric: &str, vocabulary: &Vocabulary) -> bool {
+        Observation::reads(metric) || Telemetry::reads(metric) || vocabulary.metric(metric).is_some()
+    }
+
+    /// Whether this metric is a GPU exporter's.
+    pub fn is_telemetry(metric: &str) -> bool {
+        Telemetry::reads(metric)
     }
 
     /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
     ///
     /// `cluster_label` is the label that names its cluster, if that is none of the usual ones.
-    pub fn fold(series: &Series, piece: Span, cluster_label: Option<&str>) -> Option<Self> {
+    pub fn fold(series: &Series, piece: Span, cluster_label: Option<&str>, vocabulary: &Vocabulary) -> Option<Self> {
         series.samples.extent()?;
         let cadence = series.samples.cadence();
         let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
         let cluster = ClusterLabel::among(&series.labels, cluster_label);
         let body = match Observation::of(series, interval) {
             Some(observation) => Body::State(observation),
-            None => Body::Telemetry(Telemetry::of(series, interval, piece)?),
+            None if Telemetry::reads(series.name()) => Body::Telemetry(Telemetry::of(series, interval, piece)?),
+            None => Body::Vital(Vital::of(series, cadence, piece, vocabulary)?),
         };
         Some(Self { cluster, cadence, body })
     }

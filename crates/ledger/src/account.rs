@@ -6,6 +6,8 @@ use jiff::tz::TimeZone;
 use model::{GpuTime, Millis, Money, Node, Span, Spans, Step, Time};
 
 use crate::attribution::{Moment, Use, attribute};
+use crate::meter::Meter;
+use crate::units::Counts;
 use crate::{Amount, Bucket, Entry, Key, Price, Totals};
 
 /// The books of one node.
@@ -24,6 +26,7 @@ pub struct Account<'a> {
     pub placed: Vec<Spans>,
     /// Whether it has several devices and had several holders at once, so that it matters which pod is on which.
     pub(crate) pools_activity: bool,
+    meters: Vec<Meter>,
     lines: Vec<Line>,
 }
 
@@ -32,8 +35,8 @@ pub struct Account<'a> {
 pub struct Activity {
     /// When all of them were measured and idle.
     pub idle: Spans,
-    /// Whether any of them was ever active.
-    pub has_worked: bool,
+    /// When any of them was first active.
+    pub first_worked: Option<Time>,
     /// Each hour in which it held any, in order.
     pub hours: Vec<HourlyLoad>,
 }
@@ -58,10 +61,11 @@ struct Line {
     time: [GpuTime; Bucket::ALL.len()],
     measured: GpuTime,
     utilized: GpuTime,
+    counts: Option<Box<Counts>>,
 }
 
 impl<'a> Account<'a> {
-    pub(crate) fn new(node: &'a Node, price: Option<Price>, periods: &Periods) -> Self {
+    pub(crate) fn new(node: &'a Node, price: Option<Price>, meters: Vec<Meter>, periods: &Periods) -> Self {
         let activity = vec![Activity::default(); node.pods.len()];
         let mut placed = vec![Vec::new(); node.devices.len()];
         for holding in node.pods.iter().flat_map(|pod| &pod.holdings) {
@@ -75,6 +79,7 @@ impl<'a> Account<'a> {
             busy_unheld_time: GpuTime::ZERO,
             placed: placed.into_iter().map(Spans::from_iter).collect(),
             pools_activity: false,
+            meters,
             lines: Vec::new(),
         };
         let mut index = LineIndex::new(node);
@@ -96,7 +101,8 @@ impl<'a> Account<'a> {
             let mut totals = Totals::default();
             (totals.measured, totals.utilized) = (line.measured, line.utilized);
             Bucket::ALL.into_iter().for_each(|bucket| totals[bucket] = self.amount(line.time[bucket as usize]));
-            Entry { account: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals }
+            let (model, counts) = (line.pod.and_then(|pod| self.meters[pod].model.as_ref()), line.counts.as_deref());
+            Entry { account: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals, model, counts }
         })
     }
 
@@ -135,7 +141,12 @@ impl<'a> Account<'a> {
             line.measured += load.measured;
             line.utilized += load.utilized;
             held += load.held;
-            self.activity[pod].has_worked |= used + underused > 0.0;
+            if !self.meters[pod].is_blank() {
+                self.meters[pod].read(&self.node.pods[pod], span, load.held, line.counts.get_or_insert_default());
+            }
+            if used + underused > 0.0 {
+                self.activity[pod].first_worked.get_or_insert(span.start);
+            }
             self.activity[pod].note(span, load, load.held == parts[2].1);
         }
         self.pools_activity |= moment.pods.len() > 1 && self.node.devices.len() > 1;
@@ -151,6 +162,11 @@ impl<'a> Account<'a> {
 }
 
 impl Activity {
+    /// Whether any of its GPUs was ever active.
+    pub fn has_worked(&self) -> bool {
+        self.first_worked.is_some()
+    }
+
     fn note(&mut self, span: Span, load: HourlyLoad, is_idle: bool) {
         if is_idle {
             self.idle.push(span);
@@ -204,6 +220,7 @@ impl LineIndex {
                     time: Default::default(),
                     measured: GpuTime::ZERO,
                     utilized: GpuTime::ZERO,
+                    counts: None,
                 });
                 lines.len() - 1
             }),

@@ -50,10 +50,30 @@ impl<'a> Affected<'a> {
 }
 
 impl Ledger<'_> {
+    /// A histogram tells only how many requests were within each of its own bounds.
+    fn latency_gap(&self) -> Option<Gap> {
+        let target = self.settings.serving.latency_seconds?.0;
+        let served = self.history.nodes.iter().flat_map(|node| &node.pods).flat_map(|pod| &pod.vitals.served);
+        let inexact = served.filter(|own| !own.output_tokens.is_empty()).filter_map(|own| match &own.punctuality {
+            Some(bucket) if bucket.seconds >= target * (1.0 - 1e-9) => None,
+            Some(bucket) => Some(format!("{} s for {}", bucket.seconds, own.name())),
+            None => Some(format!("none for {}", own.name())),
+        });
+        let inexact = Some(listed(inexact)).filter(|inexact| !inexact.is_empty())?;
+        let message = format!(
+            "Not every server's latency histogram has a bucket at the target of {target} s. The nearest below it is used: {inexact}."
+        );
+        Some(Gap::new(
+            GapCode::PartialUnits,
+            message,
+            "Keep the histogram's buckets, and set latency_seconds under [serving] to one of their bounds.",
+        ))
+    }
+
     /// The history's gaps, and those of the entries that pass `filter`, the gravest first.
     pub fn gaps(&self, filter: &Filter) -> Vec<Gap> {
-        let [mut unmeasured, mut unpriced, mut assumed, mut pooled, mut ownerless, mut reserved] =
-            [(); 6].map(|()| Affected::default());
+        let [mut unmeasured, mut unpriced, mut assumed, mut pooled, mut ownerless, mut reserved, mut uncounted] =
+            [(); 7].map(|()| Affected::default());
         let mut estimated: BTreeMap<Estimate, Affected> = BTreeMap::new();
         for entry in self.entries(filter) {
             let all = entry.totals.all();
@@ -64,6 +84,7 @@ impl Ledger<'_> {
             ] {
                 affected.add(&entry, input.lacking(&entry, self.settings));
             }
+            uncounted.add(&entry, entry.uncounted());
             unmeasured.add(&entry, entry.totals[Bucket::Unmeasured]);
             if entry.account.pools_activity
                 && entry.pod.is_some_and(|pod| pod.holdings.iter().any(|holding| holding.device.is_none()))
@@ -90,6 +111,17 @@ impl Ledger<'_> {
                 "Run dcgm-exporter, or AMD's exporter, on every GPU node and check that it is scraped. MIG needs profiling metrics.",
             ));
         }
+        if uncounted.amount.time.hours() >= LEAST_HOURS {
+            gaps.push(uncounted.gap(
+                GapCode::PartialUnits,
+                format!(
+                    "{} were held by model servers whose requests were not counted then. Unit costs leave them out.",
+                    uncounted.describe()
+                ),
+                "Scrape every replica, and read a history: one scrape of a counter shows no rate.",
+            ));
+        }
+        gaps.extend(self.latency_gap());
         if !unpriced.nodes.is_empty() {
             let remedy = match self.settings.catalog_rate() {
                 Some(_) => "Add a [[price]] for them to gpuspend.toml. `gpuspend prices` lists each node's machine.",

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use model::Name;
 
 use crate::overhead::Overhead;
-use crate::{Amount, Filter, Key, Ledger, Totals};
+use crate::{Amount, Filter, Key, Ledger, Output, Totals};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +56,8 @@ pub struct Row {
     pub totals: Totals,
     /// What it was handed of its pools' unallocated time.
     pub shared: Amount,
+    /// The work that it did, whose cost has its part of `shared`.
+    pub output: Output,
 }
 
 impl Grouping {
@@ -103,8 +105,9 @@ impl Ledger<'_> {
             let value = |(key, applies): (&Key, &bool)| {
                 (entry.pod.is_some() || *applies).then(|| key.value(&entry, self.settings))
             };
-            groups.entry(columns.iter().zip(&applies_without_pod).map(value).collect()).or_default().totals +=
-                entry.totals;
+            let row = groups.entry(columns.iter().zip(&applies_without_pod).map(value).collect()).or_default();
+            row.totals += entry.totals;
+            entry.output().into_iter().for_each(|output| row.output += output);
         }
         if let Some(overhead) = overhead {
             overhead.hand_out(|values, part| {
@@ -114,7 +117,11 @@ impl Ledger<'_> {
             });
         }
 
-        let mut rows: Vec<Row> = groups.into_iter().map(|(values, row)| Row { values, ..row }).collect();
+        let finished = |(values, row): (_, Row)| {
+            let all = row.totals.all().cost;
+            Row { values, output: row.output.dearer(all.over(all - row.shared.cost).unwrap_or(1.0)), ..row }
+        };
+        let mut rows: Vec<Row> = groups.into_iter().map(finished).collect();
         if let Some(limit) = grouping.utilization_below {
             rows.retain(|row| row.totals.utilization().is_some_and(|utilization| utilization < limit));
         }
@@ -123,6 +130,7 @@ impl Ledger<'_> {
             values: Vec::new(),
             totals: rows.iter().map(|row| row.totals).sum(),
             shared: rows.iter().map(|row| row.shared).sum(),
+            output: rows.iter().map(|row| row.output).sum(),
         };
         let omitted = rows.len().saturating_sub(grouping.limit.unwrap_or(usize::MAX));
         rows.truncate(rows.len() - omitted);

@@ -27,6 +27,8 @@ pub enum Key {
     Workload,
     /// The pod.
     Pod,
+    /// The model that the pod serves.
+    Model,
     /// The node.
     Node,
     /// The node's pool.
@@ -45,13 +47,14 @@ pub enum Key {
     HourOfDay,
 }
 
-const NAMED: [(&str, Key); 13] = [
+const NAMED: [(&str, Key); 14] = [
     ("cluster", Key::Cluster),
     ("team", Key::Team),
     ("namespace", Key::Namespace),
     ("kind", Key::Kind),
     ("workload", Key::Workload),
     ("pod", Key::Pod),
+    ("model", Key::Model),
     ("node", Key::Node),
     ("pool", Key::Pool),
     ("gpu-model", Key::GpuModel),
@@ -68,7 +71,10 @@ pub struct KeyError(String);
 impl Key {
     /// Whether it is a property of the pod that pays.
     pub fn is_of_holder(&self) -> bool {
-        matches!(self, Self::Team | Self::Namespace | Self::Kind | Self::Workload | Self::Pod | Self::Label(_))
+        matches!(
+            self,
+            Self::Team | Self::Namespace | Self::Kind | Self::Workload | Self::Pod | Self::Model | Self::Label(_)
+        )
     }
 
     /// Whether it is a property of the time.
@@ -101,6 +107,7 @@ impl Key {
             (Self::Kind, Some(pod)) => Some(pod.workload.kind.clone()),
             (Self::Workload, Some(pod)) => Some(pod.workload.name.clone()),
             (Self::Pod, Some(pod)) => Some(pod.name.clone()),
+            (Self::Model, Some(_)) => entry.model.cloned(),
             (Self::Label(key), Some(pod)) => pod.label(&label_key(key), entry.at).cloned(),
         };
         value.filter(|value| !value.is_empty()).unwrap_or_else(|| NONE.into())

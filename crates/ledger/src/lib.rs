@@ -7,27 +7,39 @@ mod account;
 mod attribution;
 mod catalog;
 mod coverage;
+mod deploys;
+mod events;
 mod filter;
 mod gaps;
 mod grouping;
 mod key;
+mod meter;
+mod optional;
 mod overhead;
 mod pricing;
+mod runs;
+mod timeline;
 mod totals;
+mod units;
 
-use model::{History, Node, Pod, Time};
+use model::{History, Name, Node, Pod, Time};
 use rayon::prelude::*;
 use settings::Settings;
 
 pub use account::{Account, Activity, HourlyLoad};
 pub use catalog::{Catalog, CpuRates, Listing};
 pub use coverage::Input;
+pub use events::{Event, events};
 pub use filter::{Condition, Filter, FilterError};
 pub use grouping::{Grouping, Row, Sort, Table};
 pub use key::{Key, KeyError, NONE, UNALLOCATED};
 pub use model::Amount;
+pub use optional::Optional;
 pub use pricing::{Estimate, Offering, Price, PriceSource, Pricer};
+pub use runs::{attempts, runs};
+pub use timeline::{Charge, Part, Point, charges, timeline};
 pub use totals::{Bucket, Totals};
+pub use units::{Output, Unit};
 
 use account::Periods;
 
@@ -52,6 +64,22 @@ pub struct Entry<'a> {
     pub at: Time,
     /// The time and its cost.
     pub totals: Totals,
+    /// The model that the pod serves.
+    pub model: Option<&'a Name>,
+    counts: Option<&'a units::Counts>,
+}
+
+impl Entry<'_> {
+    /// The work that was done in it.
+    pub fn output(&self) -> Option<Output> {
+        self.counts.map(|counts| counts.priced(self.account))
+    }
+
+    /// The time of a model server in which its requests could not be counted.
+    pub(crate) fn uncounted(&self) -> Amount {
+        let counted = self.counts.map(|counts| counts[Unit::Request].1).unwrap_or_default();
+        self.model.map(|_| self.account.amount(self.totals.all().time - counted)).unwrap_or_default()
+    }
 }
 
 impl<'a> Ledger<'a> {
@@ -59,8 +87,14 @@ impl<'a> Ledger<'a> {
     /// finely as these need.
     pub fn new(history: &'a History, settings: &'a Settings, keys: &[Key]) -> Self {
         let (pricer, periods) = (Pricer::new(settings), Periods::new(history.window, settings.zone(), keys));
-        let account = |node: &'a Node| Account::new(node, pricer.price(&node.cluster.name, &node.machine), &periods);
-        Self { history, settings, accounts: history.nodes.par_iter().map(account).collect() }
+        let account = |(node, meters): (&'a Node, _)| {
+            Account::new(node, pricer.price(&node.cluster.name, &node.machine), meters, &periods)
+        };
+        Self {
+            history,
+            settings,
+            accounts: history.nodes.par_iter().zip(meter::meters(history, settings)).map(account).collect(),
+        }
     }
 
     /// The entries that pass `filter`.
@@ -71,5 +105,10 @@ impl<'a> Ledger<'a> {
     /// The sum of the entries that pass `filter`.
     pub fn total(&self, filter: &Filter) -> Totals {
         self.entries(filter).map(|entry| entry.totals).sum()
+    }
+
+    /// The work of the entries that pass `filter`.
+    pub fn output(&self, filter: &Filter) -> Output {
+        self.entries(filter).filter_map(|entry| entry.output()).sum()
     }
 }

@@ -1,21 +1,32 @@
-//! KEDA's ScaledObject on GPU load, and the same as a HorizontalPodAutoscaler.
+//! KEDA's ScaledObject on GPU load or on requests, and the same as a HorizontalPodAutoscaler.
 
+use model::Server;
 use plan::STABILIZATION;
 use rules::Subject;
-use serde_json::json;
+use serde_json::{Value, json};
 use settings::Settings;
 
 use crate::cluster::key_of;
 use crate::folder::{Folder, stem};
+use crate::serving::dialect;
 
 /// Where the Prometheus Operator puts it.
 const PROMETHEUS: &str = "http://prometheus-operated.monitoring.svc:9090";
 const METRIC: &str = "DCGM_FI_DEV_GPU_UTIL";
 
-pub(crate) fn autoscale(folder: &mut Folder, subject: &Subject, most: u32, settings: &Settings) {
+pub(crate) fn autoscale(
+    folder: &mut Folder,
+    subject: &Subject,
+    most: u32,
+    requests: Option<(Server, f64)>,
+    settings: &Settings,
+) {
     let key = key_of(subject);
     let (name, namespace) = (&*key.name, &*key.namespace);
-    let threshold = (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string();
+    let (query, threshold) = match requests.and_then(|(server, each)| Some((dialect(server)?.1, each))) {
+        Some((gauges, each)) => (requests_query(namespace, name, gauges), format!("{:.2}", each.max(0.01))),
+        None => (gpu_query(namespace, name), (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string()),
+    };
     let (metadata, target) = (
         json!({ "name": name, "namespace": namespace }),
         json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": name }),
@@ -34,7 +45,7 @@ pub(crate) fn autoscale(folder: &mut Folder, subject: &Subject, most: u32, setti
             "advanced": { "restoreToOriginalReplicaCount": true, "horizontalPodAutoscalerConfig": { "behavior": behavior } },
             "triggers": [{
                 "type": "prometheus", "metricType": "AverageValue",
-                "metadata": { "serverAddress": PROMETHEUS, "query": query(namespace, name), "threshold": threshold, "ignoreNullValues": "false" },
+                "metadata": { "serverAddress": PROMETHEUS, "query": query, "threshold": threshold, "ignoreNullValues": "false" },
             }],
         },
     }));
@@ -68,12 +79,24 @@ pub(crate) fn autoscale(folder: &mut Folder, subject: &Subject, most: u32, setti
     );
 }
 
-/// The holder is in `exported_pod` or in `pod`, as the scrape is set up.
-fn query(namespace: &str, deployment: &str) -> String {
+/// Each engine counts once, however often it is scraped.
+fn requests_query(namespace: &str, deployment: &str, gauges: [&str; 2]) -> String {
+    let (namespace, pods) = (json!(namespace), pods_of(deployment));
+    let sum = |gauge| {
+        format!(r#"sum(max by (pod, engine, dp_rank) ({{__name__=~"{gauge}",namespace={namespace},pod=~{pods}}}))"#)
+    };
+    gauges.map(sum).join(" + ")
+}
+
+fn pods_of(deployment: &str) -> Value {
     let escaped =
         |letter: char| (!letter.is_alphanumeric() && letter != '-').then_some('\\').into_iter().chain([letter]);
-    let pods = deployment.chars().flat_map(escaped).collect::<String>() + "-[a-z0-9]+-[a-z0-9]{5}";
-    let (namespace, pods) = (json!(namespace), json!(pods));
+    json!(deployment.chars().flat_map(escaped).collect::<String>() + "-[a-z0-9]+-[a-z0-9]{5}")
+}
+
+/// The holder is in `exported_pod` or in `pod`, as the scrape is set up.
+fn gpu_query(namespace: &str, deployment: &str) -> String {
+    let (namespace, pods) = (json!(namespace), pods_of(deployment));
     let by = |prefix: &str| {
         format!(
             "sum(max by ({prefix}pod) (avg_over_time({METRIC}{{{prefix}namespace={namespace},{prefix}pod=~{pods}}}[5m]) and {METRIC}))"

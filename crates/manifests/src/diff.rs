@@ -45,7 +45,9 @@ fn compare(path: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
         _ if !path.ends_with(|letter: char| letter.is_ascii_digit()) => {
             operations.push(json!({ "op": "add", "path": path, "value": to }))
         }
-        _ => operations.push(json!({ "op": "replace", "path": path, "value": to })),
+        _ => operations.extend(
+            [("test", from), ("replace", to)].map(|(op, value)| json!({ "op": op, "path": path, "value": value })),
+        ),
     }
 }
 

@@ -14,6 +14,7 @@ mod platform;
 mod readme;
 mod requests;
 mod scheduler;
+mod serving;
 mod sharing;
 mod size;
 mod stopping;
@@ -57,7 +58,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
     let has_room_for_two = |node: &model::Node| node.machine.cards > 1;
     let packs = |change: &Change| match &change.what {
         What::Relocate { to, gpus, .. } => gpus.is_some() || to.machine.cards > 1,
-        What::Replicas(_) => {
+        What::Replicas { .. } => {
             step.resized.iter().flat_map(|own| folder.cluster.nodes_in(&own.pool)).any(has_room_for_two)
         }
         _ => matches!(step.action, Action::Pack | Action::Shrink),
@@ -77,8 +78,14 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
                 stopping::stop(folder, subject, *comes_back, *is_idle_now, settings)
             }
             What::Cards(cards) => requests::lower(folder, subject, *cards),
-            What::Relocate { to, gpus, .. } => requests::relocate(folder, subject, to, *gpus),
-            What::Replicas(most) => autoscaling::autoscale(folder, subject, *most, settings),
+            What::StopEarly { is_running } => stopping::stop_early(folder, subject, *is_running, settings),
+            What::ServeForAll(replicas) => serving::keep(folder, subject, *replicas),
+            What::Retire(keeper) => serving::retire(folder, subject, keeper),
+            What::Relocate { to, gpus, memory, .. } => {
+                memory.iter().for_each(|(server, fraction)| serving::set_memory(folder, subject, *server, *fraction));
+                requests::relocate(folder, subject, to, *gpus)
+            }
+            What::Replicas { most, requests } => autoscaling::autoscale(folder, subject, *most, *requests, settings),
             What::Evict(workloads) => tainting::taint(folder, &subject.name, workloads),
             What::Pool => {}
         }

@@ -94,9 +94,14 @@ fn has_gpus(amounts: &Value) -> bool {
     WHOLE_GPUS.iter().any(|name| amounts.get(name).is_some_and(|count| count != "0" && count != 0))
 }
 
+/// The container that asks for GPUs, if there is just one.
+pub(crate) fn gpu_container(template: &mut Value) -> Option<&mut Value> {
+    let mut holders = template["spec"]["containers"].as_array_mut()?.iter_mut().filter(|own| asks_for_gpus(own));
+    holders.next().filter(|_| holders.next().is_none())
+}
+
 /// The limits and requests that name GPUs, if they are all one container's.
 fn gpu_amounts(template: &mut Value) -> Option<Vec<&mut Map<String, Value>>> {
-    let mut holders = template["spec"]["containers"].as_array_mut()?.iter_mut().filter(|own| asks_for_gpus(own));
-    let sides = holders.next().filter(|_| holders.next().is_none())?["resources"].as_object_mut()?.values_mut();
+    let sides = gpu_container(template)?["resources"].as_object_mut()?.values_mut();
     Some(sides.filter(|amounts| has_gpus(amounts)).filter_map(Value::as_object_mut).collect())
 }

@@ -1,6 +1,6 @@
 //! Stops a workload without deleting it.
 
-use rules::Subject;
+use rules::{Subject, duration};
 use serde_json::Value;
 use settings::Settings;
 
@@ -10,9 +10,10 @@ use crate::template::at;
 use crate::text::word;
 
 /// Kinds, the field that stops them, and its value in JSON.
-const SWITCHES: [(&[&str], &[&str], &str); 3] = [
+const SWITCHES: [(&[&str], &[&str], &str); 4] = [
     (&["Deployment", "StatefulSet", "ReplicaSet", "Rollout", "LeaderWorkerSet"], &["spec", "replicas"], "0"),
     (&["Job", "CronJob", "JobSet", "RayJob", "RayCluster", "TrainJob"], &["spec", "suspend"], "true"),
+    (&["PyTorchJob", "TFJob", "MPIJob"], &["spec", "runPolicy", "suspend"], "true"),
     (&["Notebook"], &["metadata", "annotations", "kubeflow-resource-stopped"], "\"true\""),
 ];
 
@@ -30,6 +31,26 @@ pub(crate) fn stop(folder: &mut Folder, subject: &Subject, comes_back: bool, is_
         return;
     }
     folder.say("These were idle as the window ended. See that they still are, and stop them.");
+    switch_off(folder, subject);
+}
+
+pub(crate) fn stop_early(folder: &mut Folder, subject: &Subject, is_running: bool, settings: &Settings) {
+    folder.say(format!(
+        "The saving needs each trainer to end its run on a loss that is NaN, and after {} without improvement. In \
+         Lightning that is `EarlyStopping(check_finite=True)`, and in Transformers `EarlyStoppingCallback`.",
+        duration(settings.rules.stalled_training.hours.0)
+    ));
+    if !is_running {
+        return;
+    }
+    folder.say("These had a stalled run as the window ended. See that it still is, and suspend it.");
+    if &*subject.kind == "CronJob" {
+        return folder.by_hand(&key_of(subject), "suspend the Job that runs.", "the schedule itself should go on");
+    }
+    switch_off(folder, subject);
+}
+
+pub(crate) fn switch_off(folder: &mut Folder, subject: &Subject) {
     let key = key_of(subject);
     let Some((_, path, value)) = SWITCHES.iter().find(|(kinds, ..)| kinds.contains(&&*key.kind)) else {
         return folder.by_hand(

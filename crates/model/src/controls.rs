@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::{Name, Pod, Workload};
+use crate::{Name, Pod, Time, Workload};
 
 /// What scales a cluster's workloads and pools, and holds its pods in place, as its API says now.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -13,6 +13,19 @@ pub struct Controls {
     pub node_pools: Vec<NodePool>,
     /// The objects that a change may be written against.
     pub definitions: BTreeMap<Workload, Definition>,
+    /// The edits by hand that still stand, for each workload whose object shows who wrote it.
+    pub hand_edits: BTreeMap<Workload, Vec<HandEdit>>,
+}
+
+/// A change to a workload's spec by a tool that people drive.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HandEdit {
+    /// The field manager.
+    pub tool: Name,
+    /// Whether it set nothing but the replicas.
+    pub is_scaling: bool,
+    /// When, if that was recorded.
+    pub time: Option<Time>,
 }
 
 /// A workload, a NodePool or the GPU Operator's policy, as it is declared.
@@ -26,6 +39,10 @@ pub struct Definition {
     pub shuns_others: bool,
     /// The keys of the node labels that its required affinities look at, as [`crate::label_key`] spells them.
     pub node_labels: Vec<Name>,
+    /// The longest request that the arguments of its model server allow, in tokens.
+    pub context_tokens: Option<u32>,
+    /// Whether those arguments quantize the model as it is loaded.
+    pub quantizes: bool,
 }
 
 /// What sets a workload's replicas.

@@ -50,6 +50,8 @@ pub enum GapCode {
     UnknownSharers,
     /// Some telemetry could not be matched to a node.
     UnmatchedTelemetry,
+    /// Some model servers could not be matched to a pod with a GPU.
+    UnmatchedServers,
     /// Pods' phases are missing, so finished pods can't be told from running ones.
     NoPhases,
     /// The data is of one instant.
@@ -74,10 +76,14 @@ pub enum GapCode {
     UnheldActivity,
     /// No pod, owner or namespace has labels.
     NoLabels,
+    /// Unit costs leave out some time, or use a stricter latency than the target.
+    PartialUnits,
     /// Some samples were impossible.
     DroppedSamples,
     /// A rule lacks its input.
     RuleAbstained,
+    /// A cluster has none of an input that only some rules need.
+    MissingInput,
 }
 
 impl GapCode {
@@ -94,6 +100,7 @@ impl GapCode {
             Self::UnknownClaims => "unknown-claims",
             Self::UnknownSharers => "unknown-sharers",
             Self::UnmatchedTelemetry => "unmatched-telemetry",
+            Self::UnmatchedServers => "unmatched-servers",
             Self::NoPhases => "no-phases",
             Self::OneInstant => "one-instant",
             Self::AssumedCards => "assumed-cards",
@@ -106,8 +113,10 @@ impl GapCode {
             Self::PooledActivity => "pooled-activity",
             Self::UnheldActivity => "unheld-activity",
             Self::NoLabels => "no-labels",
+            Self::PartialUnits => "partial-units",
             Self::DroppedSamples => "dropped-samples",
             Self::RuleAbstained => "rule-abstained",
+            Self::MissingInput => "missing-input",
         }
     }
 }

@@ -1,7 +1,11 @@
+use std::collections::BTreeMap;
 use std::ops::Add;
 use std::sync::Arc;
 
-use crate::{Controls, Gap, GapCode, GpuTime, Grant, Labels, Machine, MigProfile, Name, Pod, Span, Spans, Usage};
+use crate::{
+    Controls, Gap, GapCode, GpuTime, Grant, Health, Labels, Machine, MigProfile, Name, Pod, Served, Span, Spans, Track,
+    Usage,
+};
 
 /// Everything that is known of a fleet's GPU nodes in one window.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +14,8 @@ pub struct History {
     pub window: Span,
     /// The nodes, by cluster, name and start. A name that was used again is another node.
     pub nodes: Vec<Node>,
+    /// The model servers that match no pod with a GPU.
+    pub stray_servers: Vec<Served>,
     /// What could not be seen.
     pub gaps: Vec<Gap>,
 }
@@ -58,6 +64,8 @@ pub struct Cluster {
     pub controls: Option<Controls>,
     /// The pods that waited long for whole GPUs.
     pub waiting: Vec<Waiting>,
+    /// The most bytes on each persistent volume, by the namespace and name of its claim.
+    pub volumes: BTreeMap<(Name, Name), Track>,
 }
 
 /// A pod that no node took.
@@ -88,6 +96,8 @@ pub struct Node {
     pub annotations: Labels,
     /// Its lasting taints, where known.
     pub taints: Option<Vec<Taint>>,
+    /// When it was out of order.
+    pub health: Health,
     /// The devices that have telemetry. A card that has none is only counted, in [`Machine::cards`].
     pub devices: Vec<Device>,
     /// The pods that were bound to it, with GPUs or without.
@@ -143,6 +153,8 @@ pub struct Device {
     pub instance: Option<Instance>,
     /// What it did.
     pub usage: Usage,
+    /// The codes of the XID errors that its driver showed as the latest, and when. None if it reports none.
+    pub errors: Option<Vec<(u16, Spans)>>,
 }
 
 impl Device {

@@ -60,6 +60,28 @@ impl Add for Rate {
     }
 }
 
+/// The price of one of anything but GPU time, such as a GiB.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UnitPrice(f64);
+
+impl UnitPrice {
+    /// `amount` for each.
+    pub fn of(amount: f64) -> Self {
+        Self(amount)
+    }
+
+    /// The price of `count`.
+    pub fn times(self, count: f64) -> Money {
+        Money((self.0 * count * NANOS_PER_UNIT * MICROS_PER_HOUR) as i128)
+    }
+}
+
+impl From<Rate> for UnitPrice {
+    fn from(rate: Rate) -> Self {
+        Self(rate.per_hour())
+    }
+}
+
 /// An amount of the report's currency. It is the unrounded product of a [`Rate`] and a [`GpuTime`], so however a
 /// bill is split, the parts add up to it exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

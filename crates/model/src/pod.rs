@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Labels, Meta, MigProfile, Name, Resources, Span, Stepped, Time};
+use crate::{Labels, Meta, MigProfile, Name, Resources, Span, Stepped, Time, Vitals};
 
 /// A pod that was bound to a GPU node.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,6 +9,8 @@ pub struct Pod {
     pub name: Name,
     /// The top of its owner chain, which also gives its namespace.
     pub workload: Workload,
+    /// The name of its direct owner, such as a ReplicaSet or a Job.
+    pub parent: Option<Name>,
     /// Whether it runs to completion: any of its owners is a batch job.
     pub is_batch: bool,
     /// From binding until it finished or was deleted.
@@ -25,6 +27,8 @@ pub struct Pod {
     pub holdings: Vec<Holding>,
     /// The labels that it demands of its node, where the API showed them.
     pub node_selector: Labels,
+    /// What it reported of its work, and what befell it.
+    pub vitals: Vitals,
     /// What could not be seen of it.
     pub unknown: Unknown,
 }
@@ -68,6 +72,17 @@ impl Pod {
             || label("component").is_some_and(|value| &**value == "singleuser-server")
             || self.workload.name.split('-').any(|word| WORDS.contains(&word));
         kind == "Notebook" || (matches!(kind, "StatefulSet" | "Pod") && is_marked)
+    }
+
+    /// Whether it is a batch job's, or reports a loss or steps.
+    pub fn is_training(&self) -> bool {
+        self.is_batch || !self.vitals.loss.is_empty() || !self.vitals.steps.is_empty()
+    }
+
+    /// The name of the job that it is part of: under a schedule the one that was started, else its workload.
+    pub fn job(&self) -> &Name {
+        let is_scheduled = ["Cron", "Scheduled"].iter().any(|start| self.workload.kind.starts_with(start));
+        self.parent.as_ref().filter(|_| is_scheduled).unwrap_or(&self.workload.name)
     }
 
     /// Whether it is made again when it is evicted, and loses nothing by it.

@@ -29,6 +29,11 @@ impl Millis {
         Self((hours * Self::HOUR.0 as f64).round() as i64)
     }
 
+    /// This length in seconds.
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / Self::SECOND.0 as f64
+    }
+
     /// This length in hours.
     pub fn hours(self) -> f64 {
         self.0 as f64 / Self::HOUR.0 as f64
@@ -196,6 +201,13 @@ impl Add for Millis {
     type Output = Millis;
     fn add(self, other: Millis) -> Millis {
         Millis(self.0.saturating_add(other.0))
+    }
+}
+
+impl Sub for Millis {
+    type Output = Millis;
+    fn sub(self, other: Millis) -> Millis {
+        Millis(self.0.saturating_sub(other.0))
     }
 }
 

@@ -1,5 +1,8 @@
 use crate::{Span, Step, Time};
 
+/// The bytes in a GiB.
+pub const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
+
 /// An amount of GPU memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mebibytes(pub u32);
@@ -22,6 +25,7 @@ pub struct Reading {
     peak_percent: u8,
     tensor: u8,
     dram: u8,
+    celsius: u8,
 }
 
 impl Reading {
@@ -35,7 +39,7 @@ impl Reading {
 
     /// A step's mean utilization, out of [`Self::FULL`], and the highest percentage of any activity signal.
     pub fn new(utilization: u16, peak_percent: u8) -> Self {
-        Self { utilization, peak_percent, memory: u16::MAX, tensor: u8::MAX, dram: u8::MAX }
+        Self { utilization, peak_percent, memory: u16::MAX, tensor: u8::MAX, dram: u8::MAX, celsius: 0 }
     }
 
     /// Adds the means of tensor and memory-interface activity, each out of [`Self::FULL`].
@@ -50,6 +54,21 @@ impl Reading {
     pub fn with_memory(self, peak: Option<Mebibytes>) -> Self {
         let narrow = |peak: Mebibytes| peak.0.div_ceil(Self::MEMORY_UNIT).min(u32::from(u16::MAX) - 1) as u16;
         Self { memory: peak.map_or(u16::MAX, narrow), ..self }
+    }
+
+    /// Adds the highest temperature.
+    pub fn with_celsius(self, peak: Option<u16>) -> Self {
+        Self { celsius: peak.and_then(|peak| peak.try_into().ok()).unwrap_or(0), ..self }
+    }
+
+    /// The highest temperature.
+    pub fn celsius(self) -> Option<u8> {
+        (self.celsius > 0).then_some(self.celsius)
+    }
+
+    /// The highest value of any activity signal, 0 to 1.
+    pub fn peak(self) -> f64 {
+        f64::from(self.peak_percent) / 100.0
     }
 
     /// Mean utilization, 0 to 1.

@@ -1,8 +1,9 @@
-//! An object cut down to what a change reads or writes. Images, commands and environments are never kept.
+//! An object cut down to what a change reads or writes. Images, commands and environments are never kept, and of
+//! the arguments only a model server's few flags.
 
 use serde_json::{Map, Value};
 
-use crate::ApiKind;
+use crate::{ApiKind, arguments};
 
 /// Of a pod's spec.
 const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "schedulerName"];
@@ -10,7 +11,7 @@ const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topology
 const SETTINGS: [(&str, &[&str]); 3] = [
     ("NodePool", &["template", "disruption", "limits"]),
     ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
-    ("", &["replicas", "suspend"]),
+    ("", &["replicas", "suspend", "runPolicy"]),
 ];
 /// Custom resources nest their templates, but not deeper than this.
 const DEEPEST: usize = 8;
@@ -41,8 +42,12 @@ pub(crate) fn of(kind: &ApiKind, object: &Value) -> Option<Value> {
 fn templates(value: &Value, depth: usize) -> Option<Value> {
     if let Some(containers) = value["spec"]["containers"].as_array() {
         let mut spec = picked(&value["spec"], &PLACING);
-        let lean = containers.iter().map(|container| Value::from(picked(container, &["name", "resources"])));
-        spec.insert("containers".to_owned(), lean.collect());
+        let lean = |container| {
+            let mut lean = picked(container, &["name", "resources"]);
+            lean.extend(arguments::masked(container).map(|masked| ("args".to_owned(), masked)));
+            Value::from(lean)
+        };
+        spec.insert("containers".to_owned(), containers.iter().map(lean).collect());
         let mut template = Map::from_iter([("spec".to_owned(), spec.into())]);
         let metadata = value.get("metadata").map(|own| picked(own, &["labels", "annotations"]).into());
         template.extend(metadata.map(|metadata| ("metadata".to_owned(), metadata)));

@@ -12,6 +12,7 @@ macro_rules! parts {
     )*};
 }
 
+mod arguments;
 mod controls;
 mod definition;
 mod devices;
@@ -22,10 +23,11 @@ mod pod;
 mod quantity;
 mod snapshot;
 
+pub use arguments::{CONTEXT_FLAGS, MEMORY_FLAGS, QUANTIZATION_FLAGS, flag_among};
 pub use controls::{Autoscaler, DisruptionBudget, LabelSelector, NodePool};
 pub use devices::{Device, ResourceClaim, ResourceSlice};
 pub use kinds::{ApiKind, CUSTOM_OWNERS, OWNERS};
-pub use metadata::{Map, Metadata, Moment, Owner, OwnerReference};
+pub use metadata::{Manager, Map, Metadata, Moment, Owner, OwnerReference};
 pub use node::Node;
 pub use pod::{Container, Pod};
 pub use quantity::Quantity;

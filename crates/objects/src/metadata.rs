@@ -64,6 +64,31 @@ pub struct Owner {
     pub template: Metadata,
     /// What a change may be written against.
     pub definition: Option<Value>,
+    /// Who wrote its fields. None where the list left that out, as kubectl's does.
+    pub managers: Option<Vec<Manager>>,
+}
+
+/// An entry of `managedFields`.
+#[derive(Clone, Debug)]
+pub struct Manager {
+    pub name: Name,
+    /// Whether it wrote by server-side apply.
+    pub applies: bool,
+    /// The fields of the spec that it owns.
+    pub spec_fields: Vec<Name>,
+    pub time: Option<Moment>,
+}
+
+impl Manager {
+    fn of(entry: &Value) -> Self {
+        let keys = entry["fieldsV1"]["f:spec"].as_object().into_iter().flat_map(|fields| fields.keys());
+        Self {
+            name: entry["manager"].as_str().unwrap_or_default().into(),
+            applies: entry["operation"] == "Apply",
+            spec_fields: keys.filter_map(|key| key.strip_prefix("f:")).map(Name::from).collect(),
+            time: Moment::deserialize(&entry["time"]).ok(),
+        }
+    }
 }
 
 impl Owner {
@@ -74,6 +99,7 @@ impl Owner {
             .find_map(|path| Metadata::deserialize(object.pointer(path)?).ok());
         let metadata = Metadata::deserialize(&object["metadata"])?;
         let definition = definition::of(kind, object);
-        Ok(Self { kind: kind.kind.clone(), metadata, template: template.unwrap_or_default(), definition })
+        let managers = object["metadata"]["managedFields"].as_array().map(|all| all.iter().map(Manager::of).collect());
+        Ok(Self { kind: kind.kind.clone(), metadata, template: template.unwrap_or_default(), definition, managers })
     }
 }

@@ -15,6 +15,15 @@ parts! {
         containers: Vec<Container>,
         init_containers: Vec<Container>,
         resource_claims: Vec<PodClaim>,
+        volumes: Vec<Volume>,
+    }
+
+    Volume {
+        persistent_volume_claim: Option<VolumeClaim>,
+    }
+
+    VolumeClaim {
+        claim_name: Name,
     }
 
     Container {

@@ -5,7 +5,9 @@
 #[expect(missing_docs, reason = "`Action::traits` says what each does")]
 pub enum Action {
     Release,
+    StopEarly,
     Shrink,
+    MergeModels,
     ChangeGpu,
     TimeSlice,
     Mig,
@@ -52,9 +54,11 @@ pub(crate) struct Traits {
 
 impl Action {
     /// Every action.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Release,
+        Self::StopEarly,
         Self::Shrink,
+        Self::MergeModels,
         Self::ChangeGpu,
         Self::TimeSlice,
         Self::Mig,
@@ -87,7 +91,25 @@ impl Action {
                 (0.5, 0.25),
                 Risk::Low,
                 "What a pod has only in memory is lost. Ask its owner first.",
-                "no idle-gpu finding for them",
+                "no idle-gpu or stuck-pod finding for them",
+            ),
+            Self::StopEarly => traits(
+                "stop-early",
+                "Stop the stalled runs of",
+                (1.0, 1.0),
+                Risk::Medium,
+                "A run that is stopped loses its work since its last checkpoint, and a plateau may end by itself when \
+                 the learning rate falls. Ask its owner first.",
+                "no stalled-training finding that lasts much beyond the patience",
+            ),
+            Self::MergeModels => traits(
+                "merge-models",
+                "Serve one model once for",
+                (4.0, 4.0),
+                Risk::Medium,
+                "One name can hide other weights, adapters or settings. Latency is not replayed, so move one team's \
+                 callers first, as a canary.",
+                "no duplicate-model finding for that model",
             ),
             Self::Shrink => traits(
                 "shrink",
@@ -137,7 +159,7 @@ impl Action {
                 "Autoscale",
                 (4.0, 2.0),
                 Risk::Medium,
-                "Latency is not replayed, and GPU load is a late signal. As a canary, raise the minimum at first.",
+                "Latency is not replayed, and load is a late signal. As a canary, raise the minimum at first.",
                 "no no-autoscaling finding for them or their pool",
             ),
             Self::Taint => traits(

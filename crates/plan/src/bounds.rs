@@ -15,6 +15,7 @@ pub(crate) struct Bounds<'a> {
     chosen: Option<Chosen>,
     /// The subjects of intended findings.
     intended: BTreeSet<(&'a Subject, Option<RuleName>)>,
+    broken: BTreeSet<&'a Subject>,
 }
 
 impl<'a> Bounds<'a> {
@@ -26,12 +27,17 @@ impl<'a> Bounds<'a> {
             day,
             chosen: (!filter.conditions().is_empty()).then(|| Chosen::of(ledger, filter)),
             intended: findings.iter().filter(|finding| finding.intended.is_some()).map(key).collect(),
+            broken: findings.iter().filter(|own| own.rule == RuleName::BrokenGpuNode).map(|own| &own.subject).collect(),
         }
     }
 
     pub fn keeps_node(&self, account: &Account) -> bool {
         is_intended(account.node, None, &self.settings.intended, self.day)
             || self.intended.contains(&(&node_of(account), None))
+    }
+
+    pub fn is_broken(&self, account: &Account) -> bool {
+        self.broken.contains(&node_of(account))
     }
 
     pub fn keeps_workload(&self, subject: &Subject) -> bool {

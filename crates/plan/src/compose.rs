@@ -43,7 +43,7 @@ pub(crate) fn compose<'a>(estate: &Estate<'a>, edits: &[&Edit]) -> Option<(Vec<D
             Action::Taint => pools[edit.target].is_tainted = true,
             Action::Pack => pools[edit.target].is_packed = true,
             Action::ScaleToZero => pools[edit.target].goes_to_zero = true,
-            _ => by_work[edit.target].push(*edit),
+            _ => edit.targets().for_each(|target| by_work[target].push(*edit)),
         }
     }
     let (mut all, mut drafts) = (Vec::with_capacity(estate.works.len()), Vec::new());
@@ -52,18 +52,34 @@ pub(crate) fn compose<'a>(estate: &Estate<'a>, edits: &[&Edit]) -> Option<(Vec<D
         drafts.extend(work.runs.iter().map(draft));
         edits.sort_by_key(|edit| edit.action);
         for edit in edits {
-            apply(estate, &edit.detail, &mut drafts, &mut pools)?;
+            apply(estate, edit, &mut drafts, &mut pools)?;
         }
         all.extend(drafts.drain(..).filter_map(|draft| under_pool_edits(estate, work, draft, &mut pools)));
     }
     Some((all, pools))
 }
 
-fn apply<'a>(estate: &Estate<'a>, detail: &Detail, drafts: &mut Vec<Draft<'a>>, pools: &mut [PoolEdits]) -> Option<()> {
+fn apply<'a>(estate: &Estate<'a>, edit: &Edit, drafts: &mut Vec<Draft<'a>>, pools: &mut [PoolEdits]) -> Option<()> {
     let own_kind = |draft: &Draft| &estate.sites[draft.run.home].kind;
     let holders = drafts.iter_mut().filter(|draft| draft.run.gpus != Gpus::None);
-    match detail {
+    match &edit.detail {
         Detail::Stop { cut, .. } => *drafts = drafts.iter().flat_map(|draft| stopped(draft, cut)).collect(),
+        Detail::Cut { cuts, .. } => {
+            let own = |draft: &Draft| {
+                cuts.iter().filter(|(pod, _)| *pod == draft.run.tenant.pod.name).map(|(_, cut)| *cut).collect()
+            };
+            *drafts = drafts.iter().flat_map(|draft| stopped(draft, &own(draft))).collect();
+        }
+        Detail::Merge { replicas, during, .. } => {
+            let latest = holders.max_by_key(|draft| draft.run.span.end)?.clone();
+            let replicas = if latest.work == edit.target { *replicas } else { Some(0) };
+            if let Some(replicas) = replicas {
+                *drafts = drafts.iter().flat_map(|draft| stopped(draft, during)).collect();
+                let replica =
+                    |span| Draft { run: Run { span, ..latest.run }, needs: Some(own_kind(&latest).clone()), ..latest };
+                drafts.extend((0..replicas).flat_map(|_| during.iter().map(replica)));
+            }
+        }
         Detail::Cards(most) => {
             for draft in holders.filter(|draft| matches!(draft.run.gpus, Gpus::Whole(cards) if cards > *most)) {
                 (draft.run.gpus, draft.run.share) = (Gpus::Whole(*most), f64::from(*most));

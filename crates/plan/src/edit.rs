@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::{Name, Spans};
+use model::{Name, Span, Spans};
 
 use crate::Action;
 use crate::kind::NodeKind;
@@ -21,6 +21,10 @@ pub(crate) struct Edit {
 pub(crate) enum Detail {
     /// Its pods don't run at these times.
     Stop { cut: Spans, comes_back: bool, is_idle_now: bool },
+    /// The pods of these names don't run at these times.
+    Cut { cuts: Vec<(Name, Span)>, is_running: bool },
+    /// It serves for the `others` too, which stop. With no `replicas` it keeps those that it has.
+    Merge { others: Vec<usize>, replicas: Option<u32>, during: Spans },
     /// Its pods hold at most this many cards.
     Cards(u32),
     /// Its pods on the model `from` go to a new pool, where they ask for `gpus` if that is given.
@@ -39,20 +43,27 @@ impl Edit {
         (self.target, if let Detail::Relocate { to, .. } = &self.detail { to.new_pool.as_ref() } else { None })
     }
 
+    /// Every workload or pool that it changes.
+    pub fn targets(&self) -> impl Iterator<Item = usize> + '_ {
+        let others = if let Detail::Merge { others, .. } = &self.detail { others.as_slice() } else { &[] };
+        [self.target].into_iter().chain(others.iter().copied())
+    }
+
     /// Whether both can't be made.
     pub fn clashes_with(&self, other: &Edit) -> bool {
         let one_way = |first: &Edit, second: &Edit| match (&first.detail, &second.detail) {
-            (Detail::Stop { comes_back: false, .. }, _) => true,
+            (Detail::Stop { comes_back: false, .. } | Detail::Merge { .. }, _) => true,
             (Detail::Stop { .. }, Detail::Replicas { .. }) => true,
             (Detail::Relocate { .. }, Detail::Relocate { .. }) => true,
-            // Fewer replicas are busier, and would no longer fit their part of a card.
-            (Detail::Relocate { .. }, Detail::Replicas { .. }) => first.action.is_sharing(),
+            // Fewer replicas are busier, and would no longer fit their part of a card. How many requests another
+            // card carries is not known.
+            (Detail::Relocate { .. }, Detail::Replicas(own)) => first.action.is_sharing() || own.capacity.is_some(),
             (Detail::Relocate { to, .. }, Detail::Spot { .. }) => to.on_spot.is_none(),
             _ => false,
         };
         !self.action.is_on_pools()
             && !other.action.is_on_pools()
-            && self.target == other.target
+            && self.targets().any(|own| other.targets().any(|target| own == target))
             && (one_way(self, other) || one_way(other, self))
     }
 }

@@ -7,7 +7,7 @@ use ledger::{Account, CpuRates, Ledger, Pricer};
 use model::{Cluster, Millis, Name, Node, Span, Spans};
 use rayon::prelude::*;
 use rules::{Finding, Subject, Tenant, pool_of};
-use settings::Settings;
+use settings::{RuleName, Settings};
 
 use crate::Action;
 use crate::bounds::Bounds;
@@ -43,7 +43,7 @@ type Pools<'a> = BTreeMap<Subject, Vec<&'a Account<'a>>>;
 impl<'a> Estate<'a> {
     /// Every estate of the clusters that were read whole.
     pub fn all(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], bounds: &Bounds<'a>) -> Vec<Self> {
-        let (linked, mut by_pool) = (linked_pools(ledger), BTreeMap::new());
+        let (linked, mut by_pool) = (linked_pools(ledger, findings), BTreeMap::new());
         for (number, pools) in linked.iter().enumerate() {
             by_pool.extend(pools.keys().map(|pool| (pool.clone(), number)));
         }
@@ -118,7 +118,7 @@ impl<'a> Estate<'a> {
     }
 }
 
-fn linked_pools<'a>(ledger: &'a Ledger<'a>) -> Vec<Pools<'a>> {
+fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'a>> {
     let mut pools = Pools::new();
     for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
         pools.entry(pool_of(account)).or_default().push(account);
@@ -127,11 +127,17 @@ fn linked_pools<'a>(ledger: &'a Ledger<'a>) -> Vec<Pools<'a>> {
         node.pods.iter().filter(|pod| !pod.holdings.is_empty()).map(|pod| (&node.cluster.name, &pod.workload))
     };
     let holders: BTreeSet<_> = ledger.history.nodes.iter().flat_map(of_node).collect();
+    // The copies of a model may become one workload, so the first stands for all.
+    let mut copies = BTreeMap::new();
+    for Finding { subject, pods, .. } in findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel) {
+        copies.extend(pods.iter().map(|own| ((&subject.cluster, &own.pod.workload), &pods[0].pod.workload)));
+    }
     let (mut estate_of, mut first_seen): (Vec<usize>, _) = ((0..pools.len()).collect(), BTreeMap::new());
     for (pool, (subject, accounts)) in pools.iter().enumerate() {
         let pods = accounts.iter().flat_map(|account| &account.node.pods);
         let workloads = pods.map(|pod| (&subject.cluster, &pod.workload)).filter(|key| holders.contains(key));
-        let others: BTreeSet<usize> = workloads.map(|key| *first_seen.entry(key).or_insert(pool)).collect();
+        let kin = workloads.map(|key| (key.0, *copies.get(&key).unwrap_or(&key.1)));
+        let others: BTreeSet<usize> = kin.map(|key| *first_seen.entry(key).or_insert(pool)).collect();
         for other in others {
             let (from, to) = (estate_of[other], estate_of[pool]);
             estate_of.iter_mut().filter(|own| **own == from).for_each(|own| *own = to);

@@ -72,6 +72,8 @@ pub struct Plan<'a> {
     pub steps: Vec<Step>,
     /// What was not done, and why.
     pub declined: Vec<Declined>,
+    /// The findings that have an estimate, with that for a month. They are in no total.
+    pub advice: Vec<(&'a Finding<'a>, Money)>,
     /// How well the replay matches each pool that autoscales.
     pub fidelity: Vec<Fidelity>,
     /// The fleet after the last step.
@@ -106,6 +108,13 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     if ledger.history.is_one_instant() {
         return plan;
     }
+    let advice = |finding: &'a Finding<'a>| {
+        let window = ledger.history.window_of(&finding.pods.first()?.account.node.cluster);
+        Some((finding, finding.estimate.as_ref()?.saving.scaled(Millis::MONTH.hours() / window.length().hours())))
+    };
+    plan.advice =
+        findings.iter().filter(|own| own.intended.is_none() && request.only.is_empty()).filter_map(advice).collect();
+    plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
     let (mut estates, mut commitments) = (Estate::all(ledger, findings, &bounds), Commitments::of(ledger, request.day));
     estates.retain(|estate| estate.sites.iter().any(|site| bounds.touches(site.account)));
     // These share something, so they go in turn. Waiting pods are taken to want the dearest cards.

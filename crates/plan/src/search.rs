@@ -12,9 +12,9 @@ use crate::propose::{Proposal, Proposer};
 use crate::replay::{Replay, Replayer};
 
 /// These only end holdings, which is worth doing whenever it costs nothing.
-const REDUCERS: [Action; 2] = [Action::Release, Action::Shrink];
+const REDUCERS: &[Action] = &[Action::Release, Action::StopEarly, Action::Shrink];
 /// These remove the nodes that other actions empty in part, so the others are judged with them in place.
-const ENABLERS: [Action; 2] = [Action::ScaleToZero, Action::Pack];
+const ENABLERS: &[Action] = &[Action::ScaleToZero, Action::Pack];
 /// How often an action may be extended by edits that did not pay before.
 const TURNS: usize = 2;
 /// A change to a pool in which no rule found waste must gain this much of the pool.
@@ -46,7 +46,7 @@ impl<'r, 'a> Search<'r, 'a> {
     pub fn run(replayer: Replayer<'r, 'a>, bounds: &'r Bounds<'a>, is_what_if: bool, actions: &[Action]) -> Self {
         let (shrunk, proposals, setbacks, chosen) = Default::default();
         let mut search = Self { replayer, bounds, is_what_if, shrunk, proposals, setbacks, chosen };
-        let allowed = |some: [Action; 2]| some.into_iter().filter(|action| actions.contains(action));
+        let allowed = |some: &'static [Action]| some.iter().copied().filter(|action| actions.contains(action));
         for action in allowed(REDUCERS) {
             search.propose(action);
             let ((edits, after), before) = (search.attempt(action), search.gain_with(&[]));
@@ -83,7 +83,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let (made, mut declined) = (by_target(edits_of(&self.chosen)), Vec::new());
         let beside = |target: usize| made.get(&target).into_iter().flatten();
         for (action, proposal) in &self.proposals {
-            let reason = |edit: &Edit| match beside(edit.target).find(|other| other.clashes_with(edit)) {
+            let reason = |edit: &Edit| match edit.targets().flat_map(beside).find(|other| other.clashes_with(edit)) {
                 Some(other) => format!("The {} step saves more, and rules this out.", other.action.as_str()),
                 None => self.setbacks.get(action).copied().unwrap_or(NO_NODE_GOES).to_owned(),
             };
@@ -201,8 +201,8 @@ impl<'r, 'a> Search<'r, 'a> {
     fn free_ways(&self, action: Action, beside: &[&Edit]) -> Vec<Vec<Edit>> {
         let made = by_target(edits_of(&self.chosen).into_iter().chain(beside.iter().copied()));
         let is_free = |edit: &&Edit| {
-            made.get(&edit.target)
-                .into_iter()
+            edit.targets()
+                .filter_map(|target| made.get(&target))
                 .flatten()
                 .all(|other| other.action != action && !other.clashes_with(edit))
         };
@@ -300,7 +300,9 @@ impl<'r, 'a> Search<'r, 'a> {
 
 fn by_target<'e>(edits: impl IntoIterator<Item = &'e Edit>) -> BTreeMap<usize, Vec<&'e Edit>> {
     let mut by_target: BTreeMap<usize, Vec<&Edit>> = BTreeMap::new();
-    edits.into_iter().for_each(|edit| by_target.entry(edit.target).or_default().push(edit));
+    for edit in edits {
+        edit.targets().for_each(|target| by_target.entry(target).or_default().push(edit));
+    }
     by_target
 }
 

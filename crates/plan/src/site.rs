@@ -70,7 +70,7 @@ impl<'a> Site<'a> {
         let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);
         // A node that never had a GPU pod may be unable to take one. If it is paid for anyway, telemetry is proof enough.
         let is_prepaid = account.price.as_ref().is_some_and(|price| price.committed);
-        let is_proven = !held.is_empty() || (is_prepaid && !node.devices.is_empty());
+        let is_proven = (!held.is_empty() || (is_prepaid && !node.devices.is_empty())) && !bounds.is_broken(account);
         let takes_pods =
             !(is_divided || is_kept || shuns_others) && is_proven && reserved.is_empty() && bounds.touches(account);
         let ready = if node.life.start > window.start { node.life.start + MARGIN } else { window.start };

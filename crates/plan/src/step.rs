@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::Arc;
 
-use model::{GpuTime, Millis, Money, Name, Pod, Spans, Time, listed};
+use model::{GpuTime, Millis, Money, Name, Pod, Server, Spans, Time, listed};
 use rules::Subject;
 
 use crate::bill::Item;
 use crate::edit::{Detail, Edit};
 use crate::estate::Estate;
-use crate::kind::NodeKind;
+use crate::kind::{Division, NodeKind};
 use crate::order::effort_hours;
 use crate::placement::Gpus;
 use crate::propose::Schedule;
 use crate::replay::{Host, Replay};
 use crate::work::most_at_once;
 use crate::{Action, Risk, words};
+
+/// What a model server claims of a card or an instance that is its own.
+const USUAL_FRACTION: f64 = 0.9;
 
 /// One action on one estate.
 pub struct Step {
@@ -77,6 +80,15 @@ pub enum What {
         /// Whether it was idle as the window ended.
         is_idle_now: bool,
     },
+    /// Its trainer gives up on a run that stalls.
+    StopEarly {
+        /// Whether such a run went on as the window ended.
+        is_running: bool,
+    },
+    /// It serves for the other copies of its model, with so many replicas if that changes.
+    ServeForAll(Option<u32>),
+    /// It stops, and this workload takes its requests.
+    Retire(Subject),
     /// Each of its pods asks for this many cards.
     Cards(u32),
     /// It moves to a new pool.
@@ -87,9 +99,16 @@ pub enum What {
         most_nodes: u32,
         /// What each pod asks for there, if that changes.
         gpus: Option<Gpus>,
+        /// Its model server, and the fraction of what it gets there that this must claim.
+        memory: Option<(Server, f64)>,
     },
-    /// Its replicas follow its load, up to this many.
-    Replicas(u32),
+    /// Its replicas follow its load.
+    Replicas {
+        /// The most of them.
+        most: u32,
+        /// Its model server and the requests for each replica, if they follow those and not the GPU.
+        requests: Option<(Server, f64)>,
+    },
     /// These workloads leave the pool.
     Evict(Vec<Subject>),
     /// The action says it all.
@@ -154,7 +173,8 @@ impl<'r, 'a> Contrast<'r, 'a> {
     pub fn step(&self, own: &(Action, Vec<Edit>), standalone: Money) -> Step {
         let (estate, (action, edits), lines) = (self.estate, own, self.lines());
         let (traits, first) = (action.traits(), &estate.pools[0].subject);
-        let changes: Vec<Change> = edits.iter().map(|edit| self.change(edit)).collect();
+        let changes: Vec<Change> =
+            edits.iter().flat_map(|edit| edit.targets().map(|target| self.change(edit, target))).collect();
         let pools = if action.is_on_pools() { if edits.len() > 1 { " pools" } else { " pool" } } else { "" };
         let monthly_saving = lines.iter().map(|line| line.saving).sum();
         let is_gone = |(before, after): (&Host, &Host)| {
@@ -197,7 +217,8 @@ impl<'r, 'a> Contrast<'r, 'a> {
         let held = |replay: &Replay| -> GpuTime {
             replay.hosts.iter().filter(|host| !host.kind.is_other_model).map(Host::held).sum()
         };
-        let ends_holdings = matches!(action, Action::Release | Action::Shrink);
+        let ends_holdings =
+            matches!(action, Action::Release | Action::StopEarly | Action::Shrink | Action::MergeModels);
         let ended = if ends_holdings { mean(held(self.before) - held(self.after)) } else { 0.0 };
         (mean(self.after.bill.gain().gpus) - self.freed_before).max(ended).max(0.0)
     }
@@ -218,21 +239,30 @@ impl<'r, 'a> Contrast<'r, 'a> {
         before.keys().chain(after.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(line).collect()
     }
 
-    fn change(&self, edit: &Edit) -> Change {
-        let (estate, subject) = (self.estate, self.estate.subject(edit.action, edit.target).clone());
+    fn change(&self, edit: &Edit, target: usize) -> Change {
+        let (estate, subject) = (self.estate, self.estate.subject(edit.action, target).clone());
         // Another step may have sent it on, to the spot nodes of its new model.
         let relocate = |planned: &Arc<NodeKind>, gpus| {
             let to = self.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
-            What::Relocate { most_nodes: self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1), to, gpus }
+            let memory = self.memory_flag(target, &to).filter(|_| edit.action != Action::Spot);
+            What::Relocate { most_nodes: self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1), to, gpus, memory }
         };
         let what = match &edit.detail {
             Detail::Stop { comes_back, is_idle_now, .. } => {
                 What::Stop { comes_back: *comes_back, is_idle_now: *is_idle_now }
             }
+            Detail::Cut { is_running, .. } => What::StopEarly { is_running: *is_running },
+            Detail::Merge { replicas, .. } if target == edit.target => What::ServeForAll(*replicas),
+            Detail::Merge { .. } => What::Retire(estate.works[edit.target].subject.clone()),
             Detail::Cards(cards) => What::Cards(*cards),
             Detail::Relocate { to, gpus, .. } => relocate(to, *gpus),
             Detail::Spot { from, .. } => relocate(from.on_spot.as_ref().unwrap_or(from), None),
-            Detail::Replicas(_) => What::Replicas(self.schedule(edit).map_or(1, |schedule| schedule.today)),
+            Detail::Replicas(schedules) => What::Replicas {
+                most: self.schedule(edit).map_or(1, |schedule| schedule.today),
+                requests: estate.works[target]
+                    .reserving_server()
+                    .zip(schedules.capacity.map(|full| full * estate.settings.plan.target_load.0)),
+            },
             Detail::Pool if edit.action == Action::Taint => {
                 let leaves = |work: &&crate::work::Work| work.is_evicted_from(edit.target, &estate.sites);
                 What::Evict(estate.works.iter().filter(leaves).map(|work| work.subject.clone()).collect())
@@ -240,6 +270,15 @@ impl<'r, 'a> Contrast<'r, 'a> {
             Detail::Pool => What::Pool,
         };
         Change { words: words::of_change(self, edit, &what), subject, what }
+    }
+
+    fn memory_flag(&self, work: usize, to: &NodeKind) -> Option<(Server, f64)> {
+        let work = &self.estate.works[work];
+        let fraction = match to.division {
+            Division::Sliced(_) => work.share_of(to.machine.gpu.memory?, self.estate.settings)?,
+            _ => USUAL_FRACTION,
+        };
+        Some((work.reserving_server()?, fraction))
     }
 
     fn resized(&self) -> Vec<Resized> {
@@ -284,7 +323,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
             seats
         };
         let (before, after) = (running(self.before), running(self.after));
-        let is_stop = edits.iter().any(|edit| edit.action == Action::Release);
+        let is_stop = edits.iter().any(|edit| matches!(edit.action, Action::Release | Action::StopEarly));
         let pods = self.estate.sites.iter().flat_map(|site| &site.node().pods).filter(|pod| is_stop || !pod.is_batch);
         let changed = pods.filter(|pod| {
             before.get(&ptr::from_ref(*pod)).is_some_and(|seat| after.get(&ptr::from_ref(*pod)) != Some(seat))

@@ -19,21 +19,31 @@ pub(crate) fn of_change(contrast: &Contrast, edit: &Edit, what: &What) -> String
     match what {
         What::Stop { comes_back: false, .. } => "stop it".to_owned(),
         What::Stop { .. } => format!("stop it after {} of idling", duration(estate.settings.rules.idle_gpu.hours.0)),
+        What::StopEarly { .. } => "stop a run that has stalled".to_owned(),
+        What::ServeForAll(None) => "it serves for all, with the replicas that it has".to_owned(),
+        What::ServeForAll(Some(replicas)) => {
+            format!("it serves for all, with {}", counted(*replicas as usize, "replica"))
+        }
+        What::Retire(keeper) => format!("send its callers to {}, and stop it", keeper.path()),
         What::Cards(cards) => format!("{} a pod", counted(*cards as usize, "GPU")),
-        What::Relocate { to, gpus, .. } => {
+        What::Relocate { to, gpus, memory, .. } => {
             let part = match (&to.division, gpus) {
                 (Division::Sliced(replicas), _) => format!(", {replicas} pods to a card"),
                 (_, Some(Gpus::Instance(profile))) => format!(", as {profile} instances"),
                 _ => String::new(),
             };
             let spot = if to.is_spot() { "spot " } else { "" };
-            format!("to {spot}{} ({}){part}", to.machine_name(), to.machine.gpu.name)
+            let flag = memory
+                .map(|(server, fraction)| format!("; {} claims {} of the memory", server.as_str(), percent(fraction)));
+            let flag = flag.unwrap_or_default();
+            format!("to {spot}{} ({}){part}{flag}", to.machine_name(), to.machine.gpu.name)
         }
-        What::Replicas(most) => {
+        What::Replicas { most, requests } => {
             let run_time =
                 contrast.schedule(edit).map_or(Millis::ZERO, |own| own.levels.iter().map(Spans::length).sum());
             let mean = run_time.hours() / estate.window.length().hours();
-            format!("1 to {most} replicas, {mean:.1} on average")
+            let each = requests.map(|(_, each)| format!(", one for every {each:.1} requests")).unwrap_or_default();
+            format!("1 to {most} replicas{each}, {mean:.1} on average")
         }
         What::Evict(workloads) => format!("{} must leave", listed(workloads.iter().map(|own| own.path()))),
         What::Pool => {
@@ -50,6 +60,7 @@ pub(crate) fn of_change(contrast: &Contrast, edit: &Edit, what: &What) -> String
 /// Adds the assumptions and risks that come from the step's own edits and nodes.
 pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
     step.assumptions = assumptions(step.action, contrast, edits);
+    step.assumptions.extend(step.changes.iter().find_map(|change| of_servers(&change.what)).map(str::to_owned));
     let freed: Vec<(&Host, &Host)> =
         contrast.recorded().filter(|(before, after)| before.paid.length() > after.paid.length()).collect();
     let nodes = || freed.iter().filter_map(|(host, _)| host.recorded);
@@ -69,7 +80,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
     if !blind.is_empty() {
         step.risks.push(format!("No telemetry rules out work outside Kubernetes on {}.", listed(blind)));
     }
-    let moves_pods = !matches!(step.action, Action::Release | Action::ScaleToZero);
+    let moves_pods = !matches!(step.action, Action::Release | Action::StopEarly | Action::ScaleToZero);
     if moves_pods && contrast.estate.cluster().controls.is_none() {
         step.risks
             .push("Selectors, spread rules and disruption budgets are not known without the cluster's API.".to_owned());
@@ -129,6 +140,19 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
     step.assumptions.extend((!freed.is_empty() || step.monthly_saving == Money::ZERO).then(|| note.to_owned()));
 }
 
+fn of_servers(what: &What) -> Option<&'static str> {
+    match what {
+        What::Relocate { memory: Some(_), .. } => Some(
+            "A model server needs its weights, its peak KV cache and one request of full length, or else what it holds. \
+             Its cache of prefixes shrinks with its memory.",
+        ),
+        What::Replicas { requests: Some(_), .. } => Some(
+            "A model server's load is its running and waiting requests, over the most that a replica is seen to carry.",
+        ),
+        _ => None,
+    }
+}
+
 fn assumptions(action: Action, contrast: &Contrast, edits: &[Edit]) -> Vec<String> {
     let settings = contrast.estate.settings;
     let fit = format!(
@@ -144,6 +168,18 @@ fn assumptions(action: Action, contrast: &Contrast, edits: &[Edit]) -> Vec<Strin
             vec!["What is stopped each time it idles is a notebook, which its owner starts again.".to_owned()]
         }
         Action::Release => vec!["Nobody needs what is stopped.".to_owned()],
+        Action::StopEarly => vec![
+            format!(
+                "A run is stopped 15 minutes after its loss is NaN, or {} after it last improved, and is not run again.",
+                duration(settings.rules.stalled_training.hours.0)
+            ),
+            "Runs to come stall as often as those in the window.".to_owned(),
+        ],
+        Action::MergeModels => vec![format!(
+            "The copies are alike, and the replicas that stay carry all their requests at {} load in {} of steps.",
+            percent(settings.plan.target_load.0),
+            percent(settings.fit.share_of_steps.0)
+        )],
         Action::Shrink => {
             vec!["Each pod does the same work in the same time, and keeps its other requests.".to_owned()]
         }

@@ -3,10 +3,11 @@
 use std::sync::OnceLock;
 
 use ledger::HourlyLoad;
-use model::{Mebibytes, Name, Reading, Resources, Span, Step};
-use rules::fit::{high_load, peak_memory, step_loads};
+use model::{Mebibytes, Name, Reading, Resources, Server, Span, Step};
+use rules::fit::{high_load, needed_memory, step_loads};
+use rules::serving::server_of;
 use rules::{Subject, Tenant};
-use settings::Fit;
+use settings::Settings;
 
 use crate::bounds::Bounds;
 use crate::placement::{CARD, Gpus};
@@ -159,9 +160,23 @@ impl<'a> Work<'a> {
         self.runs.iter().any(|run| sites[run.home].pool == pool && self.is_evicted(run))
     }
 
-    /// The load that it nearly always stays within, and its peak GPU memory, if that is known.
-    pub fn appetite(&self, fit: &Fit) -> Option<(f64, Mebibytes)> {
-        *self.appetite.get_or_init(|| Some((high_load(&self.holders, fit), peak_memory(&self.holders)?)))
+    /// The load that it nearly always stays within, and the GPU memory that it needs, if that is known.
+    pub fn appetite(&self, settings: &Settings) -> Option<(f64, Mebibytes)> {
+        *self
+            .appetite
+            .get_or_init(|| Some((high_load(&self.holders, &settings.fit), needed_memory(&self.holders, settings)?)))
+    }
+
+    /// Its model server, if that claims a fraction of its card by a flag.
+    pub fn reserving_server(&self) -> Option<Server> {
+        server_of(&self.holders).filter(|server| server.reserves_memory())
+    }
+
+    /// The share of `memory` that it needs, with headroom. A flag has two decimals.
+    pub fn share_of(&self, memory: Mebibytes, settings: &Settings) -> Option<f64> {
+        let (_, need) = self.appetite(settings).filter(|_| memory > Mebibytes(0))?;
+        let share = need.gib() * (1.0 + settings.fit.memory_headroom.0) / memory.gib();
+        Some(if self.reserving_server().is_some() { (share * 100.0).ceil() / 100.0 } else { share })
     }
 }
 

@@ -20,6 +20,12 @@ impl Purse<'_> {
         }
     }
 
+    /// With three digits that tell, however small it is.
+    pub fn exact(self, amount: f64) -> String {
+        let decimals = if amount > 0.0 { (2.0 - amount.log10().floor()).clamp(2.0, 12.0) as usize } else { 2 };
+        Self { decimals: if amount >= 1000.0 { 0 } else { decimals }, ..self }.money(amount)
+    }
+
     /// A cost that is never shown as zero, or as whole, when a price is missing.
     pub fn cost(self, amount: Amount) -> String {
         match (amount.unpriced_gpu_hours > 0.0, amount.cost > 0.0) {
@@ -38,6 +44,22 @@ pub(crate) fn number(value: f64, decimals: usize) -> String {
         text.insert(comma, ',');
     }
     text
+}
+
+/// To about three digits: `0.21`, `12.5`, `980`, `24.1k`, `3.2M`.
+pub(crate) fn compact(value: f64) -> String {
+    let (scale, suffix) =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|(scale, _)| value.abs() >= *scale).unwrap_or((1.0, ""));
+    let decimals = [100.0, 10.0, 0.1, 0.01].into_iter().take_while(|bound| value.abs() / scale < *bound).count();
+    let digits = format!("{:.decimals$}", value / scale);
+    (if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits }).to_owned() + suffix
+}
+
+/// In the largest binary unit of which it has one.
+pub(crate) fn size(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(5);
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power as usize];
+    format!("{} {unit}", number(bytes as f64 / 1024_f64.powi(power as i32), usize::from(power > 0)))
 }
 
 /// With one decimal where that matters.

@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::ptr;
 
 use ledger::{Account, Amount, Filter, Ledger};
-use model::{Millis, Name, Pod, Span, Spans};
+use model::{Millis, Money, Name, Pod, Span, Spans, Time};
 use settings::RuleName;
 
 use crate::fleet::Tenant;
@@ -26,16 +26,43 @@ pub struct Finding<'a> {
     /// The pods that it is about.
     pub pods: Vec<Tenant<'a>>,
     /// What the rule knows of the change that would end it.
-    pub remedy: Option<Remedy>,
+    pub remedy: Option<Remedy<'a>>,
+    /// What its advice might save, which no replay can show.
+    pub estimate: Option<Estimate>,
+}
+
+/// A saving that rests on an assumption, and is in no total.
+pub struct Estimate {
+    /// The saving in the window.
+    pub saving: Money,
+    /// The assumption, as a clause that starts with "if".
+    pub basis: String,
+}
+
+impl Estimate {
+    pub(crate) fn of(saving: Amount, basis: String) -> Option<Self> {
+        (saving.cost > Money::ZERO).then_some(Self { saving: saving.cost, basis })
+    }
 }
 
 /// The particulars of a change.
 #[derive(Clone, Debug)]
-pub enum Remedy {
+pub enum Remedy<'a> {
     /// The pods need not have run at these times.
     Release(Spans),
     /// This many cards are enough for each pod.
     Shrink(u32),
+    /// Each of these pods could have been stopped for this time.
+    Cut(Vec<(&'a Pod, Span)>),
+    /// One workload can serve for all.
+    Merge {
+        /// That workload.
+        keeper: Subject,
+        /// The replicas that it then needs.
+        replicas: u32,
+        /// When it ran beside the others.
+        during: Spans,
+    },
 }
 
 impl Finding<'_> {
@@ -51,7 +78,15 @@ impl Finding<'_> {
             nodes: Vec::new(),
             pods: Vec::new(),
             remedy: None,
+            estimate: None,
         }
+    }
+
+    /// The longest stretch of what it found, if that has a time.
+    pub fn longest(&self) -> Option<Span> {
+        let mut times =
+            self.evidence.iter().filter_map(|(_, own)| if let Evidence::Time(time) = own { Some(*time) } else { None });
+        Some(Span::new(times.next()?, times.next()?))
     }
 
     /// A name for it that is the same from run to run.
@@ -61,16 +96,16 @@ impl Finding<'_> {
     }
 }
 
-/// A workload, a node or a pool.
+/// A workload, a node, a pool, a model or a volume.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
     /// Its cluster.
     pub cluster: Name,
-    /// A workload's namespace.
+    /// The namespace of a workload or a volume.
     pub namespace: Option<Name>,
     /// Its name.
     pub name: Name,
-    /// A workload's Kubernetes kind, `Node` or `Pool`.
+    /// A workload's Kubernetes kind, `Node`, `Pool`, `Model` or `Volume`.
     pub kind: Name,
 }
 
@@ -86,8 +121,10 @@ impl Subject {
 pub enum Evidence {
     /// A count, a ratio or an amount.
     Number(f64),
-    /// A name or a time.
+    /// A name.
     Text(String),
+    /// A moment.
+    Time(Time),
     /// Yes or no.
     Flag(bool),
     /// Several things, each with evidence of its own.
@@ -107,8 +144,8 @@ impl Evidence {
     pub(crate) fn longest(span: Span) -> [(&'static str, Self); 3] {
         [
             ("longest_hours", Self::hours(span.length())),
-            ("longest_from", Self::text(span.start)),
-            ("longest_to", Self::text(span.end)),
+            ("longest_from", Self::Time(span.start)),
+            ("longest_to", Self::Time(span.end)),
         ]
     }
 }

@@ -2,9 +2,10 @@
 
 use ledger::HourlyLoad;
 use model::{Device, GpuSpec, Grant, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans, Step};
-use settings::Fit;
+use settings::{Fit, Settings};
 
 use crate::Tenant;
+use crate::serving::{Footprint, Unsized};
 
 /// What the kubelet and the node's agents leave to pods, of a machine's processors and memory.
 pub const ALLOCATABLE: f64 = 0.95;
@@ -19,7 +20,7 @@ pub struct Demand<'a> {
     pub cards: u32,
     /// The most processors and memory that one pod requested.
     pub requests: Resources,
-    /// The most memory in use on any one card.
+    /// The most memory that it needs on any one card.
     pub peak_memory: Mebibytes,
 }
 
@@ -49,10 +50,10 @@ pub enum Misfit {
 
 impl<'a> Demand<'a> {
     /// The demand of `tenants`, which all held whole cards of one model.
-    pub fn of(tenants: &'a [Tenant<'a>]) -> Result<Self, Unknown> {
+    pub fn of(tenants: &'a [Tenant<'a>], settings: &Settings) -> Result<Self, Unknown> {
         let source = tenants.first().and_then(|tenant| tenant.account.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
         let performance = source.performance.ok_or(Unknown::Speed)?;
-        let peak_memory = peak_memory(tenants).ok_or(Unknown::Memory)?;
+        let peak_memory = needed_memory(tenants, settings).ok_or(Unknown::Memory)?;
         let measured = tenants.iter().map(|tenant| when(tenant, |_| true).length()).sum();
         let cards = tenants.iter().filter_map(Tenant::whole_cards);
         let requests = tenants.iter().map(|tenant| tenant.pod.requests).fold(Resources::default(), Resources::max);
@@ -111,8 +112,19 @@ pub fn projected_load(reading: Reading, from: Performance, to: Performance) -> f
     utilization.max(compute).max(memory)
 }
 
+/// The most memory that these pods need on any one card: their peak, or less for a model server that can be sized.
+pub fn needed_memory(tenants: &[Tenant], settings: &Settings) -> Option<Mebibytes> {
+    let (peak, sized) = (peak_memory(tenants)?, Footprint::of(tenants, settings).ok().and_then(|own| own.need()));
+    Some(sized.map_or(peak, |sized| sized.min(peak)))
+}
+
+/// Whether they are a model server that is taken to need all that it holds, for want of its model's size.
+pub fn is_unsized_server(tenants: &[Tenant], settings: &Settings) -> bool {
+    Footprint::of(tenants, settings).map_or_else(|why| why == Unsized::Model, |own| own.need().is_none())
+}
+
 /// The most memory in use on any one card. None if it was measured for less than half of their time.
-pub fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
+fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
     let mut peak = Mebibytes(0);
     let mut has_memory = |reading: Reading| reading.memory().inspect(|own| peak = peak.max(*own)).is_some();
     let with_memory: Millis = tenants.iter().map(|tenant| when(tenant, &mut has_memory).length()).sum();
@@ -124,7 +136,7 @@ pub fn may_share(tenants: &[Tenant], cards: u32, fit: &Fit) -> bool {
     let mut load = HourlyLoad::default();
     tenants.iter().for_each(|tenant| load.add(&tenant.load()));
     tenants.iter().all(|tenant| !tenant.pod.is_batch && tenant.whole_cards().is_some_and(|own| own <= cards))
-        && tenants.iter().any(|tenant| tenant.activity.has_worked)
+        && tenants.iter().any(|tenant| tenant.activity.has_worked())
         && load.measured + load.measured > load.held
         && load.utilized.over(load.measured).is_some_and(|mean| mean * f64::from(cards) <= fit.load_at_most.0 / 2.0)
 }

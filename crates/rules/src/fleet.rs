@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use ledger::{Account, Activity, Amount, HourlyLoad, Ledger, NONE};
-use model::{GpuTime, Grant, Holding, Name, Pod, Spans};
+use model::{GpuTime, Grant, History, Holding, Name, Pod, Span, Spans};
 use settings::Settings;
 
 use crate::Subject;
 
 pub(crate) struct Fleet<'a> {
+    history: &'a History,
     pub settings: &'a Settings,
     /// The pods of each workload that held a GPU.
     pub workloads: BTreeMap<Subject, Vec<Tenant<'a>>>,
@@ -31,6 +32,7 @@ pub struct Tenant<'a> {
 impl<'a> Fleet<'a> {
     pub fn of(ledger: &'a Ledger<'a>) -> Self {
         let mut fleet = Self {
+            history: ledger.history,
             settings: ledger.settings,
             workloads: BTreeMap::new(),
             pools: BTreeMap::new(),
@@ -44,6 +46,11 @@ impl<'a> Fleet<'a> {
             }
         }
         fleet
+    }
+
+    /// The time for which a pod's cluster has data.
+    pub fn window_of(&self, tenant: &Tenant) -> Span {
+        self.history.window_of(&tenant.account.node.cluster)
     }
 }
 
@@ -99,6 +106,12 @@ impl<'a> Tenant<'a> {
     /// What it paid.
     pub(crate) fn paid(&self) -> Amount {
         self.account.amount(self.activity.hours.iter().map(|hour| hour.held).sum())
+    }
+
+    /// What it paid for and is known not to have used.
+    pub(crate) fn unused(&self) -> Amount {
+        let load = self.load();
+        self.account.amount(load.measured - load.utilized)
     }
 
     /// What its shares cost during `spans`.

@@ -2,33 +2,39 @@
 //!
 //! Rules fire independently, so findings overlap and their costs must never be summed.
 
+mod abstention;
 mod checks;
 mod finding;
 pub mod fit;
 mod fleet;
 mod intended;
 pub mod market;
+pub mod serving;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use ledger::{Filter, Ledger};
-use model::{Gap, GapCode, GpuTime, History, listed};
+use ledger::{Filter, Ledger, Optional};
+use model::{Gap, GapCode, GpuTime};
 use rayon::prelude::*;
 use settings::RuleName;
 
+pub use abstention::missing_inputs;
 pub use checks::RULES;
-pub use finding::{Chosen, Evidence, Finding, Remedy, Subject, duration, percent};
+pub use finding::{Chosen, Estimate, Evidence, Finding, Remedy, Subject, duration, percent};
 pub use fleet::{Tenant, node_of, pool_of};
 pub use intended::is_intended;
 
+use abstention::Lack;
 use fleet::Fleet;
 
 /// One kind of waste.
 pub struct Rule {
     /// Its name.
     pub name: RuleName,
+    /// Where the money is lost.
+    pub category: Category,
     /// What it finds, in a line.
     pub title: &'static str,
     /// The kind of thing that it reports on.
@@ -49,7 +55,34 @@ pub struct Rule {
     needs_history: bool,
     /// Whether it can't judge a workload that has no telemetry.
     needs_telemetry: bool,
+    /// An input of its own, which many clusters lack.
+    optional: Option<Optional>,
     check: for<'a> fn(&Fleet<'a>) -> Verdicts<'a>,
+}
+
+/// The three places in which GPU money is lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Category {
+    /// Cards that are too many, too large, too dear, or busy to no end.
+    Compute,
+    /// The way of data to and from the cards.
+    DataPath,
+    /// What is broken, or is nobody's.
+    Operations,
+}
+
+impl Category {
+    /// Its name in documents.
+    pub fn as_str(self) -> &'static str {
+        ["compute", "data-path", "operations"][self as usize]
+    }
+}
+
+impl Rule {
+    /// The rule of this name.
+    pub fn named(name: RuleName) -> &'static Self {
+        &RULES[name as usize]
+    }
 }
 
 /// What one rule found, and where it could not tell.
@@ -59,26 +92,20 @@ struct Verdicts<'a> {
     abstentions: BTreeMap<Lack, Vec<Subject>>,
 }
 
-/// An input that a rule lacks.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Lack {
-    what: &'static str,
-    remedy: &'static str,
-}
-
-impl Lack {
-    const TELEMETRY: Self = Self { what: "telemetry", remedy: "Run dcgm-exporter on their nodes." };
-    const REQUESTS: Self = Self {
-        what: "pods' requests",
-        remedy: "Scrape kube-state-metrics and keep kube_pod_container_resource_requests.",
-    };
-    const MEMORY: Self = Self {
-        what: "their use of GPU memory",
-        remedy: "Keep DCGM_FI_DEV_FB_USED in dcgm-exporter's list and in the store.",
-    };
-}
-
 impl<'a> Verdicts<'a> {
+    fn of(findings: impl Iterator<Item = Finding<'a>>) -> Self {
+        Self { findings: findings.collect(), ..Self::default() }
+    }
+
+    fn of_workloads(
+        fleet: &Fleet<'a>,
+        judge: impl Fn(&Subject, &[Tenant<'a>]) -> Result<Option<Finding<'a>>, Lack>,
+    ) -> Self {
+        let mut verdicts = Self::default();
+        fleet.workloads.iter().for_each(|(subject, tenants)| verdicts.add(subject, judge(subject, tenants)));
+        verdicts
+    }
+
     /// Records the outcome of judging `subject`.
     fn add(&mut self, subject: &Subject, verdict: Result<Option<Finding<'a>>, Lack>) {
         match verdict {
@@ -100,7 +127,7 @@ pub struct Review<'a> {
 pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
     let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
         RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
-    let mut gaps = Vec::from_iter(unjudged_clusters(ledger.history));
+    let mut gaps = Vec::from_iter(abstention::unjudged_clusters(ledger.history));
     if !skipped.is_empty() {
         let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
         let message = format!("One instant is too little for the rules {}.", names.join(", "));
@@ -122,15 +149,8 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         findings.extend(verdicts.findings);
         verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
     }
-    for ((lack, subjects), rules) in lacks {
-        let subjects = listed(subjects.iter().map(|subject| format!("{} {}", subject.kind, subject.path())));
-        let message = format!(
-            "Not every rule could judge {subjects}. For want of {}, these abstained: {}.",
-            lack.what,
-            rules.join(", ")
-        );
-        gaps.push(Gap::new(GapCode::RuleAbstained, message, lack.remedy));
-    }
+    gaps.extend(lacks.into_iter().map(|((lack, subjects), rules)| lack.gap(&subjects, &rules)));
+    gaps.extend(missing_inputs(ledger, filter));
 
     if !filter.conditions().is_empty() {
         let chosen = Chosen::of(ledger, filter);
@@ -140,19 +160,6 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         finding.intended = intended::reason(finding, &ledger.settings.intended, day);
     }
     Review { findings: in_order(findings), gaps }
-}
-
-fn unjudged_clusters(history: &History) -> Option<Gap> {
-    let clusters = || history.nodes.iter().map(|node| &node.cluster);
-    let partial: Vec<_> = clusters().filter(|cluster| cluster.is_partial).map(|cluster| &cluster.name).collect();
-    let place = match partial.len() {
-        0 => return None,
-        all if all == history.nodes.len() => String::new(),
-        _ => format!(" in {}", listed(partial)),
-    };
-    let message =
-        format!("No rule was run{place}: after a partial read, a pod or a signal that is missing looks like waste.");
-    Some(Gap::new(GapCode::RuleAbstained, message, "Close the partial-read gaps, and run the audit again."))
 }
 
 fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
@@ -172,6 +179,11 @@ mod tests {
     use settings::Settings;
 
     use super::*;
+
+    #[test]
+    fn every_rule_is_found_by_its_name() {
+        assert!(RULES.iter().all(|rule| Rule::named(rule.name).name == rule.name));
+    }
 
     #[test]
     fn explanations_show_the_real_defaults() {

@@ -24,7 +24,7 @@ pub fn underused<'a>(tenants: &[Tenant<'a>], settings: &Settings) -> Option<(Vec
     let is_whole = pods.iter().all(|tenant| tenant.whole_cards().is_some());
     let ran_long = pods.iter().map(|tenant| tenant.pod.bound.length()).sum::<Millis>() >= SHORTEST_RUN;
     // What never worked says nothing of what its work would need.
-    let has_worked = pods.iter().any(|tenant| tenant.activity.has_worked);
+    let has_worked = pods.iter().any(|tenant| tenant.activity.has_worked());
     (is_whole && ran_long && has_worked && utilization < settings.rules.wrong_gpu_type.utilization_below.0)
         .then_some((pods, utilization))
 }

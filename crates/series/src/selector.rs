@@ -8,7 +8,7 @@ use crate::NAME_LABEL;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selector {
     /// The metric.
-    pub metric: &'static str,
+    pub metric: Name,
     conditions: Vec<Matcher>,
     cut: Option<Cut>,
 }
@@ -48,8 +48,8 @@ const DIGITS: &str = "0123456789abcdef";
 
 impl Selector {
     /// Every series of `metric`.
-    pub fn all(metric: &'static str) -> Self {
-        Self { metric, conditions: Vec::new(), cut: None }
+    pub fn all(metric: &str) -> Self {
+        Self { metric: metric.into(), conditions: Vec::new(), cut: None }
     }
 
     /// Only the series whose `label` matches the regular expression `pattern`.
@@ -95,7 +95,7 @@ impl Selector {
             }
             _ => return None,
         };
-        Some(cuts.map(|cut| Self { metric: self.metric, conditions: self.conditions.clone(), cut: Some(cut) }))
+        Some(cuts.map(|cut| Self { metric: self.metric.clone(), conditions: self.conditions.clone(), cut: Some(cut) }))
     }
 
     /// Selectors that share this one's series between them, each with about `bytes` of names or less.
@@ -118,7 +118,7 @@ impl Selector {
             }
             Cut::LastDigit(label, digits) => Some(matcher(label, Comparison::Matches, format!(".*[{digits}]"))),
         });
-        let name = matcher(NAME_LABEL, Comparison::Equal, self.metric.to_owned());
+        let name = matcher(NAME_LABEL, Comparison::Equal, self.metric.to_string());
         [name].into_iter().chain(self.conditions.iter().cloned()).chain(cut).collect()
     }
 }
@@ -143,8 +143,10 @@ fn any_of(names: &[Name]) -> String {
 /// As PromQL.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let conditions: Vec<String> = self.matchers().iter().skip(1).map(Matcher::to_string).collect();
-        write!(f, "{}{{{}}}", self.metric, conditions.join(","))
+        let is_bare = self.metric.starts_with(|letter: char| !letter.is_ascii_digit())
+            && self.metric.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:".contains(letter));
+        let conditions: Vec<String> = self.matchers().iter().skip(is_bare.into()).map(Matcher::to_string).collect();
+        write!(f, "{}{{{}}}", if is_bare { &self.metric } else { "" }, conditions.join(","))
     }
 }
 
@@ -175,6 +177,7 @@ mod tests {
     fn names_from_a_cluster_stay_text() {
         let selector = Selector::all("m").among("node", vec!["a.b".into(), "x\"}|.*\n".into()]);
         assert_eq!(selector.to_string(), r#"m{node=~"a\\.b|x\"\\}\\|\\.\\*\u000a"}"#);
+        assert_eq!(Selector::all("loss} or up{").to_string(), r#"{__name__="loss} or up{"}"#);
     }
 
     #[test]

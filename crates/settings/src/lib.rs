@@ -3,8 +3,11 @@
 mod clusters;
 mod commitments;
 mod intended;
+mod operations;
 mod prices;
 mod reserved;
+mod serving;
+mod storage;
 mod teams;
 mod thresholds;
 mod training;
@@ -16,7 +19,10 @@ use serde::Deserialize;
 pub use clusters::{Access, Cloud, Cluster};
 pub use commitments::Commitment;
 pub use intended::{Intended, IntendedMatch, Reason};
+pub use operations::Operations;
 pub use prices::{Basis, MachineMatch, Offering, PriceRule};
+pub use serving::{LatencyOf, Model, Serving};
+pub use storage::{Medium, Retention};
 pub use teams::Teams;
 pub use thresholds::{Assumptions, Fit, RuleName, Thresholds};
 pub use training::Training;
@@ -56,6 +62,16 @@ pub struct Settings {
     pub training: Training,
     /// What the replay assumes.
     pub plan: Assumptions,
+    /// What is asked of model servers.
+    pub serving: Serving,
+    /// The sizes of served models. The first that matches a name applies.
+    #[serde(rename = "model")]
+    pub models: Vec<Model>,
+    /// Where the platform team's time goes.
+    pub operations: Option<Operations>,
+    storage: storage::Storage,
+    /// Which checkpoints to keep.
+    pub checkpoints: Retention,
 }
 
 /// Settings that can't be used. The message shows the line.
@@ -80,6 +96,15 @@ impl Settings {
         if settings.plan.target_load.0 > 0.0 { Ok(settings) } else { Err(SettingsError { message, suggestion: None }) }
     }
 
+    /// These settings, with the facts of `other` that have no default and are not set here.
+    pub fn or(mut self, other: Self) -> Self {
+        self.operations = self.operations.or(other.operations);
+        self.serving.latency_seconds = self.serving.latency_seconds.or(other.serving.latency_seconds);
+        self.storage.download_gib =
+            self.storage.download_gib.or(other.storage.download_gib.filter(|_| self.currency == other.currency));
+        self
+    }
+
     /// The time zone of days, months and hours of the day.
     pub fn zone(&self) -> &TimeZone {
         &self.timezone.0
@@ -95,7 +120,6 @@ impl Settings {
         let tables = [
             ("usd_rate, since the currency is USD", self.usd_rate.is_some() && self.currency == Currency::default()),
             ("[[budget]]", !self.budget.is_empty()),
-            ("the metrics in [training]", self.training.names_metrics()),
         ];
         tables.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
     }
@@ -110,9 +134,8 @@ fn without_secrets(error: &toml::de::Error, text: &str) -> String {
         text.lines().take(number).filter(|line| line.trim_start().starts_with('[')).last(),
     );
     let is_sensitive = |line: &str| {
-        ["://", "token", "password", "header", "authorization"]
-            .iter()
-            .any(|word| line.to_ascii_lowercase().contains(word))
+        let line = line.to_ascii_lowercase().replace("tokens", "").replace("per_token", "").replace("first-token", "");
+        ["://", "token", "password", "header", "authorization"].iter().any(|word| line.contains(word))
     };
     if !line.is_some_and(is_sensitive) && !table.is_some_and(|table| table.contains("cluster")) {
         return error.to_string();
@@ -161,6 +184,8 @@ mod tests {
             ("timezone = \"Mars/Olympus\"", "not a time zone"),
             ("currency = \"euros\"", "three letters"),
             ("usd_rate = 0", "above zero"),
+            ("[operations]\noperations_hours = 50\nengineering_hours = 40", "a part of"),
+            ("[checkpoints]\nkeep_last = 0", "nonzero"),
             ("[[intended]]\nmatch = { rule = \"idle-gpus\" }\nreason = \"other\"", "Did you mean `idle-gpu`?"),
             ("[[intended]]\nmatch = {}\nreason = \"other\"", "would excuse every finding"),
         ];

@@ -1,39 +1,65 @@
 use model::Millis;
 use serde::Deserialize;
 
-use crate::{Hours, Ratio};
+use crate::{Hours, Positive, Ratio};
 
 /// The rules. Of two findings on one subject, the earlier rule's is nearer the root cause.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "`gpuspend explain` describes each")]
 pub enum RuleName {
+    BrokenGpuNode,
+    StuckPod,
+    StalledTraining,
+    DataStarved,
+    RepeatedDownload,
+    FailedRuns,
     IdleGpu,
     EmptyNode,
+    UnrequestedUse,
     OversizedRequest,
+    PoorBatching,
+    DuplicateModel,
     WrongGpuType,
     ShareableGpu,
+    QuantizationCandidate,
     SpotCandidate,
     NoAutoscaling,
     Fragmentation,
     UntaintedGpuPool,
     CpuPodsOnGpuNodes,
+    CheckpointBloat,
+    ManualOperations,
+    UnownedWorkload,
 }
 
 impl RuleName {
     /// The name as settings and documents spell it.
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::BrokenGpuNode => "broken-gpu-node",
+            Self::StuckPod => "stuck-pod",
+            Self::StalledTraining => "stalled-training",
+            Self::DataStarved => "data-starved",
+            Self::RepeatedDownload => "repeated-download",
+            Self::FailedRuns => "failed-runs",
             Self::IdleGpu => "idle-gpu",
             Self::EmptyNode => "empty-node",
-            Self::WrongGpuType => "wrong-gpu-type",
+            Self::UnrequestedUse => "unrequested-use",
             Self::OversizedRequest => "oversized-request",
+            Self::PoorBatching => "poor-batching",
+            Self::DuplicateModel => "duplicate-model",
+            Self::WrongGpuType => "wrong-gpu-type",
             Self::ShareableGpu => "shareable-gpu",
+            Self::QuantizationCandidate => "quantization-candidate",
             Self::SpotCandidate => "spot-candidate",
-            Self::Fragmentation => "fragmentation",
             Self::NoAutoscaling => "no-autoscaling",
+            Self::Fragmentation => "fragmentation",
             Self::UntaintedGpuPool => "untainted-gpu-pool",
             Self::CpuPodsOnGpuNodes => "cpu-pods-on-gpu-nodes",
+            Self::CheckpointBloat => "checkpoint-bloat",
+            Self::ManualOperations => "manual-operations",
+            Self::UnownedWorkload => "unowned-workload",
         }
     }
 }
@@ -64,6 +90,15 @@ pub struct Thresholds {
     pub wrong_gpu_type: WrongGpuType,
     pub no_autoscaling: NoAutoscaling,
     pub cpu_pods_on_gpu_nodes: CpuPodsOnGpuNodes,
+    pub broken_gpu_node: BrokenGpuNode,
+    pub stuck_pod: StuckPod,
+    pub stalled_training: StalledTraining,
+    pub data_starved: DataStarved,
+    pub repeated_download: RepeatedDownload,
+    pub failed_runs: FailedRuns,
+    pub unrequested_use: UnrequestedUse,
+    pub poor_batching: PoorBatching,
+    pub checkpoint_bloat: CheckpointBloat,
 }
 
 table! {
@@ -107,6 +142,84 @@ table! {
     CpuPodsOnGpuNodes {
         /// How long a workload's pods must run there in all. It spares the validators that run when a node starts.
         hours: Hours = Hours(Millis::MINUTE * 15),
+    }
+}
+
+table! {
+    /// `[rules.broken-gpu-node]`
+    BrokenGpuNode {
+        /// How long on end a node must be out of order.
+        hours: Hours = Hours(Millis::MINUTE * 30),
+        /// The temperature from which a card is too hot.
+        celsius: Positive = Positive(87.0),
+    }
+}
+
+table! {
+    /// `[rules.stuck-pod]`
+    StuckPod {
+        /// How long a pod must be stuck.
+        hours: Hours = Hours(Millis::MINUTE * 30),
+    }
+}
+
+table! {
+    /// `[rules.stalled-training]`
+    StalledTraining {
+        /// How long the loss must go without improving.
+        hours: Hours = Hours(Millis::HOUR),
+        /// The least fall of the loss that counts as improving.
+        improvement: Ratio = Ratio(0.001),
+    }
+}
+
+table! {
+    /// `[rules.data-starved]`
+    DataStarved {
+        /// The share of its working time that a job must lose.
+        lost_at_least: Ratio = Ratio(0.2),
+        /// What a pod must read, in MiB a second, to count as reading.
+        reads_mib_per_second: Positive = Positive(5.0),
+    }
+}
+
+table! {
+    /// `[rules.repeated-download]`
+    RepeatedDownload {
+        /// What a run must download while its GPUs are idle, in GiB.
+        gib: Positive = Positive(10.0),
+    }
+}
+
+table! {
+    /// `[rules.failed-runs]`
+    FailedRuns {
+        /// The GPU-hours that failed pods must have burned.
+        gpu_hours: Positive = Positive(1.0),
+    }
+}
+
+table! {
+    /// `[rules.unrequested-use]`
+    UnrequestedUse {
+        /// How long such a GPU must be busy in all.
+        hours: Hours = Hours(Millis::MINUTE * 30),
+    }
+}
+
+table! {
+    /// `[rules.poor-batching]`
+    PoorBatching {
+        /// How long requests must queue in all.
+        hours: Hours = Hours(Millis::HOUR),
+    }
+}
+
+table! {
+    /// `[rules.checkpoint-bloat]`
+    CheckpointBloat {
+        /// By how many GiB a volume must grow.
+        gib: Positive = Positive(10.0),
     }
 }
 

@@ -3,18 +3,29 @@ use serde::Deserialize;
 use crate::Positive;
 
 /// `[training]`
-#[derive(Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Training {
-    loss_metric: Option<String>,
-    step_metric: Option<String>,
-    tokens_metric: Option<String>,
+    /// The metric of the loss.
+    pub loss_metric: String,
+    /// The metric of the step.
+    pub step_metric: String,
+    /// The metric of the tokens trained on.
+    pub tokens_metric: String,
+    /// Whether each pod counts only its own tokens, and not those of its whole run.
+    pub tokens_per_pod: bool,
     /// The time between the checkpoints of every job that does not state its own.
     pub checkpoint_minutes: Option<Positive>,
 }
 
-impl Training {
-    pub(crate) fn names_metrics(&self) -> bool {
-        self.loss_metric.is_some() || self.step_metric.is_some() || self.tokens_metric.is_some()
+impl Default for Training {
+    fn default() -> Self {
+        Self {
+            loss_metric: "train_loss".to_owned(),
+            step_metric: "train_step".to_owned(),
+            tokens_metric: "train_tokens_total".to_owned(),
+            tokens_per_pod: false,
+            checkpoint_minutes: None,
+        }
     }
 }

@@ -133,6 +133,12 @@ impl From<String> for Pattern {
     }
 }
 
+impl std::fmt::Display for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 impl Pattern {
     /// Whether `name` matches.
     pub fn matches(&self, name: &str) -> bool {

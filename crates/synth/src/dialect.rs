@@ -54,19 +54,22 @@ pub enum Dialect {
 }
 
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
-const NEW_NAMES: [(&str, &str, f64); 6] = [
+const NEW_NAMES: [(&str, &str, f64); 8] = [
     ("DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_DEV_GPU_UTIL_RATIO", 0.01),
     ("DCGM_FI_DEV_FB_USED", "DCGM_FI_DEV_FB_USED_BYTES", MEBIBYTE),
     ("DCGM_FI_DEV_FB_FREE", "DCGM_FI_DEV_FB_FREE_BYTES", MEBIBYTE),
     ("DCGM_FI_PROF_GR_ENGINE_ACTIVE", "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", 1.0),
     ("DCGM_FI_PROF_PIPE_TENSOR_ACTIVE", "DCGM_FI_PROF_TENSOR_UTIL_RATIO", 1.0),
     ("DCGM_FI_PROF_DRAM_ACTIVE", "DCGM_FI_PROF_DRAM_UTIL_RATIO", 1.0),
+    ("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_TEMP_CELSIUS", 1.0),
+    ("DCGM_FI_DEV_XID_ERRORS", "DCGM_FI_DEV_XID_ERROR", 1.0),
 ];
 const HOLDER: [&str; 3] = ["namespace", "pod", "container"];
 
 impl Dialect {
     pub(crate) fn rewrite(self, mut draft: Draft, window: Span) -> Vec<Draft> {
         let (is_state, is_utilization) = (draft.name().starts_with("kube_"), draft.name() == NEW_NAMES[0].0);
+        let is_application = draft.label("job") == crate::applications::JOB;
         let move_holder = |draft, to: [&str; 3]| {
             HOLDER.iter().zip(to).fold(draft, |draft: Draft, (key, to)| draft.renamed(&format!("exported_{key}"), to))
         };
@@ -74,6 +77,7 @@ impl Dialect {
             Self::TwoReplicas => {
                 return ["a", "b"].map(|replica| draft.clone().with("prometheus_replica", replica)).into();
             }
+            _ if is_application && !matches!(self, Self::OtherClusterLabel | Self::ClusterOnStateOnly) => draft,
             Self::TwoStateExporters if is_state => {
                 return vec![draft.clone().with("job", "cost-tool").with("uid", ""), draft];
             }

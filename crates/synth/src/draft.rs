@@ -4,6 +4,8 @@ use std::sync::Arc;
 use model::{Millis, Span, Time};
 use series::{NAME_LABEL, SamplesBuilder, Series};
 
+use crate::{Load, START};
+
 /// A series that is yet to be sampled.
 #[derive(Clone)]
 pub struct Draft {
@@ -25,6 +27,13 @@ pub(crate) enum Value {
 impl Value {
     pub fn varying(value: impl Fn(Time) -> f64 + Send + Sync + 'static) -> Self {
         Self::Varying(Arc::new(value))
+    }
+
+    pub fn of(load: Load, seed: u64) -> Self {
+        match load {
+            Load::Flat(value) => Self::Constant(value),
+            load => Self::varying(move |time| load.at((time - START).hours(), seed)),
+        }
     }
 
     pub fn at(&self, time: Time) -> f64 {

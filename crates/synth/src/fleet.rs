@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::draft::Value;
 use crate::load::seed_of;
-use crate::{Dialect, Draft, Load, state, telemetry};
+use crate::{Dialect, Draft, Load, Serving, Training, Volume, applications, state, telemetry};
 
 /// Hour zero of every fleet: Monday, 2026-11-02, in UTC.
 pub const START: Time = Time(1_793_577_600_000);
@@ -108,6 +108,14 @@ pub struct Node {
     pub silent: Vec<usize>,
     /// The load on devices that no pod holds.
     pub unheld_util: Load,
+    /// The temperature of its cards. With one, they report XID errors too.
+    pub celsius: Option<Load>,
+    /// The XID error that its first card shows, and between which hours.
+    pub xid: Option<(f64, (f64, f64))>,
+    /// The hours between which it is not ready.
+    pub not_ready: Option<(f64, f64)>,
+    /// How many of its GPUs are not allocatable.
+    pub unhealthy: f64,
 }
 
 /// A pod. Two with one `name` and one `uid` are one pod whose labels changed.
@@ -158,6 +166,24 @@ pub struct Pod {
     pub labels: Map<String>,
     /// Its annotations.
     pub annotations: Map<String>,
+    /// The hash of its ReplicaSet.
+    pub version: String,
+    /// The hours after which it is ready, if that is exported.
+    pub ready_after: Option<f64>,
+    /// Why its container waits. One that restarts does so for the second half of each round.
+    pub waiting: Option<String>,
+    /// The minutes after which it runs out of memory, again and again.
+    pub restarts_every: Option<f64>,
+    /// Its model server.
+    pub serves: Option<Serving>,
+    /// Its trainer.
+    pub trains: Option<Training>,
+    /// The GiB that it receives in an hour.
+    pub downloads: Option<Load>,
+    /// The GiB that it sends in an hour.
+    pub uploads: Option<Load>,
+    /// The volume that it mounts.
+    pub volume: Option<Volume>,
 }
 
 /// A time in which some metrics were not scraped.
@@ -201,6 +227,7 @@ impl Fleet {
         let mut drafts: Vec<Draft> = state::drafts(self)
             .into_iter()
             .chain(telemetry::drafts(self).into_iter().map(skewed))
+            .chain(applications::drafts(self))
             .chain(extras)
             .collect();
         drafts.retain(|draft| !self.without.iter().any(|prefix| draft.name().starts_with(prefix)));
@@ -356,6 +383,10 @@ impl Default for Node {
             monitored: true,
             silent: Vec::new(),
             unheld_util: Load::default(),
+            celsius: None,
+            xid: None,
+            not_ready: None,
+            unhealthy: 0.0,
         }
     }
 }
@@ -385,6 +416,15 @@ impl Default for Pod {
             sidecars: Map::new(),
             labels: Map::new(),
             annotations: Map::new(),
+            version: "7c9f8b6d5b".to_owned(),
+            ready_after: None,
+            waiting: None,
+            restarts_every: None,
+            serves: None,
+            trains: None,
+            downloads: None,
+            uploads: None,
+            volume: None,
         }
     }
 }

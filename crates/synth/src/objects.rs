@@ -151,7 +151,11 @@ impl Fleet {
     }
 
     fn main_container(&self, pod: &Pod) -> Value {
-        container("main", quantities(pod.cpus, pod.memory_gib, &self.requests_of(pod)))
+        let mut main = container("main", quantities(pod.cpus, pod.memory_gib, &self.requests_of(pod)));
+        if let Some(serving) = &pod.serves {
+            main["args"] = json!(["--model", serving.model, "--api-key=secret"]);
+        }
+        main
     }
 
     fn claim(&self, pod: &Pod) -> Option<Value> {

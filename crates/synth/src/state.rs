@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Span, Time};
+use model::{Millis, Span, Time};
 
 use crate::draft::Value;
-use crate::{Draft, Fleet, Node, Pod};
+use crate::{Draft, Fleet, Node, Pod, Volume};
 
 const PHASES: [&str; 5] = ["Pending", "Running", "Succeeded", "Failed", "Unknown"];
 pub(crate) const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
@@ -41,10 +41,15 @@ fn of_node(node: &Node, fleet: &Fleet) -> Vec<Draft> {
     }
     let (cpus, memory_gib, others) = node.offered();
     for (resource, amount) in resources(cpus, memory_gib, others) {
-        drafts.extend(
-            ["status_capacity", "status_allocatable"]
-                .map(|name| state(name, Value::Constant(amount)).with("resource", &resource)),
-        );
+        let sound = if resource.contains("gpu") { amount - node.unhealthy } else { amount };
+        let amounts = [("status_capacity", amount), ("status_allocatable", sound)];
+        drafts.extend(amounts.map(|(name, amount)| state(name, Value::Constant(amount)).with("resource", &resource)));
+    }
+    if let Some(down) = node.not_ready.map(|hours| fleet.span(Some(hours))) {
+        for (status, when_down) in [("true", false), ("unknown", true)] {
+            let value = Value::varying(move |time| f64::from(down.contains(time) == when_down));
+            drafts.push(state("status_condition", value).with_all([("condition", "Ready"), ("status", status)]));
+        }
     }
     drafts
 }
@@ -86,6 +91,7 @@ fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
     drafts.extend((!pod.node.is_empty()).then(|| state("start_time", seconds(runs.start))));
     drafts.push(during(ended, "completion_time", seconds(runs.end)));
     drafts.extend(pod.reason.as_ref().map(|reason| during(ended, "status_reason", ONE).with("reason", reason)));
+    drafts.extend(troubles(pod, runs, &during));
 
     let mut request = |metric: &str, container: &str, requests: Vec<(String, f64)>| {
         let labels =
@@ -109,6 +115,40 @@ fn of_pod(pod: &Pod, fleet: &Fleet) -> Vec<Draft> {
     drafts
 }
 
+/// Its readiness, its waits, its restarts and its volume.
+fn troubles(pod: &Pod, runs: Span, during: &dyn Fn(Span, &str, Value) -> Draft) -> Vec<Draft> {
+    let of_main = |span, metric: &str, value| {
+        during(span, &format!("container_status_{metric}"), value).with("container", "main")
+    };
+    let (mut drafts, mut waits) = (Vec::new(), vec![runs]);
+    if let Some(ready) = pod.ready_after.map(|hours| runs.start + Millis::from_hours(hours)) {
+        drafts.push(
+            during(runs, "status_ready", Value::varying(move |time| f64::from(time >= ready)))
+                .with("condition", "true"),
+        );
+    }
+    if let Some(round) = pod.restarts_every.map(|minutes| Millis::from_hours(minutes / 60.0)) {
+        drafts.push(of_main(
+            runs,
+            "restarts_total",
+            Value::varying(move |time| ((time - runs.start).0 / round.0) as f64),
+        ));
+        drafts.push(
+            of_main(Span::new(runs.start + round, runs.end), "last_terminated_reason", ONE).with("reason", "OOMKilled"),
+        );
+        let ends = (1..).map(|count| runs.start + round * count).take_while(|end| *end <= runs.end);
+        waits = ends.map(|end| Span::new(end - Millis(round.0 / 2), end)).collect();
+    }
+    if let Some(reason) = &pod.waiting {
+        drafts.extend(waits.iter().map(|span| of_main(*span, "waiting_reason", ONE).with("reason", reason)));
+    }
+    let mount = |own: &Volume| {
+        during(runs, "spec_volumes_persistentvolumeclaims_info", ONE).with("persistentvolumeclaim", &own.name)
+    };
+    drafts.extend(pod.volume.as_ref().map(mount));
+    drafts
+}
+
 pub(crate) fn workload(pod: &Pod) -> &str {
     pod.workload.as_deref().unwrap_or(pod.namespace_and_name().1)
 }
@@ -116,7 +156,7 @@ pub(crate) fn workload(pod: &Pod) -> &str {
 pub(crate) fn direct_owner<'a>(pod: &'a Pod, fleet: &Fleet) -> (&'a str, String) {
     match pod.kind.as_str() {
         "" => ("", String::new()),
-        "Deployment" => ("ReplicaSet", format!("{}-7c9f8b6d5b", workload(pod))),
+        "Deployment" => ("ReplicaSet", format!("{}-{}", workload(pod), pod.version)),
         "CronJob" => ("Job", format!("{}-{}", workload(pod), fleet.span(pod.hours).start.0 / 60_000)),
         kind => (kind, workload(pod).to_owned()),
     }

@@ -105,6 +105,13 @@ impl Device<'_> {
         values.extend(
             holders.iter().find_map(|pod| pod.encoder).map(|load| ("DCGM_FI_DEV_ENC_UTIL", Value::Constant(load))),
         );
+        if let Some(celsius) = node.celsius.clone() {
+            let error = node.xid.filter(|_| card == 0).map(|(code, hours)| (code, self.fleet.span(Some(hours))));
+            let xid =
+                |(code, shown): (f64, Span)| Value::varying(move |time| if shown.contains(time) { code } else { 0.0 });
+            values.push(("DCGM_FI_DEV_XID_ERRORS", error.map_or(Value::Constant(0.0), xid)));
+            values.push(("DCGM_FI_DEV_GPU_TEMP", Value::of(celsius, 0)));
+        }
         if profile.is_none() {
             values.extend([
                 ("DCGM_FI_DEV_FB_FREE", Value::Constant((node.gpu_mib - used).max(0.0))),

@@ -1,12 +1,11 @@
 use std::collections::BTreeSet;
 
 use ledger::{Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
-use model::GapCode;
-use report::documents::{Audit, Finding, Fleet, HourOfDay, Kpi, Row};
-use rules::{Evidence, RULES};
+use report::documents::{Audit, Estimate, Finding, Fleet, HourOfDay, Row};
+use rules::{Evidence, Rule};
 use serde_json::Value;
 
-use super::{Question, amount, buckets, cost, plan, rounded, subject};
+use super::{Question, amount, buckets, cost, kpis, plan, rounded, subject, units};
 
 const TOP_PAYERS: usize = 8;
 const TOP_WORKLOADS: usize = 5;
@@ -28,10 +27,11 @@ pub fn audit(question: &Question) -> Audit {
         total: amount(totals.all()),
         waste: amount(totals.waste()),
         buckets: buckets(&totals),
-        kpis: kpis(question, &totals).into(),
+        kpis: kpis::kpis(question, &ledger, &totals).into(),
         by_hour_of_day: by(Key::HourOfDay).rows.iter().filter_map(hour_of_day).collect(),
         top_payers: top(if has_teams { teams } else { by(Key::Namespace) }, TOP_PAYERS),
         top_workloads: top(workloads, TOP_WORKLOADS),
+        models: units::models(question, &ledger),
         plan: plan::headline(question, &ledger, &review.findings),
         findings: review.findings.iter().map(finding).collect(),
     }
@@ -60,40 +60,6 @@ fn fleet(question: &Question, ledger: &Ledger, totals: &Totals) -> Fleet {
     }
 }
 
-fn kpis(question: &Question, totals: &Totals) -> [(&'static str, Kpi); 5] {
-    let kpi = |value: Option<f64>, goal, target, needs| Kpi {
-        value: value.map(rounded),
-        target,
-        goal,
-        needs: value.is_none().then_some(needs),
-    };
-    let knows_holders = !question.history.has_gap(GapCode::UnknownHolders);
-    [
-        ("gpu_utilization", kpi(totals.utilization(), "above", Some(0.7), "telemetry of GPUs that pods hold")),
-        (
-            "waste_ratio",
-            kpi(
-                totals.waste_ratio().filter(|_| knows_holders),
-                "below",
-                Some(0.2),
-                "telemetry, and the pods that hold the GPUs",
-            ),
-        ),
-        (
-            "cost_per_inference",
-            kpi(None, "falling", None, "model servers' request counts, which this version does not read"),
-        ),
-        (
-            "time_to_deploy",
-            kpi(None, "below", Some(1.0), "rollout and approval times, which this version does not read"),
-        ),
-        (
-            "platform_ops_share",
-            kpi(None, "below", Some(0.15), "operations and engineering hours, which this version does not take"),
-        ),
-    ]
-}
-
 fn hour_of_day(row: &ledger::Row) -> Option<HourOfDay> {
     let (hour, totals) = (row.values[0].as_ref()?.parse().ok()?, &row.totals);
     Some(HourOfDay {
@@ -104,7 +70,8 @@ fn hour_of_day(row: &ledger::Row) -> Option<HourOfDay> {
     })
 }
 
-fn finding(finding: &rules::Finding) -> Finding {
+pub(super) fn finding(finding: &rules::Finding) -> Finding {
+    let rule = Rule::named(finding.rule);
     Finding {
         id: finding.id(),
         rule: finding.rule.as_str(),
@@ -112,7 +79,12 @@ fn finding(finding: &rules::Finding) -> Finding {
         summary: finding.summary.clone(),
         evidence: finding.evidence.iter().map(|(name, evidence)| (*name, value(evidence))).collect(),
         at_stake: amount(finding.at_stake),
-        action: RULES.iter().find(|rule| rule.name == finding.rule).map_or("", |rule| rule.action),
+        action: rule.action,
+        category: rule.category.as_str(),
+        estimate: finding
+            .estimate
+            .as_ref()
+            .map(|own| Estimate { saving: rounded(own.saving.amount()), basis: own.basis.clone() }),
         intended: finding.intended.as_deref().map(str::to_owned),
     }
 }
@@ -121,6 +93,7 @@ fn value(evidence: &Evidence) -> Value {
     match evidence {
         Evidence::Number(number) => rounded(*number).into(),
         Evidence::Text(text) => text.as_str().into(),
+        Evidence::Time(time) => time.to_string().into(),
         Evidence::Flag(flag) => (*flag).into(),
         Evidence::List(rows) => {
             rows.iter().map(|row| row.iter().map(|(name, own)| (*name, value(own))).collect::<Value>()).collect()

@@ -2,7 +2,7 @@ use ledger::{Grouping, Key, Table};
 use model::GapCode;
 use report::documents::{Cost, Row, Total};
 
-use super::{Question, amount, buckets, rounded};
+use super::{Question, amount, buckets, rounded, units};
 
 /// Who spent what.
 pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
@@ -19,6 +19,7 @@ pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
         total: total(&table.total),
         rows: rows(&table),
         omitted_rows: table.omitted,
+        models: units::models(question, &ledger),
         columns: names(&table.columns),
     }
 }
@@ -35,7 +36,7 @@ pub(super) fn rows(table: &Table) -> Vec<Row> {
     table.rows.iter().map(row).collect()
 }
 
-fn total(row: &ledger::Row) -> Total {
+pub(super) fn total(row: &ledger::Row) -> Total {
     let shared = amount(row.shared);
     Total {
         amount: amount(row.totals.all()),
@@ -44,5 +45,6 @@ fn total(row: &ledger::Row) -> Total {
         unused_cost: amount(row.totals.unused()).cost,
         utilization: row.totals.utilization().map(rounded),
         buckets: buckets(&row.totals),
+        units: units::units(&row.output),
     }
 }

@@ -3,6 +3,7 @@ use model::{GapCode, GpuTime};
 use report::documents::{Check, Doctor, Fix, Status};
 
 use super::inputs::{self, About, INPUTS, yaml};
+use super::optional_inputs::{self, OPTIONAL};
 use super::{Question, amount, rounded};
 use crate::load::{Attempt, Grant, sentence};
 
@@ -45,6 +46,7 @@ pub fn doctor(question: &Question, attempts: &[Attempt]) -> Doctor {
         total: amount(books.total),
         sources: attempts.iter().map(|attempt| books.source(attempt)).collect(),
         inputs: [books.history()].into_iter().chain(inputs).collect(),
+        optional_inputs: OPTIONAL.iter().filter_map(|about| books.optional(about)).collect(),
     }
 }
 
@@ -88,6 +90,26 @@ impl Books<'_> {
             share: share.map(rounded),
             loses: is_lacking.then(|| about.loses.to_owned()),
             fix: is_lacking.then(|| inputs::fix(about.input, self.question.settings)),
+        })
+    }
+
+    fn optional(&self, about: &optional_inputs::About) -> Option<Check> {
+        let (lacking, all) = self.ledger.lacking_optional(about.input, self.question.filter);
+        let status = match lacking.time.over(all.time)? {
+            share if share <= LEAST_SHARE => Status::Found,
+            share if share >= 1.0 - LEAST_SHARE => Status::Missing,
+            _ => Status::Partial,
+        };
+        let is_lacking = status != Status::Found;
+        Some(Check {
+            name: about.name.to_owned(),
+            cluster: None,
+            status,
+            detail: about.detail.to_owned(),
+            affects: Some(amount(lacking)),
+            share: self.share(lacking).map(rounded),
+            loses: is_lacking.then(|| about.loses.to_owned()),
+            fix: is_lacking.then(|| Fix { summary: about.fix.to_owned(), snippet: None, language: "yaml" }),
         })
     }
 

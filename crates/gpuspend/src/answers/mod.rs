@@ -1,11 +1,16 @@
 //! The typed requests. Each asks the ledger and the rules, and copies what they say into a document.
 
 mod audit;
+mod checkpoints;
 mod cost;
 mod doctor;
 mod inputs;
+mod inspect;
+mod kpis;
+mod optional_inputs;
 mod plan;
 mod prices;
+mod units;
 
 use jiff::Zoned;
 use ledger::{Bucket, Filter, Key, Ledger, Totals};
@@ -15,8 +20,10 @@ use rules::Rule;
 use settings::Settings;
 
 pub use audit::audit;
+pub use checkpoints::{Stock, checkpoints};
 pub use cost::cost;
 pub use doctor::doctor;
+pub use inspect::{Unfound, Wanted, inspect};
 pub use plan::{plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
 
@@ -99,7 +106,18 @@ impl<'a> Question<'a> {
 pub fn explain(rules: &[Rule], settings: &Settings) -> Rules {
     let explanation = |rule: &Rule| {
         let Rule { title, subject, action, fires_when, why, at_stake, fix, settings, .. } = *rule;
-        Explanation { rule: rule.name.as_str(), title, subject, action, fires_when, why, at_stake, fix, settings }
+        Explanation {
+            rule: rule.name.as_str(),
+            category: rule.category.as_str(),
+            title,
+            subject,
+            action,
+            fires_when,
+            why,
+            at_stake,
+            fix,
+            settings,
+        }
     };
     Rules { header: bare_header(Rules::SCHEMA, settings), rules: rules.iter().map(explanation).collect() }
 }
@@ -113,6 +131,11 @@ fn bare_header(schema: &'static str, settings: &Settings) -> Header {
 /// Six decimals: far below a cent, and above the noise of binary fractions.
 fn rounded(number: f64) -> f64 {
     (number * 1e6).round() / 1e6 + 0.0
+}
+
+/// Six digits, for a figure that may be far below a cent.
+fn significant(number: f64) -> f64 {
+    format!("{number:.5e}").parse::<f64>().unwrap_or(number) + 0.0
 }
 
 fn amount(amount: ledger::Amount) -> Amount {

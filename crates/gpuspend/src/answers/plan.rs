@@ -1,7 +1,7 @@
 use ledger::Ledger;
 use model::{Millis, Money, listed};
 use plan::{Action, Cost, Item, Line};
-use report::documents::{AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
+use report::documents::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 use rules::Finding;
 
 use super::{Question, rounded, subject};
@@ -50,6 +50,7 @@ pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Pl
         only: Action::ALL.into_iter().filter(|action| only.contains(action)).map(Action::as_str).collect(),
         steps: made.steps.iter().map(step).collect(),
         declined: made.declined.iter().map(declined).collect(),
+        advice: made.advice.iter().map(advice).collect(),
         autoscaled_pools: made.fidelity.iter().map(pool).collect(),
         caveats: caveats(question, &made),
     };
@@ -87,6 +88,16 @@ fn caveats(question: &Question, made: &plan::Plan) -> Vec<String> {
     .into_iter()
     .flatten()
     .collect()
+}
+
+fn advice((finding, saving): &(&Finding, Money)) -> Advice {
+    Advice {
+        rule: finding.rule.as_str(),
+        subject: subject(&finding.subject),
+        summary: finding.summary.clone(),
+        estimated_monthly_saving: money(*saving),
+        basis: finding.estimate.as_ref().map(|own| own.basis.clone()).unwrap_or_default(),
+    }
 }
 
 fn money(amount: Money) -> f64 {

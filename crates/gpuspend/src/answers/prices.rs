@@ -15,7 +15,7 @@ pub fn node_prices(question: &Question) -> NodePrices {
     NodePrices { header: question.header(NodePrices::SCHEMA, ledger.gaps(question.filter)), nodes }
 }
 
-fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
+pub(super) fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
     let (node, machine, price) = (account.node, &account.node.machine, account.price.as_ref());
     let region = machine.region.as_deref().unwrap_or("region unknown");
     let (source, source_detail) = match price.map(|price| price.source) {

@@ -13,12 +13,14 @@ use model::{Provider, WindowRequest};
 use plan::Action;
 
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
+use crate::answers::Wanted;
 
 const EXAMPLES: &str = "\
 Examples:
   gpuspend audit                  the cluster of the current context
   gpuspend doctor                 what is missing there, and how to turn it on
   gpuspend plan --write changes   what to change, as manifests
+  gpuspend inspect deploy/chat    one workload on one timeline
   gpuspend audit --demo
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
@@ -48,6 +50,19 @@ pub(crate) enum Command {
     Cost(CostArgs),
     /// What to change, in order, and what each change saves
     Plan(PlanArgs),
+    /// One workload, pod or node on one timeline, and how its cost was reached
+    Inspect {
+        /// Such as deployment/chat, job/train, pod/chat-0 or node/gpu-1; workload/NAME takes any kind
+        #[arg(value_name = "KIND/NAME")]
+        subject: Wanted,
+        /// List every event and finding
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        scope: Scope,
+    },
+    /// The training checkpoints on a disk or in a bucket, and which can go. It deletes nothing
+    Checkpoints(CheckpointsArgs),
     /// The price of each of your nodes; with no source, the built-in list prices
     Prices(PricesArgs),
     /// Which inputs were found, what each missing one costs, and how to turn it on
@@ -92,8 +107,8 @@ pub(crate) enum Output {
 
 #[derive(Args)]
 pub(crate) struct CostArgs {
-    /// Group by cluster, team, namespace, workload, kind, pod, node, pool, gpu-model, capacity-type, label:NAME, day,
-    /// month or hour-of-day; several with commas
+    /// Group by cluster, team, namespace, workload, kind, pod, model, node, pool, gpu-model, capacity-type,
+    /// label:NAME, day, month or hour-of-day; several with commas
     #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "namespace")]
     pub by: Vec<Key>,
     /// The dearest, the most unused or the least utilized first [default: cost; by time, the earliest]
@@ -114,8 +129,8 @@ pub(crate) struct CostArgs {
 
 #[derive(Args)]
 pub(crate) struct PlanArgs {
-    /// Ask what these actions alone would save: release, shrink, change-gpu, time-slice, mig, spot, autoscale, taint,
-    /// pack or scale-to-zero; several with commas
+    /// Ask what these actions alone would save: release, stop-early, shrink, merge-models, change-gpu, time-slice, mig,
+    /// spot, autoscale, taint, pack or scale-to-zero; several with commas
     #[arg(long, value_name = "ACTION", value_delimiter = ',', value_parser = action)]
     pub only: Vec<Action>,
     /// Write each step's manifests and README into this folder. Nothing is applied
@@ -126,6 +141,28 @@ pub(crate) struct PlanArgs {
     pub all: bool,
     #[command(flatten)]
     pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct CheckpointsArgs {
+    /// A folder, or s3://BUCKET/PREFIX
+    #[arg(value_name = "PATH|URL")]
+    pub place: PathBuf,
+    /// How many of each run's latest checkpoints to keep [default: keep_last under [checkpoints], or 3]
+    #[arg(long, value_name = "N")]
+    pub keep_last: Option<NonZeroUsize>,
+    /// Write the lists, and a bucket's lifecycle rules, into this folder. Nothing is applied
+    #[arg(long, value_name = "DIR")]
+    pub write: Option<PathBuf>,
+    /// List every checkpoint, with its verdict and the reason
+    #[arg(long)]
+    pub all: bool,
+    /// The S3-compatible server, if it is not AWS [default: AWS_ENDPOINT_URL]
+    #[arg(long, value_name = "URL")]
+    pub endpoint: Option<String>,
+    /// The bucket's region [default: AWS_REGION]
+    #[arg(long, value_name = "REGION", alias = "region")]
+    pub aws_region: Option<String>,
 }
 
 #[derive(Args)]

@@ -179,7 +179,7 @@ impl Clusters {
     fn sampled<'a>(&self, mut stay: Stay<'a>, window: Span, request: &Request) -> Visit<'a> {
         let listing = stay.listing.as_ref().filter(|listing| listing.has_gpus());
         let collector =
-            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut stay.journal, request.progress));
+            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut stay.journal, request));
         let is_partial = listing.is_some_and(|listing| !listing.is_whole);
         Visit { stays: vec![stay], collectors: collector.into_iter().collect(), is_partial, has_store: false }
     }

@@ -13,7 +13,7 @@ use sources::Timing;
 use super::{Loaded, Request, collected, one_instant};
 
 pub(super) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Request) -> Result<Loaded> {
-    let mut dump = sources::read_files(paths, Record::is_wanted)?;
+    let mut dump = sources::read_files(paths, &|metric| Record::is_wanted(metric, request.vocabulary))?;
     let partial = |warning| {
         Gap::new(
             GapCode::PartialRead,
@@ -38,11 +38,11 @@ pub(super) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Req
         gaps.extend(without_slices(snapshot));
     }
     let objects = dump.snapshot.as_ref().map(|own| (counted(own.nodes.len(), "node"), counted(own.pods.len(), "pod")));
-    let collector = collected(dump.series.into_par_iter(), window, cluster_label);
+    let collector = collected(dump.series.into_par_iter(), window, cluster_label, request.vocabulary);
     let source =
         ingest::Source { is_partial: !dump.warnings.is_empty(), ..ingest::Source::of(collector, dump.snapshot) };
     let history = ingest::combine(vec![source], window, gaps).history;
-    let failure = history.nodes.is_empty().then(|| match (dump.timing, objects) {
+    let failure = (history.nodes.is_empty() && history.stray_servers.is_empty()).then(|| match (dump.timing, objects) {
         (Timing::History(extent), _) if extent != window => {
             format!("the files have neither a GPU node nor GPU telemetry from {window}. Their data runs from {extent}")
         }

@@ -8,6 +8,7 @@ mod listing;
 mod outcomes;
 mod sampling;
 mod store;
+mod trees;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -15,17 +16,19 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
-use ingest::{Collector, Record};
+use ingest::{Collector, LatencyTarget, Record, Vocabulary};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
 use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
 use series::Series;
+use settings::{LatencyOf, Settings};
 use sources::locked;
 use synth::{Draft, Fleet};
 
 pub use clusters::{Clusters, Member, Target};
 pub(crate) use journal::sentence;
 pub use journal::{Attempt, Grant, Trouble};
+pub use trees::survey;
 
 use crate::BadUsage;
 
@@ -54,6 +57,8 @@ pub struct Request<'a> {
     pub now: Time,
     /// The utilization under which a workload's memory and other signals are wanted, even if it was never idle.
     pub light_below: f64,
+    /// What the applications' metrics are called.
+    pub vocabulary: &'a Vocabulary,
     /// Hears how the read is going.
     pub progress: &'a dyn Progress,
 }
@@ -92,7 +97,8 @@ pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
         Source::Demo => {
             let fleet = synth::demo();
             let asked = request.window_at(fleet.window().end)?;
-            let history = synthetic_with_objects(&fleet, asked.intersect(fleet.window()));
+            let own = Vocabulary { latency: request.vocabulary.latency, ..vocabulary(&Settings::default()) };
+            let history = synthetic_as(&fleet, asked.intersect(fleet.window()), &own, true);
             if history.nodes.is_empty() {
                 return Err(BadUsage::error(format!(
                     "the demo has data only from {}. Leave out the window, or choose one in that week",
@@ -106,13 +112,29 @@ pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
     }
 }
 
+/// What `settings` say of the applications' metrics.
+pub fn vocabulary(Settings { training, serving, .. }: &Settings) -> Vocabulary {
+    let is_first_token = serving.latency_of == LatencyOf::FirstToken;
+    Vocabulary {
+        loss: training.loss_metric.clone(),
+        step: training.step_metric.clone(),
+        tokens: training.tokens_metric.clone(),
+        latency: serving.latency_seconds.map(|seconds| LatencyTarget { seconds: seconds.0, is_first_token }),
+    }
+}
+
 /// The history of a synthetic fleet, through the same ingest as a real one's.
 pub fn synthetic(fleet: &Fleet, window: Span) -> History {
-    from_series(fleet.drafts().par_iter().map(Draft::sampled), window)
+    synthetic_as(fleet, window, &vocabulary(&Settings::default()), false)
 }
 
 /// The same, as if the API of each of its clusters were read too.
 pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
+    synthetic_as(fleet, window, &vocabulary(&Settings::default()), true)
+}
+
+/// The same, with its objects or without, under any `vocabulary`.
+pub fn synthetic_as(fleet: &Fleet, window: Span, vocabulary: &Vocabulary, with_objects: bool) -> History {
     let member = |cluster: &String| {
         let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
         for json in fleet.objects(cluster) {
@@ -127,19 +149,30 @@ pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
         }
     };
     let clusters: BTreeSet<&String> = fleet.nodes.iter().map(|node| &node.cluster).collect();
-    let collectors = vec![collected(fleet.drafts().par_iter().map(Draft::sampled), window, None)];
-    let source = ingest::Source { collectors, members: clusters.into_iter().map(member).collect(), is_partial: false };
+    let mut source =
+        ingest::Source::of(collected(fleet.drafts().par_iter().map(Draft::sampled), window, None, vocabulary), None);
+    if with_objects {
+        source.members = clusters.into_iter().map(member).collect();
+    }
     ingest::combine(vec![source], window, Vec::new()).history
 }
 
 /// The history that `series` tell of `window`.
 pub fn from_series(series: impl ParallelIterator<Item = Series>, window: Span) -> History {
-    ingest::combine(vec![ingest::Source::of(collected(series, window, None), None)], window, Vec::new()).history
+    let collector = collected(series, window, None, &vocabulary(&Settings::default()));
+    ingest::combine(vec![ingest::Source::of(collector, None)], window, Vec::new()).history
 }
 
-fn collected(series: impl ParallelIterator<Item = Series>, window: Span, cluster_label: Option<&str>) -> Collector {
+fn collected(
+    series: impl ParallelIterator<Item = Series>,
+    window: Span,
+    cluster_label: Option<&str>,
+    vocabulary: &Vocabulary,
+) -> Collector {
     let mut collector = Collector::default();
-    collector.extend(series.filter_map(|series| Record::fold(&series, window, cluster_label)).collect::<Vec<_>>());
+    collector.extend(
+        series.filter_map(|series| Record::fold(&series, window, cluster_label, vocabulary)).collect::<Vec<_>>(),
+    );
     collector
 }
 

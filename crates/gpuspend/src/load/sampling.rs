@@ -12,7 +12,7 @@ use sources::ApiError;
 
 use super::journal::{Grant, Journal, Trouble};
 use super::listing::Listing;
-use super::{Progress, collected, in_parallel};
+use super::{Request, collected, in_parallel};
 
 /// dcgm-exporter takes a new reading every 30 s, so more scrapes would only repeat them.
 const ROUNDS: u32 = 3;
@@ -31,8 +31,9 @@ pub(super) fn sample(
     length: Duration,
     window: Span,
     journal: &mut Journal,
-    progress: &dyn Progress,
+    request: &Request,
 ) -> Collector {
+    let progress = request.progress;
     let watch = |exporter| Watch { exporter, readings: BTreeMap::new(), failure: None };
     let mut watches: Vec<Watch> = Exporter::all(&listing.snapshot).into_iter().map(watch).collect();
     let (rounds, began) = (if length.is_zero() { 1 } else { ROUNDS }, Instant::now());
@@ -54,13 +55,13 @@ pub(super) fn sample(
         readings.into_iter().map(move |(labels, values)| as_series(&exporter, &labels, &values, window))
     });
     // Objects have no cluster label, so one that an exporter adds must not set its series apart.
-    collected(series, window, Some(""))
+    collected(series, window, Some(""), request.vocabulary)
 }
 
 impl Watch {
     fn scrape(&mut self, listing: &Listing) {
         let Exporter { node, pod, port } = &self.exporter;
-        match listing.api.scrape(node, pod.as_ref(), *port, Record::is_wanted) {
+        match listing.api.scrape(node, pod.as_ref(), *port, Record::is_telemetry) {
             // A series that has ended names a holder that has gone.
             Ok(now) => {
                 let mut before = std::mem::take(&mut self.readings);

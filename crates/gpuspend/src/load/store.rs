@@ -1,4 +1,4 @@
-//! Reads a store: utilization beside the rounds of state, and then the other signals where they matter.
+//! Reads a store: utilization beside the rounds of state, then what pods report, and then the other signals where they matter.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -127,7 +127,7 @@ fn troubles(failures: &[Failure], window: Span) -> Vec<Trouble> {
             cause: format!("the store {}", failures.iter().min()?.error),
             effect: format!(
                 "{} could not be read whole {time}.",
-                listed(failures.iter().map(|failure| failure.metric))
+                listed(failures.iter().map(|failure| &failure.metric))
             ),
             remedy: remedy.to_owned(),
             grant: None,
@@ -157,26 +157,31 @@ impl<'a> Pass<'a> {
 
     fn run(self) -> (Collector, Vec<Failure>, Protocol) {
         let Reader { window, snapshots, request, .. } = *self.reader;
-        let (mut wishlist, range) = (Wishlist::new(window, snapshots), ingest::reach(window));
+        let (mut wishlist, range) = (Wishlist::new(window, snapshots, request.vocabulary), ingest::reach(window));
         thread::scope(|scope| {
             scope.spawn(|| self.read_all(Wishlist::utilization(), range, 1));
             self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE - 1);
         });
+        self.until_done(|collector| wishlist.next_vitals(collector), range, REQUESTS_AT_ONCE);
         let others =
             wishlist.other_signals(&locked(&self.collector), request.light_below, self.protocol.selector_bytes());
         self.read_all(others, range, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and cards that state did not.
         self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE);
         let beyond = wishlist.beyond_holes(&locked(&self.collector));
-        beyond
-            .into_iter()
-            .for_each(|range| self.rounds(&mut Wishlist::new(window, snapshots), range, REQUESTS_AT_ONCE));
+        beyond.into_iter().for_each(|range| {
+            self.rounds(&mut Wishlist::new(window, snapshots, request.vocabulary), range, REQUESTS_AT_ONCE)
+        });
         (std::mem::take(&mut locked(&self.collector)), std::mem::take(&mut locked(&self.failures)), self.protocol)
     }
 
     fn rounds(&self, wishlist: &mut Wishlist, range: Span, at_once: usize) {
+        self.until_done(|collector| wishlist.next_round(collector), range, at_once);
+    }
+
+    fn until_done(&self, mut next: impl FnMut(&Collector) -> Vec<Selector>, range: Span, at_once: usize) {
         loop {
-            let round = wishlist.next_round(&locked(&self.collector));
+            let round = next(&locked(&self.collector));
             if round.is_empty() {
                 return;
             }
@@ -194,7 +199,9 @@ impl<'a> Pass<'a> {
     fn read(&self, selector: &Selector, range: Span) {
         let Reader { store, window, cluster_label, request, .. } = *self.reader;
         if !self.gives_up || locked(&self.failures).is_empty() {
-            let fold = |series: &Series, piece: Span| Record::fold(series, piece.intersect(window), cluster_label);
+            let fold = |series: &Series, piece: Span| {
+                Record::fold(series, piece.intersect(window), cluster_label, request.vocabulary)
+            };
             let mut keep = |records| locked(&self.collector).extend(records);
             let mut failures = store.read(self.protocol, selector, range, &fold, &mut keep);
             // Some stores reject a time before their retention, and beside the window that loses nothing.

@@ -23,7 +23,7 @@ fn the_first_screen_answers_the_four_questions() {
 }
 
 #[test]
-fn the_demo_shows_every_bucket_and_every_rule_and_is_always_the_same() {
+fn the_demo_shows_every_bucket_rule_and_indicator_and_is_always_the_same() {
     let sandbox = Sandbox::new();
     let audit = sandbox.json("audit --demo");
     assert!(audit["buckets"].as_object().unwrap().values().all(|amount| amount["cost"].as_f64().unwrap() > 0.0));
@@ -34,6 +34,11 @@ fn the_demo_shows_every_bucket_and_every_rule_and_is_always_the_same() {
             rule.name
         );
     }
+    assert!(audit["kpis"].as_object().unwrap().values().all(|kpi| kpi["value"].is_number()));
+    for healthy in ["maps", "data"] {
+        let own = sandbox.json(&format!("audit --demo --where team={healthy}"));
+        assert!(own["total"]["cost"].as_f64().unwrap() > 0.0 && own["findings"] == Value::Array(vec![]), "{healthy}");
+    }
     assert_eq!(audit["synthetic"], true);
     assert_eq!(sandbox.json("audit --demo"), audit);
 }
@@ -41,10 +46,20 @@ fn the_demo_shows_every_bucket_and_every_rule_and_is_always_the_same() {
 #[test]
 fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
     let sandbox = Sandbox::new();
-    for line in ["audit --all", "plan --all", "doctor", "cost --by pod --share-unallocated", "prices", "prices --all"]
-        .map(|line| format!("{line} {DAY}"))
-        .into_iter()
-        .chain(["prices".into(), "explain --all".into()])
+    for line in [
+        "audit --all",
+        "plan --all",
+        "doctor",
+        "cost --by pod --share-unallocated",
+        "prices",
+        "prices --all",
+        "cost --by model",
+        "inspect deploy/chat",
+        "inspect job/segmenter",
+    ]
+    .map(|line| format!("{line} {DAY}"))
+    .into_iter()
+    .chain(["prices".into(), "explain --all".into()])
     {
         let text = sandbox.run(&line).success();
         assert_eq!(text.lines().find(|line| line.chars().count() > 80 || line.contains('\x1b')), None, "{line}");
@@ -69,7 +84,7 @@ fn filters_sorts_and_limits_choose_rows() {
     assert_eq!(teams("--cluster prod-east -l team!=assistant --where gpu-model=a100"), ["search"]);
     assert_eq!(teams("--where pool=failover"), ["(unallocated)"]);
     assert!(!teams("--where namespace!=labs").contains(&"(unallocated)".to_owned()));
-    assert_eq!(teams("--utilization-below 20%"), ["labs", "support"]);
+    assert_eq!(teams("--utilization-below 20%"), ["labs", "(none)"]);
     assert_eq!(teams("--sort unused --limit 2"), ["assistant", "(unallocated)"]);
 
     assert!(sandbox.run(&format!("audit {DAY} --cluster prdo")).success().contains("Nothing in the window matches"));

@@ -199,6 +199,22 @@ fn pods_of_one_name_make_neither_two_clusters_nor_two_machines_one() {
     assert_eq!(costs(&cost("prod staging"), "node"), json!({ "prod": 2.0, "staging": 2.0 }));
 }
 
+#[test]
+fn one_scrape_of_a_server_names_its_model_and_gives_no_rate() {
+    let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
+    let counter = |model: &str, reason: &str, count: u32| {
+        format!("vllm:request_success_total{{model_name=\"{model}\",finished_reason=\"{reason}\"}} {count}\n")
+    };
+    sandbox
+        .write("servers", counter("idle", "stop", 0) + &counter("busy", "stop", 900) + &counter("busy", "length", 0));
+    let audit = sandbox.json("audit --file servers");
+    let figures = |own: &Value| json!([own["model"], own["units"]["requests"], own["units"]["cost_per_request"]]);
+    let models: Vec<Value> = audit["models"].as_array().unwrap().iter().map(figures).collect();
+    assert_eq!(models, [json!(["busy", null, null]), json!(["idle", 0.0, null])]);
+    assert!(gap_codes(&audit).contains(&"unmatched-servers"));
+    assert!(!sandbox.run("audit --file servers").success().contains("Spent"));
+}
+
 /// Scrapes that others published. They are not part of this repository.
 #[test]
 #[ignore = "needs GPUSPEND_DUMPS, a folder of published scrapes"]
@@ -226,6 +242,10 @@ fn published_scrapes_give_their_number_of_cards() {
         assert_eq!(audit["total"]["gpu_hours"], cards, "{name}");
         assert_eq!(gap_codes(&audit).contains(&"dropped-samples"), name.contains("blank"), "{name}");
     }
+    let models = audit(&["vllm-v1-idle.prom"])["models"].clone();
+    let units = &models[0]["units"];
+    assert_eq!(models[0]["model"], "Qwen/Qwen2.5-0.5B-Instruct");
+    assert!(units["requests"] == 0.0 && units["cost_per_request"].is_null() && units["cost_per_1k_tokens"].is_null());
     for name in ["ksm-k8s-1.35.prom", "ksm-k8s-1.8.prom"] {
         assert_eq!(audit(&[name, "dcgm-aws-t4.prom"])["total"]["gpu_hours"], 1.0, "{name}");
     }

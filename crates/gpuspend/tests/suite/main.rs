@@ -3,12 +3,14 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
 
 mod access;
+mod checkpoints;
 mod clusters;
 mod command_line;
 mod docs;
 mod doctor;
 mod faults;
 mod files;
+mod inspect;
 mod kubernetes;
 mod plans;
 mod properties;

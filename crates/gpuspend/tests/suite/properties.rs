@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use gpuspend::load;
-use ledger::{Amount, Bucket, Condition, Filter, Grouping, Key, Ledger};
+use ledger::{Amount, Bucket, Condition, Filter, Grouping, Key, Ledger, Unit};
 use model::{GpuTime, History, Millis, Money, Span};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rayon::prelude::*;
 use settings::Settings;
-use synth::{Dialect, Draft, Fleet, Load, Node, Outage, Pod, START, Shape, SharedSeries};
+use synth::{Dialect, Draft, Fleet, Load, Node, Outage, Pod, START, Serving, Shape, SharedSeries, Training};
 
 const HOURS: f64 = 6.0;
 const HOLE: (f64, f64) = (4.2, 4.9);
@@ -19,7 +19,7 @@ const SETTINGS: &str = r#"
 "#;
 
 fn keys() -> Vec<Key> {
-    "cluster team namespace kind workload pod node pool gpu-model capacity-type label:team day month hour-of-day"
+    "cluster team namespace kind workload pod node pool gpu-model capacity-type label:team model day month hour-of-day"
         .split(' ')
         .map(|key| key.parse().unwrap())
         .collect()
@@ -73,6 +73,8 @@ fn node(index: usize, layout: usize, queues: Vec<Queue>, life: (f64, f64)) -> (N
                 kind: ["Job", "Deployment", "", "CronJob"][variety % 4].to_owned(),
                 ends: [None, Some("Failed"), Some("Succeeded")][variety / 4].map(str::to_owned),
                 requests: requests[layout].clone(),
+                serves: (variety % 4 == 1).then(Serving::default),
+                trains: (variety % 4 == 0).then(Training::default),
                 labels:
                     (variety % 5 > 0).then(|| ("team".to_owned(), format!("t{}", variety % 2))).into_iter().collect(),
                 ..Pod::default()
@@ -131,6 +133,18 @@ proptest! {
                 prop_assert_eq!(rows.iter().map(|row| row.totals.all()).sum::<Amount>(), bill, "{:?}", grouping);
                 prop_assert!(rows.iter().all(|row| Bucket::ALL.iter().all(|bucket| row.totals[*bucket].time >= GpuTime::ZERO)));
             }
+        }
+    }
+
+    #[test]
+    fn work_is_conserved_under_every_grouping(fleet in fleets(), pair in prop::sample::subsequence(keys(), 2)) {
+        let (history, settings) = (load::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
+        let whole = Ledger::new(&history, &settings, &[]).output(&Filter::default());
+        let grouping = Grouping { keys: pair.clone(), ..Grouping::default() };
+        let rows = Ledger::new(&history, &settings, &pair).group(&grouping, &Filter::default()).rows;
+        for unit in [Unit::Request, Unit::Token, Unit::Run, Unit::Step] {
+            let sum: f64 = rows.iter().filter_map(|row| row.output.count(unit)).sum();
+            prop_assert!((sum - whole.count(unit).unwrap_or(0.0)).abs() <= sum * 1e-9, "{:?}", unit);
         }
     }
 

@@ -9,6 +9,7 @@ use model::{History, Millis};
 use plan::Action;
 use rayon::prelude::*;
 use serde::Deserialize;
+use serde_json::json;
 use settings::Settings;
 use synth::{Dialect, Fleet, SharedSeries};
 
@@ -59,6 +60,8 @@ struct Expect {
     unpriced_hours: Option<f64>,
     cost: BTreeMap<String, Figures>,
     shared: BTreeMap<String, Figures>,
+    /// By key, row and field. NaN stands for null.
+    units: BTreeMap<String, BTreeMap<String, Figures>>,
     kpis: Figures,
     findings: BTreeMap<String, BTreeSet<String>>,
     says: Vec<String>,
@@ -117,8 +120,7 @@ fn every_scenario_gives_its_answer_in_every_dialect() {
 fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols() {
     for scenario in scenarios() {
         let (prometheus, sandbox) = (Prometheus::of(&scenario.fleet), Sandbox::with_settings(&scenario.settings));
-        let (history, settings) =
-            (load::synthetic(&scenario.fleet, scenario.fleet.window()), Settings::parse(&scenario.settings).unwrap());
+        let (history, settings) = scenario.read(&scenario.fleet, false);
         let direct = serde_json::to_value(answers::audit(&question(&history, &settings, &Filter::default()))).unwrap();
         for protocol in ["", "--no-remote-read"] {
             let read = sandbox.json(&format!(
@@ -141,7 +143,7 @@ fn objects_that_agree_with_complete_metrics_move_no_figure() {
         .filter(|own| own.fleet.dialects.iter().all(|own| *own != Dialect::GkeManaged))
     {
         let [without, with] = [false, true].map(|is_live| {
-            let (history, settings) = (history(&scenario.fleet, is_live), Settings::parse(&scenario.settings).unwrap());
+            let (history, settings) = scenario.read(&scenario.fleet, is_live);
             let keys = ["cluster", "node", "workload", "pod"].map(|key| key.parse().unwrap()).into();
             let grouping = Grouping { keys, ..Grouping::by(ledger::Key::Pod) };
             serde_json::to_value(answers::cost(&question(&history, &settings, &Filter::default()), &grouping).rows)
@@ -151,11 +153,12 @@ fn objects_that_agree_with_complete_metrics_move_no_figure() {
     }
 }
 
-fn history(fleet: &Fleet, is_live: bool) -> History {
-    (if is_live { load::synthetic_with_objects } else { load::synthetic })(fleet, fleet.window())
-}
-
 impl Scenario {
+    fn read(&self, fleet: &Fleet, is_live: bool) -> (History, Settings) {
+        let settings = Settings::parse(&self.settings).unwrap();
+        (load::synthetic_as(fleet, fleet.window(), &load::vocabulary(&settings), is_live), settings)
+    }
+
     fn complaints(&self, variant: Option<Variant>) -> Vec<String> {
         let mut fleet = self.fleet.clone();
         match variant {
@@ -163,8 +166,7 @@ impl Scenario {
             Some(Variant::Shared(series)) => fleet.shared_series = series,
             None => {}
         }
-        let (history, settings, filter) =
-            (history(&fleet, self.is_live), Settings::parse(&self.settings).unwrap(), Filter::default());
+        let ((history, settings), filter) = (self.read(&fleet, self.is_live), Filter::default());
         let question = question(&history, &settings, &filter);
         let (audit, expect, mut notes) = (answers::audit(&question), &self.expect, Notes::default());
 
@@ -189,6 +191,21 @@ impl Scenario {
             .kpis
             .iter()
             .for_each(|(name, value)| notes.near(name, *value, audit.kpis[name.as_str()].value.unwrap_or(f64::NAN)));
+        for (key, rows) in &expect.units {
+            let cost = answers::cost(&question, &Grouping::by(key.parse().unwrap()));
+            for (name, fields) in rows {
+                let units = json!(cost.rows.iter().find(|row| row.key[key] == *name).unwrap().total.units);
+                for (field, expected) in fields {
+                    // The last scrape of a pod, and one at each reset, count nothing.
+                    let is_near = units[field]
+                        .as_f64()
+                        .map_or(expected.is_nan(), |own| (own - expected).abs() <= expected * 0.005);
+                    notes.0.extend(
+                        (!is_near).then(|| format!("{field} of {name}: expected {expected}, got {}", units[field])),
+                    );
+                }
+            }
+        }
         let of_rule = |rule: &str| {
             audit
                 .findings
@@ -214,7 +231,9 @@ impl Scenario {
             .collect();
         notes.equal("intended", &expect.intended.clone().unwrap_or_default(), &intended);
         if let Some(gaps) = expect.gaps.as_ref().filter(|_| variant.is_none()) {
-            notes.equal("gaps", gaps, &audit.header.gaps.iter().map(|gap| gap.code.to_owned()).collect());
+            // Nearly every scenario lacks some optional input.
+            let codes = audit.header.gaps.iter().map(|gap| gap.code).filter(|code| *code != "missing-input");
+            notes.equal("gaps", gaps, &codes.map(str::to_owned).collect());
         }
         let plan = |only: &str| {
             let action = |name| Action::ALL.into_iter().find(|action| action.as_str() == name).unwrap();

@@ -5,6 +5,7 @@ mod devices;
 mod feeds;
 mod fractions;
 mod gaps;
+mod health;
 mod holdings;
 mod lives;
 mod locate;
@@ -17,12 +18,13 @@ mod sharing;
 mod sight;
 mod tenants;
 mod usage;
+mod vitals;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Cluster, Gap, GapCode, History, Name, Node, Span, Spans};
+use model::{Cluster, Gap, GapCode, History, Name, Node, Served, Span, Spans};
 use rayon::prelude::*;
 
 pub(crate) use self::waiting::LONG_WAIT;
@@ -36,6 +38,7 @@ pub(crate) use sight::Sight;
 use self::feeds::Feed;
 use self::fractions::Sharers;
 use self::gaps::Doubts;
+use self::vitals::Reports;
 use crate::collector::ClusterRecords;
 use crate::state::{Fact, Kind, Resource, State};
 use crate::telemetry::settle_scales;
@@ -55,6 +58,9 @@ struct Context<'a> {
     lists_pods: bool,
     has_hami: bool,
     sharers: Sharers,
+    /// Whether DRA may offer cards, which no metric of state then shows.
+    has_dra: bool,
+    reports: Reports,
 }
 
 /// Everything that was seen under one node name.
@@ -66,18 +72,20 @@ struct Host<'a> {
 
 pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mut gaps: Vec<Gap>) -> History {
     let (is_one_of_many, is_instant) = (clusters.len() > 1, gaps.iter().any(|gap| gap.code == GapCode::OneInstant));
-    let mut nodes = Vec::new();
+    let (mut nodes, mut stray_servers) = (Vec::new(), Vec::new());
     for (name, records) in clusters {
-        let (own_nodes, mut own_gaps) = cluster(&name, records, window, is_instant);
+        let (own_nodes, strays, mut own_gaps) = cluster(&name, records, window, is_instant);
         own_gaps.retain(|gap| !own_nodes.is_empty() || gap.code == GapCode::UnseenNodes);
         gaps.extend(own_gaps.into_iter().map(|gap| if is_one_of_many { gap.in_cluster(&name) } else { gap }));
         nodes.extend(own_nodes);
+        stray_servers.extend(strays);
     }
-    History { window, nodes, gaps }
+    gaps.extend(vitals::stray_gap(&stray_servers));
+    History { window, nodes, stray_servers, gaps }
 }
 
-fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Gap>) {
-    let ClusterRecords { mut state, mut telemetry, snapshot, is_partial, .. } = records;
+fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
+    let ClusterRecords { mut state, mut telemetry, vitals, snapshot, is_partial, .. } = records;
     let mut doubts = Doubts { dropped: telemetry.iter().map(|series| series.trace.dropped).sum(), ..Doubts::default() };
     telemetry.retain(|series| !series.extent().is_empty());
     settle_scales(&mut telemetry);
@@ -107,6 +115,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
     let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
     let pods = pods::lives(&state, &pod_holes, window);
     let feeds = feeds::with_holders(telemetry, &state);
+    let reports = Reports::of(vitals, &pods, is_instant.then_some(window));
+    let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
     let cluster = Cluster {
         name: name.clone(),
         observed: sight.state.union(&sight.measured).bridged(is_brief).within(window).collect(),
@@ -119,6 +129,7 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         is_partial,
         controls: snapshot.as_ref().map(live::controls),
         waiting: waiting::waiting(&state, &pods, window),
+        volumes: reports.volumes(),
     };
 
     let mut hosts: BTreeMap<Name, Host> = BTreeMap::new();
@@ -150,6 +161,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         lists_pods,
         has_hami: requests(&state).any(Resource::is_hami),
         sharers,
+        has_dra,
+        reports,
     };
     let built: Vec<_> =
         hosts.into_par_iter().flat_map_iter(|(name, host)| node::build(&name, &host, &context)).collect();
@@ -157,7 +170,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
     let nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
     let gaps = doubts.into_gaps(&context.cluster, &nodes, &sight, window);
-    (nodes, gaps)
+    let strays = context.reports.strays(&nodes, window);
+    (nodes, strays, gaps)
 }
 
 /// The resources that pods request.

@@ -16,7 +16,7 @@ use super::machine::{self, SeenGpu};
 use super::owners::Lineage;
 use super::pods::{PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
-use super::{Context, Host, cards, fractions, offer, tenants, usage};
+use super::{Context, Host, cards, fractions, health, offer, tenants, usage, vitals};
 use crate::is_brief;
 use crate::state::{self, Fact, Resource, Values};
 
@@ -123,6 +123,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
         annotations: meta.annotations,
         taints: facts.iter().any(|(_, values)| values.most(described).is_some()).then_some(taints),
+        health: health::of(facts, span, &machine, context.has_dra),
         devices,
         machine,
         pods,
@@ -169,12 +170,14 @@ fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<
     Pod {
         name: life.path.name.clone(),
         workload,
+        parent: life.owner().map(|owner| owner.name),
         is_batch,
         bound: life.bound,
         outcome: life.outcome,
         requests: containers.host_requests(),
         sidecars: containers.mesh_sidecars(),
         meta: (own != Meta::default()).then(|| Arc::new(own)).into_iter().chain(above).collect(),
+        vitals: if holdings.is_empty() { Default::default() } else { vitals::of(life, context) },
         holdings,
         node_selector: life.node_selector().cloned().unwrap_or_default(),
         unknown,
@@ -194,6 +197,7 @@ fn devices(slots: &[Slot], tenants: &[PodLife], pods: &[Pod]) -> Vec<Device> {
         card: slot.card.clone(),
         instance: slot.instance,
         usage: usage::usage(slot, holders),
+        errors: usage::errors(slot),
     };
     slots.iter().zip(holders).map(device).collect()
 }

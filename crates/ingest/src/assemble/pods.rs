@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
+use model::{GIB, Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
 
 use crate::is_brief;
 use crate::state::{ClaimedDevice, Fact, Kind, Object, Owner, Path, Resource, State, Values};
 
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
-const GIBIBYTE: f64 = 1024.0 * 1024.0 * 1024.0;
 /// Far above any machine, yet it keeps a corrupt value from filling memory.
 const MOST_DEVICES: f64 = 4096.0;
 
@@ -128,7 +127,7 @@ impl<'a> PodLife<'a> {
         self.facts.iter().filter(move |(fact, _)| *fact == wanted).map(|(_, values)| *values)
     }
 
-    fn first_set(&self, fact: &Fact) -> Option<Time> {
+    pub fn first_set(&self, fact: &Fact) -> Option<Time> {
         let spans = self.values_of(fact).flat_map(Values::set).map(|span| span.intersect(self.existed));
         spans.filter(|span| !span.is_empty()).map(|span| span.start).min()
     }
@@ -259,5 +258,5 @@ fn own_claims(requests: &BTreeMap<Resource, f64>) -> Vec<Claim> {
 
 /// Processors and memory, from amounts in cores and bytes.
 pub(super) fn host_resources(amount: impl Fn(Resource) -> f64) -> Resources {
-    Resources { cpus: amount(Resource::Cpu), memory_gib: amount(Resource::Memory) / GIBIBYTE }
+    Resources { cpus: amount(Resource::Cpu), memory_gib: amount(Resource::Memory) / GIB }
 }

@@ -1,5 +1,7 @@
 //! Merges the series of one device into one reading for each step.
 
+use std::collections::BTreeMap;
+
 use model::{Mebibytes, Reading, Span, Spans, Stepped, Sweep, Usage};
 
 use super::devices::Slot;
@@ -30,6 +32,18 @@ pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
     }
     usage.shrink_to_fit();
     usage
+}
+
+/// Each XID code that `slot` showed, and when. A card that has fallen off the bus may report nothing else.
+pub(super) fn errors(slot: &Slot) -> Option<Vec<(u16, Spans)>> {
+    let mut feeds = slot.feeds.iter().filter(|feed| feed.series.signal() == Signal::Error).peekable();
+    feeds.peek()?;
+    let mut by_code: BTreeMap<u16, Vec<Span>> = BTreeMap::new();
+    let cells = feeds.flat_map(|feed| slot.present.iter().flat_map(|span| feed.series.trace.steps.cells(span)));
+    cells
+        .filter(|(.., cell)| cell.value > 0)
+        .for_each(|(_, span, cell)| by_code.entry(cell.value).or_default().push(span));
+    Some(by_code.into_iter().map(|(code, spans)| (code, spans.into_iter().collect())).collect())
 }
 
 /// The utilization of `slot` by the processes of one pod, where the exporter measures that.
@@ -99,4 +113,5 @@ fn reading(signals: &[Vec<Blend>; Signal::COUNT], index: usize) -> Reading {
     Reading::new(utilization, peak.unwrap_or(0))
         .with_profile(mean(Signal::Tensor), mean(Signal::Dram))
         .with_memory(of(Signal::MemoryUsed).map(|step| Mebibytes(u32::from(step.most) * Reading::MEMORY_UNIT)))
+        .with_celsius(of(Signal::Temperature).map(|step| step.most))
 }

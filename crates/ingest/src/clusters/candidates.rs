@@ -53,13 +53,15 @@ impl Candidate {
 
 /// The clusters of the source numbered `index`, each with the members that it is.
 pub(super) fn candidates(
-    source: Source,
+    mut source: Source,
     index: usize,
     first_member: usize,
     is_instant: bool,
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
+    let vitals: Vec<_> = source.collectors.iter_mut().flat_map(|own| std::mem::take(&mut own.vitals)).collect();
     let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
+    labels::deal_out(vitals, &mut records);
     if source.members.iter().all(|member| member.name.is_some() && records.contains_key(&member.name)) {
         records.retain(|label, _| source.members.iter().any(|member| member.name == *label));
     }

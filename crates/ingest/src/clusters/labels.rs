@@ -11,8 +11,9 @@ use model::Name;
 use crate::collector::ClusterRecords;
 use crate::only;
 use crate::record::ClusterLabel;
-use crate::state::Kind;
+use crate::state::{Kind, Path};
 use crate::telemetry::Telemetry;
+use crate::vitals::Vital;
 
 type Labelled = BTreeMap<Option<ClusterLabel>, ClusterRecords>;
 
@@ -38,6 +39,31 @@ pub(super) fn rejoined(stores: Vec<Labelled>) -> BTreeMap<Option<Name>, ClusterR
     rejoin_unlabelled(&mut by_value);
     by_value.values_mut().for_each(|cluster| cluster.state.forget_pods_unless_placed());
     by_value
+}
+
+/// Gives each of `vitals` to the cluster that its label names, or else to the one that knows its pod.
+pub(super) fn deal_out(
+    vitals: Vec<(Option<ClusterLabel>, Vital)>,
+    clusters: &mut BTreeMap<Option<Name>, ClusterRecords>,
+) {
+    let pods_of = |records: &ClusterRecords| -> BTreeSet<Path> {
+        let named = records.telemetry.iter().flat_map(|series| &series.pods);
+        records.state.of_kind(Kind::Pod).map(|(path, _)| path).chain(named).cloned().collect()
+    };
+    let has_choice = clusters.len() > 1 && !vitals.is_empty();
+    let pods: Vec<_> = clusters.iter().filter(|_| has_choice).map(|(name, own)| (name.clone(), pods_of(own))).collect();
+    for (label, mut vital) in vitals {
+        let named = Some(label.map(|label| label.value)).filter(|name| clusters.contains_key(name));
+        let knowing = pods.iter().filter(|(_, pods)| vital.owner.as_ref().is_some_and(|pod| pods.contains(pod)));
+        let knowing = only(knowing).map(|(name, _)| name.clone());
+        let home = if named == Some(None) { knowing.or(named) } else { named.or(knowing) };
+        if home.is_none() && has_choice {
+            // It must not go to a namesake.
+            (vital.owner, vital.address) = (None, None);
+        }
+        let home = home.or_else(|| clusters.keys().next().cloned()).flatten();
+        clusters.entry(home).or_default().vitals.push(vital);
+    }
 }
 
 /// Moves records with an unusual label to the cluster with another label, or none, that they are about.

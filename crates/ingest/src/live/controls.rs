@@ -2,12 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use model::{Autoscaler, Controls, Definition, DisruptionBudget, Name, NodePool, Requirement, Workload, label_key};
-use objects::{LabelSelector, Snapshot};
+use model::{
+    Autoscaler, Controls, Definition, DisruptionBudget, HandEdit, Name, NodePool, Requirement, Workload, label_key,
+};
+use objects::{CONTEXT_FLAGS, LabelSelector, Manager, QUANTIZATION_FLAGS, Snapshot, flag_among};
 use serde_json::Value;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+/// Field managers. `kubectl scale` shows as plain `kubectl`, Lens as `node-fetch`, and a web console as `mozilla`.
+const HAND_TOOLS: [&str; 12] = [
+    "kubectl",
+    "kubectl-edit",
+    "kubectl-scale",
+    "kubectl-patch",
+    "kubectl-set",
+    "kubectl-rollout",
+    "oc",
+    "k9s",
+    "node-fetch",
+    "mozilla",
+    "dashboard",
+    "headlamp",
+];
 
 pub(crate) fn controls(snapshot: &Snapshot) -> Controls {
     // KEDA keeps a HorizontalPodAutoscaler for each ScaledObject.
@@ -18,7 +35,29 @@ pub(crate) fn controls(snapshot: &Snapshot) -> Controls {
         budgets: snapshot.budgets.iter().filter_map(budget).collect(),
         node_pools: snapshot.node_pools.iter().map(node_pool).collect(),
         definitions: definitions(snapshot),
+        hand_edits: snapshot.owners.iter().filter_map(hand_edits).collect(),
     }
+}
+
+/// A pipeline runs `kubectl apply` and `create` too, so only the verbs that change an object in place count.
+fn hand_edits(owner: &objects::Owner) -> Option<(Workload, Vec<HandEdit>)> {
+    let is_by_hand = |manager: &&Manager| {
+        let name = manager.name.to_ascii_lowercase();
+        HAND_TOOLS.contains(&name.trim_end_matches(".exe")) && !manager.applies && !manager.spec_fields.is_empty()
+    };
+    let edit = |manager: &Manager| HandEdit {
+        tool: manager.name.clone(),
+        is_scaling: manager.spec_fields.iter().all(|field| &**field == "replicas"),
+        time: manager.time.map(|moment| moment.0),
+    };
+    let (namespace, name) = (owner.metadata.namespace.clone(), owner.metadata.name.clone());
+    let edits = owner.managers.as_ref()?.iter().filter(is_by_hand).map(edit).collect();
+    Some((Workload { namespace, name, kind: owner.kind.clone() }, edits))
+}
+
+/// The value of one of `flags` in any container.
+fn flag<'a>(json: &'a Value, flags: &[&str]) -> Option<&'a str> {
+    everywhere(json, "args").into_iter().find_map(|args| Some(flag_among(args.as_array()?, flags)?.1))
 }
 
 fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
@@ -30,6 +69,8 @@ fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
             spreads_over_nodes: spreads_over_nodes(json),
             shuns_others: shuns_others(json),
             node_labels: node_labels(json),
+            context_tokens: flag(json, &CONTEXT_FLAGS).and_then(|tokens| tokens.parse().ok()),
+            quantizes: flag(json, &QUANTIZATION_FLAGS).is_some(),
             json: json.to_string(),
         };
         Some((Workload { namespace, name, kind }, definition))

@@ -83,6 +83,8 @@ pub(super) fn lasting(pod: &Pod, devices: &Devices) -> Stated {
     if !spec.resource_claims.is_empty() {
         facts.push(devices.of_pod(pod).map_or(Fact::Claim, Fact::Devices));
     }
+    let claims = spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    facts.extend(claims.map(|claim| Fact::Volume(claim.claim_name.clone())));
     let is_ended_by_cluster =
         !matches!(&*pod.status.reason, "" | "DeadlineExceeded") || pod.condition("DisruptionTarget").is_some();
     facts.extend((pod.is_finished() && is_ended_by_cluster).then_some(Fact::Disrupted));

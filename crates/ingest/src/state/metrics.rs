@@ -29,6 +29,12 @@ pub(crate) enum Topic {
     Deleted,
     Started,
     Completed,
+    Ready,
+    Cordoned,
+    Waiting,
+    Crashed,
+    Restarts,
+    Volume,
 }
 
 #[derive(Debug)]
@@ -51,6 +57,8 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_node_annotations",                                   Kind::Node, Topic::Annotations),
     metric("kube_node_created",                                       Kind::Node, Topic::Created),
     metric("kube_node_spec_taint",                                    Kind::Node, Topic::Taint),
+    metric("kube_node_spec_unschedulable",                            Kind::Node, Topic::Cordoned),
+    metric("kube_node_status_condition",                              Kind::Node, Topic::Ready),
     metric("kube_node_status_capacity",                               Kind::Node, Topic::Capacity(None)),
     metric("kube_node_status_capacity_cpu_cores",                     Kind::Node, Topic::Capacity(Some("cpu"))),
     metric("kube_node_status_capacity_memory_bytes",                  Kind::Node, Topic::Capacity(Some("memory"))),
@@ -76,6 +84,12 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_pod_deletion_timestamp",                             Kind::Pod, Topic::Deleted),
     metric("kube_pod_start_time",                                     Kind::Pod, Topic::Started),
     metric("kube_pod_completion_time",                                Kind::Pod, Topic::Completed),
+    metric("kube_pod_status_ready",                                   Kind::Pod, Topic::Ready),
+    metric("kube_pod_container_status_waiting_reason",                Kind::Pod, Topic::Waiting),
+    metric("kube_pod_init_container_status_waiting_reason",           Kind::Pod, Topic::Waiting),
+    metric("kube_pod_container_status_last_terminated_reason",        Kind::Pod, Topic::Crashed),
+    metric("kube_pod_container_status_restarts_total",                Kind::Pod, Topic::Restarts),
+    metric("kube_pod_spec_volumes_persistentvolumeclaims_info",       Kind::Pod, Topic::Volume),
 
     metric("kube_namespace_labels",        Kind::Namespace,            Topic::Labels),
     metric("kube_namespace_annotations",   Kind::Namespace,            Topic::Annotations),
@@ -200,13 +214,23 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
         Topic::Deleted => Fact::Deleted,
         Topic::Started => Fact::Started,
         Topic::Completed => Fact::Completed,
+        Topic::Ready => {
+            let is = |key, word: &str| labels.get(key).is_some_and(|value| value.eq_ignore_ascii_case(word));
+            (is("condition", "true") || (is("condition", "Ready") && is("status", "true"))).then_some(Fact::Ready)?
+        }
+        Topic::Cordoned => Fact::Cordoned,
+        Topic::Waiting => Fact::Waiting(get("reason")?),
+        Topic::Crashed => Fact::Crashed(get("reason")?),
+        Topic::Restarts => Fact::Restarts(container()),
+        Topic::Volume => Fact::Volume(get("persistentvolumeclaim")?),
     })
 }
 
-/// Ours, those in which KAI's fractions stand, and those that forbid an eviction.
+/// Ours, those in which KAI's fractions stand, those that forbid an eviction, and any that names a runbook.
 pub(crate) fn is_read_annotation(key: &str) -> bool {
     ["gpuspend_io_", "gpu_fraction", "cluster_autoscaler_kubernetes_io_"].iter().any(|start| key.starts_with(start))
         || ["gpu_memory", "karpenter_sh_do_not_disrupt"].contains(&key)
+        || key.contains("runbook")
 }
 
 /// Azure Monitor returns any letter case.

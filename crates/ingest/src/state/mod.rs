@@ -83,6 +83,17 @@ pub(crate) enum Fact {
     Deleted,
     Started,
     Completed,
+    /// Of a pod or a node.
+    Ready,
+    Cordoned,
+    /// The reason for which a container waits.
+    Waiting(Name),
+    /// The reason for which a container last ended.
+    Crashed(Name),
+    /// How often this container was started again.
+    Restarts(Name),
+    /// A persistent volume claim that it mounts.
+    Volume(Name),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -132,11 +132,7 @@ impl Telemetry {
             let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
             Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), index.as_ref()?).into())
         })?;
-        let pod = |(pod, namespace): &(&str, &str)| {
-            let namespace = labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default();
-            Some(Path { namespace, name: get(pod)? })
-        };
-        let mut pods: Vec<Path> = POD_LABELS.iter().filter_map(pod).collect();
+        let mut pods: Vec<Path> = pods_named(labels).collect();
         pods.dedup_by(|later, first| later.name == first.name);
         let (trace, unfolded) = match interval {
             Some(interval) => (Trace::of(&series.samples, field.unit, interval, piece), None),
@@ -151,7 +147,9 @@ impl Telemetry {
             target,
             pods,
             holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
-            exporter: get("container").filter(|name| is_exporter_name(name)).and_then(|_| pod(&("pod", "namespace"))),
+            exporter: get("container")
+                .filter(|name| is_exporter_name(name))
+                .and_then(|_| pod_in(labels, ("pod", "namespace"))),
             has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
             replica,
             is_partition,
@@ -186,6 +184,16 @@ impl Telemetry {
     pub fn extent(&self) -> Span {
         self.trace.steps.stretches().reduce(Span::hull).unwrap_or_default()
     }
+}
+
+/// The pods that `labels` name, the surest first.
+pub(crate) fn pods_named(labels: &Labels) -> impl Iterator<Item = Path> {
+    POD_LABELS.into_iter().filter_map(|keys| pod_in(labels, keys))
+}
+
+fn pod_in(labels: &Labels, (pod, namespace): (&str, &str)) -> Option<Path> {
+    let name = labels.get(pod)?.clone();
+    Some(Path { namespace: labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default(), name })
 }
 
 /// The surest of the labels by which any of `series` names a pod.

@@ -15,6 +15,9 @@ pub(crate) enum Signal {
     MemoryFree,
     MemoryReserved,
     MemoryTotal,
+    Temperature,
+    /// The code of the latest XID error.
+    Error,
     /// Any other field. It only shows that its card exists.
     Presence,
 }
@@ -30,6 +33,11 @@ impl Signal {
     /// Whether it shows what a workload needs of a card.
     pub fn is_profile(self) -> bool {
         matches!(self, Self::Tensor | Self::Dram | Self::MemoryUsed)
+    }
+
+    /// Whether it shows a fault, which any card may have.
+    pub fn is_health(self) -> bool {
+        matches!(self, Self::Temperature | Self::Error)
     }
 
     /// Whether it serves only to learn the size of a card.
@@ -50,6 +58,8 @@ pub(crate) enum Unit {
     Ratio,
     Mebibytes,
     Bytes,
+    /// A small whole number.
+    Count,
     Other,
 }
 
@@ -79,6 +89,8 @@ pub(crate) static FIELDS: &[Field] = &[
     field("DCGM_FI_DEV_FB_FREE",               Signal::MemoryFree,      Unit::Mebibytes),
     field("DCGM_FI_DEV_FB_RESERVED",           Signal::MemoryReserved,  Unit::Mebibytes),
     field("DCGM_FI_DEV_FB_TOTAL",              Signal::MemoryTotal,     Unit::Mebibytes),
+    field("DCGM_FI_DEV_GPU_TEMP",              Signal::Temperature,     Unit::Count),
+    field("DCGM_FI_DEV_XID_ERRORS",            Signal::Error,           Unit::Count),
     // From 4.9.
     field("DCGM_FI_DEV_GPU_UTIL_RATIO",        Signal::Utilization,     Unit::Ratio),
     field("DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", Signal::Engine,          Unit::Ratio),
@@ -92,6 +104,8 @@ pub(crate) static FIELDS: &[Field] = &[
     field("DCGM_FI_DEV_FB_FREE_BYTES",         Signal::MemoryFree,      Unit::Bytes),
     field("DCGM_FI_DEV_FB_RESERVED_BYTES",     Signal::MemoryReserved,  Unit::Bytes),
     field("DCGM_FI_DEV_FB_CAPACITY_BYTES",     Signal::MemoryTotal,     Unit::Bytes),
+    field("DCGM_FI_DEV_GPU_TEMP_CELSIUS",      Signal::Temperature,     Unit::Count),
+    field("DCGM_FI_DEV_XID_ERROR",             Signal::Error,           Unit::Count),
     // 1.x, and the compatibility list of later versions.
     field("dcgm_gpu_utilization",              Signal::Utilization,     Unit::Percent),
     field("dcgm_fi_prof_gr_engine_active",     Signal::Engine,          Unit::Ratio),
@@ -102,6 +116,8 @@ pub(crate) static FIELDS: &[Field] = &[
     field("dcgm_dec_utilization",              Signal::Decoder,         Unit::Percent),
     field("dcgm_fb_used",                      Signal::MemoryUsed,      Unit::Mebibytes),
     field("dcgm_fb_free",                      Signal::MemoryFree,      Unit::Mebibytes),
+    field("dcgm_gpu_temp",                     Signal::Temperature,     Unit::Count),
+    field("dcgm_xid_errors",                   Signal::Error,           Unit::Count),
     // AMD's device-metrics-exporter, without a prefix and with the usual one.
     field("gpu_gfx_activity",                  Signal::Utilization,     Unit::Percent),
     field("gpu_umc_activity",                  Signal::Dram,            Unit::Percent),

@@ -10,6 +10,7 @@ use crate::is_brief;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Cell {
     /// For activity the mean, out of [`Reading::FULL`]. For memory the peak, in [`Reading::MEMORY_UNIT`]s.
+    /// For a count the peak.
     pub value: u16,
     /// The highest activity in percent, rounded down.
     pub peak: u8,
@@ -47,6 +48,7 @@ impl Trace {
             Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
             Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
             Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
+            Unit::Count => (Reading::MEMORY_UNIT.into(), u8::MAX.into()),
             Unit::Other => (0.0, f64::MAX),
         };
         let is_activity = matches!(unit, Unit::Percent | Unit::Ratio);

@@ -4,6 +4,7 @@
 //! then the pods on those with GPUs, then these pods' phases, labels and owners, then the owners' own.
 
 mod busy;
+mod vitals;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,7 @@ use crate::collector::{ClusterRecords, Collector};
 use crate::live;
 use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
 use crate::telemetry::{self, FIELDS, Field, Signal};
+use crate::vitals::Vocabulary;
 
 const INTENDED: &str = "annotation_gpuspend_io_intended";
 const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
@@ -27,12 +29,15 @@ const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 #[derive(Debug)]
 pub struct Wishlist {
     window: Span,
+    vocabulary: Vocabulary,
     /// A node whose cards only DRA offers shows them in no metric of state.
     live_nodes: Vec<Name>,
+    /// The claims that the API's pods mount.
+    live_volumes: Vec<Name>,
     rounds: usize,
     tenants: BTreeSet<Name>,
     /// By metric, the label that narrows it, for whom, and the name.
-    asked: BTreeSet<(&'static str, &'static str, Whom, Option<Name>)>,
+    asked: BTreeSet<(Name, &'static str, Whom, Option<Name>)>,
 }
 
 /// The objects that a question is about.
@@ -52,6 +57,10 @@ enum Whom {
     TenantsOutOfSight,
     TenantNamespaces,
     Owners(&'static str),
+    /// Pods with GPUs that may be training.
+    Trainers,
+    /// The claims that tenants mount.
+    Volumes,
     /// Cards whose memory size matters and is not implied by their model.
     UnsizedCards,
 }
@@ -78,7 +87,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
             vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host)]
         }
         Topic::Limit => vec![(Whom::EveryoneForWantOfRequests, gpu)],
-        Topic::Allocatable(None) => vec![(Whom::GpuNodes, host)],
+        Topic::Allocatable(None) => vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host)],
         Topic::Placement | Topic::Request(Some(_)) => vec![(Whom::GpuNodes, None)],
         Topic::Annotations => {
             let own: &[&str] = match kind {
@@ -95,17 +104,25 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
                     "annotation_gpu_memory",
                 ],
             };
-            own.iter().map(|key| (Whom::Everyone, Some((*key, ".+")))).collect()
+            let others = (kind != Kind::Node).then_some((whom, None));
+            own.iter().map(|key| (Whom::Everyone, Some((*key, ".+")))).chain(others).collect()
         }
         Topic::Owner if kind == Kind::Pod => vec![(Whom::TenantsWithoutCreator, None)],
         Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
         Topic::Phase => vec![(whom, Some(("phase", "Succeeded|Failed")))],
+        Topic::Ready if kind == Kind::Node => vec![(whom, Some(("condition", "Ready")))],
+        Topic::Ready => vec![(whom, Some(("condition", "true")))],
         Topic::Reason | Topic::Deleted => vec![(Whom::FailedTenants, None)],
         Topic::Started | Topic::Completed => vec![(Whom::TenantsOutOfSight, None)],
         Topic::Capacity(Some(_))
         | Topic::Allocatable(Some(_))
         | Topic::Taint
         | Topic::Claim
+        | Topic::Cordoned
+        | Topic::Waiting
+        | Topic::Crashed
+        | Topic::Restarts
+        | Topic::Volume
         | Topic::Created
         | Topic::Labels
         | Topic::Owner => {
@@ -116,9 +133,20 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
 
 impl Wishlist {
     /// A list for `window` on which nothing was asked yet, for the clusters of `snapshots` and any others.
-    pub fn new(window: Span, snapshots: &[&Snapshot]) -> Self {
+    pub fn new(window: Span, snapshots: &[&Snapshot], vocabulary: &Vocabulary) -> Self {
         let live_nodes = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).cloned().collect();
-        Self { window, live_nodes, rounds: 0, tenants: BTreeSet::new(), asked: BTreeSet::new() }
+        let volumes = snapshots.iter().flat_map(|snapshot| &snapshot.pods).flat_map(|pod| &pod.spec.volumes);
+        let live_volumes =
+            volumes.filter_map(|own| Some(own.persistent_volume_claim.as_ref()?.claim_name.clone())).collect();
+        Self {
+            window,
+            vocabulary: vocabulary.clone(),
+            live_nodes,
+            live_volumes,
+            rounds: 0,
+            tenants: BTreeSet::new(),
+            asked: BTreeSet::new(),
+        }
     }
 
     /// Whether a store that has `metric` knows how busy GPUs were.
@@ -143,6 +171,10 @@ impl Wishlist {
     pub fn other_signals(&self, collector: &Collector, light_below: f64, most_bytes: usize) -> Vec<Selector> {
         let mut needs = busy::Needs::new();
         collector.clusters.values().for_each(|cluster| busy::gather(cluster, self.window, light_below, &mut needs));
+        // A server is sized by its memory, however busy it is.
+        for pod in collector.vitals.iter().filter_map(|(_, vital)| vital.server.and(vital.owner.as_ref())) {
+            needs.entry(pod.name.clone()).and_modify(|(need, _)| *need = Need::Profile.max(*need));
+        }
         let mut longest_first: Vec<_> = needs.into_iter().collect();
         longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
 
@@ -152,7 +184,7 @@ impl Wishlist {
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
-            match holder_label {
+            match holder_label.filter(|_| !field.signal.is_health()) {
                 Some(label) => telemetry(field).except(label, names, most_bytes),
                 None => telemetry(field),
             }
@@ -202,7 +234,7 @@ impl Wishlist {
                     Whom::EveryoneForWantOfRequests if !lacks_requests => {}
                     Whom::Everyone | Whom::EveryoneForWantOfRequests => {
                         let label = condition.map_or("", |(label, _)| label);
-                        round.extend(self.asked.insert((metric.name, label, whom, None)).then_some(selector));
+                        round.extend(self.asked.insert((metric.name.into(), label, whom, None)).then_some(selector));
                     }
                     _ => {
                         for label in labels_in_use(collector, kind) {
@@ -222,7 +254,7 @@ impl Wishlist {
 
     /// `selector` for those of `whom` that it was not asked for before.
     fn narrowed(&mut self, selector: Selector, label: &'static str, whom: Whom, names: &Names) -> Option<Selector> {
-        let is_new = |name: &&Name| self.asked.insert((selector.metric, label, whom, Some(Name::clone(name))));
+        let is_new = |name: &&Name| self.asked.insert((selector.metric.clone(), label, whom, Some(Name::clone(name))));
         let new: Vec<Name> = names.of.get(&whom)?.iter().filter(is_new).cloned().collect();
         (!new.is_empty()).then(|| selector.among(label, new))
     }

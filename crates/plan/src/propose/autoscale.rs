@@ -1,10 +1,11 @@
-//! The replicas that an autoscaler on GPU load would have run.
+//! The replicas that an autoscaler on GPU load, or on a model server's requests, would have run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use model::{Gpu, Millis, Name, Reading, Span, Spans, Step};
-use rules::fit::projected_load;
+use rules::fit::{projected_load, step_loads};
+use rules::serving::{capacity, requests};
 use settings::RuleName;
 
 use super::{Proposer, Verdict};
@@ -26,17 +27,31 @@ pub(crate) struct Schedule {
 }
 
 /// The schedules of one workload, by the model of GPU that it runs on.
-#[derive(Default)]
-pub(crate) struct Schedules(Mutex<BTreeMap<Name, Arc<Schedule>>>);
+pub(crate) struct Schedules {
+    /// The requests at which a replica is full, if it is a model server that shows them.
+    pub capacity: Option<f64>,
+    known: Mutex<BTreeMap<Name, Arc<Schedule>>>,
+}
 
 impl Schedules {
+    fn of(work: &Work) -> Self {
+        Self { capacity: capacity(&work.holders), known: Mutex::default() }
+    }
+
     pub fn on(&self, estate: &Estate, work: &Work, gpu: &Gpu) -> Arc<Schedule> {
         let own = work.latest().map(|run| &estate.sites[run.home].kind.machine.gpu).filter(|own| own.name != gpu.name);
         let speeds = own.and_then(|own| own.spec?.performance.zip(gpu.spec?.performance));
         let load =
             |reading: Reading| speeds.map_or(reading.utilization(), |(from, to)| projected_load(reading, from, to));
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, load)).clone()
+        let loads = |run: &Run| match self.capacity {
+            Some(full) => {
+                let requests = requests(run.tenant.pod);
+                run.span.steps().map(|(_, part)| Some(requests.mean(part)? / full)).collect()
+            }
+            None => step_loads(&run.tenant, load),
+        };
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, loads)).clone()
     }
 }
 
@@ -49,8 +64,23 @@ pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
         let in_pool = |run: &Run| found.contains(&estate.pools[estate.sites[run.home].pool].subject);
         found.contains(&work.subject) || (work.hold.is_none() && (proposer.is_what_if || work.gpu_runs().any(in_pool)))
     };
-    let verdict = |(number, work)| Some((number, judge_work(proposer, work)?));
-    estate.works.iter().enumerate().filter(|(_, work)| is_tried(work)).filter_map(verdict).collect()
+    let verdict = |(number, work)| {
+        let is_asked = is_tried(work);
+        let verdict = (is_asked || has_tides(estate, work)).then(|| judge_work(proposer, work))??;
+        (is_asked || verdict.is_ok()).then_some((number, verdict))
+    };
+    estate.works.iter().enumerate().filter_map(verdict).collect()
+}
+
+/// Whether it is a model server of a fixed size whose requests rise and fall. Its GPUs may look busy all the while.
+fn has_tides(estate: &Estate, work: &Work) -> bool {
+    let (schedules, thresholds) = (Schedules::of(work), &estate.settings.rules.no_autoscaling);
+    let Some(latest) = work.latest().filter(|_| schedules.capacity.is_some()) else { return false };
+    let schedule = schedules.on(estate, work, &latest.tenant.account.node.machine.gpu);
+    let hours = |level: Option<&Spans>| level.map_or(0.0, |own| own.length().hours());
+    let (always, ran) = (hours(schedule.levels.first()), work.gpu_runs().map(|run| run.span.length()).sum::<Millis>());
+    ran.hours() >= always * f64::from(schedule.today) * (1.0 - thresholds.size_moves_at_most.0)
+        && hours(schedule.levels.last()) <= always * (1.0 - thresholds.load_falls_by.0)
 }
 
 fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
@@ -76,7 +106,7 @@ fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
     } else if !work.gpu_runs().all(|run| run.is_portable && is_alike(run)) {
         "Its replicas differ in their GPUs, share cards, or are tied to their nodes.".to_owned()
     } else {
-        let schedules = Schedules::default();
+        let schedules = Schedules::of(work);
         let ran: Millis = work.gpu_runs().map(|run| run.span.length()).sum();
         let would_run: Millis = schedules.on(estate, work, &node.machine.gpu).levels.iter().map(Spans::length).sum();
         return (would_run + Millis::HOUR <= ran).then(|| Ok(Detail::Replicas(Arc::new(schedules))));
@@ -84,14 +114,16 @@ fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
     Some(Err(refusal))
 }
 
-fn schedule(estate: &Estate, work: &Work, load_of: impl Fn(Reading) -> f64) -> Arc<Schedule> {
+fn schedule(estate: &Estate, work: &Work, loads_of: impl Fn(&Run) -> Vec<Option<f64>>) -> Arc<Schedule> {
     let (window, target) = (estate.window, estate.settings.plan.target_load.0);
     let (first, steps) = (window.start.step(), window.step_count());
     let span_of = |index: usize| Step(first.0 + index as i64).span().intersect(window);
     // The replicas and their summed load. One that was not measured is taken to be needed.
     let mut recorded = vec![(0.0, 0.0); steps];
     for run in work.gpu_runs() {
-        for (index, load) in run.loads(first, &load_of).filter(|(index, _)| *index < steps) {
+        for (index, load) in
+            ((run.span.start.step().0 - first.0) as usize..).zip(loads_of(run)).filter(|(index, _)| *index < steps)
+        {
             let part = span_of(index).intersect(run.span).length().hours() / span_of(index).length().hours();
             recorded[index] = (recorded[index].0 + part, recorded[index].1 + part * load.unwrap_or(target));
         }

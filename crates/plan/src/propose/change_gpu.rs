@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ledger::{Offering, Pricer};
 use model::{Millis, Money, Name};
 use rules::Tenant;
-use rules::fit::{Demand, Misfit};
+use rules::fit::{Demand, Misfit, is_unsized_server};
 use rules::market::{cost_on, replicas_over_time, underused};
 
-use super::{Proposer, Verdict};
+use super::{Proposer, UNSIZED, Verdict};
 use crate::edit::Detail;
 use crate::kind::NodeKind;
 use crate::site::Site;
@@ -75,8 +75,8 @@ impl<'b> Buyer<'b> {
     fn of(proposer: Proposer<'b, 'b>, number: usize, pods: &'b [Tenant<'b>]) -> Result<Self, String> {
         let work = &proposer.estate.works[number];
         proposer.may_change(work).and(work.may_leave())?;
-        let mut demand =
-            Demand::of(pods).map_err(|_| "Its use of GPU memory, or the speed of its model, is not known.")?;
+        let mut demand = Demand::of(pods, proposer.estate.settings)
+            .map_err(|_| "Its use of GPU memory, or the speed of its model, is not known.")?;
         demand.cards = proposer.shrunk.get(&number).copied().unwrap_or(demand.cards);
         Ok(Self { proposer, work, pods, demand, replicas: replicas_over_time(pods), fits: BTreeMap::new() })
     }
@@ -116,6 +116,7 @@ impl<'b> Buyer<'b> {
                 Err(Misfit::Incomparable) => continue,
                 Err(Misfit::Precision) => "The cheaper cards lack BF16.",
                 Err(Misfit::Interconnect) => "The cheaper cards lack NVLink.",
+                Err(Misfit::Memory) if is_unsized_server(self.pods, self.proposer.estate.settings) => UNSIZED,
                 Err(Misfit::Memory) => "The cheaper cards have too little memory.",
                 Err(Misfit::Load) => "The cheaper cards would be overloaded.",
             };

@@ -2,10 +2,12 @@
 
 mod autoscale;
 mod change_gpu;
+mod merge_models;
 mod mig;
 mod release;
 mod sharing;
 mod spot;
+mod stopping;
 mod time_slice;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +27,9 @@ use crate::work::{Hold, Work};
 
 /// What rests for longer than this is taken not to come back.
 const LONG_WEEKEND: Millis = Millis(3 * Millis::DAY.0);
+
+const UNSIZED: &str =
+    "Its server claims more memory than it may need, and the size of its model is not known. Add a [[model]].";
 
 /// An edit's detail, or why it is declined.
 type Verdict = Result<Detail, String>;
@@ -62,17 +67,29 @@ impl<'r, 'a> Proposer<'r, 'a> {
                     self.may_change(work).map_or_else(|reason| Some(Err(reason)), |()| judge(work, finding))?,
                 ))
             };
-            vec![self.found(rule).filter_map(verdict).collect()]
+            self.found(rule).filter_map(verdict).collect::<Vec<_>>()
         };
         let ways: Vec<Vec<(usize, Verdict)>> = match action {
-            Action::Release => by_rule(RuleName::IdleGpu, &|work, finding| release::judge(self, work, finding)),
-            Action::Shrink => by_rule(RuleName::OversizedRequest, &|_, finding| match finding.remedy {
+            Action::Release => {
+                let mut verdicts = by_rule(RuleName::IdleGpu, &|work, finding| release::judge(self, work, finding));
+                verdicts.extend(by_rule(RuleName::StuckPod, &|work, finding| stopping::stuck(estate, work, finding)));
+                verdicts.sort_by_key(|(work, verdict)| (*work, verdict.is_err()));
+                verdicts.dedup_by_key(|(work, _)| *work);
+                vec![verdicts]
+            }
+            Action::StopEarly => {
+                vec![by_rule(RuleName::StalledTraining, &|work, finding| stopping::stalled(estate, work, finding))]
+            }
+            Action::MergeModels => vec![merge_models::judge(self)],
+            Action::Shrink => vec![by_rule(RuleName::OversizedRequest, &|_, finding| match finding.remedy {
                 Some(Remedy::Shrink(cards)) => Some(Ok(Detail::Cards(cards))),
                 _ => None,
-            }),
+            })],
             Action::ChangeGpu => change_gpu::judge(self),
             Action::TimeSlice | Action::Mig => vec![sharing::judge(self, action, taken)],
-            Action::Spot => by_rule(RuleName::SpotCandidate, &|work, _| spot::judge(estate, work, self.is_what_if)),
+            Action::Spot => {
+                vec![by_rule(RuleName::SpotCandidate, &|work, _| spot::judge(estate, work, self.is_what_if))]
+            }
             Action::Autoscale => vec![autoscale::judge(self)],
             Action::Taint | Action::Pack | Action::ScaleToZero => {
                 vec![(0..estate.pools.len()).filter_map(|pool| Some((pool, self.judge_pool(action, pool)?))).collect()]

@@ -17,7 +17,7 @@ pub(super) fn judge(Proposer { estate, is_what_if, .. }: Proposer, work: &Work, 
     let ran: Spans = work.gpu_runs().map(|run| run.span).collect();
     let (life, last, pod) = (ran.hull()?, idle.iter().next_back()?, work.latest()?.tenant.pod);
     let mut worked_until = None;
-    for tenant in work.holders.iter().filter(|tenant| tenant.activity.has_worked) {
+    for tenant in work.holders.iter().filter(|tenant| tenant.activity.has_worked()) {
         each_reading(tenant, |_, span, reading| {
             if !reading.is_idle() && !tenant.activity.idle.overlaps(span) {
                 worked_until = worked_until.max(Some(span.end));

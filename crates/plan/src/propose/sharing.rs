@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Mebibytes, Millis, Resources};
+use model::{Millis, Resources};
 use rules::Tenant;
-use rules::fit::may_share;
+use rules::fit::{is_unsized_server, may_share};
 
-use super::{Proposer, Verdict, mig, time_slice};
+use super::{Proposer, UNSIZED, Verdict, mig, time_slice};
 use crate::Action;
 use crate::edit::Detail;
 use crate::kind::{Cost, NodeKind};
@@ -81,7 +81,7 @@ fn group_of(kind: &NodeKind) -> impl Ord + use<> {
 }
 
 fn sharer<'r, 'a>(proposer: Proposer<'r, 'a>, number: usize, kind: &NodeKind) -> Result<Sharer<'r, 'a>, String> {
-    let (estate, fit) = (proposer.estate, &proposer.estate.settings.fit);
+    let (estate, settings) = (proposer.estate, proposer.estate.settings);
     let work = &estate.works[number];
     proposer.may_change(work).and(work.may_leave())?;
     if !work.gpu_runs().all(|run| estate.sites[run.home].kind.machine.gpu.name == kind.machine.gpu.name) {
@@ -90,9 +90,12 @@ fn sharer<'r, 'a>(proposer: Proposer<'r, 'a>, number: usize, kind: &NodeKind) ->
     if !kind.machine.gpu.is_nvidia() {
         return Err("Its cards are not known to be NVIDIA's.".to_owned());
     }
-    let sizes = work.appetite(fit).zip(kind.machine.gpu.memory.filter(|card| *card > Mebibytes(0)));
-    let ((load, peak), card) = sizes.ok_or("Its use of GPU memory is not known.")?;
-    Ok(Sharer { number, work, load, memory: peak.gib() * (1.0 + fit.memory_headroom.0) / card.gib() })
+    let sizes = work.appetite(settings).zip(kind.machine.gpu.memory.and_then(|card| work.share_of(card, settings)));
+    let ((load, _), memory) = sizes.ok_or("Its use of GPU memory is not known.")?;
+    if memory > 0.5 && is_unsized_server(&work.holders, settings) {
+        return Err(UNSIZED.to_owned());
+    }
+    Ok(Sharer { number, work, load, memory })
 }
 
 impl Sharer<'_, '_> {

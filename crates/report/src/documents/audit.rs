@@ -3,7 +3,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Amount, Buckets, Header, Headline, Row};
+use super::{Amount, Buckets, Header, Headline, Row, ServedModel};
 
 /// What the GPUs cost, who paid, which part was waste and why.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -27,6 +27,8 @@ pub struct Audit {
     pub top_payers: Vec<Row>,
     /// The workloads that cost most.
     pub top_workloads: Vec<Row>,
+    /// Each served model on each model of GPU that it ran on.
+    pub models: Vec<ServedModel>,
     /// The plan's headline. Null for one instant, and under a filter on time.
     pub plan: Option<Headline>,
     /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
@@ -82,6 +84,8 @@ pub struct Finding {
     pub id: String,
     /// The rule that found it.
     pub rule: &'static str,
+    /// The kind of waste: `compute`, `data-path` or `operations`.
+    pub category: &'static str,
     /// What it is about.
     pub subject: Subject,
     /// What was found.
@@ -95,16 +99,27 @@ pub struct Finding {
     pub action: &'static str,
     /// Why the waste is chosen, if it is.
     pub intended: Option<String>,
+    /// What its advice might save. Null where the plan prices the change, or nothing can be said.
+    pub estimate: Option<Estimate>,
 }
 
-/// A workload, a node or a pool.
+/// A saving that no replay can show. It is in no total.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Estimate {
+    /// The saving in the window.
+    pub saving: f64,
+    /// What it assumes.
+    pub basis: String,
+}
+
+/// A workload, a node, a pool, a model or a volume.
 #[derive(Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Subject {
-    /// A workload's Kubernetes kind, `Node` or `Pool`.
+    /// A workload's Kubernetes kind, `Node`, `Pool`, `Model` or `Volume`.
     pub kind: String,
     /// Its name.
     pub name: String,
-    /// A workload's namespace.
+    /// The namespace of a workload or a volume.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
     /// Its cluster.

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Amount, Buckets, Header};
+use super::{Amount, Buckets, Header, ServedModel, Units};
 
 /// Who spent what.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -18,6 +18,8 @@ pub struct Cost {
     pub rows: Vec<Row>,
     /// How many rows the limit left out.
     pub omitted_rows: usize,
+    /// Each served model on each model of GPU that it ran on.
+    pub models: Vec<ServedModel>,
     /// The keys that were asked for, then those that tell apart two rows of one name.
     #[serde(skip)]
     pub columns: Vec<String>,
@@ -54,4 +56,7 @@ pub struct Total {
     pub utilization: Option<f64>,
     /// Its time and cost by what they were spent on.
     pub buckets: Buckets,
+    /// Its work, if any was counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub units: Option<Units>,
 }

@@ -15,6 +15,8 @@ pub struct Doctor {
     pub sources: Vec<Check>,
     /// What the answers rest on.
     pub inputs: Vec<Check>,
+    /// What only some rules and the unit costs need, where the fleet has work that it would tell of.
+    pub optional_inputs: Vec<Check>,
 }
 
 impl Doctor {

@@ -23,6 +23,8 @@ impl Rules {
 pub struct Explanation {
     /// Its name.
     pub rule: &'static str,
+    /// The kind of waste: `compute`, `data-path` or `operations`.
+    pub category: &'static str,
     /// What it finds, in a line.
     pub title: &'static str,
     /// The kind of thing that it reports on.

@@ -1,31 +1,39 @@
 //! The wire types. Their comments become the descriptions in the published JSON Schemas.
 
 mod audit;
+mod checkpoints;
 mod cost;
 mod doctor;
 mod explain;
+mod inspect;
 mod plan;
 mod prices;
+mod units;
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::Serialize;
 
-pub use audit::{Audit, Finding, Fleet, HourOfDay, Kpi, Subject};
+pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Subject};
+pub use checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
 pub use cost::{Cost, Row, Total};
 pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
-pub use plan::{AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
+pub use inspect::{Charge, Event, Inspection, Point};
+pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
+pub use units::{ServedModel, Units};
 
 /// The name and JSON Schema of every document.
-pub fn schemas() -> [(&'static str, Schema); 7] {
+pub fn schemas() -> [(&'static str, Schema); 9] {
     [
         (Audit::SCHEMA, schema_for!(Audit)),
         (Cost::SCHEMA, schema_for!(Cost)),
         (Plan::SCHEMA, schema_for!(Plan)),
         (NodePrices::SCHEMA, schema_for!(NodePrices)),
         (Catalog::SCHEMA, schema_for!(Catalog)),
+        (Inspection::SCHEMA, schema_for!(Inspection)),
+        (Checkpoints::SCHEMA, schema_for!(Checkpoints)),
         (Doctor::SCHEMA, schema_for!(Doctor)),
         (Rules::SCHEMA, schema_for!(Rules)),
     ]

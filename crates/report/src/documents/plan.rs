@@ -18,6 +18,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// The changes that are unsafe or don't pay.
     pub declined: Vec<Declined>,
+    /// Changes that no replay can price, the largest first. They overlap, and are in no total. Empty for a what-if.
+    pub advice: Vec<Advice>,
     /// Each pool that autoscales, replayed unchanged.
     pub autoscaled_pools: Vec<AutoscaledPool>,
     /// What limits the whole plan.
@@ -125,6 +127,21 @@ pub struct Declined {
     pub subjects: Vec<Subject>,
     /// Why.
     pub reason: String,
+}
+
+/// A change with an estimate.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Advice {
+    /// The rule that found it.
+    pub rule: &'static str,
+    /// What it is about.
+    pub subject: Subject,
+    /// What was found.
+    pub summary: String,
+    /// What it might save in a month.
+    pub estimated_monthly_saving: f64,
+    /// What that assumes.
+    pub basis: String,
 }
 
 /// How well the replay matches a real autoscaler.

@@ -1,10 +1,10 @@
 //! The first screen answers four questions: how much was spent, how much was waste, why, and what was not seen.
 
-use super::{audit_sheet, cost, gaps, opening, plan};
-use crate::documents::{Amount, Audit, Finding, Subject};
-use crate::page::{Block, Item, Page, Table, Text, Tone};
+use super::{audit_sheet, cost, findings, gaps, opening, plan, units};
+use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
+use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
-use crate::words::{Purse, apportioned, bar, counted, hours, number, percent, sparkline};
+use crate::words::{Purse, apportioned, bar, compact, counted, hours, percent, sparkline};
 use crate::{Detail, Document};
 
 const MEANINGS: [&str; 7] = [
@@ -18,7 +18,6 @@ const MEANINGS: [&str; 7] = [
 ];
 const BAR_WIDTH: usize = 18;
 const ON_FIRST_SCREEN: usize = 3;
-const BRIEF_SUBJECTS: usize = 8;
 /// The sparkline spans at least this much utilization, so that a flat day looks flat.
 const LEAST_RANGE: f64 = 0.1;
 
@@ -29,7 +28,8 @@ impl Document for Audit {
             purse: Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } },
         };
         let mut page = opening("GPU audit", &self.header);
-        if layout.has_gap("no-match") {
+        if layout.has_gap("no-match") || self.fleet.nodes == 0 {
+            units::models(&mut page, &self.models, layout.purse);
             gaps(&mut page, &self.header.gaps);
             return page;
         }
@@ -45,7 +45,10 @@ impl Document for Audit {
                 page.add(Block::Table(cost::table(&columns[..1], &columns, rows, None, layout.purse)));
             }
         }
-        layout.findings(&mut page, detail);
+        page.heading("Indicators");
+        page.add(Block::Table(layout.indicators()));
+        units::models(&mut page, &self.models, layout.purse);
+        findings::add(&mut page, &self.findings, |subject| layout.subject(subject), layout.purse, detail);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -163,14 +166,16 @@ impl Layout<'_> {
             let finding =
                 group.iter().rev().max_by(|a, b| self.weight(&a.at_stake).total_cmp(&self.weight(&b.at_stake)))?;
             Some(vec![
-                self.purse.cost(finding.at_stake).into(),
+                format!("{}{}", if finding.estimate.is_some() { "~" } else { "" }, self.purse.cost(finding.at_stake))
+                    .into(),
                 finding.rule.into(),
                 self.subject(&finding.subject).into(),
             ])
         };
-        let rows: Vec<_> = self.groups(false).take(ON_FIRST_SCREEN).filter_map(largest).collect();
+        let rows: Vec<_> =
+            findings::groups(&self.audit.findings, false).take(ON_FIRST_SCREEN).filter_map(largest).collect();
         if rows.is_empty() {
-            let has_abstained = self.has_gap("rule-abstained");
+            let has_abstained = self.has_gap("rule-abstained") || self.has_gap("missing-input");
             return page.line(if has_abstained {
                 "Causes: none found, but not every rule could run."
             } else {
@@ -198,37 +203,27 @@ impl Layout<'_> {
         page.add(Block::Table(Table::new(["Gap"], rows).summary()));
     }
 
-    fn findings(&self, page: &mut Page, detail: Detail) {
-        let shown = if detail == Detail::Full { usize::MAX } else { BRIEF_SUBJECTS };
-        for (title, is_intended) in [("Findings (they overlap, so don't add them up)", false), ("Intended", true)] {
-            let groups: Vec<&[Finding]> = self.groups(is_intended).collect();
-            if groups.is_empty() {
-                continue;
-            }
-            page.heading(title);
-            page.add(Block::List(groups.iter().take(shown).map(|group| self.item(group)).collect()));
-            let more: usize = groups.iter().skip(shown).map(|group| group.len()).sum();
-            if more > 0 {
-                page.line(Tone::Faint.of(format!("{} more: add --all.", number(more as f64, 0))));
-            }
-        }
-        if !self.audit.findings.is_empty() {
-            page.line(Tone::Faint.of("To learn how to fix a finding, run: gpuspend explain RULE"));
-        }
-    }
-
-    fn item(&self, group: &[Finding]) -> Item {
-        let line = |finding: &Finding| {
-            let reason = finding.intended.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-            format!("{}, {}{reason}: {}", finding.rule, self.purse.cost(finding.at_stake), finding.summary).into()
+    fn indicators(&self) -> Table {
+        let row = |(name, Kpi { value, target, goal, needs }): (&&str, &Kpi)| {
+            let figure = |value: f64| match *name {
+                "cost_per_inference" => self.purse.exact(value),
+                "time_to_deploy" => format!("{} h", compact(value)),
+                _ => percent(Some(value)),
+            };
+            let verdict = match (value.zip(*target), needs) {
+                (_, Some(needs)) => Tone::Faint.of(format!("needs {needs}")),
+                (Some((value, target)), _)
+                    if (*goal == "above" && value > target) || (*goal == "below" && value < target) =>
+                {
+                    "met".into()
+                }
+                (Some(_), _) => Tone::Alarm.of("missed"),
+                (None, _) => "".into(),
+            };
+            let target = target.map_or((*goal).to_owned(), |target| format!("{goal} {}", figure(target)));
+            vec![(*name).into(), value.map_or("-".to_owned(), figure).into(), Tone::Faint.of(target), verdict]
         };
-        Item { lead: Tone::Strong.of(self.subject(&group[0].subject)), lines: group.iter().map(line).collect() }
-    }
-
-    fn groups(&self, is_intended: bool) -> impl Iterator<Item = &[Finding]> {
-        let groups =
-            self.audit.findings.chunk_by(|a, b| a.subject == b.subject && a.intended.is_some() == b.intended.is_some());
-        groups.filter(move |group| group[0].intended.is_some() == is_intended)
+        Table::new(["Indicator", ">Value", "Target", ""], self.audit.kpis.iter().map(row)).summary()
     }
 
     fn subject(&self, subject: &Subject) -> String {

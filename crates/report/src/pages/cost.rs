@@ -1,4 +1,4 @@
-use super::{gaps, opening};
+use super::{gaps, opening, units};
 use crate::documents::{Amount, Cost, Row, Total};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
@@ -8,10 +8,11 @@ use crate::{Detail, Document};
 impl Document for Cost {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening(&format!("GPU cost by {}", self.by.join(", ")), &self.header);
+        let purse = Purse { currency: &self.header.currency, decimals: 2 };
         if self.rows.is_empty() && self.omitted_rows == 0 {
             page.line("No row matches.");
+            units::models(&mut page, &self.models, purse);
         } else {
-            let purse = Purse { currency: &self.header.currency, decimals: 2 };
             page.add(Block::Table(table(&self.by, &self.columns, &self.rows, Some(&self.total), purse)));
         }
         if self.omitted_rows > 0 {
@@ -20,6 +21,9 @@ impl Document for Cost {
                     .of(format!("The total includes {} that --limit left out.", counted(self.omitted_rows, "row"))),
             );
         }
+        let shown = shown(&self.by, &self.columns, &self.rows);
+        let rows: Vec<_> = self.rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
+        units::add(&mut page, &shown, &rows, purse);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -46,6 +50,7 @@ impl Document for Cost {
                 ("currency".to_owned(), (&self.header.currency).into()),
                 ("complete".to_owned(), self.header.complete.into()),
             ]);
+            fields.extend(units::fields(total.units).map(|(name, field)| (name.to_owned(), field)));
             fields
         };
         let row = |row: &Row| {
@@ -58,19 +63,27 @@ impl Document for Cost {
     }
 }
 
-/// A table of `rows`. Of the `columns` that were not `asked` for, it shows the namespace, and any other that is needed
-/// to tell two rows apart.
-pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: Option<&Total>, purse: Purse) -> Table {
+/// Of the `columns` that were not `asked` for, the namespace shows, and any other that tells two rows apart.
+fn shown<'a>(asked: &[String], columns: &'a [String], rows: &[Row]) -> Vec<&'a str> {
     let tells_apart = |column: &String| {
         let without = |row: &Row| {
             row.key.iter().filter(|(key, _)| *key != column).map(|(_, value)| value.clone()).collect::<Vec<_>>()
         };
         rows.iter().map(without).collect::<std::collections::BTreeSet<_>>().len() < rows.len()
     };
-    let shown: Vec<&String> = columns
+    columns
         .iter()
         .filter(|column| asked.contains(column) || *column == "namespace" || tells_apart(column))
-        .collect();
+        .map(String::as_str)
+        .collect()
+}
+
+fn names(shown: &[&str], row: &Row) -> Vec<Text> {
+    shown.iter().map(|column| row.key.get(*column).map_or("", String::as_str).into()).collect()
+}
+
+pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: Option<&Total>, purse: Purse) -> Table {
+    let shown = shown(asked, columns, rows);
     let is_shared = total.is_some_and(|total| total.shared_gpu_hours > 0.0);
     let figures = |total: &Total, tone: Tone| {
         let part = |cost| {
@@ -85,10 +98,7 @@ pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: O
         cells.extend([part(total.unused_cost), percent(total.utilization)]);
         cells.into_iter().map(move |cell| tone.of(cell))
     };
-    let row = |row: &Row| -> Vec<Text> {
-        let keys = shown.iter().map(|column| row.key.get(*column).map_or("", String::as_str).into());
-        keys.chain(figures(&row.total, Tone::Plain)).collect()
-    };
+    let row = |row: &Row| names(&shown, row).into_iter().chain(figures(&row.total, Tone::Plain)).collect();
     let sum = |total| {
         (0..shown.len())
             .map(|index| Tone::Strong.of(if index == 0 { "total" } else { "" }))
@@ -98,5 +108,5 @@ pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: O
     let titles = [">GPU-hours", ">cost", ">shared", ">unused", ">util."]
         .into_iter()
         .filter(|title| is_shared || *title != ">shared");
-    Table::new(shown.iter().map(|column| column.as_str()).chain(titles), rows.iter().map(row).chain(total.map(sum)))
+    Table::new(shown.iter().copied().chain(titles), rows.iter().map(row).chain(total.map(sum)))
 }

@@ -30,9 +30,21 @@ impl Document for Doctor {
             ]
         };
         page.add(Block::Table(Table::new(["input", "status", ">lacking", ">cost"], self.inputs.iter().map(row))));
+        if !self.optional_inputs.is_empty() {
+            page.heading("Inputs that only some rules need");
+            page.add(Block::Table(Table::new(
+                ["input", "status", ">lacking", ">cost"],
+                self.optional_inputs.iter().map(row),
+            )));
+        }
 
-        let lacking: Vec<&Check> =
-            self.sources.iter().chain(&self.inputs).filter(|check| check.fix.is_some()).collect();
+        let lacking: Vec<&Check> = self
+            .sources
+            .iter()
+            .chain(&self.inputs)
+            .chain(&self.optional_inputs)
+            .filter(|check| check.fix.is_some())
+            .collect();
         if lacking.is_empty() {
             page.line("Nothing is missing.");
         }
@@ -69,7 +81,8 @@ impl Document for Doctor {
             ]
         };
         let sources = self.sources.iter().map(|check| row("source", check));
-        Sheet::of(&[], sources.chain(self.inputs.iter().map(|check| row("input", check))))
+        let optional = self.optional_inputs.iter().map(|check| row("optional-input", check));
+        Sheet::of(&[], sources.chain(self.inputs.iter().map(|check| row("input", check))).chain(optional))
     }
 }
 

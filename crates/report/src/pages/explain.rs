@@ -21,7 +21,10 @@ impl Document for Rules {
         }
         for rule in &self.rules {
             page.heading(rule.rule);
-            page.line(format!("{}. Subject: {}. Action: {}.", rule.title, rule.subject, rule.action));
+            page.line(format!(
+                "{}. Kind: {}. Subject: {}. Action: {}.",
+                rule.title, rule.category, rule.subject, rule.action
+            ));
             let parts = [
                 ("Fires when", rule.fires_when),
                 ("Why it matters", rule.why),
@@ -41,11 +44,12 @@ impl Document for Rules {
 
     fn sheet(&self) -> Sheet {
         let row = |rule: &Explanation| {
-            let Explanation { rule, title, subject, action, fires_when, why, at_stake, fix, settings: _ } = *rule;
-            let names = ["rule", "title", "subject", "action", "fires_when", "why", "at_stake", "fix"];
+            let Explanation { rule, title, subject, action, fires_when, why, at_stake, fix, category, settings: _ } =
+                *rule;
+            let names = ["rule", "title", "subject", "action", "fires_when", "why", "at_stake", "fix", "category"];
             names
                 .into_iter()
-                .zip([rule, title, subject, action, fires_when, why, at_stake, fix].map(Field::from))
+                .zip([rule, title, subject, action, fires_when, why, at_stake, fix, category].map(Field::from))
                 .collect()
         };
         Sheet::of(&[], self.rules.iter().map(row))

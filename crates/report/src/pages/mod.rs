@@ -2,11 +2,15 @@
 
 mod audit;
 mod audit_sheet;
+mod checkpoints;
 mod cost;
 mod doctor;
 mod explain;
+mod findings;
+mod inspect;
 mod plan;
 mod prices;
+mod units;
 
 use crate::documents::{Gap, Header};
 use crate::page::{Block, Item, Page, Tone};

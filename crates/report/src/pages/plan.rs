@@ -1,7 +1,7 @@
 //! The waterfall first, and then each step with all that a reader needs to trust it.
 
 use super::{gaps, opening};
-use crate::documents::{Declined, Plan, PlanTotals, Step, Subject, Term};
+use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
@@ -30,6 +30,21 @@ impl Document for Plan {
             page.line(
                 Tone::Faint.of(format!("--all explains the other {}.", counted(self.steps.len() - shown, "step"))),
             );
+        }
+        if !self.advice.is_empty() {
+            page.heading("Estimates that no replay can show (they are in no total)");
+            let item = |own: &Advice| Item {
+                lead: Tone::Strong.of(format!("{}: {}", own.rule, own.subject.path())),
+                lines: vec![
+                    (&own.summary).into(),
+                    Tone::Faint.of(format!(
+                        "About {} a month, {}.",
+                        purse.money(own.estimated_monthly_saving),
+                        own.basis
+                    )),
+                ],
+            };
+            page.add(Block::List(self.advice.iter().take(shown).map(item).collect()));
         }
         if !self.declined.is_empty() {
             page.heading("Declined");

@@ -5,10 +5,11 @@ use model::{GpuTime, Millis, Money, Name, Node, Pod, Resources, Spans, Sweep, co
 use settings::{RuleName, Settings};
 
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::CpuPodsOnGpuNodes,
+    category: Category::Compute,
     title: "Pods that need no GPU run on GPU nodes",
     subject: "pool",
     action: "taint",
@@ -23,6 +24,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "[rules.cpu-pods-on-gpu-nodes]\nhours = 0.25",
     needs_history: false,
     needs_telemetry: false,
+    optional: None,
     check,
 };
 

@@ -4,10 +4,11 @@ use settings::RuleName;
 
 use crate::finding::duration;
 use crate::fleet::Fleet;
-use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::EmptyNode,
+    category: Category::Compute,
     title: "A GPU node runs with no GPU work on it",
     subject: "node",
     action: "scale-to-zero",
@@ -21,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "[rules.empty-node]\nhours = 1",
     needs_history: true,
     needs_telemetry: false,
+    optional: None,
     check,
 };
 

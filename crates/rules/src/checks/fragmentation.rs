@@ -5,10 +5,11 @@ use model::{GpuTime, Millis, Resources, Span, Time};
 use settings::RuleName;
 
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::Fragmentation,
+    category: Category::Compute,
     title: "The same pods would fit on fewer nodes",
     subject: "pool",
     action: "pack",
@@ -22,6 +23,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "",
     needs_history: true,
     needs_telemetry: false,
+    optional: None,
     check,
 };
 
@@ -29,8 +31,7 @@ const MOMENTS: i64 = 48;
 const LEAST_NODES: f64 = 0.5;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let findings = fleet.pools.iter().filter_map(|(subject, accounts)| judge(subject, accounts)).collect();
-    Verdicts { findings, ..Verdicts::default() }
+    Verdicts::of(fleet.pools.iter().filter_map(|(subject, accounts)| judge(subject, accounts)))
 }
 
 fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<'a>> {

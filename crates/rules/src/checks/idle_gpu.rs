@@ -3,10 +3,11 @@ use settings::RuleName;
 
 use crate::finding::duration;
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Remedy, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::IdleGpu,
+    category: Category::Compute,
     title: "A workload holds GPUs and does nothing with them",
     subject: "workload",
     action: "release",
@@ -20,12 +21,12 @@ pub(super) const RULE: Rule = Rule {
     settings: "[rules.idle-gpu]\nhours = 4",
     needs_history: true,
     needs_telemetry: true,
+    optional: None,
     check,
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants, fleet)).collect();
-    Verdicts { findings, ..Verdicts::default() }
+    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants, fleet)))
 }
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {

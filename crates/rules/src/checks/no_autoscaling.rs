@@ -6,10 +6,11 @@ use settings::{RuleName, Settings};
 
 use crate::finding::percent;
 use crate::fleet::{Fleet, Tenant, pool_of};
-use crate::{Evidence, Finding, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::NoAutoscaling,
+    category: Category::Compute,
     title: "The size stays fixed while the load rises and falls",
     subject: "pool; else workload",
     action: "autoscale",
@@ -23,6 +24,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "[rules.no-autoscaling]\nutilization_below = 0.5\nsize_moves_at_most = 0.1\nload_falls_by = 0.4",
     needs_history: true,
     needs_telemetry: true,
+    optional: None,
     check,
 };
 

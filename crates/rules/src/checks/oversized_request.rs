@@ -3,10 +3,11 @@ use settings::RuleName;
 
 use crate::fit::cards_of;
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Remedy, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::OversizedRequest,
+    category: Category::Compute,
     title: "A workload requests GPUs that it never uses",
     subject: "workload",
     action: "shrink",
@@ -19,14 +20,14 @@ pub(super) const RULE: Rule = Rule {
     settings: "",
     needs_history: true,
     needs_telemetry: true,
+    optional: None,
     check,
 };
 
 const LEAST_MEASURED: f64 = 0.9;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants)).collect();
-    Verdicts { findings, ..Verdicts::default() }
+    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants)))
 }
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>]) -> Option<Finding<'a>> {
@@ -34,7 +35,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>]) -> Option<Finding<'a>> {
     // A request that was lowered within the window has been mended.
     let (_, latest) = tenants.iter().zip(&held).max_by_key(|(tenant, cards)| (tenant.pod.bound.end, **cards))?;
     let ran: Millis = tenants.iter().map(|tenant| tenant.pod.bound.length()).sum();
-    if *latest < 2 || ran < Millis::HOUR || !tenants.iter().any(|tenant| tenant.activity.has_worked) {
+    if *latest < 2 || ran < Millis::HOUR || !tenants.iter().any(|tenant| tenant.activity.has_worked()) {
         return None;
     }
     let needed = tenants.iter().zip(&held).map(|(tenant, cards)| needed(tenant, *cards)).max()?.max(1);

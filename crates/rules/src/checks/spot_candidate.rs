@@ -5,10 +5,11 @@ use model::{CapacityType, Millis};
 use settings::RuleName;
 
 use crate::fleet::{Fleet, Tenant};
-use crate::{Evidence, Finding, Rule, Subject, Verdicts, duration, percent};
+use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts, duration, percent};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::SpotCandidate,
+    category: Category::Compute,
     title: "A batch job runs on demand where spot exists",
     subject: "workload",
     action: "spot",
@@ -21,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "",
     needs_history: true,
     needs_telemetry: false,
+    optional: None,
     check,
 };
 
@@ -37,7 +39,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| {
         judge(subject, tenants.iter().filter_map(|tenant| Some((*tenant, discount(tenant)?))).collect())
     });
-    Verdicts { findings: findings.collect(), ..Verdicts::default() }
+    Verdicts::of(findings)
 }
 
 fn judge<'a>(subject: &Subject, discounted: Vec<(Tenant<'a>, f64)>) -> Option<Finding<'a>> {

@@ -4,10 +4,11 @@ use settings::{RuleName, Settings};
 
 use super::cpu_pods_on_gpu_nodes::{cpu_workloads, share_of_nodes};
 use crate::fleet::Fleet;
-use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::UntaintedGpuPool,
+    category: Category::Compute,
     title: "Nothing keeps ordinary pods off a GPU pool",
     subject: "pool",
     action: "taint",
@@ -21,6 +22,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "",
     needs_history: false,
     needs_telemetry: false,
+    optional: None,
     check,
 };
 

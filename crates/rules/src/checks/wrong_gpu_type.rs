@@ -5,13 +5,14 @@ use model::CapacityType;
 use settings::{RuleName, Settings};
 
 use crate::finding::percent;
-use crate::fit::{Demand, Unknown};
+use crate::fit::{Demand, Unknown, is_unsized_server};
 use crate::fleet::{Fleet, Tenant};
 use crate::market::{cost_on, replicas_over_time, underused};
-use crate::{Evidence, Finding, Lack, Rule, Subject, Verdicts};
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
     name: RuleName::WrongGpuType,
+    category: Category::Compute,
     title: "A workload runs on a larger GPU than it needs",
     subject: "workload",
     action: "change-gpu",
@@ -20,7 +21,8 @@ pub(super) const RULE: Rule = Rule {
                  GPU memory plus 10% does, its pods' requests do, and its projected load is at most 80% in 99% of \
                  steps. The projected load is the largest of its utilization, its tensor activity times the ratio of \
                  FLOPS, and its memory activity times the ratio of bandwidth. The new card must keep BF16 and, for \
-                 pods with several GPUs, NVLink.",
+                 pods with several GPUs, NVLink. A model server needs its weights, its peak KV cache and one request \
+                 of full length, whatever it holds.",
     why: "The largest card is the easy default, and costs several times as much as one that would do.",
     at_stake: "What the workload paid, less the price of enough of the cheaper machines for the same time.",
     fix: "Move one replica to the cheaper machine and compare its latency, which utilization does not show. Metrics \
@@ -28,6 +30,7 @@ pub(super) const RULE: Rule = Rule {
     settings: "[rules.wrong-gpu-type]\nutilization_below = 0.3\n\n[fit]\nmemory_headroom = 0.1\nload_at_most = 0.8\nshare_of_steps = 0.99",
     needs_history: true,
     needs_telemetry: true,
+    optional: None,
     check,
 };
 
@@ -67,7 +70,7 @@ fn judge<'a>(
     if paid.unpriced > Default::default() {
         return Err(Lack { what: "their nodes' prices", remedy: "Add a [[price]] for them to gpuspend.toml." });
     }
-    let demand = Demand::of(&pods).map_err(|unknown| match unknown {
+    let demand = Demand::of(&pods, settings).map_err(|unknown| match unknown {
         Unknown::Speed => {
             Lack { what: "their GPU model's specification", remedy: "docs/prices.md lists the models that are rated." }
         }
@@ -83,10 +86,12 @@ fn judge<'a>(
         let spec = offering.gpu.spec?;
         Some((cost, offering, fits.entry(spec.name).or_insert_with(|| demand.on(spec, &settings.fit)).ok()?))
     });
-    let Some((cost, offering, load)) = fitting else { return Ok(None) };
+    let Some((cost, offering, load)) = fitting else {
+        return if is_unsized_server(&pods, settings) { Err(Lack::MODEL_SIZE) } else { Ok(None) };
+    };
 
     let summary = format!(
-        "It is {} utilized on {}, with at most {:.1} GiB of GPU memory. It fits {} ({}), which costs {} less.",
+        "It is {} utilized on {}, and needs at most {:.1} GiB of GPU memory. It fits {} ({}), which costs {} less.",
         percent(utilization),
         gpu.name,
         demand.peak_memory.gib(),

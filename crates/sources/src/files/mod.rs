@@ -23,6 +23,9 @@ const MOST_LINE_BYTES: u64 = 1 << 20;
 const MOST_TEXT_BYTES: u64 = 16 << 20;
 const SNIFFED_BYTES: u64 = 4096;
 
+/// Whether the series of a metric are of any use.
+type IsWanted<'a> = &'a dyn Fn(&str) -> bool;
+
 /// The series and objects of some files.
 #[derive(Debug)]
 pub struct Dump {
@@ -76,7 +79,7 @@ enum Problem {
 }
 
 /// Reads `paths`, of which `-` is standard input, and keeps the series of the metrics that `is_wanted`.
-pub fn read_files(paths: &[PathBuf], is_wanted: fn(&str) -> bool) -> Result<Dump, FileError> {
+pub fn read_files(paths: &[PathBuf], is_wanted: IsWanted) -> Result<Dump, FileError> {
     let mut gathered = Gathered::new(is_wanted);
     for path in paths {
         gathered.read(path).map_err(|problem| FileError { path: path.clone(), problem })?;
@@ -85,7 +88,7 @@ pub fn read_files(paths: &[PathBuf], is_wanted: fn(&str) -> bool) -> Result<Dump
 }
 
 /// The value of each wanted series in one scrape.
-pub(crate) fn read_scrape(reader: impl BufRead, is_wanted: fn(&str) -> bool) -> Result<Vec<(Labels, f64)>, String> {
+pub(crate) fn read_scrape(reader: impl BufRead, is_wanted: IsWanted) -> Result<Vec<(Labels, f64)>, String> {
     let mut gathered = Gathered::new(is_wanted);
     gathered.read_lines(reader).map_err(|problem| match problem {
         Problem::Line { number, reason, .. } => format!("line {number} is not a sample, since {reason}"),
@@ -136,8 +139,8 @@ impl<R: Read> Read for Gunzip<R> {
     }
 }
 
-struct Gathered {
-    is_wanted: fn(&str) -> bool,
+struct Gathered<'a> {
+    is_wanted: IsWanted<'a>,
     series: Vec<Gathering>,
     by_labels: HashMap<Labels, usize>,
     samples: u64,
@@ -152,8 +155,8 @@ struct Gathering {
     undated: Vec<f64>,
 }
 
-impl Gathered {
-    fn new(is_wanted: fn(&str) -> bool) -> Self {
+impl<'a> Gathered<'a> {
+    fn new(is_wanted: IsWanted<'a>) -> Self {
         let (series, by_labels, samples, warnings, lists) = Default::default();
         Self { is_wanted, series, by_labels, samples, warnings, lists }
     }

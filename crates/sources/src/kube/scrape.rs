@@ -29,7 +29,7 @@ impl Api {
             if !response.status().is_success() {
                 return Err(ApiError::of(response));
             }
-            read_scrape(std::io::BufReader::new(response.take(MOST_BYTES)), is_wanted).map_err(ApiError::Other)
+            read_scrape(std::io::BufReader::new(response.take(MOST_BYTES)), &is_wanted).map_err(ApiError::Other)
         };
         let get = |url: String| Request::get(url).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()));
         let target = pod.map_or(format!("nodes/{}", escaped(node)), |(namespace, name)| {

@@ -48,10 +48,11 @@ pub(super) fn aws_region(stated: Option<&str>, host: &str) -> Result<String, Str
     region.filter(is_valid).ok_or_else(|| "SigV4 needs a region. Give --aws-region, or set AWS_REGION".to_owned())
 }
 
-/// Signs requests for Amazon's managed store.
-pub(super) struct Signer {
+/// Signs requests for a service of Amazon's.
+pub(crate) struct Signer {
     keys: AwsCredential,
-    region: String,
+    service: &'static str,
+    pub region: String,
 }
 
 /// What `aws configure export-credentials` prints.
@@ -64,8 +65,8 @@ struct Exported {
 }
 
 impl Signer {
-    /// Keys from the environment, else from the AWS CLI, which knows profiles and SSO, else from the instance.
-    pub fn new(region: &str) -> Result<Self, String> {
+    /// Keys from the environment, else from the AWS CLI, which knows profiles and SSO, else if it `may_ask_instance` from that.
+    pub fn new(service: &'static str, region: &str, may_ask_instance: bool) -> Result<Self, String> {
         let has_variables = AWS_VARIABLES.iter().any(|name| env::var_os(name).is_some());
         let export = || {
             output(Command::new("aws").args(["configure", "export-credentials"]), "`aws configure export-credentials`")
@@ -75,6 +76,9 @@ impl Signer {
                 let own: Exported = serde_json::from_str(&json).map_err(|_| "the AWS CLI printed no keys")?;
                 AwsCredential { key_id: own.access_key_id, secret_key: own.secret_access_key, token: own.session_token }
             }
+            None if !has_variables && !may_ask_instance => {
+                return Err("there are no keys for it. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".to_owned());
+            }
             None => within_patience("AWS", async {
                 // The library offers its chain of credentials only through a bucket, which is never asked.
                 let bucket = AmazonS3Builder::from_env().with_region(region).with_bucket_name("none").build()?;
@@ -83,7 +87,7 @@ impl Signer {
                 Ok::<_, object_store::Error>(AwsCredential { key_id, secret_key, token })
             })?,
         };
-        let signer = Self { keys, region: region.to_owned() };
+        let signer = Self { keys, service, region: region.to_owned() };
         let is_sendable = signer.secrets().all(|text| HeaderValue::from_str(text).is_ok() && text.is_ascii());
         is_sendable.then_some(signer).ok_or_else(|| "an AWS key has a line break or another odd character".to_owned())
     }
@@ -94,7 +98,7 @@ impl Signer {
 
     pub fn sign(&self, request: &mut Request<Vec<u8>>) -> Result<(), String> {
         let mut signed = request.clone().map(HttpRequestBody::from);
-        AwsAuthorizer::new(&self.keys, "aps", &self.region)
+        AwsAuthorizer::new(&self.keys, self.service, &self.region)
             .try_authorize(&mut signed, None)
             .map_err(|error| root_cause(&error))?;
         *request.headers_mut() = std::mem::take(signed.headers_mut());

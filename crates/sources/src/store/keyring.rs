@@ -172,7 +172,7 @@ impl Keyring {
         let token = match identity {
             Identity::Fixed(header) => return Ok(Proof::Header(header.clone())),
             Identity::Aws { region } => {
-                let signer = cloud::Signer::new(region)?;
+                let signer = cloud::Signer::new("aps", region, true)?;
                 signer.secrets().for_each(|secret| self.hide(secret));
                 return Ok(Proof::Signature(Arc::new(signer)));
             }

@@ -16,11 +16,12 @@ mod remote_read;
 use std::fmt;
 use std::sync::atomic::Ordering;
 
-use model::{Labels, Millis, Span};
+use model::{Labels, Millis, Name, Span};
 use series::{Selector, Series};
 
 pub use about::MetricNames;
 pub use address::{Address, AddressError};
+pub(crate) use cloud::Signer;
 pub(crate) use connection::{Connection, Transport};
 pub use error::StoreError;
 pub use keyring::{AccessError, Keyring};
@@ -61,7 +62,7 @@ pub struct Failure {
     /// Why.
     pub error: StoreError,
     /// The metric.
-    pub metric: &'static str,
+    pub metric: Name,
     /// The time.
     pub span: Span,
 }
@@ -221,7 +222,7 @@ impl<T: Send> Read<'_, T> {
             },
             Err(error) => Some(error),
         };
-        self.failures.extend(error.map(|error| Failure { error, metric: selector.metric, span }));
+        self.failures.extend(error.map(|error| Failure { error, metric: selector.metric.clone(), span }));
     }
 }
 

@@ -1,17 +1,25 @@
-//! A week of an invented company: serving on AWS, research on Google Cloud, about 250 GPUs.
+//! A week of an invented company: serving on AWS, research on Google Cloud, about 270 GPUs.
 
 mod objects;
+mod troubles;
 
 use std::collections::BTreeMap;
 
 use model::InstanceType;
 
 use crate::load::{dice, seed_of};
-use crate::{Fleet, Load, Node, Pod, Shape};
+use crate::{Fleet, Load, Node, Pod, Server, Serving, Shape, Training, Volume};
 
 const WEEK: f64 = 168.0;
 const SERVING: &str = "prod-east";
 const RESEARCH: &str = "research";
+
+/// What the demo's company would have in its settings, and has no default.
+pub const DEMO_SETTINGS: &str = "
+    serving.latency_seconds = 5
+    storage.download_gib = 0.02
+    operations = { operations_hours = 190, engineering_hours = 800 }
+";
 
 /// The fleet of `--demo`.
 pub fn demo() -> Fleet {
@@ -28,6 +36,12 @@ pub fn demo() -> Fleet {
     demo.spot_jobs();
     demo.notebooks();
     demo.experiments_on_mig();
+    demo.one_model_three_times();
+    demo.one_request_at_a_time();
+    demo.a_healthy_team();
+    demo.training_that_goes_nowhere();
+    demo.the_same_download_every_night();
+    demo.what_nobody_watches();
     Fleet { given_objects: objects::further_objects(&demo.0), ..demo.0 }
 }
 
@@ -39,16 +53,32 @@ impl Demo {
             let node = self.add(machine(SERVING, "chat", "p4de.24xlarge", index));
             for slot in 0..4 {
                 let replica = replica("assistant/chat", &node, slot * 2..slot * 2 + 2, daily(9.0, 72.0));
-                self.0.pods.push(Pod { gpu_gib: 71.0, sidecars: mesh_proxy(), ..replica });
+                let model = "meta-llama/Llama-3.3-70B-Instruct".to_owned();
+                let serves = Some(Serving {
+                    model,
+                    running: daily(9.0, 72.0),
+                    requests_each: 110.0,
+                    slow: 0.08,
+                    ..Serving::default()
+                });
+                self.0.pods.push(Pod { serves, gpu_gib: 71.0, sidecars: mesh_proxy(), ..replica });
             }
         }
     }
 
     fn embeddings_on_large_cards(&mut self) {
         let node = self.add(machine(SERVING, "embeddings", "p4d.24xlarge", 0));
-        self.0.pods.extend(
-            (0..8).map(|card| Pod { gpu_gib: 13.5, ..replica("search/embedder", &node, card..card + 1, steady(19.0)) }),
-        );
+        let serves = Serving {
+            server: Server::Triton,
+            model: "embedding_ensemble".to_owned(),
+            requests_each: 2500.0,
+            ..Serving::default()
+        };
+        self.0.pods.extend((0..8).map(|card| Pod {
+            serves: Some(serves.clone()),
+            gpu_gib: 13.5,
+            ..replica("search/embedder", &node, card..card + 1, steady(19.0))
+        }));
     }
 
     fn autoscaled_ranking(&mut self) {
@@ -97,7 +127,20 @@ impl Demo {
         for index in 0..2 {
             let node = self.add(machine(SERVING, "summaries", "p4de.24xlarge", index));
             let load = || Load::Shaped(Shape { from: vec![(0.0, 31.0)], noise: 2.0, ..Shape::default() });
-            let pod = |card| Pod { gpu_gib: 33.0, ..replica("assistant/summarizer", &node, card..card + 1, load()) };
+            let (model, running) = ("Qwen/Qwen2.5-7B-Instruct".to_owned(), Load::Flat(26.0));
+            let serves = Serving {
+                model,
+                weights_gib: Some(14.2),
+                running,
+                requests_each: 160.0,
+                slow: 0.03,
+                ..Serving::default()
+            };
+            let pod = |card| Pod {
+                serves: Some(serves.clone()),
+                gpu_gib: 72.0,
+                ..replica("assistant/summarizer", &node, card..card + 1, load())
+            };
             self.0.pods.extend((0..8).map(pod));
         }
     }
@@ -122,10 +165,14 @@ impl Demo {
         self.0.pods.extend((0..4).map(|card| replica("trust/image-scan", &node, card..card + 1, steady(40.0))));
     }
 
-    /// Four H100 nodes that are kept between runs. One run crashes, and the last node is never used again.
+    /// Four H100 nodes that are kept between runs. A card falls off the bus and ends a run, and the last node is never
+    /// used again. No checkpoint is ever deleted.
     fn pretraining(&mut self) {
-        let nodes: Vec<Node> =
-            (0..4).map(|index| self.add(machine(RESEARCH, "h100", "a3-highgpu-8g", index))).collect();
+        let node = |index| Node {
+            xid: (index == 1).then_some((79.0, (76.9, 79.0))),
+            ..machine(RESEARCH, "h100", "a3-highgpu-8g", index)
+        };
+        let nodes: Vec<Node> = (0..4).map(|index| self.add(node(index))).collect();
         let runs = [
             ("base-7b", (-0.5, 52.0), 4, Some("Succeeded")),
             ("base-13b", (58.0, 77.0), 3, Some("Failed")),
@@ -138,6 +185,8 @@ impl Demo {
                     kind: "PyTorchJob".to_owned(),
                     ends: ends.map(str::to_owned),
                     gpu_gib: 74.0,
+                    volume: Some(Volume { name: "checkpoints".to_owned(), grows: Load::Flat(90.0), emptied_at: None }),
+                    trains: Some(Training { steps: 400.0, tokens: 4e6, ..Training::default() }),
                     ..worker
                 });
             }
@@ -248,8 +297,16 @@ fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node
         ),
     };
     let (cluster, pool) = (cluster.to_owned(), pool.to_owned());
-    let node =
-        Node { name, cluster, pool, instance_type: instance_type.to_owned(), provider_id, labels, ..Node::default() };
+    let node = Node {
+        name,
+        cluster,
+        pool,
+        instance_type: instance_type.to_owned(),
+        provider_id,
+        labels,
+        celsius: Some(Load::Flat(63.0)),
+        ..Node::default()
+    };
     let Some(shape) = InstanceType::named(instance_type) else { return node };
     Node {
         gpus: shape.cards() as usize,
@@ -288,6 +345,8 @@ fn job(workload: &str, index: usize, node: &Node, hours: (f64, f64), util: Load)
         hours: Some(hours),
         ends,
         gpu_gib: 34.0,
+        trains: Some(Training::default()),
+        downloads: Some(Load::Flat(8.0)),
         ..replica(workload, node, 0..node.gpus, util)
     }
 }

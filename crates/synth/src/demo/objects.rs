@@ -21,11 +21,16 @@ pub(super) fn further_objects(fleet: &Fleet) -> Vec<Value> {
         json!({ "annotations": { "argocd.argoproj.io/tracking-id": "assistant:apps/Deployment:assistant/chat" } });
     let by_helm = json!({ "annotations": { "meta.helm.sh/release-name": "embedder" } });
     let by_flux = json!({ "labels": { "kustomize.toolkit.fluxcd.io/name": "support" } });
+    let edit = json!({
+        "manager": "kubectl-edit", "operation": "Update", "apiVersion": "apps/v1", "time": "2026-11-03T02:14:00Z",
+        "fieldsType": "FieldsV1", "fieldsV1": { "f:spec": { "f:replicas": {} } },
+    });
     let on_its_pool = json!({ "nodeSelector": { "karpenter.sh/nodepool": "embeddings", "kubernetes.io/os": "linux" } });
     objects.extend([
         cluster_policy(),
         deployment("assistant", "chat", by_argo, json!({})),
         deployment("search", "embedder", by_helm, on_its_pool),
+        deployment("trust", "ocr", json!({ "managedFields": [edit] }), json!({})),
         deployment("support", "intent", by_flux, json!({})),
     ]);
     objects.iter_mut().for_each(|object| object["cluster"] = SERVING.into());

@@ -153,6 +153,11 @@ fn every_step_of_the_demo_applies_and_its_undo_restores_the_specs() {
             states.push(after);
             kubectl.follow(step, "Verify");
         }
+        if cluster == "prod-east" {
+            let summarizer = &states.last().unwrap()[r#""Deployment" "assistant"/"summarizer""#][0]["template"];
+            let args = &summarizer["spec"]["containers"][0]["args"];
+            assert_eq!([&args[2], &args[3]], ["--api-key=secret", "--gpu-memory-utilization=0.90"]);
+        }
         // Kustomize comes to the same pods, and leaves the replicas of what autoscales out of Git.
         for (name, spec) in specs(&built).as_object().unwrap().iter().filter(|(name, _)| !name.contains("NodePool")) {
             assert_same(name, &spec[0]["template"], &states.last().unwrap()[name][0]["template"]);
@@ -207,16 +212,57 @@ fn patches_fit_the_objects_that_a_real_api_server_lists() {
 }
 
 #[test]
+fn what_real_kubectl_does_by_hand_is_found_and_what_a_pipeline_applies_is_not() {
+    let pods = ["scaled", "patched", "applied", "labelled"]
+        .map(|name| format!("{{ name = 'ml/{name}-1', workload = '{name}' }}"));
+    let mut fleet = crate::support::fleet(&format!("hours = 2\nnode = [{{ gpus = 4 }}]\npod = [{}]", pods.join(", ")));
+    fleet.pods.iter_mut().zip(0..).for_each(|(pod, card)| pod.gpus = vec![card]);
+    let (plane, sandbox) = (ControlPlane::start(), Sandbox::new());
+    let kubectl = Kubectl::of(&plane, &sandbox);
+    plane.populate(&mut fleet);
+    sandbox.write(
+        "applied.yaml",
+        "apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: applied }\nspec: { replicas: 3 }",
+    );
+    for line in [
+        "scale deployment/scaled --replicas=2",
+        r#"patch deployment/patched --patch={"spec":{"minReadySeconds":5}}"#,
+        "apply --server-side --force-conflicts --filename=applied.yaml",
+        "label deployment/labelled tier=gold",
+    ] {
+        kubectl.run(&sandbox.path(""), &format!("{line} --namespace=ml"));
+    }
+    let prometheus = Prometheus::of(&fleet);
+    let window = crate::support::window_flags(fleet.window());
+    let audit = sandbox.json(&format!("audit --context test --prometheus {} {window}", prometheus.url));
+    let found = audit["findings"].as_array().unwrap().iter().filter(|own| own["rule"] == "manual-operations");
+    let found: Value = found
+        .map(|own| (own["subject"]["name"].as_str().unwrap(), own["evidence"]["edits"][0]["only_replicas"].clone()))
+        .collect();
+    assert_eq!(found, json!({ "scaled": true, "patched": false }));
+}
+
+#[test]
 fn kedas_query_gives_the_summed_load_of_the_replicas_that_run() {
-    for dialects in ["[]", "['honor-labels']"] {
+    let serving = |server| {
+        format!(", serves = {{ server = '{server}', running = {{ from = [[0, 2], [12, 40]] }}, waiting = 0.5 }}")
+    };
+    let cases = [
+        ("[]", String::new(), "110"),
+        ("['honor-labels']", String::new(), "110"),
+        ("['two-replicas']", serving("vllm"), "81"),
+        ("[]", serving("sglang"), "81"),
+        ("[]", serving("tgi"), "81"),
+    ];
+    for (dialects, serves, load) in cases {
         let fleet = crate::support::fleet(&format!(
             r#"
             dialects = {dialects}
             node = [{{ name = "n1", gpus = 4 }}]
             pod = [
-                {{ name = "ml/chat-7c9f8b6d5b-aaaaa", workload = "chat", util = {{ from = [[0, 5], [12, 60]] }} }},
-                {{ name = "ml/chat-7c9f8b6d5b-bbbbb", workload = "chat", gpus = [1], util = {{ from = [[0, 5], [12, 50]] }} }},
-                {{ name = "ml/chat-v2-7c9f8b6d5b-ccccc", workload = "chat-v2", gpus = [2], util = 9 }},
+                {{ name = "ml/chat-7c9f8b6d5b-aaaaa", workload = "chat", util = {{ from = [[0, 5], [12, 60]] }}{serves} }},
+                {{ name = "ml/chat-7c9f8b6d5b-bbbbb", workload = "chat", gpus = [1], util = {{ from = [[0, 5], [12, 50]] }}{serves} }},
+                {{ name = "ml/chat-v2-7c9f8b6d5b-ccccc", workload = "chat-v2", gpus = [2], util = 9{serves} }},
             ]
             "#
         ));
@@ -237,6 +283,6 @@ fn kedas_query_gives_the_summed_load_of_the_replicas_that_run() {
         let reply =
             client().post(format!("{}/api/v1/query", prometheus.url)).form(&form).send().unwrap().text().unwrap();
         let result = &serde_json::from_str::<Value>(&reply).unwrap()["data"]["result"];
-        assert_eq!((&result[0]["value"][1], &result[1]), (&json!("110"), &Value::Null), "{reply}");
+        assert_eq!((&result[0]["value"][1], &result[1]), (&json!(load), &Value::Null), "{reply}");
     }
 }

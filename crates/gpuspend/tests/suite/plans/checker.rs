@@ -26,6 +26,15 @@ pub fn source<'f>(fleet: &'f Fleet, pod: &Pod) -> &'f synth::Pod {
     fleet.pods.iter().find(|own| own.name == name).unwrap()
 }
 
+/// What it holds; for a server of a known size, its weights and the part of the rest that its requests take.
+fn needs_gib(pod: &synth::Pod) -> f64 {
+    let Some((serving, weights)) = pod.serves.as_ref().and_then(|own| Some((own, own.weights_gib?))) else {
+        return pod.gpu_gib;
+    };
+    weights
+        + (pod.gpu_gib - weights) * (0..24).map(|hour| serving.running.at(hour.into(), 0)).fold(0.0, f64::max) / 100.0
+}
+
 fn load_at(pod: &synth::Pod, time: Time) -> f64 {
     pod.util.at((time - START).hours(), 0)
 }
@@ -54,7 +63,7 @@ fn is_not_overfilled(fleet: &Fleet, host: &Host, time: Time) {
     let card_gib = machine.gpu.memory.unwrap().gib();
     for sharers in parts.values() {
         assert!(sharers.iter().map(|(part, _)| part).sum::<u32>() <= CARD);
-        assert!(sharers.iter().map(|(_, pod)| pod.gpu_gib * 1.1).sum::<f64>() <= card_gib);
+        assert!(sharers.iter().map(|(_, pod)| needs_gib(pod) * 1.1).sum::<f64>() <= card_gib);
         let through_a_day = |pod| (0..24).map(|hour| load_at(pod, START + Millis::HOUR * hour)).sum::<f64>() / 24.0;
         assert!(sharers.iter().map(|(_, pod)| through_a_day(pod)).sum::<f64>() <= 80.0);
     }
@@ -66,10 +75,10 @@ fn is_not_overfilled(fleet: &Fleet, host: &Host, time: Time) {
         for (pod, profile) in
             pods.iter().filter_map(|pod| if let Gpus::Instance(own) = pod.gpus { Some((pod, own)) } else { None })
         {
-            assert!(source(fleet, pod.pod).gpu_gib * 1.1 <= f64::from(profile.memory_gb));
+            assert!(needs_gib(source(fleet, pod.pod)) * 1.1 <= f64::from(profile.memory_gb));
         }
     } else if host.recorded.is_none() {
-        assert!(pods.iter().all(|pod| pod.gpus == Gpus::None || source(fleet, pod.pod).gpu_gib * 1.1 <= card_gib));
+        assert!(pods.iter().all(|pod| pod.gpus == Gpus::None || needs_gib(source(fleet, pod.pod)) * 1.1 <= card_gib));
     }
     let room = host.recorded.map_or(machine.capacity, |node| node.allocatable);
     assert!(pods.iter().map(|pod| pod.pod.requests.cpus).sum::<f64>() <= room.cpus);
@@ -115,6 +124,20 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
             assert!(
                 Spans::from(pod.bound).minus(&served).lasting(Millis::STEP).is_empty(),
                 "{} has no replica",
+                pod.name
+            );
+        } else if is_under(Action::MergeModels) {
+            let model = |pod: &Pod| source(fleet, pod).serves.as_ref().map(|own| own.model.clone());
+            let served: Spans =
+                spans(&|own| !own.holdings.is_empty() && model(own) == model(pod)).into_iter().collect();
+            assert!(Spans::from(pod.bound).minus(&served).is_empty(), "nothing serves for {}", pod.name);
+        } else if is_under(Action::StopEarly) {
+            let (own_source, stopped) = (source(fleet, pod), Spans::from(pod.bound).minus(&own.into_iter().collect()));
+            let trains = own_source.trains.as_ref().unwrap();
+            let learned_until = own_source.hours.unwrap().0 + trains.learns_for.min(trains.diverges_after);
+            assert!(
+                stopped.iter().all(|span| (span.start - START).hours() >= learned_until),
+                "{} is stopped as it learns",
                 pod.name
             );
         } else if is_under(Action::Release) {

@@ -6,7 +6,7 @@ use model::{CapacityType, Span};
 use plan::placement::Gpus;
 use plan::{Action, Division, Host, Plan};
 use proptest::prelude::*;
-use synth::{Fleet, Load, Node, Pod, START, Shape};
+use synth::{Fleet, Load, Node, Pod, START, Serving, Shape, Training};
 
 use super::checker::source;
 
@@ -30,7 +30,7 @@ pub const SETTINGS: &str = r#"
 
 /// A kind of pod with its cards, the GiB on each, its processors, and its load by day and by night.
 type Sort = (&'static str, &'static str, usize, f64, f64, (f64, f64));
-const PODS: [Sort; 11] = [
+const PODS: [Sort; 13] = [
     ("tiny", "Deployment", 1, 3.0, 1.0, (7.0, 7.0)),
     ("light", "Deployment", 1, 8.0, 2.0, (16.0, 9.0)),
     ("bulky", "Deployment", 1, 19.0, 2.0, (21.0, 21.0)),
@@ -41,6 +41,8 @@ const PODS: [Sort; 11] = [
     ("oversized", "Deployment", 2, 19.0, 6.0, (90.0, 90.0)),
     ("train", "Job", 2, 19.0, 16.0, (90.0, 90.0)),
     ("tune", "Job", 1, 12.0, 4.0, (15.0, 15.0)),
+    ("copy", "Deployment", 1, 19.0, 2.0, (20.0, 20.0)),
+    ("doomed", "Job", 1, 19.0, 4.0, (90.0, 90.0)),
     ("runner", "Deployment", 0, 0.0, 0.5, (0.0, 0.0)),
 ];
 
@@ -93,6 +95,8 @@ fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, i
             }),
             gpu_gib,
             cpus,
+            serves: (name == "copy").then(|| Serving { running: Load::Flat(2.0), ..Serving::default() }),
+            trains: (name == "doomed").then(|| Training { diverges_after: 1.5, ..Training::default() }),
             ..Pod::default()
         });
         taken += cards;

@@ -88,6 +88,8 @@ impl Lab {
 
     /// The audit of its Prometheus alone.
     pub fn direct(&self) -> Value {
-        self.home(json!({})).run(&self.line(&format!("audit --prometheus {}", self.prometheus.url))).json()
+        let audit = self.home(json!({})).run(&self.line(&format!("audit --prometheus {}", self.prometheus.url))).json();
+        // All else is the same with the API and without.
+        audit.to_string().replace(" The API's field managers: manual-operations.", "").parse().unwrap()
     }
 }

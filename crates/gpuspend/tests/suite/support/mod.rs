@@ -1,3 +1,4 @@
+pub mod bucket;
 pub mod certificates;
 pub mod control_plane;
 pub mod lab;

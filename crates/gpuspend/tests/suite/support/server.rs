@@ -17,11 +17,20 @@ pub struct Server {
 impl Server {
     /// Starts the program that `scripts/fetch NAME` fetched. For Prometheus, `PROMETHEUS` names another.
     pub fn start(name: &str, flags: &str, folder: &Path) -> Self {
+        Self::start_with(name, flags, folder, &[])
+    }
+
+    pub fn start_with(name: &str, flags: &str, folder: &Path, variables: &[(&str, &str)]) -> Self {
         let named = env::var_os("PROMETHEUS").filter(|_| name == "prometheus");
         let binary = named.map_or_else(|| repository().join(".servers/bin").join(name), PathBuf::from);
         let log = folder.join(format!("{name}.log"));
         let mut command = Command::new(&binary);
-        command.args(flags.split_whitespace()).env_clear().current_dir(folder).stderr(File::create(&log).unwrap());
+        command
+            .args(flags.split_whitespace())
+            .env_clear()
+            .envs(variables.iter().copied())
+            .current_dir(folder)
+            .stderr(File::create(&log).unwrap());
         let process = command
             .spawn()
             .unwrap_or_else(|error| panic!("can't start {}: {error}. Run scripts/test", binary.display()));

@@ -1,4 +1,4 @@
-//! The folder of `plan --write`. An index lists the files that were written there, each with a hash, so that a later
+//! The folder of `--write`. An index lists the files that were written there, each with a hash, so that a later
 //! run replaces only those that are still as it left them.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,9 +14,12 @@ use crate::BadUsage;
 use crate::output::folder_of;
 
 const INDEX: &str = ".gpuspend-files";
-const INDEX_HEADER: &str = "# gpuspend plan files v1: it replaces these, unless they were changed.";
 
-pub(crate) struct PlanFolder(PathBuf);
+pub(crate) struct OwnFolder {
+    path: PathBuf,
+    /// The index's first line. It names the command, so that none replaces another's files.
+    header: String,
+}
 
 /// What has been done to the folder, so that it can be taken back.
 enum Change {
@@ -24,9 +27,9 @@ enum Change {
     Moved { from: PathBuf, to: PathBuf },
 }
 
-impl PlanFolder {
+impl OwnFolder {
     /// Checks the place now, so that a long read is not thrown away over a mistyped path.
-    pub fn new(path: &Path) -> Result<Self> {
+    pub fn new(path: &Path, command: &str) -> Result<Self> {
         if path.symlink_metadata().is_ok() && !path.is_dir() {
             return Err(BadUsage::error(format!("can't write to {}: it is not a folder", path.display())));
         }
@@ -36,18 +39,19 @@ impl PlanFolder {
                 path.display()
             )));
         }
-        Ok(Self(path.to_owned()))
+        let header = format!("# gpuspend {command} files v1: it replaces these, unless they were changed.");
+        Ok(Self { path: path.to_owned(), header })
     }
 
-    /// Makes `files` the plan in the folder, or else leaves the folder as it was. Gives the steps of the plan before
-    /// that this one does not have.
+    /// Makes `files` the folder's own, or else leaves it as it was. Gives the subfolders of the last write that this
+    /// one does not have.
     pub fn write(&self, files: Vec<File>) -> Result<BTreeSet<String>> {
         let mut changes = Vec::new();
         let written = self.replace(files, &mut changes);
         if written.is_err() {
             take_back(&mut changes);
         }
-        written.with_context(|| format!("nothing was written to {}", self.0.display()))
+        written.with_context(|| format!("nothing was written to {}", self.path.display()))
     }
 
     fn replace(&self, mut files: Vec<File>, changes: &mut Vec<Change>) -> Result<BTreeSet<String>> {
@@ -56,7 +60,8 @@ impl PlanFolder {
         let steps: BTreeSet<String> = files.iter().filter_map(|file| step_of(&file.path)).collect();
         let dropped = own.iter().filter_map(step_of).filter(|step| !steps.contains(step)).collect();
         for File { path, .. } in &files {
-            if !self.is_plain(Path::new(path)) || (self.0.join(path).symlink_metadata().is_ok() && !own.contains(path))
+            if !self.is_plain(Path::new(path))
+                || (self.path.join(path).symlink_metadata().is_ok() && !own.contains(path))
             {
                 bail!(
                     "{path} is in the way, and gpuspend did not write it as it is. Move it, or choose another folder"
@@ -64,20 +69,20 @@ impl PlanFolder {
             }
         }
         let lines = files.iter().map(|file| format!("{:016x} {}\n", fingerprint(file.text.as_bytes()), file.path));
-        let index = File { path: INDEX.to_owned(), text: format!("{INDEX_HEADER}\n{}", lines.collect::<String>()) };
+        let index = File { path: INDEX.to_owned(), text: format!("{}\n{}", self.header, lines.collect::<String>()) };
         files.push(index);
 
-        make_folders(&self.0, changes)?;
-        let stage = tempfile::Builder::new().prefix(".gpuspend").tempdir_in(&self.0)?;
+        make_folders(&self.path, changes)?;
+        let stage = tempfile::Builder::new().prefix(".gpuspend").tempdir_in(&self.path)?;
         let staged = |side: &str, number: usize| stage.path().join(format!("{side}{number}"));
         let swap = |changes: &mut Vec<Change>| -> io::Result<()> {
             files.iter().enumerate().try_for_each(|(number, file)| fs::write(staged("new", number), &file.text))?;
             for (number, path) in own.iter().enumerate() {
-                rename(self.0.join(path), staged("old", number), changes)?;
+                rename(self.path.join(path), staged("old", number), changes)?;
             }
             for (number, file) in files.iter().enumerate() {
-                make_folders(folder_of(&self.0.join(&file.path)), changes)?;
-                rename(staged("new", number), self.0.join(&file.path), changes)?;
+                make_folders(folder_of(&self.path.join(&file.path)), changes)?;
+                rename(staged("new", number), self.path.join(&file.path), changes)?;
             }
             Ok(())
         };
@@ -88,26 +93,26 @@ impl PlanFolder {
             own.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).filter(|own| own.parent().is_some())
         {
             // One that still holds a file stays.
-            let _ = fs::remove_dir(self.0.join(folder));
+            let _ = fs::remove_dir(self.path.join(folder));
         }
         Ok(dropped)
     }
 
     /// The index, and the files that are as it lists them.
     fn unchanged_files(&self) -> Result<Vec<String>> {
-        let index = match fs::read_to_string(self.0.join(INDEX)) {
+        let index = match fs::read_to_string(self.path.join(INDEX)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             index => index.with_context(|| format!("can't read {INDEX}"))?,
         };
         let mut lines = index.lines();
-        if lines.next() != Some(INDEX_HEADER) {
+        if lines.next() != Some(&self.header) {
             bail!("{INDEX} is not gpuspend's list of its files. Move it, or choose another folder");
         }
         let listed: BTreeMap<&str, &str> =
             lines.filter_map(|line| line.split_once(' ')).map(|(hash, path)| (path, hash)).collect();
         let is_unchanged = |(path, hash): &(&str, &str)| {
             // Git may have changed the ends of its lines.
-            let text = || fs::read_to_string(self.0.join(path)).map(|text| text.replace("\r\n", "\n"));
+            let text = || fs::read_to_string(self.path.join(path)).map(|text| text.replace("\r\n", "\n"));
             self.is_plain(Path::new(path))
                 && text().is_ok_and(|text| format!("{:016x}", fingerprint(text.as_bytes())) == *hash)
         };
@@ -117,7 +122,7 @@ impl PlanFolder {
     /// Whether `path` stays within the folder, and passes through no link.
     fn is_plain(&self, path: &Path) -> bool {
         path.components().all(|part| matches!(part, Component::Normal(_)))
-            && path.ancestors().filter(|own| own.parent().is_some()).all(|own| !self.0.join(own).is_symlink())
+            && path.ancestors().filter(|own| own.parent().is_some()).all(|own| !self.path.join(own).is_symlink())
     }
 }
 

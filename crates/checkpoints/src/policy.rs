@@ -1,0 +1,171 @@
+//! Gives each checkpoint of a run its fate.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Included, Unbounded};
+
+use model::{Millis, Time};
+use settings::{Pattern, Retention};
+
+use crate::inventory::Folder;
+use crate::layout::{metrics_in, step_of};
+use crate::{Checkpoint, Fate, Layout, RunState, Verdict};
+
+/// A copy may bring its small files first, so the newest checkpoint must also be nearly as large as the one before.
+const NEARLY_AS_LARGE: f64 = 0.9;
+
+pub(crate) struct Policy<'a> {
+    pub retention: &'a Retention,
+    /// The path or URL of the listing, with a slash at its end.
+    pub root: &'a str,
+    pub now: Time,
+    pub linked: &'a BTreeSet<String>,
+    pub ambiguous: &'a BTreeSet<String>,
+    /// The folders of all runs.
+    pub runs: &'a BTreeSet<Box<str>>,
+}
+
+/// One of a series: the checkpoints of a run whose names differ only in their numbers.
+struct Member<'f> {
+    name: &'f str,
+    files: &'f Checkpoint,
+    step: u64,
+    layout: Layout,
+    is_complete: bool,
+}
+
+/// Whether `pattern` matches the end of `path`, from the start of any of its parts.
+pub(crate) fn matches(pattern: &Pattern, path: &str) -> bool {
+    let ends = [0].into_iter().chain(path.match_indices('/').map(|(slash, _)| slash + 1)).map(|start| &path[start..]);
+    ends.filter(|end| !end.is_empty()).any(|end| pattern.matches(end) || pattern.matches(end.trim_end_matches('/')))
+}
+
+impl Policy<'_> {
+    pub fn state_of(&self, run: &str, folder: &Folder) -> RunState {
+        let last_written = folder.checkpoints.values().map(|own| own.modified).max().unwrap_or_default();
+        match folder.state.is_finished {
+            _ if self.now - last_written < Millis::from_hours(self.retention.abandoned_days.0 * 24.0) => RunState::Live,
+            _ if self.names(&self.retention.abandoned, run, "") => RunState::Abandoned,
+            _ if folder.has_model => RunState::Finished,
+            Some(true) => RunState::Finished,
+            Some(false) => RunState::Abandoned,
+            None => RunState::Dormant,
+        }
+    }
+
+    /// The fates of a run's checkpoints, in the order of their names.
+    pub fn fates(&self, run: &str, folder: &Folder, state: RunState) -> Vec<Fate> {
+        let is_named_best = |name: &str| name.contains("best") || self.names(&self.retention.best, run, name);
+        let knows_best = self.names(&self.retention.without_best, run, "")
+            || folder.checkpoints.keys().any(|name| is_named_best(name));
+        let mut all: BTreeMap<String, Vec<(usize, Member)>> = BTreeMap::new();
+        let last_finished = folder.state.pointer.as_deref().and_then(step_of);
+        for (index, (name, own)) in folder.checkpoints.iter().enumerate() {
+            let Some((step, layout)) = step_of(name).zip(Layout::of(name, own.marks)) else { continue };
+            let is_complete = layout.is_complete(name, own.marks) && last_finished.is_none_or(|last| step <= last);
+            let series = name.trim_start_matches("tmp-").chars().filter(|letter| letter.is_alphabetic()).collect();
+            all.entry(series).or_default().push((index, Member { name, files: own, step, layout, is_complete }));
+        }
+        let mut fates = vec![Fate::NoStep; folder.checkpoints.len()];
+        for mut series in all.into_values() {
+            series.sort_by_key(|(_, own)| Reverse((own.step, own.files.modified)));
+            if let [(_, newest), (_, before), ..] = &mut series[..] {
+                newest.is_complete &= newest.files.bytes as f64 >= before.files.bytes as f64 * NEARLY_AS_LARGE;
+            }
+            let ranks = Ranks::of(&series, self.retention.keep_last.get());
+            series
+                .iter()
+                .for_each(|(index, own)| fates[*index] = self.fate(run, own, &ranks, folder, state, knows_best));
+        }
+        for (fate, name) in fates.iter_mut().zip(folder.checkpoints.keys()) {
+            *fate = self
+                .protected(run, name, is_named_best(name), folder, state)
+                .unwrap_or_else(|| self.listable(run, name, *fate));
+        }
+        fates
+    }
+
+    fn protected(&self, run: &str, name: &str, is_best: bool, folder: &Folder, state: RunState) -> Option<Fate> {
+        let is_last = name.starts_with("last") || folder.state.pointer.as_deref() == Some(name.trim_end_matches('/'));
+        match () {
+            _ if self.names(&self.retention.promoted, run, name) || self.names(&self.retention.promoted, run, "") => {
+                Some(Fate::Promoted)
+            }
+            _ if is_best || step_of(name).is_some_and(|step| folder.state.best.contains(&step)) => Some(Fate::Best),
+            _ if self.linked.contains(&format!("{run}{name}")) => Some(Fate::Linked),
+            _ => (is_last && state != RunState::Abandoned).then_some(Fate::Latest),
+        }
+    }
+
+    fn fate(&self, run: &str, own: &Member, ranks: &Ranks, folder: &Folder, state: RunState, knows_best: bool) -> Fate {
+        let is_given_up = state == RunState::Abandoned;
+        let Some(newest) = ranks.newest else { return Fate::NoneComplete };
+        let is_evaluated =
+            folder.state.evaluated.contains(&own.step) || self.names(&self.retention.evaluated, run, own.name);
+        let has_metrics = own.layout == Layout::Lightning && metrics_in(own.name).next().is_some();
+        match () {
+            _ if !is_given_up && ranks.latest.contains(own.name) => Fate::Latest,
+            _ if !is_given_up && !own.is_complete && (own.step >= newest.0 || own.files.modified >= newest.1) => {
+                Fate::Unfinished
+            }
+            _ if folder.state.is_unreadable => Fate::NoState,
+            _ if ranks.extremes.contains(own.name) => Fate::Best,
+            _ if !knows_best && own.layout == Layout::Lightning && !has_metrics => Fate::BestUnknown,
+            _ if own.files.cold_bytes > 0 => Fate::Archived,
+            _ if own.is_complete && (is_evaluated || has_metrics) => Fate::Evaluated,
+            _ if is_given_up => Fate::Abandoned,
+            _ => Fate::Superseded,
+        }
+    }
+
+    /// Keeps what can't be listed without naming more than itself.
+    fn listable(&self, run: &str, name: &str, fate: Fate) -> Fate {
+        let path = format!("{run}{name}");
+        let inner = self.runs.range::<str, _>((Included(&*path), Unbounded)).next();
+        match () {
+            _ if fate.verdict() == Verdict::Keep => fate,
+            _ if inner.is_some_and(|inner| inner.starts_with(&path)) => Fate::HoldsRun,
+            _ if self.ambiguous.contains(&path)
+                || path.contains(|letter: char| letter.is_control() || letter == '\u{fffd}') =>
+            {
+                Fate::Unlistable
+            }
+            _ => fate,
+        }
+    }
+
+    fn names(&self, patterns: &[Pattern], run: &str, name: &str) -> bool {
+        patterns.iter().any(|pattern| matches(pattern, &format!("{}{run}{name}", self.root)))
+    }
+}
+
+/// What stands out in a series.
+struct Ranks<'f> {
+    /// The step and the time of its newest complete checkpoint.
+    newest: Option<(u64, Time)>,
+    latest: BTreeSet<&'f str>,
+    /// Those with the lowest value of a metric in their name, or the highest unless it is a loss.
+    extremes: BTreeSet<&'f str>,
+}
+
+impl<'f> Ranks<'f> {
+    /// `series` has the highest step first.
+    fn of(series: &[(usize, Member<'f>)], keep_last: usize) -> Self {
+        let complete = || series.iter().map(|(_, own)| own).filter(|own| own.is_complete);
+        let last_written = complete().max_by_key(|own| (own.files.modified, own.step));
+        let mut ranges: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
+        for (key, value) in complete().flat_map(|own| metrics_in(own.name)) {
+            let (least, most) = ranges.entry(key).or_insert((value, value));
+            (*least, *most) = (least.min(value), most.max(value));
+        }
+        let is_extreme = |(key, value): (&str, f64)| {
+            let ((least, most), is_loss) = (ranges[key], key.contains("loss"));
+            value == least || (value == most && !is_loss)
+        };
+        Self {
+            newest: complete().next().map(|own| (own.step, own.files.modified)),
+            latest: complete().take(keep_last).chain(last_written).map(|own| own.name).collect(),
+            extremes: complete().map(|own| own.name).filter(|name| metrics_in(name).any(is_extreme)).collect(),
+        }
+    }
+}

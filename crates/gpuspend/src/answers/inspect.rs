@@ -1,0 +1,215 @@
+use std::collections::BTreeSet;
+use std::ptr;
+use std::str::FromStr;
+
+use ledger::{Bucket, Condition, Entry, Filter, Grouping, Key, Ledger, NONE, Part, UNALLOCATED};
+use model::{Millis, Span, Time, listed};
+use report::documents::{Charge, Event, Inspection, Point};
+use rules::{Finding, Subject, duration};
+use settings::{RuleName, nearest};
+
+use super::{Question, amount, audit, cost, prices, rounded, significant, subject};
+
+const MEBIBYTE: f64 = 1024.0 * 1024.0;
+/// Stands for a workload of any kind.
+const WORKLOAD: &str = "workload";
+const SHORT_KINDS: [(&str, &str); 6] = [
+    ("deploy", "deployment"),
+    ("sts", "statefulset"),
+    ("ds", "daemonset"),
+    ("cj", "cronjob"),
+    ("po", "pod"),
+    ("no", "node"),
+];
+
+/// `KIND/NAME` or `KIND/NAMESPACE/NAME`, as typed.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    kind: String,
+    namespace: Option<String>,
+    name: String,
+}
+
+/// Why there is nothing to inspect.
+#[derive(Debug)]
+pub enum Unfound {
+    /// Nothing has that name.
+    Missing(String),
+    /// Several things have it.
+    Ambiguous(String),
+}
+
+impl FromStr for Wanted {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        let (kind, namespace, name) = match text.trim().split('/').collect::<Vec<_>>()[..] {
+            [kind, name] if !kind.is_empty() && !name.is_empty() => (kind, None, name),
+            [kind, namespace, name] if !name.is_empty() => (kind, Some(namespace.to_owned()), name),
+            _ => {
+                return Err(
+                    "write KIND/NAME, such as deployment/chat, pod/chat-0 or node/gpu-1. workload/NAME takes any kind",
+                );
+            }
+        };
+        // kubectl prints a kind with its group.
+        let kind = kind.split('.').next().unwrap_or(kind).to_ascii_lowercase();
+        let long = SHORT_KINDS.iter().find(|(short, _)| *short == kind).map(|(_, long)| *long);
+        Ok(Self { kind: long.unwrap_or(kind.trim_end_matches('s')).to_owned(), namespace, name: name.to_owned() })
+    }
+}
+
+/// One workload, pod or node on one timeline.
+pub fn inspect(question: &Question, wanted: &Wanted) -> Result<Inspection, Unfound> {
+    let ledger = question.ledger(&[]);
+    let (key, found) = wanted.find(&ledger, question.filter)?;
+    let mut conditions =
+        vec![Condition::equal(Key::Cluster, &found.cluster), Condition::equal(key.clone(), &found.name)];
+    conditions.extend(found.namespace.as_ref().map(|namespace| Condition::equal(Key::Namespace, namespace)));
+    conditions.extend((key == Key::Workload).then(|| Condition::equal(Key::Kind, &found.kind)));
+    let filter = Filter::new(conditions, []);
+
+    let (parts, review) = (ledger.parts(&filter), rules::review(&ledger, &Filter::default(), question.last_day()));
+    let findings: Vec<&Finding> =
+        review.findings.iter().filter(|finding| parts.iter().any(|part| concerns(finding, part))).collect();
+    let points = ledger::timeline(&parts);
+    let mut events = ledger::events(&parts, question.history.window);
+    events.extend(findings.iter().filter_map(|own| {
+        Some(ledger::Event {
+            span: own.longest()?,
+            kind: "finding",
+            place: own.subject.name.clone(),
+            detail: own.rule.as_str().to_owned(),
+        })
+    }));
+    events.sort();
+    let names = |key| {
+        let values = ledger.group(&Grouping::by(key), &filter).rows.into_iter().filter_map(|row| row.values[0].clone());
+        values.filter(|name| ![NONE, UNALLOCATED].contains(&&**name)).map(|name| name.to_string()).collect()
+    };
+    let gaps = ledger.gaps(&filter).into_iter().chain(rules::missing_inputs(&ledger, &filter));
+    Ok(Inspection {
+        header: question.header(Inspection::SCHEMA, gaps.collect()),
+        subject: subject(&found),
+        teams: names(Key::Team),
+        models: names(Key::Model),
+        total: cost::total(&ledger.group(&Grouping::default(), &filter).total),
+        charges: ledger::charges(&parts).iter().map(charge).collect(),
+        timeline: points.iter().map(|own| point(question, own)).collect(),
+        events: events.into_iter().map(|own| event(question, own, &points)).collect(),
+        findings: findings.into_iter().map(audit::finding).collect(),
+    })
+}
+
+impl Wanted {
+    fn find(&self, ledger: &Ledger, filter: &Filter) -> Result<(Key, Subject), Unfound> {
+        let key = match &*self.kind {
+            "node" => Key::Node,
+            "pod" => Key::Pod,
+            _ => Key::Workload,
+        };
+        let named = |entry: Entry| {
+            let node = rules::node_of(entry.account);
+            let Some(pod) = entry.pod.filter(|_| key != Key::Node) else {
+                return Some(node).filter(|_| key == Key::Node);
+            };
+            let (kind, name) = if key == Key::Pod {
+                ("Pod".into(), &pod.name)
+            } else {
+                (pod.workload.kind.clone(), &pod.workload.name)
+            };
+            Some(Subject { namespace: Some(pod.workload.namespace.clone()), name: name.clone(), kind, ..node })
+        };
+        let all: BTreeSet<Subject> = ledger.entries(filter).filter_map(named).collect();
+        let is_it = |own: &&Subject| {
+            *own.name == *self.name
+                && (self.kind == WORKLOAD || own.kind.trim_end_matches('s').eq_ignore_ascii_case(&self.kind))
+                && (self.namespace.is_none() || own.namespace.as_deref() == self.namespace.as_deref())
+        };
+        let spelled = |own: &Subject| format!("{}/{}", own.kind.to_ascii_lowercase(), own.path());
+        match all.iter().filter(is_it).collect::<Vec<_>>()[..] {
+            [only] => Ok((key, only.clone())),
+            [] => {
+                let near = nearest(&self.name, all.iter().map(|own| &*own.name))
+                    .and_then(|name| all.iter().find(|own| *own.name == *name));
+                let hint = near.map(|near| format!(" Did you mean `{}`?", spelled(near))).unwrap_or_default();
+                let Self { kind, name, .. } = self;
+                Err(Unfound::Missing(format!(
+                    "no {kind} `{name}` had a GPU in the window.{hint} `gpuspend cost --by {key}` lists those that did"
+                )))
+            }
+            ref several => Err(Unfound::Ambiguous(format!(
+                "`{}` may mean {}. Choose one with -n or --cluster",
+                self.name,
+                listed(several.iter().map(|own| format!("{} in {}", spelled(own), own.cluster)))
+            ))),
+        }
+    }
+}
+
+fn concerns(finding: &Finding, part: &Part) -> bool {
+    let is_of_its_node = &*finding.subject.kind == "Node" && (part.is_whole || finding.rule == RuleName::BrokenGpuNode);
+    (is_of_its_node && finding.nodes.iter().any(|own| ptr::addr_eq(*own, part.account)))
+        || (&*finding.subject.kind != "Pool"
+            && finding.pods.iter().any(|own| part.pods.iter().any(|pod| ptr::eq(*pod, own.pod))))
+}
+
+fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> Charge {
+    let (price, held) =
+        (prices::node_price(account, totals.all()), totals.all() - totals[Bucket::Unallocated] - totals[Bucket::Empty]);
+    Charge {
+        gpu_model: price.gpu_model,
+        instance_type: price.instance_type,
+        capacity_type: price.capacity_type,
+        nodes: *nodes,
+        hours: rounded(time.hours()),
+        share: rounded(totals.all().time.mean_cards(*time)),
+        gpu_hour: price.gpu_hour,
+        source: price.source,
+        source_detail: price.source_detail,
+        estimate: price.estimate,
+        measured: totals.measured.over(held.time).map(rounded),
+        amount: amount(totals.all()),
+    }
+}
+
+fn point(question: &Question, own: &ledger::Point) -> Point {
+    let figure = |value: Option<f64>| value.filter(|value| value.is_finite()).map(significant);
+    Point {
+        from: own.span.start.to_string(),
+        to: own.span.end.to_string(),
+        requested_gpus: rounded(own.requested),
+        used_gpus: own.used.map(rounded),
+        memory_gib: figure(own.memory_gib),
+        celsius: own.celsius,
+        restarts: own.restarts,
+        running_requests: figure(own.running),
+        queued_requests: figure(own.queued),
+        latency_seconds: figure(own.latency),
+        loss: figure(own.loss),
+        read_mib_per_second: figure(own.reads.map(|bytes| bytes / MEBIBYTE)),
+        title: clock(question, own.span.start),
+    }
+}
+
+fn event(
+    question: &Question,
+    ledger::Event { span, kind, place, detail }: ledger::Event,
+    points: &[ledger::Point],
+) -> Event {
+    let period = |time: Time| points.partition_point(|own| own.span.end <= time).min(points.len().saturating_sub(1));
+    let lasting = Some(span).filter(|span| !span.is_empty());
+    Event {
+        from: span.start.to_string(),
+        to: lasting.map(|span| span.end.to_string()),
+        kind,
+        place: place.to_string(),
+        detail,
+        title: clock(question, span.start)
+            + &lasting.map(|own: Span| format!(" for {}", duration(own.length()))).unwrap_or_default(),
+        periods: (period(span.start), period(span.start.max(span.end - Millis(1)))),
+    }
+}
+
+fn clock(question: &Question, time: Time) -> String {
+    if question.is_undated() { "now".to_owned() } else { question.local(time).strftime("%m-%d %R").to_string() }
+}

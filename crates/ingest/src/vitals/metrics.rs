@@ -1,0 +1,160 @@
+//! The metrics of model servers, trainers and the kubelet that we read, and what each measures.
+
+use model::Server::{self, Sglang, Tgi, Triton, Vllm};
+
+use self::Measure::*;
+
+/// What a series measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Measure {
+    Requests,
+    OutputTokens,
+    Running,
+    Waiting,
+    Cache,
+    Latency,
+    Timed,
+    /// A bucket of the histogram of whole requests.
+    RequestBucket,
+    FirstTokenBucket,
+    Loss,
+    Steps,
+    TrainingTokens,
+    Received,
+    Sent,
+    DiskReads,
+    VolumeBytes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Metric<'a> {
+    pub name: &'a str,
+    pub server: Option<Server>,
+    pub measure: Measure,
+    /// What turns its times into seconds.
+    pub scale: f64,
+}
+
+const fn metric(name: &str, measure: Measure) -> Metric<'_> {
+    Metric { name, server: None, measure, scale: 1.0 }
+}
+
+const fn of(server: Server, name: &str, measure: Measure) -> Metric<'_> {
+    Metric { server: Some(server), ..metric(name, measure) }
+}
+
+#[rustfmt::skip]
+static METRICS: &[Metric] = &[
+    of(Vllm,   "vllm:request_success_total",                  Requests),
+    of(Vllm,   "vllm:generation_tokens_total",                OutputTokens),
+    of(Vllm,   "vllm:num_requests_running",                   Running),
+    of(Vllm,   "vllm:num_requests_waiting",                   Waiting),
+    of(Vllm,   "vllm:kv_cache_usage_perc",                    Cache),
+    of(Vllm,   "vllm:gpu_cache_usage_perc",                   Cache),
+    of(Vllm,   "vllm:e2e_request_latency_seconds_sum",        Latency),
+    of(Vllm,   "vllm:e2e_request_latency_seconds_count",      Timed),
+    of(Vllm,   "vllm:e2e_request_latency_seconds_bucket",     RequestBucket),
+    of(Vllm,   "vllm:time_to_first_token_seconds_bucket",     FirstTokenBucket),
+
+    of(Sglang, "sglang:num_requests_total",                   Requests),
+    of(Sglang, "sglang:generation_tokens_total",              OutputTokens),
+    of(Sglang, "sglang:num_running_reqs",                     Running),
+    of(Sglang, "sglang:num_queue_reqs",                       Waiting),
+    of(Sglang, "sglang:token_usage",                          Cache),
+    of(Sglang, "sglang:e2e_request_latency_seconds_sum",      Latency),
+    of(Sglang, "sglang:e2e_request_latency_seconds_count",    Timed),
+    of(Sglang, "sglang:e2e_request_latency_seconds_bucket",   RequestBucket),
+    of(Sglang, "sglang:time_to_first_token_seconds_bucket",   FirstTokenBucket),
+
+    of(Tgi,    "tgi_request_success",                         Requests),
+    of(Tgi,    "tgi_request_generated_tokens_sum",            OutputTokens),
+    of(Tgi,    "tgi_batch_current_size",                      Running),
+    of(Tgi,    "tgi_queue_size",                              Waiting),
+    of(Tgi,    "tgi_request_duration_sum",                    Latency),
+    of(Tgi,    "tgi_request_duration_count",                  Timed),
+    of(Tgi,    "tgi_request_duration_bucket",                 RequestBucket),
+
+    of(Triton, "nv_inference_request_success",                Requests),
+    of(Triton, "nv_inference_pending_request_count",          Waiting),
+    Metric { scale: 1e-6, ..of(Triton, "nv_inference_request_duration_us", Latency) },
+    Metric { scale: 1e-3, ..of(Triton, "nv_inference_first_response_histogram_ms_bucket", FirstTokenBucket) },
+
+    metric("container_network_receive_bytes_total",           Received),
+    metric("container_network_transmit_bytes_total",          Sent),
+    metric("container_fs_reads_bytes_total",                  DiskReads),
+    metric("kubelet_volume_stats_used_bytes",                 VolumeBytes),
+];
+
+/// What the user says of the applications' metrics.
+#[derive(Clone, Debug)]
+pub struct Vocabulary {
+    /// The metric of a training loss.
+    pub loss: String,
+    /// The metric of a training step.
+    pub step: String,
+    /// The metric of the tokens trained on.
+    pub tokens: String,
+    /// The latency that requests should stay within. Without one no histogram is read.
+    pub latency: Option<LatencyTarget>,
+}
+
+/// A bound on latency.
+#[derive(Clone, Copy, Debug)]
+pub struct LatencyTarget {
+    /// The bound.
+    pub seconds: f64,
+    /// Whether it is on the first token, and not on the whole request.
+    pub is_first_token: bool,
+}
+
+impl Vocabulary {
+    /// Every metric that is read.
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric<'_>> {
+        let bucket = self.latency.map(|target| if target.is_first_token { FirstTokenBucket } else { RequestBucket });
+        let fixed = METRICS.iter().filter(move |own| !own.measure.is_bucket() || Some(own.measure) == bucket);
+        let named = [metric(&self.loss, Loss), metric(&self.step, Steps), metric(&self.tokens, TrainingTokens)];
+        named.into_iter().chain(fixed.copied())
+    }
+
+    /// The metric that `name` is a spelling of.
+    pub(crate) fn metric(&self, name: &str) -> Option<Metric<'_>> {
+        let letters = |name: &'_ str| {
+            let plain = |letter: u8| if letter == b':' { b'_' } else { letter.to_ascii_lowercase() };
+            name.trim_end_matches("_total").bytes().map(plain).collect::<Vec<_>>()
+        };
+        let may_be = |own: &Metric| own.server.is_some() && name.len().abs_diff(own.name.len()) <= "_total".len();
+        self.metrics()
+            .find(|own| own.name.eq_ignore_ascii_case(name) || (may_be(own) && letters(own.name) == letters(name)))
+    }
+}
+
+impl Metric<'_> {
+    /// Its name, and what an OpenTelemetry collector makes of it: `_` for `:`, and `_total` on every counter.
+    pub fn spellings(&self) -> Vec<String> {
+        let is_bare_counter = self.measure.is_counter()
+            && !["_total", "_sum", "_count", "_bucket"].iter().any(|end| self.name.ends_with(end));
+        let rewritten = self.name.replace(':', "_") + if is_bare_counter { "_total" } else { "" };
+        let other = Some(rewritten).filter(|other| self.server.is_some() && other != self.name);
+        [self.name.to_owned()].into_iter().chain(other).collect()
+    }
+}
+
+impl Measure {
+    pub fn is_counter(self) -> bool {
+        !matches!(self, Running | Waiting | Cache | Loss | VolumeBytes)
+    }
+
+    pub fn is_bucket(self) -> bool {
+        matches!(self, RequestBucket | FirstTokenBucket)
+    }
+
+    /// Whether a step keeps its peak, and not its mean.
+    pub fn is_peak(self) -> bool {
+        matches!(self, Cache | VolumeBytes)
+    }
+
+    /// Whether it goes on from a checkpoint's value after a restart.
+    pub fn resumes(self) -> bool {
+        matches!(self, Steps | TrainingTokens)
+    }
+}

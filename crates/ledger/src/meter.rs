@@ -1,0 +1,195 @@
+//! Which work each pod is credited with, and in which of its time that work could be counted.
+//!
+//! The ranks of a run, and the pods of a model that spans several, do their work together. It is shared among them by
+//! what they hold, so a unit costs the same under any grouping.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{GpuTime, History, Merge, Millis, Name, Outcome, Pod, Served, Server, Span, Spans, Track};
+use rayon::prelude::*;
+use settings::Settings;
+
+use crate::units::Counts;
+use crate::{Unit, runs};
+
+/// A pod reports nothing while it pulls its image and loads its model, and that time is part of the price.
+const LONGEST_START: Millis = Millis(2 * Millis::HOUR.0);
+
+type Reader = fn(&Served) -> Track;
+const SERVING: [(Unit, Reader); 3] = [
+    (Unit::Request, |own| own.requests.clone()),
+    (Unit::Token, |own| own.output_tokens.clone()),
+    (Unit::TimelyToken, timely_tokens),
+];
+
+#[derive(Default)]
+pub(crate) struct Meter {
+    /// What its workload serves.
+    pub model: Option<Name>,
+    dials: Vec<Dial>,
+    /// All that its run held, and whether the window cuts the run.
+    run: Option<(GpuTime, bool)>,
+}
+
+#[derive(Clone)]
+struct Dial {
+    unit: Unit,
+    rate: Track,
+    counted: Spans,
+    /// The cards of all the pods that share `rate`, if there are several.
+    crew: Option<Track>,
+}
+
+/// A pod, and the number of its meter within its workload.
+type Member<'a> = (&'a Pod, usize);
+
+/// For each node, a meter for each of its pods.
+pub(crate) fn meters(history: &History, settings: &Settings) -> Vec<Vec<Meter>> {
+    let mut workloads: BTreeMap<_, Vec<(&Pod, usize, usize)>> = BTreeMap::new();
+    for (place, node) in history.nodes.iter().enumerate() {
+        for (index, pod) in node.pods.iter().enumerate().filter(|(_, pod)| !pod.holdings.is_empty()) {
+            workloads.entry((&node.cluster.name, &pod.workload)).or_default().push((pod, place, index));
+        }
+    }
+    let of_workload = |(_, pods): (_, Vec<(&Pod, usize, usize)>)| {
+        let members: Vec<Member> = pods.iter().map(|(pod, ..)| *pod).zip(0..).collect();
+        let mut meters: Vec<Meter> = members.iter().map(|_| Meter::default()).collect();
+        meter_serving(&members, &mut meters);
+        if members.iter().any(|(pod, _)| pod.is_training()) && !history.is_one_instant() {
+            let window = history.window_of(&history.nodes[pods[0].1].cluster);
+            runs(members, |(pod, _)| pod).iter().for_each(|run| meter_run(run, &mut meters, window, settings));
+        }
+        pods.into_iter().map(|(_, place, index)| (place, index)).zip(meters).collect::<Vec<_>>()
+    };
+    let mut all: Vec<Vec<Meter>> =
+        history.nodes.iter().map(|node| node.pods.iter().map(|_| Meter::default()).collect()).collect();
+    let placed: Vec<_> = workloads.into_par_iter().flat_map_iter(of_workload).collect();
+    placed.into_iter().for_each(|((place, index), meter)| all[place][index] = meter);
+    all
+}
+
+impl Meter {
+    pub fn is_blank(&self) -> bool {
+        self.dials.is_empty() && self.run.is_none()
+    }
+
+    /// Adds the work of `pod` in `span`, which lies within a step, and for which it `paid`.
+    pub fn read(&self, pod: &Pod, span: Span, paid: GpuTime, counts: &mut Counts) {
+        let held = held(pod, span);
+        let mut add = |unit, count, time| counts[unit] = (counts[unit].0 + count, counts[unit].1 + time);
+        for Dial { unit, rate, counted, crew } in &self.dials {
+            let step = span.start.step().span();
+            let part = |crew: &Track| held.hours() * Millis::HOUR.seconds() / crew.total(step).max(f64::MIN_POSITIVE);
+            let count = crew.as_ref().map_or_else(|| rate.total(span), |crew| rate.total(step) * part(crew));
+            add(*unit, count, paid.scaled(counted.length_within(span).hours() / span.length().hours()));
+        }
+        if let Some((whole, is_cut)) = self.run {
+            let share = held.over(whole).unwrap_or(0.0);
+            add(Unit::Run, share, paid);
+            add(Unit::PartialRun, if is_cut { share } else { 0.0 }, paid);
+        }
+    }
+}
+
+fn meter_serving(members: &[Member], meters: &mut [Meter]) {
+    let Some(shared_name) = model_name(members.iter().map(|(pod, _)| *pod)) else { return };
+    members
+        .iter()
+        .for_each(|(pod, own)| meters[*own].model = model_name([*pod].into_iter()).or(Some(shared_name.clone())));
+    // A Deployment's replicas are alike, so one that is silent was not scraped. Elsewhere only a leader may report.
+    let has_followers = !matches!(
+        &*members[0].0.workload.kind,
+        "Deployment" | "ReplicaSet" | "Rollout" | "InferenceService" | "DaemonSet"
+    ) && members.iter().any(|(pod, _)| pod.vitals.served.is_empty());
+    for (unit, reader) in SERVING {
+        let rate =
+            |(pod, _): &Member| Track::merged(&pod.vitals.served.iter().map(reader).collect::<Vec<_>>(), Merge::Sum);
+        let rates: Vec<Track> = members.iter().map(rate).collect();
+        if rates.iter().all(Track::is_empty) {
+            continue;
+        }
+        let dials = members.iter().zip(rates).map(|((pod, _), rate)| Dial {
+            unit,
+            counted: counted(pod, &rate),
+            rate,
+            crew: None,
+        });
+        let mut dials: Vec<Dial> = dials.collect();
+        if has_followers {
+            dials = vec![pooled(unit, &dials, Merge::Sum, members); members.len()];
+        }
+        members.iter().zip(dials).for_each(|((_, own), dial)| meters[*own].dials.push(dial));
+    }
+}
+
+fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Settings) {
+    let whole = run.iter().map(|(pod, _)| held(pod, pod.bound)).sum();
+    let is_cut = |(pod, _): &Member| {
+        (pod.bound.start <= window.start && pod.vitals.created.is_none())
+            || (pod.bound.end >= window.end && pod.outcome == Outcome::Unfinished)
+    };
+    let is_cut = run.iter().any(is_cut);
+    run.iter().for_each(|(_, own)| meters[*own].run = Some((whole, is_cut)));
+    let of_tokens = if settings.training.tokens_per_pod { Merge::Sum } else { Merge::Max };
+    for (unit, merge) in [(Unit::Step, Merge::Max), (Unit::TrainingToken, of_tokens)] {
+        let dial = |(pod, _): &Member| {
+            let rate = if unit == Unit::Step { &pod.vitals.steps } else { &pod.vitals.training_tokens };
+            (!rate.is_empty()).then(|| Dial { unit, counted: counted(pod, rate), rate: rate.clone(), crew: None })
+        };
+        let dials: Vec<Dial> = run.iter().filter_map(dial).collect();
+        if !dials.is_empty() {
+            let dial = pooled(unit, &dials, merge, run);
+            run.iter().for_each(|(_, own)| meters[*own].dials.push(dial.clone()));
+        }
+    }
+}
+
+fn pooled(unit: Unit, dials: &[Dial], merge: Merge, crew: &[Member]) -> Dial {
+    let holdings = crew.iter().flat_map(|(pod, _)| &pod.holdings);
+    let cards: Vec<Track> = holdings.map(|holding| Track::over(&holding.span.into(), |_| holding.share)).collect();
+    Dial {
+        unit,
+        rate: Track::merged(dials.iter().map(|dial| &dial.rate), merge),
+        counted: dials.iter().flat_map(|dial| dial.counted.iter()).collect(),
+        crew: Some(Track::merged(&cards, Merge::Sum)),
+    }
+}
+
+/// When `rate` was measured, and the times in which the pod is known to have done nothing that it would count.
+fn counted(pod: &Pod, rate: &Track) -> Spans {
+    let before_first = Span::new(pod.bound.start, rate.seen().hull().map_or(pod.bound.end, |seen| seen.start));
+    // These have no counter until their first request.
+    let lazy = pod.vitals.served.iter().filter(|own| matches!(own.server, Server::Tgi | Server::Sglang));
+    let known = lazy
+        .flat_map(|own| own.seen().intersect(&before_first.into()))
+        .chain(rate.when(f64::is_finite))
+        .collect::<Spans>();
+    let is_start = |hole: &Span| {
+        let has_restarted = pod.vitals.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
+        hole.length() <= LONGEST_START
+            && (has_restarted || (hole.start == pod.bound.start && pod.vitals.created.is_some()))
+    };
+    let holes = Spans::from(pod.bound).minus(&known);
+    let excused = holes.iter().filter(|hole| !known.is_empty() && (hole.length() < Millis::STEP || is_start(hole)));
+    known.iter().chain(excused).collect()
+}
+
+/// The tokens of each step, times the share of its requests that met the target.
+fn timely_tokens(served: &Served) -> Track {
+    let (Some(own), tokens) = (&served.punctuality, &served.output_tokens) else { return Track::default() };
+    let share = |span| Some(own.within.total(span) / own.all.total(span)).filter(|share| share.is_finite());
+    let known = tokens.seen().intersect(&own.all.seen());
+    // In a step in which no request ended, the tokens are of requests like the others.
+    let usual = known.hull().and_then(share).unwrap_or(0.0);
+    Track::over(&known, |part| tokens.mean(part).map_or(f64::NAN, |rate| rate * share(part).unwrap_or(usual).min(1.0)))
+}
+
+/// The cost of a server can't be told apart by model, so several have one name together.
+fn model_name<'a>(pods: impl Iterator<Item = &'a Pod>) -> Option<Name> {
+    let names: BTreeSet<Name> = pods.flat_map(|pod| &pod.vitals.served).map(Served::name).collect();
+    (!names.is_empty()).then(|| names.into_iter().collect::<Vec<_>>().join("+").into())
+}
+
+fn held(pod: &Pod, span: Span) -> GpuTime {
+    pod.holdings.iter().map(|holding| GpuTime::of(holding.share, holding.span.intersect(span).length())).sum()
+}

@@ -1,0 +1,34 @@
+//! One workload serves for all the copies of a model. It is one edit, since no part of it is safe alone.
+
+use std::collections::BTreeSet;
+
+use rules::{Finding, Remedy, Tenant};
+use settings::RuleName;
+
+use super::{Proposer, Verdict};
+use crate::edit::Detail;
+use crate::work::most_at_once;
+
+pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
+    let findings = proposer.estate.findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel);
+    findings.filter_map(|finding| judge_model(proposer, finding)).collect()
+}
+
+fn judge_model(proposer: Proposer, finding: &Finding) -> Option<(usize, Verdict)> {
+    let (estate, Some(Remedy::Merge { keeper, replicas, during })) = (proposer.estate, &finding.remedy) else {
+        return None;
+    };
+    let subjects: BTreeSet<_> = finding.pods.iter().map(Tenant::workload).collect();
+    let members = subjects.iter().map(|subject| estate.work(subject)).collect::<Option<Vec<usize>>>()?;
+    let (keeper, work) = estate.work(keeper).map(|number| (number, &estate.works[number]))?;
+    let today = most_at_once(work.gpu_runs().map(|run| run.span));
+    let may_resize = &*work.subject.kind == "Deployment" && work.gpu_runs().all(|run| run.is_portable);
+    let verdict = members.iter().try_for_each(|member| proposer.may_change(&estate.works[*member])).and_then(|()| {
+        if today != *replicas && !may_resize {
+            return Err("It would need other replicas than it has, and they share cards, are tied to their nodes, or are no Deployment's.".to_owned());
+        }
+        let others = members.iter().copied().filter(|member| *member != keeper).collect();
+        Ok(Detail::Merge { others, replicas: (today != *replicas).then_some(*replicas), during: during.clone() })
+    });
+    Some((keeper, verdict))
+}

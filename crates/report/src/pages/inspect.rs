@@ -1,0 +1,191 @@
+//! Every signal and event in the same columns of time, so that what happened together stands together.
+
+use std::collections::BTreeMap;
+
+use super::{findings, gaps, opening, units};
+use crate::documents::{Charge, Event, Inspection, Point, Subject};
+use crate::page::{Block, Item, Page, Table, Text, Tone};
+use crate::render::csv::{Field, Sheet};
+use crate::words::{Purse, compact, counted, hours, percent, sparkline};
+use crate::{Detail, Document};
+
+const COLUMNS: usize = 42;
+const BRIEF_EVENTS: usize = 20;
+/// These are many and tell little, so a brief page has the others first.
+const ROUTINE: [&str; 5] = ["pod-started", "pod-succeeded", "pod-gone", "node-added", "node-removed"];
+
+/// A row's title, its column in CSV, its unit and its value.
+type Signal = (&'static str, &'static str, &'static str, fn(&Point) -> Option<f64>);
+
+const SIGNALS: [Signal; 9] = [
+    ("requested", "requested_gpus", " GPUs", |own| Some(own.requested_gpus)),
+    ("used", "used_gpus", " GPUs", |own| own.used_gpus),
+    ("memory", "memory_gib", " GiB", |own| own.memory_gib),
+    ("temperature", "celsius", " °C", |own| own.celsius),
+    ("running", "running_requests", "", |own| own.running_requests),
+    ("queue", "queued_requests", "", |own| own.queued_requests),
+    ("latency", "latency_seconds", " s", |own| own.latency_seconds),
+    ("loss", "loss", "", |own| own.loss),
+    ("reads", "read_mib_per_second", " MiB/s", |own| own.read_mib_per_second),
+];
+
+impl Document for Inspection {
+    fn page(&self, detail: Detail) -> Page {
+        let (name, purse) = (
+            |own: &Subject| format!("{} {}", own.kind, own.path()),
+            Purse { currency: &self.header.currency, decimals: 2 },
+        );
+        let mut page = opening(&format!("{} in {}", name(&self.subject), self.subject.cluster), &self.header);
+        page.add(Block::Lines(self.headline(purse)));
+        page.heading("Timeline");
+        page.add(Block::Table(self.chart()));
+        self.events(&mut page, detail);
+        findings::add(&mut page, &self.findings, name, purse, detail);
+        page.heading("How the cost was reached");
+        page.add(Block::List(self.charges.iter().map(|own| charge(own, purse)).collect()));
+        units::add(&mut page, &[], &Vec::from_iter(self.total.units.map(|own| (Vec::new(), own))), purse);
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        let row = |(number, point): (usize, &Point)| {
+            let events = self.events.iter().filter(|own| (own.periods.0..=own.periods.1).contains(&number));
+            let events: Vec<String> =
+                events.map(|own| format!("{} {}", own.kind, own.detail).trim_end().to_owned()).collect();
+            let mut fields: Vec<(&str, Field)> = vec![("from", (&point.from).into()), ("to", (&point.to).into())];
+            fields.extend(SIGNALS.map(|(_, column, _, value)| (column, value(point).into())));
+            fields.extend([("restarts", (point.restarts as f64).into()), ("events", (&events.join("; ")).into())]);
+            fields
+        };
+        Sheet::of(&["from", "to"], self.timeline.iter().enumerate().map(row))
+    }
+}
+
+impl Inspection {
+    fn headline(&self, purse: Purse) -> Vec<Text> {
+        let total = &self.total;
+        let utilized = total.utilization.map(|own| format!(", {} utilized", percent(Some(own)))).unwrap_or_default();
+        let paid =
+            format!("It cost {} for {} GPU-hours{utilized}.", purse.cost(total.amount), hours(total.amount.gpu_hours));
+        let buckets = total
+            .buckets
+            .iter()
+            .filter(|(_, own)| own.gpu_hours > 0.0)
+            .map(|(name, own)| format!("{name} {}", purse.cost(*own)));
+        let lists = [("Buckets", &buckets.collect()), ("Paid by", &self.teams), ("Serves", &self.models)];
+        let lists = lists
+            .into_iter()
+            .filter(|(_, all)| !all.is_empty())
+            .map(|(title, all)| format!("{title}: {}.", all.join(", ")).into());
+        [Tone::Strong.of(paid)].into_iter().chain(lists).collect()
+    }
+
+    fn chart(&self) -> Table {
+        let (periods, columns) = (self.timeline.len(), self.timeline.len().min(COLUMNS));
+        let within = |column: usize| column * periods / columns..(column + 1) * periods / columns;
+        let most_requested = self.timeline.iter().map(|own| own.requested_gpus).fold(0.0, f64::max);
+        let signal = |(title, _, unit, value): Signal| -> Option<Vec<Text>> {
+            let known = || self.timeline.iter().filter_map(value);
+            let (least, most) = (known().reduce(f64::min)?, known().reduce(f64::max)?);
+            let mean = |column| {
+                let own: Vec<f64> = self.timeline[within(column)].iter().filter_map(value).collect();
+                (!own.is_empty()).then(|| own.iter().sum::<f64>() / own.len() as f64)
+            };
+            let (floor, top) = match title {
+                "used" => (0.0, most_requested),
+                "loss" => (least, most),
+                _ => (0.0, most),
+            };
+            let range = if compact(least) == compact(most) {
+                compact(most)
+            } else {
+                format!("{} to {}", compact(least), compact(most))
+            };
+            let line = sparkline(&(0..columns).map(mean).collect::<Vec<_>>(), floor, top);
+            Some(vec![title.into(), Tone::Bucket(0).of(line), Tone::Faint.of(range + unit)])
+        };
+        let mut by_kind: BTreeMap<&str, Vec<&Event>> = BTreeMap::new();
+        for event in self.events.iter().filter(|own| !ROUTINE.contains(&own.kind)) {
+            by_kind.entry(if event.kind == "finding" { &event.detail } else { event.kind }).or_default().push(event);
+        }
+        let marks = |(kind, events): (&str, Vec<&Event>)| -> Vec<Text> {
+            let touches =
+                |column, own: &Event| own.periods.0 < within(column).end && within(column).start <= own.periods.1;
+            let line: String = (0..columns)
+                .map(|column| if events.iter().any(|own| touches(column, own)) { '━' } else { '·' })
+                .collect();
+            vec![kind.into(), Tone::Bucket(3).of(line), "".into()]
+        };
+        let ends = [self.timeline.first(), self.timeline.last()].map(|own| own.map_or("", |own| &own.title));
+        let axis = format!(
+            "{} {:>width$}",
+            ends[0],
+            if periods > 1 { ends[1] } else { "" },
+            width = columns.saturating_sub(ends[0].len() + 1)
+        );
+        let rows = SIGNALS.into_iter().filter_map(signal).chain(by_kind.into_iter().map(marks));
+        Table::new(["Signal", "Time", "Range"], rows.chain([vec!["".into(), Tone::Faint.of(axis), "".into()]]))
+            .summary()
+    }
+
+    fn events(&self, page: &mut Page, detail: Detail) {
+        let mut shown: Vec<(usize, &Event)> =
+            self.events.iter().filter(|own| own.kind != "finding").enumerate().collect();
+        let all = shown.len();
+        shown.sort_by_key(|(number, own)| (ROUTINE.contains(&own.kind), all - number));
+        shown.truncate(if detail == Detail::Brief { BRIEF_EVENTS } else { all });
+        shown.sort_by_key(|(number, _)| *number);
+        if all == 0 {
+            return;
+        }
+        let line = |(_, own): &(usize, &Event)| Item {
+            lead: format!(
+                "{}  {} {}{}{}",
+                own.title,
+                own.kind,
+                own.place,
+                if own.detail.is_empty() { "" } else { ": " },
+                own.detail
+            )
+            .into(),
+            lines: Vec::new(),
+        };
+        page.heading("Events");
+        page.add(Block::List(shown.iter().map(line).collect()));
+        if shown.len() < all {
+            page.line(Tone::Faint.of(format!("{} more: add --all.", all - shown.len())));
+        }
+    }
+}
+
+fn charge(own: &Charge, purse: Purse) -> Item {
+    let machine = own.instance_type.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let rate = own
+        .gpu_hour
+        .map_or("no price".to_owned(), |rate| format!("{} a GPU-hour", Purse { decimals: 4, ..purse }.money(rate)));
+    let estimate = own.estimate.map(|why| format!(", an estimate: {why}")).unwrap_or_default();
+    let measured = own
+        .measured
+        .map(|share| format!(" Telemetry covers {} of the held time.", percent(Some(share))))
+        .unwrap_or_default();
+    let share = format!("{:.3}", own.share);
+    Item {
+        lead: Tone::Strong.of(format!(
+            "{}{machine}, {}, {}",
+            own.gpu_model,
+            own.capacity_type,
+            counted(own.nodes, "node")
+        )),
+        lines: vec![
+            format!(
+                "{:.2} h × {} GPUs × {rate} = {}",
+                own.hours,
+                share.trim_end_matches('0').trim_end_matches('.'),
+                purse.cost(own.amount)
+            )
+            .into(),
+            Tone::Faint.of(format!("Price: {}{estimate}.{measured}", own.source_detail)),
+        ],
+    }
+}

@@ -1,0 +1,189 @@
+use std::collections::BTreeMap;
+
+use ledger::{Amount, Optional};
+use model::{GpuTime, Merge, Millis, Name, Reading, Spans, Track, counted, listed};
+use settings::{RuleName, Settings};
+
+use crate::fit::step_loads;
+use crate::fleet::{Fleet, Tenant};
+use crate::serving::{capacity, requests};
+use crate::{Category, Evidence, Finding, Lack, Remedy, Rule, Subject, Verdicts, percent};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::DuplicateModel,
+    category: Category::Compute,
+    title: "Several workloads each serve the same model",
+    subject: "model",
+    action: "merge-models",
+    fires_when: "For an hour or more, several workloads of a cluster serve one model and nothing else, and fewer replicas \
+                 of one of them would carry all their requests at 70% load, in 99% of steps. Names such as `model` or \
+                 `ensemble` say nothing of the weights, and servers for prefill or decode are not copies.",
+    why: "Each copy needs its own GPU however little it is called, and one server batches what several can't.",
+    at_stake: "What they all paid while they ran together, less the price of the replicas that are needed.",
+    fix: "Put the teams' callers behind one endpoint. One name can hide other weights, adapters or settings, so compare \
+          them first. The teams then share one queue, and its outages.",
+    settings: "",
+    needs_history: true,
+    needs_telemetry: true,
+    optional: Some(Optional::Servers),
+    check,
+};
+
+const PLACEHOLDERS: [&str; 12] = [
+    "model",
+    "models",
+    "default",
+    "ensemble",
+    "llm",
+    "data",
+    "mnt",
+    "weights",
+    "vllm_model",
+    "tensorrt_llm",
+    "tensorrt_llm_bls",
+    "served_model",
+];
+
+/// A workload, with those of its pods that serve the model.
+struct Copy<'f, 'a> {
+    subject: &'f Subject,
+    pods: Vec<Tenant<'a>>,
+    time: Spans,
+}
+
+/// All copies merged into one of them.
+struct Merged {
+    keeper: usize,
+    replicas: u32,
+    load: f64,
+    during: Spans,
+    saving: Amount,
+}
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let mut by_model: BTreeMap<Subject, Vec<Copy>> = BTreeMap::new();
+    for (subject, tenants) in &fleet.workloads {
+        let is_half = subject.name.split('-').any(|word| matches!(word, "prefill" | "decode"));
+        let latest = tenants.iter().filter(|own| !own.pod.vitals.served.is_empty()).max_by_key(|own| own.pod.bound.end);
+        let Some(name) = latest.filter(|own| own.pod.is_replica() && !is_half).and_then(model_of) else { continue };
+        let pods: Vec<Tenant> =
+            tenants.iter().filter(|own| model_of(own).is_none_or(|own| own == name)).copied().collect();
+        let model =
+            Subject { cluster: subject.cluster.clone(), namespace: None, name: name.clone(), kind: "Model".into() };
+        by_model.entry(model).or_default().push(Copy {
+            subject,
+            time: pods.iter().flat_map(Tenant::held).collect(),
+            pods,
+        });
+    }
+    let mut verdicts = Verdicts::default();
+    for (subject, mut copies) in by_model {
+        // One that has ended was replaced, or has been merged already.
+        let end = |copy: &Copy| copy.time.hull().unwrap_or_default().end;
+        let last = copies.iter().map(end).max().unwrap_or_default();
+        copies.retain(|copy| last - end(copy) <= Millis::HOUR);
+        if copies.len() > 1 {
+            verdicts.add(&subject, judge(&subject, &copies, fleet.settings));
+        }
+    }
+    verdicts
+}
+
+fn model_of<'a>(tenant: &Tenant<'a>) -> Option<&'a Name> {
+    let [served] = &tenant.pod.vitals.served[..] else { return None };
+    let is_telling =
+        |name: &&Name| name.trim_end_matches('/').rsplit('/').next().is_some_and(|last| !PLACEHOLDERS.contains(&last));
+    served.model.as_ref().filter(is_telling)
+}
+
+fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
+    let ways: Vec<Merged> = (0..copies.len()).filter_map(|keeper| merged(copies, keeper, settings)).collect();
+    let rank = |own: &Merged| (own.saving.cost, own.saving.time, copies[own.keeper].pods.len());
+    let best = ways.into_iter().rev().max_by_key(rank);
+    let best = best.ok_or(Lack { what: "the load of each replica", remedy: "Scrape every replica's own metrics." })?;
+    let (Merged { replicas, load, during, saving, .. }, keeper) = (&best, copies[best.keeper].subject);
+    let pods: Vec<Tenant> = copies.iter().flat_map(|copy| copy.pods.iter().copied()).collect();
+    let today =
+        pods.iter().map(|own| during.length_within(own.pod.bound)).sum::<Millis>().hours() / during.length().hours();
+    if during.length() < Millis::HOUR
+        || today < f64::from(*replicas) + 0.5
+        || saving.cost < Default::default()
+        || saving.time <= GpuTime::ZERO
+    {
+        return Ok(None);
+    }
+    let summary = format!(
+        "{} workloads serve it with {today:.0} replicas ({}). {} of {} would carry them all, at {} load.",
+        copies.len(),
+        listed(copies.iter().map(|copy| copy.subject.path())),
+        counted(*replicas as usize, "replica"),
+        keeper.path(),
+        percent(load / f64::from(*replicas)),
+    );
+    let workloads = copies
+        .iter()
+        .map(|copy| vec![("kind", Evidence::text(&copy.subject.kind)), ("name", Evidence::text(copy.subject.path()))]);
+    let evidence = vec![
+        ("workloads", Evidence::List(workloads.collect())),
+        ("replicas", Evidence::Number(today)),
+        ("replicas_needed", Evidence::Number((*replicas).into())),
+        ("keep", Evidence::text(keeper.path())),
+    ];
+    let remedy = Some(Remedy::Merge { keeper: keeper.clone(), replicas: *replicas, during: during.clone() });
+    Ok(Some(Finding { evidence, pods, remedy, ..Finding::new(RULE.name, subject, summary, *saving) }))
+}
+
+/// None if the load can't be put in replicas of `keeper`.
+fn merged(copies: &[Copy], keeper: usize, settings: &Settings) -> Option<Merged> {
+    let sample = copies[keeper].pods.iter().max_by_key(|own| own.pod.bound.end)?;
+    let others = copies.iter().enumerate().filter(|(index, _)| *index != keeper).flat_map(|(_, copy)| copy.time.iter());
+    let during = copies[keeper].time.intersect(&others.collect());
+    let pods = || copies.iter().flat_map(|copy| &copy.pods);
+    let alike: Vec<Tenant> = pods().filter(|own| shape(own) == shape(sample)).copied().collect();
+    let full = capacity(&alike);
+    let load = |tenant: &Tenant| match (requests(tenant.pod), full) {
+        (requests, Some(full)) if !requests.is_empty() => {
+            Some(Track::over(&requests.seen(), |span| requests.mean(span).unwrap_or(full) / full))
+        }
+        // A pod that reports nothing may be part of another's model, or may have served unseen.
+        _ if tenant.pod.vitals.served.is_empty()
+            && tenant.activity.has_worked()
+            && tenant.pod.bound.length() >= Millis::HOUR =>
+        {
+            None
+        }
+        _ => (shape(tenant) == shape(sample)).then(|| gpu_load(tenant)),
+    };
+    let total = Track::merged(&pods().map(load).collect::<Option<Vec<_>>>()?, Merge::Sum);
+    let mut loads: Vec<f64> = during.iter().flat_map(|span| total.numbers(span)).map(|(_, load)| load).collect();
+    loads.sort_by(f64::total_cmp);
+    let load =
+        loads.get(((loads.len() as f64 * settings.fit.share_of_steps.0).ceil() as usize).saturating_sub(1)).copied();
+    let load = load.or(during.is_empty().then_some(0.0))?;
+    let replicas = ((load / settings.plan.target_load.0 - 1e-6).ceil() as u32).max(1);
+    let needed = sample.account.amount(GpuTime::of(f64::from(replicas) * cards(sample), during.length()));
+    let saving = pods().map(|tenant| tenant.shares_during(&during)).sum::<Amount>() - needed;
+    Some(Merged {
+        keeper,
+        replicas,
+        load,
+        during,
+        saving: Amount { unpriced: saving.unpriced.max(GpuTime::ZERO), ..saving },
+    })
+}
+
+/// A replica that was not measured is taken to be full.
+fn gpu_load(tenant: &Tenant) -> Track {
+    let (loads, first) = (step_loads(tenant, Reading::utilization), tenant.pod.bound.start.step());
+    Track::over(&tenant.held(), |span| {
+        loads.get((span.start.step().0 - first.0) as usize).copied().flatten().unwrap_or(1.0)
+    })
+}
+
+fn cards(tenant: &Tenant) -> f64 {
+    tenant.shares_during(&tenant.held()).time.mean_cards(tenant.held().length())
+}
+
+fn shape<'a>(tenant: &Tenant<'a>) -> (&'a Name, i64) {
+    (&tenant.account.node.machine.gpu.name, (cards(tenant) * 100.0).round() as i64)
+}

@@ -1,0 +1,58 @@
+use ledger::{Amount, attempts};
+use model::{counted, listed};
+use settings::RuleName;
+
+use crate::fleet::{Fleet, Tenant};
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts, percent};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::FailedRuns,
+    category: Category::Compute,
+    title: "Runs fail after hours of GPU time",
+    subject: "workload",
+    action: "advice",
+    fires_when: "A workload's pods in the failed bucket burned a GPU-hour or more. Eviction, preemption and the loss \
+                 of a node are not a pod's failure.",
+    why: "What a run did since its last checkpoint is paid for twice.",
+    at_stake: "What the failed pods paid. Metrics don't show how much of their work a checkpoint kept.",
+    fix: "Try the job for a few steps on one card first, checkpoint often, and lower `backoffLimit` so that a fault \
+          which repeats is not paid for six times.",
+    settings: "[rules.failed-runs]\ngpu_hours = 1",
+    needs_history: true,
+    needs_telemetry: false,
+    optional: None,
+    check,
+};
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    Verdicts::of_workloads(fleet, |subject, tenants| {
+        judge(subject, tenants, fleet.settings.rules.failed_runs.gpu_hours.0)
+    })
+}
+
+fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: f64) -> Result<Option<Finding<'a>>, Lack> {
+    if tenants.iter().all(|tenant| tenant.pod.is_batch && tenant.pod.unknown.phase) {
+        return Err(Lack::PHASES);
+    }
+    let pods: Vec<Tenant> = tenants.iter().filter(|tenant| tenant.pod.failed_run()).copied().collect();
+    let at_stake: Amount = pods.iter().map(Tenant::paid).sum();
+    if at_stake.time.hours() < least {
+        return Ok(None);
+    }
+    let share = at_stake.time.over(tenants.iter().map(|tenant| tenant.paid().time).sum()).unwrap_or(1.0);
+    let failures = attempts(pods.clone(), |own| own.pod).len();
+    let reasons = listed(pods.iter().flat_map(|tenant| &tenant.pod.vitals.crashes).map(|(reason, _)| reason));
+    let summary = format!(
+        "It failed {}, after {:.1} GPU-hours in all: {} of its time.{}",
+        if failures == 1 { "once".to_owned() } else { counted(failures, "time") },
+        at_stake.time.hours(),
+        percent(share),
+        if reasons.is_empty() { String::new() } else { format!(" Its containers ended with {reasons}.") }
+    );
+    let evidence = vec![
+        ("failures", Evidence::Number(failures as f64)),
+        ("failed_pods", Evidence::Number(pods.len() as f64)),
+        ("failed_share", Evidence::Number(share)),
+    ];
+    Ok(Some(Finding { evidence, pods, ..Finding::new(RULE.name, subject, summary, at_stake) }))
+}

@@ -1,0 +1,87 @@
+use model::{Millis, Name, Span, Spans, counted, listed};
+use settings::RuleName;
+
+use crate::fit::each_reading;
+use crate::fleet::{Fleet, Tenant};
+use crate::{Category, Evidence, Finding, Lack, Remedy, Rule, Subject, Verdicts, duration};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::StuckPod,
+    category: Category::Operations,
+    title: "A pod holds GPUs and can't start",
+    subject: "workload",
+    action: "release",
+    fires_when: "For 30 minutes a pod held GPUs while it pulled an image, could not be set up, or crashed again and \
+                 again with pauses of 15 minutes at most. A pod whose GPUs were 20% utilized or more meanwhile is \
+                 spared: what is stuck there is a sidecar.",
+    why: "A pod has its GPUs from the moment that it is scheduled, and Kubernetes tries again for ever.",
+    at_stake: "What its stuck pods paid meanwhile.",
+    fix: "`kubectl describe pod` and `kubectl logs --previous` show the cause. Stop the workload until it is mended. \
+          For jobs, `activeDeadlineSeconds` puts an end to it.",
+    settings: "[rules.stuck-pod]\nhours = 0.5",
+    needs_history: true,
+    needs_telemetry: false,
+    optional: None,
+    check,
+};
+
+/// The kubelet's longest back-off, and the time in which a server loads its model and fails.
+const LONGEST_TRY: Millis = Millis(15 * Millis::MINUTE.0);
+const WORKING: f64 = 0.2;
+/// An init container is at work.
+const INITIALIZING: &str = "PodInitializing";
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    Verdicts::of_workloads(fleet, |subject, tenants| judge(subject, tenants, fleet.settings.rules.stuck_pod.hours.0))
+}
+
+fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+    let all: Vec<(Tenant, Spans)> = tenants.iter().map(|tenant| (*tenant, stuck(tenant, least))).collect();
+    let found: Vec<_> = all.iter().filter(|(_, spans)| !spans.is_empty()).collect();
+    let any: Spans = found.iter().flat_map(|(_, spans)| spans.iter()).collect();
+    let Some(longest) = any.longest() else {
+        return if tenants.iter().all(|own| own.pod.unknown.phase) { Err(Lack::PHASES) } else { Ok(None) };
+    };
+    let reasons: Vec<&Name> = found
+        .iter()
+        .flat_map(|(tenant, spans)| reasons(tenant).filter(|own| !own.1.intersect(spans).is_empty()))
+        .map(|own| &own.0)
+        .collect();
+    let reasons = if reasons.is_empty() { "restarts".to_owned() } else { listed(reasons) };
+    let restarts: usize = found.iter().map(|(tenant, _)| tenant.pod.vitals.restarts.len()).sum();
+    let summary =
+        format!("{} held GPUs for {} without running: {reasons}.", counted(found.len(), "pod"), duration(any.length()));
+    let mut evidence = vec![("reasons", Evidence::text(reasons)), ("restarts", Evidence::Number(restarts as f64))];
+    evidence.extend(Evidence::longest(longest));
+    let running: Spans = all.iter().flat_map(|(tenant, spans)| tenant.held().minus(spans)).collect();
+    Ok(Some(Finding {
+        evidence,
+        pods: found.iter().map(|(tenant, _)| *tenant).collect(),
+        remedy: Some(Remedy::Release(any.minus(&running))),
+        ..Finding::new(
+            RULE.name,
+            subject,
+            summary,
+            found.iter().map(|(tenant, spans)| tenant.shares_during(spans)).sum(),
+        )
+    }))
+}
+
+fn reasons<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = &'a (Name, Spans)> + use<'a> {
+    tenant.pod.vitals.waits.iter().filter(|(reason, _)| !reason.eq_ignore_ascii_case(INITIALIZING))
+}
+
+fn stuck(tenant: &Tenant, least: Millis) -> Spans {
+    let restarts = tenant.pod.vitals.restarts.iter().map(|time| Span::starting(*time, Millis::SECOND));
+    let signs: Spans = reasons(tenant).flat_map(|(_, spans)| spans.iter()).chain(restarts).collect();
+    let is_working = |span: &Span| {
+        let (mut utilized, mut measured) = (0.0, 0.0);
+        each_reading(tenant, |_, part, reading| {
+            let hours = part.intersect(*span).length().hours();
+            (utilized, measured) = (utilized + reading.utilization() * hours, measured + hours);
+        });
+        utilized > 0.0 && utilized >= measured * WORKING
+    };
+    let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&tenant.held()).lasting(least);
+    stretches.iter().filter(|span| !is_working(span)).collect()
+}

@@ -1,0 +1,58 @@
+use ledger::{Account, Amount};
+use model::{Millis, Spans};
+use settings::RuleName;
+
+use crate::fleet::Fleet;
+use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts, duration};
+
+pub(super) const RULE: Rule = Rule {
+    name: RuleName::UnrequestedUse,
+    category: Category::Operations,
+    title: "A GPU is busy that no pod holds",
+    subject: "node",
+    action: "advice",
+    fires_when: "A GPU that no pod held was active for 30 minutes in all, in stretches of 10 minutes or more. Time in \
+                 which its node's pods could not be seen does not count.",
+    why: "Nobody is billed for that work, and the scheduler may give the card to a pod that then finds it full. The \
+          usual cause is a container with `NVIDIA_VISIBLE_DEVICES=all` and no request, or a process on the host.",
+    at_stake: "The price of those cards meanwhile.",
+    fix: "Find the process with `nvidia-smi` on the node, and give its pod a request. Setting the container toolkit's \
+          `accept-nvidia-visible-devices-envvar-when-unprivileged` to false closes the way, and cuts off whoever uses it.",
+    settings: "[rules.unrequested-use]\nhours = 0.5",
+    needs_history: true,
+    needs_telemetry: false,
+    optional: None,
+    check,
+};
+
+/// Telemetry and requests are scraped at different moments, so they disagree at the edges of every pod.
+const SHORTEST: Millis = Millis(2 * Millis::STEP.0);
+
+fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
+    let mut verdicts = Verdicts::default();
+    for (subject, accounts) in &fleet.nodes {
+        verdicts.add(subject, judge(subject, accounts, fleet.settings.rules.unrequested_use.hours.0));
+    }
+    verdicts
+}
+
+fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+    let (mut busy, mut at_stake, mut unjudged) = (Spans::default(), Amount::default(), Millis::ZERO);
+    for account in accounts.iter().filter(|account| !account.busy_unheld.is_empty()) {
+        let (node, all) = (account.node, &account.busy_unheld);
+        // Telemetry does not name every kind of holder, so only requests show that there is none.
+        let doubted = node.pods.iter().filter(|pod| pod.unknown.devices).map(|pod| pod.bound).collect();
+        let known = all.intersect(&node.cluster.requests_known).minus(&doubted);
+        let own = known.lasting(SHORTEST);
+        unjudged = unjudged + (all.length() - known.length());
+        at_stake += account.amount(account.busy_unheld_time).scaled(own.length().hours() / all.length().hours());
+        busy = busy.union(&own);
+    }
+    let Some(longest) = busy.longest().filter(|_| busy.length() >= least) else {
+        return if unjudged >= least { Err(Lack::REQUESTS) } else { Ok(None) };
+    };
+    let summary = format!("A GPU that no pod held was busy for {}.", duration(busy.length()));
+    let evidence =
+        [("busy_hours", Evidence::hours(busy.length()))].into_iter().chain(Evidence::longest(longest)).collect();
+    Ok(Some(Finding { evidence, nodes: accounts.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
+}

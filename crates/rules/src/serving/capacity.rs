@@ -1,0 +1,64 @@
+//! How many requests at once a replica carries. No metric says so, and it is judged from what replicas were seen to do.
+
+use model::{Merge, Pod, Reading, Track};
+
+use crate::Tenant;
+use crate::fit::step_loads;
+
+/// With this many requests waiting on average, a replica is full.
+const QUEUE: f64 = 1.0;
+/// Fewer steps than this are chance.
+const FEWEST_STEPS: usize = 3;
+/// A limit is judged by the steps that came nearest to it: one in this many.
+const NEAREST: usize = 10;
+
+struct Sample {
+    running: f64,
+    is_full: bool,
+    utilization: Option<f64>,
+    cache: Option<f64>,
+}
+
+/// The requests that a pod was running or had in its queue. Empty if its server does not show both.
+pub fn requests(pod: &Pod) -> Track {
+    let served = pod.vitals.served.iter().filter(|own| !own.running.is_empty() && !own.waiting.is_empty());
+    Track::merged(served.flat_map(|own| [&own.running, &own.waiting]), Merge::Sum)
+}
+
+/// The requests at which one of these like replicas is full.
+///
+/// If requests queued, it is what ran then. Otherwise it is the most that ran, or more if both the GPU and the KV cache
+/// had room for more in proportion.
+pub fn capacity(tenants: &[Tenant]) -> Option<f64> {
+    let mut samples = Vec::new();
+    for tenant in tenants {
+        let ([served], bound) = (&tenant.pod.vitals.served[..], tenant.pod.bound) else { continue };
+        let loads = step_loads(tenant, Reading::utilization);
+        for (span, running) in served.running.numbers(bound).filter(|(_, running)| *running > 0.0) {
+            let Some(waiting) = served.waiting.mean(span) else { continue };
+            let utilization = loads.get((span.start.step().0 - bound.start.step().0) as usize).copied().flatten();
+            samples.push(Sample { running, is_full: waiting >= QUEUE, utilization, cache: served.cache.peak(span) });
+        }
+    }
+    let ranked = |is_full: bool| {
+        let mut running: Vec<f64> =
+            samples.iter().filter(|own| own.is_full == is_full).map(|own| own.running).collect();
+        running.sort_by(|a, b| b.total_cmp(a));
+        Some(running).filter(|running| running.len() >= FEWEST_STEPS)
+    };
+    if let Some(full) = ranked(true) {
+        return Some(full[full.len() / 2]);
+    }
+    let proven = ranked(false)?[FEWEST_STEPS - 1];
+    let by_gpu = limit(&samples, |own| own.utilization).unwrap_or(proven);
+    Some(proven.max(limit(&samples, |own| own.cache).map_or(by_gpu, |by_cache| by_cache.min(by_gpu))))
+}
+
+/// The requests at which `share` would reach one.
+fn limit(samples: &[Sample], share: fn(&Sample) -> Option<f64>) -> Option<f64> {
+    let mut known: Vec<(f64, f64)> = samples.iter().filter_map(|own| Some((share(own)?, own.running))).collect();
+    known.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let nearest = &known[..known.len().div_ceil(NEAREST)];
+    let (shares, running) = nearest.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    Some(running / shares).filter(|limit| limit.is_finite())
+}

@@ -1,0 +1,9 @@
+//! What a model server needs of a card's memory, and how many requests one replica carries.
+
+mod capacity;
+mod families;
+mod footprint;
+mod size;
+
+pub use capacity::{capacity, requests};
+pub use footprint::{Footprint, Unsized, server_of};

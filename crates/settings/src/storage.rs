@@ -1,0 +1,71 @@
+use model::UnitPrice;
+use serde::Deserialize;
+
+use crate::{Amount, Pattern, Positive, Settings};
+
+/// `[storage]`: the price of a GiB.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Storage {
+    pub download_gib: Option<Amount>,
+    volume_gib_month: Option<Amount>,
+    bucket_gib_month: Option<Amount>,
+    archive_gib_month: Option<Amount>,
+}
+
+/// Where bytes are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// A disk.
+    Volume,
+    /// A bucket's usual class.
+    Bucket,
+    /// A bucket's cold classes.
+    Archive,
+}
+
+impl Settings {
+    /// The price of downloading a GiB. It ranges from nothing to a cloud's egress, so there is no default.
+    pub fn download_price(&self) -> Option<UnitPrice> {
+        self.storage.download_gib.map(|amount| amount.0.into())
+    }
+
+    /// The price of keeping a GiB for a month, and whether it is only a list price: AWS's in us-east-1 for gp3,
+    /// S3 Standard and Glacier Instant Retrieval.
+    pub fn storage_price(&self, medium: Medium) -> Option<(UnitPrice, bool)> {
+        let (own, listed) = match medium {
+            Medium::Volume => (self.storage.volume_gib_month, 0.08),
+            Medium::Bucket => (self.storage.bucket_gib_month, 0.023),
+            Medium::Archive => (self.storage.archive_gib_month, 0.004),
+        };
+        own.map(|own| (own.0.into(), false)).or_else(|| Some((UnitPrice::of(listed * self.catalog_rate()?), true)))
+    }
+}
+
+/// `[checkpoints]`: which to keep.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    /// How many of a run's latest complete checkpoints are kept.
+    pub keep_last: std::num::NonZeroUsize,
+    /// After how many days without a write a run is no longer live.
+    pub abandoned_days: Positive,
+    /// The checkpoints that are the best of their run.
+    pub best: Vec<Pattern>,
+    /// Those that are in use.
+    pub promoted: Vec<Pattern>,
+    /// Those that were evaluated.
+    pub evaluated: Vec<Pattern>,
+    /// The runs that are given up, once they are no longer live.
+    pub abandoned: Vec<Pattern>,
+    /// Lightning's runs that monitor no metric, and so have no best checkpoint.
+    pub without_best: Vec<Pattern>,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let (best, promoted, evaluated, abandoned, without_best) = Default::default();
+        let keep_last = std::num::NonZeroUsize::MIN.saturating_add(2);
+        Self { keep_last, abandoned_days: Positive(30.0), best, promoted, evaluated, abandoned, without_best }
+    }
+}

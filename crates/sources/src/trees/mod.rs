@@ -1,0 +1,66 @@
+//! Trees of files, on a disk or in an S3-compatible bucket. They are only ever read.
+
+mod bucket;
+mod disk;
+mod xml;
+
+use model::Time;
+
+pub use bucket::{Bucket, BucketOptions};
+pub use disk::Disk;
+
+/// The largest file that is read whole.
+const MOST_BYTES: u64 = 64 << 20;
+
+/// One thing in a tree. Its path is below the root, with `/` between the parts.
+pub enum Listed<'a> {
+    /// A file or an object.
+    File {
+        /// Its path.
+        path: &'a str,
+        /// Its size.
+        bytes: u64,
+        /// When it was last written.
+        modified: Time,
+        /// Whether it is in an archive class.
+        is_cold: bool,
+    },
+    /// What a symbolic link points to. A folder's path ends in a slash.
+    LinkTarget(&'a str),
+    /// What could not be listed, with the cause.
+    Unreadable(String),
+}
+
+/// Why a tree can't be read.
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    /// It was named wrongly.
+    #[error("{0}")]
+    Address(String),
+    /// It could not be reached or listed.
+    #[error("can't read {place}: {cause}")]
+    Unreadable {
+        /// Its path or URL.
+        place: String,
+        /// Why.
+        cause: String,
+    },
+}
+
+/// A tree of files.
+pub trait Tree {
+    /// Its path or URL, with a slash at its end.
+    fn root(&self) -> String;
+
+    /// Calls `visit` with everything in it, in no order.
+    fn list(&mut self, visit: &mut dyn FnMut(Listed)) -> Result<(), TreeError>;
+
+    /// The content of a small file.
+    fn read(&mut self, path: &str) -> Option<Vec<u8>>;
+}
+
+fn read_small(reader: impl std::io::Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut reader.take(MOST_BYTES + 1), &mut bytes)?;
+    if bytes.len() as u64 > MOST_BYTES { Err(std::io::Error::other("it is larger than 64 MiB")) } else { Ok(bytes) }
+}

@@ -66,7 +66,7 @@ impl Fate {
             Self::NoneComplete => "none of its run looks complete",
             Self::NoState => "its run's state file can't be read",
             Self::BestUnknown => "its run's best is not known",
-            Self::HoldsRun => "another run lies within it",
+            Self::HoldsRun => "another run or a model lies within it",
             Self::Unlistable => "a list or a prefix can't name it alone",
             Self::Evaluated => "evaluated",
             Self::Superseded => "superseded",

@@ -1,6 +1,7 @@
 //! Sums a listing into runs and checkpoints.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Included, Unbounded};
 
 use model::Time;
 
@@ -8,8 +9,9 @@ use crate::layout::{LIGHTNING, Marks, TRAINER_STATE, locate, split_last, step_of
 use crate::state::State;
 use crate::{Fate, Layout};
 
-/// In it DeepSpeed names the checkpoint that it finished last.
-const POINTER: &str = "latest";
+/// In these DeepSpeed and Megatron name the checkpoint that a run goes on from.
+const POINTERS: [&str; 2] = ["latest", "latest_checkpointed_iteration.txt"];
+const LOGS: [&str; 4] = [".tfevents.", ".log", ".wandb", "metrics."];
 
 /// A file or an object.
 pub struct File<'a> {
@@ -54,8 +56,18 @@ pub(crate) struct Folder {
     pub checkpoints: BTreeMap<Box<str>, Checkpoint>,
     /// Whether the run saved a model beside its checkpoints, as it does at its end.
     pub has_model: bool,
-    has_pointer: bool,
+    /// When a log of it was last written.
+    pub last_logged: Time,
+    pointer: Option<&'static str>,
     pub state: State,
+}
+
+impl Checkpoint {
+    fn take_in(&mut self, files: &Checkpoint) {
+        self.bytes = self.bytes.saturating_add(files.bytes);
+        self.cold_bytes = self.cold_bytes.saturating_add(files.cold_bytes);
+        self.modified = self.modified.max(files.modified);
+    }
 }
 
 impl Inventory {
@@ -69,12 +81,49 @@ impl Inventory {
             .extend(ends.filter(|end| path[*end..].starts_with(|next| next != '/')).map(|end| path[..end].to_owned()));
         if let Some(place) = locate(path) {
             let own = self.runs.entry(place.run.into()).or_default().checkpoints.entry(place.name.into()).or_default();
-            own.bytes = own.bytes.saturating_add(bytes);
-            own.cold_bytes = own.cold_bytes.saturating_add(if is_cold { bytes } else { 0 });
-            (own.modified, own.marks) = (own.modified.max(modified), own.marks.with(marks));
-        } else if file == POINTER || marks.has(Marks::WEIGHTS) {
+            own.take_in(&Checkpoint { bytes, cold_bytes: if is_cold { bytes } else { 0 }, modified, ..*own });
+            own.marks = own.marks.with(marks).with(Marks::within(&path[place.run.len() + place.name.len()..]));
+        } else if let Some(pointer) = POINTERS.into_iter().find(|own| *own == file) {
+            self.runs.entry(folders.into()).or_default().pointer = Some(pointer);
+        } else if marks.has(Marks::WEIGHTS) {
+            self.runs.entry(folders.into()).or_default().has_model = true;
+        } else if LOGS.iter().any(|word| file.contains(word)) {
             let folder = self.runs.entry(folders.into()).or_default();
-            *if file == POINTER { &mut folder.has_pointer } else { &mut folder.has_model } = true;
+            folder.last_logged = folder.last_logged.max(modified);
+        }
+    }
+
+    /// Gives each run the models and logs in the folders below it, and those beside a folder such as `checkpoints`.
+    pub(crate) fn look_around(&mut self) {
+        let seen = |run: &str| {
+            let (above, name) = split_last(run);
+            let home = if ["checkpoint", "ckpt"].iter().any(|start| name.starts_with(start)) { above } else { run };
+            let below =
+                self.runs.range::<str, _>((Included(home), Unbounded)).take_while(|(path, _)| path.starts_with(home));
+            below.fold((false, Time::default()), |all, (_, own)| (all.0 || own.has_model, all.1.max(own.last_logged)))
+        };
+        let all: Vec<_> = self.runs.iter().map(|(run, own)| (!own.checkpoints.is_empty()).then(|| seen(run))).collect();
+        for (folder, seen) in self.runs.values_mut().zip(all) {
+            (folder.has_model, folder.last_logged) = seen.unwrap_or_default();
+        }
+    }
+
+    /// Forgets the folders that are only named like checkpoints. Within a checkpoint, their files are part of it.
+    pub(crate) fn drop_look_alikes(&mut self) {
+        let mut dropped = Vec::new();
+        self.runs.retain(|run, folder| {
+            let others = folder.checkpoints.extract_if(.., |name, own| Layout::of(name, own.marks).is_none());
+            dropped.extend(others.map(|(_, own)| (run.clone(), own)));
+            !folder.checkpoints.is_empty()
+        });
+        for (run, files) in dropped {
+            let mut outward = std::iter::successors(Some(split_last(&run)), |(above, _)| Some(split_last(above)))
+                .take_while(|(_, name)| !name.is_empty());
+            let around =
+                outward.find(|(run, name)| self.runs.get(*run).is_some_and(|own| own.checkpoints.contains_key(*name)));
+            if let Some(own) = around.and_then(|(run, name)| self.runs.get_mut(run)?.checkpoints.get_mut(name)) {
+                own.take_in(&files);
+            }
         }
     }
 
@@ -100,8 +149,8 @@ impl Inventory {
             for name in newest.into_iter().flatten().map(|(name, _)| name).collect::<BTreeSet<_>>() {
                 folder.state.add_trainer_state(read(&format!("{run}{name}{TRAINER_STATE}")));
             }
-            if folder.has_pointer && !folder.checkpoints.is_empty() {
-                folder.state.add_pointer(read(&format!("{run}{POINTER}")));
+            if let Some(pointer) = folder.pointer.filter(|_| !folder.checkpoints.is_empty()) {
+                folder.state.add_pointer(read(&format!("{run}{pointer}")));
             }
         }
     }

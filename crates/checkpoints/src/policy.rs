@@ -8,7 +8,7 @@ use model::{Millis, Time};
 use settings::{Pattern, Retention};
 
 use crate::inventory::Folder;
-use crate::layout::{metrics_in, step_of};
+use crate::layout::{Marks, metrics_in, series_of, step_of};
 use crate::{Checkpoint, Fate, Layout, RunState, Verdict};
 
 /// A copy may bring its small files first, so the newest checkpoint must also be nearly as large as the one before.
@@ -25,7 +25,7 @@ pub(crate) struct Policy<'a> {
     pub runs: &'a BTreeSet<Box<str>>,
 }
 
-/// One of a series: the checkpoints of a run whose names differ only in their numbers.
+/// One of a series: the checkpoints of a run whose names differ only in their steps and metrics.
 struct Member<'f> {
     name: &'f str,
     files: &'f Checkpoint,
@@ -42,7 +42,7 @@ pub(crate) fn matches(pattern: &Pattern, path: &str) -> bool {
 
 impl Policy<'_> {
     pub fn state_of(&self, run: &str, folder: &Folder) -> RunState {
-        let last_written = folder.checkpoints.values().map(|own| own.modified).max().unwrap_or_default();
+        let last_written = folder.checkpoints.values().map(|own| own.modified).fold(folder.last_logged, Time::max);
         match folder.state.is_finished {
             _ if self.now - last_written < Millis::from_hours(self.retention.abandoned_days.0 * 24.0) => RunState::Live,
             _ if self.names(&self.retention.abandoned, run, "") => RunState::Abandoned,
@@ -63,8 +63,9 @@ impl Policy<'_> {
         for (index, (name, own)) in folder.checkpoints.iter().enumerate() {
             let Some((step, layout)) = step_of(name).zip(Layout::of(name, own.marks)) else { continue };
             let is_complete = layout.is_complete(name, own.marks) && last_finished.is_none_or(|last| step <= last);
-            let series = name.trim_start_matches("tmp-").chars().filter(|letter| letter.is_alphabetic()).collect();
-            all.entry(series).or_default().push((index, Member { name, files: own, step, layout, is_complete }));
+            all.entry(series_of(name))
+                .or_default()
+                .push((index, Member { name, files: own, step, layout, is_complete }));
         }
         let mut fates = vec![Fate::NoStep; folder.checkpoints.len()];
         for mut series in all.into_values() {
@@ -77,16 +78,19 @@ impl Policy<'_> {
                 .iter()
                 .for_each(|(index, own)| fates[*index] = self.fate(run, own, &ranks, folder, state, knows_best));
         }
-        for (fate, name) in fates.iter_mut().zip(folder.checkpoints.keys()) {
+        for (fate, (name, own)) in fates.iter_mut().zip(&folder.checkpoints) {
             *fate = self
                 .protected(run, name, is_named_best(name), folder, state)
-                .unwrap_or_else(|| self.listable(run, name, *fate));
+                .unwrap_or_else(|| self.listable(run, name, own.marks, *fate));
         }
         fates
     }
 
     fn protected(&self, run: &str, name: &str, is_best: bool, folder: &Folder, state: RunState) -> Option<Fate> {
-        let is_last = name.starts_with("last") || folder.state.pointer.as_deref() == Some(name.trim_end_matches('/'));
+        let is_pointed_to = |own: &str| {
+            own == name.trim_end_matches('/') || own.parse().ok().is_some_and(|step| step_of(name) == Some(step))
+        };
+        let is_last = name.starts_with("last") || folder.state.pointer.as_deref().is_some_and(is_pointed_to);
         match () {
             _ if self.names(&self.retention.promoted, run, name) || self.names(&self.retention.promoted, run, "") => {
                 Some(Fate::Promoted)
@@ -119,12 +123,12 @@ impl Policy<'_> {
     }
 
     /// Keeps what can't be listed without naming more than itself.
-    fn listable(&self, run: &str, name: &str, fate: Fate) -> Fate {
+    fn listable(&self, run: &str, name: &str, marks: Marks, fate: Fate) -> Fate {
         let path = format!("{run}{name}");
         let inner = self.runs.range::<str, _>((Included(&*path), Unbounded)).next();
         match () {
             _ if fate.verdict() == Verdict::Keep => fate,
-            _ if inner.is_some_and(|inner| inner.starts_with(&path)) => Fate::HoldsRun,
+            _ if marks.has(Marks::EXPORT) || inner.is_some_and(|inner| inner.starts_with(&path)) => Fate::HoldsRun,
             _ if self.ambiguous.contains(&path)
                 || path.contains(|letter: char| letter.is_control() || letter == '\u{fffd}') =>
             {
@@ -152,7 +156,9 @@ impl<'f> Ranks<'f> {
     /// `series` has the highest step first.
     fn of(series: &[(usize, Member<'f>)], keep_last: usize) -> Self {
         let complete = || series.iter().map(|(_, own)| own).filter(|own| own.is_complete);
-        let last_written = complete().max_by_key(|own| (own.files.modified, own.step));
+        // A run that was started afresh in the same folder has newer checkpoints with lower steps.
+        let mut last_written: Vec<_> = complete().collect();
+        last_written.sort_by_key(|own| Reverse((own.files.modified, own.step)));
         let mut ranges: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
         for (key, value) in complete().flat_map(|own| metrics_in(own.name)) {
             let (least, most) = ranges.entry(key).or_insert((value, value));
@@ -164,7 +170,11 @@ impl<'f> Ranks<'f> {
         };
         Self {
             newest: complete().next().map(|own| (own.step, own.files.modified)),
-            latest: complete().take(keep_last).chain(last_written).map(|own| own.name).collect(),
+            latest: complete()
+                .take(keep_last)
+                .chain(last_written.into_iter().take(keep_last))
+                .map(|own| own.name)
+                .collect(),
             extremes: complete().map(|own| own.name).filter(|name| metrics_in(name).any(is_extreme)).collect(),
         }
     }

@@ -12,7 +12,7 @@ pub(crate) struct State {
     pub is_unreadable: bool,
     pub best: BTreeSet<u64>,
     pub evaluated: BTreeSet<u64>,
-    /// The checkpoint that DeepSpeed finished last.
+    /// The checkpoint that DeepSpeed or Megatron finished last.
     pub pointer: Option<String>,
     /// Whether the run came to its end, if the trainer's state shows that.
     pub is_finished: Option<bool>,

@@ -73,10 +73,8 @@ pub struct Figures {
 impl Inventory {
     /// Judges each checkpoint under `root`, as of `now`.
     pub fn survey(mut self, root: String, retention: &Retention, now: Time) -> Survey {
-        self.runs.retain(|_, folder| {
-            folder.checkpoints.retain(|name, own| Layout::of(name, own.marks).is_some());
-            !folder.checkpoints.is_empty()
-        });
+        self.look_around();
+        self.drop_look_alikes();
         let paths = self.runs.keys().cloned().collect();
         let policy =
             Policy { retention, root: &root, now, linked: &self.linked, ambiguous: &self.ambiguous, runs: &paths };
@@ -118,9 +116,10 @@ impl Survey {
 
     /// The patterns that are meant to protect a checkpoint and match none, so that they may be mistyped.
     pub fn idle_patterns<'r>(&self, retention: &'r Retention) -> Vec<&'r Pattern> {
-        let paths = || self.checkpoints().map(|(path, _)| path).chain(self.runs.iter().map(|run| run.path.to_string()));
-        let all = [&retention.best, &retention.promoted, &retention.evaluated].into_iter().flatten();
-        all.filter(|pattern| !paths().any(|path| matches(pattern, &format!("{}{path}", self.root)))).collect()
+        let names = |pattern, path: &str| matches(pattern, &format!("{}{path}", self.root));
+        let promoted = retention.promoted.iter().filter(|own| !self.runs.iter().any(|run| names(own, &run.path)));
+        let all = retention.best.iter().chain(promoted).chain(&retention.evaluated);
+        all.filter(|pattern| !self.checkpoints().any(|(path, _)| names(pattern, &path))).collect()
     }
 }
 

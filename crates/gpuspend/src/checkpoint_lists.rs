@@ -1,7 +1,7 @@
 //! The files of `checkpoints --write`.
 
 use checkpoints::{Lifecycle, MOST_RULES, Survey, Verdict};
-use manifests::File;
+use manifests::{File, shell_word};
 use model::counted;
 use sources::Bucket;
 
@@ -59,7 +59,9 @@ fn lifecycle(survey: &Survey, bucket: &mut Bucket) -> (File, String) {
     }
     let (path, how) = match own {
         Ok(_) => {
-            let endpoint = if bucket.endpoint.is_some() { " --endpoint-url \"$AWS_ENDPOINT_URL\"" } else { "" };
+            let endpoint =
+                bucket.endpoint.as_ref().map(|own| format!(" --endpoint-url {}", shell_word(&own.to_string())));
+            let endpoint = endpoint.unwrap_or_default();
             let command = format!(
                 "aws s3api put-bucket-lifecycle-configuration{endpoint} --bucket {} --lifecycle-configuration file://lifecycle.json",
                 bucket.name

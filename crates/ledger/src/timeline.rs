@@ -152,7 +152,7 @@ fn add_vitals(vitals: &[&Vitals], points: &mut [Point]) {
     let (running, queued) = (served(|own| &own.running), served(|own| &own.waiting));
     let (latency, timed) = (served(|own| &own.latency), served(|own| &own.timed));
     let loss = Track::merged(vitals.iter().map(|own| &own.loss), Merge::Mean);
-    let reads = Track::merged(vitals.iter().flat_map(|own| [&own.downloads, &own.disk_reads]), Merge::Sum);
+    let reads = Track::merged(&vitals.iter().map(|own| own.reads()).collect::<Vec<_>>(), Merge::Sum);
     for point in points {
         let span = point.span;
         point.restarts = vitals.iter().flat_map(|own| &own.restarts).filter(|time| span.contains(**time)).count();

@@ -23,9 +23,13 @@ pub(crate) fn autoscale(
 ) {
     let key = key_of(subject);
     let (name, namespace) = (&*key.name, &*key.namespace);
-    let (query, threshold) = match requests.and_then(|(server, each)| Some((dialect(server)?.1, each))) {
-        Some((gauges, each)) => (requests_query(namespace, name, gauges), format!("{:.2}", each.max(0.01))),
-        None => (gpu_query(namespace, name), (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string()),
+    let (metric, query, threshold) = match requests.and_then(|(server, each)| Some((dialect(server)?.1, each))) {
+        Some((gauges, each)) => {
+            ("requests_in_flight", requests_query(namespace, name, gauges), format!("{:.2}", each.max(0.01)))
+        }
+        None => {
+            ("gpu_load", gpu_query(namespace, name), (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string())
+        }
     };
     let (metadata, target) = (
         json!({ "name": name, "namespace": namespace }),
@@ -35,7 +39,7 @@ pub(crate) fn autoscale(
     folder.say(format!(
         "This needs KEDA. In each ScaledObject, set `serverAddress` if your Prometheus is not at `{PROMETHEUS}`, and see \
          that the query gives the summed load of the replicas. While it gives nothing, today's replicas run. Without \
-         KEDA, apply the files in `without-keda` instead, and have your metrics adapter serve the same query as `gpu_load`."
+         KEDA, apply the files in `without-keda` instead, and have your metrics adapter serve the same query as `{metric}`."
     ));
     folder.create(json!({
         "apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": metadata,
@@ -50,7 +54,7 @@ pub(crate) fn autoscale(
         },
     }));
     let metric = json!({
-        "metric": { "name": "gpu_load", "selector": { "matchLabels": { "deployment": name } } },
+        "metric": { "name": metric, "selector": { "matchLabels": { "deployment": name } } },
         "target": { "type": "AverageValue", "averageValue": threshold },
     });
     let autoscaler = json!({
@@ -82,10 +86,11 @@ pub(crate) fn autoscale(
 /// Each engine counts once, however often it is scraped.
 fn requests_query(namespace: &str, deployment: &str, gauges: [&str; 2]) -> String {
     let (namespace, pods) = (json!(namespace), pods_of(deployment));
-    let sum = |gauge| {
-        format!(r#"sum(max by (pod, engine, dp_rank) ({{__name__=~"{gauge}",namespace={namespace},pod=~{pods}}}))"#)
+    let by = |prefix: &str| {
+        let series = |gauge| format!(r#"{{__name__=~"{gauge}",{prefix}namespace={namespace},{prefix}pod=~{pods}}}"#);
+        gauges.map(|gauge| format!("sum(max by ({prefix}pod, engine, dp_rank) ({}))", series(gauge))).join(" + ")
     };
-    gauges.map(sum).join(" + ")
+    format!("{} or {}", by("exported_"), by(""))
 }
 
 fn pods_of(deployment: &str) -> Value {

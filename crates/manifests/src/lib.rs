@@ -22,6 +22,8 @@ mod tainting;
 mod template;
 mod text;
 
+pub use text::word as shell_word;
+
 use std::collections::BTreeMap;
 
 use model::{History, slug};

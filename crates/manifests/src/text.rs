@@ -20,7 +20,7 @@ pub(crate) fn prose(text: &str) -> String {
 }
 
 /// One word of a shell command.
-pub(crate) fn word(text: &str) -> String {
+pub fn word(text: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./=:,".contains(letter);
     if !text.is_empty() && text.chars().all(is_plain) {
         text.to_owned()

@@ -1,6 +1,6 @@
 //! What pods say of their own work, and what the kubelet says of them and their nodes.
 
-use crate::{Name, Span, Spans, Time, Track};
+use crate::{Merge, Name, Span, Spans, Time, Track};
 
 /// What is known of a pod besides its GPUs. A track is empty where nothing was reported.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +29,13 @@ pub struct Vitals {
     pub crashes: Vec<(Name, Time)>,
     /// The persistent volume claims that it mounts.
     pub volumes: Vec<Name>,
+}
+
+impl Vitals {
+    /// The bytes that it read from anywhere. A network volume's show both as downloads and as reads of a disk.
+    pub fn reads(&self) -> Track {
+        Track::merged([&self.downloads, &self.disk_reads], Merge::Max)
+    }
 }
 
 /// A program that serves models.

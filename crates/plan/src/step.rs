@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 use std::sync::Arc;
 
-use model::{GpuTime, Millis, Money, Name, Pod, Server, Spans, Time, listed};
+use model::{GpuTime, Mebibytes, Millis, Money, Name, Pod, Server, Spans, Time, listed};
 use rules::Subject;
 
 use crate::bill::Item;
@@ -20,6 +20,8 @@ use crate::{Action, Risk, words};
 
 /// What a model server claims of a card or an instance that is its own.
 const USUAL_FRACTION: f64 = 0.9;
+/// The runtime needs the rest.
+const MOST_FRACTION: f64 = 0.95;
 
 /// One action on one estate.
 pub struct Step {
@@ -244,7 +246,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
         // Another step may have sent it on, to the spot nodes of its new model.
         let relocate = |planned: &Arc<NodeKind>, gpus| {
             let to = self.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
-            let memory = self.memory_flag(target, &to).filter(|_| edit.action != Action::Spot);
+            let memory = self.memory_flag(target, &to, gpus).filter(|_| edit.action != Action::Spot);
             What::Relocate { most_nodes: self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1), to, gpus, memory }
         };
         let what = match &edit.detail {
@@ -272,11 +274,16 @@ impl<'r, 'a> Contrast<'r, 'a> {
         Change { words: words::of_change(self, edit, &what), subject, what }
     }
 
-    fn memory_flag(&self, work: usize, to: &NodeKind) -> Option<(Server, f64)> {
+    fn memory_flag(&self, work: usize, to: &NodeKind, gpus: Option<Gpus>) -> Option<(Server, f64)> {
         let work = &self.estate.works[work];
+        let memory = match gpus {
+            Some(Gpus::Instance(profile)) => Some(Mebibytes(u32::from(profile.memory_gb) * 1024)),
+            _ => to.machine.gpu.memory,
+        };
+        let share = memory.and_then(|memory| work.share_of(memory, self.estate.settings));
         let fraction = match to.division {
-            Division::Sliced(_) => work.share_of(to.machine.gpu.memory?, self.estate.settings)?,
-            _ => USUAL_FRACTION,
+            Division::Sliced(_) => share?,
+            _ => share.unwrap_or(USUAL_FRACTION).clamp(USUAL_FRACTION, MOST_FRACTION),
         };
         Some((work.reserving_server()?, fraction))
     }

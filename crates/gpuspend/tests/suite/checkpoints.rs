@@ -117,6 +117,21 @@ fn each_layout_keeps_its_last_its_best_and_whatever_is_in_doubt() {
 }
 
 #[test]
+fn a_log_a_final_model_a_missing_part_or_an_export_keeps_checkpoints() {
+    let sandbox = Sandbox::with_settings("checkpoints.keep_last = 1");
+    let mut all = ["logging", "exported", "torn"].map(|run| hugging_face(run, 9000, 40)).concat();
+    all.extend(files("logging/runs/a", &["events.out.tfevents.1"], 0));
+    all.extend(files("exported", &["final/model.safetensors", "checkpoint-1000/merged/model.safetensors"], 40));
+    all.extend(files("torn/checkpoint-6000", &["model-00001-of-00002.safetensors"], 0));
+    on_disk(&sandbox, &all);
+    sandbox.run("checkpoints runs --write lists").success();
+    let deleted = [("exported", [4, 5].as_slice()), ("logging", &[1, 4, 5]), ("torn", &[1, 4])];
+    let paths =
+        deleted.iter().flat_map(|(run, steps)| steps.iter().map(move |step| format!("{run}/checkpoint-{step}000/")));
+    assert_eq!(list(&sandbox, "delete", "/runs/"), paths.collect::<Vec<_>>());
+}
+
+#[test]
 fn a_run_that_was_started_afresh_or_is_being_copied_keeps_its_newest_whole_checkpoint() {
     let sandbox = Sandbox::new();
     let mut all = [hugging_face("afresh", 9000, 9), hugging_face("copied", 9000, 0)].concat();

@@ -14,6 +14,8 @@ use crate::vitals::{Measure, Vital};
 
 /// The counts of an ensemble and of its members are scraped together, and differ by the requests under way.
 const SAME_COUNT: f64 = 0.02;
+/// TensorRT-LLM's members. When it streams, the last is called for each token.
+const STAGES: [&str; 3] = ["preprocessing", "tensorrt_llm", "postprocessing"];
 
 /// The series of a cluster, by their pod or volume. Those with none are by the address that was scraped.
 pub(super) struct Reports(BTreeMap<Path, Vec<Vital>>);
@@ -170,7 +172,8 @@ fn is_member(own: &Served, of: &Served, bounds: Span) -> bool {
         served.server == Server::Triton && (name.contains("ensemble") || name.ends_with("_bls"))
     };
     let [count, whole] = [own, of].map(|served| served.requests.total(bounds));
-    is_ensemble(of) && !is_ensemble(own) && (count - whole).abs() <= whole * SAME_COUNT
+    let is_stage = STAGES.contains(&&*own.name());
+    is_ensemble(of) && !is_ensemble(own) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
 }
 
 fn punctuality(vitals: &[&Vital], bounds: Span) -> Option<Punctuality> {

@@ -60,6 +60,13 @@ fn flag<'a>(json: &'a Value, flags: &[&str]) -> Option<&'a str> {
     everywhere(json, "args").into_iter().find_map(|args| Some(flag_among(args.as_array()?, flags)?.1))
 }
 
+/// vLLM takes `128k` and `128K`. What can't be read, such as `auto`, may be any length.
+fn tokens(text: &str) -> u32 {
+    let scaled = |(suffix, times): (&str, f64)| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * times);
+    let suffixes = [("", 1.0), ("k", 1e3), ("K", 1024.0), ("m", 1e6), ("M", 1_048_576.0)];
+    suffixes.into_iter().find_map(scaled).filter(|count| *count >= 1.0).map_or(u32::MAX, |count| count as u32)
+}
+
 fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
     let owners = snapshot.owners.iter().map(|owner| (owner.kind.clone(), &owner.metadata, &owner.definition));
     let pools = snapshot.node_pools.iter().map(|pool| ("NodePool".into(), &pool.metadata, &pool.definition));
@@ -69,7 +76,7 @@ fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
             spreads_over_nodes: spreads_over_nodes(json),
             shuns_others: shuns_others(json),
             node_labels: node_labels(json),
-            context_tokens: flag(json, &CONTEXT_FLAGS).and_then(|tokens| tokens.parse().ok()),
+            context_tokens: flag(json, &CONTEXT_FLAGS).map(tokens),
             quantizes: flag(json, &QUANTIZATION_FLAGS).is_some(),
             json: json.to_string(),
         };

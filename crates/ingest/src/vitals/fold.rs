@@ -17,7 +17,9 @@ pub(super) fn track(samples: &Samples, measure: Measure, interval: Millis, piece
     if measure.is_counter() {
         rates(samples, measure, LONGEST_GAP.max(Millis(interval.0 * 3 / 2)), add);
     } else {
-        let is_possible = |value: f64| measure == Measure::Loss || (value.is_finite() && value >= 0.0);
+        // A gauge reads zero until it is first set, which would pass for the best loss.
+        let is_possible =
+            |value: f64| if measure == Measure::Loss { value != 0.0 } else { value.is_finite() && value >= 0.0 };
         samples.standing(interval, |span, value| {
             if is_possible(value) {
                 add(span, value);

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use model::Millis;
 use rules::{Finding, Remedy, Tenant};
 use settings::RuleName;
 
 use super::{Proposer, Verdict};
 use crate::edit::Detail;
-use crate::work::most_at_once;
 
 pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
     let findings = proposer.estate.findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel);
@@ -21,9 +21,14 @@ fn judge_model(proposer: Proposer, finding: &Finding) -> Option<(usize, Verdict)
     let subjects: BTreeSet<_> = finding.pods.iter().map(Tenant::workload).collect();
     let members = subjects.iter().map(|subject| estate.work(subject)).collect::<Option<Vec<usize>>>()?;
     let (keeper, work) = estate.work(keeper).map(|number| (number, &estate.works[number]))?;
-    let today = most_at_once(work.gpu_runs().map(|run| run.span));
+    // Not the most that ever ran, which has the surge of a rollout in it.
+    let lately = during.hull()?.end - Millis::STEP;
+    let today = work.gpu_runs().filter(|run| run.span.contains(lately)).count() as u32;
     let may_resize = &*work.subject.kind == "Deployment" && work.gpu_runs().all(|run| run.is_portable);
     let verdict = members.iter().try_for_each(|member| proposer.may_change(&estate.works[*member])).and_then(|()| {
+        if during.length() * 2 < Millis::DAY.min(estate.window.length()) {
+            return Err("The copies have run together for less than half a day, so one may be replacing another.".to_owned());
+        }
         if today != *replicas && !may_resize {
             return Err("It would need other replicas than it has, and they share cards, are tied to their nodes, or are no Deployment's.".to_owned());
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Millis, Resources};
+use model::{Millis, Resources, Server};
 use rules::Tenant;
 use rules::fit::{is_unsized_server, may_share};
 
@@ -14,6 +14,9 @@ use crate::edit::Detail;
 use crate::kind::{Cost, NodeKind};
 use crate::placement::Gpus;
 use crate::work::{Work, most_at_once};
+
+const SHARE_OF_THE_FREE: &str =
+    "SGLang claims a share of the memory that is free as it starts, so no flag gives each sharer its part.";
 
 /// A workload that may share.
 pub(super) struct Sharer<'r, 'a> {
@@ -41,6 +44,9 @@ pub(super) fn judge(proposer: Proposer, action: Action, taken: &BTreeSet<usize>)
             work.hold.is_none() && ran >= Millis::HOUR && may_share(&work.holders, cards, &estate.settings.fit);
         let Some(kind) = latest.map(|run| &estate.sites[run.home].kind).filter(|_| is_light) else { continue };
         match sharer(proposer, number, kind) {
+            Ok(_) if action == Action::TimeSlice && work.reserving_server() == Some(Server::Sglang) => {
+                verdicts.push((number, Err(SHARE_OF_THE_FREE.to_owned())));
+            }
             Ok(sharer) => groups.entry(group_of(kind)).or_default().push((sharer, kind)),
             Err(reason) => verdicts.push((number, Err(reason))),
         }

@@ -3,7 +3,7 @@
 use model::{Span, Spans};
 use rules::{Finding, Remedy};
 
-use super::Verdict;
+use super::{LONG_WEEKEND, Verdict};
 use crate::edit::Detail;
 use crate::estate::Estate;
 use crate::site::MARGIN;
@@ -28,6 +28,11 @@ pub(super) fn stuck(estate: &Estate, work: &Work, finding: &Finding) -> Option<V
         return Some(Err("It is no longer stuck, or some of its pods run. What it needs is mending.".to_owned()));
     };
     let never_ran = last.start <= life.start + MARGIN;
+    if &*work.subject.kind == "CronJob" || !(never_ran || last.length() >= LONG_WEEKEND) {
+        return Some(Err(
+            "It ran within the last three days, or has runs to come. What it needs is mending.".to_owned()
+        ));
+    }
     let start = if never_ran { life.start } else { last.start + estate.settings.rules.stuck_pod.hours.0 };
     Some(Ok(Detail::Stop { cut: Span::new(start, life.end).into(), comes_back: false, is_idle_now: true }))
 }

@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     subject: "node",
     action: "advice",
     fires_when: "For 30 minutes on end a node was not ready, or did not offer its GPUs. Or a card showed a fatal XID \
-                 error (48, 62, 64, 74, 79, 95, 119, 120 or 140), or was at 87 °C or more for 30 minutes in all. A node \
+                 error (48, 62, 64, 74, 79, 95, 119, 120 or 140), or was at 87 °C or more for 30 minutes in all, 15 at a time. A node \
                  with no GPU resource is spared where DRA may offer its cards.",
     why: "A driver that did not load or a card that fell off the bus costs as much as one that works, and no pod \
           complains of a GPU that it never got. A hot card slows down, and with it every rank of its job.",
@@ -28,6 +28,9 @@ pub(super) const RULE: Rule = Rule {
 
 /// The codes for which NVIDIA asks for a reset of the card or the node. The others are an application's, or contained.
 const FATAL_XIDS: [u16; 9] = [48, 62, 64, 74, 79, 95, 119, 120, 140];
+
+/// A step has only its highest temperature, so one hot sample makes up to two of them hot.
+const SHORTEST_HEAT: Millis = Millis(3 * Millis::STEP.0);
 
 #[derive(Default)]
 struct Faults {
@@ -88,7 +91,9 @@ impl Faults {
         let (mut any_hot, mut of_cards) = (Spans::default(), GpuTime::ZERO);
         for device in &node.devices {
             let is_hot = |reading: Reading| reading.celsius().is_some_and(|own| f64::from(own) >= thresholds.celsius.0);
-            let hot = Some(when(device, is_hot)).filter(|hot| hot.length() >= least).unwrap_or_default();
+            let hot = Some(when(device, is_hot).lasting(SHORTEST_HEAT))
+                .filter(|hot| hot.length() >= least)
+                .unwrap_or_default();
             let fatal = || device.errors.iter().flatten().filter(|(code, _)| FATAL_XIDS.contains(code));
             self.xids.extend(fatal().map(|(code, _)| *code));
             let failed: Spans = fatal().flat_map(|(_, spans)| spans.iter()).collect();

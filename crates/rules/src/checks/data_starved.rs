@@ -1,5 +1,5 @@
 use ledger::{Amount, Optional};
-use model::{GpuTime, Merge, Millis, Reading, Span, Track};
+use model::{GpuTime, Millis, Reading, Span};
 use settings::{RuleName, Settings};
 
 use crate::fit::cards_of;
@@ -70,8 +70,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
 
 impl Waiting {
     fn add(&mut self, tenant: &Tenant, least_bytes: f64) {
-        // A network volume's bytes show as both.
-        let reads = Track::merged([&tenant.pod.vitals.downloads, &tenant.pod.vitals.disk_reads], Merge::Max);
+        let reads = tenant.pod.vitals.reads();
         let cards: Vec<_> = cards_of(tenant).filter(|(_, spans)| !reads.is_empty() && !spans.is_empty()).collect();
         // A pod that telemetry does not place has only its part of the cards that it may be on.
         let part = (f64::from(tenant.whole_cards().unwrap_or(0)) / cards.len() as f64).min(1.0);

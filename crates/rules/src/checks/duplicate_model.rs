@@ -17,7 +17,7 @@ pub(super) const RULE: Rule = Rule {
     action: "merge-models",
     fires_when: "For an hour or more, several workloads of a cluster serve one model and nothing else, and fewer replicas \
                  of one of them would carry all their requests at 70% load, in 99% of steps. Names such as `model` or \
-                 `ensemble` say nothing of the weights, and servers for prefill or decode are not copies.",
+                 `/out/final` say nothing of the weights, and servers for prefill or decode are not copies.",
     why: "Each copy needs its own GPU however little it is called, and one server batches what several can't.",
     at_stake: "What they all paid while they ran together, less the price of the replicas that are needed.",
     fix: "Put the teams' callers behind one endpoint. One name can hide other weights, adapters or settings, so compare \
@@ -91,13 +91,25 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn model_of<'a>(tenant: &Tenant<'a>) -> Option<&'a Name> {
     let [served] = &tenant.pod.vitals.served[..] else { return None };
-    let is_telling =
-        |name: &&Name| name.trim_end_matches('/').rsplit('/').next().is_some_and(|last| !PLACEHOLDERS.contains(&last));
+    let is_telling = |name: &&Name| {
+        let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        // A folder tells only if it is named after a model, with a size such as `8b` in it.
+        let has_size = last
+            .split(['-', '_'])
+            .any(|word| word.trim_end_matches(['b', 'B']).parse::<f64>().is_ok() && word.ends_with(['b', 'B']));
+        !PLACEHOLDERS.contains(&last) && (has_size || !name.starts_with(['/', '.']))
+    };
     served.model.as_ref().filter(is_telling)
 }
 
 fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
-    let ways: Vec<Merged> = (0..copies.len()).filter_map(|keeper| merged(copies, keeper, settings)).collect();
+    let mut totals = BTreeMap::new();
+    let way = |(keeper, copy): (usize, &Copy<'_, 'a>)| {
+        let sample = copy.pods.iter().max_by_key(|own| own.pod.bound.end)?;
+        let total = totals.entry(shape(sample)).or_insert_with(|| total_load(copies, sample)).as_ref()?;
+        merged(copies, keeper, sample, total, settings)
+    };
+    let ways: Vec<Merged> = copies.iter().enumerate().filter_map(way).collect();
     let rank = |own: &Merged| (own.saving.cost, own.saving.time, copies[own.keeper].pods.len());
     let best = ways.into_iter().rev().max_by_key(rank);
     let best = best.ok_or(Lack { what: "the load of each replica", remedy: "Scrape every replica's own metrics." })?;
@@ -133,15 +145,13 @@ fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) ->
     Ok(Some(Finding { evidence, pods, remedy, ..Finding::new(RULE.name, subject, summary, *saving) }))
 }
 
-/// None if the load can't be put in replicas of `keeper`.
-fn merged(copies: &[Copy], keeper: usize, settings: &Settings) -> Option<Merged> {
-    let sample = copies[keeper].pods.iter().max_by_key(|own| own.pod.bound.end)?;
-    let others = copies.iter().enumerate().filter(|(index, _)| *index != keeper).flat_map(|(_, copy)| copy.time.iter());
-    let during = copies[keeper].time.intersect(&others.collect());
+/// The load of all copies, in replicas like `sample`. None if it can't be put so.
+fn total_load(copies: &[Copy], sample: &Tenant) -> Option<Track> {
     let pods = || copies.iter().flat_map(|copy| &copy.pods);
     let alike: Vec<Tenant> = pods().filter(|own| shape(own) == shape(sample)).copied().collect();
     let full = capacity(&alike);
     let load = |tenant: &Tenant| match (requests(tenant.pod), full) {
+        _ if is_larger(tenant, sample) => None,
         (requests, Some(full)) if !requests.is_empty() => {
             Some(Track::over(&requests.seen(), |span| requests.mean(span).unwrap_or(full) / full))
         }
@@ -154,15 +164,24 @@ fn merged(copies: &[Copy], keeper: usize, settings: &Settings) -> Option<Merged>
         }
         _ => (shape(tenant) == shape(sample)).then(|| gpu_load(tenant)),
     };
-    let total = Track::merged(&pods().map(load).collect::<Option<Vec<_>>>()?, Merge::Sum);
-    let mut loads: Vec<f64> = during.iter().flat_map(|span| total.numbers(span)).map(|(_, load)| load).collect();
-    loads.sort_by(f64::total_cmp);
+    Some(Track::merged(&pods().map(load).collect::<Option<Vec<_>>>()?, Merge::Sum))
+}
+
+fn merged(copies: &[Copy], keeper: usize, sample: &Tenant, total: &Track, settings: &Settings) -> Option<Merged> {
+    let others = copies.iter().enumerate().filter(|(index, _)| *index != keeper).flat_map(|(_, copy)| copy.time.iter());
+    let during = copies[keeper].time.intersect(&others.collect());
+    let nearly_most = |time: &Spans| {
+        let mut loads: Vec<f64> = time.iter().flat_map(|span| total.numbers(span)).map(|(_, load)| load).collect();
+        loads.sort_by(f64::total_cmp);
+        loads.get(((loads.len() as f64 * settings.fit.share_of_steps.0).ceil() as usize).saturating_sub(1)).copied()
+    };
+    // A peak from before they ran together will come again.
     let load =
-        loads.get(((loads.len() as f64 * settings.fit.share_of_steps.0).ceil() as usize).saturating_sub(1)).copied();
-    let load = load.or(during.is_empty().then_some(0.0))?;
+        nearly_most(&during).or(during.is_empty().then_some(0.0))?.max(nearly_most(&total.seen()).unwrap_or(0.0));
     let replicas = ((load / settings.plan.target_load.0 - 1e-6).ceil() as u32).max(1);
     let needed = sample.account.amount(GpuTime::of(f64::from(replicas) * cards(sample), during.length()));
-    let saving = pods().map(|tenant| tenant.shares_during(&during)).sum::<Amount>() - needed;
+    let saving =
+        copies.iter().flat_map(|copy| &copy.pods).map(|tenant| tenant.shares_during(&during)).sum::<Amount>() - needed;
     Some(Merged {
         keeper,
         replicas,
@@ -178,6 +197,16 @@ fn gpu_load(tenant: &Tenant) -> Track {
     Track::over(&tenant.held(), |span| {
         loads.get((span.start.step().0 - first.0) as usize).copied().flatten().unwrap_or(1.0)
     })
+}
+
+/// A request on such a replica may take more of the cache or of the time than the other's do.
+fn is_larger(tenant: &Tenant, other: &Tenant) -> bool {
+    let sizes = |own: &Tenant| {
+        let gpu = &own.account.node.machine.gpu;
+        Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * cards(own)))
+    };
+    let exceeds = |(own, other): ([f64; 2], [f64; 2])| own.iter().zip(other).any(|(own, other)| *own > other * 1.1);
+    shape(tenant) != shape(other) && sizes(tenant).zip(sizes(other)).is_none_or(exceeds)
 }
 
 fn cards(tenant: &Tenant) -> f64 {

@@ -165,7 +165,8 @@ impl<'t> Sizing<'t, '_> {
             }
             _ => return false,
         };
-        let load = (self.activity.0.unwrap_or(0.0) * compute).max(self.activity.1 * memory * bits / size.bits);
+        let load = (self.activity.0.unwrap_or(0.0) * compute)
+            .max(self.activity.1 * memory * size.weights_gib(bits) / size.weights_gib(size.bits));
         load * f64::from(self.footprint.cards) / f64::from(cards) <= fit.load_at_most.0
             && to.memory.is_some_and(|card| need * (1.0 + fit.memory_headroom.0) <= card.gib())
     }

@@ -78,13 +78,17 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
 
 fn stall<'a>(run: Vec<Tenant<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let thresholds = &settings.rules.stalled_training;
-    let loss = Track::merged(run.iter().map(|tenant| &tenant.pod.vitals.loss), Merge::Mean);
+    // The pods of one job may be trials of their own, so it has a loss while any of them has.
+    let losses = || run.iter().map(|tenant| &tenant.pod.vitals.loss);
+    let numbers_of = |own: &Track| Track::over(&own.when(f64::is_finite), |part| own.mean(part).unwrap_or(f64::NAN));
+    let mean = Track::merged(&losses().map(numbers_of).collect::<Vec<_>>(), Merge::Mean);
+    let loss = Track::over(&losses().flat_map(Track::seen).collect(), |part| mean.mean(part).unwrap_or(f64::NAN));
     let (seen, run_end) = (loss.seen().hull()?, run.iter().map(|tenant| tenant.pod.bound.end).max()?);
     let nan = loss.when(|value| !value.is_finite()).lasting(NAN_PATIENCE);
     let final_nan = nan.iter().next_back().filter(|span| span.end == seen.end);
     let numbers: Vec<_> = loss.numbers(seen).collect();
-    let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0).filter(|_| final_nan.is_none());
-    let stop = final_nan.map(|span| span.start + NAN_PATIENCE).or(flat.map(|span| span.start + thresholds.hours.0));
+    let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0);
+    let stop = flat.map(|span| span.start + thresholds.hours.0).or(final_nan.map(|span| span.start + NAN_PATIENCE));
     // What a run does after its last loss is not known to be waste.
     let end = if run_end - seen.end <= Millis::STEP { run_end } else { seen.end };
     let wasted: Spans = nan.iter().chain(flat).collect::<Spans>().intersect(&loss.seen());
@@ -99,7 +103,10 @@ fn plateau(loss: &[(Span, f64)], patience: Millis, improvement: f64) -> Option<S
     let best = loss.iter().map(|(_, value)| *value).reduce(f64::min)?;
     let tolerance = (best.abs() * improvement).max(noise(lately) * SURE).min(best.abs() * 0.1);
     let since = &loss[loss.iter().position(|(_, value)| *value <= best + tolerance)?..];
-    let is_long = since.iter().map(|(span, _)| span.length()).sum::<Millis>() >= patience;
+    // A trainer that logs once an epoch holds each value for that long.
+    let longest_held = loss[..loss.len() - since.len()].chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).max().unwrap_or(0);
+    let is_long =
+        since.iter().map(|(span, _)| span.length()).sum::<Millis>() >= patience && since.len() > longest_held * 2;
     (is_long && !is_falling(since) && !is_falling(lately) && !goes_on_falling(loss, since.len()))
         .then(|| Span::new(since[0].0.start, end))
 }
@@ -160,6 +167,9 @@ mod tests {
         assert_eq!(count(&|seed| stalled(seed, |hour| 2.0 - 0.002 * hour).is_some()), 0);
         assert_eq!(count(&|seed| stalled(seed, |hour| 4.0 - 0.02 * hour).is_some()), 0);
         assert_eq!(count(&|seed| stalled(seed, |hour| 2.0 + 8.0 / (1.0 + hour).sqrt()).is_some()), 0);
+        let by_epoch =
+            Span::starting(Time(0), Millis::DAY).steps().map(|(step, span)| (span, 9.0 - (step.0 / 24) as f64 / 2.0));
+        assert_eq!(plateau(&by_epoch.collect::<Vec<_>>(), Millis::HOUR, 0.001), None);
         let finds_it = |seed| stalled(seed, |hour| (4.0 - hour / 2.0).max(2.0)).is_some_and(|hours| hours > 18.0);
         assert!(count(&finds_it) >= 190, "{}", count(&finds_it));
     }

@@ -80,7 +80,9 @@ fn stuck(tenant: &Tenant, least: Millis) -> Spans {
             let hours = part.intersect(*span).length().hours();
             (utilized, measured) = (utilized + reading.utilization() * hours, measured + hours);
         });
-        utilized > 0.0 && utilized >= measured * WORKING
+        let serving: Spans =
+            tenant.pod.vitals.served.iter().flat_map(|own| own.requests.when(|rate| rate > 0.0)).collect();
+        (utilized > 0.0 && utilized >= measured * WORKING) || serving.length_within(*span) * 2 > span.length()
     };
     let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&tenant.held()).lasting(least);
     stretches.iter().filter(|span| !is_working(span)).collect()

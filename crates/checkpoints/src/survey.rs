@@ -84,7 +84,8 @@ impl Inventory {
             folder.checkpoints.values_mut().zip(fates).for_each(|(own, fate)| own.fate = fate);
             let (name, newest) = folder.checkpoints.iter().max_by_key(|(_, own)| own.modified)?;
             let (layout, last_written) = (Layout::of(name, newest.marks)?, newest.modified);
-            Some(Run { path, layout, state, last_written, checkpoints: folder.checkpoints })
+            // A map that is built at once takes half the room of one that grew in order.
+            Some(Run { path, layout, state, last_written, checkpoints: folder.checkpoints.into_iter().collect() })
         });
         let runs: Vec<Run> = judged.collect();
         let mut survey = Survey { root, now, runs, files: self.files, other_bytes: 0 };

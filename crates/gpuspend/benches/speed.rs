@@ -1,4 +1,5 @@
-//! Times a whole audit beside the four queries that people type by hand, on one real Prometheus.
+//! Times a whole audit beside the four queries that people type by hand, on one real Prometheus, and beside the same
+//! audit from the store.
 //!
 //! `GPUS` sets the size of the fleet. The first run at a size fills a database, which is kept under `target/tmp`.
 
@@ -9,12 +10,13 @@
 mod support;
 
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use model::Millis;
 use support::prometheus::{Prometheus, client};
 use support::server::run_measured;
+use support::{Sandbox, window_flags};
 use synth::{Fleet, Load, Node, Pod, Shape};
 
 const WEEK: f64 = 168.0;
@@ -40,18 +42,31 @@ fn main() {
         fs::write(&settings, format!("[[price]]\ngpu_hour = {GPU_HOUR}\n")).unwrap();
     }
     let server = Prometheus::start_in(&folder, "", &[]);
+    let (home, window) = (Sandbox::with_settings(&fs::read_to_string(settings).unwrap()), window_flags(fleet.window()));
+    let live = format!("--prometheus {} {window}", server.url);
+    let (collected, seconds, mib) = run_measured(home.command(&format!("collect --store history {live}")));
+    let kilobytes =
+        collected["clusters"][0]["bytes"].as_f64().unwrap() / 1000.0 / gpus as f64 * Millis::MONTH.hours() / WEEK;
+    println!("collect {seconds:.1} s in {mib:.0} MiB, {kilobytes:.0} kB for a GPU-month");
+    let audit = |source: &str| {
+        let (audit, seconds, mib) = run_measured(home.command(&format!("audit {source}")));
+        assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * WEEK);
+        (seconds, mib)
+    };
     let turn = |_| {
-        let (hand, (ours, mib)) = (by_hand(&server, &fleet), audit(&server, &fleet, &folder, gpus));
-        [hand, ours, ours / hand, mib]
+        let (hand, (ours, mib), (stored, stored_mib)) =
+            (by_hand(&server, &fleet), audit(&live), audit(&format!("--store history {window}")));
+        [hand, ours, ours / hand, mib, stored, stored / ours, stored_mib]
     };
     // The first turn warms the caches.
-    let turns: Vec<[f64; 4]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
-    let [hand, ours, ratio, mib] = [0, 1, 2, 3].map(|column| {
+    let turns: Vec<[f64; 7]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
+    let [hand, ours, ratio, mib, stored, stored_ratio, stored_mib] = std::array::from_fn(|column| {
         let mut figures: Vec<f64> = turns.iter().map(|turn| turn[column]).collect();
         figures.sort_by(f64::total_cmp);
         figures[TURNS / 2]
     });
     println!("{gpus} GPUs, 7 days: audit {ours:.2} s in {mib:.0} MiB, by hand {hand:.2} s, ratio {ratio:.2}");
+    println!("from the store {stored:.2} s in {stored_mib:.0} MiB, {stored_ratio:.2} of the audit from Prometheus");
 }
 
 /// Nodes of eight cards. Half serve on a daily cycle, and half run jobs that each start with ten idle minutes.
@@ -109,14 +124,4 @@ fn by_hand(server: &Prometheus, fleet: &Fleet) -> f64 {
         assert!(reply.contains("\"value\""), "{query}: {reply}");
     }
     began.elapsed().as_secs_f64()
-}
-
-/// The seconds and the peak MiB of one audit, whose total is checked.
-fn audit(server: &Prometheus, fleet: &Fleet, folder: &Path, gpus: usize) -> (f64, f64) {
-    let (from, to) = (fleet.window().start.to_string(), fleet.window().end.to_string());
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gpuspend"));
-    command.args(["audit", "--prometheus", &server.url, "--from", &from, "--to", &to]).env_clear().current_dir(folder);
-    let (audit, seconds, mib) = run_measured(command);
-    assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * WEEK);
-    (seconds, mib)
 }

@@ -4,10 +4,12 @@
 //! The library exists for this package's tests. The public interface is the command.
 
 pub mod answers;
-mod checkpoint_lists;
+pub mod archive;
 mod cli;
+pub mod collect;
 mod commands;
 mod console;
+mod gates;
 pub mod load;
 mod output;
 mod own_folder;
@@ -39,7 +41,13 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             console::error(&format!("{error:#}"));
-            ExitCode::from(if error.is::<BadUsage>() { 2 } else { 1 })
+            ExitCode::from(if error.is::<gates::Tripped>() {
+                3
+            } else if error.is::<BadUsage>() {
+                2
+            } else {
+                1
+            })
         }
     }
 }

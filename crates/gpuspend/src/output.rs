@@ -1,13 +1,15 @@
 //! Where a result goes, and in which format.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use report::documents::Header;
-use report::{Detail, Document, Format};
+use jiff::Timestamp;
+use report::documents::{Header, Statement};
+use report::{Detail, Document, FocusCell, Format};
+use tables::{Kind, Value, Writer};
 
 use crate::cli::Output;
 use crate::{BadUsage, console};
@@ -16,6 +18,7 @@ const PIPE_COLUMNS: usize = 80;
 const COLUMNS: std::ops::RangeInclusive<usize> = 40..=400;
 
 pub(crate) struct Destination {
+    output: Output,
     format: Format,
     file: Option<PathBuf>,
 }
@@ -49,16 +52,27 @@ impl Destination {
         {
             None | Some("txt" | "log") => Ok(Output::Table),
             Some(other) => Output::from_str(other, true).map_err(|_| {
-                BadUsage::error(format!("`.{other}` names no format. Use .txt, .json, .md or .csv, or add -o"))
+                BadUsage::error(format!(
+                    "`.{other}` names no format. Use .txt, .json, .md, .csv or .parquet, or add -o"
+                ))
             }),
         };
-        let format = match output.map_or_else(by_extension, Ok)? {
+        let output = output.map_or_else(by_extension, Ok)?;
+        if output == Output::Parquet && file.is_none() && io::stdout().is_terminal() {
+            return Err(BadUsage::error("Parquet is no text. Add --save FILE"));
+        }
+        let format = match output {
             Output::Table => Format::Terminal(if file.is_some() { PIPE_COLUMNS } else { terminal_columns() }),
             Output::Json => Format::Json,
             Output::Markdown => Format::Markdown,
-            Output::Csv => Format::Csv,
+            Output::Csv | Output::Focus | Output::Parquet => Format::Csv,
         };
-        Ok(Self { format, file: file.map(Path::to_owned) })
+        Ok(Self { output, format, file: file.map(Path::to_owned) })
+    }
+
+    /// Whether only a statement can be written so.
+    pub fn is_for_statements(&self) -> bool {
+        matches!(self.output, Output::Focus | Output::Parquet)
     }
 
     /// A table of rows has no place for gaps, so they go to standard error.
@@ -70,20 +84,54 @@ impl Destination {
 
     pub fn write(&self, document: &impl Document, detail: Detail) -> Result<()> {
         let text = document.render(self.format, detail)?;
-        let Some(file) = &self.file else { return print(&text) };
-        replace(file, &anstream::adapter::strip_str(&text).to_string())
-            .with_context(|| format!("can't save to {}", file.display()))?;
+        if self.file.is_none() {
+            print(&text)
+        } else {
+            self.write_bytes(anstream::adapter::strip_str(&text).to_string().as_bytes())
+        }
+    }
+
+    pub fn write_statement(&self, statement: &Statement) -> Result<()> {
+        match self.output {
+            Output::Focus => self.write_bytes(statement.focus_csv()?.as_bytes()),
+            Output::Parquet => self.write_bytes(&parquet(statement)?),
+            _ => self.write(statement, Detail::Full),
+        }
+    }
+
+    fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
+        let Some(file) = &self.file else { return send(io::stdout().lock(), bytes) };
+        replace(file, bytes).with_context(|| format!("can't save to {}", file.display()))?;
         console::note(&format!("saved to {}", file.display()));
         Ok(())
     }
 }
 
 pub(crate) fn print(text: &str) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    send(anstream::stdout().lock(), text.as_bytes())
+}
+
+fn send(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("can't write to standard output"),
     }
+}
+
+fn parquet(statement: &Statement) -> Result<Vec<u8>, tables::Error> {
+    fn typed(cell: &FocusCell) -> (Kind, Value<'_>) {
+        match cell {
+            FocusCell::Text(text) => (Kind::Text, text.as_deref().into()),
+            FocusCell::Time(text) => {
+                (Kind::Time, text.parse::<Timestamp>().map_or(Value::Null, |own| Value::Time(own.into())))
+            }
+            FocusCell::Decimal(number) => (Kind::Money, (*number).into()),
+        }
+    }
+    let (columns, rows) = statement.focus();
+    let mut writer = Writer::new(&columns.iter().map(|(name, cell)| (*name, typed(cell).0)).collect::<Vec<_>>())?;
+    rows.for_each(|row| writer.push(&row.iter().map(|(name, cell)| (*name, typed(cell).1)).collect::<Vec<_>>()));
+    writer.finish(&[])
 }
 
 fn terminal_columns() -> usize {
@@ -93,16 +141,16 @@ fn terminal_columns() -> usize {
 }
 
 /// Writes beside `file` and then renames, so that a full disk leaves the old file whole.
-fn replace(file: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn replace(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(file).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        return fs::write(file, text);
+        return fs::write(file, bytes);
     }
     let target = file.canonicalize().unwrap_or_else(|_| file.to_owned());
     // A plain new file has the permissions that the user's umask gives, which a temporary one does not.
     let mut draft =
         tempfile::Builder::new().prefix(".gpuspend").make_in(folder_of(&target), |path| fs::File::create_new(path))?;
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(bytes)?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }

@@ -9,6 +9,7 @@ use settings::{Access, Cluster};
 use sources::{Address, Keyring, Kubeconfig};
 
 use crate::BadUsage;
+use crate::archive::Archive;
 use crate::cli::Scope;
 use crate::load::{Clusters, Member, Source, Target};
 
@@ -24,6 +25,17 @@ pub(crate) struct Configured<'a> {
 }
 
 pub(crate) fn source(scope: &Scope, configured: &Configured) -> Result<Source> {
+    match &scope.source.store {
+        Some(_) if scope.source.is_live() || scope.kubectl.server.is_some() => {
+            Err(BadUsage::error("--store is a source of its own here. `gpuspend collect` adds another source to it"))
+        }
+        Some(place) => Archive::open(place, scope.store.aws_region.as_deref()).map(Source::Stored),
+        None => live_source(scope, configured),
+    }
+}
+
+/// The source that the flags name beside any `--store`.
+pub(crate) fn live_source(scope: &Scope, configured: &Configured) -> Result<Source> {
     let flags = &scope.source;
     let cluster_label = scope.reading.cluster_label.clone();
     if flags.demo {
@@ -91,7 +103,11 @@ pub(crate) fn source(scope: &Scope, configured: &Configured) -> Result<Source> {
             Err(error) if is_alone || entry.access == defaults => return Err(named(&error)),
             keyring => keyring,
         };
-        let target = Target { members: vec![member], address, keyring, cluster_label: entry.cluster_label.clone() };
+        let names_tenant = |name: &str| ["org", "tenant"].iter().any(|word| name.to_ascii_lowercase().contains(word));
+        let by_header = entry.access.headers.iter().filter(|(name, _)| names_tenant(name)).map(|(_, value)| value);
+        let tenant = entry.access.tenant.iter().chain(by_header).cloned().collect();
+        let target =
+            Target { members: vec![member], address, keyring, cluster_label: entry.cluster_label.clone(), tenant };
         targets.push((entry, target));
     }
     Ok(Source::Clusters(Box::new(Clusters {

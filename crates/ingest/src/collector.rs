@@ -7,7 +7,7 @@ use series::Cadence;
 use crate::assemble::has_gpus;
 use crate::live;
 use crate::record::{Body, ClusterLabel, Record};
-use crate::state::{Fact, Kind, Spelling, State};
+use crate::state::{Fact, Kind, Spelling, State, Values};
 use crate::telemetry::Telemetry;
 use crate::vitals::Vital;
 
@@ -26,6 +26,8 @@ pub struct Collector {
 #[derive(Debug, Default)]
 pub(crate) struct ClusterRecords {
     pub state: State,
+    /// The series that `state` was made of, if they are to be stored.
+    pub observed: Vec<(Labels, Values)>,
     pub telemetry: Vec<Telemetry>,
     pub vitals: Vec<Vital>,
     pub snapshot: Option<Snapshot>,
@@ -48,6 +50,7 @@ impl ClusterRecords {
 
     pub fn absorb(&mut self, other: ClusterRecords) {
         self.state.absorb(other.state);
+        self.observed.extend(other.observed);
         self.telemetry.extend(other.telemetry);
         self.vitals.extend(other.vitals);
         let size = |snapshot: &Snapshot| (snapshot.has_all_pods, snapshot.nodes.len(), snapshot.pods.len());
@@ -70,13 +73,15 @@ impl Collector {
                 self.state_cadences.count(record.cluster, record.cadence);
                 self.spellings.extend(observation.spellings.iter().flatten());
                 cluster.has_scraped_node |= observation.spellings.contains(&Some((Kind::Node, "exported_node")));
+                cluster.observed.extend(record.labels.map(|labels| (*labels, observation.values.clone())));
                 cluster.state.add(observation);
             }
-            Body::Telemetry(telemetry) => {
+            Body::Telemetry(mut telemetry) => {
+                telemetry.labels = record.labels;
                 self.telemetry_cadences.count(record.cluster.clone(), record.cadence);
                 self.clusters.entry(record.cluster).or_default().telemetry.push(telemetry);
             }
-            Body::Vital(vital) => self.vitals.push((record.cluster, vital)),
+            Body::Vital(vital) => self.vitals.push((record.cluster, Vital { labels: record.labels, ..vital })),
         }
     }
 
@@ -98,7 +103,9 @@ impl Collector {
         for (name, cluster) in &mut self.clusters {
             let (state, telemetry) = (self.state_cadences.usual(name), self.telemetry_cadences.usual(name));
             // With no two samples of any series, the data is of one instant, which stands for an hour.
-            cluster.state.settle(state.or(telemetry).unwrap_or(Millis::HOUR));
+            let interval = state.or(telemetry).unwrap_or(Millis::HOUR);
+            cluster.state.settle(interval);
+            cluster.observed.iter_mut().for_each(|(_, values)| values.settle(interval));
             if cluster.has_scraped_node {
                 cluster.state.forget_doubtful_bindings();
             }

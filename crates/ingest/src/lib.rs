@@ -15,6 +15,7 @@ mod clusters;
 mod collector;
 mod live;
 mod record;
+mod recording;
 mod state;
 mod telemetry;
 mod vitals;
@@ -26,6 +27,7 @@ pub use clusters::{Combined, Member, Source, combine};
 pub use collector::Collector;
 pub use live::{Exporter, WantedOwners, WantedPods};
 pub use record::Record;
+pub use recording::{Recording, are_strangers};
 pub use vitals::{LatencyTarget, Vocabulary};
 pub use wishlist::Wishlist;
 

@@ -1,7 +1,7 @@
 use model::{Labels, Name, Span};
-use series::{Cadence, Series};
+use series::{Cadence, Folded, Series, Shape};
 
-use crate::state::Observation;
+use crate::state::{Observation, Values};
 use crate::telemetry::Telemetry;
 use crate::vitals::{Vital, Vocabulary};
 
@@ -26,6 +26,7 @@ pub struct Record {
     pub(crate) cluster: Option<ClusterLabel>,
     pub(crate) cadence: Option<Cadence>,
     pub(crate) body: Body,
+    pub(crate) labels: Option<Box<Labels>>,
 }
 
 #[derive(Debug)]
@@ -69,11 +70,32 @@ impl Record {
         let cadence = series.samples.cadence();
         let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
         let cluster = ClusterLabel::among(&series.labels, cluster_label);
-        let body = match Observation::of(series, interval) {
+        let body = match Observation::of(&series.labels, || Values::of(&series.samples, interval)) {
             Some(observation) => Body::State(observation),
             None if Telemetry::reads(series.name()) => Body::Telemetry(Telemetry::of(series, interval, piece)?),
             None => Body::Vital(Vital::of(series, cadence, piece, vocabulary)?),
         };
-        Some(Self { cluster, cadence, body })
+        Some(Self { cluster, cadence, body, labels: None })
+    }
+
+    /// The same record, which keeps the labels of its series so that it can become part of a [`crate::Recording`].
+    pub fn keeping(self, labels: &Labels) -> Self {
+        Self { labels: Some(Box::new(labels.clone())), ..self }
+    }
+
+    /// The record of a series that was stored.
+    pub(crate) fn of(Folded { labels, shape }: Folded, vocabulary: &Vocabulary) -> Option<Self> {
+        let body = match shape {
+            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs))?),
+            Shape::Cells(trace) => {
+                let mut own = Telemetry::described_by(&labels)?;
+                own.trace = trace;
+                Body::Telemetry(own)
+            }
+            Shape::Steps(steps) => {
+                Body::Vital(Vital { track: steps.into(), ..Vital::described_by(&labels, vocabulary)?.0 })
+            }
+        };
+        Some(Self { cluster: None, cadence: None, body, labels: None })
     }
 }

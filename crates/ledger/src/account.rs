@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use bills::Tariff;
 use jiff::tz::TimeZone;
-use model::{GpuTime, Millis, Money, Node, Span, Spans, Step, Time};
+use model::{GpuTime, Millis, Money, Node, Rate, Span, Spans, Step, Time};
 
 use crate::attribution::{Moment, Use, attribute};
 use crate::meter::Meter;
@@ -14,8 +15,9 @@ use crate::{Amount, Bucket, Entry, Key, Price, Totals};
 pub struct Account<'a> {
     /// The node.
     pub node: &'a Node,
-    /// Its price, if one was found.
+    /// Its price, if one was found. With a bill, that is its mean.
     pub price: Option<Price>,
+    pub(crate) tariff: Option<&'a Tariff>,
     /// What each of its pods did, in the node's order.
     pub activity: Vec<Activity>,
     /// When a GPU was active that no pod held.
@@ -59,13 +61,21 @@ struct Line {
     pod: Option<usize>,
     at: Time,
     time: [GpuTime; Bucket::ALL.len()],
+    /// The cost of that time, where the node's rate is the bill's and so moves.
+    billed: Option<Box<[Money; Bucket::ALL.len()]>>,
     measured: GpuTime,
     utilized: GpuTime,
     counts: Option<Box<Counts>>,
 }
 
 impl<'a> Account<'a> {
-    pub(crate) fn new(node: &'a Node, price: Option<Price>, meters: Vec<Meter>, periods: &Periods) -> Self {
+    pub(crate) fn new(
+        node: &'a Node,
+        price: Option<Price>,
+        tariff: Option<&'a Tariff>,
+        meters: Vec<Meter>,
+        periods: &Periods,
+    ) -> Self {
         let activity = vec![Activity::default(); node.pods.len()];
         let mut placed = vec![Vec::new(); node.devices.len()];
         for holding in node.pods.iter().flat_map(|pod| &pod.holdings) {
@@ -74,6 +84,7 @@ impl<'a> Account<'a> {
         let mut account = Self {
             node,
             price,
+            tariff,
             activity,
             busy_unheld: Spans::default(),
             busy_unheld_time: GpuTime::ZERO,
@@ -101,6 +112,9 @@ impl<'a> Account<'a> {
             let mut totals = Totals::default();
             (totals.measured, totals.utilized) = (line.measured, line.utilized);
             Bucket::ALL.into_iter().for_each(|bucket| totals[bucket] = self.amount(line.time[bucket as usize]));
+            for (bucket, cost) in Bucket::ALL.into_iter().zip(line.billed.iter().flat_map(|own| own.iter())) {
+                totals[bucket].cost = *cost;
+            }
             let (model, counts) = (line.pod.and_then(|pod| self.meters[pod].model.as_ref()), line.counts.as_deref());
             Entry { account: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals, model, counts }
         })
@@ -109,6 +123,7 @@ impl<'a> Account<'a> {
     fn book(&mut self, moment: &Moment, period: u32, index: &mut LineIndex) {
         let (span, length) = (moment.span, moment.span.length());
         let whole = self.node.gpu_time(span);
+        let rate = self.tariff.map(|own| own.during(span).scaled(1.0 / f64::from(self.node.machine.cards)));
         // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
         let (mut cards, mut booked) = (0.0, GpuTime::ZERO);
         let mut take = |part: f64| {
@@ -136,7 +151,7 @@ impl<'a> Account<'a> {
             let has_failed = index.has_failed[pod];
             let line = index.line(&mut self.lines, Some(pod), period, span.start);
             for (bucket, time) in parts {
-                line.time[if has_failed { Bucket::Failed } else { bucket } as usize] += time;
+                line.add(if has_failed { Bucket::Failed } else { bucket }, time, rate);
             }
             line.measured += load.measured;
             line.utilized += load.utilized;
@@ -152,11 +167,20 @@ impl<'a> Account<'a> {
         self.pools_activity |= moment.pods.len() > 1 && self.node.devices.len() > 1;
         if held < whole {
             let bucket = if moment.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
-            index.line(&mut self.lines, None, period, span.start).time[bucket as usize] += whole - held;
+            index.line(&mut self.lines, None, period, span.start).add(bucket, whole - held, rate);
         }
         if moment.busy_unheld > 0.0 {
             self.busy_unheld.push(span);
             self.busy_unheld_time += GpuTime::of(moment.busy_unheld, length);
+        }
+    }
+}
+
+impl Line {
+    fn add(&mut self, bucket: Bucket, time: GpuTime, billed: Option<Rate>) {
+        self.time[bucket as usize] += time;
+        if let Some(rate) = billed {
+            self.billed.get_or_insert_default()[bucket as usize] += rate * time;
         }
     }
 }
@@ -218,6 +242,7 @@ impl LineIndex {
                     pod,
                     at,
                     time: Default::default(),
+                    billed: None,
                     measured: GpuTime::ZERO,
                     utilized: GpuTime::ZERO,
                     counts: None,

@@ -82,7 +82,8 @@ fn may_be_spot(entry: &Entry) -> bool {
     // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
     let has_unlabelled_spot =
         machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());
-    let is_listed = price.is_some_and(|price| !matches!(price.source, PriceSource::Settings(_)));
-    let is_undescribed = machine.labels.is_empty() && price.is_none_or(|price| !price.committed);
+    let is_listed = price.is_some_and(|price| !matches!(price.source, PriceSource::Settings(_) | PriceSource::Bill));
+    let is_undescribed =
+        machine.labels.is_empty() && price.is_none_or(|price| !price.committed && price.source != PriceSource::Bill);
     machine.stated_capacity_type.is_none() && (is_undescribed || (has_unlabelled_spot && is_listed))
 }

@@ -67,6 +67,14 @@ impl Filter {
         self.0.iter().map(|condition| condition.key.clone())
     }
 
+    /// Whether `team` meets its conditions on the team.
+    pub fn passes_team(&self, team: &str) -> bool {
+        self.0
+            .iter()
+            .filter(|own| own.key == Key::Team)
+            .all(|own| own.values.iter().any(|value| value == team) == own.is_among)
+    }
+
     pub(crate) fn passes(&self, entry: &Entry, settings: &Settings) -> bool {
         self.passes_on(|_| true, entry, settings)
     }

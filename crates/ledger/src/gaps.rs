@@ -121,7 +121,7 @@ impl Ledger<'_> {
                 "Scrape every replica, and read a history: one scrape of a counter shows no rate.",
             ));
         }
-        gaps.extend(self.latency_gap());
+        gaps.extend(self.latency_gap().into_iter().chain(self.bill_gaps()));
         if !unpriced.nodes.is_empty() {
             let remedy = match self.settings.catalog_rate() {
                 Some(_) => "Add a [[price]] for them to gpuspend.toml. `gpuspend prices` lists each node's machine.",

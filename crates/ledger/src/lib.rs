@@ -5,7 +5,10 @@
 
 mod account;
 mod attribution;
-mod catalog;
+mod budgets;
+mod chargeback;
+mod commitments;
+mod comparison;
 mod coverage;
 mod deploys;
 mod events;
@@ -17,17 +20,22 @@ mod meter;
 mod optional;
 mod overhead;
 mod pricing;
+mod reconciliation;
 mod runs;
 mod timeline;
 mod totals;
 mod units;
 
+use bills::Bill;
 use model::{History, Name, Node, Pod, Time};
 use rayon::prelude::*;
 use settings::Settings;
 
 pub use account::{Account, Activity, HourlyLoad};
-pub use catalog::{Catalog, CpuRates, Listing};
+pub use budgets::Standing;
+pub use chargeback::{ChargeItem, ChargeLine, UNUSED_COMMITMENT};
+pub use commitments::{Commitments, Unused};
+pub use comparison::{Causes, Promise, Slice, arrivals, weighted_mean};
 pub use coverage::Input;
 pub use events::{Event, events};
 pub use filter::{Condition, Filter, FilterError};
@@ -35,7 +43,8 @@ pub use grouping::{Grouping, Row, Sort, Table};
 pub use key::{Key, KeyError, NONE, UNALLOCATED};
 pub use model::Amount;
 pub use optional::Optional;
-pub use pricing::{Estimate, Offering, Price, PriceSource, Pricer};
+pub use pricing::{CpuRates, Estimate, Offering, Price, PriceSource, Pricer};
+pub use reconciliation::Reconciliation;
 pub use runs::{attempts, runs};
 pub use timeline::{Charge, Part, Point, charges, timeline};
 pub use totals::{Bucket, Totals};
@@ -49,6 +58,8 @@ pub struct Ledger<'a> {
     pub history: &'a History,
     /// The settings that it is priced under.
     pub settings: &'a Settings,
+    /// What the cloud charged for it, if that is known.
+    pub bill: Option<&'a Bill>,
     /// One for each node, in the history's order.
     pub accounts: Vec<Account<'a>>,
 }
@@ -72,7 +83,7 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     /// The work that was done in it.
     pub fn output(&self) -> Option<Output> {
-        self.counts.map(|counts| counts.priced(self.account))
+        self.counts.map(|counts| counts.priced(self.account, self.totals.all()))
     }
 
     /// The time of a model server in which its requests could not be counted.
@@ -86,15 +97,18 @@ impl<'a> Ledger<'a> {
     /// Draws up the books. `keys` are all those that they will be grouped or filtered by: time is only kept apart as
     /// finely as these need.
     pub fn new(history: &'a History, settings: &'a Settings, keys: &[Key]) -> Self {
+        Self::billed(history, settings, None, keys)
+    }
+
+    /// The same, with the rates of a `bill` that was joined to this history in place of any other price.
+    pub fn billed(history: &'a History, settings: &'a Settings, bill: Option<&'a Bill>, keys: &[Key]) -> Self {
         let (pricer, periods) = (Pricer::new(settings), Periods::new(history.window, settings.zone(), keys));
-        let account = |(node, meters): (&'a Node, _)| {
-            Account::new(node, pricer.price(&node.cluster.name, &node.machine), meters, &periods)
+        let account = |(index, (node, meters)): (usize, (&'a Node, _))| {
+            let tariff = bill.and_then(|bill| bill.tariffs.get(index)?.as_ref());
+            Account::new(node, pricer.billed(&node.cluster.name, &node.machine, tariff), tariff, meters, &periods)
         };
-        Self {
-            history,
-            settings,
-            accounts: history.nodes.par_iter().zip(meter::meters(history, settings)).map(account).collect(),
-        }
+        let accounts = history.nodes.par_iter().zip(meter::meters(history, settings)).enumerate().map(account);
+        Self { history, settings, bill, accounts: accounts.collect() }
     }
 
     /// The entries that pass `filter`.

@@ -16,10 +16,12 @@ use crate::{Unit, runs};
 const LONGEST_START: Millis = Millis(2 * Millis::HOUR.0);
 
 type Reader = fn(&Served) -> Track;
-const SERVING: [(Unit, Reader); 3] = [
+const SERVING: [(Unit, Reader); 5] = [
     (Unit::Request, |own| own.requests.clone()),
     (Unit::Token, |own| own.output_tokens.clone()),
     (Unit::TimelyToken, timely_tokens),
+    (Unit::TimedRequest, |own| own.timed.clone()),
+    (Unit::LatencySecond, |own| own.latency.clone()),
 ];
 
 #[derive(Default)]

@@ -51,13 +51,9 @@ impl<'a> Overhead<'a> {
     /// Calls `add` with the values of a row and what it is handed, for the rows that pass the filter.
     pub fn hand_out(&self, mut add: impl FnMut(Vec<Option<Name>>, Totals)) {
         for pool in self.pools.values() {
-            let all: Amount = pool.tenants.values().copied().sum();
             for ((place, _), unheld) in pool.unheld.iter().filter(|((_, passes), _)| *passes) {
-                let (mut served, mut handed) = (Amount::default(), Totals::default());
-                for ((holder, passes), paid) in &pool.tenants {
-                    // Rounding the running sum makes the parts add up to the whole.
-                    served += *paid;
-                    let reached = served.cost.over(all.cost).or(served.time.over(all.time)).unwrap_or(0.0);
+                let mut handed = Totals::default();
+                for ((holder, passes), reached) in pool.tenants.keys().zip(running_shares(pool.tenants.values())) {
                     let mut part = Totals::default();
                     for bucket in [Bucket::Unallocated, Bucket::Empty] {
                         part[bucket] = unheld[bucket].scaled(reached) - handed[bucket];
@@ -77,6 +73,16 @@ impl<'a> Overhead<'a> {
     }
 }
 
-fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
+/// The share of each tenant and those before it, by cost or else by time. Rounding what these come to, and not each
+/// part, makes the parts add up to the whole.
+pub(crate) fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> impl Iterator<Item = f64> {
+    let all: Amount = paid.clone().copied().sum();
+    paid.scan(Amount::default(), move |served, own| {
+        *served += *own;
+        Some(served.cost.over(all.cost).or(served.time.over(all.time)).unwrap_or(0.0))
+    })
+}
+
+pub(crate) fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
     (&entry.account.node.cluster.name, entry.account.node.machine.pool.as_ref())
 }

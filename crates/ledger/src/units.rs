@@ -4,7 +4,7 @@ use std::ops::{AddAssign, Index, IndexMut};
 
 use model::{GpuTime, Money};
 
-use crate::Account;
+use crate::{Account, Amount};
 
 /// A unit of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,10 @@ pub enum Unit {
     Token,
     /// Such a token, within the latency target.
     TimelyToken,
+    /// A request whose time was measured.
+    TimedRequest,
+    /// A second that such a request took.
+    LatencySecond,
     /// A training step.
     Step,
     /// A token that was trained on.
@@ -47,12 +51,17 @@ impl IndexMut<Unit> for Counts {
 }
 
 impl Counts {
-    pub fn priced(&self, account: &Account) -> Output {
+    /// `paid` is all that its line paid.
+    pub fn priced(&self, account: &Account, paid: Amount) -> Output {
         Output(self.0.map(|(count, time)| Tally {
             count,
             time,
             priced_count: if account.price.is_some() { count } else { 0.0 },
-            cost: account.amount(time).cost,
+            cost: if account.tariff.is_some() {
+                paid.cost.scaled(time.over(paid.time).unwrap_or(0.0))
+            } else {
+                account.amount(time).cost
+            },
         }))
     }
 }
@@ -81,6 +90,11 @@ impl Output {
     pub fn cost_of_one(&self, unit: Unit) -> Option<f64> {
         let tally = &self.0[unit as usize];
         (tally.priced_count > 0.0).then(|| tally.cost.amount() / tally.priced_count)
+    }
+
+    /// The mean seconds of a request.
+    pub fn latency(&self) -> Option<f64> {
+        Some(self.count(Unit::LatencySecond)? / self.count(Unit::TimedRequest).filter(|count| *count > 0.0)?)
     }
 
     /// The same work at `factor` times the cost.

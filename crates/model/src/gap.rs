@@ -36,10 +36,20 @@ pub enum GapCode {
     NoMatch,
     /// The source has nothing for part of the window.
     NoData,
+    /// Part of the window was not collected into the store.
+    NotCollected,
     /// Some GPU nodes are in the cluster and in no metric.
     UnseenNodes,
     /// No price was found for some nodes.
     Unpriced,
+    /// Some nodes, or some of their time, are in no row of the bill.
+    Unbilled,
+    /// The bill has machines with GPUs that are no node.
+    UnmatchedBill,
+    /// A closed month could not be worked out again.
+    NoAdjustment,
+    /// Two windows that are compared differ in what is known of them.
+    UnlikeWindows,
     /// Some GPUs were held with no telemetry.
     Unmeasured,
     /// Neither requests nor telemetry say who holds the GPUs.
@@ -78,6 +88,8 @@ pub enum GapCode {
     NoLabels,
     /// Unit costs leave out some time, or use a stricter latency than the target.
     PartialUnits,
+    /// A budget names a team that paid for nothing.
+    IdleBudget,
     /// Some samples were impossible.
     DroppedSamples,
     /// A rule lacks its input.
@@ -97,6 +109,11 @@ impl GapCode {
             Self::Unpriced => "unpriced",
             Self::Unmeasured => "unmeasured",
             Self::UnknownHolders => "unknown-holders",
+            Self::NotCollected => "not-collected",
+            Self::Unbilled => "unbilled",
+            Self::UnmatchedBill => "unmatched-bill",
+            Self::NoAdjustment => "no-adjustment",
+            Self::UnlikeWindows => "unlike-windows",
             Self::UnknownClaims => "unknown-claims",
             Self::UnknownSharers => "unknown-sharers",
             Self::UnmatchedTelemetry => "unmatched-telemetry",
@@ -114,6 +131,7 @@ impl GapCode {
             Self::UnheldActivity => "unheld-activity",
             Self::NoLabels => "no-labels",
             Self::PartialUnits => "partial-units",
+            Self::IdleBudget => "idle-budget",
             Self::DroppedSamples => "dropped-samples",
             Self::RuleAbstained => "rule-abstained",
             Self::MissingInput => "missing-input",

@@ -86,6 +86,8 @@ pub struct Node {
     pub cluster: Arc<Cluster>,
     /// Its name.
     pub name: Name,
+    /// What its cloud calls it.
+    pub provider_id: Option<Name>,
     /// The time that is paid for.
     pub life: Span,
     /// What it is, as far as its price goes.

@@ -4,6 +4,8 @@
 //! to it, with what each held. It has no money in it, so any prices can be applied to it.
 
 mod amount;
+mod catalog;
+mod cents;
 mod controls;
 mod gap;
 mod gpu;
@@ -12,6 +14,7 @@ mod labels;
 mod machine;
 mod mig;
 mod money;
+mod month;
 mod pod;
 mod spans;
 mod sweep;
@@ -23,6 +26,8 @@ mod vitals;
 mod window;
 
 pub use amount::Amount;
+pub use catalog::{Catalog, Listing};
+pub use cents::Cents;
 pub use controls::{Autoscaler, Controls, Definition, DisruptionBudget, HandEdit, NodePool, Requirement};
 pub use gap::{Gap, GapCode, counted, listed};
 pub use gpu::{Gpu, GpuSpec, Performance};
@@ -31,6 +36,7 @@ pub use labels::{Labels, Meta, Name, fingerprint, label_key, slug};
 pub use machine::{CapacityType, InstanceType, Machine, Provider};
 pub use mig::MigProfile;
 pub use money::{GpuTime, Money, Rate, UnitPrice};
+pub use month::Month;
 pub use pod::{Grant, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
 pub use spans::Spans;
 pub use sweep::Sweep;

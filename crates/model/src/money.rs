@@ -85,9 +85,17 @@ impl From<Rate> for UnitPrice {
 /// An amount of the report's currency. It is the unrounded product of a [`Rate`] and a [`GpuTime`], so however a
 /// bill is split, the parts add up to it exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Money(i128);
+pub struct Money(pub(crate) i128);
 
 impl Money {
+    /// One hundredth of the currency.
+    pub(crate) const CENT: i128 = (NANOS_PER_UNIT * MICROS_PER_HOUR / 100.0) as i128;
+
+    /// `amount` units of the currency.
+    pub fn of(amount: f64) -> Self {
+        Rate::hourly(amount).for_length(Millis::HOUR)
+    }
+
     /// The amount in whole units of the currency.
     pub fn amount(self) -> f64 {
         self.0 as f64 / (NANOS_PER_UNIT * MICROS_PER_HOUR)

@@ -53,6 +53,11 @@ impl Track {
         })
     }
 
+    /// Its steps, if anything was reported.
+    pub fn steps(&self) -> Option<&Stepped<f32>> {
+        self.0.as_deref()
+    }
+
     /// Whether nothing was reported.
     pub fn is_empty(&self) -> bool {
         self.0.is_none()

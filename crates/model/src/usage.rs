@@ -1,4 +1,4 @@
-use crate::{Span, Step, Time};
+use crate::{Millis, Span, Spans, Step, Time};
 
 /// The bytes in a GiB.
 pub const GIB: f64 = 1024.0 * 1024.0 * 1024.0;
@@ -171,6 +171,45 @@ impl<T> Stepped<T> {
     }
 }
 
+impl<T: Copy> Stepped<T> {
+    /// Adds the time of `other` that it lacks. Stretches that meet at the edge of a step, or nearly, become one.
+    pub fn join(&mut self, other: &Self) {
+        let all = |own: &Self| own.stretches().reduce(Span::hull).unwrap_or_default();
+        if all(self).end <= all(other).start {
+            return other.within(all(other)).for_each(|(span, cells)| self.go_on(span, cells));
+        }
+        let (old, lacking) = (self.clone(), Spans::from(all(other)).minus(&self.stretches().collect()));
+        let mut parts: Vec<_> =
+            old.within(all(&old)).chain(lacking.iter().flat_map(|span| other.within(span))).collect();
+        parts.sort_by_key(|(span, _)| *span);
+        *self = Self::default();
+        parts.into_iter().for_each(|(span, cells)| self.go_on(span, cells));
+    }
+
+    /// Leaves only its part in `time`.
+    pub fn cut(&mut self, time: &Spans) {
+        if self.stretches().any(|span| time.length_within(span) < span.length()) {
+            let old = std::mem::take(self);
+            time.iter()
+                .flat_map(|span| old.within(span))
+                .for_each(|(span, cells)| self.push(span, cells.iter().copied()));
+        }
+    }
+
+    fn go_on(&mut self, span: Span, cells: &[T]) {
+        let meets = |last: Span| {
+            last.distance(span) < Millis::STEP && last.step_count() + cells.len() == last.hull(span).step_count()
+        };
+        match self.stretches.last_mut().filter(|(last, _)| meets(*last)) {
+            Some((last, _)) => {
+                last.end = span.end;
+                self.cells.extend(cells);
+            }
+            None => self.push(span, cells.iter().copied()),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,6 +223,21 @@ mod tests {
         let cells: Vec<_> = stepped.cells(bounds).map(|(_, time, cell)| (*cell, time.length().0)).collect();
         assert_eq!(cells, [('b', 20_000), ('c', 180_000), ('d', 100_000)]);
         assert_eq!(stepped.at(Time(700_000)), None);
+    }
+
+    #[test]
+    fn pieces_join_in_any_order_and_count_once() {
+        let piece = |from: i64, cells: &[char]| {
+            let mut piece = Stepped::default();
+            piece.push(
+                Span::starting(Step(from).span().start, Millis::STEP * cells.len() as i64),
+                cells.iter().copied(),
+            );
+            piece
+        };
+        let mut joined = piece(2, &['c']);
+        [piece(0, &['a', 'b', 'x']), piece(3, &['d'])].iter().for_each(|other| joined.join(other));
+        assert_eq!(joined, piece(0, &['a', 'b', 'c', 'd']));
     }
 
     #[test]

@@ -1,8 +1,8 @@
+use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, ToSpan};
 
-use crate::{Millis, Span, Time};
+use crate::{Millis, Month, Span, Time};
 
 /// The window as the user typed it. It needs a time zone and a present to become a [`Span`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,7 +19,9 @@ pub struct WindowRequest {
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum WindowError {
     /// `--window` is not understood.
-    #[error("`{0}` is not a window. Give a length (7d, 24h, 2w), a month (2026-11, last-month, this-month) or a day")]
+    #[error(
+        "`{0}` is not a window. Give a length (7d, 24h, 2w), a month (2026-11, last-month, this-month), a quarter (2026-Q4) or a day"
+    )]
     NotAWindow(String),
     /// `--from` or `--to` is not understood.
     #[error("`{0}` is not a time. Give a date (2026-11-02) or RFC 3339 (2026-11-02T09:00:00Z)")]
@@ -52,6 +54,20 @@ impl WindowRequest {
     /// Whether the user chose nothing.
     pub fn is_default(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Whether it ends at the present, and so is not tied to the calendar.
+    pub fn is_rolling(&self) -> bool {
+        self.to.is_none() && self.window.as_ref().is_none_or(|text| length(&text.trim().to_ascii_lowercase()).is_some())
+    }
+
+    /// The window before `window`: as many months if it is whole months, and else as long.
+    pub fn before(window: Span, zone: &TimeZone) -> Span {
+        let first = Month::of(window.start, zone);
+        let is_it = |months: &i32| Span::new(first.span(zone).start, first.later(*months).span(zone).start) == window;
+        let start =
+            (1..=12).find(is_it).map_or(window.start - window.length(), |months| first.later(-months).span(zone).start);
+        Span::new(start, window.start)
     }
 
     /// The window, cut off at `now`. Dates and months begin at midnight in `zone`.
@@ -88,14 +104,14 @@ fn named(text: &str, now: Time, zone: &TimeZone) -> Option<(Time, Time)> {
     if let Some(length) = length(&text) {
         return Some((now - length, now));
     }
-    let this_month = now.timestamp().to_zoned(zone.clone()).date().first_of_month();
-    let (first, length) = match text.as_str() {
-        "this-month" => (this_month, 1.month()),
-        "last-month" => (this_month.checked_sub(1.month()).ok()?, 1.month()),
-        month if month.len() == "2026-11".len() => (format!("{month}-01").parse().ok()?, 1.month()),
-        day => (Date::strptime("%Y-%m-%d", day).ok()?, 1.day()),
-    };
-    Some((local(first.into(), zone)?, local(first.checked_add(length).ok()?.into(), zone)?))
+    if let Some(month) = Month::named(&text, now, zone) {
+        return Some(month.span(zone).edges().into());
+    }
+    if let Some(first) = Month::opening_quarter(&text, now, zone) {
+        return Some((first.span(zone).start, first.later(2).span(zone).end));
+    }
+    let day = Date::strptime("%Y-%m-%d", &text).ok()?;
+    Some((local(day.into(), zone)?, local(day.tomorrow().ok()?.into(), zone)?))
 }
 
 fn length(text: &str) -> Option<Millis> {

@@ -7,7 +7,6 @@ use crate::{Map, Metadata};
 parts! {
     /// A HorizontalPodAutoscaler, or KEDA's ScaledObject.
     Autoscaler {
-        #[serde(skip_deserializing)]
         kind: Name,
         metadata: Metadata,
         spec: AutoscalerSpec,
@@ -55,7 +54,6 @@ parts! {
     NodePool {
         metadata: Metadata,
         spec: NodePoolSpec,
-        #[serde(skip_deserializing)]
         definition: Option<serde_json::Value>,
     }
 

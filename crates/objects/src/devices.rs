@@ -6,6 +6,7 @@ use crate::{Map, Metadata};
 
 parts! {
     ResourceSlice {
+        metadata: Metadata,
         spec: SliceSpec,
     }
 

@@ -6,7 +6,7 @@
 macro_rules! parts {
     ($($(#[$about:meta])* $name:ident { $($(#[$detail:meta])* $field:ident: $kind:ty,)* })*) => {$(
         $(#[$about])*
-        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize)]
         #[serde(default, rename_all = "camelCase")]
         pub struct $name { $($(#[$detail])* pub $field: $kind,)* }
     )*};

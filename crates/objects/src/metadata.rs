@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use model::{Name, Time};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::{ApiKind, definition};
@@ -21,6 +21,9 @@ parts! {
         #[serde(deserialize_with = "short_values")]
         annotations: Map,
         owner_references: Vec<OwnerReference>,
+        /// When it was last listed, if it is from the store.
+        #[serde(skip)]
+        last_seen: Option<Time>,
     }
 
     OwnerReference {
@@ -32,13 +35,19 @@ parts! {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(from = "jiff::Timestamp")]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(from = "jiff::Timestamp", into = "jiff::Timestamp")]
 pub struct Moment(pub Time);
 
 impl From<jiff::Timestamp> for Moment {
     fn from(timestamp: jiff::Timestamp) -> Self {
         Self(timestamp.into())
+    }
+}
+
+impl From<Moment> for jiff::Timestamp {
+    fn from(moment: Moment) -> Self {
+        moment.0.timestamp()
     }
 }
 
@@ -56,7 +65,7 @@ fn short_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Er
 }
 
 /// Any object that may own pods, or own their owners.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Owner {
     pub kind: Name,
     pub metadata: Metadata,
@@ -69,7 +78,8 @@ pub struct Owner {
 }
 
 /// An entry of `managedFields`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Manager {
     pub name: Name,
     /// Whether it wrote by server-side apply.

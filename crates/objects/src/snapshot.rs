@@ -1,4 +1,5 @@
-use serde::Deserialize;
+use model::Time;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
@@ -21,7 +22,9 @@ pub struct Snapshot {
     pub node_pools: Vec<NodePool>,
 }
 
-#[derive(Debug)]
+/// As JSON, it is what the store keeps of an object.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
 pub enum Object {
     Node(Node),
     Pod(Pod),
@@ -55,6 +58,35 @@ impl Object {
             _ => Self::Owner(Owner::of(kind, &json)?),
         })
     }
+
+    /// What tells it from every other object, one that bore its name before included.
+    pub fn identity(&self) -> String {
+        let (kind, own) = match self {
+            Self::Node(own) => ("Node", &own.metadata),
+            Self::Pod(own) => ("Pod", &own.metadata),
+            Self::Namespace(own) => ("Namespace", own),
+            Self::Slice(own) => ("ResourceSlice", &own.metadata),
+            Self::Claim(own) => ("ResourceClaim", &own.metadata),
+            Self::Autoscaler(own) => (&*own.kind, &own.metadata),
+            Self::Budget(own) => ("PodDisruptionBudget", &own.metadata),
+            Self::NodePool(own) => ("NodePool", &own.metadata),
+            Self::Owner(own) => (&*own.kind, &own.metadata),
+        };
+        format!("{kind}/{}/{}/{}", own.namespace, own.name, own.uid.as_deref().unwrap_or_default())
+    }
+
+    /// Whether it bears only on what may be changed now, and says nothing of the past.
+    pub fn is_control(&self) -> bool {
+        matches!(self, Self::Autoscaler(_) | Self::Budget(_) | Self::NodePool(_))
+    }
+
+    /// The same object, which may have gone at any moment after `time`.
+    pub fn last_seen(mut self, time: Time) -> Self {
+        if let Self::Node(Node { metadata, .. }) | Self::Pod(Pod { metadata, .. }) = &mut self {
+            metadata.last_seen = Some(time);
+        }
+        self
+    }
 }
 
 /// Go writes an empty list or an unset time as null, and a field that Kubernetes leaves empty as "".
@@ -71,6 +103,32 @@ fn drop_nulls(json: &mut Value) {
 }
 
 impl Snapshot {
+    /// Drops the annotations whose key is not kept.
+    pub fn keep_annotations(&mut self, is_kept: impl Fn(&str) -> bool) {
+        let all = (self.nodes.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.pods.iter_mut().map(|own| &mut own.metadata))
+            .chain(&mut self.namespaces)
+            .chain(self.owners.iter_mut().flat_map(|own| [&mut own.metadata, &mut own.template]))
+            .chain(self.slices.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.claims.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.autoscalers.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.budgets.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.node_pools.iter_mut().map(|own| &mut own.metadata));
+        all.for_each(|own| own.annotations.retain(|key, _| is_kept(key)));
+    }
+
+    pub fn into_objects(self) -> impl Iterator<Item = Object> {
+        (self.nodes.into_iter().map(Object::Node))
+            .chain(self.pods.into_iter().map(Object::Pod))
+            .chain(self.namespaces.into_iter().map(Object::Namespace))
+            .chain(self.owners.into_iter().map(Object::Owner))
+            .chain(self.slices.into_iter().map(Object::Slice))
+            .chain(self.claims.into_iter().map(Object::Claim))
+            .chain(self.autoscalers.into_iter().map(Object::Autoscaler))
+            .chain(self.budgets.into_iter().map(Object::Budget))
+            .chain(self.node_pools.into_iter().map(Object::NodePool))
+    }
+
     pub fn add(&mut self, object: Object) {
         match object {
             Object::Node(node) => self.nodes.push(node),

@@ -55,7 +55,8 @@ pub(crate) struct Bill {
 
 impl Bill {
     pub fn of(Replayer { estate, commitments, queue }: Replayer, hosts: &[Host], pools: &[PoolEdits]) -> Self {
-        let unused_commitment = commitments.with(&estate.cluster().name, hosts).unused() - commitments.unused();
+        let unused_commitment =
+            crate::commitments::with_hosts(commitments, &estate.cluster().name, hosts).unused() - commitments.unused();
         let mut bill = Self {
             items: BTreeMap::new(),
             by_pool: vec![Gain::default(); pools.len()],

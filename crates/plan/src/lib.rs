@@ -46,8 +46,8 @@ pub use replay::{Host, Placed};
 pub use step::{Change, Line, Resized, Step, What};
 
 use bounds::Bounds;
-use commitments::Commitments;
 use estate::Estate;
+use ledger::Commitments;
 use replay::Replayer;
 use search::{Search, edits_of};
 use step::Contrast;
@@ -115,7 +115,8 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     plan.advice =
         findings.iter().filter(|own| own.intended.is_none() && request.only.is_empty()).filter_map(advice).collect();
     plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
-    let (mut estates, mut commitments) = (Estate::all(ledger, findings, &bounds), Commitments::of(ledger, request.day));
+    let (mut estates, mut commitments) =
+        (Estate::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
     estates.retain(|estate| estate.sites.iter().any(|site| bounds.touches(site.account)));
     // These share something, so they go in turn. Waiting pods are taken to want the dearest cards.
     let (mut in_turn, apart): (Vec<&Estate>, Vec<&Estate>) = estates
@@ -137,7 +138,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         let cluster = estate.cluster();
         let queue = queues.remove(&cluster.name).unwrap_or_else(|| Queue::of(&cluster.waiting, estate.window));
         let (part, left) = plan_estate(Replayer { estate, commitments: &commitments, queue: &queue }, &bounds, request);
-        commitments = commitments.with(&cluster.name, &part.hosts);
+        commitments = commitments::with_hosts(&commitments, &cluster.name, &part.hosts);
         queues.insert(&cluster.name, left);
         parts.push(part);
     }

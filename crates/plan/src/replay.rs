@@ -8,7 +8,6 @@ use model::{GpuTime, Machine, Node, Pod, Span, Spans, Time};
 
 use crate::Action;
 use crate::bill::Bill;
-use crate::commitments::Commitments;
 use crate::compose::{Draft, compose};
 use crate::edit::Edit;
 use crate::estate::Estate;
@@ -16,6 +15,7 @@ use crate::kind::{Division, NodeKind};
 use crate::placement::{Ask, BestFit, Bin, Gpus};
 use crate::site::{MARGIN, Neighbourhood};
 use crate::waiting::Queue;
+use ledger::Commitments;
 
 /// A node in a replay.
 pub struct Host<'a> {

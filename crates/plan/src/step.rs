@@ -33,6 +33,8 @@ pub struct Step {
     pub summary: String,
     /// Its cluster.
     pub cluster: Name,
+    /// The recorded pools that were planned together with it.
+    pub pools: Vec<Name>,
     /// What is done to each workload or pool.
     pub changes: Vec<Change>,
     /// What it takes off the bill, after the steps before it.
@@ -189,6 +191,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
             action: *action,
             summary: format!("{}{pools} {}", traits.verb, listed(changes.iter().map(|change| change.subject.path()))),
             cluster: first.cluster.clone(),
+            pools: estate.pools.iter().map(|pool| pool.subject.name.clone()).collect(),
             changes,
             monthly_saving,
             standalone_monthly_saving: standalone.max(Money::ZERO).scaled(estate.to_month()),

@@ -4,6 +4,7 @@
 //! as a page, from which both the terminal and Markdown are drawn. Nothing here knows how a figure is computed.
 
 pub mod documents;
+mod focus;
 mod page;
 mod pages;
 mod render;
@@ -11,6 +12,7 @@ mod words;
 
 use serde::Serialize;
 
+pub use focus::FocusCell;
 pub use render::plain;
 
 use page::Page;

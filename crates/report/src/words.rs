@@ -11,13 +11,23 @@ pub(crate) struct Purse<'a> {
 
 impl Purse<'_> {
     pub fn money(self, amount: f64) -> String {
-        let digits = number(amount, self.decimals);
+        let (sign, digits) =
+            (if self.shows(amount) && amount < 0.0 { "-" } else { "" }, number(amount.abs(), self.decimals));
         match self.currency {
-            "USD" => format!("${digits}"),
-            "EUR" => format!("€{digits}"),
-            "GBP" => format!("£{digits}"),
-            code => format!("{digits} {code}"),
+            "USD" => format!("{sign}${digits}"),
+            "EUR" => format!("{sign}€{digits}"),
+            "GBP" => format!("{sign}£{digits}"),
+            code => format!("{sign}{digits} {code}"),
         }
+    }
+
+    /// A change, with its sign.
+    pub fn signed(self, amount: f64) -> String {
+        if self.shows(amount) && amount > 0.0 { format!("+{}", self.money(amount)) } else { self.money(amount) }
+    }
+
+    fn shows(self, amount: f64) -> bool {
+        amount.abs() * 10_f64.powi(self.decimals as i32) > 0.5
     }
 
     /// With three digits that tell, however small it is.
@@ -81,7 +91,7 @@ pub(crate) fn apportioned(parts: &[f64], decimals: usize) -> Vec<f64> {
     let mut units: Vec<f64> = parts.iter().map(|part| (part * scale).floor()).collect();
     let missing = (parts.iter().sum::<f64>() * scale).round_ties_even() - units.iter().sum::<f64>();
     let mut order: Vec<usize> = (0..parts.len()).collect();
-    order.sort_by(|a, b| (parts[*b] * scale).fract().total_cmp(&(parts[*a] * scale).fract()));
+    order.sort_by(|a, b| (parts[*b] * scale).rem_euclid(1.0).total_cmp(&(parts[*a] * scale).rem_euclid(1.0)));
     order.into_iter().take(missing as usize).for_each(|index| units[index] += 1.0);
     units.into_iter().map(|units| units / scale).collect()
 }

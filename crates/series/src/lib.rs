@@ -1,10 +1,12 @@
 //! Labelled series of samples, and selectors that ask for them: what sources deliver and ingest reads.
 
+mod folded;
 mod samples;
 mod selector;
 
 use model::Labels;
 
+pub use folded::{Cell, Cells, Evidence, Folded, Shape};
 pub use samples::{Cadence, Run, Samples, SamplesBuilder};
 pub use selector::{Comparison, Matcher, Selector};
 

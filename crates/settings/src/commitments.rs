@@ -11,6 +11,8 @@ pub struct Commitment {
     pub matches: MachineMatch,
     /// The spend that is promised.
     pub hourly: Amount,
+    /// Its first day.
+    pub from: Option<Day>,
     /// Its last day.
     pub until: Option<Day>,
 }

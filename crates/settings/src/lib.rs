@@ -1,11 +1,11 @@
 //! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
 
+mod budgets;
 mod clusters;
 mod commitments;
 mod intended;
 mod operations;
 mod prices;
-mod reserved;
 mod serving;
 mod storage;
 mod teams;
@@ -13,9 +13,13 @@ mod thresholds;
 mod training;
 mod values;
 
+use std::path::PathBuf;
+
 use jiff::tz::TimeZone;
+use model::{Catalog, Listing};
 use serde::Deserialize;
 
+pub use budgets::Budget;
 pub use clusters::{Access, Cloud, Cluster};
 pub use commitments::Commitment;
 pub use intended::{Intended, IntendedMatch, Reason};
@@ -57,7 +61,13 @@ pub struct Settings {
     /// Spend that is promised.
     #[serde(rename = "commitment")]
     pub commitments: Vec<Commitment>,
-    budget: Vec<reserved::Budget>,
+    /// The most that teams may spend.
+    #[serde(rename = "budget")]
+    pub budgets: Vec<Budget>,
+    /// The file of list prices that `prices update` and `prices import` write, if it is not the user's own.
+    pub catalog_file: Option<PathBuf>,
+    #[serde(skip)]
+    catalog: Option<Catalog>,
     /// What is known of training jobs.
     pub training: Training,
     /// What the replay assumes.
@@ -110,18 +120,24 @@ impl Settings {
         &self.timezone.0
     }
 
+    /// The list prices.
+    pub fn catalog(&self) -> &Catalog {
+        self.catalog.as_ref().unwrap_or(Catalog::built_in())
+    }
+
+    /// The same settings, with these list prices in place of the built-in ones.
+    pub fn with_list_prices(self, newer: Vec<Listing>) -> Self {
+        Self { catalog: Some(Catalog::built_in().clone().with(newer)), ..self }
+    }
+
     /// What a catalog price is multiplied by. None if the catalog can't be used, for want of a rate.
     pub fn catalog_rate(&self) -> Option<f64> {
         if self.currency == Currency::default() { Some(1.0) } else { self.usd_rate.map(|rate| rate.0) }
     }
 
-    /// The settings that are valid, and that no command acts on.
-    pub fn without_effect(&self) -> Vec<&'static str> {
-        let tables = [
-            ("usd_rate, since the currency is USD", self.usd_rate.is_some() && self.currency == Currency::default()),
-            ("[[budget]]", !self.budget.is_empty()),
-        ];
-        tables.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name).collect()
+    /// Whether `usd_rate` is set beside US dollars, where it does nothing.
+    pub fn has_idle_rate(&self) -> bool {
+        self.usd_rate.is_some() && self.currency == Currency::default()
     }
 }
 

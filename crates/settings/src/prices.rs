@@ -80,6 +80,11 @@ impl MachineMatch {
         self.instance_type.is_some() || self.gpu_model.is_some()
     }
 
+    /// Whether it may hold for a machine in `cluster`.
+    pub fn allows_cluster(&self, cluster: &str) -> bool {
+        Pattern::allows(&self.cluster, Some(cluster))
+    }
+
     /// Whether `machine`, in `cluster`, meets every condition.
     pub fn holds_for(&self, cluster: &str, machine: &Machine) -> bool {
         let has_label = |(key, value): (&String, &Pattern)| {
@@ -87,7 +92,7 @@ impl MachineMatch {
         };
         Pattern::allows(&self.instance_type, machine.instance_type.as_deref())
             && Pattern::allows(&self.pool, machine.pool.as_deref())
-            && Pattern::allows(&self.cluster, Some(cluster))
+            && self.allows_cluster(cluster)
             && Pattern::allows(&self.region, machine.region.as_deref())
             && self.gpu_model.as_ref().is_none_or(|model| machine.gpu.is_named(model))
             && self.capacity_type.is_none_or(|wanted| wanted.0 == machine.capacity_type())

@@ -1,15 +1,19 @@
-//! Reads series and objects from metrics stores, clusters and files, and lists disks and buckets. It knows the wire formats, and nothing of what
-//! a series or an object means.
+//! Reads metrics stores, clusters, files, bills and price lists, lists disks and buckets, and keeps the store's files.
+//! It knows the wire formats, and nothing of what a series, an object or a row means.
 
 mod files;
 mod kube;
 mod net;
+mod price_lists;
 mod reply;
+mod shelf;
 mod store;
 mod trees;
 
-pub use files::{Dump, FileError, Timing, read_files, read_text};
+pub use files::{Dump, FileError, Row, Rows, Timing, open_text, read_files, read_sheet, read_text, sheets_at};
 pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource, Unreached};
 pub use net::locked;
+pub use price_lists::{PriceQuery, read_price_list, write_price_list};
+pub use shelf::{Shelf, Version, open_shelf};
 pub use store::{AccessError, Address, AddressError, Failure, Keyring, MetricNames, Protocol, Store, StoreError};
 pub use trees::{Bucket, BucketOptions, Disk, Listed, Tree, TreeError};

@@ -5,7 +5,7 @@ use report::documents::{Audit, Estimate, Finding, Fleet, HourOfDay, Row};
 use rules::{Evidence, Rule};
 use serde_json::Value;
 
-use super::{Question, amount, buckets, cost, kpis, plan, rounded, subject, units};
+use super::{Question, amount, bill, buckets, compare, cost, kpis, plan, rounded, subject, units};
 
 const TOP_PAYERS: usize = 8;
 const TOP_WORKLOADS: usize = 5;
@@ -15,7 +15,9 @@ pub fn audit(question: &Question) -> Audit {
     let (ledger, filter) = (question.ledger(&[Key::HourOfDay]), question.filter);
     let totals = ledger.total(filter);
     let review = rules::review(&ledger, filter, question.last_day());
-    let gaps = ledger.gaps(filter).into_iter().chain(review.gaps).chain(ledger.label_gap(filter.keys())).collect();
+    let (budgets, unknown_teams) = bill::budgets(question);
+    let gaps = ledger.gaps(filter).into_iter().chain(review.gaps).chain(ledger.label_gap(filter.keys()));
+    let gaps = gaps.chain(bill::unknown_teams(unknown_teams)).collect();
     let by = |key| ledger.group(&Grouping::by(key), filter);
     let teams = by(Key::Team);
     let has_teams = teams.rows.iter().any(|row| !is_named(row, NONE) && !is_named(row, UNALLOCATED));
@@ -34,6 +36,10 @@ pub fn audit(question: &Question) -> Audit {
         models: units::models(question, &ledger),
         plan: plan::headline(question, &ledger, &review.findings),
         findings: review.findings.iter().map(finding).collect(),
+        bill: bill::reconciliation(&ledger),
+        unused_commitments: bill::unused_commitments(question, &ledger),
+        budgets,
+        breakdown: compare::breakdown(question, &ledger),
     }
 }
 

@@ -73,8 +73,8 @@ fn storage(figures: &Figures, medium: Medium, settings: &Settings) -> Storage {
 
 fn gaps(Stock { survey, medium, retention, unreadable }: &Stock, settings: &Settings) -> Vec<Gap> {
     let (mut gaps, idle) = (Vec::new(), survey.idle_patterns(retention));
-    let mut add = |code, message: String, remedy: &str| {
-        gaps.push(Gap { code, message, remedy: remedy.to_owned(), affects: None })
+    let mut add = |code: &'static str, message: String, remedy: &str| {
+        gaps.push(Gap { code: code.into(), message, remedy: remedy.to_owned(), affects: None })
     };
     if !unreadable.is_empty() {
         let message = format!("{} could not be listed, so what is there is in no figure.", listed(*unreadable));

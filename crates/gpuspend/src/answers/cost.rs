@@ -2,7 +2,7 @@ use ledger::{Grouping, Key, Table};
 use model::GapCode;
 use report::documents::{Cost, Row, Total};
 
-use super::{Question, amount, buckets, rounded, units};
+use super::{Question, amount, bill, buckets, rounded, units};
 
 /// Who spent what.
 pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
@@ -20,6 +20,8 @@ pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
         rows: rows(&table),
         omitted_rows: table.omitted,
         models: units::models(question, &ledger),
+        bill: bill::reconciliation(&ledger),
+        unused_commitments: bill::unused_commitments(question, &ledger),
         columns: names(&table.columns),
     }
 }

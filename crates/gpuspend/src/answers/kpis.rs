@@ -4,6 +4,12 @@ use report::documents::Kpi;
 
 use super::{Question, rounded, significant};
 
+/// The five indicators, by name.
+pub fn indicators(question: &Question) -> [(&'static str, Kpi); 5] {
+    let ledger = question.ledger(&[]);
+    kpis(question, &ledger, &ledger.total(question.filter))
+}
+
 pub(super) fn kpis(question: &Question, ledger: &Ledger, totals: &Totals) -> [(&'static str, Kpi); 5] {
     let kpi =
         |value: Option<f64>, goal, target, needs| Kpi { value, target, goal, needs: value.is_none().then_some(needs) };

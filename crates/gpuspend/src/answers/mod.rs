@@ -1,7 +1,10 @@
 //! The typed requests. Each asks the ledger and the rules, and copies what they say into a document.
 
 mod audit;
+mod bill;
 mod checkpoints;
+mod collect;
+mod compare;
 mod cost;
 mod doctor;
 mod inputs;
@@ -10,27 +13,35 @@ mod kpis;
 mod optional_inputs;
 mod plan;
 mod prices;
+mod statement;
 mod units;
 
 use jiff::Zoned;
 use ledger::{Bucket, Filter, Key, Ledger, Totals};
-use model::{Gap, History, Millis, Span, Time};
+use model::{Gap, History, Millis, Money, Span, Time};
 use report::documents::{self, Amount, Buckets, Explanation, Header, Rules, Window};
 use rules::Rule;
 use settings::Settings;
 
 pub use audit::audit;
+pub use bill::budgets;
 pub use checkpoints::{Stock, checkpoints};
+pub use collect::collection;
+pub use compare::{baseline, compare};
 pub use cost::cost;
 pub use doctor::doctor;
 pub use inspect::{Unfound, Wanted, inspect};
-pub use plan::{plan, with_plan};
+pub use kpis::indicators;
+pub use plan::{can_replay, plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
+pub use statement::{adjusted, of_teams, statement};
 
 /// What every question about a fleet has.
 pub struct Question<'a> {
     /// What the fleet did.
     pub history: &'a History,
+    /// What the cloud charged for it, if that is known.
+    pub bill: Option<&'a bills::Bill>,
     /// The user's settings.
     pub settings: &'a Settings,
     /// The part of the fleet that is asked about.
@@ -43,7 +54,12 @@ pub struct Question<'a> {
 
 impl<'a> Question<'a> {
     fn ledger(&self, keys: &[Key]) -> Ledger<'a> {
-        Ledger::new(self.history, self.settings, &keys.iter().cloned().chain(self.filter.keys()).collect::<Vec<_>>())
+        Ledger::billed(
+            self.history,
+            self.settings,
+            self.bill,
+            &keys.iter().cloned().chain(self.filter.keys()).collect::<Vec<_>>(),
+        )
     }
 
     fn is_undated(&self) -> bool {
@@ -59,9 +75,13 @@ impl<'a> Question<'a> {
         time.timestamp().to_zoned(self.settings.zone().clone())
     }
 
+    fn zone_name(&self) -> &str {
+        self.settings.zone().iana_name().unwrap_or("UTC")
+    }
+
     fn header(&self, schema: &'static str, mut gaps: Vec<Gap>) -> Header {
         gaps.sort();
-        let (span, timezone) = (self.history.window, self.settings.zone().iana_name().unwrap_or("UTC").to_owned());
+        let (span, timezone) = (self.history.window, self.zone_name().to_owned());
         Header {
             window: Some(Window {
                 from: span.start.to_string(),
@@ -72,15 +92,7 @@ impl<'a> Question<'a> {
             complete: self.history.is_complete(),
             synthetic: self.is_synthetic,
             filters: self.filter.conditions().iter().map(ToString::to_string).collect(),
-            gaps: gaps
-                .into_iter()
-                .map(|gap| documents::Gap {
-                    code: gap.code.as_str(),
-                    message: gap.message,
-                    remedy: gap.remedy,
-                    affects: gap.affects.map(amount),
-                })
-                .collect(),
+            gaps: gaps.into_iter().map(gap).collect(),
             ..bare_header(schema, self.settings)
         }
     }
@@ -124,7 +136,7 @@ pub fn explain(rules: &[Rule], settings: &Settings) -> Rules {
 
 /// The header of a document that reads no history.
 fn bare_header(schema: &'static str, settings: &Settings) -> Header {
-    let currency = settings.currency.0.clone();
+    let (schema, currency) = (schema.into(), settings.currency.0.clone());
     Header { schema, window: None, currency, complete: true, synthetic: false, filters: Vec::new(), gaps: Vec::new() }
 }
 
@@ -136,6 +148,14 @@ fn rounded(number: f64) -> f64 {
 /// Six digits, for a figure that may be far below a cent.
 fn significant(number: f64) -> f64 {
     format!("{number:.5e}").parse::<f64>().unwrap_or(number) + 0.0
+}
+
+fn gap(Gap { code, message, remedy, affects }: Gap) -> documents::Gap {
+    documents::Gap { code: code.as_str().into(), message, remedy, affects: affects.map(amount) }
+}
+
+fn money(amount: Money) -> f64 {
+    rounded(amount.amount())
 }
 
 fn amount(amount: ledger::Amount) -> Amount {

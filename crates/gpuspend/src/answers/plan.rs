@@ -4,7 +4,7 @@ use plan::{Action, Cost, Item, Line};
 use report::documents::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 use rules::Finding;
 
-use super::{Question, rounded, subject};
+use super::{Question, money, rounded, subject};
 
 /// What to change, in order. With no action in `only`, every one is allowed.
 pub fn plan(question: &Question, only: &[Action]) -> Plan {
@@ -57,13 +57,17 @@ pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Pl
     finish(document, &made)
 }
 
-/// None where nothing can be replayed: for one instant, or for some hours of the window.
+/// Neither one instant nor some hours of the window can be replayed.
+pub fn can_replay(question: &Question) -> bool {
+    !question.history.is_one_instant() && !question.filter.keys().any(|key| key.is_of_time())
+}
+
 pub(super) fn headline<'a>(
     question: &Question,
     ledger: &'a Ledger<'a>,
     findings: &'a [Finding<'a>],
 ) -> Option<Headline> {
-    if question.history.is_one_instant() || question.filter.keys().any(|key| key.is_of_time()) {
+    if !can_replay(question) {
         return None;
     }
     let made =
@@ -100,10 +104,6 @@ fn advice((finding, saving): &(&Finding, Money)) -> Advice {
     }
 }
 
-fn money(amount: Money) -> f64 {
-    rounded(amount.amount())
-}
-
 fn totals(made: &plan::Plan) -> PlanTotals {
     PlanTotals {
         monthly_cost: money(made.monthly.cost),
@@ -119,6 +119,7 @@ fn figures(step: &plan::Step) -> StepFigures {
         action: step.action.as_str(),
         summary: step.summary.clone(),
         subjects: step.changes.iter().map(|change| subject(&change.subject)).collect(),
+        pools: step.pools.iter().map(ToString::to_string).collect(),
         monthly_saving: money(step.monthly_saving),
         standalone_monthly_saving: money(step.standalone_monthly_saving),
         gpus_freed: rounded(step.gpus_freed),

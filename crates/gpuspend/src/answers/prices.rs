@@ -19,6 +19,7 @@ pub(super) fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
     let (node, machine, price) = (account.node, &account.node.machine, account.price.as_ref());
     let region = machine.region.as_deref().unwrap_or("region unknown");
     let (source, source_detail) = match price.map(|price| price.source) {
+        Some(PriceSource::Bill) => ("bill", "amortized, the mean in the window".to_owned()),
         Some(PriceSource::Settings(index)) => ("settings", format!("[[price]] number {}", index + 1)),
         Some(PriceSource::InstanceType) => ("instance-type", format!("list, {region}")),
         Some(PriceSource::Shape(name)) => ("shape", format!("list, as {name}, {region}")),
@@ -40,7 +41,7 @@ pub(super) fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
         source,
         source_detail,
         estimate: price.and_then(|price| price.estimate).map(|estimate| estimate.as_str()),
-        as_of: price.and_then(|price| price.as_of),
+        as_of: price.and_then(|price| price.as_of.as_deref()).map(str::to_owned),
         committed: price.is_some_and(|price| price.committed),
         amount: amount(paid),
     }
@@ -68,35 +69,35 @@ pub struct CatalogQuery {
     pub instance_type: Option<Pattern>,
 }
 
-/// The built-in list prices, in the user's currency if there is a rate for it, and else in US dollars.
+/// The list prices, in the user's currency if there is a rate for it, and else in US dollars.
 pub fn catalog(query: &CatalogQuery, settings: &Settings) -> Catalog {
     let price = |price: Option<Rate>| {
         price.map(|price| rounded(price.scaled(settings.catalog_rate().unwrap_or(1.0)).per_hour()))
     };
     let has_model =
         |gpu: Option<Gpu>| query.gpu_model.as_ref().is_none_or(|wanted| gpu.is_some_and(|gpu| gpu.is_named(wanted)));
-    let mut chosen: Vec<_> = (ledger::Catalog::built_in().all())
+    let mut chosen: Vec<_> = (settings.catalog().all())
         .filter(|listing| {
             query.provider.is_none_or(|provider| provider == listing.provider) && has_model(listing.gpu())
         })
         .filter(|listing| {
-            Pattern::allows(&query.region, Some(listing.region))
-                && Pattern::allows(&query.instance_type, Some(listing.instance_type))
+            Pattern::allows(&query.region, Some(&listing.region))
+                && Pattern::allows(&query.instance_type, Some(&listing.instance_type))
         })
         .collect();
-    chosen.sort_by_key(|listing| (listing.provider, listing.instance_type, listing.region));
-    let listing = |listing: &ledger::Listing| Listing {
+    chosen.sort_by_key(|listing| (listing.provider, &listing.instance_type, &listing.region));
+    let listing = |listing: &model::Listing| Listing {
         provider: listing.provider.as_str(),
-        region: listing.region,
-        instance_type: listing.instance_type,
+        region: listing.region.to_string(),
+        instance_type: listing.instance_type.to_string(),
         gpu_model: listing.gpu().map(|gpu| gpu.name.to_string()),
         gpus: listing.shape.map(|shape| shape.gpus),
         vcpus: listing.shape.map(|shape| shape.capacity.cpus),
         memory_gib: listing.shape.map(|shape| shape.capacity.memory_gib),
         node_hour: price(listing.on_demand),
         spot_node_hour: price(listing.spot),
-        spot_is_estimate: listing.spot.is_some() && listing.spot_is_estimate(),
-        as_of: listing.as_of,
+        spot_is_estimate: listing.spot_is_estimate,
+        as_of: listing.as_of.to_string(),
     };
     let currency = if settings.catalog_rate().is_some() { settings.currency.clone() } else { Currency::default() };
     Catalog {

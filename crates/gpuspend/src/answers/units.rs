@@ -4,7 +4,7 @@ use ledger::{Grouping, Key, Ledger, NONE, Output, UNALLOCATED, Unit};
 use model::{Merge, Name, Served, Track};
 use report::documents::{ServedModel, Units};
 
-use super::{Question, amount, significant};
+use super::{Question, amount, rounded, significant};
 
 /// None where no work was counted.
 pub(super) fn units(output: &Output) -> Option<Units> {
@@ -17,9 +17,10 @@ pub(super) fn units(output: &Output) -> Option<Units> {
         cost_per_1k_tokens: cost(Unit::Token, 1000.0),
         tokens_within_target: count(Unit::TimelyToken),
         cost_per_1k_tokens_within_target: cost(Unit::TimelyToken, 1000.0),
+        mean_latency_seconds: output.latency().map(significant),
         runs: output.count(Unit::Run).map(significant),
         partial_runs: output.count(Unit::PartialRun).map(significant),
-        cost_per_run: cost(Unit::Run, 1.0),
+        cost_per_run: output.cost_of_one(Unit::Run).map(rounded),
         steps: count(Unit::Step),
         cost_per_step: cost(Unit::Step, 1.0),
         training_tokens: count(Unit::TrainingToken),

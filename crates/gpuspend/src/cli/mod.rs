@@ -4,6 +4,7 @@ mod source;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::builder::TypedValueParser as _;
@@ -14,6 +15,7 @@ use plan::Action;
 
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
 use crate::answers::Wanted;
+use crate::gates::Gate;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,10 +23,12 @@ Examples:
   gpuspend doctor                 what is missing there, and how to turn it on
   gpuspend plan --write changes   what to change, as manifests
   gpuspend inspect deploy/chat    one workload on one timeline
+  gpuspend collect --store DIR    keep the history that Prometheus forgets
+  gpuspend statement last-month --store DIR --bill focus.csv
   gpuspend audit --demo
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
-Exit status: 0 done, 1 failed, 2 bad usage. Findings and gaps leave it 0.";
+Exit status: 0 done, 1 failed, 2 bad usage, 3 a gate of --fail-on tripped. Findings and gaps leave it 0.";
 
 /// Shows where each dollar of a Kubernetes GPU bill goes, which part is waste, and what to change.
 #[derive(Parser)]
@@ -61,9 +65,15 @@ pub(crate) enum Command {
         #[command(flatten)]
         scope: Scope,
     },
+    /// What changed since an earlier window or a saved audit, and whether its savings arrived
+    Compare(CompareArgs),
+    /// What each team is charged for a month
+    Statement(StatementArgs),
+    /// Save history to a store, fetching only what it lacks
+    Collect(CollectArgs),
     /// The training checkpoints on a disk or in a bucket, and which can go. It deletes nothing
     Checkpoints(CheckpointsArgs),
-    /// The price of each of your nodes; with no source, the built-in list prices
+    /// The price of each of your nodes; with no source, the list prices
     Prices(PricesArgs),
     /// Which inputs were found, what each missing one costs, and how to turn it on
     Doctor(Scope),
@@ -103,6 +113,10 @@ pub(crate) enum Output {
     #[value(alias = "md")]
     Markdown,
     Csv,
+    /// A statement's lines as FOCUS, in CSV
+    Focus,
+    /// The same in Parquet
+    Parquet,
 }
 
 #[derive(Args)]
@@ -166,7 +180,70 @@ pub(crate) struct CheckpointsArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct CompareArgs {
+    /// The earlier window: a month, a quarter, a day, FROM..TO, or a length before this window [default: the one before]
+    #[arg(long, value_name = "WINDOW", conflicts_with = "baseline")]
+    pub against: Option<String>,
+    /// An audit that was saved as JSON
+    #[arg(long, value_name = "AUDIT.json")]
+    pub baseline: Option<PathBuf>,
+    /// List every finding that is new or gone
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct StatementArgs {
+    /// 2026-11, last-month or this-month, in the time zone of the settings
+    pub month: String,
+    /// Freeze it in the store. Later corrections then show as adjustments in the next month
+    #[arg(long)]
+    pub close: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+#[command(after_help = "The window is 15d by default.")]
+pub(crate) struct CollectArgs {
+    /// Keep going, and record pods, owners and nodes while they exist
+    #[arg(long)]
+    pub watch: bool,
+    /// How often to look [default: 5m]
+    #[arg(long, value_name = "DURATION", requires = "watch", value_parser = pause)]
+    pub every: Option<Duration>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PriceChange {
+    /// Fetch the clouds' public price lists. Google's needs $GOOGLE_API_KEY
+    Update {
+        /// Only these clouds: aws, azure or gcp
+        #[arg(long, value_delimiter = ',', value_parser = provider)]
+        provider: Vec<Provider>,
+        /// These regions of it [default: those that the catalog has]
+        #[arg(long, value_delimiter = ',', value_parser = region)]
+        region: Vec<String>,
+        /// A server with the same paths, in place of the cloud's own
+        #[arg(long, value_name = "URL")]
+        mirror: Option<String>,
+    },
+    /// Take list prices from a CSV with provider, region, instance_type, node_hour and optionally spot_node_hour
+    Import {
+        #[arg(value_name = "FILE")]
+        list: PathBuf,
+    },
+}
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct PricesArgs {
+    #[command(subcommand)]
+    pub change: Option<PriceChange>,
     /// The prices of the nodes in the current context or the settings' clusters, with no other source flag
     #[arg(long, conflicts_with_all = ["provider", "region", "gpu_model", "instance_type"])]
     pub nodes: bool,
@@ -174,7 +251,7 @@ pub(crate) struct PricesArgs {
     #[arg(long)]
     pub all: bool,
     /// Only this cloud's list prices: aws, gcp, azure or lambda
-    #[arg(long, conflicts_with = "Source", value_parser = |name: &str| Provider::named(name).ok_or("give aws, gcp, azure or lambda"))]
+    #[arg(long, conflicts_with = "Source", value_parser = provider)]
     pub provider: Option<Provider>,
     /// Only the list prices in this region
     #[arg(long, conflicts_with = "Source")]
@@ -192,6 +269,12 @@ pub(crate) struct PricesArgs {
 /// Which history a command is about.
 #[derive(Args)]
 pub(crate) struct Scope {
+    /// A bill in FOCUS or AWS's CUR, as CSV or Parquet: a file or a folder. Its rates replace all other prices
+    #[arg(long = "bill", value_name = "PATH")]
+    pub bills: Vec<PathBuf>,
+    /// End with status 3 on 'NAME>VALUE' or 'NAME<VALUE' for an indicator or monthly_saving, on budget, or on incomplete
+    #[arg(long = "fail-on", value_name = "GATE", value_delimiter = ',')]
+    pub gates: Vec<Gate>,
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
@@ -209,7 +292,7 @@ pub(crate) struct Scope {
 #[derive(Args)]
 #[command(next_help_heading = "Window")]
 struct Window {
-    /// A length (7d, 24h), a month (2026-11, last-month, this-month) or a day [default: 7d; for files, all]
+    /// A length (7d, 24h), a month (2026-11, last-month, this-month), a quarter (2026-Q4) or a day [default: 7d; for files, all]
     #[arg(long, conflicts_with_all = ["from", "to"])]
     window: Option<String>,
     /// The start: a date or RFC 3339
@@ -278,6 +361,20 @@ fn action(text: &str) -> Result<Action, String> {
             None => format!("the actions are {}", names.join(", ")),
         }
     })
+}
+
+fn provider(name: &str) -> Result<Provider, &'static str> {
+    Provider::named(name.trim()).ok_or("give aws, gcp, azure or lambda")
+}
+
+fn region(name: &str) -> Result<String, &'static str> {
+    let is_plain =
+        |name: &String| !name.is_empty() && name.bytes().all(|own| own.is_ascii_alphanumeric() || own == b'-');
+    Some(name.trim().to_ascii_lowercase()).filter(is_plain).ok_or("give a region such as us-east-1")
+}
+
+fn pause(text: &str) -> Result<Duration, &'static str> {
+    source::duration(text).and_then(|own| if own.as_secs() > 0 { Ok(own) } else { Err("give a second or more") })
 }
 
 fn selector(text: &str) -> Result<Selector, FilterError> {

@@ -28,6 +28,9 @@ pub(crate) struct Source {
     /// Saved scrapes, dumps, query replies or `kubectl get -o json|yaml`, gzipped or not; `-` is standard input
     #[arg(long = "file", value_name = "PATH", num_args = 1.., conflicts_with_all = LIVE, conflicts_with = "demo")]
     pub files: Vec<PathBuf>,
+    /// Collected history: a folder, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX. For collect, where it is written
+    #[arg(long, value_name = "PATH|URL")]
+    pub store: Option<PathBuf>,
     /// A built-in week of a synthetic fleet
     #[arg(long, conflicts_with_all = LIVE)]
     pub demo: bool,
@@ -52,7 +55,7 @@ pub(crate) struct Reading {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Access to the store")]
+#[command(next_help_heading = "Access to the metrics store")]
 pub(crate) struct StoreFlags {
     /// A bearer token. $GPUSPEND_PROMETHEUS_TOKEN keeps it out of the process list
     #[arg(long, value_name = "TOKEN", hide_short_help = true, allow_hyphen_values = true)]
@@ -74,7 +77,7 @@ pub(crate) struct StoreFlags {
     prometheus_cloud: Option<Cloud>,
     /// The region to sign for, where the URL does not show it
     #[arg(long, value_name = "REGION", hide_short_help = true)]
-    aws_region: Option<String>,
+    pub aws_region: Option<String>,
     /// The tenant in Mimir, Cortex or Thanos
     #[arg(long, value_name = "ID", hide_short_help = true)]
     tenant: Option<String>,
@@ -141,7 +144,8 @@ impl Source {
         !self.contexts.is_empty() || self.all_contexts || self.kubeconfig.is_some()
     }
 
-    pub fn is_given(&self) -> bool {
+    /// Whether a flag names any source but the store.
+    pub fn is_live(&self) -> bool {
         self.demo || self.prometheus.is_some() || !self.files.is_empty() || self.names_cluster()
     }
 }
@@ -205,7 +209,7 @@ impl KubectlFlags {
 }
 
 /// `30`, `30s` or `1m30s`, up to an hour.
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let spelled = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
     let duration = text.parse().ok().map(Duration::from_secs).or_else(spelled);

@@ -114,6 +114,7 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
         grant: is_denied.then(|| Grant { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
         gap: Some(GapCode::PartialRead),
         is_partial: false,
+        is_down: false,
     })
 }
 
@@ -125,6 +126,7 @@ fn doubt(candidate: &Candidate) -> Option<Trouble> {
         grant: None,
         gap: Some(GapCode::PartialRead),
         is_partial: true,
+        is_down: false,
     })
 }
 

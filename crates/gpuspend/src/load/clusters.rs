@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use ingest::Collector;
-use model::{Gap, GapCode, Millis, Name, Span};
+use ingest::{Collector, Recording};
+use model::{Gap, GapCode, Millis, Name, Span, Time, fingerprint};
 use sources::{AccessError, Address, ApiError, Keyring, Kubeconfig, Store};
 
 use super::choice::{Choice, NO_HISTORY};
-use super::journal::{Journal, Trouble};
+use super::journal::{Journal, Trouble, sentence};
 use super::listing::Listing;
 use super::outcomes::{Outcome, told};
 use super::store::Reader;
@@ -40,6 +40,25 @@ pub struct Target {
     pub keyring: Result<Keyring, AccessError>,
     /// The label that tells its clusters apart, if it is none of the usual ones.
     pub cluster_label: Option<String>,
+    /// Whose series the store gives, if it has several tenants.
+    pub tenant: String,
+}
+
+/// What was read of one target for one piece of time.
+#[derive(Default)]
+pub struct Recorded {
+    /// Its clusters.
+    pub recordings: Vec<Recording>,
+    /// When their objects were listed.
+    pub listed_at: Time,
+    /// What went wrong.
+    pub gaps: Vec<Gap>,
+    /// Remarks.
+    pub notes: Vec<String>,
+    /// Whether some series could not be read, so that none may be kept.
+    pub is_failed: bool,
+    /// Whether it is of no use to ask for another piece.
+    pub is_down: bool,
 }
 
 /// A cluster as the user names it.
@@ -114,6 +133,45 @@ impl Clusters {
         Ok(told(ingest::combine(sources, window, gaps), &outcomes, notes))
     }
 
+    /// What tells `target` from any other, from run to run.
+    pub fn fingerprint(&self, Target { members, address, cluster_label, tenant, .. }: &Target) -> u64 {
+        let member = |Member { name, context }: &Member| {
+            let server =
+                self.kubeconfig.as_ref().zip(context.as_ref()).and_then(|(config, context)| config.server(context));
+            [name.as_deref(), context.as_deref(), server].map(Option::unwrap_or_default).join(" ")
+        };
+        let store = [
+            address.as_ref().map(ToString::to_string).unwrap_or_default(),
+            cluster_label.clone().unwrap_or_default(),
+            tenant.clone(),
+        ];
+        fingerprint(store.into_iter().chain(members.iter().map(member)).collect::<Vec<_>>().join("\n").as_bytes())
+    }
+
+    /// Reads `piece` of one target, to be stored.
+    pub fn record(&self, target: &Target, piece: Span, request: &Request) -> Recorded {
+        let Visit { stays, collectors, is_partial, has_store } = self.visit(target, piece, request);
+        let mut recorded =
+            Recorded { listed_at: request.now, is_failed: is_partial, is_down: !has_store, ..Recorded::default() };
+        let mut members = Vec::new();
+        for Stay { member, listing, journal } in stays {
+            let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
+            let mut gaps = journal.gaps();
+            // An audit would go on with the present instant, of which there is nothing to keep.
+            let storeless = journal.troubles().filter(|own| own.gap.is_none() && own.effect == NO_HISTORY);
+            let storeless = storeless.filter(|_| listing.as_ref().is_none_or(Listing::has_gpus));
+            gaps.extend(storeless.map(|own| Gap::new(GapCode::PartialRead, sentence(&own.cause), &own.remedy)));
+            let label = name.as_ref().or(context.as_ref()).filter(|_| self.targets.len() > 1);
+            recorded
+                .gaps
+                .extend(gaps.into_iter().map(|gap| if let Some(label) = label { gap.in_cluster(label) } else { gap }));
+            recorded.is_down |= journal.troubles().any(|own| own.is_down);
+            recorded.notes.extend(journal.notes);
+            members.push(ingest::Member { name, context, snapshot: listing.map(|listing| listing.snapshot) });
+        }
+        Recorded { recordings: Recording::all_of(ingest::Source { collectors, members, is_partial }), ..recorded }
+    }
+
     fn visit<'a>(&self, target: &'a Target, window: Span, request: &Request<'a>) -> Visit<'a> {
         let mut stays =
             in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.arrive(member, request));
@@ -128,9 +186,13 @@ impl Clusters {
                 may_lack: false,
                 has_answered: true,
             },
-            (Ok(keyring), None, Some(listing)) => {
-                choice::stores(&listing.api, &listing.namespaces, keyring, window, &mut of_store)
-            }
+            (Ok(keyring), None, Some(listing)) => choice::stores(
+                &listing.api,
+                &listing.namespaces,
+                keyring,
+                request.collecting.unwrap_or(window),
+                &mut of_store,
+            ),
             (Ok(_), None, None) => Choice::default(),
         };
         let Choice { stores, may_lack: mut is_partial, has_answered: has_store } = choice;

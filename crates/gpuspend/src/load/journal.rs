@@ -28,6 +28,8 @@ pub struct Trouble {
     pub grant: Option<Grant>,
     /// Whether some of it was read all the same.
     pub is_partial: bool,
+    /// Whether nothing at all could be had, of any time.
+    pub is_down: bool,
     /// The gap that it leaves, if it leaves one of its own.
     pub gap: Option<GapCode>,
 }

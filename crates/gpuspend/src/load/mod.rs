@@ -1,5 +1,6 @@
 //! Turns a source into a history, by passing its series and objects through the ingest.
 
+mod bills;
 mod choice;
 mod clusters;
 mod files;
@@ -8,9 +9,10 @@ mod listing;
 mod outcomes;
 mod sampling;
 mod store;
+mod stored;
+mod synthetic;
 mod trees;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::thread;
@@ -18,19 +20,20 @@ use std::thread;
 use anyhow::Result;
 use ingest::{Collector, LatencyTarget, Record, Vocabulary};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
-use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
 use series::Series;
 use settings::{LatencyOf, Settings};
 use sources::locked;
-use synth::{Draft, Fleet};
 
-pub use clusters::{Clusters, Member, Target};
+pub use self::bills::bill;
+pub use clusters::{Clusters, Member, Recorded, Target};
 pub(crate) use journal::sentence;
 pub use journal::{Attempt, Grant, Trouble};
+pub use synthetic::{demo_vocabulary, synthetic, synthetic_as, synthetic_piece, synthetic_with_objects};
 pub use trees::survey;
 
 use crate::BadUsage;
+use crate::archive::Archive;
 
 /// Where series and objects come from.
 pub enum Source {
@@ -43,8 +46,17 @@ pub enum Source {
         /// The label that tells their clusters apart, if it is none of the usual ones.
         cluster_label: Option<String>,
     },
+    /// Collected history.
+    Stored(Archive),
     /// The built-in synthetic fleet.
     Demo,
+}
+
+impl Source {
+    /// Whether its fleet is the demo's.
+    pub fn is_synthetic(&self) -> bool {
+        matches!(self, Self::Demo | Self::Stored(Archive { is_synthetic: true, .. }))
+    }
 }
 
 /// Which history is wanted.
@@ -61,6 +73,8 @@ pub struct Request<'a> {
     pub vocabulary: &'a Vocabulary,
     /// Hears how the read is going.
     pub progress: &'a dyn Progress,
+    /// The whole time that is being collected, if what is read is a piece of that.
+    pub collecting: Option<Span>,
 }
 
 /// Hears how a read is going.
@@ -94,21 +108,8 @@ pub fn history(source: &Source, request: &Request) -> Result<Loaded> {
     match source {
         Source::Clusters(clusters) => clusters.load(request),
         Source::Files { paths, cluster_label } => files::load(paths, cluster_label.as_deref(), request),
-        Source::Demo => {
-            let fleet = synth::demo();
-            let asked = request.window_at(fleet.window().end)?;
-            let own = Vocabulary { latency: request.vocabulary.latency, ..vocabulary(&Settings::default()) };
-            let history = synthetic_as(&fleet, asked.intersect(fleet.window()), &own, true);
-            if history.nodes.is_empty() {
-                return Err(BadUsage::error(format!(
-                    "the demo has data only from {}. Leave out the window, or choose one in that week",
-                    fleet.window()
-                )));
-            }
-            let note =
-                (asked != history.window).then(|| "the demo has one week, so the window is cut to that.".to_owned());
-            Ok(Loaded { history, failure: None, notes: note.into_iter().collect(), attempts: Vec::new() })
-        }
+        Source::Stored(archive) => stored::load(archive, request),
+        Source::Demo => synthetic::demo(request),
     }
 }
 
@@ -121,40 +122,6 @@ pub fn vocabulary(Settings { training, serving, .. }: &Settings) -> Vocabulary {
         tokens: training.tokens_metric.clone(),
         latency: serving.latency_seconds.map(|seconds| LatencyTarget { seconds: seconds.0, is_first_token }),
     }
-}
-
-/// The history of a synthetic fleet, through the same ingest as a real one's.
-pub fn synthetic(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &vocabulary(&Settings::default()), false)
-}
-
-/// The same, as if the API of each of its clusters were read too.
-pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &vocabulary(&Settings::default()), true)
-}
-
-/// The same, with its objects or without, under any `vocabulary`.
-pub fn synthetic_as(fleet: &Fleet, window: Span, vocabulary: &Vocabulary, with_objects: bool) -> History {
-    let member = |cluster: &String| {
-        let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
-        for json in fleet.objects(cluster) {
-            let text = |key| json[key].as_str().unwrap_or_default();
-            let kind = ApiKind::of(text("apiVersion"), text("kind"));
-            Object::of(&kind, json).into_iter().for_each(|own| snapshot.add(own));
-        }
-        ingest::Member {
-            name: (!cluster.is_empty()).then(|| cluster.as_str().into()),
-            context: None,
-            snapshot: Some(snapshot),
-        }
-    };
-    let clusters: BTreeSet<&String> = fleet.nodes.iter().map(|node| &node.cluster).collect();
-    let mut source =
-        ingest::Source::of(collected(fleet.drafts().par_iter().map(Draft::sampled), window, None, vocabulary), None);
-    if with_objects {
-        source.members = clusters.into_iter().map(member).collect();
-    }
-    ingest::combine(vec![source], window, Vec::new()).history
 }
 
 /// The history that `series` tell of `window`.

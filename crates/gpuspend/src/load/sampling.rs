@@ -119,6 +119,7 @@ fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
                     verb: "get",
                 }),
                 is_partial: silent.len() < watches.len(),
+                is_down: false,
                 gap: Some(GapCode::PartialRead),
                 effect,
             })

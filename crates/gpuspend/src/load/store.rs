@@ -31,7 +31,7 @@ pub(super) struct Reader<'a> {
 impl Reader<'_> {
     /// Its records, if they show GPUs, and whether it was read whole. `was_found` says that the user did not name it.
     pub fn read(&self, journal: &mut Journal, was_found: bool) -> (Option<Collector>, bool) {
-        let store = self.store;
+        let (store, is_piece) = (self.store, self.request.collecting.is_some());
         let place = if was_found { format!("the store {store}") } else { format!("the store at {store}") };
         let failed = |error: &StoreError| Trouble {
             cause: format!("{place} {error}"),
@@ -43,8 +43,10 @@ impl Reader<'_> {
         let outcome = self.by_best_protocol(journal);
         journal.note_throttling("the store", store.times_throttled());
         let trouble = match outcome {
-            Err(error) => failed(&error),
-            Ok((collector, failures, protocol)) if collector.shows_gpus(self.snapshots) => {
+            Err(error) => Trouble { is_down: !matches!(error, StoreError::Rejected(_)), ..failed(&error) },
+            // A piece may lie before the store's retention, or in a night when no GPU ran.
+            Ok((collector, failures, _)) if is_piece && collector.is_empty() && failures.is_empty() => return (None, true),
+            Ok((collector, failures, protocol)) if collector.shows_gpus(self.snapshots) || (is_piece && !collector.is_empty()) => {
                 let how = if protocol == Protocol::RemoteRead { "remote read" } else { "queries" };
                 journal.notes.extend(was_found.then(|| format!("read {store}, with {how}.")));
                 let troubles = troubles(&failures, self.window);
@@ -132,6 +134,7 @@ fn troubles(failures: &[Failure], window: Span) -> Vec<Trouble> {
             remedy: remedy.to_owned(),
             grant: None,
             is_partial: true,
+            is_down: false,
             gap: Some(GapCode::PartialRead),
         })
     };
@@ -157,7 +160,8 @@ impl<'a> Pass<'a> {
 
     fn run(self) -> (Collector, Vec<Failure>, Protocol) {
         let Reader { window, snapshots, request, .. } = *self.reader;
-        let (mut wishlist, range) = (Wishlist::new(window, snapshots, request.vocabulary), ingest::reach(window));
+        let (is_piece, range) = (request.collecting.is_some(), ingest::reach(window));
+        let mut wishlist = Wishlist::new(window, snapshots, request.vocabulary).for_piece(is_piece);
         thread::scope(|scope| {
             scope.spawn(|| self.read_all(Wishlist::utilization(), range, 1));
             self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE - 1);
@@ -168,7 +172,7 @@ impl<'a> Pass<'a> {
         self.read_all(others, range, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and cards that state did not.
         self.rounds(&mut wishlist, range, REQUESTS_AT_ONCE);
-        let beyond = wishlist.beyond_holes(&locked(&self.collector));
+        let beyond = if is_piece { Vec::new() } else { Wishlist::beyond_holes(window, &locked(&self.collector)) };
         beyond.into_iter().for_each(|range| {
             self.rounds(&mut Wishlist::new(window, snapshots, request.vocabulary), range, REQUESTS_AT_ONCE)
         });
@@ -200,7 +204,8 @@ impl<'a> Pass<'a> {
         let Reader { store, window, cluster_label, request, .. } = *self.reader;
         if !self.gives_up || locked(&self.failures).is_empty() {
             let fold = |series: &Series, piece: Span| {
-                Record::fold(series, piece.intersect(window), cluster_label, request.vocabulary)
+                let record = Record::fold(series, piece.intersect(window), cluster_label, request.vocabulary)?;
+                Some(if request.collecting.is_some() { record.keeping(&series.labels) } else { record })
             };
             let mut keep = |records| locked(&self.collector).extend(records);
             let mut failures = store.read(self.protocol, selector, range, &fold, &mut keep);

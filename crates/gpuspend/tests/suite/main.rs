@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
 
 mod access;
+mod billing;
 mod checkpoints;
 mod clusters;
 mod command_line;
@@ -10,9 +11,11 @@ mod docs;
 mod doctor;
 mod faults;
 mod files;
+mod history;
 mod inspect;
 mod kubernetes;
 mod plans;
+mod prices;
 mod properties;
 mod scenarios;
 mod store;

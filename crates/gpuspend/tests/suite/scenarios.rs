@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use gpuspend::archive::Archive;
+use gpuspend::collect::Round;
 use gpuspend::{answers, load};
 use ledger::{Filter, Grouping};
-use model::{History, Millis};
+use model::{History, Millis, Span};
 use plan::Action;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -14,7 +16,7 @@ use settings::Settings;
 use synth::{Dialect, Fleet, SharedSeries};
 
 use crate::support::prometheus::Prometheus;
-use crate::support::{Sandbox, assert_same, question, repository, window_flags};
+use crate::support::{Sandbox, as_if_live, assert_same, question, repository, window_flags};
 
 /// Every scenario must give its answer under each of these too.
 const HARMLESS: [Dialect; 14] = [
@@ -117,7 +119,7 @@ fn every_scenario_gives_its_answer_in_every_dialect() {
 }
 
 #[test]
-fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols() {
+fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols_and_from_the_store() {
     for scenario in scenarios() {
         let (prometheus, sandbox) = (Prometheus::of(&scenario.fleet), Sandbox::with_settings(&scenario.settings));
         let (history, settings) = scenario.read(&scenario.fleet, false);
@@ -130,7 +132,45 @@ fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols() {
             ));
             assert_same(&format!("{} {protocol}", scenario.name), &read, &direct);
         }
+        for piece in pieces(history.window) {
+            sandbox.run(&format!("collect --store history --prometheus {} {}", prometheus.url, window_flags(piece)));
+        }
+        let stored = sandbox.json(&format!("audit --store history {}", window_flags(history.window)));
+        assert_same(&format!("{} from the store", scenario.name), &as_if_live(stored), &direct);
     }
+}
+
+#[test]
+fn every_scenario_keeps_its_audit_and_its_objects_through_the_store() {
+    let demo = Scenario {
+        name: "demo".to_owned(),
+        fleet: synth::demo(),
+        settings: synth::DEMO_SETTINGS.to_owned(),
+        is_live: true,
+        also_as: Vec::new(),
+        expect: Expect::default(),
+    };
+    let mut all = scenarios();
+    all.retain(|own| own.is_live);
+    all.into_par_iter().chain([demo]).for_each(|scenario| {
+        let ((history, settings), sandbox) =
+            (scenario.read(&scenario.fleet, true), Sandbox::with_settings(&scenario.settings));
+        let (archive, vocabulary) =
+            (Archive::open_to_write(&sandbox.path("history"), None, false).unwrap(), load::vocabulary(&settings));
+        for piece in pieces(history.window) {
+            let read = |piece| load::synthetic_piece(&scenario.fleet, piece, &vocabulary, true);
+            Round::new(&archive, &vocabulary).fill(0, piece, false, read).unwrap();
+        }
+        let direct = serde_json::to_value(answers::audit(&question(&history, &settings, &Filter::default()))).unwrap();
+        let stored = sandbox.json(&format!("audit --store history {}", window_flags(history.window)));
+        assert_same(&scenario.name, &as_if_live(stored), &direct);
+    });
+}
+
+/// A part from the middle, and then all of it with what lies beyond any hole at its edges.
+fn pieces(window: Span) -> [Span; 2] {
+    let third = Millis(window.length().0 / 3);
+    [Span::starting(window.start + third, third).whole_steps(), window.whole_steps().widened(Millis::HOUR * 12)]
 }
 
 #[test]
@@ -232,7 +272,7 @@ impl Scenario {
         notes.equal("intended", &expect.intended.clone().unwrap_or_default(), &intended);
         if let Some(gaps) = expect.gaps.as_ref().filter(|_| variant.is_none()) {
             // Nearly every scenario lacks some optional input.
-            let codes = audit.header.gaps.iter().map(|gap| gap.code).filter(|code| *code != "missing-input");
+            let codes = audit.header.gaps.iter().map(|gap| &*gap.code).filter(|code| *code != "missing-input");
             notes.equal("gaps", gaps, &codes.map(str::to_owned).collect());
         }
         let plan = |only: &str| {

@@ -119,6 +119,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     let node = Node {
         cluster: context.cluster.clone(),
         name: name.clone(),
+        provider_id: life.identity.provider_id.clone(),
         life: span,
         allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
         annotations: meta.annotations,

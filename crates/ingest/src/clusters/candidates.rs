@@ -56,7 +56,7 @@ pub(super) fn candidates(
     mut source: Source,
     index: usize,
     first_member: usize,
-    is_instant: bool,
+    trusts_objects: bool,
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
     let vitals: Vec<_> = source.collectors.iter_mut().flat_map(|own| std::mem::take(&mut own.vitals)).collect();
@@ -75,18 +75,23 @@ pub(super) fn candidates(
         records.into_iter().map(|(label, own)| (label.clone(), candidate(label, own))).collect();
     let (mut apart, is_only_member) = (Vec::new(), source.members.len() == 1);
     for (number, mut member) in (first_member..).zip(source.members) {
-        let is_one_cluster = clusters.values().filter(|own| own.records.shows_gpus()).count() == 1;
+        // A cluster that has scaled its GPUs to zero for the while is still the one that its store is read for.
+        let is_alone = clusters.len() == 1;
+        let may_be_it = |own: &Candidate| own.records.shows_gpus() || (is_alone && !own.records.is_blank());
+        let is_one_cluster = clusters.values().filter(|own| may_be_it(own)).count() == 1;
         if let Some(own) = likeliest(&member, &clusters).and_then(|label| clusters.get_mut(&label)) {
             own.take(number, member);
         } else if member.snapshot.is_none() && !is_one_cluster {
             // It names the whole store.
             clusters.values_mut().filter(|_| is_only_member).for_each(|own| own.members.push(number));
-        } else if let Some(own) = only(clusters.values_mut().filter(|own| own.records.shows_gpus()))
+        } else if let Some(own) = only(clusters.values_mut().filter(|own| may_be_it(own)))
             .filter(|_| is_only_member || (member.snapshot.is_none() && member.context.is_none()))
         {
             // Data of one instant that was given together is of one cluster. A history must show it.
-            let refused =
-                member.snapshot.take_if(|_| !is_instant).filter(|own| !own.nodes.is_empty() || !own.pods.is_empty());
+            let refused = member
+                .snapshot
+                .take_if(|_| !trusts_objects)
+                .filter(|own| !own.nodes.is_empty() || !own.pods.is_empty());
             gaps.extend(refused.map(|_| unmatched_objects(member.context.as_ref())));
             own.take(number, member);
         } else {

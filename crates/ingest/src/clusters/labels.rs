@@ -59,7 +59,7 @@ pub(super) fn deal_out(
         let home = if named == Some(None) { knowing.or(named) } else { named.or(knowing) };
         if home.is_none() && has_choice {
             // It must not go to a namesake.
-            (vital.owner, vital.address) = (None, None);
+            (vital.owner, vital.address, vital.labels) = (None, None, None);
         }
         let home = home.or_else(|| clusters.keys().next().cloned()).flatten();
         clusters.entry(home).or_default().vitals.push(vital);

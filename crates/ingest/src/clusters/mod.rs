@@ -10,6 +10,7 @@ use model::{Gap, GapCode, History, Name, Span};
 use objects::Snapshot;
 
 use self::candidates::{Candidate, Naming, candidates};
+use crate::collector::ClusterRecords;
 use crate::{Collector, assemble};
 
 /// The name of a cluster that nothing names.
@@ -55,11 +56,24 @@ impl Source {
 /// The history of `window` that `sources` tell together, with the `gaps` that reading them left.
 pub fn combine(sources: Vec<Source>, window: Span, mut gaps: Vec<Gap>) -> Combined {
     let is_instant = gaps.iter().any(|gap| gap.code == GapCode::OneInstant);
+    let (clusters, mut names) = by_name(sources, is_instant, &mut gaps);
+    let history = assemble::history(clusters, window, gaps);
+    names.iter_mut().for_each(|own| own.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));
+    Combined { history, names }
+}
+
+/// The clusters of `sources`, and those that each member stands for. With `trusts_objects`, a member's objects are
+/// taken to be its cluster's even where the metrics show none of them.
+pub(crate) fn by_name(
+    sources: Vec<Source>,
+    trusts_objects: bool,
+    gaps: &mut Vec<Gap>,
+) -> (BTreeMap<Name, ClusterRecords>, Vec<Vec<Name>>) {
     let (mut distinct, mut names): (Vec<Candidate>, Vec<Vec<Name>>) = (Vec::new(), Vec::new());
     for (index, source) in sources.into_iter().enumerate() {
         let first_member = names.len();
         names.extend(source.members.iter().map(|_| Vec::new()));
-        for candidate in candidates(source, index, first_member, is_instant, &mut gaps) {
+        for candidate in candidates(source, index, first_member, trusts_objects, gaps) {
             let is_same = |other: &&mut Candidate| {
                 !other.sources.contains(&index) && sameness::is_one_cluster(&other.records, &candidate.records)
             };
@@ -83,7 +97,5 @@ pub fn combine(sources: Vec<Source>, window: Span, mut gaps: Vec<Gap>) -> Combin
         members.into_iter().for_each(|member| names[member].push(name.clone()));
         clusters.insert(name, records);
     }
-    let history = assemble::history(clusters, window, gaps);
-    names.iter_mut().for_each(|own| own.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));
-    Combined { history, names }
+    (clusters, names)
 }

@@ -65,7 +65,7 @@ impl Ancestors {
     pub fn above(&self, kind: &str, path: &Path, pod: Span) -> Option<&Ancestor> {
         // Clocks differ a little, and a creation time has whole seconds.
         let is_it = |own: &&Ancestor| *own.kind == *kind && own.since <= pod.start + Millis::MINUTE;
-        self.0.get(path)?.iter().find(is_it)
+        self.0.get(path)?.iter().filter(is_it).max_by_key(|own| own.since)
     }
 }
 

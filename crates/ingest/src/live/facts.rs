@@ -1,7 +1,7 @@
 //! Says of an object what kube-state-metrics would.
 
 use model::{Labels, Name, Span, Spans, Taint, Time, label_key};
-use objects::{Container, Map, Node, Pod, Quantity};
+use objects::{Container, Map, Metadata, Node, Pod, Quantity};
 
 use super::devices::Devices;
 use crate::assemble::{OPENSHIFT_SPOT, shows_gpus};
@@ -16,6 +16,11 @@ const FOREVER: i64 = 1 << 60;
 /// The time from an object's creation on. With none, all time.
 pub(super) fn lifetime(created: Option<Time>) -> Span {
     Span::new(created.unwrap_or(Time(-FOREVER)), Time(FOREVER))
+}
+
+/// The time from `start` for as long as the object is known to have existed. One that is live has no end.
+pub(super) fn lived(start: Option<Time>, metadata: &Metadata) -> Span {
+    Span::new(lifetime(start).start, metadata.last_seen.unwrap_or(Time(FOREVER)))
 }
 
 pub(super) fn identity(node: &Node) -> Identity {

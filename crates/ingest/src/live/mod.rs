@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use model::{Labels, Millis, Name, Span, Spans, Time};
-use objects::{Node, Snapshot};
+use objects::{Metadata, Node, Snapshot};
 
 pub(crate) use ancestors::Ancestors;
 pub(crate) use controls::controls;
@@ -25,7 +25,7 @@ pub(crate) use matching::likeness;
 pub use wanted::{WantedOwners, WantedPods};
 
 use self::devices::Devices;
-use self::facts::{Stated, lifetime};
+use self::facts::Stated;
 use crate::assemble::{nodes_of, pod_lives};
 use crate::state::{Fact, Kind, Object, Path, Resource, State, Values};
 use crate::telemetry::Telemetry;
@@ -57,14 +57,14 @@ pub(crate) fn fill(
 ) -> Filled {
     let (devices, whole) = (Devices::of(snapshot), Spans::from(window));
     let (lists_nodes, lists_pods) = (state.has(Kind::Node), state.has(Kind::Pod));
-    let since = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)));
+    let since = |created: Option<Time>, own: &Metadata| Spans::from(facts::lived(created.filter(|_| !is_instant), own));
     let mut node_times =
         if lists_nodes { BTreeMap::new() } else { locate(telemetry, snapshot, &devices, window, is_instant) };
 
-    let mut unseen_nodes = BTreeSet::new();
+    let (mut unseen_nodes, mut listed_times) = (BTreeSet::new(), BTreeMap::<Name, Spans>::new());
     for node in &snapshot.nodes {
         let (name, stated) = (&node.metadata.name, facts::of_node(node, &devices));
-        let lived = since(node.metadata.creation_timestamp.map(|moment| moment.0));
+        let lived = since(node.metadata.creation_timestamp.map(|moment| moment.0), &node.metadata);
         let when = match state.node(name) {
             Some(object) => matching::node(object, node, &lived),
             None if is_instant && !lists_nodes => whole.clone(),
@@ -76,13 +76,15 @@ pub(crate) fn fill(
         unseen_nodes.extend((is_missed && !is_listed && facts::show_gpus(&stated)).then(|| name.clone()));
         let stated = with_sharing_apart(stated, state.node(name), node, &when);
         add(state, Kind::Node, &Path::global(name), None, stated);
-        node_times.insert(name.clone(), when);
+        listed_times.entry(name.clone()).and_modify(|all| *all = all.union(&when)).or_insert(when);
     }
+
+    node_times.extend(listed_times);
 
     let mut proven = Vec::new();
     for pod in &snapshot.pods {
         let (Some(node), path) = (&pod.spec.node_name, Path::of(&pod.metadata)) else { continue };
-        let lived = since(pod.bound_at());
+        let lived = since(pod.bound_at(), &pod.metadata);
         let (uid, when) = match state.pod(&path) {
             Some(object) if lists_pods => matching::pod(object, pod, &lived),
             _ if lists_pods || (pod.is_finished() && (is_instant || pod.finished_at().is_none())) => continue,
@@ -112,15 +114,17 @@ fn locate(
     is_instant: bool,
 ) -> BTreeMap<Name, Spans> {
     let mut live = State::default();
-    let lived = |created: Option<Time>| Spans::from(lifetime(created.filter(|_| !is_instant)).intersect(reach(window)));
+    let lived = |created: Option<Time>, own: &Metadata| {
+        Spans::from(facts::lived(created.filter(|_| !is_instant), own).intersect(reach(window)))
+    };
     for node in &snapshot.nodes {
-        let when = lived(node.metadata.creation_timestamp.map(|moment| moment.0));
+        let when = lived(node.metadata.creation_timestamp.map(|moment| moment.0), &node.metadata);
         let stated =
             facts::of_node(node, devices).into_iter().map(|(fact, value)| (fact, Values::constant(&when, value)));
         add(&mut live, Kind::Node, &Path::global(&node.metadata.name), None, stated.collect());
     }
     for pod in &snapshot.pods {
-        let stated = facts::of_pod(pod, devices, &lived(pod.bound_at()));
+        let stated = facts::of_pod(pod, devices, &lived(pod.bound_at(), &pod.metadata));
         add(&mut live, Kind::Pod, &Path::of(&pod.metadata), pod.metadata.uid.as_ref(), stated);
     }
     let pods = pod_lives(&live, &Spans::default(), window);

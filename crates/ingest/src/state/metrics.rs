@@ -1,7 +1,7 @@
 //! The metrics of kube-state-metrics that we read, and what each says.
 
-use model::{Labels, Millis, Name, Taint};
-use series::Series;
+use model::{Labels, Name, Taint};
+use series::NAME_LABEL;
 
 use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
 
@@ -145,10 +145,9 @@ impl Observation {
         METRICS.iter().any(|known| known.name.eq_ignore_ascii_case(metric))
     }
 
-    pub fn of(series: &Series, interval: Option<Millis>) -> Option<Self> {
-        let Metric { kind, topic, .. } =
-            *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(series.name()))?;
-        let labels = &series.labels;
+    pub fn of(labels: &Labels, values: impl FnOnce() -> Values) -> Option<Self> {
+        let metric = labels.get(NAME_LABEL)?;
+        let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(metric))?;
         let name = name_of(kind, labels)?;
         let path = match kind {
             Kind::Node | Kind::Namespace => Path::global(&name),
@@ -158,7 +157,7 @@ impl Observation {
         let spelling = |kind: Kind| Some((kind, *kind.name_labels().iter().find(|key| labels.get(key).is_some())?));
         let spellings = [spelling(kind), fact.node().and_then(|_| spelling(Kind::Node))];
         let uid = labels.get("uid").filter(|_| kind == Kind::Pod).cloned();
-        Some(Self { kind, path, uid, fact, values: Values::of(&series.samples, interval), spellings })
+        Some(Self { kind, path, uid, fact, values: values(), spellings })
     }
 }
 

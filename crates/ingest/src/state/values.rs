@@ -4,10 +4,10 @@ use series::Samples;
 use crate::is_brief;
 
 /// The values that a fact had, and when. Duplicate scrapes and pieces of one series overlap.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Values(Vec<Stretch>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Stretch {
     span: Span,
     value: f64,
@@ -34,7 +34,11 @@ impl Values {
     }
 
     pub fn constant(when: &Spans, value: f64) -> Self {
-        Self(when.iter().map(|span| Stretch { span, value, is_open: false }).collect())
+        Self::of_runs(when.iter().map(|span| (span, value)))
+    }
+
+    pub fn of_runs(runs: impl IntoIterator<Item = (Span, f64)>) -> Self {
+        Self(runs.into_iter().map(|(span, value)| Stretch { span, value, is_open: false }).collect())
     }
 
     pub fn extend(&mut self, other: Values) {

@@ -6,11 +6,10 @@ mod signals;
 mod trace;
 
 use model::{Labels, MigProfile, Millis, Name, Span, label_key};
-use series::{Samples, Series};
+use series::{Cells, NAME_LABEL, Samples, Series};
 
 pub(crate) use scale::settle_scales;
 pub(crate) use signals::{FIELDS, Field, Signal};
-pub(crate) use trace::{Cell, Trace};
 
 use self::device::Device;
 use crate::state::Path;
@@ -89,7 +88,9 @@ pub(crate) struct Telemetry {
     pub is_partition: bool,
     /// The remaining labels, which are the holder's own where the exporter is set to copy them.
     pub extras: Labels,
-    pub trace: Trace,
+    pub trace: Cells,
+    /// The series' own, if it is to be stored.
+    pub labels: Option<Box<Labels>>,
     /// Samples too few to show their scrape interval, which wait for the usual one.
     unfolded: Option<Box<(Samples, Span)>>,
 }
@@ -118,10 +119,18 @@ impl Telemetry {
     }
 
     pub fn of(series: &Series, interval: Option<Millis>, piece: Span) -> Option<Self> {
-        let labels = &series.labels;
+        let own = Self::described_by(&series.labels)?;
+        Some(match interval {
+            Some(interval) => Self { trace: trace::fold(&series.samples, own.field.unit, interval, piece), ..own },
+            None => Self { unfolded: Some(Box::new((series.samples.clone(), piece))), ..own },
+        })
+    }
+
+    /// A series with these labels, and no samples.
+    pub fn described_by(labels: &Labels) -> Option<Self> {
         let get = |key: &str| labels.get(key).cloned();
         let Device { field, card, index, instance, model, replica, is_partition } =
-            Device::of(Field::named(series.name())?, labels)?;
+            Device::of(Field::named(labels.get(NAME_LABEL)?)?, labels)?;
         // Google's collector writes a DaemonSet's node and the name of its port.
         let scraped_node = labels.get("instance").and_then(|instance| instance.rsplit_once(':'));
         let scraped_node =
@@ -134,10 +143,6 @@ impl Telemetry {
         })?;
         let mut pods: Vec<Path> = pods_named(labels).collect();
         pods.dedup_by(|later, first| later.name == first.name);
-        let (trace, unfolded) = match interval {
-            Some(interval) => (Trace::of(&series.samples, field.unit, interval, piece), None),
-            None => (Trace::default(), Some(Box::new((series.samples.clone(), piece)))),
-        };
         Some(Self {
             field,
             card,
@@ -154,15 +159,16 @@ impl Telemetry {
             replica,
             is_partition,
             extras: if field.signal <= Signal::Engine { extras(labels) } else { Labels::default() },
-            trace,
-            unfolded,
+            trace: Cells::default(),
+            labels: None,
+            unfolded: None,
         })
     }
 
     /// Folds the samples that waited for a scrape interval.
     pub fn settle(&mut self, interval: Millis) {
         if let Some(unfolded) = self.unfolded.take() {
-            self.trace = Trace::of(&unfolded.0, self.field.unit, interval, unfolded.1);
+            self.trace = trace::fold(&unfolded.0, self.field.unit, interval, unfolded.1);
         }
     }
 

@@ -50,7 +50,7 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     };
     let rescaled: Vec<bool> = all.iter().map(|series| is_in_doubt(series) && is_percent(series)).collect();
     for (series, _) in all.iter_mut().zip(rescaled).filter(|(_, rescaled)| *rescaled) {
-        series.trace.rescale_as_percent();
+        super::trace::rescale_as_percent(&mut series.trace);
     }
 }
 

@@ -1,37 +1,10 @@
 //! Folds the samples of one series into steps.
 
 use model::{Millis, Reading, Span, Stepped, Time};
-use series::Samples;
+use series::{Cell, Cells, Evidence, Samples};
 
 use super::signals::Unit;
 use crate::is_brief;
-
-/// One series in one step.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Cell {
-    /// For activity the mean, out of [`Reading::FULL`]. For memory the peak, in [`Reading::MEMORY_UNIT`]s.
-    /// For a count the peak.
-    pub value: u16,
-    /// The highest activity in percent, rounded down.
-    pub peak: u8,
-    /// How much of the step the samples stand for, out of 255.
-    pub weight: u8,
-}
-
-/// What a series' values say of its scale. One that never rises above 1 is folded as a ratio, until that is settled.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Evidence {
-    pub is_percent: bool,
-    pub has_fractions: bool,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Trace {
-    pub steps: Stepped<Cell>,
-    pub evidence: Evidence,
-    /// How many impossible samples were left out.
-    pub dropped: u64,
-}
 
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
 const MOST_RATIO: f64 = 1.5;
@@ -40,40 +13,38 @@ const MEBIBYTE: f64 = 1024.0 * 1024.0;
 /// What DCGM writes for "no value" in each of its number types. The next three numbers are variants.
 const BLANKS: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
 
-impl Trace {
-    pub fn of(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Self {
-        let evidence = evidence(samples, unit);
-        let (scale, most) = match unit {
-            Unit::Percent | Unit::Ratio if evidence.is_percent => (0.01, 100.0),
-            Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
-            Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
-            Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
-            Unit::Count => (Reading::MEMORY_UNIT.into(), u8::MAX.into()),
-            Unit::Other => (0.0, f64::MAX),
-        };
-        let is_activity = matches!(unit, Unit::Percent | Unit::Ratio);
-        let is_blank = |value: f64| BLANKS.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
-        let is_possible = |value: f64| (0.0..=most).contains(&value) && (is_activity || !is_blank(value));
+pub(super) fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
+    let evidence = evidence(samples, unit);
+    let (scale, most) = match unit {
+        Unit::Percent | Unit::Ratio if evidence.is_percent => (0.01, 100.0),
+        Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
+        Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
+        Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
+        Unit::Count => (Reading::MEMORY_UNIT.into(), u8::MAX.into()),
+        Unit::Other => (0.0, f64::MAX),
+    };
+    let is_activity = matches!(unit, Unit::Percent | Unit::Ratio);
+    let is_blank = |value: f64| BLANKS.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
+    let is_possible = |value: f64| (0.0..=most).contains(&value) && (is_activity || !is_blank(value));
 
-        let mut folder = Folder { is_activity, ..Folder::default() };
-        let mut has_impossible = false;
-        samples.standing(interval, |span, value| {
-            if is_possible(value) {
-                folder.add(span.intersect(piece), value * scale);
-            } else {
-                has_impossible = true;
-            }
-        });
-        let is_dropped = |(time, value): &(Time, f64)| piece.contains(*time) && !is_possible(*value);
-        let dropped = if has_impossible { samples.iter().filter(is_dropped).count() as u64 } else { 0 };
-        Self { steps: folder.finish(), evidence, dropped }
-    }
-
-    /// Turns a series that was folded as a ratio into the percentages that it was.
-    pub fn rescale_as_percent(&mut self) {
-        for cell in self.steps.all_cells_mut() {
-            (cell.value, cell.peak) = ((cell.value + 50) / 100, cell.peak / 100);
+    let mut folder = Folder { is_activity, ..Folder::default() };
+    let mut has_impossible = false;
+    samples.standing(interval, |span, value| {
+        if is_possible(value) {
+            folder.add(span.intersect(piece), value * scale);
+        } else {
+            has_impossible = true;
         }
+    });
+    let is_dropped = |(time, value): &(Time, f64)| piece.contains(*time) && !is_possible(*value);
+    let dropped = if has_impossible { samples.iter().filter(is_dropped).count() as u64 } else { 0 };
+    Cells { steps: folder.finish(), evidence, dropped }
+}
+
+/// Turns a series that was folded as a ratio into the percentages that it was.
+pub(super) fn rescale_as_percent(cells: &mut Cells) {
+    for cell in cells.steps.all_cells_mut() {
+        (cell.value, cell.peak) = ((cell.value + 50) / 100, cell.peak / 100);
     }
 }
 
@@ -184,12 +155,12 @@ impl Folder {
 mod tests {
     use super::*;
 
-    fn fold(unit: Unit, values: &[f64]) -> Trace {
+    fn fold(unit: Unit, values: &[f64]) -> Cells {
         let samples = values.iter().enumerate().map(|(minute, value)| (Time(minute as i64 * 60_000), *value)).collect();
-        Trace::of(&samples, unit, Millis::MINUTE, Span::starting(Time(0), Millis::DAY))
+        super::fold(&samples, unit, Millis::MINUTE, Span::starting(Time(0), Millis::DAY))
     }
 
-    fn cells(trace: &Trace) -> Vec<(u16, u8, u8)> {
+    fn cells(trace: &Cells) -> Vec<(u16, u8, u8)> {
         let cells = trace.steps.cells(Span::starting(Time(0), Millis::DAY));
         cells.map(|(_, _, cell)| (cell.value, cell.peak, cell.weight)).collect()
     }

@@ -4,7 +4,7 @@ mod fold;
 mod metrics;
 
 use model::{Labels, Millis, Name, Server, Span, Track};
-use series::{Cadence, Series};
+use series::{Cadence, NAME_LABEL, Series};
 
 pub use metrics::{LatencyTarget, Vocabulary};
 pub(crate) use metrics::{Measure, Metric};
@@ -36,22 +36,18 @@ pub(crate) struct Vital {
     pub track: Track,
     /// The value of a series that has only one sample, and so no track.
     pub lone: Option<f64>,
+    /// The series' own, if it is to be stored.
+    pub labels: Option<Box<Labels>>,
 }
 
 impl Vital {
     pub fn of(series: &Series, cadence: Option<Cadence>, piece: Span, vocabulary: &Vocabulary) -> Option<Self> {
-        let (Metric { measure, server, scale, .. }, labels) = (vocabulary.metric(series.name())?, &series.labels);
-        let has = |key, words: &[&str]| labels.get(key).is_some_and(|value| words.contains(&&**value));
-        let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
-        let is_beyond_target = vocabulary.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
-        if has("finished_reason", &FAILURES) || has("interface", &["lo"]) || (is_beyond_target && bound.is_finite()) {
-            return None;
-        }
+        let (own, Metric { measure, scale, .. }) = Self::described_by(&series.labels, vocabulary)?;
         let interval = cadence.map(|own| if own.is_sure { own.interval } else { own.interval.min(Millis::STEP) });
         let mut track = interval.map(|own| fold::track(&series.samples, measure, own, piece)).unwrap_or_default();
         // Where prefill is split off, the decoding server counts each request too.
-        let is_counted_twice =
-            has("engine_type", &["prefill"]) && matches!(measure, Measure::Requests | Measure::OutputTokens);
+        let is_counted_twice = has(&series.labels, "engine_type", &["prefill"])
+            && matches!(measure, Measure::Requests | Measure::OutputTokens);
         let factor = if is_counted_twice {
             0.0
         } else if measure.is_bucket() {
@@ -63,7 +59,21 @@ impl Vital {
             track = Track::over(&track.seen(), |part| track.mean(part).map_or(f64::NAN, |mean| mean * factor));
         }
         let first = series.samples.iter().next().filter(|(time, _)| interval.is_none() && piece.contains(*time));
-        (!track.is_empty() || first.is_some()).then(|| Self {
+        (!track.is_empty() || first.is_some()).then(|| Self { track, lone: first.map(|(_, value)| value), ..own })
+    }
+
+    /// A series with these labels and no samples, and its metric. None for one that is of no use.
+    pub fn described_by<'v>(labels: &Labels, vocabulary: &'v Vocabulary) -> Option<(Self, Metric<'v>)> {
+        let metric @ Metric { measure, server, scale, .. } = vocabulary.metric(labels.get(NAME_LABEL)?)?;
+        let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
+        let is_beyond_target = vocabulary.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
+        if has(labels, "finished_reason", &FAILURES)
+            || has(labels, "interface", &["lo"])
+            || (is_beyond_target && bound.is_finite())
+        {
+            return None;
+        }
+        let own = Self {
             measure,
             server,
             owner: if measure == Measure::VolumeBytes { claim(labels) } else { pods_named(labels).next() },
@@ -74,15 +84,21 @@ impl Vital {
             model: model(server, labels),
             part: part(measure, server, labels),
             bound,
-            track,
-            lone: first.map(|(_, value)| value),
-        })
+            track: Track::default(),
+            lone: None,
+            labels: None,
+        };
+        Some((own, metric))
     }
 
     /// Which of a server's copies of the model it is of.
     pub fn engine(&self) -> &[Option<Name>] {
         self.part.get(..ENGINE_LABELS).unwrap_or_default()
     }
+}
+
+fn has(labels: &Labels, key: &str, words: &[&str]) -> bool {
+    labels.get(key).is_some_and(|value| words.contains(&&**value))
 }
 
 fn claim(labels: &Labels) -> Option<Path> {

@@ -34,6 +34,8 @@ pub struct Wishlist {
     live_nodes: Vec<Name>,
     /// The claims that the API's pods mount.
     live_volumes: Vec<Name>,
+    /// Whether the window is part of a longer one, whose holes it may not show.
+    is_piece: bool,
     rounds: usize,
     tenants: BTreeSet<Name>,
     /// By metric, the label that narrows it, for whom, and the name.
@@ -143,10 +145,16 @@ impl Wishlist {
             vocabulary: vocabulary.clone(),
             live_nodes,
             live_volumes,
+            is_piece: false,
             rounds: 0,
             tenants: BTreeSet::new(),
             asked: BTreeSet::new(),
         }
+    }
+
+    /// The same, for a window that will be joined to others if `is_piece`.
+    pub fn for_piece(self, is_piece: bool) -> Self {
+        Self { is_piece, ..self }
     }
 
     /// Whether a store that has `metric` knows how busy GPUs were.
@@ -199,12 +207,12 @@ impl Wishlist {
 
     /// The times beside the window whose state is needed too, because a hole reaches across that edge. What was seen
     /// on both sides of it lived through it.
-    pub fn beyond_holes(&self, collector: &Collector) -> Vec<Span> {
+    pub fn beyond_holes(window: Span, collector: &Collector) -> Vec<Span> {
         let mut seen: Vec<Span> = Vec::new();
         for cluster in collector.clusters.values() {
             seen.extend([Kind::Node, Kind::Pod].map(|kind| cluster.state.listed(kind).hull().unwrap_or_default()));
         }
-        let (window, around) = (self.window, self.window.widened(LONGEST_HOLE_AT_EDGE));
+        let around = window.widened(LONGEST_HOLE_AT_EDGE);
         let lacks = |time| seen.is_empty() || !seen.iter().all(|seen| seen.contains(time));
         let before = lacks(window.start).then(|| Span::new(around.start, window.start));
         let after = lacks(window.end - Millis(1)).then(|| Span::new(window.end, around.end));
@@ -217,6 +225,7 @@ impl Wishlist {
         // The first round finds the GPU nodes, and the second the pods on them.
         let mut names = Names {
             knows_placements: self.rounds > 2,
+            is_piece: self.is_piece,
             earlier_tenants: std::mem::take(&mut self.tenants),
             ..Names::default()
         };
@@ -282,6 +291,7 @@ struct Names {
     /// The tenants of earlier rounds, whose phases were asked for.
     earlier_tenants: BTreeSet<Name>,
     knows_placements: bool,
+    is_piece: bool,
 }
 
 impl Names {
@@ -297,7 +307,7 @@ impl Names {
             self.add(Whom::GpuNodes, &path.name);
             has_nodes = true;
         }
-        let has_holes = Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
+        let has_holes = self.is_piece || Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
         let named: BTreeSet<&Path> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
         for (path, pod) in state.of_kind(Kind::Pod) {
             for (fact, values) in pod.facts() {

@@ -1,11 +1,13 @@
-//! Finds a node's price: the user's own, else the catalog's. A missing price is never zero.
+//! Finds a node's price: the bill's, else the user's own, else the catalog's. A missing price is never zero.
 
+mod cpu_rates;
 mod list_price;
 
+use bills::Tariff;
 use model::{CapacityType, Gpu, Labels, Machine, Name, Rate, Resources};
 use settings::{Basis, PriceRule, Settings};
 
-use crate::{Catalog, CpuRates};
+pub use cpu_rates::CpuRates;
 
 /// What a node costs.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +21,7 @@ pub struct Price {
     /// Why it is only an estimate, if it is.
     pub estimate: Option<Estimate>,
     /// The date of the catalog's price, if it rests on one.
-    pub as_of: Option<&'static str>,
+    pub as_of: Option<Name>,
     /// Whether the node is owned or prepaid.
     pub committed: bool,
 }
@@ -27,6 +29,8 @@ pub struct Price {
 /// Where a price came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum PriceSource {
+    /// The bill.
+    Bill,
     /// The `[[price]]` with this index.
     Settings(usize),
     /// The catalog, by the node's instance type.
@@ -90,10 +94,7 @@ impl<'a> Pricer<'a> {
 
     /// The price of `machine` in `cluster`, if one can be found.
     pub fn price(&self, cluster: &str, machine: &Machine) -> Option<Price> {
-        let listed = || {
-            let (price, exchange_rate) = (list_price::find(machine)?, self.settings.catalog_rate()?);
-            Some(price.at(price.node_hour.scaled(exchange_rate), machine))
-        };
+        let listed = || self.listed(machine);
         let by_rule = |(index, rule): (usize, &PriceRule)| {
             let own = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
             let price =
@@ -108,6 +109,23 @@ impl<'a> Pricer<'a> {
         };
         // A discount off no price is no price, so the next match is tried.
         self.rules_for(cluster, machine).find_map(by_rule).or_else(listed)
+    }
+
+    /// The catalog's price.
+    pub fn listed(&self, machine: &Machine) -> Option<Price> {
+        let (price, exchange_rate) =
+            (list_price::find(self.settings.catalog(), machine)?, self.settings.catalog_rate()?);
+        Some(price.at(price.node_hour.scaled(exchange_rate), machine))
+    }
+
+    /// The mean of `tariff`, if the machine has one, and else its price.
+    pub(crate) fn billed(&self, cluster: &str, machine: &Machine, tariff: Option<&Tariff>) -> Option<Price> {
+        let Some(tariff) = tariff else { return self.price(cluster, machine) };
+        // A `[[commitment]]` says how far the spend may fall. Without one, none of what a commitment paid can be saved.
+        let is_described = self.settings.commitments.iter().any(|own| own.matches.holds_for(cluster, machine));
+        let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
+        let committed = is_prepaid || (tariff.is_committed && !is_described);
+        Some(Price { committed, ..Price::new(tariff.mean, machine, PriceSource::Bill) })
     }
 
     /// Each `[[price]]` that matches, with its index.
@@ -126,9 +144,9 @@ impl<'a> Pricer<'a> {
             capacity: offering.capacity(),
             node_hour: offering.spot_node_hour.filter(|_| is_spot).unwrap_or(offering.node_hour).0,
         });
-        let nearby = Catalog::built_in().all().filter(|listing| {
+        let nearby = self.settings.catalog().all().filter(|listing| {
             Some(listing.provider) == from.provider
-                && from.region.as_ref().is_some_and(|region| region.eq_ignore_ascii_case(listing.region))
+                && from.region.as_ref().is_some_and(|region| region.eq_ignore_ascii_case(&listing.region))
                 && listing.price(from.capacity_type()).is_some()
         });
         let listed = nearby.filter_map(|listing| listing.shape).filter(|shape| shape.gpus >= 1.0).filter_map(|shape| {
@@ -177,6 +195,6 @@ impl Price {
 
     /// Another amount from the same source.
     fn at(&self, node_hour: Rate, machine: &Machine) -> Self {
-        Self { estimate: self.estimate, as_of: self.as_of, ..Self::new(node_hour, machine, self.source) }
+        Self { estimate: self.estimate, as_of: self.as_of.clone(), ..Self::new(node_hour, machine, self.source) }
     }
 }

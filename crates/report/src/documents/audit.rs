@@ -1,9 +1,9 @@
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Amount, Buckets, Header, Headline, Row, ServedModel};
+use super::{Amount, Buckets, Budget, Header, Headline, Reconciliation, Row, ServedModel, UnusedCommitment};
 
 /// What the GPUs cost, who paid, which part was waste and why.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,11 +33,39 @@ pub struct Audit {
     pub plan: Option<Headline>,
     /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
     pub findings: Vec<Finding>,
+    /// The books held against the bill. Null without one.
+    pub bill: Option<Reconciliation>,
+    /// The commitments that were not used up. Empty under a filter.
+    pub unused_commitments: Vec<UnusedCommitment>,
+    /// Each budget, whatever the filter.
+    pub budgets: Vec<Budget>,
+    /// The total, as finely as `compare` needs it.
+    pub breakdown: Vec<Slice>,
 }
 
 impl Audit {
     /// The name of its schema.
     pub const SCHEMA: &'static str = "gpuspend.audit/v1";
+}
+
+/// What one team paid for one kind of GPU in one pool.
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Slice {
+    /// The team.
+    pub team: String,
+    /// The cluster.
+    pub cluster: String,
+    /// The pool.
+    pub pool: String,
+    /// The model of the cards.
+    pub gpu_model: String,
+    /// `on-demand`, `spot` or `reserved`.
+    pub capacity_type: String,
+    /// Its time and cost.
+    #[serde(flatten)]
+    pub amount: Amount,
+    /// The hours of the window for which its cluster has data.
+    pub data_hours: f64,
 }
 
 /// The size of a fleet.
@@ -113,7 +141,7 @@ pub struct Estimate {
 }
 
 /// A workload, a node, a pool, a model or a volume.
-#[derive(Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Subject {
     /// A workload's Kubernetes kind, `Node`, `Pool`, `Model` or `Volume`.
     pub kind: String,

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Amount, Buckets, Header, ServedModel, Units};
+use super::{Amount, Buckets, Header, Reconciliation, ServedModel, Units, UnusedCommitment};
 
 /// Who spent what.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -20,6 +20,10 @@ pub struct Cost {
     pub omitted_rows: usize,
     /// Each served model on each model of GPU that it ran on.
     pub models: Vec<ServedModel>,
+    /// The books held against the bill. Null without one.
+    pub bill: Option<Reconciliation>,
+    /// The commitments that were not used up. Empty under a filter.
+    pub unused_commitments: Vec<UnusedCommitment>,
     /// The keys that were asked for, then those that tell apart two rows of one name.
     #[serde(skip)]
     pub columns: Vec<String>,

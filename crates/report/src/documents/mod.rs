@@ -1,31 +1,43 @@
 //! The wire types. Their comments become the descriptions in the published JSON Schemas.
 
 mod audit;
+mod bill;
 mod checkpoints;
+mod collect;
+mod compare;
 mod cost;
 mod doctor;
 mod explain;
 mod inspect;
 mod plan;
 mod prices;
+mod statement;
 mod units;
+
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, schema_for};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Subject};
+pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice, Subject};
+pub use bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
 pub use checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
+pub use collect::{Collected, Collection};
+pub use compare::{
+    Baseline, BaselineStep, BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement,
+};
 pub use cost::{Cost, Row, Total};
 pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
 pub use inspect::{Charge, Event, Inspection, Point};
 pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
+pub use statement::{Charges, Line, LineKind, LineNode, Statement, TeamCharges};
 pub use units::{ServedModel, Units};
 
 /// The name and JSON Schema of every document.
-pub fn schemas() -> [(&'static str, Schema); 9] {
+pub fn schemas() -> [(&'static str, Schema); 12] {
     [
         (Audit::SCHEMA, schema_for!(Audit)),
         (Cost::SCHEMA, schema_for!(Cost)),
@@ -34,16 +46,19 @@ pub fn schemas() -> [(&'static str, Schema); 9] {
         (Catalog::SCHEMA, schema_for!(Catalog)),
         (Inspection::SCHEMA, schema_for!(Inspection)),
         (Checkpoints::SCHEMA, schema_for!(Checkpoints)),
+        (Statement::SCHEMA, schema_for!(Statement)),
+        (Comparison::SCHEMA, schema_for!(Comparison)),
+        (Collection::SCHEMA, schema_for!(Collection)),
         (Doctor::SCHEMA, schema_for!(Doctor)),
         (Rules::SCHEMA, schema_for!(Rules)),
     ]
 }
 
 /// What every document starts with.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Header {
     /// The kind of document and its version, such as `gpuspend.audit/v1`.
-    pub schema: &'static str,
+    pub schema: Cow<'static, str>,
     /// The time that it covers. Null for a document that reads no history.
     pub window: Option<Window>,
     /// The ISO 4217 code of all money in it.
@@ -59,7 +74,7 @@ pub struct Header {
 }
 
 /// A stretch of time.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Window {
     /// The first moment, in RFC 3339.
     pub from: String,
@@ -73,10 +88,10 @@ pub struct Window {
 }
 
 /// Something that could not be seen.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Gap {
     /// Its kind, such as `unmeasured` or `unpriced`.
-    pub code: &'static str,
+    pub code: Cow<'static, str>,
     /// What is missing, and what that did to the answer.
     pub message: String,
     /// The next thing to try.
@@ -86,7 +101,7 @@ pub struct Gap {
 }
 
 /// GPU time and its cost.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Amount {
     /// Physical cards times hours.
     pub gpu_hours: f64,

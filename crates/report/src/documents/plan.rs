@@ -65,6 +65,8 @@ pub struct StepFigures {
     pub summary: String,
     /// The workloads or pools that it changes.
     pub subjects: Vec<Subject>,
+    /// The pools of its cluster that were planned together with it.
+    pub pools: Vec<String>,
     /// What it takes off the bill after the steps before it, net of the nodes that it adds.
     pub monthly_saving: f64,
     /// What it would save alone. These overlap: never sum them.

@@ -43,14 +43,14 @@ pub struct NodePrice {
     pub node_hour: Option<f64>,
     /// The price of one card for an hour.
     pub gpu_hour: Option<f64>,
-    /// `settings`, `instance-type`, `shape`, `median` or `unpriced`.
+    /// `bill`, `settings`, `instance-type`, `shape`, `median` or `unpriced`.
     pub source: &'static str,
     /// The source in words: which `[[price]]`, or which instance type has the node's shape.
     pub source_detail: String,
     /// Why the price is only an estimate, if it is.
     pub estimate: Option<&'static str>,
     /// The date of the catalog's price, if it rests on one.
-    pub as_of: Option<&'static str>,
+    pub as_of: Option<String>,
     /// Whether the node is owned or prepaid.
     pub committed: bool,
     /// Its time and cost in the window.
@@ -58,7 +58,7 @@ pub struct NodePrice {
     pub amount: Amount,
 }
 
-/// The built-in list prices.
+/// List prices.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Catalog {
     /// The common fields.
@@ -79,9 +79,9 @@ pub struct Listing {
     /// `aws`, `gcp`, `azure` or `lambda`.
     pub provider: &'static str,
     /// The region.
-    pub region: &'static str,
+    pub region: String,
     /// The instance type. `n1:vcpu`, `n1:gib` and `n1:MODEL` are the parts of a Google N1 machine.
-    pub instance_type: &'static str,
+    pub instance_type: String,
     /// The model of its cards, where known.
     pub gpu_model: Option<String>,
     /// Its cards; a fraction for a virtual GPU.
@@ -97,5 +97,5 @@ pub struct Listing {
     /// Whether the spot price is derived from a typical saving, and was not observed.
     pub spot_is_estimate: bool,
     /// The date of the prices.
-    pub as_of: &'static str,
+    pub as_of: String,
 }

@@ -1,11 +1,11 @@
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Amount;
 
 /// Work, and what one unit of it cost. A count is null where it was not reported, and a cost also where the count is
 /// zero or has no price. Time in which nothing was counted is in no unit cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct Units {
     /// The requests that succeeded.
     pub requests: Option<f64>,
@@ -19,6 +19,8 @@ pub struct Units {
     pub tokens_within_target: Option<f64>,
     /// The whole cost, over the thousands of those.
     pub cost_per_1k_tokens_within_target: Option<f64>,
+    /// The mean time of a request.
+    pub mean_latency_seconds: Option<f64>,
     /// Training runs. One that lies in several rows is shared among them by its time.
     pub runs: Option<f64>,
     /// Those of them that began before the window or outlast it, and so cost more than it shows.
@@ -36,7 +38,7 @@ pub struct Units {
 }
 
 /// One model on one model of GPU.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 pub struct ServedModel {
     /// Its name. Those of several models in one server are joined by `+`.
     pub model: String,

@@ -1,6 +1,6 @@
 //! The first screen answers four questions: how much was spent, how much was waste, why, and what was not seen.
 
-use super::{audit_sheet, cost, findings, gaps, opening, plan, units};
+use super::{audit_sheet, bill, cost, findings, gaps, opening, plan, units};
 use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
@@ -45,6 +45,9 @@ impl Document for Audit {
                 page.add(Block::Table(cost::table(&columns[..1], &columns, rows, None, layout.purse)));
             }
         }
+        bill::commitments(&mut page, &self.unused_commitments, layout.purse);
+        bill::reconciliation(&mut page, self.bill.as_ref(), &self.header.currency);
+        bill::budgets(&mut page, &self.budgets, layout.purse);
         page.heading("Indicators");
         page.add(Block::Table(layout.indicators()));
         units::models(&mut page, &self.models, layout.purse);

@@ -31,9 +31,11 @@ pub(super) fn sheet(audit: &Audit) -> Sheet {
         note: Some(&finding.summary),
         ..amount("finding", finding.rule, &finding.at_stake)
     }));
+    let money = |kind, name, cost| Record { kind, name, value: Some(cost), ..Record::default() };
+    records.extend(audit.unused_commitments.iter().map(|own| money("unused-commitment", &own.name, own.cost)));
     records.extend(audit.header.gaps.iter().map(|gap| Record {
         kind: "gap",
-        name: gap.code,
+        name: &gap.code,
         note: Some(&gap.message),
         ..Record::default()
     }));

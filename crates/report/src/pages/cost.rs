@@ -1,4 +1,4 @@
-use super::{gaps, opening, units};
+use super::{bill, gaps, opening, units};
 use crate::documents::{Amount, Cost, Row, Total};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
@@ -21,6 +21,8 @@ impl Document for Cost {
                     .of(format!("The total includes {} that --limit left out.", counted(self.omitted_rows, "row"))),
             );
         }
+        bill::commitments(&mut page, &self.unused_commitments, purse);
+        bill::reconciliation(&mut page, self.bill.as_ref(), purse.currency);
         let shown = shown(&self.by, &self.columns, &self.rows);
         let rows: Vec<_> = self.rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
         units::add(&mut page, &shown, &rows, purse);

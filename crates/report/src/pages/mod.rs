@@ -2,7 +2,10 @@
 
 mod audit;
 mod audit_sheet;
+mod bill;
 mod checkpoints;
+mod collect;
+mod compare;
 mod cost;
 mod doctor;
 mod explain;
@@ -10,6 +13,7 @@ mod findings;
 mod inspect;
 mod plan;
 mod prices;
+mod statement;
 mod units;
 
 use crate::documents::{Gap, Header};
@@ -39,7 +43,7 @@ fn gaps(page: &mut Page, gaps: &[Gap]) {
     if !gaps.is_empty() {
         page.heading("Gaps, and how to close them");
         let item = |gap: &Gap| Item {
-            lead: Tone::Strong.of(gap.code),
+            lead: Tone::Strong.of(&*gap.code),
             lines: vec![(&gap.message).into(), Tone::Faint.of(&gap.remedy)],
         };
         page.add(Block::List(gaps.iter().map(item).collect()));

@@ -76,7 +76,7 @@ impl Document for NodePrices {
                 ("source", node.source.into()),
                 ("source_detail", (&node.source_detail).into()),
                 ("estimate", node.estimate.into()),
-                ("as_of", node.as_of.into()),
+                ("as_of", node.as_of.as_ref().into()),
                 ("committed", node.committed.into()),
                 ("gpu_hours", node.amount.gpu_hours.into()),
                 ("cost", node.node_hour.map(|_| node.amount.cost).into()),
@@ -111,7 +111,7 @@ impl Document for Catalog {
         };
         let mut page = opening("List prices for an hour", &self.header);
         for listings in self.listings.chunk_by(|a, b| a.provider == b.provider) {
-            let dates: BTreeSet<&str> = listings.iter().map(|listing| listing.as_of).collect();
+            let dates: BTreeSet<&str> = listings.iter().map(|listing| &*listing.as_of).collect();
             page.heading(format!("{}, as of {}", listings[0].provider, Vec::from_iter(dates).join(" or ")));
             page.add(Block::Table(Table::new(
                 ["instance type", "GPUs", "region", ">on demand", ">spot"],
@@ -130,8 +130,8 @@ impl Document for Catalog {
         let row = |listing: &Listing| -> Vec<(&str, Field)> {
             vec![
                 ("provider", listing.provider.into()),
-                ("region", listing.region.into()),
-                ("instance_type", listing.instance_type.into()),
+                ("region", (&listing.region).into()),
+                ("instance_type", (&listing.instance_type).into()),
                 ("gpu_model", listing.gpu_model.as_ref().into()),
                 ("gpus", listing.gpus.into()),
                 ("vcpus", listing.vcpus.into()),
@@ -139,7 +139,7 @@ impl Document for Catalog {
                 ("node_hour", listing.node_hour.into()),
                 ("spot_node_hour", listing.spot_node_hour.into()),
                 ("spot_is_estimate", listing.spot_is_estimate.into()),
-                ("as_of", listing.as_of.into()),
+                ("as_of", (&listing.as_of).into()),
                 ("currency", (&self.header.currency).into()),
             ]
         };

@@ -33,7 +33,8 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
         *discounts.entry((&node.cluster.name, &node.name, node.life)).or_insert_with(|| {
             let is_on_demand = node.machine.capacity_type() == CapacityType::OnDemand;
             let spot = pricer.spot_price(&node.cluster.name, &node.machine).filter(|_| is_on_demand)?;
-            Some(1.0 - spot.node_hour.per_hour() / price.node_hour.per_hour())
+            // A bill's rate may lie below the list's for spot.
+            Some(1.0 - spot.node_hour.per_hour() / price.node_hour.per_hour()).filter(|off| *off > 0.0)
         })
     };
     let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| {

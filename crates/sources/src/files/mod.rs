@@ -1,6 +1,7 @@
 //! Saved scrapes, OpenMetrics dumps, query replies and lists of objects: gzipped or not, in UTF-8 or UTF-16.
 
 mod lists;
+mod sheets;
 mod text;
 
 use std::collections::HashMap;
@@ -14,6 +15,9 @@ use model::{Labels, Millis, Span, Time};
 use objects::Snapshot;
 use serde::de::DeserializeSeed;
 use series::{NAME_LABEL, SamplesBuilder, Series};
+
+pub(crate) use sheets::read_csv;
+pub use sheets::{Row, Rows, read_sheet, sheets_at};
 
 use self::lists::Lists;
 use self::text::Line;
@@ -76,6 +80,8 @@ enum Problem {
         "it is {0}. Give a saved scrape, an OpenMetrics dump, a query reply, or the output of `kubectl get -o json`"
     )]
     Other(&'static str),
+    #[error("{0}")]
+    Sheet(String),
 }
 
 /// Reads `paths`, of which `-` is standard input, and keeps the series of the metrics that `is_wanted`.
@@ -110,6 +116,11 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
     read().map_err(|error| FileError { path: path.to_owned(), problem: error.into() })
+}
+
+/// A text file of any size, as UTF-8.
+pub fn open_text(path: &Path) -> Result<impl Read + use<>, FileError> {
+    open(path).map(BufReader::new).map_err(|error| FileError { path: path.to_owned(), problem: error.into() })
 }
 
 /// The file's text as UTF-8.

@@ -3,10 +3,12 @@
 use std::env;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderValue, Request};
-use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential};
+use object_store::StaticCredentialProvider;
+use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential, AwsCredentialProvider};
 use object_store::client::HttpRequestBody;
 use serde::Deserialize;
 use settings::Cloud;
@@ -94,6 +96,13 @@ impl Signer {
 
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
         [&self.keys.key_id, &self.keys.secret_key].into_iter().chain(&self.keys.token)
+    }
+
+    /// Its keys, for the library's own client.
+    pub fn credentials(&self) -> AwsCredentialProvider {
+        let AwsCredential { key_id, secret_key, token } = &self.keys;
+        let keys = AwsCredential { key_id: key_id.clone(), secret_key: secret_key.clone(), token: token.clone() };
+        Arc::new(StaticCredentialProvider::new(keys))
     }
 
     pub fn sign(&self, request: &mut Request<Vec<u8>>) -> Result<(), String> {

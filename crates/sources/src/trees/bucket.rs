@@ -1,12 +1,13 @@
 //! The three GET requests that are needed of S3. `object_store` shows neither storage classes nor lifecycle rules.
 
-use std::{env, thread};
+use std::thread;
 
 use http::{Request, StatusCode};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
+use super::location::{BucketOptions, Location, at_aws};
 use super::xml::Element;
 use super::{Listed, Tree, TreeError, read_small};
 use crate::net::{READ_TIMEOUT, backoff, excerpt};
@@ -16,15 +17,6 @@ const ATTEMPTS: u32 = 4;
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
 const COLD_CLASSES: [&str; 5] = ["GLACIER", "GLACIER_IR", "DEEP_ARCHIVE", "COLDLINE", "ARCHIVE"];
-
-/// Where a bucket is, if not at AWS in the region of the environment.
-#[derive(Default)]
-pub struct BucketOptions<'a> {
-    /// The URL of the server.
-    pub endpoint: Option<&'a str>,
-    /// The bucket's region.
-    pub region: Option<&'a str>,
-}
 
 /// A prefix in a bucket.
 pub struct Bucket {
@@ -49,47 +41,12 @@ struct Refusal {
 impl Bucket {
     /// The prefix at `s3://BUCKET/PREFIX`, or at `https://SERVER/BUCKET/PREFIX`. Nothing is sent to it yet.
     pub fn open(url: &str, options: &BucketOptions) -> Result<Self, TreeError> {
-        let wrong = |what: &str| {
-            TreeError::Address(format!("{what}. Give s3://BUCKET/PREFIX, with --endpoint URL if it is not at AWS"))
-        };
-        let variable =
-            |names: [&str; 2]| names.iter().find_map(|name| env::var(name).ok().filter(|own| !own.is_empty()));
-        let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let (endpoint, path) = match (&*scheme.to_ascii_lowercase(), rest.split_once('/')) {
-            ("s3" | "s3a", _) => (
-                options.endpoint.map(str::to_owned).or_else(|| variable(["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])),
-                rest.into(),
-            ),
-            ("http" | "https", Some((host, path))) if !host.ends_with(".amazonaws.com") => {
-                (Some(format!("{scheme}://{host}")), percent_decode_str(path).decode_utf8_lossy())
-            }
-            _ => return Err(wrong("that URL names no bucket of S3's kind")),
-        };
-        let (name, prefix) = path.split_once('/').unwrap_or((&path, ""));
-        let is_name = |text: &str| {
-            !text.is_empty() && text.bytes().all(|own| own.is_ascii_alphanumeric() || b"-_.".contains(&own))
-        };
-        if !is_name(name) || prefix.contains(char::is_control) {
-            return Err(wrong("the bucket's name or prefix is not valid"));
-        }
-        let region = options.region.map(str::to_owned).or_else(|| variable(["AWS_REGION", "AWS_DEFAULT_REGION"]));
-        let region = Some(region.unwrap_or_else(|| "us-east-1".to_owned()))
-            .filter(|own| is_name(own))
-            .ok_or_else(|| wrong("the region is not valid"))?;
-        let parse =
-            |text: String| text.parse::<Address>().map_err(|_| wrong("the endpoint is no http:// or https:// URL"));
-        let endpoint = endpoint.map(parse).transpose()?;
-        let address = endpoint.clone().map_or_else(|| parse(at_aws(&region)), Ok)?;
-        let unreadable = |cause: String| TreeError::Unreadable { place: format!("s3://{path}"), cause };
-        Ok(Self {
-            name: name.to_owned(),
-            prefix: if prefix.is_empty() || prefix.ends_with('/') { prefix.to_owned() } else { format!("{prefix}/") },
-            connection: Connection::new(&address, &Transport::default())
-                .map_err(|error| unreadable(error.to_string()))?,
-            // The keys of an instance are for AWS alone.
-            signer: Signer::new("s3", &region, endpoint.is_none()).map_err(unreadable)?,
-            endpoint,
-        })
+        let Location { name, prefix, endpoint, address, signer } = Location::of(url, options)?;
+        let connection = Connection::new(&address, &Transport::default()).map_err(|error| TreeError::Unreadable {
+            place: format!("s3://{name}/{prefix}"),
+            cause: error.to_string(),
+        })?;
+        Ok(Self { name, prefix, endpoint, connection, signer })
     }
 
     /// The bucket's lifecycle rules as the AWS CLI spells them, or why they can't be read.
@@ -203,8 +160,4 @@ impl Tree for Bucket {
 
 fn fields(object: &Element) -> Option<(&str, u64, Timestamp)> {
     Some((object.text_of("Key")?, object.text_of("Size")?.parse().ok()?, object.text_of("LastModified")?.parse().ok()?))
-}
-
-fn at_aws(region: &str) -> String {
-    format!("https://s3.{region}.amazonaws.com{}", if region.starts_with("cn-") { ".cn" } else { "" })
 }

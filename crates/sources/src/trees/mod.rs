@@ -2,12 +2,15 @@
 
 mod bucket;
 mod disk;
+mod location;
 mod xml;
 
 use model::Time;
 
-pub use bucket::{Bucket, BucketOptions};
+pub use bucket::Bucket;
 pub use disk::Disk;
+pub use location::BucketOptions;
+pub(crate) use location::Location;
 
 /// The largest file that is read whole.
 const MOST_BYTES: u64 = 64 << 20;

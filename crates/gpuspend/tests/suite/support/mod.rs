@@ -1,6 +1,7 @@
 pub mod bucket;
 pub mod certificates;
 pub mod control_plane;
+pub mod duckdb;
 pub mod lab;
 pub mod network;
 pub mod prometheus;
@@ -101,7 +102,7 @@ pub fn window_flags(window: Span) -> String {
 }
 
 pub fn question<'a>(history: &'a History, settings: &'a Settings, filter: &'a Filter) -> Question<'a> {
-    Question { history, settings, filter, is_synthetic: false, now: history.window.end }
+    Question { history, bill: None, settings, filter, is_synthetic: false, now: history.window.end }
 }
 
 pub fn gap_codes(document: &Value) -> Vec<&str> {
@@ -138,4 +139,10 @@ pub fn assert_same(what: &str, left: &Value, right: &Value) {
         let around = |lines: &[&str]| lines[line.saturating_sub(8)..lines.len().min(line + 2)].join("\n");
         panic!("{what}:\n{}\n-- against --\n{}", around(&left), around(&right));
     }
+}
+
+/// Time for which the source had nothing is not in the store either, and it says so once more.
+pub fn as_if_live(mut audit: Value) -> Value {
+    audit["gaps"].as_array_mut().unwrap().retain(|gap| gap["code"] != "not-collected");
+    audit
 }

@@ -26,11 +26,10 @@ the same name later. The next `--write` replaces them.
 /// The two lists, the README and, for a bucket, its lifecycle rules.
 pub(crate) fn files(survey: &Survey, bucket: Option<&mut Bucket>, report: &str) -> Vec<File> {
     let list = |verdict: Verdict| {
-        let listed = survey.checkpoints().filter(|(_, own)| own.fate.verdict() == verdict);
-        File {
-            path: format!("{}.txt", verdict.as_str()),
-            text: listed.map(|(path, _)| format!("{}{path}\n", survey.root)).collect(),
-        }
+        let listed = || survey.checkpoints().filter(|(_, own)| own.fate.verdict() == verdict).map(|(path, _)| path);
+        let mut text = String::with_capacity(listed().map(|path| survey.root.len() + path.len() + 1).sum());
+        listed().for_each(|path| text.extend([&survey.root, &path, "\n"]));
+        File { path: format!("{}.txt", verdict.as_str()), text }
     };
     let mut files = vec![list(Verdict::Archive), list(Verdict::Delete)];
     let how = bucket.map_or(ON_DISK.to_owned(), |bucket| {

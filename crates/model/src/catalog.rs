@@ -1,9 +1,9 @@
-//! The built-in list prices, in US dollars. `docs/prices.md` gives their sources.
+//! List prices, in US dollars. `docs/prices.md` gives the sources of the built-in ones.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use model::{CapacityType, Gpu, InstanceType, Provider, Rate, Resources};
+use crate::{CapacityType, Gpu, InstanceType, Name, Provider, Rate};
 
 const TABLES: [(Provider, &str); 4] = [
     (Provider::Aws, include_str!("catalog/aws.txt")),
@@ -13,6 +13,7 @@ const TABLES: [(Provider, &str); 4] = [
 ];
 
 /// The list prices of four clouds.
+#[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// By instance type in lower case.
     listings: BTreeMap<String, Vec<Listing>>,
@@ -24,28 +25,46 @@ pub struct Listing {
     /// Who sells it.
     pub provider: Provider,
     /// Where.
-    pub region: &'static str,
+    pub region: Name,
     /// What.
-    pub instance_type: &'static str,
+    pub instance_type: Name,
     /// Its shape, where known.
     pub shape: Option<&'static InstanceType>,
     /// Its price on demand.
     pub on_demand: Option<Rate>,
     /// Its price as a spot node.
     pub spot: Option<Rate>,
+    /// Whether that is derived from a published saving, and was not observed.
+    pub spot_is_estimate: bool,
     /// The date of the prices.
-    pub as_of: &'static str,
+    pub as_of: Name,
 }
 
 impl Listing {
+    /// One that has no price yet.
+    pub fn unpriced(provider: Provider, region: &str, instance_type: &str, as_of: &str) -> Self {
+        let (shape, region, instance_type) = (InstanceType::named(instance_type), region.into(), instance_type.into());
+        Self {
+            provider,
+            region,
+            instance_type,
+            shape,
+            on_demand: None,
+            spot: None,
+            spot_is_estimate: false,
+            as_of: as_of.into(),
+        }
+    }
+
+    /// Whether its region and its type are each one word, as all real ones are.
+    pub fn has_plain_names(&self) -> bool {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.:".contains(letter);
+        [&self.region, &self.instance_type].iter().all(|name| !name.is_empty() && name.chars().all(is_plain))
+    }
+
     /// Its price when bought as `capacity_type`.
     pub fn price(&self, capacity_type: CapacityType) -> Option<Rate> {
         if capacity_type == CapacityType::Spot { self.spot } else { self.on_demand }
-    }
-
-    /// Whether its spot price is derived from a published saving, and was not observed.
-    pub fn spot_is_estimate(&self) -> bool {
-        self.provider == Provider::Aws
     }
 
     /// The model of its cards, or the card that it is, among the parts of a Google N1 machine.
@@ -56,42 +75,35 @@ impl Listing {
     }
 }
 
-/// The price of ordinary processors and memory.
-#[derive(Clone, Copy, Debug)]
-pub struct CpuRates {
-    /// One vCPU.
-    pub vcpu_hour: Rate,
-    /// One GiB.
-    pub gib_hour: Rate,
-    /// Whether they are another cloud's.
-    pub is_estimate: bool,
-}
-
-impl CpuRates {
-    /// The rates of general-purpose machines in the provider's first region; AWS's where it has none.
-    pub(crate) fn of(provider: Option<Provider>, exchange_rate: f64) -> Self {
-        let (vcpu, gib) = if provider == Some(Provider::Gcp) { (0.031611, 0.004237) } else { (0.033, 0.00375) };
-        let is_estimate = matches!(provider, None | Some(Provider::Lambda));
-        Self { vcpu_hour: Rate::hourly(vcpu * exchange_rate), gib_hour: Rate::hourly(gib * exchange_rate), is_estimate }
-    }
-
-    /// What `resources` cost for an hour.
-    pub fn for_resources(&self, resources: Resources) -> Rate {
-        self.vcpu_hour.scaled(resources.cpus) + self.gib_hour.scaled(resources.memory_gib)
-    }
-}
-
 impl Catalog {
     /// The prices that this program was built with.
     pub fn built_in() -> &'static Self {
         static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
-            let mut listings: BTreeMap<String, Vec<Listing>> = BTreeMap::new();
-            for listing in TABLES.into_iter().flat_map(|(provider, table)| parse(provider, table)) {
-                listings.entry(listing.instance_type.to_ascii_lowercase()).or_default().push(listing);
-            }
-            Catalog { listings }
+            Catalog::default().with(TABLES.into_iter().flat_map(|(provider, table)| parse(provider, table)))
         });
         &CATALOG
+    }
+
+    /// The same, with `newer` in place of its own. A price that a newer listing lacks stays, and an estimate of a spot
+    /// price keeps its saving.
+    pub fn with(mut self, newer: impl IntoIterator<Item = Listing>) -> Self {
+        for new in newer {
+            let all = self.listings.entry(new.instance_type.to_ascii_lowercase()).or_default();
+            let Some(old) = all.iter_mut().find(|own| own.region == new.region) else {
+                all.push(new);
+                continue;
+            };
+            let change = new.on_demand.zip(old.on_demand).map(|(new, old)| new.per_hour() / old.per_hour());
+            let spot = old.spot.map(|spot| spot.scaled(change.filter(|_| old.spot_is_estimate).unwrap_or(1.0)));
+            let spot_is_estimate = new.spot.is_none() && old.spot_is_estimate;
+            *old = Listing {
+                on_demand: new.on_demand.or(old.on_demand),
+                spot: new.spot.or(spot),
+                spot_is_estimate,
+                ..new
+            };
+        }
+        self
     }
 
     /// Every listing.
@@ -106,7 +118,7 @@ impl Catalog {
 }
 
 fn parse(provider: Provider, table: &'static str) -> Vec<Listing> {
-    let (mut listings, mut as_of, mut regions) = (Vec::new(), "", Vec::new());
+    let (mut listings, mut as_of, mut regions) = (Vec::new(), "", Vec::<&str>::new());
     for mut words in table.lines().filter(|line| !line.starts_with('#')).map(str::split_whitespace) {
         let Some(first) = words.next() else { continue };
         if let Some(date) = first.strip_prefix('@') {
@@ -116,14 +128,12 @@ fn parse(provider: Provider, table: &'static str) -> Vec<Listing> {
         for (region, cell) in regions.iter().zip(words).filter(|(_, cell)| *cell != "-") {
             let mut prices = cell.split('/').map(|price| price.parse().ok().map(Rate::hourly));
             let (on_demand, spot) = (prices.next().flatten(), prices.next().flatten());
+            let spot_is_estimate = provider == Provider::Aws && spot.is_some();
             listings.push(Listing {
-                provider,
-                region,
-                instance_type: first,
-                shape: InstanceType::named(first),
                 on_demand,
                 spot,
-                as_of,
+                spot_is_estimate,
+                ..Listing::unpriced(provider, region, first, as_of)
             });
         }
     }

@@ -1,0 +1,117 @@
+//! `collect`, once or for good.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use model::{GapCode, Millis, Span, Time, WindowRequest};
+use report::Detail;
+
+use super::session::{EVERY_SIGNAL, Session};
+use crate::archive::Archive;
+use crate::cli::CollectArgs;
+use crate::collect::Round;
+use crate::load::{self, Request, Source};
+use crate::output::Destination;
+use crate::{BadUsage, answers, console};
+
+/// What Prometheus keeps by default.
+const DEFAULT_WINDOW: &str = "15d";
+/// A step is taken once the scrapes around its end are in.
+const SETTLING: Millis = Millis(2 * Millis::STEP.0);
+const DEFAULT_PAUSE: Duration = Duration::from_secs(300);
+/// Each round asks again for what was missing this long ago, since it may only have been late.
+const LATEST_ARRIVAL: Millis = Millis(6 * Millis::HOUR.0);
+
+pub(super) fn run(session: &Session, args: &CollectArgs, destination: &Destination) -> Result<()> {
+    let scope = &args.scope;
+    if !scope.filter().conditions().is_empty() || !scope.bills.is_empty() || !scope.gates.is_empty() {
+        return Err(BadUsage::error("collect keeps all the usage of its sources, and takes no filter, bill or gate"));
+    } else if args.watch && scope.source.demo {
+        return Err(BadUsage::error("the demo has one week, and nothing to watch"));
+    }
+    let mut window = scope.window();
+    if window.is_default() {
+        window.window = Some(DEFAULT_WINDOW.to_owned());
+    }
+    let mut is_first = true;
+    loop {
+        let began = Instant::now();
+        match round(session, args, &window, destination) {
+            Ok(Some(_)) if !args.watch => return Ok(()),
+            Ok(None) if !args.watch => {
+                bail!("not all could be collected. What was is stored, and the next run goes on from there")
+            }
+            Ok(Some(done)) if window.to.is_none() => {
+                let from = done.start.max(done.end - LATEST_ARRIVAL);
+                window = WindowRequest { from: Some(from.to_string()), ..WindowRequest::default() };
+            }
+            Ok(_) => {}
+            Err(error) if is_first => return Err(error),
+            Err(error) => console::warn(&format!("{error:#}. The next round tries again.")),
+        }
+        is_first = false;
+        thread::sleep(args.every.unwrap_or(DEFAULT_PAUSE).saturating_sub(began.elapsed()));
+    }
+}
+
+/// Returns its window, if all of that was collected. The source and the store are opened anew, since their keys expire.
+fn round(
+    session: &Session,
+    CollectArgs { scope, watch, .. }: &CollectArgs,
+    asked: &WindowRequest,
+    destination: &Destination,
+) -> Result<Option<Span>> {
+    let place = scope.source.store.as_ref().ok_or_else(|| {
+        BadUsage::error("say where to keep the history, with --store PATH or --store s3://BUCKET/PREFIX")
+    })?;
+    let (source, now, zone) = (session.live_source(scope)?, Time::from(Timestamp::now()), session.settings.zone());
+    let demo = source.is_synthetic().then(synth::demo);
+    let settled = demo.as_ref().map_or((now - SETTLING).step().span().start, |own| own.window().end);
+    let window = asked.resolve(settled, zone).map_err(BadUsage::error)?.whole_steps();
+    let window = demo.as_ref().map_or(window, |own| own.window().intersect(window));
+    if let Source::Files { .. } = source {
+        return Err(BadUsage::error(
+            "collect reads clusters and metrics stores. Files can be read as they are, with --file",
+        ));
+    }
+    let archive = Archive::open_to_write(place, scope.store.aws_region.as_deref(), demo.is_some())?;
+    let (vocabulary, progress) = (&load::vocabulary(session.settings), console::Progress::new());
+    let mut round = Round::new(&archive, vocabulary);
+    if let Some(fleet) = &demo {
+        round.fill(0, window, false, |piece| {
+            load::synthetic_piece(fleet, piece, &load::demo_vocabulary(vocabulary), true)
+        })?;
+    } else if let Source::Clusters(clusters) = &source {
+        let request = Request {
+            window: asked.clone(),
+            zone,
+            now,
+            light_below: EVERY_SIGNAL,
+            vocabulary,
+            progress: &progress,
+            collecting: Some(window),
+        };
+        for target in &clusters.targets {
+            let looks_again = *watch && target.members.iter().any(|member| member.context.is_some());
+            round.fill(clusters.fingerprint(target), window, looks_again, |piece| {
+                clusters.record(target, piece, &request)
+            })?;
+        }
+    }
+    drop(progress);
+    round.gaps.extend(
+        (round.added.is_empty() && round.skipped == Millis::ZERO && round.empty >= window.length()).then(|| {
+            let message = format!("The source has neither nodes nor GPU telemetry from {window}.");
+            model::Gap::new(GapCode::PartialRead, message, "`gpuspend doctor` shows what it has.")
+        }),
+    );
+    round.notes.sort();
+    round.notes.dedup();
+    round.notes.iter().for_each(|note| console::note(note));
+    let document = answers::collection(&round, window, session.settings, demo.is_some());
+    destination.warn_of_gaps(&document.header);
+    destination.write(&document, Detail::Full)?;
+    Ok(document.header.complete.then_some(window))
+}

@@ -1,0 +1,72 @@
+//! `compare`: against another window, or a saved audit.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use model::{Span, WindowRequest};
+use report::Detail;
+use report::documents::{Audit, Baseline};
+
+use super::session::Session;
+use crate::cli::CompareArgs;
+use crate::gates::{self, Gate, Readings};
+use crate::output::Destination;
+use crate::{BadUsage, answers};
+
+/// The demo's week has two of these.
+const DEMO_WINDOW: &str = "3d";
+
+pub(super) fn run(session: &Session, args: &CompareArgs, destination: &Destination, detail: Detail) -> Result<()> {
+    let CompareArgs { against, baseline, scope, .. } = args;
+    let saved = baseline.as_deref().map(read_baseline).transpose()?;
+    let mut window = scope.window();
+    if window.is_default() && scope.source.demo {
+        window.window = Some(DEMO_WINDOW.to_owned());
+    }
+    session.ask_with(scope, window, session.light_below(), &[], |question| {
+        let before = match saved {
+            Some(saved) => saved,
+            None => {
+                let span = earlier(session, against.as_deref(), question.history.window)?;
+                let window =
+                    WindowRequest { window: None, from: Some(span.start.to_string()), to: Some(span.end.to_string()) };
+                let books = session.books(scope, window, session.light_below());
+                let books = books.with_context(|| format!("can't compare with {span}"))?;
+                answers::baseline(&session.question(&books, question.filter))?
+            }
+        };
+        let name = baseline.as_ref().map_or("the earlier window".to_owned(), |path| path.display().to_string());
+        let comparison = answers::compare(question, &before)
+            .map_err(|cause| BadUsage::error(format!("can't compare with {name}: {cause}")))?;
+        destination.warn_of_gaps(&comparison.header);
+        destination.write(&comparison, detail)?;
+        // The other gates are of the later window alone.
+        let is_complete = before.header.complete || !scope.gates.contains(&Gate::Incomplete);
+        gates::judge(&[Gate::Incomplete], &Readings { is_complete, ..Readings::default() })
+    })
+}
+
+fn earlier(session: &Session, against: Option<&str>, window: Span) -> Result<Span> {
+    let zone = session.settings.zone();
+    let Some(text) = against else { return Ok(WindowRequest::before(window, zone)) };
+    let request = match text.split_once("..") {
+        Some((from, to)) => WindowRequest { window: None, from: Some(from.to_owned()), to: Some(to.to_owned()) },
+        None => WindowRequest { window: Some(text.to_owned()), ..WindowRequest::default() },
+    };
+    request.resolve(if request.is_rolling() { window.start } else { session.now }, zone).map_err(BadUsage::error)
+}
+
+fn read_baseline(path: &Path) -> Result<Baseline> {
+    let refuse = |cause: String| {
+        BadUsage::error(format!(
+            "{} is not an audit: {cause}. Save one with `gpuspend audit --save audit.json`",
+            path.display()
+        ))
+    };
+    let json: serde_json::Value = serde_json::from_reader(sources::open_text(path).map_err(BadUsage::error)?)
+        .map_err(|error| refuse(error.to_string()))?;
+    if json["schema"] != Audit::SCHEMA {
+        return Err(refuse(format!("its schema is {}", json["schema"])));
+    }
+    serde_json::from_value(json).map_err(|error| refuse(error.to_string()))
+}

@@ -1,0 +1,194 @@
+//! Runs one command: settings, source, answer, output.
+
+mod checkpoint_lists;
+mod checkpoints;
+mod collect;
+mod compare;
+mod prices;
+mod session;
+mod statement;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+use jiff::Timestamp;
+use ledger::{Grouping, Key};
+use model::{counted, listed};
+use report::{Detail, Document, Format};
+use rules::{RULES, Rule};
+use settings::{Settings, nearest};
+
+use self::session::{Books, EVERY_SIGNAL, Session};
+use crate::answers::{self, Unfound, Wanted};
+use crate::cli::{Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, StatementArgs};
+use crate::gates::Gate;
+use crate::load::Loaded;
+use crate::output::{self, Destination};
+use crate::own_folder::OwnFolder;
+use crate::{BadUsage, console};
+
+const DEFAULT_SETTINGS: &str = "gpuspend.toml";
+
+pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
+    if let Command::Completions { shell } = command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "gpuspend", &mut script);
+        return output::print(&String::from_utf8_lossy(&script));
+    }
+    let settings_path = shared.config.as_deref().or(Some(Path::new(DEFAULT_SETTINGS)).filter(|path| path.exists()));
+    let settings = settings_path.map(read_settings).transpose()?.unwrap_or_default();
+    let scope = match &command {
+        Command::Audit { scope, .. }
+        | Command::Inspect { scope, .. }
+        | Command::Cost(CostArgs { scope, .. })
+        | Command::Plan(PlanArgs { scope, .. })
+        | Command::Compare(CompareArgs { scope, .. })
+        | Command::Statement(StatementArgs { scope, .. })
+        | Command::Collect(CollectArgs { scope, .. })
+        | Command::Doctor(scope)
+        | Command::Prices(PricesArgs { scope, .. }) => Some(scope),
+        Command::Checkpoints(_) | Command::Explain { .. } | Command::Completions { .. } => None,
+    };
+    let (now, catalog_file) = (Timestamp::now(), prices::catalog_file(&settings, settings_path));
+    let today = now.strftime("%F").to_string();
+    let settings = match catalog_file
+        .as_deref()
+        .filter(|_| scope.is_some())
+        .map(|file| prices::saved(file, &today))
+        .transpose()?
+    {
+        Some(newer) if !newer.is_empty() => settings.with_list_prices(newer),
+        _ => settings,
+    };
+    let settings = if scope.is_some_and(|scope| scope.source.demo) {
+        settings.or(Settings::parse(synth::DEMO_SETTINGS)?)
+    } else {
+        settings
+    };
+    let baseline = if let Command::Compare(args) = &command { args.baseline.as_ref() } else { None };
+    let inputs = scope.into_iter().flat_map(|scope| scope.source.files.iter().chain(&scope.bills)).chain(baseline);
+    let destination =
+        Destination::new(shared.output, shared.save.as_deref(), inputs.map(AsRef::as_ref).chain(settings_path))?;
+    if destination.is_for_statements() && !matches!(command, Command::Statement(_)) {
+        return Err(BadUsage::error("FOCUS and Parquet are formats of `gpuspend statement`"));
+    } else if scope.is_some_and(|scope| scope.gates.contains(&Gate::Budget)) && settings.budgets.is_empty() {
+        return Err(BadUsage::error("--fail-on budget needs a [[budget]] in the settings"));
+    }
+    let detail = |all| if all { Detail::Full } else { Detail::Brief };
+    let session = Session { settings: &settings, named_file: shared.config.as_deref(), now: now.into() };
+
+    match command {
+        Command::Audit { all, scope } => {
+            session.ask(&scope, |question| destination.write(&answers::audit(question), detail(all)))
+        }
+        Command::Cost(CostArgs { by, sort, limit, utilization_below, share_unallocated, scope }) => {
+            let grouping =
+                Grouping { keys: by, sort, limit: limit.map(Into::into), utilization_below, share_unallocated };
+            session.ask(&scope, |question| {
+                let cost = answers::cost(question, &grouping);
+                destination.warn_of_gaps(&cost.header);
+                destination.write(&cost, Detail::Full)
+            })
+        }
+        Command::Inspect { subject, all, scope } => inspect(&session, &subject, &scope, &destination, detail(all)),
+        Command::Checkpoints(args) => checkpoints::run(&session, &args, &destination, detail(args.all)),
+        Command::Plan(args) => plan(&session, &args, &destination, detail(args.all)),
+        Command::Compare(args) => compare::run(&session, &args, &destination, detail(args.all)),
+        Command::Statement(args) => statement::run(&session, &args, &destination),
+        Command::Collect(args) => collect::run(&session, &args, &destination),
+        Command::Prices(PricesArgs { change: Some(change), .. }) => {
+            prices::change(&change, catalog_file.as_deref(), &settings, &today)
+        }
+        Command::Prices(args @ PricesArgs { all, .. }) => prices::show(&session, args, &destination, detail(all)),
+        Command::Doctor(scope) => doctor(&session, &scope, &destination),
+        Command::Completions { .. } => Ok(()),
+        Command::Explain { rule, all } => {
+            let rules = rule.as_deref().map_or(Ok(&RULES[..]), |name| named_rule(name).map(std::slice::from_ref))?;
+            destination.write(&answers::explain(rules, &settings), detail(all))
+        }
+    }
+}
+
+fn plan(
+    session: &Session,
+    PlanArgs { only, write, scope, .. }: &PlanArgs,
+    destination: &Destination,
+    detail: Detail,
+) -> Result<()> {
+    if scope.filter().keys().any(|key| key.is_of_time()) {
+        return Err(BadUsage::error(
+            "a plan replays a whole window. Choose the time with --window, or --from and --to",
+        ));
+    }
+    let folder = write.as_deref().map(|path| OwnFolder::new(path, "plan")).transpose()?;
+    session.ask_with(scope, scope.window(), session.light_below(), only, |question| {
+        answers::with_plan(question, only, |document, made| {
+            if let Some((folder, path)) = folder.zip(write.as_ref()) {
+                let mut files = manifests::files(made, question.history, question.settings);
+                files.push(manifests::File {
+                    path: "PLAN.md".to_owned(),
+                    text: document.render(Format::Markdown, Detail::Full)?,
+                });
+                let dropped = folder.write(files)?;
+                if !dropped.is_empty() {
+                    console::warn(&format!(
+                        "removed the steps of the plan that was there ({}), but for files that you changed.",
+                        listed(dropped)
+                    ));
+                }
+                console::note(&format!(
+                    "wrote {} to {}. Nothing was applied.",
+                    counted(made.steps.len(), "step"),
+                    path.display()
+                ));
+            }
+            destination.warn_of_gaps(&document.header);
+            destination.write(&document, detail)
+        })
+    })
+}
+
+fn inspect(session: &Session, wanted: &Wanted, scope: &Scope, destination: &Destination, detail: Detail) -> Result<()> {
+    if scope.filter().keys().any(|key| !matches!(key, Key::Cluster | Key::Namespace)) {
+        return Err(BadUsage::error("inspect shows the whole of one thing. Only -n and --cluster help to choose it"));
+    }
+    session.ask_with(scope, scope.window(), EVERY_SIGNAL, &[], |question| match answers::inspect(question, wanted) {
+        Ok(inspection) => {
+            destination.warn_of_gaps(&inspection.header);
+            destination.write(&inspection, detail)
+        }
+        Err(Unfound::Ambiguous(message)) => Err(BadUsage::error(message)),
+        Err(Unfound::Missing(message)) => bail!(message),
+    })
+}
+
+/// It answers even where no GPU was found.
+fn doctor(session: &Session, scope: &Scope, destination: &Destination) -> Result<()> {
+    let (source, filter) = (session.source(scope)?, scope.filter());
+    let Loaded { history, failure, attempts, .. } = session.load(&source, scope.window(), EVERY_SIGNAL)?;
+    let books = Books { bill: session.bill(scope, &history)?, history, is_synthetic: source.is_synthetic() };
+    let question = session.question(&books, &filter);
+    destination.write(&answers::doctor(&question, &attempts), Detail::Full)?;
+    failure.map_or_else(|| session::judge(&scope.gates, &question, &[]), |failure| bail!(failure))
+}
+
+fn read_settings(path: &Path) -> Result<Settings> {
+    let text = sources::read_text(path).map_err(BadUsage::error)?;
+    let settings = Settings::parse(&text).map_err(|error| BadUsage::error(format!("{}: {error}", path.display())))?;
+    if settings.has_idle_rate() {
+        console::warn("usd_rate has no effect, since the currency is USD.");
+    }
+    Ok(settings)
+}
+
+fn named_rule(name: &str) -> Result<&'static Rule> {
+    let names = || RULES.iter().map(|rule| rule.name.as_str());
+    RULES.iter().find(|rule| rule.name.as_str().eq_ignore_ascii_case(&name.trim().replace('_', "-"))).ok_or_else(|| {
+        let hint = nearest(name, names()).map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
+        BadUsage::error(format!(
+            "`{name}` is not a rule.{hint} The rules are {}",
+            names().collect::<Vec<_>>().join(", ")
+        ))
+    })
+}

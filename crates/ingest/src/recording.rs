@@ -1,0 +1,63 @@
+//! The way to and from the store: a cluster's folded series, under the labels that they came with.
+
+use std::collections::BTreeSet;
+
+use model::{Name, Span, label_key};
+use objects::Snapshot;
+use rayon::prelude::*;
+use series::{Folded, Shape};
+
+use crate::clusters::by_name;
+use crate::collector::ClusterRecords;
+use crate::state::is_read_annotation;
+use crate::telemetry::Telemetry;
+use crate::{Collector, Member, Record, Source, Vocabulary};
+
+/// What was read of one cluster, before any of it is put together.
+#[derive(Debug)]
+pub struct Recording {
+    /// The cluster's name.
+    pub cluster: Name,
+    /// Its series.
+    pub series: Vec<Folded>,
+    /// Its objects.
+    pub snapshot: Option<Snapshot>,
+}
+
+impl Recording {
+    /// One for each cluster that has series in `source`, whose records must be [`Record::keeping`] their labels.
+    pub fn all_of(source: Source) -> Vec<Self> {
+        let of_cluster = |(cluster, records): (Name, ClusterRecords)| {
+            let ClusterRecords { observed, telemetry, vitals, mut snapshot, .. } = records;
+            // The others may hold anything.
+            snapshot.iter_mut().for_each(|own| own.keep_annotations(|key| is_read_annotation(&label_key(key))));
+            let folded = |labels: Option<Box<_>>, shape| Some(Folded { labels: *labels?, shape });
+            let runs =
+                observed.into_iter().map(|(labels, own)| Folded { labels, shape: Shape::Runs(own.iter().collect()) });
+            let cells = telemetry.into_iter().filter_map(|own| folded(own.labels, Shape::Cells(own.trace)));
+            let steps =
+                vitals.into_iter().filter_map(|own| folded(own.labels, Shape::Steps(own.track.steps()?.clone())));
+            Self { cluster, series: runs.chain(cells).chain(steps).collect(), snapshot }
+        };
+        // Objects that match nothing in a short piece may still match in the window that it is read for.
+        let (clusters, _) = by_name(vec![source], true, &mut Vec::new());
+        clusters.into_iter().filter(|(_, records)| !records.is_blank()).map(of_cluster).collect()
+    }
+
+    /// The source that it was made from.
+    pub fn into_source(self, vocabulary: &Vocabulary) -> Source {
+        let mut collector = Collector::default();
+        collector.extend(self.series.into_par_iter().filter_map(|own| Record::of(own, vocabulary)).collect::<Vec<_>>());
+        let member = Member { name: Some(self.cluster), context: None, snapshot: self.snapshot };
+        Source { collectors: vec![collector], members: vec![member], is_partial: false }
+    }
+}
+
+/// Whether both have telemetry during `time`, and of no card in common. Then they are not of one cluster.
+pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
+    let [first, second] = [first, second].map(|series| {
+        let then = series.iter().filter(|own| own.shape.extent().is_some_and(|own| own.overlaps(time)));
+        then.filter_map(|own| Some(Telemetry::described_by(&own.labels)?.card)).collect::<BTreeSet<_>>()
+    });
+    !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
+}

@@ -1,0 +1,110 @@
+//! A statement's lines as FOCUS 1.4, with its columns for split costs.
+
+use serde_json::json;
+
+use crate::documents::{Line, LineKind, Statement};
+use crate::render::csv::{Field, Sheet};
+
+/// How shares are worked out. `docs/statements.md` describes it.
+const METHOD: &str = "gpuspend-gpu-hours";
+const UNIT: &str = "GPU-Hours";
+
+/// One cell, which may be null. Its variant is the type of its column.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FocusCell {
+    /// A string, or JSON.
+    Text(Option<String>),
+    /// A time in RFC 3339, to the second.
+    Time(String),
+    /// A decimal.
+    Decimal(Option<f64>),
+}
+
+/// Each column's name with its cell.
+type Row = Vec<(&'static str, FocusCell)>;
+
+impl Statement {
+    /// The columns, each with a cell of its type, and then the rows.
+    pub fn focus(&self) -> (Row, impl Iterator<Item = Row>) {
+        let (team, period, charge) = (String::new(), self.period.clone(), LineKind::Direct);
+        let blank =
+            Line { team, charge, period, gpu_hours: 0.0, unpriced_gpu_hours: 0.0, cost: 0.0, item: None, node: None };
+        (self.focus_row(&blank), self.lines.iter().map(|line| self.focus_row(line)))
+    }
+
+    /// The same as CSV.
+    pub fn focus_csv(&self) -> std::io::Result<String> {
+        let field = |(name, cell): (&'static str, FocusCell)| -> (&str, Field) {
+            match cell {
+                FocusCell::Text(text) => (name, text.as_ref().into()),
+                FocusCell::Time(time) => (name, (&time).into()),
+                FocusCell::Decimal(number) => (name, number.into()),
+            }
+        };
+        let (columns, rows) = self.focus();
+        let names: Vec<&str> = columns.iter().map(|(name, _)| *name).collect();
+        Sheet::of(&names, rows.map(|row| row.into_iter().map(field).collect())).write()
+    }
+
+    fn focus_row(&self, line: &Line) -> Row {
+        use FocusCell::{Decimal, Text, Time};
+        let (node, item) = (line.node.as_ref(), line.item.as_deref().unwrap_or_default());
+        let text = |text: &str| Text(Some(text.to_owned()));
+        let provider = match node.and_then(|own| own.provider.as_deref()) {
+            Some("aws") => "AWS",
+            Some("gcp") => "Google Cloud",
+            Some("azure") => "Microsoft",
+            Some("lambda") => "Lambda",
+            _ => "Platform team",
+        };
+        let (charge, description) = match line.charge {
+            LineKind::Direct => ("direct", format!("GPU time held by {item}")),
+            LineKind::Shared => ("shared", "A share of GPU time that no pod held".to_owned()),
+            LineKind::Unallocated => ("unallocated", "GPU time that no pod held".to_owned()),
+            LineKind::UnusedCommitment => ("unused-commitment", format!("Unused commitment {item}")),
+            LineKind::Adjustment => ("adjustment", format!("Correction of {item}")),
+        };
+        let receiver = node.filter(|_| line.charge == LineKind::Direct);
+        let details = node.map(|own| json!({ "Elements": [{ "AllocatedRatio": own.share, "UsageQuantity": line.gpu_hours, "UsageUnit": UNIT }] }));
+        vec![
+            // Only the party that issues the invoice bills.
+            ("BilledCost", Decimal(Some(0.0))),
+            ("EffectiveCost", Decimal(Some(line.cost))),
+            ("ContractedCost", Decimal(Some(line.cost))),
+            ("ListCost", Decimal(node.and_then(|own| own.list_cost).or(Some(line.cost)))),
+            ("BillingCurrency", text(&self.header.currency)),
+            ("BillingAccountId", text(node.map_or("gpuspend", |own| &own.cluster))),
+            ("BillingAccountName", Text(node.map(|own| own.cluster.clone()))),
+            ("BillingPeriodStart", Time(self.period[0].clone())),
+            ("BillingPeriodEnd", Time(self.period[1].clone())),
+            ("ChargePeriodStart", Time(line.period[0].clone())),
+            ("ChargePeriodEnd", Time(line.period[1].clone())),
+            ("ChargeCategory", text("Usage")),
+            ("ChargeClass", Text((line.charge == LineKind::Adjustment).then(|| "Correction".to_owned()))),
+            ("ChargeDescription", Text(Some(description))),
+            ("ChargeFrequency", text("Usage-Based")),
+            ("InvoiceIssuerName", text(provider)),
+            ("ServiceProviderName", text(provider)),
+            ("HostProviderName", text(provider)),
+            ("ServiceCategory", text("Compute")),
+            ("ServiceName", text("Kubernetes GPU nodes")),
+            ("PricingQuantity", Decimal(Some(line.gpu_hours))),
+            ("PricingUnit", text(UNIT)),
+            ("RegionId", Text(node.and_then(|own| own.region.clone()))),
+            (
+                "ResourceId",
+                Text(node.map(|own| own.provider_id.clone().unwrap_or(format!("{}/{}", own.cluster, own.name)))),
+            ),
+            ("ResourceName", Text(node.map(|own| own.name.clone()))),
+            ("AllocatedMethodId", Text(node.map(|_| METHOD.to_owned()))),
+            ("AllocatedMethodDetails", Text(details.map(|own| own.to_string()))),
+            ("AllocatedResourceId", Text(receiver.map(|own| format!("{}/{item}", own.cluster)))),
+            ("AllocatedResourceName", Text(receiver.map(|_| item.to_owned()))),
+            ("AllocatedTags", Text(receiver.map(|_| json!({ "team": line.team }).to_string()))),
+            ("x_Team", text(&line.team)),
+            ("x_Charge", text(charge)),
+            ("x_GpuModel", Text(node.map(|own| own.gpu_model.clone()))),
+            ("x_UnpricedGpuHours", Decimal(Some(line.unpriced_gpu_hours))),
+        ]
+    }
+}

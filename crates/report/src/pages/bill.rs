@@ -1,0 +1,52 @@
+//! The parts of a page that are about money beside the GPU-hours: the bill, commitments and budgets.
+
+use crate::documents::{Budget, Reconciliation, UnusedCommitment};
+use crate::page::{Block, Page, Table, Text, Tone};
+use crate::words::{Purse, apportioned, counted, number};
+
+pub(super) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, currency: &str) {
+    let (Some(own), purse) = (bill, Purse { currency, decimals: 2 }) else { return };
+    let rows = format!("{} of {}", number(own.gpu_rows as f64, 0), counted(own.rows as usize, "row"));
+    page.heading(format!("The bill ({}; {rows} are for GPUs in the window)", own.formats.join(" and ")));
+    let strays = counted(own.unmatched_resources.len(), "machine");
+    let billed = apportioned(&[own.matched, own.outside_history, own.unmatched, own.unused_commitment], 2);
+    let parts = [
+        (Tone::Strong, "billed for GPUs".to_owned(), billed.iter().sum()),
+        (Tone::Plain, "- matched to nodes".to_owned(), billed[0]),
+        (Tone::Plain, "- the same nodes, outside the history".to_owned(), billed[1]),
+        (Tone::Plain, format!("- GPU rows that match no node ({strays})"), billed[2]),
+        (Tone::Plain, "- unused commitment".to_owned(), billed[3]),
+        (Tone::Strong, "in the books".to_owned(), own.matched + own.unbilled_time + own.unbilled.cost),
+        (Tone::Plain, "- matched to nodes".to_owned(), billed[0]),
+        (Tone::Plain, "- their time that is in no row".to_owned(), own.unbilled_time),
+        (Tone::Plain, format!("- nodes in no row ({})", own.unbilled_nodes.len()), own.unbilled.cost),
+    ];
+    let rows = parts.map(|(tone, words, cost)| vec![tone.of(words), tone.of(purse.money(cost))]);
+    page.add(Block::Table(Table::new(["part", ">cost"], rows).summary()));
+}
+
+pub(super) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: Purse) {
+    if !unused.is_empty() {
+        page.heading("Unused commitments, paid on top of the total");
+        let row = |own: &UnusedCommitment| vec![(&own.name).into(), purse.money(own.cost).into()];
+        page.add(Block::Table(Table::new(["commitment", ">unused"], unused.iter().map(row)).summary()));
+    }
+}
+
+pub(super) fn budgets(page: &mut Page, budgets: &[Budget], purse: Purse) {
+    if let Some(first) = budgets.first() {
+        page.heading(format!("Budgets for {}", first.month));
+        let row = |own: &Budget| {
+            let figures = [(&own.team).into(), purse.money(own.spent).into()];
+            figures.into_iter().chain(standing(Some(own.monthly), own.forecast, purse)).collect()
+        };
+        page.add(Block::Table(Table::new(["team", ">seen", ">budget", ">forecast", ""], budgets.iter().map(row))));
+    }
+}
+
+/// A budget, its forecast, and whether that is over it.
+pub(super) fn standing(budget: Option<f64>, forecast: Option<f64>, purse: Purse) -> [Text; 3] {
+    let money = |amount: Option<f64>| amount.map_or("-".to_owned(), |amount| purse.money(amount)).into();
+    let is_over = budget.zip(forecast).is_some_and(|(budget, forecast)| forecast > budget);
+    [money(budget), money(forecast), Tone::Alarm.of(if is_over { "over" } else { "" })]
+}

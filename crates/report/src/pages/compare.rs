@@ -1,0 +1,160 @@
+use super::{gaps, opening};
+use crate::documents::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving};
+use crate::page::{Block, Item, Page, Table, Text, Tone};
+use crate::render::csv::{Field, Sheet};
+use crate::words::{Purse, apportioned, compact, hours, percent};
+use crate::{Detail, Document};
+
+const FIRST_FEW: usize = 8;
+
+impl Document for Comparison {
+    fn page(&self, detail: Detail) -> Page {
+        let mut page = opening("GPU spend compared", &self.header);
+        let Movement { before, after, change, .. } = &self.total;
+        let purse = Purse {
+            currency: &self.header.currency,
+            decimals: if before.cost.max(after.cost) < 1000.0 { 2 } else { 0 },
+        };
+        let share = if before.cost > 0.0 { format!(" ({:+.0}%)", change / before.cost * 100.0) } else { String::new() };
+        page.add(Block::Lines(vec![
+            format!("Against {}.", self.against.title).into(),
+            Tone::Strong.of(format!(
+                "Spend went from {} to {}: {}{share}.",
+                purse.cost(*before),
+                purse.cost(*after),
+                purse.signed(*change)
+            )),
+            format!("GPU-hours went from {} to {}.", hours(before.gpu_hours), hours(after.gpu_hours)).into(),
+        ]));
+        page.heading("What moved, and why");
+        let teams = self.teams.iter().map(|own| movement(&own.team, &own.movement, Tone::Plain, purse));
+        let titles = ["team", ">before", ">after", ">change", ">hours", ">rate", ">mix"];
+        page.add(Block::Table(Table::new(titles, teams.chain([movement("total", &self.total, Tone::Strong, purse)]))));
+        page.line(Tone::Faint.of("Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types."));
+        self.add_savings(&mut page, purse);
+        let most = if detail == Detail::Full { usize::MAX } else { FIRST_FEW };
+        findings(&mut page, "New findings", &self.new_findings, most, purse);
+        findings(&mut page, "Findings that are gone", &self.gone_findings, most, purse);
+        self.add_figures(&mut page, purse);
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        let row = |record: &str,
+                   name: &str,
+                   [before, after]: [Option<f64>; 2],
+                   movement: Option<&Movement>|
+         -> Vec<(&str, Field)> {
+            vec![
+                ("record", record.into()),
+                ("name", name.into()),
+                ("before", before.into()),
+                ("after", after.into()),
+                ("change", movement.map(|own| own.change).into()),
+                ("hours", movement.and_then(|own| own.hours).into()),
+                ("rate", movement.and_then(|own| own.rate).into()),
+                ("mix", movement.and_then(|own| own.mix).into()),
+                ("currency", (&self.header.currency).into()),
+                ("complete", self.header.complete.into()),
+            ]
+        };
+        let moved = |record, name: &str, own: &Movement| {
+            row(record, name, [own.before.cost, own.after.cost].map(Some), Some(own))
+        };
+        let both = |record, name: &str, own: &BeforeAndAfter| row(record, name, [own.before, own.after], None);
+        let mut rows = vec![moved("total", "all", &self.total)];
+        rows.extend(self.teams.iter().map(|own| moved("team", &own.team, &own.movement)));
+        rows.extend(self.kpis.iter().map(|(name, own)| both("kpi", name, own)));
+        rows.extend(
+            self.savings.iter().map(|own| {
+                row("saving", &own.id, [Some(own.predicted_monthly_saving), own.arrived_monthly_saving], None)
+            }),
+        );
+        rows.extend(self.new_findings.iter().map(|own| row("finding", &own.id, [None, Some(own.cost)], None)));
+        rows.extend(self.gone_findings.iter().map(|own| row("finding", &own.id, [Some(own.cost), None], None)));
+        for own in &self.models {
+            rows.push(both("cost_per_request", &own.model, &own.cost_per_request));
+            rows.push(both("cost_per_1k_tokens", &own.model, &own.cost_per_1k_tokens));
+            rows.push(both("mean_latency_seconds", &own.model, &own.mean_latency_seconds));
+        }
+        Sheet::of(&[], rows)
+    }
+}
+
+impl Comparison {
+    fn add_savings(&self, page: &mut Page, purse: Purse) {
+        if self.savings.is_empty() {
+            return;
+        }
+        page.heading("Predicted savings, and what arrived, in a month");
+        let item = |own: &Saving| {
+            let arrived = own
+                .arrived_monthly_saving
+                .map_or("What arrived is not known".to_owned(), |own| format!("{} arrived", purse.money(own)));
+            let state = if own.still_proposed { "The plan still has it." } else { "The plan no longer has it." };
+            let figures = format!("{} predicted. {arrived}. {state}", purse.money(own.predicted_monthly_saving));
+            Item { lead: (&own.summary).into(), lines: vec![figures.into()] }
+        };
+        page.add(Block::List(self.savings.iter().map(item).collect()));
+        page.line(Tone::Faint.of(
+            "What arrived is the fall in a step's pools at the earlier rates, so a change in their work is in it too.",
+        ));
+    }
+
+    fn add_figures(&self, page: &mut Page, purse: Purse) {
+        let row = |name: String, own: &BeforeAndAfter, write: &dyn Fn(f64) -> String| -> Option<Vec<Text>> {
+            let [before, after] = [own.before, own.after].map(|figure| figure.map_or("-".to_owned(), write).into());
+            own.before.or(own.after).map(|_| vec![name.into(), before, after])
+        };
+        let (money, seconds) = (|cost| purse.exact(cost), |time| format!("{} s", compact(time)));
+        let kpi = |(name, own): (&String, &BeforeAndAfter)| match name.as_str() {
+            "cost_per_inference" => row(name.clone(), own, &money),
+            "time_to_deploy" => row(name.clone(), own, &|time| format!("{} h", compact(time))),
+            _ => row(name.clone(), own, &|ratio| percent(Some(ratio))),
+        };
+        let model = |own: &ModelMovement| {
+            let name = |what: &str| format!("{}: {what}", own.model.rsplit('/').next().unwrap_or_default());
+            [
+                row(name("a request"), &own.cost_per_request, &money),
+                row(name("1k tokens"), &own.cost_per_1k_tokens, &money),
+                row(name("latency"), &own.mean_latency_seconds, &seconds),
+            ]
+        };
+        let tables: [(_, Vec<_>); 2] = [
+            ("Indicators", self.kpis.iter().filter_map(kpi).collect()),
+            ("Served models", self.models.iter().flat_map(model).flatten().collect()),
+        ];
+        for (title, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+            page.heading(title);
+            page.add(Block::Table(Table::new(["figure", ">before", ">after"], rows)));
+        }
+    }
+}
+
+fn movement(name: &str, own: &Movement, tone: Tone, purse: Purse) -> Vec<Text> {
+    let causes = [own.hours, own.rate, own.mix].into_iter().collect::<Option<Vec<f64>>>();
+    let causes = causes.map_or(vec!["-".to_owned(); 3], |own| {
+        apportioned(&own, purse.decimals).into_iter().map(|own| purse.signed(own)).collect()
+    });
+    let cells = [name.to_owned(), purse.cost(own.before), purse.cost(own.after), purse.signed(own.change)];
+    cells.into_iter().chain(causes).map(|cell| tone.of(cell)).collect()
+}
+
+fn findings(page: &mut Page, title: &str, all: &[FindingInBrief], most: usize, purse: Purse) {
+    if all.is_empty() {
+        return;
+    }
+    page.heading(title);
+    let row = |own: &FindingInBrief| {
+        vec![
+            purse.money(own.cost).into(),
+            (&own.rule).into(),
+            format!("{} {}", own.subject.kind, own.subject.path()).into(),
+        ]
+    };
+    page.add(Block::Table(Table::new([">at stake", "rule", "subject"], all.iter().take(most).map(row)).summary()));
+    if all.len() > most {
+        page.line(Tone::Faint.of(format!("{} more: add --all.", all.len() - most)));
+    }
+}

@@ -1,0 +1,93 @@
+use super::{bill, gaps, opening};
+use crate::documents::{Amount, Charges, Header, LineKind, Statement, TeamCharges};
+use crate::page::{Block, Page, Table, Text, Tone};
+use crate::render::csv::{Field, Sheet};
+use crate::words::{Purse, hours};
+use crate::{Detail, Document};
+
+impl Document for Statement {
+    fn page(&self, _: Detail) -> Page {
+        let zone = self.header.window.as_ref().map_or("UTC", |window| &window.timezone);
+        let mut page = opening(
+            &format!("GPU statement for {}, {zone}", self.month),
+            &Header { window: None, ..self.header.clone() },
+        );
+        let unfinished = self.header.window.as_ref().filter(|window| window.to != self.period[1]);
+        page.line(match (&self.closed_at, unfinished) {
+            (Some(time), _) => format!("Closed at {time}."),
+            (None, Some(window)) => format!("Open, and up to {}.", window.to),
+            (None, None) => "Open: it can still change, until --close freezes it.".to_owned(),
+        });
+        let purse = Purse { currency: &self.header.currency, decimals: 2 };
+        page.add(Block::Table(self.charges(purse)));
+        let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|own| own.budget.is_some()).collect();
+        if !budgeted.is_empty() {
+            page.heading("Budgets");
+            let row = |own: &&TeamCharges| {
+                let figures = [(&own.team).into(), purse.money(own.charges.cost).into()];
+                figures.into_iter().chain(bill::standing(own.budget, own.forecast, purse)).collect()
+            };
+            page.add(Block::Table(Table::new(
+                ["team", ">charged", ">budget", ">forecast", ""],
+                budgeted.iter().map(row),
+            )));
+        }
+        let adjustments = self.lines.iter().filter(|line| line.charge == LineKind::Adjustment);
+        let rows: Vec<Vec<Text>> = adjustments
+            .map(|own| {
+                vec![own.item.clone().unwrap_or_default().into(), (&own.team).into(), purse.signed(own.cost).into()]
+            })
+            .collect();
+        if !rows.is_empty() {
+            page.heading("Adjustments of closed months");
+            page.add(Block::Table(Table::new(["month", "team", ">change"], rows)));
+        }
+        bill::reconciliation(&mut page, self.bill.as_ref(), purse.currency);
+        gaps(&mut page, &self.header.gaps);
+        page
+    }
+
+    fn sheet(&self) -> Sheet {
+        let row = |TeamCharges { team, charges, budget, forecast }: &TeamCharges| -> Vec<(&str, Field)> {
+            vec![
+                ("month", (&self.month).into()),
+                ("team", team.into()),
+                ("gpu_hours", charges.gpu_hours.into()),
+                ("unpriced_gpu_hours", charges.unpriced_gpu_hours.into()),
+                ("direct_cost", charges.direct_cost.into()),
+                ("shared_cost", charges.shared_cost.into()),
+                ("adjustments", charges.adjustments.into()),
+                ("cost", charges.cost.into()),
+                ("budget", (*budget).into()),
+                ("forecast", (*forecast).into()),
+                ("currency", (&self.header.currency).into()),
+                ("closed", self.closed_at.is_some().into()),
+                ("complete", self.header.complete.into()),
+            ]
+        };
+        Sheet::of(&["month", "team"], self.teams.iter().map(row))
+    }
+}
+
+impl Statement {
+    fn charges(&self, purse: Purse) -> Table {
+        let is_adjusted = self.teams.iter().any(|own| own.charges.adjustments != 0.0);
+        let row = |team: &str, own: &Charges, tone: Tone| {
+            let mut cells =
+                vec![team.to_owned(), hours(own.gpu_hours), purse.money(own.direct_cost), purse.money(own.shared_cost)];
+            cells.extend(is_adjusted.then(|| purse.signed(own.adjustments)));
+            cells.push(purse.cost(Amount {
+                gpu_hours: own.gpu_hours,
+                cost: own.cost,
+                unpriced_gpu_hours: own.unpriced_gpu_hours,
+            }));
+            cells.into_iter().map(|cell| tone.of(cell)).collect()
+        };
+        let titles = ["team", ">GPU-hours", ">direct", ">shared", ">adjusted", ">cost"];
+        let rows = self.teams.iter().map(|own| row(&own.team, &own.charges, Tone::Plain));
+        Table::new(
+            titles.into_iter().filter(|own| is_adjusted || *own != ">adjusted"),
+            rows.chain([row("total", &self.total, Tone::Strong)]),
+        )
+    }
+}

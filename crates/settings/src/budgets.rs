@@ -1,0 +1,13 @@
+use serde::Deserialize;
+
+use crate::values::Positive;
+
+/// `[[budget]]`: the most that a team may spend.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    /// The team.
+    pub team: String,
+    /// Its spend in a month of the calendar, with its share of unallocated time.
+    pub monthly: Positive,
+}

@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use jiff::Timestamp;
+use model::{Labels, Millis, Name, Span, Spans, Time};
+use objects::{Object, Snapshot};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use series::{Folded, NAME_LABEL, Shape};
+
+/// State is kept this far beyond what was collected, as it is read beyond a window.
+const MARGIN: Millis = Millis(3 * Millis::STEP.0);
+
+/// What is stored of one cluster for some time: a day, or several that were joined.
+#[derive(Clone, Debug, Default)]
+pub struct Stretch {
+    /// The time that was collected.
+    pub covered: Spans,
+    pub(crate) series: BTreeMap<SeriesKey, Shape>,
+    /// Each object as it was last seen, and when.
+    pub(crate) objects: BTreeMap<String, (Time, Object)>,
+    pub(crate) listing: Option<Listing>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SeriesKey {
+    pub metric: Box<str>,
+    /// As JSON. They are parsed once, after the days were joined.
+    pub labels: Box<str>,
+    /// Pieces that were folded on different scales stay apart.
+    pub is_percent: bool,
+}
+
+/// The last time that the API was read.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+pub(crate) struct Listing {
+    time: Timestamp,
+    has_all_pods: bool,
+}
+
+impl Stretch {
+    /// The `series` that were read for `covered`, and the objects that were `listed` then.
+    pub fn of(covered: Span, series: Vec<Folded>, listed: Option<(Time, Snapshot)>) -> Self {
+        let mut stretch = Self { covered: covered.into(), ..Self::default() };
+        for Folded { labels, shape } in series {
+            let metric = labels.get(NAME_LABEL).map_or("", |name| name).into();
+            stretch.add_series(metric, json(&labels).into(), shape);
+        }
+        if let Some((time, snapshot)) = listed {
+            stretch.listing = Some(Listing { time: time.timestamp(), has_all_pods: snapshot.has_all_pods });
+            stretch.objects = snapshot.into_objects().map(|own| (own.identity(), (time, own))).collect();
+        }
+        stretch.within(covered, covered)
+    }
+
+    /// Adds `other`. What a series has for a time stays, so that nothing counts twice.
+    pub fn add(&mut self, other: Self) {
+        let has_overlap = !other.covered.intersect(&self.covered).is_empty();
+        for (key, mut shape) in other.series {
+            if has_overlap && let Shape::Cells(own) = &mut shape {
+                own.dropped = 0;
+            }
+            self.add_series(key.metric, key.labels, shape);
+        }
+        for (identity, own) in other.objects {
+            if self.objects.get(&identity).is_none_or(|(seen, _)| *seen <= own.0) {
+                self.objects.insert(identity, own);
+            }
+        }
+        self.listing = self.listing.into_iter().chain(other.listing).max_by_key(|own| own.time);
+        self.covered = self.covered.union(&other.covered);
+    }
+
+    /// What it has collected of `window`, and the state that lies beside that and around `reach`.
+    pub fn within(mut self, window: Span, reach: Span) -> Self {
+        let time = self.covered.intersect(&window.into());
+        let reach = Spans::from(reach.widened(MARGIN)).minus(&window.into()).union(&time);
+        self.series.retain(|_, shape| shape.cut(&time, &reach));
+        if time.is_empty() {
+            (self.listing, self.objects) = Default::default();
+        }
+        self
+    }
+
+    /// Its series, and its objects as one list, the oldest first.
+    pub fn into_parts(self) -> (Vec<Folded>, Option<Snapshot>) {
+        let folded = |(key, shape): (SeriesKey, Shape)| {
+            let labels: BTreeMap<Name, Name> = serde_json::from_str(&key.labels).ok()?;
+            Some(Folded { labels: labels.into_iter().chain([(NAME_LABEL.into(), key.metric.into())]).collect(), shape })
+        };
+        let series = self.series.into_iter().collect::<Vec<_>>().into_par_iter().filter_map(folded).collect();
+        let mut objects: Vec<(Time, Object)> = self.objects.into_values().collect();
+        objects.sort_by_key(|(seen, _)| *seen);
+        let snapshot = self.listing.map(|Listing { time, has_all_pods }| {
+            let mut snapshot = Snapshot { has_all_pods, ..Snapshot::default() };
+            // An autoscaler or a budget that is gone holds nothing in place.
+            let counts = |(seen, own): &(Time, Object)| !own.is_control() || *seen == time.into();
+            objects.into_iter().filter(counts).for_each(|(seen, own)| snapshot.add(own.last_seen(seen)));
+            snapshot
+        });
+        (series, snapshot)
+    }
+
+    pub(crate) fn add_series(&mut self, metric: Box<str>, labels: Box<str>, shape: Shape) {
+        let is_percent = matches!(&shape, Shape::Cells(own) if own.evidence.is_percent);
+        match self.series.entry(SeriesKey { metric, labels, is_percent }) {
+            Entry::Vacant(entry) => _ = entry.insert(shape),
+            Entry::Occupied(mut entry) => entry.get_mut().join(shape),
+        }
+    }
+}
+
+pub(crate) fn json(labels: &Labels) -> String {
+    let pairs = labels.iter().filter(|(key, _)| &**key != NAME_LABEL);
+    pairs.map(|(key, value)| (&**key, &**value)).collect::<serde_json::Value>().to_string()
+}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use model::{InstanceType, Span, Time};
+use model::{InstanceType, Span, Time, fingerprint};
 
 use crate::Dialect;
 use crate::dialect::Field::{self, *};
@@ -21,10 +21,27 @@ pub trait Cells {
 pub(crate) enum Purpose {
     /// The time of a machine, or of a part of one.
     Usage,
+    /// A correction of that, or a discount on it.
+    Amendment,
+    /// Money that was granted, and is no price.
+    Credit,
     /// A commitment that was not used.
     Unused,
-    /// A purchase that is amortized elsewhere, a tax, a credit, or the use of anything but time.
+    /// A purchase that is amortized elsewhere, a tax, or the use of anything but time.
     Other,
+}
+
+/// What a row for time measures.
+#[derive(Clone, Copy)]
+pub(crate) enum Meter {
+    /// A machine with GPUs, for these hours. Zero where it does not say.
+    Machine(f64),
+    /// The same, for something that it does not name as such.
+    Unnamed(f64),
+    /// Google counts the hours of each card.
+    Cards(f64),
+    /// Something that runs beside the machine, so that its hours are not more hours of it.
+    Extra,
 }
 
 /// Most rows are passed over after a few cells, so each is parsed when it is asked for.
@@ -42,6 +59,12 @@ const CUR_USAGE: [(&str, [Field; 2]); 3] = [
 const CUR_FEES: [&str; 2] = ["SavingsPlanRecurringFee", "RIFee"];
 /// What AWS bills under an instance's ID beside its time, for a bill that has no units.
 const EXTRAS: [&str; 3] = ["Bytes", "DataTransfer", "CW:"];
+const BESIDE_A_MACHINE: [&str; 6] = ["licens", "marketplace", "software", "ip address", "public ip", "ebsoptimized"];
+const HOURS_IN: [(&[&str], f64); 3] = [
+    (&["hours", "hour", "hrs", "hr", "h", "1 hour"], 1.0),
+    (&["minutes", "minute"], 1.0 / 60.0),
+    (&["seconds", "second"], 1.0 / 3600.0),
+];
 /// More than any real row has, and little enough to sum.
 const MOST_COST: f64 = 1e12;
 
@@ -76,9 +99,29 @@ impl Charge<'_> {
         };
         match () {
             _ if is_unused => Purpose::Unused,
+            _ if is_usage && self.is_for_time() && self.is_correction() => Purpose::Amendment,
             _ if is_usage && self.is_for_time() => Purpose::Usage,
+            _ if is_usage => Purpose::Other,
+            _ if self.is_discount() && self.is_for_time() => Purpose::Amendment,
+            _ if ["Credit", "Refund", "Adjustment"].iter().any(|kind| self.is(Kind, kind)) => Purpose::Credit,
             _ => Purpose::Other,
         }
+    }
+
+    pub fn is_correction(&self) -> bool {
+        self.is(Class, "Correction")
+    }
+
+    /// Google gives its discounts for sustained and committed use as credits.
+    fn is_discount(&self) -> bool {
+        match self.dialect {
+            Dialect::Cur => self.text(Kind).ends_with("Discount"),
+            Dialect::Focus => self.is(Kind, "Credit") && self.is_googles(),
+        }
+    }
+
+    fn is_googles(&self) -> bool {
+        self.text(Provider).to_ascii_lowercase().contains("google") || self.text(Resource).contains("googleapis")
     }
 
     /// The field of its quantity, and its unit in lower case.
@@ -103,6 +146,8 @@ impl Charge<'_> {
             Dialect::Cur if self.is(Kind, CUR_FEES[1]) => {
                 return Ok(or_zero(UnusedUpfront)? + or_zero(UnusedRecurring)?);
             }
+            // Where there are net columns, the usage has the discount, and this row has zero.
+            Dialect::Cur if self.is_discount() => return self.number(NetCost)?.map_or_else(|| or_zero(Cost), Ok),
             Dialect::Cur => CUR_USAGE.iter().find(|(kind, _)| self.is(Kind, kind)).unwrap_or(&CUR_USAGE[0]).1,
             Dialect::Focus => [NetCost, Cost],
         };
@@ -111,14 +156,37 @@ impl Charge<'_> {
         cost.ok_or_else(|| "it is for a machine with GPUs, and has no amortized cost".to_owned())
     }
 
-    /// For how many hours it says that a machine ran. Google counts the hours of each processor and card.
-    pub fn hours(&self) -> Result<Option<f64>, String> {
+    pub fn meter(&self) -> Result<Meter, String> {
         let (quantity, unit) = self.measure();
-        let is_in_hours = matches!(&*unit, "hours" | "hour" | "hrs" | "hr" | "1 hour")
-            || (unit.is_empty() && self.dialect == Dialect::Cur);
-        let is_googles =
-            self.text(Provider).to_ascii_lowercase().contains("google") || self.text(Resource).contains("googleapis");
-        if is_in_hours && !is_googles { self.number(quantity) } else { Ok(None) }
+        let unit = if unit.is_empty() && self.dialect == Dialect::Cur { "hours" } else { &unit };
+        let hours = match HOURS_IN.iter().find(|(names, _)| names.contains(&unit)) {
+            Some((_, each)) => self.number(quantity)?.map_or(0.0, |count| count.max(0.0) * each),
+            None => 0.0,
+        };
+        let usage_type = Some(self.text(Machine)).filter(|own| !own.starts_with('{')).unwrap_or_default();
+        let words = format!("{} {usage_type}", self.text(Description)).to_ascii_lowercase();
+        Ok(match () {
+            _ if BESIDE_A_MACHINE.iter().any(|word| words.contains(word)) => Meter::Extra,
+            _ if self.is_googles() && words.contains("gpu") => Meter::Cards(hours),
+            _ if self.is_googles() => Meter::Unnamed(0.0),
+            _ if self.names_gpus() => Meter::Machine(hours),
+            _ => Meter::Unnamed(hours),
+        })
+    }
+
+    /// The same for two copies of a row, even if one was priced anew.
+    pub fn mark(&self) -> u32 {
+        let cells = [Resource, Description, Details].map(|field| self.text(field)).concat();
+        fingerprint(format!("{cells} {} {:?}", self.commitment(), self.number(self.measure().0)).as_bytes()) as u32
+    }
+
+    /// The names that it gives to its project at Google. A number is none, since a node knows only the name.
+    pub fn projects(&self) -> Vec<String> {
+        let in_path = |field| Some(self.text(field).split_once("projects/")?.1.split('/').next()?.to_ascii_lowercase());
+        let account =
+            self.is_googles().then(|| self.text(Account).rsplit('/').next().unwrap_or_default().to_ascii_lowercase());
+        let all = [in_path(Resource), in_path(ResourceName), account].into_iter().flatten();
+        all.filter(|name| name.starts_with(|first: char| first.is_ascii_alphabetic())).collect()
     }
 
     pub fn commitment(&self) -> Cow<'_, str> {
@@ -131,9 +199,18 @@ impl Charge<'_> {
             let counted = text.split_once("\"gpucount\"").map(|(_, rest)| rest.trim_start_matches([':', ' ', '"']));
             let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter));
             counted.is_some_and(|count| count.starts_with(|first| matches!(first, '1'..='9')))
+                || is_part_of_gpu_machine(&text)
                 || words.any(is_gpu_machine)
         })
     }
+}
+
+/// Google bills the cores and the memory apart from the cards, as `G2 Instance Core running in Americas`.
+fn is_part_of_gpu_machine(text: &str) -> bool {
+    let series =
+        text.split_once(" instance ").and_then(|(before, _)| before.rsplit(' ').find(|word| *word != "custom"));
+    series.is_some_and(|own| matches!(own.as_bytes(), [b'a' | b'g', b'2'..=b'9', ..]) && !own.contains('.'))
+        && [" instance core", " instance ram"].iter().any(|part| text.contains(part))
 }
 
 /// By the clouds' ways of naming, so that a type which is newer than the catalog is found too.

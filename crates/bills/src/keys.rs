@@ -6,6 +6,7 @@ use crate::charge::Charge;
 use crate::dialect::Field;
 
 const SCALE_SET: &str = "/virtualmachinescalesets/";
+const ANY_PROJECT: &str = "*";
 const MEMBER: &str = "/virtualmachines/";
 
 /// The keys under which rows may name `node`, each with whether it stands for a whole scale set.
@@ -17,7 +18,7 @@ pub(crate) fn of_node(node: &Node) -> Vec<(String, bool)> {
         Some(("azure", path)) => vec![path.to_owned()],
         Some(("gce", path)) => vec![
             format!("{}/{}", path.split('/').next().unwrap_or_default(), last_part(path)),
-            last_part(path).to_owned(),
+            format!("{ANY_PROJECT}/{}", last_part(path)),
         ],
         // Self-managed nodes on AWS may be named after their instance.
         _ => vec![last_part(&id).to_owned(), name.split('.').next().unwrap_or_default().to_owned(), name],
@@ -40,8 +41,10 @@ pub(crate) fn of_charge(charge: &Charge) -> Vec<String> {
         return vec![id];
     }
     let name = last_part(&charge.text(Field::ResourceName)).to_ascii_lowercase();
-    let in_project = format!("{}/{name}", last_part(&charge.text(Field::Account)).to_ascii_lowercase());
-    vec![in_project, last_part(&id).to_owned(), id, name]
+    let (names, mut projects) = ([last_part(&id).to_owned(), name], charge.projects());
+    projects.extend(projects.is_empty().then(|| ANY_PROJECT.to_owned()));
+    let in_projects = projects.iter().flat_map(|project| names.iter().map(move |name| format!("{project}/{name}")));
+    in_projects.chain([id]).chain(names.clone()).collect()
 }
 
 /// Azure's ID stops at the scale set, and its details may name the machine as `SET_NUMBER`.

@@ -10,6 +10,7 @@ mod charge;
 mod dialect;
 mod join;
 mod keys;
+mod machine;
 mod tariff;
 
 use std::collections::BTreeSet;
@@ -38,6 +39,10 @@ pub struct Bill {
     pub matched: Money,
     /// What is billed for the same nodes at other times: as they start, as they stop, or where there is no data.
     pub outside: Money,
+    /// The credits on the nodes, and the corrections that have no row to correct. They are in no rate.
+    pub credits: Money,
+    /// The cost of the periods in which a machine is billed for more time than it can have run.
+    pub repeated: Money,
     /// The machines with GPUs that are no node, the dearest first.
     pub strays: Vec<Item>,
     /// Each commitment that covers GPUs, with their part of what was paid and not used.

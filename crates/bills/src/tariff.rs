@@ -14,8 +14,7 @@ pub struct Tariff {
 }
 
 impl Tariff {
-    /// The sum of `parts`, which may overlap. None if it comes to nothing: a node is not free for being billed
-    /// elsewhere, as a capacity block is.
+    /// The sum of `parts`, which may overlap. None if there is none, or it is below zero.
     pub(crate) fn of(parts: &[(Span, Rate)], is_committed: bool) -> Option<Self> {
         let mut changes: BTreeMap<Time, (Rate, i32)> = BTreeMap::new();
         for (span, rate) in parts {
@@ -35,7 +34,16 @@ impl Tariff {
         }
         let cost: Money = rates.iter().map(|(span, rate)| rate.for_length(span.length())).sum();
         let hours = rates.iter().map(|(span, _)| span.length()).sum::<Millis>().hours();
-        (cost > Money::ZERO).then(|| Self { rates, mean: Rate::hourly(cost.amount() / hours), is_committed })
+        (hours > 0.0 && cost >= Money::ZERO).then(|| Self {
+            rates,
+            mean: Rate::hourly(cost.amount() / hours),
+            is_committed,
+        })
+    }
+
+    /// The time that rows cover.
+    pub fn length(&self) -> Millis {
+        self.rates.iter().map(|(span, _)| span.length()).sum()
     }
 
     /// The mean rate during `span`.

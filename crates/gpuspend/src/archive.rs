@@ -124,13 +124,18 @@ impl Archive {
 
     /// The time of `day` that was fetched from `source`, and is still stored whole.
     pub fn collected(&self, source: u64, day: Span) -> Result<Spans> {
-        let receipt = receipt(self.get(&store::receipt_path(source, day))?);
+        let receipt = self.receipt(source, day)?;
         let mut stored = std::collections::BTreeMap::new();
         for cluster in receipt.clusters() {
             let file = DayFile { cluster: cluster.clone(), day };
             stored.insert(cluster, self.read(&file, Stretch::covered_by)?.unwrap_or_default());
         }
         Ok(receipt.honoured(|cluster| stored.get(cluster).cloned().unwrap_or_default()))
+    }
+
+    /// What was fetched from `source` for `day`.
+    pub fn receipt(&self, source: u64, day: Span) -> Result<Receipt> {
+        Ok(receipt(self.get(&store::receipt_path(source, day))?))
     }
 
     /// Notes that `span` was fetched from `source`, and is in the files of `clusters`.

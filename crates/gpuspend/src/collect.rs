@@ -1,6 +1,6 @@
 //! Fills the store, day by day, with what it lacks. Each day is whole once it is written, so a run can end anywhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use ingest::{Recording, Vocabulary};
@@ -11,6 +11,9 @@ use store::{DayFile, Stretch, Usage};
 
 use crate::archive::Archive;
 use crate::load::Recorded;
+
+/// What is missing from less long ago may only be late, and is asked for again.
+pub const LATEST_ARRIVAL: Millis = Millis(6 * Millis::HOUR.0);
 
 /// One round of collecting.
 pub struct Round<'a> {
@@ -26,13 +29,17 @@ pub struct Round<'a> {
     pub gaps: Vec<Gap>,
     /// Remarks.
     pub notes: Vec<String>,
+    /// The days in which a damaged file was set aside.
+    restarted: BTreeSet<Span>,
+    /// The names under which the store has other clusters than the present source does.
+    strangers: BTreeSet<Name>,
 }
 
 impl<'a> Round<'a> {
     /// A round that has added nothing yet.
     pub fn new(archive: &'a Archive, vocabulary: &'a Vocabulary) -> Self {
-        let (added, skipped, empty, gaps, notes) = Default::default();
-        Self { archive, vocabulary, added, skipped, empty, gaps, notes }
+        let (added, skipped, empty, gaps, notes, restarted, strangers) = Default::default();
+        Self { archive, vocabulary, added, skipped, empty, gaps, notes, restarted, strangers }
     }
 
     /// Adds the part of `window` that was not fetched from `source`, the oldest first, since that is forgotten first.
@@ -46,44 +53,73 @@ impl<'a> Round<'a> {
     ) -> Result<()> {
         let last_step =
             Spans::from(Span::new(if looks_again { window.end - Millis::STEP } else { window.end }, window.end));
+        self.strangers.clear();
         for day in store::days_of(window) {
             let (wanted, stored) =
                 (Spans::from(day.intersect(window)), self.archive.collected(source, day)?.minus(&last_step));
             self.skipped = self.skipped + wanted.intersect(&stored).length();
-            for piece in wanted.minus(&stored) {
-                let Recorded { recordings, listed_at, gaps, notes, is_failed, is_down } = read(piece);
-                self.gaps.extend(gaps);
-                self.notes.extend(notes);
-                if is_down {
-                    return Ok(());
-                } else if !is_failed {
-                    self.keep(source, piece, recordings, listed_at)?;
-                }
+            let mut is_up = self.fetch(source, wanted.minus(&stored), &mut read)?;
+            if is_up && self.restarted.remove(&day) {
+                let so_far = Spans::from(Span::new(day.start, window.end).intersect(day));
+                is_up = self.fetch(source, so_far.minus(&self.archive.collected(source, day)?), &mut read)?;
+            }
+            if !is_up {
+                break;
             }
         }
         Ok(())
     }
 
-    fn keep(&mut self, source: u64, piece: Span, recordings: Vec<Recording>, listed_at: Time) -> Result<()> {
-        // The end of a piece may be missing only because a remote write is behind, so it is asked for again.
-        let extents = recordings.iter().flat_map(|own| &own.series).filter_map(|own| own.shape.extent());
-        let last = extents.filter(|own| own.overlaps(piece)).map(|own| own.end).max().unwrap_or(piece.start);
-        let covered = Span::new(piece.start, last).whole_steps().intersect(piece);
-        self.empty = self.empty + piece.length() - covered.length();
-        if covered.is_empty() {
-            return Ok(());
+    /// Returns whether the source is worth asking for more. A piece that was read in part is not kept, since it would
+    /// pass for whole.
+    fn fetch(&mut self, source: u64, pieces: Spans, read: &mut impl FnMut(Span) -> Recorded) -> Result<bool> {
+        for piece in pieces {
+            let Recorded { recordings, listed_at, gaps, notes, is_failed, is_down } = read(piece);
+            self.gaps.extend(gaps);
+            self.notes.extend(notes);
+            if is_down {
+                return Ok(false);
+            } else if !is_failed {
+                self.keep(source, piece, recordings, listed_at)?;
+            }
         }
-        let (clusters, mut is_whole): (Vec<Name>, _) =
-            (recordings.iter().map(|own| own.cluster.clone()).collect(), true);
-        for Recording { cluster, series, snapshot } in recordings {
-            let file = DayFile { cluster, day: store::day_of(piece.start) };
-            is_whole &= self.add(&file, &Stretch::of(covered, series, snapshot.map(|own| (listed_at, own))))?;
-        }
-        if is_whole { self.archive.note(source, covered, &clusters) } else { Ok(()) }
+        Ok(true)
     }
 
-    /// Returns whether the file is that cluster's.
-    fn add(&mut self, file: &DayFile, new: &Stretch) -> Result<bool> {
+    /// The end of a piece may be missing only because a remote write is behind, for all clusters or for one. So the
+    /// receipt goes only as far as each of them does, until that time is long past.
+    fn keep(&mut self, source: u64, piece: Span, recordings: Vec<Recording>, now: Time) -> Result<()> {
+        let (day, until) =
+            (store::day_of(piece.start), |end| Span::new(piece.start, end).whole_steps().intersect(piece));
+        let ends: BTreeMap<Name, Time> =
+            recordings.iter().map(|own| (own.cluster.clone(), end_within(own, piece))).collect();
+        let latest = ends.values().copied().max().unwrap_or(piece.start);
+        self.empty = self.empty + piece.length() - until(latest).length();
+        if until(latest).is_empty() {
+            return Ok(());
+        }
+        let mut clusters = self.archive.receipt(source, day)?.clusters();
+        clusters.extend(ends.keys().cloned());
+        let yesterdays = self.archive.receipt(source, store::day_of(day.start - Millis::STEP))?.clusters();
+        let end_of = |cluster: &Name| ends.get(cluster).copied().unwrap_or(piece.start);
+        let settled =
+            clusters.union(&yesterdays).map(end_of).fold(latest, Time::min).max(latest.min(now - LATEST_ARRIVAL));
+
+        let silent = clusters.iter().filter(|own| !ends.contains_key(*own));
+        let silent = silent.map(|own| Recording { cluster: own.clone(), series: Vec::new(), snapshot: None });
+        for Recording { cluster, series, snapshot } in recordings.into_iter().chain(silent) {
+            let covered = until(end_of(&cluster).max(settled));
+            if !covered.is_empty() && !self.strangers.contains(&cluster) {
+                self.add(&DayFile { cluster, day }, &Stretch::of(covered, series, snapshot.map(|own| (now, own))))?;
+            }
+        }
+        if until(settled).is_empty() || !clusters.is_disjoint(&self.strangers) {
+            return Ok(());
+        }
+        self.archive.note(source, until(settled), &Vec::from_iter(clusters))
+    }
+
+    fn add(&mut self, file: &DayFile, new: &Stretch) -> Result<()> {
         let (mut written, mut is_strangers) = (None, false);
         let set_aside = self.archive.update(file, |mut stored| {
             let series = |own: &Stretch| own.clone().into_parts().0;
@@ -99,6 +135,7 @@ impl<'a> Round<'a> {
             Ok(Some(bytes))
         })?;
         let name = self.archive.name_of(&file.path());
+        self.restarted.extend(set_aside.is_some().then_some(file.day));
         self.notes.extend(
             set_aside.map(|place| format!("{name} was damaged, and is written anew. The old file is now {place}.")),
         );
@@ -109,13 +146,19 @@ impl<'a> Round<'a> {
         }
         self.gaps.extend(is_strangers.then(|| {
             let message = format!(
-                "The store has another cluster, with other GPUs, under the name {}. Nothing was added to it.",
+                "The store has another cluster, with other GPUs, under the name {}. Nothing more was added to it.",
                 file.cluster
             );
             Gap::new(GapCode::PartialRead, message, "Give this one a name of its own, in a [[cluster]].")
         }));
-        Ok(!is_strangers)
+        self.strangers.extend(is_strangers.then(|| file.cluster.clone()));
+        Ok(())
     }
+}
+
+fn end_within(recording: &Recording, piece: Span) -> Time {
+    let extents = recording.series.iter().filter_map(|own| own.shape.extent());
+    extents.filter(|own| own.overlaps(piece)).map(|own| own.end).max().unwrap_or(piece.start)
 }
 
 /// The file of a day, with the books of that day alone for the engines that read it.

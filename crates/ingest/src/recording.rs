@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Name, Span, label_key};
+use model::{Labels, Name, Span, label_key};
 use objects::Snapshot;
 use rayon::prelude::*;
 use series::{Folded, Shape};
@@ -32,8 +32,9 @@ impl Recording {
             // The others may hold anything.
             snapshot.iter_mut().for_each(|own| own.keep_annotations(|key| is_read_annotation(&label_key(key))));
             let folded = |labels: Option<Box<_>>, shape| Some(Folded { labels: *labels?, shape });
-            let runs =
-                observed.into_iter().map(|(labels, own)| Folded { labels, shape: Shape::Runs(own.iter().collect()) });
+            let runs = observed
+                .into_iter()
+                .map(|(labels, own)| Folded { labels: fit_to_keep(&labels), shape: Shape::Runs(own.iter().collect()) });
             let cells = telemetry.into_iter().filter_map(|own| folded(own.labels, Shape::Cells(own.trace)));
             let steps =
                 vitals.into_iter().filter_map(|own| folded(own.labels, Shape::Steps(own.track.steps()?.clone())));
@@ -53,6 +54,12 @@ impl Recording {
     }
 }
 
+/// Without images, and without the annotations that are not read.
+fn fit_to_keep(labels: &Labels) -> Labels {
+    let is_kept = |key: &str| key.strip_prefix("annotation_").map_or(!key.starts_with("image"), is_read_annotation);
+    labels.iter().filter(|(key, _)| is_kept(key)).cloned().collect()
+}
+
 /// Whether both have telemetry during `time`, and of no card in common. Then they are not of one cluster.
 pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
     let [first, second] = [first, second].map(|series| {
@@ -60,4 +67,16 @@ pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
         then.filter_map(|own| Some(Telemetry::described_by(&own.labels)?.card)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn images_and_unread_annotations_are_not_kept() {
+        let labels = |keys: &[&str]| keys.iter().map(|key| (Name::from(*key), Name::from("x"))).collect::<Labels>();
+        let kept = ["pod", "annotation_gpuspend_io_intended"];
+        assert_eq!(fit_to_keep(&labels(&[&kept[..], &["image_id", "annotation_password"]].concat())), labels(&kept));
+    }
 }

@@ -17,7 +17,8 @@ pub struct Account<'a> {
     pub node: &'a Node,
     /// Its price, if one was found. With a bill, that is its mean.
     pub price: Option<Price>,
-    pub(crate) tariff: Option<&'a Tariff>,
+    /// Its rates in the bill.
+    pub tariff: Option<&'a Tariff>,
     /// What each of its pods did, in the node's order.
     pub activity: Vec<Activity>,
     /// When a GPU was active that no pod held.

@@ -197,9 +197,7 @@ impl Ledger<'_> {
         keys.find(|key| matches!(key, Key::Team | Key::Label(_)))?;
         let mut holders =
             self.history.nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty()).peekable();
-        let is_bare =
-            |pod: &model::Pod| pod.meta.iter().flat_map(|meta| meta.labels.values()).all(|labels| labels.is_empty());
-        (holders.peek().is_some() && holders.all(is_bare)).then(|| {
+        (holders.peek().is_some() && !holders.any(model::Pod::has_labels)).then(|| {
             Gap::new(
                 GapCode::NoLabels,
                 "No pod, owner or namespace has labels, so cost can't be split by label, nor by a team's label.",

@@ -65,6 +65,13 @@ impl<'a> Ledger<'a> {
             );
             Gap::new(GapCode::UnmatchedBill, message, "Read their clusters too, or look for GPUs outside Kubernetes.")
         });
-        [nodes, time, strays].into_iter().flatten().collect()
+        let repeats = (bill.repeated > Money::ZERO).then(|| {
+            let message = format!(
+                "Rows that come to {} bill some machines for more hours than they can have run. All of that is in their rates.",
+                money(bill.repeated)
+            );
+            Gap::new(GapCode::RepeatedBill, message, "Check that no export was added to the file twice.")
+        });
+        [nodes, time, strays, repeats].into_iter().flatten().collect()
     }
 }

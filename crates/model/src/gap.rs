@@ -46,6 +46,8 @@ pub enum GapCode {
     Unbilled,
     /// The bill has machines with GPUs that are no node.
     UnmatchedBill,
+    /// The bill has more hours for some machines than they can have run.
+    RepeatedBill,
     /// A closed month could not be worked out again.
     NoAdjustment,
     /// Two windows that are compared differ in what is known of them.
@@ -112,6 +114,7 @@ impl GapCode {
             Self::NotCollected => "not-collected",
             Self::Unbilled => "unbilled",
             Self::UnmatchedBill => "unmatched-bill",
+            Self::RepeatedBill => "repeated-bill",
             Self::NoAdjustment => "no-adjustment",
             Self::UnlikeWindows => "unlike-windows",
             Self::UnknownClaims => "unknown-claims",

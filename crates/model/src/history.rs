@@ -31,9 +31,9 @@ impl History {
         self.has_gap(GapCode::OneInstant)
     }
 
-    /// The part of the window for which `cluster` has data.
+    /// The part of the window for which `cluster` has data, or nodes that are known to have lived through a hole.
     pub fn window_of(&self, cluster: &Cluster) -> Span {
-        let observed = cluster.observed.hull().map(|observed| observed.intersect(self.window));
+        let observed = cluster.extent.map(|extent| extent.intersect(self.window));
         observed.filter(|observed| !observed.is_empty()).unwrap_or(self.window)
     }
 
@@ -50,6 +50,8 @@ pub struct Cluster {
     pub name: Name,
     /// When there is any data for it. At other times its size is unknown, not zero.
     pub observed: Spans,
+    /// From its first data or node to its last.
+    pub extent: Option<Span>,
     /// When its pods' requests are known.
     pub requests_known: Spans,
     /// Whether its pods' owners are known.

@@ -54,6 +54,11 @@ impl Pod {
         self.meta.iter().find_map(|meta| meta.labels.at(time)?.get(key))
     }
 
+    /// Whether it, or any object above it, is known to have had a label.
+    pub fn has_labels(&self) -> bool {
+        self.meta.iter().flat_map(|meta| meta.labels.values()).any(|labels| !labels.is_empty())
+    }
+
     /// The value of the annotation `key`, on the pod or the nearest object above it.
     pub fn annotation(&self, key: &str) -> Option<&Name> {
         self.meta.iter().find_map(|meta| meta.annotations.get(key))

@@ -13,6 +13,8 @@ const SETTINGS: [(&str, &[&str]); 3] = [
     ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
     ("", &["replicas", "suspend", "runPolicy"]),
 ];
+/// How those begin that a change reads or writes. Any other may hold a password.
+const ANNOTATIONS: [&str; 3] = ["argocd.", "meta.helm.sh/", "linkerd.io/inject"];
 /// Custom resources nest their templates, but not deeper than this.
 const DEEPEST: usize = 8;
 
@@ -31,10 +33,8 @@ pub(crate) fn of(kind: &ApiKind, object: &Value) -> Option<Value> {
             *part = picked(part, &["tolerations", "strategy", "config"]).into();
         }
     }
-    let mut metadata = picked(&object["metadata"], &["name", "namespace", "labels", "annotations", "ownerReferences"]);
-    if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
-        annotations.retain(|key, _| key.starts_with("argocd.") || key.starts_with("meta.helm.sh/"));
-    }
+    let metadata =
+        lean_metadata(&object["metadata"], &["name", "namespace", "labels", "annotations", "ownerReferences"]);
     Some(serde_json::json!({ "apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec }))
 }
 
@@ -49,7 +49,7 @@ fn templates(value: &Value, depth: usize) -> Option<Value> {
         };
         spec.insert("containers".to_owned(), containers.iter().map(lean).collect());
         let mut template = Map::from_iter([("spec".to_owned(), spec.into())]);
-        let metadata = value.get("metadata").map(|own| picked(own, &["labels", "annotations"]).into());
+        let metadata = value.get("metadata").map(|own| lean_metadata(own, &["labels", "annotations"]).into());
         template.extend(metadata.map(|metadata| ("metadata".to_owned(), metadata)));
         return Some(template.into());
     }
@@ -65,6 +65,14 @@ fn templates(value: &Value, depth: usize) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+fn lean_metadata(metadata: &Value, keys: &[&str]) -> Map<String, Value> {
+    let mut lean = picked(metadata, keys);
+    if let Some(Value::Object(annotations)) = lean.get_mut("annotations") {
+        annotations.retain(|key, _| ANNOTATIONS.iter().any(|start| key.starts_with(start)));
+    }
+    lean
 }
 
 fn picked(object: &Value, keys: &[&str]) -> Map<String, Value> {

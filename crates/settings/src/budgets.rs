@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::values::Positive;
 
 /// `[[budget]]`: the most that a team may spend.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Budget {
     /// The team.

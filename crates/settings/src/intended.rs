@@ -3,7 +3,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::{Day, Pattern, RuleName};
 
 /// An `[[intended]]`: waste that is chosen.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Intended {
     /// The findings that it covers.
@@ -16,7 +16,7 @@ pub struct Intended {
 }
 
 /// Conditions on a finding, all of which must hold.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct IntendedMatch {
     /// The subject's cluster.

@@ -33,7 +33,7 @@ pub use training::Training;
 pub use values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
 
 /// The user's settings.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The currency of reports and of the prices in these settings.
@@ -68,6 +68,9 @@ pub struct Settings {
     pub catalog_file: Option<PathBuf>,
     #[serde(skip)]
     catalog: Option<Catalog>,
+    /// The list prices that a closed month keeps, in US dollars, by kind of machine.
+    #[serde(skip)]
+    pub kept_list_prices: std::collections::BTreeMap<String, model::Rate>,
     /// What is known of training jobs.
     pub training: Training,
     /// What the replay assumes.

@@ -10,7 +10,7 @@ pub struct Operations {
     pub share: f64,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
     operations_hours: f64,

@@ -8,7 +8,7 @@ use crate::values::Positive;
 use crate::{Amount, Pattern, Ratio};
 
 /// A `[[price]]`.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "WrittenPrice")]
 pub struct PriceRule {
     /// The nodes that it prices.
@@ -32,7 +32,7 @@ pub enum Basis {
     Discount(f64),
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenPrice {
     #[serde(default, rename = "match")]
@@ -62,7 +62,7 @@ impl TryFrom<WrittenPrice> for PriceRule {
 }
 
 /// Conditions on a node, all of which must hold.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MachineMatch {
     instance_type: Option<Pattern>,
@@ -114,7 +114,7 @@ impl TryFrom<String> for WrittenCapacityType {
 }
 
 /// An `[[offering]]`: a machine that work may move to.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Offering {
     /// Its name.
@@ -146,7 +146,7 @@ impl Offering {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 struct KnownGpu(Gpu);
 

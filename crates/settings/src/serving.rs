@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::{Pattern, Positive};
 
 /// `[serving]`
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Serving {
     /// The latency that a request should stay within.
@@ -24,7 +24,7 @@ pub enum LatencyOf {
 }
 
 /// `[[model]]`: what the name of a served model does not tell.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
     /// The name that its server reports.

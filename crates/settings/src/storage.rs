@@ -4,7 +4,7 @@ use serde::Deserialize;
 use crate::{Amount, Pattern, Positive, Settings};
 
 /// `[storage]`: the price of a GiB.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Storage {
     pub download_gib: Option<Amount>,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::Pattern;
 
 /// `[teams]`: who is billed for a pod.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(from = "WrittenTeams")]
 pub struct Teams {
     written_labels: Vec<String>,
@@ -16,7 +16,7 @@ pub struct Teams {
     namespaces: Vec<(Pattern, String)>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct WrittenTeams {
     labels: Vec<String>,

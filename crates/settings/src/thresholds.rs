@@ -68,7 +68,7 @@ impl RuleName {
 macro_rules! table {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
         $(#[$about])*
-        #[derive(Debug, Deserialize)]
+        #[derive(Clone, Debug, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub struct $name { $($(#[$doc])* pub $key: $kind,)* }
 
@@ -81,7 +81,7 @@ macro_rules! table {
 }
 
 /// `[rules.NAME]`: when each rule fires.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each field's type describes it")]
 pub struct Thresholds {

@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::Positive;
 
 /// `[training]`
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Training {
     /// The metric of the loss.

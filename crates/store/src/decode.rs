@@ -29,7 +29,7 @@ impl Stretch {
                 }
                 for row in 0..batch.rows {
                     let added = stretch.add_row(std::array::from_fn(|column| batch.get(row, column)));
-                    added.ok_or_else(|| FormatError::damaged("a row lacks one of its values"))?;
+                    added.ok_or(FormatError::Foreign)?;
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Collected history: one Parquet file for each cluster and day. `docs/store.md` is the format.
+//! Collected history: one Parquet file for each cluster and day. `docs/store-format.md` is the format.
 //!
 //! ```text
 //! Folded series ─┐                 ┌─ encode ─> bytes
@@ -31,6 +31,9 @@ pub enum FormatError {
     /// A later release wrote it.
     #[error("it has format {0}, and this gpuspend knows format {FORMAT}. Upgrade gpuspend")]
     Newer(u32),
+    /// Its checksum holds, so a later release or another program must have written it.
+    #[error("it is whole, and has a row that this gpuspend can't read. Upgrade gpuspend")]
+    Foreign,
     /// It is not as it was written.
     #[error("{0}")]
     Damaged(String),

@@ -1,5 +1,7 @@
 //! The small files of a store.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use model::{Name, Span, Spans};
 use serde::{Deserialize, Serialize};
@@ -58,17 +60,13 @@ impl Receipt {
     }
 
     /// The clusters that it names.
-    pub fn clusters(&self) -> impl Iterator<Item = &Name> {
-        self.pieces.iter().flat_map(|own| &own.clusters)
+    pub fn clusters(&self) -> BTreeSet<Name> {
+        self.pieces.iter().flat_map(|own| &own.clusters).cloned().collect()
     }
 
-    /// The time that was read, and is still `stored` for each of its clusters.
+    /// The time that was read, and is still `stored` for each of the day's clusters.
     pub fn honoured(&self, stored: impl Fn(&Name) -> Spans) -> Spans {
-        let of_piece = |own: &Piece| {
-            own.clusters
-                .iter()
-                .fold(Spans::from(Span::from(own.period)), |time, cluster| time.intersect(&stored(cluster)))
-        };
-        self.pieces.iter().flat_map(of_piece).collect()
+        let read = self.pieces.iter().map(|own| Span::from(own.period)).collect();
+        self.clusters().iter().fold(read, |time: Spans, cluster| time.intersect(&stored(cluster)))
     }
 }

@@ -28,6 +28,7 @@ pub(super) fn reconciliation(ledger: &Ledger) -> Option<Reconciliation> {
         outside_history: money(bill.outside),
         unmatched: money(bill.unmatched()),
         unused_commitment: money(bill.unused()),
+        credits: money(bill.credits),
         unbilled_time: money(unbilled_time),
         unbilled: amount(unbilled_nodes.iter().map(|(_, paid)| *paid).sum()),
         unmatched_resources: bill.strays.iter().map(stray).collect(),

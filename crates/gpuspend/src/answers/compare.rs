@@ -22,7 +22,7 @@ pub fn baseline(question: &Question) -> serde_json::Result<Baseline> {
 /// What changed from `before` to the window of `question`. The error says why the two can't be compared.
 pub fn compare(question: &Question, before: &Baseline) -> Result<Comparison, String> {
     let after = baseline(question).map_err(|error| error.to_string())?;
-    let against = before.header.window.clone().and_then(|own| Some((span_of(&own)?, own)));
+    let against = before.header.window.clone().and_then(|own| Some((span_between(&own.from, &own.to)?, own)));
     let (span, against) = against.ok_or("it has no window")?;
     let (then, now) = (&before.header, &after.header);
     if then.currency != now.currency {
@@ -96,8 +96,9 @@ fn slice(own: &Slice) -> ledger::Slice<'_> {
     }
 }
 
-fn span_of(window: &Window) -> Option<Span> {
-    let [from, to] = [&window.from, &window.to].map(|text| text.parse::<Timestamp>().ok());
+/// The time between two moments of a document.
+pub fn span_between(from: &str, to: &str) -> Option<Span> {
+    let [from, to] = [from, to].map(|text| text.parse::<Timestamp>().ok());
     Some(Span::new(from?.into(), to?.into()))
 }
 
@@ -182,6 +183,7 @@ fn savings(question: &Question, before: &Baseline, after: &Baseline, slices: Opt
     let saving = |((step, promise), arrived): ((&BaselineStep, &Promise), Option<f64>)| Saving {
         id: step.id.clone(),
         action: step.action.clone(),
+        cluster: step.subjects.first().map(|own| own.cluster.clone()),
         summary: step.summary.clone(),
         predicted_monthly_saving: step.monthly_saving,
         arrived_monthly_saving: arrived.map(rounded),

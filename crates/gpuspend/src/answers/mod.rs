@@ -1,5 +1,6 @@
 //! The typed requests. Each asks the ledger and the rules, and copies what they say into a document.
 
+mod adjustments;
 mod audit;
 mod bill;
 mod checkpoints;
@@ -23,18 +24,19 @@ use report::documents::{self, Amount, Buckets, Explanation, Header, Rules, Windo
 use rules::Rule;
 use settings::Settings;
 
+pub use adjustments::adjusted;
 pub use audit::audit;
 pub use bill::budgets;
 pub use checkpoints::{Stock, checkpoints};
 pub use collect::collection;
-pub use compare::{baseline, compare};
+pub use compare::{baseline, compare, span_between};
 pub use cost::cost;
 pub use doctor::doctor;
 pub use inspect::{Unfound, Wanted, inspect};
 pub use kpis::indicators;
 pub use plan::{can_replay, plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
-pub use statement::{adjusted, of_teams, statement};
+pub use statement::{of_teams, statement};
 
 /// What every question about a fleet has.
 pub struct Question<'a> {

@@ -1,18 +1,15 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ledger::{Account, ChargeItem, ChargeLine, Filter, Key, Pricer};
-use model::{Cents, Gap, GapCode, Month, Provider, Span};
+use model::{Cents, Month, Provider, Span};
 use report::documents::{Charges, Line, LineKind, LineNode, Statement, TeamCharges};
 use settings::Settings;
 
-use super::{Question, bill, gap, money, rounded};
+use super::{Question, adjustments, bill, money, rounded};
 
-/// A month that is worked out again with this much less of its hours, or of its bill, has lost data.
-const TOLERANCE: f64 = 0.001;
-
-/// The statement of `month` by itself, with no adjustment. `question` has its history.
-pub fn statement(question: &Question, month: Month) -> Statement {
-    let (ledger, settings, span) = (question.ledger(&[]), question.settings, month.span(question.settings.zone()));
+/// The statement of `month`, which runs for `span`, with no adjustment. `question` has its history.
+pub fn statement(question: &Question, month: Month, span: Span) -> Statement {
+    let (ledger, settings) = (question.ledger(&[]), question.settings);
     let (budgets, unknown_teams) = bill::budgets(question);
     let gaps = ledger.gaps(question.filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
     let gaps = gaps.chain(bill::unknown_teams(unknown_teams));
@@ -25,6 +22,7 @@ pub fn statement(question: &Question, month: Month) -> Statement {
         teams: Vec::new(),
         lines: ledger.charge_lines().iter().map(|own| line(own, span, settings)).collect(),
         bill: bill::reconciliation(&ledger),
+        bases: vec![adjustments::basis(&ledger, month)],
     };
     for own in &settings.budgets {
         let forecast = budgets.iter().find(|budget| budget.team == own.team).and_then(|budget| budget.forecast);
@@ -40,48 +38,6 @@ pub fn statement(question: &Question, month: Month) -> Statement {
     summed(statement)
 }
 
-/// Adds what has changed in a `closed` month, now that it was worked out `again`. `later` are the statements that were
-/// closed since, which may have corrected it already.
-pub fn adjusted(
-    mut statement: Statement,
-    closed: &Statement,
-    again: Result<Statement, String>,
-    later: &[Statement],
-) -> Statement {
-    let again = again.and_then(|again| loss(closed, &again).map_or(Ok(again), |cause| Err(cause.to_owned())));
-    let again = match again {
-        Ok(again) => again,
-        Err(cause) => {
-            let message = format!("{} is closed, and could not be checked for corrections: {cause}.", closed.month);
-            statement.header.gaps.push(gap(Gap::new(
-                GapCode::NoAdjustment,
-                message,
-                "Give the history and the bill of that month too.",
-            )));
-            return statement;
-        }
-    };
-    let mut owed: BTreeMap<&String, Cents> = BTreeMap::new();
-    let corrections = later.iter().flat_map(|own| &own.lines).filter(|own| own.charge == LineKind::Adjustment);
-    let billed = closed.lines.iter().filter(|own| own.charge != LineKind::Adjustment);
-    let billed = billed.chain(corrections.filter(|own| own.item.as_ref() == Some(&closed.month)));
-    again.lines.iter().for_each(|line| *owed.entry(&line.team).or_default() += Cents::of(line.cost));
-    billed.for_each(|line| *owed.entry(&line.team).or_default() += Cents::of(-line.cost));
-    statement.lines.extend(owed.into_iter().filter(|(_, cents)| *cents != Cents::default()).map(|(team, cents)| {
-        Line {
-            team: team.clone(),
-            charge: LineKind::Adjustment,
-            period: closed.period.clone(),
-            gpu_hours: 0.0,
-            unpriced_gpu_hours: 0.0,
-            cost: cents.amount(),
-            item: Some(closed.month.clone()),
-            node: None,
-        }
-    }));
-    summed(statement)
-}
-
 /// The part of `statement` whose teams pass `filter`.
 pub fn of_teams(mut statement: Statement, filter: &Filter) -> Statement {
     if filter.conditions().is_empty() {
@@ -89,37 +45,13 @@ pub fn of_teams(mut statement: Statement, filter: &Filter) -> Statement {
     }
     statement.lines.retain(|own| filter.passes_team(&own.team));
     statement.teams.retain(|own| filter.passes_team(&own.team));
+    statement.bases.clear();
     (statement.header.filters, statement.bill) = (filter.conditions().iter().map(ToString::to_string).collect(), None);
     summed(statement)
 }
 
-/// What is known less well than when the month was closed. Such a change is no correction.
-fn loss(closed: &Statement, again: &Statement) -> Option<&'static str> {
-    let unbilled = |own: &Statement| own.bill.as_ref().map(|bill| bill.unbilled_time + bill.unbilled.cost);
-    let clusters = |own: &Statement| {
-        own.lines.iter().filter_map(|line| Some(line.node.as_ref()?.cluster.clone())).collect::<BTreeSet<_>>()
-    };
-    let (then, now) = (&closed.total, &again.total);
-    Some(match () {
-        _ if again.header.currency != closed.header.currency => "it was in another currency",
-        _ if !again.header.complete => "part of its history can't be read",
-        _ if now.gpu_hours < then.gpu_hours * (1.0 - TOLERANCE) => "part of its history is gone",
-        _ if clusters(again).len() < clusters(closed).len() => "one of its clusters was not read",
-        _ if now.unpriced_gpu_hours > then.unpriced_gpu_hours + then.gpu_hours * TOLERANCE => {
-            "some of its nodes have no price any more"
-        }
-        _ if closed.bill.is_some() && again.bill.is_none() => "it was closed with a bill, and none is given for it",
-        _ if closed.bill.as_ref().zip(again.bill.as_ref()).is_some_and(|(then, now)| now.gpu_rows < then.gpu_rows)
-            && unbilled(again) > unbilled(closed).map(|own| own + then.cost * TOLERANCE) =>
-        {
-            "part of its bill is missing"
-        }
-        _ => return None,
-    })
-}
-
 /// Makes the teams and the total the sums of the lines.
-fn summed(mut statement: Statement) -> Statement {
+pub(super) fn summed(mut statement: Statement) -> Statement {
     let mut by_team: BTreeMap<&String, Vec<&Line>> =
         statement.teams.iter().filter(|own| own.budget.is_some()).map(|own| (&own.team, Vec::new())).collect();
     statement.lines.iter().for_each(|line| by_team.entry(&line.team).or_default().push(line));

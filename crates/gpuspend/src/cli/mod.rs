@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::builder::TypedValueParser as _;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use ledger::{Condition, Filter, FilterError, Key, Sort};
 use model::{Provider, WindowRequest};
 use plan::Action;
@@ -187,7 +187,7 @@ pub(crate) struct CompareArgs {
     /// An audit that was saved as JSON
     #[arg(long, value_name = "AUDIT.json")]
     pub baseline: Option<PathBuf>,
-    /// List every finding that is new or gone
+    /// List every saving, and every finding that is new or gone
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]
@@ -206,7 +206,7 @@ pub(crate) struct StatementArgs {
 }
 
 #[derive(Args)]
-#[command(after_help = "The window is 15d by default.")]
+#[command(after_help = "The window is 15d by default.", mut_args = hidden_from_collect)]
 pub(crate) struct CollectArgs {
     /// Keep going, and record pods, owners and nodes while they exist
     #[arg(long)]
@@ -348,6 +348,13 @@ impl Scope {
 }
 
 const SORTS: [(&str, Sort); 3] = [("cost", Sort::Cost), ("unused", Sort::Unused), ("utilization", Sort::Utilization)];
+
+/// `collect` keeps all the usage of its sources.
+fn hidden_from_collect(flag: Arg) -> Arg {
+    let is_refused =
+        flag.get_help_heading() == Some("Filters") || ["bills", "gates", "files"].contains(&flag.get_id().as_str());
+    if is_refused { flag.hide(true) } else { flag }
+}
 
 fn sort(name: String) -> Result<Sort, &'static str> {
     SORTS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&name)).map(|(_, sort)| sort).ok_or("it is not an order")

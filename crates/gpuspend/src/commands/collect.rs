@@ -11,7 +11,7 @@ use report::Detail;
 use super::session::{EVERY_SIGNAL, Session};
 use crate::archive::Archive;
 use crate::cli::CollectArgs;
-use crate::collect::Round;
+use crate::collect::{LATEST_ARRIVAL, Round};
 use crate::load::{self, Request, Source};
 use crate::output::Destination;
 use crate::{BadUsage, answers, console};
@@ -21,8 +21,6 @@ const DEFAULT_WINDOW: &str = "15d";
 /// A step is taken once the scrapes around its end are in.
 const SETTLING: Millis = Millis(2 * Millis::STEP.0);
 const DEFAULT_PAUSE: Duration = Duration::from_secs(300);
-/// Each round asks again for what was missing this long ago, since it may only have been late.
-const LATEST_ARRIVAL: Millis = Millis(6 * Millis::HOUR.0);
 
 pub(super) fn run(session: &Session, args: &CollectArgs, destination: &Destination) -> Result<()> {
     let scope = &args.scope;
@@ -41,10 +39,12 @@ pub(super) fn run(session: &Session, args: &CollectArgs, destination: &Destinati
         match round(session, args, &window, destination) {
             Ok(Some(_)) if !args.watch => return Ok(()),
             Ok(None) if !args.watch => {
-                bail!("not all could be collected. What was is stored, and the next run goes on from there")
+                bail!(
+                    "not all could be collected. Each day that was read whole is stored, and the next run asks for the rest"
+                )
             }
             Ok(Some(done)) if window.to.is_none() => {
-                let from = done.start.max(done.end - LATEST_ARRIVAL);
+                let from = done.start.max(done.end - LATEST_ARRIVAL - Millis::HOUR);
                 window = WindowRequest { from: Some(from.to_string()), ..WindowRequest::default() };
             }
             Ok(_) => {}

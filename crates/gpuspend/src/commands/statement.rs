@@ -1,8 +1,9 @@
 //! `statement`: a closed month as it was frozen, and an open one with the corrections of those before it.
 
 use anyhow::{Result, bail};
+use bills::Bill;
 use ledger::{Filter, Key};
-use model::{Month, WindowRequest};
+use model::{GapCode, History, Month, Rate, Span, WindowRequest};
 use report::documents::Statement;
 
 use super::session::{Books, Session, announce};
@@ -71,64 +72,101 @@ pub(super) fn run(
 
 fn worked_out(session: &Session, scope: &Scope, month: Month, archive: Option<&Archive>) -> Result<Statement> {
     let source = if scope.source.is_live() { session.live_source(scope)? } else { session.source(scope)? };
-    let Loaded { history, failure, notes, .. } = load_month(session, &source, month)?;
+    let closed = archive.map(|own| closed_around(own, month)).transpose()?.unwrap_or_default();
+    let of = |month: Month| closed.iter().find(|own| own.month == month.to_string());
+    // It meets the closed months beside it, even if the time zone has changed since.
+    let own = month.span(session.settings.zone());
+    let span = Span::new(
+        of(month.previous()).and_then(span_of).map_or(own.start, |before| before.end),
+        of(month.later(1)).and_then(span_of).map_or(own.end, |after| after.start),
+    );
+    let Loaded { history, failure, notes, .. } = load_span(session, &source, span)?;
     if history.is_one_instant() {
         bail!("the data is of one instant, and a statement needs the history of {month}");
     }
-    let closed_months = archive.map(Archive::closed_months).transpose()?.unwrap_or_default();
-    // A month with no GPUs still carries the corrections of the one before.
-    if let Some(failure) = failure.filter(|_| !closed_months.contains(&month.previous())) {
+    // A month with no GPUs still carries the corrections of the one before, and its unused commitments.
+    if let Some(failure) = failure.filter(|_| of(month.previous()).is_none()) {
         bail!(failure);
     }
     announce(&history, &notes);
-    let bill = if history.nodes.is_empty() { None } else { session.bill(scope, &history)? };
-    let mut statement = of_month(session, &Books { history, bill, is_synthetic: source.is_synthetic() }, month);
+    let bill = if history.nodes.is_empty() {
+        bill_if_any(session, scope, &history)?
+    } else {
+        session.bill(scope, &history)?
+    };
+    let mut statement = of_month(session, &Books { history, bill, is_synthetic: source.is_synthetic() }, month, span);
 
-    let before = std::iter::successors(Some(month.previous()), |own| Some(own.previous()));
-    let checked: Vec<Month> = before.take_while(|own| closed_months.contains(own)).take(MONTHS_CHECKED).collect();
-    let since = closed_months.iter().filter(|own| checked.last().is_some_and(|first| *own >= first));
-    let closed: Vec<Statement> = archive
-        .into_iter()
-        .flat_map(|archive| since.clone().filter_map(|own| archive.closed(*own).transpose()))
-        .collect::<Result<_>>()?;
-    for earlier in checked.into_iter().rev() {
-        if let Some(own) = closed.iter().find(|own| own.month == earlier.to_string()) {
-            statement = answers::adjusted(statement, own, again(session, scope, &source, earlier)?, &closed);
-        }
+    let checked: Vec<(Month, &Statement)> = months_before(month).map_while(|own| Some((own, of(own)?))).collect();
+    for (earlier, own) in checked.into_iter().rev() {
+        statement = answers::adjusted(statement, own, again(session, scope, &source, earlier, own)?, &closed);
     }
     Ok(statement)
 }
 
-/// A closed month under today's settings, or why it can't be had.
-fn again(session: &Session, scope: &Scope, source: &Source, month: Month) -> Result<Result<Statement, String>> {
-    let Ok(Loaded { history, failure: None, .. }) = load_month(session, source, month) else {
+fn months_before(month: Month) -> impl Iterator<Item = Month> {
+    std::iter::successors(Some(month.previous()), |own| Some(own.previous())).take(MONTHS_CHECKED)
+}
+
+/// The closed statements that `month` checks, and all later ones, in order.
+fn closed_around(archive: &Archive, month: Month) -> Result<Vec<Statement>> {
+    let (mut months, first) = (archive.closed_months()?, months_before(month).last());
+    months.sort();
+    months.into_iter().filter(|own| Some(*own) >= first).filter_map(|own| archive.closed(own).transpose()).collect()
+}
+
+/// A closed month under today's settings and its own list prices, or why it can't be had.
+fn again(
+    session: &Session,
+    scope: &Scope,
+    source: &Source,
+    month: Month,
+    closed: &Statement,
+) -> Result<Result<Statement, String>> {
+    let span = span_of(closed).unwrap_or(month.span(session.settings.zone()));
+    let Ok(Loaded { history, failure, .. }) = load_span(session, source, span) else {
         return Ok(Err("its history is not there".to_owned()));
     };
-    let bill = (!scope.bills.is_empty())
-        .then(|| load::bill(&scope.bills, &history, &session.settings.currency.0))
-        .transpose()?;
-    let books = Books { bill: bill.and_then(Result::ok), history, is_synthetic: source.is_synthetic() };
-    Ok(Ok(of_month(session, &books, month)))
+    if failure.is_some() && closed.total.gpu_hours > 0.0 {
+        return Ok(Err("its history is not there".to_owned()));
+    }
+    let (mut settings, kept) = (session.settings.clone(), closed.bases.iter().take(1).flat_map(|own| &own.list_prices));
+    settings.kept_list_prices = kept.map(|(kind, node_hour)| (kind.clone(), Rate::hourly(*node_hour))).collect();
+    let books = Books { bill: bill_if_any(session, scope, &history)?, history, is_synthetic: source.is_synthetic() };
+    Ok(Ok(of_month(&Session { settings: &settings, ..*session }, &books, month, span)))
 }
 
-fn load_month(session: &Session, source: &Source, month: Month) -> Result<Loaded> {
-    session.load(
-        source,
-        WindowRequest { window: Some(month.to_string()), ..WindowRequest::default() },
-        session.light_below(),
-    )
+/// None if the bills are for other months.
+fn bill_if_any(session: &Session, scope: &Scope, history: &History) -> Result<Option<Bill>> {
+    Ok(load::bill(&scope.bills, history, &session.settings.currency.0)?.ok())
 }
 
-fn of_month(session: &Session, books: &Books, month: Month) -> Statement {
-    answers::statement(&session.question(books, &Filter::default()), month)
+fn span_of(statement: &Statement) -> Option<Span> {
+    answers::span_between(&statement.period[0], &statement.period[1])
+}
+
+fn load_span(session: &Session, source: &Source, Span { start, end }: Span) -> Result<Loaded> {
+    let window = WindowRequest { window: None, from: Some(start.to_string()), to: Some(end.to_string()) };
+    session.load(source, window, session.light_below())
+}
+
+fn of_month(session: &Session, books: &Books, month: Month, span: Span) -> Statement {
+    answers::statement(&session.question(books, &Filter::default()), month, span)
 }
 
 /// The statement as the store has it afterwards, which is another's if that came first.
 fn closed(session: &Session, statement: Statement, month: Month, archive: &Archive) -> Result<Statement> {
-    if let Some(gap) = statement.header.gaps.first().filter(|_| !statement.header.complete) {
+    let hole = statement.header.gaps.iter().find(|own| own.code == GapCode::NotCollected.as_str());
+    if let Some(gap) = hole.filter(|_| statement.total.gpu_hours == 0.0) {
+        bail!("{month} was not closed, since nothing of it is in the store. {}", gap.remedy);
+    } else if let Some(gap) = statement.header.gaps.first().filter(|_| !statement.header.complete) {
         bail!("{month} was not closed, since it could not be read whole. {} {}", gap.message, gap.remedy);
     } else if statement.header.synthetic != archive.is_synthetic {
         return Err(BadUsage::error("the demo and a real fleet can't share a store"));
+    }
+    if hole.is_some() {
+        console::warn(
+            "part of the month is not in the store. If it is collected later, it is charged as a correction.",
+        );
     }
     archive.close(&Statement { closed_at: Some(format!("{:.0}", session.now.timestamp())), ..statement })?;
     console::note(&format!("closed {month}. From now on a correction shows in the next month."));

@@ -29,7 +29,10 @@ pub fn bill(paths: &[PathBuf], history: &History, currency: &str) -> Result<Resu
             }
         }
     }
-    Ok(join.finish())
+    match join.finish() {
+        Err(error @ BillError::Twice(..)) => Err(BadUsage::error(error)),
+        other => Ok(other),
+    }
 }
 
 impl Rows for File<'_, '_> {

@@ -41,7 +41,7 @@ pub fn stored(text: &str, settings: &str) -> Sandbox {
     stored_for(fleet(text).window(), text, settings)
 }
 
-fn stored_for(window: Span, text: &str, settings: &str) -> Sandbox {
+pub fn stored_for(window: Span, text: &str, settings: &str) -> Sandbox {
     let (fleet, sandbox, vocabulary) =
         (fleet(text), Sandbox::with_settings(settings), load::vocabulary(&Settings::default()));
     let archive = Archive::open_to_write(&sandbox.path("history"), None, false).unwrap();
@@ -98,7 +98,7 @@ fn billed() -> Sandbox {
     sandbox
 }
 
-fn by_team(statement: &Value, field: &str) -> Value {
+pub fn by_team(statement: &Value, field: &str) -> Value {
     statement["teams"]
         .as_array()
         .unwrap()
@@ -304,7 +304,7 @@ fn a_closed_month_stays_and_its_correction_shows_in_the_next() {
     sandbox.run("statement 2026-12 --store history --bill focus.csv -o focus --save next.csv").success();
     meets_focus(&sandbox, "next.csv");
 
-    assert_has(&gap_text(&next(""), "no-adjustment"), &["closed with a bill"]);
+    assert_has(&gap_text(&next(""), "no-adjustment"), &["charged by a bill"]);
     fs::remove_dir_all(sandbox.path("history/days/cluster=default/date=2026-11-02")).unwrap();
     assert_has(&gap_text(&next("--bill focus.csv"), "no-adjustment"), &["history is gone"]);
     let path = "history/statements/2026-11.json";

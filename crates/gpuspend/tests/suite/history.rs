@@ -7,11 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use gpuspend::archive::Archive;
+use gpuspend::collect::Round;
+use gpuspend::load;
 use model::{Millis, Span, fingerprint};
 use reqwest::Method;
 use serde_json::{Value, json};
 use synth::START;
 
+use crate::billing::stored;
 use crate::support::bucket::{KEYS, Minio};
 use crate::support::control_plane::user;
 use crate::support::lab::Lab;
@@ -135,6 +139,36 @@ fn a_damaged_file_is_a_gap_until_it_is_collected_again() {
     let again = sandbox.run(&format!("collect --store history --prometheus {} {}", prometheus.url, hours(0, 72)));
     assert_has(&again.stderr, &["was damaged", "history/damaged/"]);
     assert_same("mended", &audit(&sandbox, "--store history"), &whole);
+}
+
+#[test]
+fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
+    let (sandbox, vocabulary) = (Sandbox::with_settings(PRICE), load::vocabulary(&Default::default()));
+    let archive = Archive::open_to_write(&sandbox.path("history"), None, false).unwrap();
+    let collect = |from: i64, lagging: &str| {
+        let window = Span::new(START + Millis::HOUR * from, START + Millis::HOUR * 12);
+        let fleets = [("a", "[-1, 13]"), ("b", lagging)].map(|(name, hours)| {
+            fleet(&format!("hours = 12\nnode = [{{ cluster = '{name}', machine = '{name}', hours = {hours} }}]"))
+        });
+        let read = |piece| {
+            let recordings =
+                fleets.iter().flat_map(|own| load::synthetic_piece(own, piece, &vocabulary, false).recordings);
+            load::Recorded { recordings: recordings.collect(), listed_at: window.end, ..Default::default() }
+        };
+        Round::new(&archive, &vocabulary).fill(0, window, false, read).unwrap();
+        costs(&sandbox.json(&format!("cost --by cluster --store history {}", hours(0, 12))), "cluster")
+    };
+    assert_eq!(collect(0, "[-1, 10]"), json!({ "a": 48.0, "b": 40.0 }));
+    assert_eq!(collect(0, "[-1, 13]"), json!({ "a": 48.0, "b": 48.0 }));
+    sandbox.write("history/days/cluster=a/date=2026-11-02/day.parquet", "torn");
+    assert_eq!(collect(11, "[-1, 13]"), json!({ "a": 48.0, "b": 48.0 }));
+}
+
+#[test]
+fn a_window_may_start_in_a_hole_that_a_pod_ran_through() {
+    let sandbox = stored(&format!("{FLEET}\noutage = [{{ hours = [22, 27] }}]"), PRICE);
+    let audit = sandbox.json(&format!("audit --store history {}", hours(24, 48)));
+    assert_eq!((&audit["total"]["cost"], &audit["plan"]["monthly_cost"]), (&json!(288.0), &json!(8760.0)));
 }
 
 #[test]

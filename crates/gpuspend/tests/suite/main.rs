@@ -3,6 +3,8 @@
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking too")]
 
 mod access;
+mod adjustments;
+mod bill_rows;
 mod billing;
 mod checkpoints;
 mod clusters;

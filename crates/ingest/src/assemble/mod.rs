@@ -117,9 +117,11 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
     let feeds = feeds::with_holders(telemetry, &state);
     let reports = Reports::of(vitals, &pods, is_instant.then_some(window));
     let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
+    let observed: Spans = sight.state.union(&sight.measured).bridged(is_brief).within(window).collect();
     let cluster = Cluster {
         name: name.clone(),
-        observed: sight.state.union(&sight.measured).bridged(is_brief).within(window).collect(),
+        extent: observed.hull(),
+        observed,
         requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
         knows_owners: pods.iter().any(PodLife::has_known_owner)
             || (is_instant && pods.is_empty() && doubts.has_requests),
@@ -168,7 +170,13 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         hosts.into_par_iter().flat_map_iter(|(name, host)| node::build(&name, &host, &context)).collect();
     doubts.assumed_cards =
         built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
-    let nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
+    let mut nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
+    // A node may have lived through a hole at the window's edge.
+    let extent = nodes.iter().map(|node| node.life).chain(context.cluster.extent).reduce(Span::hull);
+    if extent != context.cluster.extent {
+        let wider = Arc::new(Cluster { extent, ..Cluster::clone(&context.cluster) });
+        nodes.iter_mut().for_each(|node| node.cluster = wider.clone());
+    }
     let gaps = doubts.into_gaps(&context.cluster, &nodes, &sight, window);
     let strays = context.reports.strays(&nodes, window);
     (nodes, strays, gaps)

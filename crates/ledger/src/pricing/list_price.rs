@@ -20,6 +20,13 @@ pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
         .or_else(|| is_spot.then(|| of_model(catalog, machine, CapacityType::OnDemand)).flatten().map(as_on_demand))
 }
 
+/// All that the price of `machine` depends on.
+pub(super) fn kind_of(machine: &Machine) -> String {
+    let names = [machine.provider.map(Provider::as_str), machine.region.as_deref(), machine.instance_type.as_deref()];
+    let (names, bought) = (names.map(|name| name.unwrap_or("-")).join(" "), machine.capacity_type().as_str());
+    format!("{names} {bought} {}x{} {:.0}cpu", machine.cards, machine.gpu.name, machine.capacity.cpus)
+}
+
 fn of_type(catalog: &Catalog, name: &str, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
     let priced = catalog.of_type(name).iter().filter_map(|listing| Some((listing.price(capacity_type)?, listing)));
     let is_local =

@@ -113,9 +113,19 @@ impl<'a> Pricer<'a> {
 
     /// The catalog's price.
     pub fn listed(&self, machine: &Machine) -> Option<Price> {
-        let (price, exchange_rate) =
-            (list_price::find(self.settings.catalog(), machine)?, self.settings.catalog_rate()?);
+        let (price, exchange_rate) = (self.listed_in_dollars(machine)?, self.settings.catalog_rate()?);
         Some(price.at(price.node_hour.scaled(exchange_rate), machine))
+    }
+
+    /// The kind of `machine`, and what a closed month keeps as the list price of that.
+    pub fn list_price_to_keep(&self, machine: &Machine) -> Option<(String, Rate)> {
+        Some((list_price::kind_of(machine), self.listed_in_dollars(machine)?.node_hour))
+    }
+
+    fn listed_in_dollars(&self, machine: &Machine) -> Option<Price> {
+        let (price, kept) = (list_price::find(self.settings.catalog(), machine)?, &self.settings.kept_list_prices);
+        let kept = (!kept.is_empty()).then(|| kept.get(&list_price::kind_of(machine))).flatten();
+        Some(kept.map(|node_hour| price.at(*node_hour, machine)).unwrap_or(price))
     }
 
     /// The mean of `tariff`, if the machine has one, and else its price.

@@ -22,6 +22,9 @@ pub struct Reconciliation {
     pub unmatched: f64,
     /// The GPUs' part of the commitments that were paid and not used.
     pub unused_commitment: f64,
+    /// The credits on the nodes, and the corrections that have no row to correct. They are in no other figure.
+    #[serde(default)]
+    pub credits: f64,
     /// The time of billed nodes that no row covers, at their mean rates.
     pub unbilled_time: f64,
     /// The nodes that are in no row, at their other prices.

@@ -91,6 +91,8 @@ pub struct Saving {
     pub id: String,
     /// The kind of change.
     pub action: String,
+    /// Where.
+    pub cluster: Option<String>,
     /// The change in a line.
     pub summary: String,
     /// What the earlier plan said.

@@ -33,7 +33,7 @@ pub use explain::{Explanation, Rules};
 pub use inspect::{Charge, Event, Inspection, Point};
 pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
-pub use statement::{Charges, Line, LineKind, LineNode, Statement, TeamCharges};
+pub use statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
 pub use units::{ServedModel, Units};
 
 /// The name and JSON Schema of every document.

@@ -1,3 +1,5 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,27 @@ pub struct Statement {
     pub lines: Vec<Line>,
     /// The books held against the bill. Null without one.
     pub bill: Option<Reconciliation>,
+    /// What was known of this month, and then of each closed one that it checked for corrections.
+    pub bases: Vec<Basis>,
+}
+
+/// What a month was worked out from. To know less of it later is no correction.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Basis {
+    /// The month.
+    pub month: String,
+    /// Its clusters.
+    pub clusters: BTreeSet<String>,
+    /// All its GPU-hours.
+    pub gpu_hours: f64,
+    /// Those that have no price.
+    pub unpriced_gpu_hours: f64,
+    /// Those of pods that have a label, or whose owner or namespace has.
+    pub labelled_gpu_hours: f64,
+    /// Those that a row of the bill covers. Null without a bill.
+    pub billed_gpu_hours: Option<f64>,
+    /// The catalog's price of an hour of each kind of machine, in US dollars. A closed month keeps them.
+    pub list_prices: BTreeMap<String, f64>,
 }
 
 impl Statement {

@@ -21,7 +21,10 @@ pub(super) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, cur
         (Tone::Plain, "- their time that is in no row".to_owned(), own.unbilled_time),
         (Tone::Plain, format!("- nodes in no row ({})", own.unbilled_nodes.len()), own.unbilled.cost),
     ];
-    let rows = parts.map(|(tone, words, cost)| vec![tone.of(words), tone.of(purse.money(cost))]);
+    let credits =
+        (own.credits != 0.0).then(|| (Tone::Plain, "credits on the nodes, in neither".to_owned(), own.credits));
+    let rows =
+        parts.into_iter().chain(credits).map(|(tone, words, cost)| vec![tone.of(words), tone.of(purse.money(cost))]);
     page.add(Block::Table(Table::new(["part", ">cost"], rows).summary()));
 }
 

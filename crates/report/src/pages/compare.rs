@@ -15,7 +15,11 @@ impl Document for Comparison {
             currency: &self.header.currency,
             decimals: if before.cost.max(after.cost) < 1000.0 { 2 } else { 0 },
         };
-        let share = if before.cost > 0.0 { format!(" ({:+.0}%)", change / before.cost * 100.0) } else { String::new() };
+        let share = if before.cost > 0.0 && change.abs() * 200.0 > before.cost {
+            format!(" ({:+.0}%)", change / before.cost * 100.0)
+        } else {
+            String::new()
+        };
         page.add(Block::Lines(vec![
             format!("Against {}.", self.against.title).into(),
             Tone::Strong.of(format!(
@@ -31,8 +35,8 @@ impl Document for Comparison {
         let titles = ["team", ">before", ">after", ">change", ">hours", ">rate", ">mix"];
         page.add(Block::Table(Table::new(titles, teams.chain([movement("total", &self.total, Tone::Strong, purse)]))));
         page.line(Tone::Faint.of("Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types."));
-        self.add_savings(&mut page, purse);
         let most = if detail == Detail::Full { usize::MAX } else { FIRST_FEW };
+        self.add_savings(&mut page, most, purse);
         findings(&mut page, "New findings", &self.new_findings, most, purse);
         findings(&mut page, "Findings that are gone", &self.gone_findings, most, purse);
         self.add_figures(&mut page, purse);
@@ -83,7 +87,7 @@ impl Document for Comparison {
 }
 
 impl Comparison {
-    fn add_savings(&self, page: &mut Page, purse: Purse) {
+    fn add_savings(&self, page: &mut Page, most: usize, purse: Purse) {
         if self.savings.is_empty() {
             return;
         }
@@ -94,9 +98,13 @@ impl Comparison {
                 .map_or("What arrived is not known".to_owned(), |own| format!("{} arrived", purse.money(own)));
             let state = if own.still_proposed { "The plan still has it." } else { "The plan no longer has it." };
             let figures = format!("{} predicted. {arrived}. {state}", purse.money(own.predicted_monthly_saving));
-            Item { lead: (&own.summary).into(), lines: vec![figures.into()] }
+            let cluster =
+                own.cluster.as_ref().filter(|_| self.savings.iter().any(|other| other.cluster != own.cluster));
+            let lead = cluster.map_or(own.summary.clone(), |cluster| format!("{cluster}: {}", own.summary));
+            Item { lead: lead.into(), lines: vec![figures.into()] }
         };
-        page.add(Block::List(self.savings.iter().map(item).collect()));
+        page.add(Block::List(self.savings.iter().take(most).map(item).collect()));
+        say_how_many_more(page, self.savings.len(), most);
         page.line(Tone::Faint.of(
             "What arrived is the fall in a step's pools at the earlier rates, so a change in their work is in it too.",
         ));
@@ -154,7 +162,11 @@ fn findings(page: &mut Page, title: &str, all: &[FindingInBrief], most: usize, p
         ]
     };
     page.add(Block::Table(Table::new([">at stake", "rule", "subject"], all.iter().take(most).map(row)).summary()));
-    if all.len() > most {
-        page.line(Tone::Faint.of(format!("{} more: add --all.", all.len() - most)));
+    say_how_many_more(page, all.len(), most);
+}
+
+fn say_how_many_more(page: &mut Page, all: usize, most: usize) {
+    if all > most {
+        page.line(Tone::Faint.of(format!("{} more: add --all.", all - most)));
     }
 }

@@ -18,6 +18,10 @@ use crate::store::{Connection, Transport};
 /// No list has so many, so a server that goes on is going in circles.
 const MOST_PAGES: usize = 1000;
 
+fn is_price(node_hour: f64) -> bool {
+    node_hour > 0.0 && node_hour < 1e6
+}
+
 /// What to fetch.
 pub struct PriceQuery<'a> {
     /// The cloud.
@@ -51,6 +55,14 @@ impl PriceQuery<'_> {
             self.mirror.cloned().map_or_else(|| home.parse::<Address>(), Ok).map_err(|error| error.to_string())?;
         let connection = Connection::new(&address, &Transport::default()).map_err(|error| error.to_string())?;
         let listings = fetch(self, &Server { address, connection })?;
+        let is_odd =
+            |own: &&Listing| own.on_demand.into_iter().chain(own.spot).any(|price| !is_price(price.per_hour()));
+        if let Some(odd) = listings.iter().find(is_odd) {
+            return Err(excerpt(&format!(
+                "its list has an impossible price for {} in {}",
+                odd.instance_type, odd.region
+            )));
+        }
         match self.regions.iter().find(|region| listings.iter().all(|own| own.region != **region)) {
             Some(region) => Err(format!("its list has no GPU machine in {region}")),
             None => Ok(listings),

@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::tz::TimeZone;
 use model::{Catalog, Listing, Name, Provider, Rate};
 
+use super::is_price;
 use crate::{FileError, Row, Rows, read_sheet};
 
 const HEADER: [&str; 6] = ["provider", "region", "instance_type", "node_hour", "spot_node_hour", "as_of"];
@@ -20,7 +21,6 @@ const COLUMNS: [&[&str]; 8] = [
     &["currency"],
     &["spotisestimate"],
 ];
-const MOST_PRICE: f64 = 1e6;
 
 struct List<'a> {
     today: &'a str,
@@ -61,7 +61,7 @@ impl Rows for List<'_> {
         let provider =
             provider.ok_or("its provider is none of aws, gcp, azure and lambda. Set other prices in a [[price]]")?;
         let price = |column| match row.number(column)? {
-            Some(price) if !(price > 0.0 && price < MOST_PRICE) => {
+            Some(price) if !is_price(price) => {
                 Err(format!("{price} is no price. Leave the cell empty if there is none"))
             }
             price => Ok(price.map(Rate::hourly)),

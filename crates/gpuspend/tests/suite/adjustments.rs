@@ -1,0 +1,66 @@
+//! What corrects a closed month, and what only looks as if it did.
+
+use model::{Millis, Span};
+use serde_json::{Value, json};
+use synth::START;
+
+use crate::bill_rows::{Row, rows};
+use crate::billing::stored_for;
+use crate::support::{Sandbox, assert_has, gap_text};
+
+const OCTOBER: Row = (-48, -24, "i-a,g5.xlarge,24,12");
+const NOVEMBER: Row = (-24, 0, "i-a,g5.xlarge,24,6");
+const PRICE: &str = "price = [{ gpu_hour = 1 }]";
+
+/// The last day of October, and the first of November.
+fn two_days(settings: &str) -> Sandbox {
+    let fleet = r#"hours = 1
+        node = [{ hours = [-48, 1], provider_id = "aws:///us-east-1a/i-a", instance_type = "g5.xlarge", model = "NVIDIA A10G" }]"#;
+    stored_for(Span::new(START - Millis::DAY * 2, START), fleet, settings)
+}
+
+fn statement(sandbox: &Sandbox, words: &str, bill: &[Row]) -> Value {
+    sandbox.write("bill.csv", rows(bill));
+    sandbox.json(&format!("statement {words} --store history {}", if bill.is_empty() { "" } else { "--bill bill.csv" }))
+}
+
+#[test]
+fn a_correction_is_not_taken_back_when_its_bill_is_no_longer_given() {
+    let sandbox = two_days(PRICE);
+    statement(&sandbox, "2026-10 --close", &[]);
+    assert_eq!(statement(&sandbox, "2026-11 --close", &[OCTOBER, NOVEMBER])["total"]["adjustments"], -12.0);
+    let december = statement(&sandbox, "2026-12", &[NOVEMBER]);
+    assert_eq!(december["total"]["cost"], 0.0);
+    assert_has(&gap_text(&december, "no-adjustment"), &["2026-10 is closed", "by a bill"]);
+}
+
+#[test]
+fn a_correction_in_a_later_bill_is_not_the_whole_bill_of_its_month() {
+    let (sandbox, correction) = (two_days(PRICE), (-48, -24, "i-a,g5.xlarge,24,5,Usage,Correction"));
+    statement(&sandbox, "2026-10 --close", &[OCTOBER]);
+    let adjustments = |bill: &[_]| statement(&sandbox, "2026-11", bill)["total"]["adjustments"].clone();
+    assert_eq!(adjustments(&[NOVEMBER, correction]), 0.0);
+    assert_eq!(adjustments(&[NOVEMBER, (-48, -36, "i-a,g5.xlarge,12,1")]), 0.0);
+    assert_eq!(adjustments(&[OCTOBER, NOVEMBER, correction]), 5.0);
+}
+
+#[test]
+fn a_closed_month_keeps_its_list_prices_and_its_edges() {
+    let sandbox = two_days("catalog_file = 'prices.csv'");
+    assert_eq!(statement(&sandbox, "2026-10 --close", &[])["total"]["cost"], 24.14);
+    sandbox.write("prices.csv", "provider,region,instance_type,node_hour\naws,us-east-1,g5.xlarge,2\n");
+    sandbox.write("gpuspend.toml", "catalog_file = 'prices.csv'\ntimezone = 'Asia/Kolkata'");
+    let november = statement(&sandbox, "2026-11", &[]);
+    assert_eq!(json!([november["total"]["cost"], november["period"][0]]), json!([48.0, "2026-11-01T00:00:00Z"]));
+}
+
+#[test]
+fn a_month_that_was_never_collected_is_not_closed() {
+    let sandbox = stored_for(
+        Span::new(START - Millis::DAY * 2, START - Millis::DAY),
+        "hours = 1\nnode = [{ hours = [-48, 1] }]",
+        PRICE,
+    );
+    statement(&sandbox, "2026-10 --close", &[]);
+    sandbox.run("statement 2026-11 --store history --close").assert_error(1, &["nothing of it is in the store"]);
+}

@@ -9,13 +9,13 @@
 #[path = "../tests/suite/support/mod.rs"]
 mod support;
 
+use std::env;
 use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::time::Instant;
 
 use model::Millis;
 use support::prometheus::{Prometheus, client};
-use support::server::run_measured;
+use support::server::{median, run_measured};
 use support::{Sandbox, window_flags};
 use synth::{Fleet, Load, Node, Pod, Shape};
 
@@ -32,17 +32,9 @@ const BY_HAND: [&str; 4] = [
 fn main() {
     let gpus: usize = env::var("GPUS").map_or(1000, |gpus| gpus.parse().unwrap()) / 8 * 8;
     let (fleet, folder) = (week(gpus), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("speed-{gpus}")));
-    let settings = folder.join("gpuspend.toml");
-    if !settings.exists() {
-        println!("Filling {}, which takes minutes", folder.display());
-        let _ = fs::remove_dir_all(&folder);
-        let _server = Prometheus::start_in(&folder, "", &[]).filled(&fleet);
-        // Compaction must not run during either side's turn.
-        thread::sleep(Duration::from_secs(90));
-        fs::write(&settings, format!("[[price]]\ngpu_hour = {GPU_HOUR}\n")).unwrap();
-    }
-    let server = Prometheus::start_in(&folder, "", &[]);
-    let (home, window) = (Sandbox::with_settings(&fs::read_to_string(settings).unwrap()), window_flags(fleet.window()));
+    let server = Prometheus::kept_in(&folder, &fleet);
+    let (home, window) =
+        (Sandbox::with_settings(&format!("[[price]]\ngpu_hour = {GPU_HOUR}")), window_flags(fleet.window()));
     let live = format!("--prometheus {} {window}", server.url);
     let (collected, seconds, mib) = run_measured(home.command(&format!("collect --store history {live}")));
     let kilobytes =
@@ -60,11 +52,8 @@ fn main() {
     };
     // The first turn warms the caches.
     let turns: Vec<[f64; 7]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
-    let [hand, ours, ratio, mib, stored, stored_ratio, stored_mib] = std::array::from_fn(|column| {
-        let mut figures: Vec<f64> = turns.iter().map(|turn| turn[column]).collect();
-        figures.sort_by(f64::total_cmp);
-        figures[TURNS / 2]
-    });
+    let [hand, ours, ratio, mib, stored, stored_ratio, stored_mib] =
+        std::array::from_fn(|column| median(turns.iter().map(|turn| turn[column])));
     println!("{gpus} GPUs, 7 days: audit {ours:.2} s in {mib:.0} MiB, by hand {hand:.2} s, ratio {ratio:.2}");
     println!("from the store {stored:.2} s in {stored_mib:.0} MiB, {stored_ratio:.2} of the audit from Prometheus");
 }

@@ -13,6 +13,7 @@ mod gates;
 pub mod load;
 mod output;
 mod own_folder;
+mod serve;
 mod targets;
 
 use std::process::ExitCode;

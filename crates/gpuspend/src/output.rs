@@ -53,7 +53,7 @@ impl Destination {
             None | Some("txt" | "log") => Ok(Output::Table),
             Some(other) => Output::from_str(other, true).map_err(|_| {
                 BadUsage::error(format!(
-                    "`.{other}` names no format. Use .txt, .json, .md, .csv or .parquet, or add -o"
+                    "`.{other}` names no format. Use .txt, .json, .md, .csv, .html or .parquet, or add -o"
                 ))
             }),
         };
@@ -65,6 +65,7 @@ impl Destination {
             Output::Table => Format::Terminal(if file.is_some() { PIPE_COLUMNS } else { terminal_columns() }),
             Output::Json => Format::Json,
             Output::Markdown => Format::Markdown,
+            Output::Html => Format::Html,
             Output::Csv | Output::Focus | Output::Parquet => Format::Csv,
         };
         Ok(Self { output, format, file: file.map(Path::to_owned) })
@@ -83,11 +84,18 @@ impl Destination {
     }
 
     pub fn write(&self, document: &impl Document, detail: Detail) -> Result<()> {
-        let text = document.render(self.format, detail)?;
+        self.write_text(&document.render(self.format, detail)?)
+    }
+
+    pub fn is_html(&self) -> bool {
+        self.format == Format::Html
+    }
+
+    pub fn write_text(&self, text: &str) -> Result<()> {
         if self.file.is_none() {
-            print(&text)
+            print(text)
         } else {
-            self.write_bytes(anstream::adapter::strip_str(&text).to_string().as_bytes())
+            self.write_bytes(anstream::adapter::strip_str(text).to_string().as_bytes())
         }
     }
 

@@ -29,7 +29,7 @@ pub struct Account<'a> {
     pub placed: Vec<Spans>,
     /// Whether it has several devices and had several holders at once, so that it matters which pod is on which.
     pub(crate) pools_activity: bool,
-    meters: Vec<Meter>,
+    pub(crate) meters: Vec<Meter>,
     lines: Vec<Line>,
 }
 

@@ -60,6 +60,28 @@ pub struct Row {
     pub output: Output,
 }
 
+impl Table {
+    /// With at most `most` rows, of which the last is then `(other)`.
+    pub fn with_rest_as_one(mut self, most: usize) -> Self {
+        if self.rows.len() > most {
+            let rest = Row::sum(&self.rows.split_off(most - 1));
+            self.rows.push(Row { values: vec![Some("(other)".into()); self.columns.len()], ..rest });
+        }
+        self
+    }
+}
+
+impl Row {
+    fn sum(rows: &[Row]) -> Self {
+        Self {
+            values: Vec::new(),
+            totals: rows.iter().map(|row| row.totals).sum(),
+            shared: rows.iter().map(|row| row.shared).sum(),
+            output: rows.iter().map(|row| row.output).sum(),
+        }
+    }
+}
+
 impl Grouping {
     /// One row for each value of `key`, in the default order.
     pub fn by(key: Key) -> Self {
@@ -126,12 +148,7 @@ impl Ledger<'_> {
             rows.retain(|row| row.totals.utilization().is_some_and(|utilization| utilization < limit));
         }
         rows.sort_by(|a, b| grouping.compare(a, b));
-        let total = Row {
-            values: Vec::new(),
-            totals: rows.iter().map(|row| row.totals).sum(),
-            shared: rows.iter().map(|row| row.shared).sum(),
-            output: rows.iter().map(|row| row.output).sum(),
-        };
+        let total = Row::sum(&rows);
         let omitted = rows.len().saturating_sub(grouping.limit.unwrap_or(usize::MAX));
         rows.truncate(rows.len() - omitted);
         Table { columns, rows, omitted, total }

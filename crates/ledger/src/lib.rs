@@ -6,6 +6,7 @@
 mod account;
 mod attribution;
 mod budgets;
+mod cards;
 mod chargeback;
 mod commitments;
 mod comparison;
@@ -15,6 +16,7 @@ mod events;
 mod filter;
 mod gaps;
 mod grouping;
+mod hourly;
 mod key;
 mod meter;
 mod optional;
@@ -33,6 +35,7 @@ use settings::Settings;
 
 pub use account::{Account, Activity, HourlyLoad};
 pub use budgets::Standing;
+pub use cards::{Card, cards};
 pub use chargeback::{ChargeItem, ChargeLine, UNUSED_COMMITMENT};
 pub use commitments::{Commitments, Unused};
 pub use comparison::{Causes, Promise, Slice, arrivals, weighted_mean};

@@ -71,6 +71,10 @@ pub(crate) fn meters(history: &History, settings: &Settings) -> Vec<Vec<Meter>> 
 }
 
 impl Meter {
+    pub fn without_work(&self) -> Self {
+        Self { model: self.model.clone(), ..Self::default() }
+    }
+
     pub fn is_blank(&self) -> bool {
         self.dials.is_empty() && self.run.is_none()
     }

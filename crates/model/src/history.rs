@@ -37,6 +37,11 @@ impl History {
         observed.filter(|observed| !observed.is_empty()).unwrap_or(self.window)
     }
 
+    /// Whether `span` goes on until the data of `cluster` ends, give or take a scrape and a step.
+    pub fn lasts_to_the_end(&self, cluster: &Cluster, span: Span) -> bool {
+        span.end + crate::Millis::STEP * 2 >= self.window_of(cluster).end
+    }
+
     /// Whether it has a gap of this kind.
     pub fn has_gap(&self, code: GapCode) -> bool {
         self.gaps.iter().any(|gap| gap.code == code)

@@ -50,7 +50,18 @@ pub enum WindowError {
 const MOST_DAYS: i64 = 1100;
 const DEFAULT_LENGTH: Millis = Millis(7 * Millis::DAY.0);
 
+impl From<Span> for WindowRequest {
+    fn from(Span { start, end }: Span) -> Self {
+        Self { window: None, from: Some(start.to_string()), to: Some(end.to_string()) }
+    }
+}
+
 impl WindowRequest {
+    /// A length, a month or a day.
+    pub fn named(name: &str) -> Self {
+        Self { window: Some(name.to_owned()), ..Self::default() }
+    }
+
     /// Whether the user chose nothing.
     pub fn is_default(&self) -> bool {
         *self == Self::default()

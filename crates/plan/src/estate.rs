@@ -107,6 +107,12 @@ impl<'a> Estate<'a> {
         &self.sites[0].node().cluster
     }
 
+    /// It has one step for each action at most.
+    pub fn step_id(&self, action: crate::Action) -> String {
+        let first = &self.pools[0].subject;
+        format!("{}:{}/{}", action.as_str(), first.cluster, first.name)
+    }
+
     /// What an amount of the window is multiplied by to give that of a month.
     pub fn to_month(&self) -> f64 {
         Millis::MONTH.hours() / self.window.length().hours()

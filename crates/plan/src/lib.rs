@@ -57,6 +57,8 @@ use waiting::Queue;
 pub struct Request<'r> {
     /// The only actions that it may take; with none, all.
     pub only: &'r [Action],
+    /// The IDs of steps that it may not take.
+    pub without: &'r [String],
     /// The part of the fleet that it may change.
     pub filter: &'r Filter,
     /// The day on which `[[intended]]` and `[[commitment]]` are judged.
@@ -70,6 +72,8 @@ pub struct Plan<'a> {
     pub monthly: Amount,
     /// The steps.
     pub steps: Vec<Step>,
+    /// Those of the IDs that it was to do without which could have been a step's.
+    pub switched_off: Vec<String>,
     /// What was not done, and why.
     pub declined: Vec<Declined>,
     /// The findings that have an estimate, with that for a month. They are in no total.
@@ -148,6 +152,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         part.declined
             .into_iter()
             .for_each(|own| declined.entry((own.action, own.reason)).or_default().extend(own.subjects));
+        plan.switched_off.extend(part.switched_off);
         plan.fidelity.extend(part.fidelity);
         plan.hosts.extend(part.hosts);
     }
@@ -160,8 +165,9 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
 /// The plan of one estate, and the pods that still wait after it.
 fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Request) -> (Plan<'a>, Queue) {
     let (estate, is_what_if) = (replayer.estate, !request.only.is_empty());
+    let is_off = |action: &Action| request.without.contains(&estate.step_id(*action));
     let actions: Vec<Action> =
-        Action::ALL.into_iter().filter(|own| !is_what_if || request.only.contains(own)).collect();
+        Action::ALL.into_iter().filter(|own| !is_off(own) && (!is_what_if || request.only.contains(own))).collect();
     let mut search = Search::run(replayer, bounds, is_what_if, &actions);
     let order = loop {
         match order::in_order(replayer, &search.chosen) {
@@ -169,7 +175,8 @@ fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Re
             Err(step) => search.give_up(step),
         }
     };
-    let mut plan = Plan { fidelity: Fidelity::of(estate), ..Plan::default() };
+    let switched_off = Action::ALL.into_iter().filter(is_off).map(|action| estate.step_id(action)).collect();
+    let mut plan = Plan { fidelity: Fidelity::of(estate), switched_off, ..Plan::default() };
     let after = |count: usize| replayer.gently(&edits_of(order[..count].iter().map(|step| &search.chosen[*step])));
     let mut replays = (0..=order.len()).map_while(after);
     let Some(mut before) = replays.next() else { return (plan, replayer.queue.clone()) };

@@ -187,7 +187,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
         let drains =
             self.recorded().filter(|own| is_gone(*own)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
         let mut step = Step {
-            id: format!("{}:{}/{}", traits.name, first.cluster, first.name),
+            id: estate.step_id(*action),
             action: *action,
             summary: format!("{}{pools} {}", traits.verb, listed(changes.iter().map(|change| change.subject.path()))),
             cluster: first.cluster.clone(),

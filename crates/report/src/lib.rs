@@ -1,10 +1,14 @@
 //! The documents that users get, and their renderings.
 //!
 //! The types in [`documents`] are the JSON contract: fields are only ever added. Each document lays itself out once,
-//! as a page, from which both the terminal and Markdown are drawn. Nothing here knows how a figure is computed.
+//! as a page, from which the terminal, Markdown and plain HTML are drawn. Some have HTML with charts of their own.
+//! Nothing here knows how a figure is computed.
 
+pub mod dashboard;
 pub mod documents;
 mod focus;
+pub mod html;
+mod metrics;
 mod page;
 mod pages;
 mod render;
@@ -13,6 +17,7 @@ mod words;
 use serde::Serialize;
 
 pub use focus::FocusCell;
+pub use metrics::Metrics;
 pub use render::plain;
 
 use page::Page;
@@ -29,6 +34,8 @@ pub enum Format {
     Markdown,
     /// One table, with a header.
     Csv,
+    /// One file, which needs no other.
+    Html,
 }
 
 /// How much of a long list a page shows. JSON and CSV always have everything.
@@ -48,12 +55,18 @@ pub trait Document: Serialize {
     /// Its rows for a spreadsheet.
     fn sheet(&self) -> Sheet;
 
+    /// Its HTML file.
+    fn html(&self, detail: Detail) -> String {
+        html::blocks::file(&self.page(detail))
+    }
+
     /// The document in `format`.
     fn render(&self, format: Format, detail: Detail) -> std::io::Result<String> {
         Ok(match format {
             Format::Terminal(columns) => render::terminal::draw(&self.page(detail), columns),
             Format::Json => serde_json::to_string_pretty(self)? + "\n",
             Format::Markdown => render::markdown::draw(&self.page(detail)),
+            Format::Html => self.html(detail),
             Format::Csv => self.sheet().write()?,
         })
     }

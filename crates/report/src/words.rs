@@ -9,15 +9,24 @@ pub(crate) struct Purse<'a> {
     pub decimals: usize,
 }
 
-impl Purse<'_> {
+impl<'a> Purse<'a> {
+    /// With cents, unless the figures go into the thousands.
+    pub fn fitting(currency: &'a str, largest: f64) -> Self {
+        Self { currency, decimals: if largest < 1000.0 { 2 } else { 0 } }
+    }
+
     pub fn money(self, amount: f64) -> String {
-        let (sign, digits) =
-            (if self.shows(amount) && amount < 0.0 { "-" } else { "" }, number(amount.abs(), self.decimals));
+        let sign = if self.shows(amount) && amount < 0.0 { "-" } else { "" };
+        format!("{sign}{}", self.around(&number(amount.abs(), self.decimals)))
+    }
+
+    /// `digits` with the currency's sign or code.
+    pub fn around(self, digits: &str) -> String {
         match self.currency {
-            "USD" => format!("{sign}${digits}"),
-            "EUR" => format!("{sign}€{digits}"),
-            "GBP" => format!("{sign}£{digits}"),
-            code => format!("{sign}{digits} {code}"),
+            "USD" => format!("${digits}"),
+            "EUR" => format!("€{digits}"),
+            "GBP" => format!("£{digits}"),
+            code => format!("{digits} {code}"),
         }
     }
 
@@ -26,7 +35,7 @@ impl Purse<'_> {
         if self.shows(amount) && amount > 0.0 { format!("+{}", self.money(amount)) } else { self.money(amount) }
     }
 
-    fn shows(self, amount: f64) -> bool {
+    pub fn shows(self, amount: f64) -> bool {
         amount.abs() * 10_f64.powi(self.decimals as i32) > 0.5
     }
 
@@ -44,6 +53,28 @@ impl Purse<'_> {
             (false, _) => self.money(amount.cost),
         }
     }
+}
+
+/// An indicator's name in words, and how its value is written.
+pub(crate) fn indicator<'a>(name: &'a str, purse: Purse<'a>) -> (&'a str, impl Fn(f64) -> String + 'a) {
+    const TITLES: [(&str, &str); 5] = [
+        ("gpu_utilization", "GPU utilization"),
+        ("waste_ratio", "Waste, of GPU-hours"),
+        ("cost_per_inference", "Cost of a request"),
+        ("time_to_deploy", "Time to deploy"),
+        ("platform_ops_share", "Share of operations"),
+    ];
+    let figure = move |value: f64| match name {
+        "cost_per_inference" => purse.exact(value),
+        "time_to_deploy" => format!("{} h", compact(value)),
+        _ => percent(Some(value)),
+    };
+    (TITLES.iter().find(|own| own.0 == name).map_or(name, |own| own.1), figure)
+}
+
+/// With at most `most` characters.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    if text.chars().count() <= most { text.to_owned() } else { text.chars().take(most - 1).chain(['…']).collect() }
 }
 
 /// With commas between thousands.

@@ -19,6 +19,8 @@ pub struct Finding<'a> {
     pub evidence: Vec<(&'static str, Evidence)>,
     /// The time and money at stake in the window.
     pub at_stake: Amount,
+    /// When the GPUs were idle or the node was empty, for the rules that are about that.
+    pub during: Spans,
     /// Why the waste is chosen, if it is.
     pub intended: Option<Name>,
     /// The nodes of a pool or node that it is about.
@@ -74,6 +76,7 @@ impl Finding<'_> {
             summary,
             evidence: Vec::new(),
             at_stake,
+            during: Spans::default(),
             intended: None,
             nodes: Vec::new(),
             pods: Vec::new(),

@@ -3,6 +3,7 @@
 mod budgets;
 mod clusters;
 mod commitments;
+mod digest;
 mod intended;
 mod operations;
 mod prices;
@@ -22,6 +23,7 @@ use serde::Deserialize;
 pub use budgets::Budget;
 pub use clusters::{Access, Cloud, Cluster};
 pub use commitments::Commitment;
+pub use digest::Digest;
 pub use intended::{Intended, IntendedMatch, Reason};
 pub use operations::Operations;
 pub use prices::{Basis, MachineMatch, Offering, PriceRule};
@@ -64,6 +66,8 @@ pub struct Settings {
     /// The most that teams may spend.
     #[serde(rename = "budget")]
     pub budgets: Vec<Budget>,
+    /// Where each team's digest goes.
+    pub digest: Digest,
     /// The file of list prices that `prices update` and `prices import` write, if it is not the user's own.
     pub catalog_file: Option<PathBuf>,
     #[serde(skip)]

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use ledger::{Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
+use ledger::{Filter, Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
 use report::documents::{Audit, Estimate, Finding, Fleet, HourOfDay, Row};
 use rules::{Evidence, Rule};
 use serde_json::Value;
@@ -19,8 +19,6 @@ pub fn audit(question: &Question) -> Audit {
     let gaps = ledger.gaps(filter).into_iter().chain(review.gaps).chain(ledger.label_gap(filter.keys()));
     let gaps = gaps.chain(bill::unknown_teams(unknown_teams)).collect();
     let by = |key| ledger.group(&Grouping::by(key), filter);
-    let teams = by(Key::Team);
-    let has_teams = teams.rows.iter().any(|row| !is_named(row, NONE) && !is_named(row, UNALLOCATED));
     let mut workloads = by(Key::Workload);
     workloads.rows.retain(|row| !is_named(row, UNALLOCATED));
     Audit {
@@ -31,11 +29,11 @@ pub fn audit(question: &Question) -> Audit {
         buckets: buckets(&totals),
         kpis: kpis::kpis(question, &ledger, &totals).into(),
         by_hour_of_day: by(Key::HourOfDay).rows.iter().filter_map(hour_of_day).collect(),
-        top_payers: top(if has_teams { teams } else { by(Key::Namespace) }, TOP_PAYERS),
+        top_payers: top(payers(&ledger, filter), TOP_PAYERS),
         top_workloads: top(workloads, TOP_WORKLOADS),
         models: units::models(question, &ledger),
         plan: plan::headline(question, &ledger, &review.findings),
-        findings: review.findings.iter().map(finding).collect(),
+        findings: review.findings.iter().map(|own| finding(question, own)).collect(),
         bill: bill::reconciliation(&ledger),
         unused_commitments: bill::unused_commitments(question, &ledger),
         budgets,
@@ -43,7 +41,14 @@ pub fn audit(question: &Question) -> Audit {
     }
 }
 
-fn is_named(row: &ledger::Row, name: &str) -> bool {
+/// The teams, or the namespaces where no pod has a team.
+pub(super) fn payers(ledger: &Ledger, filter: &Filter) -> Table {
+    let teams = ledger.group(&Grouping::by(Key::Team), filter);
+    let has_teams = teams.rows.iter().any(|row| !is_named(row, NONE) && !is_named(row, UNALLOCATED));
+    if has_teams { teams } else { ledger.group(&Grouping::by(Key::Namespace), filter) }
+}
+
+pub(super) fn is_named(row: &ledger::Row, name: &str) -> bool {
     row.values[0].as_deref() == Some(name)
 }
 
@@ -76,8 +81,11 @@ fn hour_of_day(row: &ledger::Row) -> Option<HourOfDay> {
     })
 }
 
-pub(super) fn finding(finding: &rules::Finding) -> Finding {
+pub(super) fn finding(question: &Question, finding: &rules::Finding) -> Finding {
     let rule = Rule::named(finding.rule);
+    let account = finding.nodes.first().copied().or(finding.pods.first().map(|own| own.account));
+    let goes_on =
+        |span: &model::Span| account.is_some_and(|own| question.history.lasts_to_the_end(&own.node.cluster, *span));
     Finding {
         id: finding.id(),
         rule: finding.rule.as_str(),
@@ -85,6 +93,7 @@ pub(super) fn finding(finding: &rules::Finding) -> Finding {
         summary: finding.summary.clone(),
         evidence: finding.evidence.iter().map(|(name, evidence)| (*name, value(evidence))).collect(),
         at_stake: amount(finding.at_stake),
+        ongoing_hours: finding.during.iter().next_back().filter(goes_on).map(|span| rounded(span.length().hours())),
         action: rule.action,
         category: rule.category.as_str(),
         estimate: finding

@@ -14,8 +14,15 @@ pub fn collection(round: &Round, window: Span, settings: &Settings, is_synthetic
     gaps.sort();
     gaps.dedup();
     let history = &History { window, nodes: Vec::new(), stray_servers: Vec::new(), gaps: gaps.clone() };
-    let question =
-        Question { history, bill: None, settings, filter: &Filter::default(), is_synthetic, now: window.end };
+    let question = Question {
+        daily_books: None,
+        history,
+        bill: None,
+        settings,
+        filter: &Filter::default(),
+        is_synthetic,
+        now: window.end,
+    };
     let cluster = |(name, (time, sizes)): (&Name, &(Millis, BTreeMap<Span, usize>))| Collected {
         cluster: name.to_string(),
         hours: rounded(time.hours()),

@@ -58,6 +58,12 @@ impl FromStr for Wanted {
     }
 }
 
+/// Why `filter` can't go with an inspection, if it can't.
+pub fn check_inspect_filter(filter: &Filter) -> Result<(), &'static str> {
+    let only_chooses = filter.keys().all(|key| matches!(key, Key::Cluster | Key::Namespace));
+    only_chooses.then_some(()).ok_or("inspect shows the whole of one thing. Only -n and --cluster help to choose it")
+}
+
 /// One workload, pod or node on one timeline.
 pub fn inspect(question: &Question, wanted: &Wanted) -> Result<Inspection, Unfound> {
     let ledger = question.ledger(&[]);
@@ -96,7 +102,7 @@ pub fn inspect(question: &Question, wanted: &Wanted) -> Result<Inspection, Unfou
         charges: ledger::charges(&parts).iter().map(charge).collect(),
         timeline: points.iter().map(|own| point(question, own)).collect(),
         events: events.into_iter().map(|own| event(question, own, &points)).collect(),
-        findings: findings.into_iter().map(audit::finding).collect(),
+        findings: findings.into_iter().map(|own| audit::finding(question, own)).collect(),
     })
 }
 

@@ -3,10 +3,12 @@
 mod adjustments;
 mod audit;
 mod bill;
+mod cards;
 mod checkpoints;
 mod collect;
 mod compare;
 mod cost;
+mod digest;
 mod doctor;
 mod inputs;
 mod inspect;
@@ -14,6 +16,7 @@ mod kpis;
 mod optional_inputs;
 mod plan;
 mod prices;
+mod profile;
 mod statement;
 mod units;
 
@@ -27,15 +30,18 @@ use settings::Settings;
 pub use adjustments::adjusted;
 pub use audit::audit;
 pub use bill::budgets;
+pub use cards::cards;
 pub use checkpoints::{Stock, checkpoints};
 pub use collect::collection;
 pub use compare::{baseline, compare, span_between};
 pub use cost::cost;
+pub use digest::digest;
 pub use doctor::doctor;
-pub use inspect::{Unfound, Wanted, inspect};
+pub use inspect::{Unfound, Wanted, check_inspect_filter, inspect};
 pub use kpis::indicators;
-pub use plan::{can_replay, plan, with_plan};
+pub use plan::{WhatIf, can_replay, check_plan_filter, plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
+pub use profile::{payers_by_cluster, profile};
 pub use statement::{of_teams, statement};
 
 /// What every question about a fleet has.
@@ -52,16 +58,33 @@ pub struct Question<'a> {
     pub is_synthetic: bool,
     /// The present, for data that has no date of its own.
     pub now: Time,
+    /// The books of this history by day, where many questions share them.
+    pub daily_books: Option<&'a Ledger<'a>>,
+}
+
+/// Books that a question shares, or has drawn up.
+enum Books<'a> {
+    Shared(&'a Ledger<'a>),
+    Own(Ledger<'a>),
+}
+
+impl<'a> std::ops::Deref for Books<'a> {
+    type Target = Ledger<'a>;
+    fn deref(&self) -> &Ledger<'a> {
+        match self {
+            Self::Shared(ledger) => ledger,
+            Self::Own(ledger) => ledger,
+        }
+    }
 }
 
 impl<'a> Question<'a> {
-    fn ledger(&self, keys: &[Key]) -> Ledger<'a> {
-        Ledger::billed(
-            self.history,
-            self.settings,
-            self.bill,
-            &keys.iter().cloned().chain(self.filter.keys()).collect::<Vec<_>>(),
-        )
+    fn ledger(&self, keys: &[Key]) -> Books<'a> {
+        let keys: Vec<Key> = keys.iter().cloned().chain(self.filter.keys()).collect();
+        match self.daily_books.filter(|_| !keys.contains(&Key::HourOfDay)) {
+            Some(ledger) => Books::Shared(ledger),
+            None => Books::Own(Ledger::billed(self.history, self.settings, self.bill, &keys)),
+        }
     }
 
     fn is_undated(&self) -> bool {

@@ -1,4 +1,4 @@
-use ledger::Ledger;
+use ledger::{Filter, Ledger};
 use model::{Millis, Money, listed};
 use plan::{Action, Cost, Item, Line};
 use report::documents::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
@@ -6,16 +6,46 @@ use rules::Finding;
 
 use super::{Question, money, rounded, subject};
 
-/// What to change, in order. With no action in `only`, every one is allowed.
-pub fn plan(question: &Question, only: &[Action]) -> Plan {
-    with_plan(question, only, |document, _| document)
+/// What a plan may not do.
+#[derive(Default)]
+pub struct WhatIf {
+    /// The only actions that it may take; with none, all.
+    pub only: Vec<Action>,
+    /// The IDs of steps that it may not take.
+    pub without: Vec<String>,
+}
+
+impl WhatIf {
+    /// A mistyped ID must not pass for a step that changes nothing.
+    pub fn check(&self, plan: &Plan) -> Result<(), String> {
+        let unknown = self.without.iter().find(|id| !plan.without.contains(id));
+        unknown.map_or(Ok(()), |id| {
+            Err(format!("`{id}` is no step. Write its ID as ACTION:CLUSTER/POOL, as the plan's JSON has it"))
+        })
+    }
+}
+
+/// Why `filter` can't go with a plan, if it can't.
+pub fn check_plan_filter(filter: &Filter) -> Result<(), &'static str> {
+    let is_whole = !filter.keys().any(|key| key.is_of_time());
+    is_whole.then_some(()).ok_or("a plan replays a whole window. Choose the time with --window, or --from and --to")
+}
+
+/// What to change, in order.
+pub fn plan(question: &Question, what_if: &WhatIf) -> Plan {
+    with_plan(question, what_if, |document, _| document)
 }
 
 /// Hands the plan to `finish`, both as a document and as it was made.
-pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Plan, &plan::Plan) -> T) -> T {
+pub fn with_plan<T>(
+    question: &Question,
+    WhatIf { only, without }: &WhatIf,
+    finish: impl FnOnce(Plan, &plan::Plan) -> T,
+) -> T {
     let (ledger, filter) = (question.ledger(&[]), question.filter);
     let review = rules::review(&ledger, filter, question.last_day());
-    let made = plan::plan(&ledger, &review.findings, &plan::Request { only, filter, day: question.last_day() });
+    let made =
+        plan::plan(&ledger, &review.findings, &plan::Request { only, without, filter, day: question.last_day() });
     let mut bill = made.monthly.cost;
     let step = |step: &plan::Step| {
         bill = bill - step.monthly_saving;
@@ -48,6 +78,7 @@ pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Pl
         header: question.header(Plan::SCHEMA, gaps.collect()),
         totals: totals(&made),
         only: Action::ALL.into_iter().filter(|action| only.contains(action)).map(Action::as_str).collect(),
+        without: made.switched_off.clone(),
         steps: made.steps.iter().map(step).collect(),
         declined: made.declined.iter().map(declined).collect(),
         advice: made.advice.iter().map(advice).collect(),
@@ -59,7 +90,7 @@ pub fn with_plan<T>(question: &Question, only: &[Action], finish: impl FnOnce(Pl
 
 /// Neither one instant nor some hours of the window can be replayed.
 pub fn can_replay(question: &Question) -> bool {
-    !question.history.is_one_instant() && !question.filter.keys().any(|key| key.is_of_time())
+    !question.history.is_one_instant() && check_plan_filter(question.filter).is_ok()
 }
 
 pub(super) fn headline<'a>(
@@ -70,8 +101,11 @@ pub(super) fn headline<'a>(
     if !can_replay(question) {
         return None;
     }
-    let made =
-        plan::plan(ledger, findings, &plan::Request { only: &[], filter: question.filter, day: question.last_day() });
+    let made = plan::plan(
+        ledger,
+        findings,
+        &plan::Request { only: &[], without: &[], filter: question.filter, day: question.last_day() },
+    );
     Some(Headline { totals: totals(&made), steps: made.steps.iter().map(figures).collect() })
 }
 

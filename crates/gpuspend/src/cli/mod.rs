@@ -1,19 +1,21 @@
 //! The flags. Their comments are the help text.
 
+mod query;
 mod source;
+mod view;
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
-use clap::builder::TypedValueParser as _;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
-use ledger::{Condition, Filter, FilterError, Key, Sort};
+use ledger::Filter;
 use model::{Provider, WindowRequest};
-use plan::Action;
 
+pub(crate) use self::query::{BadParameter, Query, name_of, parameters_of};
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
+pub(crate) use self::view::{CostOptions, Filters, PlanOptions, View};
 use crate::answers::Wanted;
 use crate::gates::Gate;
 
@@ -25,7 +27,7 @@ Examples:
   gpuspend inspect deploy/chat    one workload on one timeline
   gpuspend collect --store DIR    keep the history that Prometheus forgets
   gpuspend statement last-month --store DIR --bill focus.csv
-  gpuspend audit --demo
+  gpuspend serve --demo           the dashboard, on an invented fleet
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
 Exit status: 0 done, 1 failed, 2 bad usage, 3 a gate of --fail-on tripped. Findings and gaps leave it 0.";
@@ -71,6 +73,16 @@ pub(crate) enum Command {
     Statement(StatementArgs),
     /// Save history to a store, fetching only what it lacks
     Collect(CollectArgs),
+    /// The same answers in a browser, as an HTTP API and as metrics
+    Serve(ServeArgs),
+    /// A few lines for each team: its spend, the change, its largest finding, and what it left on overnight
+    Digest {
+        /// Post them to $GPUSPEND_WEBHOOK, or to the team's own webhook under [digest]
+        #[arg(long)]
+        send: bool,
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// The training checkpoints on a disk or in a bucket, and which can go. It deletes nothing
     Checkpoints(CheckpointsArgs),
     /// The price of each of your nodes; with no source, the list prices
@@ -113,6 +125,9 @@ pub(crate) enum Output {
     #[value(alias = "md")]
     Markdown,
     Csv,
+    /// One file with charts, which works offline
+    #[value(alias = "htm")]
+    Html,
     /// A statement's lines as FOCUS, in CSV
     Focus,
     /// The same in Parquet
@@ -121,32 +136,16 @@ pub(crate) enum Output {
 
 #[derive(Args)]
 pub(crate) struct CostArgs {
-    /// Group by cluster, team, namespace, workload, kind, pod, model, node, pool, gpu-model, capacity-type,
-    /// label:NAME, day, month or hour-of-day; several with commas
-    #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "namespace")]
-    pub by: Vec<Key>,
-    /// The dearest, the most unused or the least utilized first [default: cost; by time, the earliest]
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(SORTS.map(|(name, _)| name)).try_map(sort))]
-    pub sort: Option<Sort>,
-    /// Show only the first N rows
-    #[arg(long, value_name = "N")]
-    pub limit: Option<NonZeroUsize>,
-    /// Show only the rows whose utilization is under this
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
-    pub utilization_below: Option<f64>,
-    /// Hand each pool's unallocated cost to its tenants, in proportion to their cost
-    #[arg(long)]
-    pub share_unallocated: bool,
+    #[command(flatten)]
+    pub options: CostOptions,
     #[command(flatten)]
     pub scope: Scope,
 }
 
 #[derive(Args)]
 pub(crate) struct PlanArgs {
-    /// Ask what these actions alone would save: release, stop-early, shrink, merge-models, change-gpu, time-slice, mig,
-    /// spot, autoscale, taint, pack or scale-to-zero; several with commas
-    #[arg(long, value_name = "ACTION", value_delimiter = ',', value_parser = action)]
-    pub only: Vec<Action>,
+    #[command(flatten)]
+    pub options: PlanOptions,
     /// Write each step's manifests and README into this folder. Nothing is applied
     #[arg(long, value_name = "DIR")]
     pub write: Option<PathBuf>,
@@ -218,6 +217,31 @@ pub(crate) struct CollectArgs {
     pub scope: Scope,
 }
 
+#[derive(Args)]
+#[command(mut_args = hidden_from_serve)]
+pub(crate) struct ServeArgs {
+    /// The address and port. Beyond loopback it takes a token or --behind-proxy
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = address)]
+    pub listen: SocketAddr,
+    /// How often to read the source again [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = pause)]
+    pub refresh: Option<Duration>,
+    /// A file with the token that every request must have [default: $GPUSPEND_AUTH_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    pub auth_token_file: Option<PathBuf>,
+    /// A proxy in front does the login, so no token is needed
+    #[arg(long)]
+    pub behind_proxy: bool,
+    /// A name by which it may be reached, besides localhost and any address; repeat it for several
+    #[arg(long = "allow-host", value_name = "NAME", value_delimiter = ',', value_parser = host)]
+    pub hosts: Vec<String>,
+    /// Add to --store at each refresh. Any other source flag beside --store does so too
+    #[arg(long, requires = "store")]
+    pub collect: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum PriceChange {
     /// Fetch the clouds' public price lists. Google's needs $GOOGLE_API_KEY
@@ -278,9 +302,7 @@ pub(crate) struct Scope {
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
-    window: Window,
-    #[command(flatten)]
-    filters: Filters,
+    view: View,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
@@ -289,85 +311,29 @@ pub(crate) struct Scope {
     pub kubectl: KubectlFlags,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Window")]
-struct Window {
-    /// A length (7d, 24h), a month (2026-11, last-month, this-month), a quarter (2026-Q4) or a day [default: 7d; for files, all]
-    #[arg(long, conflicts_with_all = ["from", "to"])]
-    window: Option<String>,
-    /// The start: a date or RFC 3339
-    #[arg(long, value_name = "TIME")]
-    from: Option<String>,
-    /// The end, which is not included: a date or RFC 3339
-    #[arg(long, value_name = "TIME")]
-    to: Option<String>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Filters")]
-struct Filters {
-    /// KEY=VALUE or KEY!=VALUE, on any key of `cost --by`. Repeat it; several = on one key are alternatives
-    #[arg(long = "where", value_name = "CONDITION")]
-    conditions: Vec<Condition>,
-    /// Short for --where cluster=NAME
-    #[arg(long, value_name = "NAME")]
-    cluster: Vec<String>,
-    /// Short for --where namespace=NAME. It is also where to look, if you may not list all namespaces
-    #[arg(short, long, value_name = "NAME")]
-    namespace: Vec<String>,
-    /// Every namespace, which is the default; as for kubectl, it overrides -n
-    #[arg(short = 'A', long, hide_short_help = true)]
-    all_namespaces: bool,
-    /// A label selector, as kubectl takes it
-    #[arg(short = 'l', long, value_parser = selector)]
-    selector: Vec<Selector>,
-}
-
-#[derive(Clone)]
-struct Selector(Vec<Condition>);
-
 impl Scope {
     pub fn window(&self) -> WindowRequest {
-        let Window { window, from, to } = &self.window;
-        WindowRequest { window: window.clone(), from: from.clone(), to: to.clone() }
+        self.view.window()
     }
 
     pub fn namespaces(&self) -> &[String] {
-        if self.filters.all_namespaces { &[] } else { &self.filters.namespace }
+        self.view.filters.namespaces()
     }
 
     pub fn filter(&self) -> Filter {
-        let Filters { conditions, cluster, selector, .. } = &self.filters;
-        let clusters = cluster.iter().map(|name| Condition::equal(Key::Cluster, name));
-        let namespaces = self.namespaces().iter().map(|name| Condition::equal(Key::Namespace, name));
-        Filter::new(
-            conditions.iter().cloned().chain(clusters).chain(namespaces),
-            selector.iter().flat_map(|selector| selector.0.clone()),
-        )
+        self.view.filter()
     }
 }
 
-const SORTS: [(&str, Sort); 3] = [("cost", Sort::Cost), ("unused", Sort::Unused), ("utilization", Sort::Utilization)];
+fn hidden_from_serve(flag: Arg) -> Arg {
+    if flag.get_help_heading() == Some("Filters") || flag.get_id() == "gates" { flag.hide(true) } else { flag }
+}
 
 /// `collect` keeps all the usage of its sources.
 fn hidden_from_collect(flag: Arg) -> Arg {
     let is_refused =
         flag.get_help_heading() == Some("Filters") || ["bills", "gates", "files"].contains(&flag.get_id().as_str());
     if is_refused { flag.hide(true) } else { flag }
-}
-
-fn sort(name: String) -> Result<Sort, &'static str> {
-    SORTS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&name)).map(|(_, sort)| sort).ok_or("it is not an order")
-}
-
-fn action(text: &str) -> Result<Action, String> {
-    let (name, names) = (text.trim().to_ascii_lowercase().replace('_', "-"), Action::ALL.map(Action::as_str));
-    Action::ALL.into_iter().find(|action| action.as_str() == name).ok_or_else(|| {
-        match settings::nearest(&name, names) {
-            Some(near) => format!("it is not an action. Did you mean `{near}`?"),
-            None => format!("the actions are {}", names.join(", ")),
-        }
-    })
 }
 
 fn provider(name: &str) -> Result<Provider, &'static str> {
@@ -384,17 +350,21 @@ fn pause(text: &str) -> Result<Duration, &'static str> {
     source::duration(text).and_then(|own| if own.as_secs() > 0 { Ok(own) } else { Err("give a second or more") })
 }
 
-fn selector(text: &str) -> Result<Selector, FilterError> {
-    Condition::selector(text).map(Selector)
+/// `127.0.0.1:8080`, `localhost:8080` or `8080`; `:8080` is every interface.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let (host, port) = text.trim().rsplit_once(':').unwrap_or(("localhost", text.trim()));
+    let ip = match host {
+        "" => Some(Ipv4Addr::UNSPECIFIED.into()),
+        "localhost" => Some(Ipv4Addr::LOCALHOST.into()),
+        _ => host.trim_matches(['[', ']']).parse().ok(),
+    };
+    ip.zip(port.parse().ok())
+        .map(|(ip, port)| SocketAddr::new(ip, port))
+        .ok_or("give an IP address and a port, such as 127.0.0.1:8080")
 }
 
-fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number =
-        text.trim().trim_end_matches('%').trim().parse::<f64>().ok().filter(|number| (0.0..=100.0).contains(number));
-    match number.ok_or("give a percentage from 0 to 100, such as 30 or 30%")? {
-        number if number > 0.0 && number < 1.0 && !text.contains('%') => {
-            Err("this could be a ratio or a percentage: write 30 for 30%, or 0.3% for that")
-        }
-        number => Ok(number / 100.0),
-    }
+fn host(name: &str) -> Result<String, &'static str> {
+    let is_plain =
+        |name: &&str| !name.is_empty() && name.bytes().all(|own| own.is_ascii_alphanumeric() || b"-._".contains(&own));
+    Some(name.trim()).filter(is_plain).map(str::to_owned).ok_or("give only a name, such as gpus.example.com")
 }

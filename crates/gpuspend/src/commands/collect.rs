@@ -7,10 +7,11 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use model::{GapCode, Millis, Span, Time, WindowRequest};
 use report::Detail;
+use report::documents::Collection;
 
 use super::session::{EVERY_SIGNAL, Session};
 use crate::archive::Archive;
-use crate::cli::CollectArgs;
+use crate::cli::{CollectArgs, Scope};
 use crate::collect::{LATEST_ARRIVAL, Round};
 use crate::load::{self, Request, Source};
 use crate::output::Destination;
@@ -29,24 +30,23 @@ pub(super) fn run(session: &Session, args: &CollectArgs, destination: &Destinati
     } else if args.watch && scope.source.demo {
         return Err(BadUsage::error("the demo has one week, and nothing to watch"));
     }
-    let mut window = scope.window();
-    if window.is_default() {
-        window.window = Some(DEFAULT_WINDOW.to_owned());
-    }
-    let mut is_first = true;
+    let (mut window, mut is_first) =
+        (Some(scope.window()).filter(|own| !own.is_default()).unwrap_or_else(first_window), true);
     loop {
         let began = Instant::now();
-        match round(session, args, &window, destination) {
+        let done = round(session, scope, args.watch, &window).and_then(|(document, span)| {
+            destination.warn_of_gaps(&document.header);
+            destination.write(&document, Detail::Full)?;
+            Ok(document.header.complete.then_some(span))
+        });
+        match done {
             Ok(Some(_)) if !args.watch => return Ok(()),
             Ok(None) if !args.watch => {
                 bail!(
                     "not all could be collected. Each day that was read whole is stored, and the next run asks for the rest"
                 )
             }
-            Ok(Some(done)) if window.to.is_none() => {
-                let from = done.start.max(done.end - LATEST_ARRIVAL - Millis::HOUR);
-                window = WindowRequest { from: Some(from.to_string()), ..WindowRequest::default() };
-            }
+            Ok(Some(done)) if window.to.is_none() => window = window_after(done),
             Ok(_) => {}
             Err(error) if is_first => return Err(error),
             Err(error) => console::warn(&format!("{error:#}. The next round tries again.")),
@@ -56,13 +56,23 @@ pub(super) fn run(session: &Session, args: &CollectArgs, destination: &Destinati
     }
 }
 
-/// Returns its window, if all of that was collected. The source and the store are opened anew, since their keys expire.
-fn round(
+pub(crate) fn first_window() -> WindowRequest {
+    WindowRequest::named(DEFAULT_WINDOW)
+}
+
+/// What the next round asks for, once all of `done` was collected.
+pub(crate) fn window_after(done: Span) -> WindowRequest {
+    let from = done.start.max(done.end - LATEST_ARRIVAL - Millis::HOUR);
+    WindowRequest { from: Some(from.to_string()), ..WindowRequest::default() }
+}
+
+/// What one round did, and its window. The source and the store are opened anew, since their keys expire.
+pub(crate) fn round(
     session: &Session,
-    CollectArgs { scope, watch, .. }: &CollectArgs,
+    scope: &Scope,
+    is_watching: bool,
     asked: &WindowRequest,
-    destination: &Destination,
-) -> Result<Option<Span>> {
+) -> Result<(Collection, Span)> {
     let place = scope.source.store.as_ref().ok_or_else(|| {
         BadUsage::error("say where to keep the history, with --store PATH or --store s3://BUCKET/PREFIX")
     })?;
@@ -94,7 +104,7 @@ fn round(
             collecting: Some(window),
         };
         for target in &clusters.targets {
-            let looks_again = *watch && target.members.iter().any(|member| member.context.is_some());
+            let looks_again = is_watching && target.members.iter().any(|member| member.context.is_some());
             round.fill(clusters.fingerprint(target), window, looks_again, |piece| {
                 clusters.record(target, piece, &request)
             })?;
@@ -110,8 +120,5 @@ fn round(
     round.notes.sort();
     round.notes.dedup();
     round.notes.iter().for_each(|note| console::note(note));
-    let document = answers::collection(&round, window, session.settings, demo.is_some());
-    destination.warn_of_gaps(&document.header);
-    destination.write(&document, Detail::Full)?;
-    Ok(document.header.complete.then_some(window))
+    Ok((answers::collection(&round, window, session.settings, demo.is_some()), window))
 }

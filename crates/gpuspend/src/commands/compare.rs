@@ -19,18 +19,13 @@ const DEMO_WINDOW: &str = "3d";
 pub(super) fn run(session: &Session, args: &CompareArgs, destination: &Destination, detail: Detail) -> Result<()> {
     let CompareArgs { against, baseline, scope, .. } = args;
     let saved = baseline.as_deref().map(read_baseline).transpose()?;
-    let mut window = scope.window();
-    if window.is_default() && scope.source.demo {
-        window.window = Some(DEMO_WINDOW.to_owned());
-    }
-    session.ask_with(scope, window, session.light_below(), &[], |question| {
+    let window = later_window(scope.window(), scope.source.demo);
+    session.ask_with(scope, window, session.light_below(), &Default::default(), |question| {
         let before = match saved {
             Some(saved) => saved,
             None => {
                 let span = earlier(session, against.as_deref(), question.history.window)?;
-                let window =
-                    WindowRequest { window: None, from: Some(span.start.to_string()), to: Some(span.end.to_string()) };
-                let books = session.books(scope, window, session.light_below());
+                let books = session.books(scope, span.into(), session.light_below());
                 let books = books.with_context(|| format!("can't compare with {span}"))?;
                 answers::baseline(&session.question(&books, question.filter))?
             }
@@ -46,12 +41,16 @@ pub(super) fn run(session: &Session, args: &CompareArgs, destination: &Destinati
     })
 }
 
-fn earlier(session: &Session, against: Option<&str>, window: Span) -> Result<Span> {
+pub(crate) fn later_window(asked: WindowRequest, is_demo: bool) -> WindowRequest {
+    if asked.is_default() && is_demo { WindowRequest::named(DEMO_WINDOW) } else { asked }
+}
+
+pub(crate) fn earlier(session: &Session, against: Option<&str>, window: Span) -> Result<Span> {
     let zone = session.settings.zone();
     let Some(text) = against else { return Ok(WindowRequest::before(window, zone)) };
     let request = match text.split_once("..") {
         Some((from, to)) => WindowRequest { window: None, from: Some(from.to_owned()), to: Some(to.to_owned()) },
-        None => WindowRequest { window: Some(text.to_owned()), ..WindowRequest::default() },
+        None => WindowRequest::named(text),
     };
     request.resolve(if request.is_rolling() { window.start } else { session.now }, zone).map_err(BadUsage::error)
 }

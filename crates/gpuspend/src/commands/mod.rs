@@ -2,31 +2,33 @@
 
 mod checkpoint_lists;
 mod checkpoints;
-mod collect;
-mod compare;
+pub(crate) mod collect;
+pub(crate) mod compare;
+mod digest;
 mod prices;
-mod session;
-mod statement;
+pub(crate) mod session;
+pub(crate) mod statement;
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use jiff::Timestamp;
-use ledger::{Grouping, Key};
 use model::{counted, listed};
 use report::{Detail, Document, Format};
 use rules::{RULES, Rule};
 use settings::{Settings, nearest};
 
 use self::session::{Books, EVERY_SIGNAL, Session};
-use crate::answers::{self, Unfound, Wanted};
-use crate::cli::{Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, StatementArgs};
+use crate::answers::{self, Question, Unfound, Wanted};
+use crate::cli::{
+    Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, ServeArgs, StatementArgs,
+};
 use crate::gates::Gate;
 use crate::load::Loaded;
 use crate::output::{self, Destination};
 use crate::own_folder::OwnFolder;
-use crate::{BadUsage, console};
+use crate::{BadUsage, console, serve};
 
 const DEFAULT_SETTINGS: &str = "gpuspend.toml";
 
@@ -46,6 +48,8 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         | Command::Compare(CompareArgs { scope, .. })
         | Command::Statement(StatementArgs { scope, .. })
         | Command::Collect(CollectArgs { scope, .. })
+        | Command::Serve(ServeArgs { scope, .. })
+        | Command::Digest { scope, .. }
         | Command::Doctor(scope)
         | Command::Prices(PricesArgs { scope, .. }) => Some(scope),
         Command::Checkpoints(_) | Command::Explain { .. } | Command::Completions { .. } => None,
@@ -79,18 +83,18 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     let session = Session { settings: &settings, named_file: shared.config.as_deref(), now: now.into() };
 
     match command {
+        Command::Audit { scope, .. } if destination.is_html() => session.ask(&scope, |question| {
+            let rules = answers::explain(&RULES, &settings).rules;
+            destination.write_text(&report::html::audit(&answers::audit(question), &answers::profile(question), &rules))
+        }),
         Command::Audit { all, scope } => {
             session.ask(&scope, |question| destination.write(&answers::audit(question), detail(all)))
         }
-        Command::Cost(CostArgs { by, sort, limit, utilization_below, share_unallocated, scope }) => {
-            let grouping =
-                Grouping { keys: by, sort, limit: limit.map(Into::into), utilization_below, share_unallocated };
-            session.ask(&scope, |question| {
-                let cost = answers::cost(question, &grouping);
-                destination.warn_of_gaps(&cost.header);
-                destination.write(&cost, Detail::Full)
-            })
-        }
+        Command::Cost(CostArgs { options, scope }) => session.ask(&scope, |question| {
+            let cost = answers::cost(question, &options.grouping());
+            destination.warn_of_gaps(&cost.header);
+            destination.write(&cost, Detail::Full)
+        }),
         Command::Inspect { subject, all, scope } => inspect(&session, &subject, &scope, &destination, detail(all)),
         Command::Checkpoints(args) => checkpoints::run(&session, &args, &destination, detail(args.all)),
         Command::Plan(args) => plan(&session, &args, &destination, detail(args.all)),
@@ -102,35 +106,32 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         }
         Command::Prices(args @ PricesArgs { all, .. }) => prices::show(&session, args, &destination, detail(all)),
         Command::Doctor(scope) => doctor(&session, &scope, &destination),
+        Command::Serve(_) if shared.output.is_some() || shared.save.is_some() => {
+            Err(BadUsage::error("serve prints no result, and takes neither -o nor --save"))
+        }
+        Command::Serve(args) => serve::run(&session, args),
+        Command::Digest { send, scope } => digest::run(&session, &scope, send, &destination),
         Command::Completions { .. } => Ok(()),
         Command::Explain { rule, all } => {
-            let rules = rule.as_deref().map_or(Ok(&RULES[..]), |name| named_rule(name).map(std::slice::from_ref))?;
-            destination.write(&answers::explain(rules, &settings), detail(all))
+            destination.write(&answers::explain(rules_named(rule.as_deref())?, &settings), detail(all))
         }
     }
 }
 
 fn plan(
     session: &Session,
-    PlanArgs { only, write, scope, .. }: &PlanArgs,
+    PlanArgs { options, write, scope, .. }: &PlanArgs,
     destination: &Destination,
     detail: Detail,
 ) -> Result<()> {
-    if scope.filter().keys().any(|key| key.is_of_time()) {
-        return Err(BadUsage::error(
-            "a plan replays a whole window. Choose the time with --window, or --from and --to",
-        ));
-    }
+    answers::check_plan_filter(&scope.filter()).map_err(BadUsage::error)?;
+    let what_if = options.what_if();
     let folder = write.as_deref().map(|path| OwnFolder::new(path, "plan")).transpose()?;
-    session.ask_with(scope, scope.window(), session.light_below(), only, |question| {
-        answers::with_plan(question, only, |document, made| {
+    session.ask_with(scope, scope.window(), session.light_below(), &what_if, |question| {
+        answers::with_plan(question, &what_if, |document, made| {
+            what_if.check(&document).map_err(BadUsage::error)?;
             if let Some((folder, path)) = folder.zip(write.as_ref()) {
-                let mut files = manifests::files(made, question.history, question.settings);
-                files.push(manifests::File {
-                    path: "PLAN.md".to_owned(),
-                    text: document.render(Format::Markdown, Detail::Full)?,
-                });
-                let dropped = folder.write(files)?;
+                let dropped = folder.write(plan_files(question, &document, made)?)?;
                 if !dropped.is_empty() {
                     console::warn(&format!(
                         "removed the steps of the plan that was there ({}), but for files that you changed.",
@@ -149,17 +150,27 @@ fn plan(
     })
 }
 
+/// The manifests of each step, and the plan in words.
+pub(crate) fn plan_files(
+    question: &Question,
+    document: &report::documents::Plan,
+    made: &plan::Plan,
+) -> Result<Vec<manifests::File>> {
+    let words = manifests::File { path: "PLAN.md".to_owned(), text: document.render(Format::Markdown, Detail::Full)? };
+    Ok(manifests::files(made, question.history, question.settings).into_iter().chain([words]).collect())
+}
+
 fn inspect(session: &Session, wanted: &Wanted, scope: &Scope, destination: &Destination, detail: Detail) -> Result<()> {
-    if scope.filter().keys().any(|key| !matches!(key, Key::Cluster | Key::Namespace)) {
-        return Err(BadUsage::error("inspect shows the whole of one thing. Only -n and --cluster help to choose it"));
-    }
-    session.ask_with(scope, scope.window(), EVERY_SIGNAL, &[], |question| match answers::inspect(question, wanted) {
-        Ok(inspection) => {
-            destination.warn_of_gaps(&inspection.header);
-            destination.write(&inspection, detail)
+    answers::check_inspect_filter(&scope.filter()).map_err(BadUsage::error)?;
+    session.ask_with(scope, scope.window(), EVERY_SIGNAL, &Default::default(), |question| {
+        match answers::inspect(question, wanted) {
+            Ok(inspection) => {
+                destination.warn_of_gaps(&inspection.header);
+                destination.write(&inspection, detail)
+            }
+            Err(Unfound::Ambiguous(message)) => Err(BadUsage::error(message)),
+            Err(Unfound::Missing(message)) => bail!(message),
         }
-        Err(Unfound::Ambiguous(message)) => Err(BadUsage::error(message)),
-        Err(Unfound::Missing(message)) => bail!(message),
     })
 }
 
@@ -170,7 +181,7 @@ fn doctor(session: &Session, scope: &Scope, destination: &Destination) -> Result
     let books = Books { bill: session.bill(scope, &history)?, history, is_synthetic: source.is_synthetic() };
     let question = session.question(&books, &filter);
     destination.write(&answers::doctor(&question, &attempts), Detail::Full)?;
-    failure.map_or_else(|| session::judge(&scope.gates, &question, &[]), |failure| bail!(failure))
+    failure.map_or_else(|| session::judge(&scope.gates, &question, &Default::default()), |failure| bail!(failure))
 }
 
 fn read_settings(path: &Path) -> Result<Settings> {
@@ -180,6 +191,11 @@ fn read_settings(path: &Path) -> Result<Settings> {
         console::warn("usd_rate has no effect, since the currency is USD.");
     }
     Ok(settings)
+}
+
+/// That rule, or with no name all.
+pub(crate) fn rules_named(name: Option<&str>) -> Result<&'static [Rule]> {
+    name.map_or(Ok(&RULES[..]), |name| named_rule(name).map(std::slice::from_ref))
 }
 
 fn named_rule(name: &str) -> Result<&'static Rule> {

@@ -6,10 +6,9 @@ use anyhow::{Result, bail};
 use bills::Bill;
 use ledger::Filter;
 use model::{History, Time, WindowRequest, listed};
-use plan::Action;
 use settings::Settings;
 
-use crate::answers::{self, Question};
+use crate::answers::{self, Question, WhatIf};
 use crate::cli::Scope;
 use crate::gates::{self, Gate, MONTHLY_SAVING, Readings};
 use crate::load::{self, Loaded, Source};
@@ -17,9 +16,9 @@ use crate::targets::{self, Configured};
 use crate::{BadUsage, console};
 
 /// Every workload is utilized less than this, so none of its signals is left unread.
-pub(super) const EVERY_SIGNAL: f64 = 1.0;
+pub(crate) const EVERY_SIGNAL: f64 = 1.0;
 
-pub(super) struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub settings: &'a Settings,
     /// The settings' file, if the user named it.
     pub named_file: Option<&'a Path>,
@@ -27,7 +26,7 @@ pub(super) struct Session<'a> {
 }
 
 /// A history with its bill.
-pub(super) struct Books {
+pub(crate) struct Books {
     pub history: History,
     pub bill: Option<Bill>,
     pub is_synthetic: bool,
@@ -36,16 +35,16 @@ pub(super) struct Books {
 impl<'a> Session<'a> {
     /// Loads the history of `scope`, hands the question about it to `answer`, and then judges the gates.
     pub fn ask(&self, scope: &Scope, answer: impl FnOnce(&Question) -> Result<()>) -> Result<()> {
-        self.ask_with(scope, scope.window(), self.light_below(), &[], answer)
+        self.ask_with(scope, scope.window(), self.light_below(), &WhatIf::default(), answer)
     }
 
-    /// The same for any `window`. `only` are the actions of the plan whose saving a gate may name.
+    /// The same for any `window`. `what_if` is that of the plan whose saving a gate may name.
     pub fn ask_with(
         &self,
         scope: &Scope,
         window: WindowRequest,
         light_below: f64,
-        only: &[Action],
+        what_if: &WhatIf,
         answer: impl FnOnce(&Question) -> Result<()>,
     ) -> Result<()> {
         let (books, filter) = (self.books(scope, window, light_below)?, scope.filter());
@@ -57,7 +56,7 @@ impl<'a> Session<'a> {
                 listed(unmatched)
             ));
         }
-        let result = answer(&question).and_then(|()| judge(&scope.gates, &question, only));
+        let result = answer(&question).and_then(|()| judge(&scope.gates, &question, what_if));
         // The process is about to end, and freeing a large history takes a while.
         std::mem::forget(books);
         result
@@ -110,6 +109,7 @@ impl<'a> Session<'a> {
             filter,
             is_synthetic: *is_synthetic,
             now: self.now,
+            daily_books: None,
         }
     }
 }
@@ -125,7 +125,7 @@ pub(super) fn announce(history: &History, notes: &[String]) {
 }
 
 /// Only what some gate names is worked out.
-pub(super) fn judge(gates: &[Gate], question: &Question, only: &[Action]) -> Result<()> {
+pub(super) fn judge(gates: &[Gate], question: &Question, what_if: &WhatIf) -> Result<()> {
     let mut readings = Readings { is_complete: question.history.is_complete(), ..Readings::default() };
     let names =
         || gates.iter().filter_map(|gate| if let Gate::Figure { name, .. } = gate { Some(*name) } else { None });
@@ -134,7 +134,7 @@ pub(super) fn judge(gates: &[Gate], question: &Question, only: &[Action]) -> Res
         readings.figures.extend(answers::indicators(question).map(figure));
     }
     if names().any(|name| name == MONTHLY_SAVING) {
-        let saving = answers::can_replay(question).then(|| answers::plan(question, only).totals.monthly_saving);
+        let saving = answers::can_replay(question).then(|| answers::plan(question, what_if).totals.monthly_saving);
         readings.figures.push((MONTHLY_SAVING, saving.ok_or("a history, with no filter on time")));
     }
     if gates.contains(&Gate::Budget) {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use bills::Bill;
 use ledger::{Filter, Key};
-use model::{GapCode, History, Month, Rate, Span, WindowRequest};
+use model::{GapCode, History, Month, Rate, Span};
 use report::documents::Statement;
 
 use super::session::{Books, Session, announce};
@@ -23,15 +23,10 @@ pub(super) fn run(
     destination: &Destination,
 ) -> Result<()> {
     let (zone, filter) = (session.settings.zone(), scope.filter());
-    let month = Month::named(month, session.now, zone).ok_or_else(|| {
-        BadUsage::error(format!("`{month}` is not a month. Write it as 2026-11, last-month or this-month"))
-    })?;
+    let month = named(session, month)?;
+    check_filter(&filter)?;
     let refusals = [
         (!scope.window().is_default(), "a statement is for its month, and takes no window"),
-        (
-            filter.keys().any(|key| key != Key::Team),
-            "a statement ties as a whole. Only --where team=NAME picks a part of it",
-        ),
         (
             scope.gates.iter().any(|own| matches!(own, Gate::Figure { .. })),
             "a statement has only the gates budget and incomplete",
@@ -56,7 +51,8 @@ pub(super) fn run(
             closed
         }
         None => {
-            let statement = worked_out(session, scope, month, archive.as_ref())?;
+            let source = if scope.source.is_live() { session.live_source(scope)? } else { session.source(scope)? };
+            let statement = worked_out(session, scope, &source, month, archive.as_ref())?;
             archive
                 .filter(|_| *close)
                 .map_or(Ok(statement.clone()), |archive| closed(session, statement, month, &archive))?
@@ -70,8 +66,38 @@ pub(super) fn run(
     gates::judge(&scope.gates, &Readings { figures: Vec::new(), budgets, is_complete: statement.header.complete })
 }
 
-fn worked_out(session: &Session, scope: &Scope, month: Month, archive: Option<&Archive>) -> Result<Statement> {
-    let source = if scope.source.is_live() { session.live_source(scope)? } else { session.source(scope)? };
+/// The statement of `month` as it stands, with the history from the store if there is one.
+pub(crate) fn current(session: &Session, scope: &Scope, month: &str) -> Result<Statement> {
+    let (month, open) = (named(session, month)?, |place| Archive::open(place, scope.store.aws_region.as_deref()));
+    let Some(place) = scope.source.store.as_deref() else {
+        return worked_out(session, scope, &session.source(scope)?, month, None);
+    };
+    let archive = open(place)?;
+    archive
+        .closed(month)?
+        .map_or_else(|| worked_out(session, scope, &Source::Stored(open(place)?), month, Some(&archive)), Ok)
+}
+
+pub(crate) fn check_filter(filter: &Filter) -> Result<()> {
+    let picks_teams = filter.keys().all(|key| key == Key::Team);
+    picks_teams
+        .then_some(())
+        .ok_or_else(|| BadUsage::error("a statement ties as a whole. Only --where team=NAME picks a part of it"))
+}
+
+fn named(session: &Session, month: &str) -> Result<Month> {
+    let refusal =
+        || BadUsage::error(format!("`{month}` is not a month. Write it as 2026-11, last-month or this-month"));
+    Month::named(month, session.now, session.settings.zone()).ok_or_else(refusal)
+}
+
+fn worked_out(
+    session: &Session,
+    scope: &Scope,
+    source: &Source,
+    month: Month,
+    archive: Option<&Archive>,
+) -> Result<Statement> {
     let closed = archive.map(|own| closed_around(own, month)).transpose()?.unwrap_or_default();
     let of = |month: Month| closed.iter().find(|own| own.month == month.to_string());
     // It meets the closed months beside it, even if the time zone has changed since.
@@ -80,7 +106,7 @@ fn worked_out(session: &Session, scope: &Scope, month: Month, archive: Option<&A
         of(month.previous()).and_then(span_of).map_or(own.start, |before| before.end),
         of(month.later(1)).and_then(span_of).map_or(own.end, |after| after.start),
     );
-    let Loaded { history, failure, notes, .. } = load_span(session, &source, span)?;
+    let Loaded { history, failure, notes, .. } = load_span(session, source, span)?;
     if history.is_one_instant() {
         bail!("the data is of one instant, and a statement needs the history of {month}");
     }
@@ -98,7 +124,7 @@ fn worked_out(session: &Session, scope: &Scope, month: Month, archive: Option<&A
 
     let checked: Vec<(Month, &Statement)> = months_before(month).map_while(|own| Some((own, of(own)?))).collect();
     for (earlier, own) in checked.into_iter().rev() {
-        statement = answers::adjusted(statement, own, again(session, scope, &source, earlier, own)?, &closed);
+        statement = answers::adjusted(statement, own, again(session, scope, source, earlier, own)?, &closed);
     }
     Ok(statement)
 }
@@ -144,9 +170,8 @@ fn span_of(statement: &Statement) -> Option<Span> {
     answers::span_between(&statement.period[0], &statement.period[1])
 }
 
-fn load_span(session: &Session, source: &Source, Span { start, end }: Span) -> Result<Loaded> {
-    let window = WindowRequest { window: None, from: Some(start.to_string()), to: Some(end.to_string()) };
-    session.load(source, window, session.light_below())
+fn load_span(session: &Session, source: &Source, span: Span) -> Result<Loaded> {
+    session.load(source, span.into(), session.light_below())
 }
 
 fn of_month(session: &Session, books: &Books, month: Month, span: Span) -> Statement {

@@ -277,7 +277,13 @@ impl Scenario {
         }
         let plan = |only: &str| {
             let action = |name| Action::ALL.into_iter().find(|action| action.as_str() == name).unwrap();
-            answers::plan(&question, &only.split(',').filter(|name| *name != "all").map(action).collect::<Vec<_>>())
+            answers::plan(
+                &question,
+                &answers::WhatIf {
+                    only: only.split(',').filter(|name| *name != "all").map(action).collect(),
+                    without: Vec::new(),
+                },
+            )
         };
         let hourly = |only| plan(only).totals.monthly_saving / Millis::MONTH.hours();
         expect.saves.iter().for_each(|(only, saving)| notes.near(&format!("saving of {only}"), *saving, hourly(only)));

@@ -92,6 +92,15 @@ pub struct Kpi {
     pub needs: Option<&'static str>,
 }
 
+impl Kpi {
+    /// None unless it has both a value and a target.
+    pub(crate) fn is_met(&self) -> Option<bool> {
+        self.value
+            .zip(self.target)
+            .map(|(value, target)| if self.goal == "above" { value > target } else { value < target })
+    }
+}
+
 /// One hour of the day, over all days.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct HourOfDay {
@@ -123,6 +132,8 @@ pub struct Finding {
     /// What is at stake in the window.
     #[serde(flatten)]
     pub at_stake: Amount,
+    /// For `idle-gpu` and `empty-node`, how long it has lasted as the data ends. Null if it is over.
+    pub ongoing_hours: Option<f64>,
     /// The change that would end it.
     pub action: &'static str,
     /// Why the waste is chosen, if it is.

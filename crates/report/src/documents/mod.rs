@@ -2,56 +2,84 @@
 
 mod audit;
 mod bill;
+mod cards;
 mod checkpoints;
 mod collect;
 mod compare;
 mod cost;
+mod digest;
 mod doctor;
 mod explain;
 mod inspect;
 mod plan;
 mod prices;
+mod profile;
 mod statement;
 mod units;
 
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use schemars::{JsonSchema, Schema, schema_for};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice, Subject};
 pub use bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
+pub use cards::{Card, Cards, NodeCards};
 pub use checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
 pub use collect::{Collected, Collection};
 pub use compare::{
     Baseline, BaselineStep, BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement,
 };
 pub use cost::{Cost, Row, Total};
+pub use digest::{Digest, Overnight, TeamDigest};
 pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
 pub use inspect::{Charge, Event, Inspection, Point};
 pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
+pub use profile::{HourOfWeek, Period, Profile};
 pub use statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
 pub use units::{ServedModel, Units};
 
+/// The name of a document, its schema as a whole, and its schema as a part of another.
+type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
+
+const ALL: [Entry; 15] = [
+    entry::<Audit>(Audit::SCHEMA),
+    entry::<Cost>(Cost::SCHEMA),
+    entry::<Plan>(Plan::SCHEMA),
+    entry::<NodePrices>(NodePrices::SCHEMA),
+    entry::<Catalog>(Catalog::SCHEMA),
+    entry::<Inspection>(Inspection::SCHEMA),
+    entry::<Checkpoints>(Checkpoints::SCHEMA),
+    entry::<Statement>(Statement::SCHEMA),
+    entry::<Comparison>(Comparison::SCHEMA),
+    entry::<Collection>(Collection::SCHEMA),
+    entry::<Doctor>(Doctor::SCHEMA),
+    entry::<Rules>(Rules::SCHEMA),
+    entry::<Profile>(Profile::SCHEMA),
+    entry::<Cards>(Cards::SCHEMA),
+    entry::<Digest>(Digest::SCHEMA),
+];
+
+const fn entry<T: JsonSchema>(name: &'static str) -> Entry {
+    (name, SchemaGenerator::root_schema_for::<T>, SchemaGenerator::subschema_for::<T>)
+}
+
 /// The name and JSON Schema of every document.
-pub fn schemas() -> [(&'static str, Schema); 12] {
-    [
-        (Audit::SCHEMA, schema_for!(Audit)),
-        (Cost::SCHEMA, schema_for!(Cost)),
-        (Plan::SCHEMA, schema_for!(Plan)),
-        (NodePrices::SCHEMA, schema_for!(NodePrices)),
-        (Catalog::SCHEMA, schema_for!(Catalog)),
-        (Inspection::SCHEMA, schema_for!(Inspection)),
-        (Checkpoints::SCHEMA, schema_for!(Checkpoints)),
-        (Statement::SCHEMA, schema_for!(Statement)),
-        (Comparison::SCHEMA, schema_for!(Comparison)),
-        (Collection::SCHEMA, schema_for!(Collection)),
-        (Doctor::SCHEMA, schema_for!(Doctor)),
-        (Rules::SCHEMA, schema_for!(Rules)),
-    ]
+pub fn schemas() -> [(&'static str, Schema); ALL.len()] {
+    ALL.map(|(name, whole, _)| (name, whole(&mut SchemaGenerator::default())))
+}
+
+/// The same as the components of an OpenAPI document, and a reference to each document among them.
+pub fn components() -> (Map<String, Value>, [(&'static str, Schema); ALL.len()]) {
+    let settings = SchemaSettings::default().with(|own| own.definitions_path = "/components/schemas".into());
+    let mut generator = settings.into_generator();
+    let references = ALL.map(|(name, _, part)| (name, part(&mut generator)));
+    (generator.take_definitions(true), references)
 }
 
 /// What every document starts with.

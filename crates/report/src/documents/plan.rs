@@ -14,6 +14,8 @@ pub struct Plan {
     pub totals: PlanTotals,
     /// The only actions that it was allowed. Empty if it was allowed all.
     pub only: Vec<&'static str>,
+    /// The IDs of the steps that it had to do without.
+    pub without: Vec<String>,
     /// By saving per hour of effort. A step that pays only after another follows that one.
     pub steps: Vec<Step>,
     /// The changes that are unsafe or don't pay.

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Header, Reconciliation};
+use super::{Amount, Header, Reconciliation};
 
 /// What each team is charged for a month. All money is in whole cents, and every sum ties.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -68,6 +68,12 @@ pub struct Charges {
     pub adjustments: f64,
     /// The sum of those three.
     pub cost: f64,
+}
+
+impl Charges {
+    pub(crate) fn amount(&self) -> Amount {
+        Amount { gpu_hours: self.gpu_hours, cost: self.cost, unpriced_gpu_hours: self.unpriced_gpu_hours }
+    }
 }
 
 /// What one team is charged.

@@ -4,7 +4,7 @@ use super::{audit_sheet, bill, cost, findings, gaps, opening, plan, units};
 use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
-use crate::words::{Purse, apportioned, bar, compact, counted, hours, percent, sparkline};
+use crate::words::{Purse, apportioned, bar, counted, hours, indicator, percent, sparkline};
 use crate::{Detail, Document};
 
 const MEANINGS: [&str; 7] = [
@@ -23,10 +23,7 @@ const LEAST_RANGE: f64 = 0.1;
 
 impl Document for Audit {
     fn page(&self, detail: Detail) -> Page {
-        let layout = Layout {
-            audit: self,
-            purse: Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } },
-        };
+        let layout = Layout { audit: self, purse: Purse::fitting(&self.header.currency, self.total.cost) };
         let mut page = opening("GPU audit", &self.header);
         if layout.has_gap("no-match") || self.fleet.nodes == 0 {
             units::models(&mut page, &self.models, layout.purse);
@@ -59,6 +56,12 @@ impl Document for Audit {
     fn sheet(&self) -> Sheet {
         audit_sheet::sheet(self)
     }
+}
+
+/// That of the bucket at `place`.
+pub(crate) fn meaning(audit: &Audit, place: usize) -> &'static str {
+    let is_in_doubt = place == MEANINGS.len() - 1 && audit.header.gaps.iter().any(|gap| gap.code == "unknown-holders");
+    if is_in_doubt { "no holder is known" } else { MEANINGS[place] }
 }
 
 struct Layout<'a> {
@@ -136,11 +139,7 @@ impl Layout<'_> {
                 bar,
                 figure.into(),
                 percent(Some(shares[index])).into(),
-                Tone::Faint.of(if *name == "empty" && self.has_gap("unknown-holders") {
-                    "no holder is known"
-                } else {
-                    MEANINGS[index]
-                }),
+                Tone::Faint.of(meaning(self.audit, index)),
             ]
         };
         Table::new(["Bucket", "", ">Cost", ">Share", "Meaning"], buckets.iter().enumerate().map(row)).summary()
@@ -207,20 +206,12 @@ impl Layout<'_> {
     }
 
     fn indicators(&self) -> Table {
-        let row = |(name, Kpi { value, target, goal, needs }): (&&str, &Kpi)| {
-            let figure = |value: f64| match *name {
-                "cost_per_inference" => self.purse.exact(value),
-                "time_to_deploy" => format!("{} h", compact(value)),
-                _ => percent(Some(value)),
-            };
-            let verdict = match (value.zip(*target), needs) {
+        let row = |(name, kpi @ Kpi { value, target, goal, needs }): (&&str, &Kpi)| {
+            let (_, figure) = indicator(name, self.purse);
+            let verdict = match (kpi.is_met(), needs) {
                 (_, Some(needs)) => Tone::Faint.of(format!("needs {needs}")),
-                (Some((value, target)), _)
-                    if (*goal == "above" && value > target) || (*goal == "below" && value < target) =>
-                {
-                    "met".into()
-                }
-                (Some(_), _) => Tone::Alarm.of("missed"),
+                (Some(true), _) => "met".into(),
+                (Some(false), _) => Tone::Alarm.of("missed"),
                 (None, _) => "".into(),
             };
             let target = target.map_or((*goal).to_owned(), |target| format!("{goal} {}", figure(target)));

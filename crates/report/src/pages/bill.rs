@@ -4,7 +4,7 @@ use crate::documents::{Budget, Reconciliation, UnusedCommitment};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::words::{Purse, apportioned, counted, number};
 
-pub(super) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, currency: &str) {
+pub(crate) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, currency: &str) {
     let (Some(own), purse) = (bill, Purse { currency, decimals: 2 }) else { return };
     let rows = format!("{} of {}", number(own.gpu_rows as f64, 0), counted(own.rows as usize, "row"));
     page.heading(format!("The bill ({}; {rows} are for GPUs in the window)", own.formats.join(" and ")));
@@ -28,7 +28,7 @@ pub(super) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, cur
     page.add(Block::Table(Table::new(["part", ">cost"], rows).summary()));
 }
 
-pub(super) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: Purse) {
+pub(crate) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: Purse) {
     if !unused.is_empty() {
         page.heading("Unused commitments, paid on top of the total");
         let row = |own: &UnusedCommitment| vec![(&own.name).into(), purse.money(own.cost).into()];
@@ -36,7 +36,7 @@ pub(super) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: P
     }
 }
 
-pub(super) fn budgets(page: &mut Page, budgets: &[Budget], purse: Purse) {
+pub(crate) fn budgets(page: &mut Page, budgets: &[Budget], purse: Purse) {
     if let Some(first) = budgets.first() {
         page.heading(format!("Budgets for {}", first.month));
         let row = |own: &Budget| {
@@ -48,7 +48,7 @@ pub(super) fn budgets(page: &mut Page, budgets: &[Budget], purse: Purse) {
 }
 
 /// A budget, its forecast, and whether that is over it.
-pub(super) fn standing(budget: Option<f64>, forecast: Option<f64>, purse: Purse) -> [Text; 3] {
+pub(crate) fn standing(budget: Option<f64>, forecast: Option<f64>, purse: Purse) -> [Text; 3] {
     let money = |amount: Option<f64>| amount.map_or("-".to_owned(), |amount| purse.money(amount)).into();
     let is_over = budget.zip(forecast).is_some_and(|(budget, forecast)| forecast > budget);
     [money(budget), money(forecast), Tone::Alarm.of(if is_over { "over" } else { "" })]

@@ -2,8 +2,8 @@ use super::{gaps, opening};
 use crate::documents::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, apportioned, compact, hours, percent};
-use crate::{Detail, Document};
+use crate::words::{Purse, apportioned, compact, hours, indicator};
+use crate::{Detail, Document, html};
 
 const FIRST_FEW: usize = 8;
 
@@ -11,10 +11,7 @@ impl Document for Comparison {
     fn page(&self, detail: Detail) -> Page {
         let mut page = opening("GPU spend compared", &self.header);
         let Movement { before, after, change, .. } = &self.total;
-        let purse = Purse {
-            currency: &self.header.currency,
-            decimals: if before.cost.max(after.cost) < 1000.0 { 2 } else { 0 },
-        };
+        let purse = Purse::fitting(&self.header.currency, before.cost.max(after.cost));
         let share = if before.cost > 0.0 && change.abs() * 200.0 > before.cost {
             format!(" ({:+.0}%)", change / before.cost * 100.0)
         } else {
@@ -36,12 +33,13 @@ impl Document for Comparison {
         page.add(Block::Table(Table::new(titles, teams.chain([movement("total", &self.total, Tone::Strong, purse)]))));
         page.line(Tone::Faint.of("Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types."));
         let most = if detail == Detail::Full { usize::MAX } else { FIRST_FEW };
-        self.add_savings(&mut page, most, purse);
-        findings(&mut page, "New findings", &self.new_findings, most, purse);
-        findings(&mut page, "Findings that are gone", &self.gone_findings, most, purse);
-        self.add_figures(&mut page, purse);
+        self.add_what_follows(&mut page, most, purse, "Add --all.");
         gaps(&mut page, &self.header.gaps);
         page
+    }
+
+    fn html(&self, _: Detail) -> String {
+        html::file("GPU spend compared", &self.header, &html::compare::body(self, None))
     }
 
     fn sheet(&self) -> Sheet {
@@ -87,6 +85,20 @@ impl Document for Comparison {
 }
 
 impl Comparison {
+    /// All below the table of teams. Of each list it has `most`, and `hint` says how to see the rest.
+    pub(crate) fn add_what_follows(&self, page: &mut Page, most: usize, purse: Purse, hint: &str) {
+        let more = |page: &mut Page, all: usize| {
+            (all > most).then(|| page.line(Tone::Faint.of(format!("{} more. {hint}", all - most))))
+        };
+        self.add_savings(page, most, purse);
+        more(page, self.savings.len());
+        for (title, all) in [("New findings", &self.new_findings), ("Findings that are gone", &self.gone_findings)] {
+            findings(page, title, all, most, purse);
+            more(page, all.len());
+        }
+        self.add_figures(page, purse);
+    }
+
     fn add_savings(&self, page: &mut Page, most: usize, purse: Purse) {
         if self.savings.is_empty() {
             return;
@@ -104,7 +116,6 @@ impl Comparison {
             Item { lead: lead.into(), lines: vec![figures.into()] }
         };
         page.add(Block::List(self.savings.iter().take(most).map(item).collect()));
-        say_how_many_more(page, self.savings.len(), most);
         page.line(Tone::Faint.of(
             "What arrived is the fall in a step's pools at the earlier rates, so a change in their work is in it too.",
         ));
@@ -116,10 +127,9 @@ impl Comparison {
             own.before.or(own.after).map(|_| vec![name.into(), before, after])
         };
         let (money, seconds) = (|cost| purse.exact(cost), |time| format!("{} s", compact(time)));
-        let kpi = |(name, own): (&String, &BeforeAndAfter)| match name.as_str() {
-            "cost_per_inference" => row(name.clone(), own, &money),
-            "time_to_deploy" => row(name.clone(), own, &|time| format!("{} h", compact(time))),
-            _ => row(name.clone(), own, &|ratio| percent(Some(ratio))),
+        let kpi = |(name, own): (&String, &BeforeAndAfter)| {
+            let (title, figure) = indicator(name, purse);
+            row(title.to_owned(), own, &figure)
         };
         let model = |own: &ModelMovement| {
             let name = |what: &str| format!("{}: {what}", own.model.rsplit('/').next().unwrap_or_default());
@@ -162,11 +172,4 @@ fn findings(page: &mut Page, title: &str, all: &[FindingInBrief], most: usize, p
         ]
     };
     page.add(Block::Table(Table::new([">at stake", "rule", "subject"], all.iter().take(most).map(row)).summary()));
-    say_how_many_more(page, all.len(), most);
-}
-
-fn say_how_many_more(page: &mut Page, all: usize, most: usize) {
-    if all > most {
-        page.line(Tone::Faint.of(format!("{} more: add --all.", all - most)));
-    }
 }

@@ -7,7 +7,7 @@ use crate::documents::{Charge, Event, Inspection, Point, Subject};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, counted, hours, percent, sparkline};
-use crate::{Detail, Document};
+use crate::{Detail, Document, html};
 
 const COLUMNS: usize = 42;
 const BRIEF_EVENTS: usize = 20;
@@ -17,7 +17,7 @@ const ROUTINE: [&str; 5] = ["pod-started", "pod-succeeded", "pod-gone", "node-ad
 /// A row's title, its column in CSV, its unit and its value.
 type Signal = (&'static str, &'static str, &'static str, fn(&Point) -> Option<f64>);
 
-const SIGNALS: [Signal; 9] = [
+pub(crate) const SIGNALS: [Signal; 9] = [
     ("requested", "requested_gpus", " GPUs", |own| Some(own.requested_gpus)),
     ("used", "used_gpus", " GPUs", |own| own.used_gpus),
     ("memory", "memory_gib", " GiB", |own| own.memory_gib),
@@ -41,11 +41,14 @@ impl Document for Inspection {
         page.add(Block::Table(self.chart()));
         self.events(&mut page, detail);
         findings::add(&mut page, &self.findings, name, purse, detail);
-        page.heading("How the cost was reached");
-        page.add(Block::List(self.charges.iter().map(|own| charge(own, purse)).collect()));
-        units::add(&mut page, &[], &Vec::from_iter(self.total.units.map(|own| (Vec::new(), own))), purse);
+        self.add_costing(&mut page, purse);
         gaps(&mut page, &self.header.gaps);
         page
+    }
+
+    fn html(&self, _: Detail) -> String {
+        let title = format!("{} {}", self.subject.kind, self.subject.path());
+        html::file(&title, &self.header, &html::timeline::body(self, &[], None))
     }
 
     fn sheet(&self) -> Sheet {
@@ -63,6 +66,21 @@ impl Document for Inspection {
 }
 
 impl Inspection {
+    pub(crate) fn add_costing(&self, page: &mut Page, purse: Purse) {
+        page.heading("How the cost was reached");
+        page.add(Block::List(self.charges.iter().map(|own| charge(own, purse)).collect()));
+        units::add(page, &[], &Vec::from_iter(self.total.units.map(|own| (Vec::new(), own))), purse);
+    }
+
+    /// The events that tell something, by their kind or their rule.
+    pub(crate) fn marks(&self) -> BTreeMap<&str, Vec<&Event>> {
+        let mut by_kind: BTreeMap<&str, Vec<&Event>> = BTreeMap::new();
+        for event in self.events.iter().filter(|own| !ROUTINE.contains(&own.kind)) {
+            by_kind.entry(if event.kind == "finding" { &event.detail } else { event.kind }).or_default().push(event);
+        }
+        by_kind
+    }
+
     fn headline(&self, purse: Purse) -> Vec<Text> {
         let total = &self.total;
         let utilized = total.utilization.map(|own| format!(", {} utilized", percent(Some(own)))).unwrap_or_default();
@@ -86,8 +104,7 @@ impl Inspection {
         let within = |column: usize| column * periods / columns..(column + 1) * periods / columns;
         let most_requested = self.timeline.iter().map(|own| own.requested_gpus).fold(0.0, f64::max);
         let signal = |(title, _, unit, value): Signal| -> Option<Vec<Text>> {
-            let known = || self.timeline.iter().filter_map(value);
-            let (least, most) = (known().reduce(f64::min)?, known().reduce(f64::max)?);
+            let (least, most, range) = range(&self.timeline, value)?;
             let mean = |column| {
                 let own: Vec<f64> = self.timeline[within(column)].iter().filter_map(value).collect();
                 (!own.is_empty()).then(|| own.iter().sum::<f64>() / own.len() as f64)
@@ -97,18 +114,9 @@ impl Inspection {
                 "loss" => (least, most),
                 _ => (0.0, most),
             };
-            let range = if compact(least) == compact(most) {
-                compact(most)
-            } else {
-                format!("{} to {}", compact(least), compact(most))
-            };
             let line = sparkline(&(0..columns).map(mean).collect::<Vec<_>>(), floor, top);
             Some(vec![title.into(), Tone::Bucket(0).of(line), Tone::Faint.of(range + unit)])
         };
-        let mut by_kind: BTreeMap<&str, Vec<&Event>> = BTreeMap::new();
-        for event in self.events.iter().filter(|own| !ROUTINE.contains(&own.kind)) {
-            by_kind.entry(if event.kind == "finding" { &event.detail } else { event.kind }).or_default().push(event);
-        }
         let marks = |(kind, events): (&str, Vec<&Event>)| -> Vec<Text> {
             let touches =
                 |column, own: &Event| own.periods.0 < within(column).end && within(column).start <= own.periods.1;
@@ -124,7 +132,7 @@ impl Inspection {
             if periods > 1 { ends[1] } else { "" },
             width = columns.saturating_sub(ends[0].len() + 1)
         );
-        let rows = SIGNALS.into_iter().filter_map(signal).chain(by_kind.into_iter().map(marks));
+        let rows = SIGNALS.into_iter().filter_map(signal).chain(self.marks().into_iter().map(marks));
         Table::new(["Signal", "Time", "Range"], rows.chain([vec!["".into(), Tone::Faint.of(axis), "".into()]]))
             .summary()
     }
@@ -157,6 +165,14 @@ impl Inspection {
             page.line(Tone::Faint.of(format!("{} more: add --all.", all - shown.len())));
         }
     }
+}
+
+/// The least and the most of a signal, and the two in words.
+pub(crate) fn range(timeline: &[Point], value: fn(&Point) -> Option<f64>) -> Option<(f64, f64, String)> {
+    let known = || timeline.iter().filter_map(value);
+    let (least, most) = (known().reduce(f64::min)?, known().reduce(f64::max)?);
+    let [from, to] = [least, most].map(compact);
+    Some((least, most, if from == to { to } else { format!("{from} to {to}") }))
 }
 
 fn charge(own: &Charge, purse: Purse) -> Item {

@@ -1,20 +1,21 @@
 //! How each document is laid out.
 
-mod audit;
+pub(crate) mod audit;
 mod audit_sheet;
-mod bill;
+pub(crate) mod bill;
 mod checkpoints;
 mod collect;
 mod compare;
 mod cost;
+mod digest;
 mod doctor;
 mod explain;
 mod findings;
-mod inspect;
-mod plan;
+pub(crate) mod inspect;
+pub(crate) mod plan;
 mod prices;
 mod statement;
-mod units;
+pub(crate) mod units;
 
 use crate::documents::{Gap, Header};
 use crate::page::{Block, Item, Page, Tone};

@@ -5,7 +5,7 @@ use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
-use crate::{Detail, Document};
+use crate::{Detail, Document, html};
 
 const BAR_WIDTH: usize = 10;
 const BRIEF_STEPS: usize = 5;
@@ -16,7 +16,12 @@ impl Document for Plan {
         let purse = purse(&self.header.currency, &self.totals);
         let mut page = opening("GPU plan", &self.header);
         let what_if = (!self.only.is_empty()).then(|| format!("What if: only {}.", self.only.join(", ")).into());
-        let lines = what_if.into_iter().chain([Tone::Strong.of(headline(&self.totals, self.steps.len(), purse))]);
+        let without = (!self.without.is_empty()).then(|| format!("Without {}.", self.without.join(", ")).into());
+        let lines = what_if.into_iter().chain(without).chain([Tone::Strong.of(headline(
+            &self.totals,
+            self.steps.len(),
+            purse,
+        ))]);
         page.add(Block::Lines(lines.chain(self.caveats.iter().map(Text::from)).collect()));
         if !self.steps.is_empty() {
             page.add(Block::Table(self.waterfall(purse)));
@@ -31,49 +36,13 @@ impl Document for Plan {
                 Tone::Faint.of(format!("--all explains the other {}.", counted(self.steps.len() - shown, "step"))),
             );
         }
-        if !self.advice.is_empty() {
-            page.heading("Estimates that no replay can show (they are in no total)");
-            let item = |own: &Advice| Item {
-                lead: Tone::Strong.of(format!("{}: {}", own.rule, own.subject.path())),
-                lines: vec![
-                    (&own.summary).into(),
-                    Tone::Faint.of(format!(
-                        "About {} a month, {}.",
-                        purse.money(own.estimated_monthly_saving),
-                        own.basis
-                    )),
-                ],
-            };
-            page.add(Block::List(self.advice.iter().take(shown).map(item).collect()));
-        }
-        if !self.declined.is_empty() {
-            page.heading("Declined");
-            let item = |own: &Declined| Item {
-                lead: Tone::Strong.of(format!(
-                    "{}: {}",
-                    own.action,
-                    few(own.subjects.iter().map(Subject::path).collect(), detail).join(", ")
-                )),
-                lines: vec![(&own.reason).into()],
-            };
-            page.add(Block::List(self.declined.iter().map(item).collect()));
-        }
-        if !self.autoscaled_pools.is_empty() {
-            page.heading("Pools that autoscale, replayed unchanged");
-            let rows = self.autoscaled_pools.iter().map(|own| {
-                let verdict = if own.is_close { "within 5%" } else { "savings are estimates" };
-                let cells = [
-                    own.pool.name.clone(),
-                    hours(own.actual_node_hours),
-                    hours(own.replayed_node_hours),
-                    verdict.to_owned(),
-                ];
-                cells.map(Text::from).into()
-            });
-            page.add(Block::Table(Table::new(["pool", ">node-hours", ">replayed", "match"], rows)));
-        }
+        self.add_what_is_no_step(&mut page, detail, purse);
         gaps(&mut page, &self.header.gaps);
         page
+    }
+
+    fn html(&self, _: Detail) -> String {
+        html::file("GPU plan", &self.header, &html::plan::body(self, None))
     }
 
     fn sheet(&self) -> Sheet {
@@ -117,8 +86,53 @@ impl Document for Plan {
 }
 
 impl Plan {
+    pub(crate) fn add_what_is_no_step(&self, page: &mut Page, detail: Detail, purse: Purse) {
+        let shown = if detail == Detail::Brief { BRIEF_STEPS } else { usize::MAX };
+        if !self.advice.is_empty() {
+            page.heading("Estimates that no replay can show (they are in no total)");
+            let item = |own: &Advice| Item {
+                lead: Tone::Strong.of(format!("{}: {}", own.rule, own.subject.path())),
+                lines: vec![
+                    (&own.summary).into(),
+                    Tone::Faint.of(format!(
+                        "About {} a month, {}.",
+                        purse.money(own.estimated_monthly_saving),
+                        own.basis
+                    )),
+                ],
+            };
+            page.add(Block::List(self.advice.iter().take(shown).map(item).collect()));
+        }
+        if !self.declined.is_empty() {
+            page.heading("Declined");
+            let item = |own: &Declined| Item {
+                lead: Tone::Strong.of(format!(
+                    "{}: {}",
+                    own.action,
+                    few(own.subjects.iter().map(Subject::path).collect(), detail).join(", ")
+                )),
+                lines: vec![(&own.reason).into()],
+            };
+            page.add(Block::List(self.declined.iter().map(item).collect()));
+        }
+        if !self.autoscaled_pools.is_empty() {
+            page.heading("Pools that autoscale, replayed unchanged");
+            let rows = self.autoscaled_pools.iter().map(|own| {
+                let verdict = if own.is_close { "within 5%" } else { "savings are estimates" };
+                let cells = [
+                    own.pool.name.clone(),
+                    hours(own.actual_node_hours),
+                    hours(own.replayed_node_hours),
+                    verdict.to_owned(),
+                ];
+                cells.map(Text::from).into()
+            });
+            page.add(Block::Table(Table::new(["pool", ">node-hours", ">replayed", "match"], rows)));
+        }
+    }
+
     /// Rounded so that they add up to the rounded total.
-    fn savings(&self, purse: Purse) -> Vec<f64> {
+    pub(crate) fn savings(&self, purse: Purse) -> Vec<f64> {
         apportioned(&self.steps.iter().map(|step| step.figures.monthly_saving).collect::<Vec<_>>(), purse.decimals)
     }
 
@@ -145,11 +159,11 @@ impl Plan {
     }
 }
 
-pub(super) fn purse<'a>(currency: &'a str, totals: &PlanTotals) -> Purse<'a> {
-    Purse { currency, decimals: if totals.monthly_cost < 1000.0 { 2 } else { 0 } }
+pub(crate) fn purse<'a>(currency: &'a str, totals: &PlanTotals) -> Purse<'a> {
+    Purse::fitting(currency, totals.monthly_cost)
 }
 
-pub(super) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> String {
+pub(crate) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> String {
     let (cost, saving) = (totals.monthly_cost, totals.monthly_saving);
     let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
     let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
@@ -166,7 +180,7 @@ pub(super) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> Strin
     }
 }
 
-fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
+pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
     let own = &step.figures;
     let changes =
         own.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", subject.path()));

@@ -1,9 +1,9 @@
 use super::{bill, gaps, opening};
-use crate::documents::{Amount, Charges, Header, LineKind, Statement, TeamCharges};
+use crate::documents::{Charges, Header, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, hours};
-use crate::{Detail, Document};
+use crate::{Detail, Document, html};
 
 impl Document for Statement {
     fn page(&self, _: Detail) -> Page {
@@ -12,39 +12,16 @@ impl Document for Statement {
             &format!("GPU statement for {}, {zone}", self.month),
             &Header { window: None, ..self.header.clone() },
         );
-        let unfinished = self.header.window.as_ref().filter(|window| window.to != self.period[1]);
-        page.line(match (&self.closed_at, unfinished) {
-            (Some(time), _) => format!("Closed at {time}."),
-            (None, Some(window)) => format!("Open, and up to {}.", window.to),
-            (None, None) => "Open: it can still change, until --close freezes it.".to_owned(),
-        });
+        page.line(self.state());
         let purse = Purse { currency: &self.header.currency, decimals: 2 };
         page.add(Block::Table(self.charges(purse)));
-        let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|own| own.budget.is_some()).collect();
-        if !budgeted.is_empty() {
-            page.heading("Budgets");
-            let row = |own: &&TeamCharges| {
-                let figures = [(&own.team).into(), purse.money(own.charges.cost).into()];
-                figures.into_iter().chain(bill::standing(own.budget, own.forecast, purse)).collect()
-            };
-            page.add(Block::Table(Table::new(
-                ["team", ">charged", ">budget", ">forecast", ""],
-                budgeted.iter().map(row),
-            )));
-        }
-        let adjustments = self.lines.iter().filter(|line| line.charge == LineKind::Adjustment);
-        let rows: Vec<Vec<Text>> = adjustments
-            .map(|own| {
-                vec![own.item.clone().unwrap_or_default().into(), (&own.team).into(), purse.signed(own.cost).into()]
-            })
-            .collect();
-        if !rows.is_empty() {
-            page.heading("Adjustments of closed months");
-            page.add(Block::Table(Table::new(["month", "team", ">change"], rows)));
-        }
-        bill::reconciliation(&mut page, self.bill.as_ref(), purse.currency);
+        self.add_what_follows(&mut page, purse);
         gaps(&mut page, &self.header.gaps);
         page
+    }
+
+    fn html(&self, _: Detail) -> String {
+        html::file(&format!("GPU statement for {}", self.month), &self.header, &html::statement::body(self))
     }
 
     fn sheet(&self) -> Sheet {
@@ -70,17 +47,49 @@ impl Document for Statement {
 }
 
 impl Statement {
+    pub(crate) fn state(&self) -> String {
+        let unfinished = self.header.window.as_ref().filter(|window| window.to != self.period[1]);
+        match (&self.closed_at, unfinished) {
+            (Some(time), _) => format!("Closed at {time}."),
+            (None, Some(window)) => format!("Open, and up to {}.", window.to),
+            (None, None) => "Open: it can still change, until --close freezes it.".to_owned(),
+        }
+    }
+
+    /// All below the table of teams.
+    pub(crate) fn add_what_follows(&self, page: &mut Page, purse: Purse) {
+        let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|own| own.budget.is_some()).collect();
+        if !budgeted.is_empty() {
+            page.heading("Budgets");
+            let row = |own: &&TeamCharges| {
+                let figures = [(&own.team).into(), purse.money(own.charges.cost).into()];
+                figures.into_iter().chain(bill::standing(own.budget, own.forecast, purse)).collect()
+            };
+            page.add(Block::Table(Table::new(
+                ["team", ">charged", ">budget", ">forecast", ""],
+                budgeted.iter().map(row),
+            )));
+        }
+        let adjustments = self.lines.iter().filter(|line| line.charge == LineKind::Adjustment);
+        let rows: Vec<Vec<Text>> = adjustments
+            .map(|own| {
+                vec![own.item.clone().unwrap_or_default().into(), (&own.team).into(), purse.signed(own.cost).into()]
+            })
+            .collect();
+        if !rows.is_empty() {
+            page.heading("Adjustments of closed months");
+            page.add(Block::Table(Table::new(["month", "team", ">change"], rows)));
+        }
+        bill::reconciliation(page, self.bill.as_ref(), purse.currency);
+    }
+
     fn charges(&self, purse: Purse) -> Table {
         let is_adjusted = self.teams.iter().any(|own| own.charges.adjustments != 0.0);
         let row = |team: &str, own: &Charges, tone: Tone| {
             let mut cells =
                 vec![team.to_owned(), hours(own.gpu_hours), purse.money(own.direct_cost), purse.money(own.shared_cost)];
             cells.extend(is_adjusted.then(|| purse.signed(own.adjustments)));
-            cells.push(purse.cost(Amount {
-                gpu_hours: own.gpu_hours,
-                cost: own.cost,
-                unpriced_gpu_hours: own.unpriced_gpu_hours,
-            }));
+            cells.push(purse.cost(own.amount()));
             cells.into_iter().map(|cell| tone.of(cell)).collect()
         };
         let titles = ["team", ">GPU-hours", ">direct", ">shared", ">adjusted", ">cost"];

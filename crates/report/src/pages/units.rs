@@ -23,7 +23,7 @@ const TRAINING: [Column; 4] = [
 ];
 
 /// Adds a table for serving and one for training, of the `rows` that did any. Each row starts with its names.
-pub(super) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)], purse: Purse) {
+pub(crate) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)], purse: Purse) {
     for (heading, columns) in [("Unit costs of serving", SERVING), ("Unit costs of training", TRAINING)] {
         if let Some(table) = table(titles, rows, &columns, purse) {
             page.heading(heading);
@@ -33,7 +33,7 @@ pub(super) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)],
 }
 
 /// A model goes without its maker's name, and its requests go uncounted, unless these tell something.
-pub(super) fn models(page: &mut Page, models: &[ServedModel], purse: Purse) {
+pub(crate) fn models(page: &mut Page, models: &[ServedModel], purse: Purse) {
     fn short(own: &ServedModel) -> &str {
         own.model
             .split_once('/')
@@ -71,7 +71,7 @@ fn table(titles: &[&str], rows: &[(Vec<Text>, Units)], columns: &[Column], purse
     (!columns.is_empty()).then(|| Table::new(titles.iter().chain(columns.iter().map(|(title, ..)| title)), rows))
 }
 
-pub(super) fn fields(units: Option<Units>) -> [(&'static str, Field); 13] {
+pub(crate) fn fields(units: Option<Units>) -> [(&'static str, Field); 13] {
     let own = units.unwrap_or_default();
     [
         ("requests", own.requests),

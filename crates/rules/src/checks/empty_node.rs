@@ -72,5 +72,10 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
         evidence
             .extend([("consolidation_policy", Evidence::text(policy)), ("consolidate_after", Evidence::text(after))]);
     }
-    Ok(Some(Finding { evidence, nodes: accounts.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
+    Ok(Some(Finding {
+        evidence,
+        during: empty,
+        nodes: accounts.to_vec(),
+        ..Finding::new(RULE.name, subject, summary, at_stake)
+    }))
 }

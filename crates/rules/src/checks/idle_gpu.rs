@@ -54,6 +54,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
     Some(Finding {
         evidence,
         pods,
+        during: idle.clone(),
         remedy: Some(Remedy::Release(idle)),
         ..Finding::new(RULE.name, subject, summary, at_stake)
     })

@@ -1,7 +1,6 @@
 //! The demo's steps against a real API server, by the commands in their READMEs.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
 use reqwest::Method;
@@ -9,11 +8,13 @@ use serde_json::{Value, json};
 
 use crate::support::control_plane::{ControlPlane, kubeconfig, plural, user};
 use crate::support::prometheus::{Prometheus, client};
-use crate::support::{Outcome, Sandbox, assert_has, assert_same, repository};
+use crate::support::{Outcome, Sandbox, assert_has, assert_same, tool};
 
 const KINDS: &str =
     "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects";
-const CUSTOM: [(&str, &str, &str, &str); 3] = [
+const CUSTOM: [(&str, &str, &str, &str); 5] = [
+    ("monitoring.coreos.com_prometheusrules.yaml", "monitoring.coreos.com", "PrometheusRule", "Namespaced"),
+    ("monitoring.coreos.com_servicemonitors.yaml", "monitoring.coreos.com", "ServiceMonitor", "Namespaced"),
     ("karpenter.sh_nodepools.yaml", "karpenter.sh", "NodePool", "Cluster"),
     ("keda.sh_scaledobjects.yaml", "keda.sh/v1alpha1", "ScaledObject", "Namespaced"),
     ("nvidia.com_clusterpolicies.yaml", "nvidia.com", "ClusterPolicy", "Cluster"),
@@ -49,13 +50,8 @@ impl<'a> Kubectl<'a> {
 
     #[track_caller]
     pub fn run(&self, folder: &Path, line: &str) -> String {
-        let mut command = Command::new(repository().join(".servers/bin/kubectl"));
-        command
-            .args(line.split_whitespace())
-            .arg("--warnings-as-errors")
-            .env_clear()
-            .env("HOME", self.0.path(""))
-            .current_dir(folder);
+        let mut command = tool("kubectl", self.0);
+        command.args(line.split_whitespace()).arg("--warnings-as-errors").current_dir(folder);
         let outcome = Outcome::of(&mut command);
         assert_eq!(outcome.status, 0, "kubectl {line} in {}: {}", folder.display(), outcome.stderr);
         outcome.stdout

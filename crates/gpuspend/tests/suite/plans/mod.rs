@@ -1,6 +1,6 @@
 //! What must hold for the plan of any fleet, and what real programs make of its files.
 
-mod applying;
+pub mod applying;
 mod checker;
 mod fleets;
 mod openb;
@@ -22,7 +22,7 @@ fn with_plan<T>(history: &History, settings: &str, only: &[Action], finish: impl
         (Settings::parse(settings).unwrap(), Filter::default(), "2026-11-02".parse().unwrap());
     let ledger = Ledger::new(history, &settings, &[]);
     let findings = rules::review(&ledger, &filter, day).findings;
-    finish(&plan::plan(&ledger, &findings, &plan::Request { only, filter: &filter, day }), &settings)
+    finish(&plan::plan(&ledger, &findings, &plan::Request { only, without: &[], filter: &filter, day }), &settings)
 }
 
 fn history(fleet: &Fleet) -> History {

@@ -1,3 +1,4 @@
+pub mod browser;
 pub mod bucket;
 pub mod certificates;
 pub mod control_plane;
@@ -6,6 +7,7 @@ pub mod lab;
 pub mod network;
 pub mod prometheus;
 pub mod proxy;
+pub mod served;
 pub mod server;
 
 use std::fs;
@@ -93,6 +95,13 @@ impl Outcome {
     }
 }
 
+/// Runs a program that `scripts/fetch` fetched, in the repository and with `home` for its files.
+pub fn tool(name: &str, home: &Sandbox) -> Command {
+    let mut command = Command::new(repository().join(".servers/bin").join(name));
+    command.env_clear().env("HOME", home.path("")).current_dir(repository());
+    command
+}
+
 pub fn fleet(text: &str) -> Fleet {
     toml::from_str(text).unwrap()
 }
@@ -102,7 +111,7 @@ pub fn window_flags(window: Span) -> String {
 }
 
 pub fn question<'a>(history: &'a History, settings: &'a Settings, filter: &'a Filter) -> Question<'a> {
-    Question { history, bill: None, settings, filter, is_synthetic: false, now: history.window.end }
+    Question { history, bill: None, settings, filter, is_synthetic: false, now: history.window.end, daily_books: None }
 }
 
 pub fn gap_codes(document: &Value) -> Vec<&str> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use model::{Labels, Millis, Span, Time};
 use prost::Message;
 use reqwest::blocking::{Client, ClientBuilder};
+use serde_json::Value;
 use synth::{Draft, Fleet};
 use tempfile::TempDir;
 
@@ -48,6 +49,19 @@ impl Prometheus {
         Self { url: format!("http://{address}"), _server: server, scratch: None }
     }
 
+    /// The first call fills `folder`, which takes minutes.
+    #[allow(dead_code, reason = "only the benchmarks use it")]
+    pub fn kept_in(folder: &Path, fleet: &Fleet) -> Self {
+        if !folder.join("filled").exists() {
+            let _ = fs::remove_dir_all(folder);
+            let _server = Self::start_in(folder, "", &[]).filled(fleet);
+            // Compaction must not run while something is timed.
+            std::thread::sleep(Duration::from_secs(90));
+            fs::write(folder.join("filled"), "").unwrap();
+        }
+        Self::start_in(folder, "", &[])
+    }
+
     pub fn victoria_metrics(fleet: &Fleet) -> Self {
         let (folder, port) = (TempDir::new().unwrap(), free_port());
         let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y");
@@ -57,6 +71,13 @@ impl Prometheus {
         let filled = Self { url, _server: server, scratch: Some(folder) }.filled(fleet);
         assert!(client().get(format!("{}/internal/force_flush", filled.url)).send().unwrap().status().is_success());
         filled
+    }
+
+    /// The series of an instant query.
+    pub fn query(&self, query: &str) -> Vec<Value> {
+        let request = client().post(format!("{}/api/v1/query", self.url)).form(&[("query", query)]);
+        let answer: Value = serde_json::from_str(&request.send().unwrap().text().unwrap()).unwrap();
+        answer["data"]["result"].as_array().unwrap_or_else(|| panic!("{query}: {answer}")).clone()
     }
 
     pub fn port(&self) -> u16 {

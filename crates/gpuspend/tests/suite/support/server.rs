@@ -23,18 +23,23 @@ impl Server {
     pub fn start_with(name: &str, flags: &str, folder: &Path, variables: &[(&str, &str)]) -> Self {
         let named = env::var_os("PROMETHEUS").filter(|_| name == "prometheus");
         let binary = named.map_or_else(|| repository().join(".servers/bin").join(name), PathBuf::from);
-        let log = folder.join(format!("{name}.log"));
-        let mut command = Command::new(&binary);
-        command
-            .args(flags.split_whitespace())
-            .env_clear()
-            .envs(variables.iter().copied())
-            .current_dir(folder)
-            .stderr(File::create(&log).unwrap());
-        let process = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("can't start {}: {error}. Run scripts/test", binary.display()));
+        let mut command = Command::new(binary);
+        command.args(flags.split_whitespace()).env_clear().envs(variables.iter().copied()).current_dir(folder);
+        Self::of(&mut command, folder.join(format!("{name}.log")))
+    }
+
+    pub fn of(command: &mut Command, log: PathBuf) -> Self {
+        let file = File::create(&log).unwrap();
+        let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn();
+        let process = process
+            .unwrap_or_else(|error| panic!("can't start {:?}: {error}. Run scripts/test", command.get_program()));
         Self { process, log }
+    }
+
+    /// The MiB that it holds now.
+    #[allow(dead_code, reason = "only the benchmarks use it")]
+    pub fn memory(&self) -> f64 {
+        mebibytes(self.process.id(), "VmRSS:").unwrap()
     }
 
     /// Waits until `ready`, which gets the log so far, gives something.
@@ -73,15 +78,23 @@ pub fn free_port() -> u16 {
 pub fn run_measured(mut command: Command) -> (serde_json::Value, f64, f64) {
     let (output, began) = (tempfile::NamedTempFile::new().unwrap(), Instant::now());
     let mut child = command.args(["-o", "json"]).stdout(output.reopen().unwrap()).spawn().unwrap();
-    let peak_kib = |id: u32| -> Option<f64> {
-        let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-        status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
-    };
-    let mut kib = f64::NAN;
+    let mut peak = f64::NAN;
     while child.try_wait().unwrap().is_none() {
-        kib = peak_kib(child.id()).unwrap_or(kib);
+        peak = mebibytes(child.id(), "VmHWM:").unwrap_or(peak);
         thread::sleep(Duration::from_millis(10));
     }
     let seconds = began.elapsed().as_secs_f64();
-    (serde_json::from_slice(&fs::read(output.path()).unwrap()).unwrap(), seconds, kib / 1024.0)
+    (serde_json::from_slice(&fs::read(output.path()).unwrap()).unwrap(), seconds, peak)
+}
+
+fn mebibytes(process: u32, field: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    Some(status.split(field).nth(1)?.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
+
+#[allow(dead_code, reason = "only the benchmarks use it")]
+pub fn median(figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures: Vec<f64> = figures.collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
 }

@@ -1,0 +1,75 @@
+//! The API as OpenAPI 3.1, made from the flags and the documents themselves.
+
+use clap::{Arg, ArgAction, CommandFactory};
+use serde_json::{Map, Value, json};
+
+use super::routes::API;
+use crate::cli::{Query, name_of, parameters_of};
+
+const ERRORS: [(&str, &str); 6] = [
+    ("400", "A parameter can't be used"),
+    ("401", "The token is missing or wrong"),
+    ("404", "Nothing has that name"),
+    ("429", "Too much is being asked at once"),
+    ("502", "The source failed, and there is no earlier answer"),
+    ("503", "The window is still being read"),
+];
+/// The routes that take no parameter, each with its media type.
+const OTHERS: [(&str, &str, &str); 5] = [
+    ("api/v1/status", "application/json", "When the main window was read, and any trouble since"),
+    ("api/v1/openapi.json", "application/json", "This document"),
+    ("metrics", "text/plain", "The main window, for Prometheus"),
+    ("healthz", "text/plain", "Whether the server runs. It needs no token"),
+    ("readyz", "text/plain", "503 until the main window has been read. It needs no token"),
+];
+
+pub(super) fn document() -> Value {
+    let (mut schemas, documents) = report::documents::components();
+    let error = json!({ "error": { "type": "string" }, "parameter": { "type": ["string", "null"] } });
+    schemas.insert("Error".to_owned(), json!({ "type": "object", "properties": error, "required": ["error"] }));
+    let route = |request: &clap::Command| {
+        let name = request.get_name();
+        let schema = documents.iter().find(|(own, _)| own.starts_with(&format!("gpuspend.{name}/")));
+        let content = schema
+            .map_or(json!({ "application/zip": {} }), |(_, own)| json!({ "application/json": { "schema": own } }));
+        let mut responses = Map::from_iter(ERRORS.map(|(status, words)| {
+            let content = json!({ "application/json": { "schema": { "$ref": "#/components/schemas/Error" } } });
+            (status.to_owned(), json!({ "description": words, "content": content }))
+        }));
+        let age = json!({ "description": "The seconds since its history was read", "schema": { "type": "integer" } });
+        responses.insert(
+            "200".to_owned(),
+            json!({ "description": "The answer", "content": content, "headers": { "gpuspend-age": age } }),
+        );
+        let (summary, parameters) =
+            (request.get_about().map(ToString::to_string), parameters_of(request).map(parameter).collect::<Value>());
+        (
+            format!("/{API}{name}"),
+            json!({ "get": { "operationId": name, "summary": summary, "parameters": parameters, "responses": responses } }),
+        )
+    };
+    let other = |(path, kind, words): (&str, &str, &str)| {
+        (
+            format!("/{path}"),
+            json!({ "get": { "summary": words, "responses": { "200": { "description": words, "content": { kind: {} } } } } }),
+        )
+    };
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "gpuspend", "version": env!("CARGO_PKG_VERSION") },
+        "servers": [{ "url": "../.." }],
+        "security": [{}, { "token": [] }],
+        "paths": Query::command().get_subcommands().map(route).chain(OTHERS.map(other)).collect::<Map<_, _>>(),
+        "components": { "schemas": schemas, "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },
+    })
+}
+
+fn parameter(flag: &Arg) -> Value {
+    let schema = match flag.get_action() {
+        ArgAction::SetTrue => json!({ "type": "boolean" }),
+        ArgAction::Append => json!({ "type": "array", "items": { "type": "string" } }),
+        _ => json!({ "type": "string" }),
+    };
+    let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+    json!({ "name": name_of(flag), "in": "query", "description": help, "required": flag.is_required_set(), "schema": schema })
+}

@@ -1,0 +1,47 @@
+//! What each physical card of a node did.
+
+use std::collections::BTreeMap;
+
+use model::{Name, Node, Spans, Workload};
+
+/// One card.
+#[derive(Default)]
+pub struct Card<'a> {
+    /// None if it has no telemetry.
+    pub uuid: Option<&'a Name>,
+    /// Its mean over the time that was measured. A MIG instance counts for its share.
+    pub utilization: Option<f64>,
+    /// The last workload that telemetry places on it.
+    pub last_holder: Option<&'a Workload>,
+}
+
+/// The cards that have telemetry, and then those that are only counted.
+pub fn cards(node: &Node) -> Vec<Card<'_>> {
+    let mut by_card: BTreeMap<&Name, Vec<usize>> = BTreeMap::new();
+    node.devices.iter().enumerate().for_each(|(number, device)| by_card.entry(&device.card).or_default().push(number));
+    let card = |(uuid, numbers): (_, Vec<usize>)| {
+        let devices = || numbers.iter().map(|number| &node.devices[*number]);
+        let measured =
+            devices().flat_map(|own| own.usage.stretches()).collect::<Spans>().length_within(node.life).hours();
+        let of_device = |own: &model::Device| {
+            own.share()
+                * own
+                    .usage
+                    .cells(node.life)
+                    .map(|(_, span, reading)| reading.utilization() * span.length().hours())
+                    .sum::<f64>()
+        };
+        let holdings = node.pods.iter().flat_map(|pod| pod.holdings.iter().map(move |holding| (pod, holding)));
+        let last = holdings
+            .filter(|(_, own)| own.device.is_some_and(|own| numbers.contains(&own)))
+            .max_by_key(|(_, own)| own.span.end);
+        Card {
+            uuid: Some(uuid),
+            utilization: (measured > 0.0).then(|| (devices().map(of_device).sum::<f64>() / measured).min(1.0)),
+            last_holder: last.map(|(pod, _)| &pod.workload),
+        }
+    };
+    let mut cards: Vec<Card> = by_card.into_iter().map(card).collect();
+    cards.resize_with(cards.len().max(node.machine.cards as usize), Card::default);
+    cards
+}

@@ -1,0 +1,38 @@
+//! The books hour by hour. They are drawn up for one node at a time, since all at once would be large.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::DateTime;
+use model::Time;
+use rayon::prelude::*;
+
+use crate::account::Periods;
+use crate::meter::Meter;
+use crate::{Account, Filter, Key, Ledger, Totals};
+
+impl Ledger<'_> {
+    /// What passes `filter`, by the hour on the local clock in which it lies.
+    pub fn by_hour(&self, filter: &Filter) -> BTreeMap<DateTime, Totals> {
+        let (settings, zone) = (self.settings, self.settings.zone());
+        let periods = Periods::new(self.history.window, zone, &[Key::Day, Key::HourOfDay]);
+        let has_part =
+            |own: &&Account| own.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings));
+        let add = |mut sums: BTreeMap<Time, Totals>, own: &Account| {
+            let meters = own.meters.iter().map(Meter::without_work).collect();
+            let hourly = Account::new(own.node, own.price.clone(), own.tariff, meters, &periods);
+            hourly
+                .entries()
+                .filter(|entry| filter.passes(entry, settings))
+                .for_each(|entry| *sums.entry(entry.at.step().span().start).or_default() += entry.totals);
+            sums
+        };
+        let parts: Vec<BTreeMap<Time, Totals>> =
+            self.accounts.par_iter().filter(has_part).fold(BTreeMap::new, add).collect();
+        let mut hours = BTreeMap::new();
+        for (time, totals) in parts.into_iter().flatten() {
+            let local = zone.to_datetime(time.timestamp());
+            *hours.entry(local.date().at(local.hour(), 0, 0, 0)).or_default() += totals;
+        }
+        hours
+    }
+}

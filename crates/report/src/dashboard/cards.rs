@@ -1,0 +1,105 @@
+//! A map of every card, pool by pool.
+
+use maud::{Markup, html};
+
+use super::Screen;
+use crate::documents::{Amount, Card, Cards, NodeCards, Subject};
+use crate::html::Link;
+use crate::html::charts::{bucket_bar, legend, ramp, strength, swatch};
+use crate::html::parts::{Context, Width, card, gaps, nothing, tiles};
+use crate::words::{counted, number, percent};
+
+/// Above this many nodes, they go without their names and bars.
+const MOST_NAMED: usize = 150;
+/// Spot nodes come and go by the thousand.
+const MOST_GONE: usize = 40;
+const IN_A_ROW: usize = 4;
+const BARELY_USED: f64 = 0.05;
+
+/// The map.
+pub fn cards(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
+    let context = Context::new(header, sum(nodes), Some(here));
+    let present = || nodes.iter().filter(|own| own.present);
+    let count = |is_it: fn(&Card) -> bool| {
+        number(present().flat_map(|own| &own.cards).filter(|own| is_it(own)).count() as f64, 0)
+    };
+    let is_named = present().count() <= MOST_NAMED;
+    let buckets = nodes.first().into_iter().flat_map(|own| own.buckets.keys().copied());
+    let body = html! {
+        (tiles([
+            ("Cards", count(|_| true), format!("In {}, as the window ends", counted(present().count(), "node"))),
+            ("Above 70%", count(|own| own.utilization.is_some_and(|own| own > 0.7)), "Utilized, on average".to_owned()),
+            ("Under 5%", count(|own| own.utilization.is_some_and(|own| own < BARELY_USED)), "Held or not".to_owned()),
+            ("No telemetry", count(|own| own.utilization.is_none()), "Not known to be idle".to_owned()),
+        ]))
+        ul.legend { li { "A square is a card. Its mean utilization:" } (ramp("0%", "100%")) li { (swatch("unmeasured")) "no telemetry" } }
+        @if is_named { (legend(buckets)) }
+        div.grid.packed {
+            @if nodes.is_empty() { (card(Width::Whole, "", "", nothing("No node matches."))) }
+            @for own in nodes.chunk_by(|a, b| (&a.cluster, &a.pool) == (&b.cluster, &b.pool)) { (pool(own, is_named, context)) }
+            (gaps(&header.gaps))
+        }
+    };
+    Screen::new("Cards", header, here.at("api/v1/cards"), body)
+}
+
+fn sum(nodes: &[NodeCards]) -> Amount {
+    let of = |figure: fn(&Amount) -> f64| nodes.iter().map(|own| figure(&own.amount)).sum();
+    Amount {
+        gpu_hours: of(|own| own.gpu_hours),
+        cost: of(|own| own.cost),
+        unpriced_gpu_hours: of(|own| own.unpriced_gpu_hours),
+    }
+}
+
+fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
+    let (present, gone): (Vec<&NodeCards>, Vec<&NodeCards>) = nodes.iter().partition(|own| own.present);
+    let mut models: Vec<&str> = nodes.iter().map(|own| &*own.gpu_model).collect();
+    models.sort_unstable();
+    models.dedup();
+    let note = format!(
+        "{} · {} · {} · {}",
+        nodes[0].cluster,
+        models.join(", "),
+        counted(present.len(), "node"),
+        context.purse.cost(sum(nodes))
+    );
+    let map = |nodes: &[&NodeCards]| html! { div.nodes.named[is_named] { @for own in nodes { (node(own, is_named, context)) } } };
+    let body = html! {
+        (map(&present))
+        @if !gone.is_empty() {
+            details {
+                summary { (counted(gone.len(), "node")) " that went" @if gone.len() > MOST_GONE { ", of which " (MOST_GONE) " are shown" } }
+                (map(&gone[..gone.len().min(MOST_GONE)]))
+            }
+        }
+    };
+    let width = match present.len() * if is_named { 3 } else { 1 } {
+        ..=12 => Width::Third,
+        13..=30 => Width::TwoThirds,
+        _ => Width::Whole,
+    };
+    card(width, &nodes[0].pool, &note, body)
+}
+
+fn node(own: &NodeCards, is_named: bool, context: Context) -> Markup {
+    let subject =
+        Subject { kind: "Node".to_owned(), name: own.name.clone(), namespace: None, cluster: own.cluster.clone() };
+    let (side, count) = (if is_named { 22 } else { 9 }, own.cards.len());
+    let square = |place: usize, card: &Card| {
+        html! {
+            rect.(if card.utilization.is_some() { "used" } else { "unmeasured" }) fill-opacity=[card.utilization.map(strength)]
+                x=(place % IN_A_ROW * side) y=(place / IN_A_ROW * side) width=(side - 1 - side / 11) height=(side - 1 - side / 11) rx=(side / 7) {
+                @if is_named { title { (percent(card.utilization)) " utilized\n" (card.last_holder.as_deref().unwrap_or("No holder is known")) } }
+            }
+        }
+    };
+    html! {
+        a.node href=[context.here.and_then(|here| here.about(&subject))] title={ (own.name) ", " (context.purse.cost(own.amount)) } {
+            svg.squares width=(count.min(IN_A_ROW) * side) height=(count.div_ceil(IN_A_ROW) * side) aria-hidden="true" {
+                @for (place, card) in own.cards.iter().enumerate() { (square(place, card)) }
+            }
+            @if is_named { (bucket_bar(&own.buckets, own.amount.gpu_hours, |own| own.gpu_hours)) small { (own.name) } }
+        }
+    }
+}

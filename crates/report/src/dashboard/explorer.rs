@@ -1,0 +1,113 @@
+//! Cost by one key, where a row leads to the next.
+
+use maud::{Markup, html};
+
+use super::Screen;
+use crate::documents::{Cost, Header, Profile, Row};
+use crate::html::parts::{Context, UNUSED, Width, card, choices, gaps, tiles};
+use crate::html::{Link, overview, spenders};
+use crate::words::{counted, hours, percent};
+
+const DRILL: [&str; 4] = ["cluster", "team", "workload", "pod"];
+const KEYS: [&str; 10] =
+    ["cluster", "team", "namespace", "workload", "pod", "model", "pool", "node", "gpu-model", "capacity-type"];
+/// These only tell two workloads of one name apart, and are no step of their own.
+const QUALIFIERS: [&str; 2] = ["namespace", "kind"];
+const UNALLOCATED: &str = "(unallocated)";
+
+/// The key below all those that the conditions of `here` have chosen.
+pub fn next_key(here: &Link) -> &'static str {
+    let has = |key: &str| conditions(here).any(|(own, _)| own == key);
+    match DRILL.iter().rposition(|key| has(key)) {
+        // Time that no pod held has no workload.
+        _ if conditions(here).any(|(_, value)| value == UNALLOCATED) => "node",
+        _ if !has("workload") && (has("namespace") || has("model")) => "workload",
+        Some(deepest) => DRILL[(deepest + 1).min(DRILL.len() - 1)],
+        None => DRILL[0],
+    }
+}
+
+/// The explorer.
+pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
+    let (context, by) = (Context::new(&cost.header, cost.total.amount, Some(here)), cost.by.join(","));
+    let keys = KEYS.map(|key| (key.to_owned(), here.without(&["by"]).with("by", key), by == key));
+    let rows = html! { (choices("Group by", keys)) (spenders::all(cost, context, deeper)) };
+    let body = html! {
+        (trail(here))
+        (figures(cost, context))
+        div.grid {
+            (card(Width::Whole, "", "", rows))
+            @if cost.total.amount.gpu_hours > 0.0 { (overview::over_time(Width::Whole, profile, context)) }
+            (gaps(&cost.header.gaps))
+        }
+    };
+    let (header, json) =
+        (Header { filters: Vec::new(), ..cost.header.clone() }, here.at("api/v1/cost").without(&["by"]).with("by", by));
+    let screen = Screen::new("Explore", &header, json, body);
+    let workload =
+        cost.rows.first().and_then(spenders::subject).zip(conditions(here).find(|(key, _)| *key == "workload"));
+    let timeline =
+        workload.zip(cost.rows.first().and_then(|row| row.key.get("kind"))).and_then(|((own, (_, name)), kind)| {
+            here.about(&crate::documents::Subject { kind: kind.clone(), name: name.to_owned(), ..own })
+        });
+    timeline.into_iter().fold(screen, |screen, link| screen.offering("Its timeline", link))
+}
+
+/// Every team, each of which leads to its page.
+pub fn teams(cost: &Cost, here: &Link) -> Screen {
+    let context = Context::new(&cost.header, cost.total.amount, Some(here));
+    let page = |here: &Link, row: &Row| Some(here.at("team").with("name", row.key.get("team")?));
+    let note = "What each team's pods held. (unallocated) is time that no pod held, and (none) is pods with no team.";
+    let body = html! {
+        (figures(cost, context))
+        div.grid { (card(Width::Whole, "Who paid", note, spenders::all(cost, context, page))) (gaps(&cost.header.gaps)) }
+    };
+    Screen::new("Teams", &cost.header, here.at("api/v1/cost").with("by", "team"), body)
+}
+
+fn figures(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) -> Markup {
+    let is_known = context.is_priced && total.buckets["unmeasured"].gpu_hours < total.amount.gpu_hours;
+    let unused = if is_known { context.purse.money(total.unused_cost) } else { "-".to_owned() };
+    tiles([
+        (
+            "Spent",
+            context.purse.cost(total.amount),
+            format!("In {}", counted(rows.len() + omitted_rows, if by.len() == 1 { "row" } else { "combination" })),
+        ),
+        ("Unused", unused, UNUSED.to_owned()),
+        ("Utilization", percent(total.utilization), "Of the GPUs that pods held".to_owned()),
+        ("GPU-hours", hours(total.amount.gpu_hours), "Cards times hours".to_owned()),
+    ])
+}
+
+/// A pod and a node lead to their timelines, and any other row to what it is made of.
+fn deeper(here: &Link, row: &Row) -> Option<Link> {
+    let (first, value) = row.key.first()?;
+    if matches!(&**first, "pod" | "node") && value != UNALLOCATED {
+        return here.about(&spenders::subject(row)?);
+    }
+    let is_new = |(key, value): &(&String, &String)| !conditions(here).any(|own| own == (key, value));
+    // The qualifiers go first, so that a step of the trail has them.
+    let pairs = row.key.iter().skip(1).chain(row.key.first()).filter(is_new);
+    Some(pairs.fold(here.without(&["by", "limit"]), |link, (key, value)| link.narrowed(key, value)))
+}
+
+/// Each condition as its key and its value. That of `team!=x` has the key `team!`.
+fn conditions(here: &Link) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = here.values("where").filter_map(|own| own.split_once('='));
+    pairs.map(|(key, value)| (key, value.strip_prefix('=').unwrap_or(value)))
+}
+
+fn trail(here: &Link) -> Markup {
+    let (all, start): (Vec<&str>, _) = (here.values("where").collect(), here.without(&["where", "by"]));
+    let up_to = |place: usize| all[..=place].iter().fold(start.clone(), |link, own| link.with("where", *own));
+    let has_workload = conditions(here).any(|(key, _)| key == "workload");
+    let steps = conditions(here).enumerate().filter(|(_, (key, _))| !(has_workload && QUALIFIERS.contains(key)));
+    html! {
+        nav.trail aria-label="Where you are" {
+            a href=(here.to("explore")) { "Everything" }
+            @for (place, (key, value)) in steps { a href=(up_to(place)) { span.muted { (key.replace('!', " not")) } " " (value) } }
+            @for name in ["cluster", "namespace", "selector"] { @for value in here.values(name) { span { span.muted { (name) } " " (value) } } }
+        }
+    }
+}

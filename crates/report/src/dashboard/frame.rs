@@ -1,0 +1,93 @@
+//! What stands around every screen: the way to the others, the window, and the age of the data.
+
+use maud::{Markup, PreEscaped, html};
+
+use super::Screen;
+use crate::html::parts::choices;
+use crate::html::{ICON, Link, document};
+
+/// Each entry, its path, and the other paths that lie under it.
+const PAGES: [(&str, &str, &str); 7] = [
+    ("Overview", "", ""),
+    ("Explore", "explore", "timeline"),
+    ("Teams", "teams", "team"),
+    ("Cards", "cards", "cards"),
+    ("Findings", "findings", "findings"),
+    ("Plan", "plan", "plan"),
+    ("Compare", "compare", "compare"),
+];
+const WINDOWS: [(&str, &str); 5] =
+    [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];
+
+/// How new a screen's data is.
+#[derive(Default)]
+pub struct Freshness {
+    /// The window as it was asked for, if it has a name.
+    pub window: Option<String>,
+    /// The seconds since it was read. None before the first read.
+    pub age: Option<u64>,
+    /// Why the last read gave nothing better.
+    pub trouble: Option<String>,
+}
+
+/// The whole page.
+pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, freshness: &Freshness) -> String {
+    let Freshness { window, age, trouble } = freshness;
+    let page = html! {
+        a.skip href="#main" { "Skip to the content" }
+        aside.side {
+            a.brand href=(here.to("")) { (PreEscaped(ICON)) "gpuspend" }
+            nav.pages aria-label="Pages" {
+                @for (name, path, under) in PAGES {
+                    a href=(here.to(path)) aria-current=[[path, under].contains(&&*here.path).then_some("page")] { (name) }
+                }
+            }
+            @if let Some(age) = age { p.age.stale[trouble.is_some()] { "Read " (ago(*age)) } }
+        }
+        main #main {
+            header.top {
+                div { h1 { (title) } p.muted { (subtitle) } }
+                div.tools {
+                    (choices("Window", WINDOWS.map(|(name, own)| (name.to_owned(), here.in_window(own), window.as_deref() == Some(own)))))
+                    @for (place, (words, link)) in actions.iter().enumerate() {
+                        a.button.main[place == 0 && actions.len() > 1] href=(link) { (words) }
+                    }
+                }
+            }
+            @if let Some((trouble, age)) = trouble.as_ref().zip(*age) {
+                p.notice.bad role="alert" { strong { "This is the last good answer, read " (ago(age)) ". " } (trouble) }
+            }
+            (body)
+        }
+    };
+    document(title, &head(), &page)
+}
+
+/// The form that asks for the token. It is sent to the page that was asked for.
+pub fn sign_in(was_wrong: bool) -> String {
+    let page = html! {
+        main.door {
+            form.card.state method="post" {
+                span.brand { (PreEscaped(ICON)) "gpuspend" }
+                label for="token" { "The token of this server" }
+                input #token name="token" type="password" autocomplete="current-password" required autofocus;
+                @if was_wrong { p.alarm role="alert" { "That is not its token." } }
+                button.button.main { "Sign in" }
+            }
+        }
+    };
+    document("Sign in", &head(), &page)
+}
+
+fn head() -> Markup {
+    html! { link rel="stylesheet" href="style.css"; link rel="icon" href="icon.svg"; }
+}
+
+fn ago(seconds: u64) -> String {
+    match seconds {
+        0..60 => "just now".to_owned(),
+        60..7200 => format!("{} min ago", seconds / 60),
+        7200..172_800 => format!("{} h ago", seconds / 3600),
+        _ => format!("{} days ago", seconds / 86_400),
+    }
+}

@@ -1,0 +1,125 @@
+//! The pages that `serve` shows. A page is a [`Screen`], which is made from documents, in a frame that tells their age.
+
+mod cards;
+mod explorer;
+mod frame;
+
+use maud::{Markup, html};
+
+pub use cards::cards;
+pub use explorer::{explorer, next_key, teams};
+pub use frame::{Freshness, framed, sign_in};
+
+use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
+use crate::html::parts::{Context, Width, card, choices, gaps, notices};
+use crate::html::{self, Link, compare, overview, timeline};
+
+const MOST_FINDINGS: usize = 200;
+
+/// What a page shows.
+#[derive(Clone)]
+pub struct Screen {
+    title: String,
+    subtitle: String,
+    /// What can be downloaded. The first is the main one.
+    actions: Vec<(&'static str, Link)>,
+    body: Markup,
+}
+
+impl Screen {
+    fn new(title: impl Into<String>, header: &Header, json: Link, body: Markup) -> Self {
+        let subtitle = header.window.as_ref().map(|own| own.title.clone()).unwrap_or_default();
+        Self { title: title.into(), subtitle, actions: vec![("JSON", json)], body: html! { (notices(header)) (body) } }
+    }
+
+    fn offering(mut self, words: &'static str, link: Link) -> Self {
+        self.actions.insert(0, (words, link));
+        self
+    }
+
+    /// About how many bytes it holds.
+    pub fn size(&self) -> usize {
+        self.body.0.len()
+    }
+}
+
+/// The first page.
+pub fn overview(audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
+    Screen::new("Overview", &audit.header, here.at("api/v1/audit"), overview::body(audit, profile, rules, Some(here)))
+        .offering("Download report", here.at("report.html"))
+}
+
+/// The same for one team. `here` has the condition in place of the name.
+pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
+    let header = Header { filters: Vec::new(), ..audit.header.clone() };
+    let body = overview::body(audit, profile, rules, Some(here));
+    Screen::new(format!("Team {name}"), &header, here.at("api/v1/audit"), body)
+        .offering("Its workloads", here.at("explore").with("by", "workload"))
+        .offering("Download report", here.at("report.html"))
+}
+
+/// All findings, or those of the parameter `rule`.
+pub fn findings(audit: &Audit, rules: &[Explanation], here: &Link) -> Screen {
+    let (context, chosen, all) =
+        (Context::new(&audit.header, audit.total, Some(here)), here.values("rule").next(), here.without(&["rule"]));
+    let of_rule = rules.iter().filter_map(|own| {
+        let count = Some(audit.findings.iter().filter(|finding| finding.rule == own.rule).count())
+            .filter(|count| *count > 0)?;
+        Some((format!("{} {count}", own.rule), all.clone().with("rule", own.rule), chosen == Some(own.rule)))
+    });
+    let (shown, rule) = (
+        audit.findings.iter().filter(|own| chosen.is_none_or(|rule| rule == own.rule)),
+        rules.iter().find(|own| Some(own.rule) == chosen),
+    );
+    let list = html::findings::list(shown, MOST_FINDINGS, rules, context);
+    let body = html! {
+        (choices("Rules", [(format!("All {}", audit.findings.len()), all.clone(), chosen.is_none())].into_iter().chain(of_rule)))
+        div.grid {
+            (card(Width::Whole, rule.map_or("By what is at stake", |own| own.title), html::findings::OVERLAP, list))
+            (gaps(&audit.header.gaps))
+        }
+    };
+    Screen::new("Findings", &audit.header, all.at("api/v1/audit"), body)
+}
+
+/// The plan, with its switches.
+pub fn plan(plan: &Plan, here: &Link) -> Screen {
+    let screen = Screen::new("Plan", &plan.header, here.at("api/v1/plan"), html::plan::body(plan, Some(here)));
+    if plan.steps.is_empty() { screen } else { screen.offering("Download manifests", here.at("api/v1/manifests")) }
+}
+
+/// One workload, pod or node.
+pub fn timeline(inspection: &Inspection, rules: &[Explanation], here: &Link) -> Screen {
+    let (subject, header) = (&inspection.subject, Header { filters: Vec::new(), ..inspection.header.clone() });
+    let screen =
+        Screen::new(subject.path(), &header, here.at("api/v1/inspect"), timeline::body(inspection, rules, Some(here)));
+    Screen { subtitle: format!("{} in {}, {}", subject.kind, subject.cluster, screen.subtitle), ..screen }
+}
+
+/// One window against another.
+pub fn comparison(comparison: &Comparison, here: &Link) -> Screen {
+    Screen::new("Compare", &comparison.header, here.at("api/v1/compare"), compare::body(comparison, Some(here)))
+}
+
+/// While a window is read for the first time.
+pub fn loading() -> Screen {
+    let body = html! {
+        section.card.state role="status" {
+            div.spinner {}
+            h2 { "Reading the history" }
+            p.muted { "A long window or a large fleet takes a minute. This page looks again by itself." }
+        }
+    };
+    Screen { title: "One moment".to_owned(), subtitle: String::new(), actions: Vec::new(), body }
+}
+
+/// In place of a page that can't be shown.
+pub fn failure(title: &str, message: &str) -> Screen {
+    let body = html! {
+        section.card.state role="alert" {
+            @for line in message.lines() { p { (line) } }
+            a.button href="./" { "Back to the overview" }
+        }
+    };
+    Screen { title: title.to_owned(), subtitle: String::new(), actions: Vec::new(), body }
+}

@@ -1,0 +1,52 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Amount, Buckets, Header};
+
+/// Every card of every node.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Cards {
+    /// The common fields.
+    #[serde(flatten)]
+    pub header: Header,
+    /// The nodes that the filter touches, each as a whole, by cluster, pool and name.
+    pub nodes: Vec<NodeCards>,
+}
+
+impl Cards {
+    /// The name of its schema.
+    pub const SCHEMA: &'static str = "gpuspend.cards/v1";
+}
+
+/// One node.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct NodeCards {
+    /// Its cluster.
+    pub cluster: String,
+    /// Its pool.
+    pub pool: String,
+    /// Its name.
+    pub name: String,
+    /// The model of its cards.
+    pub gpu_model: String,
+    /// Whether it was there as its cluster's data ends.
+    pub present: bool,
+    /// Its time and cost.
+    #[serde(flatten)]
+    pub amount: Amount,
+    /// What that was spent on.
+    pub buckets: Buckets,
+    /// Its physical cards.
+    pub cards: Vec<Card>,
+}
+
+/// One physical card.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Card {
+    /// Null if it has no telemetry.
+    pub uuid: Option<String>,
+    /// Its mean over the time that was measured, whether it was held or not.
+    pub utilization: Option<f64>,
+    /// The last workload that telemetry places on it, as `NAMESPACE/NAME`.
+    pub last_holder: Option<String>,
+}

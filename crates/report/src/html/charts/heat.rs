@@ -1,0 +1,50 @@
+//! Utilization by weekday and hour.
+
+use maud::{Markup, html};
+
+use super::{axis, ramp, share, strength, swatch};
+use crate::documents::{HourOfWeek, Profile};
+use crate::html::parts::{Context, nothing};
+use crate::words::percent;
+
+const DAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const HOURS: [&str; 8] = ["00h", "03h", "06h", "09h", "12h", "15h", "18h", "21h"];
+/// The colours span at least this much utilization, so that a flat week looks flat.
+const LEAST_RANGE: f64 = 0.2;
+
+pub(crate) fn heat_map(Profile { week, .. }: &Profile, context: Context) -> Markup {
+    let known = || week.iter().filter_map(|own| own.utilization);
+    let Some((least, most)) = known().reduce(f64::min).zip(known().reduce(f64::max)) else {
+        return nothing("No GPU was both held and measured.");
+    };
+    let (least, most) = (least.min(most - LEAST_RANGE).max(0.0), most.max(LEAST_RANGE));
+    let tip = |name: &str, own: &HourOfWeek| {
+        let (paid, waste) = (context.figure(&own.total), context.figure(&own.waste));
+        format!("{name} {:02}:00\n{} utilized\n{paid} paid\n{waste} wasted", own.hour, percent(own.utilization))
+    };
+    let cell = |day: usize, hour: u8| {
+        let own = week.iter().find(|own| (usize::from(own.weekday), own.hour) == (day + 1, hour));
+        let opacity = own.and_then(|own| own.utilization).map(|own| strength((own - least) / (most - least)));
+        html! {
+            rect.(if opacity.is_some() { "used" } else { "blank" }) fill-opacity=[opacity] rx="2"
+                x=(share(hour.into(), 24.0)) y=(share(day as f64, 7.0)) width="3.8%" height="12.8%" {
+                @if let Some(own) = own { title { (tip(DAYS[day], own)) } }
+            }
+        }
+    };
+    html! {
+        figure.plotted.week {
+            svg.scale aria-hidden="true" {
+                @for (day, name) in DAYS.iter().enumerate() { text x="100%" dx="-8" y=(share(day as f64 + 0.62, 7.0)) { (name) } }
+            }
+            svg.area role="img" aria-label="Utilization by weekday and hour" {
+                @for day in 0..7 { @for hour in 0..24 { (cell(day, hour)) } }
+            }
+            (axis((0..).map(|place| f64::from(place) / 8.0).zip(HOURS)))
+        }
+        ul.legend {
+            (ramp(&percent(Some(least)), &percent(Some(most))))
+            @if known().count() < 7 * 24 { li { (swatch("blank")) "nothing held and measured" } }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Spend by bucket over time.
+
+use maud::{Markup, html};
+
+use super::{axis, share, stacked};
+use crate::documents::{Period, Profile};
+use crate::html::parts::Context;
+
+const MOST_LABELS: usize = 8;
+const MOST_LINES: f64 = 5.0;
+/// The part of a period's width that its bar has.
+const FILLED: f64 = 0.82;
+/// A few bars are no wider than this many would be.
+const LEAST_PLACES: usize = 8;
+
+pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> Markup {
+    let weights = |own: &Period| own.buckets.iter().map(|(name, own)| (*name, context.weight(own))).collect::<Vec<_>>();
+    let sum = |own: &Period| weights(own).iter().map(|own| own.1).sum::<f64>();
+    let most = periods.iter().map(sum).fold(0.0, f64::max);
+    let step = round_step(most / MOST_LINES);
+    let (lines, places) = ((most / step).ceil().max(1.0), periods.len().max(LEAST_PLACES) as f64);
+    let (top, ticks) = (lines * step, || (0..=lines as u32).map(|line| f64::from(line) * step));
+    let tip = |own: &Period| {
+        let parts = own.buckets.iter().filter(|(_, own)| own.gpu_hours > 0.0);
+        let parts: String = parts.map(|(name, own)| format!("\n{name} {}", context.figure(own))).collect();
+        format!("{}{parts}", own.title.join(" "))
+    };
+    html! {
+        figure.plotted {
+            svg.scale aria-hidden="true" {
+                @for tick in ticks() { text x="100%" dx="-8" y=(share(top - tick, top)) dy="4" { (context.tick(tick)) } }
+            }
+            svg.area role="img" aria-label="Spend by bucket over time" {
+                @for tick in ticks() { line x2="100%" y1=(share(top - tick, top)) y2=(share(top - tick, top)) {} }
+                @for (place, period) in periods.iter().enumerate() {
+                    g.column {
+                        title { (tip(period)) }
+                        @for (name, start, length) in stacked(weights(period)).filter(|own| own.2 > 0.0) {
+                            rect.(name) x=(share(place as f64, places)) width=(share(FILLED, places))
+                                y=(share(top - start - length, top)) height=(share(length, top)) {}
+                        }
+                    }
+                }
+            }
+            (axis(labels(periods).into_iter().map(|(place, label)| (place as f64 / places, label))))
+        }
+    }
+}
+
+/// The days where there are several, and else the times.
+fn labels(periods: &[Period]) -> Vec<(usize, &str)> {
+    let all = || periods.iter().enumerate();
+    let is_midnight = |own: &Period| matches!(&*own.title[1], "" | "00:00");
+    let mut labels: Vec<_> =
+        all().filter(|(_, own)| is_midnight(own)).map(|(place, own)| (place, &*own.title[0])).collect();
+    if labels.len() < 3 {
+        labels = all().map(|(place, own)| (place, &*own.title[usize::from(!is_midnight(own))])).collect();
+    }
+    labels.iter().copied().step_by(labels.len().div_ceil(MOST_LABELS).max(1)).collect()
+}
+
+/// The next of 1, 2, 2.5 and 5 times a power of ten.
+fn round_step(least: f64) -> f64 {
+    let power = 10_f64.powf(least.max(1e-3).log10().floor());
+    [1.0, 2.0, 2.5, 5.0].map(|own| own * power).into_iter().find(|own| *own >= least).unwrap_or(10.0 * power)
+}

@@ -1,0 +1,62 @@
+//! One window against another.
+
+use maud::{Markup, html};
+
+use super::charts::bar;
+use super::parts::{Context, Width, card, gaps, table, text, tiles};
+use super::{Link, blocks};
+use crate::documents::{Comparison, Movement};
+use crate::page::Page;
+use crate::words::{apportioned, counted, hours};
+
+const MOST_ROWS: usize = 50;
+
+pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
+    let Comparison { header, against, total, teams, savings, .. } = comparison;
+    let larger = if total.before.cost > total.after.cost { total.before } else { total.after };
+    let (context, mut rest) = (Context::new(header, larger, here), Page::default());
+    let purse = context.purse;
+    comparison.add_what_follows(&mut rest, MOST_ROWS, purse, "The JSON has them.");
+    let most = teams.iter().map(|own| own.movement.change.abs()).fold(total.change.abs(), f64::max);
+    let row = |name: Markup, own: &Movement| {
+        let piece =
+            if own.change > 0.0 { ("over", most, own.change) } else { ("saved", most + own.change, -own.change) };
+        let mut cells = vec![name, text(purse.cost(own.before)), text(purse.cost(own.after))];
+        cells.extend([
+            bar(most * 2.0, [("ink", most * 0.997, most * 0.006), piece]),
+            html! { strong { (purse.signed(own.change)) } },
+        ]);
+        let causes = [own.hours, own.rate, own.mix].into_iter().collect::<Option<Vec<f64>>>();
+        let causes = causes.map(|own| apportioned(&own, purse.decimals));
+        cells.extend((0..3).map(|place| text(causes.as_ref().map_or("-".to_owned(), |own| purse.signed(own[place])))));
+        cells
+    };
+    let team =
+        |name: &str| html! { span.name { (context.link(name, |here| Some(here.to("team").with("name", name)))) } };
+    let rows = teams.iter().take(MOST_ROWS).map(|own| row(team(&own.team), &own.movement));
+    let rows = rows.chain([row(html! { strong { "Total" } }, total)]);
+    let moved = html! {
+        (table(&["Team", ">Before?", ">After", "~", ">Change", ">Hours?", ">Rate?", ">Mix?"], rows))
+        @if teams.len() > MOST_ROWS { p.note { "The total includes " (counted(teams.len() - MOST_ROWS, "team")) " that moved less." } }
+    };
+    let share = if total.before.cost > 0.0 {
+        format!("{:+.1}%", total.change / total.before.cost * 100.0)
+    } else {
+        "From nothing".to_owned()
+    };
+    let made = savings.iter().filter(|own| !own.still_proposed).count();
+    html! {
+        p.notice { "Against " (against.title) "." }
+        (tiles([
+            ("Before", purse.cost(total.before), format!("{} GPU-hours", hours(total.before.gpu_hours))),
+            ("After", purse.cost(total.after), format!("{} GPU-hours", hours(total.after.gpu_hours))),
+            ("Change", purse.signed(total.change), share),
+            ("Steps no longer planned", made.to_string(), format!("Of {} in the earlier plan", savings.len())),
+        ]))
+        div.grid {
+            (card(Width::Whole, "What moved, and why", "Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types.", moved))
+            (blocks::cards(&rest, Width::Half))
+            (gaps(&header.gaps))
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Findings, each of which opens to its evidence and its fix.
+
+use maud::{Markup, html};
+use serde_json::Value;
+
+use super::parts::{ABOUT, Context, badge, nothing, table, text};
+use crate::documents::{Explanation, Finding};
+use crate::words::{compact, counted, number};
+
+pub(crate) const OVERLAP: &str = "Findings overlap, so don't add them up. Only the plan's savings add up.";
+const SPELLINGS: [&str; 8] = ["GPU", "GPUs", "CPU", "CPUs", "GiB", "MiB", "KV", "XID"];
+const MOST_EVIDENCE_ROWS: usize = 8;
+/// A file is read without a click, too.
+const OPEN_IN_A_FILE: usize = 3;
+
+/// The `most` with the most at stake. Those that are intended come last.
+pub(crate) fn list<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    most: usize,
+    rules: &[Explanation],
+    context: Context,
+) -> Markup {
+    let mut all: Vec<&Finding> = findings.into_iter().collect();
+    let weight = |own: &Finding| context.weight(&own.at_stake);
+    all.sort_by(|a, b| a.intended.is_some().cmp(&b.intended.is_some()).then(weight(b).total_cmp(&weight(a))));
+    html! {
+        @if all.is_empty() { (nothing("No rule found waste. The gaps name any that could not run.")) }
+        @for (place, own) in all.iter().take(most).enumerate() {
+            details.finding open[context.here.is_none() && place < OPEN_IN_A_FILE] {
+                summary {
+                    strong.stake { @if own.estimate.is_some() { (ABOUT) } (context.figure(&own.at_stake)) }
+                    span {
+                        span.name { (own.subject.path()) } " " (badge("plain", own.rule))
+                        @if let Some(reason) = &own.intended { " " (badge("good", &format!("intended: {reason}"))) }
+                        small.muted { (own.summary) }
+                    }
+                }
+                (particulars(own, rules, context))
+            }
+        }
+        @if all.len() > most && (context.here.is_none() || most > OPEN_IN_A_FILE * 2) {
+            p.note { "The JSON has " (counted(all.len() - most, "smaller finding")) " more." }
+        }
+    }
+}
+
+fn particulars(own: &Finding, rules: &[Explanation], context: Context) -> Markup {
+    let (lists, figures): (Vec<_>, Vec<_>) = own.evidence.iter().partition(|(_, value)| value.is_array());
+    html! {
+        div.particulars {
+            p { (context.subject(&own.subject)) }
+            dl.facts { @for (name, value) in figures { div { dt { (spaced(name)) } dd { (figure(value)) } } } }
+            @for (name, rows) in lists { (evidence_table(name, rows.as_array().map_or(&[], Vec::as_slice))) }
+            @if let Some(estimate) = &own.estimate { p { "An estimate: it saves " (context.purse.money(estimate.saving)) " " (estimate.basis) "." } }
+            @if let Some(rule) = rules.iter().find(|rule| rule.rule == own.rule) { p { strong { "The fix. " } (with_code(rule.fix)) } }
+        }
+    }
+}
+
+fn evidence_table(name: &str, rows: &[Value]) -> Markup {
+    let Some(first) = rows.first().and_then(Value::as_object) else { return html! {} };
+    let titles: Vec<String> = first.keys().map(|key| spaced(key)).collect();
+    let cells = |row: &Value| first.keys().map(|key| text(figure(&row[key]))).collect();
+    html! {
+        h3 { (spaced(name)) @if rows.len() > MOST_EVIDENCE_ROWS { " (" (MOST_EVIDENCE_ROWS) " of " (rows.len()) ")" } }
+        (table(&titles.iter().map(String::as_str).collect::<Vec<_>>(), rows.iter().take(MOST_EVIDENCE_ROWS).map(cells)))
+    }
+}
+
+fn spaced(name: &str) -> String {
+    let spelled = |word| SPELLINGS.into_iter().find(|own| own.eq_ignore_ascii_case(word)).unwrap_or(word);
+    name.split('_').map(spelled).collect::<Vec<_>>().join(" ")
+}
+
+fn figure(value: &Value) -> String {
+    match (value, value.as_f64()) {
+        (_, Some(figure)) if figure >= 1000.0 => number(figure, 0),
+        (_, Some(figure)) => compact(figure),
+        (Value::String(text), _) => text.clone(),
+        (Value::Bool(flag), _) => (if *flag { "yes" } else { "no" }).to_owned(),
+        _ => "-".to_owned(),
+    }
+}
+
+/// Our own words, in which backticks mark code.
+fn with_code(words: &str) -> Markup {
+    html! { @for (place, part) in words.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
+}

@@ -1,0 +1,84 @@
+use std::fmt;
+
+use crate::documents::Subject;
+
+/// The parameters that every page hands on.
+const WINDOW: [&str; 3] = ["window", "from", "to"];
+
+/// A page and its parameters. It is relative, so the dashboard works under any prefix.
+#[derive(Clone, Debug, Default)]
+pub struct Link {
+    /// Without its first slash.
+    pub path: String,
+    /// In order. A name may repeat.
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Link {
+    /// The values of the parameter `name`.
+    pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.parameters.iter().filter(move |(own, _)| own == name).map(|(_, value)| &**value)
+    }
+
+    /// Another page, for the same window.
+    pub fn to(&self, path: &str) -> Self {
+        self.at(path).keeping(|name, _| WINDOW.contains(&name))
+    }
+
+    /// Another page, with all the same parameters.
+    pub fn at(&self, path: &str) -> Self {
+        Self { path: path.to_owned(), parameters: self.parameters.clone() }
+    }
+
+    /// With one more parameter.
+    pub fn with(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.parameters.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// With `value` for `name`, unless it has one.
+    pub fn or(self, name: &str, value: &str) -> Self {
+        if self.values(name).next().is_some() { self } else { self.with(name, value) }
+    }
+
+    /// Without the parameters of these names.
+    pub fn without(&self, names: &[&str]) -> Self {
+        self.clone().keeping(|name, _| !names.contains(&name))
+    }
+
+    /// With the condition that `key` is `value`.
+    pub fn narrowed(self, key: &str, value: &str) -> Self {
+        // A second `=` is part of the operator.
+        self.with("where", format!("{key}={}{value}", if value.starts_with('=') { "=" } else { "" }))
+    }
+
+    /// With only the parameters whose name and value are kept.
+    pub fn keeping(mut self, is_kept: impl Fn(&str, &str) -> bool) -> Self {
+        self.parameters.retain(|(name, value)| is_kept(name, value));
+        self
+    }
+
+    pub(crate) fn in_window(&self, window: &str) -> Self {
+        self.without(&["window", "from", "to", "against"]).with("window", window)
+    }
+
+    /// The page that tells most about `subject`.
+    pub(crate) fn about(&self, Subject { kind, name, namespace, cluster }: &Subject) -> Option<Self> {
+        let timeline = |subject| Some(self.to("timeline").with("subject", subject).with("cluster", cluster));
+        match (&**kind, namespace) {
+            ("Pool", _) => Some(self.to("cards").narrowed("cluster", cluster).narrowed("pool", name)),
+            ("Model", _) => Some(self.to("explore").narrowed("model", name).with("by", "workload")),
+            ("Volume", _) => None,
+            (_, Some(namespace)) => timeline(format!("{kind}/{namespace}/{name}")),
+            (_, None) => timeline(format!("{kind}/{name}")),
+        }
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.parameters).finish();
+        let path = if self.path.is_empty() { "./" } else { &self.path };
+        write!(f, "{path}{}{query}", if query.is_empty() { "" } else { "?" })
+    }
+}

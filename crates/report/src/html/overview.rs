@@ -1,0 +1,156 @@
+//! An audit: how much, how much of it was waste, when, whose, and what to do.
+
+use maud::{Markup, html};
+
+use super::charts::{self, bar, share, swatch};
+use super::parts::{ABOUT, Context, Width, badge, card, gaps, nothing, table, text, tiles};
+use super::{Link, blocks, findings, plan, spenders};
+use crate::documents::{Audit, Budget, Explanation, Kpi, Profile, Total};
+use crate::page::Page;
+use crate::pages::audit::meaning;
+use crate::pages::{bill, units};
+use crate::words::{apportioned, compact, counted, indicator, percent};
+
+/// On a page that links to the rest, and in a file that must stay small.
+const MOST_FINDINGS: [usize; 2] = [5, 100];
+const MOST_STEPS: [usize; 2] = [6, 30];
+
+pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here: Option<&Link>) -> Markup {
+    let (context, medium) = (Context::new(&audit.header, audit.total, here), usize::from(here.is_none()));
+    if audit.total.gpu_hours == 0.0 {
+        return html! { div.grid { (card(Width::Whole, "", "", nothing("No GPU was paid for here."))) (gaps(&audit.header.gaps)) } };
+    }
+    let payer = profile.payers.first().and_then(|row| row.key.keys().next()).map_or("team", String::as_str);
+    let mut rest = Page::default();
+    units::models(&mut rest, &audit.models[..audit.models.len().min(MOST_STEPS[1])], context.purse);
+    bill::commitments(&mut rest, &audit.unused_commitments, context.purse);
+    bill::reconciliation(&mut rest, audit.bill.as_ref(), context.purse.currency);
+    let more =
+        |words: &str, path: &str| html! { @if let Some(here) = here { p.more { a href=(here.at(path)) { (words) } } } };
+    let steps = audit.plan.as_ref().filter(|own| !own.steps.is_empty()).map_or_else(
+        || nothing(if audit.plan.is_some() { "The plan has no step." } else { "A plan needs a whole window of history." }),
+        |own| html! { (plan::waterfall(&own.totals, &Vec::from_iter(&own.steps), MOST_STEPS[medium], context, false)) (more("Open the plan", "plan")) },
+    );
+    let found = html! { (findings::list(&audit.findings, MOST_FINDINGS[medium], rules, context)) (more("All findings", "findings")) };
+    html! {
+        (headline(audit, context))
+        div.grid {
+            (over_time(Width::TwoThirds, profile, context))
+            (card(Width::Third, "What it was spent on", "", buckets(audit, &profile.total, context)))
+            (card(Width::Half, &format!("From the bill to {payer}s to buckets"), "", charts::flow(profile, context)))
+            (card(Width::Half, "Utilization through the week", "Of the GPUs that pods held, in local time.", charts::heat_map(profile, context)))
+            (card(Width::Half, "What the plan saves", "In a month, each step after those above it.", steps))
+            (card(Width::Half, "Requested against used", "The workloads that paid most for what they did not use.", spenders::least_used(&profile.least_used, context)))
+            (card(Width::TwoThirds, "Largest findings", findings::OVERLAP, found))
+            (card(Width::Third, "Indicators", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
+            (budgets(audit, context))
+            (blocks::cards(&rest, Width::Whole))
+            (gaps(&audit.header.gaps))
+        }
+    }
+}
+
+pub(crate) fn over_time(width: Width, profile: &Profile, context: Context) -> Markup {
+    let note = match profile.period_hours {
+        1 => "Each bar is an hour.".to_owned(),
+        24 => "Each bar is a day.".to_owned(),
+        hours => format!("Each bar is {hours} hours."),
+    };
+    let body = html! { (charts::over_time(profile, context)) (charts::bucket_legend(&profile.total.buckets)) };
+    card(width, if context.is_priced { "Spend over time" } else { "GPU-hours over time" }, &note, body)
+}
+
+fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, context: Context) -> Markup {
+    let kpi = |name: &str| kpis.get(name).and_then(|kpi| kpi.value);
+    let about = if header.gaps.iter().any(|gap| gap.code == "estimated-price") { ABOUT } else { "" };
+    let gpus = compact(fleet.mean_gpus);
+    let size = format!("{gpus} GPU{} on average", if gpus == "1" { "" } else { "s" });
+    let unknown = |why: &str| ("Unknown".to_owned(), why.to_owned());
+    let part = percent(Some(context.weight(waste) / context.weight(total).max(f64::MIN_POSITIVE)));
+    let wasted = kpi("waste_ratio")
+        .map_or(unknown("The gaps say why"), |_| (context.figure(waste), format!("{part} of the spend")));
+    let target = percent(kpis.get("gpu_utilization").and_then(|kpi| kpi.target));
+    let utilized = kpi("gpu_utilization").map_or(unknown("No held GPU has telemetry"), |own| {
+        (percent(Some(own)), format!("Of held GPUs. The target is {target}"))
+    });
+    let saved = plan.as_ref().filter(|_| context.is_priced).map_or(unknown("It takes prices and a history"), |own| {
+        let purse = crate::pages::plan::purse(context.purse.currency, &own.totals);
+        (
+            purse.money(own.totals.monthly_saving),
+            format!("Of {}, in {}", purse.money(own.totals.monthly_cost), counted(own.steps.len(), "step")),
+        )
+    });
+    tiles([
+        ("Spent", format!("{about}{}", context.purse.cost(*total)), size),
+        ("Wasted", wasted.0, wasted.1),
+        ("Utilization", utilized.0, utilized.1),
+        ("To save each month", saved.0, saved.1),
+    ])
+}
+
+fn buckets(audit: &Audit, Total { buckets, amount, .. }: &Total, context: Context) -> Markup {
+    let figures = context.figures(buckets.values());
+    let whole = context.weight(amount).max(f64::MIN_POSITIVE);
+    let shares = apportioned(&buckets.values().map(|own| context.weight(own) / whole).collect::<Vec<_>>(), 2);
+    html! {
+        ul.buckets {
+            @for (place, name) in buckets.keys().enumerate() {
+                li {
+                    (swatch(name))
+                    span { (name) small.muted { (meaning(audit, place)) } }
+                    strong { (figures[place]) }
+                    span.muted { (percent(Some(shares[place]))) }
+                }
+            }
+        }
+    }
+}
+
+fn standing(name: &str, kpi: &Kpi, context: Context) -> Markup {
+    let (title, figure) = indicator(name, context.purse);
+    let goal = kpi
+        .target
+        .map_or(format!("It should be {}", kpi.goal), |target| format!("Target: {} {}", kpi.goal, figure(target)));
+    html! {
+        div.indicator {
+            span { (title) } strong { (kpi.value.map_or("–".to_owned(), &figure)) }
+            @if let Some((value, target)) = kpi.value.zip(kpi.target) {
+                @let whole = if name == "time_to_deploy" { value.max(target) * 1.25 } else { value.max(1.0) };
+                svg.meter aria-hidden="true" {
+                    rect.blank y="4" width="100%" height="6" rx="3" {}
+                    rect.accent y="4" width=(share(value, whole)) height="6" rx="3" {}
+                    rect.ink x=(share(target, whole)) width="2" height="14" {}
+                }
+            }
+            small.muted { (kpi.needs.map_or(goal, |needs| format!("It needs {needs}"))) }
+            @if let Some(is_met) = kpi.is_met() { @if is_met { (badge("good", "met")) } @else { (badge("bad", "missed")) } }
+        }
+    }
+}
+
+/// A team's page has only its own.
+fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
+    let is_shown = |own: &&Budget| header.filters.is_empty() || header.filters.contains(&format!("team={}", own.team));
+    let shown: Vec<&Budget> = budgets.iter().filter(is_shown).collect();
+    let row = |own: &&Budget| {
+        let (money, forecast) = (|amount| text(context.purse.money(amount)), own.forecast.unwrap_or(0.0));
+        let pieces = [
+            ("blank", 0.0, own.monthly),
+            ("accent", 0.0, forecast.min(own.monthly)),
+            ("over", own.monthly, forecast - own.monthly),
+        ];
+        vec![
+            context.link(&own.team, |here| Some(here.to("team").with("name", &own.team))),
+            bar(own.monthly.max(forecast), pieces),
+            money(own.monthly),
+            own.forecast.map_or(text("unknown"), money),
+            html! { @if forecast > own.monthly { (badge("bad", "over")) } @else if own.forecast.is_some() { (badge("good", "within")) } },
+        ]
+    };
+    html! {
+        @if let Some(first) = shown.first() {
+            (card(Width::Whole, &format!("Budgets for {}", first.month), "The forecast has the team's share of unallocated time.",
+                table(&["Team", "~?", ">Budget", ">Forecast", ""], shown.iter().map(row))))
+        }
+    }
+}

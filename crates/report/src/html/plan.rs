@@ -1,0 +1,115 @@
+//! The plan: its waterfall, and then each step with all that a reader needs to trust it.
+
+use maud::{Markup, html};
+
+use super::charts::bar;
+use super::parts::{ABOUT, Context, Width, badge, card, gaps, nothing, table, text, tiles};
+use super::{Link, blocks};
+use crate::Detail;
+use crate::documents::{Amount, Plan, PlanTotals, StepFigures};
+use crate::page::Page;
+use crate::pages::plan::{describe, purse};
+use crate::words::{apportioned, counted, hours, number, percent};
+
+/// A plan of a large fleet has a step for each action and pool.
+const MOST_STEPS: usize = 200;
+
+pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
+    let PlanTotals { monthly_cost, monthly_saving, gpus_freed, monthly_unpriced_gpu_hours } = plan.totals;
+    let today = Amount { gpu_hours: 0.0, cost: monthly_cost, unpriced_gpu_hours: monthly_unpriced_gpu_hours };
+    let context = Context::new(&plan.header, today, here);
+    let steps: Vec<&StepFigures> = plan.steps.iter().map(|own| &own.figures).collect();
+    let effort: f64 = steps.iter().map(|own| own.effort_hours.ceil()).sum();
+    let mut rest = Page::default();
+    plan.add_what_is_no_step(&mut rest, Detail::Brief, context.purse);
+    let falls = html! {
+        @if steps.is_empty() { (nothing("The plan has no step.")) } @else { (waterfall(&plan.totals, &steps, MOST_STEPS, context, true)) }
+        @if !plan.without.is_empty() {
+            h3 { "Switched off" }
+            ul.switched { @for id in &plan.without { li { (switch(id, false, here)) code { (id) } } } }
+        }
+    };
+    let explained = html! {
+        @for (place, (step, saving)) in plan.steps.iter().zip(plan.savings(context.purse)).enumerate().take(MOST_STEPS) {
+            details.finding open[here.is_none() && place == 0] {
+                summary {
+                    strong.stake { (context.purse.money(saving)) }
+                    span {
+                        span.name { (place + 1) ". " (step.figures.summary) } " "
+                        (badge(if step.figures.risk == "high" { "bad" } else { "plain" }, &format!("{} risk", step.figures.risk)))
+                    }
+                }
+                @let page = { let mut page = Page::default(); describe(&mut page, step, saving, context.purse, Detail::Brief); page };
+                div.particulars { @for own in &page.0 { (blocks::block(own)) } }
+            }
+        }
+    };
+    let note = "Each saving is on top of those above it. One that rests on an estimate has a ≈.";
+    let note = if here.is_some() {
+        format!("{note} Switch a step off, and the window is planned again without it.")
+    } else {
+        note.to_owned()
+    };
+    html! {
+        @if !plan.only.is_empty() { p.notice { "What if: only " (plan.only.join(", ")) "." } }
+        @for caveat in &plan.caveats { p.notice { (caveat) } }
+        (tiles([
+            ("Saves", context.purse.money(monthly_saving), format!("A month, {} of the bill", percent((monthly_cost > 0.0).then(|| monthly_saving / monthly_cost)))),
+            ("The bill after it", context.purse.cost(Amount { cost: monthly_cost - monthly_saving, ..today }), format!("A month, from {}", context.purse.cost(today))),
+            ("GPUs freed", hours(gpus_freed), "On average".to_owned()),
+            ("Effort", format!("{} h", number(effort + 0.0, 0)), format!("A rough guess, for {}", counted(steps.len(), "step"))),
+        ]))
+        div.grid {
+            (card(Width::Whole, "From today's bill to the planned one", &note, falls))
+            @if !steps.is_empty() { (card(Width::Whole, "The steps", "How each saving is reached, what it assumes, and what can go wrong.", explained)) }
+            (blocks::cards(&rest, Width::Whole))
+            (gaps(&plan.header.gaps))
+        }
+    }
+}
+
+/// The first `most` steps, and the rest as one. `is_wide` adds their words and their switches.
+pub(crate) fn waterfall(
+    totals: &PlanTotals,
+    steps: &[&StepFigures],
+    most: usize,
+    context: Context,
+    is_wide: bool,
+) -> Markup {
+    let (purse, today) = (purse(context.purse.currency, totals), totals.monthly_cost);
+    let savings = apportioned(&steps.iter().map(|own| own.monthly_saving).collect::<Vec<_>>(), purse.decimals);
+    let level = |name: &str, bill: f64| {
+        vec![
+            html! { strong { (name) } },
+            bar(today, [("ink", 0.0, bill)]),
+            html! { strong { (purse.money(bill)) } },
+            html! {},
+        ]
+    };
+    let mut bill = apportioned(&[today], purse.decimals)[0];
+    let mut rows = vec![level("Today", bill)];
+    let mut fall = |name: Markup, saving: f64, is_estimate: bool, switch: Markup| {
+        bill -= saving;
+        let figure = format!("{}{}", if is_estimate { ABOUT } else { "" }, purse.money(-saving));
+        rows.push(vec![name, bar(today, [("blank", 0.0, bill), ("saved", bill, saving)]), text(figure), switch]);
+    };
+    for (place, (step, saving)) in steps.iter().zip(&savings).enumerate().take(most) {
+        let pool = step.id.split_once(':').map_or("", |(_, pool)| pool);
+        let name = html! { span.name { (place + 1) ". " (step.action) } small.muted { (if is_wide { &step.summary } else { pool }) } };
+        fall(name, *saving, step.estimate, switch(&step.id, true, context.here));
+    }
+    if steps.len() > most {
+        let is_estimate = steps[most..].iter().any(|own| own.estimate);
+        fall(text(format!("{} more", steps.len() - most)), savings[most..].iter().sum(), is_estimate, html! {});
+    }
+    rows.push(level("Planned", bill.max(0.0)));
+    let titles = &["Step", "~", ">A month", ">On"][..if is_wide && context.here.is_some() { 4 } else { 3 }];
+    html! { div.waterfall { (table(titles, rows.into_iter().map(|row| row.into_iter().take(titles.len()).collect()))) } }
+}
+
+fn switch(id: &str, is_on: bool, here: Option<&Link>) -> Markup {
+    let Some(here) = here else { return html! {} };
+    let others = here.clone().keeping(|name, value| (name, value) != ("without", id));
+    let target = if is_on { others.with("without", id) } else { others };
+    html! { a.switch.on[is_on] href=(target) aria-label={ "Switch " (if is_on { "off " } else { "on " }) (id) } {} }
+}

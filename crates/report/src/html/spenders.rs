@@ -1,0 +1,78 @@
+//! Rows of cost, each with its buckets as a bar.
+
+use maud::{Markup, html};
+
+use super::Link;
+use super::charts::{bucket_bar, bucket_legend};
+use super::parts::{Context, nothing, table, text};
+use crate::documents::{Cost, Row, Subject};
+use crate::words::{counted, hours, percent};
+
+/// The value of its first key, and under it those that tell it from others.
+fn name(row: &Row, context: Context, target: impl FnOnce(&Link) -> Option<Link>) -> Markup {
+    let (first, others) = (row.key.values().next().map_or("", String::as_str), row.key.values().skip(1));
+    let others: Vec<&str> = others.map(String::as_str).collect();
+    html! { span.name { (context.link(first, target)) } @if !others.is_empty() { small.muted { (others.join(" · ")) } } }
+}
+
+/// The workload, pod or node that `row` is, if it is one.
+pub(crate) fn subject(Row { key, .. }: &Row) -> Option<Subject> {
+    let (first, name) = key.first()?;
+    let (kind, namespace) = match first.as_str() {
+        "workload" => (key.get("kind")?.as_str(), Some(key.get("namespace")?)),
+        "pod" => ("Pod", Some(key.get("namespace")?)),
+        "node" => ("Node", None),
+        _ => return None,
+    };
+    Some(Subject {
+        kind: kind.to_owned(),
+        name: name.clone(),
+        namespace: namespace.cloned(),
+        cluster: key.get("cluster")?.clone(),
+    })
+}
+
+pub(crate) fn least_used(rows: &[Row], context: Context) -> Markup {
+    let most = rows.iter().map(|row| row.total.amount.gpu_hours).fold(0.0, f64::max);
+    let cells = |row: &Row| {
+        let own = &row.total;
+        vec![
+            name(row, context, |here| here.about(&subject(row)?)),
+            bucket_bar(&own.buckets, most, |own| own.gpu_hours),
+            text(format!("{} h", hours(own.amount.gpu_hours))),
+            text(format!("{} h", hours(own.buckets["used"].gpu_hours))),
+        ]
+    };
+    if rows.is_empty() {
+        return nothing("No workload is known to have left any of its GPUs unused.");
+    }
+    table(&["Workload", "~", ">Requested", ">Used"], rows.iter().map(cells))
+}
+
+/// All rows of `cost`. Each leads where `target` says.
+pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) -> Option<Link>) -> Markup {
+    if cost.rows.is_empty() {
+        return nothing("Nothing matches.");
+    }
+    let most = cost.rows.iter().map(|row| context.weight(&row.total.amount)).fold(0.0, f64::max);
+    let whole = context.weight(&cost.total.amount);
+    let cells = |row: &Row| {
+        let own = &row.total;
+        let is_measured = own.utilization.is_some() || own.unused_cost > 0.0;
+        vec![
+            name(row, context, |here| target(here, row)),
+            bucket_bar(&own.buckets, most, |own| context.weight(own)),
+            html! { strong { (context.purse.cost(own.amount)) } },
+            text(percent((whole > 0.0).then(|| context.weight(&own.amount) / whole))),
+            text(hours(own.amount.gpu_hours)),
+            text(if context.is_priced && is_measured { context.purse.money(own.unused_cost) } else { "-".to_owned() }),
+            text(percent(own.utilization)),
+        ]
+    };
+    let by = cost.by.join(", ");
+    html! {
+        div.rows { (table(&[&by, "~", ">Cost", ">Share?", ">GPU-hours?", ">Unused?", ">Utilized"], cost.rows.iter().map(cells))) }
+        @if cost.omitted_rows > 0 { p.note { "The totals include " (counted(cost.omitted_rows, "smaller row")) "." } }
+        (bucket_legend(&cost.total.buckets))
+    }
+}

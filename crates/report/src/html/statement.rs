@@ -1,0 +1,52 @@
+//! A month's charges.
+
+use maud::{Markup, html};
+
+use super::blocks;
+use super::charts::{bar, legend, stacked};
+use super::parts::{Context, Width, card, gaps, table, text, tiles};
+use crate::documents::{Charges, Statement};
+use crate::page::Page;
+use crate::words::{Purse, hours};
+
+pub(crate) fn body(statement: &Statement) -> Markup {
+    let Statement { header, total, teams, .. } = statement;
+    let (purse, mut rest) =
+        (Purse { decimals: 2, ..Context::new(header, total.amount(), None).purse }, Page::default());
+    statement.add_what_follows(&mut rest, purse);
+    let most = teams.iter().map(|own| own.charges.direct_cost + own.charges.shared_cost).fold(0.0, f64::max);
+    let row = |name: Markup, own: &Charges, whole: f64| {
+        let figures = [
+            hours(own.gpu_hours),
+            purse.money(own.direct_cost),
+            purse.money(own.shared_cost),
+            purse.signed(own.adjustments),
+        ];
+        let parts = bar(whole, stacked([("direct", own.direct_cost), ("shared", own.shared_cost)]));
+        [name, parts]
+            .into_iter()
+            .chain(figures.map(text))
+            .chain([html! { strong { (purse.cost(own.amount())) } }])
+            .collect()
+    };
+    let rows = teams.iter().map(|own| row(html! { span.name { (own.team) } }, &own.charges, most));
+    let rows = rows.chain([row(html! { strong { "Total" } }, total, 0.0)]);
+    let charges = html! {
+        (table(&["Team", "~?", ">GPU-hours?", ">Direct", ">Shared", ">Adjusted", ">Charge"], rows))
+        (legend(["direct", "shared"]))
+    };
+    html! {
+        p.notice { (statement.state()) }
+        (tiles([
+            ("Charged", purse.cost(total.amount()), format!("{} GPU-hours", hours(total.gpu_hours))),
+            ("Direct", purse.money(total.direct_cost), "What no other team shares".to_owned()),
+            ("Shared", purse.money(total.shared_cost), "Time that no pod held".to_owned()),
+            ("Adjustments", purse.signed(total.adjustments), "Corrections of closed months".to_owned()),
+        ]))
+        div.grid {
+            (card(Width::Whole, "Charges by team", "", charges))
+            (blocks::cards(&rest, Width::Whole))
+            (gaps(&header.gaps))
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Every signal and event of one thing on the same axis, so that what happened together stands together.
+
+use std::fmt::Write;
+
+use maud::{Markup, html};
+
+use super::charts::{axis, bucket_bar, bucket_legend, share};
+use super::parts::{Context, UNUSED, Width, card, gaps, table, text, tiles};
+use super::{Link, blocks, findings};
+use crate::documents::{Event, Explanation, Inspection, Point};
+use crate::page::Page;
+use crate::pages::inspect::{SIGNALS, range};
+use crate::words::{counted, hours, percent};
+
+const MOST_EVENTS: usize = 100;
+const LABELS: usize = 5;
+
+pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<&Link>) -> Markup {
+    let Inspection { header, total, teams, models, timeline, events, findings, .. } = inspection;
+    let (context, mut rest) = (Context::new(header, total.amount, here), Page::default());
+    inspection.add_costing(&mut rest, context.purse);
+    let lanes = html! {
+        div.lanes {
+            (gpus(timeline))
+            @for (title, _, unit, value) in &SIGNALS[2..] {
+                @if let Some((least, most, words)) = range(timeline, *value) {
+                    @let floor = if *title == "loss" { least } else { 0.0 };
+                    @let path = |is_filled| line(timeline, *value, floor, most, is_filled);
+                    (lane(title, &format!("{words}{unit}"), timeline, &html! { path.blank d=(path(true)) {} path.line d=(path(false)) {} }))
+                }
+            }
+            @for (kind, events) in inspection.marks() { (marks(kind, &events, timeline.len())) }
+            div {}
+            (axis(timeline.iter().enumerate().step_by(timeline.len().div_ceil(LABELS).max(1)).map(|(place, own)| (place as f64 / timeline.len() as f64, &*own.title))))
+        }
+    };
+    let happened: Vec<&Event> = events.iter().filter(|own| own.kind != "finding").collect();
+    let row = |own: &&Event| [&*own.title, own.kind, &own.place, &own.detail].map(text).into();
+    let listed = html! {
+        details {
+            summary { "Show " (counted(happened.len().min(MOST_EVENTS), "event")) @if happened.len() > MOST_EVENTS { ", the last of " (happened.len()) } }
+            (table(&["When", "What", "Where", "Detail"], happened[happened.len().saturating_sub(MOST_EVENTS)..].iter().map(row)))
+        }
+    };
+    let spent = html! { (bucket_bar(&total.buckets, total.amount.gpu_hours, |own| own.gpu_hours)) (bucket_legend(&total.buckets)) };
+    let serves = if models.is_empty() { String::new() } else { format!("Serves {}", models.join(", ")) };
+    html! {
+        (tiles([
+            ("Cost", context.purse.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),
+            ("Unused", if context.is_priced && total.buckets["unmeasured"].gpu_hours < total.amount.gpu_hours { context.purse.money(total.unused_cost) } else { "Unknown".to_owned() }, UNUSED.to_owned()),
+            ("Utilization", percent(total.utilization), "Of the GPUs that it held".to_owned()),
+            ("Paid by", if teams.len() > 1 { counted(teams.len(), "team") } else { teams.first().cloned().unwrap_or("No team".to_owned()) }, serves),
+        ]))
+        div.grid {
+            (card(Width::Whole, "Timeline", "", lanes))
+            (card(Width::Whole, "What it was spent on", "", spent))
+            @if !findings.is_empty() { (card(Width::Whole, "Findings", findings::OVERLAP, findings::list(findings, MOST_EVENTS, rules, context))) }
+            (blocks::cards(&rest, Width::Whole))
+            @if !happened.is_empty() { (card(Width::Whole, "Events", "", listed)) }
+            (gaps(&header.gaps))
+        }
+    }
+}
+
+fn gpus(timeline: &[Point]) -> Markup {
+    let (requested, used) = (SIGNALS[0].3, SIGNALS[1].3);
+    let Some((_, most, held)) = range(timeline, requested) else { return html! {} };
+    let words = format!("{held} requested, {} used", range(timeline, used).map_or("unknown".to_owned(), |own| own.2));
+    let shapes = html! {
+        path.blank d=(line(timeline, requested, 0.0, most, true)) {}
+        path.used d=(line(timeline, used, 0.0, most, true)) {}
+        path.line d=(line(timeline, requested, 0.0, most, false)) {}
+    };
+    lane("GPUs", &words, timeline, &shapes)
+}
+
+fn lane(title: &str, words: &str, timeline: &[Point], shapes: &Markup) -> Markup {
+    html! {
+        div { strong { (title) } small.muted { (words) } }
+        svg.lane viewBox={ "0 0 " (timeline.len()) " 100" } preserveAspectRatio="none" role="img" aria-label={ (title) ": " (words) } { (shapes) }
+    }
+}
+
+/// A step for each period, broken where nothing was measured.
+fn line(timeline: &[Point], value: fn(&Point) -> Option<f64>, floor: f64, top: f64, is_filled: bool) -> String {
+    let heights = timeline
+        .iter()
+        .map(|own| value(own).map(|own| 100.0 - 94.0 * (own - floor) / (top - floor).max(f64::MIN_POSITIVE)));
+    let (heights, mut path): (Vec<(usize, Option<f64>)>, _) = (heights.enumerate().collect(), String::new());
+    for run in heights.chunk_by(|a, b| a.1.is_some() == b.1.is_some()) {
+        let (start, Some(first)) = run[0] else { continue };
+        let _ = write!(path, "M{start} {:.1}", if is_filled { 100.0 } else { first });
+        run.iter().filter_map(|own| own.1).for_each(|height| _ = write!(path, "V{height:.1}h1"));
+        path += if is_filled { "V100Z" } else { "" };
+    }
+    path
+}
+
+fn marks(kind: &str, events: &[&Event], periods: usize) -> Markup {
+    html! {
+        div { strong { (kind) } }
+        svg.marks role="img" aria-label={ (kind) ": " (counted(events.len(), "time")) } {
+            rect.blank y="6" width="100%" height="2" {}
+            @for own in events.iter().rev().take(MOST_EVENTS * 3) {
+                rect.over x=(share(own.periods.0 as f64, periods as f64)) height="14" rx="2"
+                    width=(share((own.periods.1 + 1).saturating_sub(own.periods.0) as f64, periods as f64)) {
+                    title { (own.title) " " (own.place) " " (own.detail) }
+                }
+            }
+        }
+    }
+}

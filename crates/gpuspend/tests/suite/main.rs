@@ -20,5 +20,6 @@ mod plans;
 mod prices;
 mod properties;
 mod scenarios;
+mod serving;
 mod store;
 mod support;

@@ -1,0 +1,272 @@
+//! Which part of the fleet a question is about.
+
+use crate::fleet::Meaning;
+use crate::terms::{Found, Term, Terms};
+use crate::{Context, Parameter, Refusal};
+
+/// Words that may stand between `not` and what it leaves out. Any other could make it deny a verb.
+const BEFORE_EXCLUDED: [&str; 12] =
+    ["in", "on", "from", "of", "for", "the", "our", "any", "all", "running", "gpu", "a"];
+
+/// A key has, or has not, one of some values.
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub key: String,
+    pub values: Vec<String>,
+    pub is_excluded: bool,
+    /// What joins its values, or denies them.
+    pub joints: Vec<Term>,
+    /// Its first name.
+    pub first: Found,
+    /// Whether it stands after the word for a bucket.
+    pub follows_part: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Filters {
+    pub all: Vec<Condition>,
+    pub notes: Vec<String>,
+}
+
+impl Filters {
+    /// Takes out the names, each with the word for its key and any `not` before it. `likely` keys settle a doubt.
+    pub fn take(terms: &mut Terms, likely: &[&str]) -> Result<Self, Refusal> {
+        let mut filters = Self::default();
+        while let Some(start) = terms.position(is_name) {
+            let condition = filters.take_list(terms, start, likely)?;
+            let is_compared = terms.any(|own| matches!(own, Term::Versus | Term::Bound { .. }));
+            match filters
+                .all
+                .iter_mut()
+                .find(|own| own.key == condition.key && !own.is_excluded && !condition.is_excluded)
+            {
+                Some(first) if is_compared => first.values.extend(condition.values),
+                Some(_) => {
+                    return Err(Refusal::new(
+                        &condition.first.text,
+                        &format!("is a second {}. Join the two with `and`", condition.key),
+                    ));
+                }
+                None => filters.all.push(condition),
+            }
+        }
+        Ok(filters)
+    }
+
+    /// Takes out `jobs` and the like. Several are alternatives.
+    pub fn take_kinds(&mut self, terms: &mut Terms, context: Context) -> Result<(), Refusal> {
+        while let Some(place) = terms.position(|own| matches!(own, Term::Kind(_))) {
+            let is_it = |own: &&str| match terms.term(place) {
+                Some(Term::Kind("job")) => own.ends_with("Job"),
+                Some(Term::Kind("training")) => own.ends_with("Job") && *own != "CronJob",
+                other => matches!(other, Some(Term::Kind(kind)) if own.eq_ignore_ascii_case(kind)),
+            };
+            let values: Vec<String> = context.fleet.values("kind").filter(is_it).map(str::to_owned).collect();
+            if values.is_empty() {
+                return terms.refuse(place, "held no GPU in this window");
+            }
+            let before = place.checked_sub(1).and_then(|own| terms.term(own)).cloned();
+            let is_joined = matches!(before, Some(Term::And | Term::Or | Term::Versus | Term::Comma));
+            let (earlier, is_excluded) =
+                (self.all.last_mut().filter(|own| own.key == "kind"), before == Some(Term::Except));
+            let first = terms.all.remove(place);
+            terms.all.drain(place - usize::from(is_excluded || (is_joined && earlier.is_some()))..place);
+            match earlier {
+                Some(earlier) if is_joined => {
+                    earlier.values.extend(values);
+                    earlier.joints.push(Term::Or);
+                }
+                Some(_) if !is_excluded => {
+                    return Err(Refusal::new(&first.text, "is a second kind. Join the two with `and`"));
+                }
+                _ => self.all.push(Condition {
+                    key: "kind".to_owned(),
+                    values,
+                    is_excluded,
+                    joints: Vec::new(),
+                    first,
+                    follows_part: false,
+                }),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let each = |own: &Condition| {
+            // A second `=` is part of the operator.
+            let text = |value: &String| {
+                let operator = if own.is_excluded { "!=" } else { "=" };
+                format!("{}{operator}{}{value}", own.key, if value.starts_with('=') { "=" } else { "" })
+            };
+            own.values.iter().map(|value| ("where", text(value))).collect::<Vec<_>>()
+        };
+        self.all.iter().flat_map(each).collect()
+    }
+
+    /// The names from `start` on that `and`, `or`, `vs` or commas join.
+    fn take_list(&mut self, terms: &mut Terms, start: usize, likely: &[&str]) -> Result<Condition, Refusal> {
+        let (mut from, mut names, mut joints) = (start, vec![start], Vec::new());
+        let mut called = start.checked_sub(1).and_then(|before| key_of(terms, before, start));
+        from -= usize::from(called.is_some());
+        let denial = from
+            .checked_sub(1)
+            .and_then(|own| terms.term(own))
+            .filter(|own| matches!(own, Term::Not | Term::Except))
+            .cloned();
+        if denial.is_some() {
+            if denial == Some(Term::Not) && !terms.all[from].lead.iter().all(|own| BEFORE_EXCLUDED.contains(&&**own)) {
+                return terms.refuse(from - 1, "can only leave out a name. Write `excluding NAME`");
+            }
+            from -= 1;
+        }
+        let mut end = start + 1;
+        loop {
+            let last = names[names.len() - 1];
+            if let Some(key) = key_of(terms, end, last) {
+                (called, end) = (Some(key), end + 1);
+            }
+            let Some((joint, next)) = continuation(terms, end, denial.is_some()) else { break };
+            joints.push(joint);
+            names.push(next);
+            end = next + 1;
+        }
+        if denial.is_some() && joints.last() == Some(&Term::Comma) {
+            return terms.refuse(end - 1, "may or may not be left out. Join it with `and`");
+        }
+        check_unnamed_key(terms, start, end - 1, called)?;
+        let (key, values) = self.resolve(terms, &names, called, likely)?;
+        let (first, follows_part) =
+            (terms.all[start].clone(), terms.all[..start].iter().any(|own| matches!(own.term, Term::Part(_))));
+        terms.all.drain(from..end);
+        // `spot nodes` are no rows, unless the question asks for some.
+        let is_of_machines = matches!(&*key, "gpu-model" | "capacity-type");
+        let is_noun = |own: &Found| own.lead.iter().all(|own| own == "gpu") && own.term == Term::Keys("node");
+        if is_of_machines && terms.all.get(from).is_some_and(is_noun) && !is_asked_for(terms, from) {
+            terms.all.remove(from);
+        }
+        let is_excluded = denial.is_some();
+        Ok(Condition {
+            key,
+            values,
+            is_excluded,
+            joints: joints.into_iter().chain(denial).collect(),
+            first,
+            follows_part,
+        })
+    }
+
+    /// The one key that all `names` are values of, and those values.
+    fn resolve(
+        &mut self,
+        terms: &Terms,
+        names: &[usize],
+        called: Option<&str>,
+        likely: &[&str],
+    ) -> Result<(String, Vec<String>), Refusal> {
+        if let (Some(Term::Label(text)), [_]) = (terms.term(names[0]), names)
+            && let Some((label, value)) = text.split_once('=')
+        {
+            return Ok((format!("label:{label}"), vec![value.to_owned()]));
+        }
+        let each: Vec<Vec<Meaning>> = names.iter().map(|own| meanings(&terms.all[*own].term)).collect();
+        let of_key =
+            |key: &str| each.iter().map(|own| own.iter().find(|own| own.key == key)).collect::<Option<Vec<_>>>();
+        let mut choices: Vec<Vec<&Meaning>> = each[0].iter().filter_map(|own| of_key(own.key)).collect();
+        choices.retain(|own| called.is_none_or(|key| key == own[0].key));
+        let all = choices.clone();
+        for is_better in
+            [&(|own: &Meaning| likely.contains(&own.key)) as &dyn Fn(&Meaning) -> bool, &Meaning::is_strong]
+        {
+            if choices.iter().any(|own| is_better(own[0])) {
+                choices.retain(|own| is_better(own[0]));
+            }
+        }
+        let Some(chosen) = choices.first() else {
+            return terms.refuse(
+                names[names.len() - 1],
+                "is not of the same kind as the name before it. Ask about one at a time",
+            );
+        };
+        let (key, text) = (chosen[0].key, &terms.all[names[0]].text);
+        let differs = |own: &&Vec<&Meaning>| own.iter().zip(chosen).any(|(own, other)| own.extent != other.extent);
+        if let Some(other) = choices.iter().find(differs).map(|own| own[0].key) {
+            return terms
+                .refuse(names[0], &format!("is a {key} and also a {other}. Write `{key} {text}` or `{other} {text}`"));
+        } else if let Some(place) = each.iter().position(|own| own.iter().filter(|own| own.key == key).count() > 1) {
+            return terms.refuse(names[place], &format!("could be more than one {key}. Write it exactly"));
+        }
+        let passed_over = all.iter().find(differs).map(|own| own[0].key);
+        self.notes.extend(
+            passed_over
+                .map(|other| format!("`{text}` is taken as the {key}. For the {other}, write `{other} {text}`.")),
+        );
+        Ok((key.to_owned(), chosen.iter().map(|own| own.value.clone()).collect()))
+    }
+}
+
+fn is_name(term: &Term) -> bool {
+    matches!(term, Term::Name(_) | Term::Capacity(_)) || matches!(term, Term::Label(text) if text.contains('='))
+}
+
+fn meanings(term: &Term) -> Vec<Meaning> {
+    match term {
+        Term::Name(meanings) => meanings.clone(),
+        Term::Capacity(value) => vec![Meaning { key: "capacity-type", value: (*value).to_owned(), extent: 0 }],
+        _ => Vec::new(),
+    }
+}
+
+/// The key that the term at `place` gives to the `name` right beside it.
+fn key_of(terms: &Terms, place: usize, name: usize) -> Option<&'static str> {
+    let key = match terms.term(place)? {
+        Term::Key(key) | Term::Keys(key) => *key,
+        // Its kind would add nothing.
+        Term::Kind(_) => "workload",
+        _ => return None,
+    };
+    let is_beside = terms.all[place.max(name)].lead.iter().all(|own| own == "gpu" && place > name);
+    let is_rows = place < name && place > 0 && matches!(terms.term(place - 1), Some(Term::Which));
+    (is_beside && !is_rows && meanings(&terms.all[name].term).iter().any(|own| own.key == key)).then_some(key)
+}
+
+/// The joint at `place`, and where the name after it is.
+fn continuation(terms: &Terms, place: usize, is_denied: bool) -> Option<(Term, usize)> {
+    let is_joint =
+        |own: &&Found| matches!(own.term, Term::And | Term::Or | Term::Comma | Term::Versus | Term::Bound { .. });
+    let joints = terms.all.get(place..)?.iter().take(2).take_while(is_joint).count();
+    let joint = terms.term(place + joints.checked_sub(1)?)?.clone();
+    let keyed = usize::from(
+        terms.term(place + joints + 1).is_some_and(is_name)
+            && key_of(terms, place + joints, place + joints + 1).is_some(),
+    );
+    let (next, lead) = (place + joints + keyed, &terms.all.get(place + joints)?.lead);
+    // `excluding labs, what did vision spend` and `for labs, in research` start something new.
+    let goes_on = joint != Term::Comma || lead.iter().all(|own| own == "the");
+    let is_comparison = matches!(joint, Term::Versus | Term::Bound { .. });
+    (terms.term(next).is_some_and(is_name) && goes_on && !(is_denied && is_comparison)).then_some((joint, next))
+}
+
+/// `team chat` must not pass for the teams of the workload `chat`.
+fn check_unnamed_key(terms: &Terms, first: usize, last: usize, called: Option<&str>) -> Result<(), Refusal> {
+    let before = first.checked_sub(1).filter(|_| terms.all[first].lead.is_empty());
+    let after = Some(last + 1).filter(|own| terms.all.get(*own).is_some_and(|own| own.lead.is_empty()));
+    for place in before.into_iter().chain(after).filter(|_| called.is_none()) {
+        if let Some(Term::Key(key)) = terms.term(place).filter(|_| !is_asked_for(terms, place)) {
+            return terms.refuse(first, &format!("is no {key} in this window"));
+        }
+    }
+    Ok(())
+}
+
+/// Whether the key at `place` says what the rows are.
+fn is_asked_for(terms: &Terms, place: usize) -> bool {
+    let is_key = |own: &Found| matches!(own.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
+    let opens = |own: &Found| {
+        use Term::*;
+        matches!(own.term, Which | HowMany | Most | Least | Top | Worst | Best | Underused | Part(_))
+    };
+    let before = &terms.all[..place];
+    before.last().is_some_and(|own| matches!(own.term, Term::By | Term::Per))
+        || (before.iter().any(opens) && !before.iter().any(is_key))
+}

@@ -1,0 +1,70 @@
+//! The names that a fleet has.
+
+use std::collections::BTreeMap;
+
+/// When one name has several meanings that come to the same, the first is taken.
+const KEYS: [&str; 10] =
+    ["team", "namespace", "workload", "cluster", "model", "gpu-model", "node", "pod", "pool", "kind"];
+
+/// Every name, by the way in which it is said.
+#[derive(Debug, Default)]
+pub struct Fleet(BTreeMap<String, Vec<Meaning>>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Meaning {
+    pub key: &'static str,
+    pub value: String,
+    /// Equal for two meanings that select the same GPU time.
+    pub extent: u64,
+}
+
+impl Fleet {
+    /// Adds a `value` of `key`. Two values have the same `extent` if they select the same GPU time.
+    pub fn add(&mut self, key: &str, value: &str, extent: u64) {
+        let Some(key) = KEYS.into_iter().find(|own| *own == key) else { return };
+        let meaning = |value: &str| Meaning { key, value: value.to_owned(), extent };
+        self.know(value, meaning(value));
+        if let Some((_, short)) = value.rsplit_once('/').filter(|_| key == "model") {
+            self.know(short, meaning(value));
+        } else if key == "gpu-model" {
+            // As a filter, `A100` means every A100.
+            let family = value.strip_suffix("GB").and_then(|own| own.rsplit_once('-')).map_or(value, |own| own.0);
+            for name in [value, family] {
+                let spellings = [name.to_owned(), format!("{name}s"), format!("nvidia {name}")];
+                spellings.iter().for_each(|own| self.know(own, meaning(name)));
+            }
+        }
+    }
+
+    fn know(&mut self, name: &str, meaning: Meaning) {
+        let meanings = self.0.entry(spoken(name)).or_default();
+        if !meanings.iter().any(|own| (own.key, &own.value) == (meaning.key, &meaning.value)) {
+            meanings.push(meaning);
+            meanings.sort_by_key(|own| KEYS.iter().position(|key| *key == own.key));
+        }
+    }
+
+    pub(crate) fn meanings(&self, name: &str) -> &[Meaning] {
+        self.0.get(&spoken(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn values(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.0.values().flatten().filter(move |own| own.key == key).map(|own| &*own.value)
+    }
+
+    /// Those that people know by heart.
+    pub(crate) fn familiar(&self) -> impl Iterator<Item = &str> {
+        self.0.values().flatten().filter(|own| own.key != "pod").map(|own| &*own.value)
+    }
+}
+
+impl Meaning {
+    /// Whether the name alone is likely to mean this. Pools are called `gpu` or `spot`, or after their tenants.
+    pub fn is_strong(&self) -> bool {
+        !matches!(self.key, "pool" | "kind" | "pod" | "node")
+    }
+}
+
+fn spoken(name: &str) -> String {
+    name.to_lowercase().split(['-', '_', ' ']).filter(|own| !own.is_empty()).collect::<Vec<_>>().join(" ")
+}

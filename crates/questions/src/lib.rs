@@ -1,0 +1,91 @@
+//! Reads a question in plain English as one request, or refuses it.
+//!
+//! ```text
+//! text ─ words ─ terms ─┬─ filters ─┬─ intents ─ Reading
+//!        lexicon, time ─┘   ranking ┘
+//! ```
+//!
+//! Every word becomes a term, and each part of a request takes out the terms that it accounts for. One that is left
+//! over could have changed the answer, so the question is refused. Nothing here knows a figure.
+
+mod filters;
+mod fleet;
+mod focus;
+mod intents;
+mod lexicon;
+mod numbers;
+mod ranking;
+mod refusal;
+mod terms;
+mod time;
+mod words;
+
+use jiff::civil::Date;
+
+pub use fleet::Fleet;
+pub use focus::{Focus, Measure, Part, Unit};
+pub use refusal::{Cause, EXAMPLES, Refusal};
+
+use terms::{Preference, Term, Terms};
+
+const LONGEST_QUESTION: usize = 500;
+
+/// What a question is read against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The names that it may use.
+    pub fleet: &'a Fleet,
+    /// The day on which it is asked.
+    pub today: Date,
+    /// The ISO 4217 code of its amounts.
+    pub currency: &'a str,
+}
+
+/// A flag without its dashes, and its value.
+pub type Parameter = (&'static str, String);
+
+/// The request that a question stands for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// The command.
+    pub request: &'static str,
+    /// All but those of the window.
+    pub parameters: Vec<Parameter>,
+    /// The window, if it names one.
+    pub window: Vec<Parameter>,
+    /// The part of the answer that it asks for.
+    pub focus: Focus,
+    /// What was taken for granted.
+    pub notes: Vec<String>,
+}
+
+/// The one reading of `question`.
+pub fn read(question: &str, context: Context) -> Result<Reading, Refusal> {
+    check(question)?;
+    let words = words::of(question);
+    let [as_words, as_names] = [Preference::Words, Preference::Names].map(|own| Terms::of(&words, context, own));
+    let doubtful = as_names.all.iter().find(|own| matches!(own.term, Term::Name(_)) && !as_words.all.contains(own));
+    let doubtful = doubtful.map(|own| own.text.clone());
+    match (doubtful, intents::read(as_words, context), intents::read(as_names, context)) {
+        (Some(name), Ok(first), Ok(second)) if first != second => Err(Refusal::new(
+            &name,
+            "is a word, and also a name in this fleet. Put the name in quotes, or the word in capitals",
+        )),
+        (Some(_), Err(_), Ok(second)) => Ok(second),
+        (_, first, _) => first,
+    }
+}
+
+/// What can be refused before any history is read.
+pub fn check(question: &str) -> Result<(), Refusal> {
+    if question.chars().count() > LONGEST_QUESTION {
+        return Err(Refusal::of_all(format!("a question has at most {LONGEST_QUESTION} characters")));
+    }
+    let words = words::of(question);
+    words::command(&words).map_or(Ok(()), |verb| Err(Refusal::change(verb.whole)))
+}
+
+/// The window of `question`, whose history has the names that are needed to read the rest.
+pub fn window(question: &str, context: Context) -> Vec<Parameter> {
+    intents::window(Terms::of(&words::of(question), context, Preference::Words), context)
+}

@@ -1,0 +1,54 @@
+//! Counts, percentages and amounts of money.
+
+use crate::terms::Term;
+use crate::words::{Word, longest};
+
+const SMALL: [&str; 12] =
+    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+const LARGE: [(&str, f64); 9] = [
+    ("fourteen", 14.0),
+    ("fifteen", 15.0),
+    ("twenty", 20.0),
+    ("thirty", 30.0),
+    ("forty", 40.0),
+    ("fifty", 50.0),
+    ("sixty", 60.0),
+    ("eighty", 80.0),
+    ("ninety", 90.0),
+];
+/// An amount in another currency than the books' is not understood.
+const CURRENCIES: [(&str, &str, &str); 3] =
+    [("USD", "$", "dollar/dollars/usd/bucks"), ("EUR", "€", "euro/euros/eur"), ("GBP", "£", "pound/pounds/gbp")];
+
+/// The number that `words` start with, and how many of them it takes.
+pub(crate) fn read(words: &[Word], currency: &str) -> Option<(Term, usize)> {
+    let first = words.first().filter(|own| !own.is_quoted && own.whole.eq_ignore_ascii_case(&own.plain))?;
+    let (sign, names) = CURRENCIES.iter().find(|own| own.0 == currency).map_or(("\0", "\0"), |own| (own.1, own.2));
+    if let Some(length) = longest(names, words) {
+        return Some((Term::Money, length));
+    } else if let Some(digits) = first.plain.strip_suffix('%') {
+        return Some((Term::Percent(plain(digits)?), 1));
+    } else if first.plain == "half" {
+        return Some((Term::Percent(50.0), 1));
+    }
+    let digits = first.plain.strip_prefix(sign).or(first.plain.strip_suffix(sign));
+    let number = scaled(digits.unwrap_or(&first.plain))?;
+    Some(match (longest("percent/pct/%|per cent", &words[1..]), longest(names, &words[1..])) {
+        (Some(length), _) if digits.is_none() => (Term::Percent(number), 1 + length),
+        (_, None) if digits.is_none() => (Term::Number(number), 1),
+        (_, length) => (Term::Amount(number), 1 + length.unwrap_or(0)),
+    })
+}
+
+fn scaled(text: &str) -> Option<f64> {
+    text.strip_suffix('k').map_or_else(|| plain(text), |digits| Some(plain(digits)? * 1000.0))
+}
+
+/// `1,5` could be one and a half, so a comma must stand before three digits.
+pub(crate) fn plain(text: &str) -> Option<f64> {
+    let small = SMALL.iter().position(|own| *own == text).map(|place| place as f64 + 1.0);
+    let is_grouped = text.split('.').next()?.split(',').skip(1).all(|group| group.len() == 3);
+    let is_digits = is_grouped && text.len() < 16 && text.chars().all(|own| own.is_ascii_digit() || ",.".contains(own));
+    let digits = || text.replace(',', "").parse().ok().filter(|_| is_digits);
+    small.or(LARGE.iter().find(|own| own.0 == text).map(|own| own.1)).or_else(digits)
+}

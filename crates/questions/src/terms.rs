@@ -1,0 +1,297 @@
+//! Words as what they mean, and the taking out of those that are accounted for.
+
+use crate::fleet::Meaning;
+use crate::lexicon::LEXICON;
+use crate::time::{self, Period};
+use crate::words::{Word, extent, longest, typed};
+use crate::{Context, Part, Refusal, Unit, numbers};
+
+/// Without their hyphens these are words for a bucket.
+const RULES_OF_BUCKETS: [&str; 3] = ["idle-gpu", "empty-node", "failed-runs"];
+const LONGEST_NAME: usize = 16;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Term {
+    Unknown,
+    /// Known, and never answered, for this reason.
+    Refused(&'static str),
+    /// The end of a sentence.
+    Stop,
+    Comma,
+    And,
+    Or,
+    /// Who wants to know, which may only stand in a clause of its own or before the question.
+    Aside,
+    But,
+    NotUsing,
+    Only,
+    Except,
+    Not,
+    Which,
+    Who,
+    Where,
+    Why,
+    HowMany,
+    By,
+    Per,
+
+    Key(&'static str),
+    /// The same in the plural.
+    Keys(&'static str),
+    Label(String),
+    /// Workloads of one kind. `job` is any kind of job.
+    Kind(&'static str),
+    Capacity(&'static str),
+    Name(Vec<Meaning>),
+
+    When(Period),
+    LastMonth,
+    Now,
+    Future,
+    Monthly,
+
+    Money,
+    Dear,
+    Hours,
+    Gpus,
+    Usage,
+    Utilization,
+    Share,
+    Rate,
+    Average,
+    Part(Part),
+    Underused,
+    Overprovisioned,
+    /// With a share of the time that no pod held.
+    Shared,
+    Unit(Unit),
+
+    Most,
+    Least,
+    Top,
+    Worst,
+    Best,
+    Number(f64),
+    Percent(f64),
+    Amount(f64),
+    Bound {
+        is_above: bool,
+        is_inclusive: bool,
+    },
+    Between,
+
+    Save,
+    /// A word that only a what-if has.
+    Supposing,
+    /// Of a change, which an action must name.
+    Verb,
+    Training,
+    Action(&'static str),
+    Rule(&'static str),
+    Versus,
+    /// More, or else less.
+    Comparative(bool),
+    /// Up, down or either.
+    Moved(Option<bool>),
+    Statement,
+    Budget,
+    Doctor,
+    /// Such as `missing`.
+    OfInputs,
+    Inspect,
+    /// Something that only a timeline shows.
+    Signal,
+    Audit,
+    Findings,
+    Explain,
+    Rules,
+}
+
+/// What a word is taken for, if it is both in the lexicon and a name.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Preference {
+    Words,
+    Names,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Found {
+    pub term: Term,
+    pub text: String,
+    /// The words of no meaning between it and the term before.
+    pub lead: Vec<String>,
+}
+
+/// Those that are not yet accounted for, in order.
+pub(crate) struct Terms {
+    pub all: Vec<Found>,
+}
+
+impl Terms {
+    pub fn of(mut words: &[Word], context: Context, preference: Preference) -> Self {
+        let (mut all, mut lead) = (Vec::<Found>::new(), Vec::new());
+        while !words.is_empty() {
+            let before = all.last().filter(|_| lead.is_empty()).map(|own| &own.term);
+            let (terms, length) = next(words, before, context, preference);
+            let (taken, rest) = words.split_at(length);
+            if terms.is_empty() {
+                lead.extend(taken.iter().map(|own| own.plain.clone()));
+            }
+            all.extend(terms.into_iter().map(|term| Found {
+                term,
+                text: typed(taken),
+                lead: std::mem::take(&mut lead),
+            }));
+            words = rest;
+        }
+        Self { all }.settled()
+    }
+
+    /// Drops small talk. Two words mean one thing before a name, and another elsewhere.
+    fn settled(mut self) -> Self {
+        let is_small_talk =
+            |clause: &[Found]| clause.iter().all(|own| matches!(own.term, Term::Aside | Term::Comma | Term::Stop));
+        let clauses = self.all.split_inclusive(|own| matches!(own.term, Term::Comma | Term::Stop));
+        self.all = clauses
+            .filter(|own| own.len() == 1 && own[0].term != Term::Aside || !is_small_talk(own))
+            .flatten()
+            .cloned()
+            .collect();
+        let opens = |own: &Found| {
+            own.lead.iter().any(|own| ["know", "asking", "asked", "asks", "wants", "needs"].contains(&&**own))
+        };
+        if self.term(0) == Some(&Term::Aside) && self.all.get(1).is_some_and(opens) {
+            self.all.remove(0);
+        }
+        // `I lead search.` and `Only prod-east.` narrow the sentence beside them.
+        let narrows = |sentence: &[Found]| {
+            use Term::*;
+            sentence.iter().all(|own| {
+                matches!(
+                    own.term,
+                    Name(_) | Capacity(_) | When(_) | Key(_) | Except | Only | Supposing | And | Comma | Stop
+                )
+            })
+        };
+        if self.all.split_inclusive(|own| own.term == Term::Stop).filter(|own| !narrows(own)).count() == 1 {
+            self.all.iter_mut().filter(|own| own.term == Term::Stop).for_each(|own| own.term = Term::Comma);
+        }
+        for place in 0..self.all.len() {
+            let mut rest = self.all[place + 1..].iter().skip_while(|own| matches!(own.term, Term::Key(_)));
+            let name = rest.next().filter(|own| matches!(own.term, Term::Name(_) | Term::Capacity(_)));
+            self.all[place].term = match (&self.all[place].term, name) {
+                (Term::But, Some(name)) if name.lead.iter().all(|own| own == "the") => Term::Except,
+                (Term::But, _) => Term::Comma,
+                (Term::NotUsing, Some(_)) => Term::Refused("asks for those that have none, which no filter gives"),
+                (Term::NotUsing, None) => Term::Part(Part::Unused),
+                (other, _) => other.clone(),
+            };
+        }
+        self
+    }
+
+    pub fn term(&self, place: usize) -> Option<&Term> {
+        self.all.get(place).map(|own| &own.term)
+    }
+
+    pub fn position(&self, is_it: impl Fn(&Term) -> bool) -> Option<usize> {
+        self.all.iter().position(|own| is_it(&own.term))
+    }
+
+    pub fn any(&self, is_it: impl Fn(&Term) -> bool) -> bool {
+        self.position(is_it).is_some()
+    }
+
+    pub fn has(&self, term: &Term) -> bool {
+        self.any(|own| own == term)
+    }
+
+    /// Takes out each of `terms`, and says whether there was any.
+    pub fn take(&mut self, terms: &[Term]) -> bool {
+        !self.take_each(|own| terms.contains(own).then_some(())).is_empty()
+    }
+
+    /// Takes out each term of which `value` makes something.
+    pub fn take_each<T>(&mut self, value: impl Fn(&Term) -> Option<T>) -> Vec<T> {
+        let mut values = Vec::new();
+        self.all.retain(|own| value(&own.term).map(|own| values.push(own)).is_none());
+        values
+    }
+
+    /// Takes out the first such term, and those that equal it. Any other is left, to be refused.
+    pub fn take_one<T>(&mut self, value: impl Fn(&Term) -> Option<T>) -> Option<T> {
+        let (term, found) = self.all.iter().find_map(|own| Some((own.term.clone(), value(&own.term)?)))?;
+        self.take(&[term]);
+        Some(found)
+    }
+
+    pub fn refuse<T>(&self, place: usize, why: &str) -> Result<T, Refusal> {
+        Err(Refusal::new(self.all.get(place).map_or("", |own| &own.text), why))
+    }
+}
+
+/// The terms that `words` start with, and how many of them they take. Of two that are as long, the later wins.
+fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Preference) -> (Vec<Term>, usize) {
+    let first = &words[0];
+    if first.plain == "?" && !first.is_quoted {
+        return (vec![Term::Stop], 1);
+    }
+    if let Some(rule) = RULES_OF_BUCKETS.into_iter().find(|own| own.eq_ignore_ascii_case(first.whole)) {
+        return (vec![Term::Rule(rule)], extent(words));
+    }
+    let phrases = LEXICON.iter().filter_map(|(phrases, terms)| Some((terms.to_vec(), longest(phrases, words)?)));
+    let number = numbers::read(words, context.currency).map(|(term, length)| (vec![term], length));
+    let period = time::read(words, context.today).map(|(period, length)| (vec![Term::When(period)], length));
+    let word = number.into_iter().chain(phrases).chain(period).chain(label(words)).max_by_key(|own| own.1);
+    match (word, name(words, context)) {
+        (Some(word), Some((meanings, length))) => {
+            let is_called = |own: &Meaning| {
+                before == Some(&Term::Key(own.key)) || longest(own.key, &words[length..]).is_some() && length == word.1
+            };
+            let is_meant = |own: &Meaning| own.is_strong() && (length > 1 || own.value == first.whole);
+            // `spot pool` is a name, and `the pool` is not.
+            let is_name = length > word.1
+                || (meanings.iter().any(is_called)
+                    && !(word.0.is_empty() && first.plain.len() < 4 && before.is_none()))
+                || (preference == Preference::Names && meanings.iter().any(is_meant));
+            if is_name { (vec![Term::Name(meanings)], length) } else { word }
+        }
+        (Some(word), None) => word,
+        (None, Some((meanings, length))) => (vec![Term::Name(meanings)], length),
+        (None, None) => (path(first, context).unwrap_or(vec![Term::Unknown]), extent(words)),
+    }
+}
+
+fn name(words: &[Word], context: Context) -> Option<(Vec<Meaning>, usize)> {
+    let most = if words[0].is_quoted { 1 } else { words.len().min(LONGEST_NAME) };
+    (1..=most).rev().filter(|length| words.get(*length).is_none_or(|own| !own.is_joined)).find_map(|length| {
+        let (text, mut meanings) = (typed(&words[..length]), Vec::new());
+        meanings.extend_from_slice(context.fleet.meanings(&text));
+        // `a-b` and `a_b` are said alike.
+        let exact: Vec<&str> = meanings.iter().filter(|own| own.value == text).map(|own| own.key).collect();
+        meanings.retain(|own| own.value == text || !exact.contains(&own.key));
+        (!meanings.is_empty()).then_some((meanings, length))
+    })
+}
+
+/// `NAMESPACE/NAME` or `KIND/NAME`.
+fn path(word: &Word, context: Context) -> Option<Vec<Term>> {
+    let (head, tail) = word.whole.split_once('/')?;
+    let named = |text: &str, keys: &[&str]| {
+        let meanings = context.fleet.meanings(text).iter().filter(|own| keys.contains(&own.key));
+        Some(meanings.cloned().collect::<Vec<_>>()).filter(|own| !own.is_empty()).map(Term::Name)
+    };
+    match ["pod", "node", "workload"].into_iter().find(|own| own.eq_ignore_ascii_case(head)) {
+        Some(key) => Some(vec![named(tail, &[key])?]),
+        None => Some(vec![named(head, &["namespace", "kind"])?, named(tail, &["workload", "pod"])?]),
+    }
+}
+
+/// `label NAME` or `label NAME=VALUE`.
+fn label(words: &[Word]) -> Option<(Vec<Term>, usize)> {
+    let start = longest("the? label/labelled/labeled", words)?;
+    let text = words.get(start)?.whole;
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && text.chars().all(|own| own.is_alphanumeric() || "-_./=".contains(own));
+    is_plain.then(|| (vec![Term::Label(text.to_owned())], start + extent(&words[start..])))
+}

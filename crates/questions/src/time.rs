@@ -1,0 +1,307 @@
+//! When a question is about.
+
+use jiff::ToSpan;
+use jiff::civil::{Date, Weekday, date};
+
+use crate::words::{Word, extent, longest, matched};
+use crate::{Parameter, numbers};
+
+const MONTHS: [&str; 12] = [
+    "january/jan",
+    "february/feb",
+    "march/mar",
+    "april/apr",
+    "may",
+    "june/jun",
+    "july/jul",
+    "august/aug",
+    "september/sep/sept",
+    "october/oct",
+    "november/nov",
+    "december/dec",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// Each with its hours, as a length that ends now.
+const UNITS: [(&str, Unit, u32); 6] = [
+    ("hour/hours/hr/hrs/h", Unit::Hour, 1),
+    ("day/days/d", Unit::Day, 24),
+    ("week/weeks/w", Unit::Week, 168),
+    ("month/months", Unit::Month, 720),
+    ("quarter/quarters", Unit::Quarter, 2160),
+    ("year/years", Unit::Year, 8760),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Unit {
+    Hour,
+    Day,
+    Week,
+    Month,
+    Quarter,
+    Year,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Period {
+    /// So many hours up to now. A bare length has no `last` or `past`, and may be how long something lasted.
+    Rolling {
+        hours: u32,
+        is_bare: bool,
+    },
+    Calendar(Days),
+    Since(Days),
+    Range(Days, Days),
+    /// `the previous month`: the one before another period, or else before now.
+    Previous(Box<Period>),
+}
+
+/// One whole unit of the calendar.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Days {
+    pub first: Date,
+    pub unit: Unit,
+}
+
+impl Days {
+    pub fn around(day: Date, unit: Unit) -> Self {
+        let first = match unit {
+            Unit::Hour | Unit::Day => day,
+            Unit::Week => day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
+            Unit::Month => day.first_of_month(),
+            Unit::Quarter => date(day.year(), (day.month() - 1) / 3 * 3 + 1, 1),
+            Unit::Year => day.first_of_year(),
+        };
+        Self { first, unit }
+    }
+
+    pub fn later(self, count: i32) -> Self {
+        let step = match self.unit {
+            Unit::Hour | Unit::Day => count.days(),
+            Unit::Week => count.weeks(),
+            Unit::Month => count.months(),
+            Unit::Quarter => (count * 3).months(),
+            Unit::Year => count.years(),
+        };
+        Self { first: self.first.saturating_add(step), ..self }
+    }
+
+    /// As `--window` takes it.
+    pub fn name(self) -> Option<String> {
+        match self.unit {
+            Unit::Day => Some(self.first.to_string()),
+            Unit::Month => Some(self.first.strftime("%Y-%m").to_string()),
+            Unit::Quarter => Some(format!("{}-Q{}", self.first.year(), self.first.month() / 3 + 1)),
+            _ => None,
+        }
+    }
+
+    /// As `--against` takes it.
+    pub fn text(self) -> String {
+        self.name().unwrap_or_else(|| format!("{}..{}", self.first, self.later(1).first))
+    }
+}
+
+impl Period {
+    pub const fn last(hours: u32) -> Self {
+        Self::Rolling { hours, is_bare: false }
+    }
+
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let range =
+            |from: &Days, to: &Days| vec![("from", from.first.to_string()), ("to", to.later(1).first.to_string())];
+        match self {
+            Self::Rolling { hours, .. } if *hours > 24 && hours % 24 == 0 => {
+                vec![("window", format!("{}d", hours / 24))]
+            }
+            Self::Rolling { hours, .. } => vec![("window", format!("{hours}h"))],
+            Self::Calendar(days) => days.name().map_or_else(|| range(days, days), |name| vec![("window", name)]),
+            Self::Since(days) => vec![("from", days.first.to_string())],
+            Self::Range(from, to) => range(from, to),
+            Self::Previous(period) => period.parameters(),
+        }
+    }
+
+    /// About how long it is.
+    pub fn hours(&self) -> Option<u32> {
+        match self {
+            Self::Rolling { hours, .. } => Some(*hours),
+            Self::Calendar(days) => UNITS.iter().find(|own| own.1 == days.unit).map(|own| own.2),
+            Self::Previous(period) => period.hours(),
+            Self::Since(_) | Self::Range(..) => None,
+        }
+    }
+}
+
+/// The period that `words` start with, and how many of them it takes.
+pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
+    let after = |phrases: &str, from: usize| {
+        let start = from + phrases.split('|').filter_map(|own| matched(own, &words[from..])).max()?;
+        calendar(&words[start..], today).map(|(days, length)| (days, start + length))
+    };
+    let range = |opening: &str, middle: &str| {
+        let (first, length) = after(opening, 0)?;
+        let (last, length) = after(middle, length).or_else(|| {
+            // `November 3 to 5`.
+            let start = length + longest(middle, &words[length..]).filter(|_| first.unit == Unit::Day)?;
+            let day = first.first.with().day(day_of_month(words.get(start)?)?).build().ok()?;
+            Some((Days::around(day, Unit::Day), start + 1))
+        })?;
+        // In `Friday to Monday`, the Friday is the one before that Monday.
+        let is_weekday = words[..length].iter().any(|own| WEEKDAYS.contains(&&*own.plain));
+        Some((
+            Period::Range(if is_weekday && first.first > last.first { first.later(-7) } else { first }, last),
+            length,
+        ))
+    };
+    // `November 3-5`.
+    let dashed = || {
+        let month = MONTHS.iter().position(|own| longest(own, words).is_some())? as i8 + 1;
+        let day = |place: usize| {
+            Date::new(today.year(), month, words.get(place)?.plain.parse().ok()?).ok().filter(|own| *own <= today)
+        };
+        let [first, last] = [day(1)?, day(2)?].map(|own| Days::around(own, Unit::Day));
+        (extent(&words[1..]) == 2).then_some((Period::Range(first, last), 3))
+    };
+    let later = || after("after", 0).map(|(days, length)| (Period::Since(days.later(1)), length));
+    let since = || {
+        after("since/starting the? start/beginning of|since|starting from/on?", 0)
+            .map(|(days, length)| (Period::Since(days), length))
+    };
+    let weekend = || {
+        let length = longest("last/the/this past? weekend", words)?;
+        let week =
+            Days::around(if words[0].plain == "last" { today } else { today.saturating_add(2.days()) }, Unit::Week);
+        let monday = Days::around(week.first, Unit::Day);
+        Some((Period::Range(monday.later(-2), monday.later(-1)), length))
+    };
+    let previous = || {
+        let start = longest("the? previous/prior/preceding", words);
+        let counted = start.and_then(|start| Some((length(&words[start..]).filter(|own| own.2)?, start)));
+        let rolling = counted.map(|((hours, length, _), start)| (Period::last(hours), start + length));
+        let before = |&(name, unit, _): &(&str, Unit, u32)| {
+            let length = longest(&format!("the? previous/prior/preceding {name}|the {name} before that/it?"), words)?;
+            (unit != Unit::Hour).then(|| (Period::Calendar(Days::around(today, unit).later(-1)), length))
+        };
+        rolling.or_else(|| UNITS.iter().find_map(before)).map(|(own, length)| (Period::Previous(own.into()), length))
+    };
+    let whole = || after("", 0).map(|(days, length)| (Period::Calendar(days), length));
+    let found = [
+        range("between", "and"),
+        range("from?", "to/through/thru/until/till"),
+        dashed(),
+        since(),
+        later(),
+        weekend(),
+        previous(),
+        whole(),
+        rolling(words),
+    ];
+    found.into_iter().flatten().max_by_key(|own| own.1)
+}
+
+fn rolling(words: &[Word]) -> Option<(Period, usize)> {
+    // `last week` is of the calendar, and `the last week` ends now.
+    let (start, is_definite) =
+        (longest("the/this? last/past/trailing", words), longest("the|this? past", words).is_some());
+    let (hours, length, is_counted) = length(&words[start.unwrap_or(0)..])?;
+    (is_counted || (start.is_some() && (is_definite || hours == 1)))
+        .then(|| (Period::Rolling { hours, is_bare: start.is_none() }, start.unwrap_or(0) + length))
+}
+
+/// Its hours, its words, and whether it has a number.
+fn length(words: &[Word]) -> Option<(u32, usize, bool)> {
+    let first = words.first().filter(|own| !own.is_quoted)?;
+    let hours = |name: &str| UNITS.iter().find(|own| own.0.split('/').any(|own| own == name)).map(|own| own.2);
+    let times = |number: &str, unit: &str| {
+        let number = numbers::plain(number).filter(|own| own.fract() == 0.0 && (1.0..10_000.0).contains(own))?;
+        Some(number as u32 * hours(unit)?)
+    };
+    let (digits, unit) = first.plain.split_at(first.plain.find(|own: char| !own.is_ascii_digit()).unwrap_or(0));
+    let found = (times(digits, unit).map(|own| (own, 1, true)))
+        .or_else(|| Some((times(&first.plain, &words.get(1)?.plain)?, 2, true)))
+        .or_else(|| {
+            longest("couple of?", words).and_then(|own| Some((times("2", &words.get(own)?.plain)?, own + 1, true)))
+        })
+        .or_else(|| (first.plain == "fortnight").then_some((336, 1, false)))
+        .or_else(|| Some((hours(&first.plain).filter(|_| !first.plain.ends_with('s'))?, 1, false)))?;
+    words.get(found.1).is_none_or(|own| !own.is_joined).then_some(found)
+}
+
+fn calendar(words: &[Word], today: Date) -> Option<(Days, usize)> {
+    let relative = |&(name, unit, _): &(&str, Unit, u32)| {
+        let (now, name) = (Days::around(today, unit), name.split('/').next()?);
+        let this = format!(
+            "so? far? this/current {name} so? far?|the current {name}|for the whole? {name}|{name} to date|{}td",
+            &name[..1]
+        );
+        let last = longest(&format!("last {name}"), words).filter(|_| unit != Unit::Day);
+        let is_named = |length: &usize| words[0].plain == "for" && longest("of", &words[*length..]).is_some();
+        longest(&this, words)
+            .filter(|own| !is_named(own))
+            .map(|length| (now, length))
+            .or(last.map(|length| (now.later(-1), length)))
+    };
+    let near = [("so? far? today so? far?", 0), ("yesterday", -1), ("the? day before yesterday", -2)];
+    let near =
+        near.iter().find_map(|(own, days)| Some((Days::around(today, Unit::Day).later(*days), longest(own, words)?)));
+    let weekday = |(place, name): (usize, &&str)| {
+        let length = longest(&format!("last/this? {name}"), words)?;
+        let start = length + longest(",", &words[length..]).unwrap_or(0);
+        if let Some((day, more)) = spelled(&words[start..], today).filter(|own| own.0.unit == Unit::Day) {
+            return (day.first.weekday().to_monday_zero_offset() == place as i8).then_some((day, start + more));
+        }
+        let from = if words[0].plain == "last" { today } else { today.tomorrow().ok()? };
+        let day = from.nth_weekday(-1, Weekday::from_monday_zero_offset(place as i8).ok()?).ok()?;
+        Some((Days::around(day, Unit::Day), length))
+    };
+    near.or_else(|| UNITS[1..].iter().find_map(relative))
+        .or_else(|| WEEKDAYS.iter().enumerate().find_map(weekday))
+        .or_else(|| numeric(words))
+        .or_else(|| spelled(words, today))
+        .or_else(|| {
+            let ordinal = words.get(longest("the", words)?).filter(|own| own.whole.ends_with(char::is_alphabetic))?;
+            let is_rank = words.get(2).is_some_and(|own| own.plain == "most" || own.plain.ends_with("st"));
+            let day = today.with().day(day_of_month(ordinal)?).build().ok().filter(|own| *own <= today && !is_rank)?;
+            Some((Days::around(day, Unit::Day), 2))
+        })
+}
+
+fn numeric(words: &[Word]) -> Option<(Days, usize)> {
+    let text = words.first().filter(|own| own.whole.starts_with("20") && !own.is_quoted)?.whole.to_lowercase();
+    let day = |text: String, unit| Some(Days::around(Date::strptime("%Y-%m-%d", text).ok()?, unit));
+    let quarter = text
+        .split_once("-q")
+        .and_then(|(year, own)| Some(format!("{year}-{}-01", u32::from(own.parse::<u8>().ok()?) * 3)));
+    let days = day(text.clone(), Unit::Day)
+        .or(day(format!("{text}-01"), Unit::Month))
+        .or_else(|| day(quarter?, Unit::Quarter));
+    Some((days?, extent(words)))
+}
+
+/// `November`, `Nov 3rd, 2026`, `the 3rd of November` or `Q4`. With no year, it is the latest that has begun.
+fn spelled(words: &[Word], today: Date) -> Option<(Days, usize)> {
+    let skip =
+        |place: usize, phrase: &str| place + words.get(place..).and_then(|own| longest(phrase, own)).unwrap_or(0);
+    let start = skip(0, "the month of|the");
+    let leading = words.get(start).and_then(day_of_month);
+    let place = if leading.is_some() { skip(start + 1, "of") } else { start };
+    let quarter = (1..=4).find(|own| leading.is_none() && skip(place, &format!("q{own}")) > place).map(|own| own * 3);
+    let month = quarter.or_else(|| Some(MONTHS.iter().position(|own| skip(place, own) > place)? as i8 + 1))?;
+    let trailing = words.get(place + 1).and_then(day_of_month).filter(|_| leading.or(quarter).is_none());
+    let (day, end) = (leading.or(trailing), place + 1 + usize::from(trailing.is_some()));
+    let year =
+        words.get(skip(end, ",/of")).and_then(|own| own.whole.parse().ok()).filter(|own| (2000..2100).contains(own));
+    let unit = day.map_or(quarter.map_or(Unit::Month, |_| Unit::Quarter), |_| Unit::Day);
+    let in_year = |year| Some(Days::around(Date::new(year, month, day.unwrap_or(1)).ok()?, unit));
+    match year {
+        Some(year) => Some((in_year(year)?, skip(end, ",/of") + 1)),
+        None => {
+            Some((in_year(today.year()).filter(|own| own.first <= today).or_else(|| in_year(today.year() - 1))?, end))
+        }
+    }
+}
+
+fn day_of_month(word: &Word) -> Option<i8> {
+    let digits = ["st", "nd", "rd", "th"].iter().find_map(|own| word.whole.strip_suffix(own)).unwrap_or(word.whole);
+    digits.parse().ok().filter(|own| (1..=31).contains(own))
+}

@@ -1,0 +1,95 @@
+//! Text as words.
+
+use crate::lexicon::{POLITE, VERBS};
+
+const QUOTES: [(char, char); 5] = [('`', '`'), ('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’')];
+const CLITICS: [&str; 5] = ["s", "re", "ve", "m", "d"];
+/// These stand alone even with a hyphen.
+const PREFIXES: [&str; 3] = ["non-", "top-", "per-"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Word<'a> {
+    /// In lower case. `,` and `?` stand for the ends of a clause and of a sentence.
+    pub plain: String,
+    /// As it was typed, with any other words that hyphens join to it.
+    pub whole: &'a str,
+    /// Whether a hyphen joins it to the word before.
+    pub is_joined: bool,
+    pub is_quoted: bool,
+}
+
+pub(crate) fn of(text: &str) -> Vec<Word<'_>> {
+    let (mut words, mut rest) = (Vec::new(), text.trim_start_matches('\u{feff}').trim());
+    let word = |plain: &str, whole| Word { plain: plain.to_lowercase(), whole, is_joined: false, is_quoted: false };
+    while !rest.is_empty() {
+        let quoted = QUOTES.iter().find_map(|(open, close)| rest.strip_prefix(*open)?.split_once(*close));
+        if let Some((name, after)) = quoted {
+            words.push(Word { is_quoted: true, ..word(name, name) });
+            rest = after.strip_prefix("'s").unwrap_or(after).trim_start();
+            continue;
+        }
+        let (token, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let bare = token.trim_end_matches([',', ';', ':', '.', '?', '!', ')', '—', '–']);
+        let mut core = without_clitic(bare.trim_start_matches('('));
+        if let Some(prefix) =
+            PREFIXES.iter().find(|own| core.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(own)))
+        {
+            words.push(word(&prefix[..3], &core[..3]));
+            core = &core[4..];
+        }
+        let parts = core.split(['-', '_']).filter(|own| !own.is_empty()).enumerate();
+        words.extend(parts.map(|(place, part)| Word { is_joined: place > 0, ..word(part, core) }));
+        let is_abbreviation = ["vs", "incl", "excl"].contains(&&*core.to_lowercase());
+        match &token[bare.len()..] {
+            "" => {}
+            marks if marks.contains(['?', '!', '.']) && !is_abbreviation => words.push(word("?", marks)),
+            marks => words.extend((!is_abbreviation).then(|| word(",", marks))),
+        }
+        rest = after.trim_start();
+    }
+    words
+}
+
+fn without_clitic(word: &str) -> &str {
+    match word.rsplit_once(['\'', '’']) {
+        Some((stem, end)) if end.is_empty() || CLITICS.contains(&&*end.to_lowercase()) => stem,
+        _ => word,
+    }
+}
+
+/// The verb with which a clause asks for a change.
+pub(crate) fn command<'w, 'a>(words: &'w [Word<'a>]) -> Option<&'w Word<'a>> {
+    let is_in = |list: &str, word: &Word| !word.is_quoted && list.split_whitespace().any(|own| own == word.plain);
+    let verb = |clause: &'w [Word<'a>]| {
+        let place = clause.iter().position(|own| !is_in(POLITE, own))?;
+        // `change in cost` and `scale-to-zero savings` start with nouns.
+        let is_noun = clause.get(place + 1).is_some_and(|next| next.is_joined || is_in("in of since", next));
+        Some(&clause[place]).filter(|own| is_in(VERBS, own) && !is_noun)
+    };
+    words.split(|own| own.plain == "?" || own.plain == "then").find_map(verb)
+}
+
+/// How many of `words` the `phrase` takes. In it, `a/b` is either word, and `a?` may be left out.
+pub(crate) fn matched(phrase: &str, words: &[Word]) -> Option<usize> {
+    let Some(slot) = phrase.split(' ').next().filter(|own| !own.is_empty()) else {
+        return words.first().is_none_or(|own| !own.is_joined).then_some(0);
+    };
+    let (rest, choices) = (phrase[slot.len()..].trim_start(), slot.trim_end_matches('?'));
+    let fits = words.first().is_some_and(|own| !own.is_quoted && choices.split('/').any(|choice| choice == own.plain));
+    let with = fits.then(|| matched(rest, &words[1..])).flatten().map(|length| length + 1);
+    with.max((slot != choices).then(|| matched(rest, words)).flatten())
+}
+
+/// The longest match of the phrases, which `|` separates.
+pub(crate) fn longest(phrases: &str, words: &[Word]) -> Option<usize> {
+    phrases.split('|').filter_map(|own| matched(own.trim(), words)).max().filter(|length| *length > 0)
+}
+
+/// How many words the first has, with those that hyphens join to it.
+pub(crate) fn extent(words: &[Word]) -> usize {
+    1 + words.iter().skip(1).take_while(|own| own.is_joined).count()
+}
+
+pub(crate) fn typed(words: &[Word]) -> String {
+    words.iter().filter(|own| !own.is_joined).map(|own| own.whole).collect::<Vec<_>>().join(" ")
+}

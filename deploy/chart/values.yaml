@@ -60,6 +60,9 @@ digest:
 # Each as --flag=value.
 extraArgs: []
 envFrom: []
+# For a bill, a certificate authority or a kubeconfig.
+extraVolumes: []
+extraVolumeMounts: []
 resources:
   requests: { cpu: 100m, memory: 512Mi }
   limits: { memory: 2Gi }

@@ -28,7 +28,8 @@ fn main() {
     let (fleet, folder) =
         (mixed::fleet(gpus, days), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("serve-{gpus}-{days}")));
     let prometheus = Prometheus::kept_in(&folder, &fleet);
-    let sandbox = Sandbox::with_settings(mixed::SETTINGS);
+    let teams: String = (0..TEAMS).map(|own| format!("teams.namespaces.team-{own} = 'team-{own}'\n")).collect();
+    let sandbox = Sandbox::with_settings(&format!("{}{teams}", mixed::SETTINGS));
     let source = format!("--prometheus {} {}", prometheus.url, window_flags(fleet.window()));
     let cold = median((0..TURNS).map(|_| run_measured(sandbox.command(&format!("audit {source}"))).1));
     sandbox.run(&format!("audit {source} --save report.html")).success();
@@ -70,7 +71,7 @@ fn drill_down(turn: usize) -> [String; 5] {
 
 fn seconds(served: &Served, page: &str) -> f64 {
     let (began, (status, body)) = (Instant::now(), served.get(page));
-    assert!(status == 200 && !body.contains("Nothing matches"), "{page}: {status} {body}");
+    assert!(status == 200 && !body.contains("Nothing matches"), "{page}: {status}");
     began.elapsed().as_secs_f64()
 }
 

@@ -9,12 +9,14 @@ mod cli;
 pub mod collect;
 mod commands;
 mod console;
+mod desk;
 mod gates;
 pub mod load;
 mod output;
 mod own_folder;
 mod serve;
 mod targets;
+mod tools;
 
 use std::process::ExitCode;
 

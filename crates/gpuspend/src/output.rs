@@ -78,13 +78,17 @@ impl Destination {
 
     /// A table of rows has no place for gaps, so they go to standard error.
     pub fn warn_of_gaps(&self, header: &Header) {
-        if self.format == Format::Csv {
+        if self.is_csv() {
             header.gaps.iter().for_each(|gap| console::warn(&format!("{} {}", gap.message, gap.remedy)));
         }
     }
 
     pub fn write(&self, document: &impl Document, detail: Detail) -> Result<()> {
         self.write_text(&document.render(self.format, detail)?)
+    }
+
+    pub fn is_csv(&self) -> bool {
+        self.format == Format::Csv
     }
 
     pub fn is_html(&self) -> bool {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use model::Name;
 
 use crate::overhead::Overhead;
-use crate::{Amount, Filter, Key, Ledger, Output, Totals};
+use crate::{Amount, Bucket, Filter, Key, Ledger, Output, Totals};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default)]
@@ -15,10 +15,18 @@ pub struct Grouping {
     pub keys: Vec<Key>,
     /// The order of rows. By default the dearest is first, or the earliest if the first key is a time.
     pub sort: Option<Sort>,
+    /// Turn the order round. Rows whose utilization is not known stay last.
+    pub is_reversed: bool,
     /// The most rows to return.
     pub limit: Option<usize>,
     /// Keep only the rows whose utilization is known, and under this ratio.
     pub utilization_below: Option<f64>,
+    /// The same, over this ratio.
+    pub utilization_above: Option<f64>,
+    /// Keep only the rows in which the figure of the order is over this. For an order by utilization it is their cost.
+    pub above: Option<f64>,
+    /// The same, under this.
+    pub below: Option<f64>,
     /// Hand each pool's unallocated time to its tenants.
     pub share_unallocated: bool,
 }
@@ -32,6 +40,27 @@ pub enum Sort {
     Unused,
     /// The least utilized first.
     Utilization,
+    /// The most GPU-hours first.
+    Hours,
+    /// The most waste first.
+    Waste,
+    /// The most that no pod held first.
+    Unheld,
+    /// The most in this bucket first.
+    Bucket(Bucket),
+}
+
+impl Sort {
+    /// The part of `totals` that it looks at.
+    pub fn amount(self, totals: &Totals) -> Amount {
+        match self {
+            Self::Cost | Self::Utilization | Self::Hours => totals.all(),
+            Self::Unused => totals.unused(),
+            Self::Waste => totals.waste(),
+            Self::Unheld => totals[Bucket::Unallocated] + totals[Bucket::Empty],
+            Self::Bucket(bucket) => totals[bucket],
+        }
+    }
 }
 
 /// The answer to a [`Grouping`].
@@ -88,19 +117,35 @@ impl Grouping {
         Self { keys: vec![key], ..Self::default() }
     }
 
+    fn keeps(&self, totals: &Totals) -> bool {
+        let (sort, utilization) = (self.sort.unwrap_or(Sort::Cost), totals.utilization());
+        let (amount, is_of_hours) = (sort.amount(totals), sort == Sort::Hours);
+        let figure = if is_of_hours { amount.time.hours() } else { amount.cost.amount() };
+        // A cost that lacks some hours is more than nothing, and under no bound for certain.
+        let is_open = !is_of_hours && amount.unpriced.hours() > 0.0;
+        self.utilization_below.is_none_or(|bound| utilization.is_some_and(|own| own < bound))
+            && self.utilization_above.is_none_or(|bound| utilization.is_some_and(|own| own > bound))
+            && self.above.is_none_or(|bound| figure > bound || (is_open && figure == bound))
+            && self.below.is_none_or(|bound| figure < bound && !is_open)
+    }
+
     fn compare(&self, a: &Row, b: &Row) -> Ordering {
-        let by = |amount: fn(&Totals) -> Amount| {
-            let size = |row: &Row| Reverse((amount(&row.totals).cost, amount(&row.totals).time));
+        let by = |sort: Sort| {
+            let size = |row: &Row| Reverse((sort.amount(&row.totals).cost, sort.amount(&row.totals).time));
             size(a).cmp(&size(b))
         };
-        let utilization = |row: &Row| row.totals.utilization().unwrap_or(f64::INFINITY);
+        let turned = |order: Ordering| if self.is_reversed { order.reverse() } else { order };
+        let [own, other] = [a, b].map(|row| row.totals.utilization());
         match self.sort {
             None if self.keys.first().is_some_and(Key::is_of_time) => {
-                a.values[0].cmp(&b.values[0]).then(by(Totals::all))
+                turned(a.values[0].cmp(&b.values[0])).then(by(Sort::Cost))
             }
-            None | Some(Sort::Cost) => by(Totals::all),
-            Some(Sort::Unused) => by(Totals::unused),
-            Some(Sort::Utilization) => utilization(a).total_cmp(&utilization(b)).then(by(Totals::all)),
+            Some(Sort::Utilization) => {
+                let known = own.zip(other).map(|(own, other)| turned(own.total_cmp(&other)));
+                known.unwrap_or(own.is_none().cmp(&other.is_none())).then(by(Sort::Cost))
+            }
+            Some(Sort::Hours) => turned(b.totals.all().time.cmp(&a.totals.all().time)),
+            sort => turned(by(sort.unwrap_or(Sort::Cost))),
         }
     }
 }
@@ -144,9 +189,7 @@ impl Ledger<'_> {
             Row { values, output: row.output.dearer(all.over(all - row.shared.cost).unwrap_or(1.0)), ..row }
         };
         let mut rows: Vec<Row> = groups.into_iter().map(finished).collect();
-        if let Some(limit) = grouping.utilization_below {
-            rows.retain(|row| row.totals.utilization().is_some_and(|utilization| utilization < limit));
-        }
+        rows.retain(|row| grouping.keeps(&row.totals));
         rows.sort_by(|a, b| grouping.compare(a, b));
         let total = Row::sum(&rows);
         let omitted = rows.len().saturating_sub(grouping.limit.unwrap_or(usize::MAX));

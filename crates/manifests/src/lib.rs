@@ -46,14 +46,20 @@ pub struct File {
 /// The files of every step.
 pub fn files(plan: &Plan, history: &History, settings: &Settings) -> Vec<File> {
     let (mut clusters, mut files) = (BTreeMap::new(), Vec::new());
-    let digits = plan.steps.len().to_string().len().max(2);
-    for (number, step) in (1..).zip(&plan.steps) {
+    for step in &plan.steps {
         let cluster = clusters.entry(&step.cluster).or_insert_with(|| Cluster::of(&step.cluster, plan, history));
-        let mut folder = Folder::new(format!("{number:0digits$}-{}", slug(&step.id, LONGEST_FOLDER_NAME)), cluster);
+        let mut folder = Folder::new(folder_of(plan, &step.id).unwrap_or_default(), cluster);
         fill(&mut folder, step, settings);
         files.extend(folder.into_files(step, settings));
     }
     files
+}
+
+/// The folder of the step with this `id`.
+pub fn folder_of(plan: &Plan, id: &str) -> Option<String> {
+    let (number, digits) =
+        (plan.steps.iter().position(|own| own.id == id)? + 1, plan.steps.len().to_string().len().max(2));
+    Some(format!("{number:0digits$}-{}", slug(id, LONGEST_FOLDER_NAME)))
 }
 
 fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {

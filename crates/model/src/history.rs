@@ -21,6 +21,11 @@ pub struct History {
 }
 
 impl History {
+    /// The last moment that any cluster has data for.
+    pub fn data_end(&self) -> crate::Time {
+        self.nodes.iter().map(|node| self.window_of(&node.cluster).end).max().unwrap_or(self.window.end)
+    }
+
     /// Whether every source was read to its end.
     pub fn is_complete(&self) -> bool {
         !self.has_gap(GapCode::PartialRead)

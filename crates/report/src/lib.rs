@@ -12,6 +12,7 @@ mod metrics;
 mod page;
 mod pages;
 mod render;
+mod sentence;
 mod words;
 
 use serde::Serialize;
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use focus::FocusCell;
 pub use metrics::Metrics;
 pub use render::plain;
+pub use sentence::sentence;
 
 use page::Page;
 use render::csv::Sheet;

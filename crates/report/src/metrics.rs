@@ -38,11 +38,6 @@ impl Metrics {
 
     /// Adds the figures of `audit`. `payers` are its rows by cluster and team.
     pub fn add(&mut self, audit: &Audit, payers: &[Row]) {
-        self.single(
-            "complete",
-            "0 if a source failed, so that figures may be too small.",
-            Some(audit.header.complete.into()),
-        );
         self.add_payers(payers);
         let kpis = || audit.kpis.iter().map(|(name, own)| (vec![("kpi", *name)], own));
         self.family(
@@ -56,7 +51,7 @@ impl Metrics {
             kpis().filter_map(|(labels, own)| Some((labels, own.target?))),
         );
         self.add_findings(&audit.findings.iter().filter(|own| own.intended.is_none()).collect::<Vec<_>>());
-        let plan = audit.plan.as_ref();
+        let plan = audit.plan.as_ref().filter(|own| own.totals.monthly_cost > 0.0);
         self.single(
             "plan_monthly_cost",
             "A month of the fleet, before the plan.",

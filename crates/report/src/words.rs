@@ -45,6 +45,15 @@ impl<'a> Purse<'a> {
         Self { decimals: if amount >= 1000.0 { 0 } else { decimals }, ..self }.money(amount)
     }
 
+    /// The cost, or the hours where none of them has a price.
+    pub fn worth(self, amount: Amount) -> String {
+        if amount.cost > 0.0 || amount.unpriced_gpu_hours == 0.0 {
+            self.cost(amount)
+        } else {
+            format!("{} unpriced GPU-hours", hours(amount.gpu_hours))
+        }
+    }
+
     /// A cost that is never shown as zero, or as whole, when a price is missing.
     pub fn cost(self, amount: Amount) -> String {
         match (amount.unpriced_gpu_hours > 0.0, amount.cost > 0.0) {

@@ -1,7 +1,8 @@
 //! Reads metrics stores, clusters, files, bills and price lists, lists disks and buckets, and keeps the store's files.
-//! It also posts to webhooks.
+//! It also posts to webhooks, and to language models.
 //! It knows the wire formats, and nothing of what a series, an object or a row means.
 
+mod chat;
 mod files;
 mod kube;
 mod net;
@@ -12,6 +13,7 @@ mod store;
 mod trees;
 mod webhook;
 
+pub use chat::Chat;
 pub use files::{Dump, FileError, Row, Rows, Timing, open_text, read_files, read_sheet, read_text, sheets_at};
 pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource, Unreached};
 pub use net::locked;

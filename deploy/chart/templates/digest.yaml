@@ -50,11 +50,17 @@ spec:
               envFrom: {{ append .Values.envFrom (dict "secretRef" (dict "name" $secret)) | toJson }}
               volumeMounts:
                 - { name: settings, mountPath: /etc/gpuspend, readOnly: true }
+                {{- range .Values.extraVolumeMounts }}
+                - {{ toJson . }}
+                {{- end }}
                 {{- if include "gpuspend.hasVolume" . }}
                 - { name: store, mountPath: /data, readOnly: true }
                 {{- end }}
           volumes:
             - { name: settings, configMap: { name: {{ include "gpuspend.name" . }} } }
+            {{- range .Values.extraVolumes }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if include "gpuspend.hasVolume" . }}
             - { name: store, persistentVolumeClaim: { claimName: {{ include "gpuspend.name" . }} } }
             {{- end }}

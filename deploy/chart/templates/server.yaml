@@ -55,11 +55,17 @@ spec:
           readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 10 }
           volumeMounts:
             - { name: settings, mountPath: /etc/gpuspend, readOnly: true }
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
             {{- if include "gpuspend.hasVolume" . }}
             - { name: store, mountPath: /data }
             {{- end }}
       volumes:
         - { name: settings, configMap: { name: {{ $name }} } }
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
         {{- if include "gpuspend.hasVolume" . }}
         - { name: store, persistentVolumeClaim: { claimName: {{ $name }} } }
         {{- end }}

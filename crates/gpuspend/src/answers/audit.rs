@@ -34,11 +34,18 @@ pub fn audit(question: &Question) -> Audit {
         models: units::models(question, &ledger),
         plan: plan::headline(question, &ledger, &review.findings),
         findings: review.findings.iter().map(|own| finding(question, own)).collect(),
+        rules: Vec::new(),
         bill: bill::reconciliation(&ledger),
         unused_commitments: bill::unused_commitments(question, &ledger),
         budgets,
         breakdown: compare::breakdown(question, &ledger),
     }
+}
+
+/// With only the findings of `rules`, if there are any.
+pub fn of_rules(mut audit: Audit, rules: &[&'static str]) -> Audit {
+    audit.findings.retain(|own| rules.is_empty() || rules.contains(&own.rule));
+    Audit { rules: rules.to_vec(), ..audit }
 }
 
 /// The teams, or the namespaces where no pod has a team.

@@ -1,18 +1,21 @@
-use ledger::{NONE, Part, Totals};
+use ledger::{NONE, Part};
 use report::documents::{Card, Cards, NodeCards};
 
 use super::{Question, amount, buckets, rounded};
 
-/// Every card of the nodes that the filter touches.
-pub fn cards(question: &Question) -> Cards {
+/// Every card of the nodes that the filter touches. The money is what passes it.
+pub fn cards(question: &Question) -> Result<Cards, &'static str> {
+    if question.filter.keys().any(|key| key.is_of_time()) {
+        return Err("a card's utilization is of the whole window. Choose the time with window, or from and to");
+    }
     let ledger = question.ledger(&[]);
     let card = |own: ledger::Card| Card {
         uuid: own.uuid.map(ToString::to_string),
         utilization: own.utilization.map(rounded),
         last_holder: own.last_holder.map(|own| format!("{}/{}", own.namespace, own.name)),
     };
-    let node = |Part { account, .. }: Part| {
-        let (node, totals): (_, Totals) = (account.node, account.entries().map(|entry| entry.totals).sum());
+    let node = |Part { account, totals, .. }: Part| {
+        let node = account.node;
         NodeCards {
             cluster: node.cluster.name.to_string(),
             pool: node.machine.pool.as_deref().unwrap_or(NONE).to_owned(),
@@ -26,5 +29,5 @@ pub fn cards(question: &Question) -> Cards {
     };
     let mut nodes: Vec<NodeCards> = ledger.parts(question.filter).into_iter().map(node).collect();
     nodes.sort_by(|a, b| (&a.cluster, &a.pool).cmp(&(&b.cluster, &b.pool)));
-    Cards { header: question.header(Cards::SCHEMA, ledger.gaps(question.filter)), nodes }
+    Ok(Cards { header: question.header(Cards::SCHEMA, ledger.gaps(question.filter)), nodes })
 }

@@ -1,4 +1,4 @@
-use ledger::{Grouping, Key, Table};
+use ledger::{Grouping, Key, Sort, Table};
 use model::GapCode;
 use report::documents::{Cost, Row, Total};
 
@@ -23,6 +23,16 @@ pub fn cost(question: &Question, grouping: &Grouping) -> Cost {
         bill: bill::reconciliation(&ledger),
         unused_commitments: bill::unused_commitments(question, &ledger),
         columns: names(&table.columns),
+        ordered_by: grouping.sort.and_then(|sort| {
+            let title = match sort {
+                Sort::Waste => "waste",
+                Sort::Unheld => "unheld",
+                Sort::Bucket(bucket) => bucket.as_str(),
+                _ => return None,
+            };
+            Some((title, table.rows.iter().chain([&table.total]).map(|own| amount(sort.amount(&own.totals))).collect()))
+        }),
+        is_least_first: grouping.is_reversed != (grouping.sort == Some(Sort::Utilization)),
     }
 }
 

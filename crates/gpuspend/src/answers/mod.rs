@@ -13,6 +13,7 @@ mod doctor;
 mod inputs;
 mod inspect;
 mod kpis;
+mod names;
 mod optional_inputs;
 mod plan;
 mod prices;
@@ -28,7 +29,7 @@ use rules::Rule;
 use settings::Settings;
 
 pub use adjustments::adjusted;
-pub use audit::audit;
+pub use audit::{audit, of_rules};
 pub use bill::budgets;
 pub use cards::cards;
 pub use checkpoints::{Stock, checkpoints};
@@ -39,6 +40,7 @@ pub use digest::digest;
 pub use doctor::doctor;
 pub use inspect::{Unfound, Wanted, check_inspect_filter, inspect};
 pub use kpis::indicators;
+pub use names::names;
 pub use plan::{WhatIf, can_replay, check_plan_filter, plan, with_plan};
 pub use prices::{CatalogQuery, catalog, node_prices, unmatched_prices};
 pub use profile::{payers_by_cluster, profile};
@@ -112,6 +114,7 @@ impl<'a> Question<'a> {
                 from: span.start.to_string(),
                 to: span.end.to_string(),
                 title: self.title(span, &timezone),
+                hours: span.length().hours(),
                 timezone,
             }),
             complete: self.history.is_complete(),

@@ -13,15 +13,16 @@ use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use ledger::Filter;
 use model::{Provider, WindowRequest};
 
-pub(crate) use self::query::{BadParameter, Query, name_of, parameters_of};
+pub(crate) use self::query::{BadParameter, Parameter, Query};
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
-pub(crate) use self::view::{CostOptions, Filters, PlanOptions, View};
+pub(crate) use self::view::{AuditOptions, CostOptions, Filters, PlanOptions, View};
 use crate::answers::Wanted;
 use crate::gates::Gate;
 
 const EXAMPLES: &str = "\
 Examples:
   gpuspend audit                  the cluster of the current context
+  gpuspend ask \"Which teams waste the most?\"
   gpuspend doctor                 what is missing there, and how to turn it on
   gpuspend plan --write changes   what to change, as manifests
   gpuspend inspect deploy/chat    one workload on one timeline
@@ -50,8 +51,12 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
         #[command(flatten)]
+        options: AuditOptions,
+        #[command(flatten)]
         scope: Scope,
     },
+    /// Answers a question in plain English, and prints the command that it stands for
+    Ask(AskArgs),
     /// Who spent what
     Cost(CostArgs),
     /// What to change, in order, and what each change saves
@@ -75,6 +80,9 @@ pub(crate) enum Command {
     Collect(CollectArgs),
     /// The same answers in a browser, as an HTTP API and as metrics
     Serve(ServeArgs),
+    /// The same answers for an agent, by the Model Context Protocol on standard input and output
+    #[command(mut_args = hidden_from_serve)]
+    Mcp(Scope),
     /// A few lines for each team: its spend, the change, its largest finding, and what it left on overnight
     Digest {
         /// Post them to $GPUSPEND_WEBHOOK, or to the team's own webhook under [digest]
@@ -132,6 +140,34 @@ pub(crate) enum Output {
     Focus,
     /// The same in Parquet
     Parquet,
+}
+
+#[derive(Args)]
+pub(crate) struct AskArgs {
+    /// Such as "What would we save with training on spot?"
+    #[arg(required = true)]
+    pub question: Vec<String>,
+    #[command(flatten)]
+    pub scope: Scope,
+    #[command(flatten)]
+    pub model: ModelFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Language model, for open questions")]
+pub(crate) struct ModelFlags {
+    /// An OpenAI-compatible endpoint, such as http://localhost:11434/v1. Its key is $GPUSPEND_MODEL_KEY
+    #[arg(long, value_name = "URL", env = "GPUSPEND_MODEL_URL", hide_env_values = true)]
+    pub model_url: Option<String>,
+    /// The model's name there
+    #[arg(long, value_name = "NAME", env = "GPUSPEND_MODEL", hide_env_values = true)]
+    pub model: Option<String>,
+    /// Print all that is sent to it, on standard error
+    #[arg(long)]
+    pub show_sent: bool,
+    /// Use none, whatever is set
+    #[arg(long)]
+    pub no_model: bool,
 }
 
 #[derive(Args)]
@@ -302,7 +338,7 @@ pub(crate) struct Scope {
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
-    view: View,
+    pub view: View,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
@@ -312,6 +348,16 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// For a `command` whose requests bring their own filters.
+    pub fn check_is_whole(&self, command: &str) -> anyhow::Result<()> {
+        let refusal = format!(
+            "{command} answers for the whole fleet, and takes no filter or gate. Each request has its own filter"
+        );
+        (self.filter().conditions().is_empty() && self.gates.is_empty())
+            .then_some(())
+            .ok_or_else(|| crate::BadUsage::error(refusal))
+    }
+
     pub fn window(&self) -> WindowRequest {
         self.view.window()
     }

@@ -4,16 +4,22 @@
 use std::error::Error;
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, CommandFactory, Parser};
+use clap::{Arg, ArgAction, CommandFactory, Parser};
+use serde_json::{Value, json};
 
-use super::{CostOptions, Filters, PlanOptions, View};
+use super::{AuditOptions, CostOptions, Filters, PlanOptions, View};
 use crate::answers::Wanted;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true, disable_help_subcommand = true)]
 pub(crate) enum Query {
     /// What the GPUs cost, who paid, which part was waste and why
-    Audit(View),
+    Audit {
+        #[command(flatten)]
+        options: AuditOptions,
+        #[command(flatten)]
+        view: View,
+    },
     /// Who spent what
     Cost {
         #[command(flatten)]
@@ -34,6 +40,9 @@ pub(crate) enum Query {
     },
     /// The files of `plan --write`, as a ZIP archive
     Manifests {
+        /// Only those of the step with this ID
+        #[arg(long, value_name = "ID")]
+        step: Option<String>,
         #[command(flatten)]
         options: PlanOptions,
         #[command(flatten)]
@@ -71,6 +80,23 @@ pub(crate) enum Query {
         #[arg(long)]
         rule: Option<String>,
     },
+    /// A question in plain English, as one of the other requests
+    Ask {
+        /// Such as "Which teams waste the most?"
+        #[arg(long)]
+        question: String,
+        #[command(flatten)]
+        view: View,
+    },
+}
+
+/// One parameter of a request, for a program that reads about it.
+pub(crate) struct Parameter {
+    pub name: String,
+    pub help: String,
+    pub is_required: bool,
+    /// Its JSON Schema.
+    pub schema: Value,
 }
 
 /// A parameter that can't be used.
@@ -87,6 +113,50 @@ impl BadParameter {
 }
 
 impl Query {
+    /// Its window and filters, if it is about one window.
+    pub fn view(&self) -> Option<&View> {
+        match self {
+            Self::Audit { view, .. }
+            | Self::Cost { view, .. }
+            | Self::Profile(view)
+            | Self::Cards(view)
+            | Self::Plan { view, .. }
+            | Self::Manifests { view, .. }
+            | Self::Inspect { view, .. }
+            | Self::Compare { view, .. }
+            | Self::Doctor(view)
+            | Self::Ask { view, .. } => Some(view),
+            Self::Statement { .. } | Self::Explain { .. } => None,
+        }
+    }
+
+    pub fn parameters(request: &str) -> Vec<Parameter> {
+        let parameter = |flag: &Arg| {
+            let choices: Vec<String> = flag.get_possible_values().iter().map(|own| own.get_name().to_owned()).collect();
+            let schema =
+                match (flag.get_action(), flag.get_value_names().and_then(<[_]>::first).map(|own| own.as_str())) {
+                    (ArgAction::SetTrue, _) => json!({ "type": "boolean" }),
+                    (ArgAction::Append, _) => json!({ "type": "array", "items": { "type": "string" } }),
+                    (_, Some("N")) => json!({ "type": "integer" }),
+                    (_, Some("PERCENT" | "AMOUNT")) => json!({ "type": "number" }),
+                    _ if choices.is_empty() => json!({ "type": "string" }),
+                    _ => json!({ "type": "string", "enum": choices }),
+                };
+            let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
+            let help = if schema["type"] == "number" && name_of(flag).starts_with("utilization") {
+                help + ", in percent"
+            } else {
+                help
+            };
+            Parameter { name: name_of(flag), help, is_required: flag.is_required_set(), schema }
+        };
+        Self::command().find_subcommand(request).into_iter().flat_map(parameters_of).map(parameter).collect()
+    }
+
+    pub fn is_switch(request: &str, name: &str) -> bool {
+        Self::parameters(request).iter().any(|own| own.name == name && own.schema["type"] == "boolean")
+    }
+
     /// The request `name`, with parameters that are named as its flags are, but for `_` in place of `-`.
     pub fn of(name: &str, parameters: &[(String, String)]) -> Result<Self, BadParameter> {
         let all = Self::command();
@@ -113,11 +183,11 @@ impl Query {
     }
 }
 
-pub(crate) fn parameters_of(request: &clap::Command) -> impl Iterator<Item = &Arg> {
+fn parameters_of(request: &clap::Command) -> impl Iterator<Item = &Arg> {
     request.get_arguments().filter(|flag| flag.get_id() != "all_namespaces")
 }
 
-pub(crate) fn name_of(flag: &Arg) -> String {
+fn name_of(flag: &Arg) -> String {
     flag.get_long().unwrap_or_default().replace('-', "_")
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser as _};
-use ledger::{Condition, Filter, FilterError, Grouping, Key, Sort};
+use ledger::{Bucket, Condition, Filter, FilterError, Grouping, Key, Sort};
 use model::WindowRequest;
 use plan::Action;
 
@@ -53,7 +53,17 @@ pub(crate) struct Filters {
 }
 
 #[derive(Clone)]
-struct Selector(Vec<Condition>);
+struct Selector {
+    text: String,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Args)]
+pub(crate) struct AuditOptions {
+    /// List only the findings of this rule; several with commas
+    #[arg(long = "rule", value_name = "RULE", value_delimiter = ',', value_parser = rule)]
+    pub rules: Vec<&'static str>,
+}
 
 #[derive(Args)]
 pub(crate) struct CostOptions {
@@ -61,15 +71,27 @@ pub(crate) struct CostOptions {
     /// label:NAME, day, month or hour-of-day; several with commas
     #[arg(long, value_name = "KEY", value_delimiter = ',', default_value = "namespace")]
     by: Vec<Key>,
-    /// The dearest, the most unused or the least utilized first [default: cost; by time, the earliest]
+    /// The least utilized first, or the most of any other figure [default: cost; by time, the earliest]
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(SORTS.map(|(name, _)| name)).try_map(sort))]
     sort: Option<Sort>,
+    /// Turn the order round
+    #[arg(long)]
+    reverse: bool,
     /// Show only the first N rows
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
     /// Show only the rows whose utilization is under this
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     utilization_below: Option<f64>,
+    /// Show only the rows whose utilization is over this
+    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    utilization_above: Option<f64>,
+    /// Show only the rows whose cost is over this; with --sort, whose figure of that order is
+    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    above: Option<f64>,
+    /// The same, under this
+    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    below: Option<f64>,
     /// Hand each pool's unallocated cost to its tenants, in proportion to their cost
     #[arg(long)]
     share_unallocated: bool,
@@ -95,6 +117,21 @@ impl View {
     pub fn filter(&self) -> Filter {
         self.filters.filter()
     }
+
+    /// As the API takes it.
+    pub fn parameters(&self) -> Vec<(String, String)> {
+        let (Window { window, from, to }, filters) = (&self.window, &self.filters);
+        let lists = [
+            ("window", Vec::from_iter(window.clone())),
+            ("from", Vec::from_iter(from.clone())),
+            ("to", Vec::from_iter(to.clone())),
+            ("where", filters.conditions.iter().map(ToString::to_string).collect()),
+            ("cluster", filters.cluster.clone()),
+            ("namespace", filters.namespaces().to_vec()),
+            ("selector", filters.selector.iter().map(|own| own.text.clone()).collect()),
+        ];
+        lists.into_iter().flat_map(|(name, all)| all.into_iter().map(move |own| (name.to_owned(), own))).collect()
+    }
 }
 
 impl Filters {
@@ -107,19 +144,23 @@ impl Filters {
         let namespaces = self.namespaces().iter().map(|name| Condition::equal(Key::Namespace, name));
         Filter::new(
             self.conditions.iter().cloned().chain(clusters).chain(namespaces),
-            self.selector.iter().flat_map(|selector| selector.0.clone()),
+            self.selector.iter().flat_map(|selector| selector.conditions.clone()),
         )
     }
 }
 
 impl CostOptions {
     pub fn grouping(&self) -> Grouping {
-        let Self { sort, utilization_below, share_unallocated, .. } = *self;
+        let Self { sort, utilization_below, utilization_above, above, below, share_unallocated, .. } = *self;
         Grouping {
             keys: self.by.clone(),
             sort,
             limit: self.limit.map(Into::into),
+            is_reversed: self.reverse,
             utilization_below,
+            utilization_above,
+            above,
+            below,
             share_unallocated,
         }
     }
@@ -131,7 +172,20 @@ impl PlanOptions {
     }
 }
 
-const SORTS: [(&str, Sort); 3] = [("cost", Sort::Cost), ("unused", Sort::Unused), ("utilization", Sort::Utilization)];
+const SORTS: [(&str, Sort); 12] = [
+    ("cost", Sort::Cost),
+    ("unused", Sort::Unused),
+    ("utilization", Sort::Utilization),
+    ("hours", Sort::Hours),
+    ("waste", Sort::Waste),
+    ("unheld", Sort::Unheld),
+    ("used", Sort::Bucket(Bucket::Used)),
+    ("underused", Sort::Bucket(Bucket::Underused)),
+    ("idle", Sort::Bucket(Bucket::Idle)),
+    ("failed", Sort::Bucket(Bucket::Failed)),
+    ("unmeasured", Sort::Bucket(Bucket::Unmeasured)),
+    ("empty", Sort::Bucket(Bucket::Empty)),
+];
 
 fn sort(name: String) -> Result<Sort, &'static str> {
     SORTS.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(&name)).map(|(_, sort)| sort).ok_or("it is not an order")
@@ -148,7 +202,19 @@ fn action(text: &str) -> Result<Action, String> {
 }
 
 fn selector(text: &str) -> Result<Selector, FilterError> {
-    Condition::selector(text).map(Selector)
+    Ok(Selector { text: text.to_owned(), conditions: Condition::selector(text)? })
+}
+
+fn rule(name: &str) -> Result<&'static str, String> {
+    crate::commands::named_rule(name).map(|own| own.name.as_str()).map_err(|error| error.to_string())
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|own: &f64| own.is_finite() && *own >= 0.0)
+        .ok_or("give a plain number, such as 1500.50")
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use model::{Span, WindowRequest};
+use model::{History, Span, WindowRequest};
 use report::Detail;
 use report::documents::{Audit, Baseline};
 
@@ -24,7 +24,7 @@ pub(super) fn run(session: &Session, args: &CompareArgs, destination: &Destinati
         let before = match saved {
             Some(saved) => saved,
             None => {
-                let span = earlier(session, against.as_deref(), question.history.window)?;
+                let span = earlier(session, against.as_deref(), question.history)?;
                 let books = session.books(scope, span.into(), session.light_below());
                 let books = books.with_context(|| format!("can't compare with {span}"))?;
                 answers::baseline(&session.question(&books, question.filter))?
@@ -45,8 +45,11 @@ pub(crate) fn later_window(asked: WindowRequest, is_demo: bool) -> WindowRequest
     if asked.is_default() && is_demo { WindowRequest::named(DEMO_WINDOW) } else { asked }
 }
 
-pub(crate) fn earlier(session: &Session, against: Option<&str>, window: Span) -> Result<Span> {
-    let zone = session.settings.zone();
+pub(crate) fn earlier(session: &Session, against: Option<&str>, later: &History) -> Result<Span> {
+    if later.is_one_instant() {
+        return Err(BadUsage::error("the data is of one instant, so there is no earlier window to compare with"));
+    }
+    let (window, zone) = (later.window, session.settings.zone());
     let Some(text) = against else { return Ok(WindowRequest::before(window, zone)) };
     let request = match text.split_once("..") {
         Some((from, to)) => WindowRequest { window: None, from: Some(from.to_owned()), to: Some(to.to_owned()) },

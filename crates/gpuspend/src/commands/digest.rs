@@ -1,7 +1,8 @@
 //! `digest`: a few lines for each team, shown or sent.
 
 use anyhow::{Result, bail};
-use model::{WindowRequest, counted, listed};
+use ledger::Key;
+use model::{Millis, WindowRequest, counted, listed};
 use report::Detail;
 use report::documents::Digest;
 use report::html::Link;
@@ -18,11 +19,17 @@ use crate::{BadUsage, answers, console};
 const SHARED_WEBHOOK: &str = "GPUSPEND_WEBHOOK";
 
 pub(super) fn run(session: &Session, scope: &Scope, sends: bool, destination: &Destination) -> Result<()> {
-    if sends {
+    if scope.filter().keys().any(|key| key != Key::Team) {
+        return Err(BadUsage::error("a digest is of all that a team spent. Only --where team=NAME picks a part of it"));
+    } else if sends {
         check(session.settings)?;
     }
     let window = later_window(scope.window(), scope.source.demo);
     session.ask_with(scope, window, session.light_below(), &Default::default(), |question| {
+        let end = question.history.data_end();
+        if sends && scope.window().is_rolling() && !question.is_synthetic && session.now - end > Millis::DAY {
+            bail!("nothing was sent, since the data ends at {end}. To send it all the same, name its window with --from and --to");
+        }
         let span = WindowRequest::before(question.history.window, session.settings.zone());
         let before =
             (!question.history.is_one_instant()).then(|| session.books(scope, span.into(), session.light_below()));

@@ -1,5 +1,6 @@
 //! Runs one command: settings, source, answer, output.
 
+mod ask;
 mod checkpoint_lists;
 mod checkpoints;
 pub(crate) mod collect;
@@ -22,13 +23,14 @@ use settings::{Settings, nearest};
 use self::session::{Books, EVERY_SIGNAL, Session};
 use crate::answers::{self, Question, Unfound, Wanted};
 use crate::cli::{
-    Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, ServeArgs, StatementArgs,
+    AskArgs, Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, ServeArgs, StatementArgs,
 };
+use crate::desk::Desk;
 use crate::gates::Gate;
 use crate::load::Loaded;
 use crate::output::{self, Destination};
 use crate::own_folder::OwnFolder;
-use crate::{BadUsage, console, serve};
+use crate::{BadUsage, console, serve, tools};
 
 const DEFAULT_SETTINGS: &str = "gpuspend.toml";
 
@@ -50,6 +52,8 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         | Command::Collect(CollectArgs { scope, .. })
         | Command::Serve(ServeArgs { scope, .. })
         | Command::Digest { scope, .. }
+        | Command::Ask(AskArgs { scope, .. })
+        | Command::Mcp(scope)
         | Command::Doctor(scope)
         | Command::Prices(PricesArgs { scope, .. }) => Some(scope),
         Command::Checkpoints(_) | Command::Explain { .. } | Command::Completions { .. } => None,
@@ -83,13 +87,15 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     let session = Session { settings: &settings, named_file: shared.config.as_deref(), now: now.into() };
 
     match command {
-        Command::Audit { scope, .. } if destination.is_html() => session.ask(&scope, |question| {
+        Command::Audit { scope, options, .. } if destination.is_html() => session.ask(&scope, |question| {
             let rules = answers::explain(&RULES, &settings).rules;
-            destination.write_text(&report::html::audit(&answers::audit(question), &answers::profile(question), &rules))
+            let audit = answers::of_rules(answers::audit(question), &options.rules);
+            destination.write_text(&report::html::audit(&audit, &answers::profile(question), &rules))
         }),
-        Command::Audit { all, scope } => {
-            session.ask(&scope, |question| destination.write(&answers::audit(question), detail(all)))
-        }
+        Command::Audit { all, options, scope } => session.ask(&scope, |question| {
+            destination.write(&answers::of_rules(answers::audit(question), &options.rules), detail(all))
+        }),
+        Command::Ask(args) => ask::run(&session, args, &destination),
         Command::Cost(CostArgs { options, scope }) => session.ask(&scope, |question| {
             let cost = answers::cost(question, &options.grouping());
             destination.warn_of_gaps(&cost.header);
@@ -106,10 +112,17 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         }
         Command::Prices(args @ PricesArgs { all, .. }) => prices::show(&session, args, &destination, detail(all)),
         Command::Doctor(scope) => doctor(&session, &scope, &destination),
-        Command::Serve(_) if shared.output.is_some() || shared.save.is_some() => {
-            Err(BadUsage::error("serve prints no result, and takes neither -o nor --save"))
+        Command::Serve(_) | Command::Mcp(_) if shared.output.is_some() || shared.save.is_some() => {
+            Err(BadUsage::error("a server prints no result, and takes neither -o nor --save"))
         }
         Command::Serve(args) => serve::run(&session, args),
+        Command::Mcp(scope) if scope.source.files.iter().any(|own| own.as_os_str() == "-") => {
+            Err(BadUsage::error("standard input is the protocol's. Name a file"))
+        }
+        Command::Mcp(scope) => {
+            scope.check_is_whole("mcp")?;
+            tools::mcp::over_stdio(Desk::on_demand(&session, scope)?)
+        }
         Command::Digest { send, scope } => digest::run(&session, &scope, send, &destination),
         Command::Completions { .. } => Ok(()),
         Command::Explain { rule, all } => {
@@ -198,7 +211,7 @@ pub(crate) fn rules_named(name: Option<&str>) -> Result<&'static [Rule]> {
     name.map_or(Ok(&RULES[..]), |name| named_rule(name).map(std::slice::from_ref))
 }
 
-fn named_rule(name: &str) -> Result<&'static Rule> {
+pub(crate) fn named_rule(name: &str) -> Result<&'static Rule> {
     let names = || RULES.iter().map(|rule| rule.name.as_str());
     RULES.iter().find(|rule| rule.name.as_str().eq_ignore_ascii_case(&name.trim().replace('_', "-"))).ok_or_else(|| {
         let hint = nearest(name, names()).map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();

@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
 }
 
 /// Says how a history was read.
-pub(super) fn announce(history: &History, notes: &[String]) {
+pub(crate) fn announce(history: &History, notes: &[String]) {
     notes.iter().for_each(|note| console::note(note));
     if !history.is_complete() {
         console::warn(

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use ledger::{Filter, Key, Ledger};
-use model::{History, Time};
+use model::{History, Millis, Time};
+use questions::Fleet;
 use report::documents::Audit;
 use settings::Settings;
 use sources::locked;
@@ -18,6 +19,7 @@ use crate::load::Attempt;
 /// Past either, all replies are forgotten.
 const MOST_REMEMBERED: usize = 500;
 const MOST_BYTES: usize = 16 << 20;
+const LONGEST_LAG: Millis = Millis(2 * Millis::HOUR.0);
 
 type Reply = Arc<OnceLock<Result<Content, Refusal>>>;
 
@@ -29,19 +31,28 @@ self_cell::self_cell!(
     }
 );
 
-pub(super) struct Edition {
+pub(crate) struct Edition {
     kept: Kept,
     pub attempts: Vec<Attempt>,
     pub read_at: Time,
     began: Instant,
     whole_audit: OnceLock<Arc<Audit>>,
+    names: OnceLock<Fleet>,
     replies: Mutex<BTreeMap<String, Reply>>,
 }
 
 impl Edition {
     pub fn new(books: Books, attempts: Vec<Attempt>, settings: &'static Settings, read_at: Time) -> Self {
         let kept = Kept::new(books, |own| Ledger::billed(&own.history, settings, own.bill.as_ref(), &[Key::Day]));
-        Self { kept, attempts, read_at, began: Instant::now(), whole_audit: OnceLock::new(), replies: Mutex::default() }
+        Self {
+            kept,
+            attempts,
+            read_at,
+            began: Instant::now(),
+            whole_audit: OnceLock::new(),
+            names: OnceLock::new(),
+            replies: Mutex::default(),
+        }
     }
 
     pub fn history(&self) -> &History {
@@ -50,6 +61,17 @@ impl Edition {
 
     pub fn age(&self) -> Duration {
         self.began.elapsed()
+    }
+
+    /// The seconds by which its data ends before the present, if that is more than a source needs.
+    pub fn lag(&self) -> Option<u64> {
+        let (books, lag) = (self.kept.borrow_owner(), self.read_at - self.history().data_end());
+        let is_late = lag > LONGEST_LAG && !books.is_synthetic && !books.history.is_one_instant();
+        is_late.then(|| lag.0.unsigned_abs() / 1000 + self.age().as_secs())
+    }
+
+    pub fn names(&self) -> &Fleet {
+        self.names.get_or_init(|| answers::names(&self.question(&Filter::default())))
     }
 
     pub fn question<'a>(&'a self, filter: &'a Filter) -> Question<'a> {

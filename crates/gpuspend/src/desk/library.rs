@@ -16,12 +16,22 @@ const RETRY: Duration = Duration::from_secs(30);
 /// An answer with a cluster missing is worth more than a whole one of this age.
 const OLDEST_WHOLE: Duration = Duration::from_secs(6 * 3600);
 
-pub(super) struct Library {
-    /// The first is the main window, which is always kept fresh. The others are read again when they are asked for.
+pub(crate) struct Library {
+    /// The first is the main window.
     slots: Mutex<Vec<Slot>>,
     changed: Condvar,
     pub refresh: Duration,
     pub main: WindowRequest,
+    is_eager: bool,
+}
+
+/// How windows are kept.
+pub(crate) struct Keeping {
+    pub refresh: Duration,
+    /// The main window is read unasked, and a request gets the last answer at once. Otherwise it waits for a fresh one.
+    pub is_eager: bool,
+    /// Each read of the main window first adds to the store.
+    pub collects: bool,
 }
 
 struct Slot {
@@ -34,7 +44,7 @@ struct Slot {
 
 /// What is known of a window.
 #[derive(Clone, Default)]
-pub(super) struct State {
+pub(crate) struct State {
     /// The last good answer.
     pub edition: Option<Arc<Edition>>,
     /// What went wrong in the last read.
@@ -44,8 +54,8 @@ pub(super) struct State {
 }
 
 impl Library {
-    pub fn new(main: WindowRequest, refresh: Duration) -> Self {
-        Self { slots: Mutex::new(vec![Slot::new(main.clone())]), changed: Condvar::new(), refresh, main }
+    pub fn new(main: WindowRequest, Keeping { refresh, is_eager, .. }: Keeping) -> Self {
+        Self { slots: Mutex::new(vec![Slot::new(main.clone())]), changed: Condvar::new(), refresh, main, is_eager }
     }
 
     pub fn main_state(&self) -> State {
@@ -69,6 +79,8 @@ impl Library {
             let (State { edition, trouble, .. }, left) =
                 (slot.state.clone(), deadline.saturating_duration_since(Instant::now()));
             match (edition, trouble) {
+                _ if slot.is_wanted && !self.is_eager && left.is_zero() => return Err(Refusal::Loading),
+                _ if slot.is_wanted && !self.is_eager => slots = self.wait(slots, left),
                 (Some(edition), trouble) => return Ok((edition, trouble)),
                 (None, Some(trouble)) => return Err(trouble),
                 (None, None) if left.is_zero() => return Err(Refusal::Loading),
@@ -82,7 +94,7 @@ impl Library {
         let mut slots = locked(&self.slots);
         loop {
             slots.retain(|own| own.window == self.main || own.is_wanted || own.asked.elapsed() < KEPT_UNASKED);
-            let to_go = self.time_to_go(&slots[0]);
+            let to_go = if self.is_eager { self.time_to_go(&slots[0]) } else { KEPT_UNASKED };
             slots[0].is_wanted |= to_go.is_zero();
             if let Some(slot) =
                 slots.iter().filter(|own| own.is_wanted).min_by_key(|own| own.tried.unwrap_or(own.asked))
@@ -141,9 +153,11 @@ impl Slot {
 /// Why `new` is worse than `old`, if it is.
 fn setback(new: &Edition, old: &Edition) -> Option<String> {
     let (now, then) = (new.history(), old.history());
-    if now.is_one_instant() && !then.is_one_instant() {
+    if old.age() >= OLDEST_WHOLE {
+        return None;
+    } else if now.is_one_instant() && !then.is_one_instant() {
         return Some("The metrics store was not found any more.".to_owned());
     }
-    let is_worse = !now.is_complete() && then.is_complete() && old.age() < OLDEST_WHOLE;
+    let is_worse = !now.is_complete() && then.is_complete();
     now.gaps.iter().min().filter(|_| is_worse).map(|gap| gap.message.clone())
 }

@@ -5,32 +5,35 @@ use ledger::Filter;
 use model::{Gap, GapCode, WindowRequest};
 use sources::locked;
 
-use super::Server;
-use super::edition::Edition;
-use super::reply::Refusal;
+use super::{Desk, Edition, Keeping, Refusal};
 use crate::archive::Archive;
-use crate::cli::{Scope, ServeArgs};
+use crate::cli::Scope;
 use crate::commands::collect;
-use crate::commands::session::{Books, EVERY_SIGNAL, Session};
+use crate::commands::session::{Books, EVERY_SIGNAL, Session, announce};
 use crate::load::{self, Loaded, Source};
 use crate::{BadUsage, console};
 
 const DEFAULT_WINDOW: &str = "7d";
 
-pub(super) struct Reader {
+pub(crate) struct Reader {
     scope: &'static Scope,
     /// What the next round adds to the store, if this server collects.
     to_collect: Option<WindowRequest>,
     /// The last trouble that was told, since it tends to repeat.
     told: String,
+    is_eager: bool,
 }
 
 impl Reader {
     /// Bad flags are refused here, before anything listens.
-    pub fn new(session: &Session, ServeArgs { scope, collect, .. }: &'static ServeArgs) -> Result<Self> {
-        let collects = scope.source.store.is_some() && (*collect || scope.source.is_live());
+    pub fn new(
+        session: &Session,
+        scope: &'static Scope,
+        &Keeping { is_eager, collects, .. }: &Keeping,
+    ) -> Result<Self> {
         let source = if collects { session.live_source(scope)? } else { session.source(scope)? };
         if let Source::Files { paths, .. } = &source
+            && is_eager
             && (collects || paths.iter().any(|path| path.as_os_str() == "-"))
         {
             return Err(BadUsage::error(
@@ -40,7 +43,7 @@ impl Reader {
         let start = |own: &WindowRequest| own.resolve(session.now, session.settings.zone()).map(|span| span.start);
         let (shown, usual) = (scope.window(), collect::first_window());
         let first = if start(&shown).map_err(BadUsage::error)? < start(&usual)? { shown } else { usual };
-        Ok(Self { scope, to_collect: collects.then_some(first), told: String::new() })
+        Ok(Self { scope, to_collect: collects.then_some(first), told: String::new(), is_eager })
     }
 
     /// With its name, so that a page which asks for it by that gets the same. Files are read whole.
@@ -53,10 +56,11 @@ impl Reader {
         }
     }
 
-    pub fn keep_reading(mut self, server: &Server) -> ! {
+    pub fn keep_reading(mut self, desk: &Desk) -> ! {
         loop {
-            let window = server.library.next();
-            let (is_main, turn, session) = (window == server.library.main, locked(&server.source), server.session());
+            let window = desk.library.next();
+            let (is_main, turn, session) =
+                (self.is_eager && window == desk.library.main, locked(&desk.source), desk.session());
             let not_collected = is_main.then(|| self.collect(&session).err()).flatten();
             let read = self.read(&session, window.clone());
             drop(turn);
@@ -69,7 +73,7 @@ impl Reader {
             }
             let trouble =
                 trouble.map(|error| if is_main { Refusal::Source(words) } else { Refusal::of(error, "window") });
-            server.library.put(&window, read.ok(), trouble);
+            desk.library.put(&window, read.ok(), trouble);
         }
     }
 
@@ -85,13 +89,16 @@ impl Reader {
 
     /// The source is opened anew, since its keys expire.
     fn read(&self, session: &Session<'static>, window: WindowRequest) -> Result<Edition> {
-        let source = match &self.scope.source.store {
+        let source = match self.scope.source.store.as_ref().filter(|_| self.to_collect.is_some()) {
             Some(place) => Source::Stored(Archive::open(place, self.scope.store.aws_region.as_deref())?),
             None => session.source(self.scope)?,
         };
-        let Loaded { mut history, failure, attempts, .. } = session.load(&source, window, EVERY_SIGNAL)?;
+        let Loaded { mut history, failure, attempts, notes } = session.load(&source, window, EVERY_SIGNAL)?;
         if let Some(failure) = failure {
             bail!(failure);
+        }
+        if !self.is_eager {
+            announce(&history, &notes);
         }
         // A window that rolls on leaves its bill behind.
         let bill = load::bill(&self.scope.bills, &history, &session.settings.currency.0)?;

@@ -1,14 +1,13 @@
 //! What a request comes to, and how many are worked on at once.
 
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::StatusCode;
 use report::dashboard::Screen;
 use serde::Serialize;
-use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use sources::locked;
 
 use crate::BadUsage;
 use crate::cli::BadParameter;
@@ -18,7 +17,7 @@ const MOST_AT_WORK: usize = 4;
 const LONGEST_QUEUE: Duration = Duration::from_secs(45);
 
 #[derive(Clone)]
-pub(super) enum Content {
+pub(crate) enum Content {
     /// It is framed for each request, since its age moves on.
     Screen(Arc<Screen>),
     /// Its media type, and its bytes.
@@ -28,8 +27,10 @@ pub(super) enum Content {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Refusal {
+pub(crate) enum Refusal {
     Parameter(BadParameter),
+    /// A question in plain English.
+    Unclear(questions::Refusal),
     NotFound(String),
     /// The window is being read for the first time.
     Loading,
@@ -38,7 +39,14 @@ pub(super) enum Refusal {
     Source(String),
 }
 
-pub(super) struct Workers(Semaphore);
+#[derive(Default)]
+pub(super) struct Workers {
+    at_work: Mutex<usize>,
+    left: Condvar,
+}
+
+/// It ends even if the work panics.
+struct Turn<'a>(&'a Workers);
 
 impl Content {
     pub fn json(document: &impl Serialize) -> Result<Self, Refusal> {
@@ -71,6 +79,7 @@ impl Refusal {
             Self::Parameter(BadParameter { name, problem }) => {
                 (StatusCode::BAD_REQUEST, "That can't be shown", format!("`{name}`: {problem}"))
             }
+            Self::Unclear(own) => (StatusCode::BAD_REQUEST, "No answer", own.to_string()),
             Self::NotFound(message) => (StatusCode::NOT_FOUND, "Not found", message.clone()),
             Self::Loading => {
                 (StatusCode::SERVICE_UNAVAILABLE, "One moment", "The window is still being read. Ask again.".to_owned())
@@ -89,17 +98,24 @@ impl From<BadParameter> for Refusal {
     }
 }
 
-impl Default for Workers {
-    fn default() -> Self {
-        Self(Semaphore::new(MOST_AT_WORK))
-    }
-}
-
 impl Workers {
     /// Does `work` on this thread, once it is its turn.
     pub fn run<T>(&self, work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
-        let turn = Handle::current().block_on(async { tokio::time::timeout(LONGEST_QUEUE, self.0.acquire()).await });
-        let _turn = turn.map_err(|_| Refusal::Busy)?;
+        let waited = self.left.wait_timeout_while(locked(&self.at_work), LONGEST_QUEUE, |own| *own >= MOST_AT_WORK);
+        let (mut at_work, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+        if wait.timed_out() {
+            return Err(Refusal::Busy);
+        }
+        *at_work += 1;
+        drop(at_work);
+        let _turn = Turn(self);
         work()
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        *locked(&self.0.at_work) -= 1;
+        self.0.left.notify_one();
     }
 }

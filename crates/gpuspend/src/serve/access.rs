@@ -6,7 +6,7 @@ use anyhow::Result;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use hyper::HeaderMap;
-use hyper::header::{AUTHORIZATION, COOKIE, HOST};
+use hyper::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use hyper::http::uri::Authority;
 use ring::hmac;
 
@@ -54,6 +54,17 @@ impl Access {
                     .map(String::as_str)
                     .chain(["localhost"])
                     .any(|known| known.eq_ignore_ascii_case(host))
+        })
+    }
+
+    /// A browser names the page that a request comes from, which must be this server's own. Other programs name none.
+    pub fn knows_origin(&self, headers: &HeaderMap) -> bool {
+        headers.get_all(ORIGIN).iter().all(|own| {
+            let origin = own.to_str().ok().and_then(|own| own.split_once("://")?.1.parse::<Authority>().ok());
+            origin.is_some_and(|origin| {
+                headers.get(HOST).is_some_and(|own| own == origin.as_str())
+                    || self.hosts.iter().any(|own| own.eq_ignore_ascii_case(origin.as_str()))
+            })
         })
     }
 

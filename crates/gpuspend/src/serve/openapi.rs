@@ -1,10 +1,10 @@
 //! The API as OpenAPI 3.1, made from the flags and the documents themselves.
 
-use clap::{Arg, ArgAction, CommandFactory};
+use clap::CommandFactory;
 use serde_json::{Map, Value, json};
 
 use super::routes::API;
-use crate::cli::{Query, name_of, parameters_of};
+use crate::cli::{Parameter, Query};
 
 const ERRORS: [(&str, &str); 6] = [
     ("400", "A parameter can't be used"),
@@ -29,7 +29,8 @@ pub(super) fn document() -> Value {
     schemas.insert("Error".to_owned(), json!({ "type": "object", "properties": error, "required": ["error"] }));
     let route = |request: &clap::Command| {
         let name = request.get_name();
-        let schema = documents.iter().find(|(own, _)| own.starts_with(&format!("gpuspend.{name}/")));
+        let schema =
+            documents.iter().find(|(own, _)| own.starts_with(&format!("gpuspend.{name}/")) && name != "manifests");
         let content = schema
             .map_or(json!({ "application/zip": {} }), |(_, own)| json!({ "application/json": { "schema": own } }));
         let mut responses = Map::from_iter(ERRORS.map(|(status, words)| {
@@ -41,8 +42,10 @@ pub(super) fn document() -> Value {
             "200".to_owned(),
             json!({ "description": "The answer", "content": content, "headers": { "gpuspend-age": age } }),
         );
-        let (summary, parameters) =
-            (request.get_about().map(ToString::to_string), parameters_of(request).map(parameter).collect::<Value>());
+        let (summary, parameters) = (
+            request.get_about().map(ToString::to_string),
+            Query::parameters(name).into_iter().map(parameter).collect::<Value>(),
+        );
         (
             format!("/{API}{name}"),
             json!({ "get": { "operationId": name, "summary": summary, "parameters": parameters, "responses": responses } }),
@@ -64,12 +67,6 @@ pub(super) fn document() -> Value {
     })
 }
 
-fn parameter(flag: &Arg) -> Value {
-    let schema = match flag.get_action() {
-        ArgAction::SetTrue => json!({ "type": "boolean" }),
-        ArgAction::Append => json!({ "type": "array", "items": { "type": "string" } }),
-        _ => json!({ "type": "string" }),
-    };
-    let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
-    json!({ "name": name_of(flag), "in": "query", "description": help, "required": flag.is_required_set(), "schema": schema })
+fn parameter(Parameter { name, help, is_required, schema }: Parameter) -> Value {
+    json!({ "name": name, "in": "query", "description": help, "required": is_required, "schema": schema })
 }

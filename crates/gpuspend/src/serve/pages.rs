@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use report::dashboard::{self, Freshness, Screen};
+use report::dashboard::{self, Screen};
+use report::documents::Answer;
 use report::html::{self, Link};
 
-use super::Server;
-use super::api::{Asking, inspected, planned};
-use super::reply::{Content, Refusal};
 use crate::answers;
 use crate::cli::Query;
 use crate::commands::rules_named;
+use crate::desk::asking::{self, Given};
+use crate::desk::{Content, Refusal, Visit};
 
 /// Each page, the request whose parameters it takes, and one more of its own.
-const PAGES: [(&str, &str, &str); 10] = [
+const PAGES: [(&str, &str, &str); 11] = [
     ("", "audit", ""),
     ("report.html", "audit", ""),
     ("team", "audit", "name"),
@@ -25,16 +25,17 @@ const PAGES: [(&str, &str, &str); 10] = [
     ("plan", "plan", ""),
     ("timeline", "inspect", ""),
     ("compare", "compare", ""),
+    ("ask", "ask", ""),
 ];
 /// Before a page says that it is loading.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 const MOST_ROWS: &str = "200";
 
 pub(super) fn exists(path: &str) -> bool {
     PAGES.iter().any(|own| own.0 == path)
 }
 
-pub(super) fn answer(server: &Server, here: &Link, freshness: &mut Freshness) -> Result<Content, Refusal> {
+pub(super) fn answer(visit: &mut Visit, here: &Link) -> Result<Content, Refusal> {
     let page = PAGES.into_iter().find(|own| own.0 == here.path);
     let (path, request, own_parameter) = page.ok_or_else(|| Refusal::NotFound("There is no such page.".to_owned()))?;
     let own = here.values(own_parameter).next().filter(|own| !own.is_empty());
@@ -44,48 +45,36 @@ pub(super) fn answer(server: &Server, here: &Link, freshness: &mut Freshness) ->
         "findings" => drop(rules_named(own).map_err(|error| Refusal::of(&error, "rule"))?),
         "explore" => asked = asked.or("by", dashboard::next_key(here)).or("limit", MOST_ROWS),
         "teams" => asked = asked.without(&["by"]).with("by", "team").or("limit", MOST_ROWS),
+        "ask" if here.values("question").all(|own| own.trim().is_empty()) => return screen(dashboard::examples(here)),
         _ => {}
     }
-    let (mut asking, rules) = (
-        Asking { server, here, patience: PATIENCE, freshness },
-        answers::explain(&rules::RULES, server.session.settings).rules,
-    );
-    match Query::of(request, &asked.parameters)? {
-        Query::Audit(view) => asking.with(&view, |edition, question| {
-            let (audit, profile) = (edition.audit(question.filter), || answers::profile(question));
-            match (path, own) {
-                ("report.html", _) => Ok(Content::Download(
-                    "text/html; charset=utf-8",
-                    html::audit(&audit, &profile(), &rules).into(),
-                    "gpuspend-audit.html",
-                )),
-                ("findings", _) => screen(dashboard::findings(&audit, &rules, here)),
-                (_, Some(team)) => screen(dashboard::team(team, &audit, &profile(), &rules, &asked)),
-                (_, None) => screen(dashboard::overview(&audit, &profile(), &rules, here)),
-            }
-        }),
-        Query::Cost { options, view } => asking.with(&view, |_, question| {
-            let cost = answers::cost(question, &options.grouping());
-            screen(if path == "teams" {
-                dashboard::teams(&cost, here)
-            } else {
-                dashboard::explorer(&cost, &answers::profile(question), here)
-            })
-        }),
-        Query::Cards(view) => {
-            asking.with(&view, |_, question| screen(dashboard::cards(&answers::cards(question), here)))
-        }
-        Query::Plan { options, view } => asking.with(&view, |_, question| {
-            planned(question, &options.what_if(), |plan, _| screen(dashboard::plan(&plan, here)))
-        }),
-        Query::Inspect { subject, view } => {
-            asking.with(&view, |_, question| screen(dashboard::timeline(&inspected(question, &subject)?, &rules, here)))
-        }
-        Query::Compare { against, view } => {
-            asking.compared(&view, against.as_deref(), |own| screen(dashboard::comparison(&own, here)))
-        }
-        _ => Err(Refusal::NotFound("That is only in the API.".to_owned())),
+    let query = Query::of(request, &asked.parameters)?;
+    if let Query::Ask { question, view } = &query {
+        // The page's window is only where the reader happens to be.
+        let step = asking::ask(visit, question, &Given { view, window_wins: false })?;
+        return screen(dashboard::asked(&step.into_document(question, Vec::new()), here));
     }
+    let rules = answers::explain(&rules::RULES, visit.desk.session().settings).rules;
+    visit.remembered(&here.to_string(), &query, |answer, editions| {
+        let filter = query.view().map(|own| own.filter()).unwrap_or_default();
+        let profile = || answers::profile(&editions[0].question(&filter));
+        screen(match (answer, path, own) {
+            (Answer::Audit(audit), "report.html", _) => {
+                let file = html::audit(&audit, &profile(), &rules);
+                return Ok(Content::Download("text/html; charset=utf-8", file.into(), "gpuspend-audit.html"));
+            }
+            (Answer::Audit(audit), "findings", _) => dashboard::findings(&audit, &rules, here),
+            (Answer::Audit(audit), _, Some(team)) => dashboard::team(team, &audit, &profile(), &rules, &asked),
+            (Answer::Audit(audit), ..) => dashboard::overview(&audit, &profile(), &rules, here),
+            (Answer::Cost(cost), "teams", _) => dashboard::teams(&cost, here),
+            (Answer::Cost(cost), ..) => dashboard::explorer(&cost, &profile(), here),
+            (Answer::Cards(cards), ..) => dashboard::cards(&cards, here),
+            (Answer::Plan(plan), ..) => dashboard::plan(&plan, here),
+            (Answer::Inspection(inspection), ..) => dashboard::timeline(&inspection, &rules, here),
+            (Answer::Comparison(comparison), ..) => dashboard::comparison(&comparison, here),
+            _ => return Err(Refusal::NotFound("That is only in the API.".to_owned())),
+        })
+    })
 }
 
 fn screen(screen: Screen) -> Result<Content, Refusal> {

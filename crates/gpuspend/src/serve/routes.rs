@@ -5,13 +5,14 @@ use hyper::header::{
     ALLOW, CONTENT_DISPOSITION, CONTENT_TYPE, HeaderName, LOCATION, REFRESH, RETRY_AFTER, SET_COOKIE, WWW_AUTHENTICATE,
 };
 use hyper::{Method, Request, Response, StatusCode};
-use report::dashboard::{self, Freshness};
+use report::dashboard;
 use report::html::{ICON, Link, STYLE};
 use serde_json::json;
 
-use super::reply::{Content, Refusal};
 use super::{Server, api, openapi, pages};
+use crate::desk::{Content, Desk, Refusal, Visit};
 use crate::load::sentence;
+use crate::tools::mcp;
 
 pub(super) const API: &str = "api/v1/";
 const HTML: &str = "text/html; charset=utf-8";
@@ -34,12 +35,14 @@ pub(super) fn answer(server: &Server, request: &Request<Bytes>) -> Response<Byte
         return plain(StatusCode::FORBIDDEN, "Other sites may link here, and no more.");
     } else if request.method() == Method::POST && is_page {
         return sign_in(server, request, &here, has("x-forwarded-proto", "https"));
-    } else if ![Method::GET, Method::HEAD].contains(request.method()) {
+    } else if here.path == "mcp" && !server.access.knows_origin(headers) {
+        return plain(StatusCode::FORBIDDEN, "A page of another origin may not call this server.");
+    } else if here.path != "mcp" && ![Method::GET, Method::HEAD].contains(request.method()) {
         return with(plain(StatusCode::METHOD_NOT_ALLOWED, "This server only reads."), ALLOW, "GET, HEAD");
     }
     match &*here.path {
         "healthz" => plain(StatusCode::OK, "ok"),
-        "readyz" if server.library.main_state().edition.is_some() => plain(StatusCode::OK, "ok"),
+        "readyz" if server.desk.library.main_state().edition.is_some() => plain(StatusCode::OK, "ok"),
         "readyz" => plain(StatusCode::SERVICE_UNAVAILABLE, "Nothing has been read yet."),
         "style.css" => response(StatusCode::OK, "text/css; charset=utf-8", STYLE),
         "icon.svg" => response(StatusCode::OK, "image/svg+xml", ICON),
@@ -51,26 +54,28 @@ pub(super) fn answer(server: &Server, request: &Request<Bytes>) -> Response<Byte
             };
             with(refusal, WWW_AUTHENTICATE, "Bearer")
         }
-        _ => admitted(server, &here),
+        "mcp" => mcp::over_http(server.desk, request),
+        _ => admitted(server.desk, &here),
     }
 }
 
-fn admitted(server: &Server, here: &Link) -> Response<Bytes> {
-    let mut freshness = Freshness::default();
+fn admitted(desk: &'static Desk, here: &Link) -> Response<Bytes> {
     let is_for_programs = here.path.starts_with("api/") || here.path == "metrics";
+    let mut visit = Visit::new(desk, if is_for_programs { api::PATIENCE } else { pages::PATIENCE });
     let content = match (&*here.path, here.path.strip_prefix(API)) {
-        ("metrics", _) => api::metrics(server),
-        (_, Some("status")) => api::status(server),
+        ("metrics", _) => api::metrics(desk),
+        (_, Some("status")) => api::status(desk),
         (_, Some("openapi.json")) => Content::json(&openapi::document()),
-        (_, Some(name)) => api::answer(server, name, here, &mut freshness),
-        _ => pages::answer(server, here, &mut freshness),
+        (_, Some(name)) => api::answer(&mut visit, name, here),
+        _ => pages::answer(&mut visit, here),
     };
+    let freshness = visit.freshness;
     let framed = |status, screen: &_| page(status, dashboard::framed(screen, here, &freshness));
     let response = match content {
         Ok(Content::Screen(screen)) if RELOADED.contains(&&*here.path) => with(
             framed(StatusCode::OK, &screen),
             REFRESH,
-            &server.library.refresh.as_secs().max(QUICKEST_RELOAD).to_string(),
+            &desk.library.refresh.as_secs().max(QUICKEST_RELOAD).to_string(),
         ),
         Ok(Content::Screen(screen)) => framed(StatusCode::OK, &screen),
         Ok(Content::Body(kind, bytes)) => response(StatusCode::OK, kind, bytes),
@@ -80,6 +85,7 @@ fn admitted(server: &Server, here: &Link) -> Response<Bytes> {
             &format!("attachment; filename=\"{name}\""),
         ),
         Err(refusal) if is_for_programs => error(&refusal),
+        Err(Refusal::Unclear(own)) => framed(StatusCode::BAD_REQUEST, &dashboard::unclear(&own, here)),
         Err(Refusal::Loading) => with(framed(StatusCode::ACCEPTED, &dashboard::loading()), REFRESH, "2"),
         Err(refusal) => {
             let (status, title, message) = refusal.told();
@@ -105,7 +111,11 @@ fn sign_in(server: &Server, request: &Request<Bytes>, here: &Link, is_encrypted:
 
 fn error(refusal: &Refusal) -> Response<Bytes> {
     let (status, _, message) = refusal.told();
-    let parameter = if let Refusal::Parameter(own) = refusal { Some(&own.name) } else { None };
+    let parameter = match refusal {
+        Refusal::Parameter(own) => Some(&*own.name),
+        Refusal::Unclear(_) => Some("question"),
+        _ => None,
+    };
     let response =
         response(status, "application/json", json!({ "error": message, "parameter": parameter }).to_string() + "\n");
     if matches!(refusal, Refusal::Loading | Refusal::Busy) { with(response, RETRY_AFTER, "2") } else { response }

@@ -4,6 +4,7 @@
 
 mod access;
 mod adjustments;
+mod asking;
 mod bill_rows;
 mod billing;
 mod checkpoints;

@@ -44,12 +44,7 @@ pub fn cards(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
 }
 
 fn sum(nodes: &[NodeCards]) -> Amount {
-    let of = |figure: fn(&Amount) -> f64| nodes.iter().map(|own| figure(&own.amount)).sum();
-    Amount {
-        gpu_hours: of(|own| own.gpu_hours),
-        cost: of(|own| own.cost),
-        unpriced_gpu_hours: of(|own| own.unpriced_gpu_hours),
-    }
+    nodes.iter().fold(Amount::default(), |sum, own| sum + own.amount)
 }
 
 fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
@@ -61,7 +56,8 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
         "{} · {} · {} · {}",
         nodes[0].cluster,
         models.join(", "),
-        counted(present.len(), "node"),
+        counted(present.len(), "node")
+            + &if gone.is_empty() { String::new() } else { format!(", and {} that went", gone.len()) },
         context.purse.cost(sum(nodes))
     );
     let map = |nodes: &[&NodeCards]| html! { div.nodes.named[is_named] { @for own in nodes { (node(own, is_named, context)) } } };

@@ -13,6 +13,7 @@ const KEYS: [&str; 10] =
     ["cluster", "team", "namespace", "workload", "pod", "model", "pool", "node", "gpu-model", "capacity-type"];
 /// These only tell two workloads of one name apart, and are no step of their own.
 const QUALIFIERS: [&str; 2] = ["namespace", "kind"];
+const BOUNDS: [&str; 4] = ["utilization_below", "utilization_above", "above", "below"];
 const UNALLOCATED: &str = "(unallocated)";
 
 /// The key below all those that the conditions of `here` have chosen.
@@ -34,10 +35,11 @@ pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
     let rows = html! { (choices("Group by", keys)) (spenders::all(cost, context, deeper)) };
     let body = html! {
         (trail(here))
+        (options(cost, here))
         (figures(cost, context))
         div.grid {
             (card(Width::Whole, "", "", rows))
-            @if cost.total.amount.gpu_hours > 0.0 { (overview::over_time(Width::Whole, profile, context)) }
+            @if cost.total.amount.gpu_hours > 0.0 && cost.total.amount.gpu_hours == profile.total.amount.gpu_hours { (overview::over_time(Width::Whole, profile, context)) }
             (gaps(&cost.header.gaps))
         }
     };
@@ -56,25 +58,32 @@ pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
 /// Every team, each of which leads to its page.
 pub fn teams(cost: &Cost, here: &Link) -> Screen {
     let context = Context::new(&cost.header, cost.total.amount, Some(here));
-    let page = |here: &Link, row: &Row| Some(here.at("team").with("name", row.key.get("team")?));
+    let page = |here: &Link, row: &Row| Some(here.keeping_filters("team").with("name", row.key.get("team")?));
     let note = "What each team's pods held. (unallocated) is time that no pod held, and (none) is pods with no team.";
     let body = html! {
+        (options(cost, here))
         (figures(cost, context))
         div.grid { (card(Width::Whole, "Who paid", note, spenders::all(cost, context, page))) (gaps(&cost.header.gaps)) }
     };
     Screen::new("Teams", &cost.header, here.at("api/v1/cost").with("by", "team"), body)
 }
 
+/// The parameters that change what the figures are of.
+fn options(cost: &Cost, here: &Link) -> Markup {
+    html! {
+        @for name in BOUNDS { @for value in here.values(name) { p.notice { "Only the rows with " (name.replace('_', " ")) " " (value) "." } } }
+        @if cost.total.shared_gpu_hours > 0.0 { p.notice { "Each row has its share of the time that no pod held. A team's page and a timeline do not." } }
+    }
+}
+
 fn figures(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) -> Markup {
-    let is_known = context.is_priced && total.buckets["unmeasured"].gpu_hours < total.amount.gpu_hours;
-    let unused = if is_known { context.purse.money(total.unused_cost) } else { "-".to_owned() };
     tiles([
         (
             "Spent",
             context.purse.cost(total.amount),
             format!("In {}", counted(rows.len() + omitted_rows, if by.len() == 1 { "row" } else { "combination" })),
         ),
-        ("Unused", unused, UNUSED.to_owned()),
+        ("Unused", context.unused(total), UNUSED.to_owned()),
         ("Utilization", percent(total.utilization), "Of the GPUs that pods held".to_owned()),
         ("GPU-hours", hours(total.amount.gpu_hours), "Cards times hours".to_owned()),
     ])
@@ -86,10 +95,12 @@ fn deeper(here: &Link, row: &Row) -> Option<Link> {
     if matches!(&**first, "pod" | "node") && value != UNALLOCATED {
         return here.about(&spenders::subject(row)?);
     }
-    let is_new = |(key, value): &(&String, &String)| !conditions(here).any(|own| own == (key, value));
+    let is_new = |(key, value): &(&String, &String)| {
+        conditions(here).filter(|own| own.0 == *key).map(|own| own.1).ne([&***value])
+    };
     // The qualifiers go first, so that a step of the trail has them.
     let pairs = row.key.iter().skip(1).chain(row.key.first()).filter(is_new);
-    Some(pairs.fold(here.without(&["by", "limit"]), |link, (key, value)| link.narrowed(key, value)))
+    Some(pairs.fold(here.without(&["by", "limit"]).without(&BOUNDS), |link, (key, value)| link.narrowed(key, value)))
 }
 
 /// Each condition as its key and its value. That of `team!=x` has the key `team!`.

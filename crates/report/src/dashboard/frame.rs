@@ -28,11 +28,25 @@ pub struct Freshness {
     pub age: Option<u64>,
     /// Why the last read gave nothing better.
     pub trouble: Option<String>,
+    /// The seconds by which the data ends before a window that should reach the present, if that is long.
+    pub lag: Option<u64>,
+}
+
+impl Freshness {
+    /// What a reader must be told of it.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let kept = self
+            .trouble
+            .as_ref()
+            .zip(self.age)
+            .map(|(trouble, age)| format!("This is the last good answer, read {}. {trouble}", ago(age)));
+        kept.into_iter().chain(self.lag.map(|own| format!("The data ends {}.", ago(own))))
+    }
 }
 
 /// The whole page.
 pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, freshness: &Freshness) -> String {
-    let Freshness { window, age, trouble } = freshness;
+    let Freshness { window, age, .. } = freshness;
     let page = html! {
         a.skip href="#main" { "Skip to the content" }
         aside.side {
@@ -42,7 +56,7 @@ pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, f
                     a href=(here.to(path)) aria-current=[[path, under].contains(&&*here.path).then_some("page")] { (name) }
                 }
             }
-            @if let Some(age) = age { p.age.stale[trouble.is_some()] { "Read " (ago(*age)) } }
+            @if let Some(age) = age { p.age.stale[freshness.warnings().next().is_some()] { "Read " (ago(*age)) } }
         }
         main #main {
             header.top {
@@ -54,9 +68,8 @@ pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, f
                     }
                 }
             }
-            @if let Some((trouble, age)) = trouble.as_ref().zip(*age) {
-                p.notice.bad role="alert" { strong { "This is the last good answer, read " (ago(age)) ". " } (trouble) }
-            }
+            (super::ask::question_box(here))
+            @for warning in freshness.warnings() { p.notice.bad role="alert" { (warning) } }
             (body)
         }
     };

@@ -1,17 +1,19 @@
 //! The pages that `serve` shows. A page is a [`Screen`], which is made from documents, in a frame that tells their age.
 
+mod ask;
 mod cards;
 mod explorer;
 mod frame;
 
 use maud::{Markup, html};
 
+pub use ask::{asked, examples, unclear};
 pub use cards::cards;
 pub use explorer::{explorer, next_key, teams};
 pub use frame::{Freshness, framed, sign_in};
 
 use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
-use crate::html::parts::{Context, Width, card, choices, gaps, notices};
+use crate::html::parts::{Context, Width, card, choices, gaps, notices, with_code};
 use crate::html::{self, Link, compare, overview, timeline};
 
 const MOST_FINDINGS: usize = 200;
@@ -30,6 +32,10 @@ impl Screen {
     fn new(title: impl Into<String>, header: &Header, json: Link, body: Markup) -> Self {
         let subtitle = header.window.as_ref().map(|own| own.title.clone()).unwrap_or_default();
         Self { title: title.into(), subtitle, actions: vec![("JSON", json)], body: html! { (notices(header)) (body) } }
+    }
+
+    fn bare(title: &str, body: Markup) -> Self {
+        Self { title: title.to_owned(), subtitle: String::new(), actions: Vec::new(), body }
     }
 
     fn offering(mut self, words: &'static str, link: Link) -> Self {
@@ -51,7 +57,8 @@ pub fn overview(audit: &Audit, profile: &Profile, rules: &[Explanation], here: &
 
 /// The same for one team. `here` has the condition in place of the name.
 pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
-    let header = Header { filters: Vec::new(), ..audit.header.clone() };
+    let mut header = audit.header.clone();
+    header.filters.retain(|own| *own != format!("team={name}"));
     let body = overview::body(audit, profile, rules, Some(here));
     Screen::new(format!("Team {name}"), &header, here.at("api/v1/audit"), body)
         .offering("Its workloads", here.at("explore").with("by", "workload"))
@@ -110,16 +117,16 @@ pub fn loading() -> Screen {
             p.muted { "A long window or a large fleet takes a minute. This page looks again by itself." }
         }
     };
-    Screen { title: "One moment".to_owned(), subtitle: String::new(), actions: Vec::new(), body }
+    Screen::bare("One moment", body)
 }
 
 /// In place of a page that can't be shown.
 pub fn failure(title: &str, message: &str) -> Screen {
     let body = html! {
         section.card.state role="alert" {
-            @for line in message.lines() { p { (line) } }
+            @for line in message.lines() { p { (with_code(line)) } }
             a.button href="./" { "Back to the overview" }
         }
     };
-    Screen { title: title.to_owned(), subtitle: String::new(), actions: Vec::new(), body }
+    Screen::bare(title, body)
 }

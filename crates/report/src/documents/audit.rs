@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Amount, Buckets, Budget, Header, Headline, Reconciliation, Row, ServedModel, UnusedCommitment};
 
 /// What the GPUs cost, who paid, which part was waste and why.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Audit {
     /// The common fields.
     #[serde(flatten)]
@@ -33,6 +33,8 @@ pub struct Audit {
     pub plan: Option<Headline>,
     /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
     pub findings: Vec<Finding>,
+    /// The rules that `findings` are narrowed to. Empty for all.
+    pub rules: Vec<&'static str>,
     /// The books held against the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// The commitments that were not used up. Empty under a filter.
@@ -49,7 +51,7 @@ impl Audit {
 }
 
 /// What one team paid for one kind of GPU in one pool.
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Slice {
     /// The team.
     pub team: String,
@@ -69,7 +71,7 @@ pub struct Slice {
 }
 
 /// The size of a fleet.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Fleet {
     /// Clusters with GPU nodes.
     pub clusters: usize,
@@ -80,7 +82,7 @@ pub struct Fleet {
 }
 
 /// An indicator and its target.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Kpi {
     /// Null if it can't be computed.
     pub value: Option<f64>,
@@ -102,7 +104,7 @@ impl Kpi {
 }
 
 /// One hour of the day, over all days.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HourOfDay {
     /// 0 to 23.
     pub hour: u8,
@@ -115,7 +117,7 @@ pub struct HourOfDay {
 }
 
 /// One case of waste.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
     /// The same from run to run.
     pub id: String,
@@ -143,7 +145,7 @@ pub struct Finding {
 }
 
 /// A saving that no replay can show. It is in no total.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Estimate {
     /// The saving in the window.
     pub saving: f64,

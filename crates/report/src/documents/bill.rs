@@ -63,7 +63,7 @@ pub struct UnbilledNode {
 }
 
 /// A commitment that was paid and not used up. It bought no GPU-hour, so it is beside the total and not in it.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct UnusedCommitment {
     /// Its ID in the bill, or its number in the settings.
     pub name: String,
@@ -72,7 +72,7 @@ pub struct UnusedCommitment {
 }
 
 /// A team's budget, in the month in which the data ends.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Budget {
     /// The team.
     pub team: String,

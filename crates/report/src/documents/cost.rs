@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Amount, Buckets, Header, Reconciliation, ServedModel, Units, UnusedCommitment};
 
 /// Who spent what.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Cost {
     /// The common fields.
     #[serde(flatten)]
@@ -27,15 +27,31 @@ pub struct Cost {
     /// The keys that were asked for, then those that tell apart two rows of one name.
     #[serde(skip)]
     pub columns: Vec<String>,
+    /// The name of the order and its figure in each row and in the total, if no other column has that.
+    #[serde(skip)]
+    pub ordered_by: Option<(&'static str, Vec<Amount>)>,
+    /// Whether the order starts with the least of its figure.
+    #[serde(skip)]
+    pub is_least_first: bool,
 }
 
 impl Cost {
     /// The name of its schema.
     pub const SCHEMA: &'static str = "gpuspend.cost/v1";
+
+    /// Whether its rows are of less than the whole window.
+    pub(crate) fn is_of_time(&self) -> bool {
+        let keys = self
+            .by
+            .iter()
+            .map(String::as_str)
+            .chain(self.header.filters.iter().filter_map(|own| own.split(['=', '!']).next()));
+        keys.into_iter().any(|key| ["day", "month", "hour-of-day"].contains(&key))
+    }
 }
 
 /// What one group spent.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Row {
     /// The value of each key. A workload or pod has `cluster`, `namespace` and `kind` beside it, a node `cluster`.
     pub key: IndexMap<String, String>,
@@ -45,7 +61,7 @@ pub struct Row {
 }
 
 /// The figures of a row, or of all rows.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Total {
     /// Its time and cost, with what it was handed of unallocated time.
     #[serde(flatten)]

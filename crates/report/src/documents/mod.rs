@@ -1,5 +1,6 @@
 //! The wire types. Their comments become the descriptions in the published JSON Schemas.
 
+mod answer;
 mod audit;
 mod bill;
 mod cards;
@@ -25,6 +26,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use answer::{Answer, Asked, File, Files, Told};
 pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice, Subject};
 pub use bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
 pub use cards::{Card, Cards, NodeCards};
@@ -47,7 +49,7 @@ pub use units::{ServedModel, Units};
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
 
-const ALL: [Entry; 15] = [
+const ALL: [Entry; 17] = [
     entry::<Audit>(Audit::SCHEMA),
     entry::<Cost>(Cost::SCHEMA),
     entry::<Plan>(Plan::SCHEMA),
@@ -63,6 +65,8 @@ const ALL: [Entry; 15] = [
     entry::<Profile>(Profile::SCHEMA),
     entry::<Cards>(Cards::SCHEMA),
     entry::<Digest>(Digest::SCHEMA),
+    entry::<Asked>(Asked::SCHEMA),
+    entry::<Files>(Files::SCHEMA),
 ];
 
 const fn entry<T: JsonSchema>(name: &'static str) -> Entry {
@@ -101,6 +105,18 @@ pub struct Header {
     pub gaps: Vec<Gap>,
 }
 
+impl Header {
+    /// The gaps for which a figure is not of the whole time that it seems to be of.
+    pub(crate) fn holes(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(|own| ["no-data", "not-collected", "unlike-windows"].contains(&&*own.code))
+    }
+
+    /// Whether a reader must know something before any figure.
+    pub(crate) fn has_notices(&self) -> bool {
+        !self.complete || self.synthetic || !self.filters.is_empty() || self.holes().next().is_some()
+    }
+}
+
 /// A stretch of time.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Window {
@@ -113,6 +129,9 @@ pub struct Window {
     /// The window in words, in that time zone.
     #[serde(skip)]
     pub title: String,
+    /// Its length.
+    #[serde(skip)]
+    pub hours: f64,
 }
 
 /// Something that could not be seen.
@@ -137,6 +156,17 @@ pub struct Amount {
     pub cost: f64,
     /// The part of `gpu_hours` that has no price, and so is in no cost.
     pub unpriced_gpu_hours: f64,
+}
+
+impl std::ops::Add for Amount {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            gpu_hours: self.gpu_hours + other.gpu_hours,
+            cost: self.cost + other.cost,
+            unpriced_gpu_hours: self.unpriced_gpu_hours + other.unpriced_gpu_hours,
+        }
+    }
 }
 
 /// An amount for each of `used`, `underused`, `idle`, `failed`, `unmeasured`, `unallocated` and `empty`.

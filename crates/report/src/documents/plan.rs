@@ -1,10 +1,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Header, Subject};
+use super::{Amount, Header, Subject};
 
 /// What to change, in order, and what each change saves when the window is replayed with it.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Plan {
     /// The common fields.
     #[serde(flatten)]
@@ -34,7 +34,7 @@ impl Plan {
 }
 
 /// A plan in brief.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Headline {
     /// The bill, and what the plan takes off it.
     #[serde(flatten)]
@@ -44,7 +44,7 @@ pub struct Headline {
 }
 
 /// The figures of a whole plan. A month is 730 hours.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PlanTotals {
     /// A month of the nodes that the filter touches, before the plan.
     pub monthly_cost: f64,
@@ -57,7 +57,7 @@ pub struct PlanTotals {
 }
 
 /// The figures of one step.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct StepFigures {
     /// The same from run to run.
     pub id: String,
@@ -84,7 +84,7 @@ pub struct StepFigures {
 }
 
 /// One step.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Step {
     /// Its figures.
     #[serde(flatten)]
@@ -108,7 +108,7 @@ pub struct Step {
 }
 
 /// One part of a saving.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Term {
     /// `nodes`, `waiting-pods`, `cpu-capacity`, `repeated-work` or `unused-commitment`.
     pub item: &'static str,
@@ -123,7 +123,7 @@ pub struct Term {
 }
 
 /// A change that is not in the plan.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Declined {
     /// The kind of change.
     pub action: &'static str,
@@ -134,7 +134,7 @@ pub struct Declined {
 }
 
 /// A change with an estimate.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Advice {
     /// The rule that found it.
     pub rule: &'static str,
@@ -149,7 +149,7 @@ pub struct Advice {
 }
 
 /// How well the replay matches a real autoscaler.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AutoscaledPool {
     /// The pool.
     pub pool: Subject,
@@ -159,4 +159,15 @@ pub struct AutoscaledPool {
     pub replayed_node_hours: f64,
     /// Whether they are within 5%. If not, savings there are estimates.
     pub is_close: bool,
+}
+
+impl PlanTotals {
+    pub(crate) fn today(&self) -> Amount {
+        Amount { gpu_hours: 0.0, cost: self.monthly_cost, unpriced_gpu_hours: self.monthly_unpriced_gpu_hours }
+    }
+
+    /// Steps on nodes without a price save more than it says.
+    pub(crate) fn saving(&self) -> Amount {
+        Amount { cost: self.monthly_saving, ..self.today() }
+    }
 }

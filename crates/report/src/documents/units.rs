@@ -38,7 +38,7 @@ pub struct Units {
 }
 
 /// One model on one model of GPU.
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct ServedModel {
     /// Its name. Those of several models in one server are joined by `+`.
     pub model: String,

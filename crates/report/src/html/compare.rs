@@ -18,13 +18,15 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
     let purse = context.purse;
     comparison.add_what_follows(&mut rest, MOST_ROWS, purse, "The JSON has them.");
     let most = teams.iter().map(|own| own.movement.change.abs()).fold(total.change.abs(), f64::max);
+    let is_priced = |own: &Movement| own.before.unpriced_gpu_hours + own.after.unpriced_gpu_hours == 0.0;
+    let change = |own: &Movement| if is_priced(own) { purse.signed(own.change) } else { "unknown".to_owned() };
     let row = |name: Markup, own: &Movement| {
         let piece =
             if own.change > 0.0 { ("over", most, own.change) } else { ("saved", most + own.change, -own.change) };
         let mut cells = vec![name, text(purse.cost(own.before)), text(purse.cost(own.after))];
         cells.extend([
             bar(most * 2.0, [("ink", most * 0.997, most * 0.006), piece]),
-            html! { strong { (purse.signed(own.change)) } },
+            html! { strong { (change(own)) } },
         ]);
         let causes = [own.hours, own.rate, own.mix].into_iter().collect::<Option<Vec<f64>>>();
         let causes = causes.map(|own| apportioned(&own, purse.decimals));
@@ -39,7 +41,9 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
         (table(&["Team", ">Before?", ">After", "~", ">Change", ">Hours?", ">Rate?", ">Mix?"], rows))
         @if teams.len() > MOST_ROWS { p.note { "The total includes " (counted(teams.len() - MOST_ROWS, "team")) " that moved less." } }
     };
-    let share = if total.before.cost > 0.0 {
+    let share = if !is_priced(total) {
+        "Some GPUs have no price".to_owned()
+    } else if total.before.cost > 0.0 {
         format!("{:+.1}%", total.change / total.before.cost * 100.0)
     } else {
         "From nothing".to_owned()
@@ -50,7 +54,7 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
         (tiles([
             ("Before", purse.cost(total.before), format!("{} GPU-hours", hours(total.before.gpu_hours))),
             ("After", purse.cost(total.after), format!("{} GPU-hours", hours(total.after.gpu_hours))),
-            ("Change", purse.signed(total.change), share),
+            ("Change", change(total), share),
             ("Steps no longer planned", made.to_string(), format!("Of {} in the earlier plan", savings.len())),
         ]))
         div.grid {

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::parts::{ABOUT, Context, badge, nothing, table, text};
+use super::parts::{ABOUT, Context, badge, nothing, table, text, with_code};
 use crate::documents::{Explanation, Finding};
 use crate::words::{compact, counted, number};
 
@@ -80,9 +80,4 @@ fn figure(value: &Value) -> String {
         (Value::Bool(flag), _) => (if *flag { "yes" } else { "no" }).to_owned(),
         _ => "-".to_owned(),
     }
-}
-
-/// Our own words, in which backticks mark code.
-fn with_code(words: &str) -> Markup {
-    html! { @for (place, part) in words.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
 }

@@ -25,6 +25,12 @@ impl Link {
         self.at(path).keeping(|name, _| WINDOW.contains(&name))
     }
 
+    /// Another page, for the same window and filters.
+    pub fn keeping_filters(&self, path: &str) -> Self {
+        self.at(path)
+            .keeping(|name, _| WINDOW.contains(&name) || ["where", "cluster", "namespace", "selector"].contains(&name))
+    }
+
     /// Another page, with all the same parameters.
     pub fn at(&self, path: &str) -> Self {
         Self { path: path.to_owned(), parameters: self.parameters.clone() }
@@ -46,10 +52,12 @@ impl Link {
         self.clone().keeping(|name, _| !names.contains(&name))
     }
 
-    /// With the condition that `key` is `value`.
+    /// With the condition that `key` is `value`, in place of any that would be its alternative.
     pub fn narrowed(self, key: &str, value: &str) -> Self {
+        let is_other = |own: &str| own.split_once('=').is_none_or(|own| !own.0.trim().eq_ignore_ascii_case(key));
+        let others = self.keeping(|name, own| if name == "where" { is_other(own) } else { name != key });
         // A second `=` is part of the operator.
-        self.with("where", format!("{key}={}{value}", if value.starts_with('=') { "=" } else { "" }))
+        others.with("where", format!("{key}={}{value}", if value.starts_with('=') { "=" } else { "" }))
     }
 
     /// With only the parameters whose name and value are kept.

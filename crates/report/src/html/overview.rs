@@ -9,7 +9,7 @@ use crate::documents::{Audit, Budget, Explanation, Kpi, Profile, Total};
 use crate::page::Page;
 use crate::pages::audit::meaning;
 use crate::pages::{bill, units};
-use crate::words::{apportioned, compact, counted, indicator, percent};
+use crate::words::{apportioned, counted, hours, indicator, percent};
 
 /// On a page that links to the rest, and in a file that must stay small.
 const MOST_FINDINGS: [usize; 2] = [5, 100];
@@ -39,7 +39,7 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
             (card(Width::Third, "What it was spent on", "", buckets(audit, &profile.total, context)))
             (card(Width::Half, &format!("From the bill to {payer}s to buckets"), "", charts::flow(profile, context)))
             (card(Width::Half, "Utilization through the week", "Of the GPUs that pods held, in local time.", charts::heat_map(profile, context)))
-            (card(Width::Half, "What the plan saves", "In a month, each step after those above it.", steps))
+            (card(Width::Half, "What the plan saves", &format!("In a month, each step after those above it.{}", plan::whole_nodes(&audit.header)), steps))
             (card(Width::Half, "Requested against used", "The workloads that paid most for what they did not use.", spenders::least_used(&profile.least_used, context)))
             (card(Width::TwoThirds, "Largest findings", findings::OVERLAP, found))
             (card(Width::Third, "Indicators", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
@@ -63,22 +63,27 @@ pub(crate) fn over_time(width: Width, profile: &Profile, context: Context) -> Ma
 fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, context: Context) -> Markup {
     let kpi = |name: &str| kpis.get(name).and_then(|kpi| kpi.value);
     let about = if header.gaps.iter().any(|gap| gap.code == "estimated-price") { ABOUT } else { "" };
-    let gpus = compact(fleet.mean_gpus);
-    let size = format!("{gpus} GPU{} on average", if gpus == "1" { "" } else { "s" });
+    let size = format!("{} GPU-hours on {}", hours(total.gpu_hours), counted(fleet.nodes, "node"));
     let unknown = |why: &str| ("Unknown".to_owned(), why.to_owned());
     let part = percent(Some(context.weight(waste) / context.weight(total).max(f64::MIN_POSITIVE)));
-    let wasted = kpi("waste_ratio")
-        .map_or(unknown("The gaps say why"), |_| (context.figure(waste), format!("{part} of the spend")));
+    let part = if context.is_priced && waste.unpriced_gpu_hours > 0.0 {
+        format!("{} GPU-hours", hours(waste.gpu_hours))
+    } else {
+        format!("{part} of the spend")
+    };
+    let wasted = kpi("waste_ratio").map_or(unknown("The gaps say why"), |_| (context.figure(waste), part));
     let target = percent(kpis.get("gpu_utilization").and_then(|kpi| kpi.target));
     let utilized = kpi("gpu_utilization").map_or(unknown("No held GPU has telemetry"), |own| {
         (percent(Some(own)), format!("Of held GPUs. The target is {target}"))
     });
-    let saved = plan.as_ref().filter(|_| context.is_priced).map_or(unknown("It takes prices and a history"), |own| {
+    let saved = plan.as_ref().map_or(unknown("A plan needs a whole window of history"), |own| {
         let purse = crate::pages::plan::purse(context.purse.currency, &own.totals);
-        (
-            purse.money(own.totals.monthly_saving),
-            format!("Of {}, in {}", purse.money(own.totals.monthly_cost), counted(own.steps.len(), "step")),
-        )
+        let of = if header.filters.is_empty() {
+            format!("Of {}", purse.cost(own.totals.today()))
+        } else {
+            "On the nodes that it uses".to_owned()
+        };
+        (purse.cost(own.totals.saving()), format!("{of}, in {}", counted(own.steps.len(), "step")))
     });
     tiles([
         ("Spent", format!("{about}{}", context.purse.cost(*total)), size),
@@ -149,7 +154,7 @@ fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
     };
     html! {
         @if let Some(first) = shown.first() {
-            (card(Width::Whole, &format!("Budgets for {}", first.month), "The forecast has the team's share of unallocated time.",
+            (card(Width::Whole, &format!("Budgets for {}", first.month), "The forecast is a whole month at the pace of the hours that have data, with the team's share of unallocated time.",
                 table(&["Team", "~?", ">Budget", ">Forecast", ""], shown.iter().map(row))))
         }
     }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::Link;
-use crate::documents::{Amount, Gap, Header, Subject};
+use crate::documents::{Amount, Gap, Header, Subject, Total};
 use crate::words::{Purse, apportioned, compact, hours};
 
 pub(crate) const UNUSED: &str = "Waste, and what was underused";
@@ -32,6 +32,17 @@ impl<'a> Context<'a> {
 
     pub fn figure(self, amount: &Amount) -> String {
         if self.is_priced { self.purse.cost(*amount) } else { format!("{} h", hours(amount.gpu_hours)) }
+    }
+
+    /// What `total` is known not to have used.
+    pub fn unused(self, total: &Total) -> String {
+        let unused = total
+            .buckets
+            .iter()
+            .filter(|own| !["used", "unmeasured"].contains(own.0))
+            .fold(Amount::default(), |sum, own| sum + *own.1);
+        let is_known = total.utilization.is_some() || unused.gpu_hours > 0.0;
+        if is_known { self.purse.cost(Amount { cost: total.unused_cost, ..unused }) } else { "unknown".to_owned() }
     }
 
     /// Rounded so that they add up to their total.
@@ -144,6 +155,8 @@ pub(crate) fn notices(header: &Header) -> Markup {
                 a href="#gaps" { "See the gaps." }
             }
         }
+        @for gap in header.holes().take(3) { p.notice.bad { (gap.message) } }
+        @if header.gaps.iter().any(|own| own.code == "estimated-price") { p.notice { "Some prices are estimates. " a href="#gaps" { "See the gaps." } } }
         @if header.synthetic { p.notice { "Synthetic demo data: an invented fleet at real list prices." } }
         @if !header.filters.is_empty() { p.notice { "Only where " (header.filters.join(" and ")) "." } }
     }
@@ -152,8 +165,13 @@ pub(crate) fn notices(header: &Header) -> Markup {
 pub(crate) fn gaps(gaps: &[Gap]) -> Markup {
     let list = html! {
         ul.entries #gaps {
-            @for gap in gaps { li { (badge("plain", &gap.code)) " " (gap.message) p.muted { (gap.remedy) } } }
+            @for gap in gaps { li { (badge("plain", &gap.code)) " " (gap.message) p.muted { (with_code(&gap.remedy)) } } }
         }
     };
     html! { @if !gaps.is_empty() { (card(Width::Whole, "What could not be seen", "Unknown is never counted as zero.", list)) } }
+}
+
+/// Our own words, in which backticks mark code.
+pub(crate) fn with_code(words: &str) -> Markup {
+    html! { @for (place, part) in words.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
 }

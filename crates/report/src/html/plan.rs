@@ -6,7 +6,7 @@ use super::charts::bar;
 use super::parts::{ABOUT, Context, Width, badge, card, gaps, nothing, table, text, tiles};
 use super::{Link, blocks};
 use crate::Detail;
-use crate::documents::{Amount, Plan, PlanTotals, StepFigures};
+use crate::documents::{Amount, Header, Plan, PlanTotals, StepFigures};
 use crate::page::Page;
 use crate::pages::plan::{describe, purse};
 use crate::words::{apportioned, counted, hours, number, percent};
@@ -15,9 +15,10 @@ use crate::words::{apportioned, counted, hours, number, percent};
 const MOST_STEPS: usize = 200;
 
 pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
-    let PlanTotals { monthly_cost, monthly_saving, gpus_freed, monthly_unpriced_gpu_hours } = plan.totals;
-    let today = Amount { gpu_hours: 0.0, cost: monthly_cost, unpriced_gpu_hours: monthly_unpriced_gpu_hours };
+    let PlanTotals { monthly_cost, monthly_saving, gpus_freed, .. } = plan.totals;
+    let today = plan.totals.today();
     let context = Context::new(&plan.header, today, here);
+    let rounded = |own: f64| apportioned(&[own], context.purse.decimals)[0];
     let steps: Vec<&StepFigures> = plan.steps.iter().map(|own| &own.figures).collect();
     let effort: f64 = steps.iter().map(|own| own.effort_hours.ceil()).sum();
     let mut rest = Page::default();
@@ -33,7 +34,7 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
         @for (place, (step, saving)) in plan.steps.iter().zip(plan.savings(context.purse)).enumerate().take(MOST_STEPS) {
             details.finding open[here.is_none() && place == 0] {
                 summary {
-                    strong.stake { (context.purse.money(saving)) }
+                    strong.stake { (if context.is_priced { context.purse.money(saving) } else { "unpriced".to_owned() }) }
                     span {
                         span.name { (place + 1) ". " (step.figures.summary) } " "
                         (badge(if step.figures.risk == "high" { "bad" } else { "plain" }, &format!("{} risk", step.figures.risk)))
@@ -44,18 +45,21 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
             }
         }
     };
-    let note = "Each saving is on top of those above it. One that rests on an estimate has a ≈.";
+    let note = format!(
+        "Each saving is on top of those above it. One that rests on an estimate has a {ABOUT}.{}",
+        whole_nodes(&plan.header)
+    );
     let note = if here.is_some() {
         format!("{note} Switch a step off, and the window is planned again without it.")
     } else {
-        note.to_owned()
+        note
     };
     html! {
         @if !plan.only.is_empty() { p.notice { "What if: only " (plan.only.join(", ")) "." } }
         @for caveat in &plan.caveats { p.notice { (caveat) } }
         (tiles([
-            ("Saves", context.purse.money(monthly_saving), format!("A month, {} of the bill", percent((monthly_cost > 0.0).then(|| monthly_saving / monthly_cost)))),
-            ("The bill after it", context.purse.cost(Amount { cost: monthly_cost - monthly_saving, ..today }), format!("A month, from {}", context.purse.cost(today))),
+            ("Saves", context.purse.cost(plan.totals.saving()), if today.unpriced_gpu_hours == 0.0 && monthly_cost > 0.0 { format!("A month, {} of the bill", percent(Some(monthly_saving / monthly_cost))) } else { "A month".to_owned() }),
+            ("The bill after it", context.purse.cost(Amount { cost: rounded(monthly_cost) - rounded(monthly_saving), ..today }), format!("A month, from {}", context.purse.cost(today))),
             ("GPUs freed", hours(gpus_freed), "On average".to_owned()),
             ("Effort", format!("{} h", number(effort + 0.0, 0)), format!("A rough guess, for {}", counted(steps.len(), "step"))),
         ]))
@@ -66,6 +70,11 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
             (gaps(&plan.header.gaps))
         }
     }
+}
+
+pub(crate) fn whole_nodes(header: &Header) -> &'static str {
+    const WORDS: &str = " The bill is that of all nodes involved, whoever else uses them. So another team's plan may have the same step.";
+    if header.filters.is_empty() { "" } else { WORDS }
 }
 
 /// The first `most` steps, and the rest as one. `is_wide` adds their words and their switches.
@@ -82,7 +91,7 @@ pub(crate) fn waterfall(
         vec![
             html! { strong { (name) } },
             bar(today, [("ink", 0.0, bill)]),
-            html! { strong { (purse.money(bill)) } },
+            html! { strong { (purse.cost(Amount { cost: bill, ..totals.today() })) } },
             html! {},
         ]
     };
@@ -91,6 +100,8 @@ pub(crate) fn waterfall(
     let mut fall = |name: Markup, saving: f64, is_estimate: bool, switch: Markup| {
         bill -= saving;
         let figure = format!("{}{}", if is_estimate { ABOUT } else { "" }, purse.money(-saving));
+        let figure =
+            if today == 0.0 && totals.monthly_unpriced_gpu_hours > 0.0 { "unpriced".to_owned() } else { figure };
         rows.push(vec![name, bar(today, [("blank", 0.0, bill), ("saved", bill, saving)]), text(figure), switch]);
     };
     for (place, (step, saving)) in steps.iter().zip(&savings).enumerate().take(most) {

@@ -58,14 +58,13 @@ pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) ->
     let whole = context.weight(&cost.total.amount);
     let cells = |row: &Row| {
         let own = &row.total;
-        let is_measured = own.utilization.is_some() || own.unused_cost > 0.0;
         vec![
             name(row, context, |here| target(here, row)),
             bucket_bar(&own.buckets, most, |own| context.weight(own)),
             html! { strong { (context.purse.cost(own.amount)) } },
             text(percent((whole > 0.0).then(|| context.weight(&own.amount) / whole))),
             text(hours(own.amount.gpu_hours)),
-            text(if context.is_priced && is_measured { context.purse.money(own.unused_cost) } else { "-".to_owned() }),
+            text(context.unused(own)),
             text(percent(own.utilization)),
         ]
     };

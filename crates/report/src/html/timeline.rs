@@ -47,7 +47,7 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<
     html! {
         (tiles([
             ("Cost", context.purse.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),
-            ("Unused", if context.is_priced && total.buckets["unmeasured"].gpu_hours < total.amount.gpu_hours { context.purse.money(total.unused_cost) } else { "Unknown".to_owned() }, UNUSED.to_owned()),
+            ("Unused", context.unused(total), UNUSED.to_owned()),
             ("Utilization", percent(total.utilization), "Of the GPUs that it held".to_owned()),
             ("Paid by", if teams.len() > 1 { counted(teams.len(), "team") } else { teams.first().cloned().unwrap_or("No team".to_owned()) }, serves),
         ]))
@@ -97,12 +97,13 @@ fn line(timeline: &[Point], value: fn(&Point) -> Option<f64>, floor: f64, top: f
 }
 
 fn marks(kind: &str, events: &[&Event], periods: usize) -> Markup {
+    let is_finding = events.iter().all(|own| own.kind == "finding");
     html! {
-        div { strong { (kind) } }
+        div { strong { (kind) } @if is_finding { small.muted { "its longest stretch" } } }
         svg.marks role="img" aria-label={ (kind) ": " (counted(events.len(), "time")) } {
             rect.blank y="6" width="100%" height="2" {}
             @for own in events.iter().rev().take(MOST_EVENTS * 3) {
-                rect.over x=(share(own.periods.0 as f64, periods as f64)) height="14" rx="2"
+                rect.(if is_finding { "ink" } else { "over" }) x=(share(own.periods.0 as f64, periods as f64)) height="14" rx="2"
                     width=(share((own.periods.1 + 1).saturating_sub(own.periods.0) as f64, periods as f64)) {
                     title { (own.title) " " (own.place) " " (own.detail) }
                 }

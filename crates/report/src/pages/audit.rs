@@ -30,6 +30,12 @@ impl Document for Audit {
             gaps(&mut page, &self.header.gaps);
             return page;
         }
+        if !self.rules.is_empty() {
+            page.line(format!("{} of {}.", counted(self.findings.len(), "finding"), self.rules.join(", ")));
+            findings::add(&mut page, &self.findings, |subject| layout.subject(subject), layout.purse, Detail::Full);
+            gaps(&mut page, &self.header.gaps);
+            return page;
+        }
         page.add(Block::Lines(layout.headline()));
         page.add(Block::Table(layout.buckets()));
         layout.daily_rhythm().into_iter().for_each(|table| page.add(Block::Table(table)));

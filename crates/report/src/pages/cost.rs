@@ -1,6 +1,6 @@
 use super::{bill, gaps, opening, units};
 use crate::documents::{Amount, Cost, Row, Total};
-use crate::page::{Block, Page, Table, Text, Tone};
+use crate::page::{Block, Column, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, counted, hours, percent};
 use crate::{Detail, Document};
@@ -13,7 +13,12 @@ impl Document for Cost {
             page.line("No row matches.");
             units::models(&mut page, &self.models, purse);
         } else {
-            page.add(Block::Table(table(&self.by, &self.columns, &self.rows, Some(&self.total), purse)));
+            let mut table = table(&self.by, &self.columns, &self.rows, Some(&self.total), purse);
+            if let Some((title, amounts)) = &self.ordered_by {
+                table.columns.push(Column { title: (*title).to_owned(), is_number: true });
+                table.rows.iter_mut().zip(amounts).for_each(|(row, own)| row.push(row[0].tone.of(purse.cost(*own))));
+            }
+            page.add(Block::Table(table));
         }
         if self.omitted_rows > 0 {
             page.line(

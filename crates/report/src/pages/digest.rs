@@ -53,6 +53,7 @@ impl Digest {
         let window = self.header.window.as_ref().map(|window| window.title.clone());
         let warnings = [
             (self.header.synthetic, "Synthetic demo data."),
+            (self.header.holes().next().is_some(), "Part of the window has no data."),
             (!self.header.complete, "Part of the data could not be read, so these figures may be too small."),
         ];
         let warnings = warnings.into_iter().filter(|own| own.0).map(|own| own.1.to_owned());
@@ -71,6 +72,9 @@ impl Digest {
         let purse = Purse::fitting(&self.header.currency, own.amount.cost);
         let utilized = own.utilization.map(|own| format!(", {} utilized", percent(Some(own)))).unwrap_or_default();
         let change = match own.cost_before.map(|before| (before, own.amount.cost - before)) {
+            None if own.amount.unpriced_gpu_hours > 0.0 => {
+                "Some of that has no price, so the change is not known.".to_owned()
+            }
             None => "The change is not known, since the two windows are not known equally well.".to_owned(),
             Some((_, change)) if !purse.shows(change) => "That is the same as in the window before.".to_owned(),
             Some((before, change)) => format!(
@@ -85,13 +89,13 @@ impl Digest {
                 "Largest finding: {} in {}, {} at stake. {}",
                 own.rule,
                 own.subject.path(),
-                purse.cost(own.at_stake),
+                purse.worth(own.at_stake),
                 own.summary
             )
         });
         let left_on = |own: &Overnight| {
             let gpus = format!("{} GPU{}", compact(own.gpus), if compact(own.gpus) == "1" { "" } else { "s" });
-            format!("{} ({gpus}, {}, {} idle)", own.subject.path(), counted(own.nights, "night"), purse.cost(own.idle))
+            format!("{} ({gpus}, {}, {} idle)", own.subject.path(), counted(own.nights, "night"), purse.worth(own.idle))
         };
         let mut named: Vec<String> = own.overnight.iter().take(NAMED_OVERNIGHT).map(left_on).collect();
         named.extend(
@@ -99,9 +103,9 @@ impl Digest {
         );
         vec![
             format!(
-                "Spent {} on {} GPU-hours{utilized}. {change}",
-                purse.cost(own.amount),
-                hours(own.amount.gpu_hours)
+                "Held {} GPU-hours{utilized}{}. {change}",
+                hours(own.amount.gpu_hours),
+                if own.amount.cost > 0.0 { format!(", for {}", purse.cost(own.amount)) } else { String::new() }
             ),
             finding,
             if named.is_empty() {

@@ -1,5 +1,6 @@
 //! How each document is laid out.
 
+mod ask;
 pub(crate) mod audit;
 mod audit_sheet;
 pub(crate) mod bill;
@@ -32,6 +33,12 @@ fn opening(title: &str, header: &Header) -> Page {
     }));
     notes.extend(
         header.synthetic.then(|| Tone::Faint.of("Synthetic demo data: an invented fleet at real list prices.")),
+    );
+    notes.extend(
+        header
+            .holes()
+            .next()
+            .map(|_| Tone::Alarm.of("Part of the time has no data, or is known less well. See the gaps.")),
     );
     notes.extend((!header.filters.is_empty()).then(|| format!("Only where {}.", header.filters.join(" and ")).into()));
     if !notes.is_empty() {

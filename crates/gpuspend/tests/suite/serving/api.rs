@@ -21,6 +21,8 @@ fn each_route_gives_its_commands_document() {
         ("cost?by=team,day&share_unallocated=true&limit=3", "cost --by team,day --share-unallocated --limit 3"),
         ("cost?by=hour-of-day&selector=team%3Dsearch", "cost --by hour-of-day -l team=search"),
         ("cost?by=label:team&utilization_below=30%25", "cost --by label:team --utilization-below 30%"),
+        ("audit?rule=idle-gpu", "audit --rule idle-gpu"),
+        ("cost?by=pod&sort=idle&above=0&reverse=1", "cost --by pod --sort idle --above 0 --reverse"),
         ("plan?only=release", "plan --only release"),
         ("inspect?subject=sts/notebook&namespace=lab", "inspect sts/notebook -n lab"),
         ("compare?window=2026-11-03", "compare --window 2026-11-03"),
@@ -39,6 +41,7 @@ fn each_route_gives_its_commands_document() {
         [&buckets.cloned().collect(), &profile["payers"], &cards["nodes"]].map(|own| sum(own).round()),
         [192.0; 3]
     );
+    assert_eq!(sum(&served.json("cards?where=team%3Dsearch")["nodes"]), 72.0);
     let utilized = cards["nodes"][0]["cards"].as_array().unwrap().iter().map(|own| own["utilization"].as_f64());
     assert_eq!(utilized.collect::<Vec<_>>(), [0.6, 0.3, 0.0, 0.0].map(Some));
 }
@@ -51,12 +54,17 @@ fn openapi_names_every_route_and_each_of_its_references_leads_somewhere() {
     for reference in text.split("\"$ref\": \"#").skip(1).map(|own| own.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference}");
     }
-    assert_eq!(document["paths"].as_object().unwrap().len(), 16);
+    assert_eq!(document["paths"].as_object().unwrap().len(), 17);
     for (path, route) in document["paths"].as_object().unwrap() {
         let parameters = route["get"]["parameters"].as_array().into_iter().flatten();
         let needed = parameters.filter(|own| own["required"] == true).map(|own| own["name"].as_str().unwrap());
-        let query: String =
-            needed.map(|name| if name == "month" { "?month=2026-11" } else { "?subject=node/n1" }).collect();
+        let query: String = needed
+            .map(|name| match name {
+                "month" => "?month=2026-11",
+                "question" => "?question=cost",
+                _ => "?subject=node/n1",
+            })
+            .collect();
         served.text(&format!("{}{query}", &path[1..]));
     }
 }
@@ -83,6 +91,9 @@ fn a_bad_parameter_is_a_400_that_names_it() {
         ("plan?only=magic", "only"),
         ("plan?without=no:step", "without"),
         ("plan?where=day%3D2026-11-02", "where"),
+        ("cards?where=day%3D2026-11-02", "where"),
+        ("manifests?step=no:step", "step"),
+        ("ask?question=weather", "question"),
         ("inspect", "subject"),
         ("compare?against=whenever", "against"),
         ("statement?month=13", "month"),
@@ -93,7 +104,7 @@ fn a_bad_parameter_is_a_400_that_names_it() {
         assert_eq!((status, &error["parameter"]), (400, &parameter.into()), "{route}: {body}");
     }
     let (status, page) = served.get("explore?by=%3Cb%3E");
-    assert!(status == 400 && page.contains("`by`") && !page.contains("<b>"), "{page}");
+    assert!(status == 400 && page.contains("<code>by</code>") && !page.contains("<b>"), "{page}");
     for missing in ["api/v1/inspect?subject=job/none", "api/v1/nothing", "api/v2/audit", "nothing"] {
         assert_eq!(served.get(missing).0, 404, "{missing}");
     }
@@ -131,6 +142,19 @@ fn the_last_good_answer_outlasts_its_source() {
     assert_has(&served.text(""), &["This is the last good answer, read ", "403"]);
     assert!(served.request("api/v1/audit").send().unwrap().headers().contains_key("gpuspend-age"));
     assert_eq!(served.get("readyz").0, 200);
+}
+
+#[test]
+fn a_page_says_what_its_figures_are_of() {
+    let sandbox = two_days("");
+    let served = Served::ready(&sandbox, "--store history");
+    assert_has(
+        &served.text("team?name=search&where=team%3Dother&where=day%3D2026-11-03"),
+        &["Only where day=2026-11-03.", "$48.00"],
+    );
+    let week = served.text("");
+    assert_has(&week[..week.find("Spent").unwrap()], &["The data ends ", "no data for 120.0 h"]);
+    assert!(!served.text("?window=2026-11-03").contains("notice bad"));
 }
 
 #[test]

@@ -13,7 +13,8 @@ use crate::support::{Outcome, Sandbox, assert_has, repository, tool};
 const ALL: &str = "auth.existingSecret=token,serviceMonitor.enabled=true,alerts.enabled=true,grafanaDashboard.enabled=true,\
                    digest.enabled=true,digest.existingSecret=hooks";
 const ON_A_BUCKET: &str = "auth.behindProxy=true,store.bucket=s3://b/p,prometheusUrl=http://p:9090,hosts={gpus.example},\
-                           digest.enabled=true,digest.existingSecret=hooks,extraArgs={--aws-region=eu-west-1}";
+                           digest.enabled=true,digest.existingSecret=hooks,extraArgs={--aws-region=eu-west-1},\
+                           extraVolumes[0].name=b,extraVolumes[0].configMap.name=b,extraVolumeMounts[0].name=b,extraVolumeMounts[0].mountPath=/b";
 const NO_STORE: &str = "auth.behindProxy=true,store.volume.enabled=false,prometheusUrl=http://p:9090,\
                         digest.enabled=true,digest.existingSecret=hooks";
 
@@ -61,11 +62,21 @@ fn it_has_the_shipped_rights_and_is_not_left_open() {
 fn the_binary_takes_the_arguments_of_its_containers() {
     let sandbox = two_days("");
     let rendered = helm(&sandbox, ALL).success();
-    let arguments = |kind: &str, pod: &str| {
-        let all = of_kind(&rendered, kind).pointer(&format!("{pod}/spec/containers/0/args")).unwrap().to_string();
+    let arguments_in = |rendered: &str, kind: &str, pod: &str| {
+        let all = of_kind(rendered, kind).pointer(&format!("{pod}/spec/containers/0/args")).unwrap().to_string();
         let local = all.replace("/etc/gpuspend/", "").replace("/data/", "").replace("0.0.0.0:8080", "127.0.0.1:0");
         serde_json::from_str::<Vec<String>>(&local).unwrap().join(" ")
     };
+    let arguments = |kind, pod| arguments_in(&rendered, kind, pod);
+    for values in [ON_A_BUCKET, NO_STORE] {
+        let rendered = helm(&sandbox, values).success();
+        for (kind, pod) in [("Deployment", "/spec/template"), ("CronJob", "/spec/jobTemplate/spec/template")] {
+            // The flags are parsed before the settings are read, and those before any source is.
+            sandbox
+                .run(&arguments_in(&rendered, kind, pod).replace("gpuspend.toml", "absent.toml"))
+                .assert_error(2, &["absent.toml"]);
+        }
+    }
     let digest = sandbox.run(&arguments("CronJob", "/spec/jobTemplate/spec/template"));
     digest.assert_error(2, &["--send needs a webhook"]);
 

@@ -69,6 +69,15 @@ fn one_refusal_is_named_without_its_secret_and_stops_no_other_message() {
 }
 
 #[test]
+fn nothing_is_sent_that_is_old_or_only_a_part_of_a_teams_spend() {
+    let sandbox = two_days("");
+    sandbox.run(&format!("{DIGEST} --where workload=api")).assert_error(2, &["--where team=NAME"]);
+    let hook = format!("http://127.0.0.1:{}/", crate::support::server::free_port());
+    let old = Outcome::of(sandbox.command("digest --store history --send").env("GPUSPEND_WEBHOOK", hook));
+    old.assert_error(1, &["nothing was sent", "2026-11-04"]);
+}
+
+#[test]
 fn a_window_with_none_before_it_has_no_change() {
     let teams = two_days("").json("digest --store history --window 2026-11-02")["teams"].take();
     assert_eq!((&teams[0]["cost"], &teams[0]["cost_before"]), (&json!(24.0), &Value::Null));

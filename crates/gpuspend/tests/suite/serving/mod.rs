@@ -10,11 +10,11 @@ mod pages;
 use crate::support::Sandbox;
 
 /// Markup for a browser, for Slack, and for Prometheus' text format.
-const MARKUP: &str = r#"<img src=x onerror=alert(1)>"\'&amp;<!channel>"#;
+pub const MARKUP: &str = r#"<img src=x onerror=alert(1)>"\'&amp;<!channel>"#;
 
 /// Two days in the store `history`, at 1 for a GPU-hour. `search` doubles on the second, and the team whose name is
 /// markup leaves a notebook on.
-fn two_days(settings: &str) -> Sandbox {
+pub fn two_days(settings: &str) -> Sandbox {
     let fleet = format!(
         r#"
         hours = 48

@@ -160,6 +160,23 @@ fn a_label_that_holds_markup_stays_text_and_still_leads_to_its_page() {
 }
 
 #[test]
+fn the_question_box_answers_or_suggests() {
+    let (sandbox, browser) = (two_days(""), Browser::start());
+    let served = Served::ready(&sandbox, "--store history");
+    browser.open(&format!("{}/?window=2026-11-03", served.url));
+    browser.press(".ask > input", "What did search spend?\n");
+    assert_eq!(browser.texts(".said"), ["The cost for team search is $48.00."]);
+    assert_eq!(browser.console(), [""; 0]);
+    assert_fits_a_phone(&browser);
+
+    browser.open(&format!("{}/teams", served.url));
+    browser.press(".ask > input", "Which teams waste <b>time</b>?\n");
+    assert_has(&browser.texts(".said")[0], &["<b>time</b>"]);
+    browser.follow("Which teams waste the most?");
+    assert_has(&browser.texts(".said")[0], &[MARKUP, "$48.00"]);
+}
+
+#[test]
 fn a_browser_signs_in_once_and_lands_where_it_was_going() {
     let (sandbox, browser) = (two_days(""), Browser::start());
     sandbox.write("token", "0123456789abcdef\n");

@@ -1,0 +1,99 @@
+//! The tools over the Model Context Protocol, by its official SDK.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::{Request, Response};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::runtime::{Builder, Handle};
+
+use super::{INSTRUCTIONS, TOOLS, call, input_schema, output_schema};
+use crate::cli::View;
+use crate::desk::asking::Given;
+use crate::desk::{Desk, Visit};
+
+/// Clients give up after a minute. The read goes on, and the next call gets it.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+static LISTED: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    let tool = |(name, description): (&'static str, &'static str)| {
+        let hints = ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+        Tool::new(name, description, input_schema(name))
+            .with_raw_output_schema(output_schema(name).into())
+            .with_annotations(hints)
+    };
+    TOOLS.map(tool).into()
+});
+
+struct Handler(&'static Desk);
+
+/// Answers until standard input ends.
+pub(crate) fn over_stdio(desk: &'static Desk) -> Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let ended = runtime.block_on(async {
+        match Handler(desk).serve(rmcp::transport::stdio()).await {
+            Ok(service) => Ok(service.waiting().await.map(drop)?),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    });
+    // A read of standard input can't be cancelled.
+    runtime.shutdown_background();
+    ended
+}
+
+/// Answers one request that the server has admitted. There are no sessions.
+pub(crate) fn over_http(desk: &'static Desk, request: &Request<Bytes>) -> Response<Bytes> {
+    let config = StreamableHttpServerConfig::default().with_legacy_session_mode(false).with_json_response(true);
+    let config = config.disable_allowed_hosts().disable_allowed_origins();
+    let service =
+        StreamableHttpService::new(move || Ok(Handler(desk)), Arc::new(NeverSessionManager::default()), config);
+    Handle::current().block_on(async {
+        let (head, body) = service.handle(request.clone().map(Full::new)).await.into_parts();
+        let Ok(body) = body.collect().await;
+        Response::from_parts(head, body.to_bytes())
+    })
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("gpuspend", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(LISTED.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let desk = self.0;
+        let work = tokio::task::spawn_blocking(move || {
+            let (arguments, given) =
+                (request.arguments.unwrap_or_default(), Given { view: &View::default(), window_wins: false });
+            call(&mut Visit::new(desk, PATIENCE), &request.name, arguments, &given).map(|own| own.1)
+        });
+        let result = work.await.map_err(|_| ErrorData::internal_error("gpuspend failed on this call", None))?;
+        Ok(result
+            .map_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error)]), CallToolResult::structured)
+            .into())
+    }
+}

@@ -1,0 +1,63 @@
+//! The question box, and what it leads to.
+
+use maud::{Markup, html};
+
+use super::Screen;
+use crate::Detail;
+use crate::documents::Asked;
+use crate::html::parts::{Width, card, with_code};
+use crate::html::{Link, blocks};
+use crate::page::Block;
+
+pub(super) fn question_box(here: &Link) -> Markup {
+    html! {
+        form.ask action="ask" role="search" {
+            input name="question" type="search" maxlength="500" aria-label="A question in plain English"
+                placeholder="Ask: which teams waste the most?" value=[here.values("question").next()];
+            @for (name, value) in here.to("ask").parameters { input type="hidden" name=(name) value=(value); }
+            button.button { "Ask" }
+        }
+    }
+}
+
+/// The sentence, the command, and that command's tables.
+pub fn asked(Asked { header, told, notes, answer, .. }: &Asked, here: &Link) -> Screen {
+    let mut page = answer.laid_out(Detail::Brief).0;
+    // The frame has the title and the notices.
+    let opening = 1 + usize::from(matches!(page.0.get(1), Some(Block::Lines(_))) && header.has_notices());
+    page.0.drain(..opening.min(page.0.len()));
+    let said = html! {
+        p.said { (told.sentence) }
+        @for note in notes { p.note { (with_code(note)) } }
+        pre.muted { (told.line) }
+    };
+    let mut json = here.at("api/v1/ask");
+    if told.command.iter().any(|own| own == "--window" || own == "--from") {
+        json = json.without(&["window", "from", "to"]);
+    }
+    Screen::new(
+        "Answer",
+        header,
+        json,
+        html! { div.grid { (card(Width::Whole, "", "", said)) (blocks::cards(&page, Width::Whole)) } },
+    )
+}
+
+/// For an empty question.
+pub fn examples(here: &Link) -> Screen {
+    Screen::bare(
+        "Ask",
+        html! { div.grid { (card(Width::Whole, "These can be asked", "", links(&questions::EXAMPLES, here))) } },
+    )
+}
+
+/// For a question that is refused.
+pub fn unclear(refusal: &questions::Refusal, here: &Link) -> Screen {
+    let near = questions::Refusal::near(here.values("question").next().unwrap_or_default());
+    let body = html! { p.said role="alert" { (with_code(&refusal.to_string())) } h3 { "These can be asked" } (links(&near, here)) };
+    Screen::bare("No answer", html! { div.grid { (card(Width::Whole, "", "", body)) } })
+}
+
+fn links(questions: &[&str], here: &Link) -> Markup {
+    html! { ul.entries { @for own in questions { li { a href=(here.to("ask").with("question", *own)) { (own) } } } } }
+}

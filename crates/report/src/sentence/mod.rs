@@ -1,0 +1,259 @@
+//! An answer in a few sentences. Each figure is one of the document's, and the sentences say what it is of.
+
+mod cost;
+
+use questions::Focus;
+
+use crate::documents::{Answer, Audit, Comparison, Doctor, Finding, Header, Inspection, Plan, Statement, Status};
+use crate::words::{Purse, counted, hours, percent};
+
+/// How many rows or findings are named.
+const NAMED: usize = 3;
+
+/// What `answer` says of `focus`.
+pub fn sentence(answer: &Answer, focus: &Focus) -> String {
+    let header = answer.header();
+    let purse = |largest| Purse::fitting(&header.currency, largest);
+    let told = match answer {
+        Answer::Cost(own) => cost::told(own, focus),
+        Answer::Audit(own) if *focus == Focus::Whole && own.rules.is_empty() => audit(own, purse(own.total.cost)),
+        Answer::Audit(own) => findings(own, focus, purse(own.total.cost)),
+        Answer::Plan(own) => plan(own, focus, purse(own.totals.monthly_cost)),
+        Answer::Inspection(own) => inspection(own, purse(own.total.amount.cost)),
+        Answer::Comparison(own) => comparison(own, focus, purse(own.total.after.cost)),
+        Answer::Statement(own) => statement(own, focus, purse(0.0)),
+        Answer::Doctor(own) => doctor(own),
+        Answer::Files(own) => format!("There are {}. Nothing was applied.", counted(own.files.len(), "file")),
+        Answer::Rules(own) => match &own.rules[..] {
+            [rule] => format!("{}: {}.", rule.rule, rule.title),
+            all => format!("There are {}.", counted(all.len(), "rule")),
+        },
+        Answer::Profile(_) | Answer::Cards(_) => String::new(),
+    };
+    let has = |code: &str| header.gaps.iter().any(|own| own.code == code);
+    let warnings = [
+        (!header.complete, " Part of the data could not be read, so this may be too small."),
+        (header.holes().next().is_some(), " Part of the time has no data, or is known less well: see the gaps."),
+        (has("unpriced"), " Some GPUs have no price."),
+        (has("estimated-price"), " Some prices are estimates."),
+    ];
+    let told =
+        if has("no-match") { format!("Nothing{} held or had a GPU in this window.", scope(header)) } else { told };
+    warnings.into_iter().filter(|own| own.0).fold(told, |told, own| told + own.1)
+}
+
+/// ` for team search`, or nothing.
+fn scope(header: &Header) -> String {
+    let words = |condition: &String| {
+        let (key, values) = condition.split_once('=')?;
+        let values = values.split('|').filter(|own| *own != "(unallocated)" || !key.ends_with('!')).collect::<Vec<_>>();
+        let key = key.strip_suffix('!').map_or(format!("for {key}"), |key| format!("without {key}"));
+        (!values.is_empty())
+            .then(|| format!(" {} {}", key.replace('-', " ").replace("gpu", "GPU"), listed(values, "or")))
+    };
+    header.filters.iter().filter_map(words).collect::<Vec<_>>().join(",")
+}
+
+fn listed<T: AsRef<str>>(all: impl IntoIterator<Item = T>, joint: &str) -> String {
+    let all: Vec<String> = all.into_iter().map(|own| own.as_ref().to_owned()).collect();
+    match &all[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} {joint} {last}", others.join(", ")),
+        _ => all.concat(),
+    }
+}
+
+fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse: Purse) -> String {
+    let is_known = |name: &str| kpis.get(name).and_then(|own| own.value);
+    let mut told = format!("GPUs{} cost {}", scope(header), purse.worth(*total));
+    told +=
+        &is_known("waste_ratio").map(|_| format!(", of which {} was waste", purse.worth(*waste))).unwrap_or_default();
+    told += &is_known("gpu_utilization")
+        .map(|own| format!(". Held GPUs were {} utilized", percent(Some(own))))
+        .unwrap_or_default();
+    told += &format!(". The rules have {}.", counted(findings.len(), "finding"));
+    match plan.as_ref().and_then(|own| Some((own.totals.monthly_saving, own.steps.first()?))) {
+        Some((saving, first)) if saving > 0.0 => {
+            format!(
+                "{told} The plan saves {} a month. First: {} ({}).",
+                purse.money(saving),
+                first.summary,
+                purse.money(first.monthly_saving)
+            )
+        }
+        _ => told,
+    }
+}
+
+fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, purse: Purse) -> String {
+    let is_ongoing = *focus == Focus::Ongoing;
+    let mut all: Vec<&Finding> = findings.iter().filter(|own| !is_ongoing || own.ongoing_hours.is_some()).collect();
+    all.sort_by(|a, b| {
+        b.at_stake.cost.total_cmp(&a.at_stake.cost).then(b.at_stake.gpu_hours.total_cmp(&a.at_stake.gpu_hours))
+    });
+    let of = if rules.is_empty() { String::new() } else { format!(" of {}", listed(rules, "or")) };
+    let what = format!("{of}{}{}", scope(header), if is_ongoing { " as the data ends" } else { "" });
+    let named = all.iter().take(NAMED).map(|own| {
+        let rule = if rules.len() == 1 { String::new() } else { format!("{}, ", own.rule) };
+        let intended = if own.intended.is_some() { ", intended" } else { "" };
+        format!("{} ({rule}{}{intended})", own.subject.path(), purse.worth(own.at_stake))
+    });
+    match all.len() {
+        0 => format!("There is no finding{what}. The gaps name any rule that could not run."),
+        1 => format!("There is 1 finding{what}: {}.", listed(named, "and")),
+        count => format!("There are {count} findings{what}. The most is at stake in {}.", listed(named, "and")),
+    }
+}
+
+fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus, purse: Purse) -> String {
+    let who =
+        if only.is_empty() { "The plan".to_owned() } else { format!("With only {}, the plan", listed(only, "and")) }
+            + &scope(header);
+    let largest = steps.iter().map(|own| &own.figures).max_by(|a, b| a.monthly_saving.total_cmp(&b.monthly_saving));
+    let (lead, step) = if *focus == Focus::LargestStep {
+        ("The largest", largest)
+    } else {
+        ("First", steps.first().map(|own| &own.figures))
+    };
+    let Some(step) = step else {
+        let why = declined
+            .first()
+            .map(|own| format!(" One reason that a change was declined: {}", own.reason))
+            .unwrap_or_default();
+        return format!("{who} has no step, and saves nothing.{why}");
+    };
+    let what = format!("{} and frees {} GPUs", counted(steps.len(), "step"), hours(totals.gpus_freed));
+    if totals.monthly_saving == 0.0 && totals.monthly_unpriced_gpu_hours > 0.0 {
+        return format!("{who} has {what}. What that saves is not known. {lead}: {}.", step.summary);
+    }
+    let about = if steps.iter().any(|own| own.figures.estimate) { "about " } else { "" };
+    let (saving, all, steps) = (purse.money(totals.monthly_saving), steps, counted(steps.len(), "step"));
+    let mut others: Vec<_> =
+        all.iter().map(|own| &own.figures).filter(|own| *focus == Focus::LargestStep && own.id != step.id).collect();
+    others.sort_by(|a, b| b.monthly_saving.total_cmp(&a.monthly_saving));
+    let next = listed(
+        others.iter().take(NAMED - 1).map(|own| format!("{} ({})", own.summary, purse.money(own.monthly_saving))),
+        "and",
+    );
+    let next = if next.is_empty() { next } else { format!(" Then: {next}.") };
+    format!(
+        "{who} saves {about}{saving} a month, in {steps}. {lead}: {} ({}).{next}",
+        step.summary,
+        purse.money(step.monthly_saving)
+    )
+}
+
+fn inspection(Inspection { subject, total, findings, .. }: &Inspection, purse: Purse) -> String {
+    let utilized =
+        total.utilization.map(|own| format!(", and was {} utilized", percent(Some(own)))).unwrap_or_default();
+    let found = findings.first().map(|own| format!(" Its first finding is {}: {}", own.rule, own.summary));
+    let found = found.unwrap_or(" No finding is about it.".to_owned());
+    format!("{} {} cost {}{utilized}.{found}", subject.kind, subject.path(), purse.worth(total.amount))
+}
+
+fn comparison(
+    Comparison { header, against, total, teams, kpis, .. }: &Comparison,
+    focus: &Focus,
+    purse: Purse,
+) -> String {
+    let of = scope(header);
+    if *focus == Focus::UtilizationChange {
+        let [before, after] = kpis
+            .get("gpu_utilization")
+            .map_or([None; 2], |own| [own.before, own.after])
+            .map(|own| own.map_or("unknown".to_owned(), |own| percent(Some(own))));
+        return format!("Utilization{of} went from {before} to {after}, against {}.", against.title);
+    }
+    let (before, after) = (purse.worth(total.before), purse.worth(total.after));
+    let moved = match total.change {
+        _ if total.before.unpriced_gpu_hours + total.after.unpriced_gpu_hours > 0.0 => {
+            format!("went from {before} to {after}")
+        }
+        change if !purse.shows(change) => format!("did not change from {before}"),
+        change => format!(
+            "{} by {}, from {before} to {after}",
+            if change > 0.0 { "rose" } else { "fell" },
+            purse.money(change.abs())
+        ),
+    };
+    let causes = [(total.hours, "GPU-hours"), (total.rate, "rates"), (total.mix, "the mix of GPUs")];
+    let causes = causes
+        .iter()
+        .filter_map(|(own, name)| Some(format!("{} from {name}", purse.signed(own.filter(|own| purse.shows(*own))?))));
+    let causes = Some(listed(causes, "and"))
+        .filter(|own| !own.is_empty())
+        .map(|own| format!(" That is {own}."))
+        .unwrap_or_default();
+    let whole = format!("Cost{of} {moved}, against {}.{causes}", against.title);
+    let named = |is_it: &dyn Fn(f64) -> bool| {
+        let mut all: Vec<_> =
+            teams.iter().filter(|own| purse.shows(own.movement.change) && is_it(own.movement.change)).collect();
+        all.retain(|own| *focus == Focus::Whole || own.team != "(unallocated)");
+        all.sort_by(|a, b| b.movement.change.abs().total_cmp(&a.movement.change.abs()));
+        Some(listed(
+            all.iter().take(NAMED).map(|own| format!("{} ({})", own.team, purse.signed(own.movement.change))),
+            "and",
+        ))
+        .filter(|own| !own.is_empty())
+    };
+    match focus {
+        Focus::Mover { is_up } => {
+            let way = if *is_up { "rose" } else { "fell" };
+            let movers = named(&|change| (change > 0.0) == *is_up);
+            format!(
+                "{} {whole}",
+                movers.map_or(format!("No team's cost {way}."), |own| format!("The cost {way} most for {own}."))
+            )
+        }
+        _ => whole + &named(&|_| teams.len() > 1).map(|own| format!(" It moved most for {own}.")).unwrap_or_default(),
+    }
+}
+
+fn statement(
+    Statement { header, month, total, teams, closed_at, .. }: &Statement,
+    focus: &Focus,
+    purse: Purse,
+) -> String {
+    if *focus != Focus::Budgets {
+        let state = if closed_at.is_some() { "closed" } else { "not closed" };
+        return format!(
+            "The statement of {month}{} charges {}. The month is {state}.",
+            scope(header),
+            purse.worth(total.amount())
+        );
+    }
+    let budgets: Vec<_> = teams.iter().filter_map(|own| Some((&own.team, own.budget?, own.forecast))).collect();
+    let words = |(team, budget, forecast): &(&String, f64, Option<f64>)| {
+        format!(
+            "{team} ({} of {})",
+            forecast.map_or("unknown".to_owned(), |own| purse.money(own)),
+            purse.money(*budget)
+        )
+    };
+    let over: Vec<String> =
+        budgets.iter().filter(|own| own.2.is_some_and(|forecast| forecast > own.1)).map(words).collect();
+    match &budgets[..] {
+        [] => format!(
+            "There is no budget{} in the statement of {month}. [[budget]] in the settings gives one.",
+            scope(header)
+        ),
+        _ if over.is_empty() => format!(
+            "No forecast for {month} is over its budget: {}.",
+            listed(budgets.iter().take(NAMED).map(words), "and")
+        ),
+        _ => format!("The forecast for {month} is over the budget of {}.", listed(over, "and")),
+    }
+}
+
+fn doctor(Doctor { sources, inputs, optional_inputs, .. }: &Doctor) -> String {
+    let lacking = |checks: &[&[crate::documents::Check]]| {
+        let all = checks.iter().copied().flatten().filter(|own| !matches!(own.status, Status::Found));
+        listed(all.map(|own| &own.name), "and")
+    };
+    let optional = Some(lacking(&[optional_inputs]))
+        .filter(|own| !own.is_empty())
+        .map(|own| format!(" Of the optional ones, these are not whole: {own}."));
+    let needed = Some(lacking(&[sources, inputs])).filter(|own| !own.is_empty());
+    needed.map_or("Every input that is needed was found.".to_owned(), |own| {
+        format!("These inputs are missing, or partly so: {own}.")
+    }) + &optional.unwrap_or_default()
+}

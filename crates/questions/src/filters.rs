@@ -8,6 +8,8 @@ use crate::{Context, Parameter, Refusal};
 const BEFORE_EXCLUDED: [&str; 12] =
     ["in", "on", "from", "of", "for", "the", "our", "any", "all", "running", "gpu", "a"];
 
+const OF_ANOTHER_KIND: &str = "is not of the same kind as the name before it. Ask about one at a time";
+
 /// A key has, or has not, one of some values.
 #[derive(Debug)]
 pub(crate) struct Condition {
@@ -20,6 +22,12 @@ pub(crate) struct Condition {
     pub first: Found,
     /// Whether it stands after the word for a bucket.
     pub follows_part: bool,
+}
+
+impl Condition {
+    pub fn is_of_machines(&self) -> bool {
+        is_of_machines(&self.key)
+    }
 }
 
 #[derive(Default)]
@@ -40,7 +48,10 @@ impl Filters {
                 .iter_mut()
                 .find(|own| own.key == condition.key && !own.is_excluded && !condition.is_excluded)
             {
-                Some(first) if is_compared => first.values.extend(condition.values),
+                Some(first) if is_compared => {
+                    first.values.extend(condition.values);
+                    first.joints.push(Term::Versus);
+                }
                 Some(_) => {
                     return Err(Refusal::new(
                         &condition.first.text,
@@ -123,9 +134,14 @@ impl Filters {
         let mut end = start + 1;
         loop {
             let last = names[names.len() - 1];
-            if let Some(key) = key_of(terms, end, last) {
-                (called, end) = (Some(key), end + 1);
+            let (before, after) =
+                (key_of(terms, last.saturating_sub(1), last).filter(|_| last > start), key_of(terms, end, last));
+            for key in before.into_iter().chain(after) {
+                if called.replace(key).is_some_and(|own| own != key) {
+                    return terms.refuse(last, OF_ANOTHER_KIND);
+                }
             }
+            end += usize::from(after.is_some());
             let Some((joint, next)) = continuation(terms, end, denial.is_some()) else { break };
             joints.push(joint);
             names.push(next);
@@ -140,9 +156,8 @@ impl Filters {
             (terms.all[start].clone(), terms.all[..start].iter().any(|own| matches!(own.term, Term::Part(_))));
         terms.all.drain(from..end);
         // `spot nodes` are no rows, unless the question asks for some.
-        let is_of_machines = matches!(&*key, "gpu-model" | "capacity-type");
         let is_noun = |own: &Found| own.lead.iter().all(|own| own == "gpu") && own.term == Term::Keys("node");
-        if is_of_machines && terms.all.get(from).is_some_and(is_noun) && !is_asked_for(terms, from) {
+        if is_of_machines(&key) && terms.all.get(from).is_some_and(is_noun) && !is_asked_for(terms, from) {
             terms.all.remove(from);
         }
         let is_excluded = denial.is_some();
@@ -183,10 +198,7 @@ impl Filters {
             }
         }
         let Some(chosen) = choices.first() else {
-            return terms.refuse(
-                names[names.len() - 1],
-                "is not of the same kind as the name before it. Ask about one at a time",
-            );
+            return terms.refuse(names[names.len() - 1], OF_ANOTHER_KIND);
         };
         let (key, text) = (chosen[0].key, &terms.all[names[0]].text);
         let differs = |own: &&Vec<&Meaning>| own.iter().zip(chosen).any(|(own, other)| own.extent != other.extent);
@@ -203,6 +215,10 @@ impl Filters {
         );
         Ok((key.to_owned(), chosen.iter().map(|own| own.value.clone()).collect()))
     }
+}
+
+fn is_of_machines(key: &str) -> bool {
+    matches!(key, "gpu-model" | "capacity-type")
 }
 
 fn is_name(term: &Term) -> bool {
@@ -244,7 +260,8 @@ fn continuation(terms: &Terms, place: usize, is_denied: bool) -> Option<(Term, u
     // `excluding labs, what did vision spend` and `for labs, in research` start something new.
     let goes_on = joint != Term::Comma || lead.iter().all(|own| own == "the");
     let is_comparison = matches!(joint, Term::Versus | Term::Bound { .. });
-    (terms.term(next).is_some_and(is_name) && goes_on && !(is_denied && is_comparison)).then_some((joint, next))
+    (terms.term(next).is_some_and(is_name) && goes_on && !(is_denied && is_comparison))
+        .then_some((if is_comparison { Term::Versus } else { joint }, next))
 }
 
 /// `team chat` must not pass for the teams of the workload `chat`.

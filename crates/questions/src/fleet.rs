@@ -44,6 +44,11 @@ impl Fleet {
         }
     }
 
+    /// Whether `key` is one whose values are known, and `value` is none of them.
+    pub fn lacks(&self, key: &str, value: &str) -> bool {
+        KEYS.contains(&key) && !self.meanings(value).iter().any(|own| own.key == key)
+    }
+
     pub(crate) fn meanings(&self, name: &str) -> &[Meaning] {
         self.0.get(&spoken(name)).map_or(&[], Vec::as_slice)
     }

@@ -81,8 +81,10 @@ pub enum Part {
 pub enum Unit {
     /// A request that succeeded.
     Request,
-    /// So many tokens that were served or trained on.
+    /// So many tokens that were served, or else trained on.
     Tokens(u32),
+    /// So many that were trained on.
+    TrainingTokens(u32),
     /// A training run.
     Run,
     /// A step of training.

@@ -10,32 +10,32 @@ pub(crate) const POLITE: &str = "please pls now just hey hi ok okay and , can co
 pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scale drain cordon taint evict suspend pause \
     resume restart reboot apply patch set change update edit move migrate switch resize shrink release reclaim free \
     enable disable create add deploy install buy purchase close cancel fix pack consolidate merge reduce increase \
-    raise lower cut put send email write make label autoscale rightsize downsize destroy drop convert roll";
+    raise lower cut put send email write make autoscale rightsize downsize destroy drop convert roll";
 
 /// Only words that can't change an answer.
 const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/it/there/that/those/these/this/your|\
     is/are/was/were/be/been/being/am/do/does/did/doing/done/has/have/had/having/can/could/would/might|may i/we/be/have|\
-    of/in/on/at/for/to/from/with/within/during/over/about/across/as/into/inside/among/throughout/toward/towards|out of|\
+    of/in/on/at/for/to/from/with/within/during/over/about/across/as/into/inside/among/throughout/toward/towards|\
     what/how/whether|how much|what about|in terms of|according to|\
     please/pls/thanks/thx/cheers/hi/hey/hello/ok/okay/kindly/sorry/btw/so/also/still/again/too/well/here/maybe/ever/then|\
     thank you|good morning/afternoon|heads up|as well|at all|so far|all in all|in total|sanity check|\
     actually/really/exactly/roughly/approximately/basically/simply/quick/quickly/simple/short/brief/rough/ballpark|\
-    curious/wondering/wonder/question/idea/asking/asked/asks/wants/needs/help/trying/understand/preparing/prepping|\
+    curious/wondering/wonder/question/idea/asking/asked/asks/wants/help/trying/understand/preparing/prepping|\
     slide/slides/deck/meeting/standup/presentation|budget/monthly/quarterly/weekly? review/meeting|\
     putting/put/pulling a/the? slide/slides/deck/report? together|\
-    show/give/tell/get/see/display/find/found/know/want/like/need/check/look/view/print/pull/let/fetch/provide|\
+    show/give/tell/get/see/display/find/found/know/want/like/check/look/view/print/pull/let/fetch/provide|\
     generate/produce/prepare/calculate/compute/estimate/estimated/plot/chart/graph|pull/bring/draw up|figure/work/find out|\
-    remind me|walk me through|add/adds/added up to?|make/makes/made up of?|take/takes/took/taking up|\
+    remind me|i/we need|need/needs a/an/the/to|walk me through|add/adds/added up to?|make/makes/made up of?|take/takes/took/taking up|\
     total/totals/overall/altogether/combined/entire/whole/full/complete/grand/all/everything/any/anything/some/something|\
     sum/amount/number/numbers/figure/figures/single/individual/various/respective/actual/exact/specific/specifically|\
     the/our/this/whole/entire cluster|fleet/company/org/organization/infrastructure/infra/kubernetes/k8s|fleet/cluster/company/org wide|\
     gpu/compute/capacity/resources/resource/hardware|\
-    running/run/runs/ran/hosted/sitting/sit/sits/sat/left/lying/going/go/goes/went/live/lives/scheduled/land/landed|sitting/lying around|\
+    running/run/runs/ran/hosted/sitting/sit/sits/sat/lying/going/go/goes/went/live/lives/scheduled/land/landed|sitting/lying around|left running/on/sitting|\
     hold/holds/held/holding/hosts/hosting|own/owns/owned/belong/belongs/belonging|i/we lead/manage|responsible for|\
     account/accounts/accounted/accounting for|racked/rack/racking/ran/end/ended up|attributed/attributable/due to|\
     come/comes/came/getting/got/looking/looks/stand/stands/stay/stays/stayed/serve/serves/served/serving/exist|\
-    broken/break/breaks/split down/out/up?|breakdown/distribution/distributed/grouped/group/table/down/divided/itemized|\
-    prioritized/prioritised/sorted/sort/ordered/order/first/pattern/profile";
+    broken/break/breaks/split down/out/up?|break it/that/this/them down|breakdown/distribution/distributed/grouped/group/table/divided/itemized|\
+    prioritized/prioritised/sorted/sort/ordered/order/pattern/profile";
 
 #[rustfmt::skip]
 pub(crate) static LEXICON: &[(&str, &[Term])] = &[
@@ -52,7 +52,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("how many|number/count of|count", &[HowMany]),
     ("where", &[Where]),
     ("why|how come|what caused/drove/explains|what is? driving/causing/behind/drives|reason/reasons/cause/causes/drivers/driver", &[Why]),
-    ("by", &[By]),
+    ("down? by", &[By]),
     ("per/each/every|for/by/in each/every", &[Per]),
     ("and/&/plus|as well as", &[And]),
     ("or/nor", &[Or]),
@@ -68,6 +68,8 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("average/avg/mean/typical|on average", &[Average]),
     ("and what/which/how/why/who/where", &[Refused("starts a second question. Ask one at a time")]),
     ("my/our team/namespace/workload/job/pod/node|this/that team/namespace/workload/job/pod/node/model/pool", &[Refused("has no name. Give it")]),
+    ("my workloads/pods/jobs/nodes/namespaces/teams|i spend/spent/spending/waste/wasted/wasting/using", &[Refused("does not say whose. Give a name")]),
+    ("do/does/would/will/did we/i/they/it really/actually? need", &[Refused("can't be measured. Ask what would be saved")]),
     ("did/have we save/saved|saved", &[Refused("is about the past. Ask what changed, or what would be saved")]),
     ("from/off of? spot|stop/stopped/stopping using spot", &[Refused("is no change that can be replayed")]),
 
@@ -113,8 +115,8 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("percent/percentage/share/fraction/proportion/portion/ratio/%", &[Share]),
     ("per/a/an/one gpu? hour|hourly rate/rates/price/prices/cost|rate/rates", &[Rate]),
     ("waste/wastes/wasted/wasting/wastage/wasteful|throwing/throw/threw away|lose/loses/losing/lost", &[Part(P::Waste)]),
-    ("idle/idling/idled/idleness|doing nothing|doing no work", &[Part(P::Bucket("idle"))]),
-    ("unused|not/aren't/isn't/weren't being? used", &[Part(P::Unused)]),
+    ("left? idle/idling/idled/idleness|doing nothing|doing no work", &[Part(P::Bucket("idle"))]),
+    ("left? unused|not/aren't/isn't/weren't being? used", &[Part(P::Unused)]),
     ("not/don't/doesn't/didn't/aren't/isn't use/using", &[NotUsing]),
     ("unallocated/unassigned/unclaimed/unrequested|not allocated|no pod/pods/one/workload is/was/were? held/holds/holding/requested/using/used/uses|nobody is/was? held/holds/holding/requested/using/used/uses/claimed", &[Part(P::Unheld)]),
     ("useful/productive/productively/real work/use?|put to good? use", &[Part(P::Bucket("used"))]),
@@ -132,8 +134,10 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
 
     // Units of work.
     ("per/a/an/each/one single/successful? inference? request/inference/query|unit cost/costs/economics for/of? our/the? inference/serving?|requests/inferences/queries", &[Unit(U::Request)]),
-    ("per? a/one? thousand/1k/1000/1,000 output/generated/training? tokens/token|tokens", &[Unit(U::Tokens(1000))]),
-    ("per? a/one? million/1m/1,000,000 output/generated/training? tokens/token", &[Unit(U::Tokens(1_000_000))]),
+    ("per? a/one? thousand/1k/1000/1,000 output/generated? tokens/token|tokens", &[Unit(U::Tokens(1000))]),
+    ("per? a/one? thousand/1k/1000/1,000? training tokens", &[Unit(U::TrainingTokens(1000))]),
+    ("per? a/one? million/1m/1,000,000 training tokens", &[Unit(U::TrainingTokens(1_000_000))]),
+    ("per? a/one? million/1m/1,000,000 output/generated? tokens/token", &[Unit(U::Tokens(1_000_000))]),
     ("per/a/each/one single? token|token", &[Unit(U::Tokens(1))]),
     ("per/a/each/one single/typical? training? run", &[Unit(U::Run)]),
     ("per/a/each/one single? training? step", &[Unit(U::Step)]),
@@ -157,13 +161,14 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
 
     // What is asked for.
     ("save/saves/saving/savings/optimize/optimise/optimization/optimizations|plan/recommend/recommendation/recommendations/recommended/suggest/suggestions/fixes/opportunity/opportunities|\
-      what/where should we/i do/change/fix/start/tackle|what to do/change/fix|quick wins|should we/i|what if|things/what to change/fix/do|what happens if|impact/effect/benefit/gain/recover/recoverable/optimizing/optimizable|worth it?|pay off|payoff/upside|low hanging fruit|\
+      what/where should we/i do/change/fix/start/tackle|what to do/change/fix|what do we/i need to do/change/fix|quick wins|should we/i|what if|things/what to change/fix/do|what happens if|impact/effect/benefit/gain/recover/recoverable/optimizing/optimizable|worth it?|pay off|payoff/upside|low hanging fruit|\
       cut/reduce/lower/trim our/the/my/its/their? gpu? cost/costs/spend/spending/bill/waste|spend less|how much cheaper/less", &[Save]),
     ("should/if/when/possible/possibly/potential/potentially/available/step/steps/action/actions/thing/things/way/ways/instead", &[Supposing]),
     ("instead of on demand|from on demand|rather than on demand|where possible|thinking about/of|considering", &[Supposing]),
-    ("move/moved/moving/switch/switched/switching/migrate/migrated/migrating/put/putting/shift/shifted/shifting/enable/enabled/enabling/adopt/adopted/adopting/add/added/adding/\
-delete/deleted/deleting/remove/removed/removing/kill/killed/killing/stop/stopped/stopping/release/released/releasing/reclaim/reclaimed/reclaiming/cull/culled/culling/\
-fix/fixed/fixing/eliminate/eliminated/eliminating/apply/applied/applying|shut/shutting/power/powering/tear/tearing/turn/turned/turning/scale/scaled/scaling/clean/cleaned/cleaning/free/freed/freeing down/off/on/up|scale/scaled/scaling|get/got/getting rid of", &[Verb]),
+    ("move/moved/moving/switch/switched/switching/migrate/migrated/migrating/put/putting/shift/shifted/shifting/fix/fixed/fixing/apply/applied/applying/scale/scaled/scaling", &[Verb]),
+    ("enable/enabled/enabling/adopt/adopted/adopting/add/added/adding|power/powering/turn/turned/turning/scale/scaled/scaling on/up", &[Adding]),
+    ("delete/deleted/deleting/remove/removed/removing/kill/killed/killing/stop/stopped/stopping/release/released/releasing/reclaim/reclaimed/reclaiming/cull/culled/culling/eliminate/eliminated/eliminating|\
+      shut/shutting/power/powering/tear/tearing/turn/turned/turning/scale/scaled/scaling down/off|clean/cleaned/cleaning/free/freed/freeing up|get/got/getting rid of", &[Removing]),
     ("training/batch", &[Training]),
     ("training job/jobs/workloads/runs", &[Kind("training")]),
     ("mig|mig partitioning/partitions/slices|multi instance gpu/gpus", &[Action("mig")]),

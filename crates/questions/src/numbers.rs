@@ -22,6 +22,16 @@ const CURRENCIES: [(&str, &str, &str); 3] =
 
 /// The number that `words` start with, and how many of them it takes.
 pub(crate) fn read(words: &[Word], currency: &str) -> Option<(Term, usize)> {
+    let (term, length) = figure(words, currency)?;
+    let is_share =
+        longest("of", &words[length..]).is_some() && longest("of their/its gpu/gpus", &words[length..]).is_none();
+    Some(match term {
+        Term::Percent(_) if is_share => (Term::Refused("is a share, and only utilization can be bounded"), length),
+        _ => (term, length),
+    })
+}
+
+fn figure(words: &[Word], currency: &str) -> Option<(Term, usize)> {
     let first = words.first().filter(|own| !own.is_quoted && own.whole.eq_ignore_ascii_case(&own.plain))?;
     let (sign, names) = CURRENCIES.iter().find(|own| own.0 == currency).map_or(("\0", "\0"), |own| (own.1, own.2));
     if let Some(length) = longest(names, words) {

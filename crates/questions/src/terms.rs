@@ -85,6 +85,10 @@ pub(crate) enum Term {
     Supposing,
     /// Of a change, which an action must name.
     Verb,
+    /// Such a word that brings something in.
+    Adding,
+    /// Such a word that takes something away.
+    Removing,
     Training,
     Action(&'static str),
     Rule(&'static str),
@@ -184,6 +188,9 @@ impl Terms {
                 (Term::But, _) => Term::Comma,
                 (Term::NotUsing, Some(_)) => Term::Refused("asks for those that have none, which no filter gives"),
                 (Term::NotUsing, None) => Term::Part(Part::Unused),
+                (Term::Key(key), _) if is_named_by(key, &self.all[place].lead) => {
+                    Term::Refused("has no name that is known. Give one, or write `by` before it")
+                }
                 (other, _) => other.clone(),
             };
         }
@@ -230,6 +237,16 @@ impl Terms {
     }
 }
 
+/// `the infra team`, where the fleet has none of that name.
+fn is_named_by(key: &str, lead: &[String]) -> bool {
+    let names = match key {
+        "team" => "infra infrastructure compute hardware capacity fleet serving hosting kubernetes k8s gpu",
+        "namespace" | "workload" => "infra infrastructure hardware fleet",
+        _ => "",
+    };
+    lead.last().is_some_and(|word| names.split(' ').any(|own| own == word))
+}
+
 /// The terms that `words` start with, and how many of them they take. Of two that are as long, the later wins.
 fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Preference) -> (Vec<Term>, usize) {
     let first = &words[0];
@@ -238,6 +255,14 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
     }
     if let Some(rule) = RULES_OF_BUCKETS.into_iter().find(|own| own.eq_ignore_ascii_case(first.whole)) {
         return (vec![Term::Rule(rule)], extent(words));
+    }
+    // `what to do first`, and not `the first day`.
+    if first.plain == "first"
+        && (words.len() == 1
+            || longest(",/to/for/in/if/on/please/thing/things/step/steps", &words[1..]).is_some()
+            || words[1].plain == "?")
+    {
+        return (Vec::new(), 1);
     }
     let phrases = LEXICON.iter().filter_map(|(phrases, terms)| Some((terms.to_vec(), longest(phrases, words)?)));
     let number = numbers::read(words, context.currency).map(|(term, length)| (vec![term], length));

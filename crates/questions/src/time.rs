@@ -148,10 +148,15 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         })?;
         // In `Friday to Monday`, the Friday is the one before that Monday.
         let is_weekday = words[..length].iter().any(|own| WEEKDAYS.contains(&&*own.plain));
-        Some((
-            Period::Range(if is_weekday && first.first > last.first { first.later(-7) } else { first }, last),
-            length,
-        ))
+        // In `March to May 2025`, the year is that of both.
+        let is_year = |own: &Word| own.plain.len() == 4 && own.plain.starts_with("20");
+        let lends_year = is_year(&words[length - 1]) && !words[..length - 1].iter().any(is_year);
+        let first = match first.first > last.first {
+            true if is_weekday => first.later(-7),
+            true if lends_year => Days { first: first.first.with().year(last.first.year()).build().ok()?, ..first },
+            _ => first,
+        };
+        Some((Period::Range(first, last), length))
     };
     // `November 3-5`.
     let dashed = || {
@@ -166,6 +171,15 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     let since = || {
         after("since/starting the? start/beginning of|since|starting from/on?", 0)
             .map(|(days, length)| (Period::Since(days), length))
+    };
+    let onward = || {
+        let (days, length) = after("from/between?", 0)?;
+        let is_last = words.get(length + 1).is_none_or(|own| ["?", ","].contains(&&*own.plain));
+        let end = longest("to/until/till/through/and now/date|onward/onwards", &words[length..]);
+        Some((
+            Period::Since(days),
+            length + end.or(longest("on", &words[length..]).filter(|_| is_last && words[0].plain == "from"))?,
+        ))
     };
     let weekend = || {
         let length = longest("last/the/this past? weekend", words)?;
@@ -189,6 +203,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         range("between", "and"),
         range("from?", "to/through/thru/until/till"),
         dashed(),
+        onward(),
         since(),
         later(),
         weekend(),

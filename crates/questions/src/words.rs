@@ -63,10 +63,10 @@ pub(crate) fn command<'w, 'a>(words: &'w [Word<'a>]) -> Option<&'w Word<'a>> {
     let verb = |clause: &'w [Word<'a>]| {
         let place = clause.iter().position(|own| !is_in(POLITE, own))?;
         // `change in cost` and `scale-to-zero savings` start with nouns.
-        let is_noun = clause.get(place + 1).is_some_and(|next| next.is_joined || is_in("in of since", next));
+        let is_noun = clause.get(place + 1).is_some_and(|next| next.is_joined || is_in("in of since by", next));
         Some(&clause[place]).filter(|own| is_in(VERBS, own) && !is_noun)
     };
-    words.split(|own| own.plain == "?" || own.plain == "then").find_map(verb)
+    words.split(|own| ["?", ",", "then"].contains(&&*own.plain)).find_map(verb)
 }
 
 /// How many of `words` the `phrase` takes. In it, `a/b` is either word, and `a?` may be left out.

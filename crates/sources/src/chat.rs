@@ -14,6 +14,8 @@ use crate::store::{Connection, Transport};
 
 /// A model on a laptop takes minutes over a long prompt.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Local servers are given keys such as `none`, which may be a word of the reply.
+const SHORTEST_KEY: usize = 10;
 const LONGEST_REPLY: u64 = 1 << 20;
 
 /// Where a model answers.
@@ -56,7 +58,10 @@ impl Chat {
         if !status.is_success() {
             return Err(failed(&format_args!("answered {status}. {}", String::from_utf8_lossy(&response.complaint()))));
         }
-        serde_json::from_reader(response.take(LONGEST_REPLY))
+        let mut text = String::new();
+        response.take(LONGEST_REPLY).read_to_string(&mut text).map_err(|error| failed(&error))?;
+        // Parts of a reply are quoted in errors.
+        serde_json::from_str(&self.key.iter().filter(|key| key.len() >= SHORTEST_KEY).fold(text, |text, key| text.replace(key, "…")))
             .map_err(|error| failed(&format_args!("sent no JSON of at most 1 MiB: {error}")))
     }
 }

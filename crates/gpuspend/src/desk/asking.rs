@@ -1,7 +1,7 @@
 //! A question in plain English, as a request and its answer.
 
 use model::{Millis, Time, WindowRequest};
-use questions::{Context, Fleet, Focus};
+use questions::{Context, Fleet, Focus, Measure, Part};
 use report::documents::{Answer, Asked, Header, Told};
 
 use super::{Refusal, Visit};
@@ -25,6 +25,8 @@ pub(crate) struct Step {
     pub told: Told,
     pub answer: Answer,
     pub notes: Vec<String>,
+    /// The names in its filters that the window does not have, each in a sentence.
+    pub strangers: Vec<String>,
     /// Whether it is a whole audit, which leaves open what to look at.
     pub is_open: bool,
 }
@@ -91,9 +93,30 @@ pub(crate) fn step(
     let (answer, command) = (visit.answer(&query)?, command(request, &own));
     let line =
         command.iter().fold("gpuspend".to_owned(), |line, word| format!("{line} {}", manifests::shell_word(word)));
-    notes.extend(visit.freshness.warnings());
+    let strangers = strangers(visit, &query, &own)?;
+    notes.extend(strangers.iter().cloned().chain(visit.freshness.warnings()));
+    let is_old = |age: &u64| *age > 2 * visit.desk.library.refresh.as_secs();
+    notes.extend(visit.freshness.age.filter(is_old).map(|age| format!("It was read {} minutes ago.", age / 60)));
+    if own.iter().any(|own| own.0 == "step") {
+        notes.push("The command writes every step. This is one of its folders.".to_owned());
+    }
+    // The total is then of the rows that are left.
+    let is_bounded = own.iter().any(|own| own.0.ends_with("below") || own.0.ends_with("above"));
+    let focus = if is_bounded && *focus == Focus::Whole { &Focus::Count(Measure::Cost(Part::All)) } else { focus };
     let is_open = request == "audit" && *focus == Focus::Whole;
-    Ok(Step { told: Told { sentence: report::sentence(&answer, focus), command, line }, answer, notes, is_open })
+    Ok(Step { told: Told { sentence: report::sentence(&answer, focus), command, line }, answer, notes, strangers, is_open })
+}
+
+/// Beside a name that exists, or left out, a wrong one would change nothing and pass unseen.
+fn strangers(visit: &mut Visit, query: &Query, parameters: &Parameters) -> Result<Vec<String>, Refusal> {
+    let conditions = parameters.iter().filter(|own| own.0 == "where").filter_map(|own| own.1.split_once('='));
+    let names: Vec<_> = conditions.map(|(key, value)| (key.trim_end_matches('!'), value)).filter(|own| !own.1.contains(['*', '?', '(', '='])).collect();
+    let Some(view) = query.view().filter(|_| !names.is_empty() && !matches!(query, Query::Compare { .. })) else {
+        return Ok(Vec::new());
+    };
+    let edition = visit.edition(view.window())?;
+    let lacking = names.into_iter().filter(|(key, value)| edition.names().lacks(key, value));
+    Ok(lacking.map(|(key, value)| format!("The window has no {key} `{value}`.")).collect())
 }
 
 impl Given<'_> {

@@ -1,6 +1,8 @@
 //! The one thread that reads the source, and adds to the store if there is one.
 
-use anyhow::{Result, bail};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Result, anyhow, bail};
 use ledger::Filter;
 use model::{Gap, GapCode, WindowRequest};
 use sources::locked;
@@ -61,8 +63,10 @@ impl Reader {
             let window = desk.library.next();
             let (is_main, turn, session) =
                 (self.is_eager && window == desk.library.main, locked(&desk.source), desk.session());
-            let not_collected = is_main.then(|| self.collect(&session).err()).flatten();
-            let read = self.read(&session, window.clone());
+            let work = || (is_main.then(|| self.collect(&session).err()).flatten(), self.read(&session, window.clone()));
+            // Without this thread, every request would wait for ever.
+            let (not_collected, read) = catch_unwind(AssertUnwindSafe(work))
+                .unwrap_or_else(|_| (None, Err(anyhow!("gpuspend failed while it read this window"))));
             drop(turn);
             // So that the first page and the next scrape are quick.
             read.iter().filter(|_| is_main).for_each(|edition| drop(edition.audit(&Filter::default())));

@@ -111,8 +111,9 @@ fn run(visit: &mut Visit, function: &Value, given: &Given) -> Result<(Step, Valu
     let (step, result) =
         call(visit, if name == "manifests" { "" } else { name }, arguments.unwrap_or_default(), given)?;
     // A name that it made up must not end as a cost of nothing.
-    match step.answer.header().gaps.iter().find(|own| own.code == model::GapCode::NoMatch.as_str()) {
-        Some(gap) => Err(format!("{} The tool `cost` shows which names exist.", gap.message)),
+    let no_match = step.answer.header().gaps.iter().find(|own| own.code == model::GapCode::NoMatch.as_str());
+    match no_match.map(|own| &own.message).or(step.strangers.first()) {
+        Some(fault) => Err(format!("{fault} The tool `cost` shows which names exist.")),
         None => Ok((step, result)),
     }
 }

@@ -10,7 +10,7 @@ const MOST_COUNT: usize = 200;
 const ONLY_WHEN_ASKED: [&str; 5] =
     ["/by_hour_of_day", "/breakdown", "/timeline", "/top_workloads", "/autoscaled_pools"];
 /// To cut these would hide what the figures lack, or are of.
-const NEVER_CUT: [&str; 6] = ["/gaps", "/filters", "/caveats", "/by", "/only", "/without"];
+const NEVER_CUT: [&str; 8] = ["/gaps", "/inputs", "/optional_inputs", "/filters", "/caveats", "/by", "/only", "/without"];
 
 pub(super) struct Paging {
     list: Option<String>,
@@ -39,6 +39,8 @@ impl Paging {
         let (offset, count) = (number("offset", u32::MAX as usize)?.unwrap_or(0), number("count", MOST_COUNT)?);
         if offset > 0 && list.is_none() {
             return Err("`offset`: also give the `list` that it is in, such as /rows".to_owned());
+        } else if count == Some(0) && list.is_some() {
+            return Err("`count`: a page has at least one item".to_owned());
         }
         Ok(Self { list: list.transpose()?, offset, count: count.unwrap_or(USUAL_COUNT) })
     }

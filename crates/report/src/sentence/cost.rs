@@ -149,11 +149,11 @@ impl Teller<'_> {
             Unit::Tokens(count) if is_served => {
                 (tokens(count, "output"), |own| own.cost_per_1k_tokens.zip(own.output_tokens))
             }
-            Unit::Tokens(count) => {
+            Unit::Tokens(count) | Unit::TrainingTokens(count) => {
                 (tokens(count, "training"), |own| own.cost_per_1k_training_tokens.zip(own.training_tokens))
             }
         };
-        let scale = if let Unit::Tokens(count) = unit { f64::from(count) / 1000.0 } else { 1.0 };
+        let scale = if let Unit::Tokens(count) | Unit::TrainingTokens(count) = unit { f64::from(count) / 1000.0 } else { 1.0 };
         let price = |total: &Total| {
             let (units, (cost, count)) = (total.units?, of(&total.units?)?);
             let bound =
@@ -193,11 +193,14 @@ impl Teller<'_> {
         // With no telemetry at all, no idleness is seen and none is ruled out.
         let is_blind = total.utilization.is_none() && total.buckets["unmeasured"].gpu_hours > 0.0;
         let of = |part: Part| Some(amount(total, part)).filter(|own| !is_blind || own.gpu_hours > 0.0);
-        let window = self.cost.header.window.as_ref().map_or(0.0, |own| own.hours);
+        let (window, all) = (self.cost.header.window.as_ref().map_or(0.0, |own| own.hours), self.cost.total.amount);
         match measure {
             Measure::Cost(part) => Some(self.purse.worth(of(part)?)),
             Measure::Hours(part) => Some(format!("{} GPU-hours", hours(of(part)?.gpu_hours))),
             Measure::Gpus(part) => ratio(of(part)?.gpu_hours, window).filter(|_| !self.cost.is_of_time()).map(compact),
+            // Of itself, each row would have all.
+            Measure::CostShare(Part::All) => ratio(total.amount.cost, all.cost).map(|own| percent(Some(own))),
+            Measure::HoursShare(Part::All) => ratio(total.amount.gpu_hours, all.gpu_hours).map(|own| percent(Some(own))),
             Measure::CostShare(part) => ratio(of(part)?.cost, total.amount.cost).map(|own| percent(Some(own))),
             Measure::HoursShare(part) => {
                 ratio(of(part)?.gpu_hours, total.amount.gpu_hours).map(|own| percent(Some(own)))

@@ -37,7 +37,9 @@ fn the_answer_is_that_of_its_command_and_the_sentence_has_its_figures() {
         ("Tell me about notebook", "StatefulSet lab/notebook cost $24.00, and was 0% utilized."),
         ("What would we save on spot?", "saves nothing"),
         ("Give me an overview", "GPUs cost $96.00, of which $48.00 was waste."),
-        ("What data is missing?", "input"),
+        ("What share of the cost does each namespace have?", "search 50%"),
+        ("How many GPUs are in use?", "GPUs is 3,"),
+        ("What data is missing?", "Of the optional ones, these are not whole"),
     ] {
         let asked = ask(&sandbox, question, &format!("{window} -o json")).json();
         assert_has(asked["sentence"].as_str().unwrap(), &[words]);
@@ -59,7 +61,9 @@ fn every_example_is_answered_for_the_demo() {
     // The demo has one week of one month.
     for question in questions::EXAMPLES.into_iter().filter(|own| !own.contains("last month")) {
         let query = form_urlencoded::Serializer::new(String::new()).append_pair("question", question).finish();
-        assert!(served.json(&format!("ask?{query}"))["sentence"].as_str().unwrap().ends_with('.'), "{question}");
+        let asked = served.json(&format!("ask?{query}"));
+        let schema = format!("gpuspend.{}/v1", asked["command"][0].as_str().unwrap());
+        assert_eq!(asked["answer"]["schema"], schema, "{question}");
     }
     let asked = served.json("ask?question=What+does+a+million+tokens+cost+on+%60chat%60");
     let price = asked["answer"]["total"]["units"]["cost_per_1k_tokens"].as_f64().unwrap() * 1000.0;

@@ -90,6 +90,8 @@ fn each_fault_ends_in_an_error_that_names_it() {
         (vec![calling("cost", "[1]")], "no JSON object"),
         (vec![calling("plan", r#"{"write": "here"}"#)], "`write`: there is no such parameter"),
         (vec![calling("cost", r#"{"where": "team=invented"}"#)], "Nothing in the window matches"),
+        (vec![calling("cost", r#"{"where": "team!=invented"}"#)], "has no team `invented`"),
+        (vec![calling("key-secret", "{}")], "…: there is no such tool"),
         (
             vec![calling("audit", "{}"), calling("cost", r#"{"limit": {}}"#), saying("Done")],
             "gave up after a call that failed",

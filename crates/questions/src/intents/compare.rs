@@ -1,0 +1,122 @@
+//! One window against another.
+
+use super::{Draft, Request};
+use crate::filters::Filters;
+use crate::terms::Term::{self, *};
+use crate::terms::Terms;
+use crate::time::{Days, Period, Unit as Calendar};
+use crate::{Context, Focus, Refusal};
+
+impl Draft<'_> {
+    pub(super) fn compare(&mut self) -> Request {
+        let (period, against) = take_periods(&mut self.terms, self.context)?;
+        (self.period, self.filters) = (period, Filters::take(&mut self.terms, &["team"])?);
+        let terms = &mut self.terms;
+        let directions = terms.take_each(|own| if let Moved(is_up) = own { Some(*is_up) } else { None });
+        let asks_who = terms.has(&Which) || terms.has(&Most);
+        let is_by_team = terms.take(&[Who, Key("team"), Keys("team")]);
+        let focus = match directions.into_iter().flatten().next() {
+            _ if !is_by_team && terms.take(&[Utilization]) => Focus::UtilizationChange,
+            Some(is_up) if is_by_team && asks_who => Focus::Mover { is_up },
+            _ => Focus::Whole,
+        };
+        if is_by_team {
+            terms.take(&[Most, Top, Per]);
+        }
+        // `which team grew by less` does not ask for the largest.
+        if !matches!(focus, Focus::Mover { .. }) {
+            terms.take(&[Comparative(false)]);
+        }
+        terms.take(&[
+            Only,
+            Versus,
+            Comparative(true),
+            Why,
+            Explain,
+            Money,
+            Dear,
+            Gpus,
+            Which,
+            By,
+            Or,
+            Now,
+            Inspect,
+            Between,
+        ]);
+        terms.take_each(|own| matches!(own, Bound { is_inclusive: false, .. }).then_some(()));
+        Ok(("compare", Vec::from_iter(against.map(|own| ("against", own))), focus))
+    }
+}
+
+pub(super) fn compares_times(terms: &Terms) -> bool {
+    let is_against = |own: &Term| matches!(own, Versus | Bound { .. } | Comparative(_) | Or);
+    let periods = terms.all.iter().filter(|own| matches!(own.term, When(_))).count();
+    let is_set_against = terms.all.windows(2).any(|own| {
+        is_against(&own[0].term)
+            && matches!(&own[1].term, When(own) if !matches!(own, Period::Rolling { is_bare: true, .. }))
+            && own[1].lead.iter().all(|own| own != "for")
+    });
+    let names_sides = terms.all.iter().filter(|own| matches!(own.term, Name(_) | Capacity(_) | Unknown)).count() > 1;
+    terms.any(|own| matches!(own, Moved(_)))
+        || (periods > 1 && terms.any(is_against))
+        || (is_set_against && !names_sides)
+        || terms
+            .all
+            .iter()
+            .any(|own| own.term == Versus && own.text.contains(' ') && own.text.to_lowercase().ends_with(['d', 'w']))
+}
+
+/// The later window, and the earlier as `--against` takes it.
+pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Option<Period>, Option<String>), Refusal> {
+    let is_against = |place: usize| place > 0 && matches!(terms.term(place - 1), Some(Versus | Bound { .. }));
+    let first = terms.position(|own| matches!(own, When(_)));
+    let is_baseline =
+        first.is_some_and(|own| is_against(own) || terms.all[own].lead.last().is_some_and(|own| own == "from"));
+    let text =
+        terms.all.iter().rfind(|own| matches!(own.term, When(_))).map(|own| own.text.clone()).unwrap_or_default();
+    let has_year = |text: &str| text.split([' ', '-']).any(|own| own.len() == 4 && own.starts_with("20"));
+    let is_yearless =
+        |text: &str| !has_year(text) && !["this", "last"].iter().any(|own| text.to_lowercase().contains(own));
+    let lends_year = has_year(&text) && first.is_some_and(|own| is_yearless(&terms.all[own].text));
+    let mut periods = terms.take_each(|own| if let When(period) = own { Some(period.clone()) } else { None });
+    let month = Days::around(context.today, Calendar::Month);
+    periods
+        .extend(terms.take(&[LastMonth]).then_some(Period::Calendar(month.later(-1))).filter(|_| periods.is_empty()));
+    // A part of a week or a day would not stand against a whole one.
+    let from = |earlier: Days| match Days::around(context.today, earlier.unit) {
+        now if now.later(-1) == earlier && matches!(now.unit, Calendar::Day | Calendar::Week) => {
+            (Period::Calendar(now).hours().map(Period::last), None)
+        }
+        now => (Some(Period::Calendar(now)), Some(earlier.text())),
+    };
+    let pair = |a: Days, b: Days| {
+        let (earlier, later) = if a.first < b.first { (a, b) } else { (b, a) };
+        (Some(Period::Calendar(later)), Some(earlier.text()))
+    };
+    Ok(match &periods[..] {
+        [] => (None, None),
+        [Period::Calendar(a), Period::Calendar(b)] if lends_year && a.first.year() > b.first.year() => {
+            return Err(Refusal::new(&text, "has a year that the other lacks. Give both one"));
+        }
+        [Period::Previous(own)] => match **own {
+            Period::Calendar(days) => from(days),
+            ref rolling => (Some(rolling.clone()), None),
+        },
+        [Period::Since(days)] => from(*days),
+        [Period::Calendar(days)] if is_baseline => from(*days),
+        [Period::Range(a, b)] | [Period::Calendar(a), Period::Calendar(b)] if a.unit == b.unit && a != b => {
+            pair(*a, *b)
+        }
+        [own] if !is_baseline => (Some(own.clone()), None),
+        [own, earlier @ Period::Previous(_)] if own.hours().is_some() && own.hours() == earlier.hours() => match own {
+            Period::Calendar(days) => pair(*days, days.later(-1)),
+            _ => (Some(own.clone()), None),
+        },
+        _ => {
+            return Err(Refusal::new(
+                &text,
+                "is not a window that the other can be set against. Name two days, weeks or months",
+            ));
+        }
+    })
+}

@@ -1,0 +1,66 @@
+//! A question of cost, made ready for `ranking`.
+
+use super::{Draft, Request};
+use crate::terms::Found;
+use crate::terms::Term::*;
+use crate::time::Period;
+use crate::{Part as P, Refusal, ranking};
+
+impl Draft<'_> {
+    pub(super) fn cost(&mut self, is_conditional: bool) -> Request {
+        let machine = self.filters.all.iter().find(|own| own.is_of_machines() && is_conditional);
+        if let Some(own) = machine {
+            return Err(Refusal::new(
+                &own.first.text,
+                "may be a what-if. Ask what it did cost, or what would be saved",
+            ));
+        }
+        let terms = &mut self.terms;
+        if let Some(place) = terms.position(|own| *own == Monthly) {
+            match self.period {
+                None => drop((terms.all.remove(place), self.period.insert(Period::last(720)))),
+                Some(_) => {
+                    terms.all[place].term = Key("month");
+                    terms.all.insert(place, Found { term: Per, ..terms.all[place].clone() });
+                }
+            }
+        }
+        let is_instant = |own: &Found| own.term == Now && !own.text.eq_ignore_ascii_case("current");
+        if self.period.is_none() && terms.all.iter().any(is_instant) {
+            self.period = Some(Period::last(1));
+        }
+        terms.take(&[Now]);
+        if terms.any(|own| matches!(own, Part(P::Bucket("idle" | "failed" | "empty") | P::Unheld))) {
+            terms.take(&[Part(P::Waste)]);
+        }
+        if self.filters.all.iter().any(|own| own.values.len() > 1) {
+            // In `more than search or vision`, the names are not set against each other.
+            let are_sides = self.filters.all.iter().any(|own| own.joints.contains(&Versus));
+            terms.all.retain(|own| !matches!(own.term, Versus | Between) || (!are_sides && own.text.ends_with("than")));
+            if are_sides && !terms.any(|own| matches!(own, Amount(_) | Percent(_) | Number(_))) {
+                terms.take_each(|own| matches!(own, Bound { .. }).then_some(()));
+            }
+        } else if terms.any(|own| matches!(own, Key(_) | Keys(_))) && self.filters.all.is_empty() {
+            terms.take(&[Versus]);
+        }
+        // `which cluster is cheaper`.
+        if terms.has(&Which) || self.filters.all.iter().any(|own| own.values.len() > 1) {
+            for own in &mut terms.all {
+                if let Comparative(is_more) = own.term {
+                    own.term = if is_more { Most } else { Least };
+                }
+            }
+        }
+        if terms.has(&Shared) {
+            terms.take(&[Supposing]);
+        } else if terms.has(&Rate) && terms.has(&Where) {
+            return Err(Refusal::of_all("`gpuspend prices --nodes` says where each price is from"));
+        }
+        // `which teams use only spot` is no filter.
+        if !terms.has(&Which) && !terms.has(&HowMany) || terms.has(&Most) {
+            terms.take(&[Only]);
+        }
+        let (parameters, focus) = ranking::take(terms, &mut self.filters, self.context)?;
+        Ok(("cost", parameters, focus))
+    }
+}

@@ -1,0 +1,39 @@
+//! One workload, pod or node.
+
+use super::{Draft, Request};
+use crate::Focus;
+use crate::terms::Term::*;
+
+impl Draft<'_> {
+    /// The place among the filters of the one workload, pod or node that is named.
+    pub(super) fn inspect(&self) -> Option<usize> {
+        let is_subject = |key: &str| ["workload", "pod", "node"].contains(&key);
+        self.filters.all.iter().position(|own| is_subject(&own.key) && !own.is_excluded && own.values.len() == 1)
+    }
+
+    pub(super) fn inspection(&mut self, place: usize) -> Request {
+        let subject = self.filters.all.remove(place);
+        let kind =
+            self.filters.all.iter().position(|own| own.key == "kind" && !own.is_excluded && subject.key == "workload");
+        let kind = kind.map_or(subject.key, |own| self.filters.all.remove(own).values.concat());
+        self.only(&["cluster", "namespace"], "can't narrow a timeline. Only a cluster or a namespace helps to choose")?;
+        self.terms.take(&[
+            Inspect,
+            Signal,
+            Why,
+            Explain,
+            Money,
+            Dear,
+            Gpus,
+            Usage,
+            Utilization,
+            Underused,
+            Findings,
+            Now,
+            Most,
+            Least,
+        ]);
+        self.terms.take_each(|own| matches!(own, Part(_) | Rule(_)).then_some(()));
+        Ok(("inspect", vec![("subject", format!("{kind}/{}", subject.values[0]))], Focus::Whole))
+    }
+}

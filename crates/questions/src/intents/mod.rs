@@ -1,0 +1,191 @@
+//! Which request a question is.
+
+mod audit;
+mod compare;
+mod cost;
+mod inspect;
+mod plan;
+mod statement;
+
+use self::compare::{compares_times, take_periods};
+use crate::filters::Filters;
+use crate::terms::Term::{self, *};
+use crate::terms::{Found, Terms};
+use crate::time::Period;
+use crate::{Context, Focus, Parameter, Part as P, Reading, Refusal};
+
+/// A question on its way to being a request.
+struct Draft<'a> {
+    terms: Terms,
+    context: Context<'a>,
+    filters: Filters,
+    period: Option<Period>,
+}
+
+type Request = Result<(&'static str, Vec<Parameter>, Focus), Refusal>;
+
+pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusal> {
+    let ends = terms.all.iter().rposition(|own| own.term != Stop).map_or(0, |last| last + 1);
+    terms.all.truncate(ends);
+    terms.all.drain(..terms.position(|own| !matches!(own, Stop | Comma)).unwrap_or(0));
+    for (place, own) in terms.all.iter().enumerate() {
+        match own.term {
+            Unknown | Aside => return Err(Refusal::unknown(&own.text, context.fleet)),
+            Refused(why) => return terms.refuse(place, why),
+            Stop if !terms.has(&Doctor) => {
+                return terms.refuse(place + 1, "is in a second sentence. Ask one question at a time");
+            }
+            _ => {}
+        }
+    }
+    if terms.all.iter().all(|own| {
+        matches!(own.term, When(_) | Comma | Which | Gpus | Now) && !own.lead.iter().any(|own| own == "total")
+    }) {
+        return Err(Refusal::of_all("that asks for no figure"));
+    }
+    let mut draft = Draft { terms, context, filters: Filters::default(), period: None };
+    let (request, mut parameters, focus) = draft.request()?;
+    let Draft { mut terms, filters, period, .. } = draft;
+    terms.take(&[Comma, And]);
+    if let Some(left) = terms.all.first() {
+        return Err(match left.term {
+            Verb | Adding | Removing => {
+                Refusal::new(&left.text, "names no change that can be replayed. Ask what an action would save")
+            }
+            _ => Refusal::new(&left.text, &format!("could change the answer, and `{request}` has no place for it")),
+        });
+    }
+    parameters.extend(filters.parameters());
+    Ok(Reading {
+        request,
+        parameters,
+        window: period.map(|own| own.parameters()).unwrap_or_default(),
+        focus,
+        notes: filters.notes,
+    })
+}
+
+/// As [`read`] will find it, whatever the names.
+pub(crate) fn window(mut terms: Terms, context: Context) -> Vec<Parameter> {
+    let period = if compares_times(&terms) {
+        take_periods(&mut terms, context).ok().and_then(|own| own.0)
+    } else {
+        take_period(&mut terms)
+    };
+    period.map(|own| own.parameters()).unwrap_or_default()
+}
+
+impl Draft<'_> {
+    fn request(&mut self) -> Request {
+        let terms = &self.terms;
+        let has_names = terms.any(|own| matches!(own, Name(_)));
+        let rule = terms.any(|own| matches!(own, Rule(_) | Part(P::Bucket("idle" | "empty" | "failed"))));
+        let is_defined = terms.all.len() == 1
+            && terms.all[0].lead.starts_with(&["what".to_owned()])
+            && terms.all[0].text.contains('-');
+        if terms.has(&Rules) || (rule && !has_names && (terms.has(&Explain) || is_defined)) {
+            return self.explain();
+        } else if self.terms.take(&[Doctor]) {
+            self.terms.take(&[
+                Which,
+                Findings,
+                Now,
+                Gpus,
+                Audit,
+                OfInputs,
+                Or,
+                Signal,
+                Supposing,
+                Stop,
+                Why,
+                Part(P::Bucket("unmeasured")),
+            ]);
+            self.terms.take(&[Money]);
+            (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
+            return Ok(("doctor", Vec::new(), Focus::Whole));
+        } else if self.terms.has(&Budget) || self.terms.has(&Statement) {
+            return self.statement();
+        } else if self.supposes() && !self.terms.has(&Audit) && !self.terms.has(&Findings) {
+            return self.plan();
+        } else if compares_times(&self.terms) {
+            return self.compare();
+        }
+        check_period(&self.terms, rule)?;
+        self.period = take_period(&mut self.terms);
+        let is_conditional = self.terms.all.iter().any(|own| is_conditional(&own.lead));
+        let is_inspected = self.terms.any(|own| matches!(own, Inspect | Signal | Why | Explain));
+        let likely: &[&str] = match self.terms.any(|own| matches!(own, Unit(_))) {
+            true => &["workload", "model"],
+            false => &[],
+        };
+        self.filters = Filters::take(&mut self.terms, likely)?;
+        if let Some(inspection) = self.inspect().filter(|_| is_inspected) {
+            return self.inspection(inspection);
+        }
+        self.audit().unwrap_or_else(|| self.cost(is_conditional))
+    }
+
+    fn supposes(&self) -> bool {
+        let names_change = self.terms.any(|own| matches!(own, Action(_) | Capacity("spot")));
+        self.terms.has(&Save)
+            || (names_change
+                && self.terms.all.iter().any(|own| own.term == Supposing && own.text.eq_ignore_ascii_case("if")))
+    }
+
+    fn explain(&mut self) -> Request {
+        let rule = self.terms.take_one(|own| rule_of(own, false));
+        self.terms.take(&[Rules, Explain, Which, Gpus, Key("node"), Keys("node"), Findings, Supposing]);
+        Ok(("explain", Vec::from_iter(rule.map(|own| ("rule", own.to_owned()))), Focus::Whole))
+    }
+
+    fn only(&self, keys: &[&str], why: &str) -> Result<(), Refusal> {
+        self.filters
+            .all
+            .iter()
+            .find(|own| !keys.contains(&&*own.key))
+            .map_or(Ok(()), |own| Err(Refusal::new(&own.first.text, why)))
+    }
+}
+
+/// `which nodes have idle GPUs` is about their cards.
+fn asks_of_nodes(terms: &Terms) -> bool {
+    let is_of_cards = |pair: &[Found]| pair[0].term == Part(P::Bucket("idle")) && pair[1].term == Gpus;
+    terms.any(|own| matches!(own, Key("node") | Keys("node"))) && !terms.all.windows(2).any(is_of_cards)
+}
+
+/// `what would`, and not `could you`.
+fn is_conditional(lead: &[String]) -> bool {
+    let has = |words: &[&str]| lead.iter().any(|own| words.contains(&&**own));
+    has(&["would", "could", "can", "might"]) && !has(&["you", "like", "get", "see", "have"])
+}
+
+/// Words before a time can make it a duration, or the end of a window with no start.
+fn check_period(terms: &Terms, is_of_rule: bool) -> Result<(), Refusal> {
+    let Some(place) = terms.position(|own| matches!(own, When(_))) else { return Ok(()) };
+    let (found, before) = (&terms.all[place], place.checked_sub(1).and_then(|own| terms.term(own)));
+    let lead: Vec<&str> = found.lead.iter().map(String::as_str).collect();
+    let chooses_rows = terms.any(|own| matches!(own, Which | HowMany)) && lead.last() != Some(&"in");
+    if matches!(found.term, When(Period::Rolling { is_bare: true, .. }))
+        && (is_of_rule || chooses_rows || terms.any(|own| matches!(own, Bound { .. } | Percent(_))))
+    {
+        terms.refuse(place, "could be a window or a duration. For a window, write `in the last …`")
+    } else if matches!(lead[..], [.., "as", "of"] | [.., "to"]) || (lead.is_empty() && before == Some(&By)) {
+        terms.refuse(place, "may be where a window ends. Write `from … to …`")
+    } else {
+        Ok(())
+    }
+}
+
+fn rule_of(term: &Term, is_of_nodes: bool) -> Option<&'static str> {
+    match term {
+        Rule(rule) => Some(rule),
+        Part(P::Bucket("idle")) if !is_of_nodes => Some("idle-gpu"),
+        Part(P::Bucket("idle" | "empty")) => Some("empty-node"),
+        Part(P::Bucket("failed")) => Some("failed-runs"),
+        _ => None,
+    }
+}
+
+fn take_period(terms: &mut Terms) -> Option<Period> {
+    terms.take_one(|own| if let When(period) = own { Some(period.clone()) } else { None })
+}

@@ -1,0 +1,146 @@
+//! A what-if.
+
+use super::{Draft, Request, asks_of_nodes, rule_of, take_period};
+use crate::filters::Filters;
+use crate::terms::Term::{self, *};
+use crate::terms::{Found, Terms};
+use crate::{Focus, Part as P, Refusal};
+
+/// Each action, and the rules whose findings it mends.
+const ACTIONS: [(&str, &str); 12] = [
+    ("release", "idle-gpu"),
+    ("stop-early", "stalled-training"),
+    ("shrink", "oversized-request"),
+    ("merge-models", "duplicate-model"),
+    ("change-gpu", "wrong-gpu-type"),
+    ("time-slice", "shareable-gpu"),
+    ("mig", "shareable-gpu"),
+    ("spot", "spot-candidate"),
+    ("autoscale", "no-autoscaling"),
+    ("taint", "untainted-gpu-pool"),
+    ("pack", "fragmentation"),
+    ("scale-to-zero", "empty-node"),
+];
+const PAYERS: [&str; 4] = ["team", "namespace", "workload", "model"];
+
+impl Draft<'_> {
+    pub(super) fn plan(&mut self) -> Request {
+        let terms = &mut self.terms;
+        let is_of_nodes = asks_of_nodes(terms) || terms.has(&Keys("pool"));
+        let actions_of = |term: &Term| -> Option<Vec<&'static str>> {
+            let of_rule = |rule| ACTIONS.iter().filter(|own| own.1 == rule).map(|own| own.0).collect::<Vec<_>>();
+            match term {
+                Action(action) => Some(vec![action]),
+                Capacity("spot") => Some(vec!["spot"]),
+                Part(P::Unused) if is_of_nodes => Some(vec!["scale-to-zero"]),
+                _ => rule_of(term, is_of_nodes).map(of_rule).filter(|own| !own.is_empty()),
+            }
+        };
+        let is_action = |own: &Term| actions_of(own).is_some();
+        check_direction(terms, is_action)?;
+        terms.all.iter_mut().filter(|own| matches!(own.term, Adding | Removing)).for_each(|own| own.term = Verb);
+        let first = terms.position(is_action);
+        let denial = terms.all[..first.unwrap_or(0)].iter().rposition(|own| !matches!(own.term, Verb | Usage));
+        let denial = denial.filter(|own| matches!(terms.term(*own), Some(Not | Except)));
+        check_list(terms, is_action, denial.is_some())?;
+        denial.into_iter().for_each(|place| drop(terms.all.remove(place)));
+        let named = terms.take_each(actions_of).concat();
+        let actions: Vec<&str> = ACTIONS
+            .iter()
+            .map(|own| own.0)
+            .filter(|own| !named.is_empty() && named.contains(own) == denial.is_none())
+            .collect();
+        let has_verb = terms.has(&Verb) || terms.has(&Usage) || terms.has(&Supposing);
+        // The notebooks of `idle notebooks` are what the action finds.
+        terms.all.retain(|own| !(named == ["release"] && own.text.eq_ignore_ascii_case("notebooks")));
+        if !named.is_empty() {
+            terms.take(&[Verb, Usage, Or, Only]);
+        }
+        if named == ["spot"] || named == ["stop-early"] {
+            terms.take(&[Training, Kind("job"), Kind("training"), Keys("node"), Keys("workload")]);
+        } else if !named.is_empty() {
+            terms.take(&[Keys("node"), Keys("pool"), Keys("workload"), Keys("pod")]);
+        }
+        self.period = take_period(terms);
+        self.filters = Filters::take(terms, &[])?;
+        self.filters.take_kinds(terms, self.context)?;
+        // In `moving to L4s` a name is where work would go, and no filter.
+        let has_payer = self.filters.all.iter().any(|own| PAYERS.contains(&&*own.key));
+        for own in self.filters.all.iter().filter(|own| !own.is_excluded && !PAYERS.contains(&&*own.key)) {
+            let is_led_by = |words: &[&str]| own.first.lead.iter().any(|own| words.contains(&&**own));
+            if is_led_by(&["to", "into"])
+                || (own.is_of_machines() && named.is_empty() && (has_verb || has_payer || !is_led_by(&["on", "in"])))
+            {
+                return Err(Refusal::new(
+                    &own.first.text,
+                    "can't be chosen as a target. The plan picks the cheapest that fits",
+                ));
+            }
+        }
+        let is_largest = terms.take(&[Most, Top, Best]);
+        terms.take_each(|own| {
+            (*own == Only || matches!(own, Comparative(false)) || (is_largest && matches!(own, Number(_))))
+                .then_some(())
+        });
+        terms.take(&[
+            Save,
+            Supposing,
+            Money,
+            Gpus,
+            Monthly,
+            Which,
+            Where,
+            Now,
+            Future,
+            By,
+            Moved(None),
+            Part(P::Waste),
+            HowMany,
+        ]);
+        terms
+            .all
+            .retain(|own| !(matches!(own.term, Keys(_)) && own.lead.iter().any(|own| own == "all" || own == "across")));
+        let only = (!actions.is_empty()).then(|| ("only", actions.join(",")));
+        Ok(("plan", only.into_iter().collect(), if is_largest { Focus::LargestStep } else { Focus::Whole }))
+    }
+}
+
+/// The plan only looks ahead, and only makes a change: it never undoes one.
+fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(), Refusal> {
+    let is_led_by = |own: &Found, word: &str| own.lead.iter().any(|own| own == word);
+    if terms.all.iter().any(|own| is_led_by(own, "did"))
+        && !terms.all.iter().any(|own| own.text.eq_ignore_ascii_case("if"))
+    {
+        return Err(Refusal::new("did", "is about the past. Ask what changed, or what would be saved"));
+    }
+    let is_verb = |own: &Found| matches!(own.term, Verb | Adding | Removing);
+    for (place, verb) in terms.all.iter().enumerate().filter(|own| is_verb(own.1)) {
+        let Some(object) =
+            terms.all[place + 1..].iter().take_while(|own| !is_verb(own)).find(|own| is_action(&own.term))
+        else {
+            continue;
+        };
+        let is_remedy = matches!(object.term, Action(_) | Capacity(_))
+            && !matches!(object.term, Action("scale-to-zero" | "release"));
+        if is_remedy && (verb.term == Removing || is_led_by(object, "from"))
+            || verb.term == Adding && matches!(object.term, Part(_))
+        {
+            return terms.refuse(place, "is the reverse of an action, which can't be replayed");
+        }
+    }
+    Ok(())
+}
+
+/// In `without spot but with MIG` and `on spot by releasing`, the two do not stand in one list.
+fn check_list(terms: &Terms, is_action: impl Fn(&Term) -> bool, is_denied: bool) -> Result<(), Refusal> {
+    let places: Vec<usize> = (0..terms.all.len()).filter(|own| is_action(&terms.all[*own].term)).collect();
+    for pair in places.windows(2) {
+        let (first, second) = (&terms.all[pair[0]], &terms.all[pair[1]]);
+        let is_joined = terms.all[pair[0]..pair[1]].iter().any(|own| matches!(own.term, And | Or | Comma));
+        let has_spot = [first, second].iter().any(|own| own.term == Capacity("spot"));
+        if first.text != second.text && (is_denied && !second.lead.is_empty() || has_spot && !is_joined) {
+            return terms.refuse(pair[1], "may be a further action, or a condition. Ask about one at a time");
+        }
+    }
+    Ok(())
+}

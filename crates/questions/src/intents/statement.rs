@@ -1,0 +1,40 @@
+//! A statement, or its budgets.
+
+use super::{Draft, Request, take_period};
+use crate::filters::Filters;
+use crate::terms::Term::*;
+use crate::time::{Days, Period, Unit as Calendar};
+use crate::{Focus, Refusal};
+
+impl Draft<'_> {
+    pub(super) fn statement(&mut self) -> Request {
+        let (is_budget, terms) = (self.terms.take(&[Budget]), &mut self.terms);
+        let month = match take_period(terms).map(|own| if let Period::Previous(own) = own { *own } else { own }) {
+            Some(Period::Calendar(days)) if days.unit == Calendar::Month => days,
+            Some(_) => return Err(Refusal::of_all("statements and budgets are for a month of the calendar. Name one")),
+            None => Days::around(self.context.today, Calendar::Month),
+        };
+        self.filters = Filters::take(terms, &["team"])?;
+        self.only(&["team"], "is no team, and statements and budgets are by team")?;
+        self.terms.take(&[
+            Statement,
+            Which,
+            Who,
+            By,
+            Per,
+            Key("team"),
+            Keys("team"),
+            Money,
+            Gpus,
+            Monthly,
+            Audit,
+            Usage,
+            Now,
+            Supposing,
+        ]);
+        if is_budget {
+            self.terms.take(&[Future, Versus, HowMany]);
+        }
+        Ok(("statement", vec![("month", month.text())], if is_budget { Focus::Budgets } else { Focus::Whole }))
+    }
+}

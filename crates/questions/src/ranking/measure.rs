@@ -1,0 +1,116 @@
+//! The figure that is asked for, and the order by it.
+
+use super::bounds::Bound;
+use super::rows::Rows;
+use crate::terms::{Found, Term, Terms};
+use crate::{Measure, Parameter, Part, Refusal};
+
+/// The figure, and whether its most or its least comes first. Words for any other figure are left, to be refused.
+pub(super) fn take_measure(
+    terms: &mut Terms,
+    bounds: &[Bound],
+    is_of_unit: bool,
+    rows: &Rows,
+) -> Result<(Measure, Option<bool>), Refusal> {
+    use Term::{Average, Best, Dear, Gpus, Hours, Least, Money, Most, Top, Usage, Utilization, Worst};
+    let has_percent = bounds.iter().any(|own| matches!(own.of, Term::Percent(_)));
+    let has_amount = bounds.iter().any(|own| !matches!(own.of, Term::Percent(_)));
+    let mut is_most = terms.take_one(|own| [Least, Most].iter().position(|term| term == own)).map(|own| own == 1);
+    let is_top = terms.take(&[Top]);
+    if is_of_unit {
+        is_most =
+            is_most.or((terms.has(&Dear) && rows.is_given).then_some(true)).or(terms.take(&[Best]).then_some(false));
+        // `the most tokens` is no question of what they cost.
+        if !terms.take(&[Money, Dear]) && (is_most.is_some() || is_top) {
+            return Err(Refusal::of_all("rows can be ranked by the cost of a unit, but not by their number"));
+        }
+        terms.take(&[Average, Gpus, Term::Rate, Usage]);
+        return Ok((Measure::Cost(Part::All), is_most));
+    }
+    let names_utilization = terms.has(&Utilization) || terms.has(&Term::Underused);
+    let is_of_other = terms.any(|own| matches!(own, Term::Part(_) | Term::Share | Hours))
+        || (terms.has(&Money) && !has_amount && is_most.is_none() && !is_top);
+    if has_percent && !names_utilization && is_of_other {
+        return Err(Refusal::of_all("a percentage can only bound utilization. Write `under 10% utilization`"));
+    }
+    if is_most != Some(false) && terms.take(&[Term::Overprovisioned]) {
+        terms.take(&[Gpus, Money, Worst]);
+        return Ok((Measure::Cost(Part::Unused), Some(true)));
+    }
+    let is_underused = is_most != Some(false) && terms.take(&[Term::Underused]);
+    // In `the least utilized that cost over $500`, the money is the bound's.
+    let is_of_amount =
+        terms.any(|own| matches!(own, Dear | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
+    if is_underused && is_of_amount && !has_percent {
+        terms.all.push(Found {
+            term: Term::Part(Part::Bucket("underused")),
+            text: "underused".to_owned(),
+            lead: Vec::new(),
+        });
+    } else if is_underused
+        || (terms.has(&Utilization) || has_percent) && (!is_of_amount || (is_most.is_none() && !is_top && !has_percent))
+    {
+        let praises = |own: &Found| {
+            own.term == Utilization && ["efficient", "well u"].iter().any(|word| own.text.starts_with(word))
+        };
+        let is_praised = rows.is_asked && terms.all.iter().any(praises);
+        let (is_best, is_worst) = (terms.take(&[Best]) || is_praised, terms.take(&[Worst]) || is_underused);
+        terms.take(&[Utilization, Usage, Gpus, Average, Term::Share, Money]);
+        let is_most = if is_worst { Some(false) } else { is_most.or((is_best || is_top).then_some(true)) };
+        return Ok((Measure::Utilization, is_most));
+    } else if has_percent {
+        terms.take(&[Utilization, Average]);
+    }
+    let part = terms.take_one(|own| if let Term::Part(part) = own { Some(*part) } else { None });
+    let is_worst = !terms.has(&Money) && terms.take(&[Worst]) || part.is_some() && terms.take(&[Worst]);
+    let (part, is_dear) = (part.unwrap_or(if is_worst { Part::Unused } else { Part::All }), terms.take(&[Dear]));
+    let is_most = is_most.or((is_top || is_worst || (is_dear && rows.is_given)).then_some(true));
+    let is_money = terms.take(&[Money]) || is_dear || bounds.iter().any(|own| matches!(own.of, Term::Amount(_)));
+    let is_hours = (!is_money || is_most.is_none() && !has_amount) && terms.take(&[Hours]);
+    let (names_gpus, is_usage) = (terms.take(&[Gpus]), terms.take(&[Usage]));
+    let measure = if terms.take(&[Term::Share]) {
+        let part =
+            if part == Part::All && is_usage && !rows.is_given && names_gpus { Part::Bucket("used") } else { part };
+        if is_money || !(is_hours || names_gpus || is_usage) {
+            Measure::CostShare(part)
+        } else {
+            Measure::HoursShare(part)
+        }
+    } else if part == Part::All && is_most.is_none() && bounds.is_empty() && terms.take(&[Term::Rate]) {
+        terms.take(&[Average]);
+        Measure::Rate
+    } else if rows.counts_gpus && !rows.is_counted && !is_hours && !is_money {
+        terms.take(&[Average]);
+        Measure::Gpus(part)
+    } else if is_hours || (!is_money && part == Part::All && (is_usage || names_gpus)) {
+        Measure::Hours(part)
+    } else {
+        Measure::Cost(part)
+    };
+    Ok((measure, is_most))
+}
+
+pub(super) fn order(
+    measure: Measure,
+    is_most: Option<bool>,
+    bounds: &[Bound],
+    is_of_time: bool,
+    is_ranked: bool,
+) -> Result<Vec<Parameter>, Refusal> {
+    let sort = match measure {
+        Measure::Utilization => "utilization",
+        Measure::Hours(Part::All) | Measure::Gpus(Part::All) => "hours",
+        Measure::Cost(Part::Unused) => "unused",
+        Measure::Cost(Part::Waste) => "waste",
+        Measure::Cost(Part::Unheld) => "unheld",
+        Measure::Cost(Part::Bucket(bucket)) => bucket,
+        Measure::Cost(Part::All) => "cost",
+        _ if is_ranked => return Err(Refusal::of_all("waste is ranked by its cost, and not by its hours")),
+        _ => return Ok(Vec::new()),
+    };
+    let is_from_above = measure == Measure::Utilization && matches!(bounds, [Bound { is_above: true, .. }]);
+    let is_reversed =
+        is_most.or(is_from_above.then_some(true)).is_some_and(|own| own == (measure == Measure::Utilization));
+    let sort = (sort != "cost" || is_of_time).then(|| ("sort", sort.to_owned()));
+    Ok(sort.into_iter().chain(is_reversed.then(|| ("reverse", "true".to_owned()))).collect())
+}

@@ -1,0 +1,176 @@
+//! A question of cost: its rows, its figure, their order and their bounds.
+
+mod bounds;
+mod measure;
+mod rows;
+
+use self::bounds::{Bound, take_bounds, take_limit};
+use self::measure::{order, take_measure};
+use self::rows::{Rows, check_list};
+use crate::filters::Filters;
+use crate::terms::{Term, Terms};
+use crate::{Context, Focus, Measure, Parameter, Part, Refusal};
+
+/// A ranking with no number and no bound shows this many.
+const USUAL_ROWS: usize = 20;
+const HOLDERS: [&str; 6] = ["team", "namespace", "workload", "pod", "model", "kind"];
+
+/// The parameters of `cost`, but for `filters`, which it may change.
+pub(crate) fn take(
+    terms: &mut Terms,
+    filters: &mut Filters,
+    context: Context,
+) -> Result<(Vec<Parameter>, Focus), Refusal> {
+    check_share(terms)?;
+    let (is_hourly, is_usage) = (is_hourly_spend(terms), terms.has(&Term::Usage));
+    let bounds = take_bounds(terms)?;
+    let limit = take_limit(terms)?;
+    let rows = Rows::take(terms, filters, context, bounds.iter().any(|own| matches!(own.of, Term::Percent(_))))?;
+    let is_counted = rows.is_counted;
+    let unit = terms.take_one(|own| if let Term::Unit(unit) = own { Some(*unit) } else { None });
+    let (measure, is_most) = take_measure(terms, &bounds, unit.is_some(), &rows)?;
+    let is_most = is_most.or(limit.map(|_| true));
+    // Having any idle time is having any idle cost.
+    let measure = match measure {
+        Measure::Hours(part) if is_counted && part != Part::All && bounds.is_empty() => Measure::Cost(part),
+        other => other,
+    };
+    let names_card =
+        filters.all.iter().any(|own| own.key == "gpu-model") || rows.keys.iter().any(|own| own == "gpu-model");
+    if measure == Measure::Rate && is_hourly && !names_card {
+        return Err(Refusal::new("hour", "could be of the clock or of a GPU. Ask for a day's cost, or `per GPU hour`"));
+    }
+    let has_part = matches!(measure, Measure::Cost(part) if part != Part::All);
+    if is_counted && bounds.is_empty() && !has_part && (is_most.is_some() || measure == Measure::Utilization) {
+        return Err(Refusal::of_all("to count them takes a bound, such as `under 30% utilization`"));
+    }
+    let is_ranked = is_most.is_some() || !bounds.is_empty();
+    let is_list = is_ranked || (rows.is_asked && !rows.keys.is_empty());
+    check_list(filters, &rows, is_ranked)?;
+
+    let mut keys = rows.keys;
+    let compared = filters
+        .all
+        .iter()
+        .find(|own| !own.is_excluded && own.values.len() > 1 && (own.key != "kind" || !own.joints.is_empty()));
+    if keys.is_empty() {
+        let named = filters.all.iter().find(|own| !own.is_excluded).filter(|_| !is_ranked && unit.is_none());
+        let usual = if is_ranked || unit.is_some() { "workload" } else { "cluster" };
+        keys.push(compared.or(named).map_or(usual, |own| &own.key).to_owned());
+    } else if is_ranked && keys.len() > 1 && (is_most.is_some() || bounds.is_empty()) {
+        return Err(Refusal::new(
+            &keys[1],
+            "would need a ranking within each row. Ask for one key, or for a breakdown by both",
+        ));
+    }
+    let mut parameters = vec![("by", keys.join(","))];
+    parameters.extend(terms.take(&[Term::Shared]).then(|| ("share_unallocated", "true".to_owned())));
+    if let Some(unit) = unit {
+        if limit.is_some() || !bounds.is_empty() {
+            return Err(Refusal::of_all(
+                "the cost of a unit can't be bounded or cut off. Ask for it by model or by workload",
+            ));
+        }
+        return Ok((parameters, is_most.map_or(Focus::Unit(unit), |is_most| Focus::UnitRanking { unit, is_most })));
+    } else if let Measure::CostShare(part) | Measure::HoursShare(part) = measure {
+        if is_ranked {
+            return Err(Refusal::of_all("rows can't be ranked by a share. Ask for the amount, or for utilization"));
+        }
+        return share(filters, measure, part, parameters, rows.is_given);
+    }
+    if is_list || (measure != Measure::Cost(Part::All) && !keys.iter().any(|own| is_of_time(own))) {
+        parameters.extend(order(measure, is_most, &bounds, is_of_time(&keys[0]), is_ranked)?);
+    }
+    for Bound { of, is_above, value } in &bounds {
+        let flags = if matches!(of, Term::Percent(_)) {
+            ["utilization_below", "utilization_above"]
+        } else {
+            ["below", "above"]
+        };
+        parameters.push((
+            flags[usize::from(*is_above)],
+            if flags[0] == "below" { value.to_string() } else { format!("{value}%") },
+        ));
+    }
+    if has_part && (is_list || is_counted) && is_most != Some(false) && !parameters.iter().any(|own| own.0 == "above") {
+        parameters.push(("above", "0".to_owned()));
+    }
+    let usual = (is_most.is_some() && bounds.is_empty() && !is_counted).then_some(USUAL_ROWS);
+    parameters.extend(limit.or(usual).map(|own| ("limit", own.to_string())));
+    // Time that no pod held is no team, and must not take a place in their ranking.
+    let is_holder = |key: &str| HOLDERS.contains(&key) || key.starts_with("label:");
+    let has_holder = filters.all.iter().any(|own| is_holder(&own.key));
+    if (is_list || is_counted) && is_holder(&keys[0]) && !has_holder {
+        parameters.push(("where", format!("{}!=(unallocated)", keys[0])));
+    } else if measure == Measure::Gpus(Part::All) && is_usage && !has_holder {
+        parameters.push(("where", "team!=(unallocated)".to_owned()));
+    }
+    if (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:")) {
+        parameters.push(("where", format!("{}!=(none)", keys[0])));
+    }
+    let has_order = matches!(
+        measure,
+        Measure::Cost(_) | Measure::Utilization | Measure::Hours(Part::All) | Measure::Gpus(Part::All)
+    );
+    let focus = match is_counted {
+        true => Focus::Count(if has_part { measure } else { Measure::Cost(Part::All) }),
+        false if !is_list && keys == ["day"] && measure == Measure::Cost(Part::All) && terms.take(&[Term::Average]) => {
+            Focus::DailyMean
+        }
+        false if is_list && has_order => Focus::Ranking(measure),
+        false => Focus::Total(measure),
+    };
+    Ok((parameters, focus))
+}
+
+/// Rows have a share of their own cost, and together of the whole, but none of each other or of the waste.
+fn check_share(terms: &Terms) -> Result<(), Refusal> {
+    let is_rows = |own: &Term| matches!(own, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
+    let whole = terms.position(|own| *own == Term::Share).map(|own| own + 1);
+    match whole.filter(|own| terms.all.get(*own).is_some_and(|own| own.lead.iter().any(|own| own == "of"))) {
+        Some(place) if matches!(terms.term(place), Some(Term::Keys(_) | Term::Kind(_))) => {
+            terms.refuse(place, "can be counted, but not as a share. Ask `how many`")
+        }
+        Some(place) if matches!(terms.term(place), Some(Term::Part(_))) && terms.any(is_rows) => {
+            terms.refuse(place, "could be the part or the whole. Ask for a breakdown")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// `what do we spend per hour`, which is not the price of one GPU.
+fn is_hourly_spend(terms: &Terms) -> bool {
+    let is_of_clock =
+        |text: &str| ["per hour", "an hour", "hourly cost"].iter().any(|own| own.eq_ignore_ascii_case(text));
+    terms.all.iter().any(|own| is_of_clock(&own.text))
+        && !terms.all.iter().any(|own| own.lead.ends_with(&["a", "gpu"].map(String::from)))
+}
+
+/// A share of the whole needs the whole, so what it is the share of is no filter.
+fn share(
+    filters: &mut Filters,
+    measure: Measure,
+    part: Part,
+    mut parameters: Vec<Parameter>,
+    has_rows: bool,
+) -> Result<(Vec<Parameter>, Focus), Refusal> {
+    let chosen: Vec<usize> = (0..filters.all.len()).filter(|own| !filters.all[*own].is_excluded).collect();
+    let is_whole = |own: &usize| part != Part::All && !filters.all[*own].follows_part;
+    match chosen[..] {
+        _ if chosen.iter().all(is_whole) && (part != Part::All || has_rows) => Ok((parameters, Focus::Total(measure))),
+        [only] if !has_rows && filters.all.len() == 1 => {
+            let condition = filters.all.remove(only);
+            parameters[0].1 = condition.key;
+            let of = if matches!(measure, Measure::CostShare(_)) { Measure::Cost(part) } else { Measure::Hours(part) };
+            if part == Part::All {
+                return Ok((parameters, Focus::ShareOf(condition.values, of)));
+            }
+            Err(Refusal::new(&condition.first.text, "could be the part or the whole. Ask for a breakdown"))
+        }
+        _ => Err(Refusal::of_all("it is not clear what that is a share of. Ask for a breakdown")),
+    }
+}
+
+fn is_of_time(key: &str) -> bool {
+    ["day", "month", "hour-of-day"].contains(&key)
+}

@@ -57,6 +57,17 @@ digest:
   # A Secret with GPUSPEND_WEBHOOK, and any variable that webhook_env names in the settings.
   existingSecret: ""
 
+# Pauses diverged, idle and stuck workloads that opted in. It has a service account of its own.
+guard:
+  enabled: false
+  # Without this it only logs what it would do, and gets no right to write.
+  apply: false
+  # The only namespaces in which it may write. With none, it may in all.
+  namespaces: []
+  every: 2m
+  # A Secret whose key `webhook` is the URL that warnings are posted to.
+  existingSecret: ""
+
 # Each as --flag=value.
 extraArgs: []
 envFrom: []

@@ -11,6 +11,7 @@ mod commands;
 mod console;
 mod desk;
 mod gates;
+mod guarding;
 pub mod load;
 mod output;
 mod own_folder;

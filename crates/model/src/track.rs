@@ -17,6 +17,8 @@ pub enum Merge {
     Mean,
     /// The highest counts.
     Max,
+    /// The lowest counts.
+    Min,
 }
 
 impl From<Stepped<f32>> for Track {
@@ -41,16 +43,29 @@ impl Track {
             return only.clone();
         }
         Self::over(&tracks.iter().flat_map(|track| track.seen()).collect(), |part| {
-            let (mut sum, mut covered, mut most) = (0.0, 0.0, f64::MIN);
+            let (mut sum, mut covered, mut least, mut most) = (0.0, 0.0, f64::MAX, f64::MIN);
             for (span, value) in tracks.iter().flat_map(|track| track.all(part)) {
-                (sum, covered, most) = (sum + value * seconds(span), covered + seconds(span), most.max(value));
+                (sum, covered) = (sum + value * seconds(span), covered + seconds(span));
+                (least, most) = (least.min(value), most.max(value));
             }
             match merge {
                 Merge::Sum => sum / seconds(part),
                 Merge::Max if sum.is_finite() => most,
-                Merge::Mean | Merge::Max => sum / covered,
+                Merge::Min if sum.is_finite() => least,
+                Merge::Mean | Merge::Max | Merge::Min => sum / covered,
             }
         })
+    }
+
+    /// The same of their numbers. It is no number only where none of them is one.
+    pub fn merged_numbers<'a>(tracks: impl IntoIterator<Item = &'a Track>, merge: Merge) -> Self {
+        let tracks: Vec<&Track> = tracks.into_iter().filter(|track| !track.is_empty()).collect();
+        if let [only] = tracks[..] {
+            return only.clone();
+        }
+        let over = |time: &Spans, track: &Track| Self::over(time, |part| track.mean(part).unwrap_or(f64::NAN));
+        let numbers: Vec<Track> = tracks.iter().map(|own| over(&own.when(f64::is_finite), own)).collect();
+        over(&tracks.iter().flat_map(|own| own.seen()).collect(), &Self::merged(&numbers, merge))
     }
 
     /// Its steps, if anything was reported.

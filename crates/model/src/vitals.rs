@@ -7,8 +7,10 @@ use crate::{Merge, Name, Span, Spans, Time, Track};
 pub struct Vitals {
     /// Each model that it served.
     pub served: Vec<Served>,
-    /// Its training loss.
+    /// Its training loss: the mean of those of its series that are numbers.
     pub loss: Track,
+    /// The lowest of them. They may be of several trials.
+    pub lowest_loss: Track,
     /// Its training steps.
     pub steps: Track,
     /// The tokens that it trained on.

@@ -30,7 +30,7 @@ const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/i
     sum/amount/number/numbers/figure/figures/single/individual/various/respective/actual/exact/specific/specifically|\
     the/our/this/whole/entire cluster|fleet/company/org/organization/infrastructure/infra/kubernetes/k8s|fleet/cluster/company/org wide|\
     gpu/compute/capacity/resources/resource/hardware|\
-    running/run/runs/ran/hosted/sitting/sit/sits/sat/lying/going/go/goes/went/live/lives/scheduled/land/landed|sitting/lying around|left running/on/sitting|\
+    running/run/runs/ran/hosted/sitting/sit/sits/sat/lying/going/go/goes/went/live/lives/scheduled/land/landed/landing|while they/it? hold/holds/holding a/their? gpu/gpus|but/and kept/keep/keeps going/running|sitting/lying around|left running/on/sitting|\
     hold/holds/held/holding/hosts/hosting|own/owns/owned/belong/belongs/belonging|i/we lead/manage|responsible for|\
     account/accounts/accounted/accounting for|racked/rack/racking/ran/end/ended up|attributed/attributable/due to|\
     come/comes/came/getting/got/looking/looks/stand/stands/stay/stays/stayed/serve/serves/served/serving/exist|\
@@ -65,7 +65,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("will/forecast/forecasted/projected/projection|going to|on track/pace|at this rate/pace|by? the? end of the? month", &[Future]),
     ("right? now|currently/current/presently|at the moment|at present", &[Now]),
     ("monthly|a/per/each/every month", &[Monthly]),
-    ("average/avg/mean/typical|on average", &[Average]),
+    ("average/averaging/averaged/avg/mean/typical|on average", &[Average]),
     ("and what/which/how/why/who/where", &[Refused("starts a second question. Ask one at a time")]),
     ("my/our team/namespace/workload/job/pod/node|this/that team/namespace/workload/job/pod/node/model/pool", &[Refused("has no name. Give it")]),
     ("my workloads/pods/jobs/nodes/namespaces/teams|i spend/spent/spending/waste/wasted/wasting/using", &[Refused("does not say whose. Give a name")]),
@@ -85,6 +85,11 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("gpu/card/accelerator/hardware model/type/kind/family/sku|type/kind/model of gpu/gpus/card", &[Key("gpu-model")]),
     ("gpu/card/accelerator models/types/kinds/families/skus|types/kinds/models of gpu/gpus/cards", &[Keys("gpu-model")]),
     ("by gpu/hardware/card model/models/type/types/kind/family/sku?", &[By, Key("gpu-model")]),
+    ("by gpu spend/spending/cost/costs/bill", &[By, Money]),
+    ("by gpu hours/time", &[By, Hours]),
+    ("by gpu usage/use", &[By, Usage]),
+    ("by gpu utilization/utilisation/efficiency", &[By, Utilization]),
+    ("by gpu waste", &[By, Part(P::Waste)]),
     ("capacity/purchase/pricing/purchasing type/types/option/options", &[Keys("capacity-type")]),
     ("workload? kind/kinds|workload type/types|kind/kinds/type/types of workload/workloads", &[Keys("kind")]),
     ("day/date", &[Key("day")]), ("days", &[Keys("day")]),
@@ -163,7 +168,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("save/saves/saving/savings/optimize/optimise/optimization/optimizations|plan/recommend/recommendation/recommendations/recommended/suggest/suggestions/fixes/opportunity/opportunities|\
       what/where should we/i do/change/fix/start/tackle|what to do/change/fix|what do we/i need to do/change/fix|quick wins|should we/i|what if|things/what to change/fix/do|what happens if|impact/effect/benefit/gain/recover/recoverable/optimizing/optimizable|worth it?|pay off|payoff/upside|low hanging fruit|\
       cut/reduce/lower/trim our/the/my/its/their? gpu? cost/costs/spend/spending/bill/waste|spend less|how much cheaper/less", &[Save]),
-    ("should/if/when/possible/possibly/potential/potentially/available/step/steps/action/actions/thing/things/way/ways/instead", &[Supposing]),
+    ("suppose/supposing/assuming/should/if/when/possible/possibly/potential/potentially/available/step/steps/action/actions/thing/things/way/ways/instead", &[Supposing]),
     ("instead of on demand|from on demand|rather than on demand|where possible|thinking about/of|considering", &[Supposing]),
     ("move/moved/moving/switch/switched/switching/migrate/migrated/migrating/put/putting/shift/shifted/shifting/fix/fixed/fixing/apply/applied/applying/scale/scaled/scaling", &[Verb]),
     ("enable/enabled/enabling/adopt/adopted/adopting/add/added/adding|power/powering/turn/turned/turning/scale/scaled/scaling on/up", &[Adding]),
@@ -179,6 +184,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("to zero", &[Action("scale-to-zero")]),
     ("better/tighter? bin? pack/packed/packing/binpacking/repacking/consolidate/consolidated/consolidating/consolidation the/our? pods/nodes/workloads? better/tighter?|onto/on fewer nodes", &[Action("pack")]),
     ("shrink/shrank/shrunk/shrinking the/our? oversized? gpu? requests?|requesting/requested fewer gpus", &[Action("shrink")]),
+    ("rightsize/rightsized/rightsizing the/our/its/their? gpu? requests|right size/sized/sizing the/our/its/their? gpu? requests", &[Action("shrink")]),
     ("rightsize/rightsized/rightsizing|right size/sized/sizing", &[Action("shrink"), Action("change-gpu")]),
     ("cheaper/smaller/different gpu/gpus/cards type/types/model/models?|change/changed/changing the? gpu/gpus type/types/model/models?|switch/switching gpu type/types/model/models", &[Action("change-gpu")]),
     ("merge/merged/merging/deduplicating/consolidating the/our? duplicate/duplicated? models/model servers/deployments?", &[Action("merge-models")]),
@@ -202,13 +208,13 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("day over/on day", &[Moved(None), When(Period::last(24))]),
     ("month over/on month", &[Moved(None), LastMonth]),
     ("the? previous/prior period/window|the period/window before", &[Versus]),
-    ("statement/statements/chargeback/chargebacks/showback/invoice/charge/charged/billed/owe/owes/owed back/report?|should we/i charge/bill back?", &[Statement]),
+    ("statement/statements/chargeback/chargebacks/showback/invoice/charge/charging/charged/billed/owe/owes/owed back/report?|should/do/to we/i? charge/bill back?|we/i charge/bill back?", &[Statement]),
     ("budget/budgets|over/under/within/above/on/exceed/exceeding/exceeded/blow/blowing/bust/stay their/its/our/the? within? gpu? budget/budgets|go/going over their/its/our/the? budget/budgets", &[Budget]),
     ("doctor/diagnose/diagnostics/prerequisites|missing data/metrics/telemetry/inputs/exporters|data/metrics/telemetry/inputs/exporters is/are? we? missing/complete/needed|\
       missing any data/metrics/telemetry/inputs|what is? missing|blind spots|data/monitoring/telemetry/metrics gaps/coverage/setup/quality|gaps in our/the? data/monitoring/telemetry/metrics|\
       monitoring/telemetry/prometheus/everything/dcgm is? set/configured/working/healthy up? correctly/properly/right/ok?|all? the? data/metrics you/we need", &[Doctor]),
     ("dcgm/exporter/exporters/prometheus/telemetry/metrics/monitoring/gaps/setup exporter? data/metrics?|kube state metrics|trust these/the/your numbers/figures/data", &[Doctor]),
-    ("missing/working/configured/correctly/properly/incomplete/reliable/enough/present/installed/scraped|set up", &[OfInputs]),
+    ("missing/working/configured/correctly/properly/incomplete/reliable/enough/present/installed/scraped/detected/collected/reporting|set/picked up", &[OfInputs]),
     ("inspect/timeline/describe/details/detail/history/investigate|tell me more? about|happened/happening/happen|going on|what up with|look at/into|drill/dig down? into|deep dive", &[Inspect]),
     ("restart/restarts/restarted/restarting/temperature/memory/errors/events/nan/oom/throttling/latency/queue/loss/crash/crashing/health/healthy/overheating", &[Signal]),
     ("audit/overview/summary/summarize/summarise/report/kpi/kpis/indicators|hitting/meeting/hit/meet our/the? kpi? targets/kpis|how are we doing|big picture|state/status/snapshot/rundown/recap/tldr/headline/highlights|health check|run an/a full? audit", &[Audit]),
@@ -221,22 +227,22 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("xid/hardware errors/error/faults?", &[Signal, Rule("broken-gpu-node")]),
     ("stuck pod/pods?|crashlooping|crash looping", &[Rule("stuck-pod")]),
     ("stalled/stall/diverged/diverge/diverging training? job/jobs/run/runs?|training job/jobs/run/runs? that? has/have/is/are? stalled/diverged/diverging|nan loss|stopped learning", &[Rule("stalled-training")]),
-    ("data starved/starvation training? jobs/runs?|starved for/of data|waiting/wait/waits for/on data|bottlenecked on/by data loading?", &[Rule("data-starved")]),
+    ("data starved/starvation training? jobs/runs?|starved for/of data|stuck? waiting/wait/waits for/on their/its? data|bottlenecked on/by data loading?", &[Rule("data-starved")]),
     ("repeated/repeat download/downloads|downloading/download/downloads the same data/dataset", &[Rule("repeated-download")]),
     ("unrequested gpu? use/usage|using gpus without requesting them", &[Rule("unrequested-use")]),
     ("oversized gpu? request/requests?", &[Rule("oversized-request")]),
     ("poor/bad batching|batching poorly/badly?", &[Rule("poor-batching")]),
-    ("duplicate/duplicated model/models servers/deployments?|duplicates/duplicated|serving/serve the same model|served/deployed twice|served/deployed more than once", &[Rule("duplicate-model")]),
+    ("duplicate/duplicated model/models servers/deployments?|duplicates/duplicated|serving/serve the same model twice?|serving/serve the same model more than once|served/deployed twice|served/deployed more than once", &[Rule("duplicate-model")]),
     ("wrong gpu type/types/model?|bigger/larger gpu/gpus than they/it need/needs|could/can run/fit on a? cheaper/smaller gpu/gpus/card/cards", &[Rule("wrong-gpu-type")]),
     ("shareable gpu/gpus?|could/can share a? gpu/gpus/card/cards", &[Rule("shareable-gpu")]),
-    ("quantization candidate/candidates?|good? candidates for quantization|be quantized|quantize/quantizing", &[Rule("quantization-candidate")]),
+    ("quantization candidate/candidates?|good? candidates for quantization|be quantized|worth? quantize/quantizing|benefit from quantization", &[Rule("quantization-candidate")]),
     ("good? spot candidate/candidates|good? candidate/candidates for spot|could/can run/move/go/be moved? on/to spot", &[Rule("spot-candidate")]),
     ("no/without/lack/lacks/missing/need/needs autoscaling|not autoscaled", &[Rule("no-autoscaling")]),
     ("fragmentation/fragmented", &[Rule("fragmentation")]),
     ("untainted gpu? pool/pools?|no/without/missing a? taint/taints", &[Rule("untainted-gpu-pool")]),
-    ("cpu only? pods/workloads running? on our? gpu nodes|non gpu pods running? on our? gpu nodes", &[Rule("cpu-pods-on-gpu-nodes")]),
+    ("cpu only? pods/workloads running/landing/sitting/scheduled? on our? gpu nodes|non gpu pods running? on our? gpu nodes", &[Rule("cpu-pods-on-gpu-nodes")]),
     ("checkpoint bloat|bloated checkpoints", &[Rule("checkpoint-bloat")]),
     ("manual operations/changes/edits|edited/scaled/changed by hand|manually edited/scaled/changed|edited/scaled manually", &[Rule("manual-operations")]),
-    ("unowned/ownerless workload/workloads?|no/without/missing/lack/lacks an? owner/owners/runbook", &[Rule("unowned-workload")]),
+    ("unowned/ownerless workload/workloads?|no/without/missing/lack/lacks an? owner/owners/runbook|nobody owns|no one owns", &[Rule("unowned-workload")]),
     ("forgotten/abandoned", &[Rule("idle-gpu")]),
 ];

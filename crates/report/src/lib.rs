@@ -19,6 +19,7 @@ use serde::Serialize;
 
 pub use focus::FocusCell;
 pub use metrics::Metrics;
+pub use pages::digest::chat_message;
 pub use render::plain;
 pub use sentence::sentence;
 

@@ -2,9 +2,9 @@
 
 use jiff::civil::Date;
 use model::{Name, Node, Pod};
-use settings::{Intended, IntendedMatch, Pattern};
+use settings::{Intended, IntendedMatch, Pattern, RuleName};
 
-use crate::Finding;
+use crate::{Finding, Tenant};
 
 /// `gpuspend.io/intended`, as metrics spell it.
 const ANNOTATION: &str = "gpuspend_io_intended";
@@ -15,6 +15,13 @@ pub(crate) fn reason(finding: &Finding, settings: &[Intended], day: Date) -> Opt
     let on_pods = || on_all(finding.pods.iter().map(|tenant| tenant.pod.annotation(ANNOTATION)));
     let on_nodes = || on_all(nodes(finding).map(|node| node.annotations.get(ANNOTATION)));
     settings.iter().find(covers).map(|intended| intended.reason.as_str().into()).or_else(on_pods).or_else(on_nodes)
+}
+
+/// Why what `rule` finds of this one pod is chosen, if it is.
+pub fn excuse(rule: RuleName, tenant: &Tenant, settings: &[Intended], day: Date) -> Option<Name> {
+    let alone =
+        Finding { pods: vec![*tenant], ..Finding::new(rule, &tenant.workload(), String::new(), Default::default()) };
+    reason(&alone, settings, day)
 }
 
 /// Whether a node, or a pod on it, is meant to be as it is, whatever any rule finds.

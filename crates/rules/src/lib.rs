@@ -8,6 +8,7 @@ mod finding;
 pub mod fit;
 mod fleet;
 mod intended;
+pub mod loss;
 pub mod market;
 pub mod serving;
 
@@ -24,7 +25,7 @@ pub use abstention::missing_inputs;
 pub use checks::RULES;
 pub use finding::{Chosen, Estimate, Evidence, Finding, Remedy, Subject, duration, percent};
 pub use fleet::{Tenant, node_of, pool_of};
-pub use intended::is_intended;
+pub use intended::{excuse, is_intended};
 
 use abstention::Lack;
 use fleet::Fleet;
@@ -160,6 +161,11 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         finding.intended = intended::reason(finding, &ledger.settings.intended, day);
     }
     Review { findings: in_order(findings), gaps }
+}
+
+/// The findings of one rule, in any order, and whether intended or not.
+pub fn findings_of<'a>(rule: RuleName, ledger: &'a Ledger<'a>) -> Vec<Finding<'a>> {
+    (Rule::named(rule).check)(&Fleet::of(ledger)).findings
 }
 
 fn in_order(findings: Vec<Finding>) -> Vec<Finding> {

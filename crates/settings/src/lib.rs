@@ -4,6 +4,7 @@ mod budgets;
 mod clusters;
 mod commitments;
 mod digest;
+mod guard;
 mod intended;
 mod operations;
 mod prices;
@@ -24,6 +25,7 @@ pub use budgets::Budget;
 pub use clusters::{Access, Cloud, Cluster};
 pub use commitments::Commitment;
 pub use digest::Digest;
+pub use guard::Guard;
 pub use intended::{Intended, IntendedMatch, Reason};
 pub use operations::Operations;
 pub use prices::{Basis, MachineMatch, Offering, PriceRule};
@@ -68,6 +70,8 @@ pub struct Settings {
     pub budgets: Vec<Budget>,
     /// Where each team's digest goes.
     pub digest: Digest,
+    /// When workloads are paused.
+    pub guard: Guard,
     /// The file of list prices that `prices update` and `prices import` write, if it is not the user's own.
     pub catalog_file: Option<PathBuf>,
     #[serde(skip)]

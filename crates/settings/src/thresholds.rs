@@ -170,6 +170,8 @@ table! {
         hours: Hours = Hours(Millis::HOUR),
         /// The least fall of the loss that counts as improving.
         improvement: Ratio = Ratio(0.001),
+        /// How many times its level of the hour before a loss must be, to have exploded.
+        explosion: Positive = Positive(3.0),
     }
 }
 

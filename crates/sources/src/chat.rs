@@ -61,7 +61,9 @@ impl Chat {
         let mut text = String::new();
         response.take(LONGEST_REPLY).read_to_string(&mut text).map_err(|error| failed(&error))?;
         // Parts of a reply are quoted in errors.
-        serde_json::from_str(&self.key.iter().filter(|key| key.len() >= SHORTEST_KEY).fold(text, |text, key| text.replace(key, "…")))
-            .map_err(|error| failed(&format_args!("sent no JSON of at most 1 MiB: {error}")))
+        serde_json::from_str(
+            &self.key.iter().filter(|key| key.len() >= SHORTEST_KEY).fold(text, |text, key| text.replace(key, "…")),
+        )
+        .map_err(|error| failed(&format_args!("sent no JSON of at most 1 MiB: {error}")))
     }
 }

@@ -1,5 +1,5 @@
 //! Reads metrics stores, clusters, files, bills and price lists, lists disks and buckets, and keeps the store's files.
-//! It also posts to webhooks, and to language models.
+//! It also posts to webhooks and to language models, and sends the guard's writes.
 //! It knows the wire formats, and nothing of what a series, an object or a row means.
 
 mod chat;
@@ -15,7 +15,7 @@ mod webhook;
 
 pub use chat::Chat;
 pub use files::{Dump, FileError, Row, Rows, Timing, open_text, read_files, read_sheet, read_text, sheets_at};
-pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource, Unreached};
+pub use kube::{Api, ApiError, Candidate, ConfigError, Kubeconfig, Overrides, Reached, Resource, Unreached, Writer};
 pub use net::locked;
 pub use price_lists::{PriceQuery, read_price_list, write_price_list};
 pub use shelf::{Shelf, Version, open_shelf};

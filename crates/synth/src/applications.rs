@@ -58,6 +58,8 @@ pub struct Training {
     pub learns_for: f64,
     /// After how many hours that is NaN.
     pub diverges_after: f64,
+    /// After how many hours it explodes.
+    pub explodes_after: f64,
     /// Its steps in an hour.
     pub steps: f64,
     /// The tokens of each.
@@ -214,9 +216,11 @@ impl Source {
     }
 
     fn trainer(&self, training: &Training) -> [Draft; 3] {
-        let (Training { learns_for, diverges_after, steps, tokens }, start) = (training.clone(), self.span.start);
+        let (Training { learns_for, diverges_after, explodes_after, steps, tokens }, start) =
+            (training.clone(), self.span.start);
         let loss = move |time: Time| match (time - start).hours() {
             age if age >= diverges_after => f64::NAN,
+            age if age >= explodes_after => 100.0 * (1.0 + age - explodes_after),
             age => 2.0 + 8.0 / (1.0 + age.min(learns_for)).sqrt(),
         };
         let step = Value::varying(move |time| ((time - start).hours() * steps).floor());
@@ -246,6 +250,12 @@ impl Default for Serving {
 
 impl Default for Training {
     fn default() -> Self {
-        Self { learns_for: f64::INFINITY, diverges_after: f64::INFINITY, steps: 1000.0, tokens: 4000.0 }
+        Self {
+            learns_for: f64::INFINITY,
+            diverges_after: f64::INFINITY,
+            explodes_after: f64::INFINITY,
+            steps: 1000.0,
+            tokens: 4000.0,
+        }
     }
 }

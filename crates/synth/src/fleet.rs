@@ -18,6 +18,8 @@ type Map<T> = BTreeMap<String, T>;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fleet {
+    /// The hour at which its window starts. The hours of nodes, pods and outages count from there.
+    pub starts: f64,
     /// The length of its window.
     pub hours: f64,
     /// Seconds between scrapes.
@@ -265,7 +267,8 @@ impl Fleet {
 
     pub(crate) fn span(&self, hours: Option<(f64, f64)>) -> Span {
         let (start, end) = hours.unwrap_or((-MARGIN, self.hours + MARGIN));
-        Span::new(START + Millis::from_hours(start), START + Millis::from_hours(end))
+        let zero = START + Millis::from_hours(self.starts);
+        Span::new(zero + Millis::from_hours(start), zero + Millis::from_hours(end))
     }
 }
 
@@ -344,6 +347,7 @@ impl Default for Fleet {
         let (dialects, without, nodes, pods, outages, extras, given_objects) = Default::default();
         let shared_series = SharedSeries::default();
         Self {
+            starts: 0.0,
             hours: 24.0,
             scrape_seconds: 60,
             skew_seconds: 0,

@@ -23,9 +23,8 @@ labels:
 {{ if and .Values.store.volume.enabled (not .Values.store.bucket) }}true{{ end }}
 {{- end }}
 
-{{/* What the server's pod and the digest's have in common. */}}
+{{/* What all pods have in common. */}}
 {{- define "gpuspend.pod" -}}
-serviceAccountName: {{ include "gpuspend.name" . }}
 enableServiceLinks: false
 securityContext: {{ toJson .Values.podSecurityContext }}
 imagePullSecrets: {{ toJson .Values.image.pullSecrets }}

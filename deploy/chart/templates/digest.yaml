@@ -17,6 +17,7 @@ spec:
             app.kubernetes.io/component: digest
         spec:
           restartPolicy: Never
+          serviceAccountName: {{ include "gpuspend.name" . }}
           {{- include "gpuspend.pod" . | nindent 10 }}
           {{- if include "gpuspend.hasVolume" . }}
           # The volume is on the server's node.

@@ -21,6 +21,7 @@ spec:
       annotations:
         checksum/settings: {{ sha256sum .Values.settings | quote }}
     spec:
+      serviceAccountName: {{ $name }}
       {{- include "gpuspend.pod" . | nindent 6 }}
       containers:
         - {{- include "gpuspend.container" . | nindent 10 }}

@@ -25,9 +25,9 @@ const SHORT_KINDS: [(&str, &str); 6] = [
 /// `KIND/NAME` or `KIND/NAMESPACE/NAME`, as typed.
 #[derive(Clone, Debug)]
 pub struct Wanted {
-    kind: String,
-    namespace: Option<String>,
-    name: String,
+    pub(crate) kind: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
 }
 
 /// Why there is nothing to inspect.

@@ -10,6 +10,7 @@ mod compare;
 mod cost;
 mod digest;
 mod doctor;
+mod guard;
 mod inputs;
 mod inspect;
 mod kpis;
@@ -28,6 +29,7 @@ use report::documents::{self, Amount, Buckets, Explanation, Header, Rules, Windo
 use rules::Rule;
 use settings::Settings;
 
+pub use self::guard::{Outcome, guarding, pauses};
 pub use adjustments::adjusted;
 pub use audit::{audit, of_rules};
 pub use bill::budgets;

@@ -1,5 +1,6 @@
 //! The flags. Their comments are the help text.
 
+mod guard;
 mod query;
 mod source;
 mod view;
@@ -13,6 +14,7 @@ use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use ledger::Filter;
 use model::{Provider, WindowRequest};
 
+pub(crate) use self::guard::{GuardArgs, GuardCommand};
 pub(crate) use self::query::{BadParameter, Parameter, Query};
 use self::source::{KubectlFlags, Reading, Source, StoreFlags};
 pub(crate) use self::view::{AuditOptions, CostOptions, Filters, PlanOptions, View};
@@ -91,6 +93,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         scope: Scope,
     },
+    /// Pause diverged, idle and stuck workloads that opted in. The only command that writes to a cluster
+    Guard(GuardArgs),
     /// The training checkpoints on a disk or in a bucket, and which can go. It deletes nothing
     Checkpoints(CheckpointsArgs),
     /// The price of each of your nodes; with no source, the list prices

@@ -23,14 +23,15 @@ use settings::{Settings, nearest};
 use self::session::{Books, EVERY_SIGNAL, Session};
 use crate::answers::{self, Question, Unfound, Wanted};
 use crate::cli::{
-    AskArgs, Cli, CollectArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, Scope, ServeArgs, StatementArgs,
+    AskArgs, Cli, CollectArgs, Command, CompareArgs, CostArgs, GuardArgs, PlanArgs, PricesArgs, Scope, ServeArgs,
+    StatementArgs,
 };
 use crate::desk::Desk;
 use crate::gates::Gate;
 use crate::load::Loaded;
 use crate::output::{self, Destination};
 use crate::own_folder::OwnFolder;
-use crate::{BadUsage, console, serve, tools};
+use crate::{BadUsage, console, guarding, serve, tools};
 
 const DEFAULT_SETTINGS: &str = "gpuspend.toml";
 
@@ -53,6 +54,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         | Command::Serve(ServeArgs { scope, .. })
         | Command::Digest { scope, .. }
         | Command::Ask(AskArgs { scope, .. })
+        | Command::Guard(GuardArgs { scope, .. })
         | Command::Mcp(scope)
         | Command::Doctor(scope)
         | Command::Prices(PricesArgs { scope, .. }) => Some(scope),
@@ -124,6 +126,7 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
             tools::mcp::over_stdio(Desk::on_demand(&session, scope)?)
         }
         Command::Digest { send, scope } => digest::run(&session, &scope, send, &destination),
+        Command::Guard(args) => guarding::run(&session, &args, &destination),
         Command::Completions { .. } => Ok(()),
         Command::Explain { rule, all } => {
             destination.write(&answers::explain(rules_named(rule.as_deref())?, &settings), detail(all))

@@ -104,13 +104,22 @@ pub(crate) fn step(
     let is_bounded = own.iter().any(|own| own.0.ends_with("below") || own.0.ends_with("above"));
     let focus = if is_bounded && *focus == Focus::Whole { &Focus::Count(Measure::Cost(Part::All)) } else { focus };
     let is_open = request == "audit" && *focus == Focus::Whole;
-    Ok(Step { told: Told { sentence: report::sentence(&answer, focus), command, line }, answer, notes, strangers, is_open })
+    Ok(Step {
+        told: Told { sentence: report::sentence(&answer, focus), command, line },
+        answer,
+        notes,
+        strangers,
+        is_open,
+    })
 }
 
 /// Beside a name that exists, or left out, a wrong one would change nothing and pass unseen.
 fn strangers(visit: &mut Visit, query: &Query, parameters: &Parameters) -> Result<Vec<String>, Refusal> {
     let conditions = parameters.iter().filter(|own| own.0 == "where").filter_map(|own| own.1.split_once('='));
-    let names: Vec<_> = conditions.map(|(key, value)| (key.trim_end_matches('!'), value)).filter(|own| !own.1.contains(['*', '?', '(', '='])).collect();
+    let names: Vec<_> = conditions
+        .map(|(key, value)| (key.trim_end_matches('!'), value))
+        .filter(|own| !own.1.contains(['*', '?', '(', '=']))
+        .collect();
     let Some(view) = query.view().filter(|_| !names.is_empty() && !matches!(query, Query::Compare { .. })) else {
         return Ok(Vec::new());
     };

@@ -63,7 +63,8 @@ impl Reader {
             let window = desk.library.next();
             let (is_main, turn, session) =
                 (self.is_eager && window == desk.library.main, locked(&desk.source), desk.session());
-            let work = || (is_main.then(|| self.collect(&session).err()).flatten(), self.read(&session, window.clone()));
+            let work =
+                || (is_main.then(|| self.collect(&session).err()).flatten(), self.read(&session, window.clone()));
             // Without this thread, every request would wait for ever.
             let (not_collected, read) = catch_unwind(AssertUnwindSafe(work))
                 .unwrap_or_else(|_| (None, Err(anyhow!("gpuspend failed while it read this window"))));

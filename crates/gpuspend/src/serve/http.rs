@@ -19,7 +19,10 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-use super::{Server, routes};
+use super::plain;
+
+/// It may block.
+type Handler = dyn Fn(&Request<Bytes>) -> Response<Bytes> + Sync;
 
 const MOST_CONNECTIONS: usize = 256;
 const LONGEST_TARGET: usize = 8 << 10;
@@ -43,12 +46,12 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 
 /// Answers in the background, for as long as the runtime is kept.
-pub(super) fn start(listener: std::net::TcpListener, server: &'static Server) -> Result<Runtime> {
+pub(crate) fn start(listener: std::net::TcpListener, handler: &'static Handler) -> Result<Runtime> {
     let runtime =
         Builder::new_multi_thread().worker_threads(1).max_blocking_threads(MOST_CONNECTIONS).enable_all().build()?;
     listener.set_nonblocking(true)?;
     let _within = runtime.enter();
-    runtime.spawn(accept(TcpListener::from_std(listener)?, server));
+    runtime.spawn(accept(TcpListener::from_std(listener)?, handler));
     // The first process of a container gets no signal that it does not listen for. A store is whole at every moment.
     #[cfg(unix)]
     for kind in [tokio::signal::unix::SignalKind::terminate(), tokio::signal::unix::SignalKind::interrupt()] {
@@ -58,21 +61,21 @@ pub(super) fn start(listener: std::net::TcpListener, server: &'static Server) ->
     Ok(runtime)
 }
 
-async fn accept(listener: TcpListener, server: &'static Server) {
+async fn accept(listener: TcpListener, handler: &'static Handler) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(place) = places.clone().acquire_owned().await {
         match listener.accept().await {
-            Ok((stream, _)) => drop(tokio::spawn(async move { (converse(stream, server).await, place) })),
+            Ok((stream, _)) => drop(tokio::spawn(async move { (converse(stream, handler).await, place) })),
             // Out of file descriptors, most likely.
             Err(_) => sleep(Duration::from_millis(100)).await,
         }
     }
 }
 
-async fn converse(stream: TcpStream, server: &'static Server) {
+async fn converse(stream: TcpStream, handler: &'static Handler) {
     let _ = stream.set_nodelay(true);
     let service = service_fn(|request| async move {
-        let mut response = answer(request, server).await.unwrap_or_else(|(status, why)| routes::plain(status, why));
+        let mut response = answer(request, handler).await.unwrap_or_else(|(status, why)| plain(status, why));
         for (name, value) in HEADERS {
             response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
@@ -89,7 +92,7 @@ async fn converse(stream: TcpStream, server: &'static Server) {
 
 async fn answer(
     request: Request<Incoming>,
-    server: &'static Server,
+    handler: &'static Handler,
 ) -> Result<Response<Bytes>, (StatusCode, &'static str)> {
     let (head, body) = request.into_parts();
     if head.uri.path_and_query().is_some_and(|own| own.as_str().len() > LONGEST_TARGET) {
@@ -100,7 +103,7 @@ async fn answer(
     let body = body
         .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "The body is larger than 64 KiB, or was cut off."))?
         .to_bytes();
-    let work = tokio::task::spawn_blocking(move || routes::answer(server, &Request::from_parts(head, body)));
+    let work = tokio::task::spawn_blocking(move || handler(&Request::from_parts(head, body)));
     let done = timeout(LONGEST_ANSWER, work).await;
     let done = done.map_err(|_| {
         (StatusCode::SERVICE_UNAVAILABLE, "This takes more than a minute. The work goes on: ask again.")

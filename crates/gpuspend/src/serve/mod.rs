@@ -8,7 +8,7 @@
 
 mod access;
 mod api;
-mod http;
+pub(crate) mod http;
 mod openapi;
 mod pages;
 mod routes;
@@ -18,6 +18,7 @@ use std::net::TcpListener;
 use anyhow::{Context, Result};
 
 use self::access::Access;
+pub(crate) use self::routes::plain;
 use crate::cli::ServeArgs;
 use crate::commands::session::Session;
 use crate::console;
@@ -38,6 +39,7 @@ pub(crate) fn run(session: &Session, args: ServeArgs) -> Result<()> {
     let (desk, reader) = Desk::open(session, scope, keeping)?;
     let listener = TcpListener::bind(listen).with_context(|| format!("can't listen on {listen}"))?;
     console::note(&format!("serving on http://{}", listener.local_addr()?));
-    let _runtime = http::start(listener, Box::leak(Box::new(Server { desk, access })))?;
+    let server: &Server = Box::leak(Box::new(Server { desk, access }));
+    let _runtime = http::start(listener, Box::leak(Box::new(|request: &_| routes::answer(server, request))))?;
     reader.keep_reading(desk)
 }

@@ -121,7 +121,7 @@ fn error(refusal: &Refusal) -> Response<Bytes> {
     if matches!(refusal, Refusal::Loading | Refusal::Busy) { with(response, RETRY_AFTER, "2") } else { response }
 }
 
-pub(super) fn plain(status: StatusCode, words: &str) -> Response<Bytes> {
+pub(crate) fn plain(status: StatusCode, words: &str) -> Response<Bytes> {
     response(status, "text/plain; charset=utf-8", format!("{words}\n"))
 }
 

@@ -10,7 +10,8 @@ const MOST_COUNT: usize = 200;
 const ONLY_WHEN_ASKED: [&str; 5] =
     ["/by_hour_of_day", "/breakdown", "/timeline", "/top_workloads", "/autoscaled_pools"];
 /// To cut these would hide what the figures lack, or are of.
-const NEVER_CUT: [&str; 8] = ["/gaps", "/inputs", "/optional_inputs", "/filters", "/caveats", "/by", "/only", "/without"];
+const NEVER_CUT: [&str; 8] =
+    ["/gaps", "/inputs", "/optional_inputs", "/filters", "/caveats", "/by", "/only", "/without"];
 
 pub(super) struct Paging {
     list: Option<String>,

@@ -86,6 +86,8 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
     let own = context.reports.0.get(&pod.path).map_or(&[][..], Vec::as_slice);
     // Interfaces and devices repeat each other's bytes, so the busiest stands for all.
     let track = |measure| merged(own.iter(), measure, Merge::Max).within(pod.bound);
+    let losses = || own.iter().filter(|own| own.measure == Measure::Loss).map(|own| &own.track);
+    let loss = |merge| Track::merged_numbers(losses(), merge).within(pod.bound);
     // The ranks of a job send each other as much as they receive.
     let (received, sent) = (track(Measure::Received), track(Measure::Sent));
     let net = |part| received.mean(part).map_or(f64::NAN, |rate| (rate - sent.mean(part).unwrap_or(0.0)).max(0.0));
@@ -95,7 +97,8 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
         && context.pod_holes.around(pod.existed.start - Millis::MINUTE).is_none();
     let mut vitals = Vitals {
         served: served(own, pod.bound),
-        loss: track(Measure::Loss),
+        loss: loss(Merge::Mean),
+        lowest_loss: loss(Merge::Min),
         steps: track(Measure::Steps),
         training_tokens: track(Measure::TrainingTokens),
         downloads: Track::over(&received.seen(), net),

@@ -39,6 +39,11 @@ impl Draft<'_> {
         let is_action = |own: &Term| actions_of(own).is_some();
         check_direction(terms, is_action)?;
         terms.all.iter_mut().filter(|own| matches!(own.term, Adding | Removing)).for_each(|own| own.term = Verb);
+        // Only jobs are ever moved to spot.
+        let is_jobs_to_spot = |own: &[Found]| {
+            matches!(own[0].term, Kind("job" | "training") | Training) && own[1].term == Capacity("spot")
+        };
+        terms.all.windows(2).position(is_jobs_to_spot).into_iter().for_each(|place| drop(terms.all.remove(place)));
         let first = terms.position(is_action);
         let denial = terms.all[..first.unwrap_or(0)].iter().rposition(|own| !matches!(own.term, Verb | Usage));
         let denial = denial.filter(|own| matches!(terms.term(*own), Some(Not | Except)));
@@ -134,6 +139,11 @@ fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(
 /// In `without spot but with MIG` and `on spot by releasing`, the two do not stand in one list.
 fn check_list(terms: &Terms, is_action: impl Fn(&Term) -> bool, is_denied: bool) -> Result<(), Refusal> {
     let places: Vec<usize> = (0..terms.all.len()).filter(|own| is_action(&terms.all[*own].term)).collect();
+    let is_list = places.windows(2).any(|own| terms.all[own[0]..own[1]].iter().any(|own| matches!(own.term, And | Or)));
+    let is_object = |own: &[Found]| own[0].term == Verb && matches!(own[1].term, Name(_) | Kind(_));
+    if let Some(verb) = terms.all.windows(2).position(is_object).filter(|_| is_list) {
+        return terms.refuse(verb + 1, "would narrow every action, and not only this one. Ask about one at a time");
+    }
     for pair in places.windows(2) {
         let (first, second) = (&terms.all[pair[0]], &terms.all[pair[1]]);
         let is_joined = terms.all[pair[0]..pair[1]].iter().any(|own| matches!(own.term, And | Or | Comma));

@@ -11,6 +11,7 @@ mod cost;
 mod digest;
 mod doctor;
 mod explain;
+mod guard;
 mod inspect;
 mod plan;
 mod prices;
@@ -39,6 +40,7 @@ pub use cost::{Cost, Row, Total};
 pub use digest::{Digest, Overnight, TeamDigest};
 pub use doctor::{Check, Doctor, Fix, Status};
 pub use explain::{Explanation, Rules};
+pub use guard::{Guarded, Guarding, PauseRecord};
 pub use inspect::{Charge, Event, Inspection, Point};
 pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
 pub use prices::{Catalog, Listing, NodePrice, NodePrices};
@@ -49,7 +51,7 @@ pub use units::{ServedModel, Units};
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
 
-const ALL: [Entry; 17] = [
+const ALL: [Entry; 18] = [
     entry::<Audit>(Audit::SCHEMA),
     entry::<Cost>(Cost::SCHEMA),
     entry::<Plan>(Plan::SCHEMA),
@@ -67,6 +69,7 @@ const ALL: [Entry; 17] = [
     entry::<Digest>(Digest::SCHEMA),
     entry::<Asked>(Asked::SCHEMA),
     entry::<Files>(Files::SCHEMA),
+    entry::<Guarding>(Guarding::SCHEMA),
 ];
 
 const fn entry<T: JsonSchema>(name: &'static str) -> Entry {

@@ -117,6 +117,11 @@ impl Digest {
     }
 }
 
+/// A few sentences, for a Slack-compatible webhook.
+pub fn chat_message(text: &str) -> Value {
+    json!({ "text": inert(text), "mrkdwn": false })
+}
+
 /// Text in which no chat finds a mention or a link. Some read Markdown whatever they are told, so an invisible space
 /// breaks those up.
 fn inert(text: &str) -> String {

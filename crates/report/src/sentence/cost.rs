@@ -153,7 +153,8 @@ impl Teller<'_> {
                 (tokens(count, "training"), |own| own.cost_per_1k_training_tokens.zip(own.training_tokens))
             }
         };
-        let scale = if let Unit::Tokens(count) | Unit::TrainingTokens(count) = unit { f64::from(count) / 1000.0 } else { 1.0 };
+        let scale =
+            if let Unit::Tokens(count) | Unit::TrainingTokens(count) = unit { f64::from(count) / 1000.0 } else { 1.0 };
         let price = |total: &Total| {
             let (units, (cost, count)) = (total.units?, of(&total.units?)?);
             let bound =
@@ -200,7 +201,9 @@ impl Teller<'_> {
             Measure::Gpus(part) => ratio(of(part)?.gpu_hours, window).filter(|_| !self.cost.is_of_time()).map(compact),
             // Of itself, each row would have all.
             Measure::CostShare(Part::All) => ratio(total.amount.cost, all.cost).map(|own| percent(Some(own))),
-            Measure::HoursShare(Part::All) => ratio(total.amount.gpu_hours, all.gpu_hours).map(|own| percent(Some(own))),
+            Measure::HoursShare(Part::All) => {
+                ratio(total.amount.gpu_hours, all.gpu_hours).map(|own| percent(Some(own)))
+            }
             Measure::CostShare(part) => ratio(of(part)?.cost, total.amount.cost).map(|own| percent(Some(own))),
             Measure::HoursShare(part) => {
                 ratio(of(part)?.gpu_hours, total.amount.gpu_hours).map(|own| percent(Some(own)))

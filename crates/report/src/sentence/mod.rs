@@ -46,7 +46,10 @@ pub fn sentence(answer: &Answer, focus: &Focus) -> String {
 fn scope(header: &Header) -> String {
     let words = |condition: &String| {
         let (key, values) = condition.split_once('=')?;
-        let values = values.split('|').filter(|own| !["(unallocated)", "(none)"].contains(own) || !key.ends_with('!')).collect::<Vec<_>>();
+        let values = values
+            .split('|')
+            .filter(|own| !["(unallocated)", "(none)"].contains(own) || !key.ends_with('!'))
+            .collect::<Vec<_>>();
         let key = key.strip_suffix('!').map_or(format!("for {key}"), |key| format!("without {key}"));
         (!values.is_empty())
             .then(|| format!(" {} {}", key.replace('-', " ").replace("gpu", "GPU"), listed(values, "or")))
@@ -229,7 +232,8 @@ fn statement(
             purse.money(*budget)
         )
     };
-    let (over, others): (Vec<_>, Vec<_>) = budgets.iter().partition(|own| own.2.is_some_and(|forecast| forecast > own.1));
+    let (over, others): (Vec<_>, Vec<_>) =
+        budgets.iter().partition(|own| own.2.is_some_and(|forecast| forecast > own.1));
     let others = Some(listed(others.into_iter().map(words), "and")).filter(|own| !own.is_empty());
     match &budgets[..] {
         [] => format!(
@@ -240,7 +244,11 @@ fn statement(
             "No forecast for {month} is over its budget: {}.",
             listed(budgets.iter().take(NAMED).map(words), "and")
         ),
-        _ => format!("The forecast for {month} is over the budget of {}.{}", listed(over.into_iter().map(words), "and"), others.map(|own| format!(" It is not for {own}.")).unwrap_or_default()),
+        _ => format!(
+            "The forecast for {month} is over the budget of {}.{}",
+            listed(over.into_iter().map(words), "and"),
+            others.map(|own| format!(" It is not for {own}.")).unwrap_or_default()
+        ),
     }
 }
 

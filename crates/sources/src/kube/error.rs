@@ -28,6 +28,12 @@ pub enum ApiError {
     /// It has no such object or kind.
     #[error("does not have it ({0})")]
     NotFound(String),
+    /// The object is not as a write expects it.
+    #[error("has another version of it (409 Conflict)")]
+    Conflict,
+    /// It does not take a write.
+    #[error("refused it ({0})")]
+    Invalid(String),
     /// A list's continue token is too old. It may come with one that goes on in a newer state.
     #[error("let the list's continue token expire, again and again")]
     Expired(Option<String>),
@@ -51,11 +57,11 @@ impl ApiError {
         match self {
             Self::Config(_) => "Mend the kubeconfig, or choose another context with --context.",
             Self::Credential(_) | Self::Unauthorized => "Log in again, and check that `kubectl get nodes` works.",
-            Self::Unreachable(_) | Self::Silent | Self::Other(_) | Self::NotFound(_) => {
+            Self::Unreachable(_) | Self::Silent | Self::Other(_) | Self::NotFound(_) | Self::Invalid(_) => {
                 "Check that `kubectl get nodes` works with this context. To read a store alone, give --prometheus URL."
             }
             Self::Forbidden(_) => "`gpuspend doctor` gives the RBAC rule that allows it.",
-            Self::Expired(_) | Self::Throttled(_) | Self::Busy(_) | Self::CutOff(_) => {
+            Self::Conflict | Self::Expired(_) | Self::Throttled(_) | Self::Busy(_) | Self::CutOff(_) => {
                 "Try again when the API server is less busy."
             }
         }
@@ -90,6 +96,8 @@ impl ApiError {
             401 => Self::Unauthorized,
             403 => Self::Forbidden(excerpt(message)),
             404 => Self::NotFound(excerpt(message)),
+            409 => Self::Conflict,
+            400 | 422 => Self::Invalid(excerpt(message)),
             500.. => Self::Busy(format!("{code} ({})", excerpt(message))),
             _ => Self::Other(excerpt(message)),
         }

@@ -39,7 +39,7 @@ impl Resource {
         self.base.splitn(3, '/').last().unwrap_or_default()
     }
 
-    fn path(&self, namespace: Option<&str>) -> String {
+    pub(super) fn path(&self, namespace: Option<&str>) -> String {
         let within = namespace.filter(|_| self.is_namespaced).map(|name| format!("/namespaces/{}", escaped(name)));
         format!("{}{}/{}", self.base, within.unwrap_or_default(), escaped(&self.name))
     }
@@ -95,6 +95,23 @@ impl Api {
     pub fn get(&self, resource: &Resource, name: &str) -> Result<Object, ApiError> {
         let json = self.json(&format!("{}/{}", resource.path(None), escaped(name)))?;
         Object::of(&resource.kind, json).map_err(|error| ApiError::unreadable(&error))
+    }
+
+    /// One object in a namespace, with all its fields.
+    pub fn read(&self, resource: &Resource, namespace: &str, name: &str) -> Result<Value, ApiError> {
+        self.json(&format!("{}/{}", resource.path(Some(namespace)), escaped(name)))
+    }
+
+    /// The objects of `resource` whose labels match `selector`, with all their fields.
+    pub fn whole(&self, resource: &Resource, namespace: Option<&str>, selector: &str) -> Result<Vec<Value>, ApiError> {
+        let mut all = Vec::new();
+        self.list_json(resource, namespace, selector, &mut |mut json| {
+            if json.is_object() {
+                (json["apiVersion"], json["kind"]) = (resource.api_version().into(), (*resource.kind.kind).into());
+                all.push(json);
+            }
+        })?;
+        Ok(all)
     }
 
     /// Hands each object of `resource` to `each`, once. What was handed over stands even if the list then fails.

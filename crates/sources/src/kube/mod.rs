@@ -1,4 +1,4 @@
-//! A cluster's API, which is only ever read.
+//! A cluster's API, which only a [`Writer`] changes.
 
 mod config;
 mod error;
@@ -7,6 +7,7 @@ mod list;
 mod reaching;
 mod scrape;
 mod tunnel;
+mod writing;
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Read};
@@ -31,6 +32,7 @@ pub use finding::Candidate;
 pub use list::Resource;
 pub use reaching::{Reached, Unreached};
 pub(crate) use tunnel::Tunnel;
+pub use writing::Writer;
 
 use crate::net::{Response, backoff, root_cause, shared_runtime};
 
@@ -97,21 +99,20 @@ impl Api {
         Ok(Response::new(self.runtime, answer.map_err(|_| ApiError::Silent)??, |error| root_cause(&error)))
     }
 
+    fn body_of(&self, request: Request<Vec<u8>>) -> Result<Vec<u8>, ApiError> {
+        let response = self.send(request, self.shared.patience)?.within(self.shared.patience);
+        if !response.status().is_success() {
+            return Err(ApiError::of(response));
+        }
+        let mut body = Vec::new();
+        response.take(MOST_REPLY_BYTES).read_to_end(&mut body).map_err(|error| ApiError::CutOff(root_cause(&error)))?;
+        Ok(body)
+    }
+
     /// The body at `path`. A server that is busy, or whose answer breaks off, is asked again.
     fn bytes(&self, path: &str) -> Result<Vec<u8>, ApiError> {
-        let attempt = || {
-            let request = Request::get(path).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()))?;
-            let response = self.send(request, self.shared.patience)?.within(self.shared.patience);
-            if !response.status().is_success() {
-                return Err(ApiError::of(response));
-            }
-            let mut body = Vec::new();
-            response
-                .take(MOST_REPLY_BYTES)
-                .read_to_end(&mut body)
-                .map_err(|error| ApiError::CutOff(root_cause(&error)))?;
-            Ok(body)
-        };
+        let attempt =
+            || self.body_of(Request::get(path).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()))?);
         let mut attempts = 0;
         loop {
             attempts += 1;

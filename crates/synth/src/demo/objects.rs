@@ -1,10 +1,10 @@
-//! The demo's objects that no pod or node implies: NodePools, the GPU Operator's policy, and who deploys what.
+//! The demo's objects that no pod or node implies: NodePools, the GPU Operator's policy, who deploys what, and who opted in.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::SERVING;
+use super::{RESEARCH, SERVING};
 use crate::Fleet;
 
 pub(super) fn further_objects(fleet: &Fleet) -> Vec<Value> {
@@ -34,6 +34,11 @@ pub(super) fn further_objects(fleet: &Fleet) -> Vec<Value> {
         deployment("support", "intent", by_flux, json!({})),
     ]);
     objects.iter_mut().for_each(|object| object["cluster"] = SERVING.into());
+    let opted_in = |name| {
+        let metadata = json!({ "name": name, "annotations": { "gpuspend.io/guard": "true" } });
+        json!({ "cluster": RESEARCH, "kind": "Namespace", "metadata": metadata })
+    };
+    objects.extend(["labs", "vision"].map(opted_in));
     objects
 }
 

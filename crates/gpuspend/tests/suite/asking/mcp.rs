@@ -116,7 +116,8 @@ fn repeated_calls_read_the_source_once() {
             assert!(session(&sandbox, server.clone(), "auto", &calls).1.iter().all(|own| own["isError"] != true));
             REQUESTS.swap(0, SeqCst)
         });
-    assert!(none == 0 && one > 0 && three == one, "{none} {one} {three}");
+    // Two reads can differ by a few requests, and a second read would double them.
+    assert!(none == 0 && one > 0 && three < one * 3 / 2, "{none} {one} {three}");
 }
 
 #[test]

@@ -15,10 +15,12 @@ const ALL: &str = "auth.existingSecret=token,serviceMonitor.enabled=true,alerts.
 const ON_A_BUCKET: &str = "auth.behindProxy=true,store.bucket=s3://b/p,prometheusUrl=http://p:9090,hosts={gpus.example},\
                            digest.enabled=true,digest.existingSecret=hooks,extraArgs={--aws-region=eu-west-1},\
                            extraVolumes[0].name=b,extraVolumes[0].configMap.name=b,extraVolumeMounts[0].name=b,extraVolumeMounts[0].mountPath=/b";
+const GUARD: &str =
+    "auth.behindProxy=true,guard.enabled=true,guard.apply=true,guard.namespaces={gpus},guard.existingSecret=hooks";
 const NO_STORE: &str = "auth.behindProxy=true,store.volume.enabled=false,prometheusUrl=http://p:9090,\
                         digest.enabled=true,digest.existingSecret=hooks";
 
-fn helm(sandbox: &Sandbox, values: &str) -> Outcome {
+pub(crate) fn helm(sandbox: &Sandbox, values: &str) -> Outcome {
     Outcome::of(tool("helm", sandbox).args([
         "template",
         "gpuspend",
@@ -40,7 +42,7 @@ fn the_api_server_takes_it_in_a_namespace_that_is_restricted() {
     // A pod that is not confined draws a warning, which is an error here.
     let labels = json!({ "pod-security.kubernetes.io/warn": "restricted" });
     plane.create(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "gpus", "labels": labels } }));
-    for (values, objects) in [(ALL, 11), (ON_A_BUCKET, 7), (NO_STORE, 7)] {
+    for (values, objects) in [(ALL, 11), (ON_A_BUCKET, 7), (NO_STORE, 7), (GUARD, 15)] {
         sandbox.write("chart.yaml", helm(&sandbox, values).success());
         let made = kubectl.run(&sandbox.path(""), "apply --server-side --validate=strict --filename=chart.yaml");
         assert_eq!(made.lines().count(), objects, "{made}");
@@ -55,6 +57,7 @@ fn it_has_the_shipped_rights_and_is_not_left_open() {
         of_kind(&helm(&sandbox, ALL).success(), "ClusterRole")["rules"],
         of_kind(&shipped, "ClusterRole")["rules"]
     );
+    assert!(!helm(&sandbox, "auth.behindProxy=true,guard.enabled=true").success().contains("patch"));
     assert_has(&helm(&sandbox, "window=7d").stderr, &["auth.existingSecret"]);
 }
 
@@ -77,6 +80,9 @@ fn the_binary_takes_the_arguments_of_its_containers() {
                 .assert_error(2, &["absent.toml"]);
         }
     }
+    let guard = arguments_in(&helm(&sandbox, GUARD).success(), "Deployment", "/spec/template");
+    assert_has(&guard, &["guard --listen", "--apply"]);
+    sandbox.run(&guard).assert_error(2, &["no kubeconfig"]);
     let digest = sandbox.run(&arguments("CronJob", "/spec/jobTemplate/spec/template"));
     digest.assert_error(2, &["--send needs a webhook"]);
 

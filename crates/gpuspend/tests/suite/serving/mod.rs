@@ -1,7 +1,7 @@
 //! `serve`, the reports in HTML, the digest, and what is shipped to run them in a cluster.
 
 mod api;
-mod chart;
+pub(crate) mod chart;
 mod digest;
 mod guards;
 mod monitoring;

@@ -1,0 +1,62 @@
+//! `guard resume`: restores what a pause changed. It needs no metrics and no lease.
+
+use anyhow::{Result, anyhow, bail};
+use guard::{Notice, PAUSES, Target};
+use report::documents::Guarding;
+use rules::duration;
+use sources::Writer;
+
+use super::acting::{Failure, tell, write};
+use super::{cluster_of, now, webhook};
+use crate::answers::{self, Wanted};
+use crate::cli::Scope;
+use crate::commands::session::Session;
+use crate::{BadUsage, console};
+
+/// A controller may write the status between the read and the write.
+const MOST_TRIES: usize = 5;
+
+pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<Guarding> {
+    let kinds = || PAUSES.iter().map(|own| own.kind).collect::<Vec<_>>().join(", ");
+    let pause = PAUSES.iter().find(|own| own.kind.eq_ignore_ascii_case(&wanted.kind));
+    let pause =
+        pause.ok_or_else(|| BadUsage::error(format!("guard pauses no {}. Its kinds are {}", wanted.kind, kinds())))?;
+    let (webhook, writer) = (webhook()?, Writer(cluster_of(session, scope)?));
+    let namespace = match wanted.namespace.iter().chain(scope.namespaces()).collect::<Vec<_>>()[..] {
+        [] => writer.0.namespace().to_string(),
+        [first, ref others @ ..] if others.iter().all(|own| *own == first) => first.clone(),
+        _ => return Err(BadUsage::error("name one namespace")),
+    };
+    let title = format!("{} {namespace}/{}", pause.kind, wanted.name);
+    let failed = |error| anyhow!("asked for {title}, the API server {error}");
+    let resource = writer
+        .0
+        .resource(&pause.api_kind())
+        .map_err(failed)?
+        .ok_or_else(|| anyhow!("the cluster has no {}s", pause.kind))?;
+    for _ in 0..MOST_TRIES {
+        let (target, at) =
+            (Target { pause, object: writer.0.read(&resource, &namespace, &wanted.name).map_err(failed)? }, now());
+        if target.paused().is_none() {
+            bail!("{title} has no record of a pause by guard, so there is nothing to restore");
+        }
+        let Some(patch) = target.resuming_patch(at) else {
+            console::note(&format!("{title} is not paused by guard any more. Nothing was changed."));
+            return Ok(answers::pauses(&[target], session.settings, at));
+        };
+        let object = match write(&writer, Writer::patch, &target, &patch) {
+            Ok(object) => object,
+            Err(Failure::Changed) => continue,
+            Err(Failure::Other(words)) => bail!(words),
+        };
+        if let Err(Failure::Other(words)) = tell(&writer, webhook.as_ref(), &Notice::of_resuming(&target, at)) {
+            console::warn(&words);
+        }
+        console::note(&format!(
+            "resumed {title}. It is left alone for {}, and warned before another pause.",
+            duration(session.settings.guard.grace())
+        ));
+        return Ok(answers::pauses(&[Target { pause, object }], session.settings, at));
+    }
+    bail!("{title} keeps changing. Try again")
+}

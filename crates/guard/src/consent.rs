@@ -1,0 +1,123 @@
+//! What a workload's owners have said, and what else would undo a pause.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SpanRelativeTo, Timestamp};
+use model::{Millis, Time};
+use serde_json::Value;
+use settings::RuleName;
+
+use crate::Hold;
+use crate::target::{Family, annotation, items, text};
+
+pub(crate) const OPT_IN: &str = "gpuspend.io/guard";
+pub(crate) const SNOOZE: &str = "gpuspend.io/snooze-until";
+pub(crate) const PATIENCE: &str = "gpuspend.io/patience";
+const INTENDED: &str = "gpuspend.io/intended";
+const RULES: [RuleName; 3] = [RuleName::StalledTraining, RuleName::IdleGpu, RuleName::StuckPod];
+/// Each tool that sets a spec back, by the start of a label's or an annotation's key, or of a field manager's name.
+const REVERTERS: [(&str, &[&str]); 6] = [
+    ("Argo CD", &["argocd.argoproj.io/", "argocd-"]),
+    ("Flux", &["kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "kustomize-controller", "helm-controller"]),
+    ("Config Sync", &["configmanagement.gke.io/", "configsync.gke.io"]),
+    ("Fleet", &["objectset.rio.cattle.io/", "fleetagent"]),
+    ("kapp", &["kapp.k14s.io/"]),
+    ("Kueue", &["kueue.x-k8s.io/", "kueue"]),
+];
+
+/// For how long a loss may go without improving.
+pub(crate) enum Patience {
+    Time(Millis),
+    Steps(f64),
+}
+
+impl Family {
+    /// Each value of `key` from the workload upwards.
+    fn declared(&self, key: &'static str) -> impl Iterator<Item = &str> {
+        [&self.target.object].into_iter().chain(&self.above).filter_map(move |own| annotation(own, key))
+    }
+
+    /// Each value of `key` on its parts, which can only ask for more caution. A ReplicaSet has a copy of its owner's.
+    fn wished(&self, key: &'static str) -> impl Iterator<Item = &str> {
+        self.below.iter().filter(|own| own["kind"] != "ReplicaSet").filter_map(move |own| annotation(own, key))
+    }
+
+    /// What would make a pause fail, do harm or not last.
+    pub fn obstacle(&self) -> Option<Hold> {
+        let (pause, object) = (self.target.pause, &self.target.object);
+        if let Some(reason) = self.wished(INTENDED).chain(self.declared(INTENDED)).find(|own| *own != "false") {
+            return Some(Hold::Intended(reason.into()));
+        } else if pause.is_on(object) || !text(object, "deletionTimestamp").is_empty() {
+            return Some(Hold::Paused);
+        }
+        let scales_it = |own: &&Value| {
+            let scaled = &own["spec"]["scaleTargetRef"];
+            scaled["name"] == self.target.name() && scaled["kind"].as_str().unwrap_or("Deployment") == pause.kind
+        };
+        let named = |own: &Value| format!("{} {}", own["kind"].as_str().unwrap_or_default(), text(own, "name"));
+        let reverter =
+            self.autoscalers.iter().find(scales_it).map(named).or_else(|| reverter(object).map(str::to_owned));
+        pause.hazard(object).map(|own| Hold::NoPause(own.to_owned())).or(reverter.map(Hold::Reverted))
+    }
+
+    /// The nearest annotation counts, unless a part refuses.
+    pub fn check_opt_in(&self, rule: RuleName) -> Result<(), Hold> {
+        let own = self.declared(OPT_IN).next().ok_or(Hold::NotOptedIn)?;
+        self.wished(OPT_IN).chain([own]).try_for_each(|value| allows(&value.to_ascii_lowercase(), rule))
+    }
+
+    /// The latest end of a snooze. A date lasts to its end in `zone`.
+    pub fn snooze(&self, zone: &TimeZone) -> Result<Option<Time>, Hold> {
+        let end = |text: &str| {
+            let by_date =
+                || text.parse::<Date>().ok()?.tomorrow().ok()?.to_zoned(zone.clone()).ok().map(|own| own.timestamp());
+            let end = text.parse::<Timestamp>().ok().or_else(by_date);
+            end.map(Time::from)
+                .ok_or_else(|| unreadable(SNOOZE, text, "a date, or a time such as 2027-03-31T18:00:00Z"))
+        };
+        Ok(self.wished(SNOOZE).chain(self.declared(SNOOZE)).map(end).collect::<Result<Vec<_>, _>>()?.into_iter().max())
+    }
+
+    /// Each that must have run out.
+    pub fn patience(&self) -> Result<Vec<Patience>, Hold> {
+        let parsed = |text: &str| {
+            patience(&text.to_ascii_lowercase()).ok_or_else(|| unreadable(PATIENCE, text, "6h, or 5000 steps"))
+        };
+        self.wished(PATIENCE).chain(self.declared(PATIENCE).next()).map(parsed).collect()
+    }
+}
+
+fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {
+    let words: Vec<&str> = value.split(',').map(str::trim).collect();
+    match words[..] {
+        ["true"] => Ok(()),
+        ["false"] => Err(Hold::NotOptedIn),
+        _ if words.iter().any(|word| RULES.iter().all(|own| own.as_str() != *word)) => {
+            Err(unreadable(OPT_IN, value, "true, false, or some of stalled-training, idle-gpu and stuck-pod"))
+        }
+        _ => words.contains(&rule.as_str()).then_some(()).ok_or(Hold::NotOptedIn),
+    }
+}
+
+fn patience(text: &str) -> Option<Patience> {
+    if let Some(count) = text.strip_suffix("steps") {
+        return count.trim().parse::<u32>().ok().filter(|own| *own > 0).map(|own| Patience::Steps(own.into()));
+    }
+    let length = text.parse::<jiff::Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    length.is_positive().then(|| Patience::Time(Millis::from_hours(length.as_secs_f64() / 3600.0)))
+}
+
+fn unreadable(key: &str, value: &str, wanted: &str) -> Hold {
+    let shown: String = value.chars().take(60).collect();
+    Hold::Unreadable(format!("{key} is `{shown}`, which can't be read. Write {wanted}"))
+}
+
+fn reverter(object: &Value) -> Option<&'static str> {
+    let metadata = &object["metadata"];
+    let keys =
+        ["labels", "annotations"].into_iter().filter_map(|own| metadata[own].as_object()).flat_map(|own| own.keys());
+    let managers = items(&metadata["managedFields"]).filter_map(|own| own["manager"].as_str());
+    let names: Vec<&str> = keys.map(String::as_str).chain(managers).collect();
+    let marks_it = |starts: &[&str]| names.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
+    REVERTERS.iter().find(|own| marks_it(own.1)).map(|own| own.0)
+}

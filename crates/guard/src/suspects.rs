@@ -1,0 +1,209 @@
+//! The workloads whose waste goes on now, by the audit's rules, and what the history says against acting.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use ledger::{Amount, Ledger};
+use model::{GpuTime, Holding, Millis, Span, Spans, Time};
+use rules::loss::{self, Failure};
+use rules::{Finding, Remedy, Subject, Tenant, duration};
+use settings::{RuleName, Settings};
+
+use crate::Hold;
+
+/// Data that ends earlier is no evidence of the present.
+const STALE: Millis = Millis::STEP;
+/// For this long, every GPU must have been at rest, and a trainer must have made steps.
+const LATELY: Millis = Millis(15 * Millis::MINUTE.0);
+/// Waste that was seen this lately is still reported.
+const REPORTED: Millis = Millis::HOUR;
+
+/// What is wrong with a workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Its loss.
+    Loss(Failure),
+    /// All its pods are stuck.
+    Stuck,
+    /// All its GPUs are idle.
+    Idle,
+}
+
+impl Fault {
+    /// The rule that finds it.
+    pub fn rule(self) -> RuleName {
+        match self {
+            Self::Loss(_) => RuleName::StalledTraining,
+            Self::Stuck => RuleName::StuckPod,
+            Self::Idle => RuleName::IdleGpu,
+        }
+    }
+
+    /// A warning of one counts for another of the same name.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Loss(Failure::Plateau) => "plateau",
+            Self::Loss(_) => "diverged",
+            // A pod that crashes is stuck and idle in turns.
+            Self::Stuck | Self::Idle => "at-rest",
+        }
+    }
+}
+
+/// One workload, or under a schedule one of its jobs, that wastes its GPUs.
+pub struct Suspect<'a> {
+    /// The workload.
+    pub subject: Subject,
+    /// What is wrong.
+    pub fault: Fault,
+    /// For how long it was so on end.
+    pub span: Span,
+    /// Its pods that hold GPUs as the data ends.
+    pub pods: Vec<Tenant<'a>>,
+    /// What the history says against acting.
+    pub doubt: Option<Hold>,
+}
+
+impl Suspect<'_> {
+    /// What was seen, in a sentence.
+    pub fn evidence(&self) -> String {
+        let what = match self.fault {
+            Fault::Loss(Failure::NoNumber) => "Its loss has been NaN",
+            Fault::Loss(Failure::Exploded) => "Its loss has exploded, and has not come back",
+            Fault::Loss(Failure::Leapt) => "Its loss has been far above its level",
+            Fault::Loss(Failure::Plateau) => "Its loss has not improved",
+            Fault::Stuck => "Its pods have held GPUs without running",
+            Fault::Idle => "All its GPUs have been idle",
+        };
+        format!("{what} for {}.", duration(self.span.length()))
+    }
+
+    /// What it holds, for an hour.
+    pub fn hourly(&self) -> Amount {
+        let of =
+            |own: &Tenant| own.account.amount(GpuTime::of(last_holdings(own).map(|own| own.share).sum(), Millis::HOUR));
+        self.pods.iter().map(of).sum()
+    }
+
+    /// The steps that it made meanwhile, if it counts them.
+    pub(crate) fn steps(&self) -> Option<f64> {
+        let counted = self.pods.iter().map(|own| &own.pod.vitals.steps).filter(|own| !own.is_empty());
+        counted.map(|own| own.total(self.span)).reduce(f64::min)
+    }
+}
+
+/// Each suspect as of `now`, with its gravest fault. `day` is when `[[intended]]` is judged.
+pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect<'a>> {
+    let stretches = |rule| -> BTreeMap<Subject, Span> {
+        let last = |own: Finding| match own.remedy? {
+            Remedy::Release(spans) => Some((own.subject, spans.iter().next_back()?)),
+            _ => None,
+        };
+        rules::findings_of(rule, ledger).into_iter().filter_map(last).collect()
+    };
+    let (stuck, idle) = (stretches(RuleName::StuckPod), stretches(RuleName::IdleGpu));
+    let of_job = |(subject, pods): (Subject, Vec<Tenant<'a>>)| {
+        let of_rest = |fault, all: &BTreeMap<Subject, Span>, least: Millis| {
+            // The stretch is the whole workload's, and may have begun with other pods.
+            let (whole, first) = (*all.get(&subject)?, pods.iter().map(|own| own.pod.bound.start).min()?);
+            at_rest(
+                fault,
+                Some(Span::new(whole.start.max(first), whole.end)).filter(|own| own.length() >= least)?,
+                &pods,
+                now,
+            )
+        };
+        let rules = &ledger.settings.rules;
+        let faults = [
+            by_loss(&pods, ledger.settings, now),
+            of_rest(Fault::Stuck, &stuck, rules.stuck_pod.hours.0),
+            of_rest(Fault::Idle, &idle, rules.idle_gpu.hours.0),
+        ];
+        let Sign { fault, span, doubt } = faults
+            .into_iter()
+            .flatten()
+            .filter(|own| own.span.end + REPORTED >= now)
+            .min_by_key(|own| (own.doubt.is_some(), own.fault == Fault::Loss(Failure::Plateau)))?;
+        let excuse = pods.iter().find_map(|own| rules::excuse(fault.rule(), own, &ledger.settings.intended, day));
+        Some(Suspect { subject, fault, span, pods, doubt: excuse.map(Hold::Intended).or(doubt) })
+    };
+    running(ledger).into_iter().filter_map(of_job).collect()
+}
+
+/// The pods that hold GPUs as the data ends, job by job.
+pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Tenant<'a>>)> {
+    let mut jobs: BTreeMap<_, Vec<Tenant>> = BTreeMap::new();
+    for tenant in ledger.accounts.iter().flat_map(Tenant::all_on) {
+        let end = ledger.history.window_of(&tenant.account.node.cluster).end;
+        if held_until(&tenant).is_some_and(|own| own + STALE >= end) {
+            jobs.entry((tenant.workload(), tenant.pod.job())).or_default().push(tenant);
+        }
+    }
+    jobs.into_iter().map(|((subject, _), pods)| (subject, pods)).collect()
+}
+
+fn held_until(tenant: &Tenant) -> Option<Time> {
+    tenant.pod.holdings.iter().map(|own| own.span.end).max()
+}
+
+pub(crate) fn last_holdings<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = &'a Holding> + use<'a> {
+    // The exporters are scraped at other moments, so the very end is ragged.
+    let moment = held_until(tenant).map(|own| own - STALE);
+    tenant.pod.holdings.iter().filter(move |own| moment.is_some_and(|moment| own.span.contains(moment)))
+}
+
+struct Sign {
+    fault: Fault,
+    span: Span,
+    doubt: Option<Hold>,
+}
+
+/// The pods of one job may be trials of their own, so each that has a loss must have failed.
+fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
+    let reporting = || pods.iter().map(|own| &own.pod.vitals).filter(|own| !own.loss.is_empty());
+    let each: Vec<(Failure, Span)> = reporting().map(|own| loss::failure(own, settings)).collect::<Option<_>>()?;
+    let (failure, span) = each.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.intersect(b.1)))?;
+    // A gauge keeps its last value while the trainer evaluates.
+    let lately = Span::new(now - LATELY, now).intersect(span);
+    let stands_still = |own: &model::Vitals| !own.steps.is_empty() && own.steps.total(lately) == 0.0;
+    let is_stale = span.end + STALE < now || reporting().any(stands_still);
+    (span.length() >= Millis::STEP).then_some(Sign {
+        fault: Fault::Loss(failure),
+        span,
+        doubt: is_stale.then_some(Hold::StaleLoss),
+    })
+}
+
+fn at_rest(fault: Fault, span: Span, pods: &[Tenant], now: Time) -> Option<Sign> {
+    let serves =
+        |own: &Tenant| own.pod.vitals.served.iter().any(|own| own.requests.total(Span::new(span.start, now)) > 0.0);
+    let trains = |own: &Tenant| own.pod.vitals.steps.total(Span::new(now - LATELY, now)) > 0.0;
+    let unrest = |own: &Tenant| Spans::from(Span::new(now - LATELY, now)).minus(&own.activity.idle);
+    let doubt = if pods.iter().any(|own| serves(own) || trains(own) || has_worked(own, &unrest(own))) {
+        Some(Hold::Busy)
+    } else {
+        pods.iter().any(|own| unrest(own).length() > STALE).then_some(Hold::StaleTelemetry)
+    };
+    // A pod that has just got its image is idle too, while it starts.
+    let slack = if fault == Fault::Stuck { Millis::MINUTE } else { STALE };
+    let goes_on = span.end + STALE >= now && pods.iter().filter_map(held_until).all(|end| span.end + slack >= end);
+    (goes_on || doubt.is_some()).then_some(Sign { fault, span, doubt })
+}
+
+/// Whether any device that it may be on was active in `time`.
+fn has_worked(tenant: &Tenant, time: &Spans) -> bool {
+    let Tenant { account, pod, .. } = tenant;
+    let lately = time.hull().unwrap_or_default().widened(STALE);
+    let places: Vec<Option<usize>> =
+        pod.holdings.iter().filter(|own| own.span.overlaps(lately)).map(|own| own.device).collect();
+    account.node.devices.iter().enumerate().any(|(index, device)| {
+        let own = if places.contains(&Some(index)) {
+            time.clone()
+        } else if places.contains(&None) {
+            time.minus(&account.placed[index])
+        } else {
+            Spans::default()
+        };
+        own.iter().flat_map(|span| device.usage.cells(span)).any(|(_, _, reading)| !reading.is_idle())
+    })
+}

@@ -1,0 +1,205 @@
+//! From the pods that were judged to the object that would be paused, as the API has them now.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use model::{Time, fingerprint};
+use objects::ApiKind;
+use serde_json::{Value, json};
+
+use crate::{Hold, Pause, Suspect};
+
+/// The owners that are read but never paused: those between a pod and its workload, and a Job's schedule.
+const PASSED: [(&str, &str); 4] =
+    [("apps", "ReplicaSet"), ("ray.io", "RayCluster"), ("jobset.x-k8s.io", "JobSet"), ("batch", "CronJob")];
+const LONGEST_CHAIN: usize = 8;
+
+/// A cluster's objects, as JSON with their `apiVersion` and `kind`.
+pub trait Objects {
+    /// All of `kind` in `namespace`, which is empty for a kind that has none. A kind that is not installed has none.
+    fn list(&self, cluster: &str, kind: &ApiKind, namespace: &str) -> Result<Rc<[Value]>, String>;
+}
+
+/// An object that can be paused.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// How.
+    pub pause: &'static Pause,
+    /// The object, in the version that was judged.
+    pub object: Value,
+}
+
+/// A target, with the objects around it.
+pub(crate) struct Family {
+    pub target: Target,
+    /// Its pods that hold GPUs.
+    pub pods: Vec<Value>,
+    /// All its pods, and the owners between those and it.
+    pub below: Vec<Value>,
+    /// Any schedule above it, and then its namespace.
+    pub above: Vec<Value>,
+    /// All that scale something in its namespace.
+    pub autoscalers: Vec<Value>,
+}
+
+impl Target {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        text(&self.object, "name")
+    }
+
+    /// Its namespace.
+    pub fn namespace(&self) -> &str {
+        text(&self.object, "namespace")
+    }
+
+    /// As kubectl takes it.
+    pub(crate) fn arguments(&self) -> String {
+        format!("{}/{} -n {}", self.pause.kind.to_lowercase(), self.name(), self.namespace())
+    }
+
+    /// The start of a merge patch that applies to this version only.
+    pub(crate) fn patch(&self) -> Value {
+        json!({ "metadata": { "uid": text(&self.object, "uid"), "resourceVersion": text(&self.object, "resourceVersion") } })
+    }
+}
+
+impl Family {
+    pub fn of(suspect: &Suspect, objects: &dyn Objects) -> Result<Self, Hold> {
+        let namespace = suspect.subject.namespace.as_deref().unwrap_or_default();
+        let place = Place { objects, cluster: &suspect.subject.cluster, namespace };
+        let was_judged = |pod: &Value| {
+            suspect
+                .pods
+                .iter()
+                .any(|own| *own.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *own.account.node.name)
+        };
+        let all = place.list(&ApiKind::new("", "Pod"))?;
+        let running = || all.iter().filter(|own| is_running(own));
+        let (target, mut above) = topmost(place.owners(running().find(|own| was_judged(own)).ok_or(Hold::Changed)?)?)?;
+
+        let (mut pods, mut below) = (Vec::new(), Vec::new());
+        for pod in running() {
+            let mut chain = place.owners(pod)?;
+            let depth = chain.iter().position(|own| text(own, "uid") == text(&target.object, "uid"));
+            if was_judged(pod) != depth.is_some() && (was_judged(pod) || asks_for_gpus(pod)) {
+                return Err(Hold::Changed);
+            }
+            pods.extend(was_judged(pod).then(|| pod.clone()));
+            below.extend(chain.drain(..depth.unwrap_or(0)));
+        }
+        if pods.len() != suspect.pods.iter().map(|own| &own.pod.name).collect::<BTreeSet<_>>().len() {
+            return Err(Hold::Changed);
+        }
+        let namespaces = objects.list(place.cluster, &ApiKind::new("", "Namespace"), "").map_err(Hold::Unreadable)?;
+        above.push(namespaces.iter().find(|own| text(own, "name") == namespace).ok_or(Hold::Changed)?.clone());
+        let scalers = [("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")];
+        let [by_kubernetes, by_keda] = scalers.map(|(group, kind)| place.list(&ApiKind::new(group, kind)));
+        Ok(Self { target, pods, below, above, autoscalers: [by_keda?, by_kubernetes?].concat() })
+    }
+
+    /// Whether a container with GPUs has been running since `time`. What is stuck beside it is then a sidecar.
+    pub fn has_run_since(&self, time: Time) -> bool {
+        let has_run = |pod: &Value, status: &Value| {
+            let started =
+                status["state"]["running"]["startedAt"].as_str().and_then(|own| own.parse::<Timestamp>().ok());
+            let named = || items(&pod["spec"]["containers"]).filter(|own| has_gpus(own));
+            started.is_some_and(|own| Time::from(own) <= time)
+                && (named().next().is_none() || named().any(|own| own["name"] == status["name"]))
+        };
+        self.pods.iter().any(|pod| items(&pod["status"]["containerStatuses"]).any(|own| has_run(pod, own)))
+    }
+
+    /// It changes with the object, its spec or its pods. A Deployment's generation also counts its annotations.
+    pub fn identity(&self) -> String {
+        let uids: BTreeSet<&str> = self.pods.iter().chain([&self.target.object]).map(|own| text(own, "uid")).collect();
+        format!("{:016x}", fingerprint(json!([uids, self.target.object["spec"]]).to_string().as_bytes()))
+    }
+}
+
+struct Place<'a> {
+    objects: &'a dyn Objects,
+    cluster: &'a str,
+    namespace: &'a str,
+}
+
+impl Place<'_> {
+    fn list(&self, kind: &ApiKind) -> Result<Rc<[Value]>, Hold> {
+        self.objects.list(self.cluster, kind, self.namespace).map_err(Hold::Unreadable)
+    }
+
+    /// `pod`, and its owners upwards for as long as they are of known kinds and exist.
+    fn owners(&self, pod: &Value) -> Result<Vec<Value>, Hold> {
+        let mut chain = vec![pod.clone()];
+        while let Some(reference) = chain.last().and_then(owner).filter(|_| chain.len() < LONGEST_CHAIN) {
+            let kind = kind_of(reference);
+            if Pause::of(&kind).is_none() && !PASSED.contains(&(&kind.group, &kind.kind)) {
+                break;
+            }
+            let Some(found) = self.list(&kind)?.iter().find(|own| own["metadata"]["uid"] == reference["uid"]).cloned()
+            else {
+                break;
+            };
+            chain.push(found);
+        }
+        Ok(chain)
+    }
+}
+
+/// Only the top of a chain stays paused, and a Job under a schedule, which is returned beside it.
+fn topmost(mut chain: Vec<Value>) -> Result<(Target, Vec<Value>), Hold> {
+    let unpausable = |own: &Value| {
+        Hold::NoPause(format!("It is part of a {}, which guard can't pause", own["kind"].as_str().unwrap_or("thing")))
+    };
+    if let Some(unknown) = chain.last().and_then(owner) {
+        return Err(if Pause::of(&kind_of(unknown)).is_some() { Hold::Changed } else { unpausable(unknown) });
+    }
+    let above = Vec::from_iter(chain.pop_if(|own| own["kind"] == "CronJob"));
+    let object = chain.pop().unwrap_or_default();
+    match Pause::of(&kind_of(&object)) {
+        Some(pause) => Ok((Target { pause, object }, above)),
+        None if chain.is_empty() => Err(Hold::NoPause("A pod with no owner can only be deleted".to_owned())),
+        None => Err(unpausable(&object)),
+    }
+}
+
+fn owner(object: &Value) -> Option<&Value> {
+    object["metadata"]["ownerReferences"].as_array()?.iter().max_by_key(|own| own["controller"] == true)
+}
+
+fn kind_of(object: &Value) -> ApiKind {
+    ApiKind::of(object["apiVersion"].as_str().unwrap_or_default(), object["kind"].as_str().unwrap_or_default())
+}
+
+/// A field of the metadata.
+pub(crate) fn text<'v>(object: &'v Value, field: &str) -> &'v str {
+    object["metadata"][field].as_str().unwrap_or_default()
+}
+
+pub(crate) fn annotation<'v>(object: &'v Value, key: &str) -> Option<&'v str> {
+    object["metadata"]["annotations"][key].as_str().map(str::trim)
+}
+
+fn is_running(pod: &Value) -> bool {
+    let has_ended = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+    pod["spec"]["nodeName"].as_str().is_some_and(|own| !own.is_empty())
+        && !has_ended
+        && text(pod, "deletionTimestamp").is_empty()
+}
+
+fn asks_for_gpus(pod: &Value) -> bool {
+    let spec = &pod["spec"];
+    items(&spec["containers"]).chain(items(&spec["initContainers"])).any(has_gpus)
+        || items(&spec["resourceClaims"]).next().is_some()
+        || ["gpu-fraction", "gpu-memory"].iter().any(|own| annotation(pod, own).is_some())
+}
+
+fn has_gpus(container: &Value) -> bool {
+    let mut limits = container["resources"]["limits"].as_object().into_iter().flatten();
+    limits.any(|(name, amount)| (name.contains("gpu") || name.contains("/mig-")) && amount != "0")
+}
+
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

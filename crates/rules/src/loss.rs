@@ -1,0 +1,186 @@
+//! The ways in which a training loss fails.
+
+use std::f64::consts::SQRT_2;
+
+use model::{Millis, Span, Vitals};
+use settings::Settings;
+
+/// Mixed precision overflows now and then, and a loss spikes. Both recover.
+pub const SURELY_DIVERGED: Millis = Millis(15 * Millis::MINUTE.0);
+/// A fall of this many standard errors is no chance.
+const SURE: f64 = 3.0;
+/// To call a run stalled that still learns is the worse mistake.
+const SURER: f64 = 4.0;
+/// The steps whose median is the level from which a loss explodes, at least and at most.
+const LEVEL_STEPS: (usize, usize) = (3, 12);
+/// An explosion stands this many standard deviations above that level.
+const CLEAR: f64 = 10.0;
+/// So many new values show where a loss is going. After the second number, it has had its time in any case.
+const TELLING_STEPS: (usize, usize) = (5, 36);
+/// A loss has settled if it keeps within this factor, and falls by less than this share.
+const SETTLED: (f64, f64) = (1.3, 0.05);
+/// No spike keeps a loss at this many times its level.
+const FAR: f64 = 100.0;
+
+/// How a loss ends badly, the gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Failure {
+    /// It is NaN or infinite.
+    NoNumber,
+    /// It leapt, and is not coming back.
+    Exploded,
+    /// It leapt, and may yet come back.
+    Leapt,
+    /// It does not improve.
+    Plateau,
+}
+
+/// What is wrong with a pod's loss as it ends, and since when. That may be less than [`SURELY_DIVERGED`].
+pub fn failure(vitals: &Vitals, settings: &Settings) -> Option<(Failure, Span)> {
+    let (loss, thresholds) = (&vitals.loss, &settings.rules.stalled_training);
+    let seen = loss.seen().hull()?;
+    let nan = loss.when(|value| !value.is_finite()).iter().next_back().filter(|own| own.end == seen.end);
+    match (nan.filter(|own| own.length() >= Millis::STEP), leap(vitals, thresholds.explosion.0)) {
+        (Some(nan), Some((failure, before))) if before.end == nan.start => {
+            Some((if nan.length() >= SURELY_DIVERGED { Failure::NoNumber } else { failure }, before.hull(nan)))
+        }
+        (Some(nan), _) => Some((Failure::NoNumber, nan)),
+        (None, Some((failure, span))) => Some((failure, span.hull(nan.unwrap_or(span)))),
+        (None, None) => {
+            let numbers: Vec<_> = loss.numbers(seen).collect();
+            Some((Failure::Plateau, plateau(&numbers, thresholds.hours.0, thresholds.improvement.0)?))
+        }
+    }
+}
+
+/// From when the loss has stayed at `times` its level of the hour before or more, unless it learns up there.
+pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Option<(Failure, Span)> {
+    let loss: Vec<_> = lowest_loss.numbers(lowest_loss.seen().hull()?).collect();
+    // A loss that can be negative has no scale.
+    let lowest = loss.iter().map(|own| own.1).reduce(f64::min).filter(|own| *own > 0.0)?;
+    let (mut lowest_since, mut onset) = (f64::INFINITY, None);
+    for place in (LEVEL_STEPS.0..loss.len()).rev().take_while(|own| loss[*own].1 >= lowest * times) {
+        lowest_since = lowest_since.min(loss[place].1);
+        let before = &loss[place.saturating_sub(LEVEL_STEPS.1)..place];
+        let level = median(before.iter().map(|own| own.1));
+        if lowest_since >= level * times && lowest_since > level + CLEAR * noise(before) {
+            onset = Some((place, level));
+        }
+    }
+    let (onset, level) = onset?;
+    // A gauge keeps its last value while the trainer evaluates, which shows nothing.
+    let is_new = |place: &usize| match steps.is_empty() {
+        true => loss[*place].1 != loss[place - 1].1,
+        false => steps.total(loss[*place].0) > 0.0,
+    };
+    let heights: Vec<_> =
+        (onset..loss.len()).filter(is_new).map(|own| (loss[own].0, (loss[own].1 / level).ln())).collect();
+    let learns = heights.len() >= LEVEL_STEPS.1 && is_falling(&heights[2..]);
+    let failure = if is_for_good(&heights) { Failure::Exploded } else { Failure::Leapt };
+    (!learns).then(|| (failure, loss[onset].0.hull(loss[loss.len() - 1].0)))
+}
+
+/// By the logarithms of its heights. Spikes that follow each other can do anything else.
+fn is_for_good(heights: &[(Span, f64)]) -> bool {
+    let Some(lately) = heights.len().checked_sub(TELLING_STEPS.0).map(|start| &heights[start..]) else { return false };
+    let [least, most] = [f64::min, f64::max].map(|pick| lately.iter().map(|own| own.1).fold(lately[0].1, pick));
+
+    let has_settled = most - least < SETTLED.0.ln() && fall(lately) < SETTLED.1;
+    let grows = lately.is_sorted_by(|a, b| a.1 + SETTLED.1 < b.1);
+    let is_far = least > FAR.ln() && !lately[lately.len() - 3..].is_sorted_by(|a, b| a.1 > b.1);
+    let last_hour = &heights[heights.len().saturating_sub(LEVEL_STEPS.1)..];
+    let has_faded = last_hour.windows(TELLING_STEPS.0).any(|own| own.is_sorted_by(|a, b| a.1 - SETTLED.1 > b.1));
+    !has_faded && (has_settled || grows || is_far || heights.len() >= TELLING_STEPS.1)
+}
+
+/// From when the loss first came as low as it ever got, if that is `patience` before its end and it is not falling.
+pub(crate) fn plateau(loss: &[(Span, f64)], patience: Millis, improvement: f64) -> Option<Span> {
+    let end = loss.last()?.0.end;
+    let lately = &loss[loss.partition_point(|(span, _)| span.end <= end - patience)..];
+    let best = loss.iter().map(|(_, value)| *value).reduce(f64::min)?;
+    let tolerance = (best.abs() * improvement).max(noise(lately) * SURE).min(best.abs() * 0.1);
+    let since = &loss[loss.iter().position(|(_, value)| *value <= best + tolerance)?..];
+    // A trainer that logs once an epoch holds each value for that long.
+    let longest_held = loss[..loss.len() - since.len()].chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).max().unwrap_or(0);
+    let is_long =
+        since.iter().map(|(span, _)| span.length()).sum::<Millis>() >= patience && since.len() > longest_held * 2;
+    // Its first step may have the last of the fall.
+    (is_long && !is_falling(&since[1..]) && !is_falling(lately) && !goes_on_falling(loss, since.len()))
+        .then(|| Span::new(since[0].0.start, end))
+}
+
+/// A slow fall does not show in its `last` steps alone. It goes on unless they are surely flatter than those before.
+fn goes_on_falling(loss: &[(Span, f64)], last: usize) -> bool {
+    let [since, twice, wide] = [1, 2, 4].map(|times| &loss[loss.len().saturating_sub(last * times)..]);
+    let flattening = fall(&twice[..twice.len() - last]) - fall(since);
+    (is_falling(twice) || is_falling(wide)) && flattening < SURER * SQRT_2 * error(noise(wide), last)
+}
+
+/// Whether it falls by more than its noise explains.
+fn is_falling(loss: &[(Span, f64)]) -> bool {
+    fall(loss) > SURE * error(noise(loss), loss.len()) + mean(loss).abs() * f64::from(f32::EPSILON)
+}
+
+/// How far its later half lies below its earlier one.
+fn fall(loss: &[(Span, f64)]) -> f64 {
+    let (earlier, later) = loss.split_at(loss.len() / 2);
+    mean(earlier) - mean(later)
+}
+
+/// The standard error of a [`fall`] over so many steps.
+fn error(noise: f64, steps: usize) -> f64 {
+    2.0 * noise / (steps as f64).sqrt()
+}
+
+fn mean(loss: &[(Span, f64)]) -> f64 {
+    loss.iter().map(|(_, value)| value).sum::<f64>() / loss.len() as f64
+}
+
+/// The standard deviation about its trend, by the median of its second differences.
+fn noise(loss: &[(Span, f64)]) -> f64 {
+    /// That median, for a normal noise of one.
+    const MEDIAN: f64 = 1.652;
+    median(loss.windows(3).map(|own| (own[0].1 - 2.0 * own[1].1 + own[2].1).abs())) / MEDIAN
+}
+
+/// Zero of none.
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use model::{Time, fingerprint};
+
+    use super::*;
+
+    /// The hours of the plateau of a day's `loss`, with a noise of 1%.
+    fn stalled(seed: u64, loss: impl Fn(f64) -> f64) -> Option<f64> {
+        let noise = |step: i64| fingerprint(&fingerprint(format!("{step}/{seed}").as_bytes()).to_le_bytes()) >> 54;
+        let steps = Span::starting(Time(0), Millis::DAY).steps();
+        let noisy = steps.map(|(step, span)| (span, loss(step.0 as f64 / 12.0) * (0.99 + noise(step.0) as f64 * 2e-5)));
+        plateau(&noisy.collect::<Vec<_>>(), Millis::HOUR, 0.001).map(|span| span.length().hours())
+    }
+
+    #[test]
+    fn a_plateau_with_no_noise_is_found_wherever_in_a_step_it_begins() {
+        let steps = Span::starting(Time(0), Millis::HOUR * 6).steps();
+        let loss: Vec<_> = steps.map(|(step, span)| (span, (3.001 - step.0 as f64 / 10.0).max(2.0))).collect();
+        assert!(plateau(&loss, Millis::HOUR, 0.001).is_some_and(|own| own.length() > Millis::HOUR * 5));
+    }
+
+    #[test]
+    fn a_slow_fall_beneath_the_noise_is_no_plateau() {
+        let count = |test: &dyn Fn(u64) -> bool| (0..200).filter(|seed| test(*seed)).count();
+        assert_eq!(count(&|seed| stalled(seed, |hour| 2.0 - 0.002 * hour).is_some()), 0);
+        assert_eq!(count(&|seed| stalled(seed, |hour| 4.0 - 0.02 * hour).is_some()), 0);
+        assert_eq!(count(&|seed| stalled(seed, |hour| 2.0 + 8.0 / (1.0 + hour).sqrt()).is_some()), 0);
+        let by_epoch =
+            Span::starting(Time(0), Millis::DAY).steps().map(|(step, span)| (span, 9.0 - (step.0 / 24) as f64 / 2.0));
+        assert_eq!(plateau(&by_epoch.collect::<Vec<_>>(), Millis::HOUR, 0.001), None);
+        let finds_it = |seed| stalled(seed, |hour| (4.0 - hour / 2.0).max(2.0)).is_some_and(|hours| hours > 18.0);
+        assert!(count(&finds_it) >= 190, "{}", count(&finds_it));
+    }
+}

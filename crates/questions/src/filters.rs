@@ -157,7 +157,11 @@ impl Filters {
         terms.all.drain(from..end);
         // `spot nodes` are no rows, unless the question asks for some.
         let is_noun = |own: &Found| own.lead.iter().all(|own| own == "gpu") && own.term == Term::Keys("node");
-        if is_of_machines(&key) && terms.all.get(from).is_some_and(is_noun) && !is_asked_for(terms, from) {
+        if is_of_machines(&key)
+            && terms.all.get(from).is_some_and(is_noun)
+            && !is_asked_for(terms, from)
+            && !is_bounded(terms, from)
+        {
             terms.all.remove(from);
         }
         let is_excluded = denial.is_some();
@@ -274,6 +278,16 @@ fn check_unnamed_key(terms: &Terms, first: usize, last: usize, called: Option<&s
         }
     }
     Ok(())
+}
+
+/// `H100 nodes under 50%`, where nothing else could be the rows.
+fn is_bounded(terms: &Terms, place: usize) -> bool {
+    let keys =
+        terms.all.iter().filter(|own| matches!(own.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who));
+    keys.count() == 1
+        && terms.all[place..].iter().any(|own| {
+            matches!(own.term, Term::Percent(_) | Term::Amount(_) | Term::Underused | Term::Most | Term::Least)
+        })
 }
 
 /// Whether the key at `place` says what the rows are.

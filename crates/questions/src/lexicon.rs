@@ -16,7 +16,7 @@ pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scal
 const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/it/there/that/those/these/this/your|\
     is/are/was/were/be/been/being/am/do/does/did/doing/done/has/have/had/having/can/could/would/might|may i/we/be/have|\
     of/in/on/at/for/to/from/with/within/during/over/about/across/as/into/inside/among/throughout/toward/towards|\
-    what/how/whether|how much|what about|in terms of|according to|\
+    what/whats/how/whether/both/together|based on|these days|for me/us|for the/our/a finance/finops/board/exec? review/meeting/report/slides/deck|split/divided between|take/takes/took|how much|what about|in terms of|according to|\
     please/pls/thanks/thx/cheers/hi/hey/hello/ok/okay/kindly/sorry/btw/so/also/still/again/too/well/here/maybe/ever/then|\
     thank you|good morning/afternoon|heads up|as well|at all|so far|all in all|in total|sanity check|\
     actually/really/exactly/roughly/approximately/basically/simply/quick/quickly/simple/short/brief/rough/ballpark|\
@@ -25,7 +25,7 @@ const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/i
     putting/put/pulling a/the? slide/slides/deck/report? together|\
     show/give/tell/get/see/display/find/found/know/want/like/check/look/view/print/pull/let/fetch/provide|\
     generate/produce/prepare/calculate/compute/estimate/estimated/plot/chart/graph|pull/bring/draw up|figure/work/find out|\
-    remind me|i/we need|need/needs a/an/the/to|walk me through|add/adds/added up to?|make/makes/made up of?|take/takes/took/taking up|\
+    remind me|i/we need|need/needs a/an/the/to|walk me through|our two/three|add/adds/added up to?|make/makes/made up of?|take/takes/took/taking up|\
     total/totals/overall/altogether/combined/entire/whole/full/complete/grand/all/everything/any/anything/some/something|\
     sum/amount/number/numbers/figure/figures/single/individual/various/respective/actual/exact/specific/specifically|\
     the/our/this/whole/entire cluster|fleet/company/org/organization/infrastructure/infra/kubernetes/k8s|fleet/cluster/company/org wide|\
@@ -33,7 +33,7 @@ const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/i
     running/run/runs/ran/hosted/sitting/sit/sits/sat/lying/going/go/goes/went/live/lives/scheduled/land/landed/landing|while they/it? hold/holds/holding a/their? gpu/gpus|but/and kept/keep/keeps going/running|sitting/lying around|left running/on/sitting|\
     hold/holds/held/holding/hosts/hosting|own/owns/owned/belong/belongs/belonging|i/we lead/manage|responsible for|\
     account/accounts/accounted/accounting for|racked/rack/racking/ran/end/ended up|attributed/attributable/due to|\
-    come/comes/came/getting/got/looking/looks/stand/stands/stay/stays/stayed/serve/serves/served/serving/exist|\
+    come/comes/came/getting/got/looking/looks/looked/everywhere/stand/stands/stay/stays/stayed/serve/serves/served/serving/exist|\
     broken/break/breaks/split down/out/up?|break it/that/this/them down|breakdown/distribution/distributed/grouped/group/table/divided/itemized|\
     prioritized/prioritised/sorted/sort/ordered/order/pattern/profile";
 
@@ -54,12 +54,12 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("why|how come|what caused/drove/explains|what is? driving/causing/behind/drives|reason/reasons/cause/causes/drivers/driver", &[Why]),
     ("down? by", &[By]),
     ("per/each/every|for/by/in each/every", &[Per]),
-    ("and/&/plus|as well as", &[And]),
+    ("and/&/plus/while|as well as", &[And]),
     ("or/nor", &[Or]),
     (",", &[Comma]),
     ("but/yet", &[But]),
     ("only/just/alone/solely/exclusively", &[Only]),
-    ("leave/leaving/take/taking out|don't/not count/include|do not count/include|filter out|excluding/exclude/excl/except/ignoring/ignore/besides/minus/omitting/skip/skipping|except for|other than|apart/aside from|\
+    ("leave/leaving/take/taking out|if you/we don't count/include|if you/we exclude/ignore|without touching|don't/not count/include|do not count/include|filter out|excluding/exclude/excl/except/ignoring/ignore/besides/minus/omitting/skip/skipping|except for|other than|apart/aside from|\
       leave/leaving out|but? not counting/including|but not|outside of?|everything/everyone/all but|without counting", &[Except]),
     ("not/non/without/aren't/isn't", &[Not]),
     ("will/forecast/forecasted/projected/projection|going to|on track/pace|at this rate/pace|by? the? end of the? month", &[Future]),
@@ -67,9 +67,11 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("monthly|a/per/each/every month", &[Monthly]),
     ("average/averaging/averaged/avg/mean/typical|on average", &[Average]),
     ("and what/which/how/why/who/where", &[Refused("starts a second question. Ask one at a time")]),
+    ("and why does/do it/they/that matter", &[Explain]),
     ("my/our team/namespace/workload/job/pod/node|this/that team/namespace/workload/job/pod/node/model/pool", &[Refused("has no name. Give it")]),
     ("my workloads/pods/jobs/nodes/namespaces/teams|i spend/spent/spending/waste/wasted/wasting/using", &[Refused("does not say whose. Give a name")]),
     ("do/does/would/will/did we/i/they/it really/actually? need", &[Refused("can't be measured. Ask what would be saved")]),
+    ("save/saving/savings/benefit/gain from spot", &[Save, Capacity("spot")]),
     ("did/have we save/saved|saved", &[Refused("is about the past. Ask what changed, or what would be saved")]),
     ("from/off of? spot|stop/stopped/stopping using spot", &[Refused("is no change that can be replayed")]),
 
@@ -96,7 +98,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("month", &[Key("month")]), ("months", &[Keys("month")]),
     ("hour/time of the? day", &[Key("hour-of-day")]), ("hours/times of the? day", &[Keys("hour-of-day")]),
     ("by the? hour|by hour of the? day|hour by hour|hourly gpu? spend/cost/usage/utilization? pattern/profile/breakdown|over the course of the/a day", &[By, Key("hour-of-day")]),
-    ("daily/trend/trended|day by/to day|over time|a day", &[Per, Key("day")]),
+    ("daily/trend/trended|trending/moved/changed/evolved? day by/to day|trending/changed/evolved? over time|a day", &[Per, Key("day")]),
     ("month by month", &[Per, Key("month")]),
     ("job/jobs|batch job/jobs/workloads", &[Kind("job")]),
     ("deployment/deployments", &[Kind("deployment")]),
@@ -108,7 +110,8 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("reserved", &[Capacity("reserved")]),
 
     // Figures.
-    ("burn rate|cost/costs/costing/spend/spends/spent/spending/pay/pays/paid/paying/bill/money/expense/expenses/expenditure/burn/burns/burned/burning/burnt/$/spendings/bills/eat/eats/eating/ate/cash", &[Money]),
+    ("burn rate|run/ran/running up|cost/costs/costing/spend/spends/spent/spending/pay/pays/paid/paying/bill/money/expense/expenses/expenditure/burn/burns/burned/burning/burnt/$/spendings/bills/eat/eats/eating/ate/cash", &[Money]),
+    ("most of our/the gpu? budget", &[Most, Money]),
     ("price/prices/pricing", &[Money, Rate]),
     ("list/catalog/public price/prices/rate/rates", &[Refused("is not what was paid. `gpuspend prices` has it")]),
     ("and what/how much? do/did/does/is/are they/it/each/that pay/cost/spend/paying/costing", &[Money]),
@@ -123,7 +126,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("left? idle/idling/idled/idleness|doing nothing|doing no work", &[Part(P::Bucket("idle"))]),
     ("left? unused|not/aren't/isn't/weren't being? used", &[Part(P::Unused)]),
     ("not/don't/doesn't/didn't/aren't/isn't use/using", &[NotUsing]),
-    ("unallocated/unassigned/unclaimed/unrequested|not allocated|no pod/pods/one/workload is/was/were? held/holds/holding/requested/using/used/uses|nobody is/was? held/holds/holding/requested/using/used/uses/claimed", &[Part(P::Unheld)]),
+    ("unallocated/unassigned/unclaimed/unrequested|not allocated|no pod/pods/one/workload is/was/were? held/holds/holding/requested/using/used/uses|nobody is/was/has? held/holds/holding/requested/using/used/uses/claimed", &[Part(P::Unheld)]),
     ("useful/productive/productively/real work/use?|put to good? use", &[Part(P::Bucket("used"))]),
     ("empty", &[Part(P::Bucket("empty"))]),
     ("failed/failing/crashed training? job/jobs/run/runs?|failures|job/jobs/run/runs that? failed/fail/crashed", &[Part(P::Bucket("failed"))]),
@@ -138,7 +141,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
       unallocated/overhead cost/costs/capacity/time/spend? shared/spread/distributed/included/split out/in? across/among/over/to/between? the? them/tenants?|fully loaded/burdened", &[Shared]),
 
     // Units of work.
-    ("per/a/an/each/one single/successful? inference? request/inference/query|unit cost/costs/economics for/of? our/the? inference/serving?|requests/inferences/queries", &[Unit(U::Request)]),
+    ("per/a/an/each/one single/successful? inference? request/inference/query/call|unit cost/costs/economics for/of? our/the? inference/serving?|requests/inferences/queries", &[Unit(U::Request)]),
     ("per? a/one? thousand/1k/1000/1,000 output/generated? tokens/token|tokens", &[Unit(U::Tokens(1000))]),
     ("per? a/one? thousand/1k/1000/1,000? training tokens", &[Unit(U::TrainingTokens(1000))]),
     ("per? a/one? million/1m/1,000,000 training tokens", &[Unit(U::TrainingTokens(1_000_000))]),
@@ -153,6 +156,8 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("top/rank/ranked/ranking/leaderboard/leading/leads|limit/limited to?", &[Top]),
     ("worst/poorest/poor/badly", &[Worst]),
     ("best", &[Best]),
+    ("make/makes/making the? best/better use of", &[Best, Utilization]),
+    ("make/makes/making the? worst/poor use of", &[Worst, Utilization]),
     ("costliest/priciest/dearest", &[Most, Money]),
     ("cheapest", &[Least, Money]),
     ("busiest/busy|most/best heavily? used", &[Most, Utilization]),
@@ -167,7 +172,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     // What is asked for.
     ("save/saves/saving/savings/optimize/optimise/optimization/optimizations|plan/recommend/recommendation/recommendations/recommended/suggest/suggestions/fixes/opportunity/opportunities|\
       what/where should we/i do/change/fix/start/tackle|what to do/change/fix|what do we/i need to do/change/fix|quick wins|should we/i|what if|things/what to change/fix/do|what happens if|impact/effect/benefit/gain/recover/recoverable/optimizing/optimizable|worth it?|pay off|payoff/upside|low hanging fruit|\
-      cut/reduce/lower/trim our/the/my/its/their? gpu? cost/costs/spend/spending/bill/waste|spend less|how much cheaper/less", &[Save]),
+      cut/reduce/lower/trim our/the/my/its/their? gpu? cost/costs/spend/spending/bill/waste|spend/pay less|get back|how much cheaper/less", &[Save]),
     ("suppose/supposing/assuming/should/if/when/possible/possibly/potential/potentially/available/step/steps/action/actions/thing/things/way/ways/instead", &[Supposing]),
     ("instead of on demand|from on demand|rather than on demand|where possible|thinking about/of|considering", &[Supposing]),
     ("move/moved/moving/switch/switched/switching/migrate/migrated/migrating/put/putting/shift/shifted/shifting/fix/fixed/fixing/apply/applied/applying/scale/scaled/scaling", &[Verb]),
@@ -187,7 +192,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("rightsize/rightsized/rightsizing the/our/its/their? gpu? requests|right size/sized/sizing the/our/its/their? gpu? requests", &[Action("shrink")]),
     ("rightsize/rightsized/rightsizing|right size/sized/sizing", &[Action("shrink"), Action("change-gpu")]),
     ("cheaper/smaller/different gpu/gpus/cards type/types/model/models?|change/changed/changing the? gpu/gpus type/types/model/models?|switch/switching gpu type/types/model/models", &[Action("change-gpu")]),
-    ("merge/merged/merging/deduplicating/consolidating the/our? duplicate/duplicated? models/model servers/deployments?", &[Action("merge-models")]),
+    ("merge/merged/merging/deduplicating/consolidating the/our? duplicate/duplicated/identical? models/model servers/deployments?", &[Action("merge-models")]),
     ("stop early|early stopping|stop/stopped/stopping the/our? stalled/diverged? training? runs/jobs? early", &[Action("stop-early")]),
     ("taint/taints/tainted/tainting the/our? gpu? nodes/pools?", &[Action("taint")]),
     ("release/released/releasing/reclaiming/culling the/our/all? idle/forgotten/unused? gpus/notebooks", &[Action("release")]),
@@ -197,7 +202,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("better", &[Best]),
     ("worse", &[Worst]),
     ("than", &[Versus]),
-    ("change/changed/changes/changing/trending/movers|go/gone/went/going? up or down|savings arrive/arrived/materialize/materialized", &[Moved(None)]),
+    ("change/changed/changes/changing/trending/movers|what moved/shifted|go/gone/went/going? up or down|savings arrive/arrived/materialize/materialized", &[Moved(None)]),
     ("go/goes/gone/went/going/shot/is/are/was/trending up|up|increase/increased/increases/increasing/rise/rose/risen/rising/grow/grew/grown/growing/growth/jump/jumped/spike/spiked/climb/climbed", &[Moved(Some(true))]),
     ("go/goes/gone/went/going/come/came/trending down|decrease/decreased/decreasing/drop/dropped/fall/fell/fallen/falling/decline/declined", &[Moved(Some(false))]),
     ("improve/improved/improving|get/got/getting better/worse", &[Moved(None)]),
@@ -215,16 +220,17 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
       monitoring/telemetry/prometheus/everything/dcgm is? set/configured/working/healthy up? correctly/properly/right/ok?|all? the? data/metrics you/we need", &[Doctor]),
     ("dcgm/exporter/exporters/prometheus/telemetry/metrics/monitoring/gaps/setup exporter? data/metrics?|kube state metrics|trust these/the/your numbers/figures/data", &[Doctor]),
     ("missing/working/configured/correctly/properly/incomplete/reliable/enough/present/installed/scraped/detected/collected/reporting|set/picked up", &[OfInputs]),
-    ("inspect/timeline/describe/details/detail/history/investigate|tell me more? about|happened/happening/happen|going on|what up with|look at/into|drill/dig down? into|deep dive", &[Inspect]),
-    ("restart/restarts/restarted/restarting/temperature/memory/errors/events/nan/oom/throttling/latency/queue/loss/crash/crashing/health/healthy/overheating", &[Signal]),
+    ("inspect/timeline/describe/details/detail/history/investigate|tell me more/everything/all? about|happened/happening/happen|going on|what up with|look at/into|drill/dig down? into|deep dive", &[Inspect]),
+    ("hot/restart/restarts/restarted/restarting/temperature/memory/errors/events/nan/oom/throttling/latency/queue/loss/crash/crashing/health/healthy/overheating|queue length/depth|loss curve|memory usage/use over? time?|list all? events", &[Signal]),
     ("audit/overview/summary/summarize/summarise/report/kpi/kpis/indicators|hitting/meeting/hit/meet our/the? kpi? targets/kpis|how are we doing|big picture|state/status/snapshot/rundown/recap/tldr/headline/highlights|health check|run an/a full? audit", &[Audit]),
-    ("finding/findings/problem/problems/issue/issues/flag/flagged/warnings/inefficiencies|wrong|red flags|source/sources/cause/causes of gpu? waste", &[Findings]),
+    ("every? finding/findings/problem/problems/issue/issues/flag/flagged/warnings/inefficiencies|wrong|red flags|source/sources/cause/causes of gpu? waste", &[Findings]),
+    ("rather than dollars/cost/money/spend|not just the biggest/largest/top ones?", &[]),
     ("explain/define/definition/meaning|mean/means|how do/can i/we fix", &[Explain]),
-    ("rule/rules/check/checks fire/fires/work/works/detect/detects/flag/flags?|kinds/types of waste do/does/can? you/your/it/the? rules? check/detect/find/look for?", &[Rules]),
+    ("rules/checks does/do the? audit/you run/have/check|rule/rules/check/checks fire/fires/work/works/detect/detects/flag/flags?|kinds/types of waste do/does/can? you/your/it/the? rules? check/detect/find/look for?", &[Rules]),
 
     // Rules, but for those that a bucket names.
     ("broken/faulty/unhealthy/dead/bad gpu? node/nodes/gpus/gpu/cards?", &[Rule("broken-gpu-node")]),
-    ("xid/hardware errors/error/faults?", &[Signal, Rule("broken-gpu-node")]),
+    ("throwing/reporting/showing? xid errors/error/faults?|hardware errors/error/faults", &[Signal, Rule("broken-gpu-node")]),
     ("stuck pod/pods?|crashlooping|crash looping", &[Rule("stuck-pod")]),
     ("stalled/stall/diverged/diverge/diverging training? job/jobs/run/runs?|training job/jobs/run/runs? that? has/have/is/are? stalled/diverged/diverging|nan loss|stopped learning", &[Rule("stalled-training")]),
     ("data starved/starvation training? jobs/runs?|starved for/of data|stuck? waiting/wait/waits for/on their/its? data|bottlenecked on/by data loading?", &[Rule("data-starved")]),
@@ -236,7 +242,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("wrong gpu type/types/model?|bigger/larger gpu/gpus than they/it need/needs|could/can run/fit on a? cheaper/smaller gpu/gpus/card/cards", &[Rule("wrong-gpu-type")]),
     ("shareable gpu/gpus?|could/can share a? gpu/gpus/card/cards", &[Rule("shareable-gpu")]),
     ("quantization candidate/candidates?|good? candidates for quantization|be quantized|worth? quantize/quantizing|benefit from quantization", &[Rule("quantization-candidate")]),
-    ("good? spot candidate/candidates|good? candidate/candidates for spot|could/can run/move/go/be moved? on/to spot", &[Rule("spot-candidate")]),
+    ("good? spot candidate/candidates|good? candidate/candidates for spot|belong/belongs on spot|could/can run/move/go/be moved? on/to spot", &[Rule("spot-candidate")]),
     ("no/without/lack/lacks/missing/need/needs autoscaling|not autoscaled", &[Rule("no-autoscaling")]),
     ("fragmentation/fragmented", &[Rule("fragmentation")]),
     ("untainted gpu? pool/pools?|no/without/missing a? taint/taints", &[Rule("untainted-gpu-pool")]),

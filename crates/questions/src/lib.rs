@@ -6,14 +6,17 @@
 //! ```
 //!
 //! Every word becomes a term, and each part of a request takes out the terms that it accounts for. One that is left
-//! over could have changed the answer, so the question is refused. Nothing here knows a figure.
+//! over could have changed the answer, so the question is refused. A question that describes a kind of waste in its
+//! own words gets a second try through `paraphrase`. Nothing here knows a figure.
 
+mod cues;
 mod filters;
 mod fleet;
 mod focus;
 mod intents;
 mod lexicon;
 mod numbers;
+mod paraphrase;
 mod ranking;
 mod refusal;
 mod terms;
@@ -66,7 +69,12 @@ pub fn read(question: &str, context: Context) -> Result<Reading, Refusal> {
     let [as_words, as_names] = [Preference::Words, Preference::Names].map(|own| Terms::of(&words, context, own));
     let doubtful = as_names.all.iter().find(|own| matches!(own.term, Term::Name(_)) && !as_words.all.contains(own));
     let doubtful = doubtful.map(|own| own.text.clone());
-    match (doubtful, intents::read(as_words, context), intents::read(as_names, context)) {
+    let reading = |terms: Terms| {
+        let plain = paraphrase::plainly(&terms);
+        intents::read(terms, context)
+            .or_else(|refusal| plain.and_then(|own| intents::read(own, context).ok()).ok_or(refusal))
+    };
+    match (doubtful, reading(as_words), reading(as_names)) {
         (Some(name), Ok(first), Ok(second)) if first != second => Err(Refusal::new(
             &name,
             "is a word, and also a name in this fleet. Put the name in quotes, or the word in capitals",

@@ -312,11 +312,17 @@ fn path(word: &Word, context: Context) -> Option<Vec<Term>> {
     }
 }
 
-/// `label NAME` or `label NAME=VALUE`.
+/// `label NAME`, `the NAME label` or `label NAME=VALUE`.
 fn label(words: &[Word]) -> Option<(Vec<Term>, usize)> {
-    let start = longest("the? label/labelled/labeled", words)?;
+    let (start, end) = match longest("the? label/labelled/labeled", words) {
+        Some(start) => (start, 0),
+        None => (
+            longest("the", words)?,
+            longest("label", words.get(1 + extent(words.get(1..).filter(|own| !own.is_empty())?)..)?)?,
+        ),
+    };
     let text = words.get(start)?.whole;
     let is_plain = text.starts_with(char::is_alphanumeric)
         && text.chars().all(|own| own.is_alphanumeric() || "-_./=".contains(own));
-    is_plain.then(|| (vec![Term::Label(text.to_owned())], start + extent(&words[start..])))
+    is_plain.then(|| (vec![Term::Label(text.to_owned())], start + extent(&words[start..]) + end))
 }

@@ -192,11 +192,19 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         let start = longest("the? previous/prior/preceding", words);
         let counted = start.and_then(|start| Some((length(&words[start..]).filter(|own| own.2)?, start)));
         let rolling = counted.map(|((hours, length, _), start)| (Period::last(hours), start + length));
+        let earlier = || {
+            let start = longest("the", words)?;
+            let (hours, length, _) = length(&words[start..]).filter(|own| own.2)?;
+            Some((Period::last(hours), start + length + longest("before that/it?", &words[start + length..])?))
+        };
         let before = |&(name, unit, _): &(&str, Unit, u32)| {
             let length = longest(&format!("the? previous/prior/preceding {name}|the {name} before that/it?"), words)?;
             (unit != Unit::Hour).then(|| (Period::Calendar(Days::around(today, unit).later(-1)), length))
         };
-        rolling.or_else(|| UNITS.iter().find_map(before)).map(|(own, length)| (Period::Previous(own.into()), length))
+        rolling
+            .or_else(earlier)
+            .or_else(|| UNITS.iter().find_map(before))
+            .map(|(own, length)| (Period::Previous(own.into()), length))
     };
     let whole = || after("", 0).map(|(days, length)| (Period::Calendar(days), length));
     let found = [

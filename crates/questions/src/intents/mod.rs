@@ -80,9 +80,16 @@ impl Draft<'_> {
         let terms = &self.terms;
         let has_names = terms.any(|own| matches!(own, Name(_)));
         let rule = terms.any(|own| matches!(own, Rule(_) | Part(P::Bucket("idle" | "empty" | "failed"))));
-        let is_defined = terms.all.len() == 1
-            && terms.all[0].lead.starts_with(&["what".to_owned()])
-            && terms.all[0].text.contains('-');
+        let is_noun = |own: &Found| {
+            own.text.contains('-')
+                || (matches!(own.term, Rule(_))
+                    && own.text.contains(' ')
+                    && !own.text.ends_with('s')
+                    && own.lead.get(1).is_some_and(|own| own == "is")
+                    && !own.text.ends_with("ed"))
+        };
+        let is_defined =
+            matches!(&terms.all[..], [only] if only.lead.first().is_some_and(|own| own == "what") && is_noun(only));
         if terms.has(&Rules) || (rule && !has_names && (terms.has(&Explain) || is_defined)) {
             return self.explain();
         } else if self.terms.take(&[Doctor]) {
@@ -169,6 +176,10 @@ fn check_period(terms: &Terms, is_of_rule: bool) -> Result<(), Refusal> {
         && (is_of_rule || chooses_rows || terms.any(|own| matches!(own, Bound { .. } | Percent(_))))
     {
         terms.refuse(place, "could be a window or a duration. For a window, write `in the last …`")
+    } else if matches!(&found.term, When(Period::Previous(own)) if matches!(**own, Period::Rolling { .. }))
+        && found.text.contains("before")
+    {
+        terms.refuse(place, "has nothing to be before. Give its dates")
     } else if matches!(lead[..], [.., "as", "of"] | [.., "to"]) || (lead.is_empty() && before == Some(&By)) {
         terms.refuse(place, "may be where a window ends. Write `from … to …`")
     } else {

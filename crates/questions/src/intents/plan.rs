@@ -7,8 +7,9 @@ use crate::terms::{Found, Terms};
 use crate::{Focus, Part as P, Refusal};
 
 /// Each action, and the rules whose findings it mends.
-const ACTIONS: [(&str, &str); 12] = [
+const ACTIONS: [(&str, &str); 14] = [
     ("release", "idle-gpu"),
+    ("release", "stuck-pod"),
     ("stop-early", "stalled-training"),
     ("shrink", "oversized-request"),
     ("merge-models", "duplicate-model"),
@@ -18,6 +19,7 @@ const ACTIONS: [(&str, &str); 12] = [
     ("spot", "spot-candidate"),
     ("autoscale", "no-autoscaling"),
     ("taint", "untainted-gpu-pool"),
+    ("taint", "cpu-pods-on-gpu-nodes"),
     ("pack", "fragmentation"),
     ("scale-to-zero", "empty-node"),
 ];
@@ -50,11 +52,12 @@ impl Draft<'_> {
         check_list(terms, is_action, denial.is_some())?;
         denial.into_iter().for_each(|place| drop(terms.all.remove(place)));
         let named = terms.take_each(actions_of).concat();
-        let actions: Vec<&str> = ACTIONS
+        let mut actions: Vec<&str> = ACTIONS
             .iter()
             .map(|own| own.0)
             .filter(|own| !named.is_empty() && named.contains(own) == denial.is_none())
             .collect();
+        actions.dedup();
         let has_verb = terms.has(&Verb) || terms.has(&Usage) || terms.has(&Supposing);
         // The notebooks of `idle notebooks` are what the action finds.
         terms.all.retain(|own| !(named == ["release"] && own.text.eq_ignore_ascii_case("notebooks")));
@@ -114,7 +117,7 @@ impl Draft<'_> {
 fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(), Refusal> {
     let is_led_by = |own: &Found, word: &str| own.lead.iter().any(|own| own == word);
     if terms.all.iter().any(|own| is_led_by(own, "did"))
-        && !terms.all.iter().any(|own| own.text.eq_ignore_ascii_case("if"))
+        && !terms.all.iter().any(|own| own.text.to_lowercase().ends_with("if"))
     {
         return Err(Refusal::new("did", "is about the past. Ask what changed, or what would be saved"));
     }

@@ -65,6 +65,10 @@ pub(super) fn take_measure(
     let is_worst = !terms.has(&Money) && terms.take(&[Worst]) || part.is_some() && terms.take(&[Worst]);
     let (part, is_dear) = (part.unwrap_or(if is_worst { Part::Unused } else { Part::All }), terms.take(&[Dear]));
     let is_most = is_most.or((is_top || is_worst || (is_dear && rows.is_given)).then_some(true));
+    // `burning the most hours` is not about money.
+    if terms.has(&Hours) {
+        terms.all.retain(|own| !own.text.starts_with("burn"));
+    }
     let is_money = terms.take(&[Money]) || is_dear || bounds.iter().any(|own| matches!(own.of, Term::Amount(_)));
     let is_hours = (!is_money || is_most.is_none() && !has_amount) && terms.take(&[Hours]);
     let (names_gpus, is_usage) = (terms.take(&[Gpus]), terms.take(&[Usage]));

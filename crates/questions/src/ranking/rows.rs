@@ -100,7 +100,10 @@ impl Rows {
         }
         if terms.take(&[Term::Who])
             && keys.is_empty()
-            && !filters.all.iter().any(|own| own.values.len() > 1 && HOLDERS[..3].contains(&&*own.key))
+            && !filters
+                .all
+                .iter()
+                .any(|own| own.values.len() > 1 && !own.is_excluded && HOLDERS[..3].contains(&&*own.key))
         {
             keys.push("team".to_owned());
         } else if keys.is_empty() && terms.take(&[Term::Where]) {

@@ -105,7 +105,7 @@ pub(crate) fn take(
     } else if measure == Measure::Gpus(Part::All) && is_usage && !has_holder {
         parameters.push(("where", "team!=(unallocated)".to_owned()));
     }
-    if (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:")) {
+    if is_counted && keys[0] == "team" || (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:")) {
         parameters.push(("where", format!("{}!=(none)", keys[0])));
     }
     let has_order = matches!(

@@ -5,11 +5,12 @@ use jiff::tz::TimeZone;
 use jiff::{SpanRelativeTo, Timestamp};
 use model::{Millis, Time};
 use serde_json::Value;
-use settings::RuleName;
+use settings::{RuleName, nearest};
 
 use crate::Hold;
 use crate::target::{Family, annotation, items, text};
 
+const PREFIX: &str = "gpuspend.io/";
 pub(crate) const OPT_IN: &str = "gpuspend.io/guard";
 pub(crate) const SNOOZE: &str = "gpuspend.io/snooze-until";
 pub(crate) const PATIENCE: &str = "gpuspend.io/patience";
@@ -49,6 +50,11 @@ impl Family {
             return Some(Hold::Intended(reason.into()));
         } else if pause.is_on(object) || !text(object, "deletionTimestamp").is_empty() {
             return Some(Hold::Paused);
+        } else if let Some((typed, meant)) = self.below.iter().chain([object]).chain(&self.above).find_map(mistyped_key)
+        {
+            return Some(Hold::Unreadable(format!(
+                "{PREFIX}{typed} is no annotation that is known. Write {PREFIX}{meant}"
+            )));
         }
         let scales_it = |own: &&Value| {
             let scaled = &own["spec"]["scaleTargetRef"];
@@ -69,8 +75,9 @@ impl Family {
     /// The latest end of a snooze. A date lasts to its end in `zone`.
     pub fn snooze(&self, zone: &TimeZone) -> Result<Option<Time>, Hold> {
         let end = |text: &str| {
-            let by_date =
-                || text.parse::<Date>().ok()?.tomorrow().ok()?.to_zoned(zone.clone()).ok().map(|own| own.timestamp());
+            let by_date = || {
+                Date::strptime("%F", text).ok()?.tomorrow().ok()?.to_zoned(zone.clone()).ok().map(|own| own.timestamp())
+            };
             let end = text.parse::<Timestamp>().ok().or_else(by_date);
             end.map(Time::from)
                 .ok_or_else(|| unreadable(SNOOZE, text, "a date, or a time such as 2027-03-31T18:00:00Z"))
@@ -83,8 +90,17 @@ impl Family {
         let parsed = |text: &str| {
             patience(&text.to_ascii_lowercase()).ok_or_else(|| unreadable(PATIENCE, text, "6h, or 5000 steps"))
         };
-        self.wished(PATIENCE).chain(self.declared(PATIENCE).next()).map(parsed).collect()
+        let Some(own) = self.declared(PATIENCE).next() else { return Ok(Vec::new()) };
+        self.wished(PATIENCE).chain([own]).map(parsed).collect()
     }
+}
+
+/// A key that was likely meant as one of the guard's, and that one.
+fn mistyped_key(object: &Value) -> Option<(&str, &'static str)> {
+    let known = [OPT_IN, SNOOZE, PATIENCE, INTENDED].map(|own| &own[PREFIX.len()..]);
+    let keys = object["metadata"]["annotations"].as_object()?.keys().filter_map(|own| own.strip_prefix(PREFIX));
+    keys.filter(|own| !known.contains(own) && !["paused", "warned"].contains(own))
+        .find_map(|own| Some((own, nearest(own, known)?)))
 }
 
 fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {

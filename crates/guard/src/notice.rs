@@ -22,10 +22,12 @@ impl Verdict<'_> {
     pub fn notice(&self, settings: &Settings, now: Time) -> Option<Notice<'_>> {
         let target = self.target.as_ref()?;
         let (done, loss, arguments) = (target.pause.done(), target.pause.loss(), target.arguments());
+        let before = target.pause.value(&target.object).as_u64().map(|own| format!(" from {own}")).unwrap_or_default();
         let (reason, outlook) = match (&self.step, self.pause_at(settings, now)) {
-            (Step::Pause, _) => {
-                ("GuardPaused", format!("It was {done}. {loss} To restore it: gpuspend guard resume {arguments}"))
-            }
+            (Step::Pause, _) => (
+                "GuardPaused",
+                format!("It was {done}{before}. {loss} To restore it: gpuspend guard resume {arguments}"),
+            ),
             (Step::Warn { .. }, Some(due)) => {
                 let (due, later) = (due.timestamp(), (due + Millis::DAY).timestamp());
                 let snooze = format!("kubectl annotate --overwrite {arguments} {SNOOZE}={later:.0}");

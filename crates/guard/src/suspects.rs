@@ -68,7 +68,7 @@ impl Suspect<'_> {
     /// What was seen, in a sentence.
     pub fn evidence(&self) -> String {
         let what = match self.fault {
-            Fault::Loss(Failure::NoNumber) => "Its loss has been NaN",
+            Fault::Loss(Failure::NoNumber) => "Its loss has been NaN or infinite",
             Fault::Loss(Failure::Exploded) => "Its loss has exploded, and has not come back",
             Fault::Loss(Failure::Leapt) => "Its loss has been far above its level",
             Fault::Loss(Failure::Plateau) => "Its loss has not improved",

@@ -100,6 +100,19 @@ fn is_out_of_patience(suspect: &Suspect, family: &Family) -> Result<bool, Hold> 
 }
 
 impl Verdict<'_> {
+    /// For some minutes after a pause, the metrics still have the pods that it removed.
+    pub fn recognize(&mut self, paused: &[Target]) {
+        let Suspect { subject, pods, .. } = &self.suspect;
+        let is_it = |own: &&Target| {
+            own.is_paused()
+                && subject.namespace.as_deref() == Some(own.namespace())
+                && pods.iter().all(|pod| **pod.pod.job() == *own.name())
+        };
+        if let Some(target) = paused.iter().find(is_it).filter(|_| self.target.is_none()) {
+            (self.target, self.step) = (Some(target.clone()), Step::Hold(Hold::Paused));
+        }
+    }
+
     /// The earliest pause, if this step were taken `now`.
     pub fn pause_at(&self, settings: &Settings, now: Time) -> Option<Time> {
         match self.step {

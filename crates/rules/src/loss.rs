@@ -75,7 +75,7 @@ pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Op
     };
     let heights: Vec<_> =
         (onset..loss.len()).filter(is_new).map(|own| (loss[own].0, (loss[own].1 / level).ln())).collect();
-    let learns = heights.len() >= LEVEL_STEPS.1 && is_falling(&heights[2..]);
+    let learns = heights.len() >= LEVEL_STEPS.1 && is_falling(&heights[heights.len() / 2..]);
     let failure = if is_for_good(&heights) { Failure::Exploded } else { Failure::Leapt };
     (!learns).then(|| (failure, loss[onset].0.hull(loss[loss.len() - 1].0)))
 }

@@ -55,7 +55,16 @@ pub fn pauses(paused: &[Target], settings: &Settings, now: Time) -> Guarding {
 fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, now: Time) -> Guarded {
     let (suspect, target) = (&verdict.suspect, verdict.target.as_ref());
     let (done, loss) = target.map_or(("paused", ""), |own| (own.pause.done(), own.pause.loss()));
-    let (was, grace) = (if written.is_some() { "was" } else { "would be" }, duration(settings.guard.grace()));
+    let (was, grace) = (
+        if written.is_some() {
+            "was"
+        } else if error.is_some() {
+            "was to be"
+        } else {
+            "would be"
+        },
+        duration(settings.guard.grace()),
+    );
     let (step, outlook) = match &verdict.step {
         Step::Hold(hold) => ("hold", hold.words()),
         Step::Warn { pauses: true } => {
@@ -63,6 +72,9 @@ fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, n
         }
         Step::Warn { pauses: false } => {
             ("warn", format!("It {was} warned. With no patience declared, a plateau is never paused."))
+        }
+        Step::Wait(Some(due)) if *due <= now => {
+            ("wait", "It was warned, and it is not yet sure that its loss will not come back.".to_owned())
         }
         Step::Wait(Some(due)) => ("wait", format!("It was warned, and may be {done} from {}. {loss}", stamp(*due))),
         Step::Wait(None) => ("wait", "It was warned. With no patience declared, a plateau is never paused.".to_owned()),

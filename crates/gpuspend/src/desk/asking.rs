@@ -1,5 +1,6 @@
 //! A question in plain English, as a request and its answer.
 
+use ledger::Bucket;
 use model::{Millis, Time, WindowRequest};
 use questions::{Context, Fleet, Focus, Measure, Part};
 use report::documents::{Answer, Asked, Header, Told};
@@ -74,7 +75,7 @@ pub(crate) fn step(
         own.iter_mut().filter(|own| own.0 == "month").for_each(|own| own.1.clone_from(&month));
         notes.push("The month is that of the window's flag.".to_owned());
     } else if given.has_window(names_window) && names_window {
-        own.retain(|own| !is_window(own));
+        own.retain(|own| !is_window(own) && own.0 != "against");
         notes.push("The window's flags win over the window in the question.".to_owned());
     }
     window.retain(|_| given.has_window(names_window) && request != "statement");
@@ -97,12 +98,22 @@ pub(crate) fn step(
     notes.extend(strangers.iter().cloned().chain(visit.freshness.warnings()));
     let is_old = |age: &u64| *age > 2 * visit.desk.library.refresh.as_secs();
     notes.extend(visit.freshness.age.filter(is_old).map(|age| format!("It was read {} minutes ago.", age / 60)));
+    let session = visit.desk.session();
+    let asked = query
+        .view()
+        .map(View::window)
+        .filter(|own| !own.is_default())
+        .and_then(|own| own.resolve(session.now, session.settings.zone()).ok());
+    let cut = answer
+        .header()
+        .window
+        .as_ref()
+        .filter(|own| asked.is_some_and(|asked| own.hours + 1.0 < asked.length().hours()));
+    notes.extend(cut.map(|own| format!("The window is shorter than was asked for: {}.", own.title)));
     if own.iter().any(|own| own.0 == "step") {
         notes.push("The command writes every step. This is one of its folders.".to_owned());
     }
-    // The total is then of the rows that are left.
-    let is_bounded = own.iter().any(|own| own.0.ends_with("below") || own.0.ends_with("above"));
-    let focus = if is_bounded && *focus == Focus::Whole { &Focus::Count(Measure::Cost(Part::All)) } else { focus };
+    let focus = &if request == "cost" && *focus == Focus::Whole { focus_of_cost(&own) } else { focus.clone() };
     let is_open = request == "audit" && *focus == Focus::Whole;
     Ok(Step {
         told: Told { sentence: report::sentence(&answer, focus), command, line },
@@ -111,6 +122,24 @@ pub(crate) fn step(
         strangers,
         is_open,
     })
+}
+
+/// What a tool's call of `cost` is after, by its order and its bounds.
+fn focus_of_cost(parameters: &Parameters) -> Focus {
+    let sort = parameters.iter().find(|own| own.0 == "sort").map(|own| own.1.to_ascii_lowercase()).unwrap_or_default();
+    let measure = match &*sort {
+        "utilization" => Measure::Utilization,
+        "hours" => Measure::Hours(Part::All),
+        "unused" => Measure::Cost(Part::Unused),
+        "waste" => Measure::Cost(Part::Waste),
+        "unheld" => Measure::Cost(Part::Unheld),
+        _ => Measure::Cost(
+            Bucket::ALL.iter().map(|own| own.as_str()).find(|own| *own == sort).map_or(Part::All, Part::Bucket),
+        ),
+    };
+    // The total is then only of the rows that are left.
+    let is_bounded = parameters.iter().any(|own| own.0.ends_with("below") || own.0.ends_with("above"));
+    if is_bounded { Focus::Ranking(measure) } else { Focus::Total(measure) }
 }
 
 /// Beside a name that exists, or left out, a wrong one would change nothing and pass unseen.

@@ -61,8 +61,8 @@ impl<'a> Lease<'a> {
                 let new = json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": { "name": name }, "spec": spec });
                 writer.create(&resource, namespace, &new)
             }
-            Ok(old) => match current_holder(&old).filter(|own| *own != holder) {
-                Some(other) => return Ok(Err(other.to_owned())),
+            Ok(old) => match current_holder(&old).filter(|own| own.0 != holder) {
+                Some((other, until)) => return Ok(Err(format!("{other}, until {:.0},", until.timestamp()))),
                 None => writer.patch(&resource, namespace, name, &conditional(&old, spec.take())),
             },
             Err(error) => Err(error),
@@ -118,13 +118,12 @@ impl<'a> Lease<'a> {
     }
 }
 
-fn current_holder(lease: &Value) -> Option<&str> {
+fn current_holder(lease: &Value) -> Option<(&str, Time)> {
     let spec = &lease["spec"];
     let renewed: Timestamp = spec["renewTime"].as_str()?.parse().ok()?;
     let seconds = i32::try_from(spec["leaseDurationSeconds"].as_i64()?).ok()?;
-    spec["holderIdentity"]
-        .as_str()
-        .filter(|own| !own.is_empty() && now() < Time::from(renewed) + Millis::SECOND * i64::from(seconds))
+    let until = Time::from(renewed) + Millis::SECOND * i64::from(seconds);
+    Some((spec["holderIdentity"].as_str().filter(|own| !own.is_empty() && now() < until)?, until))
 }
 
 fn conditional(old: &Value, spec: Value) -> Value {

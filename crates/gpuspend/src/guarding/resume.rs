@@ -3,7 +3,6 @@
 use anyhow::{Result, anyhow, bail};
 use guard::{Notice, PAUSES, Target};
 use report::documents::Guarding;
-use rules::duration;
 use sources::Writer;
 
 use super::acting::{Failure, tell, write};
@@ -19,8 +18,13 @@ const MOST_TRIES: usize = 5;
 pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<Guarding> {
     let kinds = || PAUSES.iter().map(|own| own.kind).collect::<Vec<_>>().join(", ");
     let pause = PAUSES.iter().find(|own| own.kind.eq_ignore_ascii_case(&wanted.kind));
-    let pause =
-        pause.ok_or_else(|| BadUsage::error(format!("guard pauses no {}. Its kinds are {}", wanted.kind, kinds())))?;
+    let pause = pause.ok_or_else(|| {
+        BadUsage::error(format!(
+            "guard pauses no {}. Its kinds are {}, and `guard --once` lists what is paused",
+            wanted.kind,
+            kinds()
+        ))
+    })?;
     let (webhook, writer) = (webhook()?, Writer(cluster_of(session, scope)?));
     let namespace = match wanted.namespace.iter().chain(scope.namespaces()).collect::<Vec<_>>()[..] {
         [] => writer.0.namespace().to_string(),
@@ -38,7 +42,9 @@ pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<G
         let (target, at) =
             (Target { pause, object: writer.0.read(&resource, &namespace, &wanted.name).map_err(failed)? }, now());
         if target.paused().is_none() {
-            bail!("{title} has no record of a pause by guard, so there is nothing to restore");
+            bail!(
+                "{title} has no record of a pause by guard, so there is nothing to restore. If it had one, its Event GuardPaused says what it was before"
+            );
         }
         let Some(patch) = target.resuming_patch(at) else {
             console::note(&format!("{title} is not paused by guard any more. Nothing was changed."));
@@ -53,8 +59,7 @@ pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<G
             console::warn(&words);
         }
         console::note(&format!(
-            "resumed {title}. It is left alone for {}, and warned before another pause.",
-            duration(session.settings.guard.grace())
+            "resumed {title}. It is left alone for a grace period, and warned before another pause."
         ));
         return Ok(answers::pauses(&[Target { pause, object }], session.settings, at));
     }

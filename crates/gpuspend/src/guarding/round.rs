@@ -74,6 +74,7 @@ pub(super) fn run(
         .for_each(|own| own.verdict.step = Step::Hold(Hold::Halted));
 
     let mut gaps = books.history.gaps.clone();
+    gaps.extend(ledger.gaps(&filter).into_iter().filter(|own| own.code == GapCode::NoMatch));
     let mut paused = api.map(objects::with_record).transpose().unwrap_or_else(|cause| {
         gaps.push(Gap::new(
             GapCode::UnreadObjects,
@@ -85,6 +86,7 @@ pub(super) fn run(
     if let Some(actor) = actor.as_ref().filter(|_| halted.is_none()) {
         paused.iter_mut().flatten().for_each(|own| actor.close_record(own));
     }
+    outcomes.iter_mut().for_each(|own| own.verdict.recognize(paused.as_deref().unwrap_or_default()));
     let document =
         answers::guarding(&session.question(&books, &filter), &outcomes, &paused.unwrap_or_default(), gaps, clock());
     Ok(Guarding { applied: actor.is_some(), halted, ..document })

@@ -20,7 +20,7 @@ impl Draft<'_> {
         let is_other_key =
             |own: &Term| is_key(own) && !matches!(own, Key("workload" | "node") | Keys("workload" | "node") | Kind(_));
         let asks_amount = terms.all.iter().any(|own| own.lead.iter().any(|own| own == "much"))
-            || (terms.has(&HowMany) && !terms.any(is_key));
+            || (terms.has(&HowMany) && !terms.any(is_key) && !terms.has(&Part(P::Bucket("failed"))));
         let is_cost = terms.any(is_figure) || terms.any(is_other_key) || asks_amount || is_of_cards_by_node;
         let is_rule = |own: &Term| matches!(own, Rule(_)) || !is_cost;
         let mut rules = terms.take_each(|own| rule_of(own, is_of_nodes).filter(|_| is_rule(own)));

@@ -110,6 +110,10 @@ pub(super) fn order(
         Measure::Cost(Part::Bucket(bucket)) => bucket,
         Measure::Cost(Part::All) => "cost",
         _ if is_ranked => return Err(Refusal::of_all("waste is ranked by its cost, and not by its hours")),
+        // So that the table has that column.
+        Measure::Hours(part) | Measure::Gpus(part) => {
+            return order(Measure::Cost(part), None, bounds, is_of_time, false);
+        }
         _ => return Ok(Vec::new()),
     };
     let is_from_above = measure == Measure::Utilization && matches!(bounds, [Bound { is_above: true, .. }]);

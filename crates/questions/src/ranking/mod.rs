@@ -8,7 +8,7 @@ use self::bounds::{Bound, take_bounds, take_limit};
 use self::measure::{order, take_measure};
 use self::rows::{Rows, check_list};
 use crate::filters::Filters;
-use crate::terms::{Term, Terms};
+use crate::terms::{Found, Term, Terms};
 use crate::{Context, Focus, Measure, Parameter, Part, Refusal};
 
 /// A ranking with no number and no bound shows this many.
@@ -22,6 +22,15 @@ pub(crate) fn take(
     context: Context,
 ) -> Result<(Vec<Parameter>, Focus), Refusal> {
     check_share(terms)?;
+    let counts_jobs = |own: &[Found]| {
+        ["most", "fewest"].iter().any(|word| own[0].text.ends_with(word))
+            && matches!(own[1].term, Term::Kind(_))
+            && own[1].lead.is_empty()
+    };
+    if let Some(place) = terms.all.windows(2).position(counts_jobs) {
+        return terms.refuse(place + 1, "can be counted, but rows can't be ranked by their number");
+    }
+    let cheap = terms.all.iter().find(|own| own.text.to_lowercase().starts_with("cheap")).map(|own| own.text.clone());
     let (is_hourly, is_usage) = (is_hourly_spend(terms), terms.has(&Term::Usage));
     let bounds = take_bounds(terms)?;
     let limit = take_limit(terms)?;
@@ -33,6 +42,8 @@ pub(crate) fn take(
     // Having any idle time is having any idle cost.
     let measure = match measure {
         Measure::Hours(part) if is_counted && part != Part::All && bounds.is_empty() => Measure::Cost(part),
+        // `what does an H100 cost`.
+        Measure::Cost(Part::All) if !rows.is_given && is_of_one_card(filters) => Measure::Rate,
         other => other,
     };
     let names_card =
@@ -61,6 +72,12 @@ pub(crate) fn take(
         return Err(Refusal::new(
             &keys[1],
             "would need a ranking within each row. Ask for one key, or for a breakdown by both",
+        ));
+    }
+    if let Some(word) = cheap.filter(|_| unit.is_none() && ["gpu-model", "capacity-type"].contains(&&*keys[0])) {
+        return Err(Refusal::new(
+            &word,
+            "could be of the price or of the sum. Ask for the price per GPU hour by GPU model",
         ));
     }
     let mut parameters = vec![("by", keys.join(","))];
@@ -92,7 +109,11 @@ pub(crate) fn take(
             if flags[0] == "below" { value.to_string() } else { format!("{value}%") },
         ));
     }
-    if has_part && (is_list || is_counted) && is_most != Some(false) && !parameters.iter().any(|own| own.0 == "above") {
+    if has_part
+        && (is_list || is_counted)
+        && is_most != Some(false)
+        && !parameters.iter().any(|own| own.0 == "above" || own.0 == "below")
+    {
         parameters.push(("above", "0".to_owned()));
     }
     let usual = (is_most.is_some() && bounds.is_empty() && !is_counted).then_some(USUAL_ROWS);
@@ -105,7 +126,9 @@ pub(crate) fn take(
     } else if measure == Measure::Gpus(Part::All) && is_usage && !has_holder {
         parameters.push(("where", "team!=(unallocated)".to_owned()));
     }
-    if is_counted && keys[0] == "team" || (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:")) {
+    if is_counted && keys[0] == "team"
+        || (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:"))
+    {
         parameters.push(("where", format!("{}!=(none)", keys[0])));
     }
     let has_order = matches!(
@@ -136,6 +159,11 @@ fn check_share(terms: &Terms) -> Result<(), Refusal> {
         }
         _ => Ok(()),
     }
+}
+
+fn is_of_one_card(filters: &Filters) -> bool {
+    let is_one = |own: &Found| own.lead.last().is_some_and(|own| own == "a" || own == "an");
+    matches!(&filters.all[..], [only] if only.key == "gpu-model" && !only.is_excluded && is_one(&only.first))
 }
 
 /// `what do we spend per hour`, which is not the price of one GPU.

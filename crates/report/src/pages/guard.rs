@@ -1,6 +1,6 @@
 use super::{gaps, opening};
 use crate::documents::{Guarded, Guarding, PauseRecord};
-use crate::page::{Block, Item, Page, Table, Tone};
+use crate::page::{Block, Item, Page, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, hours};
 use crate::{Detail, Document};
@@ -17,23 +17,33 @@ impl Document for Guarding {
             page.heading(title);
             page.add(Block::List(all.into_iter().map(|own| self.item(own)).collect()));
         }
-        if self.workloads.is_empty() && self.header.window.is_some() {
+        if self.workloads.is_empty() && self.header.window.is_some() && self.halted.is_none() {
             page.line("No workload is found to be stalled, idle or stuck now.");
         }
         if !self.record.is_empty() {
             page.heading("Pauses");
-            page.add(Block::Table(Table::new(
-                ["workload", "rule", "paused", "now", ">GPU-h released"],
-                self.record.iter().map(row),
-            )));
+            page.add(Block::List(self.record.iter().map(pause).collect()));
         }
         gaps(&mut page, &self.header.gaps);
         page
     }
 
     fn sheet(&self) -> Sheet {
-        const TITLES: [&str; 11] =
-            ["cluster", "namespace", "kind", "name", "rule", "since", "step", "hold", "written", "gpus", "hourly_cost"];
+        const TITLES: [&str; 13] = [
+            "cluster",
+            "namespace",
+            "kind",
+            "name",
+            "rule",
+            "since",
+            "step",
+            "hold",
+            "pause_at",
+            "error",
+            "written",
+            "gpus",
+            "hourly_cost",
+        ];
         let row = |own: &Guarded| {
             let (subject, text) = (&own.subject, |own: &str| Field::from(&own.to_owned()));
             let namespace = subject.namespace.as_deref().unwrap_or_default();
@@ -47,6 +57,8 @@ impl Document for Guarding {
                 &own.since,
                 own.step,
                 hold,
+                own.pause_at.as_deref().unwrap_or_default(),
+                own.error.as_deref().unwrap_or_default(),
                 &written,
             ];
             let cost = Some(own.hourly.cost).filter(|_| own.hourly.unpriced_gpu_hours == 0.0);
@@ -74,11 +86,14 @@ impl Guarding {
     }
 }
 
-fn row(own: &PauseRecord) -> Vec<crate::page::Text> {
-    let state = if own.is_paused { "paused" } else { "resumed" };
-    let minute: String = own.paused_at.replace('T', " ").chars().take(16).collect();
-    let released = own.released_gpu_hours.map_or("unknown".to_owned(), hours);
-    [format!("{}/{}", own.namespace, own.name), own.rule.clone(), minute + "Z", state.to_owned(), released]
-        .map(Into::into)
-        .into()
+fn pause(own: &PauseRecord) -> Item {
+    let end = own.resumed_at.as_ref().map_or("and is paused still".to_owned(), |at| format!("and resumed at {at}"));
+    let words = match own.released_gpu_hours {
+        Some(count) => format!("Paused at {}, {end}. That released {} GPU-hours.", own.paused_at, hours(count)),
+        None => format!("Paused at {}, and resumed by hand.", own.paused_at),
+    };
+    Item {
+        lead: Tone::Strong.of(format!("{} {}/{}: {}", own.kind, own.namespace, own.name, own.rule)),
+        lines: vec![words.into()],
+    }
 }

@@ -20,7 +20,7 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
             let figure = teller.figure(&cost.total, *measure).unwrap_or("not known".to_owned());
             let having = if *measure == Measure::Cost(Part::All) { "" } else { " with any such time" };
             format!(
-                "That is {}{}{having}. Together, {} is {figure}.",
+                "That is {}{}{having}, in the whole window. Together, {} is {figure}.",
                 counted(count, &teller.noun()),
                 teller.of,
                 title(*measure)
@@ -30,6 +30,10 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
             let (whole, days) = (cost.total.amount, cost.header.window.as_ref().map_or(1.0, |own| own.hours / 24.0));
             let mean = Amount { cost: whole.cost / days, gpu_hours: whole.gpu_hours / days, ..whole };
             format!("A day{} cost {} on average, over {} days.", teller.of, teller.purse.worth(mean), compact(days))
+        }
+        Focus::Ranking(Measure::Utilization) if cost.by == ["node"] && cost.is_least_first => {
+            teller.ranking(Measure::Utilization)
+                + " Time that no pod held is no part of that: ask which nodes waste the most."
         }
         Focus::Ranking(measure) => teller.ranking(*measure),
         Focus::ShareOf(names, measure) => teller.share(names, *measure),

@@ -121,7 +121,7 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
         let why = declined
             .first()
             .map(|own| format!(" One reason that a change was declined: {}", own.reason))
-            .unwrap_or_default();
+            .unwrap_or(" No rule found anything that it applies to.".to_owned());
         return format!("{who} has no step, and saves nothing.{why}");
     };
     let what = format!("{} and frees {} GPUs", counted(steps.len(), "step"), hours(totals.gpus_freed));
@@ -137,7 +137,10 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
         others.iter().take(NAMED - 1).map(|own| format!("{} ({})", own.summary, purse.money(own.monthly_saving))),
         "and",
     );
-    let next = if next.is_empty() { next } else { format!(" Then: {next}.") };
+    let mut next = if next.is_empty() { next } else { format!(" Then: {next}.") };
+    if only.iter().any(|own| ["spot", "release", "autoscale"].contains(&&**own)) {
+        next += " This what-if can assume more than the whole plan does, as its steps say.";
+    }
     format!(
         "{who} saves {about}{saving} a month, in {steps}. {lead}: {} ({}).{next}",
         step.summary,

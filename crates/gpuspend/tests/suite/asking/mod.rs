@@ -24,7 +24,10 @@ fn the_answer_is_that_of_its_command_and_the_sentence_has_its_figures() {
         ("How many GPUs are idle?", "idle GPUs is 1, which cost $24.00."),
         ("How many GPU hours did search use?", "48.0 GPU-hours"),
         ("What does a GPU cost per hour?", "is $1.00."),
-        ("How many pods are above 50% utilization?", "That is 2 pods. Together, the cost is $48.00."),
+        (
+            "How many pods are above 50% utilization?",
+            "That is 2 pods, in the whole window. Together, the cost is $48.00.",
+        ),
         ("Which namespace is the busiest?", "highest for search (60%), then lab (0%)."),
         ("Which is the cheapest namespace?", "lowest for lab ($24.00), then search ($48.00)."),
         ("Which namespaces spent over $30?", "One namespace fits that, by the cost: search ($48.00)."),
@@ -68,6 +71,7 @@ fn every_example_is_answered_for_the_demo() {
     let asked = served.json("ask?question=What+does+a+million+tokens+cost+on+%60chat%60");
     let price = asked["answer"]["total"]["units"]["cost_per_1k_tokens"].as_f64().unwrap() * 1000.0;
     assert_has(asked["sentence"].as_str().unwrap(), &[&format!("for workload chat cost ${price:.2}")]);
+    assert_has(&served.json("ask?question=monthly+spend")["notes"].to_string(), &["shorter than was asked for"]);
     assert_has(&served.json("ask?question=cost+of+support")["notes"].to_string(), &["pool support"]);
 }
 

@@ -55,6 +55,7 @@ fn nothing_is_written_for_any_reason_to_hold_back() {
         ("in-settings", IDLE, none.clone(), "intended"),
         ("snoozed", IDLE, annotated("gpuspend.io/snooze-until", "2999-01-01"), "snoozed"),
         ("snoozed-badly", IDLE, annotated("gpuspend.io/snooze-until", "monday"), "unreadable"),
+        ("wrong-key", IDLE, annotated("gpuspend.io/snooze", "2999-01-01"), "unreadable"),
         ("argo", IDLE, annotated("argocd.argoproj.io/tracking-id", "a"), "would-be-reverted"),
         ("scaled", IDLE, none.clone(), "would-be-reverted"),
         (
@@ -186,7 +187,7 @@ fn each_kind_is_paused_in_its_own_way_and_restored() {
         ("stuck", "util = 0, waiting = 'ImagePullBackOff', hours = [5, 7]", Value::Null, "/spec/replicas"),
         ("exploded", "kind = 'Job', trains = { explodes_after = 5.8 }", Value::Null, "/spec/suspend"),
         ("impatient", FLAT, annotated("gpuspend.io/patience", "2000 steps"), "/spec/suspend"),
-        ("flat", FLAT, Value::Null, ""),
+        ("flat", &format!("{FLAT}, annotations = {{ 'gpuspend.io/patience' = '2h' }}"), Value::Null, ""),
     ];
     let mut fleet = fleet_of(&cases.clone().map(|own| (own.0, own.1, own.2)), "");
     let mut versions = vec!["apps/v1".to_owned(); cases.len()];

@@ -206,6 +206,7 @@ fn a_diverged_job_and_an_idle_statefulset_are_warned_paused_and_resumed_by_their
     assert_eq!(paused["record"].as_array().unwrap().iter().map(|own| own["gpus"].as_f64().unwrap()).sum::<f64>(), 3.0);
     assert_eq!((&site.get(&job)["spec"]["suspend"], &site.get(&set)["spec"]["replicas"]), (&json!(true), &json!(0)));
     eventually(|| pods(&site.plane).is_empty().then_some(()));
+    assert_eq!(steps(&site.round("")), both("paused"));
     // As the kubelet would.
     site.plane.send(Method::DELETE, "/api/v1/namespaces/lab/pods", &json!({ "gracePeriodSeconds": 0 }));
 

@@ -123,7 +123,7 @@ fn save_writes_the_format_of_the_extension_and_loses_nothing() {
     let before = read("rules.json");
     sandbox.run("audit --file missing --save rules.json").assert_error(1, &["missing"]);
     assert_eq!(read("rules.json"), before);
-    sandbox.run("explain --save rules.html").assert_error(2, &["names no format"]);
+    sandbox.run("explain --save rules.pdf").assert_error(2, &["names no format"]);
     sandbox.run("explain --save gpuspend.toml").assert_error(2, &["inputs"]);
     sandbox.run("explain --save nowhere/rules.json").assert_error(2, &["folder does not exist"]);
 }

@@ -4,16 +4,15 @@
 
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
 
+mod blocks;
 mod mixed;
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/suite/support/mod.rs"]
 mod support;
 
-use std::path::Path;
 use std::time::Instant;
 use std::{env, fs, thread};
 
-use support::prometheus::Prometheus;
 use support::served::Served;
 use support::server::{median, run_measured};
 use support::{Sandbox, window_flags};
@@ -25,9 +24,8 @@ const TEAMS: usize = 20;
 fn main() {
     let size = |name, usual: usize| env::var(name).map_or(usual, |own| own.parse().unwrap());
     let (gpus, days) = (size("GPUS", 1000), size("DAYS", 30));
-    let (fleet, folder) =
-        (mixed::fleet(gpus, days), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("serve-{gpus}-{days}")));
-    let prometheus = Prometheus::kept_in(&folder, &fleet);
+    let fleet = mixed::fleet(gpus, days);
+    let prometheus = blocks::serving(&format!("serve-{gpus}-{days}"), &fleet);
     let teams: String = (0..TEAMS).map(|own| format!("teams.namespaces.team-{own} = 'team-{own}'\n")).collect();
     let sandbox = Sandbox::with_settings(&format!("{}{teams}", mixed::SETTINGS));
     let source = format!("--prometheus {} {}", prometheus.url, window_flags(fleet.window()));

@@ -5,12 +5,12 @@
 
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
 
+mod blocks;
 #[expect(dead_code, reason = "the tests use more of it")]
 #[path = "../tests/suite/support/mod.rs"]
 mod support;
 
 use std::env;
-use std::path::Path;
 use std::time::Instant;
 
 use model::Millis;
@@ -31,8 +31,8 @@ const BY_HAND: [&str; 4] = [
 
 fn main() {
     let gpus: usize = env::var("GPUS").map_or(1000, |gpus| gpus.parse().unwrap()) / 8 * 8;
-    let (fleet, folder) = (week(gpus), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("speed-{gpus}")));
-    let server = Prometheus::kept_in(&folder, &fleet);
+    let fleet = week(gpus);
+    let server = blocks::serving(&format!("speed-{gpus}"), &fleet);
     let (home, window) =
         (Sandbox::with_settings(&format!("[[price]]\ngpu_hour = {GPU_HOUR}")), window_flags(fleet.window()));
     let live = format!("--prometheus {} {window}", server.url);

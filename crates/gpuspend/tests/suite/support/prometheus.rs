@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::server::{Server, free_port};
 
-const STALE: u64 = 0x7ff0_0000_0000_0002;
+pub const STALE: u64 = 0x7ff0_0000_0000_0002;
 /// Prometheus refuses a sample that is an hour behind its newest.
 const BATCH: Millis = Millis(30 * Millis::MINUTE.0);
 
@@ -47,19 +47,6 @@ impl Prometheus {
             log.contains("Server is ready").then(|| listening.trim().to_owned())
         });
         Self { url: format!("http://{address}"), _server: server, scratch: None }
-    }
-
-    /// The first call fills `folder`, which takes minutes.
-    #[allow(dead_code, reason = "only the benchmarks use it")]
-    pub fn kept_in(folder: &Path, fleet: &Fleet) -> Self {
-        if !folder.join("filled").exists() {
-            let _ = fs::remove_dir_all(folder);
-            let _server = Self::start_in(folder, "", &[]).filled(fleet);
-            // Compaction must not run while something is timed.
-            std::thread::sleep(Duration::from_secs(90));
-            fs::write(folder.join("filled"), "").unwrap();
-        }
-        Self::start_in(folder, "", &[])
     }
 
     pub fn victoria_metrics(fleet: &Fleet) -> Self {

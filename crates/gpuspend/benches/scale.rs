@@ -1,0 +1,76 @@
+//! Audits a month of a fleet with a hundred short pods for each GPU, and then one ten times as large.
+//!
+//! `GPUS` sets the size of the smaller, and `TURNS` how often each is audited.
+
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
+
+mod blocks;
+mod mixed;
+#[expect(dead_code, reason = "the tests use more of it")]
+#[path = "../tests/suite/support/mod.rs"]
+mod support;
+
+use std::env;
+
+use support::server::{median, run_measured};
+use support::{Sandbox, window_flags};
+use synth::{Fleet, Load, Pod, Shape};
+
+const DAYS: usize = 30;
+/// A quarter of the cards run them.
+const RUNS_ON_A_CARD: usize = 400;
+const GPU_HOUR: f64 = 3.0;
+
+fn main() {
+    let size = |name, usual: usize| env::var(name).map_or(usual, |own| own.parse().unwrap());
+    let gpus = size("GPUS", 1000);
+    let [small, large] = [gpus, gpus * 10].map(|gpus| seconds(gpus, size("TURNS", 3)));
+    println!("ten times the fleet takes {:.1} times as long", large / small);
+}
+
+/// The median time of an audit, which has the plan in it.
+fn seconds(gpus: usize, turns: usize) -> f64 {
+    let fleet = churning(gpus);
+    let (server, pods, window) = (blocks::serving(&format!("scale-{gpus}"), &fleet), fleet.pods.len(), fleet.window());
+    drop(fleet);
+    let home = Sandbox::with_settings(mixed::SETTINGS);
+    let turn = |_| {
+        let (audit, seconds, mib) =
+            run_measured(home.command(&format!("audit --prometheus {} {}", server.url, window_flags(window))));
+        assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * window.length().hours());
+        assert!(audit["complete"] == true && audit["plan"]["monthly_saving"].as_f64() > Some(0.0));
+        (seconds, mib)
+    };
+    let turns: Vec<(f64, f64)> = (0..turns).map(turn).collect();
+    let (seconds, mib) = (median(turns.iter().map(|own| own.0)), turns.iter().map(|own| own.1).fold(0.0, f64::max));
+    println!("{gpus} GPUs, {DAYS} days, {pods} pods: {seconds:.1} s in at most {mib:.0} MiB");
+    seconds
+}
+
+/// The mixed fleet with every signal. Its small jobs give way to runs of 20 to 100 minutes: half of them a CronJob's,
+/// and half each a Job of its own.
+fn churning(gpus: usize) -> Fleet {
+    let mut fleet = Fleet { scrape_seconds: 120, without: Vec::new(), ..mixed::fleet(gpus, DAYS) };
+    let nodes: Vec<String> =
+        fleet.nodes.iter().filter(|own| own.pool == "pool-2").map(|own| own.name.clone()).collect();
+    fleet.pods.retain(|pod| !nodes.contains(&pod.node));
+    let every = fleet.hours / RUNS_ON_A_CARD as f64;
+    for (index, node) in nodes.iter().enumerate() {
+        for (card, run) in (0..8).flat_map(|card| (0..RUNS_ON_A_CARD).map(move |run| (card, run))) {
+            let (start, dice) = (run as f64 * every + card as f64 / 60.0, index * 7 + card * 13 + run * 29);
+            let load = Shape { from: vec![(0.0, (dice % 16 * 5 + 20) as f64)], noise: 10.0, ..Shape::default() };
+            let is_scheduled = card < 4;
+            fleet.pods.push(Pod {
+                name: format!("team-{}/batch-{index}-{card}-{run}", index % 20),
+                node: node.clone(),
+                hours: Some((start, start + (20 + dice % 81) as f64 / 60.0)),
+                gpus: vec![card],
+                kind: if is_scheduled { "CronJob" } else { "Job" }.to_owned(),
+                workload: is_scheduled.then(|| format!("batch-{index}-{card}")),
+                util: Load::Shaped(load),
+                ..Pod::default()
+            });
+        }
+    }
+    fleet
+}

@@ -61,6 +61,6 @@ pub fn blackout(ledger: &Ledger, known: Option<Time>) -> Option<Blackout> {
         rests.iter().filter(|own| own.worked_before).find_map(together)
     };
     let devices = || ledger.history.nodes.iter().flat_map(|own| &own.devices);
-    let shows_no_work = devices().flat_map(|own| own.usage.all_cells()).all(|own| own.is_idle());
+    let shows_no_work = devices().flat_map(|own| own.usage.all()).all(|own| own.is_idle());
     going_on.or_else(sudden).or_else(|| among(None, &|_| shows_no_work))
 }

@@ -160,7 +160,7 @@ struct Sign {
 
 /// The pods of one job may be trials of their own, so each that has a loss must have failed.
 fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
-    let reporting = || pods.iter().map(|own| &own.pod.vitals).filter(|own| !own.loss.is_empty());
+    let reporting = || pods.iter().map(|own| &*own.pod.vitals).filter(|own| !own.loss.is_empty());
     let each: Vec<(Failure, Span)> = reporting().map(|own| loss::failure(own, settings)).collect::<Option<_>>()?;
     let (failure, span) = each.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.intersect(b.1)))?;
     // A gauge keeps its last value while the trainer evaluates.

@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use gpuspend_guard::{Objects, Step, judge, suspects};
-use ingest::{Collector, Record, Source, Vocabulary};
+use ingest::{Collector, Recorder, Source, Vocabulary};
 use ledger::Ledger;
 use model::{History, Millis, Span, Spans, Track, fingerprint};
 use objects::ApiKind;
@@ -113,9 +113,8 @@ impl Trial {
     fn new() -> Self {
         let (fleet, mut collector): (synth::Fleet, _) = (toml::from_str(FLEET).unwrap(), Collector::default());
         let unused = Vocabulary { loss: "a".to_owned(), step: "b".to_owned(), tokens: "c".to_owned(), latency: None };
-        collector.extend(
-            fleet.drafts().iter().filter_map(|own| Record::fold(&own.sampled(), fleet.window(), None, &unused)),
-        );
+        let recorder = Recorder::new(&unused, None);
+        collector.extend(fleet.drafts().iter().filter_map(|own| recorder.fold(&own.sampled(), fleet.window())));
         let history = ingest::combine(vec![Source::of(collector, None)], fleet.window(), Vec::new()).history;
         Self { history, objects: fleet.objects("") }
     }
@@ -138,7 +137,8 @@ impl Trial {
                 .filter(|own| curve.loss[*own].is_some())
                 .map(|own| Span::new(time(own), time(own + 1)))
                 .collect();
-            let vitals = &mut history.nodes[0].pods.iter_mut().find(|own| !own.holdings.is_empty()).unwrap().vitals;
+            let pod = history.nodes[0].pods.iter_mut().find(|own| !own.holdings.is_empty()).unwrap();
+            let vitals = std::sync::Arc::make_mut(&mut pod.vitals);
             vitals.loss = Track::over(&seen, |part| {
                 let numbers = || curve.loss[minutes(part)].iter().flatten().filter(|own| own.is_finite());
                 numbers().sum::<f64>() / numbers().count() as f64

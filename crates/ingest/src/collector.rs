@@ -8,7 +8,7 @@ use crate::assemble::has_gpus;
 use crate::live;
 use crate::record::{Body, ClusterLabel, Record};
 use crate::state::{Fact, Kind, Spelling, State, Values};
-use crate::telemetry::Telemetry;
+use crate::telemetry::{Bundler, Telemetry};
 use crate::vitals::Vital;
 
 /// Gathers the records of one store or set of files.
@@ -18,6 +18,7 @@ pub struct Collector {
     /// Applications label their series as they please, so these find their cluster last.
     pub(crate) vitals: Vec<(Option<ClusterLabel>, Vital)>,
     pub(crate) spellings: BTreeSet<Spelling>,
+    bundlers: BTreeMap<Option<ClusterLabel>, Bundler>,
     external_cluster: Option<ClusterLabel>,
     state_cadences: Cadences,
     telemetry_cadences: Cadences,
@@ -71,17 +72,18 @@ impl Collector {
             Body::State(observation) => {
                 let cluster = self.clusters.entry(record.cluster.clone()).or_default();
                 self.state_cadences.count(record.cluster, record.cadence);
-                self.spellings.extend(observation.spellings.iter().flatten());
-                cluster.has_scraped_node |= observation.spellings.contains(&Some((Kind::Node, "exported_node")));
+                self.spellings.extend(observation.spellings());
+                cluster.has_scraped_node |= observation.spellings().any(|own| own == (Kind::Node, "exported_node"));
                 cluster.observed.extend(record.labels.map(|labels| (*labels, observation.values.clone())));
                 cluster.state.add(observation);
             }
             Body::Telemetry(mut telemetry) => {
                 telemetry.labels = record.labels;
                 self.telemetry_cadences.count(record.cluster.clone(), record.cadence);
-                self.clusters.entry(record.cluster).or_default().telemetry.push(telemetry);
+                let all = &mut self.clusters.entry(record.cluster.clone()).or_default().telemetry;
+                self.bundlers.entry(record.cluster).or_default().add(telemetry, all);
             }
-            Body::Vital(vital) => self.vitals.push((record.cluster, Vital { labels: record.labels, ..vital })),
+            Body::Vital(vital) => self.vitals.push((record.cluster, Vital { labels: record.labels, ..*vital })),
         }
     }
 

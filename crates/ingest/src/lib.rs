@@ -1,7 +1,7 @@
 //! Turns the series of exporters, model servers and trainers, and a cluster's objects, into a [`model::History`].
 //!
 //! ```text
-//! Series ── Record::fold ──> Record ── Collector::add ──> Collector ── combine ──> History
+//! Series ──── Recorder ────> Record ── Collector::add ──> Collector ── combine ──> History
 //!           on any thread                                  │            ^
 //!    ^                                                     │            │
 //!    └───────────────── Selectors ── Wishlist ─────────────┘         Snapshot
@@ -14,6 +14,7 @@ mod assemble;
 mod clusters;
 mod collector;
 mod live;
+mod pool;
 mod record;
 mod recording;
 mod state;
@@ -26,7 +27,7 @@ use model::{Millis, Span};
 pub use clusters::{Combined, Member, Source, combine};
 pub use collector::Collector;
 pub use live::{Exporter, WantedOwners, WantedPods};
-pub use record::Record;
+pub use record::{Record, Recorder};
 pub use recording::{Recording, are_strangers};
 pub use vitals::{LatencyTarget, Vocabulary};
 pub use wishlist::Wishlist;

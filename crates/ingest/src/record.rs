@@ -1,8 +1,9 @@
 use model::{Labels, Name, Span};
 use series::{Cadence, Folded, Series, Shape};
 
-use crate::state::{Observation, Values};
-use crate::telemetry::Telemetry;
+use crate::pool::Pool;
+use crate::state::{Fact, Observation, Values};
+use crate::telemetry::{Origin, Telemetry, Trace};
 use crate::vitals::{Vital, Vocabulary};
 
 /// The labels that may name a series' cluster, the most usual first.
@@ -33,7 +34,7 @@ pub struct Record {
 pub(crate) enum Body {
     State(Observation),
     Telemetry(Telemetry),
-    Vital(Vital),
+    Vital(Box<Vital>),
 }
 
 /// The label that names a series' cluster.
@@ -42,6 +43,21 @@ pub(crate) struct ClusterLabel {
     /// Which label it is: zero for the user's choice or for `cluster`, and more the less usual it is.
     pub rank: usize,
     pub value: Name,
+}
+
+/// Makes the records of one read, on any thread. They share whatever they have in common.
+pub struct Recorder<'a> {
+    vocabulary: &'a Vocabulary,
+    cluster_label: Option<&'a str>,
+    pools: Pools,
+}
+
+#[derive(Default)]
+pub(crate) struct Pools {
+    pub names: Pool<str>,
+    pub facts: Pool<Fact>,
+    pub origins: Pool<Origin>,
+    pub labels: Pool<Labels>,
 }
 
 impl ClusterLabel {
@@ -62,40 +78,48 @@ impl Record {
         Telemetry::reads(metric)
     }
 
-    /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
-    ///
-    /// `cluster_label` is the label that names its cluster, if that is none of the usual ones.
-    pub fn fold(series: &Series, piece: Span, cluster_label: Option<&str>, vocabulary: &Vocabulary) -> Option<Self> {
-        series.samples.extent()?;
-        let cadence = series.samples.cadence();
-        let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
-        let cluster = ClusterLabel::among(&series.labels, cluster_label);
-        let body = match Observation::of(&series.labels, || Values::of(&series.samples, interval)) {
-            Some(observation) => Body::State(observation),
-            None if Telemetry::reads(series.name()) => Body::Telemetry(Telemetry::of(series, interval, piece)?),
-            None => Body::Vital(Vital::of(series, cadence, piece, vocabulary)?),
-        };
-        Some(Self { cluster, cadence, body, labels: None })
-    }
-
     /// The same record, which keeps the labels of its series so that it can become part of a [`crate::Recording`].
     pub fn keeping(self, labels: &Labels) -> Self {
         Self { labels: Some(Box::new(labels.clone())), ..self }
     }
+}
+
+impl<'a> Recorder<'a> {
+    /// `cluster_label` is the label that names a series' cluster, if that is none of the usual ones.
+    pub fn new(vocabulary: &'a Vocabulary, cluster_label: Option<&'a str>) -> Self {
+        Self { vocabulary, cluster_label, pools: Pools::default() }
+    }
+
+    /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
+    pub fn fold(&self, series: &Series, piece: Span) -> Option<Record> {
+        let (Series { labels, samples }, pools) = (series, &self.pools);
+        samples.extent()?;
+        let cadence = samples.cadence();
+        let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
+        let cluster = ClusterLabel::among(labels, self.cluster_label)
+            .map(|own| ClusterLabel { value: pools.names.shared(own.value), ..own });
+        let body = match Observation::of(labels, || Values::of(samples, interval), pools) {
+            Some(observation) => Body::State(observation),
+            None if Telemetry::reads(series.name()) => {
+                Body::Telemetry(Telemetry::of(labels, |field| Trace::of(field, samples, interval, piece), pools)?)
+            }
+            None => Body::Vital(Vital::of(series, cadence, piece, self.vocabulary)?.sharing(&pools.names).into()),
+        };
+        Some(Record { cluster, cadence, body, labels: None })
+    }
 
     /// The record of a series that was stored.
-    pub(crate) fn of(Folded { labels, shape }: Folded, vocabulary: &Vocabulary) -> Option<Self> {
+    pub(crate) fn restore(&self, Folded { labels, shape }: Folded) -> Option<Record> {
         let body = match shape {
-            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs))?),
-            Shape::Cells(trace) => {
-                let mut own = Telemetry::described_by(&labels)?;
-                own.trace = trace;
-                Body::Telemetry(own)
+            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs), &self.pools)?),
+            Shape::Cells(cells) => {
+                Body::Telemetry(Telemetry::of(&labels, |field| Trace::folded(field, cells), &self.pools)?)
             }
             Shape::Steps(steps) => {
-                Body::Vital(Vital { track: steps.into(), ..Vital::described_by(&labels, vocabulary)?.0 })
+                let vital = Vital { track: steps.into(), ..Vital::described_by(&labels, self.vocabulary)?.0 };
+                Body::Vital(vital.sharing(&self.pools.names).into())
             }
         };
-        Some(Self { cluster: None, cadence: None, body, labels: None })
+        Some(Record { cluster: None, cadence: None, body, labels: None })
     }
 }

@@ -10,8 +10,10 @@ use series::{Folded, Shape};
 use crate::clusters::by_name;
 use crate::collector::ClusterRecords;
 use crate::state::is_read_annotation;
-use crate::telemetry::Telemetry;
-use crate::{Collector, Member, Record, Source, Vocabulary};
+use crate::telemetry::Origin;
+use crate::{Collector, Member, Recorder, Source, Vocabulary};
+
+const SERIES_AT_ONCE: usize = 1 << 16;
 
 /// What was read of one cluster, before any of it is put together.
 #[derive(Debug)]
@@ -25,7 +27,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// One for each cluster that has series in `source`, whose records must be [`Record::keeping`] their labels.
+    /// One for each cluster that has series in `source`, whose records must be [`crate::Record::keeping`] their labels.
     pub fn all_of(source: Source) -> Vec<Self> {
         let of_cluster = |(cluster, records): (Name, ClusterRecords)| {
             let ClusterRecords { observed, telemetry, vitals, mut snapshot, .. } = records;
@@ -35,7 +37,9 @@ impl Recording {
             let runs = observed
                 .into_iter()
                 .map(|(labels, own)| Folded { labels: fit_to_keep(&labels), shape: Shape::Runs(own.iter().collect()) });
-            let cells = telemetry.into_iter().filter_map(|own| folded(own.labels, Shape::Cells(own.trace)));
+            let cells = telemetry
+                .into_iter()
+                .filter_map(|mut own| folded(own.labels.take(), Shape::Cells(own.traces().next()?.unpacked().cells)));
             let steps =
                 vitals.into_iter().filter_map(|own| folded(own.labels, Shape::Steps(own.track.steps()?.clone())));
             Self { cluster, series: runs.chain(cells).chain(steps).collect(), snapshot }
@@ -47,8 +51,12 @@ impl Recording {
 
     /// The source that it was made from.
     pub fn into_source(self, vocabulary: &Vocabulary) -> Source {
-        let mut collector = Collector::default();
-        collector.extend(self.series.into_par_iter().filter_map(|own| Record::of(own, vocabulary)).collect::<Vec<_>>());
+        let (mut collector, recorder) = (Collector::default(), Recorder::new(vocabulary, None));
+        let mut series = self.series.into_iter();
+        while !series.as_slice().is_empty() {
+            let batch: Vec<Folded> = series.by_ref().take(SERIES_AT_ONCE).collect();
+            collector.extend(batch.into_par_iter().filter_map(|own| recorder.restore(own)).collect::<Vec<_>>());
+        }
         let member = Member { name: Some(self.cluster), context: None, snapshot: self.snapshot };
         Source { collectors: vec![collector], members: vec![member], is_partial: false }
     }
@@ -64,7 +72,7 @@ fn fit_to_keep(labels: &Labels) -> Labels {
 pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
     let [first, second] = [first, second].map(|series| {
         let then = series.iter().filter(|own| own.shape.extent().is_some_and(|own| own.overlaps(time)));
-        then.filter_map(|own| Some(Telemetry::described_by(&own.labels)?.card)).collect::<BTreeSet<_>>()
+        then.filter_map(|own| Some(Origin::of(&own.labels)?.0.card)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }

@@ -96,6 +96,8 @@ impl<'a> Account<'a> {
         };
         let mut index = LineIndex::new(node);
         attribute(node, |moment| account.book(moment, periods.of(moment.span.start.step()), &mut index));
+        account.lines.shrink_to_fit();
+        account.activity.iter_mut().for_each(|own| own.hours.shrink_to_fit());
         account
     }
 

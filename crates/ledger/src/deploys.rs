@@ -37,7 +37,7 @@ impl Ledger<'_> {
 
 /// A version with a pod from before the window was only scaled.
 fn rollouts<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Millis> {
-    let began = |version: Version<'a>| Some((version.iter().map(|(pod, _)| pod.vitals.created).min()??, version));
+    let began = |version: Version<'a>| Some((version.iter().map(|(pod, _)| pod.created).min()??, version));
     let mut rollouts: Vec<(Time, Version)> = versions.filter_map(began).collect();
     rollouts.sort_by_key(|(began, _)| *began);
     let mut last_served = None;
@@ -54,5 +54,5 @@ fn rollouts<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Millis> {
 fn first_served(account: &Account, pod: &Pod) -> Option<Time> {
     let reported = || pod.vitals.served.iter().filter_map(|own| own.seen().hull()).map(|seen| seen.start).min();
     let worked = || account.node.pods.iter().zip(&account.activity).find(|(own, _)| ptr::eq(*own, pod))?.1.first_worked;
-    pod.vitals.created.and(pod.vitals.ready.or_else(reported).or_else(worked))
+    pod.created.and(pod.ready.or_else(reported).or_else(worked))
 }

@@ -55,7 +55,7 @@ fn of_node(part: &Part, window: Span) -> Vec<Event> {
 
 fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
     let (vitals, mut events) = (&pod.vitals, Vec::new());
-    let started = is_inside(pod.bound.start, window) || vitals.created.is_some();
+    let started = is_inside(pod.bound.start, window) || pod.created.is_some();
     events.extend(started.then(|| moment(pod.bound.start, "pod-started", &pod.name, "")));
     let end = match pod.outcome {
         Outcome::Unfinished => is_inside(pod.bound.end, window).then_some("pod-gone"),

@@ -131,7 +131,7 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
 fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Settings) {
     let whole = run.iter().map(|(pod, _)| held(pod, pod.bound)).sum();
     let is_cut = |(pod, _): &Member| {
-        (pod.bound.start <= window.start && pod.vitals.created.is_none())
+        (pod.bound.start <= window.start && pod.created.is_none())
             || (pod.bound.end >= window.end && pod.outcome == Outcome::Unfinished)
     };
     let is_cut = run.iter().any(is_cut);
@@ -172,8 +172,7 @@ fn counted(pod: &Pod, rate: &Track) -> Spans {
         .collect::<Spans>();
     let is_start = |hole: &Span| {
         let has_restarted = pod.vitals.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
-        hole.length() <= LONGEST_START
-            && (has_restarted || (hole.start == pod.bound.start && pod.vitals.created.is_some()))
+        hole.length() <= LONGEST_START && (has_restarted || (hole.start == pod.bound.start && pod.created.is_some()))
     };
     let holes = Spans::from(pod.bound).minus(&known);
     let excused = holes.iter().filter(|hole| !known.is_empty() && (hole.length() < Millis::STEP || is_start(hole)));

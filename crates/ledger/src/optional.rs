@@ -64,9 +64,10 @@ impl Optional {
             (Self::Loss, Some(vitals)) => !vitals.loss.is_empty(),
             (Self::Reads, Some(vitals)) => !(vitals.downloads.is_empty() && vitals.disk_reads.is_empty()),
             (Self::Volumes, None) => !node.cluster.volumes.is_empty(),
-            (Self::Faults, None) => node.devices.iter().any(|device| {
-                device.errors.is_some() || device.usage.all_cells().iter().any(|reading| reading.celsius().is_some())
-            }),
+            (Self::Faults, None) => node
+                .devices
+                .iter()
+                .any(|device| device.errors.is_some() || device.usage.all().any(|reading| reading.celsius().is_some())),
             (Self::Managers, None) => node.cluster.controls.as_ref().is_some_and(|own| !own.hand_edits.is_empty()),
             _ => false,
         }

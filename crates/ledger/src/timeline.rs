@@ -118,7 +118,7 @@ pub fn timeline(parts: &[Part]) -> Vec<Point> {
     let mut points: Vec<Point> = spans.into_iter().map(|span| Point { span, ..Point::default() }).collect();
     let index = |time: Time| (time.0.div_euclid(length.0) - first) as usize;
     parts.iter().for_each(|part| add_gpus(part, &mut points, index));
-    add_vitals(&parts.iter().flat_map(|part| &part.pods).map(|pod| &pod.vitals).collect::<Vec<_>>(), &mut points);
+    add_vitals(&parts.iter().flat_map(|part| &part.pods).map(|pod| &*pod.vitals).collect::<Vec<_>>(), &mut points);
     points
 }
 

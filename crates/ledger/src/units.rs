@@ -30,30 +30,47 @@ pub enum Unit {
 }
 
 impl Unit {
+    const REPORTED: usize = Self::Run as usize;
     pub(crate) const COUNT: usize = Self::PartialRun as usize + 1;
 }
 
-/// For each unit, how many were counted, and the GPU time in which they could be.
+/// How many were counted, and the GPU time in which they could be.
+type Count = (f64, GpuTime);
+
+/// A count for each unit. Most jobs report nothing, and have only those of runs.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Counts([(f64, GpuTime); Unit::COUNT]);
+pub(crate) struct Counts {
+    reported: Option<Box<[Count; Unit::REPORTED]>>,
+    runs: [Count; Unit::COUNT - Unit::REPORTED],
+}
 
 impl Index<Unit> for Counts {
-    type Output = (f64, GpuTime);
-    fn index(&self, unit: Unit) -> &Self::Output {
-        &self.0[unit as usize]
+    type Output = Count;
+    fn index(&self, unit: Unit) -> &Count {
+        self.at(unit as usize)
     }
 }
 
 impl IndexMut<Unit> for Counts {
-    fn index_mut(&mut self, unit: Unit) -> &mut Self::Output {
-        &mut self.0[unit as usize]
+    fn index_mut(&mut self, unit: Unit) -> &mut Count {
+        match (unit as usize).checked_sub(Unit::REPORTED) {
+            Some(place) => &mut self.runs[place],
+            None => &mut self.reported.get_or_insert_default()[unit as usize],
+        }
     }
 }
 
 impl Counts {
+    fn at(&self, unit: usize) -> &Count {
+        match unit.checked_sub(Unit::REPORTED) {
+            Some(place) => &self.runs[place],
+            None => self.reported.as_ref().map_or(&(0.0, GpuTime::ZERO), |own| &own[unit]),
+        }
+    }
+
     /// `paid` is all that its line paid.
     pub fn priced(&self, account: &Account, paid: Amount) -> Output {
-        Output(self.0.map(|(count, time)| Tally {
+        Output(std::array::from_fn(|unit| *self.at(unit)).map(|(count, time)| Tally {
             count,
             time,
             priced_count: if account.price.is_some() { count } else { 0.0 },

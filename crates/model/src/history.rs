@@ -193,7 +193,7 @@ pub struct Instance {
 }
 
 /// A mark that keeps pods off a node unless they tolerate it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Taint {
     /// Its key.
     pub key: Name,

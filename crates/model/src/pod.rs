@@ -15,6 +15,10 @@ pub struct Pod {
     pub is_batch: bool,
     /// From binding until it finished or was deleted.
     pub bound: Span,
+    /// When it was made, if that was seen.
+    pub created: Option<Time>,
+    /// When it was first ready.
+    pub ready: Option<Time>,
     /// How it ended.
     pub outcome: Outcome,
     /// Its effective request of processors and memory.
@@ -27,8 +31,8 @@ pub struct Pod {
     pub holdings: Vec<Holding>,
     /// The labels that it demands of its node, where the API showed them.
     pub node_selector: Labels,
-    /// What it reported of its work, and what befell it.
-    pub vitals: Vitals,
+    /// What it reported of its work, and what befell it. Most pods share one that is blank.
+    pub vitals: Arc<Vitals>,
     /// What could not be seen of it.
     pub unknown: Unknown,
 }

@@ -116,7 +116,9 @@ impl IntoIterator for Spans {
 
 impl FromIterator<Span> for Spans {
     fn from_iter<I: IntoIterator<Item = Span>>(spans: I) -> Self {
-        let mut sorted: Vec<Span> = spans.into_iter().collect();
+        let mut sorted: Vec<Span> = Vec::new();
+        // The series of one object repeat each other's time, and a fleet has millions.
+        spans.into_iter().for_each(|span| sorted.extend((sorted.last() != Some(&span)).then_some(span)));
         sorted.sort_unstable();
         let mut set = Spans::default();
         sorted.into_iter().for_each(|span| set.push(span));

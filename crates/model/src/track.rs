@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Span, Spans, Stepped};
+use crate::{Span, Spans, Stepped, Sweep};
 
 /// A quantity over time, with one value a step. A counter's value is its rise in a second.
 ///
@@ -42,9 +42,10 @@ impl Track {
         if let [only] = tracks[..] {
             return only.clone();
         }
+        let mut current = Sweep::new(tracks.iter().filter_map(|own| Some((own.seen().hull()?, *own))));
         Self::over(&tracks.iter().flat_map(|track| track.seen()).collect(), |part| {
             let (mut sum, mut covered, mut least, mut most) = (0.0, 0.0, f64::MAX, f64::MIN);
-            for (span, value) in tracks.iter().flat_map(|track| track.all(part)) {
+            for (span, value) in current.during(part).flat_map(|track| track.all(part)) {
                 (sum, covered) = (sum + value * seconds(span), covered + seconds(span));
                 (least, most) = (least.min(value), most.max(value));
             }

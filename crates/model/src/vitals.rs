@@ -19,10 +19,6 @@ pub struct Vitals {
     pub downloads: Track,
     /// The bytes that it read from disks.
     pub disk_reads: Track,
-    /// When it was made, if that was seen.
-    pub created: Option<Time>,
-    /// When it was first ready.
-    pub ready: Option<Time>,
     /// When a container of it was started again.
     pub restarts: Vec<Time>,
     /// Each reason for which a container waited, and when.

@@ -172,7 +172,7 @@ pub fn step_loads(tenant: &Tenant, load: impl Fn(Reading) -> f64) -> Vec<Option<
 /// is not another's, so all of those are visited.
 pub fn each_reading(tenant: &Tenant, mut visit: impl FnMut(Step, Span, Reading)) {
     for (device, spans) in cards_of(tenant) {
-        spans.iter().flat_map(|span| device.usage.cells(span)).for_each(|(step, span, cell)| visit(step, span, *cell));
+        spans.iter().flat_map(|span| device.usage.cells(span)).for_each(|(step, span, cell)| visit(step, span, cell));
     }
 }
 
@@ -192,7 +192,7 @@ fn when(tenant: &Tenant, mut test: impl FnMut(Reading) -> bool) -> Spans {
     for (device, spans) in cards_of(tenant) {
         let mut own = Spans::default();
         let cells = spans.iter().flat_map(|span| device.usage.cells(span));
-        cells.filter(|(_, _, reading)| test(**reading)).for_each(|(_, span, _)| own.push(span));
+        cells.filter(|(_, _, reading)| test(*reading)).for_each(|(_, span, _)| own.push(span));
         found = found.union(&own);
     }
     found

@@ -168,16 +168,19 @@ pub fn findings_of<'a>(rule: RuleName, ledger: &'a Ledger<'a>) -> Vec<Finding<'a
     (Rule::named(rule).check)(&Fleet::of(ledger)).findings
 }
 
-fn in_order(findings: Vec<Finding>) -> Vec<Finding> {
-    let mut groups: BTreeMap<(bool, Subject), Vec<Finding>> = BTreeMap::new();
-    for finding in findings {
-        groups.entry((finding.intended.is_some(), finding.subject.clone())).or_default().push(finding);
+fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
+    fn group<'f>(finding: &'f Finding) -> (bool, &'f Subject) {
+        (finding.intended.is_some(), &finding.subject)
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    let most = |group: &[Finding]| group.iter().map(|finding| (finding.at_stake.cost, finding.at_stake.time)).max();
-    groups.sort_by_key(|((is_intended, _), group)| (*is_intended, Reverse(most(group))));
-    groups.iter_mut().for_each(|(_, group)| group.sort_by_key(|finding| finding.rule));
-    groups.into_iter().flat_map(|(_, group)| group).collect()
+    findings.sort_by(|a, b| (group(a), a.rule).cmp(&(group(b), b.rule)));
+    let ranks = |same: &[Finding]| {
+        let most = same.iter().map(|finding| (finding.at_stake.cost, finding.at_stake.time)).max();
+        std::iter::repeat_n((same[0].intended.is_some(), Reverse(most)), same.len())
+    };
+    let ranks: Vec<_> = findings.chunk_by(|a, b| group(a) == group(b)).flat_map(ranks).collect();
+    let mut ranked: Vec<_> = ranks.into_iter().zip(findings).collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, finding)| finding).collect()
 }
 
 #[cfg(test)]

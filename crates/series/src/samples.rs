@@ -128,6 +128,11 @@ impl SamplesBuilder {
         Self { runs: Vec::with_capacity(runs), ..Self::default() }
     }
 
+    /// How many runs it holds, which is what takes memory.
+    pub fn runs(&self) -> usize {
+        self.runs.len()
+    }
+
     /// Adds one sample.
     #[inline]
     pub fn push(&mut self, time: Time, value: f64) {

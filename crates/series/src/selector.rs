@@ -1,4 +1,6 @@
 use std::fmt::{self, Write};
+use std::ops::Range;
+use std::sync::Arc;
 
 use model::Name;
 
@@ -38,8 +40,8 @@ pub enum Comparison {
 /// The label along which a selector is cut into smaller ones.
 #[derive(Clone, Debug, PartialEq)]
 enum Cut {
-    /// The label has one of these values.
-    Names(&'static str, Vec<Name>),
+    /// The label has one of the values in this part of the list, which may be long and is shared by many metrics.
+    Names(&'static str, Arc<[Name]>, Range<usize>),
     /// The label ends in one of these hexadecimal digits. The part with `0` takes every other value too.
     LastDigit(&'static str, &'static str),
 }
@@ -59,15 +61,16 @@ impl Selector {
     }
 
     /// Only the series whose `label` is one of `names`.
-    pub fn among(self, label: &'static str, names: Vec<Name>) -> Self {
-        Self { cut: Some(Cut::Names(label, names)), ..self }
+    pub fn among(self, label: &'static str, names: Arc<[Name]>) -> Self {
+        let all = 0..names.len();
+        Self { cut: Some(Cut::Names(label, names, all)), ..self }
     }
 
     /// Without the series whose `label` is one of `names`, of which the first that fit in `bytes` are taken.
     pub fn except<'a>(mut self, label: &'static str, names: impl Iterator<Item = &'a Name>, bytes: usize) -> Self {
         let mut taken = 0;
         let fits = |name: &&Name| {
-            taken += any_of(std::slice::from_ref(name)).len() + 1;
+            taken += written_length(name);
             taken <= bytes
         };
         let value = any_of(&names.take_while(fits).cloned().collect::<Vec<_>>());
@@ -87,8 +90,9 @@ impl Selector {
     /// Two selectors that share this one's series between them, if it can be cut.
     pub fn halves(&self) -> Option<[Self; 2]> {
         let cuts = match self.cut.as_ref()? {
-            Cut::Names(label, names) if names.len() > 1 => {
-                <[_; 2]>::from(names.split_at(names.len() / 2)).map(|half| Cut::Names(label, half.to_vec()))
+            Cut::Names(label, names, part) if part.len() > 1 => {
+                let middle = part.start.midpoint(part.end);
+                [part.start..middle, middle..part.end].map(|half| Cut::Names(label, names.clone(), half))
             }
             Cut::LastDigit(label, digits) if digits.len() > 1 => {
                 <[_; 2]>::from(digits.split_at(digits.len() / 2)).map(|half| Cut::LastDigit(label, half))
@@ -100,9 +104,27 @@ impl Selector {
 
     /// Selectors that share this one's series between them, each with about `bytes` of names or less.
     pub fn batches(self, bytes: usize) -> Vec<Self> {
-        let is_long = matches!(&self.cut, Some(Cut::Names(_, names)) if any_of(names).len() > bytes);
-        match self.halves().filter(|_| is_long) {
-            Some(halves) => halves.into_iter().flat_map(|half| half.batches(bytes)).collect(),
+        let Some(Cut::Names(label, names, part)) = &self.cut else { return vec![self] };
+        let (mut parts, mut start, mut taken) = (Vec::new(), part.start, 0);
+        for place in part.clone() {
+            let length = written_length(&names[place]);
+            if taken + length > bytes && place > start {
+                parts.push(start..place);
+                (start, taken) = (place, 0);
+            }
+            taken += length;
+        }
+        parts.push(start..part.end);
+        parts
+            .into_iter()
+            .map(|part| Self { cut: Some(Cut::Names(label, names.clone(), part)), ..self.clone() })
+            .collect()
+    }
+
+    /// About `count` selectors that share this one's series between them, or as many as it can be cut into.
+    pub fn parts(self, count: usize) -> Vec<Self> {
+        match self.halves().filter(|_| count > 1) {
+            Some(halves) => halves.into_iter().flat_map(|half| half.parts(count.div_ceil(2))).collect(),
             None => vec![self],
         }
     }
@@ -111,7 +133,9 @@ impl Selector {
     pub fn matchers(&self) -> Vec<Matcher> {
         let matcher = |label, comparison, value| Matcher { label, comparison, value };
         let cut = self.cut.as_ref().and_then(|cut| match *cut {
-            Cut::Names(label, ref names) => Some(matcher(label, Comparison::Matches, any_of(names))),
+            Cut::Names(label, ref names, ref part) => {
+                Some(matcher(label, Comparison::Matches, any_of(&names[part.clone()])))
+            }
             Cut::LastDigit(_, DIGITS) => None,
             Cut::LastDigit(label, digits) if digits.starts_with('0') => {
                 Some(matcher(label, Comparison::MatchesNot, format!(".*[{}]", &DIGITS[digits.len()..])))
@@ -131,13 +155,22 @@ fn any_of(names: &[Name]) -> String {
             pattern.push('|');
         }
         for letter in name.chars() {
-            if r"\.+*?()|[]{}^$".contains(letter) {
+            if is_special(letter) {
                 pattern.push('\\');
             }
             pattern.push(letter);
         }
     }
     pattern
+}
+
+fn is_special(letter: char) -> bool {
+    matches!(letter, '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$')
+}
+
+/// The bytes that a name takes in such a pattern.
+fn written_length(name: &str) -> usize {
+    name.len() + name.matches(is_special).count() + 1
 }
 
 /// As PromQL.
@@ -175,7 +208,7 @@ mod tests {
 
     #[test]
     fn names_from_a_cluster_stay_text() {
-        let selector = Selector::all("m").among("node", vec!["a.b".into(), "x\"}|.*\n".into()]);
+        let selector = Selector::all("m").among("node", ["a.b".into(), "x\"}|.*\n".into()].into());
         assert_eq!(selector.to_string(), r#"m{node=~"a\\.b|x\"\\}\\|\\.\\*\u000a"}"#);
         assert_eq!(Selector::all("loss} or up{").to_string(), r#"{__name__="loss} or up{"}"#);
     }

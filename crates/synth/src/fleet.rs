@@ -250,7 +250,7 @@ impl Fleet {
     }
 
     /// When `pod` exists. One that finishes lingers.
-    pub(crate) fn existence(&self, pod: &Pod) -> Span {
+    pub fn existence(&self, pod: &Pod) -> Span {
         let runs = self.span(pod.hours);
         if pod.ends.is_some() { runs.hull(Span::new(runs.end, self.span(None).end)) } else { runs }
     }

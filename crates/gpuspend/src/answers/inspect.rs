@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::ptr;
 use std::str::FromStr;
 
 use ledger::{Bucket, Condition, Entry, Filter, Grouping, Key, Ledger, NONE, Part, UNALLOCATED};
-use model::{Millis, Span, Time, listed};
+use model::{Millis, Pod, Span, Time, listed};
 use report::documents::{Charge, Event, Inspection, Point};
 use rules::{Finding, Subject, duration};
 use settings::{RuleName, nearest};
@@ -75,8 +76,8 @@ pub fn inspect(question: &Question, wanted: &Wanted) -> Result<Inspection, Unfou
     let filter = Filter::new(conditions, []);
 
     let (parts, review) = (ledger.parts(&filter), rules::review(&ledger, &Filter::default(), question.last_day()));
-    let findings: Vec<&Finding> =
-        review.findings.iter().filter(|finding| parts.iter().any(|part| concerns(finding, part))).collect();
+    let pods: HashSet<*const Pod> = parts.iter().flat_map(|part| &part.pods).map(|pod| ptr::from_ref(*pod)).collect();
+    let findings: Vec<&Finding> = review.findings.iter().filter(|finding| concerns(finding, &parts, &pods)).collect();
     let points = ledger::timeline(&parts);
     let mut events = ledger::events(&parts, question.history.window);
     events.extend(findings.iter().filter_map(|own| {
@@ -152,11 +153,13 @@ impl Wanted {
     }
 }
 
-fn concerns(finding: &Finding, part: &Part) -> bool {
-    let is_of_its_node = &*finding.subject.kind == "Node" && (part.is_whole || finding.rule == RuleName::BrokenGpuNode);
-    (is_of_its_node && finding.nodes.iter().any(|own| ptr::addr_eq(*own, part.account)))
-        || (&*finding.subject.kind != "Pool"
-            && finding.pods.iter().any(|own| part.pods.iter().any(|pod| ptr::eq(*pod, own.pod))))
+fn concerns(finding: &Finding, parts: &[Part], pods: &HashSet<*const Pod>) -> bool {
+    let is_of_its_node = |part: &Part| {
+        (part.is_whole || finding.rule == RuleName::BrokenGpuNode)
+            && finding.nodes.iter().any(|own| ptr::addr_eq(*own, part.account))
+    };
+    (&*finding.subject.kind == "Node" && parts.iter().any(is_of_its_node))
+        || (&*finding.subject.kind != "Pool" && finding.pods.iter().any(|own| pods.contains(&ptr::from_ref(own.pod))))
 }
 
 fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> Charge {

@@ -18,7 +18,7 @@ use std::sync::Mutex;
 use std::thread;
 
 use anyhow::Result;
-use ingest::{Collector, LatencyTarget, Record, Vocabulary};
+use ingest::{Collector, LatencyTarget, Recorder, Vocabulary};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
 use rayon::prelude::*;
 use series::Series;
@@ -136,10 +136,8 @@ fn collected(
     cluster_label: Option<&str>,
     vocabulary: &Vocabulary,
 ) -> Collector {
-    let mut collector = Collector::default();
-    collector.extend(
-        series.filter_map(|series| Record::fold(&series, window, cluster_label, vocabulary)).collect::<Vec<_>>(),
-    );
+    let (mut collector, recorder) = (Collector::default(), Recorder::new(vocabulary, cluster_label));
+    collector.extend(series.filter_map(|series| recorder.fold(&series, window)).collect::<Vec<_>>());
     collector
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::thread;
 
-use ingest::{Collector, Record, Wishlist};
+use ingest::{Collector, Recorder, Wishlist};
 use model::{GapCode, Span, Spans, listed};
 use objects::Snapshot;
 use series::{Selector, Series};
@@ -147,15 +147,20 @@ struct Pass<'a> {
     protocol: Protocol,
     /// Whether to stop at the first failure, because there is another protocol to try.
     gives_up: bool,
+    recorder: Recorder<'a>,
     collector: Mutex<Collector>,
     failures: Mutex<Vec<Failure>>,
 }
 
 impl<'a> Pass<'a> {
     fn new(reader: &'a Reader<'a>, protocol: Protocol, gives_up: bool) -> Self {
-        let external = if protocol == Protocol::Queries { reader.store.external_labels() } else { Default::default() };
+        let external = (protocol == Protocol::Queries).then(|| reader.store.external_labels()).transpose();
+        let failure = |error| Failure { error, metric: "external_labels".into(), span: reader.window };
+        let failures = Mutex::new(external.clone().err().map(failure).into_iter().collect());
+        let external = external.ok().flatten().unwrap_or_default();
         let collector = Mutex::new(Collector::with_external_labels(&external, reader.cluster_label));
-        Self { reader, protocol, gives_up, collector, failures: Mutex::default() }
+        let recorder = Recorder::new(reader.request.vocabulary, reader.cluster_label);
+        Self { reader, protocol, gives_up, recorder, collector, failures }
     }
 
     fn run(self) -> (Collector, Vec<Failure>, Protocol) {
@@ -201,10 +206,10 @@ impl<'a> Pass<'a> {
     }
 
     fn read(&self, selector: &Selector, range: Span) {
-        let Reader { store, window, cluster_label, request, .. } = *self.reader;
+        let Reader { store, window, request, .. } = *self.reader;
         if !self.gives_up || locked(&self.failures).is_empty() {
             let fold = |series: &Series, piece: Span| {
-                let record = Record::fold(series, piece.intersect(window), cluster_label, request.vocabulary)?;
+                let record = self.recorder.fold(series, piece.intersect(window))?;
                 Some(if request.collecting.is_some() { record.keeping(&series.labels) } else { record })
             };
             let mut keep = |records| locked(&self.collector).extend(records);

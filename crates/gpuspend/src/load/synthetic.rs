@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use ingest::{Collector, Record, Recording, Vocabulary};
+use ingest::{Collector, Recorder, Recording, Vocabulary};
 use model::{History, Span};
 use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
@@ -50,7 +50,8 @@ pub fn synthetic_as(fleet: &Fleet, window: Span, vocabulary: &Vocabulary, with_o
 
 /// What `collect` would read of it for `piece`, once its window is over.
 pub fn synthetic_piece(fleet: &Fleet, piece: Span, vocabulary: &Vocabulary, with_objects: bool) -> Recorded {
-    let record = |own: series::Series| Some(Record::fold(&own, piece, None, vocabulary)?.keeping(&own.labels));
+    let recorder = Recorder::new(vocabulary, None);
+    let record = |own: series::Series| Some(recorder.fold(&own, piece)?.keeping(&own.labels));
     let mut collector = Collector::default();
     collector.extend(fleet.drafts().par_iter().map(Draft::sampled).filter_map(record).collect::<Vec<_>>());
     let recordings = Recording::all_of(source(fleet, collector, with_objects));

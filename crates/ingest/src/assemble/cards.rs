@@ -116,13 +116,10 @@ fn per_card(offer: &Offer, gpu: &Gpu) -> u32 {
 fn seen(feeds: &[&Feed], life: Span) -> u32 {
     let mut by_card: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
     for feed in feeds {
-        by_card
-            .entry(&feed.series.card)
-            .or_default()
-            .extend(feed.series.trace.steps.within(life).map(|(span, _)| span));
+        by_card.entry(&feed.origin.card).or_default().extend(feed.cells.steps.within(life).map(|(span, _)| span));
     }
     let spans = by_card.into_values().flat_map(Spans::from_iter);
-    let numbers: BTreeSet<&Name> = feeds.iter().filter_map(|feed| feed.series.index.as_ref()).collect();
+    let numbers: BTreeSet<&Name> = feeds.iter().filter_map(|feed| feed.origin.index.as_ref()).collect();
     most_at_once(spans.map(|span| (span, 1)).collect(), life).max(numbers.len() as u32)
 }
 

@@ -18,15 +18,15 @@ pub(super) struct Slot<'a> {
     /// When it had any series.
     pub present: Spans,
     /// The series that measure the whole device.
-    pub feeds: Vec<&'a Feed>,
+    pub feeds: Vec<&'a Feed<'a>>,
     /// The series that measure one pod's processes on it.
-    pub per_process: Vec<&'a Feed>,
+    pub per_process: Vec<&'a Feed<'a>>,
 }
 
 type InstanceKey<'a> = (&'a Name, &'a (Name, MigProfile));
 
 impl<'a> Slot<'a> {
-    fn new(card: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed]) -> Self {
+    fn new(card: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed<'a>]) -> Self {
         let unnamed: Vec<&Feed> = all.iter().copied().filter(|feed| feed.holder.is_none()).collect();
         let (per_process, feeds) = all.iter().partition(|feed| is_per_process(feed, &unnamed));
         Self { card, instance, present, feeds, per_process }
@@ -41,14 +41,14 @@ impl<'a> Slot<'a> {
     }
 
     pub fn names_every_holder(&self) -> bool {
-        self.feeds.iter().chain(&self.per_process).any(|feed| feed.series.replica.is_some())
+        self.feeds.iter().chain(&self.per_process).any(|feed| feed.origin.replica.is_some())
     }
 
     /// How many replicas of it the series say that `pod` had at once: at least one.
     pub fn replicas_of(&self, pod: &Path, during: Span) -> u32 {
         let mut by_replica: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
-        for feed in self.feeds.iter().filter(|feed| feed.holder.as_ref() == Some(pod)) {
-            feed.series.replica.iter().for_each(|id| by_replica.entry(id).or_default().extend(feed.series.measured()));
+        for feed in self.feeds.iter().filter(|feed| feed.holder == Some(pod)) {
+            feed.origin.replica.iter().for_each(|id| by_replica.entry(id).or_default().extend(feed.measured()));
         }
         let held = by_replica.into_values().flat_map(Spans::from_iter).map(|span| (span, 1));
         most_at_once(held.collect(), during).max(1)
@@ -58,8 +58,8 @@ impl<'a> Slot<'a> {
     pub fn holders(&self) -> BTreeMap<&'a Path, Spans> {
         let mut named: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();
         for feed in self.feeds.iter().chain(&self.per_process) {
-            if let Some(holder) = &feed.holder {
-                named.entry(holder).or_default().extend(feed.series.measured());
+            if let Some(holder) = feed.holder {
+                named.entry(holder).or_default().extend(feed.measured());
             }
         }
         let while_present =
@@ -69,7 +69,7 @@ impl<'a> Slot<'a> {
 }
 
 pub(super) fn slots<'a>(
-    feeds: &[&'a Feed],
+    feeds: &[&'a Feed<'a>],
     life: Span,
     machine: &Machine,
     sharing: &Timeline<Sharing>,
@@ -77,13 +77,13 @@ pub(super) fn slots<'a>(
     let mut cards: BTreeMap<&Name, Vec<&Feed>> = BTreeMap::new();
     let mut instances: BTreeMap<InstanceKey, Vec<&Feed>> = BTreeMap::new();
     for feed in feeds {
-        match &feed.series.instance {
-            Some(instance) => instances.entry((&feed.series.card, instance)).or_default().push(feed),
-            None => cards.entry(&feed.series.card).or_default().push(feed),
+        match &feed.origin.instance {
+            Some(instance) => instances.entry((&feed.origin.card, instance)).or_default().push(feed),
+            None => cards.entry(&feed.origin.card).or_default().push(feed),
         }
     }
     let present = |feeds: &[&Feed]| -> Spans {
-        let spans = feeds.iter().flat_map(|feed| feed.series.measured()).collect::<Spans>();
+        let spans = feeds.iter().flat_map(|feed| feed.measured()).collect::<Spans>();
         spans.bridged(is_brief).within(life).collect()
     };
     let sightings: Vec<(Span, InstanceKey)> =
@@ -131,21 +131,17 @@ fn instance_shares<'a>(
 /// From exporter 4.8.2, in its virtual-GPU mode, a device has a series without a holder and, at the same time, one
 /// for each holder that counts only that pod's processes.
 fn is_per_process(feed: &Feed, unnamed: &[&Feed]) -> bool {
-    let series = &feed.series;
     if feed.holder.is_none()
-        || !series.has_pod_uid
-        || !matches!(series.signal(), Signal::Utilization | Signal::MemoryUsed)
+        || !feed.origin.has_pod_uid
+        || !matches!(feed.signal, Signal::Utilization | Signal::MemoryUsed)
     {
         return false;
     }
-    let whole: Vec<_> = unnamed.iter().filter(|other| other.series.signal() == series.signal()).collect();
+    let whole: Vec<_> = unnamed.iter().filter(|other| other.signal == feed.signal).collect();
     let (mut own, mut at_once) = (0, 0);
-    for (step, _, cell) in series.trace.steps.cells(series.extent()) {
-        let beside = whole
-            .iter()
-            .flat_map(|other| other.series.trace.steps.cells(step.span()))
-            .map(|(_, _, cell)| cell.weight)
-            .max();
+    for (step, _, cell) in feed.cells.steps.cells(feed.extent()) {
+        let beside =
+            whole.iter().flat_map(|other| other.cells.steps.cells(step.span())).map(|(_, _, cell)| cell.weight).max();
         own += u32::from(cell.weight);
         at_once += (u32::from(cell.weight) + u32::from(beside.unwrap_or(0))).saturating_sub(u32::from(u8::MAX) + 1);
     }
@@ -154,21 +150,18 @@ fn is_per_process(feed: &Feed, unnamed: &[&Feed]) -> bool {
 
 /// The size of a card's memory: its own figure, or what is used, free and reserved together.
 pub(super) fn card_memory(feeds: &[&Feed]) -> Option<Mebibytes> {
-    let of = |signal| feeds.iter().filter(move |feed| feed.series.signal() == signal && feed.series.instance.is_none());
-    let cells = |feed: &&Feed| {
-        feed.series.trace.steps.cells(feed.series.extent()).map(|(_, _, cell)| u32::from(cell.value)).max()
-    };
+    let of = |signal| feeds.iter().filter(move |feed| feed.signal == signal && feed.origin.instance.is_none());
+    let cells = |feed: &&Feed| feed.cells.steps.cells(feed.extent()).map(|(_, _, cell)| u32::from(cell.value)).max();
     let summed = |(time, card): (Time, &Name)| {
         let at = |signal| {
-            let same_card = of(signal).filter(|other| other.series.card == *card);
-            same_card.filter_map(|other| other.series.trace.steps.at(time)).map(|cell| u32::from(cell.value)).max()
+            let same_card = of(signal).filter(|other| other.origin.card == *card);
+            same_card.filter_map(|other| other.cells.steps.at(time)).map(|cell| u32::from(cell.value)).max()
         };
         Some(at(Signal::MemoryFree)? + at(Signal::MemoryUsed)? + at(Signal::MemoryReserved).unwrap_or(0))
     };
     // Each is its step's peak, so the least of a few sums is the nearest.
     const SUMS: usize = 16;
-    let starts: BTreeSet<_> =
-        of(Signal::MemoryFree).map(|free| (free.series.extent().start, &free.series.card)).collect();
+    let starts: BTreeSet<_> = of(Signal::MemoryFree).map(|free| (free.extent().start, &free.origin.card)).collect();
     let units = of(Signal::MemoryTotal)
         .filter_map(cells)
         .max()

@@ -2,41 +2,74 @@
 
 use std::collections::BTreeSet;
 
-use model::{Labels, Name};
+use model::{Labels, Name, Span};
+use series::Cells;
 
 use crate::state::{Path, State};
-use crate::telemetry::{Signal, Telemetry, is_exporter_name};
+use crate::telemetry::{Origin, Packed, Signal, Telemetry, is_exporter_name};
 
-/// A series of telemetry, and the pod that it says holds the device.
-pub(super) struct Feed {
+/// Telemetry, and the pod that it says holds the device.
+pub(super) struct Held {
     pub series: Telemetry,
-    pub holder: Option<Path>,
+    /// Its place among the pods that are named.
+    holder: Option<usize>,
 }
 
-impl Feed {
+/// One series of it, unpacked.
+pub(super) struct Feed<'a> {
+    pub origin: &'a Origin,
+    pub holder: Option<&'a Path>,
+    pub extras: &'a Labels,
+    pub signal: Signal,
+    pub cells: Cells,
+}
+
+impl Held {
+    pub fn holder(&self) -> Option<&Path> {
+        self.series.pods().nth(self.holder?)
+    }
+
     /// The pods that it names besides the holder.
     pub fn exporters(&self) -> impl Iterator<Item = &Path> {
-        self.series.pods.iter().filter(|pod| Some(*pod) != self.holder.as_ref())
+        self.series.pods().filter(|pod| Some(*pod) != self.holder())
+    }
+
+    pub fn feeds(&self) -> impl Iterator<Item = Feed<'_>> {
+        let (origin, holder, extras) = (&*self.series.origin, self.holder(), &*self.series.extras);
+        let feed =
+            move |own: Packed| Feed { origin, holder, extras, signal: own.field.signal, cells: own.unpacked().cells };
+        self.series.measuring().map(feed)
+    }
+}
+
+impl Feed<'_> {
+    /// When it has samples.
+    pub fn measured(&self) -> impl Iterator<Item = Span> + '_ {
+        self.cells.steps.stretches()
+    }
+
+    /// From its first sample to the end of its last.
+    pub fn extent(&self) -> Span {
+        self.measured().reduce(Span::hull).unwrap_or_default()
     }
 }
 
 /// Each series is judged by itself, since one fleet can mix ways of scraping.
-pub(super) fn with_holders(telemetry: Vec<Telemetry>, state: &State) -> Vec<Feed> {
-    let mut exporters: BTreeSet<Path> = telemetry.iter().filter_map(|series| series.exporter.clone()).collect();
+pub(super) fn with_holders(telemetry: Vec<Telemetry>, state: &State) -> Vec<Held> {
+    let mut exporters: BTreeSet<Path> = BTreeSet::new();
     for series in &telemetry {
-        let after_holder = series.pods.iter().skip_while(|pod| looks_like_exporter(pod, series, state)).skip(1);
-        exporters.extend(after_holder.cloned());
+        let after_holder = series.pods().skip_while(|pod| looks_like_exporter(pod, series, state)).skip(1);
+        exporters.extend(after_holder.chain(&series.exporter).cloned());
     }
-    let feed = |series: Telemetry| {
-        let is_holder = |pod: &&Path| {
+    let held = |series: Telemetry| {
+        let is_holder = |pod: &Path| {
             let requests_gpus = || state.pod(pod).is_some_and(|pod| pod.facts().any(|(fact, _)| fact.is_gpu_request()));
-            requests_gpus() || !(exporters.contains(*pod) || looks_like_exporter(pod, &series, state))
+            requests_gpus() || !(exporters.contains(pod) || looks_like_exporter(pod, &series, state))
         };
-        Feed { holder: series.pods.iter().find(is_holder).cloned(), series }
+        let holder = series.pods().position(is_holder);
+        Held { holder, series }
     };
-    let mut feeds: Vec<Feed> = telemetry.into_iter().map(feed).collect();
-    keep_holders_labels(&mut feeds);
-    feeds
+    telemetry.into_iter().map(held).collect()
 }
 
 fn looks_like_exporter(pod: &Path, series: &Telemetry, state: &State) -> bool {
@@ -51,19 +84,19 @@ fn looks_like_exporter(pod: &Path, series: &Telemetry, state: &State) -> bool {
         || owners.any(|owner| owner.is_node_agent())
 }
 
-/// Leaves in `extras` only what can be the holder's own labels. The scrape's labels are also on free cards, or the
-/// same for every holder; billing by one of those would charge the team that runs the exporter.
-fn keep_holders_labels(feeds: &mut [Feed]) {
-    let labelled = || feeds.iter().filter(|feed| feed.series.signal() <= Signal::Engine);
-    let free: Vec<&Labels> = labelled().filter(|feed| feed.holder.is_none()).map(|feed| &feed.series.extras).collect();
-    let mut scrapes: BTreeSet<Name> =
-        free.iter().flat_map(|labels| labels.iter()).map(|(key, _)| key.clone()).collect();
-    if let Some(first) = labelled().next().filter(|_| free.is_empty()) {
-        let is_constant =
-            |(key, value): &&(Name, Name)| labelled().all(|feed| feed.series.extras.get(key) == Some(value));
-        scrapes.extend(first.series.extras.iter().filter(is_constant).map(|(key, _)| key.clone()));
+/// The keys among `extras` that can't be the holder's own. The scrape's labels are also on free cards, or the same for
+/// every holder; billing by one of those would charge the team that runs the exporter.
+pub(super) fn scrape_labels(all: &[Held]) -> BTreeSet<Name> {
+    let labelled = || all.iter().filter(|own| own.series.measuring().any(|own| own.field.signal <= Signal::Engine));
+    let mut free = labelled().filter(|own| own.holder.is_none()).peekable();
+    if free.peek().is_some() {
+        return free.flat_map(|own| own.series.extras.iter()).map(|(key, _)| key.clone()).collect();
     }
-    for feed in feeds {
-        feed.series.extras = feed.series.extras.iter().filter(|(key, _)| !scrapes.contains(key)).cloned().collect();
-    }
+    let is_constant = |(key, value): &&(Name, Name)| labelled().all(|own| own.series.extras.get(key) == Some(value));
+    labelled()
+        .take(1)
+        .flat_map(|first| first.series.extras.iter())
+        .filter(is_constant)
+        .map(|own| own.0.clone())
+        .collect()
 }

@@ -34,7 +34,7 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
         Some(_) => facts().flat_map(|(_, values)| values.spans()).collect(),
         None => host.pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.bound).collect(),
     };
-    let measured: Spans = host.feeds.iter().flat_map(|feed| feed.series.measured()).collect();
+    let measured: Spans = host.feeds.iter().flat_map(|feed| feed.measured()).collect();
     // The two exporters are scraped at different moments, so one always outlasts the other by a little.
     let is_skew = |span: &Span| object.is_some() && is_brief(*span);
     let unlisted: Spans = measured.minus(&listed).iter().filter(|span| !is_skew(span)).collect();
@@ -120,7 +120,7 @@ impl Witness<'_> {
     }
 
     fn cards(&self, during: Span) -> BTreeSet<&Name> {
-        let feeds = self.host.feeds.iter().filter(|feed| feed.series.trace.steps.within(during).next().is_some());
-        feeds.map(|feed| &feed.series.card).collect()
+        let feeds = self.host.feeds.iter().filter(|feed| feed.cells.steps.within(during).next().is_some());
+        feeds.map(|feed| &feed.origin.card).collect()
     }
 }

@@ -1,15 +1,16 @@
 //! Finds the node of each series of telemetry. A miss would count a machine twice: once with its pods, once without.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use model::{Millis, Name, Span, Spans};
 
-use super::feeds::Feed;
+use super::feeds::Held;
 use super::has_gpus;
 use super::pods::PodLife;
 use crate::is_brief;
-use crate::state::{Fact, Kind, State};
+use crate::state::{Fact, Identity, Kind, State, Values};
 use crate::telemetry::{Target, Telemetry, is_exporter_name};
 
 const UNNAMED: &str = "(unnamed)";
@@ -44,29 +45,29 @@ fn short_name(host: &str) -> String {
 }
 
 pub(super) struct Located {
-    pub by_node: BTreeMap<Name, Vec<Feed>>,
+    pub by_node: BTreeMap<Name, Vec<Held>>,
     /// Hosts whose telemetry was left out, since they may be nodes that are already counted.
     pub unmatched: BTreeSet<Name>,
 }
 
-pub(super) fn by_node(feeds: Vec<Feed>, state: &State, pods: &[PodLife]) -> Located {
-    let nodes = nodes_of(&feeds.iter().map(|feed| &feed.series).collect::<Vec<_>>(), state, pods);
-    let mut by_node: BTreeMap<Name, Vec<Feed>> = BTreeMap::new();
+pub(super) fn by_node(all: Vec<Held>, state: &State, pods: &[PodLife]) -> Located {
+    let nodes = nodes_of(&all.iter().map(|held| &held.series).collect::<Vec<_>>(), state, pods);
+    let mut by_node: BTreeMap<Name, Vec<Held>> = BTreeMap::new();
     let mut strangers = Vec::new();
-    for (feed, node) in feeds.into_iter().zip(nodes) {
+    for (held, node) in all.into_iter().zip(nodes) {
         match node {
-            Some(node) => by_node.entry(node).or_default().push(feed),
-            None => strangers.push(feed),
+            Some(node) => by_node.entry(node).or_default().push(held),
+            None => strangers.push(held),
         }
     }
     let blind = state.of_kind(Kind::Node).filter(|(path, node)| has_gpus(node) && !by_node.contains_key(&path.name));
     let blind: Spans = blind.flat_map(|(_, node)| node.facts()).flat_map(|(_, values)| values.spans()).collect();
     let mut unmatched = BTreeSet::new();
-    for (host, feeds) in by_host(strangers) {
-        if feeds.iter().any(|feed| blind.overlaps(feed.series.extent())) {
+    for (host, all) in by_host(strangers) {
+        if all.iter().any(|held| held.series.extents().any(|own| blind.overlaps(own))) {
             unmatched.insert(host);
         } else {
-            by_node.entry(host).or_default().extend(feeds);
+            by_node.entry(host).or_default().extend(all);
         }
     }
     Located { by_node, unmatched }
@@ -88,7 +89,7 @@ pub(crate) fn nodes_of(all: &[&Telemetry], state: &State, pods: &[PodLife]) -> V
 /// which they lead, if that node came later, or had other cards under its own name at the time.
 fn set_strangers_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory: &Directory) {
     let is_stranger = |series: &Telemetry| {
-        let is_known = |host: &Name| directory.names.find(host).is_some() || directory.by_pod.contains_key(&**host);
+        let is_known = |host: &Name| directory.names.find(host).is_some() || directory.named(host).next().is_some();
         series.machine_name().is_some() && !series.target.hosts.iter().any(is_known)
     };
     let (strangers, others): (Vec<_>, Vec<_>) =
@@ -127,61 +128,80 @@ fn spread<'a, K: Ord>(all: &[&'a Telemetry], nodes: &mut [Option<Name>], key: im
 
 /// Groups the telemetry of machines that state knows nothing of. Where only the exporter's pod or address names a
 /// machine, that name changes at each restart, so its cards tie the names together.
-fn by_host(feeds: Vec<Feed>) -> BTreeMap<Name, Vec<Feed>> {
-    let real_name = |feed: &Feed| {
-        let is_real = |host: &&Name| !is_exporter_name(host) && feed.exporters().all(|pod| pod.name != **host);
-        feed.series.target.hosts.iter().find(is_real).cloned()
+fn by_host(all: Vec<Held>) -> BTreeMap<Name, Vec<Held>> {
+    let real_name = |held: &Held| {
+        let is_real = |host: &&Name| !is_exporter_name(host) && held.exporters().all(|pod| pod.name != **host);
+        held.series.target.hosts.iter().find(is_real).cloned()
     };
     let any_name =
         |target: &Target| target.hosts.first().or(target.instance.as_ref()).cloned().unwrap_or_else(|| UNNAMED.into());
     let mut by_card: BTreeMap<Name, (bool, Name)> = BTreeMap::new();
-    for feed in &feeds {
-        let name = real_name(feed).map_or_else(|| (true, any_name(&feed.series.target)), |name| (false, name));
-        let best = by_card.entry(feed.series.card.clone()).or_insert_with(|| name.clone());
+    for held in &all {
+        let name = real_name(held).map_or_else(|| (true, any_name(&held.series.target)), |name| (false, name));
+        let best = by_card.entry(held.series.card.clone()).or_insert_with(|| name.clone());
         *best = name.min(best.clone());
     }
-    let mut hosts: BTreeMap<Name, Vec<Feed>> = BTreeMap::new();
-    for feed in feeds {
-        hosts.entry(real_name(&feed).unwrap_or_else(|| by_card[&feed.series.card].1.clone())).or_default().push(feed);
+    let mut hosts: BTreeMap<Name, Vec<Held>> = BTreeMap::new();
+    for held in all {
+        hosts.entry(real_name(&held).unwrap_or_else(|| by_card[&held.series.card].1.clone())).or_default().push(held);
     }
     hosts
 }
 
-/// Where pods' names and addresses led, and when.
+/// Where pods' names and addresses led, and when. Most series name their node, so it is drawn up only on demand.
 struct Directory<'a> {
     names: NodeNames<'a>,
-    by_pod: BTreeMap<&'a str, Vec<&'a PodLife<'a>>>,
-    by_address: BTreeMap<&'a str, Vec<(Spans, &'a Name)>>,
+    pods: &'a [PodLife<'a>],
+    by_name: OnceCell<Vec<&'a PodLife<'a>>>,
+    by_address: OnceCell<Vec<(&'a Name, &'a Values, &'a Name)>>,
 }
 
 impl<'a> Directory<'a> {
     fn of(state: &'a State, pods: &'a [PodLife<'a>]) -> Self {
-        let mut directory = Self { names: NodeNames::of(state), by_pod: BTreeMap::new(), by_address: BTreeMap::new() };
-        let of_nodes = state
-            .of_kind(Kind::Node)
-            .flat_map(|(path, node)| node.facts().map(|(fact, values)| (fact, values, &path.name)));
-        let of_pods = pods.iter().flat_map(|pod| pod.facts.iter().map(|(fact, values)| (*fact, *values, &pod.node)));
-        for (fact, values, node) in of_nodes.chain(of_pods) {
-            if let Fact::Identity(crate::state::Identity { ip: Some(ip), .. }) | Fact::Placement { ip: Some(ip), .. } =
-                fact
-            {
-                directory.by_address.entry(ip).or_default().push((values.seen(), node));
-            }
-        }
-        pods.iter().for_each(|pod| directory.by_pod.entry(&pod.path.name).or_default().push(pod));
-        directory
+        Self { names: NodeNames::of(state), pods, by_name: OnceCell::new(), by_address: OnceCell::new() }
+    }
+
+    fn named(&self, name: &Name) -> impl Iterator<Item = &'a PodLife<'a>> {
+        let sorted = self.by_name.get_or_init(|| {
+            let mut pods: Vec<&PodLife> = self.pods.iter().collect();
+            pods.sort_by_key(|pod| &pod.path.name);
+            pods
+        });
+        let first = sorted.partition_point(|pod| pod.path.name < *name);
+        sorted[first..].iter().copied().take_while(move |pod| pod.path.name == *name)
+    }
+
+    /// The nodes that `address` led to during `when`.
+    fn behind(&self, address: &Name, when: Span) -> impl Iterator<Item = &'a Name> {
+        let sorted = self.by_address.get_or_init(|| {
+            let nodes = self.names.state.of_kind(Kind::Node);
+            let of_nodes = nodes.flat_map(|(path, node)| node.facts().map(|own| (own, &path.name)));
+            let of_pods = self.pods.iter().flat_map(|pod| pod.facts.iter().map(|own| (own, &pod.node)));
+            let addressed = of_nodes.chain(of_pods).filter_map(|((fact, values), node)| match fact {
+                Fact::Identity(Identity { ip, .. }) | Fact::Placement { ip, .. } => Some((ip.as_ref()?, values, node)),
+                _ => None,
+            });
+            let mut all: Vec<_> = addressed.collect();
+            all.sort_by_key(|(ip, ..)| *ip);
+            all
+        });
+        let own =
+            sorted[sorted.partition_point(|(ip, ..)| *ip < address)..].iter().take_while(move |own| own.0 == address);
+        own.filter(move |(_, values, _)| values.seen().overlaps(when)).map(|(.., node)| *node)
     }
 
     fn node_of(&self, series: &Telemetry) -> Option<Name> {
         let (target, when) = (&series.target, series.extent());
         let of_pod = |name: &Name, namespace: Option<&Name>| {
-            let is_it =
-                |pod: &&&PodLife| pod.bound.overlaps(when) && namespace.is_none_or(|own| *own == pod.path.namespace);
-            sole(self.by_pod.get(&**name)?.iter().filter(is_it).map(|pod| &pod.node))
+            let is_it = |pod: &&PodLife| {
+                namespace.is_none_or(|own| *own == pod.path.namespace)
+                    && series.extents().any(|own| pod.bound.overlaps(own))
+            };
+            sole(self.named(name).filter(is_it).map(|pod| &pod.node))
         };
         (target.hosts.iter().find_map(|host| self.names.find(host)))
             // The exporter, which is last among the pods, is the surer guide.
-            .or_else(|| series.pods.iter().rev().find_map(|pod| of_pod(&pod.name, Some(&pod.namespace))))
+            .or_else(|| series.pods().rev().find_map(|pod| of_pod(&pod.name, Some(&pod.namespace))))
             .or_else(|| target.hosts.iter().find_map(|host| of_pod(host, None)))
             .cloned()
             .or_else(|| self.at_address(target.instance.as_ref()?, when))
@@ -189,8 +209,7 @@ impl<'a> Directory<'a> {
 
     fn at_address(&self, instance: &str, when: Span) -> Option<Name> {
         let host: Name = instance.rsplit_once(':').map_or(instance, |(host, _)| host).trim_matches(['[', ']']).into();
-        let holders = self.by_address.get(&*host).into_iter().flatten().filter(|(seen, _)| seen.overlaps(when));
-        self.names.find(&host).or_else(|| sole(holders.map(|(_, node)| *node))).cloned()
+        self.names.find(&host).or_else(|| sole(self.behind(&host, when))).cloned()
     }
 }
 

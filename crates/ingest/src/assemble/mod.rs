@@ -35,13 +35,13 @@ pub(crate) use owners::{LONGEST_CHAIN, Owners};
 pub(crate) use pods::{PodLife, lives as pod_lives};
 pub(crate) use sight::Sight;
 
-use self::feeds::Feed;
+use self::feeds::{Feed, Held};
 use self::fractions::Sharers;
 use self::gaps::Doubts;
 use self::vitals::Reports;
 use crate::collector::ClusterRecords;
 use crate::state::{Fact, Kind, Resource, State};
-use crate::telemetry::settle_scales;
+use crate::telemetry::{Telemetry, settle_scales};
 use crate::{is_brief, live};
 
 /// What every node of a cluster is assembled against.
@@ -61,12 +61,13 @@ struct Context<'a> {
     /// Whether DRA may offer cards, which no metric of state then shows.
     has_dra: bool,
     reports: Reports,
+    /// The labels of telemetry that are no holder's.
+    scrape_labels: BTreeSet<Name>,
 }
 
 /// Everything that was seen under one node name.
-#[derive(Default)]
 struct Host<'a> {
-    feeds: Vec<Feed>,
+    feeds: Vec<Feed<'a>>,
     pods: Vec<PodLife<'a>>,
 }
 
@@ -86,7 +87,8 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
 
 fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
     let ClusterRecords { mut state, mut telemetry, vitals, snapshot, is_partial, .. } = records;
-    let mut doubts = Doubts { dropped: telemetry.iter().map(|series| series.trace.dropped).sum(), ..Doubts::default() };
+    let dropped = telemetry.iter().flat_map(Telemetry::traces).map(|trace| trace.dropped).fold(0, u64::saturating_add);
+    let mut doubts = Doubts { dropped, ..Doubts::default() };
     telemetry.retain(|series| !series.extent().is_empty());
     settle_scales(&mut telemetry);
 
@@ -114,7 +116,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
 
     let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
     let pods = pods::lives(&state, &pod_holes, window);
-    let feeds = feeds::with_holders(telemetry, &state);
+    let held = feeds::with_holders(telemetry, &state);
+    let scrape_labels = feeds::scrape_labels(&held);
     let reports = Reports::of(vitals, &pods, is_instant.then_some(window));
     let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
     let observed: Spans = sight.state.union(&sight.measured).bridged(is_brief).within(window).collect();
@@ -125,7 +128,7 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
         knows_owners: pods.iter().any(PodLife::has_known_owner)
             || (is_instant && pods.is_empty() && doubts.has_requests),
-        names_holders: feeds.iter().any(|feed| feed.holder.is_some()),
+        names_holders: held.iter().any(|own| own.holder().is_some()),
         knows_taints: snapshot.as_ref().is_some_and(|snapshot| !snapshot.nodes.is_empty())
             || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
         is_partial,
@@ -134,12 +137,10 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         volumes: reports.volumes(),
     };
 
-    let mut hosts: BTreeMap<Name, Host> = BTreeMap::new();
-    let located = locate::by_node(feeds, &state, &pods);
+    let mut hosts: BTreeMap<Name, (Vec<Held>, Vec<PodLife>)> = BTreeMap::new();
+    let located = locate::by_node(held, &state, &pods);
     doubts.unmatched_hosts = located.unmatched;
-    for (node, feeds) in located.by_node {
-        hosts.entry(node).or_default().feeds = feeds;
-    }
+    hosts.extend(located.by_node.into_iter().map(|(node, held)| (node, (held, Vec::new()))));
     let by_state = state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)).map(|(path, _)| path.name.clone());
     let by_requests: BTreeSet<Name> =
         pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.node.clone()).collect();
@@ -147,8 +148,8 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         hosts.entry(node).or_default();
     }
     for pod in pods {
-        if let Some(host) = hosts.get_mut(&pod.node) {
-            host.pods.push(pod);
+        if let Some((_, pods)) = hosts.get_mut(&pod.node) {
+            pods.push(pod);
         }
     }
 
@@ -165,9 +166,12 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         sharers,
         has_dra,
         reports,
+        scrape_labels,
     };
-    let built: Vec<_> =
-        hosts.into_par_iter().flat_map_iter(|(name, host)| node::build(&name, &host, &context)).collect();
+    let build = |(name, (held, pods)): (Name, (Vec<Held>, _))| {
+        node::build(&name, &Host { feeds: held.iter().flat_map(Held::feeds).collect(), pods }, &context)
+    };
+    let built: Vec<_> = hosts.into_par_iter().flat_map_iter(build).collect();
     doubts.assumed_cards =
         built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
     let mut nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();

@@ -1,11 +1,11 @@
 //! Builds each node that bore one name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use model::{
     CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time,
-    Timeline, Unknown,
+    Timeline, Unknown, Vitals,
 };
 
 use super::devices::{self, Slot};
@@ -19,6 +19,7 @@ use super::sharing::{Hami, Sharing};
 use super::{Context, Host, cards, fractions, health, offer, tenants, usage, vitals};
 use crate::is_brief;
 use crate::state::{self, Fact, Resource, Values};
+use crate::telemetry::Signal;
 
 /// Kubernetes and the autoscalers set these for a while; they say nothing of how a pool is set up.
 const PASSING_TAINTS: [&str; 7] = [
@@ -30,6 +31,8 @@ const PASSING_TAINTS: [&str; 7] = [
     "cloud.google.com/impending-node-termination",
     "aws-node-termination-handler/",
 ];
+
+static NO_VITALS: LazyLock<Arc<Vitals>> = LazyLock::new(Arc::default);
 
 /// Each node, and whether its number of cards is only assumed.
 pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, bool)> {
@@ -106,7 +109,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     for suspect in fractions::hand_over(&tenants, &mut holdings, &machine, context.sharers) {
         unknowns[suspect].devices = true;
     }
-    let copied_labels = copied_labels(&feeds);
+    let copied_labels = copied_labels(&feeds, &context.scrape_labels);
     let mut pods: Vec<Pod> = (tenants.iter().zip(holdings).zip(unknowns))
         .map(|((tenant, held), unknown)| pod(tenant, held, unknown, copied_labels.get(&tenant.path), context))
         .collect();
@@ -133,20 +136,17 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
 }
 
 /// The series of the machine that bore the name during `life`. Its predecessor's last scrape can reach into that.
-fn feeds_of<'a>(host: &'a Host, life: Span) -> Vec<&'a Feed> {
+fn feeds_of<'a>(host: &'a Host<'a>, life: Span) -> Vec<&'a Feed<'a>> {
     let mut extents: BTreeMap<&Name, Span> = BTreeMap::new();
-    for Feed { series, .. } in &host.feeds {
-        extents
-            .entry(&series.card)
-            .and_modify(|extent| *extent = extent.hull(series.extent()))
-            .or_insert(series.extent());
+    for feed in &host.feeds {
+        let own = feed.extent();
+        extents.entry(&feed.origin.card).and_modify(|extent| *extent = extent.hull(own)).or_insert(own);
     }
     let is_anothers = |extent: Span| {
         is_brief(extent.intersect(life)) && extent.intersect(life).length() * 2 < extent.length().min(life.length())
     };
-    let is_own = |feed: &&Feed| {
-        !is_anothers(extents[&feed.series.card]) && feed.series.trace.steps.within(life).next().is_some()
-    };
+    let is_own =
+        |feed: &&Feed| !is_anothers(extents[&feed.origin.card]) && feed.cells.steps.within(life).next().is_some();
     host.feeds.iter().filter(is_own).collect()
 }
 
@@ -161,24 +161,36 @@ fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
     }
 }
 
-fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<&Labels>, context: &Context) -> Pod {
-    let mut own = state::meta(life.facts.iter().copied(), life.existed);
+fn pod(
+    life: &PodLife,
+    mut holdings: Vec<Holding>,
+    unknown: Unknown,
+    copied: Option<&Labels>,
+    context: &Context,
+) -> Pod {
+    let mut own = state::meta(life.facts.iter(), life.existed);
     if let Some(copied) = copied.filter(|_| own.labels.values().all(Labels::is_empty)) {
         own.labels = Timeline::default();
         own.labels.set(life.bound.start, copied.clone());
     }
     let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
+    let mut meta: Vec<_> = (own != Meta::default()).then(|| Arc::new(own)).into_iter().chain(above).collect();
+    let vitals = if holdings.is_empty() { Vitals::default() } else { vitals::of(life, context) };
+    meta.shrink_to_fit();
+    holdings.shrink_to_fit();
     Pod {
         name: life.path.name.clone(),
         workload,
         parent: life.owner().map(|owner| owner.name),
         is_batch,
         bound: life.bound,
+        created: vitals::created(life, context).filter(|_| !holdings.is_empty()),
+        ready: life.first_set(&Fact::Ready).filter(|_| !holdings.is_empty()),
         outcome: life.outcome,
         requests: containers.host_requests(),
         sidecars: containers.mesh_sidecars(),
-        meta: (own != Meta::default()).then(|| Arc::new(own)).into_iter().chain(above).collect(),
-        vitals: if holdings.is_empty() { Default::default() } else { vitals::of(life, context) },
+        meta,
+        vitals: if vitals == **NO_VITALS { NO_VITALS.clone() } else { vitals.into() },
         holdings,
         node_selector: life.node_selector().cloned().unwrap_or_default(),
         unknown,
@@ -204,14 +216,14 @@ fn devices(slots: &[Slot], tenants: &[PodLife], pods: &[Pod]) -> Vec<Device> {
 }
 
 /// The pod labels that the exporter copied to its series.
-fn copied_labels<'a>(feeds: &[&'a Feed]) -> BTreeMap<&'a state::Path, Labels> {
+fn copied_labels<'a>(feeds: &[&Feed<'a>], scrapes: &BTreeSet<Name>) -> BTreeMap<&'a state::Path, Labels> {
     let mut pairs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for (holder, feed) in feeds
-        .iter()
-        .filter(|feed| !feed.series.extras.is_empty())
-        .filter_map(|feed| Some((feed.holder.as_ref()?, feed)))
-    {
-        pairs.entry(holder).or_default().extend(feed.series.extras.iter().cloned());
+    for feed in feeds.iter().filter(|feed| feed.signal <= Signal::Engine) {
+        for (holder, pair) in
+            feed.extras.iter().filter(|own| !scrapes.contains(&own.0)).filter_map(|own| feed.holder.zip(Some(own)))
+        {
+            pairs.entry(holder).or_default().insert(pair.clone());
+        }
     }
     pairs.into_iter().map(|(holder, pairs)| (holder, pairs.into_iter().collect())).collect()
 }
@@ -219,8 +231,8 @@ fn copied_labels<'a>(feeds: &[&'a Feed]) -> BTreeMap<&'a state::Path, Labels> {
 fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
     let mut cards: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
     for feed in feeds {
-        if let Some(model) = &feed.series.model {
-            cards.entry(model).or_default().insert(&feed.series.card);
+        if let Some(model) = &feed.origin.model {
+            cards.entry(model).or_default().insert(&feed.origin.card);
         }
     }
     cards.into_iter().max_by_key(|(_, cards)| cards.len()).map(|(model, _)| model.clone())

@@ -107,9 +107,9 @@ fn read<'a>(
 
 /// The partitions of each AMD card, which are paid for as replicas are.
 fn amd_partitions(feeds: &[&Feed], period: Span) -> Option<u32> {
-    let all = feeds.iter().map(|feed| &feed.series).filter(|series| series.is_partition);
-    let lasting = all.filter(|series| !is_brief(series.extent().intersect(period)));
-    let numbers: BTreeSet<_> = lasting.map(|series| &series.replica).collect();
+    let all = feeds.iter().filter(|feed| feed.origin.is_partition);
+    let lasting = all.filter(|feed| !is_brief(feed.extent().intersect(period)));
+    let numbers: BTreeSet<_> = lasting.map(|feed| &feed.origin.replica).collect();
     (numbers.len() > 1).then_some(numbers.len() as u32)
 }
 
@@ -123,11 +123,11 @@ impl Partitions {
     fn of(feeds: &[&Feed]) -> Self {
         let mut by_profile: BTreeMap<MigProfile, Vec<Span>> = BTreeMap::new();
         for feed in feeds {
-            if let Some((_, profile)) = feed.series.instance {
-                by_profile.entry(profile).or_default().extend(feed.series.measured());
+            if let Some((_, profile)) = feed.origin.instance {
+                by_profile.entry(profile).or_default().extend(feed.measured());
             }
         }
-        let measured = feeds.iter().flat_map(|feed| feed.series.measured()).collect();
+        let measured = feeds.iter().flat_map(|feed| feed.measured()).collect();
         Self {
             by_profile: by_profile.into_iter().map(|(profile, spans)| (profile, spans.into_iter().collect())).collect(),
             measured,

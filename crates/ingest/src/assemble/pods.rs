@@ -5,14 +5,43 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{GIB, Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
 
 use crate::is_brief;
-use crate::state::{ClaimedDevice, Fact, Kind, Object, Owner, Path, Resource, State, Values};
+use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, Owner, Path, Resource, State, Values};
 
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
 /// Far above any machine, yet it keeps a corrupt value from filling memory.
 const MOST_DEVICES: f64 = 4096.0;
 
-type Facts<'a> = Vec<(&'a Fact, &'a Values)>;
+/// The facts of one pod. They are nearly always all that its UID has.
+#[derive(Clone)]
+pub(crate) enum Facts<'a> {
+    All(&'a [Entry]),
+    Chosen(Vec<&'a Entry>),
+}
+
+impl<'a> Facts<'a> {
+    /// Those of `own` and `others` that held at some time in `during`.
+    fn of(own: &'a [Entry], others: impl Iterator<Item = &'a Entry>, during: Span) -> Self {
+        let is_then = |entry: &&Entry| entry.values.most(during).is_some();
+        let others: Vec<&Entry> = others.filter(is_then).collect();
+        if others.is_empty() && own.iter().all(|entry| is_then(&entry)) {
+            return Self::All(own);
+        }
+        Self::Chosen(own.iter().filter(is_then).chain(others).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&'a Fact, &'a Values)> + Clone {
+        let (all, chosen) = match self {
+            Self::All(all) => (*all, &[][..]),
+            Self::Chosen(chosen) => (&[][..], chosen.as_slice()),
+        };
+        all.iter().chain(chosen.iter().copied()).map(Entry::parts)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+}
 
 /// One pod on one node.
 #[derive(Clone)]
@@ -38,7 +67,7 @@ pub(crate) struct Claim {
 
 /// Every pod that was bound, by path and then by time.
 pub(crate) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<PodLife<'a>> {
-    let mut lives = Vec::new();
+    let mut lives = Vec::with_capacity(state.of_kind(Kind::Pod).count());
     for (path, object) in state.of_kind(Kind::Pod) {
         let first = lives.len();
         for (facts, existed) in instances(object, holes) {
@@ -51,12 +80,12 @@ pub(crate) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<Po
 
 /// The pods that bore one name, each with its facts. Facts without a UID go to whichever pod existed at the time.
 fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
-    let anonymous = object.facts_of(None);
+    let (unnamed, anonymous) = (object.entries_of(None), object.facts_of(None));
     let mut found: Vec<(Facts, Span)> = Vec::new();
     for uid in object.uids() {
-        let own = object.facts_of(Some(uid));
-        if let Some(existed) = own.clone().flat_map(|(_, values)| values.spans()).reduce(Span::hull) {
-            found.push((own.chain(anonymous.clone()).collect(), existed));
+        let own = object.entries_of(Some(uid));
+        if let Some(existed) = own.iter().flat_map(|entry| entry.values.spans()).reduce(Span::hull) {
+            found.push((Facts::of(own, unnamed.iter(), existed), existed));
         }
     }
     let identified: Spans = found.iter().map(|(_, existed)| *existed).collect();
@@ -64,15 +93,15 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
     let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().bridged(is_brief);
     let nodes: BTreeSet<&Name> = anonymous.clone().filter_map(|(fact, _)| fact.node()).collect();
     for node in nodes {
-        let own = anonymous.clone().filter(move |(fact, _)| fact.node().is_none_or(|other| other == node));
+        let own = unnamed.iter().filter(move |entry| entry.fact.node().is_none_or(|other| other == node));
         let seen: Spans =
-            own.clone().filter(|(fact, _)| fact.node().is_some()).flat_map(|(_, values)| values.spans()).collect();
+            own.clone().filter(|own| own.fact.node().is_some()).flat_map(|own| own.values.spans()).collect();
         let seen = seen.bridged(|gap| is_brief(gap) || holes.length_within(gap) == gap.length()).minus(&identified);
         for span in seen.iter().filter(|span| identified.is_empty() || !is_brief(*span)) {
             found.extend(
                 span.cut_at(finished.iter().map(|span| span.end))
                     .into_iter()
-                    .map(|existed| (own.clone().collect(), existed)),
+                    .map(|existed| (Facts::of(&[], own.clone(), existed), existed)),
             );
         }
     }
@@ -82,11 +111,18 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
 impl<'a> PodLife<'a> {
     /// A pod that only telemetry names.
     pub fn unlisted(path: Path, node: Name, bound: Span) -> Self {
-        Self { path, node, bound, outcome: Outcome::Unfinished, end_is_known: false, existed: bound, facts: Vec::new() }
+        Self {
+            path,
+            node,
+            bound,
+            outcome: Outcome::Unfinished,
+            end_is_known: false,
+            existed: bound,
+            facts: Facts::All(&[]),
+        }
     }
 
-    fn of(path: &Path, mut facts: Facts<'a>, existed: Span, holes: &Spans, window: Span) -> Option<Self> {
-        facts.retain(|(_, values)| values.most(existed).is_some());
+    fn of(path: &Path, facts: Facts<'a>, existed: Span, holes: &Spans, window: Span) -> Option<Self> {
         let placed = facts.iter().filter_map(|(fact, values)| Some((fact.node()?, values)));
         let (node, _) = placed.clone().max_by_key(|(node, values)| (values.seen().length_within(existed), *node))?;
         let seen: Spans = placed
@@ -124,7 +160,7 @@ impl<'a> PodLife<'a> {
     }
 
     fn values_of(&self, wanted: &Fact) -> impl Iterator<Item = &Values> {
-        self.facts.iter().filter(move |(fact, _)| *fact == wanted).map(|(_, values)| *values)
+        self.facts.iter().filter(move |(fact, _)| *fact == wanted).map(|(_, values)| values)
     }
 
     pub fn first_set(&self, fact: &Fact) -> Option<Time> {
@@ -183,7 +219,7 @@ impl<'a> PodLife<'a> {
 
     pub fn containers(&self) -> Containers<'a> {
         let mut containers = Containers::default();
-        for (fact, values) in &self.facts {
+        for (fact, values) in self.facts.iter() {
             let Fact::Request(request) = fact else { continue };
             let Some((resource, amount)) = Resource::named(&request.resource).zip(values.most(self.existed)) else {
                 continue;

@@ -23,14 +23,13 @@ impl Sight {
     pub fn of(state: &State, telemetry: &[Telemetry], window: Span) -> Self {
         let (nodes, listed) = (state.listed(Kind::Node), state.listed(Kind::Pod));
         let all = nodes.union(&listed).bridged(is_brief);
-        let stretches = |series: &Telemetry| series.measured().collect::<Vec<_>>();
         // If telemetry names a pod that state knows, while state lists no pod at all, the pods' series are missing.
-        let naming = telemetry.iter().filter(|series| series.pods.iter().any(|pod| state.pod(pod).is_some()));
-        let unlisted = naming.flat_map(stretches).collect::<Spans>().minus(&listed).lasting(Millis::STEP);
+        let naming = telemetry.iter().filter(|series| series.pods().any(|pod| state.pod(pod).is_some()));
+        let unlisted = naming.flat_map(Telemetry::measured).collect::<Spans>().minus(&listed).lasting(Millis::STEP);
         Self {
             bounds: all.hull().map_or(reach(window), |all| all.hull(reach(window))),
             pods: all.minus(&unlisted),
-            measured: telemetry.iter().flat_map(stretches).collect(),
+            measured: telemetry.iter().flat_map(Telemetry::measured).collect(),
             nodes: if nodes.is_empty() { all.clone() } else { nodes },
             state: all,
         }

@@ -13,34 +13,33 @@ use crate::telemetry::Signal;
 
 /// The usage of `slot`, cut wherever one of its `holders` came or went, so that none is charged another's activity.
 pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
-    let utilization = slot.feeds.iter().filter(|feed| feed.series.signal() <= Signal::Engine);
-    let measured: Spans = utilization.flat_map(|feed| feed.series.measured()).collect();
+    let utilization = slot.feeds.iter().filter(|feed| feed.signal <= Signal::Engine);
+    let measured: Spans = utilization.flat_map(|feed| feed.measured()).collect();
     let edges: Vec<_> = holders.iter().flat_map(|(span, _)| span.edges()).collect();
     let mut holders = Sweep::new(holders);
-    let mut feeds = Sweep::new(slot.feeds.iter().map(|feed| (feed.series.extent(), *feed)));
+    let mut feeds = Sweep::new(slot.feeds.iter().map(|feed| (feed.extent(), *feed)));
     let mut signals: [Vec<Blend>; Signal::COUNT] = Default::default();
-    let mut usage = Usage::default();
+    let mut usage = Stepped::default();
     for stretch in
         measured.bridged(is_brief).intersect(&slot.present).iter().flat_map(|span| span.cut_at(edges.iter().copied()))
     {
         let present: Vec<&Path> = holders.during(stretch).copied().collect();
         signals.iter_mut().for_each(Vec::clear);
         for feed in feeds.during(stretch.whole_steps()) {
-            let is_about_them = feed.holder.as_ref().map_or(present.is_empty(), |holder| present.contains(&holder));
-            blend(&mut signals[feed.series.signal() as usize], feed, stretch, is_about_them);
+            let is_about_them = feed.holder.map_or(present.is_empty(), |holder| present.contains(&holder));
+            blend(&mut signals[feed.signal as usize], feed, stretch, is_about_them);
         }
         usage.push(stretch, (0..stretch.step_count()).map(|index| reading(&signals, index)));
     }
-    usage.shrink_to_fit();
-    usage
+    usage.into()
 }
 
 /// Each XID code that `slot` showed, and when. A card that has fallen off the bus may report nothing else.
 pub(super) fn errors(slot: &Slot) -> Option<Vec<(u16, Spans)>> {
-    let mut feeds = slot.feeds.iter().filter(|feed| feed.series.signal() == Signal::Error).peekable();
+    let mut feeds = slot.feeds.iter().filter(|feed| feed.signal == Signal::Error).peekable();
     feeds.peek()?;
     let mut by_code: BTreeMap<u16, Vec<Span>> = BTreeMap::new();
-    let cells = feeds.flat_map(|feed| slot.present.iter().flat_map(|span| feed.series.trace.steps.cells(span)));
+    let cells = feeds.flat_map(|feed| slot.present.iter().flat_map(|span| feed.cells.steps.cells(span)));
     cells
         .filter(|(.., cell)| cell.value > 0)
         .for_each(|(_, span, cell)| by_code.entry(cell.value).or_default().push(span));
@@ -49,9 +48,9 @@ pub(super) fn errors(slot: &Slot) -> Option<Vec<(u16, Spans)>> {
 
 /// The utilization of `slot` by the processes of one pod, where the exporter measures that.
 pub(super) fn own_use(slot: &Slot, pod: &Path) -> Option<Stepped<u16>> {
-    let is_own = |feed: &&&Feed| feed.holder.as_ref() == Some(pod) && feed.series.signal() == Signal::Utilization;
+    let is_own = |feed: &&&Feed| feed.holder == Some(pod) && feed.signal == Signal::Utilization;
     let feeds: Vec<_> = slot.per_process.iter().filter(is_own).collect();
-    let measured: Spans = feeds.iter().flat_map(|feed| feed.series.measured()).collect();
+    let measured: Spans = feeds.iter().flat_map(|feed| feed.measured()).collect();
     let mut own = Stepped::default();
     for stretch in measured.iter() {
         let mut steps = Vec::new();
@@ -98,7 +97,7 @@ impl Blend {
 /// Adds `feed` to `steps`, which has a place for each step of `stretch`.
 fn blend(steps: &mut Vec<Blend>, feed: &Feed, stretch: Span, is_about_holders: bool) {
     steps.resize(stretch.step_count(), Blend::default());
-    for (part, cells) in feed.series.trace.steps.within(stretch.whole_steps()) {
+    for (part, cells) in feed.cells.steps.within(stretch.whole_steps()) {
         let offset = (part.start.step().0 - stretch.start.step().0) as usize;
         steps[offset..].iter_mut().zip(cells).for_each(|(step, cell)| step.add(*cell, is_about_holders));
     }

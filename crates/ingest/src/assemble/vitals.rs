@@ -24,12 +24,18 @@ impl Reports {
     /// Data of one `instant` stands for that time. Of a counter it shows only that one at zero did not rise.
     pub fn of(vitals: Vec<Vital>, pods: &[PodLife], instant: Option<Span>) -> Self {
         let mut at_address: BTreeMap<&Name, Vec<&PodLife>> = BTreeMap::new();
-        for pod in pods.iter().filter(|pod| pod.requests_gpus()) {
+        let has_nameless = vitals.iter().any(|vital| vital.owner.is_none());
+        for pod in pods.iter().filter(|pod| has_nameless && pod.requests_gpus()) {
             let ips = pod
                 .facts
                 .iter()
                 .filter_map(|(fact, _)| if let Fact::Placement { ip, .. } = fact { ip.as_ref() } else { None });
             ips.collect::<BTreeSet<_>>().into_iter().for_each(|ip| at_address.entry(ip).or_default().push(pod));
+        }
+        // Pods on the host's network share its address.
+        for there in at_address.values_mut() {
+            let all = there.clone();
+            there.retain(|pod| all.iter().filter(|other| !is_brief(other.bound.intersect(pod.bound))).count() == 1);
         }
         let mut by_owner: BTreeMap<Path, Vec<Vital>> = BTreeMap::new();
         for mut vital in vitals {
@@ -38,12 +44,8 @@ impl Reports {
                 vital.track = Track::over(&window.into(), |_| value);
             }
             let there = vital.address.as_ref().filter(|_| vital.owner.is_none()).and_then(|ip| at_address.get(ip));
-            let there = there.map_or(&[][..], Vec::as_slice);
-            // Pods on the host's network share its address.
-            let is_alone =
-                |pod: &&&PodLife| there.iter().filter(|other| !is_brief(other.bound.intersect(pod.bound))).count() == 1;
-            let alone: Vec<_> = there.iter().filter(is_alone).collect();
-            for pod in &alone {
+            let alone = there.map_or(&[][..], Vec::as_slice);
+            for pod in alone {
                 by_owner
                     .entry(pod.path.clone())
                     .or_default()
@@ -82,6 +84,13 @@ pub(super) fn stray_gap(strays: &[Served]) -> Option<Gap> {
     (!strays.is_empty()).then(|| Gap::new(GapCode::UnmatchedServers, message, remedy))
 }
 
+/// When `pod` was made, if it was seen to come.
+pub(super) fn created(pod: &PodLife, context: &Context) -> Option<Time> {
+    let is_in_sight = |time: &Time| context.pod_holes.around(*time - Millis::MINUTE).is_none();
+    let is_listed = context.lists_pods && !pod.facts.is_empty();
+    Some(pod.existed.start).filter(|time| is_listed && context.window.contains(*time)).filter(is_in_sight)
+}
+
 pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
     let own = context.reports.0.get(&pod.path).map_or(&[][..], Vec::as_slice);
     // Interfaces and devices repeat each other's bytes, so the busiest stands for all.
@@ -91,10 +100,6 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
     // The ranks of a job send each other as much as they receive.
     let (received, sent) = (track(Measure::Received), track(Measure::Sent));
     let net = |part| received.mean(part).map_or(f64::NAN, |rate| (rate - sent.mean(part).unwrap_or(0.0)).max(0.0));
-    let was_seen_coming = context.lists_pods
-        && !pod.facts.is_empty()
-        && context.window.contains(pod.existed.start)
-        && context.pod_holes.around(pod.existed.start - Millis::MINUTE).is_none();
     let mut vitals = Vitals {
         served: served(own, pod.bound),
         loss: loss(Merge::Mean),
@@ -103,8 +108,6 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
         training_tokens: track(Measure::TrainingTokens),
         downloads: Track::over(&received.seen(), net),
         disk_reads: track(Measure::DiskReads),
-        created: was_seen_coming.then_some(pod.existed.start),
-        ready: pod.first_set(&Fact::Ready),
         ..Vitals::default()
     };
     // Exporters with and without UIDs say the same thing twice.

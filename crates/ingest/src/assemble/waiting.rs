@@ -5,17 +5,14 @@ use std::collections::BTreeMap;
 use model::{Millis, Resources, Span, Spans, Waiting};
 
 use super::pods::PodLife;
-use crate::state::{Fact, Kind, Path, Request, State};
+use crate::state::{Fact, Kind, Request, State};
 
 const GPU: &str = "nvidia_com_gpu";
 /// A shorter wait is one for a node to start.
 pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
 
+/// `placed` is in order of path.
 pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Waiting> {
-    let mut bound: BTreeMap<&Path, Vec<Span>> = BTreeMap::new();
-    placed.iter().for_each(|pod| {
-        bound.entry(&pod.path).or_default().push(Span::new(pod.bound.start, pod.existed.end.max(pod.bound.end)))
-    });
     let mut waiting = Vec::new();
     for (path, pod) in state.of_kind(Kind::Pod) {
         let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
@@ -26,12 +23,16 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
                 seen = seen.union(&values.seen());
             }
         }
+        if seen.is_empty() {
+            continue;
+        }
         let sum =
             |resource| amounts.iter().filter(|((own, _), _)| *own == resource).map(|(_, amount)| amount).sum::<f64>();
         let [cards, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
         // Where a store drops the label `node`, every request looks unbound.
-        let bound = bound.get(path).into_iter().flatten().copied().collect();
+        let own = placed[placed.partition_point(|own| own.path < *path)..].iter().take_while(|own| own.path == *path);
+        let bound = own.map(|own| Span::new(own.bound.start, own.existed.end.max(own.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
         waiting.extend(waits.within(window).filter(|_| cards >= 1.0).map(|span| Waiting {
             span,

@@ -47,7 +47,7 @@ pub(super) fn deal_out(
     clusters: &mut BTreeMap<Option<Name>, ClusterRecords>,
 ) {
     let pods_of = |records: &ClusterRecords| -> BTreeSet<Path> {
-        let named = records.telemetry.iter().flat_map(|series| &series.pods);
+        let named = records.telemetry.iter().flat_map(Telemetry::pods);
         records.state.of_kind(Kind::Pod).map(|(path, _)| path).chain(named).cloned().collect()
     };
     let has_choice = clusters.len() > 1 && !vitals.is_empty();
@@ -77,7 +77,8 @@ fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
         let may_take = label.as_ref().map_or(records.state.is_empty(), |label| label.rank < rank);
         let shares_target =
             || records.state.is_empty() && other.telemetry.iter().any(|series| targets.contains(&series.target));
-        let names_its_pod = |series: &Telemetry| series.pods.first().is_some_and(|pod| other.state.pod(pod).is_some());
+        let names_its_pod =
+            |series: &Telemetry| series.first_pod.as_ref().is_some_and(|pod| other.state.pod(pod).is_some());
         let is_of_its_pods = || records.state.is_empty() && records.telemetry.iter().all(names_its_pod);
         may_take
             && (!identities(other).is_disjoint(&own)
@@ -97,7 +98,7 @@ fn rejoin_copied(label: ClusterLabel, clusters: &mut Labelled) {
     let Some(records) = clusters.remove(&key) else { return };
     let is_home = |(label, other): &(&Option<ClusterLabel>, &mut ClusterRecords)| {
         let is_of_it = |series: &Telemetry| {
-            series.pods.first().is_some_and(|pod| other.state.pod(pod).is_some())
+            series.first_pod.as_ref().is_some_and(|pod| other.state.pod(pod).is_some())
                 && series.target.hosts.iter().any(|host| other.state.node(host).is_some())
         };
         let is_otherwise_labelled = label.as_ref().is_some_and(|label| label.rank > 0);
@@ -150,5 +151,5 @@ fn completes(first: &ClusterRecords, second: &ClusterRecords) -> bool {
 
 fn knows_host(cluster: &ClusterRecords, series: &Telemetry) -> bool {
     series.target.hosts.iter().any(|host| cluster.state.node(host).is_some())
-        || series.pods.iter().any(|pod| cluster.state.pod(pod).is_some())
+        || series.pods().any(|pod| cluster.state.pod(pod).is_some())
 }

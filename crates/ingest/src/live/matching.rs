@@ -44,7 +44,7 @@ pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapsh
             // Staging has the pods' names of production, but not its machines or its exporters.
             let is_telling = |pod: &&Path| series.machine_name().is_none() || is_exporter_name(&pod.name);
             series.target.hosts.iter().any(|host| names.find(host).is_some())
-                || series.pods.iter().filter(is_telling).any(|pod| paths.contains(pod))
+                || series.pods().filter(is_telling).any(|pod| paths.contains(pod))
         };
         likeness.by_name += telemetry.iter().filter(is_named).count();
     }

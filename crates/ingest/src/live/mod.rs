@@ -14,6 +14,7 @@ mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
+use std::sync::Arc;
 
 use model::{Labels, Millis, Name, Span, Spans, Time};
 use objects::{Metadata, Node, Snapshot};
@@ -28,7 +29,7 @@ use self::devices::Devices;
 use self::facts::Stated;
 use crate::assemble::{nodes_of, pod_lives};
 use crate::state::{Fact, Kind, Object, Path, Resource, State, Values};
-use crate::telemetry::Telemetry;
+use crate::telemetry::{Origin, Telemetry};
 use crate::{is_brief, reach};
 
 /// The labels that say how a node's cards are divided, which can change while it lives.
@@ -130,10 +131,16 @@ fn locate(
     let pods = pod_lives(&live, &Spans::default(), window);
     let nodes = nodes_of(&telemetry.iter().collect::<Vec<_>>(), &live, &pods);
     let mut measured: BTreeMap<Name, Vec<Span>> = BTreeMap::new();
+    let mut located = BTreeMap::new();
     for (series, node) in telemetry.iter_mut().zip(nodes) {
         if let Some(node) = node {
             measured.entry(node.clone()).or_default().extend(series.measured());
-            series.target.hosts.insert(0, node);
+            let with_node = located.entry((series.origin.clone(), node)).or_insert_with_key(|(origin, node)| {
+                let mut origin = Origin::clone(origin);
+                origin.target.hosts.insert(0, node.clone());
+                Arc::new(origin)
+            });
+            series.origin = with_node.clone();
         }
     }
     measured.into_iter().map(|(node, spans)| (node, Spans::from_iter(spans).bridged(is_brief))).collect()

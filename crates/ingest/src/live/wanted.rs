@@ -55,7 +55,7 @@ impl WantedOwners {
             for (path, object) in cluster.state.of_kind(Kind::Pod).chain(above) {
                 object.facts().filter_map(|(fact, _)| fact.owner()).for_each(|owner| wanted.add_named(path, owner));
             }
-            for pod in cluster.telemetry.iter().filter_map(|series| series.pods.first()) {
+            for pod in cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref()) {
                 Owner::implied_by_pod(&pod.name).into_iter().for_each(|owner| wanted.add_named(pod, &owner));
             }
         }

@@ -1,9 +1,13 @@
 //! The metrics of kube-state-metrics that we read, and what each says.
 
+use std::sync::Arc;
+
 use model::{Labels, Name, Taint};
 use series::NAME_LABEL;
 
 use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
+use crate::pool::Pool;
+use crate::record::Pools;
 
 /// What a metric is about. A topic may have several metrics, from different versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,9 +139,10 @@ pub(crate) struct Observation {
     pub kind: Kind,
     pub path: Path,
     pub uid: Option<Name>,
-    pub fact: Fact,
+    pub fact: Arc<Fact>,
     pub values: Values,
-    pub spellings: [Option<Spelling>; 2],
+    /// The places in [`Kind::name_labels`] of the labels that name it and its node.
+    spellings: [Option<u8>; 2],
 }
 
 impl Observation {
@@ -145,33 +150,39 @@ impl Observation {
         METRICS.iter().any(|known| known.name.eq_ignore_ascii_case(metric))
     }
 
-    pub fn of(labels: &Labels, values: impl FnOnce() -> Values) -> Option<Self> {
+    pub fn of(labels: &Labels, values: impl FnOnce() -> Values, pools: &Pools) -> Option<Self> {
         let metric = labels.get(NAME_LABEL)?;
         let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(metric))?;
-        let name = name_of(kind, labels)?;
+        let names = &pools.names;
+        let name = name_of(kind, labels, names)?;
         let path = match kind {
-            Kind::Node | Kind::Namespace => Path::global(&name),
-            Kind::Pod | Kind::Owner(_) => Path { namespace: name_of(Kind::Namespace, labels)?, name },
+            Kind::Node | Kind::Namespace => Path { namespace: names.shared(""), name },
+            Kind::Pod | Kind::Owner(_) => Path { namespace: name_of(Kind::Namespace, labels, names)?, name },
         };
-        let fact = fact(topic, labels)?;
-        let spelling = |kind: Kind| Some((kind, *kind.name_labels().iter().find(|key| labels.get(key).is_some())?));
+        let fact = pools.facts.shared(fact(topic, labels, names)?);
+        let spelling = |kind: Kind| Some(kind.name_labels().iter().position(|key| labels.get(key).is_some())? as u8);
         let spellings = [spelling(kind), fact.node().and_then(|_| spelling(Kind::Node))];
-        let uid = labels.get("uid").filter(|_| kind == Kind::Pod).cloned();
+        let uid = labels.get("uid").filter(|_| kind == Kind::Pod).map(|uid| names.shared(uid.clone()));
         Some(Self { kind, path, uid, fact, values: values(), spellings })
+    }
+
+    pub fn spellings(&self) -> impl Iterator<Item = Spelling> {
+        let spelling = |(kind, place): (Kind, Option<u8>)| Some((kind, kind.name_labels()[usize::from(place?)]));
+        [self.kind, Kind::Node].into_iter().zip(self.spellings).filter_map(spelling)
     }
 }
 
-fn name_of(kind: Kind, labels: &Labels) -> Option<Name> {
-    labels.first_of(kind.name_labels()).cloned()
+fn name_of(kind: Kind, labels: &Labels, names: &Pool<str>) -> Option<Name> {
+    labels.first_of(kind.name_labels()).map(|name| names.shared(name.clone()))
 }
 
-fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
-    let get = |key: &str| labels.get(key).cloned();
-    let word = |key: &str| labels.get(key).map(in_usual_case);
+fn fact(topic: Topic, labels: &Labels, names: &Pool<str>) -> Option<Fact> {
+    let get = |key: &str| labels.get(key).map(|value| names.shared(value.clone()));
+    let word = |key: &str| labels.get(key).map(|value| names.shared(in_usual_case(value)));
     let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
     let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
-    let is_in_doubt = get("exported_pod").is_some() && get("exported_node").is_none();
-    let binding = || name_of(Kind::Node, labels).map(|node| Binding { node, is_in_doubt });
+    let is_in_doubt = labels.get("exported_pod").is_some() && labels.get("exported_node").is_none();
+    let binding = || name_of(Kind::Node, labels, names).map(|node| Binding { node, is_in_doubt });
     let request = |resource: Option<Name>, is_init| {
         Some(Fact::Request(Request { container: container(), is_init, resource: resource?, node: binding() }))
     };
@@ -188,8 +199,8 @@ fn fact(topic: Topic, labels: &Labels) -> Option<Fact> {
         Topic::Allocatable(fixed) => Fact::Allocatable(resource(fixed)?),
         Topic::Taint => Fact::Taint(Taint { key: get("key")?, effect: word("effect")? }),
         Topic::Created => Fact::Created,
-        Topic::Labels => Fact::Labels(stripped(labels, "label_", |_| true)),
-        Topic::Annotations => Fact::Annotations(stripped(labels, "annotation_", is_read_annotation)),
+        Topic::Labels => Fact::Labels(stripped(labels, "label_", |_| true, names)),
+        Topic::Annotations => Fact::Annotations(stripped(labels, "annotation_", is_read_annotation, names)),
         Topic::Owner => {
             Fact::Owner(owner("owner_kind", "owner_name", get("owner_is_controller").as_deref() != Some("false")))
         }
@@ -251,9 +262,9 @@ fn in_usual_case(word: &Name) -> Name {
 }
 
 /// The labels that start with `prefix` and are kept, without it. Keys that collided keep the first value.
-fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool) -> Labels {
+fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool, names: &Pool<str>) -> Labels {
     let own = |key: &str| {
-        key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| key.trim_end_matches("_conflict1").into())
+        key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| names.shared(key.trim_end_matches("_conflict1")))
     };
-    labels.iter().filter_map(|(key, value)| Some((own(key)?, value.clone()))).collect()
+    labels.iter().filter_map(|(key, value)| Some((own(key)?, names.shared(value.clone())))).collect()
 }

@@ -1,21 +1,25 @@
 //! What kube-state-metrics and the API say: objects, facts about them, and when each fact held.
 
+mod fact;
 mod metrics;
+mod object;
 mod owner;
 mod resource;
 mod values;
 
 use std::collections::BTreeMap;
 
-use model::{Labels, Meta, MigProfile, Millis, Name, Span, Spans, Sweep, Taint, Timeline};
+use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Timeline};
 
+pub(crate) use fact::{Binding, ClaimedDevice, Fact, Identity, Request};
 pub(crate) use metrics::{METRICS, Observation, Spelling, Topic, is_read_annotation};
+pub(crate) use object::{Entry, Object};
 pub(crate) use owner::Owner;
 pub(crate) use resource::Resource;
 pub(crate) use values::Values;
 
 /// The kinds of object that kube-state-metrics describes and that we read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Kind {
     Node,
     Namespace,
@@ -25,20 +29,10 @@ pub(crate) enum Kind {
 }
 
 /// A name within a namespace, which is empty for an object that has none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path {
     pub namespace: Name,
     pub name: Name,
-}
-
-impl Identity {
-    /// Whether both are of one machine. None if they have no identifier in common to tell by.
-    pub fn agrees_with(&self, other: &Identity) -> Option<bool> {
-        [(&self.provider_id, &other.provider_id), (&self.system_uuid, &other.system_uuid)]
-            .into_iter()
-            .filter_map(|(own, other)| Some(own.as_ref()?.eq_ignore_ascii_case(other.as_ref()?)))
-            .reduce(|first, second| first && second)
-    }
 }
 
 impl Path {
@@ -51,159 +45,17 @@ impl Path {
     }
 }
 
-/// What one series says of its object. Labels that name the scrape are left out, so duplicates fall together.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fact {
-    Identity(Identity),
-    Capacity(Name),
-    Allocatable(Name),
-    Taint(Taint),
-    Created,
-    Labels(Labels),
-    Annotations(Labels),
-    Owner(Option<Owner>),
-    Placement {
-        node: Option<Binding>,
-        ip: Option<Name>,
-        creator: Option<Owner>,
-    },
-    Request(Request),
-    /// An init container that keeps running.
-    Sidecar(Name),
-    /// It has a DRA claim, for devices of any kind.
-    Claim,
-    /// All the GPUs that its claims were given.
-    Devices(Vec<ClaimedDevice>),
-    /// Only the API gives it, and for every pod, so it also shows that the pod's annotations are known.
-    NodeSelector(Labels),
-    Succeeded,
-    Failed,
-    /// Something other than the pod itself ended it.
-    Disrupted,
-    Deleted,
-    Started,
-    Completed,
-    /// Of a pod or a node.
-    Ready,
-    Cordoned,
-    /// The reason for which a container waits.
-    Waiting(Name),
-    /// The reason for which a container last ended.
-    Crashed(Name),
-    /// How often this container was started again.
-    Restarts(Name),
-    /// A persistent volume claim that it mounts.
-    Volume(Name),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Identity {
-    pub provider_id: Option<Name>,
-    pub system_uuid: Option<Name>,
-    pub ip: Option<Name>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Request {
-    pub container: Name,
-    pub is_init: bool,
-    pub resource: Name,
-    pub node: Option<Binding>,
-}
-
-/// A card or a MIG instance that DRA allocated.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ClaimedDevice {
-    /// The same for every pod that shares it.
-    pub key: Name,
-    /// The UUID of its card.
-    pub card: Option<Name>,
-    pub profile: Option<MigProfile>,
-    /// Into how many equal partitions its card is cut, if it is one of them; else 1.
-    pub parts: u32,
-}
-
-/// The node that a pod's series names.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Binding {
-    pub node: Name,
-    /// The scrape has pushed the pod's name aside and not this one, so it may be the exporter's own node.
-    pub is_in_doubt: bool,
-}
-
-impl Fact {
-    /// The node that this fact shows a pod to be bound to.
-    pub fn node(&self) -> Option<&Name> {
-        self.binding().map(|binding| &binding.node)
-    }
-
-    fn binding(&self) -> Option<&Binding> {
-        match self {
-            Self::Placement { node, .. } | Self::Request(Request { node, .. }) => node.as_ref(),
-            _ => None,
-        }
-    }
-
-    pub fn owner(&self) -> Option<&Owner> {
-        match self {
-            Self::Owner(owner) | Self::Placement { creator: owner, .. } => owner.as_ref(),
-            _ => None,
-        }
-    }
-
-    pub fn is_phase(&self) -> bool {
-        matches!(self, Self::Succeeded | Self::Failed)
-    }
-
-    pub fn is_gpu_request(&self) -> bool {
-        match self {
-            Self::Request(request) => Resource::named(&request.resource).is_some_and(Resource::is_device),
-            Self::Devices(devices) => !devices.is_empty(),
-            _ => false,
-        }
-    }
-
-    /// The value of `key`, if this is a set of annotations that has it.
-    pub fn annotation(&self, key: &str) -> Option<&Name> {
-        if let Self::Annotations(annotations) = self { annotations.get(key) } else { None }
-    }
-}
-
-/// Every fact seen under one name. Pods that reuse a name are told apart by UID.
-#[derive(Debug, Default)]
-pub(crate) struct Object(BTreeMap<Option<Name>, BTreeMap<Fact, Values>>);
-
-impl Object {
-    pub fn facts(&self) -> impl Iterator<Item = (&Fact, &Values)> + Clone {
-        self.0.values().flatten()
-    }
-
-    /// The identities that a node of this name had, and when.
-    pub fn identities(&self) -> impl Iterator<Item = (&Identity, &Values)> {
-        self.facts()
-            .filter_map(|(fact, values)| if let Fact::Identity(own) = fact { Some((own, values)) } else { None })
-    }
-
-    pub fn uids(&self) -> impl Iterator<Item = &Name> {
-        self.0.keys().flatten()
-    }
-
-    pub fn facts_of(&self, uid: Option<&Name>) -> impl Iterator<Item = (&Fact, &Values)> + Clone + use<'_> {
-        self.0.get(&uid.cloned()).into_iter().flatten()
-    }
-}
-
 /// The facts of one cluster.
 #[derive(Debug, Default)]
 pub(crate) struct State(BTreeMap<Kind, BTreeMap<Path, Object>>);
 
 impl State {
-    pub fn add(&mut self, seen: Observation) {
-        self.values_mut(seen.kind, seen.path, seen.uid, seen.fact).extend(seen.values);
+    pub fn add(&mut self, Observation { kind, path, uid, fact, values, .. }: Observation) {
+        self.object_mut(kind, path).add(uid, Entry { fact, values });
     }
 
     pub fn insert(&mut self, kind: Kind, path: &Path, uid: Option<&Name>, fact: Fact, values: Values) {
-        self.values_mut(kind, path.clone(), uid.cloned(), fact).extend(values);
+        self.object_mut(kind, path.clone()).add(uid.cloned(), Entry { fact: fact.into(), values });
     }
 
     pub fn absorb(&mut self, other: State) {
@@ -211,30 +63,19 @@ impl State {
             return *self = other;
         }
         for (kind, objects) in other.0 {
-            for (path, object) in objects {
-                for (uid, facts) in object.0 {
-                    for (fact, values) in facts {
-                        self.values_mut(kind, path.clone(), uid.clone(), fact).extend(values);
-                    }
-                }
-            }
+            objects.into_iter().for_each(|(path, object)| self.object_mut(kind, path).absorb(object));
         }
     }
 
     /// Lets the last sample of each series that could not tell its own scrape interval stand for `interval`.
     pub fn settle(&mut self, interval: Millis) {
-        let objects = self.0.values_mut().flat_map(BTreeMap::values_mut);
-        objects
-            .flat_map(|object| object.0.values_mut())
-            .flat_map(BTreeMap::values_mut)
-            .for_each(|values| values.settle(interval));
+        self.entries_mut().flatten().for_each(|entry| entry.values.settle(interval));
     }
 
     /// Where the scrape adds a `node` label, an unscheduled pod has only that one, which is not its own.
     pub fn forget_doubtful_bindings(&mut self) {
-        for facts in self.0.values_mut().flat_map(BTreeMap::values_mut).flat_map(|object| object.0.values_mut()) {
-            facts.retain(|fact, _| fact.binding().is_none_or(|binding| !binding.is_in_doubt));
-        }
+        let is_sure = |entry: &Entry| entry.fact.binding().is_none_or(|binding| !binding.is_in_doubt);
+        self.entries_mut().for_each(|entries| entries.retain(is_sure));
     }
 
     /// GKE's managed package has pods' phases and nothing that places them, which must not pass for a list of pods.
@@ -279,8 +120,12 @@ impl State {
         facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(crate::is_brief)
     }
 
-    fn values_mut(&mut self, kind: Kind, path: Path, uid: Option<Name>, fact: Fact) -> &mut Values {
-        self.0.entry(kind).or_default().entry(path).or_default().0.entry(uid).or_default().entry(fact).or_default()
+    fn object_mut(&mut self, kind: Kind, path: Path) -> &mut Object {
+        self.0.entry(kind).or_default().entry(path).or_default()
+    }
+
+    fn entries_mut(&mut self) -> impl Iterator<Item = &mut Vec<Entry>> {
+        self.0.values_mut().flat_map(BTreeMap::values_mut).flat_map(Object::entries_mut)
     }
 }
 

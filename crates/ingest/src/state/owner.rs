@@ -4,7 +4,7 @@ use model::{Name, Workload};
 const SAFE_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
 
 /// A reference to an owner. Controllers sort last.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Owner {
     pub is_controller: bool,
     pub kind: Name,

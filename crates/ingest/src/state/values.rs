@@ -4,15 +4,39 @@ use series::Samples;
 use crate::is_brief;
 
 /// The values that a fact had, and when. Duplicate scrapes and pieces of one series overlap.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Values(Vec<Stretch>);
-
 #[derive(Clone, Debug)]
-struct Stretch {
+pub(crate) enum Values {
+    /// Most facts have one stretch, which then takes no memory of its own.
+    One {
+        start: Time,
+        millis: u32,
+        value: f64,
+        is_open: bool,
+    },
+    Many(Box<[Stretch]>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stretch {
     span: Span,
     value: f64,
     /// The span ends at a sample whose scrape interval is not yet known.
     is_open: bool,
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self::Many(Box::default())
+    }
+}
+
+impl From<Vec<Stretch>> for Values {
+    fn from(stretches: Vec<Stretch>) -> Self {
+        let one = |&[Stretch { span, value, is_open }]: &[Stretch; 1]| {
+            Some(Self::One { start: span.start, millis: (span.end - span.start).0.try_into().ok()?, value, is_open })
+        };
+        stretches.as_array().and_then(one).unwrap_or_else(|| Self::Many(stretches.into()))
+    }
 }
 
 impl Values {
@@ -30,7 +54,7 @@ impl Values {
             }
         };
         samples.standing(interval.unwrap_or_default(), &mut add);
-        Self(stretches)
+        stretches.into()
     }
 
     pub fn constant(when: &Spans, value: f64) -> Self {
@@ -38,22 +62,33 @@ impl Values {
     }
 
     pub fn of_runs(runs: impl IntoIterator<Item = (Span, f64)>) -> Self {
-        Self(runs.into_iter().map(|(span, value)| Stretch { span, value, is_open: false }).collect())
+        runs.into_iter().map(|(span, value)| Stretch { span, value, is_open: false }).collect::<Vec<_>>().into()
     }
 
     pub fn extend(&mut self, other: Values) {
-        self.0.extend(other.0);
+        *self = self.stretches().chain(other.stretches()).collect::<Vec<_>>().into();
     }
 
     pub fn settle(&mut self, interval: Millis) {
-        for stretch in self.0.iter_mut().filter(|stretch| stretch.is_open) {
-            (stretch.span.end, stretch.is_open) = (stretch.span.end + interval, false);
+        if self.stretches().any(|own| own.is_open) {
+            let end = |own: Stretch| if own.is_open { own.span.end + interval } else { own.span.end };
+            *self = Self::of_runs(self.stretches().map(|own| (Span { end: end(own), ..own.span }, own.value)));
         }
+    }
+
+    fn stretches(&self) -> impl Iterator<Item = Stretch> + '_ {
+        let (one, many) = match *self {
+            Self::One { start, millis, value, is_open } => {
+                (Some(Stretch { span: Span::starting(start, Millis(millis.into())), value, is_open }), &[][..])
+            }
+            Self::Many(ref all) => (None, &**all),
+        };
+        one.into_iter().chain(many.iter().copied())
     }
 
     /// Each stretch with its value, in no order.
     pub fn iter(&self) -> impl Iterator<Item = (Span, f64)> + '_ {
-        self.0.iter().map(|stretch| (stretch.span, stretch.value))
+        self.stretches().map(|stretch| (stretch.span, stretch.value))
     }
 
     /// When the series existed, in no order.

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use model::{Name, Reading};
+use model::{Name, Reading, Span};
 
 use super::signals::Unit;
-use super::{Signal, Target, Telemetry};
+use super::{Packed, Signal, Target, Telemetry};
 use crate::state::Path;
 
 /// What the series of one metric, from one target or one job, look like.
@@ -23,50 +23,73 @@ struct Votes {
 pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     let mut by_target: BTreeMap<(&str, &Target), Votes> = BTreeMap::new();
     let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
-    let mut engines: BTreeMap<(&Name, &[Path]), Vec<&Telemetry>> = BTreeMap::new();
-    for series in all.iter().filter(|series| series.signal().is_activity()) {
-        let (name, evidence) = (series.field.name, series.trace.evidence);
-        let target = by_target.entry((name, &series.target)).or_default();
-        for votes in [target, by_job.entry((name, &series.target.job)).or_default()] {
-            votes.percent |= evidence.is_percent;
-            votes.fractional_percent |= evidence.is_percent && evidence.has_fractions;
-            votes.fractions |= evidence.has_fractions;
+    let mut engines: BTreeMap<Place, Vec<Packed>> = BTreeMap::new();
+    for series in all.iter() {
+        for Packed { field, evidence, .. } in series.measuring().filter(|own| own.field.signal.is_activity()) {
+            let target = by_target.entry((field.name, &series.target)).or_default();
+            for votes in [target, by_job.entry((field.name, &series.target.job)).or_default()] {
+                votes.percent |= evidence.is_percent;
+                votes.fractional_percent |= evidence.is_percent && evidence.has_fractions;
+                votes.fractions |= evidence.has_fractions;
+            }
         }
-        if series.signal() == Signal::Engine && series.instance.is_none() {
-            engines.entry((&series.card, &series.pods)).or_default().push(series);
+        if series.measuring().any(|own| own.field.signal == Signal::Utilization && is_in_doubt(own)) {
+            engines.insert(place(series), Vec::new());
         }
     }
-    let is_percent = |series: &Telemetry| {
-        let (target, job) =
-            (by_target[&(series.field.name, &series.target)], by_job[&(series.field.name, &series.target.job)]);
-        let engines = engines.get(&(&series.card, &series.pods)).filter(|_| series.signal() == Signal::Utilization);
-        engines.and_then(|engines| is_percent_beside(series, engines)).unwrap_or(if target.percent {
+    for series in all.iter().filter(|series| series.instance.is_none()) {
+        if let Some(found) = engines.get_mut(&place(series)) {
+            found.extend(series.measuring().filter(|own| own.field.signal == Signal::Engine));
+        }
+    }
+    let is_percent = |series: &Telemetry, trace: Packed| {
+        let name = trace.field.name;
+        let (target, job) = (by_target[&(name, &series.target)], by_job[&(name, &series.target.job)]);
+        let engines = engines.get(&place(series)).filter(|_| trace.field.signal == Signal::Utilization);
+        engines.and_then(|engines| is_percent_beside(trace, engines)).unwrap_or(if target.percent {
             true
         } else if target.fractions && !job.fractional_percent {
             false
         } else {
-            job.percent || (!job.fractions && series.field.unit == Unit::Percent)
+            job.percent || (!job.fractions && trace.field.unit == Unit::Percent)
         })
     };
-    let rescaled: Vec<bool> = all.iter().map(|series| is_in_doubt(series) && is_percent(series)).collect();
-    for (series, _) in all.iter_mut().zip(rescaled).filter(|(_, rescaled)| *rescaled) {
-        super::trace::rescale_as_percent(&mut series.trace);
+    let mut rescaled: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, series) in all.iter().enumerate() {
+        let doubtful =
+            series.traces().enumerate().filter(|(_, own)| is_in_doubt(*own) && own.stretches().next().is_some());
+        for (number, _) in doubtful.filter(|(_, own)| is_percent(series, *own)) {
+            rescaled.entry(index).or_default().push(number);
+        }
+    }
+    for (index, numbers) in rescaled {
+        all[index].change(|number, trace| {
+            if numbers.contains(&number) {
+                super::trace::rescale_as_percent(&mut trace.cells);
+            }
+        });
     }
 }
 
-pub(super) fn is_in_doubt(series: &Telemetry) -> bool {
-    let evidence = series.trace.evidence;
-    let is_plain_ratio = series.field.unit == Unit::Ratio && evidence.has_fractions;
-    series.signal().is_activity() && !evidence.is_percent && !is_plain_ratio
+pub(crate) fn is_in_doubt(Packed { field, evidence, .. }: Packed) -> bool {
+    let is_plain_ratio = field.unit == Unit::Ratio && evidence.has_fractions;
+    field.signal.is_activity() && !evidence.is_percent && !is_plain_ratio
+}
+
+/// A card, and the pods that are named on it.
+type Place<'a> = (&'a Name, &'a Option<Path>, &'a [Path]);
+
+fn place(series: &Telemetry) -> Place<'_> {
+    (&series.card, &series.first_pod, &series.later_pods)
 }
 
 /// Compares with engine activity, which measures nearly the same thing, unless that is stuck at zero.
-fn is_percent_beside(series: &Telemetry, engines: &[&Telemetry]) -> Option<bool> {
-    let (mut own, mut engine) = (0_u64, 0_u64);
-    let extent = series.extent();
-    for other in engines {
-        for (_, time, cell) in other.trace.steps.cells(extent) {
-            if let Some(same) = series.trace.steps.at(time.start).filter(|same| same.value > Reading::FULL / 20) {
+fn is_percent_beside(trace: Packed, engines: &[Packed]) -> Option<bool> {
+    let (mut own, mut engine, steps) = (0_u64, 0_u64, trace.unpacked().cells.steps);
+    let extent = steps.stretches().reduce(Span::hull)?;
+    for other in engines.iter().filter(|other| other.stretches().any(|span| span.overlaps(extent))) {
+        for (_, time, cell) in other.unpacked().cells.steps.cells(extent) {
+            if let Some(same) = steps.at(time.start).filter(|same| same.value > Reading::FULL / 20) {
                 (own, engine) = (own + u64::from(same.value), engine + u64::from(cell.value));
             }
         }

@@ -138,6 +138,15 @@ impl Field {
         FIELDS.iter().find(|field| field.name.eq_ignore_ascii_case(metric)).or(is_dcgm.then_some(&PRESENCE))
     }
 
+    /// Its place in [`FIELDS`], or a place beyond them.
+    pub(super) fn number(&self) -> u64 {
+        FIELDS.iter().take_while(|own| !std::ptr::eq(*own, self)).count() as u64
+    }
+
+    pub(super) fn numbered(number: u64) -> &'static Self {
+        FIELDS.get(number as usize).unwrap_or(&PRESENCE)
+    }
+
     pub fn is_amd(&self) -> bool {
         self.name.trim_start_matches("amd_").starts_with("gpu_")
     }

@@ -3,7 +3,7 @@
 use model::{Millis, Reading, Span, Stepped, Time};
 use series::{Cell, Cells, Evidence, Samples};
 
-use super::signals::Unit;
+use super::signals::{Field, Unit};
 use crate::is_brief;
 
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
@@ -13,7 +13,34 @@ const MEBIBYTE: f64 = 1024.0 * 1024.0;
 /// What DCGM writes for "no value" in each of its number types. The next three numbers are variants.
 const BLANKS: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
 
-pub(super) fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
+/// One signal of one device.
+pub(crate) struct Trace {
+    pub field: &'static Field,
+    pub cells: Cells,
+    /// Samples too few to show their scrape interval, which wait for the usual one, and the time that they are for.
+    pub(super) waiting: Option<(Samples, Span)>,
+}
+
+impl Trace {
+    pub fn of(field: &'static Field, samples: &Samples, interval: Option<Millis>, piece: Span) -> Self {
+        match interval {
+            Some(interval) => Self::folded(field, fold(samples, field.unit, interval, piece)),
+            None => Self { field, cells: Cells::default(), waiting: Some((samples.clone(), piece)) },
+        }
+    }
+
+    pub fn folded(field: &'static Field, cells: Cells) -> Self {
+        Self { field, cells, waiting: None }
+    }
+
+    pub(super) fn settle(&mut self, interval: Millis) {
+        if let Some((samples, piece)) = self.waiting.take() {
+            self.cells = fold(&samples, self.field.unit, interval, piece);
+        }
+    }
+}
+
+fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
     let evidence = evidence(samples, unit);
     let (scale, most) = match unit {
         Unit::Percent | Unit::Ratio if evidence.is_percent => (0.01, 100.0),
@@ -146,7 +173,6 @@ impl Folder {
 
     fn finish(mut self) -> Stepped<Cell> {
         self.close_stretch();
-        self.steps.shrink_to_fit();
         self.steps
     }
 }

@@ -9,6 +9,7 @@ use series::{Cadence, NAME_LABEL, Series};
 pub use metrics::{LatencyTarget, Vocabulary};
 pub(crate) use metrics::{Measure, Metric};
 
+use crate::pool::Pool;
 use crate::state::Path;
 use crate::telemetry::pods_named;
 
@@ -89,6 +90,14 @@ impl Vital {
             labels: None,
         };
         Some((own, metric))
+    }
+
+    /// The same, with its names from `names`.
+    pub fn sharing(mut self, names: &Pool<str>) -> Self {
+        let of_owner = self.owner.iter_mut().flat_map(|own| [&mut own.namespace, &mut own.name]);
+        let all = of_owner.chain(&mut self.address).chain(&mut self.model).chain(self.part.iter_mut().flatten());
+        all.for_each(|name| *name = names.shared(name.clone()));
+        self
     }
 
     /// Which of a server's copies of the model it is of.

@@ -4,25 +4,31 @@
 //! then the pods on those with GPUs, then these pods' phases, labels and owners, then the owners' own.
 
 mod busy;
+mod names;
 mod vitals;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use model::{Gpu, Millis, Name, Span};
+use model::{Millis, Name, Span};
 use objects::Snapshot;
 use series::Selector;
 
 use self::busy::Need;
-use crate::assemble::{LONG_WAIT, NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
-use crate::collector::{ClusterRecords, Collector};
+use self::names::{Names, Whom};
+use crate::collector::Collector;
 use crate::live;
-use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource, Topic};
-use crate::telemetry::{self, FIELDS, Field, Signal};
+use crate::state::{Kind, METRICS, Resource, Topic};
+use crate::telemetry::{self, FIELDS, Field, Signal, Telemetry};
 use crate::vitals::Vocabulary;
 
 const INTENDED: &str = "annotation_gpuspend_io_intended";
 const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
 const DO_NOT_DISRUPT: &str = "annotation_karpenter_sh_do_not_disrupt";
+/// An answer is held until it is whole, so a request is kept to about this many series where that can be foreseen.
+const SERIES_AT_ONCE: usize = 100_000;
+/// The same for the pods on some nodes, of which nothing is known yet.
+const NODES_AT_ONCE: usize = 128;
 const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 
 /// Remembers what was asked, so that each round asks only for what is new.
@@ -37,34 +43,13 @@ pub struct Wishlist {
     /// Whether the window is part of a longer one, whose holes it may not show.
     is_piece: bool,
     rounds: usize,
-    tenants: BTreeSet<Name>,
-    /// By metric, the label that narrows it, for whom, and the name.
-    asked: BTreeSet<(Name, &'static str, Whom, Option<Name>)>,
-}
-
-/// The objects that a question is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Whom {
-    Everyone,
-    /// Everyone, but only if the store has no requests.
-    EveryoneForWantOfRequests,
-    GpuNodes,
-    /// Pods on GPU nodes, less the node agents that hold no GPU.
-    Tenants,
-    /// Pods that asked for GPUs for long with no node.
-    Waiters,
-    TenantsWithoutCreator,
-    FailedTenants,
-    /// Tenants that may have started or ended unseen: in a hole in the state, or for want of phases.
-    TenantsOutOfSight,
-    TenantNamespaces,
-    Owners(&'static str),
-    /// Pods with GPUs that may be training.
-    Trainers,
-    /// The claims that tenants mount.
-    Volumes,
-    /// Cards whose memory size matters and is not implied by their model.
-    UnsizedCards,
+    tenants: Vec<Name>,
+    /// What was asked of everyone: the metric, the label of its condition, and why.
+    asked: BTreeSet<(Name, &'static str, Whom)>,
+    /// The names that were asked for under each label, in order. A round asks every metric about the same ones.
+    asked_for: BTreeMap<(&'static str, Whom), Vec<Name>>,
+    /// Those of them that are new in this round.
+    new: BTreeMap<(&'static str, Whom), Arc<[Name]>>,
 }
 
 type Condition = Option<(&'static str, &'static str)>;
@@ -147,8 +132,10 @@ impl Wishlist {
             live_volumes,
             is_piece: false,
             rounds: 0,
-            tenants: BTreeSet::new(),
+            tenants: Vec::new(),
             asked: BTreeSet::new(),
+            asked_for: BTreeMap::new(),
+            new: BTreeMap::new(),
         }
     }
 
@@ -187,8 +174,9 @@ impl Wishlist {
         longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
 
         let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
-        let has_amd = all.clone().any(|series| series.field.is_amd());
-        let holder_label = telemetry::surest_holder_label(all);
+        let has_amd = all.clone().flat_map(Telemetry::traces).any(|trace| trace.field.is_amd());
+        let holder_label = telemetry::surest_holder_label(all.clone().map(|series| &*series.origin));
+        let parts = all.count().div_ceil(SERIES_AT_ONCE);
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
@@ -201,7 +189,7 @@ impl Wishlist {
             .iter()
             .filter(|field| field.signal != Signal::Utilization)
             .filter(|field| if field.is_amd() { has_amd } else { !field.signal.is_card_size() })
-            .map(selector)
+            .flat_map(|field| selector(field).parts(parts))
             .collect()
     }
 
@@ -223,14 +211,10 @@ impl Wishlist {
     pub fn next_round(&mut self, collector: &Collector) -> Vec<Selector> {
         self.rounds += 1;
         // The first round finds the GPU nodes, and the second the pods on them.
-        let mut names = Names {
-            knows_placements: self.rounds > 2,
-            is_piece: self.is_piece,
-            earlier_tenants: std::mem::take(&mut self.tenants),
-            ..Names::default()
-        };
+        let mut names = Names::after(std::mem::take(&mut self.tenants), self.rounds > 2, self.is_piece);
         collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
         self.live_nodes.iter().filter(|_| self.rounds > 1).for_each(|node| names.add(Whom::GpuNodes, node));
+        self.begin_round(&mut names);
         let lacks_requests = self.rounds > 1 && names.lacks_requests;
 
         let mut round = Vec::new();
@@ -243,11 +227,17 @@ impl Wishlist {
                     Whom::EveryoneForWantOfRequests if !lacks_requests => {}
                     Whom::Everyone | Whom::EveryoneForWantOfRequests => {
                         let label = condition.map_or("", |(label, _)| label);
-                        round.extend(self.asked.insert((metric.name.into(), label, whom, None)).then_some(selector));
+                        round.extend(self.asked.insert((metric.name.into(), label, whom)).then_some(selector));
                     }
                     _ => {
                         for label in labels_in_use(collector, kind) {
-                            round.extend(self.narrowed(selector.clone(), label, whom, &names));
+                            let of_pods = if whom == Whom::GpuNodes && metric.kind == Kind::Pod {
+                                names.of(whom).len()
+                            } else {
+                                0
+                            };
+                            let own = self.narrowed(selector.clone(), label, whom, &names);
+                            round.extend(own.into_iter().flat_map(|own| own.parts(of_pods.div_ceil(NODES_AT_ONCE))));
                         }
                     }
                 }
@@ -257,15 +247,26 @@ impl Wishlist {
         for field in sizes.filter(|field| !field.is_amd()) {
             round.extend(self.narrowed(Selector::all(field.name), "UUID", Whom::UnsizedCards, &names));
         }
-        self.tenants = names.of.remove(&Whom::Tenants).unwrap_or_default();
+        self.tenants = names.into_tenants();
         round
     }
 
     /// `selector` for those of `whom` that it was not asked for before.
     fn narrowed(&mut self, selector: Selector, label: &'static str, whom: Whom, names: &Names) -> Option<Selector> {
-        let is_new = |name: &&Name| self.asked.insert((selector.metric.clone(), label, whom, Some(Name::clone(name))));
-        let new: Vec<Name> = names.of.get(&whom)?.iter().filter(is_new).cloned().collect();
-        (!new.is_empty()).then(|| selector.among(label, new))
+        let new = self.new.entry((label, whom)).or_insert_with(|| {
+            let old = self.asked_for.entry((label, whom)).or_default();
+            let new: Arc<[Name]> =
+                names.of(whom).iter().filter(|name| old.binary_search(name).is_err()).cloned().collect();
+            old.extend(new.iter().cloned());
+            old.sort();
+            new
+        });
+        (!new.is_empty()).then(|| selector.among(label, new.clone()))
+    }
+
+    fn begin_round(&mut self, names: &mut Names) {
+        self.new.clear();
+        names.sort();
     }
 }
 
@@ -280,114 +281,4 @@ fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {
     };
     let used: Vec<_> = kind.name_labels().iter().copied().filter(is_used).collect();
     if used.is_empty() { kind.name_labels().to_vec() } else { used }
-}
-
-/// The names known so far, over all clusters. Asking for a name in a cluster that it does not matter in does no harm.
-#[derive(Default)]
-struct Names {
-    of: BTreeMap<Whom, BTreeSet<Name>>,
-    /// Whether some cluster has GPU nodes and no request for a GPU.
-    lacks_requests: bool,
-    /// The tenants of earlier rounds, whose phases were asked for.
-    earlier_tenants: BTreeSet<Name>,
-    knows_placements: bool,
-    is_piece: bool,
-}
-
-impl Names {
-    fn add(&mut self, whom: Whom, name: &Name) {
-        self.of.entry(whom).or_default().insert(name.clone());
-    }
-
-    fn gather(&mut self, cluster: &ClusterRecords, window: Span) {
-        let state = &cluster.state;
-        let node_names = NodeNames::of(state);
-        let (mut has_fractions, mut has_requests, mut has_nodes) = (false, false, false);
-        for (path, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
-            self.add(Whom::GpuNodes, &path.name);
-            has_nodes = true;
-        }
-        let has_holes = self.is_piece || Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
-        let named: BTreeSet<&Path> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
-        for (path, pod) in state.of_kind(Kind::Pod) {
-            for (fact, values) in pod.facts() {
-                if let Fact::Request(request) = fact {
-                    if request.node.is_none() && fact.is_gpu_request() && values.seen().length() >= LONG_WAIT {
-                        self.add(Whom::Waiters, &path.name);
-                    }
-                    has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
-                }
-                has_fractions |= asks_fraction(fact) || is_reservation(path);
-                if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {
-                    self.add(Whom::GpuNodes, node);
-                    has_requests = true;
-                }
-            }
-            if is_tenant(pod) {
-                self.add_tenant(cluster, path, pod, has_holes);
-            }
-        }
-        self.lacks_requests |= has_nodes && !has_requests;
-        named.iter().for_each(|pod| self.add(Whom::TenantNamespaces, &pod.namespace));
-        let mut by_model: BTreeMap<&Option<Name>, BTreeSet<&Name>> = BTreeMap::new();
-        for series in &cluster.telemetry {
-            by_model.entry(&series.model).or_default().insert(&series.card);
-        }
-        for (model, cards) in by_model {
-            if has_fractions || model.as_ref().is_none_or(|model| Gpu::identify(model, None).spec.is_none()) {
-                cards.into_iter().for_each(|card| self.add(Whom::UnsizedCards, card));
-            }
-        }
-        let hosts: BTreeSet<&Name> = cluster.telemetry.iter().flat_map(|series| &series.target.hosts).collect();
-        for host in hosts.into_iter().filter(|_| !state.is_empty()) {
-            self.add(Whom::GpuNodes, node_names.find(host).unwrap_or(host));
-        }
-    }
-
-    fn add_tenant(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
-        self.add(Whom::Tenants, &path.name);
-        self.add(Whom::TenantNamespaces, &path.namespace);
-        let has_phases = pod.facts().any(|(fact, _)| fact.is_phase());
-        if has_holes || (!has_phases && self.earlier_tenants.contains(&path.name)) {
-            self.add(Whom::TenantsOutOfSight, &path.name);
-        }
-        if pod.facts().any(|(fact, values)| *fact == Fact::Failed && values.set().next().is_some()) {
-            self.add(Whom::FailedTenants, &path.name);
-        }
-        if self.knows_placements && lacks_creator(pod) {
-            self.add(Whom::TenantsWithoutCreator, &path.name);
-        }
-        for owner in owners(pod) {
-            let path = Path { namespace: path.namespace.clone(), name: owner.name.clone() };
-            let above = cluster.state.owner(&owner.kind, &path).into_iter().flat_map(owners).cloned();
-            [owner.clone()]
-                .into_iter()
-                .chain(above)
-                .chain(owner.implied_owner())
-                .for_each(|owner| self.add_owner(&owner));
-        }
-    }
-
-    fn add_owner(&mut self, owner: &Owner) {
-        for metric in METRICS {
-            match metric.kind {
-                Kind::Owner(kind) if kind == &*owner.kind => return self.add(Whom::Owners(kind), &owner.name),
-                _ => {}
-            }
-        }
-    }
-}
-
-fn lacks_creator(pod: &Object) -> bool {
-    let mut placements = pod.facts().filter(|(fact, _)| matches!(fact, Fact::Placement { .. })).peekable();
-    placements.peek().is_none() || placements.any(|(fact, _)| fact.owner().is_none())
-}
-
-fn is_tenant(pod: &Object) -> bool {
-    let is_agent = owners(pod).any(Owner::is_node_agent);
-    pod.facts().any(|(fact, _)| fact.node().is_some() && (!is_agent || fact.is_gpu_request()))
-}
-
-fn owners(object: &Object) -> impl Iterator<Item = &Owner> {
-    object.facts().filter_map(|(fact, _)| fact.owner())
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use series::Selector;
 
-use super::{Names, Whom, Wishlist, owners};
+use super::Wishlist;
+use super::names::{Names, Whom, owners};
 use crate::collector::{ClusterRecords, Collector};
 use crate::state::{Fact, Kind};
 use crate::vitals::Measure;
@@ -23,6 +24,7 @@ impl Wishlist {
         let trainers = vitals().filter(|vital| matches!(vital.measure, Measure::Loss | Measure::Steps));
         trainers.filter_map(|vital| vital.owner.as_ref()).for_each(|pod| names.add(Whom::Trainers, &pod.name));
 
+        self.begin_round(&mut names);
         let (vocabulary, mut round) = (self.vocabulary.clone(), Vec::new());
         for metric in vocabulary.metrics() {
             let is_due =
@@ -34,7 +36,7 @@ impl Wishlist {
                         self.narrowed(all, "pod", Whom::Trainers, &names)
                     }
                     Measure::VolumeBytes => self.narrowed(all, "persistentvolumeclaim", Whom::Volumes, &names),
-                    _ => self.asked.insert((name.into(), "", Whom::Everyone, None)).then_some(all),
+                    _ => self.asked.insert((name.into(), "", Whom::Everyone)).then_some(all),
                 });
             }
         }
@@ -43,7 +45,7 @@ impl Wishlist {
 }
 
 fn gather(cluster: &ClusterRecords, names: &mut Names) {
-    let named: BTreeSet<_> = cluster.telemetry.iter().filter_map(|series| series.pods.first()).collect();
+    let named: BTreeSet<_> = cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref()).collect();
     let unlisted = named.iter().filter(|path| cluster.state.pod(path).is_none());
     unlisted.for_each(|path| names.add(Whom::Trainers, &path.name));
     for (path, pod) in cluster.state.of_kind(Kind::Pod) {

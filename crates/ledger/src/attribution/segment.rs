@@ -28,7 +28,7 @@ pub(super) struct Segment<'a> {
 /// A device that has telemetry throughout the segment.
 pub(super) struct Measured<'a> {
     device: &'a Device,
-    readings: &'a [Reading],
+    readings: Vec<Reading>,
     pub holders: Vec<Part>,
     own_uses: Vec<Option<&'a Stepped<u16>>>,
     /// The part of it that no placed pod holds.
@@ -123,7 +123,7 @@ impl<'a> Measured<'a> {
         let (_, readings) = device.usage.within(span).next()?;
         Some(Self {
             device,
-            readings,
+            readings: readings.collect(),
             holders: Vec::new(),
             own_uses: Vec::new(),
             room: device.share(),

@@ -111,9 +111,9 @@ impl Faults {
 }
 
 fn when(device: &Device, test: impl Fn(Reading) -> bool) -> Spans {
-    if !device.usage.all_cells().iter().any(|reading| test(*reading)) {
+    if !device.usage.all().any(&test) {
         return Spans::default();
     }
     let cells = device.usage.stretches().flat_map(|span| device.usage.cells(span));
-    cells.filter(|(.., reading)| test(**reading)).map(|(_, span, _)| span).collect()
+    cells.filter(|(.., reading)| test(*reading)).map(|(_, span, _)| span).collect()
 }

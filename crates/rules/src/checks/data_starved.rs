@@ -76,7 +76,7 @@ impl Waiting {
         let part = (f64::from(tenant.whole_cards().unwrap_or(0)) / cards.len() as f64).min(1.0);
         for (device, spans) in cards {
             let cells: Vec<(Span, Reading)> =
-                spans.iter().flat_map(|span| device.usage.cells(span)).map(|(_, span, own)| (span, *own)).collect();
+                spans.iter().flat_map(|span| device.usage.cells(span)).map(|(_, span, own)| (span, own)).collect();
             let is_active = |(_, reading): &(Span, Reading)| !reading.is_idle();
             let Some((first, last)) = cells.iter().position(is_active).zip(cells.iter().rposition(is_active)) else {
                 continue;

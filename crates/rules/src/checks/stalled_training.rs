@@ -74,7 +74,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
 fn stall<'a>(run: Vec<Tenant<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let thresholds = &settings.rules.stalled_training;
     // The pods of one job may be trials of their own, so it has a loss while any of them has.
-    let vitals = || run.iter().map(|tenant| &tenant.pod.vitals);
+    let vitals = || run.iter().map(|tenant| &*tenant.pod.vitals);
     let loss = Track::merged_numbers(vitals().map(|own| &own.loss), Merge::Mean);
     let (seen, run_end) = (loss.seen().hull()?, run.iter().map(|tenant| tenant.pod.bound.end).max()?);
     let nan = loss.when(|value| !value.is_finite()).lasting(SURELY_DIVERGED);

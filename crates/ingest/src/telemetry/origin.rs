@@ -1,0 +1,164 @@
+//! The labels of a series that name its device, its node and its holder.
+
+use model::{Labels, MigProfile, Name, label_key};
+use series::NAME_LABEL;
+
+use super::Field;
+use super::device::Device;
+use crate::state::Path;
+
+/// Labels that may name the node, the surest first. The exporter's own may name its pod instead.
+const HOST_LABELS: [&str; 9] = [
+    "node",
+    "kubernetes_node",
+    "k8s_node_name",
+    "nodename",
+    "node_name",
+    "exported_node",
+    "Hostname",
+    "hostname",
+    "exported_hostname",
+];
+
+/// Pairs of labels that may name the holder, the surest first. The scrape's own labels push the exporter's aside.
+const POD_LABELS: [(&str, &str); 7] = [
+    ("exported_exported_pod", "exported_exported_namespace"),
+    ("exported_pod", "exported_namespace"),
+    ("exported_pod_name", "exported_pod_namespace"),
+    ("pod_name", "pod_namespace"),
+    ("pod", "namespace"),
+    ("k8s_pod_name", "k8s_namespace_name"),
+    ("kubernetes_pod_name", "kubernetes_namespace"),
+];
+
+/// Labels of the device, the scrape and the holder's identity: none is one of the holder's own Kubernetes labels.
+const OWN_LABELS: [&str; 21] = [
+    "project_id",
+    "location",
+    "serial_number",
+    "job_id",
+    "uuid",
+    "gpu",
+    "device",
+    "modelname",
+    "pci_bus_id",
+    "job",
+    "instance",
+    "service",
+    "endpoint",
+    "cluster",
+    "container",
+    "container_name",
+    "pod_uid",
+    "vgpu",
+    "hpc_job",
+    "prometheus",
+    "prometheus_replica",
+];
+const OWN_PREFIXES: [&str; 7] = ["__", "exported_", "dcgm_", "gpu_", "dra_", "card_", "top_level_controller_"];
+
+/// A device, and where it was scraped. It outlasts the pods that hold the device.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Origin {
+    /// The card's UUID.
+    pub card: Name,
+    /// The card's number within its node.
+    pub index: Option<Name>,
+    pub instance: Option<(Name, MigProfile)>,
+    pub model: Option<Name>,
+    pub target: Target,
+    /// The pods that a series names after its first. The exporter may be among them.
+    pub later_pods: Vec<Path>,
+    /// The place in `POD_LABELS` of the label that names its first.
+    holder_label: Option<usize>,
+    /// The pod that it names, if the container beside it is the exporter's.
+    pub exporter: Option<Path>,
+    pub has_pod_uid: bool,
+    /// The part of a shared card that its holder has. An exporter that gives this names every holder.
+    pub replica: Option<Name>,
+    /// Whether that part is one of AMD's partitions, which have series even while they are free.
+    pub is_partition: bool,
+}
+
+/// Where a series was scraped.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Target {
+    pub job: Option<Name>,
+    pub instance: Option<Name>,
+    pub hosts: Vec<Name>,
+}
+
+impl Origin {
+    /// That of a series with these labels, what it tells of the device, and the first pod that it names.
+    pub fn of(labels: &Labels) -> Option<(Self, &'static Field, Option<Path>)> {
+        let get = |key: &str| labels.get(key).cloned();
+        let Device { field, card, index, instance, model, replica, is_partition } =
+            Device::of(Field::named(labels.get(NAME_LABEL)?)?, labels)?;
+        // Google's collector writes a DaemonSet's node and the name of its port.
+        let scraped_node = labels.get("instance").and_then(|instance| instance.rsplit_once(':'));
+        let scraped_node =
+            scraped_node.filter(|(_, port)| port.starts_with(char::is_alphabetic) && !port.ends_with(']'));
+        let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).chain(scraped_node.map(|(node, _)| node.into()));
+        let target = Target { job: get("job"), instance: get("instance"), hosts: hosts.collect() };
+        let card = card.or_else(|| {
+            let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
+            Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), index.as_ref()?).into())
+        })?;
+        let mut pods: Vec<Path> = pods_named(labels).collect();
+        pods.dedup_by(|later, first| later.name == first.name);
+        let first_pod = (!pods.is_empty()).then(|| pods.remove(0));
+        let origin = Self {
+            card,
+            index,
+            instance,
+            model,
+            target,
+            later_pods: pods,
+            holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
+            exporter: get("container")
+                .filter(|name| is_exporter_name(name))
+                .and_then(|_| pod_in(labels, ("pod", "namespace"))),
+            has_pod_uid: labels.first_of(&["pod_uid", "exported_pod_uid"]).is_some(),
+            replica,
+            is_partition,
+        };
+        Some((origin, field, first_pod))
+    }
+
+    /// Whether `card` is unique in the world, and not made up from a host's name and an index.
+    pub fn has_unique_card(&self) -> bool {
+        !self.card.contains('/')
+    }
+}
+
+/// The surest of the labels by which any of `origins` names a pod.
+pub(crate) fn surest_holder_label<'a>(origins: impl Iterator<Item = &'a Origin>) -> Option<&'static str> {
+    origins.filter_map(|origin| origin.holder_label).min().map(|index| POD_LABELS[index].0)
+}
+
+/// The pods that `labels` name, the surest first.
+pub(crate) fn pods_named(labels: &Labels) -> impl Iterator<Item = Path> {
+    POD_LABELS.into_iter().filter_map(|keys| pod_in(labels, keys))
+}
+
+fn pod_in(labels: &Labels, (pod, namespace): (&str, &str)) -> Option<Path> {
+    let name = labels.get(pod)?.clone();
+    Some(Path { namespace: labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default(), name })
+}
+
+/// Whether a pod or container is named as the exporters' charts name theirs.
+pub(crate) fn is_exporter_name(name: &str) -> bool {
+    (name.contains("dcgm") && name.contains("exporter")) || name.contains("metrics-exporter")
+}
+
+/// The remaining labels, which are the holder's own where the exporter is set to copy them.
+pub(super) fn extras(labels: &Labels) -> Labels {
+    let is_own = |key: &str| {
+        let key = &*key.to_ascii_lowercase();
+        OWN_LABELS.contains(&key)
+            || HOST_LABELS.contains(&key)
+            || POD_LABELS.iter().any(|(pod, namespace)| key == *pod || key == *namespace)
+            || OWN_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    };
+    labels.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (label_key(key).into(), value.clone())).collect()
+}

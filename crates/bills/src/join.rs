@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use model::{History, Millis, Money, Span};
+use model::{History, Limit, Millis, Money, Span};
 
 use crate::charge::{Charge, Meter, Purpose};
 use crate::dialect::Field;
@@ -11,6 +11,8 @@ use crate::{Bill, Cells, Dialect, Item, Tariff, keys};
 
 /// Files that both bill one in this many of the smaller one's rows are two exports of one time.
 const REPEATS_OF_A_COPY: u64 = 20;
+/// Only these are kept one by one. Rows for the fleet's nodes are summed, and the rest passed over.
+const UNMATCHED: Limit = Limit::count("the bill", 1_000_000, "commitments and GPU machines that are no nodes");
 
 /// A bill that is being read.
 pub struct Join<'a> {
@@ -112,6 +114,7 @@ impl<'a> Join<'a> {
         let Some(File { dialect, .. }) = self.files.last() else { return Ok(()) };
         let charge = Charge { dialect: *dialect, cells };
         self.rows += 1;
+        UNMATCHED.check(self.strays.len() + self.commitments.len())?;
         let currency = charge.text(Field::Currency);
         if !currency.is_empty() && !currency.eq_ignore_ascii_case(self.currency) {
             return Err(format!(

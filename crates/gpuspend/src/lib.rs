@@ -39,6 +39,11 @@ impl std::fmt::Display for BadUsage {
     }
 }
 
+/// Every command and flag, from which the reference and the man pages are made.
+pub fn command() -> clap::Command {
+    <cli::Cli as clap::CommandFactory>::command()
+}
+
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     match commands::run(cli::Cli::parse()) {

@@ -2,12 +2,12 @@
 //! It also posts to webhooks and to language models, and sends the guard's writes.
 //! It knows the wire formats, and nothing of what a series, an object or a row means.
 
+mod capped;
 mod chat;
 mod files;
 mod kube;
 mod net;
 mod price_lists;
-mod reply;
 mod shelf;
 mod store;
 mod trees;

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, Read};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use bytes::{Buf, Bytes};
 use http::header::{AsHeaderName, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{StatusCode, Version};
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
-use prost::bytes::{Buf, Bytes};
 use tokio::runtime::{Builder, Runtime};
 
 pub(crate) const USER_AGENT: &str = concat!("gpuspend/", env!("CARGO_PKG_VERSION"));

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
-use model::{Millis, Time};
+use model::{Limit, Millis, Time};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
@@ -10,6 +10,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use crate::{Error, Value};
+
+const COLUMN: Limit = Limit::mebibytes("a column of a row group, once unpacked,", 1024);
 
 /// One file.
 pub struct Reader(Box<dyn FileReader>);
@@ -77,7 +79,12 @@ impl Reader {
                 (self.0.metadata().file_metadata().schema_descr().columns(), self.0.get_row_group(group)?);
             let column = |name: &&str| {
                 let index = all.iter().position(|own| own.path().parts().first().is_some_and(|own| own == name));
-                index.map(|index| Ok((all[index].clone(), group.get_column_reader(index)?))).transpose()
+                let open = |index| {
+                    let size = group.metadata().column(index).uncompressed_size();
+                    COLUMN.check(size).map_err(|limit| Error::General(limit.into()))?;
+                    Ok((all[index].clone(), group.get_column_reader(index)?))
+                };
+                index.map(open).transpose()
             };
             names.iter().map(column).collect::<Result<_, _>>().map(Batches)
         })

@@ -1,9 +1,10 @@
 //! `compare`: against another window, or a saved audit.
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use model::{History, Span, WindowRequest};
+use model::{History, Limit, Span, WindowRequest};
 use report::Detail;
 use report::documents::{Audit, Baseline};
 
@@ -15,6 +16,8 @@ use crate::{BadUsage, answers};
 
 /// The demo's week has two of these.
 const DEMO_WINDOW: &str = "3d";
+
+const BASELINE: Limit = Limit::mebibytes("it", 1024);
 
 pub(super) fn run(session: &Session, args: &CompareArgs, destination: &Destination, detail: Detail) -> Result<()> {
     let CompareArgs { against, baseline, scope, .. } = args;
@@ -59,16 +62,24 @@ pub(crate) fn earlier(session: &Session, against: Option<&str>, later: &History)
 }
 
 fn read_baseline(path: &Path) -> Result<Baseline> {
+    #[derive(serde::Deserialize)]
+    struct Named {
+        schema: Option<String>,
+    }
+
     let refuse = |cause: String| {
         BadUsage::error(format!(
             "{} is not an audit: {cause}. Save one with `gpuspend audit --save audit.json`",
             path.display()
         ))
     };
-    let json: serde_json::Value = serde_json::from_reader(sources::open_text(path).map_err(BadUsage::error)?)
-        .map_err(|error| refuse(error.to_string()))?;
-    if json["schema"] != Audit::SCHEMA {
-        return Err(refuse(format!("its schema is {}", json["schema"])));
+    let mut json = Vec::new();
+    let mut file = sources::open_text(path, BASELINE).map_err(BadUsage::error)?;
+    file.read_to_end(&mut json).map_err(|error| refuse(error.to_string()))?;
+    match serde_json::from_slice(&json).map_err(|error| refuse(error.to_string()))? {
+        Named { schema: Some(schema) } if schema == Audit::SCHEMA => {
+            serde_json::from_slice(&json).map_err(|error| refuse(error.to_string()))
+        }
+        Named { schema } => Err(refuse(format!("its schema is {}", serde_json::json!(schema)))),
     }
-    serde_json::from_value(json).map_err(|error| refuse(error.to_string()))
 }

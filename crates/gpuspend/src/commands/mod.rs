@@ -13,7 +13,6 @@ pub(crate) mod statement;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use clap::CommandFactory;
 use jiff::Timestamp;
 use model::{counted, listed};
 use report::{Detail, Document, Format};
@@ -38,7 +37,7 @@ const DEFAULT_SETTINGS: &str = "gpuspend.toml";
 pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
     if let Command::Completions { shell } = command {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Cli::command(), "gpuspend", &mut script);
+        clap_complete::generate(shell, &mut crate::command(), "gpuspend", &mut script);
         return output::print(&String::from_utf8_lossy(&script));
     }
     let settings_path = shared.config.as_deref().or(Some(Path::new(DEFAULT_SETTINGS)).filter(|path| path.exists()));

@@ -1,12 +1,16 @@
 //! The tools over the Model Context Protocol, by its official SDK.
 
-use std::sync::{Arc, LazyLock};
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use hyper::{Request, Response};
+use model::{Exceeded, Limit};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -15,6 +19,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::io::{AsyncRead, ReadBuf, Stdin};
 use tokio::runtime::{Builder, Handle};
 
 use super::{INSTRUCTIONS, TOOLS, call, input_schema, output_schema};
@@ -24,6 +29,8 @@ use crate::desk::{Desk, Visit};
 
 /// Clients give up after a minute. The read goes on, and the next call gets it.
 const PATIENCE: Duration = Duration::from_secs(25);
+
+const MESSAGE: Limit = Limit::mebibytes("a message", 1);
 
 static LISTED: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     let tool = |(name, description): (&'static str, &'static str)| {
@@ -40,8 +47,12 @@ struct Handler(&'static Desk);
 /// Answers until standard input ends.
 pub(crate) fn over_stdio(desk: &'static Desk) -> Result<()> {
     let runtime = Builder::new_current_thread().enable_all().build()?;
+    let refusal = Arc::new(OnceLock::new());
     let ended = runtime.block_on(async {
-        match Handler(desk).serve(rmcp::transport::stdio()).await {
+        match Handler(desk)
+            .serve((Lines { stdin: tokio::io::stdin(), length: 0, refusal: refusal.clone() }, tokio::io::stdout()))
+            .await
+        {
             Ok(service) => Ok(service.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
@@ -49,7 +60,24 @@ pub(crate) fn over_stdio(desk: &'static Desk) -> Result<()> {
     });
     // A read of standard input can't be cancelled.
     runtime.shutdown_background();
-    ended
+    refusal.get().map_or(ended, |exceeded| Err((*exceeded).into()))
+}
+
+/// Standard input, which fails within a message that is too long. The SDK would hold all of it.
+struct Lines {
+    stdin: Stdin,
+    length: usize,
+    refusal: Arc<OnceLock<Exceeded>>,
+}
+
+impl AsyncRead for Lines {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stdin).poll_read(context, buffer))?;
+        let new = &buffer.filled()[before..];
+        self.length = new.iter().rev().position(|byte| *byte == b'\n').unwrap_or(self.length + new.len());
+        Poll::Ready(MESSAGE.check(self.length).map_err(|exceeded| (*self.refusal.get_or_init(|| exceeded)).into()))
+    }
 }
 
 /// Answers one request that the server has admitted. There are no sessions.

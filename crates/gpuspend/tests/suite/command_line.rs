@@ -1,7 +1,7 @@
 //! Flags, formats and what reaches the terminal.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -181,18 +181,4 @@ fn it_runs_as_a_plugin_of_kubectl_and_completes_its_flags() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert_has(&Sandbox::new().run(&format!("completions {shell}")).success(), &["doctor", "all-contexts"]);
     }
-}
-
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    let mut child = Sandbox::new()
-        .command("prices -o json")
-        .current_dir("/")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }

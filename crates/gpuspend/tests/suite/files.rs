@@ -111,7 +111,7 @@ fn a_file_that_is_no_dump_is_named_with_the_cause() {
         (b"<!DOCTYPE html>", "web page"),
         (b"\x00\x01\x02", "not text"),
         (b"apiVersion: v1\nitems:\n- kind: Node\n", "cut off"),
-        (b"apiVersion: v1\nkind: [List\n", "YAML is broken"),
+        (b"apiVersion: v1\nkind: [List\n", "YAML can't be used"),
         (
             br#"{"kind": "Node", "metadata": {"name": "n"}, "status": {"capacity": {"cpu": "a few"}}}"#,
             "Node n: \"a few\" is not a quantity",

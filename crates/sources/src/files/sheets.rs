@@ -5,20 +5,23 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
-use model::Time;
+use model::{Limit, Time};
 use tables::{Batch, Reader, Value};
 
-use super::{FileError, Problem, open, peeked};
+use super::cells::{number, time};
+use super::opening::{open, peeked};
+use super::{FileError, Problem};
+use crate::capped::Meter;
 
+const ROW: Limit = Limit::mebibytes("a row", 4);
+const ROWS: Limit = Limit::count("it", 2_000_000_000, "rows");
+const FILES: Limit = Limit::count("it", 100_000, "entries");
 /// A bill's header has a column for each tag.
 const HEADER_BYTES: u64 = 1 << 20;
 const MOST_TITLE_LINES: usize = 20;
 const ROWS_AT_ONCE: usize = 4096;
 const EXTENSIONS: [&str; 4] = [".csv", ".csv.gz", ".tsv", ".parquet"];
-const DEEPEST: usize = 12;
+const DEPTH: Limit = Limit::count("it", 12, "levels of folders");
 
 /// What takes the rows of a table.
 pub trait Rows {
@@ -40,12 +43,15 @@ enum Cells<'a> {
 
 /// `path`, or the tables in and below it if it is a folder, in order.
 pub fn sheets_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    fn below(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> io::Result<()> {
+    fn below(folder: &Path, depth: usize, seen: &mut u64, found: &mut Vec<PathBuf>) -> io::Result<()> {
+        DEPTH.check(depth)?;
         for entry in fs::read_dir(folder)? {
+            *seen += 1;
+            FILES.check(*seen)?;
             let path = entry?.path();
             match path.file_name().unwrap_or_default().to_string_lossy().to_lowercase() {
                 name if name.starts_with('.') => {}
-                _ if path.is_dir() && depth > 0 => below(&path, depth - 1, found)?,
+                _ if path.is_dir() => below(&path, depth + 1, seen, found)?,
                 name if EXTENSIONS.iter().any(|end| name.ends_with(end)) => found.push(path),
                 _ => {}
             }
@@ -55,8 +61,8 @@ pub fn sheets_at(path: &Path) -> Result<Vec<PathBuf>, FileError> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let (mut found, failed) = (Vec::new(), |problem| FileError { path: path.to_owned(), problem });
-    below(path, DEEPEST, &mut found).map_err(|error| failed(error.into()))?;
+    let (mut found, failed) = (Vec::new(), |problem: Problem| FileError::of(path, problem));
+    below(path, 0, &mut 0, &mut found).map_err(|error| failed(error.into()))?;
     found.sort();
     Some(found)
         .filter(|found| !found.is_empty())
@@ -72,7 +78,7 @@ pub fn read_sheet(path: &Path, rows: &mut dyn Rows) -> Result<(), FileError> {
             read_csv(open(path)?, rows).map_err(Problem::Sheet)
         }
     };
-    read().map_err(|problem| FileError { path: path.to_owned(), problem })
+    read().map_err(|problem| FileError::of(path, problem))
 }
 
 fn read_parquet(file: File, rows: &mut dyn Rows) -> Result<(), String> {
@@ -85,6 +91,7 @@ fn read_parquet(file: File, rows: &mut dyn Rows) -> Result<(), String> {
     for group in 0..reader.groups() {
         let mut batches = reader.batches(group, &names).map_err(damaged)?;
         while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(damaged)? {
+            ROWS.check(number)?;
             for row in 0..batch.rows {
                 number += 1;
                 rows.row(&Row(Cells::Parquet(&batch, row))).map_err(|cause| format!("row {number}: {cause}"))?;
@@ -100,8 +107,11 @@ pub(crate) fn read_csv(text: impl Read, rows: &mut dyn Rows) -> Result<(), Strin
         return Err("it is a ZIP archive or a workbook. Unpack it, or save it as CSV".to_owned());
     }
     let (separator, header, places) = header(&start, rows)?;
-    let (mut reader, mut record, mut is_below_header) = (csv_reader(text, separator), csv::ByteRecord::new(), false);
+    let (meter, mut record, mut is_below_header) = (Meter::default(), csv::ByteRecord::new(), false);
+    let mut reader = csv_reader(meter.cap(text, ROW), separator);
     while reader.read_byte_record(&mut record).map_err(|error| error.to_string())? {
+        meter.reset();
+        ROWS.check(reader.position().record())?;
         // Files that were joined have the header again at each seam.
         let is_header = record.len() == header.len() && record.iter().skip(1).eq(header.iter().skip(1));
         is_below_header |= is_header;
@@ -179,72 +189,5 @@ impl Row<'_> {
             return Ok(Some(time));
         }
         Some(self.text(column)).filter(|text| !text.is_empty()).map(|text| time(&text)).transpose()
-    }
-}
-
-fn number(text: &str, has_semicolons: bool) -> Result<f64, String> {
-    let is_grouped = |whole: &str, mark: char| whole.split(mark).skip(1).all(|group| group.len() == 3);
-    let plain = || {
-        let digits: String = text.chars().filter(|own| !own.is_whitespace() && !"$'’".contains(*own)).collect();
-        let Some((whole, rest)) = digits.rsplit_once(',') else { return Some(digits) };
-        match rest.split_once('.') {
-            Some((group, _)) => (group.len() == 3 && is_grouped(whole, ',')).then(|| digits.replace(',', "")),
-            None if whole.contains(',') => is_grouped(&digits, ',').then(|| digits.replace(',', "")),
-            None if rest.len() == 3
-                && !has_semicolons
-                && !whole.contains('.')
-                && whole.trim_start_matches('-') != "0" =>
-            {
-                None
-            }
-            None => is_grouped(whole, '.').then(|| format!("{}.{rest}", whole.replace('.', ""))),
-        }
-    };
-    let parsed = text.parse::<f64>().ok().or_else(|| plain()?.parse().ok()).filter(|own| own.is_finite());
-    parsed.ok_or_else(|| format!("`{}` is no number, or could be two. Write it as 1234.5", shortened(text)))
-}
-
-fn time(text: &str) -> Result<Time, String> {
-    let civil = || {
-        let text = text.trim_end_matches("UTC").trim().replace('/', "-");
-        let dotted = |format| DateTime::strptime(format, &text).ok();
-        let day = || {
-            Date::strptime("%d.%m.%Y", &text).or_else(|_| Date::strptime("%d %b %Y", &text)).ok().map(DateTime::from)
-        };
-        let civil =
-            text.parse::<DateTime>().ok().or_else(|| dotted("%d.%m.%Y %H:%M:%S")).or_else(|| dotted("%d.%m.%Y %H:%M"));
-        TimeZone::UTC.to_timestamp(civil.or_else(day).filter(|own| own.year() > 1970)?).ok()
-    };
-    let parsed = text.parse::<Timestamp>().ok().or_else(civil).map(Time::from);
-    parsed.ok_or_else(|| format!("`{}` is no time, or could be two. Write it as 2026-11-02T09:00:00Z", shortened(text)))
-}
-
-fn shortened(text: &str) -> String {
-    text.chars().take(40).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_number_that_could_be_two_is_refused() {
-        let sure = [("1.5e-3", 0.0015), ("1,5", 1.5), ("0,125", 0.125), ("1.234,5", 1234.5), ("$1,234.5", 1234.5)];
-        sure.into_iter().for_each(|(text, expected)| assert_eq!(number(text, false), Ok(expected), "{text}"));
-        assert_eq!(number("1,234", true), Ok(1.234));
-        assert!(["1,234", "1,23.4", "NaN", "n/a"].iter().all(|text| number(text, false).is_err()));
-    }
-
-    #[test]
-    fn a_date_that_could_be_two_is_refused() {
-        let sure = [
-            "2026-11-02T01:00+01:00",
-            "2026-11-02 00:00:00",
-            "2026-11-02 00:00:00 UTC",
-            "2026/11/02",
-            "02.11.2026 00:00",
-        ];
-        sure.into_iter().for_each(|text| assert_eq!(time(text), Ok(Time(1_793_577_600_000)), "{text}"));
-        assert!(["11/02/2026", "02.11.26", "46328"].iter().all(|text| time(text).is_err()));
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the kubeconfig as kubectl does, and else the service account of the pod that this runs in.
 
 use std::env;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use secrecy::ExposeSecret;
 use settings::nearest;
 
 use super::{Api, ApiError};
+use crate::capped::read_all;
+use crate::files::SMALL_FILE;
 use crate::net::{self, CONNECT_TIMEOUT, shared_runtime};
 
 /// The context that stands for the pod's own service account, or for a server that only flags name.
@@ -40,6 +43,17 @@ pub struct Overrides {
 #[error("{0}")]
 pub struct ConfigError(String);
 
+/// The library finds a kubeconfig's files from its folder, but would read any size. A pipe has no folder.
+fn read(path: &Path) -> Result<kube::config::Kubeconfig, KubeconfigError> {
+    let unread = |error| KubeconfigError::ReadConfig(error, path.to_owned());
+    let bytes = File::open(path).and_then(|file| read_all(file, SMALL_FILE)).map_err(unread)?;
+    if path.is_file() {
+        kube::config::Kubeconfig::read_from(path)
+    } else {
+        kube::config::Kubeconfig::from_yaml(&String::from_utf8_lossy(&bytes))
+    }
+}
+
 /// The clusters that the user can reach.
 pub struct Kubeconfig {
     merged: kube::config::Kubeconfig,
@@ -57,7 +71,7 @@ impl Kubeconfig {
         usual.retain(|path| path.exists());
         let mut merged = kube::config::Kubeconfig::default();
         for path in path.map_or(usual, |path| vec![path.to_owned()]) {
-            let next = kube::config::Kubeconfig::read_from(&path).and_then(|next| merged.merge(next));
+            let next = read(&path).and_then(|next| merged.merge(next));
             merged = next.map_err(|error| {
                 let problem = match error {
                     KubeconfigError::ReadConfig(error, _) => error.to_string(),

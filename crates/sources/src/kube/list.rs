@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use model::Name;
+use model::{Limit, Name};
 use objects::{ApiKind, Object};
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,6 +13,8 @@ use crate::net::locked;
 
 const PAGE_SIZE: usize = 500;
 const MOST_RESTARTS: usize = 3;
+const OBJECTS: Limit = Limit::count("a list", 2_000_000, "objects");
+const PAGES: Limit = Limit::count("a list", 100_000, "pages");
 
 /// A kind, as the server names it in paths and in RBAC.
 #[derive(Clone, Debug)]
@@ -173,6 +175,7 @@ impl Api {
             if token.is_empty() {
                 return Ok(has_expired);
             }
+            OBJECTS.check(seen.len()).and(PAGES.check(tokens.len())).map_err(|limit| ApiError::Other(limit.into()))?;
             if !tokens.insert(token.clone()) {
                 return Err(ApiError::Other("the pages of a list go round in a circle".to_owned()));
             }

@@ -10,7 +10,7 @@ mod tunnel;
 mod writing;
 
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -34,10 +34,11 @@ pub use reaching::{Reached, Unreached};
 pub(crate) use tunnel::Tunnel;
 pub use writing::Writer;
 
+use crate::capped::read_all;
 use crate::net::{Response, backoff, root_cause, shared_runtime};
 
 /// A page of the largest pods is a few tens of MiB.
-const MOST_REPLY_BYTES: u64 = 512 << 20;
+const REPLY: model::Limit = model::Limit::mebibytes("its reply", 512);
 /// The server itself gives up on a request after a minute.
 const PATIENCE: Duration = Duration::from_secs(70);
 const LONGEST_LOGIN: Duration = Duration::from_secs(600);
@@ -104,9 +105,10 @@ impl Api {
         if !response.status().is_success() {
             return Err(ApiError::of(response));
         }
-        let mut body = Vec::new();
-        response.take(MOST_REPLY_BYTES).read_to_end(&mut body).map_err(|error| ApiError::CutOff(root_cause(&error)))?;
-        Ok(body)
+        read_all(response, REPLY).map_err(|error| match error.kind() {
+            io::ErrorKind::FileTooLarge => ApiError::Other(error.to_string()),
+            _ => ApiError::CutOff(root_cause(&error)),
+        })
     }
 
     /// The body at `path`. A server that is busy, or whose answer breaks off, is asked again.

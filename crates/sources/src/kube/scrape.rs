@@ -1,18 +1,19 @@
 //! Scrapes an exporter, where no store has.
 
-use std::io::Read;
+use std::io::BufReader;
 use std::time::Duration;
 
 use http::Request;
-use model::{Labels, Name};
+use model::{Labels, Limit, Name};
 
 use super::{Api, ApiError, Tunnel, escaped};
+use crate::capped::capped;
 use crate::files::read_scrape;
 use crate::net::Response;
 use crate::store::{Connection, Transport};
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const MOST_BYTES: u64 = 64 << 20;
+const SCRAPE: Limit = Limit::mebibytes("its scrape", 64);
 
 impl Api {
     /// The value of each wanted series at `port` of `pod`, or else of `node`.
@@ -29,7 +30,7 @@ impl Api {
             if !response.status().is_success() {
                 return Err(ApiError::of(response));
             }
-            read_scrape(std::io::BufReader::new(response.take(MOST_BYTES)), &is_wanted).map_err(ApiError::Other)
+            read_scrape(BufReader::new(capped(response, SCRAPE)), &is_wanted).map_err(ApiError::Other)
         };
         let get = |url: String| Request::get(url).body(Vec::new()).map_err(|error| ApiError::Other(error.to_string()));
         let target = pod.map_or(format!("nodes/{}", escaped(node)), |(namespace, name)| {

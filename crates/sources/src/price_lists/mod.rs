@@ -5,8 +5,9 @@ mod azure;
 mod gcp;
 mod saved;
 
+use crate::capped::capped;
 use http::{Request, StatusCode};
-use model::{Listing, Name, Provider};
+use model::{Limit, Listing, Name, Provider};
 use serde::de::DeserializeOwned;
 
 pub use saved::{read_price_list, write_price_list};
@@ -17,6 +18,7 @@ use crate::store::{Connection, Transport};
 
 /// No list has so many, so a server that goes on is going in circles.
 const MOST_PAGES: usize = 1000;
+const PAGE: Limit = Limit::mebibytes("a page", 64);
 
 fn is_price(node_hour: f64) -> bool {
     node_hour > 0.0 && node_hour < 1e6
@@ -101,7 +103,7 @@ impl Server {
     ) -> Result<(), String> {
         let mut target = first;
         for _ in 0..MOST_PAGES {
-            let page = serde_json::from_reader(self.get(&target, key)?);
+            let page = serde_json::from_reader(std::io::BufReader::new(capped(self.get(&target, key)?, PAGE)));
             match take(page.map_err(|error| format!("{} sent no price list: {error}", self.address))?) {
                 Some(next) => target = next,
                 None => return Ok(()),

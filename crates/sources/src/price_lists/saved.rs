@@ -22,6 +22,8 @@ const COLUMNS: [&[&str]; 8] = [
     &["spotisestimate"],
 ];
 
+const PRICES: model::Limit = model::Limit::count("it", 200_000, "prices");
+
 struct List<'a> {
     today: &'a str,
     listings: BTreeMap<(Name, String), Listing>,
@@ -81,6 +83,6 @@ impl Rows for List<'_> {
             Some(other) if *other != listing => return Err(format!("{name} in {region} has another price further up")),
             _ => self.listings.extend(listing.on_demand.or(listing.spot).map(|_| (key, listing))),
         }
-        Ok(())
+        Ok(PRICES.check(self.listings.len())?)
     }
 }

@@ -7,7 +7,7 @@ use object_store::path::Path;
 use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, UpdateVersion};
 use tokio::runtime::Runtime;
 
-use super::{Shelf, Version};
+use super::{FILE, Shelf, Version};
 use crate::net::{CONNECT_TIMEOUT, READ_TIMEOUT, excerpt, root_cause, shared_runtime};
 use crate::trees::Location;
 use crate::{BucketOptions, TreeError};
@@ -63,6 +63,8 @@ impl Shelf for Prefix {
         let key = self.key(path)?;
         let outcome = self.runtime.block_on(async {
             let found = self.bucket.get(&key).await?;
+            FILE.check(found.meta.size)
+                .map_err(|limit| Error::Generic { store: "the bucket", source: limit.into() })?;
             let version = Version { tag: found.meta.e_tag.clone(), generation: found.meta.version.clone() };
             Ok((found.bytes().await?.into(), version))
         });

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crc_fast::{CrcAlgorithm, checksum};
 
-use super::{Shelf, Version};
+use super::{FILE, Shelf, Version};
+use crate::capped::read_all;
 
 /// Query engines pass over names that start with a dot.
 const LOCK: &str = ".lock";
@@ -65,7 +66,7 @@ impl Folder {
 }
 
 fn read(path: &Path) -> io::Result<Option<(Vec<u8>, Version)>> {
-    match fs::read(path) {
+    match File::open(path).and_then(|file| read_all(file, FILE)) {
         Ok(bytes) => {
             let tag = Some(format!("{}-{}", bytes.len(), checksum(CrcAlgorithm::Crc64Nvme, &bytes)));
             Ok(Some((bytes, Version { tag, generation: None })))

@@ -8,7 +8,12 @@ mod disk;
 
 use std::path::Path;
 
+use model::Limit;
+
 use crate::TreeError;
+
+/// A day of 10,000 GPUs takes about 20 MiB.
+const FILE: Limit = Limit::mebibytes("it", 1024);
 
 /// What a file was when it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,16 +1,15 @@
 //! What a store says of itself.
 
-use std::io::Read;
-
-use model::{Labels, Name, Span};
+use model::{Labels, Limit, Name, Span};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::StoreError;
 use super::http::Http;
-use crate::net::{Response, excerpt, root_cause};
+use crate::capped::read_all;
+use crate::net::{Response, excerpt};
 
-const MOST_BYTES: u64 = 64 << 20;
+const REPLY: Limit = Limit::mebibytes("what it says of itself", 64);
 
 #[derive(Deserialize)]
 struct Reply<T> {
@@ -47,18 +46,29 @@ pub(super) fn metric_names(http: &Http, range: Span) -> Result<MetricNames, Stor
 }
 
 /// The labels that remote read adds to every series, and queries don't. Only Prometheus shows them.
-pub(super) fn external_labels(http: &Http) -> Labels {
-    let Ok(Reply { data: Configuration { yaml }, .. }) = http.get("status/config", &[], reply) else {
-        return Labels::default();
+pub(super) fn external_labels(http: &Http) -> Result<Labels, StoreError> {
+    let yaml = match http.patiently(|| http.get("status/config", &[], reply::<Configuration>)) {
+        Ok(reply) => reply.data.yaml,
+        // Some gateways answer so to every path that they do not pass on.
+        Err(StoreError::Busy { is_throttling: false, .. }) => String::new(),
+        // They name the cluster, so a store that may have some must not pass for one that has none.
+        Err(error) if error.is_passing() || matches!(error, StoreError::Limit(_) | StoreError::TooLarge(_)) => {
+            return Err(error);
+        }
+        Err(_) => String::new(),
     };
     // Prometheus writes this YAML itself, always in one layout.
     let lines = yaml.lines().skip_while(|line| *line != "  external_labels:").skip(1);
     let pairs = lines.map_while(|line| line.strip_prefix("    ")).filter_map(|line| line.split_once(": "));
-    pairs.map(|pair| <[&str; 2]>::from(pair).map(|text| Name::from(text.trim_matches(['"', '\'']))).into()).collect()
+    Ok(pairs
+        .map(|pair| <[&str; 2]>::from(pair).map(|text| Name::from(text.trim_matches(['"', '\'']))).into())
+        .collect())
 }
 
 fn reply<T: DeserializeOwned>(response: Response) -> Result<Reply<T>, StoreError> {
-    let mut body = Vec::new();
-    response.take(MOST_BYTES).read_to_end(&mut body).map_err(|error| StoreError::CutOff(root_cause(&error)))?;
-    serde_json::from_slice(&body).map_err(|_| StoreError::NotAStore("its reply is not the JSON of one".to_owned()))
+    let is_json = response.is("json");
+    serde_json::from_slice(&read_all(response, REPLY)?).map_err(|error| match error.is_data() || !is_json {
+        true => StoreError::NotAStore("its reply is not the JSON of one".to_owned()),
+        false => StoreError::Corrupt(error.to_string()),
+    })
 }

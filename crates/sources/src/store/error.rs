@@ -1,4 +1,7 @@
+use std::io;
 use std::time::Duration;
+
+use crate::net::root_cause;
 
 /// Why a request to a store gave no answer. Each reads on from "the store at URL".
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -58,9 +61,22 @@ pub enum StoreError {
     /// A chunk is not XOR-encoded.
     #[error("sent chunks in an unknown encoding ({0})")]
     UnknownEncoding(i32),
+    /// The answer is past one of gpuspend's own limits.
+    #[error("sent too much: {0}")]
+    TooLarge(String),
     /// It answered, and warned that the answer may lack series.
     #[error("warned that its answer may be partial: {0}")]
     Partial(String),
+}
+
+/// The failure to read on in a body.
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => Self::TooLarge(error.to_string()),
+            _ => Self::CutOff(root_cause(&error)),
+        }
+    }
 }
 
 impl StoreError {
@@ -89,6 +105,7 @@ impl StoreError {
             }
             Self::Silent | Self::Busy { .. } => "Check the store's health, and try again when it is less busy.",
             Self::Limit(_) => "Raise that limit in the store.",
+            Self::TooLarge(_) => "Choose a shorter window, or `gpuspend collect` it into a store.",
             Self::Rejected(_) | Self::Partial(_) => "Look in the store's log for the cause, and try again.",
             Self::CutOff(_) | Self::Checksum | Self::Corrupt(_) | Self::UnknownEncoding(_) => {
                 "Try again. If it happens again, go around any proxy in between, or choose a shorter window."
@@ -99,6 +116,11 @@ impl StoreError {
     /// Whether no other request can succeed either.
     pub fn is_of_connection(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::NoCredential(_) | Self::Tls(_))
+    }
+
+    /// Whether the same request may succeed later.
+    pub(super) fn is_passing(&self) -> bool {
+        self.attempts() > 1 || *self == Self::Silent
     }
 
     /// How often in all a request that fails so is worth sending.

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use http::header::CONTENT_TYPE;
-use http::{Method, Request};
+use http::{Method, Request, StatusCode};
 
 use super::connection::Connection;
 use super::refusal::refusal;
@@ -115,7 +115,8 @@ impl Http {
         let url = request.uri().to_string();
         let answer = |response: Response| {
             locked(&self.health).has_answered = true;
-            let is_answer = response.status().is_success() && !response.is("html");
+            // Any other success has no body or part of one, and would pass for an answer with fewer series.
+            let is_answer = response.status() == StatusCode::OK && !response.is("html");
             if is_answer { read(response) } else { Err(refusal(response, &url, &self.keyring)) }
         };
         match &self.route {
@@ -146,7 +147,7 @@ impl Http {
             attempts += 1;
             let error = match attempt() {
                 Err(StoreError::Denied(_)) if attempts == 1 && self.keyring.renew() => continue,
-                Err(error) if error.attempts() > 1 || error == StoreError::Silent => error,
+                Err(error) if error.is_passing() => error,
                 answer => {
                     locked(&self.health).failures_in_a_row = 0;
                     return answer;

@@ -2,11 +2,9 @@
 
 mod about;
 mod address;
-mod chunk;
 mod cloud;
 mod connection;
 mod error;
-mod frames;
 mod http;
 mod keyring;
 mod query;
@@ -140,7 +138,7 @@ impl Store {
     }
 
     /// Its external labels, if it shows them.
-    pub fn external_labels(&self) -> Labels {
+    pub fn external_labels(&self) -> Result<Labels, StoreError> {
         about::external_labels(&self.http)
     }
 

@@ -5,11 +5,13 @@ use std::io::BufReader;
 use model::Span;
 use serde::de::DeserializeSeed;
 use series::{Selector, Series};
+use wire::remote_read::SERIES;
+use wire::reply::{self, Reply};
 
 use super::http::Http;
 use super::{Answer, Keyring, StoreError};
-use crate::net::{Response, excerpt, root_cause};
-use crate::reply::Reply;
+use crate::capped::Meter;
+use crate::net::{Response, excerpt};
 
 pub(super) fn read<T>(
     http: &Http,
@@ -31,28 +33,31 @@ fn fold_reply<T>(
     // Only VictoriaMetrics sends this header. It stores no NaN but the stale markers, and returns those as NaN.
     let has_stale_markers = response.header("x-server-hostname").is_some();
     let quoted = |text: &str| excerpt(&keyring.redacted(text));
-    let (mut folded, mut samples) = (Vec::new(), 0);
+    let (mut folded, mut samples, meter) = (Vec::new(), 0, Meter::default());
     let mut each = |mut series: Series| {
+        meter.reset();
         if has_stale_markers && series.samples.runs().iter().any(|run| run.value.is_nan()) {
             series.samples = series.samples.iter().filter(|(_, value)| !value.is_nan()).collect();
         }
         samples += series.samples.runs().iter().map(|run| run.count).sum::<i64>();
         folded.extend(fold(&series));
+        SERIES.check(folded.len())
     };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, response));
-    let envelope = Reply(&mut each).deserialize(&mut json).and_then(|envelope| json.end().map(|()| envelope)).map_err(
-        |error| {
-            if error.is_io() {
-                StoreError::CutOff(root_cause(&std::io::Error::from(error)))
-            } else if !is_json {
-                StoreError::NotAStore("its reply is not JSON".to_owned())
-            } else if error.is_eof() {
-                StoreError::CutOff("the JSON ends early".to_owned())
-            } else {
-                StoreError::Corrupt(quoted(&error.to_string()))
-            }
-        },
-    )?;
+    let mut json =
+        serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, meter.cap(response, reply::SERIES)));
+    let envelope = Reply(&mut each).deserialize(&mut json).and_then(|envelope| json.end().map(|()| envelope));
+    SERIES.check(folded.len()).map_err(std::io::Error::from)?;
+    let envelope = envelope.map_err(|error| {
+        if error.is_io() {
+            std::io::Error::from(error).into()
+        } else if !is_json {
+            StoreError::NotAStore("its reply is not JSON".to_owned())
+        } else if error.is_eof() {
+            StoreError::CutOff("the JSON ends early".to_owned())
+        } else {
+            StoreError::Corrupt(quoted(&error.to_string()))
+        }
+    })?;
     match envelope.error {
         Some(error) => Err(StoreError::Rejected(quoted(&error))),
         None if !envelope.has_result => Err(StoreError::NotAStore("its reply has no result".to_owned())),

@@ -39,7 +39,8 @@ pub(super) fn refusal(response: Response, url: &str, keyring: &Keyring) -> Store
     // Of a refused credential, only these reasons are known to repeat no part of it.
     let reason = ["expired", "no org id"].into_iter().find(|words| text.to_ascii_lowercase().contains(words));
     match code.as_u16() {
-        200..=299 => StoreError::WebPage,
+        200..=299 if is_html => StoreError::WebPage,
+        200..=299 => StoreError::NotAStore(status),
         300..=399 => StoreError::Redirected(location.as_ref().map_or_else(|| "another page".to_owned(), shown)),
         403 if is_from_cluster => StoreError::Forbidden(excerpt(&text)),
         401 | 403 | 407 => StoreError::Denied(reason.map_or(code.to_string(), |reason| format!("{code} ({reason})"))),

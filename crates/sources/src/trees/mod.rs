@@ -13,7 +13,7 @@ pub use location::BucketOptions;
 pub(crate) use location::Location;
 
 /// The largest file that is read whole.
-const MOST_BYTES: u64 = 64 << 20;
+const SMALL: model::Limit = model::Limit::mebibytes("it", 64);
 
 /// One thing in a tree. Its path is below the root, with `/` between the parts.
 pub enum Listed<'a> {
@@ -63,7 +63,5 @@ pub trait Tree {
 }
 
 fn read_small(reader: impl std::io::Read) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::io::Read::read_to_end(&mut reader.take(MOST_BYTES + 1), &mut bytes)?;
-    if bytes.len() as u64 > MOST_BYTES { Err(std::io::Error::other("it is larger than 64 MiB")) } else { Ok(bytes) }
+    crate::capped::read_all(reader, SMALL)
 }

@@ -53,8 +53,19 @@ impl Sandbox {
 
     /// The words of `line` are the arguments.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gpuspend"));
-        command.args(line.split_whitespace()).env_clear().env("HOME", self.0.path()).current_dir(self.0.path());
+        self.through(&[], line)
+    }
+
+    /// The same, started by `launcher`, which takes it as its last arguments.
+    pub fn through(&self, launcher: &[&str], line: &str) -> Command {
+        let words = [launcher, &[env!("CARGO_BIN_EXE_gpuspend")]].concat();
+        let mut command = Command::new(words[0]);
+        command
+            .args(&words[1..])
+            .args(line.split_whitespace())
+            .env_clear()
+            .env("HOME", self.0.path())
+            .current_dir(self.0.path());
         command
     }
 
@@ -72,7 +83,7 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
     #[track_caller]

@@ -3,25 +3,31 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use model::{Labels, Name, Time};
+use model::{Exceeded, Labels, Limit, Name, Time};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use series::{SamplesBuilder, Series};
 
+/// For whoever reads the bytes to hold to. It is about three million samples.
+pub const SERIES: Limit = Limit::mebibytes("a series", 64);
 /// Seconds since the epoch beyond this are no date.
 const MOST_SECONDS: f64 = 1e11;
 
 /// What a reply says besides its series.
 #[derive(Debug, Default)]
-pub(crate) struct Envelope {
+pub struct Envelope {
+    /// Whether it has a list of series, though that may be empty.
     pub has_result: bool,
+    /// Why the query failed.
     pub error: Option<String>,
     /// Signs that series are missing.
     pub warnings: Vec<String>,
 }
 
 /// Reads one reply, and calls its function with each series.
-pub(crate) struct Reply<'a>(pub &'a mut dyn FnMut(Series));
+pub struct Reply<'a>(pub Each<'a>);
+
+type Each<'a> = &'a mut dyn FnMut(Series) -> Result<(), Exceeded>;
 
 impl<'de> DeserializeSeed<'de> for Reply<'_> {
     type Value = Envelope;
@@ -35,7 +41,7 @@ impl<'de> DeserializeSeed<'de> for Reply<'_> {
 /// Visits the reply, its `data` and that one's `result`.
 struct Level<'a> {
     envelope: &'a mut Envelope,
-    each: &'a mut dyn FnMut(Series),
+    each: Each<'a>,
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Level<'_> {
@@ -76,7 +82,8 @@ impl<'de> Visitor<'de> for Level<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<(), A::Error> {
         while let Some(Entry { metric, value, values: Points(mut samples) }) = seq.next_element()? {
             value.into_iter().for_each(|Point(time, value)| samples.push(time.0, value.0));
-            (self.each)(Series { labels: metric.into_iter().collect::<Labels>(), samples: samples.finish() });
+            let series = Series { labels: metric.into_iter().collect::<Labels>(), samples: samples.finish() };
+            (self.each)(series).map_err(de::Error::custom)?;
         }
         Ok(())
     }

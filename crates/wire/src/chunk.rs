@@ -1,17 +1,23 @@
 //! Decodes Prometheus' XOR chunks: a count, then delta-of-delta timestamps and XORed values, bit by bit.
 
+use std::ops::Range;
+
 use model::{Millis, Span, Time};
 use series::SamplesBuilder;
 
 /// The NaN that marks a series as ended.
 const STALE: u64 = 0x7ff0_0000_0000_0002;
 
-/// The chunk ends before its last sample, or holds an impossible code.
+/// Within these bounds of a first time and of the steps from it, no time in a chunk overflows.
+const FIRST_TIMES: Range<i64> = -(1 << 60)..1 << 60;
+const DELTAS: Range<i64> = 0..1 << 44;
+
+/// The chunk ends before its last sample, goes back in time, or holds an impossible code.
 #[derive(Debug, PartialEq)]
-pub(super) struct Malformed;
+pub struct Malformed;
 
 /// Adds the samples of `chunk` that lie in `range`.
-pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) -> Result<(), Malformed> {
+pub fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) -> Result<(), Malformed> {
     let (count, bytes) = chunk.split_first_chunk::<2>().ok_or(Malformed)?;
     let mut left = i64::from(u16::from_be_bytes(*count));
     if left == 0 {
@@ -19,7 +25,7 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
     }
     let mut bits = Bits { bytes, position: 0 };
     let zigzag = bits.varint();
-    let mut time = (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64);
+    let mut time = within(FIRST_TIMES, (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))?;
     let mut value = Value { bits: bits.take_wide(64), width: 64, trailing: 0 };
     let push = |samples: &mut SamplesBuilder, time: i64, value: &Value| {
         if range.contains(Time(time)) && value.bits != STALE {
@@ -31,8 +37,8 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
 
     let mut delta = 0;
     if left > 0 {
-        delta = bits.varint() as i64;
-        time = time.wrapping_add(delta);
+        delta = within(DELTAS, bits.varint() as i64)?;
+        time += delta;
         value.advance(bits.peek(), &mut bits)?;
         push(samples, time, &value);
         left -= 1;
@@ -46,7 +52,7 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
             if range.contains(first) && range.contains(last) && value.bits != STALE {
                 samples.push_many(first, Millis(delta), repeats, f64::from_bits(value.bits));
             } else {
-                (1..=repeats).for_each(|index| push(samples, time.wrapping_add(delta.wrapping_mul(index)), &value));
+                (1..=repeats).for_each(|index| push(samples, time + delta * index, &value));
             }
             (time, left) = (last.0, left - repeats);
         } else {
@@ -55,16 +61,20 @@ pub(super) fn decode(chunk: &[u8], range: Span, samples: &mut SamplesBuilder) ->
                 bits.position += 1;
                 next << 1
             } else {
-                delta = delta.wrapping_add(bits.delta_of_delta());
+                delta = within(DELTAS, delta.saturating_add(bits.delta_of_delta()))?;
                 bits.peek()
             };
-            time = time.wrapping_add(delta);
+            time += delta;
             value.advance(code, &mut bits)?;
             push(samples, time, &value);
             left -= 1;
         }
     }
     if bits.position > bytes.len() * 8 { Err(Malformed) } else { Ok(()) }
+}
+
+fn within(bounds: Range<i64>, number: i64) -> Result<i64, Malformed> {
+    if bounds.contains(&number) { Ok(number) } else { Err(Malformed) }
 }
 
 /// The last value, and the window of bits in which it last changed.

@@ -11,10 +11,12 @@ const MOST_MILLISECONDS: f64 = 1e14;
 
 /// A sample's line, taken apart.
 #[derive(Debug, PartialEq)]
-pub(super) struct Line<'a> {
+pub struct Line<'a> {
     /// The name and labels as they are written.
     pub series: &'a str,
+    /// The sample.
     pub value: f64,
+    /// When it was taken, if the line says.
     pub time: Option<Time>,
 }
 
@@ -41,6 +43,7 @@ impl<'a> Line<'a> {
         }
     }
 
+    /// Its labels, with the name among them.
     pub fn labels(&self) -> Labels {
         let mut pairs = Vec::new();
         // The same text was walked without an error when the line was parsed.

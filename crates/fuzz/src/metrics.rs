@@ -1,0 +1,69 @@
+//! The formats that stores and exporters send.
+
+use crc_fast::{CrcAlgorithm, checksum};
+use model::{Span, Time};
+use serde::de::DeserializeSeed;
+use series::{Samples, SamplesBuilder, Series};
+use wire::reply::Reply;
+use wire::text::Line;
+
+use crate::plain_chunk;
+
+/// From 1970 to 2527.
+const RANGE: Span = Span { start: Time(0), end: Time(1 << 44) };
+
+/// The quick decoder and a plain one agree.
+pub fn chunk(input: &[u8]) {
+    let mut builder = SamplesBuilder::default();
+    let quick = wire::chunk::decode(input, RANGE, &mut builder).ok().map(|()| builder.finish());
+    let plain = plain_chunk::decode(input).map(|all| all.into_iter().filter(|own| RANGE.contains(own.0)).collect());
+    let bits = |samples: Samples| {
+        assert_usable(&samples);
+        samples.iter().map(|(time, value)| (time, (!value.is_nan()).then_some(value))).collect::<Vec<_>>()
+    };
+    assert_eq!(quick.map(bits), plain.map(bits));
+}
+
+/// As a stream, and as the payload of one frame, since chance never hits a checksum.
+pub fn frames(input: &[u8]) {
+    let mut framed = Vec::new();
+    prost::encoding::encode_varint(input.len() as u64, &mut framed);
+    framed.extend((checksum(CrcAlgorithm::Crc32Iscsi, input) as u32).to_be_bytes().iter().chain(input));
+    assert_eq!(wire::frames::next(&mut &*framed).ok().flatten().as_deref(), Some(input));
+    for stream in [input, &framed] {
+        let _ = wire::remote_read::each_batch(stream, |batch| {
+            batch.into_iter().flat_map(|own| own.decode(RANGE)).for_each(|series| assert_usable(&series.samples));
+        });
+    }
+}
+
+/// What is read of a line can be written and read again.
+pub fn text(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let Ok(Some(line)) = Line::parse(&text) else { return };
+    assert!(text.contains(line.series) && line.time.is_none_or(|time| time >= Time(0)));
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
+    let pairs: Vec<_> = line.labels().iter().map(|(key, value)| format!("{}={}", quoted(key), quoted(value))).collect();
+    let written = format!("{{{}}} 1", pairs.join(","));
+    assert_eq!(Line::parse(&written).map(|own| own.map(|own| own.labels())), Ok(Some(line.labels())), "{written}");
+}
+
+pub fn reply(input: &[u8]) {
+    let mut each = |series: Series| {
+        assert_usable(&series.samples);
+        Ok(())
+    };
+    let _ = Reply(&mut each).deserialize(&mut serde_json::Deserializer::from_slice(input));
+}
+
+/// They are in order, each at a time of its own, and stand for times that don't overlap.
+fn assert_usable(samples: &Samples) {
+    assert!(samples.iter().is_sorted_by(|a, b| a.0 < b.0));
+    let mut last = Time(i64::MIN);
+    if let Some(cadence) = samples.cadence() {
+        samples.standing(cadence.interval, |span, _| {
+            assert!(last <= span.start && span.start <= span.end);
+            last = span.end;
+        });
+    }
+}

@@ -1,0 +1,67 @@
+//! What people type.
+
+use std::sync::LazyLock;
+
+use jiff::civil::date;
+use jiff::tz::TimeZone;
+use model::{Time, WindowRequest};
+use objects::Quantity;
+use questions::{Context, Fleet};
+use serde_json::Value;
+
+/// 2026-12-10, at noon.
+const NOW: Time = Time(1_796_904_000_000);
+
+/// An amount is a plain number, and reads the same when it is written as one.
+pub fn quantity(input: &[u8]) {
+    let read = |text: &str| Quantity::try_from(Value::from(text));
+    if let Ok(Quantity(amount)) = read(&String::from_utf8_lossy(input)) {
+        assert!(amount.is_finite() && amount >= 0.0);
+        assert_eq!(read(&amount.to_string()), Ok(Quantity(amount)));
+    }
+}
+
+/// The input is a window, or `FROM|TO`. What it resolves to is in the past, and names itself when it is printed.
+pub fn window(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+    let request = match text.split_once('|') {
+        Some((from, to)) => WindowRequest { window: None, from: given(from), to: given(to) },
+        None => WindowRequest::named(&text),
+    };
+    static ZONES: LazyLock<[TimeZone; 3]> = LazyLock::new(|| {
+        ["UTC", "America/Santiago", "Pacific/Kiritimati"]
+            .map(|name| TimeZone::get(name).expect("the zones are built in"))
+    });
+    for zone in &*ZONES {
+        match request.resolve(NOW, zone) {
+            Ok(window) => {
+                assert!(window.start < window.end && window.end <= NOW);
+                assert_eq!(WindowRequest::from(window).resolve(NOW, zone), Ok(window));
+                assert_eq!(WindowRequest::before(window, zone).end, window.start);
+            }
+            Err(error) => assert!(!error.to_string().is_empty()),
+        }
+    }
+}
+
+/// A reading has the window that was told beforehand, since that is the one whose history is read.
+pub fn question(input: &[u8]) {
+    static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
+        let names = "team search,team spot,namespace search,namespace ml-dev,workload chat,pod chat-0,cluster prod,\
+                     node gpu-1,pool gpu,kind Job,model meta/llama-3-8b,gpu-model A100-80GB,gpu-model T4";
+        let mut fleet = Fleet::default();
+        let named = names.split(',').filter_map(|own| own.split_once(' '));
+        named.zip(0..).for_each(|((key, value), extent)| fleet.add(key, value, extent));
+        fleet
+    });
+    let (text, context) =
+        (String::from_utf8_lossy(input), Context { fleet: &FLEET, today: date(2026, 12, 10), currency: "USD" });
+    match questions::read(&text, context) {
+        Ok(reading) => {
+            assert!(!reading.request.is_empty());
+            assert!(reading.window.is_empty() || reading.window == questions::window(&text, context), "{reading:?}");
+        }
+        Err(refusal) => assert!(!refusal.to_string().is_empty()),
+    }
+}

@@ -2,10 +2,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// A `[[cluster]]`: where one cluster's objects and metrics are.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cluster {
     /// Its name in reports.
@@ -22,7 +23,7 @@ pub struct Cluster {
 }
 
 /// What a metrics store needs of a request, and how to trust it.
-#[derive(Clone, Default, Deserialize, PartialEq)]
+#[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct Access {
     /// A bearer token. Settings are shared and committed, so only a flag or the environment gives one.
@@ -41,7 +42,8 @@ pub struct Access {
     pub password: Option<String>,
     /// A file with its password.
     pub password_file: Option<PathBuf>,
-    /// The cloud whose credentials to use, where the URL does not show it.
+    /// The cloud whose credentials to use, where the URL does not show it: `aws`, `google` or `azure`.
+    #[schemars(with = "Option<String>")]
     pub cloud: Option<Cloud>,
     /// The AWS region to sign for, where the URL does not show it.
     pub region: Option<String>,

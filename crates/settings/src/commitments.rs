@@ -1,9 +1,10 @@
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Amount, Day, MachineMatch};
 
 /// `[[commitment]]`: a savings plan or committed-use discount, which is paid whether it is used or not.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Commitment {
     /// The machines whose spend it covers, unless they are spot.

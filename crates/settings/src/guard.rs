@@ -1,12 +1,14 @@
 use model::Millis;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Positive, Ratio};
 
 /// `[guard]`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Guard {
+    /// The time from a warning to its pause.
     grace_minutes: Positive,
     /// The most pauses in any hour.
     pub pauses_per_hour: usize,

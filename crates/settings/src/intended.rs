@@ -1,22 +1,23 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::{Day, Pattern, RuleName};
 
 /// An `[[intended]]`: waste that is chosen.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Intended {
     /// The findings that it covers.
     #[serde(rename = "match", deserialize_with = "some_condition")]
     pub matches: IntendedMatch,
-    /// Why the waste is chosen.
+    /// Why the waste is chosen: `warm-pool`, `spike-headroom`, `compliance`, `high-availability` or `other`.
     pub reason: Reason,
     /// The last day that it covers.
     pub until: Option<Day>,
 }
 
 /// Conditions on a finding, all of which must hold.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct IntendedMatch {
     /// The subject's cluster.
@@ -45,7 +46,7 @@ fn some_condition<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Intended
 }
 
 /// Why waste is chosen.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     /// Nodes are kept ready so that work starts at once.

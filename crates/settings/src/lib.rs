@@ -19,6 +19,8 @@ use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use model::{Catalog, Listing};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 
 pub use budgets::Budget;
@@ -37,13 +39,14 @@ pub use training::Training;
 pub use values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
 
 /// The user's settings.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The currency of reports and of the prices in these settings.
     pub currency: Currency,
     /// Units of `currency` for one US dollar.
     usd_rate: Option<values::Positive>,
+    /// The time zone of days, months and hours of the day.
     timezone: Zone,
     /// The user's own prices. The first that matches a node applies.
     #[serde(rename = "price")]
@@ -90,6 +93,7 @@ pub struct Settings {
     pub models: Vec<Model>,
     /// Where the platform team's time goes.
     pub operations: Option<Operations>,
+    /// The price of a GiB.
     storage: storage::Storage,
     /// Which checkpoints to keep.
     pub checkpoints: Retention,
@@ -115,6 +119,14 @@ impl Settings {
         })?;
         let message = "target_load under [plan] must be above zero".to_owned();
         if settings.plan.target_load.0 > 0.0 { Ok(settings) } else { Err(SettingsError { message, suggestion: None }) }
+    }
+
+    /// The JSON Schema of the file, with every table in place.
+    pub fn schema() -> Schema {
+        SchemaSettings::draft07()
+            .with(|own| own.inline_subschemas = true)
+            .into_generator()
+            .into_root_schema_for::<Self>()
     }
 
     /// These settings, with the facts of `other` that have no default and are not set here.

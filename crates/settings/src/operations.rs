@@ -1,19 +1,23 @@
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Positive;
 
 /// `[operations]`: where the platform team's time goes, over any one period.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "Written", !try_from)]
 pub struct Operations {
     /// Operations hours over engineering hours.
     pub share: f64,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Written {
+    /// The part of the engineering hours that goes to operations.
     operations_hours: f64,
+    /// All hours of the platform team, over any one period.
     engineering_hours: Positive,
 }
 

@@ -2,14 +2,16 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
 use model::{CapacityType, Gpu, Machine, Rate, label_key};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::values::Positive;
 use crate::{Amount, Pattern, Ratio};
 
 /// A `[[price]]`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "WrittenPrice")]
+#[schemars(with = "WrittenPrice", !try_from)]
 pub struct PriceRule {
     /// The nodes that it prices.
     pub matches: MachineMatch,
@@ -32,15 +34,20 @@ pub enum Basis {
     Discount(f64),
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenPrice {
     #[serde(default, rename = "match")]
     matches: MachineMatch,
+    /// The price of a node.
     node_hour: Option<Amount>,
+    /// Or of each card.
     gpu_hour: Option<Amount>,
+    /// Or the fraction off the catalog's price.
     discount: Option<Ratio>,
+    /// The price of those nodes that are spot.
     spot_node_hour: Option<Amount>,
+    /// Whether the nodes are owned or prepaid.
     #[serde(default)]
     committed: bool,
 }
@@ -62,15 +69,23 @@ impl TryFrom<WrittenPrice> for PriceRule {
 }
 
 /// Conditions on a node, all of which must hold.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MachineMatch {
+    /// The node's instance type.
     instance_type: Option<Pattern>,
+    /// The model of its cards. `A100` means every A100.
     gpu_model: Option<String>,
+    /// Its pool.
     pool: Option<Pattern>,
+    /// Its cluster.
     cluster: Option<Pattern>,
+    /// Its region.
     region: Option<Pattern>,
+    /// `on-demand`, `spot` or `reserved`.
+    #[schemars(with = "Option<String>")]
     capacity_type: Option<WrittenCapacityType>,
+    /// Its labels, each with a pattern.
     labels: BTreeMap<String, Pattern>,
 }
 
@@ -114,14 +129,19 @@ impl TryFrom<String> for WrittenCapacityType {
 }
 
 /// An `[[offering]]`: a machine that work may move to.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Offering {
     /// Its name.
     pub instance_type: String,
+    /// The model of its cards.
+    #[schemars(with = "String")]
     gpu_model: KnownGpu,
+    /// How many it has.
     gpus: NonZeroU16,
+    /// Its processors.
     vcpus: Positive,
+    /// Its main memory.
     memory_gib: Positive,
     /// Its price.
     pub node_hour: Amount,

@@ -1,19 +1,20 @@
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::{Pattern, Positive};
 
 /// `[serving]`
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Serving {
     /// The latency that a request should stay within.
     pub latency_seconds: Option<Positive>,
-    /// What that is the time to.
+    /// What that is the time to: `request` or `first-token`.
     pub latency_of: LatencyOf,
 }
 
 /// What a latency is the time to.
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum LatencyOf {
     /// The end of the answer.
@@ -24,7 +25,7 @@ pub enum LatencyOf {
 }
 
 /// `[[model]]`: what the name of a served model does not tell.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
     /// The name that its server reports.

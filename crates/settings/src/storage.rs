@@ -1,15 +1,20 @@
 use model::UnitPrice;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Amount, Pattern, Positive, Settings};
 
 /// `[storage]`: the price of a GiB.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Storage {
+    /// Of downloading it.
     pub download_gib: Option<Amount>,
+    /// Of keeping it on a disk for a month; 0.08 US dollars by default.
     volume_gib_month: Option<Amount>,
+    /// In a bucket; 0.023 US dollars by default.
     bucket_gib_month: Option<Amount>,
+    /// In a cold class of a bucket; 0.004 US dollars by default.
     archive_gib_month: Option<Amount>,
 }
 
@@ -43,7 +48,7 @@ impl Settings {
 }
 
 /// `[checkpoints]`: which to keep.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     /// How many of a run's latest complete checkpoints are kept.

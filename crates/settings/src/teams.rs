@@ -1,13 +1,15 @@
 use std::collections::BTreeMap;
 
 use model::{Name, Pod, Time, label_key};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Pattern;
 
 /// `[teams]`: who is billed for a pod.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(from = "WrittenTeams")]
+#[schemars(with = "WrittenTeams", !from)]
 pub struct Teams {
     written_labels: Vec<String>,
     labels: Vec<String>,
@@ -16,11 +18,14 @@ pub struct Teams {
     namespaces: Vec<(Pattern, String)>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct WrittenTeams {
+    /// The labels that name a team. The first that a pod has or inherits counts.
     labels: Vec<String>,
+    /// Other spellings, each with the team that it means.
     aliases: BTreeMap<String, String>,
+    /// Patterns of namespaces, each with the team of its pods that have no such label.
     namespaces: BTreeMap<String, String>,
 }
 

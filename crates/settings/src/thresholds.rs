@@ -1,10 +1,11 @@
 use model::Millis;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Hours, Positive, Ratio};
 
 /// The rules. Of two findings on one subject, the earlier rule's is nearer the root cause.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "`gpuspend explain` describes each")]
 pub enum RuleName {
@@ -68,7 +69,7 @@ impl RuleName {
 macro_rules! table {
     ($(#[$about:meta])* $name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr,)* }) => {
         $(#[$about])*
-        #[derive(Clone, Debug, Deserialize)]
+        #[derive(Clone, Debug, Deserialize, JsonSchema)]
         #[serde(default, deny_unknown_fields)]
         pub struct $name { $($(#[$doc])* pub $key: $kind,)* }
 
@@ -81,7 +82,7 @@ macro_rules! table {
 }
 
 /// `[rules.NAME]`: when each rule fires.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each field's type describes it")]
 pub struct Thresholds {

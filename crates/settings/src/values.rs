@@ -3,7 +3,8 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use model::{Millis, Rate};
-use serde::Deserialize;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
 use toml::Value;
 use wildmatch::WildMatch;
 
@@ -25,7 +26,7 @@ impl TryFrom<f64> for Amount {
 }
 
 /// A number above zero.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(try_from = "f64")]
 pub struct Positive(pub f64);
 
@@ -39,8 +40,8 @@ impl TryFrom<f64> for Positive {
 }
 
 /// A length of time, written in hours.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(from = "Positive")]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(from = "Positive", into = "f64")]
 pub struct Hours(pub Millis);
 
 impl From<Positive> for Hours {
@@ -49,8 +50,14 @@ impl From<Positive> for Hours {
     }
 }
 
+impl From<Hours> for f64 {
+    fn from(hours: Hours) -> Self {
+        hours.0.hours()
+    }
+}
+
 /// A number from 0 to 1, written as `0.3` or `"30%"`.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 #[serde(try_from = "Value")]
 pub struct Ratio(pub f64);
 
@@ -81,7 +88,7 @@ impl TryFrom<Value> for Day {
 }
 
 /// An ISO 4217 code.
-#[derive(Clone, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 #[serde(try_from = "String")]
 pub struct Currency(pub String);
 
@@ -149,6 +156,31 @@ impl Pattern {
     pub fn allows(condition: &Option<Pattern>, name: Option<&str>) -> bool {
         condition.as_ref().is_none_or(|pattern| name.is_some_and(|name| pattern.matches(name)))
     }
+}
+
+macro_rules! schemas {
+    ($($kind:ident: $schema:tt,)*) => {$(
+        impl JsonSchema for $kind {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($kind).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                json_schema!($schema)
+            }
+        }
+    )*};
+}
+
+schemas! {
+    Amount: { "title": "price", "type": "number", "minimum": 0 },
+    Positive: { "type": "number", "exclusiveMinimum": 0 },
+    Hours: { "type": "number", "exclusiveMinimum": 0 },
+    Ratio: { "title": "ratio", "type": ["number", "string"], "minimum": 0, "maximum": 1, "pattern": "% *$" },
+    Day: { "title": "date", "type": "string" },
+    Currency: { "type": "string" },
+    Zone: { "type": "string", "default": "UTC" },
+    Pattern: { "title": "pattern", "type": "string" },
 }
 
 /// The one of `known` that `typed` is most likely a slip for.

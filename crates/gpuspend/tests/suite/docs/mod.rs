@@ -1,0 +1,97 @@
+//! The manual is true. `UPDATE_DOCS=1 cargo test docs` writes anew the parts that are made from the program.
+
+mod commands;
+mod examples;
+mod settings;
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use crate::support::{Sandbox, repository};
+
+fn assert_current(path: &str, content: &str) {
+    let path = repository().join(path);
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, content).unwrap();
+    }
+    assert!(
+        fs::read_to_string(&path).unwrap() == content,
+        "{} is stale: run UPDATE_DOCS=1 cargo test docs",
+        path.display()
+    );
+}
+
+/// Every page, from the repository's root.
+fn pages() -> Vec<PathBuf> {
+    let within = |folder: &'static str| {
+        let names = fs::read_dir(repository().join(folder)).unwrap().map(|own| own.unwrap().file_name());
+        names
+            .map(move |name| PathBuf::from(folder).join(name))
+            .filter(|own| own.extension().is_some_and(|own| own == "md"))
+    };
+    ["", "docs", "docs/platforms", "docs/reference"].into_iter().flat_map(within).collect()
+}
+
+/// The content of each code block in `language`.
+fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split("```").skip(1).step_by(2).filter_map(move |own| own.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+/// What a link calls the section with this title.
+fn anchor(title: &str) -> String {
+    title.to_lowercase().replace(' ', "-").replace(|own: char| !own.is_alphanumeric() && !"-_".contains(own), "")
+}
+
+/// A Markdown table after a blank line, or nothing if it has no rows.
+fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let line = |cells: [String; N]| {
+        format!("| {} |\n", cells.map(|own| own.replace('|', "\\|").replace('\n', " ")).join(" | "))
+    };
+    let body: String = rows.into_iter().map(line).collect();
+    if body.is_empty() { body } else { format!("\n{}|{}\n{body}", line(titles.map(str::to_owned)), "---|".repeat(N)) }
+}
+
+#[test]
+fn the_schemas_are_current() {
+    for (name, schema) in report::documents::schemas() {
+        let path = format!("docs/schemas/{}.json", name.trim_start_matches("gpuspend.").replace('/', "."));
+        assert_current(&path, &(serde_json::to_string_pretty(&schema).unwrap() + "\n"));
+    }
+}
+
+#[test]
+fn the_page_of_rules_is_current() {
+    assert_current("docs/rules.md", &Sandbox::new().run("explain --all -o markdown").success());
+}
+
+#[test]
+fn the_readmes_picture_is_real_output() {
+    let output = Sandbox::new().command("audit --demo").env("CLICOLOR_FORCE", "1").output().unwrap().stdout;
+    let report = String::from_utf8(output).unwrap();
+    let first_screen = report[..report.find("Who paid").unwrap()].rsplit_once("\n\n").unwrap().0;
+    let picture =
+        anstyle_svg::Term::new().min_width_px(690).render_svg(&format!("$ gpuspend audit --demo\n{first_screen}"));
+    assert_current("docs/audit.svg", &picture);
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let mut broken = Vec::new();
+    for page in pages().into_iter().map(|own| repository().join(own)) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|own| !own.contains("://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_section = |text: String| {
+                text.lines()
+                    .filter(|own| own.starts_with('#'))
+                    .any(|own| anchor(own.trim_matches(['#', ' '])) == section)
+            };
+            if !target.exists() || !(section.is_empty() || fs::read_to_string(target).is_ok_and(has_section)) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
+}

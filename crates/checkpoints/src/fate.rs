@@ -70,7 +70,7 @@ impl Fate {
             Self::Unlistable => "a list or a prefix can't name it alone",
             Self::Evaluated => "evaluated",
             Self::Superseded => "superseded",
-            Self::Abandoned => "its run is abandoned",
+            Self::Abandoned => "the settings give its run up",
         }
     }
 }

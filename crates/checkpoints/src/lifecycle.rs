@@ -1,4 +1,6 @@
-//! The S3 lifecycle rules that carry out the lists. A write replaces all of a bucket's rules, so its own are kept.
+//! The S3 lifecycle rules that archive checkpoints. A write replaces all of a bucket's rules, so its own are kept.
+//!
+//! No rule deletes. A rule stays, and would also expire what a run writes under the same name later.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -18,12 +20,12 @@ const ARCHIVE_CLASS: &str = "GLACIER_IR";
 pub struct Lifecycle {
     /// The configuration.
     pub json: Value,
-    /// How many listed checkpoints have no rule, for want of room.
+    /// How many checkpoints to archive have no rule, for want of room.
     pub left_out: usize,
 }
 
 impl Lifecycle {
-    /// The bucket's `own` rules, less those of an earlier survey of `prefix`, and then one for each listed checkpoint.
+    /// The bucket's `own` rules, less those of an earlier survey of `prefix`, and then one for each checkpoint to archive.
     pub fn merged(own: Vec<Value>, survey: &Survey, prefix: &str) -> Self {
         let is_outdated = |rule: &Value| {
             rule["ID"].as_str().is_some_and(|id| id.starts_with(OURS))
@@ -34,18 +36,15 @@ impl Lifecycle {
         rules.extend((rules.len() < MOST_RULES).then(|| rule(prefix, "AbortIncompleteMultipartUpload", uploads)));
 
         let (room, mut largest, mut left_out) = (MOST_RULES.saturating_sub(rules.len()), BinaryHeap::new(), 0);
-        for (path, own) in survey.checkpoints().filter(|(_, own)| own.fate.verdict() != Verdict::Keep) {
-            largest.push(Reverse((own.bytes, path, own.modified, own.fate)));
+        for (path, own) in survey.checkpoints().filter(|(_, own)| own.fate.verdict() == Verdict::Archive) {
+            largest.push(Reverse((own.bytes, path, own.modified)));
             left_out += usize::from(largest.len() > room && largest.pop().is_some());
         }
-        for Reverse((_, path, modified, fate)) in largest.into_sorted_vec() {
+        for Reverse((_, path, modified)) in largest.into_sorted_vec() {
             // By its present age, so that what a run writes there anew is safe for as long.
             let days = ((survey.now - modified).0 / Millis::DAY.0).max(1);
-            let (action, detail) = match fate.verdict() {
-                Verdict::Archive => ("Transitions", json!([{ "Days": days, "StorageClass": ARCHIVE_CLASS }])),
-                _ => ("Expiration", json!({ "Days": days })),
-            };
-            rules.push(rule(&format!("{prefix}{path}"), action, detail));
+            let transition = json!([{ "Days": days, "StorageClass": ARCHIVE_CLASS }]);
+            rules.push(rule(&format!("{prefix}{path}"), "Transitions", transition));
         }
         Self { json: json!({ "Rules": rules }), left_out }
     }

@@ -56,6 +56,8 @@ impl Policy<'_> {
     /// The fates of a run's checkpoints, in the order of their names.
     pub fn fates(&self, run: &str, folder: &Folder, state: RunState) -> Vec<Fate> {
         let is_named_best = |name: &str| name.contains("best") || self.names(&self.retention.best, run, name);
+        // A run that only looks abandoned may have no other copy of its weights.
+        let is_given_up = state == RunState::Abandoned && self.names(&self.retention.abandoned, run, "");
         let knows_best = self.names(&self.retention.without_best, run, "")
             || folder.checkpoints.keys().any(|name| is_named_best(name));
         let mut all: BTreeMap<String, Vec<(usize, Member)>> = BTreeMap::new();
@@ -76,17 +78,17 @@ impl Policy<'_> {
             let ranks = Ranks::of(&series, self.retention.keep_last.get());
             series
                 .iter()
-                .for_each(|(index, own)| fates[*index] = self.fate(run, own, &ranks, folder, state, knows_best));
+                .for_each(|(index, own)| fates[*index] = self.fate(run, own, &ranks, folder, is_given_up, knows_best));
         }
         for (fate, (name, own)) in fates.iter_mut().zip(&folder.checkpoints) {
             *fate = self
-                .protected(run, name, is_named_best(name), folder, state)
+                .protected(run, name, is_named_best(name), folder, is_given_up)
                 .unwrap_or_else(|| self.listable(run, name, own.marks, *fate));
         }
         fates
     }
 
-    fn protected(&self, run: &str, name: &str, is_best: bool, folder: &Folder, state: RunState) -> Option<Fate> {
+    fn protected(&self, run: &str, name: &str, is_best: bool, folder: &Folder, is_given_up: bool) -> Option<Fate> {
         let is_pointed_to = |own: &str| {
             own == name.trim_end_matches('/') || own.parse().ok().is_some_and(|step| step_of(name) == Some(step))
         };
@@ -97,12 +99,19 @@ impl Policy<'_> {
             }
             _ if is_best || step_of(name).is_some_and(|step| folder.state.best.contains(&step)) => Some(Fate::Best),
             _ if self.linked.contains(&format!("{run}{name}")) => Some(Fate::Linked),
-            _ => (is_last && state != RunState::Abandoned).then_some(Fate::Latest),
+            _ => (is_last && !is_given_up).then_some(Fate::Latest),
         }
     }
 
-    fn fate(&self, run: &str, own: &Member, ranks: &Ranks, folder: &Folder, state: RunState, knows_best: bool) -> Fate {
-        let is_given_up = state == RunState::Abandoned;
+    fn fate(
+        &self,
+        run: &str,
+        own: &Member,
+        ranks: &Ranks,
+        folder: &Folder,
+        is_given_up: bool,
+        knows_best: bool,
+    ) -> Fate {
         let Some(newest) = ranks.newest else { return Fate::NoneComplete };
         let is_evaluated =
             folder.state.evaluated.contains(&own.step) || self.names(&self.retention.evaluated, run, own.name);

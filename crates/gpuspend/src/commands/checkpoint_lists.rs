@@ -15,12 +15,12 @@ tr '\\n' '\\0' < delete.txt | xargs -0 rm -r --
 ```
 ";
 const IN_BUCKET: &str = "\
-A lifecycle rule acts once an object is as old as its checkpoint is now, which is at the bucket's next pass. Archived
-objects go to Glacier Instant Retrieval, which bills 90 days at least; on another server, put in a class that it has.
-In a versioned bucket the old versions stay, and are billed, until a rule of yours expires them.
+The rules archive what `archive.txt` lists, at the bucket's next pass. Archived objects go to Glacier Instant Retrieval,
+which bills 90 days at least; on another server, put in a class that it has. The next `--write` replaces the rules
+whose `ID` starts with `gpuspend-`.
 
-Remove the rules whose `ID` starts with `gpuspend-` once they have acted: they would also match what a run writes under
-the same name later. The next `--write` replaces them.
+No rule deletes. Once you have read `delete.txt`, delete what it lists. In a versioned bucket the old versions stay, and
+are billed, until a rule of yours expires them.
 ";
 
 /// The two lists, the README and, for a bucket, its lifecycle rules.
@@ -35,7 +35,11 @@ pub(crate) fn files(survey: &Survey, bucket: Option<&mut Bucket>, report: &str) 
     let how = bucket.map_or(ON_DISK.to_owned(), |bucket| {
         let (file, how) = lifecycle(survey, bucket);
         files.push(file);
-        format!("{how}\n{IN_BUCKET}")
+        let remove = format!("aws s3 rm{}", endpoint_flag(bucket));
+        format!(
+            "{how}\n{IN_BUCKET}\n```sh\nwhile IFS= read -r url; do\n  case $url in */) {remove} --recursive \"$url\" ;; \
+             *) {remove} \"$url\" ;; esac\ndone < delete.txt\n```\n"
+        )
     });
     let text = format!(
         "{report}\n## Acting on the lists\n\nEach line of `archive.txt` and `delete.txt` is one checkpoint. They are as of {}, and \
@@ -53,14 +57,12 @@ fn lifecycle(survey: &Survey, bucket: &mut Bucket) -> (File, String) {
     if left_out > 0 {
         let smallest = counted(left_out, "smaller checkpoint");
         console::warn(&format!(
-            "a bucket takes {MOST_RULES} rules, so {smallest} of the lists have none. Run this again once the rules have acted."
+            "a bucket takes {MOST_RULES} rules, so {smallest} to archive have none. Run this again once the rules have acted."
         ));
     }
     let (path, how) = match own {
         Ok(_) => {
-            let endpoint =
-                bucket.endpoint.as_ref().map(|own| format!(" --endpoint-url {}", shell_word(&own.to_string())));
-            let endpoint = endpoint.unwrap_or_default();
+            let endpoint = endpoint_flag(bucket);
             let command = format!(
                 "aws s3api put-bucket-lifecycle-configuration{endpoint} --bucket {} --lifecycle-configuration file://lifecycle.json",
                 bucket.name
@@ -82,4 +84,8 @@ fn lifecycle(survey: &Survey, bucket: &mut Bucket) -> (File, String) {
         }
     };
     (File { path: path.to_owned(), text: format!("{json:#}\n") }, how)
+}
+
+fn endpoint_flag(bucket: &Bucket) -> String {
+    bucket.endpoint.as_ref().map(|url| format!(" --endpoint-url {}", shell_word(&url.to_string()))).unwrap_or_default()
 }

@@ -56,11 +56,15 @@ fn list(sandbox: &Sandbox, name: &str, root: &str) -> Vec<String> {
 fn each_layout_keeps_its_last_its_best_and_whatever_is_in_doubt() {
     let sandbox = Sandbox::with_settings(
         "storage = { volume_gib_month = 1073741.824, archive_gib_month = 0 }
-         checkpoints = { keep_last = 2, promoted = ['live/checkpoint-4000', 'typo'], without_best = ['plain'] }",
+         checkpoints = { keep_last = 2, promoted = ['live/checkpoint-4000', 'typo'], without_best = ['plain'], abandoned = ['given-up'] }",
     );
-    let mut all =
-        [hugging_face("live", 9000, 0), hugging_face("abandoned", 9000, 40), hugging_face("finished", 6500, 40)]
-            .concat();
+    let mut all = [
+        hugging_face("live", 9000, 0),
+        hugging_face("abandoned", 9000, 40),
+        hugging_face("given-up", 9000, 40),
+        hugging_face("finished", 6500, 40),
+    ]
+    .concat();
     all.extend(files("live/checkpoint-7000", &["model.safetensors"], 0));
     all.extend(
         hugging_face("damaged", 9000, 40).into_iter().map(|(path, text, age)| (path, text[..20].to_owned(), age)),
@@ -86,10 +90,12 @@ fn each_layout_keeps_its_last_its_best_and_whatever_is_in_doubt() {
     let deleted = [
         "abandoned/checkpoint-1000/",
         "abandoned/checkpoint-4000/",
-        "abandoned/checkpoint-5000/",
-        "abandoned/checkpoint-6000/",
         "deepspeed/global_step20/",
         "finished/checkpoint-1000/",
+        "given-up/checkpoint-1000/",
+        "given-up/checkpoint-4000/",
+        "given-up/checkpoint-5000/",
+        "given-up/checkpoint-6000/",
         "live/checkpoint-1000/",
         "plain/epoch=1.ckpt",
         "plain/epoch=3.ckpt",
@@ -99,6 +105,7 @@ fn each_layout_keeps_its_last_its_best_and_whatever_is_in_doubt() {
     let archived = [
         "abandoned/checkpoint-3000/",
         "finished/checkpoint-3000/",
+        "given-up/checkpoint-3000/",
         "live/checkpoint-3000/",
         "scored/epoch=1-val_loss=0.5.ckpt",
         "scored/epoch=3-val_loss=0.3.ckpt",
@@ -175,13 +182,8 @@ fn a_bucket_is_listed_page_by_page_and_its_own_rules_are_kept() {
             rule.as_object().unwrap().keys().find(|key| !["ID", "Status", "Filter"].contains(&key.as_str()))
         ])
     };
-    let expected = json!([
-        ["runs/", "AbortIncompleteMultipartUpload"],
-        ["runs/z/step-2/", "Expiration"],
-        ["runs/z/step-1/", "Expiration"],
-        ["runs/a run+&é/checkpoint-3000/", "Transitions"],
-        ["runs/a run+&é/checkpoint-1000/", "Expiration"],
-    ]);
+    let expected =
+        json!([["runs/", "AbortIncompleteMultipartUpload"], ["runs/a run+&é/checkpoint-3000/", "Transitions"],]);
     assert_eq!(ours.as_array().unwrap().iter().map(effect).collect::<Value>(), expected);
 
     let rule = |id, prefix| {

@@ -44,7 +44,7 @@ impl Document for Checkpoints {
                 number(total.delete.count as f64, 0)
             )),
             format!(
-                "They grew by {} in the last month. Each run keeps its last {}.",
+                "They grew by {} in the last month. Each run keeps its last {}, unless the settings give it up.",
                 size(total.growth_bytes),
                 self.keep_last
             )

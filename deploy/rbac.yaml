@@ -36,6 +36,10 @@ rules:
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }
   - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list] }
   - { apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list] }
+
+  # Which nodes keep data, and which jobs wait in a queue.
+  - { apiGroups: [""], resources: [persistentvolumes], verbs: [list] }
+  - { apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -4,11 +4,12 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SpanRelativeTo, Timestamp};
 use model::{Millis, Time};
+use platform::{Hazard, Operation};
 use serde_json::Value;
 use settings::{RuleName, nearest};
 
-use crate::Hold;
 use crate::target::{Family, annotation, items, text};
+use crate::{Hold, Suspect};
 
 const PREFIX: &str = "gpuspend.io/";
 pub(crate) const OPT_IN: &str = "gpuspend.io/guard";
@@ -44,11 +45,11 @@ impl Family {
     }
 
     /// What would make a pause fail, do harm or not last.
-    pub fn obstacle(&self) -> Option<Hold> {
-        let (pause, object) = (self.target.pause, &self.target.object);
+    pub fn obstacle(&self, suspect: &Suspect) -> Option<Hold> {
+        let (kind, object) = (self.target.kind, &self.target.object);
         if let Some(reason) = self.wished(INTENDED).chain(self.declared(INTENDED)).find(|own| *own != "false") {
             return Some(Hold::Intended(reason.into()));
-        } else if pause.is_on(object) || !text(object, "deletionTimestamp").is_empty() {
+        } else if kind.pause.is_on(object) || !text(object, "deletionTimestamp").is_empty() {
             return Some(Hold::Paused);
         } else if let Some((typed, meant)) = self.below.iter().chain([object]).chain(&self.above).find_map(mistyped_key)
         {
@@ -58,12 +59,14 @@ impl Family {
         }
         let scales_it = |own: &&Value| {
             let scaled = &own["spec"]["scaleTargetRef"];
-            scaled["name"] == self.target.name() && scaled["kind"].as_str().unwrap_or("Deployment") == pause.kind
+            scaled["name"] == self.target.name() && scaled["kind"].as_str().unwrap_or("Deployment") == kind.row.kind
         };
         let named = |own: &Value| format!("{} {}", own["kind"].as_str().unwrap_or_default(), text(own, "name"));
-        let reverter =
-            self.autoscalers.iter().find(scales_it).map(named).or_else(|| reverter(object).map(str::to_owned));
-        pause.hazard(object).map(|own| Hold::NoPause(own.to_owned())).or(reverter.map(Hold::Reverted))
+        // Kueue writes a Workload, and no tool that deploys the job does.
+        let deployer = || reverter(object).filter(|_| !self.target.is_kueues()).map(str::to_owned);
+        let reverter = self.autoscalers.iter().find(scales_it).map(named).or_else(deployer).map(Hold::Reverted);
+        let hold = |hazard: &Hazard| Hold::NoPause(hazard.reason.trim_end_matches('.').to_owned());
+        Hazard::in_object(Operation::Stop, object).map(hold).or(reverter).or_else(|| suspect.hazard().map(hold))
     }
 
     /// The nearest annotation counts, unless a part refuses.

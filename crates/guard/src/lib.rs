@@ -22,7 +22,7 @@ pub use hold::Hold;
 pub use marks::{PAUSED_LABEL, Paused};
 pub use monitoring::{Blackout, blackout};
 pub use notice::Notice;
-pub use pause::{PAUSES, Pause};
+pub use pause::Pausable;
 pub use suspects::{Fault, Suspect, suspects};
 pub use target::{Objects, Target};
 pub use verdict::{Step, Verdict, judge};

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use model::{GpuTime, Time};
+use platform::PauseMethod;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -56,7 +57,7 @@ impl Target {
 
     /// Whether that pause still stands.
     pub fn is_paused(&self) -> bool {
-        self.paused().is_some_and(|own| own.resumed_at.is_none()) && self.pause.is_on(&self.object)
+        self.paused().is_some_and(|own| own.resumed_at.is_none()) && self.kind.pause.is_on(&self.object)
     }
 
     /// What that pause released up to `now`. It is not known if somebody undid it by hand.
@@ -71,7 +72,7 @@ impl Target {
     }
 
     pub(crate) fn pausing_patch(&self, rule: &str, gpus: f64, now: Time) -> Value {
-        let (uid, was) = (text(&self.object, "uid").to_owned(), self.pause.value(&self.object).clone());
+        let (uid, was) = (text(&self.object, "uid").to_owned(), self.kind.pause.value(&self.object).clone());
         let mut patch = self.marking(
             PAUSED,
             &Paused {
@@ -86,15 +87,28 @@ impl Target {
         );
         patch["metadata"]["annotations"][WARNED] = Value::Null;
         patch["metadata"]["labels"] = json!({ PAUSED_LABEL: "true" });
-        self.pause.set(&mut patch, self.pause.paused_value(now));
+        // Kubeflow's culler writes the time there.
+        let is_annotation = self.kind.pause.method == PauseMethod::Annotate;
+        let value =
+            if is_annotation { json!(format!("{:.0}", now.timestamp())) } else { self.kind.pause.paused_value() };
+        self.kind.pause.set(&mut patch, value);
         patch
+    }
+
+    /// The eviction of this version of the pod.
+    pub(crate) fn eviction(&self) -> Value {
+        json!({
+            "apiVersion": "policy/v1", "kind": "Eviction",
+            "metadata": { "name": self.name(), "namespace": self.namespace() },
+            "deleteOptions": { "preconditions": self.patch()["metadata"] },
+        })
     }
 
     /// The patch that restores what was there. There is none unless the guard's pause stands.
     pub fn resuming_patch(&self, now: Time) -> Option<Value> {
         let paused = self.paused().filter(|_| self.is_paused())?;
         let mut patch = self.marking(PAUSED, &Paused { resumed_at: Some(now.timestamp()), ..paused.clone() });
-        self.pause.set(&mut patch, paused.was);
+        self.kind.pause.set(&mut patch, paused.was);
         Some(patch)
     }
 

@@ -21,9 +21,13 @@ impl Verdict<'_> {
     /// What goes with this step, if it is taken `now`.
     pub fn notice(&self, settings: &Settings, now: Time) -> Option<Notice<'_>> {
         let target = self.target.as_ref()?;
-        let (done, loss, arguments) = (target.pause.done(), target.pause.loss(), target.arguments());
-        let before = target.pause.value(&target.object).as_u64().map(|own| format!(" from {own}")).unwrap_or_default();
+        let (done, loss, arguments) = (target.kind.done(), target.kind.loss(), target.arguments());
+        let before =
+            target.kind.pause.value(&target.object).as_u64().map(|own| format!(" from {own}")).unwrap_or_default();
         let (reason, outlook) = match (&self.step, self.pause_at(settings, now)) {
+            (Step::Pause, _) if self.evicts() => {
+                ("GuardPaused", format!("It was {done}. {loss} To restore it, start the server again in JupyterHub."))
+            }
             (Step::Pause, _) => (
                 "GuardPaused",
                 format!("It was {done}{before}. {loss} To restore it: gpuspend guard resume {arguments}"),
@@ -60,7 +64,7 @@ impl<'a> Notice<'a> {
 
     /// Whom it is about.
     pub fn title(&self) -> String {
-        format!("{} {}/{}", self.target.pause.kind, self.target.namespace(), self.target.name())
+        format!("{} {}/{}", self.target.kind.row.kind, self.target.namespace(), self.target.name())
     }
 
     /// As a Kubernetes Event.

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use ledger::{Amount, Ledger};
 use model::{GpuTime, Holding, Millis, Span, Spans, Time};
+use platform::{Hazard, Observed, Operation, is_serving};
+use rules::fit::has_any_load;
 use rules::loss::{self, Failure};
 use rules::{Finding, Remedy, Subject, Tenant, duration};
 use settings::{RuleName, Settings};
@@ -83,6 +85,15 @@ impl Suspect<'_> {
         let of =
             |own: &Tenant| own.account.amount(GpuTime::of(last_holdings(own).map(|own| own.share).sum(), Millis::HOUR));
         self.pods.iter().map(of).sum()
+    }
+
+    /// What the history shows against stopping it. Requests that it answers are a doubt already.
+    pub(crate) fn hazard(&self) -> Option<&'static Hazard> {
+        let (first, pods) = (self.pods.first()?, self.pods.iter().map(|tenant| tenant.pod).collect::<Vec<_>>());
+        let has_faint_load =
+            self.fault == Fault::Idle && self.pods.iter().any(|tenant| has_any_load(tenant, &self.span.into()));
+        let seen = Observed::running(&first.account.node.cluster, &first.pod.workload, &pods);
+        Hazard::in_history(Operation::Stop, &Observed { has_faint_load, ..seen })
     }
 
     /// The steps that it made meanwhile, if it counts them.
@@ -175,8 +186,7 @@ fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
 }
 
 fn at_rest(fault: Fault, span: Span, pods: &[Tenant], now: Time) -> Option<Sign> {
-    let serves =
-        |own: &Tenant| own.pod.vitals.served.iter().any(|own| own.requests.total(Span::new(span.start, now)) > 0.0);
+    let serves = |tenant: &Tenant| is_serving(tenant.pod, &Span::new(span.start, now).into());
     let trains = |own: &Tenant| own.pod.vitals.steps.total(Span::new(now - LATELY, now)) > 0.0;
     let unrest = |own: &Tenant| Spans::from(Span::new(now - LATELY, now)).minus(&own.activity.idle);
     let doubt = if pods.iter().any(|own| serves(own) || trains(own) || has_worked(own, &unrest(own))) {

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use model::{Time, fingerprint};
 use objects::ApiKind;
+use platform::{WorkloadKind, is_jupyterhub_server, kueue};
 use serde_json::{Value, json};
 
-use crate::{Hold, Pause, Suspect};
+use crate::{Hold, Pausable, Suspect};
 
 /// The owners that are read but never paused: those between a pod and its workload, and a Job's schedule.
-const PASSED: [(&str, &str); 4] =
-    [("apps", "ReplicaSet"), ("ray.io", "RayCluster"), ("jobset.x-k8s.io", "JobSet"), ("batch", "CronJob")];
+const PASSED: [(&str, &str); 3] = [("apps", "ReplicaSet"), ("jobset.x-k8s.io", "JobSet"), ("batch", "CronJob")];
 const LONGEST_CHAIN: usize = 8;
 
 /// A cluster's objects, as JSON with their `apiVersion` and `kind`.
@@ -24,8 +24,8 @@ pub trait Objects {
 /// An object that can be paused.
 #[derive(Clone, Debug)]
 pub struct Target {
-    /// How.
-    pub pause: &'static Pause,
+    /// Its kind.
+    pub kind: Pausable,
     /// The object, in the version that was judged.
     pub object: Value,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Family {
     pub pods: Vec<Value>,
     /// All its pods, and the owners between those and it.
     pub below: Vec<Value>,
-    /// Any schedule above it, and then its namespace.
+    /// The job that a Workload stands for, any schedule above that, and then the namespace.
     pub above: Vec<Value>,
     /// All that scale something in its namespace.
     pub autoscalers: Vec<Value>,
@@ -54,9 +54,18 @@ impl Target {
         text(&self.object, "namespace")
     }
 
+    /// The name of the job or the server that it stands for.
+    pub(crate) fn workload_name(&self) -> &str {
+        owner(&self.object).filter(|_| self.is_kueues()).and_then(|job| job["name"].as_str()).unwrap_or(self.name())
+    }
+
+    pub(crate) fn is_kueues(&self) -> bool {
+        self.kind.row.group == kueue::GROUP
+    }
+
     /// As kubectl takes it.
     pub(crate) fn arguments(&self) -> String {
-        format!("{}/{} -n {}", self.pause.kind.to_lowercase(), self.name(), self.namespace())
+        format!("{}/{} -n {}", self.kind.row.kind.to_lowercase(), self.name(), self.namespace())
     }
 
     /// The start of a merge patch that applies to this version only.
@@ -77,12 +86,13 @@ impl Family {
         };
         let all = place.list(&ApiKind::new("", "Pod"))?;
         let running = || all.iter().filter(|own| is_running(own));
-        let (target, mut above) = topmost(place.owners(running().find(|own| was_judged(own)).ok_or(Hold::Changed)?)?)?;
+        let (top, mut above) = topmost(place.owners(running().find(|own| was_judged(own)).ok_or(Hold::Changed)?)?)?;
+        let target = place.target(&top)?;
 
         let (mut pods, mut below) = (Vec::new(), Vec::new());
         for pod in running() {
             let mut chain = place.owners(pod)?;
-            let depth = chain.iter().position(|own| text(own, "uid") == text(&target.object, "uid"));
+            let depth = chain.iter().position(|own| text(own, "uid") == text(&top, "uid"));
             if was_judged(pod) != depth.is_some() && (was_judged(pod) || asks_for_gpus(pod)) {
                 return Err(Hold::Changed);
             }
@@ -91,6 +101,9 @@ impl Family {
         }
         if pods.len() != suspect.pods.iter().map(|own| &own.pod.name).collect::<BTreeSet<_>>().len() {
             return Err(Hold::Changed);
+        }
+        if target.is_kueues() {
+            above.insert(0, top);
         }
         let namespaces = objects.list(place.cluster, &ApiKind::new("", "Namespace"), "").map_err(Hold::Unreadable)?;
         above.push(namespaces.iter().find(|own| text(own, "name") == namespace).ok_or(Hold::Changed)?.clone());
@@ -134,7 +147,7 @@ impl Place<'_> {
         let mut chain = vec![pod.clone()];
         while let Some(reference) = chain.last().and_then(owner).filter(|_| chain.len() < LONGEST_CHAIN) {
             let kind = kind_of(reference);
-            if Pause::of(&kind).is_none() && !PASSED.contains(&(&kind.group, &kind.kind)) {
+            if pausable_owner(&kind).is_none() && !PASSED.contains(&(&kind.group, &kind.kind)) {
                 break;
             }
             let Some(found) = self.list(&kind)?.iter().find(|own| own["metadata"]["uid"] == reference["uid"]).cloned()
@@ -145,23 +158,45 @@ impl Place<'_> {
         }
         Ok(chain)
     }
+
+    /// The object that pauses `top`: itself, or its Workload if Kueue would resume it.
+    fn target(&self, top: &Value) -> Result<Target, Hold> {
+        let object = if kueue::owns_pause(top) { self.workload_of(top)? } else { top.clone() };
+        let kind = WorkloadKind::of_object(&object).and_then(Pausable::of).ok_or_else(|| unpausable(top))?;
+        if !kind.keeps_object() && !is_jupyterhub_server(&object) {
+            return Err(Hold::NoPause("A pod with no owner can only be deleted".to_owned()));
+        }
+        Ok(Target { kind, object })
+    }
+
+    fn workload_of(&self, job: &Value) -> Result<Value, Hold> {
+        let is_finished = |condition: &Value| condition["type"] == "Finished" && condition["status"] == "True";
+        let is_its = |workload: &&Value| {
+            owner(workload).is_some_and(|reference| reference["uid"] == job["metadata"]["uid"])
+                && !items(&workload["status"]["conditions"]).any(is_finished)
+        };
+        match self.list(&ApiKind::new(kueue::GROUP, "Workload"))?.iter().filter(is_its).collect::<Vec<_>>()[..] {
+            [workload] => Ok(workload.clone()),
+            _ => Err(Hold::Reverted("Kueue".to_owned())),
+        }
+    }
 }
 
 /// Only the top of a chain stays paused, and a Job under a schedule, which is returned beside it.
-fn topmost(mut chain: Vec<Value>) -> Result<(Target, Vec<Value>), Hold> {
-    let unpausable = |own: &Value| {
-        Hold::NoPause(format!("It is part of a {}, which guard can't pause", own["kind"].as_str().unwrap_or("thing")))
-    };
+fn topmost(mut chain: Vec<Value>) -> Result<(Value, Vec<Value>), Hold> {
     if let Some(unknown) = chain.last().and_then(owner) {
-        return Err(if Pause::of(&kind_of(unknown)).is_some() { Hold::Changed } else { unpausable(unknown) });
+        return Err(if pausable_owner(&kind_of(unknown)).is_some() { Hold::Changed } else { unpausable(unknown) });
     }
     let above = Vec::from_iter(chain.pop_if(|own| own["kind"] == "CronJob"));
-    let object = chain.pop().unwrap_or_default();
-    match Pause::of(&kind_of(&object)) {
-        Some(pause) => Ok((Target { pause, object }, above)),
-        None if chain.is_empty() => Err(Hold::NoPause("A pod with no owner can only be deleted".to_owned())),
-        None => Err(unpausable(&object)),
-    }
+    Ok((chain.pop().unwrap_or_default(), above))
+}
+
+fn pausable_owner(kind: &ApiKind) -> Option<Pausable> {
+    WorkloadKind::owners().find(|row| row.api_kind() == *kind).and_then(Pausable::of)
+}
+
+fn unpausable(owner: &Value) -> Hold {
+    Hold::NoPause(format!("It is part of a {}, which guard can't pause", owner["kind"].as_str().unwrap_or("thing")))
 }
 
 fn owner(object: &Value) -> Option<&Value> {

@@ -52,7 +52,7 @@ pub fn judge<'a>(suspect: Suspect<'a>, objects: &dyn Objects, settings: &Setting
 }
 
 fn step(suspect: &Suspect, family: &Family, settings: &Settings, now: Time) -> Result<Step, Hold> {
-    family.obstacle().map_or(Ok(()), Err)?;
+    family.obstacle(suspect).map_or(Ok(()), Err)?;
     if suspect.fault == Fault::Stuck && family.has_run_since(now - Millis::MINUTE * 15) {
         return Err(Hold::Busy);
     }
@@ -106,7 +106,7 @@ impl Verdict<'_> {
         let is_it = |own: &&Target| {
             own.is_paused()
                 && subject.namespace.as_deref() == Some(own.namespace())
-                && pods.iter().all(|pod| **pod.pod.job() == *own.name())
+                && pods.iter().all(|pod| **pod.pod.job() == *own.workload_name())
         };
         if let Some(target) = paused.iter().find(is_it).filter(|_| self.target.is_none()) {
             (self.target, self.step) = (Some(target.clone()), Step::Hold(Hold::Paused));
@@ -123,6 +123,11 @@ impl Verdict<'_> {
         }
     }
 
+    /// Whether this step is sent as an eviction, and not as a patch.
+    pub fn evicts(&self) -> bool {
+        self.step == Step::Pause && self.target.as_ref().is_some_and(|target| !target.kind.keeps_object())
+    }
+
     /// The one write to the target that takes this step `now`.
     pub fn patch(&self, settings: &Settings, now: Time) -> Option<Value> {
         let (target, fault) = (self.target.as_ref()?, self.suspect.fault);
@@ -133,6 +138,7 @@ impl Verdict<'_> {
                 identity: self.identity.clone(),
                 pause_at: self.pause_at(settings, now).map(Time::timestamp),
             })),
+            Step::Pause if self.evicts() => Some(target.eviction()),
             Step::Pause => Some(target.pausing_patch(fault.rule().as_str(), self.suspect.hourly().time.hours(), now)),
             Step::Hold(_) | Step::Wait(_) => None,
         }

@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Labels, Millis};
+use model::{Backend, Labels, Millis, Provenance};
 use objects::Snapshot;
 use series::Cadence;
 
@@ -20,6 +20,11 @@ pub struct Collector {
     pub(crate) spellings: BTreeSet<Spelling>,
     bundlers: BTreeMap<Option<ClusterLabel>, Bundler>,
     external_cluster: Option<ClusterLabel>,
+    pub(crate) backend: Option<Backend>,
+    /// The label that the backend adds to its own series only when it exports them.
+    pub(crate) exported_cluster: Option<ClusterLabel>,
+    /// The label of series that come from the history store, where they are told apart without it.
+    pub(crate) stored_cluster: Option<ClusterLabel>,
     state_cadences: Cadences,
     telemetry_cadences: Cadences,
 }
@@ -35,6 +40,9 @@ pub(crate) struct ClusterRecords {
     pub is_partial: bool,
     /// Whether the scrape of state adds a `node` label of its own.
     pub has_scraped_node: bool,
+    /// The same for `pod` and `namespace`.
+    pub has_scraped_pod: bool,
+    pub provenance: Provenance,
 }
 
 impl ClusterRecords {
@@ -50,6 +58,13 @@ impl ClusterRecords {
     }
 
     pub fn absorb(&mut self, other: ClusterRecords) {
+        // A query is sent where the telemetry is.
+        let context = self.provenance.context.take().or(other.provenance.context.clone());
+        if self.telemetry.is_empty() && !other.is_blank() {
+            self.provenance = other.provenance;
+        }
+        self.provenance.context = context;
+        self.has_scraped_pod |= other.has_scraped_pod;
         self.state.absorb(other.state);
         self.observed.extend(other.observed);
         self.telemetry.extend(other.telemetry);
@@ -65,6 +80,17 @@ impl Collector {
         Self { external_cluster: ClusterLabel::among(external_labels, cluster_label), ..Self::default() }
     }
 
+    /// Notes that its records are from `backend`, which has these `external_labels`.
+    pub fn set_backend(&mut self, backend: Backend, external_labels: &Labels, cluster_label: Option<&str>) {
+        self.backend = Some(backend);
+        self.exported_cluster = self.external_cluster.clone().or(ClusterLabel::among(external_labels, cluster_label));
+    }
+
+    /// Whether any record has a label that names its cluster.
+    pub fn has_cluster_labels(&self) -> bool {
+        self.clusters.keys().any(Option::is_some)
+    }
+
     /// Adds one record.
     pub fn add(&mut self, mut record: Record) {
         record.cluster = record.cluster.into_iter().chain(self.external_cluster.clone()).min_by_key(|label| label.rank);
@@ -74,6 +100,7 @@ impl Collector {
                 self.state_cadences.count(record.cluster, record.cadence);
                 self.spellings.extend(observation.spellings());
                 cluster.has_scraped_node |= observation.spellings().any(|own| own == (Kind::Node, "exported_node"));
+                cluster.has_scraped_pod |= observation.spellings().any(|label| label == (Kind::Pod, "exported_pod"));
                 cluster.observed.extend(record.labels.map(|labels| (*labels, observation.values.clone())));
                 cluster.state.add(observation);
             }
@@ -104,6 +131,7 @@ impl Collector {
     pub(crate) fn settled(mut self) -> BTreeMap<Option<ClusterLabel>, ClusterRecords> {
         for (name, cluster) in &mut self.clusters {
             let (state, telemetry) = (self.state_cadences.usual(name), self.telemetry_cadences.usual(name));
+            cluster.provenance.backend = self.backend.clone();
             // With no two samples of any series, the data is of one instant, which stands for an hour.
             let interval = state.or(telemetry).unwrap_or(Millis::HOUR);
             cluster.state.settle(interval);

@@ -42,6 +42,7 @@ pub(crate) enum Body {
 pub(crate) struct ClusterLabel {
     /// Which label it is: zero for the user's choice or for `cluster`, and more the less usual it is.
     pub rank: usize,
+    pub key: Name,
     pub value: Name,
 }
 
@@ -63,7 +64,10 @@ pub(crate) struct Pools {
 impl ClusterLabel {
     pub fn among(labels: &Labels, chosen: Option<&str>) -> Option<Self> {
         let keys = if chosen.is_some() { chosen.as_slice() } else { &CLUSTER_LABELS };
-        keys.iter().enumerate().find_map(|(rank, key)| Some(Self { rank, value: labels.get(key)?.clone() }))
+        keys.iter().enumerate().find_map(|(rank, key)| {
+            let (key, value) = labels.iter().find(|(name, _)| **name == **key)?.clone();
+            Some(Self { rank, key, value })
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use series::{Folded, Shape};
 
 use crate::clusters::by_name;
 use crate::collector::ClusterRecords;
+use crate::record::ClusterLabel;
 use crate::state::is_read_annotation;
 use crate::telemetry::Origin;
 use crate::{Collector, Member, Recorder, Source, Vocabulary};
@@ -52,6 +53,8 @@ impl Recording {
     /// The source that it was made from.
     pub fn into_source(self, vocabulary: &Vocabulary) -> Source {
         let (mut collector, recorder) = (Collector::default(), Recorder::new(vocabulary, None));
+        let labels = self.series.iter().filter_map(|series| ClusterLabel::among(&series.labels, None));
+        collector.stored_cluster = labels.filter(|label| label.value == self.cluster).min();
         let mut series = self.series.into_iter();
         while !series.as_slice().is_empty() {
             let batch: Vec<Folded> = series.by_ref().take(SERIES_AT_ONCE).collect();

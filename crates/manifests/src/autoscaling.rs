@@ -2,54 +2,83 @@
 
 use model::Server;
 use plan::STABILIZATION;
+use platform::{ModelServer, Operation};
 use rules::Subject;
-use serde_json::{Value, json};
+use serde_json::json;
 use settings::Settings;
 
+use crate::call::Call;
 use crate::cluster::key_of;
 use crate::folder::{Folder, stem};
-use crate::serving::dialect;
+use crate::query;
+use crate::text::code;
 
-/// Where the Prometheus Operator puts it.
-const PROMETHEUS: &str = "http://prometheus-operated.monitoring.svc:9090";
-const METRIC: &str = "DCGM_FI_DEV_GPU_UTIL";
+/// Where the Prometheus Operator puts it. It stands in the files when the history came from no server.
+const USUAL_PROMETHEUS: &str = "http://prometheus-operated.monitoring.svc:9090";
 
 pub(crate) fn autoscale(
     folder: &mut Folder,
     subject: &Subject,
-    most: u32,
+    [fewest, most]: [u32; 2],
     requests: Option<(Server, f64)>,
     settings: &Settings,
 ) {
-    let key = key_of(subject);
+    let (key, read) = (key_of(subject), &folder.cluster.facts.provenance);
     let (name, namespace) = (&*key.name, &*key.namespace);
-    let (metric, query, threshold) = match requests.and_then(|(server, each)| Some((dialect(server)?.1, each))) {
-        Some((gauges, each)) => {
-            ("requests_in_flight", requests_query(namespace, name, gauges), format!("{:.2}", each.max(0.01)))
-        }
-        None => {
-            ("gpu_load", gpu_query(namespace, name), (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string())
-        }
+    let by_requests = requests.and_then(|(server, each)| Some((ModelServer::of(server)?, read.server_labels?, each)));
+    let (metric, query, threshold) = match by_requests {
+        Some((server, labels, each)) => (
+            "requests_in_flight",
+            query::requests(&key, server.request_gauges, labels, read),
+            format!("{:.2}", each.max(0.01)),
+        ),
+        None => (
+            "gpu_load",
+            query::gpu_load(&key, read),
+            (settings.plan.target_load.0 * 100.0).round().max(1.0).to_string(),
+        ),
     };
+    let url = read.backend.as_ref().map_or(USUAL_PROMETHEUS, |backend| &backend.url);
+    let mut trigger =
+        json!({ "serverAddress": url, "query": query, "threshold": threshold, "ignoreNullValues": "false" });
+    if let Some(backend) = read.backend.as_ref().filter(|backend| !backend.tenant_headers.is_empty()) {
+        trigger["customHeaders"] = backend.tenant_headers.join(",").into();
+    }
+    if read.backend.as_ref().is_some_and(|backend| backend.needs_credential) {
+        folder.warn(
+            "Your Prometheus needs a credential, and none is written here. Give KEDA one in a TriggerAuthentication.",
+        );
+    }
+    if folder.cluster.default_of("PROMETHEUS_URL").is_none() {
+        folder.warn(&format!(
+            "The files name {} as `serverAddress`. In Git, put in the URL at which KEDA reaches your Prometheus.",
+            code(url)
+        ));
+    }
+    folder.variables.insert("PROMETHEUS_URL");
+    folder.check_hazards(&key, Operation::ScaleDown);
+    folder.check_hazards(&key, Operation::Move);
+    folder.check(format!("require_budgets_below {} {fewest}", folder.address(&key)));
+    let wait = format!("await_rollout {}", folder.address(&key));
+    folder.call(Call::new(format!("Waits until {} is ready.", code(&subject.path())), wait.clone()).undone_by(wait));
     let (metadata, target) = (
         json!({ "name": name, "namespace": namespace }),
         json!({ "apiVersion": "apps/v1", "kind": "Deployment", "name": name }),
     );
     let behavior = json!({ "scaleDown": { "stabilizationWindowSeconds": STABILIZATION.0 / 1000 } });
     folder.say(format!(
-        "This needs KEDA. In each ScaledObject, set `serverAddress` if your Prometheus is not at `{PROMETHEUS}`, and see \
-         that the query gives the summed load of the replicas. While it gives nothing, today's replicas run. Without \
-         KEDA, apply the files in `without-keda` instead, and have your metrics adapter serve the same query as `{metric}`."
+        "This needs KEDA. While its query gives nothing, today's replicas run. Without KEDA, apply the files in \
+         `without-keda` instead, and have your metrics adapter serve the same query as `{metric}`."
     ));
     folder.create(json!({
         "apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": metadata,
         "spec": {
-            "scaleTargetRef": target, "minReplicaCount": 1, "maxReplicaCount": most,
+            "scaleTargetRef": target, "minReplicaCount": fewest, "maxReplicaCount": most,
             "fallback": { "failureThreshold": 3, "replicas": most },
             "advanced": { "restoreToOriginalReplicaCount": true, "horizontalPodAutoscalerConfig": { "behavior": behavior } },
             "triggers": [{
                 "type": "prometheus", "metricType": "AverageValue",
-                "metadata": { "serverAddress": PROMETHEUS, "query": query, "threshold": threshold, "ignoreNullValues": "false" },
+                "metadata": trigger,
             }],
         },
     }));
@@ -60,52 +89,17 @@ pub(crate) fn autoscale(
     let autoscaler = json!({
         "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": metadata,
         "spec": {
-            "scaleTargetRef": target, "minReplicas": 1, "maxReplicas": most, "behavior": behavior,
+            "scaleTargetRef": target, "minReplicas": fewest, "maxReplicas": most, "behavior": behavior,
             "metrics": [{ "type": "External", "external": metric }],
         },
     });
     folder.attach(&format!("without-keda/{}.yaml", stem(&key)), &autoscaler);
 
-    if folder.cluster.object(&key).is_none() {
-        return folder.by_hand(
-            &key,
-            "remove `spec.replicas` from the file in Git, so that no sync sets it back.",
-            folder.why_unknown(),
-        );
-    }
-    // Adding it first lets the patch apply to a file that has none.
-    let path = "/spec/replicas";
-    folder.patch_in_git(&key, json!([{ "op": "add", "path": path, "value": most }, { "op": "remove", "path": path }]));
+    // Reading the Deployment shows which tool deploys it.
+    folder.cluster.object(&key);
     folder.say(
-        "The component also removes `spec.replicas` from Git, so that no sync sets it back. Never apply those patches in \
-         `git-only` to the cluster. The first sync without the field can drop a Deployment to one replica: to avoid that, \
-         first remove it with `kubectl apply edit-last-applied`, or let the autoscaler change it once under server-side apply.",
+        "A sync from Git sets `spec.replicas` back to today's count, and the saving waits until the autoscaler has lowered \
+         it again. Have your GitOps tool ignore that field. Do not just remove it from Git: the next sync would drop the \
+         Deployment to one replica.",
     );
-}
-
-/// Each engine counts once, however often it is scraped.
-fn requests_query(namespace: &str, deployment: &str, gauges: [&str; 2]) -> String {
-    let (namespace, pods) = (json!(namespace), pods_of(deployment));
-    let by = |prefix: &str| {
-        let series = |gauge| format!(r#"{{__name__=~"{gauge}",{prefix}namespace={namespace},{prefix}pod=~{pods}}}"#);
-        gauges.map(|gauge| format!("sum(max by ({prefix}pod, engine, dp_rank) ({}))", series(gauge))).join(" + ")
-    };
-    format!("{} or {}", by("exported_"), by(""))
-}
-
-fn pods_of(deployment: &str) -> Value {
-    let escaped =
-        |letter: char| (!letter.is_alphanumeric() && letter != '-').then_some('\\').into_iter().chain([letter]);
-    json!(deployment.chars().flat_map(escaped).collect::<String>() + "-[a-z0-9]+-[a-z0-9]{5}")
-}
-
-/// The holder is in `exported_pod` or in `pod`, as the scrape is set up.
-fn gpu_query(namespace: &str, deployment: &str) -> String {
-    let (namespace, pods) = (json!(namespace), pods_of(deployment));
-    let by = |prefix: &str| {
-        format!(
-            "sum(max by ({prefix}pod) (avg_over_time({METRIC}{{{prefix}namespace={namespace},{prefix}pod=~{pods}}}[5m]) and {METRIC}))"
-        )
-    };
-    format!("{} or {}", by("exported_"), by(""))
 }

@@ -1,23 +1,30 @@
-//! The folder of one step: what it does, in order, and the files that follow from that.
+//! The folder of one step: what it does, in order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Workload, fingerprint, slug};
-use plan::Step;
-use serde_json::{Value, json};
-use settings::Settings;
+use platform::{Hazard, Operation};
+use serde_json::Value;
 
-use crate::cluster::{Cluster, title};
+use crate::call::Call;
+use crate::cluster::{Cluster, key, title};
 use crate::template::templates;
 use crate::text::{word, yaml};
-use crate::{File, diff, readme};
 
 const LONGEST_FILE_NAME: usize = 120;
+/// The label of each object that a step makes. A script replaces no object without it.
+const MADE_BY: (&str, &str) = ("gpuspend.io/made-by", "plan");
 
 pub(crate) struct Folder<'f, 'a> {
     pub name: String,
     pub cluster: &'f mut Cluster<'a>,
     pub tasks: Vec<Task>,
+    /// The lines that `apply.sh` runs before it changes anything.
+    pub checks: Vec<String>,
+    /// The same for `undo.sh`.
+    pub undo_checks: Vec<String>,
+    /// The variables that the user must set for the scripts.
+    pub variables: BTreeSet<&'static str>,
     /// The folders that this one builds on, each with the objects that it shares with them.
     pub needs: BTreeMap<String, BTreeSet<String>>,
     /// Markdown that must be read before any command is run.
@@ -25,17 +32,14 @@ pub(crate) struct Folder<'f, 'a> {
     /// Each object that it patches, as it was.
     pub originals: BTreeMap<Workload, Value>,
     /// Files that are not applied as they are.
-    extras: BTreeMap<String, String>,
-    /// Patches for the files in Git, which must not be applied to the cluster.
-    git_only: Vec<(Workload, Value)>,
+    pub extras: BTreeMap<String, String>,
 }
 
 #[derive(PartialEq)]
 pub(crate) enum Task {
     /// Markdown of ours.
     Say(String),
-    /// A command, and the one that undoes it.
-    Run(String, Option<String>),
+    Call(Call),
     Create(Workload),
     Patch(Workload),
     /// What to do to some objects, and why there is no patch for it.
@@ -48,8 +52,8 @@ pub(crate) enum Task {
 
 impl<'f, 'a> Folder<'f, 'a> {
     pub fn new(name: String, cluster: &'f mut Cluster<'a>) -> Self {
-        let (tasks, needs, warnings, originals, extras, git_only) = Default::default();
-        Self { name, cluster, tasks, needs, warnings, originals, extras, git_only }
+        let (tasks, checks, undo_checks, variables, needs, warnings, originals, extras) = Default::default();
+        Self { name, cluster, tasks, checks, undo_checks, variables, needs, warnings, originals, extras }
     }
 
     pub fn say(&mut self, markdown: impl Into<String>) {
@@ -57,44 +61,42 @@ impl<'f, 'a> Folder<'f, 'a> {
     }
 
     pub fn warn(&mut self, markdown: &str) {
-        if self.warnings.iter().all(|own| own != markdown) {
+        if self.warnings.iter().all(|known| known != markdown) {
             self.warnings.push(markdown.to_owned());
         }
     }
 
-    /// Waits for the new pods of each patched workload, before any node is taken from the old ones.
-    pub fn await_rollouts(&mut self) {
-        let rolled: Vec<Workload> =
-            self.rolled().filter(|key| matches!(&*key.kind, "Deployment" | "StatefulSet")).cloned().collect();
-        for key in rolled {
-            self.run(format!("kubectl rollout status {}", self.address(&key)), None);
+    pub fn call(&mut self, call: Call) {
+        self.add(Task::Call(call));
+    }
+
+    pub fn check(&mut self, line: String) {
+        if !self.checks.contains(&line) {
+            self.checks.push(line);
         }
     }
 
-    /// The workloads whose pod templates it changes.
-    pub fn rolled(&self) -> impl Iterator<Item = &Workload> {
-        let is_rolled = |(key, old): &(&Workload, &Value)| {
-            templates(&mut (*old).clone()) != templates(&mut self.cluster.objects[*key].clone())
-        };
-        self.originals.iter().filter(is_rolled).map(|(key, _)| key)
+    /// Has the script look in the cluster for each hazard that would forbid `operation` on a workload.
+    pub fn check_hazards(&mut self, key: &Workload, operation: Operation) {
+        for function in Hazard::possible(operation, &key.kind).filter_map(|hazard| hazard.check) {
+            self.check(format!("{function} {}", self.address(key)));
+        }
     }
 
-    pub fn run(&mut self, command: String, undo: Option<String>) {
-        self.add(Task::Run(command, undo));
+    /// Whether it changes the pod templates of `key`.
+    pub fn rolls(&self, key: &Workload) -> bool {
+        let is_changed = |old: &Value| templates(&mut old.clone()) != templates(&mut self.cluster.objects[key].clone());
+        self.originals.get(key).is_some_and(is_changed)
     }
 
     pub fn attach(&mut self, path: &str, content: &Value) {
         self.extras.insert(path.to_owned(), yaml(content));
     }
 
-    pub fn patch_in_git(&mut self, key: &Workload, operations: Value) {
-        self.git_only.push((key.clone(), operations));
-    }
-
     pub fn by_hand(&mut self, key: &Workload, what: &str, why: &'static str) {
         for task in &mut self.tasks {
-            if let Task::ByHand { what: own, why: reason, objects } = task
-                && (own.as_str(), *reason) == (what, why)
+            if let Task::ByHand { what: known, why: reason, objects } = task
+                && (known.as_str(), *reason) == (what, why)
             {
                 return objects.push(key.clone());
             }
@@ -104,7 +106,7 @@ impl<'f, 'a> Folder<'f, 'a> {
 
     /// Why an object that [`Self::edit`] does not find is not known.
     pub fn why_unknown(&self) -> &'static str {
-        match self.cluster.controls {
+        match self.cluster.facts.controls {
             None => "only metrics were read, and they don't show the spec",
             Some(_) => "the cluster's API did not show the spec, or another controller writes it",
         }
@@ -120,13 +122,10 @@ impl<'f, 'a> Folder<'f, 'a> {
         earlier.is_some()
     }
 
-    pub fn create(&mut self, object: Value) {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let key = crate::cluster::key(
-            &text(&object["kind"]),
-            &text(&object["metadata"]["namespace"]),
-            &text(&object["metadata"]["name"]),
-        );
+    pub fn create(&mut self, mut object: Value) {
+        object["metadata"]["labels"][MADE_BY.0] = MADE_BY.1.into();
+        let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let key = key(text("/kind"), text("/metadata/namespace"), text("/metadata/name"));
         if !self.claim(&key) {
             self.cluster.objects.insert(key.clone(), object);
             self.tasks.push(Task::Create(key));
@@ -154,62 +153,15 @@ impl<'f, 'a> Folder<'f, 'a> {
         true
     }
 
-    /// The command that applies the patch of `key` from the folder `within`.
-    pub fn patch_command(&self, key: &Workload, within: &str) -> String {
-        format!("kubectl patch {} --type=json --patch-file={within}{}.patch.yaml", self.address(key), stem(key))
+    /// An object as two words of shell: its namespace, and its name as kubectl takes it.
+    pub fn address(&self, key: &Workload) -> String {
+        format!("{} {}", word(&key.namespace), word(&self.resource(key)))
     }
 
-    /// An object as kubectl's arguments.
-    fn address(&self, key: &Workload) -> String {
-        let (group, _) = self.group_and_version(key);
-        let resource = format!("{}.{group}", key.kind.to_ascii_lowercase());
-        let object = word(&format!("{}/{}", resource.trim_end_matches('.'), key.name));
-        let namespace =
-            if key.namespace.is_empty() { String::new() } else { format!(" --namespace={}", word(&key.namespace)) };
-        object + &namespace
-    }
-
-    pub fn into_files(self, step: &Step, settings: &Settings) -> Vec<File> {
-        let (mut files, mut resources, mut patches) = (self.extras.clone(), Vec::new(), Vec::new());
-        let mut add_patch = |key: &Workload, path: String| {
-            let (group, version) = self.group_and_version(key);
-            let mut target = json!({ "group": group, "version": version, "kind": &*key.kind, "name": &*key.name });
-            if !key.namespace.is_empty() {
-                target["namespace"] = (*key.namespace).into();
-            }
-            patches.push(json!({ "path": path, "target": target }));
-            path
-        };
-        for task in &self.tasks {
-            match task {
-                Task::Create(key) => {
-                    resources.push(format!("{}.yaml", stem(key)));
-                    files.insert(format!("{}.yaml", stem(key)), yaml(&self.cluster.objects[key]));
-                }
-                Task::Patch(key) => {
-                    let (old, new) = (&self.originals[key], &self.cluster.objects[key]);
-                    let path = add_patch(key, format!("{}.patch.yaml", stem(key)));
-                    files.insert(format!("undo/{path}"), yaml(&diff::patch(new, old).into()));
-                    files.insert(path, yaml(&diff::patch(old, new).into()));
-                }
-                Task::Say(_) | Task::Run(..) | Task::ByHand { .. } => {}
-            }
-        }
-        for (key, operations) in &self.git_only {
-            files.insert(add_patch(key, format!("git-only/{}.patch.yaml", stem(key))), yaml(operations));
-        }
-        let component = json!({
-            "apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component", "resources": resources, "patches": patches,
-        });
-        files.insert("kustomization.yaml".to_owned(), yaml(&component));
-        files.insert("README.md".to_owned(), readme::of(&self, step, settings));
-        files.into_iter().map(|(path, text)| File { path: format!("{}/{path}", self.name), text }).collect()
-    }
-
-    fn group_and_version(&self, key: &Workload) -> (&str, &str) {
-        let api_version =
-            self.cluster.objects.get(key).and_then(|object| object["apiVersion"].as_str()).unwrap_or("v1");
-        api_version.split_once('/').unwrap_or(("", api_version))
+    /// `KIND.GROUP/NAME`.
+    pub fn resource(&self, key: &Workload) -> String {
+        let kind = format!("{}.{}", key.kind.to_ascii_lowercase(), self.cluster.group_of(key));
+        format!("{}/{}", kind.trim_end_matches('.'), key.name)
     }
 
     fn add(&mut self, task: Task) {
@@ -222,10 +174,14 @@ impl<'f, 'a> Folder<'f, 'a> {
 /// The start of the names of an object's files. No two objects have the same.
 pub(crate) fn stem(key: &Workload) -> String {
     let parts = [key.kind.to_ascii_lowercase(), key.namespace.to_string(), key.name.to_string()];
-    let parts: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    file_name(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>(), &title(key))
+}
+
+/// `parts` between underscores, if they are plain. If not, a name that is made of `title`.
+pub(crate) fn file_name(parts: &[String], title: &str) -> String {
     if parts.iter().all(|part| slug(part, LONGEST_FILE_NAME / 2) == *part) {
         parts.join("_")
     } else {
-        format!("{}_{:08x}", slug(&title(key), LONGEST_FILE_NAME), fingerprint(title(key).as_bytes()) >> 32)
+        format!("{}_{:08x}", slug(title, LONGEST_FILE_NAME), fingerprint(title.as_bytes()) >> 32)
     }
 }

@@ -1,19 +1,23 @@
-//! Writes the steps of a plan as files: a folder for each, which is a Kustomize component with a README.
+//! Writes the steps of a plan as files: a folder for each, with a README, gated scripts and Kustomize components.
 //!
 //! A step changes a copy of its cluster's objects. Its patches are the differences from the copy before, and its undo
 //! the differences back. So no patch can lose what it does not mean to change, and later steps build on earlier ones.
 
 mod autoscaling;
+mod call;
+mod clouds;
 mod cluster;
+mod components;
+mod deployer;
 mod diff;
 mod folder;
 mod karpenter;
 mod new_pool;
-mod owner;
-mod platform;
+mod query;
 mod readme;
 mod requests;
 mod scheduler;
+mod scripts;
 mod serving;
 mod sharing;
 mod size;
@@ -30,7 +34,7 @@ use model::{History, slug};
 use plan::{Action, Change, Plan, Step, What};
 use settings::Settings;
 
-use cluster::Cluster;
+use cluster::{Cluster, key_of};
 use folder::Folder;
 
 const LONGEST_FOLDER_NAME: usize = 60;
@@ -43,14 +47,23 @@ pub struct File {
     pub text: String,
 }
 
+/// Whether the file with this `text` is a program.
+pub fn is_executable(text: &str) -> bool {
+    text.starts_with("#!")
+}
+
 /// The files of every step.
 pub fn files(plan: &Plan, history: &History, settings: &Settings) -> Vec<File> {
     let (mut clusters, mut files) = (BTreeMap::new(), Vec::new());
     for step in &plan.steps {
         let cluster = clusters.entry(&step.cluster).or_insert_with(|| Cluster::of(&step.cluster, plan, history));
+        let Some(cluster) = cluster else { continue };
         let mut folder = Folder::new(folder_of(plan, &step.id).unwrap_or_default(), cluster);
         fill(&mut folder, step, settings);
-        files.extend(folder.into_files(step, settings));
+        let readme = ("README.md".to_owned(), readme::of(&folder, step, settings));
+        let written = scripts::files(&folder, &step.id).into_iter().chain(components::files(&folder)).chain([readme]);
+        let all: BTreeMap<String, String> = written.chain(folder.extras).collect();
+        files.extend(all.into_iter().map(|(path, text)| File { path: format!("{}/{path}", folder.name), text }));
     }
     files
 }
@@ -79,7 +92,12 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
             new_pool::create(folder, to, *most_nodes);
         }
     }
-    for change in &step.changes {
+    // The workload with the fewest pods moves first, so that a fault shows where it costs least.
+    let mut changes: Vec<&Change> = step.changes.iter().collect();
+    if step.action != Action::MergeModels {
+        changes.sort_by_cached_key(|change| folder.cluster.pods_of(&key_of(&change.subject)).len());
+    }
+    for change in changes {
         let subject = &change.subject;
         match &change.what {
             What::Stop { comes_back, is_idle_now } => {
@@ -89,15 +107,16 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
             What::StopEarly { is_running } => stopping::stop_early(folder, subject, *is_running, settings),
             What::ServeForAll(replicas) => serving::keep(folder, subject, *replicas),
             What::Retire(keeper) => serving::retire(folder, subject, keeper),
-            What::Relocate { to, gpus, memory, .. } => {
+            What::Relocate { to, gpus, memory, host_memory_gib, .. } => {
                 memory.iter().for_each(|(server, fraction)| serving::set_memory(folder, subject, *server, *fraction));
-                requests::relocate(folder, subject, to, *gpus)
+                requests::relocate(folder, subject, to, *gpus, *host_memory_gib)
             }
-            What::Replicas { most, requests } => autoscaling::autoscale(folder, subject, *most, *requests, settings),
+            What::Replicas { fewest, most, requests } => {
+                autoscaling::autoscale(folder, subject, [*fewest, *most], *requests, settings)
+            }
             What::Evict(workloads) => tainting::taint(folder, &subject.name, workloads),
             What::Pool => {}
         }
     }
-    folder.await_rollouts();
     size::remove_nodes(folder, step);
 }

@@ -1,15 +1,17 @@
-//! A new pool beside the old one. Its taint keeps off every pod that is not sent there, so it starts as a canary.
+//! A new pool beside the old one. Its taint keeps off every pod that is not sent there.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Name, label_key};
 use plan::NodeKind;
+use platform::NodeProvider::{Aks, Karpenter};
 
+use crate::call::Call;
+use crate::clouds::{self, AKS_SPOT_TAINT, NewPool};
 use crate::cluster::key;
 use crate::folder::Folder;
-use crate::platform::{NewPool, Platform};
 use crate::template::{admit_daemon_sets, templates};
-use crate::text::{code, codes};
+use crate::text::{code, codes, line};
 use crate::{karpenter, sharing};
 
 /// The label and the taint of every pool that a step makes.
@@ -42,8 +44,11 @@ pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
     if folder.claim(&key("Pool", "", name)) {
         return;
     }
-    let platform = Platform::of_pool(folder.cluster, &kind.pool);
+    let provider = folder.cluster.provider_of(&kind.pool);
     admit_daemon_sets(folder, &kind.pool, POOL_KEY);
+    if provider == Some(Aks) && kind.is_spot() {
+        admit_daemon_sets(folder, &kind.pool, AKS_SPOT_TAINT);
+    }
     let mut labels = selected_labels(folder, name);
     labels.insert(POOL_KEY.to_owned(), name.to_string());
     labels.extend(sharing::configure(folder, kind));
@@ -51,24 +56,23 @@ pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
         folder.cluster.latest_in(&kind.pool).and_then(|node| node.machine.labels.get(&label_key(GKE_PLUGIN_OFF)));
     labels.extend(plugin_off.map(|value| (GKE_PLUGIN_OFF.to_owned(), value.to_string())));
     folder.cluster.pool_labels.insert(name.clone(), labels.clone());
+    let offered = sharing::offered(folder.cluster, kind);
     let pool = NewPool {
         name,
         kind,
         is_spot: kind.is_spot(),
-        // Room for a rollout, and for growth.
-        most_nodes: most_nodes + most_nodes.div_ceil(2).max(1),
+        most_nodes,
         labels: &labels,
         taint: (POOL_KEY, name),
         is_divided_by_cloud: sharing::is_done_by_cloud(folder.cluster, &kind.pool),
+        offered: offered.as_ref(),
     };
-    if let Some((create, delete)) = platform.create(&pool) {
-        folder.run(create, Some(delete));
+    if let Some(cloud) = provider.filter(|cloud| clouds::create(folder, *cloud, &pool).is_some()) {
         let fallback = NewPool { name: &model::slug(&format!("{name} od"), 40), is_spot: false, ..pool };
-        if let Some((create, delete)) = platform.create(&fallback).filter(|_| pool.is_spot) {
-            folder.run(create, Some(delete));
+        if pool.is_spot && clouds::create(folder, cloud, &fallback).is_some() {
             folder.say("The second pool is the on-demand fallback. GKE prefers the cheaper by itself; elsewhere, rank spot first in the Cluster Autoscaler's `priority` expander.");
         }
-    } else if platform != Platform::Karpenter || !karpenter::clone_pool(folder, &pool) {
+    } else if provider != Some(Karpenter) || !karpenter::clone_pool(folder, &pool) {
         let what = format!(
             "make this pool like {}, of 0 to {} {}nodes of {}, with the labels {} and the taint `{POOL_KEY}={name}:NoSchedule`.",
             code(&kind.pool),
@@ -78,10 +82,18 @@ pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
             codes(labels.iter().map(|(key, value)| format!("{key}={value}"))),
         );
         let why =
-            if platform == Platform::Karpenter { folder.why_unknown() } else { "what makes these nodes is not known" };
+            if provider == Some(Karpenter) { folder.why_unknown() } else { "what makes these nodes is not known" };
         folder.by_hand(&key("Pool", "", name), &what, why);
     }
-    folder.warn("Only pods that are sent to a new pool run there. Send one workload first, as a canary, and watch it before the rest.");
+    let whole =
+        if kind.machine.gpu.spec.is_some() && !kind.machine.gpu.is_nvidia() { "amd.com/gpu" } else { "nvidia.com/gpu" };
+    let resource = offered.iter().flat_map(BTreeMap::keys).next().map_or(whole, String::as_str);
+    let first = folder.cluster.newcomers.get(name).and_then(|all| all.first());
+    let namespace = first.map_or("default", |workload| &workload.namespace);
+    let about =
+        format!("Starts a canary pod in pool {}, to see that a node comes and offers `{resource}`.", code(name));
+    let call = Call::new(about, line("canary_in_pool", [namespace, name, resource]));
+    folder.call(call.undone_by(line("await_unused_pool", [&**name])));
 }
 
 /// The labels of the user's own by which a pool's newcomers choose their nodes, where they agree. A pod's selector

@@ -1,23 +1,26 @@
-//! The README of a step: apply, verify, undo, and what is disturbed.
+//! The README of a step: what its scripts do, how to make the same change in Git, and what is disturbed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::Workload;
 use plan::Step;
+use serde_json::Value;
 use settings::Settings;
 
-use crate::cluster::title;
-use crate::folder::{Folder, Task, stem};
-use crate::owner::owner_of;
-use crate::text::{code, codes, prose, word};
-
-/// A paragraph, or a line of a shell.
-enum Part {
-    Text(String),
-    Command(String),
-}
+use crate::cluster::{key, title};
+use crate::components;
+use crate::deployer::deployer_of;
+use crate::folder::{Folder, Task};
+use crate::scripts::{self, VARIABLES};
+use crate::text::{code, codes, prose};
 
 pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
     let about = if step.is_estimate { "about " } else { "" };
+    let said =
+        folder.tasks.iter().filter_map(|task| if let Task::Say(text) = task { Some(text.clone()) } else { None });
+    let calls =
+        folder.tasks.iter().filter_map(|task| scripts::call(folder, task)).filter(|call| !call.about.is_empty());
+    let calls: Vec<String> = calls.enumerate().map(|(index, call)| format!("{}. {}", index + 1, call.about)).collect();
     let mut parts = vec![
         format!("# {}", prose(&step.summary)),
         format!(
@@ -32,32 +35,30 @@ pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
             step.changes.iter().map(|change| format!("{}: {}", code(&change.subject.path()), prose(&change.words))),
         ),
         "## Before you start".to_owned(),
-        bullets(step.risks.iter().map(|risk| prose(risk)).chain(preconditions(folder))),
+        bullets(step.risks.iter().map(|risk| prose(risk)).chain(preconditions(folder)).chain(variables(folder))),
         "## Apply".to_owned(),
-        "Run the commands in this folder. Where the objects are kept in Git, add the folder to `components` in their \
-         `kustomization.yaml`, in place of `kubectl apply` and `kubectl patch`."
-            .to_owned(),
+        "```sh\nbash apply.sh\n```".to_owned(),
+        match calls.is_empty() {
+            true => "The script has nothing to change in the cluster. The saving needs what follows.".to_owned(),
+            false => format!(
+                "The script first checks the cluster, and stops at the first error. It can be run again. In order, it:\n\n{}",
+                calls.join("\n")
+            ),
+        },
     ];
-    parts.extend(paragraphs(folder, folder.tasks.iter().map(|task| doing(folder, task))));
+    parts.extend(said);
     parts.extend([
         "## Verify".to_owned(),
-        format!("No pod should stay pending, or restart again and again. {}", step.check),
-    ]);
-    let namespaces: BTreeSet<_> = step.changes.iter().filter_map(|change| change.subject.namespace.as_ref()).collect();
-    let in_namespaces =
-        namespaces.into_iter().map(|name| format!("kubectl get pods --namespace={} --output=wide", word(name)));
-    let pending = "kubectl get pods --all-namespaces --field-selector=status.phase=Pending".to_owned();
-    parts.extend(paragraphs(folder, in_namespaces.chain([pending]).map(Part::Command)));
-    parts.extend([
+        "```sh\nbash verify.sh\n```".to_owned(),
+        step.check.clone(),
         "## Undo".to_owned(),
-        "Undo later steps first. A node that was removed has to be started again.".to_owned(),
+        "Undo later steps first. The script waits until pods are ready elsewhere before it removes a pool.".to_owned(),
+        "```sh\nbash undo.sh\n```".to_owned(),
     ]);
-    parts.extend(paragraphs(folder, folder.tasks.iter().rev().filter_map(|task| undoing(folder, task))));
+    parts.extend(in_git(folder));
     parts.extend([
         "## Nodes that drain".to_owned(),
         or_none(codes(&step.drains), "None of those that were there last."),
-    ]);
-    parts.extend([
         "## Pods that stop or restart".to_owned(),
         or_none(codes(restarts(folder, step)), "None of those that ran last."),
     ]);
@@ -65,22 +66,20 @@ pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
 }
 
 fn preconditions(folder: &Folder) -> Vec<String> {
-    let mut owned: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    let by_hand =
-        folder.tasks.iter().flat_map(|task| if let Task::ByHand { objects, .. } = task { &objects[..] } else { &[] });
-    let scaled = folder.tasks.iter().filter_map(|task| match task {
-        Task::Create(key) if &*key.kind == "ScaledObject" => {
-            Some(crate::cluster::key("Deployment", &key.namespace, &key.name))
-        }
-        _ => None,
+    let touched = folder.tasks.iter().flat_map(|task| match task {
+        Task::ByHand { objects, .. } => objects.clone(),
+        Task::Patch(patched) => vec![patched.clone()],
+        Task::Create(made) if &*made.kind == "ScaledObject" => vec![key("Deployment", &made.namespace, &made.name)],
+        _ => Vec::new(),
     });
-    for key in folder.originals.keys().chain(by_hand).cloned().chain(scaled).collect::<BTreeSet<_>>() {
-        if let Some(owner) = folder.cluster.objects.get(&key).and_then(owner_of) {
-            owned.entry(owner).or_default().push(title(&key));
+    let mut deployed: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for key in touched.collect::<BTreeSet<_>>() {
+        if let Some(deployer) = folder.cluster.objects.get(&key).and_then(deployer_of) {
+            deployed.entry(deployer).or_default().push(title(&key));
         }
     }
-    let owners = owned.into_iter().map(|(owner, objects)| {
-        format!("The {owner} owns {}. Make the change there, or it will be undone.", codes(objects))
+    let deployers = deployed.into_iter().map(|(deployer, objects)| {
+        format!("The {deployer} owns {}. Make the change there too, or it will be undone.", codes(objects))
     });
     let needs = folder.needs.iter().map(|(step, objects)| {
         format!(
@@ -89,66 +88,71 @@ fn preconditions(folder: &Folder) -> Vec<String> {
             codes(objects)
         )
     });
-    let commands =
-        folder.tasks.iter().filter_map(|task| if let Task::Run(command, _) = task { Some(&**command) } else { None });
-    let commands: String = commands.chain(["kubectl "]).map(|command| in_cluster(folder, command)).collect();
-    let variables: BTreeSet<&str> =
-        commands.split("${").filter_map(|rest| rest.split_once(":?}")).map(|(name, _)| name).collect();
-    let variables =
-        (!variables.is_empty()).then(|| format!("In your shell, set {} for this cluster.", codes(variables)));
-    folder.warnings.iter().cloned().chain(needs).chain(owners).chain(variables).collect()
+    folder.warnings.iter().cloned().chain(needs).chain(deployers).collect()
 }
 
-/// Where there are several clusters, each has its own variables, so that no command can reach another by mistake.
-fn in_cluster(folder: &Folder, command: &str) -> String {
-    let Some(prefix) = &folder.cluster.prefix else { return command.to_owned() };
-    let command = command
-        .strip_prefix("kubectl ")
-        .map_or(command.to_owned(), |rest| format!("kubectl {rest} --context=\"${{CONTEXT:?}}\""));
-    command.replace("${", &format!("${{{prefix}_"))
-}
-
-fn doing(folder: &Folder, task: &Task) -> Part {
-    match task {
-        Task::Say(text) => Part::Text(text.clone()),
-        Task::Run(command, _) => Part::Command(command.clone()),
-        Task::Create(key) => Part::Command(format!("kubectl apply --filename={}.yaml", stem(key))),
-        Task::Patch(key) => Part::Command(folder.patch_command(key, "")),
-        Task::ByHand { what, why, objects } => Part::Text(format!(
-            "**By hand**, in {}: {what} There is no patch, because {why}.",
-            codes(objects.iter().map(title))
-        )),
-    }
-}
-
-fn undoing(folder: &Folder, task: &Task) -> Option<Part> {
-    Some(match task {
-        Task::Say(_) => return None,
-        Task::Run(_, undo) => Part::Command(undo.clone()?),
-        Task::Create(key) => Part::Command(format!("kubectl delete --filename={}.yaml", stem(key))),
-        Task::Patch(key) => Part::Command(folder.patch_command(key, "undo/")),
-        Task::ByHand { objects, .. } => {
-            Part::Text(format!("Take back what you changed in {}.", codes(objects.iter().map(title))))
+fn variables(folder: &Folder) -> Vec<String> {
+    let needed = VARIABLES.into_iter().filter(|(name, _)| *name == "CONTEXT" || folder.variables.contains(name));
+    let sentence = |(name, meaning)| match (folder.cluster.variable(name), folder.cluster.default_of(name)) {
+        (variable, Some(default)) => {
+            format!("The scripts take {} as {meaning}, unless you set `{variable}`.", code(default))
         }
-    })
+        (variable, None) => format!("In your shell, export `{variable}` as {meaning}."),
+    };
+    needed.map(sentence).collect()
+}
+
+fn in_git(folder: &Folder) -> Vec<String> {
+    let listed = |keys: &[&Workload]| codes(keys.iter().map(|key| title(key)));
+    let by_namespace = components::by_namespace(folder);
+    if by_namespace.is_empty() {
+        return Vec::new();
+    }
+    let mut parts = vec![
+        "## In Git".to_owned(),
+        "A sync has none of the script's gates. So pause it, run `apply.sh`, and then commit the same change. With \
+         Kustomize, add each folder to `components` in the overlay of its namespace:"
+            .to_owned(),
+        bullets(by_namespace.iter().map(|(place, keys)| format!("`{place}`: {}", listed(keys)))),
+    ];
+    for (place, keys) in components::by_release(folder) {
+        let plugin = components::plugin_name(folder, place.trim_start_matches("helm/"));
+        parts.push(format!("Helm deploys {}. Set the chart's values so that it renders these fields:", listed(&keys)));
+        parts.push(bullets(keys.iter().flat_map(|key| fields(folder, key))));
+        parts.push(format!(
+            "If the chart has no such values, use a post-renderer. Helm 3 takes `--post-renderer {place}/post-render.sh`. \
+             For Helm 4, run `helm plugin install {place}`, and pass `--post-renderer {plugin}`."
+        ));
+    }
+    parts
+}
+
+/// What a step sets in an object, a line for each field.
+fn fields(folder: &Folder, key: &Workload) -> Vec<String> {
+    let (operations, name) = (components::git_patch(folder, key), code(&title(key)));
+    let field = |operation: &Value| {
+        let steps =
+            operation["path"].as_str()?.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"));
+        let (path, value) = (steps.collect::<Vec<_>>().join("."), code(&operation["value"].to_string()));
+        Some(match (operation["op"].as_str()?, path.strip_suffix(".-")) {
+            ("test", _) => return None,
+            ("remove", _) => format!("{name}: leave out {}.", code(&path)),
+            (_, Some(list)) => format!("{name}: add {value} to {}.", code(list)),
+            _ => format!("{name}: set {} to {value}.", code(&path)),
+        })
+    };
+    if operations.is_empty() {
+        vec![format!("{name}: add it whole.")]
+    } else {
+        operations.iter().filter_map(field).collect()
+    }
 }
 
 /// Those that the replay moves, and those whose template is changed.
 fn restarts(folder: &Folder, step: &Step) -> BTreeSet<String> {
-    let rolled: BTreeSet<_> = folder.rolled().collect();
+    let rolled: BTreeSet<_> = folder.originals.keys().filter(|key| folder.rolls(key)).collect();
     let pods = folder.cluster.running().filter(|pod| !pod.is_batch && rolled.contains(&pod.workload));
     pods.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).chain(step.restarts.iter().cloned()).collect()
-}
-
-fn paragraphs(folder: &Folder, parts: impl IntoIterator<Item = Part>) -> Vec<String> {
-    let aimed =
-        |part| if let Part::Command(command) = part { Part::Command(in_cluster(folder, &command)) } else { part };
-    let parts: Vec<Part> = parts.into_iter().map(aimed).collect();
-    let paragraph = |run: &[Part]| {
-        let lines: Vec<&str> = run.iter().map(|(Part::Text(line) | Part::Command(line))| line.as_str()).collect();
-        if matches!(run[0], Part::Command(_)) { format!("```sh\n{}\n```", lines.join("\n")) } else { lines.concat() }
-    };
-    parts.chunk_by(|a, b| matches!((a, b), (Part::Command(_), Part::Command(_)))).map(paragraph).collect()
 }
 
 fn bullets(lines: impl Iterator<Item = String>) -> String {

@@ -1,15 +1,17 @@
 //! What a workload's pods ask for: how many GPUs, of which kind, in which pool.
 
+use objects::Quantity;
 use plan::NodeKind;
 use plan::placement::Gpus;
+use platform::NodeProvider;
 use rules::Subject;
 use serde_json::{Map, Value, json};
 
+use crate::clouds::AKS_SPOT_TAINT;
 use crate::cluster::key_of;
 use crate::folder::Folder;
 use crate::new_pool::{POOL_KEY, is_on_any_node};
-use crate::platform::{AKS_SPOT_TAINT, Platform};
-use crate::sharing::mig_resource;
+use crate::sharing::{MIG_READY, mig_resource};
 use crate::template::{NODE_TERMS, at, edit_pods, list_at, tolerate};
 
 const WHOLE_GPUS: [&str; 2] = ["nvidia.com/gpu", "amd.com/gpu"];
@@ -29,19 +31,29 @@ pub(crate) fn lower(folder: &mut Folder, subject: &Subject, cards: u32) {
     });
 }
 
-pub(crate) fn relocate(folder: &mut Folder, subject: &Subject, to: &NodeKind, gpus: Option<Gpus>) {
-    let (pool, platform) = (to.pool_shown(), Platform::of_pool(folder.cluster, &to.pool));
+pub(crate) fn relocate(
+    folder: &mut Folder,
+    subject: &Subject,
+    to: &NodeKind,
+    gpus: Option<Gpus>,
+    memory_gib: Option<f64>,
+) {
+    let (pool, provider) = (to.pool_shown(), folder.cluster.provider_of(&to.pool));
     let resource =
         if let Some(Gpus::Instance(profile)) = gpus { mig_resource(folder.cluster, &to.pool, profile) } else { None };
-    let is_aks_spot = platform == Platform::Aks && to.is_spot();
+    let is_aks_spot = provider == Some(NodeProvider::Aks) && to.is_spot();
     let taints = [(POOL_KEY, &**pool)].into_iter().chain(is_aks_spot.then_some((AKS_SPOT_TAINT, "spot")));
     let tolerations: Vec<String> = taints.clone().map(|(key, value)| format!("`{key}={value}:NoSchedule`")).collect();
-    let what = format!(
-        "set the `nodeSelector` `{POOL_KEY}: {pool}` in place of any on the old pool or hardware, and tolerate {}.{}",
-        tolerations.join(" and "),
-        resource.as_ref().map(|name| format!(" Request `{name}` in place of `nvidia.com/gpu`.")).unwrap_or_default()
-    );
     let labels = folder.cluster.pool_labels.get(pool).cloned().unwrap_or_default();
+    let selector: Vec<_> =
+        [(POOL_KEY, &**pool)].into_iter().chain(labels.contains_key(MIG_READY.0).then_some(MIG_READY)).collect();
+    let what = format!(
+        "set the `nodeSelector` {} in place of any on the old pool or hardware, and tolerate {}.{}{}",
+        selector.iter().map(|(key, value)| format!("`{key}: {value}`")).collect::<Vec<_>>().join(" and "),
+        tolerations.join(" and "),
+        resource.as_ref().map(|name| format!(" Request `{name}` in place of `nvidia.com/gpu`.")).unwrap_or_default(),
+        memory_gib.map(|gib| format!(" Request {gib:.0} GiB of memory.")).unwrap_or_default()
+    );
     let holds_there = |key: &str, value: &Value| is_on_any_node(key) || labels.get(key).is_some_and(|own| value == own);
     let still_holds = |expression: &Value| {
         let (key, values) = (expression["key"].as_str().unwrap_or_default(), expression["values"].as_array());
@@ -56,8 +68,13 @@ pub(crate) fn relocate(folder: &mut Folder, subject: &Subject, to: &NodeKind, gp
                     amounts.insert(resource.clone(), count);
                 }
             }
+            if let Some(gib) = memory_gib {
+                raise_memory(template, gib)?;
+            }
             let spec = &mut template["spec"];
-            *at(spec, &["nodeSelector", POOL_KEY])? = (**pool).into();
+            for (key, value) in &selector {
+                *at(spec, &["nodeSelector", key])? = (*value).into();
+            }
             spec["nodeSelector"].as_object_mut()?.retain(|key, value| holds_there(key, value));
             if spec.pointer(&format!("/{}", NODE_TERMS.join("/"))).is_some() {
                 // A node must meet one of the terms, so each gets a twin for the new pool.
@@ -74,6 +91,26 @@ pub(crate) fn relocate(folder: &mut Folder, subject: &Subject, to: &NodeKind, gp
         }
         Some(())
     });
+}
+
+/// Raises the request of the container with the GPUs, so that the pod requests `gib` in all. No request passes its limit.
+fn raise_memory(template: &mut Value, gib: f64) -> Option<()> {
+    let in_gib = |amount: &Value| {
+        serde_json::from_value::<Quantity>(amount.clone()).ok().map(|bytes| bytes.0 / f64::from(1 << 30))
+    };
+    let requested = |container: &Value| {
+        ["requests", "limits"].iter().find_map(|side| in_gib(&container["resources"][side]["memory"]))
+    };
+    let all: f64 = template["spec"]["containers"].as_array()?.iter().filter_map(requested).sum();
+    let container = gpu_container(template)?;
+    let (wanted, limit) =
+        ((requested(container).unwrap_or(0.0) + gib - all).ceil(), container["resources"]["limits"]["memory"].clone());
+    if gib > all {
+        let is_capped = in_gib(&limit).is_some_and(|limit| limit < wanted);
+        *at(container, &["resources", "requests", "memory"])? =
+            if is_capped { limit } else { format!("{wanted:.0}Gi").into() };
+    }
+    Some(())
 }
 
 /// The templates whose pods ask for whole GPUs, if there are any.

@@ -36,7 +36,8 @@ pub(crate) fn write_profile(folder: &mut Folder) {
          these ways, unless an earlier step did. The profile ignores spread rules that are only preferences.\n\n\
          - Start kube-scheduler with `--config scheduler-profile.yaml`, adding your `clientConnection`. On AKS, put it in \
          the `SchedulerConfiguration` `upstream`. This packs every pod.\n\
-         - On EKS, or to pack only GPU pods, run a second scheduler with `optional/second-scheduler-profile.yaml`, and give \
+         - On EKS, set `MostAllocated` with `aws eks update-cluster-config --kube-scheduler-config`.\n\
+         - To pack only GPU pods, run a second scheduler with `optional/second-scheduler-profile.yaml`, and give \
          those pods `schedulerName: {SECOND_SCHEDULER}`.\n\
          - On GKE, set `--autoscaling-profile=optimize-utilization`."
     ));

@@ -1,32 +1,24 @@
-//! What is particular to model servers: their memory flag, their load, and the merging of their copies.
+//! What is particular to model servers: their memory flag, and the merging of their copies.
 
 use model::Server;
-use objects::{MEMORY_FLAGS, flag_among};
+use objects::flag_among;
+use platform::{ModelServer, Operation};
 use rules::Subject;
 use serde_json::Value;
 
+use crate::call::Call;
 use crate::cluster::key_of;
 use crate::folder::Folder;
 use crate::requests::gpu_container;
 use crate::stopping;
 use crate::template::{at, edit_pods};
-use crate::text::code;
-
-/// For each server: its memory flag, and patterns for its gauges of running and of waiting requests.
-pub(crate) fn dialect(server: Server) -> Option<(&'static str, [&'static str; 2])> {
-    let [vllm, sglang, tgi] = MEMORY_FLAGS;
-    match server {
-        Server::Vllm => Some((vllm, ["vllm[:_]num_requests_running", "vllm[:_]num_requests_waiting"])),
-        Server::Sglang => Some((sglang, ["sglang[:_]num_running_reqs", "sglang[:_]num_queue_reqs"])),
-        Server::Tgi => Some((tgi, ["tgi_batch_current_size", "tgi_queue_size"])),
-        Server::Triton => None,
-    }
-}
+use crate::text::{code, line};
 
 pub(crate) fn set_memory(folder: &mut Folder, subject: &Subject, server: Server, fraction: f64) {
-    let Some((flag, _)) = dialect(server) else { return };
+    let Some(flag) = ModelServer::of(server).map(|row| row.memory_flag) else { return };
     folder.warn(
-        "A model server claims its memory as it starts, so its flag must change in the same rollout as its pool.",
+        "A model server claims its memory as it starts, so its flag changes in the same rollout as its pool. vLLM can fail \
+         to start while another pod on its GPU starts or stops, so the script starts one pod at a time.",
     );
     let (value, what) = (format!("{fraction:.2}"), format!("start {} with `{flag}={fraction:.2}`.", server.as_str()));
     edit_pods(folder, &key_of(subject), &what, |all| {
@@ -44,22 +36,33 @@ pub(crate) fn set_memory(folder: &mut Folder, subject: &Subject, server: Server,
 /// Makes ready the workload that will serve for all.
 pub(crate) fn keep(folder: &mut Folder, subject: &Subject, replicas: Option<u32>) {
     let key = key_of(subject);
-    let Some(replicas) = replicas else { return };
-    let mut autoscalers = folder.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
-    let set = |object: &mut Value| at(object, &["spec", "replicas"]).map(|field| *field = replicas.into());
-    if autoscalers.any(|own| own.target == key) {
-        folder.by_hand(&key, &format!("let its autoscaler reach {replicas} replicas."), "that sets the replicas");
-    } else if !folder.edit(&key, set) {
-        folder.by_hand(&key, &format!("set `spec.replicas` to {replicas}."), folder.why_unknown());
+    if let Some(replicas) = replicas {
+        let set = |object: &mut Value| at(object, &["spec", "replicas"]).map(|field| *field = replicas.into());
+        if folder.cluster.facts.constraints.autoscaled.contains(&key) {
+            folder.by_hand(&key, &format!("let its autoscaler reach {replicas} replicas."), "that sets the replicas");
+        } else if !folder.edit(&key, set) {
+            folder.by_hand(&key, &format!("set `spec.replicas` to {replicas}."), folder.why_unknown());
+        }
+        if (replicas as usize) < folder.cluster.running().filter(|pod| pod.workload == key).count() {
+            folder.check(format!("require_budgets_below {} {replicas}", folder.address(&key)));
+        }
+    }
+    if matches!(&*key.kind, "Deployment" | "StatefulSet") {
+        let wait = format!("await_rollout {}", folder.address(&key));
+        folder.call(
+            Call::new(format!("Waits until {} is ready.", code(&subject.path())), wait.clone()).verified_by(wait),
+        );
     }
 }
 
 pub(crate) fn retire(folder: &mut Folder, subject: &Subject, keeper: &Subject) {
-    let keeper = code(&keeper.path());
-    folder.warn(&format!(
-        "Nothing here moves any traffic. Before the other copies stop, check that {keeper} has the same weights and \
-         settings, and send their callers to it."
-    ));
-    folder.say(format!("Once {keeper} is ready and the other copies get no requests, stop them."));
-    stopping::switch_off(folder, subject);
+    let request = format!(
+        "Check that {} has the same weights and settings as the other copies, and send their callers to it.",
+        code(&keeper.path())
+    );
+    let about = format!("Waits while you do this **by hand**, since nothing here moves any traffic: {request}");
+    let undo = line("confirm", [&*format!("Send the callers of the other copies back from {}.", code(&keeper.path()))]);
+    folder
+        .call(Call::new(about, line("confirm", [&*format!("{request} The other copies stop next.")])).undone_by(undo));
+    stopping::switch_off(folder, subject, Operation::Retire);
 }

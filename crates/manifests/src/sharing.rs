@@ -4,36 +4,43 @@ use std::collections::BTreeMap;
 
 use model::{MigProfile, Name};
 use plan::{Division, NodeKind};
+use platform::NodeProvider;
 use serde_json::{Value, json};
 
 use crate::cluster::{Cluster, key};
 use crate::folder::Folder;
-use crate::platform::Platform;
 use crate::template::at;
 use crate::text::yaml;
 
 const PLUGIN_CONFIG: &str = "gpuspend-device-plugin";
 const MIG_CONFIG: &str = "gpuspend-mig";
 const BUILT_IN_MIG_CONFIG: &str = "default-mig-parted-config";
+/// Under the strategy `single` a new node first offers its whole GPUs, under the same name. So pods wait for this label.
+pub(crate) const MIG_READY: (&str, &str) = ("nvidia.com/mig.config.state", "success");
 const NO_OPERATOR: &str = "no ClusterPolicy of the GPU Operator was seen";
 
-/// Prepares the division of `kind`, and gives the label that turns it on.
-pub(crate) fn configure(folder: &mut Folder, kind: &NodeKind) -> Option<(String, String)> {
+/// Prepares the division of `kind`, and gives the labels of its pool.
+pub(crate) fn configure(folder: &mut Folder, kind: &NodeKind) -> Vec<(String, String)> {
     match &kind.division {
-        _ if is_done_by_cloud(folder.cluster, &kind.pool) => None,
-        Division::Whole => None,
+        _ if is_done_by_cloud(folder.cluster, &kind.pool) => Vec::new(),
+        Division::Whole => Vec::new(),
         Division::Sliced(replicas) => {
-            Some(("nvidia.com/device-plugin.config".to_owned(), time_slice(folder, *replicas)))
+            vec![("nvidia.com/device-plugin.config".to_owned(), time_slice(folder, *replicas))]
         }
         Division::Mig(layout) => {
-            Some(("nvidia.com/mig.config".to_owned(), partition(folder, kind.pool_shown(), layout)))
+            // An autoscaler starts no node for a pod whose selector the pool does not promise.
+            let promised = (!names_profiles(folder.cluster)).then(|| (MIG_READY.0.to_owned(), MIG_READY.1.to_owned()));
+            [("nvidia.com/mig.config".to_owned(), partition(folder, kind.pool_shown(), layout))]
+                .into_iter()
+                .chain(promised)
+                .collect()
         }
     }
 }
 
 /// GKE's own plugin takes the division from the pool's options.
 pub(crate) fn is_done_by_cloud(cluster: &Cluster, pool: &Name) -> bool {
-    Platform::of_pool(cluster, pool) == Platform::Gke && cluster.policy().is_none()
+    cluster.provider_of(pool) == Some(NodeProvider::Gke) && cluster.policy().is_none()
 }
 
 /// The resource that a pod asks for, unless that stays `nvidia.com/gpu`.
@@ -42,7 +49,7 @@ pub(crate) fn mig_resource(cluster: &Cluster, pool: &Name, profile: MigProfile) 
 }
 
 /// What a node of `kind` offers, if its cards are divided.
-pub(crate) fn offered(cluster: &Cluster, kind: &NodeKind) -> Option<Value> {
+pub(crate) fn offered(cluster: &Cluster, kind: &NodeKind) -> Option<BTreeMap<String, String>> {
     let resources = match &kind.division {
         Division::Whole => return None,
         Division::Sliced(replicas) => vec![None; *replicas as usize],
@@ -57,7 +64,11 @@ pub(crate) fn offered(cluster: &Cluster, kind: &NodeKind) -> Option<Value> {
 
 /// Whether the cluster's MIG strategy is, or has to become, `mixed`.
 fn names_profiles(cluster: &Cluster) -> bool {
-    cluster.nodes.iter().any(|node| node.has_mixed_mig())
+    let policy = cluster
+        .policy()
+        .and_then(|policy| serde_json::from_str::<Value>(&cluster.facts.definition(&policy)?.json).ok());
+    policy.is_some_and(|policy| policy["spec"]["mig"]["strategy"] == "mixed")
+        || cluster.nodes.iter().any(|node| node.has_mixed_mig())
         || cluster.mig_layouts.values().any(|layout| !is_uniform(layout))
 }
 
@@ -102,6 +113,9 @@ fn time_slice(folder: &mut Folder, replicas: u32) -> String {
 
 fn partition(folder: &mut Folder, pool: &Name, layout: &[MigProfile]) -> String {
     let strategy = if names_profiles(folder.cluster) { "mixed" } else { "single" };
+    if strategy == "mixed" {
+        folder.check("require_no_single_mig".to_owned());
+    }
     let (policy, namespace) = (folder.cluster.policy(), folder.cluster.plugin_namespace());
     let configs = mig_configs(folder.cluster);
     let stated = policy
@@ -119,6 +133,11 @@ fn partition(folder: &mut Folder, pool: &Name, layout: &[MigProfile]) -> String 
         *at(object, &["spec", "mig", "strategy"])? = strategy.into();
         if needs_own {
             *at(object, &["spec", "migManager", "config", "name"])? = MIG_CONFIG.into();
+            // The server would fill this in, and the undo tests for just what was written.
+            at(object, &["spec", "migManager", "config", "default"])
+                .filter(|name| name.is_null())
+                .into_iter()
+                .for_each(|name| *name = "all-disabled".into());
         }
         Some(())
     };

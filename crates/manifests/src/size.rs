@@ -1,30 +1,60 @@
-//! Removes the nodes that a step has freed.
+//! Removes the nodes that a step has freed: first their pods move, and only then may the pool shrink.
 
+use model::{Name, listed};
 use plan::{Action, Resized, Step};
+use platform::NodeProvider::{self, Eks, Karpenter};
 
+use crate::call::Call;
 use crate::cluster::key;
 use crate::folder::Folder;
-use crate::karpenter;
-use crate::platform::Platform;
-use crate::text::{code, word};
+use crate::text::{code, line};
+use crate::{clouds, karpenter};
 
 pub(crate) fn remove_nodes(folder: &mut Folder, step: &Step) {
-    step.resized.iter().for_each(|pool| resize(folder, pool, step.action));
+    for pool in &step.resized {
+        let mut unmonitored = folder.cluster.unmonitored_in(&pool.pool);
+        unmonitored.retain(|node| !pool.kept.contains(node));
+        if !unmonitored.is_empty() {
+            let question = format!(
+                "These nodes may be removed, and no telemetry rules out work outside Kubernetes on them: {}.",
+                listed(unmonitored)
+            );
+            folder.check(line("confirm", [&*question]));
+        }
+        keep_nodes(folder, pool);
+    }
     // These two leave it to the autoscaler which nodes go, and when.
     if !step.drains.is_empty() && !matches!(step.action, Action::ScaleToZero | Action::Autoscale) {
-        let nodes = nodes(&step.drains);
-        folder.say("Close the nodes that go to new pods.");
-        folder.run(format!("kubectl cordon {nodes}"), Some(format!("kubectl uncordon {nodes}")));
-        folder.say(
-            "Once any jobs on them have ended, drain them, and the autoscaler removes them. A pod with an `emptyDir` \
-             stops the drain: add `--delete-emptydir-data` if that holds nothing to keep.",
-        );
-        folder.run(format!("kubectl drain --ignore-daemonsets {nodes}"), None);
+        let on_nodes = |function| line(function, step.drains.iter().map(|name| &**name));
+        folder.check(on_nodes("require_no_data_on"));
+        folder.call(Call::new("Cordons the nodes that go.", on_nodes("cordon")).undone_by(on_nodes("uncordon")));
+        let about = "Moves the replicas off those nodes, one at a time. A job or a notebook stays until it ends.";
+        folder.call(Call::new(about, on_nodes("drain")).verified_by(on_nodes("require_drained")));
+    }
+    step.resized.iter().for_each(|pool| resize(folder, pool, step.action));
+}
+
+fn keep_nodes(folder: &mut Folder, Resized { pool, kept, .. }: &Resized) {
+    if !kept.is_empty() && !folder.claim(&key("Kept nodes of", "", pool)) {
+        let annotation = NodeProvider::keep_annotation(folder.cluster.provider_of(pool));
+        let on_nodes = |function| line(function, [annotation].into_iter().chain(kept.iter().map(|name| &**name)));
+        let about = format!("Keeps the autoscaler off the nodes of pool {} that the plan leaves alone.", code(pool));
+        folder.call(Call::new(about, on_nodes("keep_nodes")).undone_by(on_nodes("release_nodes")));
     }
 }
 
-fn nodes(names: &[model::Name]) -> String {
-    names.iter().map(|name| word(&format!("node/{name}"))).collect::<Vec<_>>().join(" ")
+/// The plan may not have seen a node's data, so the script looks for it before the pool may shrink.
+pub(crate) fn keep_data(folder: &mut Folder, provider: NodeProvider, pool: &str) {
+    let about = format!(
+        "Keeps the autoscaler off any node of pool {} that has a local volume or a `hostPath` in use.",
+        code(pool)
+    );
+    let arguments = [&*selector(provider, pool), NodeProvider::keep_annotation(Some(provider))];
+    folder.call(Call::new(about, line("keep_nodes_with_data", arguments)));
+}
+
+fn selector(provider: NodeProvider, pool: &str) -> String {
+    format!("{}={pool}", provider.pool_label())
 }
 
 fn resize(
@@ -32,17 +62,8 @@ fn resize(
     Resized { pool, fewest: (before, after), most, kept, follows }: &Resized,
     action: Action,
 ) {
-    let platform = Platform::of_pool(folder.cluster, pool);
-    if !kept.is_empty() && !folder.claim(&key("Kept nodes of", "", pool)) {
-        let mark = match platform {
-            Platform::Karpenter => "karpenter.sh/do-not-disrupt",
-            _ => "cluster-autoscaler.kubernetes.io/scale-down-disabled",
-        };
-        let annotate = format!("kubectl annotate {} {mark}", nodes(kept));
-        folder.say("The plan leaves some nodes of this pool alone, so keep the autoscaler off them.");
-        folder.run(format!("{annotate}=true"), Some(format!("{annotate}-")));
-    }
-    if platform == Platform::Karpenter {
+    let provider = folder.cluster.provider_of(pool);
+    if provider == Some(Karpenter) {
         return karpenter::consolidate(folder, pool, action);
     }
     // A pool that may be empty already must not be given a minimum.
@@ -57,27 +78,37 @@ fn resize(
             code(pool)
         ));
     }
-    if folder.cluster.has_work_to_lose(pool) {
-        folder.warn(
-            "The Cluster Autoscaler also drains nodes with under half their GPUs requested. First give jobs and notebooks \
-             the annotation `cluster-autoscaler.kubernetes.io/safe-to-evict: \"false\"`.",
-        );
-    }
-    let Some(command) = platform.resize(pool, fewest, *most) else {
+    let Some(provider) = provider else {
         let what = format!(
-            "let it have {fewest} to {most} nodes, as the Cluster Autoscaler's `--nodes={fewest}:{most}:GROUP` does."
+            "let it have {fewest} to {most} nodes, as the Cluster Autoscaler's `--nodes={fewest}:{most}:GROUP` does. Keep \
+             each node that has a local volume, a `hostPath` in use, a job or a notebook."
         );
         return folder.by_hand(&key("Pool", "", pool), &what, "what makes these nodes is not known");
     };
-    folder.warn(
-        "A pool's own limits can't be seen from the cluster, so the commands use the sizes that it had. Note its limits, \
-         and whether it autoscales: keep a higher maximum, and put them back in an undo.",
-    );
-    folder.run(command, platform.resize(pool, *before, *most));
-    if platform == Platform::Eks {
-        folder.say(
-            "On EKS this needs the Cluster Autoscaler. To grow from zero, the group must carry its labels, taints and GPUs \
-             as `k8s.io/cluster-autoscaler/node-template/` tags.",
-        );
+    keep_data(folder, provider, pool);
+    protect_jobs(folder, provider, pool);
+    clouds::resize(folder, provider, pool, [*before, fewest, *most]);
+    if provider == Eks {
+        folder.say("On EKS this needs the Cluster Autoscaler. To grow a group from zero, that needs the permission `eks:DescribeNodegroup`.");
     }
+}
+
+/// The Cluster Autoscaler also drains a node with under half its GPUs requested.
+fn protect_jobs(folder: &mut Folder, provider: NodeProvider, pool: &Name) {
+    const ANNOTATION: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+    let mut lines = vec![line("protect_jobs", [&*selector(provider, pool), &format!("{ANNOTATION}=false")])];
+    let mut about =
+        format!("Marks the jobs and notebooks that run in pool {}, so that the autoscaler evicts none.", code(pool));
+    if folder.cluster.has_work_to_lose(pool) {
+        let request = format!(
+            "Give the pod templates of the jobs and notebooks in pool {} the annotation `{ANNOTATION}: \"false\"`.",
+            code(pool)
+        );
+        lines.push(line(
+            "confirm",
+            [&*format!("{request} Without it, the autoscaler may evict those that start later.")],
+        ));
+        about += &format!(" It then waits while you do this **by hand**: {request}");
+    }
+    folder.call(Call::new(about, lines.join("\n")));
 }

@@ -1,21 +1,19 @@
 //! Stops a workload without deleting it.
 
+use model::Workload;
+use platform::{Operation, Pause, PauseMethod, kueue};
 use rules::{Subject, duration};
-use serde_json::Value;
+use serde_json::{Value, json};
 use settings::Settings;
 
-use crate::cluster::key_of;
-use crate::folder::Folder;
+use crate::call::Call;
+use crate::cluster::{key_of, title};
+use crate::folder::{Folder, Task};
 use crate::template::at;
-use crate::text::word;
+use crate::text::{code, line};
 
-/// Kinds, the field that stops them, and its value in JSON.
-const SWITCHES: [(&[&str], &[&str], &str); 4] = [
-    (&["Deployment", "StatefulSet", "ReplicaSet", "Rollout", "LeaderWorkerSet"], &["spec", "replicas"], "0"),
-    (&["Job", "CronJob", "JobSet", "RayJob", "RayCluster", "TrainJob"], &["spec", "suspend"], "true"),
-    (&["PyTorchJob", "TFJob", "MPIJob"], &["spec", "runPolicy", "suspend"], "true"),
-    (&["Notebook"], &["metadata", "annotations", "kubeflow-resource-stopped"], "\"true\""),
-];
+const LOSS: &str = "This step stops jobs or notebooks. A job loses the work since its last checkpoint, and a notebook all \
+                    that is not on a volume.";
 
 pub(crate) fn stop(folder: &mut Folder, subject: &Subject, comes_back: bool, is_idle_now: bool, settings: &Settings) {
     if comes_back {
@@ -27,11 +25,10 @@ pub(crate) fn stop(folder: &mut Folder, subject: &Subject, comes_back: bool, is_
             minutes * 60.0
         ));
     }
-    if !is_idle_now {
-        return;
+    if is_idle_now {
+        folder.warn("These were idle as the window ended. If the plan is not of today, make it again.");
+        switch_off(folder, subject, Operation::Stop);
     }
-    folder.say("These were idle as the window ended. See that they still are, and stop them.");
-    switch_off(folder, subject);
 }
 
 pub(crate) fn stop_early(folder: &mut Folder, subject: &Subject, is_running: bool, settings: &Settings) {
@@ -43,35 +40,64 @@ pub(crate) fn stop_early(folder: &mut Folder, subject: &Subject, is_running: boo
     if !is_running {
         return;
     }
-    folder.say("These had a stalled run as the window ended. See that it still is, and suspend it.");
+    folder.warn("These had a stalled run as the window ended. If the plan is not of today, make it again.");
     if &*subject.kind == "CronJob" {
         return folder.by_hand(&key_of(subject), "suspend the Job that runs.", "the schedule itself should go on");
     }
-    switch_off(folder, subject);
+    switch_off(folder, subject, Operation::Stop);
 }
 
-pub(crate) fn switch_off(folder: &mut Folder, subject: &Subject) {
+pub(crate) fn switch_off(folder: &mut Folder, subject: &Subject, operation: Operation) {
     let key = key_of(subject);
-    let Some((_, path, value)) = SWITCHES.iter().find(|(kinds, ..)| kinds.contains(&&*key.kind)) else {
-        return folder.by_hand(
-            &key,
-            "save its work, and stop or delete it.",
-            "no field is known that pauses this kind",
-        );
+    let row = folder.cluster.kind_of(&key);
+    let Some(pause) = row.and_then(|row| row.pause).filter(|pause| pause.method != PauseMethod::Evict) else {
+        let what = row.map_or("save its work, and stop or delete it.", |row| row.stop_by_hand);
+        return folder.by_hand(&key, what, "no field is known that pauses this kind");
     };
-    let mut autoscalers = folder.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
-    if let Some(own) = autoscalers.find(|own| own.target == key && &*own.kind == "ScaledObject") {
-        let (name, namespace) = (word(&format!("scaledobject.keda.sh/{}", own.name)), word(&key.namespace));
-        let annotate = format!("kubectl annotate {name} --namespace={namespace} autoscaling.keda.sh/paused-replicas");
-        folder.run(format!("{annotate}=0"), Some(format!("{annotate}-")));
+    folder.check_hazards(&key, operation);
+    if folder.cluster.is_fragile(&key) {
+        folder.check(line("confirm", [LOSS]));
     }
+    let is_built_in = matches!(&*key.kind, "Deployment" | "StatefulSet");
+    if is_built_in {
+        // A copy must be back before the workload that served for it shrinks. Any other is awaited once all have started.
+        let place = if operation == Operation::Retire { folder.tasks.len() } else { 0 };
+        folder.tasks.insert(place, Task::Call(Call::on_undo(format!("await_rollout {}", folder.address(&key)))));
+    }
+    let may_be_queued = pause.method == PauseMethod::Suspend && &*key.kind != "CronJob";
     let set = |object: &mut Value| {
-        at(object, path).zip(serde_json::from_str(value).ok()).map(|(field, value)| *field = value)
+        (!kueue::owns_pause(object)).then_some(())?;
+        at(object, pause.field).map(|field| *field = pause.paused_value())
     };
     if !folder.edit(&key, set) {
-        folder.by_hand(&key, &format!("set `{}` to `{value}`.", path.join(".")), folder.why_unknown());
+        pause_in_script(folder, &key, pause, may_be_queued);
+    } else if may_be_queued {
+        folder.check(format!("require_not_queued {}", folder.address(&key)));
     }
-    if &*key.kind == "CronJob" {
-        folder.say("A suspended CronJob starts no more jobs. Suspend the one that runs, too.");
+    if is_built_in {
+        let wait = format!("await_stopped {}", folder.address(&key));
+        folder.call(Call::new("", wait));
+    } else if &*key.kind == "CronJob" {
+        folder.say("A suspended CronJob starts no more jobs. The one that runs goes on until you suspend it too.");
     }
+}
+
+/// For an object that was not read, or whose Workload in Kueue is the one to change.
+fn pause_in_script(folder: &mut Folder, key: &Workload, pause: Pause, may_be_queued: bool) {
+    let mut patch = json!({});
+    pause.set(&mut patch, json!("VALUE"));
+    let (patch, field) = (patch.to_string().replace("\"VALUE\"", "VALUE"), pause.field.join("."));
+    let (resource, value) = (folder.resource(key), pause.paused_value().to_string());
+    let call = |function: &str| {
+        let function = if may_be_queued { format!("on_job {function}") } else { function.to_owned() };
+        line(&function, [&*key.namespace, &*resource, &format!("{{.{field}}}"), &patch, &value])
+    };
+    let queued = if may_be_queued {
+        " If Kueue admits it, the script sets `spec.active` to `false` on its Workload instead."
+    } else {
+        ""
+    };
+    let about = format!("Sets `{field}` to `{value}` in {}.{queued}", code(&title(key)));
+    folder.check(format!("require_present {}", folder.address(key)));
+    folder.call(Call::new(about, call("pause")).verified_by(call("require_paused")).undone_by(call("unpause")));
 }

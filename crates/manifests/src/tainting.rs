@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Name, Pod, Workload};
+use platform::NodeProvider;
 use rules::Subject;
 use serde_json::{Value, json};
 
 use crate::cluster::{key, key_of};
 use crate::folder::{Folder, stem};
-use crate::platform::Platform;
 use crate::requests::has_gpu_pods;
 use crate::template::{NODE_TERMS, admit_daemon_sets, at, edit_pods, list_at, templates, tolerate};
-use crate::text::code;
-use crate::{diff, karpenter};
+use crate::text::{code, word};
+use crate::{clouds, diff, karpenter};
 
 /// A mesh's proxy, and the label or annotation that turns it off.
 const MESHES: [(&str, &str, &str, &str); 2] = [
@@ -21,8 +21,8 @@ const MESHES: [(&str, &str, &str, &str); 2] = [
 ];
 
 pub(crate) fn taint(folder: &mut Folder, pool: &Name, leaving: &[Subject]) {
-    let (platform, leaving): (_, BTreeSet<Workload>) =
-        (Platform::of_pool(folder.cluster, pool), leaving.iter().map(key_of).collect());
+    let (provider, leaving): (_, BTreeSet<Workload>) =
+        (folder.cluster.provider_of(pool), leaving.iter().map(key_of).collect());
     let pods = folder.cluster.nodes_in(pool).flat_map(|node| &node.pods);
     let staying: BTreeMap<&Workload, &Pod> = pods
         .filter(|pod| !pod.workload.is_node_agent() && !leaving.contains(&pod.workload))
@@ -39,26 +39,18 @@ pub(crate) fn taint(folder: &mut Folder, pool: &Name, leaving: &[Subject]) {
                 all.into_iter().try_for_each(|own| tolerate(&mut own["spec"], taint, None))
             });
         }
-        let before = folder.originals.len();
         admit_daemon_sets(folder, pool, taint);
-        if folder.originals.len() > before {
-            folder.warn("The toleration restarts DaemonSets on every node. Where the GPU Operator runs the driver, it drains every GPU node in turn.");
-        }
-        // GKE's and AKS's commands replace the list, and the values of taints are not known.
         let has_others = node.taints.iter().flatten().next().is_some();
-        if platform == Platform::Karpenter {
+        if provider == Some(NodeProvider::Karpenter) {
             karpenter::taint(folder, pool, taint);
-        } else if let Some((on, off)) = platform.taint(pool, taint).filter(|_| platform == Platform::Eks || !has_others)
-        {
-            folder.run(on, Some(off));
-        } else {
+        } else if !provider.is_some_and(|cloud| clouds::taint(folder, cloud, pool, taint, has_others)) {
             let what = format!("give its nodes, and those to come, the taint `{taint}=present:NoSchedule`.");
             let why = if has_others { "its other taints must stay" } else { "what makes these nodes is not known" };
             folder.by_hand(&key("Pool", "", pool), &what, why);
         }
     }
     // A pod may tolerate the taint, and one that runs is not moved by it. An affinity does both.
-    let elsewhere = match platform.pool_label() {
+    let elsewhere = match provider.map(NodeProvider::pool_label) {
         Some(label) => json!({ "key": label, "operator": "NotIn", "values": [&**pool] }),
         None => json!({ "key": "nvidia.com/gpu.product", "operator": "DoesNotExist" }),
     };
@@ -89,8 +81,13 @@ fn offer_opt_out(folder: &mut Folder, workload: &Workload, pod: &Pod) {
         .into_iter()
         .filter_map(|own| at(own, &["metadata", place, mark]))
         .for_each(|own| *own = value.into());
-    folder.attach(&format!("optional/{}.patch.yaml", stem(workload)), &diff::patch(&old, &new).into());
-    let command = folder.patch_command(workload, "optional/");
+    folder
+        .attach(&format!("optional/{}.patch.yaml", stem(workload)), &diff::patch(&old, &new, diff::Target::Git).into());
+    let (namespace, object) = (word(&workload.namespace), word(&folder.resource(workload)));
+    let command = format!(
+        "kubectl patch {object} --namespace={namespace} --type=json --patch-file=optional/{}.patch.yaml",
+        stem(workload)
+    );
     folder.say(format!(
         "Optional, and not in the saving: if {} needs neither mutual TLS nor mesh routing, {} drops its sidecar.",
         code(&workload.name),

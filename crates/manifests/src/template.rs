@@ -1,6 +1,7 @@
 //! Changes to the pod templates of a workload, wherever its kind keeps them.
 
 use model::Workload;
+use platform::{Operation, Update};
 use serde_json::{Value, json};
 
 use crate::folder::Folder;
@@ -12,16 +13,40 @@ pub(crate) fn edit_pods(
     what: &str,
     change: impl FnOnce(Vec<&mut Value>) -> Option<()>,
 ) {
-    let why = if Workload::is_batch_kind(&key.kind) && &*key.kind != "CronJob" || key.is_bare_pod() {
-        "a run can't change once it has started: the change is for whatever submits the next"
-    } else if folder.cluster.object(key).is_none() {
-        folder.why_unknown()
-    } else if folder.edit(key, |object| change(Some(templates(object)).filter(|all| !all.is_empty())?)) {
-        return;
-    } else {
-        "the spec does not state this in one plain place"
+    let update = folder.cluster.kind_of(key).map(|row| row.update);
+    let restarts = update != Some(Update::NextRun) && !key.is_node_agent();
+    let why = match update {
+        None => "this kind of workload is not known",
+        Some(Update::Never) => {
+            "its pods can't change once they have started: the change is for whatever submits the next run"
+        }
+        Some(_) if folder.cluster.object(key).is_none() => folder.why_unknown(),
+        Some(_) if restarts && folder.cluster.is_pinned(key) => {
+            "its pods keep data on their nodes, and the change would restart them on any node"
+        }
+        Some(_) if folder.edit(key, |object| change(Some(templates(object)).filter(|all| !all.is_empty())?)) => "",
+        Some(_) => "the spec does not state this in one plain place",
     };
-    folder.by_hand(key, what, why);
+    if !why.is_empty() {
+        folder.by_hand(key, what, why);
+    }
+    let is_unseen = why == folder.why_unknown();
+    if restarts && (folder.rolls(key) || is_unseen) {
+        folder.check_hazards(key, Operation::Move);
+    }
+}
+
+/// The pod templates in an object, each with its JSONPath.
+pub(crate) fn template_paths(value: &Value) -> Vec<(String, &Value)> {
+    if value["spec"]["containers"].is_array() {
+        return vec![(String::new(), value)];
+    }
+    let fields = value.as_object().into_iter().flatten().map(|(key, inner)| (format!(".{key}"), inner));
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, inner)| (format!("[{index}]"), inner));
+    let below = |(step, inner): (String, _)| {
+        template_paths(inner).into_iter().map(move |(path, found)| (step.clone() + &path, found))
+    };
+    fields.chain(items).flat_map(below).collect()
 }
 
 /// The pod templates in an object.

@@ -29,6 +29,11 @@ pub fn word(text: &str) -> String {
     }
 }
 
+/// A command: `start` as it is, and then each of `arguments` as one word.
+pub(crate) fn line<'t>(start: &str, arguments: impl IntoIterator<Item = &'t str>) -> String {
+    arguments.into_iter().fold(start.to_owned(), |line, argument| format!("{line} {}", word(argument)))
+}
+
 /// JSON is YAML too, should the other ever fail.
 pub(crate) fn yaml(value: &Value) -> String {
     serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value:#}\n"))

@@ -31,6 +31,8 @@ pub struct HandEdit {
 /// A workload, a NodePool or the GPU Operator's policy, as it is declared.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
+    /// Its API group.
+    pub group: Name,
     /// Its JSON, cut down to the fields that a change reads or writes.
     pub json: String,
     /// Whether its pods must not share a node.
@@ -69,6 +71,17 @@ pub struct DisruptionBudget {
     pub selector: Vec<Requirement>,
     /// How many of them may be evicted now.
     pub allowed: u32,
+    /// How many of them must stay available, if it says so and not how many may go.
+    pub min_available: Option<MinAvailable>,
+}
+
+/// A budget's `minAvailable`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MinAvailable {
+    /// A number of pods.
+    Pods(u32),
+    /// A share of the replicas.
+    Percent(u32),
 }
 
 /// A condition on one label.

@@ -3,8 +3,8 @@ use std::ops::Add;
 use std::sync::Arc;
 
 use crate::{
-    Controls, Gap, GapCode, GpuTime, Grant, Health, Labels, Machine, MigProfile, Name, Pod, Served, Span, Spans, Track,
-    Usage,
+    Constraints, Controls, Definition, Gap, GapCode, GpuTime, Grant, Health, Labels, Machine, MigProfile, Name, Pod,
+    Provenance, Served, Span, Spans, Track, Usage, Workload,
 };
 
 /// Everything that is known of a fleet's GPU nodes in one window.
@@ -74,21 +74,43 @@ pub struct Cluster {
     pub is_partial: bool,
     /// What its API says, if that was read.
     pub controls: Option<Controls>,
-    /// The pods that waited long for whole GPUs.
+    /// What limits the changes to it.
+    pub constraints: Constraints,
+    /// Where and how it was read.
+    pub provenance: Provenance,
+    /// The pods and the queued jobs that waited long for GPUs.
     pub waiting: Vec<Waiting>,
     /// The most bytes on each persistent volume, by the namespace and name of its claim.
     pub volumes: BTreeMap<(Name, Name), Track>,
 }
 
-/// A pod that no node took.
+impl Cluster {
+    /// The object of `workload`, if that was read.
+    pub fn definition(&self, workload: &Workload) -> Option<&Definition> {
+        self.controls.as_ref()?.definitions.get(workload)
+    }
+
+    /// Whether `pod` keeps data on its node, in a local volume or a `hostPath`.
+    pub fn has_local_data(&self, pod: &Pod) -> bool {
+        let is_local =
+            |claim: &Name| self.constraints.local_claims.contains(&(pod.workload.namespace.clone(), claim.clone()));
+        pod.vitals.has_host_path || pod.vitals.volumes.iter().any(is_local)
+    }
+}
+
+/// Some like pods that no node took, or that a queue held back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Waiting {
-    /// When it waited.
+    /// When they waited.
     pub span: Span,
-    /// The cards that it asked for.
-    pub cards: u32,
-    /// The processors and memory that it asked for.
+    /// How many they were.
+    pub pods: u32,
+    /// The GPUs that each asked for. A queue's count of jobs does not show that.
+    pub cards: Option<u32>,
+    /// The CPUs and memory that each asked for.
     pub requests: Resources,
+    /// Whether they waited for quota, so that a node with room for them did not end their wait.
+    pub is_queued: bool,
 }
 
 /// One machine with GPUs, for as long as it was in the cluster.

@@ -58,6 +58,11 @@ impl Pod {
         self.meta.iter().find_map(|meta| meta.labels.at(time)?.get(key))
     }
 
+    /// The CPUs and memory that it needs on another machine: its requests, or the memory that it used if that is more.
+    pub fn needs(&self) -> Resources {
+        Resources { memory_gib: self.requests.memory_gib.max(self.vitals.peak_memory_gib.ceil()), ..self.requests }
+    }
+
     /// Whether it, or any object above it, is known to have had a label.
     pub fn has_labels(&self) -> bool {
         self.meta.iter().flat_map(|meta| meta.labels.values()).any(|labels| !labels.is_empty())

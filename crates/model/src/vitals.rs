@@ -27,6 +27,10 @@ pub struct Vitals {
     pub crashes: Vec<(Name, Time)>,
     /// The persistent volume claims that it mounts.
     pub volumes: Vec<Name>,
+    /// Whether it mounts a `hostPath`.
+    pub has_host_path: bool,
+    /// The peak working set of its containers, in GiB. Zero where that was not read.
+    pub peak_memory_gib: f64,
 }
 
 impl Vitals {

@@ -33,6 +33,8 @@ parts! {
 
     BudgetSpec {
         selector: Option<LabelSelector>,
+        /// A number, or a percentage as text.
+        min_available: Option<serde_json::Value>,
     }
 
     BudgetStatus {

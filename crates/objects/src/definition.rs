@@ -11,10 +11,12 @@ const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topology
 const SETTINGS: [(&str, &[&str]); 3] = [
     ("NodePool", &["template", "disruption", "limits"]),
     ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
-    ("", &["replicas", "suspend", "runPolicy"]),
+    ("", &["replicas", "parallelism", "suspend", "runPolicy", HAZARDS[0], HAZARDS[1], HAZARDS[2]]),
 ];
+/// Those that show whether a workload can be stopped.
+const HAZARDS: [&str; 3] = ["persistentVolumeClaimRetentionPolicy", "shutdownAfterJobFinishes", "clusterSelector"];
 /// How those begin that a change reads or writes. Any other may hold a password.
-const ANNOTATIONS: [&str; 3] = ["argocd.", "meta.helm.sh/", "linkerd.io/inject"];
+const ANNOTATIONS: [&str; 4] = ["argocd.", "meta.helm.sh/", "linkerd.io/inject", "kueue.x-k8s.io/queue-name"];
 /// Custom resources nest their templates, but not deeper than this.
 const DEEPEST: usize = 8;
 
@@ -48,6 +50,10 @@ fn templates(value: &Value, depth: usize) -> Option<Value> {
             Value::from(lean)
         };
         spec.insert("containers".to_owned(), containers.iter().map(lean).collect());
+        let host_paths =
+            value["spec"]["volumes"].as_array().into_iter().flatten().filter(|volume| volume["hostPath"].is_object());
+        let host_paths: Vec<Value> = host_paths.map(|volume| picked(volume, &["name", "hostPath"]).into()).collect();
+        spec.extend((!host_paths.is_empty()).then(|| ("volumes".to_owned(), host_paths.into())));
         let mut template = Map::from_iter([("spec".to_owned(), spec.into())]);
         let metadata = value.get("metadata").map(|own| lean_metadata(own, &["labels", "annotations"]).into());
         template.extend(metadata.map(|metadata| ("metadata".to_owned(), metadata)));

@@ -1,5 +1,6 @@
 use model::{Name, Time};
 
+use crate::storage::Present;
 use crate::{Map, Metadata, Moment, Quantity};
 
 parts! {
@@ -20,6 +21,7 @@ parts! {
 
     Volume {
         persistent_volume_claim: Option<VolumeClaim>,
+        host_path: Option<Present>,
     }
 
     VolumeClaim {

@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    ApiKind, Autoscaler, DisruptionBudget, Metadata, Node, NodePool, Owner, Pod, ResourceClaim, ResourceSlice,
+    ApiKind, Autoscaler, DisruptionBudget, Metadata, Node, NodePool, Owner, PersistentVolume, Pod, QueuedWorkload,
+    ResourceClaim, ResourceSlice,
 };
 
 /// The objects of one cluster at one moment.
@@ -20,6 +21,8 @@ pub struct Snapshot {
     pub autoscalers: Vec<Autoscaler>,
     pub budgets: Vec<DisruptionBudget>,
     pub node_pools: Vec<NodePool>,
+    pub volumes: Vec<PersistentVolume>,
+    pub queued: Vec<QueuedWorkload>,
 }
 
 /// As JSON, it is what the store keeps of an object.
@@ -34,6 +37,8 @@ pub enum Object {
     Autoscaler(Autoscaler),
     Budget(DisruptionBudget),
     NodePool(NodePool),
+    Volume(PersistentVolume),
+    Queued(QueuedWorkload),
     /// Any other kind.
     Owner(Owner),
 }
@@ -55,6 +60,8 @@ impl Object {
                 definition: crate::definition::of(kind, &json),
                 ..NodePool::deserialize(json)?
             }),
+            ("", "PersistentVolume") => Self::Volume(PersistentVolume::deserialize(json)?),
+            ("kueue.x-k8s.io", "Workload") => Self::Queued(QueuedWorkload::deserialize(json)?),
             _ => Self::Owner(Owner::of(kind, &json)?),
         })
     }
@@ -70,6 +77,8 @@ impl Object {
             Self::Autoscaler(own) => (&*own.kind, &own.metadata),
             Self::Budget(own) => ("PodDisruptionBudget", &own.metadata),
             Self::NodePool(own) => ("NodePool", &own.metadata),
+            Self::Volume(volume) => ("PersistentVolume", &volume.metadata),
+            Self::Queued(workload) => ("Workload", &workload.metadata),
             Self::Owner(own) => (&*own.kind, &own.metadata),
         };
         format!("{kind}/{}/{}/{}", own.namespace, own.name, own.uid.as_deref().unwrap_or_default())
@@ -77,7 +86,7 @@ impl Object {
 
     /// Whether it bears only on what may be changed now, and says nothing of the past.
     pub fn is_control(&self) -> bool {
-        matches!(self, Self::Autoscaler(_) | Self::Budget(_) | Self::NodePool(_))
+        matches!(self, Self::Autoscaler(_) | Self::Budget(_) | Self::NodePool(_) | Self::Volume(_) | Self::Queued(_))
     }
 
     /// The same object, which may have gone at any moment after `time`.
@@ -113,7 +122,9 @@ impl Snapshot {
             .chain(self.claims.iter_mut().map(|own| &mut own.metadata))
             .chain(self.autoscalers.iter_mut().map(|own| &mut own.metadata))
             .chain(self.budgets.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.node_pools.iter_mut().map(|own| &mut own.metadata));
+            .chain(self.node_pools.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.volumes.iter_mut().map(|volume| &mut volume.metadata))
+            .chain(self.queued.iter_mut().map(|workload| &mut workload.metadata));
         all.for_each(|own| own.annotations.retain(|key, _| is_kept(key)));
     }
 
@@ -127,6 +138,8 @@ impl Snapshot {
             .chain(self.autoscalers.into_iter().map(Object::Autoscaler))
             .chain(self.budgets.into_iter().map(Object::Budget))
             .chain(self.node_pools.into_iter().map(Object::NodePool))
+            .chain(self.volumes.into_iter().map(Object::Volume))
+            .chain(self.queued.into_iter().map(Object::Queued))
     }
 
     pub fn add(&mut self, object: Object) {
@@ -139,6 +152,8 @@ impl Snapshot {
             Object::Autoscaler(autoscaler) => self.autoscalers.push(autoscaler),
             Object::Budget(budget) => self.budgets.push(budget),
             Object::NodePool(pool) => self.node_pools.push(pool),
+            Object::Volume(volume) => self.volumes.push(volume),
+            Object::Queued(workload) => self.queued.push(workload),
             Object::Owner(owner) => self.owners.push(owner),
         }
     }

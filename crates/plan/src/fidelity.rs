@@ -22,7 +22,7 @@ impl Fidelity {
     pub(crate) fn of(estate: &Estate) -> Vec<Self> {
         let following = estate.pools.iter().enumerate().filter(|(_, pool)| pool.follows);
         let fidelity = following.map(|(number, pool)| {
-            let sites = estate.sites.iter().filter(|site| site.pool == number && !site.is_kept);
+            let sites = estate.sites.iter().filter(|site| site.pool == number && !site.must_stay());
             Self {
                 pool: pool.subject.clone(),
                 actual: sites.clone().map(|site| site.node().life.length()).sum(),

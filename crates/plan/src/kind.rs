@@ -149,6 +149,11 @@ impl NodeKind {
         name_of(&self.machine)
     }
 
+    /// Whether a pod has less of the host to itself there than on the machine that it comes from.
+    pub(crate) fn is_resized(&self) -> bool {
+        self.is_other_model || self.division != Division::Whole
+    }
+
     /// Whether an empty node has the processors and memory for `requests`.
     pub(crate) fn has_room_for(&self, requests: Resources) -> bool {
         requests.share_of(self.room) <= 1.0

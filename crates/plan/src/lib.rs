@@ -17,6 +17,7 @@ mod edit;
 mod estate;
 mod fidelity;
 mod kind;
+mod limits;
 mod order;
 pub mod placement;
 mod propose;
@@ -131,7 +132,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     });
     let alone = |estate: &&Estate<'a>| {
         plan_estate(
-            Replayer { estate, commitments: &commitments, queue: &Queue::of([], estate.window) },
+            Replayer { estate, commitments: &commitments, queue: &Queue::of([], 0, estate.window) },
             &bounds,
             request,
         )
@@ -140,7 +141,8 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     let (mut parts, mut queues): (Vec<Plan>, _) = (apart.par_iter().map(alone).collect(), BTreeMap::new());
     for estate in in_turn {
         let cluster = estate.cluster();
-        let queue = queues.remove(&cluster.name).unwrap_or_else(|| Queue::of(&cluster.waiting, estate.window));
+        let largest = ledger.history.nodes.iter().map(|node| node.machine.cards).max().unwrap_or(1);
+        let queue = queues.remove(&cluster.name).unwrap_or_else(|| Queue::of(&cluster.waiting, largest, estate.window));
         let (part, left) = plan_estate(Replayer { estate, commitments: &commitments, queue: &queue }, &bounds, request);
         commitments = commitments::with_hosts(&commitments, &cluster.name, &part.hosts);
         queues.insert(&cluster.name, left);

@@ -151,7 +151,7 @@ impl<'a> Replayer<'_, 'a> {
             let mut models = numbers.clone();
             for index in order.iter().copied() {
                 let mover = &mut movers[index];
-                let (ask, kind) = (self.ask(&mover.pod), &mover.needs);
+                let (ask, kind) = (self.ask(mover), &mover.needs);
                 let seat = nodes.place(&ask, |bin| self.suits(mover, models[bin])).or_else(|| {
                     let added =
                         nodes.add(bin(kind, Span::new(ask.span.start, estate.window.end), numbers.len(), vec![]));
@@ -197,8 +197,11 @@ impl<'a> Replayer<'_, 'a> {
         (nodes, sites)
     }
 
-    fn ask(self, &Placed { pod, span, gpus, work, .. }: &Placed) -> Ask {
-        Ask { span, gpus, requests: pod.requests, apart: self.estate.works[work].spreads.then_some(work) }
+    /// The step that sends a pod to a new pool also raises its request to the memory that it uses.
+    fn ask(self, mover: &Mover) -> Ask {
+        let Placed { pod, span, gpus, work, .. } = mover.pod;
+        let requests = if mover.needs.is_resized() { pod.needs() } else { pod.requests };
+        Ask { span, gpus, requests, apart: self.estate.works[work].spreads.then_some(work) }
     }
 
     /// Whether a node like `site` agrees with the pod's own in every label that the pod selects by. In a new pool the
@@ -215,7 +218,7 @@ impl<'a> Replayer<'_, 'a> {
         for (number, host) in hosts.iter().enumerate().filter(|(_, host)| host.kind.cost.rate().is_none()) {
             let (spans, spare): (Spans, _) = match self.estate.sites.get(number) {
                 None => (host.pods.iter().map(|pod| pod.span).collect(), -1),
-                Some(site) if host.pods.is_empty() && site.reserved.is_empty() && !site.is_kept => {
+                Some(site) if host.pods.is_empty() && site.reserved.is_empty() && !site.must_stay() => {
                     (site.node().life.widened(MARGIN).into(), 1)
                 }
                 Some(_) => continue,

@@ -35,6 +35,8 @@ pub(crate) struct Site<'a> {
     pub is_divided: bool,
     /// Whether it must stay, with all its pods.
     pub is_kept: bool,
+    /// Whether a volume or a `hostPath` keeps data on it. It must stay, and other pods may come and go.
+    pub holds_data: bool,
     /// Whether the filter has it as a whole.
     pub is_chosen: bool,
     /// Whether it goes when it is empty.
@@ -103,12 +105,17 @@ impl<'a> Site<'a> {
             open: if takes_pods { open } else { Span::default() },
             is_divided,
             is_kept,
+            holds_data: holds_data(node),
             is_chosen: bounds.has_node(account),
         }
     }
 
     pub fn node(&self) -> &'a Node {
         self.account.node
+    }
+
+    pub fn must_stay(&self) -> bool {
+        self.is_kept || self.holds_data
     }
 
     /// How much of its GPUs was held during `spans`.
@@ -136,6 +143,8 @@ impl<'a> Site<'a> {
         let (life, needed) = (Spans::from(self.node().life), || with_margins(busy, window));
         if self.is_kept {
             life
+        } else if self.holds_data {
+            life.union(&with_margins(&busy.minus(&life), window))
         } else if busy.is_empty() && !self.busy.is_empty() {
             Spans::default()
         } else if goes_to_zero && self.is_chosen && !self.follows {
@@ -172,6 +181,12 @@ pub(crate) fn forbids_eviction(annotations: &Labels) -> bool {
     is("karpenter_sh_do_not_disrupt", "true")
         || is("cluster_autoscaler_kubernetes_io_safe_to_evict", "false")
         || is("cluster_autoscaler_kubernetes_io_scale_down_disabled", "true")
+}
+
+fn holds_data(node: &Node) -> bool {
+    let mut names = [&node.name].into_iter().chain(node.machine.labels.get("kubernetes_io_hostname"));
+    names.any(|name| node.cluster.constraints.nodes_with_volumes.contains(name))
+        || node.pods.iter().any(|pod| !pod.workload.is_node_agent() && node.cluster.has_local_data(pod))
 }
 
 fn is_agent(pod: &Pod) -> bool {

@@ -16,7 +16,7 @@ use crate::placement::Gpus;
 use crate::propose::Schedule;
 use crate::replay::{Host, Replay};
 use crate::work::most_at_once;
-use crate::{Action, Risk, words};
+use crate::{Action, Risk, limits, words};
 
 /// What a model server claims of a card or an instance that is its own.
 const USUAL_FRACTION: f64 = 0.9;
@@ -99,15 +99,19 @@ pub enum What {
     Relocate {
         /// The nodes there.
         to: Arc<NodeKind>,
-        /// The most of them at any time.
+        /// The most of them that the pool must allow.
         most_nodes: u32,
         /// What each pod asks for there, if that changes.
         gpus: Option<Gpus>,
         /// Its model server, and the fraction of what it gets there that this must claim.
         memory: Option<(Server, f64)>,
+        /// The host memory that each pod must request there, in GiB, if it uses more than it requests today.
+        host_memory_gib: Option<f64>,
     },
     /// Its replicas follow its load.
     Replicas {
+        /// The fewest of them.
+        fewest: u32,
         /// The most of them.
         most: u32,
         /// Its model server and the requests for each replica, if they follow those and not the GPU.
@@ -158,12 +162,12 @@ pub(crate) struct Contrast<'r, 'a> {
 
 impl<'r, 'a> Contrast<'r, 'a> {
     pub fn of(estate: &'r Estate<'a>, before: &'r Replay<'a>, after: &'r Replay<'a>, freed_before: f64) -> Self {
-        let (mut new_homes, mut paid) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut new_homes, mut by_pool) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for host in after.hosts.iter().filter(|host| host.kind.new_pool.is_some()) {
             new_homes.extend(host.pods.iter().map(|pod| (pod.work, &host.kind)));
-            paid.entry(host.kind.pool_shown()).or_default().extend(host.paid.iter());
+            by_pool.entry(host.kind.pool_shown()).or_default().push(host);
         }
-        let most_nodes = paid.into_iter().map(|(pool, spans)| (pool, most_at_once(spans))).collect();
+        let most_nodes = by_pool.into_iter().map(|(pool, hosts)| (pool, limits::most_nodes(estate, &hosts))).collect();
         Self { estate, before, after, freed_before, new_homes, most_nodes }
     }
 
@@ -243,7 +247,12 @@ impl<'r, 'a> Contrast<'r, 'a> {
         let relocate = |planned: &Arc<NodeKind>, gpus| {
             let to = self.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
             let memory = self.memory_flag(target, &to, gpus).filter(|_| edit.action != Action::Spot);
-            What::Relocate { most_nodes: self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1), to, gpus, memory }
+            let (work, most_nodes) =
+                (&estate.works[target], self.most_nodes.get(to.pool_shown()).copied().unwrap_or(1));
+            let uses_more =
+                work.gpu_runs().any(|run| run.tenant.pod.vitals.peak_memory_gib > run.tenant.pod.requests.memory_gib);
+            let host_memory_gib = (uses_more && to.is_resized()).then(|| work.needs().memory_gib);
+            What::Relocate { most_nodes, to, gpus, memory, host_memory_gib }
         };
         let what = match &edit.detail {
             Detail::Stop { comes_back, is_idle_now, .. } => {
@@ -256,6 +265,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
             Detail::Relocate { to, gpus, .. } => relocate(to, *gpus),
             Detail::Spot { from, .. } => relocate(from.on_spot.as_ref().unwrap_or(from), None),
             Detail::Replicas(schedules) => What::Replicas {
+                fewest: self.schedule(edit).map_or(1, |schedule| schedule.fewest),
                 most: self.schedule(edit).map_or(1, |schedule| schedule.today),
                 requests: estate.works[target]
                     .reserving_server()
@@ -296,7 +306,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
                 nodes.clone().count() as u32 - most_at_once(nodes.clone().flat_map(|host| inner.minus(&host.paid)))
             });
             let sites = self.estate.sites.iter().filter(|site| site.kind.pool == *pool);
-            let kept = sites.clone().filter(|site| site.is_kept || !site.is_chosen || !site.reserved.is_empty());
+            let kept = sites.clone().filter(|site| site.must_stay() || !site.is_chosen || !site.reserved.is_empty());
             Resized {
                 pool: pool.clone(),
                 fewest: (fewest_before, fewest_after),

@@ -1,4 +1,4 @@
-//! Pods that waited for GPUs would take freed nodes, which then stay on the bill.
+//! Pods and queued jobs that waited for GPUs would take freed nodes, which then stay on the bill.
 
 use ledger::Account;
 use model::{Millis, Node, Pod, Span, Spans, Step, Sweep, Time, Waiting};
@@ -11,22 +11,23 @@ pub(crate) struct Queue {
 }
 
 impl Queue {
-    pub fn of<'w>(waiting: impl IntoIterator<Item = &'w Waiting>, window: Span) -> Self {
+    /// A job of unknown size is taken to want a whole node, of `node_cards`.
+    pub fn of<'w>(waiting: impl IntoIterator<Item = &'w Waiting>, node_cards: u32, window: Span) -> Self {
         let mut queue = Self { first: window.start.step(), cards: Vec::new() };
-        for Waiting { span, cards, .. } in waiting {
+        for Waiting { span, cards, pods, .. } in waiting {
             queue.cards.resize(window.step_count(), 0);
             for (step, _) in span.intersect(window).steps() {
                 let own = &mut queue.cards[(step.0 - queue.first.0) as usize];
-                *own = own.saturating_add(*cards);
+                *own = own.saturating_add(cards.unwrap_or(node_cards).saturating_mul(*pods));
             }
         }
         queue
     }
 
-    /// The pods that may have waited for one pool: they fit its nodes, and it had no room for them.
+    /// The pods that may have waited for one pool: they fit its nodes, and they waited for quota or it had no room.
     pub fn at(accounts: &[&Account], window: Span) -> Self {
         let fits = |own: &Waiting, node: &Node| {
-            node.machine.cards >= own.cards && own.requests.share_of(node.allocatable) <= 1.0
+            Some(node.machine.cards) >= own.cards && own.requests.share_of(node.allocatable) <= 1.0
         };
         let all = accounts.first().into_iter().flat_map(|own| &own.node.cluster.waiting);
         let mut left: Vec<&Waiting> =
@@ -34,9 +35,11 @@ impl Queue {
         left.sort_by_key(|own| middle(own));
         for node in accounts.iter().map(|account| account.node).take(if left.is_empty() { 0 } else { usize::MAX }) {
             let mut pods = Sweep::new(node.pods.iter().map(|pod| (pod.bound, pod)));
-            left.retain(|own| !(node.life.contains(middle(own)) && fits(own, node) && has_room(node, &mut pods, own)));
+            left.retain(|own| {
+                own.is_queued || !(node.life.contains(middle(own)) && fits(own, node) && has_room(node, &mut pods, own))
+            });
         }
-        Self::of(left, window)
+        Self::of(left, accounts.iter().map(|account| account.node.machine.cards).max().unwrap_or(1), window)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -69,6 +72,7 @@ fn has_room(node: &Node, pods: &mut Sweep<&Pod>, waiting: &Waiting) -> bool {
     let time = middle(waiting);
     let pods = pods.during(Span::starting(time, Millis(1)));
     let held = pods.clone().flat_map(|pod| &pod.holdings).filter(|own| own.span.contains(time));
-    held.map(|own| own.share).sum::<f64>() + f64::from(waiting.cards) <= f64::from(node.machine.cards) + 1e-9
+    held.map(|own| own.share).sum::<f64>() + f64::from(waiting.cards.unwrap_or(node.machine.cards))
+        <= f64::from(node.machine.cards) + 1e-9
         && pods.fold(waiting.requests, |sum, pod| sum + pod.requests).share_of(node.allocatable) <= 1.0 + 1e-9
 }

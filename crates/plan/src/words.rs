@@ -26,7 +26,7 @@ pub(crate) fn of_change(contrast: &Contrast, edit: &Edit, what: &What) -> String
         }
         What::Retire(keeper) => format!("send its callers to {}, and stop it", keeper.path()),
         What::Cards(cards) => format!("{} a pod", counted(*cards as usize, "GPU")),
-        What::Relocate { to, gpus, memory, .. } => {
+        What::Relocate { to, gpus, memory, host_memory_gib, .. } => {
             let part = match (&to.division, gpus) {
                 (Division::Sliced(replicas), _) => format!(", {replicas} pods to a card"),
                 (_, Some(Gpus::Instance(profile))) => format!(", as {profile} instances"),
@@ -36,14 +36,17 @@ pub(crate) fn of_change(contrast: &Contrast, edit: &Edit, what: &What) -> String
             let flag = memory
                 .map(|(server, fraction)| format!("; {} claims {} of the memory", server.as_str(), percent(fraction)));
             let flag = flag.unwrap_or_default();
-            format!("to {spot}{} ({}){part}{flag}", to.machine_name(), to.machine.gpu.name)
+            let host = host_memory_gib
+                .map(|gib| format!("; each pod requests the {gib:.0} GiB that it uses"))
+                .unwrap_or_default();
+            format!("to {spot}{} ({}){part}{flag}{host}", to.machine_name(), to.machine.gpu.name)
         }
-        What::Replicas { most, requests } => {
+        What::Replicas { fewest, most, requests } => {
             let run_time =
                 contrast.schedule(edit).map_or(Millis::ZERO, |own| own.levels.iter().map(Spans::length).sum());
             let mean = run_time.hours() / estate.window.length().hours();
             let each = requests.map(|(_, each)| format!(", one for every {each:.1} requests")).unwrap_or_default();
-            format!("1 to {most} replicas{each}, {mean:.1} on average")
+            format!("{fewest} to {most} replicas{each}, {mean:.1} on average")
         }
         What::Evict(workloads) => format!("{} must leave", listed(workloads.iter().map(|own| own.path()))),
         What::Pool => {
@@ -87,8 +90,8 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
     }
     if step.changes.iter().any(|change| matches!(change.what, What::Relocate { .. })) {
         step.risks.push(
-            "DaemonSets must tolerate the new pool's taint. Adding that restarts them, and where the GPU Operator runs \
-             the driver, it drains every GPU node in turn."
+            "DaemonSets must tolerate the new pool's taint, which restarts them. If the GPU Operator runs the driver, \
+             that drains every GPU node in turn, so the script asks first."
                 .to_owned(),
         );
     }
@@ -119,7 +122,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
                 (false, "Some nodes have no price, so no cash is claimed for them.")
             }
             Item::Nodes { is_estimate: true, .. } => (true, "Some of the prices are estimates."),
-            Item::WaitingPods => (false, "Pods waited for GPUs while this pool was full, and would take freed nodes."),
+            Item::WaitingPods => (false, "Pods or queued jobs waited for GPUs, and would take freed nodes."),
             Item::UnusedCommitment => (false, "Under a commitment, only the spend above it can be saved."),
             Item::CpuCapacity if contrast.estate.cpu_rates.is_some_and(|rates| rates.is_estimate) => {
                 (true, "The cloud is not known, so the CPU rates are AWS's.")

@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use ledger::HourlyLoad;
-use model::{Mebibytes, Name, Reading, Resources, Server, Span, Step};
-use rules::fit::{high_load, needed_memory, step_loads};
+use model::{Mebibytes, Name, Reading, Resources, Server, Span, Spans, Step};
+use platform::{Hazard, Observed, Operation};
+use rules::fit::{has_any_load, high_load, needed_memory, step_loads};
 use rules::serving::server_of;
 use rules::{Subject, Tenant};
 use settings::Settings;
@@ -27,6 +28,8 @@ pub(crate) struct Work<'a> {
     pub spreads: bool,
     /// Whether a disruption budget or an annotation forbids the eviction of a pod.
     pub resists_eviction: bool,
+    /// What forbids that its pods start again on other nodes.
+    move_hazard: Option<&'static Hazard>,
     holds_gpus: bool,
     are_all_free: OnceLock<bool>,
     appetite: OnceLock<Option<(f64, Mebibytes)>>,
@@ -65,7 +68,9 @@ impl<'a> Work<'a> {
             selectors.chain(definition.iter().flat_map(|definition| &definition.node_labels)).cloned().collect();
         selects_by.sort();
         selects_by.dedup();
-        let is_tied = selects_by.iter().any(|key| &**key == HOSTNAME) || pod.workload.is_node_agent();
+        let move_hazard = observe(tenants(), |seen| Hazard::in_history(Operation::Move, &seen)).flatten();
+        let is_tied =
+            selects_by.iter().any(|key| &**key == HOSTNAME) || pod.workload.is_node_agent() || move_hazard.is_some();
 
         let run = |&(home, tenant): &(usize, Tenant<'a>)| {
             let (span, site) = (tenant.pod.bound, &sites[home]);
@@ -105,6 +110,7 @@ impl<'a> Work<'a> {
             selects_by: selects_by.into(),
             spreads: definition.is_some_and(|definition| definition.spreads_over_nodes),
             resists_eviction: tenants().any(resists),
+            move_hazard,
             holds_gpus: !holders.is_empty(),
             are_all_free: OnceLock::new(),
             appetite: OnceLock::new(),
@@ -125,9 +131,31 @@ impl<'a> Work<'a> {
         self.runs.iter().map(|run| run.tenant).filter(|tenant| !tenant.pod.holdings.is_empty()).collect()
     }
 
-    /// The most that any of its pods with GPUs requested.
-    pub fn requests(&self) -> Resources {
-        self.gpu_runs().map(|run| run.tenant.pod.requests).fold(Resources::default(), Resources::max)
+    /// The most CPUs and memory that any of its pods with GPUs needs on another machine.
+    pub fn needs(&self) -> Resources {
+        self.gpu_runs().map(|run| run.tenant.pod.needs()).fold(Resources::default(), Resources::max)
+    }
+
+    /// Whether no hazard forbids `operation`, and if one does why.
+    pub fn allows(&self, operation: Operation) -> Result<(), String> {
+        verdict(observe(self.tenants(), |seen| Hazard::in_history(operation, &seen)).flatten())
+    }
+
+    /// The same for not running at the times `stopped`. A what-if takes a faint load for none.
+    pub fn allows_stop(&self, stopped: &Spans, is_what_if: bool) -> Result<(), String> {
+        let has_faint_load = !is_what_if && self.tenants().any(|tenant| has_any_load(&tenant, stopped));
+        let hazard =
+            |seen: Observed| Hazard::in_history(Operation::Stop, &Observed { stopped, has_faint_load, ..seen });
+        verdict(observe(self.tenants(), hazard).flatten())
+    }
+
+    /// The fewest replicas that its disruption budgets allow.
+    pub fn fewest_replicas(&self) -> u32 {
+        observe(self.tenants(), |seen| platform::fewest_replicas(&seen)).unwrap_or(0)
+    }
+
+    fn tenants(&self) -> impl Iterator<Item = Tenant<'a>> {
+        self.runs.iter().map(|run| run.tenant)
     }
 
     /// Whether `pack` may place this pod of it anew.
@@ -142,13 +170,15 @@ impl<'a> Work<'a> {
     /// Whether its pods can go to another pool, and if not why.
     pub fn may_leave(&self) -> Result<(), String> {
         let is_tied = self.selects_by.iter().any(|key| &**key == HOSTNAME) || &*self.subject.kind == "DaemonSet";
-        if is_tied { Err("Its pods are tied to their nodes, or to other pods there.".to_owned()) } else { Ok(()) }
+        let tie = is_tied.then_some("Its pods are tied to their nodes, or to other pods there.");
+        self.move_hazard.map(|hazard| hazard.reason).or(tie).map_or(Ok(()), |reason| Err(reason.to_owned()))
     }
 
     /// Whether a taint sends this pod of it elsewhere. One that selects its nodes asked to be where it is.
     pub fn is_evicted(&self, run: &Run) -> bool {
         !self.holds_gpus
             && self.hold.is_none()
+            && self.move_hazard.is_none()
             && !self.resists_eviction
             && !run.tenant.pod.unknown.devices
             && self.selects_by.iter().all(|key| OF_ANY_NODE.contains(&&**key))
@@ -184,6 +214,18 @@ impl Run<'_> {
     pub fn loads(&self, first: Step, load: impl Fn(Reading) -> f64) -> impl Iterator<Item = (usize, Option<f64>)> {
         ((self.span.start.step().0 - first.0) as usize..).zip(step_loads(&self.tenant, load))
     }
+}
+
+/// Asks `platform` about the workload of `tenants`, if there are any.
+fn observe<'a, T>(tenants: impl Iterator<Item = Tenant<'a>>, ask: impl FnOnce(Observed) -> T) -> Option<T> {
+    let mut tenants = tenants.peekable();
+    let first = *tenants.peek()?;
+    let pods: Vec<_> = tenants.map(|tenant| tenant.pod).collect();
+    Some(ask(Observed::running(&first.account.node.cluster, &first.pod.workload, &pods)))
+}
+
+fn verdict(hazard: Option<&Hazard>) -> Result<(), String> {
+    hazard.map_or(Ok(()), |hazard| Err(hazard.reason.to_owned()))
 }
 
 /// The most of `spans` that overlap at any moment.

@@ -56,7 +56,7 @@ impl<'a> Demand<'a> {
         let peak_memory = needed_memory(tenants, settings).ok_or(Unknown::Memory)?;
         let measured = tenants.iter().map(|tenant| when(tenant, |_| true).length()).sum();
         let cards = tenants.iter().filter_map(Tenant::whole_cards);
-        let requests = tenants.iter().map(|tenant| tenant.pod.requests).fold(Resources::default(), Resources::max);
+        let requests = tenants.iter().map(|tenant| tenant.pod.needs()).fold(Resources::default(), Resources::max);
         Ok(Self {
             tenants,
             source,
@@ -174,6 +174,15 @@ pub fn each_reading(tenant: &Tenant, mut visit: impl FnMut(Step, Span, Reading))
     for (device, spans) in cards_of(tenant) {
         spans.iter().flat_map(|span| device.usage.cells(span)).for_each(|(step, span, cell)| visit(step, span, cell));
     }
+}
+
+/// Whether a GPU of `tenant` showed any load at these `times`, once the pod had had time to load its model.
+pub fn has_any_load(tenant: &Tenant, times: &Spans) -> bool {
+    let (loaded, mut has_load) = (tenant.pod.bound.start + Millis::HOUR, false);
+    each_reading(tenant, |_, span, reading| {
+        has_load |= reading.utilization() > 0.0 && span.start >= loaded && times.length_within(span) == span.length();
+    });
+    has_load
 }
 
 /// The cards that a pod may have been on, and when.

@@ -25,8 +25,12 @@ rules:
   - { apiGroups: [apps], resources: [deployments, statefulsets], verbs: [patch] }
   - { apiGroups: [batch], resources: [jobs], verbs: [patch] }
   - { apiGroups: [kubeflow.org], resources: [notebooks, pytorchjobs], verbs: [patch] }
-  - { apiGroups: [ray.io], resources: [rayjobs], verbs: [patch] }
+  - { apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [patch] }
+  - { apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [patch] }
   - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [patch] }
+  # JupyterHub's servers are bare pods. A warning is noted on the pod, and the pause is its eviction.
+  - { apiGroups: [""], resources: [pods], verbs: [patch] }
+  - { apiGroups: [""], resources: [pods/eviction], verbs: [create] }
 {{- range .Values.guard.namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

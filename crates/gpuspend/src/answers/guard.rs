@@ -30,7 +30,7 @@ pub fn pauses(paused: &[Target], settings: &Settings, now: Time) -> Guarding {
     let record = |target: &Target| {
         let paused = target.paused()?;
         Some(PauseRecord {
-            kind: target.pause.kind,
+            kind: target.kind.row.kind,
             namespace: target.namespace().to_owned(),
             name: target.name().to_owned(),
             rule: paused.rule,
@@ -54,7 +54,7 @@ pub fn pauses(paused: &[Target], settings: &Settings, now: Time) -> Guarding {
 
 fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, now: Time) -> Guarded {
     let (suspect, target) = (&verdict.suspect, verdict.target.as_ref());
-    let (done, loss) = target.map_or(("paused", ""), |own| (own.pause.done(), own.pause.loss()));
+    let (done, loss) = target.map_or(("paused", ""), |own| (own.kind.done(), own.kind.loss()));
     let (was, grace) = (
         if written.is_some() {
             "was"
@@ -83,7 +83,7 @@ fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, n
     let mut subject = subject(&suspect.subject);
     target
         .into_iter()
-        .for_each(|own| (subject.kind, subject.name) = (own.pause.kind.to_owned(), own.name().to_owned()));
+        .for_each(|own| (subject.kind, subject.name) = (own.kind.row.kind.to_owned(), own.name().to_owned()));
     Guarded {
         subject,
         rule: suspect.fault.rule().as_str(),
@@ -92,7 +92,7 @@ fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, n
         step,
         hold: if let Step::Hold(hold) = &verdict.step { Some(Hold::code(hold)) } else { None },
         outlook,
-        action: target.map(|own| own.pause.action()),
+        action: target.map(|own| own.kind.action()),
         pause_at: verdict.pause_at(settings, written.unwrap_or(now)).map(stamp),
         written: written.is_some(),
         error: error.clone(),

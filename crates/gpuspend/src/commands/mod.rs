@@ -146,11 +146,11 @@ fn plan(
         answers::with_plan(question, &what_if, |document, made| {
             what_if.check(&document).map_err(BadUsage::error)?;
             if let Some((folder, path)) = folder.zip(write.as_ref()) {
-                let dropped = folder.write(plan_files(question, &document, made)?)?;
-                if !dropped.is_empty() {
-                    console::warn(&format!(
-                        "removed the steps of the plan that was there ({}), but for files that you changed.",
-                        listed(dropped)
+                let set_aside = folder.write(plan_files(question, &document, made)?)?;
+                if !set_aside.is_empty() {
+                    console::note(&format!(
+                        "moved the last plan's steps that differ to {}. If you applied one, its undo is there.",
+                        listed(set_aside)
                     ));
                 }
                 console::note(&format!(

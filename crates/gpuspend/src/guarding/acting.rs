@@ -43,7 +43,8 @@ impl Actor<'_> {
             };
             anyhow::ensure!(now() - judged_at <= OLDEST_VERDICT, "The round took more than 5 minutes");
             // A write that is always refused must neither use up the cap nor be announced in every round.
-            let mut taken = write(self.writer, Writer::rehearse, target, &patch).map(drop);
+            let rehearse: Patching = if verdict.evicts() { Writer::rehearse_eviction } else { Writer::rehearse };
+            let mut taken = write(self.writer, rehearse, target, &patch).map(drop);
             if taken.is_ok() {
                 if verdict.step == Step::Pause { self.lease.count_pause() } else { self.lease.renew() }?;
                 taken = self.take(verdict, target, written);
@@ -72,8 +73,8 @@ impl Actor<'_> {
         if verdict.step != Step::Pause {
             announce()?;
         }
-        let at = now();
-        verdict.patch(self.settings, at).map(|patch| write(self.writer, Writer::patch, target, &patch)).transpose()?;
+        let (at, send): (_, Patching) = (now(), if verdict.evicts() { Writer::evict } else { Writer::patch });
+        verdict.patch(self.settings, at).map(|patch| write(self.writer, send, target, &patch)).transpose()?;
         *written = Some(at);
         if verdict.step == Step::Pause { announce() } else { Ok(()) }
     }
@@ -83,7 +84,7 @@ type Patching = fn(&Writer, &Resource, &str, &str, &Value) -> Result<Value, ApiE
 
 /// The object after `patch`.
 pub(super) fn write(writer: &Writer, send: Patching, target: &Target, patch: &Value) -> Result<Value, Failure> {
-    let resource = writer.0.resource(&target.pause.api_kind()).and_then(|own| own.ok_or(ApiError::Conflict));
+    let resource = writer.0.resource(&target.kind.row.api_kind()).and_then(|own| own.ok_or(ApiError::Conflict));
     resource.and_then(|own| send(writer, &own, target.namespace(), target.name(), patch)).map_err(|error| match error {
         ApiError::Conflict | ApiError::NotFound(_) => Failure::Changed,
         _ => {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use guard::{Objects, PAUSED_LABEL, PAUSES, Target};
+use guard::{Objects, PAUSED_LABEL, Pausable, Target};
 use objects::ApiKind;
 use serde_json::Value;
 use sources::Api;
@@ -57,9 +57,9 @@ impl Objects for Demo<'_> {
 /// Every workload that was ever paused.
 pub(super) fn with_record(api: &Api) -> Result<Vec<Target>, String> {
     let mut all = Vec::new();
-    for pause in &PAUSES {
+    for kind in Pausable::all().filter(Pausable::keeps_object) {
         all.extend(
-            listed(api, &pause.api_kind(), None, PAUSED_LABEL)?.into_iter().map(|object| Target { pause, object }),
+            listed(api, &kind.row.api_kind(), None, PAUSED_LABEL)?.into_iter().map(|object| Target { kind, object }),
         );
     }
     Ok(all)

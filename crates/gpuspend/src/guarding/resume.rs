@@ -1,7 +1,7 @@
 //! `guard resume`: restores what a pause changed. It needs no metrics and no lease.
 
 use anyhow::{Result, anyhow, bail};
-use guard::{Notice, PAUSES, Target};
+use guard::{Notice, Pausable, Target};
 use report::documents::Guarding;
 use sources::Writer;
 
@@ -16,11 +16,11 @@ use crate::{BadUsage, console};
 const MOST_TRIES: usize = 5;
 
 pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<Guarding> {
-    let kinds = || PAUSES.iter().map(|own| own.kind).collect::<Vec<_>>().join(", ");
-    let pause = PAUSES.iter().find(|own| own.kind.eq_ignore_ascii_case(&wanted.kind));
-    let pause = pause.ok_or_else(|| {
+    let resumable = || Pausable::all().filter(Pausable::keeps_object);
+    let kinds = || resumable().map(|kind| kind.row.kind).collect::<Vec<_>>().join(", ");
+    let kind = resumable().find(|kind| kind.row.kind.eq_ignore_ascii_case(&wanted.kind)).ok_or_else(|| {
         BadUsage::error(format!(
-            "guard pauses no {}. Its kinds are {}, and `guard --once` lists what is paused",
+            "guard resumes no {}. Its kinds are {}, and `guard --once` lists what is paused",
             wanted.kind,
             kinds()
         ))
@@ -31,16 +31,16 @@ pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<G
         [first, ref others @ ..] if others.iter().all(|own| *own == first) => first.clone(),
         _ => return Err(BadUsage::error("name one namespace")),
     };
-    let title = format!("{} {namespace}/{}", pause.kind, wanted.name);
+    let title = format!("{} {namespace}/{}", kind.row.kind, wanted.name);
     let failed = |error| anyhow!("asked for {title}, the API server {error}");
     let resource = writer
         .0
-        .resource(&pause.api_kind())
+        .resource(&kind.row.api_kind())
         .map_err(failed)?
-        .ok_or_else(|| anyhow!("the cluster has no {}s", pause.kind))?;
+        .ok_or_else(|| anyhow!("the cluster has no {}s", kind.row.kind))?;
     for _ in 0..MOST_TRIES {
         let (target, at) =
-            (Target { pause, object: writer.0.read(&resource, &namespace, &wanted.name).map_err(failed)? }, now());
+            (Target { kind, object: writer.0.read(&resource, &namespace, &wanted.name).map_err(failed)? }, now());
         if target.paused().is_none() {
             bail!(
                 "{title} has no record of a pause by guard, so there is nothing to restore. If it had one, its Event GuardPaused says what it was before"
@@ -61,7 +61,7 @@ pub(super) fn run(session: &Session, wanted: &Wanted, scope: &Scope) -> Result<G
         console::note(&format!(
             "resumed {title}. It is left alone for a grace period, and warned before another pause."
         ));
-        return Ok(answers::pauses(&[Target { pause, object }], session.settings, at));
+        return Ok(answers::pauses(&[Target { kind, object }], session.settings, at));
     }
     bail!("{title} keeps changing. Try again")
 }

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use ingest::Wishlist;
 use model::{GapCode, Millis, Name, Span, listed};
-use objects::ApiKind;
 use sources::{Api, ApiError, Candidate, Keyring, Reached, Store, Unreached};
 
 use super::in_parallel;
@@ -96,7 +95,7 @@ fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<O
 }
 
 fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Trouble> {
-    let ((candidate, Unreached { reasons, is_denied, .. }), others) = unreached.split_first()?;
+    let ((candidate, Unreached { reasons, is_denied, wants_credentials }), others) = unreached.split_first()?;
     let others = if others.is_empty() {
         String::new()
     } else {
@@ -104,6 +103,9 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
     };
     let remedy = if *is_denied {
         "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
+    } else if *wants_credentials {
+        "A store that was found in the cluster gets no credential, since any tenant can create such a service. If it is \
+         yours, give its URL with --prometheus and the cluster with --context. `kubectl port-forward` gives it a URL."
     } else {
         "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
     };
@@ -139,9 +141,9 @@ fn candidates(api: &Api, own: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
             let namespaces = own.iter().map(|name| &**name).chain(usual);
             let mut found: Vec<Candidate> =
                 namespaces.flat_map(|name| api.candidates(Some(name)).unwrap_or_default()).collect();
-            let has_routes =
-                api.resource(&ApiKind::new("route.openshift.io", "Route")).is_ok_and(|resource| resource.is_some());
-            found.extend((has_routes && !found.iter().any(Candidate::is_openshift)).then(Candidate::of_openshift));
+            found.extend(
+                (api.is_openshift() && !found.iter().any(Candidate::is_openshift)).then(Candidate::of_openshift),
+            );
             (found, Some(error))
         }
         Err(error) => (Vec::new(), Some(error)),

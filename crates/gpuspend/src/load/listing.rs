@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use ingest::{Collector, WantedOwners, WantedPods};
 use model::{GapCode, Name, counted, listed};
 use objects::{ApiKind, Object, Snapshot};
+use platform::kueue;
 use sources::{Api, ApiError, Resource};
 
 use super::Progress;
@@ -17,7 +18,8 @@ const DRA: &str = "resource.k8s.io";
 const OWNERS_EFFECT: &str =
     "Owners' and namespaces' labels, and the tops of owner chains, are known only from metrics.";
 const CONTROLS_EFFECT: &str =
-    "Findings and the plan don't know of them, and a step that would change one gives instructions.";
+    "Findings and the plan don't know of them, so each step's script looks for them before it changes anything.";
+const QUEUE_EFFECT: &str = "The jobs that wait in Kueue are known only from its metrics and from suspended Jobs.";
 
 pub(super) struct Listing<'a> {
     pub api: Api,
@@ -109,6 +111,8 @@ impl<'a> Listing<'a> {
         let is_wanted = |object: &Object| match object {
             Object::Autoscaler(own) => namespaces.contains(&own.metadata.namespace),
             Object::Budget(own) => namespaces.contains(&own.metadata.namespace),
+            Object::Volume(volume) => platform::is_node_local(volume),
+            Object::Queued(workload) => workload.is_pending(),
             _ => true,
         };
         for (group, kind) in [
@@ -117,9 +121,15 @@ impl<'a> Listing<'a> {
             ("policy", "PodDisruptionBudget"),
             ("karpenter.sh", "NodePool"),
             ("nvidia.com", "ClusterPolicy"),
+            ("", "PersistentVolume"),
         ] {
             // The journal has the failure, and nothing else rests on these.
             let _ = self.list(&lesser(ApiKind::new(group, kind), CONTROLS_EFFECT), journal, &is_wanted);
+        }
+        let queued = lesser(ApiKind::new(kueue::GROUP, "Workload"), QUEUE_EFFECT);
+        if self.list(&queued, journal, &is_wanted).is_err() {
+            let is_held = |object: &Object| matches!(object, Object::Owner(job) if job.definition.as_ref().is_some_and(kueue::is_held_in_queue));
+            let _ = self.list(&lesser(ApiKind::new("batch", "Job"), QUEUE_EFFECT), journal, &is_held);
         }
     }
 

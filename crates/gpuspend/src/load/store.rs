@@ -46,7 +46,11 @@ impl Reader<'_> {
             Err(error) => Trouble { is_down: !matches!(error, StoreError::Rejected(_)), ..failed(&error) },
             // A piece may lie before the store's retention, or in a night when no GPU ran.
             Ok((collector, failures, _)) if is_piece && collector.is_empty() && failures.is_empty() => return (None, true),
-            Ok((collector, failures, protocol)) if collector.shows_gpus(self.snapshots) || (is_piece && !collector.is_empty()) => {
+            Ok((mut collector, failures, protocol)) if collector.shows_gpus(self.snapshots) || (is_piece && !collector.is_empty()) => {
+                // Remote read adds external labels that a query would not see. They matter only to a query that is written.
+                let is_exported = protocol == Protocol::RemoteRead && collector.has_cluster_labels();
+                let external = is_exported.then(|| store.external_labels().ok()).flatten().unwrap_or_default();
+                collector.set_backend(store.backend(), &external, self.cluster_label);
                 let how = if protocol == Protocol::RemoteRead { "remote read" } else { "queries" };
                 journal.notes.extend(was_found.then(|| format!("read {store}, with {how}.")));
                 let troubles = troubles(&failures, self.window);

@@ -44,7 +44,14 @@ pub(super) fn answer(visit: &mut Visit, name: &str, here: &Link) -> Result<Conte
 fn archive(files: &[File]) -> anyhow::Result<Vec<u8>> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for file in files {
-        zip.start_file(format!("gpuspend-plan/{}", file.path), SimpleFileOptions::default())?;
+        zip.start_file(
+            format!("gpuspend-plan/{}", file.path),
+            SimpleFileOptions::default().unix_permissions(if manifests::is_executable(&file.text) {
+                0o755
+            } else {
+                0o644
+            }),
+        )?;
         zip.write_all(file.text.as_bytes())?;
     }
     Ok(zip.finish()?.into_inner())

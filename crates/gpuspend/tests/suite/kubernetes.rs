@@ -94,12 +94,12 @@ fn the_shipped_role_lists_every_usual_owner() {
     assert!(
         rules.iter().all(|rule| rule["verbs"] == json!(["list"]) || rule["resources"] == json!(["services/proxy"]))
     );
-    for (group, kind) in objects::OWNERS.into_iter().chain(objects::CUSTOM_OWNERS) {
+    for platform::WorkloadKind { group, kind, .. } in &platform::WORKLOAD_KINDS {
         let plural = json!(format!("{}s", kind.to_lowercase()));
         assert!(
             rules
                 .iter()
-                .any(|rule| rule["apiGroups"][0] == group && rule["resources"].as_array().unwrap().contains(&plural)),
+                .any(|rule| rule["apiGroups"][0] == *group && rule["resources"].as_array().unwrap().contains(&plural)),
             "{kind}"
         );
     }
@@ -270,18 +270,25 @@ fn a_search_for_the_store_that_falters_goes_on_or_says_so() {
 }
 
 #[test]
-fn a_store_that_is_found_gets_a_secret_only_if_it_asks() {
-    let (lab, seen) = (Lab::shared(), std::sync::Arc::new(Mutex::new(BTreeSet::new())));
-    let log = seen.clone();
-    let outcome = meddled(&lab, &lab.line("audit --prometheus-header X-Key=hunter2"), move |exchange| {
-        if exchange.header("x-key") == "hunter2" {
-            log.lock().unwrap().insert(exchange.path.split('/').nth(6).unwrap().to_owned());
-        } else if exchange.path.contains("gpus:9090/proxy") {
-            exchange.answer(401, "text/plain", "no key");
+fn a_tenants_service_that_asks_for_a_secret_gets_none() {
+    let (server, seen) =
+        (tiny_http::Server::http("127.0.0.1:0").unwrap(), std::sync::Arc::new(Mutex::new(String::new())));
+    let (port, log) = (server.server_addr().to_ip().unwrap().port(), seen.clone());
+    thread::spawn(move || {
+        for request in server.incoming_requests() {
+            *log.lock().unwrap() += &format!("{:?}", request.headers());
+            let _ = request.respond(tiny_http::Response::empty(401));
         }
     });
-    assert_same("with the key", &outcome.json(), &lab.direct());
-    assert_eq!(*seen.lock().unwrap(), ["gpus:9090".to_owned()].into());
+    let (plane, home) = (ControlPlane::start(), Sandbox::new());
+    plane.apply("{ apiVersion: v1, kind: Namespace, metadata: { name: tenant } }");
+    plane.serve("tenant", "prometheus", json!({}), &[(port, json!({}))]);
+    home.write(".kube/config", kubeconfig(&[("default", &plane.url, user("admin"))]));
+    for secret in ["--prometheus-header X-Key=hunter2", "--prometheus-token hunter2"] {
+        home.run(&format!("audit --tenant ours {secret}")).assert_error(1, &["gets no credential", "--prometheus"]);
+    }
+    let seen = seen.lock().unwrap();
+    assert!(seen.contains("ours") && !seen.contains("hunter2") && !seen.contains("admin-secret"), "{seen}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Puts state and telemetry together: first the pods, then whose each series is, then node by node.
 
 mod cards;
+mod constraints;
 mod devices;
 mod feeds;
 mod fractions;
@@ -14,6 +15,8 @@ mod node;
 mod offer;
 mod owners;
 mod pods;
+mod provenance;
+mod queued;
 mod sharing;
 mod sight;
 mod tenants;
@@ -89,6 +92,7 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
 }
 
 fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
+    let provenance = provenance::of(&records);
     let ClusterRecords { mut state, mut telemetry, vitals, snapshot, is_partial, .. } = records;
     let dropped = telemetry.iter().flat_map(Telemetry::traces).map(|trace| trace.dropped).fold(0, u64::saturating_add);
     let mut doubts = Doubts { dropped, ..Doubts::default() };
@@ -124,6 +128,9 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
     let reports = Reports::of(vitals, &pods, is_instant.then_some(window));
     let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
     let observed: Spans = sight.state.union(&sight.measured).bridged(is_brief).within(window).collect();
+    let (controls, seen) = (snapshot.as_ref().map(live::controls), observed.hull().unwrap_or(window));
+    let mut waiting = waiting::waiting(&state, &pods, window);
+    waiting.extend(queued::waiting(&state, snapshot.as_ref(), window));
     let cluster = Cluster {
         name: name.clone(),
         extent: observed.hull(),
@@ -135,8 +142,10 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
         knows_taints: snapshot.as_ref().is_some_and(|snapshot| !snapshot.nodes.is_empty())
             || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
         is_partial,
-        controls: snapshot.as_ref().map(live::controls),
-        waiting: waiting::waiting(&state, &pods, window),
+        constraints: constraints::of(&state, snapshot.as_ref(), controls.as_ref(), seen),
+        controls,
+        provenance,
+        waiting,
         volumes: reports.volumes(),
     };
 

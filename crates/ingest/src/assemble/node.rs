@@ -169,7 +169,7 @@ fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<
     }
     let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
     let meta = (own != Meta::default()).then(|| context.metas.shared(own)).into_iter().chain(above).collect();
-    let vitals = if holdings.is_empty() { Vitals::default() } else { vitals::of(life, context) };
+    let vitals = if holdings.is_empty() { vitals::storage(life) } else { vitals::of(life, context) };
     Pod {
         name: life.path.name.clone(),
         workload,

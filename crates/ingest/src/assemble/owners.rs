@@ -35,7 +35,7 @@ impl<'a> Owners<'a> {
             let name = match kind {
                 Kind::Owner(name) => name,
                 Kind::Namespace => "Namespace",
-                Kind::Node | Kind::Pod => continue,
+                Kind::Node | Kind::Pod | Kind::Control(_) => continue,
             };
             let all = state.of_kind(kind).map(|(path, object)| ((name, path), state::meta(object.facts(), bounds)));
             metas.extend(all.filter(|(_, meta)| *meta != Meta::default()).map(|(key, meta)| (key, pool.shared(meta))));

@@ -113,7 +113,9 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
         training_tokens: track(Measure::TrainingTokens),
         downloads: Track::over(&received.seen(), net),
         disk_reads: track(Measure::DiskReads),
-        ..Vitals::default()
+        peak_memory_gib: merged(own.iter(), Measure::WorkingSet, Merge::Sum).peak(pod.bound).unwrap_or(0.0)
+            / f64::from(1 << 30),
+        ..storage(pod)
     };
     // Exporters with and without UIDs say the same thing twice.
     let mut by_fact: BTreeMap<&Fact, Vec<&Values>> = BTreeMap::new();
@@ -127,12 +129,22 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
             }
             Fact::Crashed(reason) => vitals.crashes.extend(set().hull().map(|since| (reason.clone(), since.start))),
             Fact::Restarts(_) => vitals.restarts.extend(restarts(&all, pod.bound)),
-            Fact::Volume(claim) => vitals.volumes.push(claim.clone()),
             _ => {}
         }
     }
     vitals.restarts.sort_unstable();
     vitals
+}
+
+/// Only what `pod` mounts, which is all that matters of one without a GPU.
+pub(super) fn storage(pod: &PodLife) -> Vitals {
+    let claims =
+        pod.facts.iter().filter_map(|(fact, _)| if let Fact::Volume(claim) = fact { Some(claim) } else { None });
+    Vitals {
+        volumes: claims.collect::<BTreeSet<_>>().into_iter().cloned().collect(),
+        has_host_path: pod.facts.iter().any(|(fact, _)| *fact == Fact::HostPath),
+        ..Vitals::default()
+    }
 }
 
 /// When each new high of a count was first seen.

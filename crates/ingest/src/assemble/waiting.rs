@@ -36,8 +36,10 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
         waiting.extend(waits.within(window).filter(|_| cards >= 1.0).map(|span| Waiting {
             span,
-            cards: cards as u32,
+            pods: 1,
+            cards: Some(cards as u32),
             requests,
+            is_queued: false,
         }));
     }
     waiting

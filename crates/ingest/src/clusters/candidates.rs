@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gap, GapCode, Name};
 
+use super::matchers::Labelling;
 use super::{Member, Source, labels};
 use crate::collector::{ClusterRecords, Collector};
 use crate::{live, only};
@@ -45,6 +46,7 @@ impl Candidate {
         self.names.extend(name.map(|name| (Naming::Stated(number), name)));
         let is_whole = snapshot.as_ref().is_some_and(|snapshot| snapshot.has_all_pods);
         let naming = if is_whole { Naming::Context(number) } else { Naming::LesserContext(number) };
+        self.records.provenance.context = self.records.provenance.context.take().or(context.clone());
         self.names.extend(context.map(|context| (naming, context)));
         self.members.push(number);
         self.records.absorb(ClusterRecords { snapshot, ..ClusterRecords::default() });
@@ -60,7 +62,9 @@ pub(super) fn candidates(
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
     let vitals: Vec<_> = source.collectors.iter_mut().flat_map(|own| std::mem::take(&mut own.vitals)).collect();
+    let labelling = Labelling::of(&source.collectors);
     let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
+    labelling.describe(&mut records);
     labels::deal_out(vitals, &mut records);
     if source.members.iter().all(|member| member.name.is_some() && records.contains_key(&member.name)) {
         records.retain(|label, _| source.members.iter().any(|member| member.name == *label));

@@ -2,6 +2,7 @@
 
 mod candidates;
 mod labels;
+mod matchers;
 mod sameness;
 
 use std::collections::BTreeMap;

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use model::{
-    Autoscaler, Controls, Definition, DisruptionBudget, HandEdit, Name, NodePool, Requirement, Workload, label_key,
+    Autoscaler, Controls, Definition, DisruptionBudget, HandEdit, MinAvailable, Name, NodePool, Requirement, Workload,
+    label_key,
 };
-use objects::{CONTEXT_FLAGS, LabelSelector, Manager, QUANTIZATION_FLAGS, Snapshot, flag_among};
+use objects::{ApiKind, CONTEXT_FLAGS, LabelSelector, Manager, QUANTIZATION_FLAGS, Snapshot, flag_among};
 use serde_json::Value;
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -73,6 +74,7 @@ fn definitions(snapshot: &Snapshot) -> BTreeMap<Workload, Definition> {
     let defined = owners.chain(pools).filter_map(|(kind, metadata, json)| {
         let (namespace, name, json) = (metadata.namespace.clone(), metadata.name.clone(), json.as_ref()?);
         let definition = Definition {
+            group: ApiKind::of(json["apiVersion"].as_str()?, &kind).group,
             spreads_over_nodes: spreads_over_nodes(json),
             shuns_others: shuns_others(json),
             node_labels: node_labels(json),
@@ -155,7 +157,15 @@ fn budget(own: &objects::DisruptionBudget) -> Option<DisruptionBudget> {
         name: own.metadata.name.clone(),
         selector: equal.chain(others).collect(),
         allowed: own.status.disruptions_allowed,
+        min_available: own.spec.min_available.as_ref().and_then(min_available),
     })
+}
+
+fn min_available(stated: &Value) -> Option<MinAvailable> {
+    match stated.as_str() {
+        Some(text) => text.strip_suffix('%')?.parse().ok().map(MinAvailable::Percent),
+        None => Some(MinAvailable::Pods(stated.as_u64()?.try_into().ok()?)),
+    }
 }
 
 fn node_pool(own: &objects::NodePool) -> NodePool {

@@ -90,6 +90,7 @@ pub(super) fn lasting(pod: &Pod, devices: &Devices) -> Stated {
     }
     let claims = spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
     facts.extend(claims.map(|claim| Fact::Volume(claim.claim_name.clone())));
+    facts.extend(spec.volumes.iter().any(|volume| volume.host_path.is_some()).then_some(Fact::HostPath));
     let is_ended_by_cluster =
         !matches!(&*pod.status.reason, "" | "DeadlineExceeded") || pod.condition("DisruptionTarget").is_some();
     facts.extend((pod.is_finished() && is_ended_by_cluster).then_some(Fact::Disrupted));

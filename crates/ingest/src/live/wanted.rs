@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::Name;
-use objects::{ApiKind, CUSTOM_OWNERS, Metadata, OWNERS, Pod, Snapshot};
+use objects::{ApiKind, Metadata, Pod, Snapshot};
+use platform::WorkloadKind;
 
 use super::devices::Devices;
 use super::{Exporter, facts, gpu_nodes};
@@ -51,7 +52,7 @@ impl WantedOwners {
         let mut wanted = Self::default();
         snapshot.pods.iter().for_each(|pod| wanted.add_owner_of(&pod.metadata));
         for cluster in collectors.flat_map(|collector| collector.clusters.values()) {
-            let above = OWNERS.into_iter().flat_map(|(_, kind)| cluster.state.of_kind(Kind::Owner(kind)));
+            let above = built_in().flat_map(|row| cluster.state.of_kind(Kind::Owner(row.kind)));
             for (path, object) in cluster.state.of_kind(Kind::Pod).chain(above) {
                 object.facts().filter_map(|(fact, _)| fact.owner()).for_each(|owner| wanted.add_named(path, owner));
             }
@@ -64,8 +65,7 @@ impl WantedOwners {
 
     /// The next kind to list, the nearest to the pods first, and whether an object of it is wanted.
     pub fn next_kind(&mut self) -> Option<(ApiKind, impl Fn(&Metadata) -> bool + use<>)> {
-        let rank =
-            |kind: &ApiKind| OWNERS.iter().position(|own| *own == (&*kind.group, &*kind.kind)).unwrap_or(OWNERS.len());
+        let rank = |kind: &ApiKind| built_in().position(|row| row.api_kind() == *kind).unwrap_or(usize::MAX);
         let pending = self.by_kind.iter_mut().filter(|(_, owners)| owners.values().any(|is_done| !is_done));
         let (kind, owners) = pending.min_by_key(|(kind, _)| rank(kind))?;
         let paths: BTreeSet<Path> =
@@ -86,8 +86,8 @@ impl WantedOwners {
     /// Metrics don't give an owner's group, so every usual kind of that name is meant.
     fn add_named(&mut self, child: &Path, owner: &Owner) {
         for owner in [Some(owner.clone()), owner.implied_owner()].into_iter().flatten() {
-            for (group, kind) in OWNERS.into_iter().chain(CUSTOM_OWNERS).filter(|(_, kind)| **kind == *owner.kind) {
-                self.add(ApiKind::new(group, kind), &child.namespace, &owner.name);
+            for row in WorkloadKind::owners().filter(|row| *row.kind == *owner.kind) {
+                self.add(row.api_kind(), &child.namespace, &owner.name);
             }
         }
     }
@@ -99,4 +99,9 @@ impl WantedOwners {
             .entry(Path { namespace: namespace.clone(), name: name.clone() })
             .or_default();
     }
+}
+
+/// Kubernetes' own kinds. Only the groups of custom ones have a dot.
+fn built_in() -> impl Iterator<Item = &'static WorkloadKind> {
+    WorkloadKind::owners().filter(|row| !row.group.contains('.'))
 }

@@ -45,6 +45,24 @@ pub(crate) enum Fact {
     Restarts(Name),
     /// A persistent volume claim that it mounts.
     Volume(Name),
+    /// It mounts a `hostPath`.
+    HostPath,
+    /// A StatefulSet deletes its claims when it scales down.
+    DeletesVolumes,
+    /// The kind and the name of what an autoscaler scales.
+    Scales(Name, Name),
+    /// The pods that a disruption budget keeps available.
+    DesiredHealthy,
+    /// The pods that it covers.
+    ExpectedPods,
+    /// The volume of a claim.
+    BoundTo(Name),
+    /// A volume is on one node.
+    NodeLocal,
+    /// The jobs of this status that wait in a queue.
+    PendingJobs(Name),
+    /// The amount of this resource that they ask for.
+    PendingResource(Name),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,9 @@
-//! The metrics of kube-state-metrics that we read, and what each says.
+//! The metrics of kube-state-metrics and of Kueue that we read, and what each says.
 
 use std::sync::Arc;
 
-use model::{Labels, Name, Taint};
+use model::{Labels, Name, Taint, label_key};
+use platform::{LOCAL_CSI_DRIVERS, WORKLOAD_KINDS};
 use series::NAME_LABEL;
 
 use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
@@ -39,6 +40,14 @@ pub(crate) enum Topic {
     Crashed,
     Restarts,
     Volume,
+    Retention,
+    ScaleTarget,
+    DesiredHealthy,
+    ExpectedPods,
+    BoundVolume,
+    VolumeSource,
+    PendingJobs,
+    PendingResource,
 }
 
 #[derive(Debug)]
@@ -110,6 +119,15 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_statefulset_annotations", Kind::Owner("StatefulSet"), Topic::Annotations),
     metric("kube_daemonset_labels",        Kind::Owner("DaemonSet"),   Topic::Labels),
     metric("kube_daemonset_annotations",   Kind::Owner("DaemonSet"),   Topic::Annotations),
+
+    metric("kube_statefulset_persistentvolumeclaim_retention_policy", Kind::Owner("StatefulSet"), Topic::Retention),
+    metric("kube_horizontalpodautoscaler_info",               Kind::AUTOSCALER, Topic::ScaleTarget),
+    metric("kube_poddisruptionbudget_status_desired_healthy", Kind::BUDGET,     Topic::DesiredHealthy),
+    metric("kube_poddisruptionbudget_status_expected_pods",   Kind::BUDGET,     Topic::ExpectedPods),
+    metric("kube_persistentvolumeclaim_info",                 Kind::CLAIM,      Topic::BoundVolume),
+    metric("kube_persistentvolume_info",                      Kind::VOLUME,     Topic::VolumeSource),
+    metric("kueue_pending_workloads",                         Kind::QUEUE,      Topic::PendingJobs),
+    metric("kueue_cluster_queue_resource_pending",            Kind::QUEUE,      Topic::PendingResource),
 ];
 
 impl Kind {
@@ -125,7 +143,12 @@ impl Kind {
             Self::Owner("Deployment") => &["deployment"],
             Self::Owner("StatefulSet") => &["statefulset"],
             Self::Owner("DaemonSet") => &["daemonset"],
-            Self::Owner(_) => &[],
+            Self::AUTOSCALER => &["horizontalpodautoscaler"],
+            Self::BUDGET => &["poddisruptionbudget"],
+            Self::CLAIM => &["persistentvolumeclaim"],
+            Self::VOLUME => &["persistentvolume"],
+            Self::QUEUE => &["cluster_queue"],
+            Self::Owner(_) | Self::Control(_) => &[],
         }
     }
 }
@@ -156,8 +179,10 @@ impl Observation {
         let names = &pools.names;
         let name = name_of(kind, labels, names)?;
         let path = match kind {
-            Kind::Node | Kind::Namespace => Path { namespace: names.shared(""), name },
-            Kind::Pod | Kind::Owner(_) => Path { namespace: name_of(Kind::Namespace, labels, names)?, name },
+            Kind::Node | Kind::Namespace | Kind::VOLUME | Kind::QUEUE => Path { namespace: names.shared(""), name },
+            Kind::Pod | Kind::Owner(_) | Kind::Control(_) => {
+                Path { namespace: name_of(Kind::Namespace, labels, names)?, name }
+            }
         };
         let fact = pools.facts.shared(fact(topic, labels, names)?);
         let spelling = |kind: Kind| Some(kind.name_labels().iter().position(|key| labels.get(key).is_some())? as u8);
@@ -233,6 +258,17 @@ fn fact(topic: Topic, labels: &Labels, names: &Pool<str>) -> Option<Fact> {
         Topic::Crashed => Fact::Crashed(get("reason")?),
         Topic::Restarts => Fact::Restarts(container()),
         Topic::Volume => Fact::Volume(get("persistentvolumeclaim")?),
+        Topic::Retention => get("when_scaled")?.eq_ignore_ascii_case("Delete").then_some(Fact::DeletesVolumes)?,
+        Topic::ScaleTarget => Fact::Scales(word("scaletargetref_kind")?, get("scaletargetref_name")?),
+        Topic::DesiredHealthy => Fact::DesiredHealthy,
+        Topic::ExpectedPods => Fact::ExpectedPods,
+        Topic::BoundVolume => Fact::BoundTo(get("volumename")?),
+        Topic::VolumeSource => {
+            let is_local_driver = get("csi_driver").is_some_and(|name| LOCAL_CSI_DRIVERS.contains(&&*name));
+            (is_local_driver || labels.first_of(&["local_path", "host_path"]).is_some()).then_some(Fact::NodeLocal)?
+        }
+        Topic::PendingJobs => Fact::PendingJobs(get("status").unwrap_or_default()),
+        Topic::PendingResource => Fact::PendingResource(label_key(&get("resource")?).into()),
     })
 }
 
@@ -256,7 +292,7 @@ fn in_usual_case(word: &Name) -> Name {
         "Node",
         "Pod",
     ];
-    let kinds = objects::OWNERS.into_iter().chain(objects::CUSTOM_OWNERS).map(|(_, kind)| kind);
+    let kinds = WORKLOAD_KINDS.iter().map(|row| row.kind);
     let usual = WORDS.into_iter().chain(kinds).find(|usual| usual.eq_ignore_ascii_case(word));
     usual.map_or_else(|| word.clone(), Name::from)
 }

@@ -26,6 +26,8 @@ pub(crate) enum Kind {
     Pod,
     /// An owner of pods, by its Kubernetes kind.
     Owner(&'static str),
+    /// An object that limits changes, by the label that names it.
+    Control(&'static str),
 }
 
 /// A name within a namespace, which is empty for an object that has none.
@@ -33,6 +35,14 @@ pub(crate) enum Kind {
 pub(crate) struct Path {
     pub namespace: Name,
     pub name: Name,
+}
+
+impl Kind {
+    pub const AUTOSCALER: Self = Self::Control("horizontalpodautoscaler");
+    pub const BUDGET: Self = Self::Control("poddisruptionbudget");
+    pub const CLAIM: Self = Self::Control("persistentvolumeclaim");
+    pub const VOLUME: Self = Self::Control("persistentvolume");
+    pub const QUEUE: Self = Self::Control("cluster_queue");
 }
 
 impl Path {
@@ -59,7 +69,7 @@ impl State {
     }
 
     pub fn absorb(&mut self, other: State) {
-        if self.is_empty() {
+        if self.0.is_empty() {
             return *self = other;
         }
         for (kind, objects) in other.0 {
@@ -90,8 +100,9 @@ impl State {
         self.0.contains_key(&kind)
     }
 
+    /// Whether it has no node, pod or owner.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.keys().all(|kind| matches!(kind, Kind::Control(_)))
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&Path, &Object)> {

@@ -15,10 +15,10 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use model::{Labels, Millis, Name, Span};
 
-pub(crate) use origin::{Origin, Target, is_exporter_name, pods_named, surest_holder_label};
+pub(crate) use origin::{Origin, Target, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels};
 pub(crate) use packed::Packed;
 pub(crate) use scale::{is_in_doubt, settle_scales};
-pub(crate) use signals::{FIELDS, Field, Signal};
+pub(crate) use signals::{FIELDS, Field, Signal, Unit};
 pub(crate) use trace::Trace;
 
 use crate::record::Pools;

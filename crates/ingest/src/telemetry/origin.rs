@@ -1,6 +1,6 @@
 //! The labels of a series that name its device, its node and its holder.
 
-use model::{Labels, MigProfile, Name, label_key};
+use model::{Labels, MigProfile, Name, PodLabels, label_key};
 use series::NAME_LABEL;
 
 use super::Field;
@@ -69,8 +69,8 @@ pub(crate) struct Origin {
     pub target: Target,
     /// The pods that a series names after its first. The exporter may be among them.
     pub later_pods: Vec<Path>,
-    /// The place in `POD_LABELS` of the label that names its first.
-    holder_label: Option<usize>,
+    /// The labels that name its first.
+    holder_labels: Option<PodLabels>,
     /// The pod that it names, if the container beside it is the exporter's.
     pub exporter: Option<Path>,
     pub has_pod_uid: bool,
@@ -114,7 +114,7 @@ impl Origin {
             model,
             target,
             later_pods: pods,
-            holder_label: POD_LABELS.iter().position(|(pod, _)| labels.get(pod).is_some()),
+            holder_labels: pod_labels(labels),
             exporter: get("container")
                 .filter(|name| is_exporter_name(name))
                 .and_then(|_| pod_in(labels, ("pod", "namespace"))),
@@ -132,8 +132,18 @@ impl Origin {
 }
 
 /// The surest of the labels by which any of `origins` names a pod.
-pub(crate) fn surest_holder_label<'a>(origins: impl Iterator<Item = &'a Origin>) -> Option<&'static str> {
-    origins.filter_map(|origin| origin.holder_label).min().map(|index| POD_LABELS[index].0)
+pub(crate) fn surest_holder_labels<'a>(origins: impl Iterator<Item = &'a Origin>) -> Option<PodLabels> {
+    surest(origins.filter_map(|origin| origin.holder_labels))
+}
+
+pub(crate) fn surest(all: impl Iterator<Item = PodLabels>) -> Option<PodLabels> {
+    all.min_by_key(|labels| (POD_LABELS.iter().position(|(pod, _)| *pod == labels.pod), *labels))
+}
+
+/// The labels by which a series names its first pod.
+pub(crate) fn pod_labels(labels: &Labels) -> Option<PodLabels> {
+    let (pod, namespace) = POD_LABELS.into_iter().find(|(pod, _)| labels.get(pod).is_some())?;
+    Some(PodLabels { pod, namespace: if labels.get(namespace).is_some() { namespace } else { "namespace" } })
 }
 
 /// The pods that `labels` name, the surest first.

@@ -24,7 +24,10 @@ pub(crate) enum Measure {
     Sent,
     DiskReads,
     VolumeBytes,
+    WorkingSet,
 }
+
+pub(crate) const WORKING_SET: &str = "container_memory_working_set_bytes";
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Metric<'a> {
@@ -83,6 +86,7 @@ static METRICS: &[Metric] = &[
     metric("container_network_transmit_bytes_total",          Sent),
     metric("container_fs_reads_bytes_total",                  DiskReads),
     metric("kubelet_volume_stats_used_bytes",                 VolumeBytes),
+    metric(WORKING_SET,                                       WorkingSet),
 ];
 
 /// What the user says of the applications' metrics.
@@ -141,7 +145,7 @@ impl Metric<'_> {
 
 impl Measure {
     pub fn is_counter(self) -> bool {
-        !matches!(self, Running | Waiting | Cache | Loss | VolumeBytes)
+        !matches!(self, Running | Waiting | Cache | Loss | VolumeBytes | WorkingSet)
     }
 
     pub fn is_bucket(self) -> bool {
@@ -150,7 +154,7 @@ impl Measure {
 
     /// Whether a step keeps its peak, and not its mean.
     pub fn is_peak(self) -> bool {
-        matches!(self, Cache | VolumeBytes)
+        matches!(self, Cache | VolumeBytes | WorkingSet)
     }
 
     /// Whether it goes on from a checkpoint's value after a restart.

@@ -3,15 +3,15 @@
 mod fold;
 mod metrics;
 
-use model::{Labels, Millis, Name, Server, Span, Track};
+use model::{Labels, Millis, Name, PodLabels, Server, Span, Track};
 use series::{Cadence, NAME_LABEL, Series};
 
 pub use metrics::{LatencyTarget, Vocabulary};
-pub(crate) use metrics::{Measure, Metric};
+pub(crate) use metrics::{Measure, Metric, WORKING_SET};
 
 use crate::pool::Pool;
 use crate::state::Path;
-use crate::telemetry::pods_named;
+use crate::telemetry::{pod_labels, pods_named};
 
 /// The labels by which a server splits one measure. Series that differ only in others are duplicates.
 const PART_LABELS: [&str; 8] =
@@ -27,6 +27,8 @@ pub(crate) struct Vital {
     pub server: Option<Server>,
     /// Its pod, or its volume's claim.
     pub owner: Option<Path>,
+    /// The labels that name that pod.
+    pub pod_labels: Option<PodLabels>,
     /// The host that was scraped.
     pub address: Option<Name>,
     pub model: Option<Name>,
@@ -70,6 +72,8 @@ impl Vital {
         let is_beyond_target = vocabulary.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
         if has(labels, "finished_reason", &FAILURES)
             || has(labels, "interface", &["lo"])
+            // The series of the whole pod repeats its containers' bytes.
+            || (measure == Measure::WorkingSet && labels.get("container").is_none_or(|name| &**name == "POD"))
             || (is_beyond_target && bound.is_finite())
         {
             return None;
@@ -78,6 +82,7 @@ impl Vital {
             measure,
             server,
             owner: if measure == Measure::VolumeBytes { claim(labels) } else { pods_named(labels).next() },
+            pod_labels: pod_labels(labels),
             address: labels
                 .get("instance")
                 .and_then(|own| own.rsplit_once(':'))
@@ -126,6 +131,7 @@ fn part(measure: Measure, server: Option<Server>, labels: &Labels) -> Vec<Option
     let keys: &[&str] = match measure {
         _ if server.is_some() => &PART_LABELS,
         Measure::Received | Measure::Sent => &["interface"],
+        Measure::WorkingSet => &["container"],
         Measure::DiskReads => &["container", "device"],
         _ => &[],
     };

@@ -20,7 +20,7 @@ use crate::collector::Collector;
 use crate::live;
 use crate::state::{Kind, METRICS, Resource, Topic};
 use crate::telemetry::{self, FIELDS, Field, Signal, Telemetry};
-use crate::vitals::Vocabulary;
+use crate::vitals::{Vocabulary, WORKING_SET};
 
 const INTENDED: &str = "annotation_gpuspend_io_intended";
 const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
@@ -60,7 +60,10 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
     let whom = match kind {
         Kind::Node => Whom::GpuNodes,
         Kind::Pod => Whom::Tenants,
-        Kind::Namespace => Whom::TenantNamespaces,
+        Kind::VOLUME => Whom::BoundVolumes,
+        Kind::CLAIM => Whom::Volumes,
+        Kind::QUEUE => Whom::Everyone,
+        Kind::Namespace | Kind::Control(_) => Whom::TenantNamespaces,
         Kind::Owner(kind) => Whom::Owners(kind),
     };
     match topic {
@@ -81,7 +84,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
                 Kind::Node => {
                     &[INTENDED, DO_NOT_DISRUPT, "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled"]
                 }
-                Kind::Namespace | Kind::Owner(_) => &[INTENDED, CHECKPOINTS],
+                Kind::Namespace | Kind::Owner(_) | Kind::Control(_) => &[INTENDED, CHECKPOINTS],
                 Kind::Pod => &[
                     INTENDED,
                     CHECKPOINTS,
@@ -110,6 +113,14 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         | Topic::Crashed
         | Topic::Restarts
         | Topic::Volume
+        | Topic::Retention
+        | Topic::ScaleTarget
+        | Topic::DesiredHealthy
+        | Topic::ExpectedPods
+        | Topic::BoundVolume
+        | Topic::VolumeSource
+        | Topic::PendingJobs
+        | Topic::PendingResource
         | Topic::Created
         | Topic::Labels
         | Topic::Owner => {
@@ -175,7 +186,7 @@ impl Wishlist {
 
         let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
         let has_amd = all.clone().flat_map(Telemetry::traces).any(|trace| trace.field.is_amd());
-        let holder_label = telemetry::surest_holder_label(all.map(|series| &*series.origin));
+        let holder_label = telemetry::surest_holder_labels(all.map(|series| &*series.origin)).map(|labels| labels.pod);
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
@@ -184,11 +195,17 @@ impl Wishlist {
                 None => telemetry(field),
             }
         };
+        // Only a workload that may move to another machine is sized by the host memory that it uses.
+        let mut may_move: Vec<Name> =
+            longest_first.iter().filter(|(_, (need, _))| *need > Need::Nothing).map(|(name, _)| name.clone()).collect();
+        may_move.sort();
+        let working_sets = (!may_move.is_empty()).then(|| Selector::all(WORKING_SET).among("pod", may_move.into()));
         FIELDS
             .iter()
             .filter(|field| field.signal != Signal::Utilization)
             .filter(|field| if field.is_amd() { has_amd } else { !field.signal.is_card_size() })
             .map(selector)
+            .chain(working_sets)
             .collect()
     }
 
@@ -219,6 +236,7 @@ impl Wishlist {
         let mut names = Names::after(std::mem::take(&mut self.tenants), self.rounds > 2, self.is_piece);
         collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
         self.live_nodes.iter().filter(|_| self.rounds > 1).for_each(|node| names.add(Whom::GpuNodes, node));
+        self.live_volumes.iter().for_each(|claim| names.add(Whom::Volumes, claim));
         self.begin_round(&mut names);
         let lacks_requests = self.rounds > 1 && names.lacks_requests;
 
@@ -227,7 +245,11 @@ impl Wishlist {
             for (whom, condition) in questions(metric.kind, metric.topic) {
                 let all = Selector::all(metric.name);
                 let selector = condition.map_or(all.clone(), |(label, pattern)| all.matching(label, pattern));
-                let kind = if whom == Whom::GpuNodes { Kind::Node } else { metric.kind };
+                let kind = match whom {
+                    Whom::GpuNodes => Kind::Node,
+                    Whom::TenantNamespaces => Kind::Namespace,
+                    _ => metric.kind,
+                };
                 match whom {
                     Whom::EveryoneForWantOfRequests if !lacks_requests => {}
                     Whom::Everyone | Whom::EveryoneForWantOfRequests => {

@@ -29,6 +29,10 @@ pub(super) enum Whom {
     Trainers,
     /// The claims that tenants mount.
     Volumes,
+    /// Those of them that pods with GPUs mount.
+    HolderVolumes,
+    /// The volumes of tenants' claims.
+    BoundVolumes,
     /// Cards whose memory size matters and is not implied by their model.
     UnsizedCards,
 }
@@ -98,6 +102,11 @@ impl Names {
                 self.add_tenant(cluster, path, pod, has_holes);
             }
         }
+        for (fact, _) in state.of_kind(Kind::CLAIM).flat_map(|(_, claim)| claim.facts()) {
+            if let Fact::BoundTo(volume) = fact {
+                self.add(Whom::BoundVolumes, volume);
+            }
+        }
         self.lacks_requests |= has_nodes && !has_requests;
         let named = cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref());
         named.for_each(|pod| self.add(Whom::TenantNamespaces, &pod.namespace));
@@ -119,6 +128,11 @@ impl Names {
     fn add_tenant(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
         self.add(Whom::Tenants, &path.name);
         self.add(Whom::TenantNamespaces, &path.namespace);
+        for (fact, _) in pod.facts() {
+            if let Fact::Volume(claim) = fact {
+                self.add(Whom::Volumes, claim);
+            }
+        }
         let has_phases = pod.facts().any(|(fact, _)| fact.is_phase());
         if has_holes || (!has_phases && self.earlier_tenants.binary_search(&path.name).is_ok()) {
             self.add(Whom::TenantsOutOfSight, &path.name);

@@ -20,7 +20,7 @@ impl Wishlist {
         let servers: BTreeSet<_> = vitals().filter_map(|vital| vital.server).collect();
         let mut names = Names::default();
         collector.clusters.values().for_each(|cluster| gather(cluster, &mut names));
-        self.live_volumes.iter().for_each(|claim| names.add(Whom::Volumes, claim));
+        self.live_volumes.iter().for_each(|claim| names.add(Whom::HolderVolumes, claim));
         let trainers = vitals().filter(|vital| matches!(vital.measure, Measure::Loss | Measure::Steps));
         trainers.filter_map(|vital| vital.owner.as_ref()).for_each(|pod| names.add(Whom::Trainers, &pod.name));
 
@@ -35,7 +35,9 @@ impl Wishlist {
                     Measure::Received | Measure::Sent | Measure::DiskReads => {
                         self.narrowed(all, "pod", Whom::Trainers, &names)
                     }
-                    Measure::VolumeBytes => self.narrowed(all, "persistentvolumeclaim", Whom::Volumes, &names),
+                    Measure::VolumeBytes => self.narrowed(all, "persistentvolumeclaim", Whom::HolderVolumes, &names),
+                    // It is asked for with the other signals, once it is known which workloads are light.
+                    Measure::WorkingSet => None,
                     _ => self.asked.insert((name.into(), "", Whom::Everyone)).then_some(all),
                 });
             }
@@ -55,7 +57,7 @@ fn gather(cluster: &ClusterRecords, names: &mut Names) {
         }
         for (fact, _) in pod.facts().filter(|_| holds) {
             if let Fact::Volume(claim) = fact {
-                names.add(Whom::Volumes, claim);
+                names.add(Whom::HolderVolumes, claim);
             }
         }
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use model::{Gpu, Millis, Name, Reading, Span, Spans, Step};
+use platform::Operation;
 use rules::fit::{projected_load, step_loads};
 use rules::serving::{capacity, requests};
 use settings::RuleName;
@@ -17,9 +18,16 @@ use crate::work::{Run, Work, most_at_once};
 /// How long an autoscaler waits before it removes a replica.
 pub const STABILIZATION: Millis = Millis(30 * Millis::MINUTE.0);
 
+/// A GPU at this load has no more to give, so it hides how much more was asked of it.
+const PINNED: f64 = 0.98;
+/// The share of its measured steps in which a workload may be pinned, and still be sized by GPU load.
+const MOST_PINNED: f64 = 0.01;
+
 pub(crate) struct Schedule {
     /// When the first replica runs, the second, and so on.
     pub levels: Vec<Spans>,
+    /// The fewest replicas that it may have.
+    pub fewest: u32,
     /// The replicas that it ran last, or more if the schedule needs more.
     pub today: u32,
     /// How long the replicas that are ready can't carry the load, in an average day.
@@ -35,7 +43,9 @@ pub(crate) struct Schedules {
 
 impl Schedules {
     fn of(work: &Work) -> Self {
-        Self { capacity: capacity(&work.holders()), known: Mutex::default() }
+        let names_pods = |run: &Run| run.tenant.account.node.cluster.provenance.server_labels.is_some();
+        let capacity = capacity(&work.holders()).filter(|_| work.latest().is_some_and(names_pods));
+        Self { capacity, known: Mutex::default() }
     }
 
     pub fn on(&self, estate: &Estate, work: &Work, gpu: &Gpu) -> Arc<Schedule> {
@@ -51,7 +61,7 @@ impl Schedules {
             None => step_loads(&run.tenant, load),
         };
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, loads)).clone()
+        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, loads, self.capacity.is_none())).clone()
     }
 }
 
@@ -99,6 +109,8 @@ fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
             "It has an autoscaler, {} {}. Lower its minimum of {}, or let it follow GPU load.",
             own.kind, own.name, own.replicas.0
         )
+    } else if let Err(reason) = work.allows(Operation::ScaleDown).and(work.allows(Operation::Move)) {
+        reason
     } else if &*work.subject.kind != "Deployment" {
         "Only a Deployment's replicas are known to be interchangeable.".to_owned()
     } else if work.resists_eviction {
@@ -108,13 +120,39 @@ fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
     } else {
         let schedules = Schedules::of(work);
         let ran: Millis = work.gpu_runs().map(|run| run.span.length()).sum();
-        let would_run: Millis = schedules.on(estate, work, &node.machine.gpu).levels.iter().map(Spans::length).sum();
-        return (would_run + Millis::HOUR <= ran).then(|| Ok(Detail::Replicas(Arc::new(schedules))));
+        let schedule = schedules.on(estate, work, &node.machine.gpu);
+        let would_run: Millis = schedule.levels.iter().map(Spans::length).sum();
+        match schedules.capacity {
+            _ if would_run + Millis::HOUR > ran => return None,
+            None if is_pinned(work) => {
+                "Its GPUs were at 100% for part of the time, which hides the real demand. Scrape its server's request \
+                 metrics, so that it can be sized by those."
+                    .to_owned()
+            }
+            None if node.cluster.provenance.gpu_load.is_empty() => {
+                "The GPU exporter does not name pods, so an autoscaler could not query its load.".to_owned()
+            }
+            _ => return Some(Ok(Detail::Replicas(Arc::new(schedules)))),
+        }
     };
     Some(Err(refusal))
 }
 
-fn schedule(estate: &Estate, work: &Work, loads_of: impl Fn(&Run) -> Vec<Option<f64>>) -> Arc<Schedule> {
+fn is_pinned(work: &Work) -> bool {
+    let loads = work.gpu_runs().flat_map(|run| step_loads(&run.tenant, Reading::utilization)).flatten();
+    let (pinned, measured) =
+        loads.fold((0.0, 0.0), |(pinned, all), load| (pinned + f64::from(load >= PINNED), all + 1.0));
+    pinned > measured * MOST_PINNED
+}
+
+/// `is_capped` says that the autoscaler sees no more load than its ready replicas carry, as with a GPU's.
+fn schedule(
+    estate: &Estate,
+    work: &Work,
+    loads_of: impl Fn(&Run) -> Vec<Option<f64>>,
+    is_capped: bool,
+) -> Arc<Schedule> {
+    let fewest = work.fewest_replicas();
     let (window, target) = (estate.window, estate.settings.plan.target_load.0);
     let (first, steps) = (window.start.step(), window.step_count());
     let span_of = |index: usize| Step(first.0 + index as i64).span().intersect(window);
@@ -129,13 +167,16 @@ fn schedule(estate: &Estate, work: &Work, loads_of: impl Fn(&Run) -> Vec<Option<
         }
     }
     let most: Vec<usize> = recorded.iter().map(|(replicas, _)| (replicas - 0.01_f64).ceil() as usize).collect();
-    let needed: Vec<usize> = recorded.iter().map(|(_, load)| ((load / target - 1e-6).ceil() as usize).max(1)).collect();
+    let needed: Vec<usize> =
+        recorded.iter().map(|(_, load)| ((load / target - 1e-6).ceil() as usize).max(fewest as usize)).collect();
     let (held_for, starts_in) = ((STABILIZATION.0 / Millis::STEP.0) as usize, (MARGIN.0 / Millis::STEP.0) as usize);
     let wanted = |index: usize| {
         needed[index.saturating_sub(held_for)..=index].iter().max().map_or(0, |own| most[index].min(*own))
     };
 
     let (mut starts, mut levels, mut overload) = (Vec::new(), Vec::<Spans>::new(), Millis::ZERO);
+    // The replicas are paid for as soon as the load calls for them. Under a cap they come in rounds, and so later.
+    let mut asked_for: Vec<usize> = Vec::new();
     let moments =
         recorded.iter().enumerate().map(|(index, (_, load))| (index, wanted(index), span_of(index).start, *load));
     for (index, replicas, now, load) in moments.chain([(steps, 0, window.end, 0.0)]) {
@@ -144,7 +185,9 @@ fn schedule(estate: &Estate, work: &Work, loads_of: impl Fn(&Run) -> Vec<Option<
             levels[level].push(Span::new(start, now));
         }
         starts.resize(replicas, now);
-        let ready = wanted(index.saturating_sub(starts_in));
+        let ready = asked_for.get(index.saturating_sub(starts_in)).copied().unwrap_or(replicas);
+        let visible = if is_capped && ready > 0 { (ready as f64 / target).ceil() as usize } else { usize::MAX };
+        asked_for.push(replicas.min(visible.max(fewest as usize)));
         if ready < replicas && load > ready as f64 {
             overload = overload + Millis::STEP;
         }
@@ -153,6 +196,7 @@ fn schedule(estate: &Estate, work: &Work, loads_of: impl Fn(&Run) -> Vec<Option<
         most.iter().rev().find(|replicas| **replicas > 0).map_or(1, |replicas| levels.len().max(*replicas)) as u32;
     Arc::new(Schedule {
         levels,
+        fewest: fewest.min(today),
         today,
         overload_a_day: Millis::from_hours(overload.hours() * 24.0 / window.length().hours()),
     })

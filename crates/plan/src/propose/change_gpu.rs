@@ -103,7 +103,7 @@ impl<'b> Buyer<'b> {
                 alone
             })
         };
-        let roomy = market.iter().filter(|(_, kind)| kind.has_room_for(self.work.requests()));
+        let roomy = market.iter().filter(|(_, kind)| kind.has_room_for(self.work.needs()));
         let mut cheaper: Vec<_> =
             roomy.filter_map(|(own, kind)| Some((cost(own).filter(|cost| *cost < paid)?, kind))).collect();
         cheaper.sort_by_key(|(cost, kind)| (*cost, kind.machine.cards));

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use model::Millis;
+use platform::Operation;
 use rules::{Finding, Remedy, Tenant};
 use settings::RuleName;
 
@@ -24,16 +25,21 @@ fn judge_model(proposer: Proposer, finding: &Finding) -> Option<(usize, Verdict)
     // Not the most that ever ran, which has the surge of a rollout in it.
     let lately = during.hull()?.end - Millis::STEP;
     let today = work.gpu_runs().filter(|run| run.span.contains(lately)).count() as u32;
+    let replicas = (*replicas).max(work.fewest_replicas().min(today));
     let may_resize = &*work.subject.kind == "Deployment" && work.gpu_runs().all(|run| run.is_portable);
     let verdict = members.iter().try_for_each(|member| proposer.may_change(&estate.works[*member])).and_then(|()| {
         if during.length() * 2 < Millis::DAY.min(estate.window.length()) {
             return Err("The copies have run together for less than half a day, so one may be replacing another.".to_owned());
         }
-        if today != *replicas && !may_resize {
+        if today != replicas && !may_resize {
             return Err("It would need other replicas than it has, and they share cards, are tied to their nodes, or are no Deployment's.".to_owned());
         }
-        let others = members.iter().copied().filter(|member| *member != keeper).collect();
-        Ok(Detail::Merge { others, replicas: (today != *replicas).then_some(*replicas), during: during.clone() })
+        let others: Vec<usize> = members.iter().copied().filter(|member| *member != keeper).collect();
+        for copy in others.iter().map(|other| &estate.works[*other]) {
+            let verdict = copy.allows(Operation::Retire);
+            verdict.map_err(|reason| format!("Its copy {} can't be stopped. {reason}", copy.subject.path()))?;
+        }
+        Ok(Detail::Merge { others, replicas: (today != replicas).then_some(replicas), during: during.clone() })
     });
     Some((keeper, verdict))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use model::{Gpu, MigProfile, Provider};
+use platform::{NodeProvider, is_gke_partition};
 
 use super::sharing::{Sharer, Tier};
 use crate::estate::Estate;
@@ -14,7 +15,10 @@ type Design<'s, 'r, 'a> = Vec<(Vec<MigProfile>, Vec<(&'s Sharer<'r, 'a>, MigProf
 
 pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
     let (gpu, fit) = (&kind.machine.gpu, &estate.settings.fit);
-    let profiles = MigProfile::all_of(gpu);
+    let is_gke =
+        kind.machine.provider == Some(Provider::Gcp) || NodeProvider::of(&kind.machine) == Some(NodeProvider::Gke);
+    let mut profiles = MigProfile::all_of(gpu);
+    profiles.retain(|profile| !is_gke || is_gke_partition(*profile, gpu));
     if profiles.is_empty() {
         return (Vec::new(), format!("{} has no MIG.", gpu.name));
     }
@@ -34,7 +38,7 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
         designs.push(vec![(uniform(*profile), members.collect())]);
     }
     // Mixed layouts change how every MIG node of a cluster names its instances, and GKE has none.
-    if kind.machine.provider != Some(Provider::Gcp) && !estate.has_single_mig {
+    if !is_gke && !estate.has_single_mig {
         designs.extend(layouts(gpu).into_iter().map(|layout| {
             let members = needs.iter().filter(|(_, profile)| layout.contains(profile)).copied().collect();
             vec![(layout, members)]

@@ -13,6 +13,7 @@ mod time_slice;
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Millis, Time};
+use platform::Operation;
 use rules::{Finding, Remedy};
 use settings::RuleName;
 
@@ -62,10 +63,9 @@ impl<'r, 'a> Proposer<'r, 'a> {
         let by_rule = |rule, judge: &dyn Fn(&Work, &Finding) -> Option<Verdict>| {
             let verdict = |(number, finding): (usize, _)| {
                 let work = &estate.works[number];
-                Some((
-                    number,
-                    self.may_change(work).map_or_else(|reason| Some(Err(reason)), |()| judge(work, finding))?,
-                ))
+                let verdict =
+                    self.may_change(work).map_or_else(|reason| Some(Err(reason)), |()| judge(work, finding))?;
+                Some((number, verdict.and_then(|detail| check_hazards(work, detail, self.is_what_if))))
             };
             self.found(rule).filter_map(verdict).collect::<Vec<_>>()
         };
@@ -163,6 +163,9 @@ impl<'r, 'a> Proposer<'r, 'a> {
             _ if sites().all(|site| self.is_long_ago(site.node().life.end)) => {
                 Some(Err("Its nodes have been gone for three days or more.".to_owned()))
             }
+            Action::Pack | Action::ScaleToZero if sites().all(|site| site.holds_data) => {
+                Some(Err("Each of its nodes keeps data, in a local volume or a hostPath.".to_owned()))
+            }
             Action::Pack => (sites().count() > 1 && !excuses(RuleName::Fragmentation)).then_some(Ok(Detail::Pool)),
             Action::ScaleToZero => (!excuses(RuleName::NoAutoscaling)).then_some(Ok(Detail::Pool)),
             _ if !self.expected(action).contains(&pool) => None,
@@ -178,4 +181,16 @@ impl<'r, 'a> Proposer<'r, 'a> {
             }
         }
     }
+}
+
+/// `detail`, unless a hazard forbids what it does to `work`.
+fn check_hazards(work: &Work, detail: Detail, is_what_if: bool) -> Verdict {
+    match &detail {
+        Detail::Stop { cut, .. } => work.allows_stop(cut, is_what_if)?,
+        Detail::Cut { is_running: true, .. } => work.allows(Operation::Stop)?,
+        // A new request restarts a server's pods, on any node. Of a job it changes only the next run.
+        Detail::Cards(_) if work.gpu_runs().any(|run| !run.tenant.pod.is_batch) => work.allows(Operation::Move)?,
+        _ => {}
+    }
+    Ok(detail)
 }

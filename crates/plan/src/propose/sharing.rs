@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Millis, Resources, Server};
+use model::{Millis, Resources};
+use platform::Operation;
 use rules::Tenant;
 use rules::fit::{is_unsized_server, may_share};
 
@@ -14,9 +15,6 @@ use crate::edit::Detail;
 use crate::kind::{Cost, NodeKind};
 use crate::placement::Gpus;
 use crate::work::{Work, most_at_once};
-
-const SHARE_OF_THE_FREE: &str =
-    "SGLang claims a share of the memory that is free as it starts, so no flag gives each sharer its part.";
 
 /// A workload that may share.
 pub(super) struct Sharer<'r, 'a> {
@@ -43,17 +41,15 @@ pub(super) fn judge(proposer: Proposer, action: Action, taken: &BTreeSet<usize>)
         let cards = holders.iter().filter(|_| is_shrunk_to_one).filter_map(Tenant::whole_cards).max().unwrap_or(1);
         let is_light = work.hold.is_none() && ran >= Millis::HOUR && may_share(&holders, cards, &estate.settings.fit);
         let Some(kind) = latest.map(|run| &estate.sites[run.home].kind).filter(|_| is_light) else { continue };
-        match sharer(proposer, number, kind) {
-            Ok(_) if action == Action::TimeSlice && work.reserving_server() == Some(Server::Sglang) => {
-                verdicts.push((number, Err(SHARE_OF_THE_FREE.to_owned())));
-            }
+        let operation = if action == Action::TimeSlice { Operation::TimeSlice } else { Operation::Move };
+        match work.allows(operation).and_then(|()| sharer(proposer, number, kind)) {
             Ok(sharer) => groups.entry(group_of(kind)).or_default().push((sharer, kind)),
             Err(reason) => verdicts.push((number, Err(reason))),
         }
     }
     for group in groups.into_values() {
         // The usual machine, of those that take every pod.
-        let largest = group.iter().map(|(sharer, _)| sharer.work.requests()).fold(Resources::default(), Resources::max);
+        let largest = group.iter().map(|(sharer, _)| sharer.work.needs()).fold(Resources::default(), Resources::max);
         let mut by_cost: BTreeMap<Cost, usize> = BTreeMap::new();
         group.iter().for_each(|(sharer, kind)| *by_cost.entry(kind.cost).or_default() += sharer.work.runs.len());
         let kinds = group.iter().map(|(_, kind)| *kind);
@@ -63,7 +59,7 @@ pub(super) fn judge(proposer: Proposer, action: Action, taken: &BTreeSet<usize>)
             continue;
         };
         let (sharers, too_large): (Vec<_>, Vec<_>) =
-            group.into_iter().map(|(sharer, _)| sharer).partition(|sharer| kind.has_room_for(sharer.work.requests()));
+            group.into_iter().map(|(sharer, _)| sharer).partition(|sharer| kind.has_room_for(sharer.work.needs()));
         let (tiers, reason) = match action {
             Action::Mig => mig::tiers(estate, kind, &sharers),
             _ => time_slice::tiers(estate, kind, &sharers),
@@ -111,7 +107,7 @@ impl Sharer<'_, '_> {
 
     /// The nodes of `kind` that its replicas fill by their processors, and by their memory.
     pub fn nodes_by_host(&self, kind: &NodeKind) -> [f64; 2] {
-        let requests = self.work.requests().scaled(self.replicas().into());
+        let requests = self.work.needs().scaled(self.replicas().into());
         [Resources { memory_gib: 0.0, ..requests }, Resources { cpus: 0.0, ..requests }]
             .map(|own| own.share_of(kind.room))
     }

@@ -1,5 +1,9 @@
 //! What interruptions cost a job that resumes from its checkpoints.
 
+use std::collections::BTreeMap;
+
+use model::{Span, Spans};
+
 use super::Verdict;
 use crate::edit::Detail;
 use crate::estate::Estate;
@@ -27,8 +31,7 @@ pub(super) fn judge(estate: &Estate, work: &Work, is_what_if: bool) -> Option<Ve
             return Some(Err(reason.to_owned()));
         }
     };
-    let (checkpoint_minutes, nodes) =
-        (declared.unwrap_or(WHAT_IF_MINUTES), most_at_once(work.gpu_runs().map(|run| run.span)));
+    let (checkpoint_minutes, nodes) = (declared.unwrap_or(WHAT_IF_MINUTES), most_nodes(work));
     let stretch = stretch(estate.settings.plan.spot_interruptions.0 * f64::from(nodes), checkpoint_minutes / 60.0);
     Some(match work.may_leave() {
         Ok(()) if spot_rate.per_hour() * stretch >= rate.per_hour() => {
@@ -36,6 +39,15 @@ pub(super) fn judge(estate: &Estate, work: &Work, is_what_if: bool) -> Option<Ve
         }
         verdict => verdict.map(|()| Detail::Spot { from, stretch, checkpoint_minutes, is_assumed: declared.is_none() }),
     })
+}
+
+/// The most nodes that one job of `work` ran on at once. An interruption strikes a node, with all the pods on it.
+fn most_nodes(work: &Work) -> u32 {
+    let mut jobs: BTreeMap<_, BTreeMap<usize, Vec<Span>>> = BTreeMap::new();
+    for run in work.gpu_runs() {
+        jobs.entry(run.tenant.pod.job()).or_default().entry(run.home).or_default().push(run.span);
+    }
+    jobs.into_values().map(|nodes| most_at_once(nodes.into_values().flat_map(Spans::from_iter))).max().unwrap_or(1)
 }
 
 /// The expected time over the useful time, when random interruptions each cost a restart and the work since the last

@@ -39,7 +39,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
     let pods: Vec<Tenant> = tenants.iter().filter(|tenant| idle.overlaps(tenant.pod.bound)).copied().collect();
     let at_stake = pods.iter().map(|tenant| tenant.shares_during(&idle)).sum();
     let stretches = idle.iter().count();
-    let summary = match stretches {
+    let mut summary = match stretches {
         1 => format!("All its GPUs were idle for {} on end.", duration(longest.length())),
         _ => format!(
             "All its GPUs were idle for {} in all: {}, the longest {}.",
@@ -48,6 +48,9 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
             duration(longest.length())
         ),
     };
+    if pods.iter().any(|tenant| platform::is_serving(tenant.pod, &idle)) {
+        summary += " It answered requests meanwhile, so give it a smaller or a shared GPU, and do not stop it.";
+    }
     let mut evidence =
         vec![("idle_hours", Evidence::hours(idle.length())), ("stretches", Evidence::Number(stretches as f64))];
     evidence.extend(Evidence::longest(longest));

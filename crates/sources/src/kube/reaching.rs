@@ -1,7 +1,7 @@
 //! Reaches a store in a cluster: by the API server's proxy, else by a port-forward, else by OpenShift's route.
 
 use model::Span;
-use objects::Pod;
+use objects::{ApiKind, Pod};
 use reqwest::Certificate;
 use serde_json::Value;
 
@@ -26,7 +26,8 @@ pub struct Unreached {
     pub reasons: String,
     /// Whether the API server would have let another user through.
     pub is_denied: bool,
-    wants_credentials: bool,
+    /// Whether it asked for a credential.
+    pub wants_credentials: bool,
 }
 
 impl From<StoreError> for Unreached {
@@ -41,15 +42,17 @@ type Way = fn(&Api, &Candidate, &Keyring, &str) -> Result<Store, String>;
 impl Api {
     /// The store behind `candidate`, or why each way to it failed.
     ///
-    /// It may be some other service that only looks like a store, so it gets no secret until it asks for one.
+    /// Anyone who may create a service can make one that looks like a store. So only OpenShift's own gets a credential.
     pub fn reach(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
-        if candidate.is_openshift() {
+        if candidate.is_openshift() && self.is_openshift() {
             return self.reach_with(candidate, &keyring.or_as_user_of(self), window);
         }
-        match self.reach_with(candidate, &keyring.without_secrets(), window) {
-            Err(why) if why.wants_credentials && keyring.has_secrets() => self.reach_with(candidate, keyring, window),
-            outcome => outcome,
-        }
+        self.reach_with(candidate, &keyring.without_secrets(), window)
+    }
+
+    /// Whether the cluster is OpenShift, which keeps its users out of the namespaces that start with `openshift-`.
+    pub fn is_openshift(&self) -> bool {
+        self.resource(&ApiKind::new("route.openshift.io", "Route")).is_ok_and(|resource| resource.is_some())
     }
 
     fn reach_with(&self, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
@@ -63,7 +66,7 @@ impl Api {
             let mut failure = String::new();
             for prefix in candidate.install().prefixes {
                 let store = match open(self, candidate, keyring, prefix) {
-                    Ok(store) => store.named(format!("{candidate} (by {way})")),
+                    Ok(store) => store.named(format!("{candidate} (by {way})")).at(url_in_cluster(candidate, prefix)),
                     Err(reason) => {
                         failure = reason;
                         break;
@@ -84,9 +87,9 @@ impl Api {
         Err(Unreached {
             reasons: failures.join("; "),
             is_denied: errors.iter().any(|error| matches!(error, StoreError::Forbidden(_))),
-            wants_credentials: errors.iter().any(|error| {
-                matches!(error, StoreError::Denied(_) | StoreError::Rejected(_) | StoreError::Redirected(_))
-            }),
+            wants_credentials: errors
+                .iter()
+                .any(|error| matches!(error, StoreError::Denied(_) | StoreError::Redirected(_))),
         })
     }
 
@@ -124,6 +127,12 @@ impl Api {
         keyring.transport.authorities.extend(Certificate::from_pem_bundle(bundle.as_bytes()).unwrap_or_default());
         Ok(Store::by(Route::Direct(address(&format!("https://{host}{prefix}"))?), keyring, None))
     }
+}
+
+/// The URL by which a pod reaches the service.
+fn url_in_cluster(candidate: &Candidate, prefix: &str) -> String {
+    let scheme = if is_encrypted(candidate) { "https" } else { "http" };
+    format!("{scheme}://{}.{}.svc:{}{prefix}", candidate.service, candidate.namespace, candidate.port.port)
 }
 
 fn is_encrypted(candidate: &Candidate) -> bool {

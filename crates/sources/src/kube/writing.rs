@@ -1,4 +1,4 @@
-//! The only requests that change a cluster. None deletes, and none is sent twice.
+//! The only requests that change a cluster. None is sent twice, and only an eviction removes anything.
 
 use http::header::CONTENT_TYPE;
 use http::{Method, Request};
@@ -21,12 +21,33 @@ impl Writer {
 
     /// Merges `patch` into an object, and returns that. A `resourceVersion` in it is a condition.
     pub fn patch(&self, resource: &Resource, namespace: &str, name: &str, patch: &Value) -> Result<Value, ApiError> {
-        self.send(Method::PATCH, &path_of(resource, namespace, name), MERGE, patch)
+        self.send(Method::PATCH, &format!("{}?{OPTIONS}", path_of(resource, namespace, name)), MERGE, patch)
     }
 
     /// The same, with all the server's checks, and nothing stored.
     pub fn rehearse(&self, resource: &Resource, namespace: &str, name: &str, patch: &Value) -> Result<Value, ApiError> {
-        self.send(Method::PATCH, &(path_of(resource, namespace, name) + "&dryRun=All"), MERGE, patch)
+        self.send(Method::PATCH, &format!("{}?{OPTIONS}&dryRun=All", path_of(resource, namespace, name)), MERGE, patch)
+    }
+
+    /// Sends an `Eviction` of a pod.
+    pub fn evict(&self, pods: &Resource, namespace: &str, name: &str, eviction: &Value) -> Result<Value, ApiError> {
+        self.send(Method::POST, &format!("{}/eviction", path_of(pods, namespace, name)), "application/json", eviction)
+    }
+
+    /// The same, with all the server's checks, and no pod evicted.
+    pub fn rehearse_eviction(
+        &self,
+        pods: &Resource,
+        namespace: &str,
+        name: &str,
+        eviction: &Value,
+    ) -> Result<Value, ApiError> {
+        self.send(
+            Method::POST,
+            &format!("{}/eviction?dryRun=All", path_of(pods, namespace, name)),
+            "application/json",
+            eviction,
+        )
     }
 
     fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Result<Value, ApiError> {
@@ -38,5 +59,5 @@ impl Writer {
 }
 
 fn path_of(resource: &Resource, namespace: &str, name: &str) -> String {
-    format!("{}/{}?{OPTIONS}", resource.path(Some(namespace)), escaped(name))
+    format!("{}/{}", resource.path(Some(namespace)), escaped(name))
 }

@@ -130,15 +130,20 @@ impl Keyring {
         Self { identity, renewed: Arc::default(), ..self.clone() }
     }
 
-    /// The same keyring, with only its tenant and its certificates.
+    /// The same keyring, with only its tenant and the authorities that it trusts.
     pub(crate) fn without_secrets(&self) -> Self {
-        let tenants = self.headers.iter().filter(|(name, _)| TENANT_HEADERS.contains(&name.as_str()));
-        let headers = tenants.map(|(name, value)| (name.clone(), value.clone())).collect();
-        Self { headers, identity: None, renewed: Arc::default(), ..self.clone() }
+        let headers = self.tenants().map(|(name, value)| (name.clone(), value.clone())).collect();
+        let transport = Transport { identity: None, ..self.transport.clone() };
+        Self { headers, transport, identity: None, renewed: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn has_secrets(&self) -> bool {
-        self.identity.is_some() || self.headers != self.without_secrets().headers
+        self.identity.is_some() || self.transport.identity.is_some() || self.headers.len() > self.tenants().count()
+    }
+
+    /// The headers that name its tenant.
+    pub(crate) fn tenants(&self) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+        self.headers.iter().filter(|(name, _)| TENANT_HEADERS.contains(&name.as_str()))
     }
 
     /// Whether it has what the API server's proxy does not pass on.

@@ -79,6 +79,8 @@ struct Answer<T> {
 pub struct Store {
     http: Http,
     place: String,
+    /// Where a pod would find it.
+    url: String,
     /// The port-forward that `http` goes through, which lasts as long.
     _tunnel: Option<Tunnel>,
 }
@@ -93,15 +95,31 @@ impl Store {
     /// A connection to the store at `address`. Nothing is sent yet.
     pub fn new(address: Address, keyring: Keyring) -> Self {
         let place = address.to_string();
-        Self::by(Route::Direct(address), keyring, None).named(place)
+        Self::by(Route::Direct(address), keyring, None).named(place.clone()).at(place)
     }
 
     pub(crate) fn by(route: Route, keyring: Keyring, tunnel: Option<Tunnel>) -> Self {
-        Self { http: Http::new(route, keyring), place: String::new(), _tunnel: tunnel }
+        Self { http: Http::new(route, keyring), place: String::new(), url: String::new(), _tunnel: tunnel }
     }
 
     pub(crate) fn named(self, place: String) -> Self {
         Self { place, ..self }
+    }
+
+    pub(crate) fn at(self, url: String) -> Self {
+        Self { url, ..self }
+    }
+
+    /// What an autoscaler needs to query it.
+    pub fn backend(&self) -> model::Backend {
+        let keyring = &self.http.keyring;
+        let tenants = keyring.tenants().filter_map(|(name, value)| Some(format!("{name}={}", value.to_str().ok()?)));
+        model::Backend {
+            url: self.url.clone(),
+            is_loopback: self.url.parse::<Address>().is_ok_and(|address| address.is_loopback()),
+            tenant_headers: tenants.collect(),
+            needs_credential: keyring.has_secrets(),
+        }
     }
 
     /// Whether the store speaks `protocol`, by a request that matches next to nothing.

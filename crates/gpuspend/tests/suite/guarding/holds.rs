@@ -66,6 +66,7 @@ fn nothing_is_written_for_any_reason_to_hold_back() {
         ),
         ("bare", "kind = '', util = 0", none.clone(), "no-pause"),
         ("woke", IDLE, none.clone(), "busy"),
+        ("faint", "util = 2", none.clone(), "no-pause"),
         ("serves", "util = 0, serves = {}", none.clone(), "busy"),
         ("stuck-and-busy", &format!("{stuck}, util = 10"), none.clone(), "busy"),
         ("stuck-and-unseen", stuck, none.clone(), "stale-telemetry"),
@@ -231,4 +232,65 @@ fn each_kind_is_paused_in_its_own_way_and_restored() {
         &json!({ "spec": { "minReadySeconds": 3 } }),
     );
     assert_eq!(steps(&site.round("--apply"))["stuck"], "warn");
+}
+
+#[test]
+fn a_ray_cluster_a_queued_job_and_a_hubs_server_are_each_paused_in_their_own_way() {
+    let queued = json!({ "metadata": { "labels": { "kueue.x-k8s.io/queue-name": "gpus" } } });
+    let hub = "kind = '', util = 0, labels = { component = 'singleuser-server', 'hub.jupyter.org/username' = 'ada' }";
+    let cases = [
+        (
+            "ray",
+            "kind = 'RayCluster', util = 0",
+            json!({ "apiVersion": "ray.io/v1", "metadata": { "uid": "uid-ray" }, "spec": {} }),
+        ),
+        ("queued", "kind = 'Job', util = 0", queued.clone()),
+        ("unadmitted", "kind = 'Job', util = 0", queued),
+        ("jupyter", hub, Value::Null),
+        ("homeless", hub, Value::Null),
+        ("works", "util = 90", Value::Null),
+    ];
+    let mut fleet = fleet_of(&cases, "");
+    let pod = |name: &str, mut object: Value| {
+        (object["kind"], object["metadata"]["namespace"], object["metadata"]["name"]) =
+            (json!("Pod"), json!("lab"), json!(name));
+        object
+    };
+    let owner = |version: &str, kind: &str, name: &str, uid: &Value| json!([{ "apiVersion": version, "kind": kind, "name": name, "uid": uid, "controller": true }]);
+    let container = json!({
+        "name": "notebook", "image": "none", "resources": { "limits": { "nvidia.com/gpu": "1" } },
+        "volumeMounts": [{ "name": "home", "mountPath": "/home/jovyan" }],
+    });
+    let volume = json!({ "name": "home", "persistentVolumeClaim": { "claimName": "claim-ada" } });
+    fleet.given_objects.extend([
+        pod(
+            "ray-0",
+            json!({ "metadata": { "ownerReferences": owner("ray.io/v1", "RayCluster", "ray", &json!("uid-ray")) } }),
+        ),
+        pod("jupyter-0", json!({ "spec": { "containers": [container], "volumes": [volume] } })),
+    ]);
+    let site = Site::of(fleet);
+    let (job, workload) = (path("batch/v1", "Job", "queued"), path("kueue.x-k8s.io/v1", "Workload", "job-queued"));
+    site.plane.create(&json!({
+        "apiVersion": "kueue.x-k8s.io/v1", "kind": "Workload", "spec": { "active": true },
+        "metadata": { "namespace": "lab", "name": "job-queued", "ownerReferences": owner("batch/v1", "Job", "queued", &site.get(&job)["metadata"]["uid"]) },
+    }));
+    for step in ["warn", "pause"] {
+        let mut found = steps(&site.round("--apply"));
+        found.sort_all_objects();
+        let expected = json!({ "homeless-0": "no-pause", "job-queued": step, "jupyter-0": step, "ray": step, "unadmitted": "would-be-reverted" });
+        assert_same(step, &found, &expected);
+    }
+    let state = || {
+        json!([
+            site.get(&path("ray.io/v1", "RayCluster", "ray"))["spec"],
+            site.get(&workload)["spec"],
+            site.get(&job)["spec"]["suspend"]
+        ])
+    };
+    assert_eq!(state(), json!([{ "suspend": true }, { "active": false }, false]));
+    assert!(site.get(&path("v1", "Pod", "jupyter-0"))["metadata"]["deletionTimestamp"].is_string());
+    assert_has(&site.get("/api/v1/namespaces/lab/events").to_string(), &["start the server again in JupyterHub"]);
+    ["raycluster/ray", "workload/job-queued"].into_iter().for_each(|subject| drop(site.resume(subject).success()));
+    assert_eq!(state(), json!([{}, { "active": true }, false]));
 }

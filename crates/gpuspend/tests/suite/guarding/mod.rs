@@ -51,7 +51,8 @@ fn present(text: &str) -> Fleet {
 impl Site {
     fn of(mut fleet: Fleet) -> Self {
         let plane = ControlPlane::start();
-        for (group, kind) in holds::CUSTOM {
+        for (group, kind) in holds::CUSTOM.into_iter().chain([("ray.io", "RayCluster"), ("kueue.x-k8s.io", "Workload")])
+        {
             plane.define(group, kind, "Namespaced");
         }
         plane.populate(&mut fleet);

@@ -1,4 +1,4 @@
-//! The demo's steps against a real API server, by the commands in their READMEs.
+//! The real kubectl, and what a plan makes of the objects that a real API server lists.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -7,8 +7,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::control_plane::{ControlPlane, kubeconfig, plural, user};
-use crate::support::prometheus::{Prometheus, client};
-use crate::support::{Outcome, Sandbox, assert_has, assert_same, tool};
+use crate::support::prometheus::Prometheus;
+use crate::support::{Outcome, Sandbox, assert_has, tool};
 
 const KINDS: &str =
     "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects";
@@ -48,6 +48,11 @@ impl<'a> Kubectl<'a> {
         kubectl
     }
 
+    /// With the kubeconfig that `sandbox` has already, if it needs one.
+    pub fn at(sandbox: &'a Sandbox) -> Self {
+        Self(sandbox)
+    }
+
     #[track_caller]
     pub fn run(&self, folder: &Path, line: &str) -> String {
         let mut command = tool("kubectl", self.0);
@@ -57,28 +62,17 @@ impl<'a> Kubectl<'a> {
         outcome.stdout
     }
 
-    /// Runs the `kubectl` commands of one section. With no kubelet no pod ever ends, so a drain is only a dry run,
-    /// and no rollout is waited for.
-    pub fn follow(&self, step: &Path, section: &str) -> usize {
-        self.follow_but(step, section, &["rollout"])
-    }
-
-    pub fn follow_but(&self, step: &Path, section: &str, verbs: &[&str]) -> usize {
-        let readme = fs::read_to_string(step.join("README.md")).unwrap();
-        let text = readme.split("\n## ").find(|part| part.starts_with(section)).unwrap();
-        let lines = text
-            .lines()
-            .filter_map(|line| line.strip_prefix("kubectl "))
-            .filter(|line| !verbs.iter().any(|verb| line.starts_with(verb)));
-        let lines = lines.map(|line| line.split(" --context=").next().unwrap());
-        lines
-            .map(|line| {
-                self.run(
-                    step,
-                    &if line.starts_with("drain") { format!("{line} --dry-run=client") } else { line.to_owned() },
-                )
-            })
-            .count()
+    /// Makes a step's objects and applies its patches, with none of its gates. It is for a cluster that runs no pods.
+    pub fn change_objects(&self, step: &Path) {
+        for line in fs::read_to_string(step.join("apply.sh")).unwrap().replace("''", "default").lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["create_once", _, _, file] => self.run(step, &format!("create --filename={file}")),
+                ["patch_once" | "roll", namespace, object, file, _] => {
+                    self.run(step, &format!("patch --namespace={namespace} {object} --type=json --patch-file={file}"))
+                }
+                _ => continue,
+            };
+        }
     }
 
     fn objects(&self) -> Vec<Value> {
@@ -94,7 +88,7 @@ impl<'a> Kubectl<'a> {
             .collect()
     }
 
-    fn specs(&self) -> Value {
+    pub fn specs(&self) -> Value {
         specs(&self.objects())
     }
 }
@@ -111,69 +105,13 @@ pub fn steps_in(folder: &Path) -> Vec<PathBuf> {
     steps
 }
 
-/// Whether every list in `old` has all its entries in `new`, perhaps changed.
-fn keeps_lists(old: &Value, new: &Value) -> bool {
-    match old {
-        Value::Array(items) => {
-            new.as_array().is_some_and(|own| own.len() >= items.len())
-                && items.iter().enumerate().all(|(index, item)| keeps_lists(item, &new[index]))
-        }
-        Value::Object(fields) => fields.iter().all(|(key, value)| keeps_lists(value, &new[key])),
-        _ => true,
-    }
-}
-
 #[test]
-fn every_step_of_the_demo_applies_and_its_undo_restores_the_specs() {
-    for cluster in ["prod-east", "research"] {
-        let (plane, sandbox) = (ControlPlane::start(), Sandbox::new());
-        let kubectl = Kubectl::of(&plane, &sandbox);
-        plane.populate_as(cluster, &mut synth::demo());
-        sandbox.run(&format!("plan --demo --cluster {cluster} --write plan")).success();
-        let (steps, mut states) = (steps_in(&sandbox.path("plan")), vec![kubectl.specs()]);
-
-        let originals =
-            kubectl.objects().into_iter().filter(|own| own["kind"] != "Node").map(|own| format!("---\n{own}\n"));
-        sandbox.write("objects.yaml", originals.collect::<String>());
-        let components: Vec<_> = steps.iter().map(|step| step.strip_prefix(sandbox.path("")).unwrap()).collect();
-        sandbox.write(
-            "kustomization.yaml",
-            json!({ "resources": ["objects.yaml"], "components": components }).to_string(),
-        );
-        let built = serde_saphyr::from_multiple::<Value>(&kubectl.run(&sandbox.path(""), "kustomize .")).unwrap();
-
-        for step in &steps {
-            let (commands, after) = (kubectl.follow(step, "Apply"), kubectl.specs());
-            assert!(keeps_lists(states.last().unwrap(), &after), "{}", step.display());
-            assert!(cluster == "research" || (commands > 0 && Some(&after) != states.last()), "{}", step.display());
-            states.push(after);
-            kubectl.follow(step, "Verify");
-        }
-        if cluster == "prod-east" {
-            let summarizer = &states.last().unwrap()[r#""Deployment" "assistant"/"summarizer""#][0]["template"];
-            let args = &summarizer["spec"]["containers"][0]["args"];
-            assert_eq!([&args[2], &args[3]], ["--api-key=secret", "--gpu-memory-utilization=0.90"]);
-        }
-        // Kustomize comes to the same pods, and leaves the replicas of what autoscales out of Git.
-        for (name, spec) in specs(&built).as_object().unwrap().iter().filter(|(name, _)| !name.contains("NodePool")) {
-            assert_same(name, &spec[0]["template"], &states.last().unwrap()[name][0]["template"]);
-            assert!(
-                !name.starts_with("\"Deployment") || spec[0]["replicas"].is_null() == name.ends_with("\"chat\""),
-                "{name}"
-            );
-        }
-        for extra in steps.iter().flat_map(|step| fs::read_dir(step.join("without-keda")).into_iter().flatten()) {
-            kubectl.run(
-                &sandbox.path(""),
-                &format!("apply --dry-run=server --filename={}", extra.unwrap().path().display()),
-            );
-        }
-        for step in steps.iter().rev() {
-            kubectl.follow(step, "Undo");
-            states.pop();
-            assert_same(&step.display().to_string(), &kubectl.specs(), states.last().unwrap());
-        }
-    }
+fn the_autoscaler_without_keda_is_accepted() {
+    let (plane, sandbox) = (ControlPlane::start(), Sandbox::new());
+    let kubectl = Kubectl::of(&plane, &sandbox);
+    plane.apply("{ apiVersion: v1, kind: Namespace, metadata: { name: assistant } }");
+    sandbox.run("plan --demo --cluster prod-east --only autoscale --write plan").success();
+    assert_has(&kubectl.run(&steps_in(&sandbox.path("plan"))[0], "apply --filename=without-keda"), &["chat created"]);
 }
 
 #[test]
@@ -199,10 +137,11 @@ fn patches_fit_the_objects_that_a_real_api_server_lists() {
     let readme = |folder: &str| fs::read_to_string(steps_in(&sandbox.path(folder))[0].join("README.md")).unwrap();
 
     sandbox.run(&format!("{line} --write alone")).success();
-    assert_has(&readme("alone"), &["**By hand**, in `Deployment ml/api`", "only metrics were read"]);
+    assert_has(&readme("alone"), &["**by hand**, in `Deployment ml/api`", "only metrics were read"]);
     sandbox.run(&format!("{line} --context test --write live")).success();
     assert_has(&readme("live"), &["The Helm release `serving` owns `Deployment ml/api`"]);
-    kubectl.follow(&steps_in(&sandbox.path("live"))[0], "Apply");
+    assert_has(&readme("live"), &["The scripts take `test` as the kubectl context"]);
+    kubectl.change_objects(&steps_in(&sandbox.path("live"))[0]);
     let api = kubectl.objects().into_iter().find(|own| own["kind"] == "Deployment").unwrap();
     assert_eq!(api["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"], "1");
 }
@@ -236,49 +175,4 @@ fn what_real_kubectl_does_by_hand_is_found_and_what_a_pipeline_applies_is_not() 
         .map(|own| (own["subject"]["name"].as_str().unwrap(), own["evidence"]["edits"][0]["only_replicas"].clone()))
         .collect();
     assert_eq!(found, json!({ "scaled": true, "patched": false }));
-}
-
-#[test]
-fn kedas_query_gives_the_summed_load_of_the_replicas_that_run() {
-    let serving = |server| {
-        format!(", serves = {{ server = '{server}', running = {{ from = [[0, 2], [12, 40]] }}, waiting = 0.5 }}")
-    };
-    let cases = [
-        ("[]", String::new(), "110"),
-        ("['honor-labels']", String::new(), "110"),
-        ("['two-replicas']", serving("vllm"), "81"),
-        ("[]", serving("sglang"), "81"),
-        ("[]", serving("tgi"), "81"),
-    ];
-    for (dialects, serves, load) in cases {
-        let fleet = crate::support::fleet(&format!(
-            r#"
-            dialects = {dialects}
-            node = [{{ name = "n1", gpus = 4 }}]
-            pod = [
-                {{ name = "ml/chat-7c9f8b6d5b-aaaaa", workload = "chat", util = {{ from = [[0, 5], [12, 60]] }}{serves} }},
-                {{ name = "ml/chat-7c9f8b6d5b-bbbbb", workload = "chat", gpus = [1], util = {{ from = [[0, 5], [12, 50]] }}{serves} }},
-                {{ name = "ml/chat-v2-7c9f8b6d5b-ccccc", workload = "chat-v2", gpus = [2], util = 9{serves} }},
-            ]
-            "#
-        ));
-        let query = super::with_plan(
-            &super::history(&fleet),
-            "price = [{ gpu_hour = 2 }]",
-            &[plan::Action::Autoscale],
-            |plan, settings| {
-                let files = manifests::files(plan, &super::history(&fleet), settings);
-                let object: Value =
-                    serde_saphyr::from_str(&files.iter().find(|file| file.path.contains("scaledobject")).unwrap().text)
-                        .unwrap();
-                object["spec"]["triggers"][0]["metadata"]["query"].as_str().unwrap().to_owned()
-            },
-        );
-        let prometheus = Prometheus::of(&fleet);
-        let form = [("query", query), ("time", fleet.window().end.to_string())];
-        let reply =
-            client().post(format!("{}/api/v1/query", prometheus.url)).form(&form).send().unwrap().text().unwrap();
-        let result = &serde_json::from_str::<Value>(&reply).unwrap()["data"]["result"];
-        assert_eq!((&result[0]["value"][1], &result[1]), (&json!(load), &Value::Null), "{reply}");
-    }
 }

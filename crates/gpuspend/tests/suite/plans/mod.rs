@@ -1,11 +1,21 @@
 //! What must hold for the plan of any fleet, and what real programs make of its files.
 
 pub mod applying;
+mod autoscaling;
 mod checker;
+mod components;
 mod fleets;
+mod hazards;
 mod openb;
+mod pools;
 mod scheduling;
+mod scripts;
 mod writing;
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use gpuspend::load;
 use ledger::{Filter, Ledger};
@@ -17,6 +27,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use settings::Settings;
 use synth::Fleet;
 
+use crate::support::{Sandbox, repository};
+
 fn with_plan<T>(history: &History, settings: &str, only: &[Action], finish: impl FnOnce(&Plan, &Settings) -> T) -> T {
     let (settings, filter, day) =
         (Settings::parse(settings).unwrap(), Filter::default(), "2026-11-02".parse().unwrap());
@@ -27,6 +39,48 @@ fn with_plan<T>(history: &History, settings: &str, only: &[Action], finish: impl
 
 fn history(fleet: &Fleet) -> History {
     load::synthetic(fleet, fleet.window())
+}
+
+/// Writes the one step that `action` gives for `fleet`, read with its objects or from its metrics alone.
+fn write_step(home: &Sandbox, fleet: &Fleet, action: Action, has_objects: bool) -> PathBuf {
+    let history = if has_objects { load::synthetic_with_objects(fleet, fleet.window()) } else { history(fleet) };
+    with_plan(&history, "price = [{ gpu_hour = 2, spot_node_hour = 1 }]", &[action], |plan, settings| {
+        assert_eq!(
+            plan.steps.len(),
+            1,
+            "{:?}",
+            plan.declined.iter().map(|declined| &declined.reason).collect::<Vec<_>>()
+        );
+        manifests::files(plan, &history, settings)
+            .iter()
+            .for_each(|file| home.write(&format!("plan/{}", file.path), &file.text));
+    });
+    applying::steps_in(&home.path("plan")).remove(0)
+}
+
+/// A step's script, with the kubeconfig in `home`. The clouds' tools are stand-ins that note their arguments in `calls`.
+fn script(home: &Sandbox, step: &Path, name: &str) -> Command {
+    let noting = r#"echo "$*" >>"$HOME/calls"; [ ! -e "$HOME/answers.sh" ] || . "$HOME/answers.sh""#;
+    ["aws", "az", "gcloud"].into_iter().for_each(|tool| stand_in(home, tool, noting));
+    let path = format!("{}:{}:/usr/bin:/bin", home.path("bin").display(), repository().join(".servers/bin").display());
+    let mut command = Command::new("/bin/bash");
+    command
+        .arg(step.join(name))
+        .stdin(Stdio::null())
+        .env_clear()
+        .env("PATH", path)
+        .env("HOME", home.path(""))
+        .env("YES", "1");
+    for prefix in ["", "PROD_EAST_", "RESEARCH_"] {
+        let variables = ["CONTEXT", "CLUSTER", "LOCATION", "RESOURCE_GROUP", "PROMETHEUS_URL"];
+        command.envs(variables.map(|variable| (format!("{prefix}{variable}"), "test")));
+    }
+    command
+}
+
+fn stand_in(home: &Sandbox, tool: &str, body: &str) {
+    home.write(&format!("bin/{tool}"), format!("#!/bin/sh\n{body}\n"));
+    fs::set_permissions(home.path(&format!("bin/{tool}")), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 fn config() -> Config {

@@ -88,7 +88,7 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
         .filter(|own| own["kind"] != "Pod" && own["kind"] != "ReplicaSet")
         .for_each(|own| drop(plane.create(own)));
     let step = &steps_in(&sandbox.path("plan"))[0];
-    kubectl.follow_but(step, "Apply", &["rollout", "cordon", "drain"]);
+    kubectl.change_objects(step);
 
     let list = |path: &str| plane.send(Method::GET, path, &Value::Null)["items"].as_array().unwrap().clone();
     let model = objects.iter().find(|own| own["kind"] == "Node").unwrap();

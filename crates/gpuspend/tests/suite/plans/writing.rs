@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::support::{Sandbox, assert_has};
@@ -17,15 +18,26 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, String> {
 }
 
 #[test]
-fn a_second_plan_replaces_the_first_and_nothing_else() {
+fn a_second_plan_moves_the_steps_of_the_first_aside_whole() {
     let sandbox = Sandbox::new();
+    let below = |folder: &str| -> BTreeMap<PathBuf, String> {
+        let root = sandbox.path(folder);
+        contents(&root).into_iter().map(|(path, text)| (path.strip_prefix(&root).unwrap().to_owned(), text)).collect()
+    };
     sandbox.run(&format!("{PLAN} mig")).success();
+    let step = super::applying::steps_in(&sandbox.path("out"))[0].file_name().unwrap().to_str().unwrap().to_owned();
     sandbox.write("out/notes.txt", "mine");
-    let only_mig = contents(&sandbox.path("out"));
-    sandbox.run(&format!("{PLAN} shrink,pack")).success();
-    assert_ne!(contents(&sandbox.path("out")), only_mig);
+    sandbox.write(&format!("out/{step}/before/gpu"), "2 8");
+    let (whole, first) = (below("out"), below(&format!("out/{step}")));
+    assert_eq!(fs::metadata(sandbox.path(&format!("out/{step}/undo.sh"))).unwrap().permissions().mode() & 0o100, 0o100);
     sandbox.run(&format!("{PLAN} mig")).success();
-    assert_eq!(contents(&sandbox.path("out")), only_mig);
+    assert_eq!(below("out"), whole);
+
+    assert_has(&sandbox.run(&format!("{PLAN} shrink,pack")).stderr, &[&format!("earlier/1/{step}")]);
+    sandbox.run(&format!("{PLAN} mig")).success();
+    assert_eq!(below(&format!("out/earlier/1/{step}")), first);
+    assert_eq!(fs::read_to_string(sandbox.path("out/notes.txt")).unwrap(), "mine");
+    assert!(!below("out/earlier/2").is_empty() && sandbox.path(&format!("out/{step}/apply.sh")).exists());
 }
 
 #[test]
@@ -75,6 +87,7 @@ fn names_from_a_cluster_stay_text() {
         manifests::files(plan, &history, settings)
     });
     assert!(files.iter().all(|file| file.path.starts_with("01-release-default-p-x/")));
-    let readme = &files.iter().find(|file| file.path.ends_with("README.md")).unwrap().text;
-    assert_has(readme, &[r"'node/n'\''1 $(id)'", r"ml/\<b\>: \[x\]", "--nodegroup-name='../p`x ```'"]);
+    let text = |name: &str| &files.iter().find(|file| file.path.ends_with(name)).unwrap().text;
+    assert_has(text("README.md"), &[r"ml/\<b\>: \[x\]"]);
+    assert_has(text("apply.sh"), &[r"cordon 'n'\''1 $(id)'", "eks_resize '../p`x ```'", "'deployment.apps/<b>: [x]'"]);
 }

@@ -7,6 +7,7 @@ pub mod lab;
 pub mod network;
 pub mod prometheus;
 pub mod proxy;
+pub mod running;
 pub mod served;
 pub mod server;
 

@@ -14,7 +14,7 @@ const MARKS: [(&str, &str, &str); 5] = [
 ];
 
 /// As Markdown.
-pub(crate) fn owner_of(object: &Value) -> Option<String> {
+pub(crate) fn deployer_of(object: &Value) -> Option<String> {
     let metadata = &object["metadata"];
     let marked =
         MARKS.iter().find_map(|(place, key, tool)| Some((*tool, metadata[place][key].as_str()?.split(':').next()?)));
@@ -22,4 +22,14 @@ pub(crate) fn owner_of(object: &Value) -> Option<String> {
     let by_instance =
         || Some(("Argo CD application or Helm release", metadata["labels"]["app.kubernetes.io/instance"].as_str()?));
     marked.or_else(by_instance).map(|(tool, name)| format!("{tool} {}", code(name)))
+}
+
+/// The namespace and the name of the Helm release that `object` is in. Argo CD renders a chart without Helm's
+/// annotations, and leaves only the chart's labels.
+pub(crate) fn helm_release_of(object: &Value) -> Option<(&str, &str)> {
+    let (metadata, labels) = (&object["metadata"], &object["metadata"]["labels"]);
+    let labelled =
+        labels["app.kubernetes.io/instance"].as_str().filter(|_| labels["app.kubernetes.io/managed-by"] == "Helm");
+    let name = metadata["annotations"]["meta.helm.sh/release-name"].as_str().or(labelled)?;
+    Some((metadata["namespace"].as_str().unwrap_or_default(), name))
 }

@@ -1,0 +1,126 @@
+# The functions that apply.sh, verify.sh and undo.sh call. Each can be run twice, and ends the script if it fails.
+#
+#   TIMEOUT=1200   how many seconds each wait may take
+#   YES=1          answers yes to every question
+#   IN_PLACE=1     lets one old pod stop before its successor is ready, for a pool that has no room for both
+#
+# The calling script sets `context`, and the variables of its cloud. In Go templates, `$` starts no shell variable.
+# shellcheck disable=SC2154,SC2016
+
+timeout=${TIMEOUT:-1200}
+
+fail() {
+  printf 'Stopped: %s\n' "$*" >&2
+  exit 1
+}
+
+say() { printf '%s\n' "$*" >&2; }
+
+case $timeout in *[!0-9]* | 0*) fail "TIMEOUT is a number of seconds, such as 1200, and not $timeout." ;; esac
+
+kube() { kubectl --context="$context" "$@"; }
+
+# field NAMESPACE OBJECT JSONPATH
+field() { kube get --namespace="$1" "$2" --output="jsonpath=$3"; }
+
+# The names that match, and nothing if there is none: names NAMESPACE ARGUMENT...
+names() { kube get --namespace="$1" "${@:2}" --ignore-not-found --output=name; }
+
+confirm() {
+  local answer=
+  say "$1"
+  [ "${YES:-}" != 1 ] || return 0
+  printf 'Go on? [y/N] ' >&2
+  read -r answer || say
+  case $answer in y | Y | yes) ;; *) fail "the answer was not yes. Run this again when you are ready. YES=1 answers for you." ;; esac
+}
+
+# Repeats a command until it succeeds, and fails after TIMEOUT.
+eventually() {
+  local deadline=$((SECONDS + timeout))
+  until "$@"; do
+    [ "$SECONDS" -lt "$deadline" ] || return 1
+    sleep 1
+  done
+}
+
+# A line for each pod that has not ended, with these columns between bars:
+#   1 namespace  2 name  3 node  4 ready or leaving  5 the pool that it selects  6 hostPath  7 claims
+#   8 pod-template-hash  9 notebook  10 its owner's kind  11 its owner's name
+pods() {
+  local row='{{.metadata.namespace}}|{{.metadata.name}}|{{or .spec.nodeName ""}}|'
+  row+='{{if .metadata.deletionTimestamp}}leaving{{else}}{{range .status.conditions}}'
+  row+='{{if and (eq .type "Ready") (eq .status "True")}}ready{{end}}{{end}}{{end}}|'
+  row+='{{with .spec.nodeSelector}}{{or (index . "gpuspend.io/pool") ""}}{{end}}|'
+  row+='{{range .spec.volumes}}{{if .hostPath}}hostPath{{end}}{{end}}|'
+  row+='{{range .spec.volumes}}{{with .persistentVolumeClaim}}{{.claimName}} {{end}}{{end}}|'
+  row+='{{with .metadata.labels}}{{or (index . "pod-template-hash") ""}}{{end}}|'
+  row+='{{with .metadata.labels}}{{or (index . "notebook-name") ""}}{{end}}|'
+  row+='{{range .metadata.ownerReferences}}{{if .controller}}{{.kind}}|{{urlquery .name}}{{end}}{{end}}'
+  kube get pods "$@" --output="go-template={{range .items}}{{if and (ne .status.phase \"Succeeded\") (ne .status.phase \"Failed\")}}$row{{\"\\n\"}}{{end}}{{end}}"
+}
+
+# The pods of a workload. A custom kind's are told by their owner's name: pods_of NAMESPACE OBJECT
+pods_of() {
+  pods --namespace="$1" | awk -F'|' -v kind="${2%%[./]*}" -v name="${2#*/}" '
+    { below = index($11, name "-") == 1; rest = substr($11, length(name) + 2) }
+    kind == "deployment" { if ($10 == "ReplicaSet" && below && rest !~ /-/) print; next }
+    kind ~ /^(statefulset|daemonset|replicaset|job)$/ { if (tolower($10) == kind && $11 == name) print; next }
+    $11 == name || below'
+}
+
+# Whether the server would take a patch. Each starts by testing the values that were read: accepts NAMESPACE OBJECT FILE
+accepts() { kube patch --namespace="$1" "$2" --type=json --patch-file="$3" --dry-run=server >/dev/null; }
+
+# The object must be as it was read, or as the patch leaves it: require_unchanged NAMESPACE OBJECT PATCH INVERSE
+require_unchanged() {
+  accepts "$1" "$2" "$4" 2>/dev/null || accepts "$1" "$2" "$3" ||
+    fail "$2${1:+ in $1} is not as the plan read it. Apply earlier steps first and undo later ones first, or make a new plan."
+}
+
+# patch_once NAMESPACE OBJECT PATCH INVERSE
+patch_once() {
+  if accepts "$1" "$2" "$3" 2>/dev/null; then
+    kube patch --namespace="$1" "$2" --type=json --patch-file="$3"
+  else
+    require_unchanged "$@"
+    say "$2 needs no change."
+  fi
+}
+
+# require_patched NAMESPACE OBJECT PATCH INVERSE
+require_patched() { accepts "$1" "$2" "$4" 2>/dev/null || fail "$2${1:+ in $1} does not have the change in $3."; }
+
+# An object of that name must not be somebody else's: require_free_name NAMESPACE OBJECT
+require_free_name() {
+  local found
+  found=$(kube get --namespace="$1" "$2" --ignore-not-found --output='jsonpath={.metadata.name} {.metadata.labels.gpuspend\.io/made-by}') || exit
+  case $found in '' | ' ' | *' plan') ;; *) fail "$2${1:+ in $1} exists, and no step made it." ;; esac
+}
+
+# A later step may have changed it, so one that exists is left as it is: create_once NAMESPACE OBJECT FILE
+create_once() {
+  local found
+  found=$(names "$1" "$2") || exit
+  [ -n "$found" ] || kube create --filename="$3"
+}
+
+# The same for a ScaledObject, with the address of its Prometheus: create_scaler NAMESPACE OBJECT FILE URL
+create_scaler() {
+  case $4 in *[\"\\]*) fail "$4 is no URL." ;; esac
+  kube patch --local --filename="$3" --type=json --output=yaml \
+    --patch="[{\"op\": \"replace\", \"path\": \"/spec/triggers/0/metadata/serverAddress\", \"value\": \"$4\"}]" |
+    kube apply --filename=-
+}
+
+# remove NAMESPACE OBJECT
+remove() { kube delete --namespace="$1" "$2" --ignore-not-found --timeout="${timeout}s"; }
+
+# require_present NAMESPACE OBJECT
+require_present() { kube get --namespace="$1" "$2" --output=name >/dev/null || fail "$2${1:+ in $1} is missing."; }
+
+# await_condition NAMESPACE OBJECT CONDITION
+await_condition() {
+  kube wait --namespace="$1" "$2" --for="condition=$3" --timeout="${timeout}s" ||
+    fail "$2 in $1 is not $3. \`kubectl describe\` shows why."
+}

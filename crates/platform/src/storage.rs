@@ -1,0 +1,59 @@
+//! Which volumes keep their data on one node.
+
+use model::Name;
+use objects::PersistentVolume;
+use serde_json::Value;
+
+use crate::items;
+
+/// The CSI drivers whose volumes are disks of a node. Metrics show a volume's driver, and not its node affinity.
+pub const LOCAL_CSI_DRIVERS: [&str; 8] = [
+    "topolvm.io",
+    "topolvm.cybozu.com",
+    "local.csi.openebs.io",
+    "zfs.csi.openebs.io",
+    "directpv-min-io",
+    "localdisk.csi.acstor.io",
+    "hostpath.csi.k8s.io",
+    "kubevirt.io.hostpath-provisioner",
+];
+
+/// Whether `volume` is a disk or a folder of one node.
+pub fn is_node_local(volume: &PersistentVolume) -> bool {
+    volume.spec.local.is_some() || volume.spec.host_path.is_some() || nodes_of_volume(volume).next().is_some()
+}
+
+/// The nodes that the affinity of `volume` names. Each driver has a key of its own, which ends in one of these words.
+pub fn nodes_of_volume(volume: &PersistentVolume) -> impl Iterator<Item = &Name> {
+    let terms = volume.spec.node_affinity.required.node_selector_terms.iter();
+    let rules = terms.flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
+    let names_node = |key: &str| ["name", "node"].iter().any(|end| key.ends_with(end));
+    rules.filter(move |rule| &*rule.operator == "In" && names_node(&rule.key)).flat_map(|rule| &rule.values)
+}
+
+/// The spec of each pod template in `object`, or its own if it is a pod.
+pub(crate) fn pod_specs(object: &Value) -> Vec<&Value> {
+    if object["containers"].is_array() {
+        return vec![object];
+    }
+    object.as_object().into_iter().flat_map(|fields| fields.values()).chain(items(object)).flat_map(pod_specs).collect()
+}
+
+pub(crate) fn mounts_host_path(object: &Value) -> bool {
+    pod_specs(object).into_iter().flat_map(|spec| items(&spec["volumes"])).any(|volume| volume["hostPath"].is_object())
+}
+
+/// Whether a notebook's files outlast its pod. JupyterHub names a user's own claim `claim-USER`.
+pub(crate) fn has_persistent_home(pod: &Value) -> bool {
+    let mounts = items(&pod["spec"]["containers"]).flat_map(|container| items(&container["volumeMounts"]));
+    let starts = |text: &Value, start: &str| text.as_str().is_some_and(|text| text.starts_with(start));
+    mounts.filter(|mount| mount["readOnly"] != true).any(|mount| {
+        items(&pod["spec"]["volumes"]).filter(|volume| volume["name"] == mount["name"]).any(|volume| {
+            let claim = &volume["persistentVolumeClaim"];
+            let is_home = mount["mountPath"]
+                .as_str()
+                .is_some_and(|path| path.starts_with("/home") && path.trim_end_matches('/').matches('/').count() <= 2);
+            starts(&claim["claimName"], "claim-") || (is_home && (claim.is_object() || volume["nfs"].is_object()))
+        })
+    })
+}

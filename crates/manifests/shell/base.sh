@@ -35,6 +35,18 @@ confirm() {
   case $answer in y | Y | yes) ;; *) fail "the answer was not yes. Run this again when you are ready. YES=1 answers for you." ;; esac
 }
 
+# Whether a workload is still idle can't be seen in the API: confirm_if_old DATE SECONDS-SINCE-1970
+confirm_if_old() {
+  [ "$(date +%s)" -lt $(($2 + 3 * 86400)) ] || confirm "The plan's data ends on $1. What it stops may be in use again."
+}
+
+# A context's name may mean another cluster in this kubeconfig: require_cluster UID-OF-KUBE-SYSTEM
+require_cluster() {
+  local found
+  found=$(field '' namespace/kube-system '{.metadata.uid}' 2>/dev/null) || return 0
+  [ "$found" = "$1" ] || [ -z "$found" ] || fail "context $context is not the cluster that the plan read."
+}
+
 # Repeats a command until it succeeds, and fails after TIMEOUT.
 eventually() {
   local deadline=$((SECONDS + timeout))
@@ -46,7 +58,7 @@ eventually() {
 
 # A line for each pod that has not ended, with these columns between bars:
 #   1 namespace  2 name  3 node  4 ready or leaving  5 the pool that it selects  6 hostPath  7 claims
-#   8 pod-template-hash  9 notebook  10 its owner's kind  11 its owner's name
+#   8 pod-template-hash  9 whether it must not be evicted  10 its owner's kind  11 its owner's name  12 its UID
 pods() {
   local row='{{.metadata.namespace}}|{{.metadata.name}}|{{or .spec.nodeName ""}}|'
   row+='{{if .metadata.deletionTimestamp}}leaving{{else}}{{range .status.conditions}}'
@@ -55,9 +67,18 @@ pods() {
   row+='{{range .spec.volumes}}{{if .hostPath}}hostPath{{end}}{{end}}|'
   row+='{{range .spec.volumes}}{{with .persistentVolumeClaim}}{{.claimName}} {{end}}{{end}}|'
   row+='{{with .metadata.labels}}{{or (index . "pod-template-hash") ""}}{{end}}|'
-  row+='{{with .metadata.labels}}{{or (index . "notebook-name") ""}}{{end}}|'
-  row+='{{range .metadata.ownerReferences}}{{if .controller}}{{.kind}}|{{urlquery .name}}{{end}}{{end}}'
-  kube get pods "$@" --output="go-template={{range .items}}{{if and (ne .status.phase \"Succeeded\") (ne .status.phase \"Failed\")}}$row{{\"\\n\"}}{{end}}{{end}}"
+  row+='{{range $key, $value := .metadata.labels}}{{if or (eq $key "notebook-name") (eq $value "singleuser-server")}}stays{{end}}{{end}}'
+  row+='{{range $key, $value := .metadata.annotations}}{{$pair := printf "%s=%s" $key $value}}'
+  row+='{{if eq $pair "karpenter.sh/do-not-disrupt=true" "cluster-autoscaler.kubernetes.io/safe-to-evict=false"}}stays{{end}}{{end}}|'
+  row+='{{range .metadata.ownerReferences}}{{if .controller}}{{urlquery .kind}}{{end}}{{end}}|'
+  row+='{{range .metadata.ownerReferences}}{{if .controller}}{{urlquery .name}}{{end}}{{end}}|{{.metadata.uid}}'
+  kube get pods "$@" --output="go-template={{range .items}}{{if and (ne .status.phase \"Succeeded\") (ne .status.phase \"Failed\")}}$row{{\"\\n\"}}{{end}}{{end}}" |
+    awk -F'|' -v OFS='|' '$10 == "StatefulSet" && ("-" $11 "-") ~ /-(notebooks?|nb|jupyter|jupyterlab|vscode|rstudio)-/ { $9 = "stays" } 1'
+}
+
+# Runs an awk program on standard input, with each line of LIST as a key of the array `listed`: awk_with LIST PROGRAM
+awk_with() {
+  { printf '%s\n|\n' "$1" && cat; } | awk -F'|' '!started { started = $0 == "|"; if ($0 != "") listed[$0]; next } '"$2"
 }
 
 # The pods of a workload. A custom kind's are told by their owner's name: pods_of NAMESPACE OBJECT

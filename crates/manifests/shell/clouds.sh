@@ -1,5 +1,5 @@
 
-# --- Pools of EKS, GKE and AKS. A pool's limits are read before they change, and kept in the folder `before`.
+# --- Pools of EKS, GKE and AKS. A pool's minimum is kept in the folder `before`, and its maximum is never lowered.
 
 # The first of these that is a whole number.
 number() {
@@ -26,9 +26,25 @@ is_listed() {
   tr '\t' '\n' <<<"$all" | grep -xF -e "$1" >/dev/null
 }
 
+# A pool of this name must be one that a step made, which has a step's label: require_own_pool CLOUD POOL
+require_own_pool() {
+  local labels
+  "$1_has" "$2" || return 0
+  labels=$("$1_labels" "$2") || exit
+  case $labels in *gpuspend.io/pool*) ;; *) fail "pool $2 exists, and no step made it." ;; esac
+}
+
+# GKE and AKS replace a pool's list of taints, so it must have no other: require_no_other_taints CLOUD POOL KEY
+require_no_other_taints() {
+  local others
+  others=$("$1_taints" "$2" | tr ';\t' '[\n*]' | awk -F'[=:]' -v key="$3" '/^[a-zA-Z0-9]/ && $1 != key { printf " %s", $1 }') || exit
+  [ -z "$others" ] || fail "pool $2 has other taints, which this would remove:$others. Change the taint $3 by hand."
+}
+
 # eks VERB POOL ARGUMENT...
 eks() { aws eks "$1" --cluster-name "$cluster" --nodegroup-name="$2" "${@:3}"; }
 eks_field() { eks describe-nodegroup "$1" --output text --query "nodegroup.$2"; }
+eks_labels() { eks describe-nodegroup "$1" --output json --query nodegroup.labels; }
 eks_has() { is_listed "$1" aws eks list-nodegroups --cluster-name "$cluster" --output text --query nodegroups; }
 
 # EKS takes one change of a group at a time: eks_update POOL ARGUMENT...
@@ -71,27 +87,38 @@ eks_create() {
 
 eks_delete() { eks delete-nodegroup "$1" >/dev/null || ! eks_has "$1"; }
 
-# eks_resize POOL FEWEST MOST FEWEST-BEFORE
-eks_resize() {
+# The limits and the size of a group, or else these figures: eks_limits POOL FEWEST MOST
+eks_limits() {
   local sizes fewest most desired
   sizes=$(eks_field "$1" 'scalingConfig.[minSize,maxSize,desiredSize]') || exit
   read -r fewest most desired <<<"$sizes"
-  fewest=$(number "$fewest" "$4") most=$(number "$most" "$3")
-  remember "$1" "$fewest" "$most" "$(number "$desired" "$4")"
+  echo "$(number "$fewest" "$2") $(number "$most" "$3") $(number "$desired" "$2")"
+}
+
+# eks_resize POOL FEWEST MOST FEWEST-BEFORE
+eks_resize() {
+  local limits fewest most desired
+  limits=$(eks_limits "$1" "$4" "$3") || exit
+  read -r fewest most desired <<<"$limits"
+  remember "$1" "$fewest" "$desired"
   eks_update "$1" --scaling-config "minSize=$(smaller "$2" "$fewest"),maxSize=$(larger "$3" "$most")"
 }
 
 # EKS refuses a minimum above the desired size, so both are sent. Neither removes a node.
 eks_restore() {
-  local fewest most desired now
-  read -r fewest most desired <<<"$(recall "$1" "$4" "$3" "$4")"
-  now=$(eks_field "$1" scalingConfig.desiredSize) || exit
-  desired=$(larger "$(larger "$desired" "$fewest")" "$(number "$now" 0)")
+  local limits fewest most desired now
+  limits=$(eks_limits "$1" "$4" "$3") || exit
+  read -r fewest most now <<<"$limits"
+  read -r fewest desired <<<"$(recall "$1" "$(larger "$4" "$fewest")" "$now")"
+  desired=$(larger "$(larger "$desired" "$fewest")" "$now")
   eks_update "$1" --scaling-config "minSize=$fewest,maxSize=$(larger "$most" "$desired"),desiredSize=$desired"
+  rm -f "before/$1"
 }
 
 # gke VERB POOL ARGUMENT...
 gke() { gcloud container node-pools "$1" "$2" --cluster="$cluster" --location="$location" --quiet "${@:3}"; }
+gke_labels() { gke describe "$1" --format='value(config.labels)'; }
+gke_taints() { gke describe "$1" --format='value(config.taints[].key)'; }
 gke_has() { is_listed "$1" gcloud container node-pools list --cluster="$cluster" --location="$location" --format='value(name)'; }
 
 # Those of the zones that offer an accelerator, between commas: gke_zones ACCELERATOR ZONE...
@@ -120,30 +147,23 @@ gke_create() {
 
 gke_delete() { gke delete "$1" || ! gke_has "$1"; }
 
-# A pool has limits for each zone or for all of them: gke_resize POOL FEWEST MOST FEWEST-BEFORE
-gke_resize() {
+# A pool has limits for each zone or for all of them. One that does not autoscale has none: gke_limits POOL FEWEST MOST
+gke_limits() {
   local limits enabled fewest most zone_fewest zone_most zones
   limits=$(gke describe "$1" --format='csv[no-heading](autoscaling.enabled,autoscaling.totalMinNodeCount,autoscaling.totalMaxNodeCount,autoscaling.minNodeCount,autoscaling.maxNodeCount,locations.len())') || exit
   IFS=, read -r enabled fewest most zone_fewest zone_most zones <<<"$limits"
-  if [ "$enabled" = True ]; then
-    zones=$(number "$zones" 1)
-    fewest=$(number "$fewest" $(($(number "$zone_fewest" 0) * zones))) most=$(number "$most" $(($(number "$zone_most" 0) * zones)))
-  else
-    fewest=$4 most=$3
-  fi
-  remember "$1" "$fewest" "$most"
-  gke update "$1" --enable-autoscaling --total-min-nodes="$(smaller "$2" "$fewest")" --total-max-nodes="$(larger "$3" "$most")"
+  [ "$enabled" = True ] || { echo "$2 $3" && return; }
+  zones=$(number "$zones" 1)
+  echo "$(number "$fewest" $(($(number "$zone_fewest" 0) * zones))) $(number "$most" $(($(number "$zone_most" 0) * zones)))"
 }
 
-# Autoscaling stays on, since it is what starts nodes for the pods that come back.
-gke_restore() {
-  local fewest most
-  read -r fewest most <<<"$(recall "$1" "$4" "$3")"
-  gke update "$1" --enable-autoscaling --total-min-nodes="$fewest" --total-max-nodes="$most"
-}
+# gke_limit POOL FEWEST MOST
+gke_limit() { gke update "$1" --enable-autoscaling --total-min-nodes="$2" --total-max-nodes="$3"; }
 
 # aks VERB POOL ARGUMENT...
 aks() { az aks nodepool "$1" --resource-group "$resource_group" --cluster-name "$cluster" --name="$2" "${@:3}"; }
+aks_labels() { aks show "$1" --output json --query nodeLabels; }
+aks_taints() { aks show "$1" --output tsv --query nodeTaints; }
 aks_has() { is_listed "$1" az aks nodepool list --resource-group "$resource_group" --cluster-name "$cluster" --output tsv --query '[].name'; }
 
 # aks_require_sold SIZE
@@ -167,18 +187,34 @@ aks_limit() {
   aks update "$1" --enable-cluster-autoscaler --min-count "$2" --max-count "$3" >/dev/null
 }
 
-# aks_resize POOL FEWEST MOST FEWEST-BEFORE
-aks_resize() {
+# aks_limits POOL FEWEST MOST
+aks_limits() {
   local sizes count fewest most
   sizes=$(aks show "$1" --output tsv --query '[[count, minCount, maxCount]]') || exit
   read -r count fewest most <<<"$sizes"
-  fewest=$(number "$fewest" "$count" "$4") most=$(number "$most" "$count" "$3")
-  remember "$1" "$fewest" "$most"
-  aks_limit "$1" "$(smaller "$2" "$fewest")" "$(larger "$3" "$most")"
+  echo "$(number "$fewest" "$count" "$2") $(number "$most" "$count" "$3")"
 }
 
-aks_restore() {
-  local fewest most
-  read -r fewest most <<<"$(recall "$1" "$4" "$3")"
-  aks_limit "$1" "$fewest" "$most"
+# For GKE and AKS: resize CLOUD POOL FEWEST MOST FEWEST-BEFORE
+resize() {
+  local limits fewest most
+  limits=$("$1_limits" "$2" "$5" "$4") || exit
+  read -r fewest most <<<"$limits"
+  remember "$2" "$fewest"
+  "$1_limit" "$2" "$(smaller "$3" "$fewest")" "$(larger "$4" "$most")"
 }
+
+# Autoscaling stays on, since it is what starts nodes for the pods that come back.
+restore() {
+  local limits fewest most
+  limits=$("$1_limits" "$2" "$5" "$4") || exit
+  read -r fewest most <<<"$limits"
+  fewest=$(recall "$2" "$(larger "$5" "$fewest")")
+  "$1_limit" "$2" "$fewest" "$(larger "$fewest" "$most")"
+  rm -f "before/$2"
+}
+
+gke_resize() { resize gke "$@"; }
+gke_restore() { restore gke "$@"; }
+aks_resize() { resize aks "$@"; }
+aks_restore() { restore aks "$@"; }

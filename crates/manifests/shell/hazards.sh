@@ -73,10 +73,28 @@ require_budgets_below() {
   [ -z "$found" ] || fail "with $3 replicas of $2 in $1, PodDisruptionBudget $found would let no node drain. Make a new plan."
 }
 
+# The budgets that let no pod of the workload stop now. A budget's status follows its pods by a moment.
+exhausted_budgets() {
+  local found pause
+  for pause in 0 1 2; do
+    sleep "$pause"
+    found=$(budgets_of "$1" "$2" | awk '$3 == 0 { print $1 }') || exit
+    [ -n "$found" ] || break
+  done
+  echo "$found"
+}
+
 require_disruption_allowed() {
   local found
-  found=$(budgets_of "$1" "$2" | awk '$3 == 0 { print $1 }') || exit
+  found=$(exhausted_budgets "$1" "$2") || exit
   [ -z "$found" ] || fail "PodDisruptionBudget $found lets no pod of $2 in $1 stop now."
+}
+
+# require_replicas_within NAMESPACE OBJECT MOST
+require_replicas_within() {
+  local replicas
+  replicas=$(field "$1" "$2" '{.spec.replicas}') || exit
+  [ "${replicas:-0}" -le "$3" ] || fail "$2 in $1 has $replicas replicas now, and the autoscaler would allow only $3. Make a new plan."
 }
 
 # A line for each claimed volume that is on one node: NAMESPACE/CLAIM NODE...
@@ -93,10 +111,8 @@ local_volumes() {
 with_local_data() {
   local all claims=
   all=$(awk -F'|' '$10 != "DaemonSet" && $10 != "Node" && ($6 != "" || $7 != "")')
-  if [ -n "$all" ]; then claims=$(local_volumes | cut -d' ' -f1 | tr '\n' ' ') || exit; fi
-  awk -F'|' -v local=" $claims" '
-    { found = $6 != ""; for (i = split($7, claims, " "); i > 0; i--) if (index(local, " " $1 "/" claims[i] " ")) found = 1 }
-    found' <<<"$all"
+  if [ -n "$all" ]; then claims=$(local_volumes | cut -d' ' -f1) || exit; fi
+  awk_with "$claims" '{ found = $6 != ""; for (i = split($7, claims, " "); i > 0; i--) if (($1 "/" claims[i]) in listed) found = 1 } found' <<<"$all"
 }
 
 require_no_local_data() {
@@ -109,9 +125,9 @@ require_no_local_data() {
 nodes_with_data() {
   local hosts
   pods --all-namespaces | with_local_data | cut -d'|' -f3 || exit
-  hosts=$(local_volumes | cut -s -d' ' -f2- | tr '\n' ' ') || exit
-  kube get nodes --output='jsonpath={range .items[*]}{.metadata.name} {.metadata.labels.kubernetes\.io/hostname}{"\n"}{end}' |
-    awk -v hosts=" $hosts" 'index(hosts, " " $1 " ") || ($2 != "" && index(hosts, " " $2 " ")) { print $1 }'
+  hosts=$(local_volumes | cut -s -d' ' -f2- | tr ' ' '\n') || exit
+  kube get nodes --output='jsonpath={range .items[*]}{.metadata.name}|{.metadata.labels.kubernetes\.io/hostname}{"\n"}{end}' |
+    awk_with "$hosts" '($1 in listed) || ($2 in listed) { print $1 }'
 }
 
 # require_no_data_on NODE...

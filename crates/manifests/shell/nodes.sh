@@ -38,9 +38,9 @@ keep_nodes_with_data() {
 # protect_jobs SELECTOR ANNOTATION=VALUE
 protect_jobs() {
   local nodes jobs namespace pod
-  nodes=$(names '' nodes --selector="$1" | tr '\n' ' ') || exit
-  jobs=$(pods --all-namespaces | awk -F'|' -v nodes=" $nodes" \
-    'index(nodes, " node/" $3 " ") && ($9 != "" || $10 !~ /^(ReplicaSet|StatefulSet|DaemonSet|Node)$/) { print $1, $2 }') || exit
+  nodes=$(names '' nodes --selector="$1" | cut -d/ -f2) || exit
+  jobs=$(pods --all-namespaces |
+    awk_with "$nodes" '($3 in listed) && $10 !~ /^(DaemonSet|Node)$/ && ($9 != "" || $10 !~ /^(ReplicaSet|StatefulSet)$/) { print $1, $2 }') || exit
   [ -n "$jobs" ] || return 0
   while read -r namespace pod; do kube annotate --namespace="$namespace" "pod/$pod" --overwrite "$2"; done <<<"$jobs"
 }
@@ -71,18 +71,25 @@ pods_on() { pods --all-namespaces --field-selector="spec.nodeName=$1" | awk -F'|
 
 # Moves the replicas off these nodes, one at a time. Jobs, notebooks and bare pods stay until they end: drain NODE...
 drain() {
-  local node all namespace pod claims hash notebook kind owner
+  local node all line namespace pod claims hash stays kind owner budget strategy
   take_back_replaced
   for node; do
     all=$(pods_on "$node") || exit
     [ -n "$all" ] || continue
-    while IFS='|' read -r -u 3 namespace pod _ _ _ _ claims hash notebook kind owner; do
-      if [ "$kind" = ReplicaSet ] && [ -n "$hash" ] && [ -z "$claims" ] && [ "${IN_PLACE:-}" != 1 ]; then
+    while read -r -u 3 line; do
+      IFS='|' read -r namespace pod _ _ _ _ claims hash stays kind owner _ <<<"$line"
+      if [ -n "$stays" ] || { [ "$kind" != ReplicaSet ] && [ "$kind" != StatefulSet ]; }; then
+        say "Pod $namespace/$pod would lose its work, or must not be evicted. Node $node stays until it has ended."
+        continue
+      fi
+      budget=$(exhausted_budgets "$namespace" "$(tr '[:upper:]' '[:lower:]' <<<"$kind").apps/$owner") || exit
+      strategy=$(kube get --namespace="$namespace" "deployment.apps/${owner%-"$hash"}" --ignore-not-found --output='jsonpath={.spec.strategy.type}') || exit
+      if [ -n "$budget" ]; then
+        say "PodDisruptionBudget $budget lets pod $namespace/$pod not stop, so node $node stays."
+      elif [ -n "$hash" ] && [ "$strategy" = RollingUpdate ] && [ -z "$claims" ] && [ "${IN_PLACE:-}" != 1 ]; then
         replace_pod "$namespace" "$pod" "$owner" "$hash"
-      elif [ -z "$notebook" ] && { [ "$kind" = ReplicaSet ] || [ "$kind" = StatefulSet ]; }; then
-        evict_pod "$namespace" "$pod" "$kind" "$owner"
       else
-        say "Pod $namespace/$pod would lose its work, so node $node stays until that has ended."
+        evict_pod "$namespace" "$pod" "$kind" "$owner" "$line"
       fi
     done 3<<<"$all"
   done
@@ -120,13 +127,13 @@ take_back_replaced() {
   done <<<"$taken"
 }
 
-# For a pod that can't run twice, by its name or its volume. The eviction asks its disruption budget:
-# evict_pod NAMESPACE POD KIND OWNER
+# For a pod that can't run twice, by its name, its volume or its strategy. The eviction asks its disruption budget:
+# evict_pod NAMESPACE POD KIND OWNER LINE-OF-PODS
 evict_pod() {
   local spec replicas uid
   eventually is_whole "$1" "$3" "$4" || fail "$3 $1/$4 has pods that are not ready, so pod $2 stays."
   spec=$(kube get --namespace="$1" "pod/$2" --output="$(canary_like .spec)") || exit
-  [ "${IN_PLACE:-}" = 1 ] || canary "$1" "$spec"
+  canaries "$1" "$spec" "$5"
   replicas=$(field "$1" "$3.apps/$4" '{.spec.replicas}') || exit
   [ "$replicas" != 1 ] || confirm "Pod $1/$2 is the only one of its $3, which is down while it moves."
   uid=$(field "$1" "pod/$2" '{.metadata.uid}') || exit
@@ -147,10 +154,12 @@ require_drained() {
 
 # The pods that run in a new pool, or wait for it: users_of_pool POOL
 users_of_pool() {
-  local nodes
-  nodes=$(names '' nodes --selector="gpuspend.io/pool=$1" | tr '\n' ' ') || exit
-  pods --all-namespaces | awk -F'|' -v pool="$1" -v nodes=" $nodes" \
-    '$10 != "DaemonSet" && $10 != "Node" && ($5 == pool || index(nodes, " node/" $3 " ")) { printf " %s/%s", $1, $2 }'
+  local nodes node
+  nodes=$(names '' nodes --selector="gpuspend.io/pool=$1") || exit
+  {
+    pods --all-namespaces --field-selector=spec.nodeName= | awk -F'|' -v pool="$1" '$5 == pool' || exit
+    for node in $nodes; do pods --all-namespaces --field-selector="spec.nodeName=${node#node/}" || exit; done
+  } | awk -F'|' '$10 != "DaemonSet" && $10 != "Node" { printf " %s/%s", $1, $2 }'
 }
 
 is_pool_unused() {
@@ -162,6 +171,7 @@ is_pool_unused() {
 # A pool's nodes go with it, and so does what is on them: await_unused_pool POOL
 await_unused_pool() {
   local nodes
+  kube delete pods --all-namespaces --field-selector=metadata.name=gpuspend-canary --selector=gpuspend.io/made-by=plan >/dev/null
   eventually is_pool_unused "$1" || fail "pool $1 stays, because these pods still need it:$(users_of_pool "$1")"
   nodes=$(names '' nodes --selector="gpuspend.io/pool=$1" | cut -d/ -f2) || exit
   # shellcheck disable=SC2086 # the names of nodes have no spaces
@@ -174,4 +184,12 @@ confirm_drift() {
   taints=$(kube get nodes --selector="karpenter.sh/nodepool=$1" --output='jsonpath={range .items[*].spec.taints[*]}{.key}{"\n"}{end}') || exit
   ! grep -qxF -e "$2" <<<"$taints" ||
     confirm "NodePool $1 has made nodes with the taint $2. Once that is taken back, Karpenter replaces them, and evicts their jobs."
+}
+
+# Karpenter needs no CLI, and the canary is the gate. Where AWS can be asked, this fails sooner: ask_if_sold REGION TYPE ZONES
+ask_if_sold() {
+  local count
+  count=$(aws ec2 describe-instance-type-offerings --region "$1" --location-type availability-zone --output text \
+    --query 'length(InstanceTypeOfferings)' --filters "Name=instance-type,Values=$2" ${3:+"Name=location,Values=$3"} 2>/dev/null) || return 0
+  [ "$count" != 0 ] || fail "AWS does not offer $2 in ${3:-$1}."
 }

@@ -24,6 +24,9 @@ pub(crate) fn autoscale(
     settings: &Settings,
 ) {
     let (key, read) = (key_of(subject), &folder.cluster.facts.provenance);
+    // Some of today's replicas may have been pending.
+    let stated = folder.cluster.object(&key).and_then(|object| object["spec"]["replicas"].as_u64());
+    let most = stated.unwrap_or(0).max(most.into());
     let (name, namespace) = (&*key.name, &*key.namespace);
     let by_requests = requests.and_then(|(server, each)| Some((ModelServer::of(server)?, read.server_labels?, each)));
     let (metric, query, threshold) = match by_requests {
@@ -59,6 +62,7 @@ pub(crate) fn autoscale(
     folder.check_hazards(&key, Operation::ScaleDown);
     folder.check_hazards(&key, Operation::Move);
     folder.check(format!("require_budgets_below {} {fewest}", folder.address(&key)));
+    folder.check(format!("require_replicas_within {} {most}", folder.address(&key)));
     let wait = format!("await_rollout {}", folder.address(&key));
     folder.call(Call::new(format!("Waits until {} is ready.", code(&subject.path())), wait.clone()).undone_by(wait));
     let (metadata, target) = (
@@ -95,8 +99,6 @@ pub(crate) fn autoscale(
     });
     folder.attach(&format!("without-keda/{}.yaml", stem(&key)), &autoscaler);
 
-    // Reading the Deployment shows which tool deploys it.
-    folder.cluster.object(&key);
     folder.say(
         "A sync from Git sets `spec.replicas` back to today's count, and the saving waits until the autoscaler has lowered \
          it again. Have your GitOps tool ignore that field. Do not just remove it from Git: the next sync would drop the \

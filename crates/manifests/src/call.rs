@@ -1,7 +1,7 @@
 //! One thing that a step's scripts do, as lines of shell.
 
 /// A line is empty where that script has nothing to do.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(crate) struct Call {
     /// What `apply` does, in Markdown.
     pub about: String,

@@ -64,6 +64,9 @@ pub(crate) fn taint(folder: &mut Folder, provider: NodeProvider, pool: &str, key
         _ => [&*format!("{key}=present:NoSchedule"), ""]
             .map(|taints| line(cloud, ["update", pool, &format!("--node-taints={taints}")])),
     };
+    if provider != Eks {
+        folder.check_both_ways(line("require_no_other_taints", [cloud, pool, key]));
+    }
     folder.call(Call::new(format!("Taints pool {} with `{key}`.", code(pool)), on).undone_by(off));
     true
 }
@@ -125,6 +128,7 @@ pub(crate) fn create(folder: &mut Folder, provider: NodeProvider, pool: &NewPool
     };
     let cloud = functions(folder, provider)?;
     folder.check(line(&format!("{cloud}_require_sold"), wanted));
+    folder.check_both_ways(line("require_own_pool", [cloud, &name]));
     let about = format!("Makes pool {} of {}, with 0 to {most} nodes.", code(&name), code(machine));
     folder.call(Call::new(about, format!("{cloud}_create {name} {flags}")).undone_by(format!("{cloud}_delete {name}")));
     Some(())

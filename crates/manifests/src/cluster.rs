@@ -31,7 +31,8 @@ pub(crate) struct Cluster<'a> {
     namespaces: BTreeMap<(&'a Name, &'a Name), BTreeSet<&'a Name>>,
     /// The workloads with pods that lose work when they are evicted.
     fragile: BTreeSet<&'a Workload>,
-    now: Time,
+    /// The last step of its data.
+    pub now: Time,
 }
 
 impl<'a> Cluster<'a> {
@@ -46,7 +47,7 @@ impl<'a> Cluster<'a> {
                 mig_layouts.insert(to.pool_shown().clone(), layout.clone());
             }
         }
-        let pods = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty());
+        let pods = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.workload.is_node_agent());
         let has_others = nodes.len() < history.nodes.len();
         let facts = &*nodes.first()?.cluster;
         let (mut defined, mut namespaces) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
@@ -112,6 +113,11 @@ impl<'a> Cluster<'a> {
         self.pods.get(key).map_or(&[], Vec::as_slice)
     }
 
+    /// How many of them run as the window ends.
+    pub fn running_in(&self, key: &Workload) -> usize {
+        self.pods_of(key).iter().filter(|pod| pod.bound.end > self.now).count()
+    }
+
     /// Whether a hazard forbids that the pods of a workload start again on other nodes.
     pub fn is_pinned(&self, workload: &Workload) -> bool {
         Hazard::in_history(Operation::Move, &Observed::running(self.facts, workload, self.pods_of(workload))).is_some()
@@ -125,7 +131,7 @@ impl<'a> Cluster<'a> {
     /// Whether a server with just one replica runs in a pool, or is sent there. Its eviction is an outage.
     pub fn has_lone_replica(&self, pool: &str) -> bool {
         let mut replicas = BTreeMap::<_, u32>::new();
-        let servers = self.running().filter(|pod| pod.is_replica() && !pod.holdings.is_empty());
+        let servers = self.running().filter(|pod| pod.is_replica() && !pod.workload.is_node_agent());
         servers.for_each(|pod| *replicas.entry(&pod.workload).or_default() += 1);
         let recorded = self.nodes_in(pool).flat_map(|node| &node.pods).map(|pod| &pod.workload);
         recorded

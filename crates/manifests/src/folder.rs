@@ -33,9 +33,10 @@ pub(crate) struct Folder<'f, 'a> {
     pub originals: BTreeMap<Workload, Value>,
     /// Files that are not applied as they are.
     pub extras: BTreeMap<String, String>,
+    /// What was said, called or checked, so that none is added twice.
+    known: BTreeSet<String>,
 }
 
-#[derive(PartialEq)]
 pub(crate) enum Task {
     /// Markdown of ours.
     Say(String),
@@ -52,12 +53,13 @@ pub(crate) enum Task {
 
 impl<'f, 'a> Folder<'f, 'a> {
     pub fn new(name: String, cluster: &'f mut Cluster<'a>) -> Self {
-        let (tasks, checks, undo_checks, variables, needs, warnings, originals, extras) = Default::default();
-        Self { name, cluster, tasks, checks, undo_checks, variables, needs, warnings, originals, extras }
+        let (tasks, checks, undo_checks, variables, needs, warnings, originals, extras, known) = Default::default();
+        Self { name, cluster, tasks, checks, undo_checks, variables, needs, warnings, originals, extras, known }
     }
 
     pub fn say(&mut self, markdown: impl Into<String>) {
-        self.add(Task::Say(markdown.into()));
+        let text = markdown.into();
+        self.tasks.extend(self.known.insert(text.clone()).then_some(Task::Say(text)));
     }
 
     pub fn warn(&mut self, markdown: &str) {
@@ -67,13 +69,16 @@ impl<'f, 'a> Folder<'f, 'a> {
     }
 
     pub fn call(&mut self, call: Call) {
-        self.add(Task::Call(call));
+        self.tasks.extend(self.known.insert(format!("{}\n{}", call.apply, call.undo)).then_some(Task::Call(call)));
     }
 
     pub fn check(&mut self, line: String) {
-        if !self.checks.contains(&line) {
-            self.checks.push(line);
-        }
+        self.checks.extend(self.known.insert(line.clone()).then_some(line));
+    }
+
+    pub fn check_both_ways(&mut self, line: String) {
+        self.undo_checks.push(line.clone());
+        self.check(line);
     }
 
     /// Has the script look in the cluster for each hazard that would forbid `operation` on a workload.
@@ -143,11 +148,11 @@ impl<'f, 'a> Folder<'f, 'a> {
             self.claim(key);
         }
         if new != old {
-            self.cluster.changed_by.insert(key.clone(), self.name.clone());
+            let is_first = self.cluster.changed_by.insert(key.clone(), self.name.clone()).as_ref() != Some(&self.name);
             self.cluster.objects.insert(key.clone(), new);
-            if !self.tasks.contains(&Task::Create(key.clone())) {
-                self.originals.entry(key.clone()).or_insert(old);
-                self.add(Task::Patch(key.clone()));
+            if is_first {
+                self.originals.insert(key.clone(), old);
+                self.tasks.push(Task::Patch(key.clone()));
             }
         }
         true
@@ -162,12 +167,6 @@ impl<'f, 'a> Folder<'f, 'a> {
     pub fn resource(&self, key: &Workload) -> String {
         let kind = format!("{}.{}", key.kind.to_ascii_lowercase(), self.cluster.group_of(key));
         format!("{}/{}", kind.trim_end_matches('.'), key.name)
-    }
-
-    fn add(&mut self, task: Task) {
-        if !self.tasks.contains(&task) {
-            self.tasks.push(task);
-        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! Karpenter's NodePools.
 
+use model::Provider;
 use plan::Action;
 use platform::NodeProvider;
 use serde_json::{Map, Value, json};
 
+use crate::call::Call;
 use crate::clouds::NewPool;
 use crate::cluster::key;
 use crate::folder::Folder;
@@ -36,6 +38,16 @@ pub(crate) fn clone_pool(folder: &mut Folder, pool: &NewPool) -> bool {
             "Karpenter sizes a node by its whole cards: it starts too many for shared ones, and none for a resource named \
              `nvidia.com/mig-`. Turn on its alpha feature `NodeOverlay`, and apply `{path}` first."
         ));
+    }
+    let machine = &pool.kind.machine;
+    if let Some((region, name)) = machine
+        .region
+        .as_deref()
+        .zip(machine.instance_type.as_deref())
+        .filter(|_| machine.provider == Some(Provider::Aws))
+    {
+        let zones = Vec::from_iter(folder.cluster.zones_of(&pool.kind.pool)).join(",");
+        folder.check(line("ask_if_sold", [region, name, &zones]));
     }
     folder.create(object);
     true
@@ -78,6 +90,14 @@ pub(crate) fn consolidate(folder: &mut Folder, pool: &str, action: Action) {
     let moves_pods =
         matches!(action, Action::Pack | Action::Autoscale) && !has_jobs && !folder.cluster.has_lone_replica(pool);
     size::keep_data(folder, NodeProvider::Karpenter, pool);
+    if moves_pods {
+        let about = format!(
+            "Marks any job or notebook that has started in pool {}, so that Karpenter evicts none.",
+            code(pool)
+        );
+        let arguments = [&*format!("karpenter.sh/nodepool={pool}"), "karpenter.sh/do-not-disrupt=true"];
+        folder.call(Call::new(about, line("protect_jobs", arguments)));
+    }
     let (mut is_blocked, mut is_slow) = (false, false);
     let change = |object: &mut Value| {
         // Without this block, Karpenter consolidates at once.

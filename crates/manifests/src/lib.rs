@@ -37,6 +37,8 @@ use settings::Settings;
 use cluster::{Cluster, key_of};
 use folder::Folder;
 
+/// The file of the functions that a step's scripts call. It is the last of its step.
+pub const LIBRARY: &str = "lib.sh";
 const LONGEST_FOLDER_NAME: usize = 60;
 
 /// A file to write.
@@ -62,7 +64,8 @@ pub fn files(plan: &Plan, history: &History, settings: &Settings) -> Vec<File> {
         fill(&mut folder, step, settings);
         let readme = ("README.md".to_owned(), readme::of(&folder, step, settings));
         let written = scripts::files(&folder, &step.id).into_iter().chain(components::files(&folder)).chain([readme]);
-        let all: BTreeMap<String, String> = written.chain(folder.extras).collect();
+        let mut all: Vec<(String, String)> = written.chain(folder.extras).collect();
+        all.sort_by(|(first, _), (second, _)| (first == LIBRARY, first).cmp(&(second == LIBRARY, second)));
         files.extend(all.into_iter().map(|(path, text)| File { path: format!("{}/{path}", folder.name), text }));
     }
     files

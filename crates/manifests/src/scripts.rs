@@ -21,6 +21,9 @@ const FUNCTIONS: [&str; 4] = [
     include_str!("../shell/nodes.sh"),
 ];
 const CLOUD_FUNCTIONS: &str = include_str!("../shell/clouds.sh");
+const GO_TO_FOLDER: &str = r#"case ${KUBECONFIG:-/} in /*) ;; *) KUBECONFIG=$PWD/$KUBECONFIG ;; esac
+cd "$(dirname "$0")"
+"#;
 
 /// What each variable is, for the README and for the message when it is not set.
 pub(crate) const VARIABLES: [(&str, &str); 5] = [
@@ -61,13 +64,15 @@ pub(crate) fn files(folder: &Folder, step_id: &str) -> BTreeMap<String, String> 
     }
     let [on_apply, on_undo] = questions;
     let calls: Vec<Call> = folder.tasks.iter().filter_map(|task| call(folder, task)).collect();
+    let uid = folder.cluster.facts.provenance.kube_system_uid.as_deref();
+    let cluster = uid.map(|uid| line("require_cluster", [uid]) + "\n").unwrap_or_default();
     let script = |verb: &str, checks: Vec<String>, lines: Vec<&str>, last: &str| {
         let checks = (!checks.is_empty())
             .then(|| format!("# Nothing changes until these checks have passed.\n{}\n\n", checks.join("\n")));
         let lines: String = lines.into_iter().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect();
         let body = format!("{}{lines}say {}\n", checks.unwrap_or_default(), word(last));
         format!(
-            "#!/usr/bin/env bash\n# {verb} the step {}. README.md describes it.\nset -euo pipefail\ncd \"$(dirname \"$0\")\"\n{}source ./lib.sh\n\n{body}",
+            "#!/usr/bin/env bash\n# {verb} the step {}. README.md describes it.\nset -euo pipefail\n{GO_TO_FOLDER}{}source ./lib.sh\n{cluster}\n{body}",
             word(step_id),
             settings(folder, &body)
         )
@@ -90,20 +95,18 @@ pub(crate) fn files(folder: &Folder, step_id: &str) -> BTreeMap<String, String> 
             script("Verifies", Vec::new(), lines(|call| &call.verify), "What the scripts change is in place."),
         ),
         ("undo.sh".to_owned(), script("Undoes", [undo_checks, on_undo].concat(), undo_lines, "The step is undone.")),
-        ("lib.sh".to_owned(), FUNCTIONS.concat() + cloud),
+        (crate::LIBRARY.to_owned(), FUNCTIONS.concat() + cloud),
     ]);
     files
 }
 
 /// The lines that read the variables which a script's `body` needs.
 fn settings(folder: &Folder, body: &str) -> String {
+    let calls_cloud = |line: &str| line.split([' ', '_']).any(|word| ["eks", "gke", "aks"].contains(&word));
     let is_needed = |name: &str| match name {
         "CONTEXT" => true,
         "PROMETHEUS_URL" => body.contains("$prometheus_url"),
-        _ => {
-            folder.variables.contains(name)
-                && ["eks", "gke", "aks"].iter().any(|cloud| body.lines().any(|line| line.starts_with(cloud)))
-        }
+        _ => folder.variables.contains(name) && body.lines().any(calls_cloud),
     };
     let setting = |(name, meaning): (&str, &str)| {
         let (inner, outer) = (name.to_ascii_lowercase(), folder.cluster.variable(name));
@@ -167,7 +170,7 @@ fn patching(folder: &Folder, key: &Workload) -> Call {
         }
         Some(Update::Replace | Update::ByController) => (
             "restart",
-            canary_paths(&folder.cluster.objects[key]),
+            format!(" {}{}", folder.cluster.running_in(key), canary_paths(&folder.cluster.objects[key])),
             format!("Restarts {name}, once a canary pod has found a node."),
         ),
         Some(Update::NextRun | Update::Never) | None => ("patch_once", String::new(), format!("Patches {name}.")),

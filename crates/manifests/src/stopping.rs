@@ -1,6 +1,6 @@
 //! Stops a workload without deleting it.
 
-use model::Workload;
+use model::{Millis, Workload};
 use platform::{Operation, Pause, PauseMethod, kueue};
 use rules::{Subject, duration};
 use serde_json::{Value, json};
@@ -26,7 +26,6 @@ pub(crate) fn stop(folder: &mut Folder, subject: &Subject, comes_back: bool, is_
         ));
     }
     if is_idle_now {
-        folder.warn("These were idle as the window ended. If the plan is not of today, make it again.");
         switch_off(folder, subject, Operation::Stop);
     }
 }
@@ -40,7 +39,6 @@ pub(crate) fn stop_early(folder: &mut Folder, subject: &Subject, is_running: boo
     if !is_running {
         return;
     }
-    folder.warn("These had a stalled run as the window ended. If the plan is not of today, make it again.");
     if &*subject.kind == "CronJob" {
         return folder.by_hand(&key_of(subject), "suspend the Job that runs.", "the schedule itself should go on");
     }
@@ -55,6 +53,12 @@ pub(crate) fn switch_off(folder: &mut Folder, subject: &Subject, operation: Oper
         return folder.by_hand(&key, what, "no field is known that pauses this kind");
     };
     folder.check_hazards(&key, operation);
+    let day = folder.cluster.now.0.div_euclid(Millis::DAY.0) + 1;
+    folder.check(format!(
+        "confirm_if_old {} {}",
+        folder.cluster.now.timestamp().strftime("%F"),
+        day * Millis::DAY.0 / 1000
+    ));
     if folder.cluster.is_fragile(&key) {
         folder.check(line("confirm", [LOSS]));
     }

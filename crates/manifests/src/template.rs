@@ -18,7 +18,7 @@ pub(crate) fn edit_pods(
     let why = match update {
         None => "this kind of workload is not known",
         Some(Update::Never) => {
-            "its pods can't change once they have started: the change is for whatever submits the next run"
+            "its pods can't change once they have started: the change is for whatever starts the next ones"
         }
         Some(_) if folder.cluster.object(key).is_none() => folder.why_unknown(),
         Some(_) if restarts && folder.cluster.is_pinned(key) => {

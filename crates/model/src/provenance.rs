@@ -7,6 +7,8 @@ use crate::Name;
 pub struct Provenance {
     /// Its context in the kubeconfig.
     pub context: Option<Name>,
+    /// The UID of its namespace `kube-system`, which no other cluster has.
+    pub kube_system_uid: Option<Name>,
     /// Its metrics backend.
     pub backend: Option<Backend>,
     /// What sets its series apart from those of other clusters in the backend.

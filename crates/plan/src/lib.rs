@@ -141,8 +141,10 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     let (mut parts, mut queues): (Vec<Plan>, _) = (apart.par_iter().map(alone).collect(), BTreeMap::new());
     for estate in in_turn {
         let cluster = estate.cluster();
-        let largest = ledger.history.nodes.iter().map(|node| node.machine.cards).max().unwrap_or(1);
-        let queue = queues.remove(&cluster.name).unwrap_or_else(|| Queue::of(&cluster.waiting, largest, estate.window));
+        let queue = queues.remove(&cluster.name).unwrap_or_else(|| {
+            let nodes = ledger.history.nodes.iter().filter(|node| node.cluster.name == cluster.name);
+            Queue::of(&cluster.waiting, nodes.map(|node| node.machine.cards).max().unwrap_or(1), estate.window)
+        });
         let (part, left) = plan_estate(Replayer { estate, commitments: &commitments, queue: &queue }, &bounds, request);
         commitments = commitments::with_hosts(&commitments, &cluster.name, &part.hosts);
         queues.insert(&cluster.name, left);

@@ -235,14 +235,19 @@ mod tests {
 
     #[test]
     fn a_notebook_pod_may_stop_only_with_its_home_on_a_volume() {
-        let pod = |claim: &str, path: &str| {
-            json!({
+        let is_forbidden = |claim: &str, path: &str| {
+            let spec = json!({
                 "containers": [{ "volumeMounts": [{ "name": "files", "mountPath": path }] }],
                 "volumes": [{ "name": "files", "persistentVolumeClaim": { "claimName": claim } }],
-            })
+            });
+            let metadata = json!({ "labels": { "hub.jupyter.org/username": "ada" } });
+            Hazard::in_object(Stop, &json!({ "kind": "Pod", "metadata": metadata, "spec": spec })).is_some()
         };
-        assert!(!is_forbidden(Stop, "v1", "Pod", pod("homes", "/home/jovyan")));
-        assert!(!is_forbidden(Stop, "v1", "Pod", pod("claim-ada", "/workspace")));
-        assert!(is_forbidden(Stop, "v1", "Pod", pod("datasets", "/data")));
+        for (claim, path) in [("homes", "/home/jovyan"), ("homes", "/home"), ("claim-ada", "/workspace")] {
+            assert!(!is_forbidden(claim, path), "{claim} at {path}");
+        }
+        for (claim, path) in [("team", "/home/shared"), ("data", "/home/jovyan/data"), ("claim-adam", "/data")] {
+            assert!(is_forbidden(claim, path), "{claim} at {path}");
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Which volumes keep their data on one node.
 
+use std::path::Path;
+
 use model::Name;
 use objects::PersistentVolume;
 use serde_json::Value;
@@ -43,17 +45,23 @@ pub(crate) fn mounts_host_path(object: &Value) -> bool {
     pod_specs(object).into_iter().flat_map(|spec| items(&spec["volumes"])).any(|volume| volume["hostPath"].is_object())
 }
 
-/// Whether a notebook's files outlast its pod. JupyterHub names a user's own claim `claim-USER`.
+/// Whether a notebook's files outlast its pod: a persistent volume holds its home folder, or is its user's own.
 pub(crate) fn has_persistent_home(pod: &Value) -> bool {
-    let mounts = items(&pod["spec"]["containers"]).flat_map(|container| items(&container["volumeMounts"]));
-    let starts = |text: &Value, start: &str| text.as_str().is_some_and(|text| text.starts_with(start));
-    mounts.filter(|mount| mount["readOnly"] != true).any(|mount| {
-        items(&pod["spec"]["volumes"]).filter(|volume| volume["name"] == mount["name"]).any(|volume| {
-            let claim = &volume["persistentVolumeClaim"];
-            let is_home = mount["mountPath"]
-                .as_str()
-                .is_some_and(|path| path.starts_with("/home") && path.trim_end_matches('/').matches('/').count() <= 2);
-            starts(&claim["claimName"], "claim-") || (is_home && (claim.is_object() || volume["nfs"].is_object()))
-        })
+    let (metadata, notebook) = (&pod["metadata"], &pod["spec"]["containers"][0]);
+    let user = ["labels", "annotations"].iter().find_map(|place| metadata[place]["hub.jupyter.org/username"].as_str());
+    let stated =
+        items(&notebook["env"]).find(|variable| variable["name"] == "HOME").and_then(|home| home["value"].as_str());
+    let home = Path::new(stated.or(notebook["workingDir"].as_str()).unwrap_or("/home/jovyan"));
+    items(&notebook["volumeMounts"]).filter(|mount| mount["readOnly"] != true).any(|mount| {
+        let volume =
+            items(&pod["spec"]["volumes"]).find(|volume| volume["name"] == mount["name"]).unwrap_or(&Value::Null);
+        let (claim, path) =
+            (volume["persistentVolumeClaim"]["claimName"].as_str(), mount["mountPath"].as_str().unwrap_or("-"));
+        // JupyterHub names the claim that it makes `claim-USER`, and may add a server's name.
+        let is_users = user.is_some_and(|user| {
+            claim.is_some_and(|claim| format!("{claim}--").starts_with(&format!("claim-{user}--")))
+                || path == format!("/home/{user}")
+        });
+        (claim.is_some() || volume["nfs"].is_object()) && (is_users || home.starts_with(path))
     })
 }

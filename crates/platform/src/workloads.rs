@@ -101,7 +101,7 @@ pub static WORKLOAD_KINDS: [WorkloadKind; 23] = [
     row("kubeflow.org",             "PyTorchJob",       Never,        Some(RUN_POLICY)).guarded(),
     row("kubeflow.org",             "TFJob",            Never,        Some(RUN_POLICY)),
     row("leaderworkerset.x-k8s.io", "LeaderWorkerSet",  ByController, Some(REPLICAS)),
-    row("ray.io",                   "RayCluster",       ByController, Some(SUSPEND)).guarded(),
+    row("ray.io",                   "RayCluster",       Never,        Some(SUSPEND)).guarded(),
     row("ray.io",                   "RayJob",           Never,        Some(SUSPEND)).guarded(),
     row("ray.io",                   "RayService",       ByController, None),
     row("serving.kserve.io",        "InferenceService", ByController, None)

@@ -63,6 +63,14 @@ impl Paging {
             }
             Value::Array(items) if !NEVER_CUT.contains(&pointer) => {
                 let (total, (offset, count)) = (items.len(), self.part_of(pointer));
+                // A step's shell functions are long and always the same, so they come only when they are asked for.
+                let is_library =
+                    |file: &Value| file["path"].as_str().is_some_and(|path| path.ends_with(manifests::LIBRARY));
+                let count = items
+                    .iter()
+                    .position(is_library)
+                    .filter(|_| self.list.is_none())
+                    .map_or(count, |place| count.min(place));
                 *items = items.drain(..).skip(offset).take(count).collect();
                 if items.len() < total {
                     let next = Some(offset + items.len()).filter(|own| *own < total);

@@ -12,7 +12,11 @@ use crate::telemetry::{Packed, Signal, Telemetry, Unit, surest, surest_holder_la
 pub(super) fn of(records: &ClusterRecords) -> Provenance {
     let servers = records.vitals.iter().filter(|vital| vital.server.is_some());
     let gpu_load = [Signal::Utilization, Signal::Engine].map(|signal| load_metrics(&records.telemetry, signal));
+    let mut namespaces = records.snapshot.iter().flat_map(|snapshot| &snapshot.namespaces);
     Provenance {
+        kube_system_uid: namespaces
+            .rfind(|namespace| &*namespace.name == "kube-system")
+            .and_then(|found| found.uid.clone()),
         gpu_load: gpu_load.into_iter().find(|metrics| !metrics.is_empty()).unwrap_or_default(),
         server_labels: surest(servers.filter_map(|vital| vital.pod_labels)),
         ownership: ownership(&records.state, records.has_scraped_pod),

@@ -1,53 +1,53 @@
 //! The jobs that waited in Kueue. They are suspended and have no pods, and they take whatever GPUs are freed.
 //!
-//! Three sources may show the same jobs. At any time only the best one counts: the metric of pending resources, then
-//! the objects, and then the metric that only counts jobs.
+//! Three sources may show the same jobs. The metric of pending resources has them all, with their size. Without it the
+//! objects give those that still wait, and the metric that only counts jobs gives the rest.
 
 use model::{Resources, Span, Spans, Time, Waiting, label_key};
 use objects::{Container, Snapshot};
 use platform::kueue::is_held_in_queue;
 
 use super::waiting::LONG_WAIT;
-use crate::state::{Fact, Kind, Object, Resource, State};
+use crate::state::{Fact, Kind, Resource, State, Values};
 
 pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, window: Span) -> Vec<Waiting> {
-    let queues = || state.of_kind(Kind::QUEUE).map(|(_, queue)| queue);
-    let resources = queues().flat_map(Object::facts).filter(|(fact, _)| matches!(fact, Fact::PendingResource(_)));
-    let mut covered: Spans = resources.flat_map(|(_, values)| values.spans()).collect();
-    let is_gpu = |fact: &Fact| matches!(fact, Fact::PendingResource(name) if is_device(name));
-    let mut waiting: Vec<Waiting> =
-        queues().flat_map(|queue| counted(queue, is_gpu, Some(1), &window.into())).collect();
+    let series = |is_wanted: fn(&Fact) -> bool| -> Vec<&Values> {
+        let facts = state.of_kind(Kind::QUEUE).flat_map(|(_, queue)| queue.facts());
+        facts.filter(|(fact, _)| is_wanted(fact)).map(|(_, values)| values).collect()
+    };
+    let sized: Spans =
+        series(|fact| matches!(fact, Fact::PendingResource(_))).into_iter().flat_map(Values::spans).collect();
+    let gpus = series(|fact| matches!(fact, Fact::PendingResource(name) if is_device(name)));
+    let mut waiting = counted(&gpus, &[], Some(1), &window.into());
 
     let listed = snapshot.map(|snapshot| listed(snapshot, window)).unwrap_or_default();
-    for job in listed.iter().filter(|job| job.cards != Some(0)) {
+    for pods in listed.iter().flatten().filter(|pods| pods.cards != Some(0)) {
         waiting.extend(
-            Spans::from(job.span).minus(&covered).lasting(LONG_WAIT).iter().map(|span| Waiting { span, ..*job }),
+            Spans::from(pods.span).minus(&sized).lasting(LONG_WAIT).iter().map(|span| Waiting { span, ..*pods }),
         );
     }
-    covered = covered.union(&listed.iter().map(|job| job.span).collect());
-    let (is_job, left) = (|fact: &Fact| matches!(fact, Fact::PendingJobs(_)), Spans::from(window).minus(&covered));
-    waiting.extend(queues().flat_map(|queue| counted(queue, is_job, None, &left)));
+    let known: Vec<Span> = listed.iter().filter_map(|job| Some(job.first()?.span)).collect();
+    let jobs = series(|fact| matches!(fact, Fact::PendingJobs(_)));
+    waiting.extend(counted(&jobs, &known, None, &Spans::from(window).minus(&sized)));
     waiting
 }
 
-/// The sum of the wanted facts of `queue`, as so many pods of `cards` each, wherever it stays above zero for long.
-fn counted(queue: &Object, is_wanted: impl Fn(&Fact) -> bool, cards: Option<u32>, within: &Spans) -> Vec<Waiting> {
-    let series: Vec<_> = queue.facts().filter(|(fact, _)| is_wanted(fact)).map(|(_, values)| values).collect();
+/// The sum of `series`, less one for each wait that is `known`, as so many pods of `cards` each. Short waits are left out.
+fn counted(series: &[&Values], known: &[Span], cards: Option<u32>, within: &Spans) -> Vec<Waiting> {
     let long_waits =
         series.iter().flat_map(|values| values.set()).collect::<Spans>().lasting(LONG_WAIT).intersect(within);
-    let Some(first) = long_waits.hull().map(|hull| hull.start.step().0) else { return Vec::new() };
-    let mut sums = vec![0.0; long_waits.hull().unwrap_or_default().step_count()];
+    let Some(hull) = long_waits.hull() else { return Vec::new() };
+    let (first, mut sums) = (hull.start.step().0, vec![0.0; hull.step_count()]);
+    let places = |span| long_waits.within(span).flat_map(Span::steps).map(|(step, _)| (step.0 - first) as usize);
     for values in series {
         // Each replica of Kueue reports the same queue, so the highest value of a step stands for all.
         let mut highest = vec![0.0_f64; sums.len()];
-        for (span, value) in values.iter() {
-            for (step, _) in long_waits.within(span).flat_map(Span::steps) {
-                let index = (step.0 - first) as usize;
-                highest[index] = highest[index].max(value);
-            }
-        }
+        values
+            .iter()
+            .for_each(|(span, value)| places(span).for_each(|index| highest[index] = highest[index].max(value)));
         sums.iter_mut().zip(highest).for_each(|(sum, value)| *sum += value);
     }
+    known.iter().flat_map(|span| places(*span)).for_each(|index| sums[index] -= 1.0);
     let mut runs: Vec<Waiting> = Vec::new();
     for (step, span) in long_waits.iter().flat_map(Span::steps) {
         let pods = sums[(step.0 - first) as usize].ceil() as u32;
@@ -56,17 +56,18 @@ fn counted(queue: &Object, is_wanted: impl Fn(&Fact) -> bool, cards: Option<u32>
             None => runs.push(Waiting { span, pods, cards, requests: Resources::default(), is_queued: true }),
         }
     }
+    runs.retain(|run| run.pods > 0);
     runs
 }
 
-/// The pending Workloads, and the suspended Jobs in a queue whose Workloads were not read.
-fn listed(snapshot: &Snapshot, window: Span) -> Vec<Waiting> {
+/// The pending Workloads, and the suspended Jobs in a queue whose Workloads were not read, each with its sets of pods.
+fn listed(snapshot: &Snapshot, window: Span) -> Vec<Vec<Waiting>> {
     let since = |start: Option<Time>| Span::new(start.unwrap_or(window.start).max(window.start), window.end);
     let mut waiting = Vec::new();
     for workload in snapshot.queued.iter().filter(|workload| workload.is_pending()) {
         let span = since(workload.pending_since());
         let sets = workload.spec.pod_sets.iter();
-        waiting.extend(sets.map(|set| pods_of(&set.template.spec.containers, set.count.unwrap_or(1), span)));
+        waiting.push(sets.map(|set| pods_of(&set.template.spec.containers, set.count.unwrap_or(1), span)).collect());
     }
     for owner in snapshot.owners.iter().filter(|_| snapshot.queued.is_empty()) {
         let Some(job) = owner.definition.as_ref().filter(|job| is_held_in_queue(job)) else { continue };
@@ -76,9 +77,8 @@ fn listed(snapshot: &Snapshot, window: Span) -> Vec<Waiting> {
         let span = since(owner.metadata.creation_timestamp.map(|moment| moment.0));
         // Other kinds keep their templates elsewhere, so their size is unknown.
         let without_size = Waiting { span, pods: 1, cards: None, requests: Resources::default(), is_queued: true };
-        waiting.push(containers.map_or(without_size, |containers| pods_of(&containers, count, span)));
+        waiting.push(vec![containers.map_or(without_size, |containers| pods_of(&containers, count, span))]);
     }
-    waiting.retain(|job| !job.span.is_empty());
     waiting
 }
 

@@ -22,11 +22,12 @@ enum Hazard {
     HostPath,
     Requests,
     Tgi,
+    Volcano,
 }
 
 use Hazard::*;
 
-const ALL: [Hazard; 7] = [DeletesVolumes, Autoscaler, Budget, LocalVolume, HostPath, Requests, Tgi];
+const ALL: [Hazard; 8] = [DeletesVolumes, Autoscaler, Budget, LocalVolume, HostPath, Requests, Tgi, Volcano];
 
 fn workload(pod: &Pod) -> &str {
     pod.workload.as_deref().unwrap_or(&pod.name[3..])
@@ -48,6 +49,8 @@ fn add(fleet: &mut Fleet, index: usize, hazard: Hazard, in_objects: bool) -> boo
         });
     };
     match (hazard, in_objects) {
+        (Volcano, _) if kind != "Job" => return false,
+        (Volcano, _) => fleet.given_objects.push(object("batch.volcano.sh/v1alpha1", "Job", &name, json!({}))),
         _ if kind == "Job" && hazard != LocalVolume => return false,
         (DeletesVolumes, _) if kind != "StatefulSet" => return false,
         (DeletesVolumes, true) => {
@@ -114,6 +117,7 @@ fn harms(plan: &Plan, hazards: &BTreeMap<String, Hazard>) -> Vec<(Hazard, String
         let keeps_data = matches!(hazard, LocalVolume | HostPath);
         let is_harm = match &change.what {
             What::Stop { .. } => !keeps_data,
+            What::StopEarly { is_running } => *is_running && hazard == Volcano,
             What::Retire(_) => matches!(hazard, DeletesVolumes | Autoscaler | Budget),
             What::Replicas { fewest, .. } => {
                 keeps_data || hazard == Autoscaler || (hazard == Budget && *fewest <= MIN_AVAILABLE)
@@ -149,7 +153,14 @@ fn no_step_does_what_a_hazard_forbids() {
     let choices = prop::collection::vec((0..ALL.len() + 2, prop::bool::ANY), 40);
     let cases = (fleets::any(), choices, prop::sample::subsequence(Action::ALL.to_vec(), 2..6));
     for _ in 0..150 {
-        let (plain, choices, only) = cases.new_tree(&mut runner).unwrap().current();
+        let (mut plain, choices, only) = cases.new_tree(&mut runner).unwrap().current();
+        // Only a run that goes on is suspended.
+        let lasts = |pod: &Pod| plain.nodes.iter().any(|node| node.name == pod.node && node.hours.is_none());
+        plain
+            .pods
+            .iter_mut()
+            .filter(|pod| pod.trains.is_some() && lasts(pod))
+            .for_each(|pod| pod.hours = Some((2.0, 26.0)));
         let (mut fleet, mut chosen, mut hazards) = (plain.clone(), BTreeMap::new(), BTreeMap::new());
         for (index, pod) in plain.pods.iter().enumerate() {
             let next = choices[chosen.len() % choices.len()];

@@ -72,6 +72,9 @@ fn a_new_eks_group_gets_the_old_ones_disk_and_says_what_its_nodes_offer() {
     let (unsold, made) = calls(&home, &step, "apply.sh", "*instance-type-offerings*) echo 0 ;;");
     assert_has(&unsold.stderr, &["AWS does not offer metal in zone-a"]);
     assert!(!made.contains("create-nodegroup"));
+    let (taken, deleted) = calls(&home, &step, "undo.sh", "*list-nodegroups*) echo gpu-metal-x4 ;;");
+    assert_has(&taken.stderr, &["pool gpu-metal-x4 exists, and no step made it"]);
+    assert!(!deleted.contains("delete-nodegroup"));
 }
 
 #[test]
@@ -82,7 +85,15 @@ fn a_pools_own_limits_are_kept_and_come_back() {
     let step = write_step(&home, &fleet, Action::ScaleToZero, false);
     assert_has(&calls(&home, &step, "apply.sh", "*minSize,*) echo 3 20 4 ;;").1, &["minSize=0,maxSize=20"]);
     calls(&home, &step, "apply.sh", "*minSize,*) echo 0 20 1 ;;").0.success();
-    assert_has(&calls(&home, &step, "undo.sh", "*desiredSize) echo 1 ;;").1, &["minSize=3,maxSize=20,desiredSize=4"]);
+    assert_has(
+        &calls(&home, &step, "undo.sh", "*minSize,*) echo 0 20 1 ;;").1,
+        &["minSize=3,maxSize=20,desiredSize=4"],
+    );
+    // With no record, the pool gets the size that the plan saw, and keeps its maximum.
+    assert_has(
+        &calls(&home, &step, "undo.sh", "*minSize,*) echo 0 20 1 ;;").1,
+        &["minSize=4,maxSize=20,desiredSize=4"],
+    );
 }
 
 #[test]
@@ -200,4 +211,21 @@ fn a_pod_that_shares_a_node_requests_the_memory_that_it_uses() {
         &written(&write_step(&home, &fleet, Action::Mig, true), "deployment").to_string(),
         &["requests/memory", "19Gi"],
     );
+}
+
+#[test]
+fn a_taint_replaces_none_of_a_gke_pools_own() {
+    let mut fleet = light_servers(GKE, "tainted = false", "");
+    fleet.pods[1..].iter_mut().for_each(|pod| (pod.gpus, pod.workload) = (Vec::new(), Some("web".to_owned())));
+    let home = Sandbox::new();
+    let step = write_step(&home, &fleet, Action::Taint, true);
+    assert_has(&calls(&home, &step, "apply.sh", "").1, &["--node-taints=nvidia.com/gpu=present:NoSchedule"]);
+    for script in ["apply.sh", "undo.sh"] {
+        let (outcome, sent) = calls(&home, &step, script, "*config.taints*) echo 'nvidia.com/gpu;team' ;;");
+        assert!(
+            outcome.stderr.contains("which this would remove: team.") && !sent.contains("--node-taints"),
+            "{}",
+            outcome.stderr
+        );
+    }
 }

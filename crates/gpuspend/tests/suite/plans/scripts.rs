@@ -1,9 +1,9 @@
 //! Steps applied and undone by their own scripts, on a cluster whose controllers and scheduler are real.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::{fs, thread};
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -121,6 +121,8 @@ fn starts_pods(step: &Path, script: &str) -> bool {
 fn apply_and_undo_the_demo(cluster: &str) {
     let site = Site::of(&with_claims_and_budgets(synth::demo().objects(cluster)));
     site.cluster.can_grow.store(true, Ordering::Relaxed);
+    // In `prod-east` only Deployments move, and their gate must hold even where a node comes.
+    site.cluster.spares_canaries.store(cluster == "prod-east", Ordering::Relaxed);
     site.home.run(&format!("plan --demo --cluster {cluster} --write plan")).success();
     let (steps, claims, mut states) = (steps_in(&site.home.path("plan")), site.claims(), Vec::new());
     for step in &steps {
@@ -217,7 +219,8 @@ fn a_script_finds_the_hazards_that_metrics_did_not_show() {
         let (job, workload) = (spec("batch/v1", "jobs/batch"), spec("kueue.x-k8s.io/v1", "workloads/job-batch"));
         json!([set["replicas"], deployment["replicas"], job["suspend"], workload["active"]])
     };
-    assert_has(&site.run(&step, "apply.sh", &[("YES", "")]).stderr, &["since its last checkpoint", "was not yes"]);
+    assert_has(&site.run(&step, "apply.sh", &[("YES", "")]).stderr, &["was not yes"]);
+    assert_same("without a yes", &site.specs(), &before);
     ["apply.sh", "apply.sh"].into_iter().for_each(|script| site.change(&step, script));
     // Kueue does not run here, so the job's pod stays.
     assert_has(&site.run(&step, "verify.sh", &[]).stderr, &["node n1 still runs ml/batch-"]);
@@ -290,8 +293,78 @@ fn in_a_full_pool_a_pod_stops_early_only_if_the_user_says_so() {
     let (outcome, fewest) = site.cluster.watch(|| site.run(&step, "apply.sh", &[("IN_PLACE", "1")]));
     assert_eq!((outcome.status, fewest["ml/api"]), (0, 1), "{}", outcome.stderr);
     site.change(&step, "verify.sh");
-    // The budget's status follows its pods.
-    thread::sleep(std::time::Duration::from_millis(500));
     site.run(&step, "undo.sh", &[("IN_PLACE", "1")]).success();
     assert_same("after the undo", &site.specs(), &before);
+}
+
+#[test]
+fn after_a_failed_apply_the_old_pods_come_back_and_the_undo_passes() {
+    let fleet = fleet(
+        "node = [{ gpus = 8, labels = { 'topology.kubernetes.io/zone' = 'a' } }, { name = 'n2', gpus = 2, labels = { 'topology.kubernetes.io/zone' = 'a' } }]
+         pod = [
+            { name = 'ml/api-1', workload = 'api', gpus = [0, 1], unused = [1] },
+            { name = 'ml/index-0', workload = 'index', kind = 'StatefulSet', gpus = [2, 3], unused = [3] },
+            { name = 'ml/index-1', workload = 'index', kind = 'StatefulSet', gpus = [4, 5], unused = [5] },
+            { name = 'ml/other', node = 'n2' },
+         ]",
+    );
+    let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
+    let (step, before, claims) = (site.step(&fleet, plan::Action::Shrink, true), site.specs(), site.claims());
+    site.cluster.spares_canaries.store(true, Ordering::Relaxed);
+    site.stall(&step, "apply.sh");
+    site.change(&step, "undo.sh");
+    assert_same("after the Deployment failed", &site.specs(), &before);
+
+    // The Deployment rolls, the canary finds a node, and then the StatefulSet's new pod does not start.
+    let script = fs::read_to_string(step.join("apply.sh")).unwrap();
+    fs::write(step.join("first.sh"), script.split("\nrestart ").next().unwrap()).unwrap();
+    site.change(&step, "first.sh");
+    site.cluster.is_healthy.store(false, Ordering::Relaxed);
+    let (outcome, fewest) = site.cluster.watch(|| site.run(&step, "apply.sh", &[("TIMEOUT", "3")]));
+    assert_has(&outcome.stderr, &["its patch was taken back"]);
+    assert_eq!((outcome.status, fewest["ml/index"]), (1, 1));
+    site.cluster.is_healthy.store(true, Ordering::Relaxed);
+    site.change(&step, "undo.sh");
+    assert_same("after the StatefulSet failed", &site.specs(), &before);
+    assert_eq!((site.cluster.ready()["ml/index"], site.claims()), (2, claims));
+}
+
+#[test]
+fn a_drain_evicts_no_pod_that_is_marked_or_that_has_no_other_place() {
+    let fleet = fleet(
+        "node = [{ name = 'n1', gpus = 4 }, { name = 'n2', gpus = 4 }]
+         pod = [
+            { name = 'ml/index-0', workload = 'index', kind = 'StatefulSet', gpus = [0, 1] },
+            { name = 'ml/index-1', workload = 'index', kind = 'StatefulSet', node = 'n2' },
+            { name = 'ml/api-1', workload = 'api', node = 'n2', gpus = [1] },
+            { name = 'ml/web-1', workload = 'web', gpus = [] },
+         ]",
+    );
+    let mut objects = fleet.objects("");
+    for object in &mut objects {
+        let name = object["metadata"]["name"].clone();
+        if object["kind"] == "StatefulSet" {
+            let apart =
+                json!([{ "topologyKey": "kubernetes.io/hostname", "labelSelector": object["spec"]["selector"] }]);
+            object["spec"]["template"]["spec"]["affinity"] =
+                json!({ "podAntiAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": apart } });
+        } else if object["kind"] == "Deployment" && name == "api" {
+            object["spec"]["template"]["metadata"]["annotations"] = json!({ "karpenter.sh/do-not-disrupt": "true" });
+        } else if object["kind"] == "Node" {
+            object["metadata"]["labels"]["kubernetes.io/hostname"] = name;
+        }
+    }
+    let site = Site::of(&objects);
+    // Metrics show neither the mark nor the anti-affinity.
+    let step = site.step(&fleet, plan::Action::Pack, false);
+    let uids = || {
+        site.cluster
+            .list("/api/v1/namespaces/ml/pods")
+            .iter()
+            .map(|pod| pod["metadata"]["uid"].clone())
+            .collect::<Vec<_>>()
+    };
+    let (before, outcome) = (uids(), site.run(&step, "apply.sh", &[("TIMEOUT", "3")]));
+    assert_has(&outcome.stderr, &["must not be evicted", "a canary pod did not become ready"]);
+    assert_eq!(uids(), before);
 }

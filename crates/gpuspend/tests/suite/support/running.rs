@@ -31,6 +31,8 @@ pub struct State {
     pub plane: ControlPlane,
     /// Whether the pods that start become ready.
     pub is_healthy: AtomicBool,
+    /// Whether a canary becomes ready even if no other pod does.
+    pub spares_canaries: AtomicBool,
     /// Whether a pool that was there from the start gains a node for a pod that has none.
     pub can_grow: AtomicBool,
     /// The fewest ready pods that each workload has had, by `NAMESPACE/NAME`.
@@ -76,8 +78,9 @@ impl Running {
                 plane.create(&pod);
             }
         }
-        let [is_healthy, can_grow, is_over] = [true, false, false].map(AtomicBool::new);
-        let state = Arc::new(State { plane, is_healthy, can_grow, is_over, fewest_ready: Mutex::default() });
+        let [is_healthy, spares_canaries, can_grow, is_over] = [true, false, false, false].map(AtomicBool::new);
+        let state =
+            Arc::new(State { plane, is_healthy, spares_canaries, can_grow, is_over, fewest_ready: Mutex::default() });
         let flags = format!("{FLAGS} --controllers={CONTROLLERS}");
         let mut controllers = Server::start("kube-controller-manager", &flags, &home.path(""));
         let shared = state.clone();
@@ -147,6 +150,8 @@ impl State {
         drop(fewest);
         let mut has_added = false;
         for pod in &pods {
+            let is_spared =
+                pod["metadata"]["name"] == "gpuspend-canary" && self.spares_canaries.load(Ordering::Relaxed);
             let is_bound = pod["spec"]["nodeName"].is_string();
             if !pod["metadata"]["deletionTimestamp"].is_null() {
                 self.attempt(
@@ -154,7 +159,7 @@ impl State {
                     &url_of(pod),
                     json!({ "gracePeriodSeconds": 0, "preconditions": { "uid": pod["metadata"]["uid"] } }),
                 );
-            } else if is_bound && !is_ready(pod) && self.is_healthy.load(Ordering::Relaxed) {
+            } else if is_bound && !is_ready(pod) && (is_spared || self.is_healthy.load(Ordering::Relaxed)) {
                 let status = json!({ "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }] });
                 self.attempt(Method::PATCH, &format!("{}/status", url_of(pod)), json!({ "status": status }));
             } else if pod["status"]["conditions"][0]["reason"] == "Unschedulable" && !has_added {

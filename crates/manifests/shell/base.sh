@@ -47,6 +47,13 @@ require_cluster() {
   [ "$found" = "$1" ] || [ -z "$found" ] || fail "context $context is not the cluster that the plan read."
 }
 
+# The same where the plan has no UID: require_namespace NAME
+require_namespace() {
+  local error
+  error=$(kube get "namespace/$1" --output=name 2>&1) || true
+  case $error in *NotFound*) fail "context $context has no namespace $1, so it is not the cluster that the plan read." ;; esac
+}
+
 # Repeats a command until it succeeds, and fails after TIMEOUT.
 eventually() {
   local deadline=$((SECONDS + timeout))
@@ -57,14 +64,15 @@ eventually() {
 }
 
 # A line for each pod that has not ended, with these columns between bars:
-#   1 namespace  2 name  3 node  4 ready or leaving  5 the pool that it selects  6 hostPath  7 claims
+#   1 namespace  2 name  3 node  4 ready or leaving  5 the pool that it selects  6 hostPath or scratch  7 claims
 #   8 pod-template-hash  9 whether it must not be evicted  10 its owner's kind  11 its owner's name  12 its UID
 pods() {
   local row='{{.metadata.namespace}}|{{.metadata.name}}|{{or .spec.nodeName ""}}|'
   row+='{{if .metadata.deletionTimestamp}}leaving{{else}}{{range .status.conditions}}'
   row+='{{if and (eq .type "Ready") (eq .status "True")}}ready{{end}}{{end}}{{end}}|'
   row+='{{with .spec.nodeSelector}}{{or (index . "gpuspend.io/pool") ""}}{{end}}|'
-  row+='{{range .spec.volumes}}{{if .hostPath}}hostPath{{end}}{{end}}|'
+  row+='{{range .spec.volumes}}{{if .hostPath}}hostPath{{end}}{{if .ephemeral}}scratch{{end}}'
+  row+='{{if eq (printf "%v" .emptyDir) "map[]"}}scratch{{end}}{{with .emptyDir}}{{if not .medium}}scratch{{end}}{{end}}{{end}}|'
   row+='{{range .spec.volumes}}{{with .persistentVolumeClaim}}{{.claimName}} {{end}}{{end}}|'
   row+='{{with .metadata.labels}}{{or (index . "pod-template-hash") ""}}{{end}}|'
   row+='{{range $key, $value := .metadata.labels}}{{if or (eq $key "notebook-name") (eq $value "singleuser-server")}}stays{{end}}{{end}}'
@@ -96,7 +104,7 @@ accepts() { kube patch --namespace="$1" "$2" --type=json --patch-file="$3" --dry
 # The object must be as it was read, or as the patch leaves it: require_unchanged NAMESPACE OBJECT PATCH INVERSE
 require_unchanged() {
   accepts "$1" "$2" "$4" 2>/dev/null || accepts "$1" "$2" "$3" ||
-    fail "$2${1:+ in $1} is not as the plan read it. Apply earlier steps first and undo later ones first, or make a new plan."
+    fail "$2${1:+ in $1} is not as the plan read it: it fails a test in $3. Apply earlier steps first and undo later ones first. If somebody changed it, make a new plan, or undo it by hand."
 }
 
 # patch_once NAMESPACE OBJECT PATCH INVERSE
@@ -107,6 +115,25 @@ patch_once() {
     require_unchanged "$@"
     say "$2 needs no change."
   fi
+}
+
+# An undo passes over an object that was deleted since: unless_gone FUNCTION NAMESPACE OBJECT ARGUMENT...
+unless_gone() {
+  local error
+  error=$(kube get --namespace="$2" "$3" --output=name 2>&1) || true
+  case $error in *NotFound*) say "$3${2:+ in $2} is gone." ;; *) "$@" ;; esac
+}
+
+# An owner may have started a stopped workload again. That must not keep the others stopped:
+# start_again NAMESPACE OBJECT PATCH INVERSE
+start_again() {
+  if accepts "$1" "$2" "$4" 2>/dev/null || accepts "$1" "$2" "$3"; then patch_once "$@"; else left_alone+=" $2 in $1,"; fi
+}
+
+left_alone=
+
+require_none_left_alone() {
+  [ -z "$left_alone" ] || fail "the rest is undone, but these were changed after the step:${left_alone%,}. Set them back by hand."
 }
 
 # require_patched NAMESPACE OBJECT PATCH INVERSE

@@ -19,6 +19,18 @@ remember() {
 # What `remember` kept, or else the plan's own figures: recall POOL WORD...
 recall() { if [ -e "before/$1" ]; then cat "before/$1"; else echo "${@:2}"; fi; }
 
+# confirm_unrecorded POOL FEWEST
+confirm_unrecorded() {
+  [ -e "before/$1" ] || confirm "This folder has no record that apply.sh changed pool $1. It would autoscale, with at least $2 nodes."
+}
+
+# require_resized CLOUD POOL FEWEST MOST FEWEST-BEFORE
+require_resized() {
+  local limits
+  limits=$("$1_limits" "$2" "$5" "$4") || exit
+  [ "${limits%% *}" -le "$3" ] || fail "pool $2 can't shrink to $3 nodes: it keeps at least ${limits%% *}."
+}
+
 # Whether a command that lists pools names this one: is_listed POOL COMMAND...
 is_listed() {
   local all
@@ -109,6 +121,7 @@ eks_restore() {
   local limits fewest most desired now
   limits=$(eks_limits "$1" "$4" "$3") || exit
   read -r fewest most now <<<"$limits"
+  confirm_unrecorded "$1" "$(larger "$4" "$fewest")"
   read -r fewest desired <<<"$(recall "$1" "$(larger "$4" "$fewest")" "$now")"
   desired=$(larger "$(larger "$desired" "$fewest")" "$now")
   eks_update "$1" --scaling-config "minSize=$fewest,maxSize=$(larger "$most" "$desired"),desiredSize=$desired"
@@ -209,6 +222,7 @@ restore() {
   local limits fewest most
   limits=$("$1_limits" "$2" "$5" "$4") || exit
   read -r fewest most <<<"$limits"
+  confirm_unrecorded "$2" "$(larger "$5" "$fewest")"
   fewest=$(recall "$2" "$(larger "$5" "$fewest")")
   "$1_limit" "$2" "$fewest" "$(larger "$fewest" "$most")"
   rm -f "before/$2"

@@ -45,7 +45,8 @@ kueue_workload() {
 
 # A line for each PodDisruptionBudget that covers a pod of the workload: NAME MIN-AVAILABLE DISRUPTIONS-ALLOWED
 budgets_of() {
-  local row='{{.metadata.name}} {{or .spec.minAvailable 0}} {{or .status.disruptionsAllowed 0}} {{with .spec.selector}}'
+  local row='{{.metadata.name}} {{if eq (printf "%v" .spec.maxUnavailable) "0" "0%"}}100%{{else}}{{or .spec.minAvailable 0}}{{end}} '
+  row+='{{or .status.disruptionsAllowed 0}} {{with .spec.selector}}'
   row+='{{range $key, $value := .matchLabels}},{{$key}}={{$value}}{{end}}{{range .matchExpressions}},'
   row+='{{if eq .operator "DoesNotExist"}}!{{end}}{{.key}}{{if .values}} {{if eq .operator "In"}}in{{else}}notin{{end}} ('
   row+='{{range $index, $value := .values}}{{if $index}},{{end}}{{$value}}{{end}}){{end}}{{end}}{{end}}'
@@ -62,7 +63,7 @@ budgets_of() {
 
 require_no_minimum() {
   local found
-  found=$(budgets_of "$1" "$2" | awk '$2 !~ /%/ && $2 > 0 { print $1 }') || exit
+  found=$(budgets_of "$1" "$2" | awk '$2 == "100%" || ($2 !~ /%/ && $2 > 0) { print $1 }') || exit
   [ -z "$found" ] || fail "PodDisruptionBudget $found asks that pods of $2 in $1 stay available."
 }
 
@@ -103,22 +104,57 @@ local_volumes() {
   row+='{{with $spec.nodeAffinity}}{{range .required.nodeSelectorTerms}}{{range .matchExpressions}}{{$key := .key}}'
   row+='{{if eq .operator "In"}}{{range .values}} {{$key}}={{.}}{{end}}{{end}}{{end}}{{end}}{{end}}'
   kube get persistentvolumes --output="go-template={{range .items}}{{\$spec := .spec}}{{with .spec.claimRef}}$row{{\"\\n\"}}{{end}}{{end}}" |
-    awk '{ nodes = ""; for (i = 3; i <= NF; i++) if (split($i, rule, "=") && rule[1] ~ /(name|node)$/) nodes = nodes " " rule[2] }
+    awk '{ nodes = ""; for (i = 3; i <= NF; i++) if (split($i, rule, "=") && tolower(rule[1]) ~ /(name|node|host|node[-_]?id)$/) nodes = nodes " " rule[2] }
          $2 == "local" || nodes != "" { print $1 nodes }'
 }
 
 # Keeps those lines of `pods` whose pod has data on its node.
 with_local_data() {
   local all claims=
-  all=$(awk -F'|' '$10 != "DaemonSet" && $10 != "Node" && ($6 != "" || $7 != "")')
+  all=$(awk -F'|' '$10 != "DaemonSet" && $10 != "Node" && ($6 ~ /hostPath/ || $7 != "")')
   if [ -n "$all" ]; then claims=$(local_volumes | cut -d' ' -f1) || exit; fi
-  awk_with "$claims" '{ found = $6 != ""; for (i = split($7, claims, " "); i > 0; i--) if (($1 "/" claims[i]) in listed) found = 1 } found' <<<"$all"
+  awk_with "$claims" '{ found = $6 ~ /hostPath/; for (i = split($7, claims, " "); i > 0; i--) if (($1 "/" claims[i]) in listed) found = 1 } found' <<<"$all"
 }
 
 require_no_local_data() {
-  local found
-  found=$(pods_of "$1" "$2" | with_local_data | cut -d'|' -f2 | tr '\n' ' ') || exit
+  local all found
+  all=$(pods_of "$1" "$2") || exit
+  found=$(with_local_data <<<"$all" | cut -d'|' -f2 | tr '\n' ' ') || exit
   [ -z "$found" ] || fail "$2 in $1 keeps data on its nodes, in a local volume or a hostPath. These pods would leave it behind: $found"
+}
+
+# An emptyDir on disk and an ephemeral volume go with their pod. This asks once, for these lines of `pods`.
+ask_about_scratch() {
+  local found
+  found=$(awk -F'|' '$6 ~ /scratch/ { print $1 "/" $2; exit }' <<<"$1")
+  [ -n "$found" ] && [ -z "${has_asked:-}" ] || return 0
+  confirm "Pods that this stops or moves, such as $found, have an emptyDir or an ephemeral volume. What is on those is deleted."
+  has_asked=1
+}
+
+confirm_scratch() {
+  local all
+  all=$(pods_of "$1" "$2") || exit
+  ask_about_scratch "$all"
+}
+
+# confirm_scratch_on NODE...
+confirm_scratch_on() {
+  local node all
+  for node; do
+    all=$(pods_on "$node" | awk -F'|' '$9 == "" && $10 ~ /^(ReplicaSet|StatefulSet)$/') || exit
+    ask_about_scratch "$all"
+  done
+}
+
+# A new template must reach every pod.
+require_rolling() {
+  local state
+  state=$(field "$1" "$2" '{.spec.paused}|{.spec.updateStrategy.type}|{.spec.updateStrategy.rollingUpdate.partition}') || exit
+  case $state in
+    true*) fail "the rollout of $2 in $1 is paused. Resume it with \`kubectl rollout resume\`." ;;
+    *OnDelete* | *\|[1-9]*) fail "$2 in $1 would keep its old pods, because its updateStrategy is OnDelete or has a partition." ;;
+  esac
 }
 
 # The nodes that have such data, whether a pod mounts it now or not.

@@ -50,6 +50,7 @@ cordon() {
   local node state
   for node; do
     state=$(kube get "node/$node" --ignore-not-found --output='jsonpath={.kind}{.spec.unschedulable}') || exit
+    [ -n "$state" ] || say "Node $node is gone already."
     [ "$state" != Node ] || kube patch "node/$node" --type=merge \
       --patch='{"metadata": {"annotations": {"gpuspend.io/cordoned": "true"}}, "spec": {"unschedulable": true}}'
   done

@@ -48,7 +48,9 @@ pub(crate) fn resize(folder: &mut Folder, provider: NodeProvider, pool: &str, [b
     let arguments = format!("{} {fewest} {} {before}", word(pool), most.max(1));
     let about = format!("Lets pool {} autoscale, down to {fewest} nodes. A higher maximum stays.", code(pool));
     folder.call(
-        Call::new(about, format!("{cloud}_resize {arguments}")).undone_by(format!("{cloud}_restore {arguments}")),
+        Call::new(about, format!("{cloud}_resize {arguments}"))
+            .verified_by(format!("require_resized {cloud} {arguments}"))
+            .undone_by(format!("{cloud}_restore {arguments}")),
     );
 }
 

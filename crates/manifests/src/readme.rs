@@ -52,7 +52,8 @@ pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
         "```sh\nbash verify.sh\n```".to_owned(),
         step.check.clone(),
         "## Undo".to_owned(),
-        "Undo later steps first. The script waits until pods are ready elsewhere before it removes a pool.".to_owned(),
+        "Undo later steps first. The script has the same gates, and refuses an object that has changed since."
+            .to_owned(),
         "```sh\nbash undo.sh\n```".to_owned(),
     ]);
     parts.extend(in_git(folder));
@@ -111,7 +112,8 @@ fn in_git(folder: &Folder) -> Vec<String> {
     let mut parts = vec![
         "## In Git".to_owned(),
         "A sync has none of the script's gates. So pause it, run `apply.sh`, and then commit the same change. With \
-         Kustomize, add each folder to `components` in the overlay of its namespace:"
+         Kustomize, add each folder to `components` in the overlay of its namespace. If that overlay has a `namePrefix` \
+         or a `nameSuffix`, take it off each `target.name`, since Kustomize passes over a target that matches nothing."
             .to_owned(),
         bullets(by_namespace.iter().map(|(place, keys)| format!("`{place}`: {}", listed(keys)))),
     ];
@@ -120,7 +122,8 @@ fn in_git(folder: &Folder) -> Vec<String> {
         parts.push(format!("Helm deploys {}. Set the chart's values so that it renders these fields:", listed(&keys)));
         parts.push(bullets(keys.iter().flat_map(|key| fields(folder, key))));
         parts.push(format!(
-            "If the chart has no such values, use a post-renderer. Helm 3 takes `--post-renderer {place}/post-render.sh`. \
+            "If the chart has no such values, use a post-renderer. Copy its folder to your own repository first, since a later \
+             plan moves this one. Helm 3 takes `--post-renderer {place}/post-render.sh`. \
              For Helm 4, run `helm plugin install {place}`, and pass `--post-renderer {plugin}`."
         ));
     }

@@ -53,7 +53,18 @@ pub(crate) fn files(folder: &Folder, step_id: &str) -> BTreeMap<String, String> 
                 files.insert(path, yaml(&diff::patch(old, new, Target::Cluster).into()));
                 let [forward, back] = patch_arguments(folder, key);
                 checks.push(format!("require_unchanged {forward}"));
-                undo_checks.push(format!("require_unchanged {back}"));
+                undo_checks.extend((!stops(folder, key)).then(|| format!("unless_gone require_unchanged {back}")));
+                let update = folder
+                    .cluster
+                    .kind_of(key)
+                    .filter(|_| folder.rolls(key) && !key.is_node_agent())
+                    .map(|row| row.update);
+                if matches!(update, Some(Update::Surge | Update::Replace)) {
+                    checks.push(format!("require_rolling {}", folder.address(key)));
+                }
+                if update.is_some_and(|update| update != Update::NextRun) {
+                    questions.iter_mut().for_each(|all| all.push(format!("confirm_scratch {}", folder.address(key))));
+                }
                 if &*key.kind == "ClusterPolicy" && old["spec"]["daemonsets"] != new["spec"]["daemonsets"] {
                     questions[0].push(format!("confirm_driver_restart {forward}"));
                     questions[1].push(format!("confirm_driver_restart {back}"));
@@ -65,7 +76,13 @@ pub(crate) fn files(folder: &Folder, step_id: &str) -> BTreeMap<String, String> 
     let [on_apply, on_undo] = questions;
     let calls: Vec<Call> = folder.tasks.iter().filter_map(|task| call(folder, task)).collect();
     let uid = folder.cluster.facts.provenance.kube_system_uid.as_deref();
-    let cluster = uid.map(|uid| line("require_cluster", [uid]) + "\n").unwrap_or_default();
+    let by_namespace = || {
+        Some(line(
+            "require_namespace",
+            [&*folder.cluster.running().find(|pod| !pod.holdings.is_empty())?.workload.namespace],
+        ))
+    };
+    let cluster = uid.map(|uid| line("require_cluster", [uid])).or_else(by_namespace).unwrap_or_default() + "\n";
     let script = |verb: &str, checks: Vec<String>, lines: Vec<&str>, last: &str| {
         let checks = (!checks.is_empty())
             .then(|| format!("# Nothing changes until these checks have passed.\n{}\n\n", checks.join("\n")));
@@ -78,7 +95,8 @@ pub(crate) fn files(folder: &Folder, step_id: &str) -> BTreeMap<String, String> 
         )
     };
     let lines = |pick: fn(&Call) -> &str| calls.iter().map(pick).collect::<Vec<_>>();
-    let undo_lines = lines(|call| &call.undo).into_iter().rev().collect();
+    let last_check = folder.originals.keys().any(|key| stops(folder, key)).then_some("require_none_left_alone");
+    let undo_lines = lines(|call| &call.undo).into_iter().rev().chain(last_check).collect();
     let cloud = if folder.variables.contains("CLUSTER") { CLOUD_FUNCTIONS } else { "" };
     files.extend([
         (
@@ -160,6 +178,7 @@ fn creation(folder: &Folder, key: &Workload) -> Call {
 fn patching(folder: &Folder, key: &Workload) -> Call {
     let ([forward, back], name) = (patch_arguments(folder, key), code(&title(key)));
     let update = folder.cluster.kind_of(key).filter(|_| folder.rolls(key)).map(|row| row.update);
+    let is_stopped = stops(folder, key);
     let wait = format!("\nawait_rollout {}", folder.address(key));
     let (function, rest, about) = match update {
         Some(Update::Surge) => {
@@ -173,12 +192,24 @@ fn patching(folder: &Folder, key: &Workload) -> Call {
             format!(" {}{}", folder.cluster.running_in(key), canary_paths(&folder.cluster.objects[key])),
             format!("Restarts {name}, once a canary pod has found a node."),
         ),
-        Some(Update::NextRun | Update::Never) | None => ("patch_once", String::new(), format!("Patches {name}.")),
+        Some(Update::NextRun | Update::Never) | None => {
+            ("patch_once", String::new(), format!("{} {name}.", if is_stopped { "Stops" } else { "Patches" }))
+        }
     };
     let is_rolled = matches!(update, Some(Update::Surge | Update::Replace));
     Call::new(format!("{about} The patch is `{}`.", patch_path(key)), format!("{function} {forward}{rest}"))
         .verified_by(format!("require_patched {forward}{}", if is_rolled { &wait } else { "" }))
-        .undone_by(format!("{function} {back}{rest}"))
+        .undone_by(format!(
+            "unless_gone {} {back}{}",
+            if is_stopped { "start_again" } else { function },
+            rest.replace("\n", "\nunless_gone ")
+        ))
+}
+
+/// Whether the patch of `key` pauses it.
+fn stops(folder: &Folder, key: &Workload) -> bool {
+    let pause = folder.cluster.kind_of(key).and_then(|row| row.pause);
+    pause.is_some_and(|pause| pause.is_on(&folder.cluster.objects[key]) && !pause.is_on(&folder.originals[key]))
 }
 
 /// The JSONPath of each pod spec that needs a canary: those with GPUs, or else all.

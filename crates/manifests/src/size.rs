@@ -26,7 +26,7 @@ pub(crate) fn remove_nodes(folder: &mut Folder, step: &Step) {
     // These two leave it to the autoscaler which nodes go, and when.
     if !step.drains.is_empty() && !matches!(step.action, Action::ScaleToZero | Action::Autoscale) {
         let on_nodes = |function| line(function, step.drains.iter().map(|name| &**name));
-        folder.check(on_nodes("require_no_data_on"));
+        ["require_no_data_on", "confirm_scratch_on"].into_iter().for_each(|function| folder.check(on_nodes(function)));
         folder.call(Call::new("Cordons the nodes that go.", on_nodes("cordon")).undone_by(on_nodes("uncordon")));
         let about = "Moves the replicas off those nodes, one at a time. A job or a notebook stays until it ends.";
         folder.call(Call::new(about, on_nodes("drain")).verified_by(on_nodes("require_drained")));

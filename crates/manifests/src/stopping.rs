@@ -61,12 +61,16 @@ pub(crate) fn switch_off(folder: &mut Folder, subject: &Subject, operation: Oper
     ));
     if folder.cluster.is_fragile(&key) {
         folder.check(line("confirm", [LOSS]));
+    } else {
+        folder.check(format!("confirm_scratch {}", folder.address(&key)));
     }
     let is_built_in = matches!(&*key.kind, "Deployment" | "StatefulSet");
     if is_built_in {
         // A copy must be back before the workload that served for it shrinks. Any other is awaited once all have started.
         let place = if operation == Operation::Retire { folder.tasks.len() } else { 0 };
-        folder.tasks.insert(place, Task::Call(Call::on_undo(format!("await_rollout {}", folder.address(&key)))));
+        folder
+            .tasks
+            .insert(place, Task::Call(Call::on_undo(format!("unless_gone await_rollout {}", folder.address(&key)))));
     }
     let may_be_queued = pause.method == PauseMethod::Suspend && &*key.kind != "CronJob";
     let set = |object: &mut Value| {

@@ -35,6 +35,7 @@ parts! {
         selector: Option<LabelSelector>,
         /// A number, or a percentage as text.
         min_available: Option<serde_json::Value>,
+        max_unavailable: Option<serde_json::Value>,
     }
 
     BudgetStatus {

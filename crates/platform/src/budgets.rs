@@ -19,9 +19,10 @@ pub fn fewest_replicas(seen: &Observed) -> u32 {
     stated.chain(measured).fold(FEWEST_REPLICAS, u32::max)
 }
 
-/// Whether a budget asks for a number of pods, whatever the replicas are.
+/// Whether a budget asks for a number of pods, or for all of them.
 pub(crate) fn has_minimum(seen: &Observed) -> bool {
-    stated(seen).any(|budget| matches!(budget.min_available, Some(MinAvailable::Pods(1..))))
+    stated(seen)
+        .any(|budget| matches!(budget.min_available, Some(MinAvailable::Pods(1..) | MinAvailable::Percent(100..))))
         || measured(seen).any(|budget| budget.desired_healthy > 0)
 }
 

@@ -29,7 +29,11 @@ pub fn is_node_local(volume: &PersistentVolume) -> bool {
 pub fn nodes_of_volume(volume: &PersistentVolume) -> impl Iterator<Item = &Name> {
     let terms = volume.spec.node_affinity.required.node_selector_terms.iter();
     let rules = terms.flat_map(|term| term.match_expressions.iter().chain(&term.match_fields));
-    let names_node = |key: &str| ["name", "node"].iter().any(|end| key.ends_with(end));
+    let names_node = |key: &str| {
+        ["name", "node", "host", "nodeid", "node-id", "node_id"]
+            .iter()
+            .any(|end| key.to_ascii_lowercase().ends_with(end))
+    };
     rules.filter(move |rule| &*rule.operator == "In" && names_node(&rule.key)).flat_map(|rule| &rule.values)
 }
 

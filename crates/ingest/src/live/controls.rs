@@ -152,12 +152,18 @@ fn budget(own: &objects::DisruptionBudget) -> Option<DisruptionBudget> {
     let others = match_expressions
         .iter()
         .map(|own| requirement(&own.key, own.values.clone(), matches!(&*own.operator, "NotIn" | "DoesNotExist")));
+    let spares_none = own.spec.max_unavailable.as_ref().is_some_and(|most| most == 0 || most == "0%");
     Some(DisruptionBudget {
         namespace: own.metadata.namespace.clone(),
         name: own.metadata.name.clone(),
         selector: equal.chain(others).collect(),
         allowed: own.status.disruptions_allowed,
-        min_available: own.spec.min_available.as_ref().and_then(min_available),
+        min_available: own
+            .spec
+            .min_available
+            .as_ref()
+            .and_then(min_available)
+            .or(spares_none.then_some(MinAvailable::Percent(100))),
     })
 }
 

@@ -84,7 +84,10 @@ fn a_pools_own_limits_are_kept_and_come_back() {
     let home = Sandbox::new();
     let step = write_step(&home, &fleet, Action::ScaleToZero, false);
     assert_has(&calls(&home, &step, "apply.sh", "*minSize,*) echo 3 20 4 ;;").1, &["minSize=0,maxSize=20"]);
-    calls(&home, &step, "apply.sh", "*minSize,*) echo 0 20 1 ;;").0.success();
+    assert_has(&calls(&home, &step, "verify.sh", "*minSize,*) echo 3 20 4 ;;").0.stderr, &["it keeps at least 3"]);
+    for script in ["apply.sh", "verify.sh"] {
+        calls(&home, &step, script, "*minSize,*) echo 0 20 1 ;;").0.success();
+    }
     assert_has(
         &calls(&home, &step, "undo.sh", "*minSize,*) echo 0 20 1 ;;").1,
         &["minSize=3,maxSize=20,desiredSize=4"],

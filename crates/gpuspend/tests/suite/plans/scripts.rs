@@ -204,6 +204,8 @@ fn a_script_finds_the_hazards_that_metrics_did_not_show() {
     let budget = in_ml("policy/v1", "poddisruptionbudgets/standby");
     site.patch(&budget, json!({ "spec": { "maxUnavailable": null, "minAvailable": 1, "selector": selector } }));
     site.assert_refused(&step, "PodDisruptionBudget standby asks");
+    site.patch(&budget, json!({ "spec": { "maxUnavailable": 0, "minAvailable": null } }));
+    site.assert_refused(&step, "PodDisruptionBudget standby asks");
     plane.send(Method::DELETE, &budget, &json!({}));
 
     let job = plane.send(Method::GET, &in_ml("batch/v1", "jobs/batch"), &Value::Null);
@@ -254,7 +256,7 @@ fn a_drain_leaves_data_alone_and_moves_a_pod_only_once_its_successor_is_ready() 
         "{ apiVersion: v1, kind: PersistentVolume, metadata: { name: disk }, spec: {
            capacity: { storage: 1Gi }, accessModes: [ReadWriteOnce], csi: { driver: lvm.example.com, volumeHandle: a },
            claimRef: { namespace: lab, name: unmounted },
-           nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [{ key: example.com/node, operator: In, values: [n2] }] }] } } } }",
+           nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [{ key: example.com/nodeid, operator: In, values: [n2] }] }] } } } }",
     );
     site.assert_refused(&step, "node n2 keeps data");
     site.patch("/api/v1/persistentvolumes/disk", json!({ "spec": { "claimRef": null } }));
@@ -310,6 +312,20 @@ fn after_a_failed_apply_the_old_pods_come_back_and_the_undo_passes() {
     );
     let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
     let (step, before, claims) = (site.step(&fleet, plan::Action::Shrink, true), site.specs(), site.claims());
+    let (api, index) =
+        ("/apis/apps/v1/namespaces/ml/deployments/api", "/apis/apps/v1/namespaces/ml/statefulsets/index");
+    for (path, setting, reason) in [
+        (api, &(|on: bool| json!({ "paused": on })) as &dyn Fn(bool) -> Value, "is paused"),
+        (
+            index,
+            &|on| json!({ "updateStrategy": { "rollingUpdate": { "partition": u8::from(on) } } }),
+            "would keep its old pods",
+        ),
+    ] {
+        site.patch(path, json!({ "spec": setting(true) }));
+        site.assert_refused(&step, reason);
+        site.patch(path, json!({ "spec": setting(false) }));
+    }
     site.cluster.spares_canaries.store(true, Ordering::Relaxed);
     site.stall(&step, "apply.sh");
     site.change(&step, "undo.sh");
@@ -367,4 +383,47 @@ fn a_drain_evicts_no_pod_that_is_marked_or_that_has_no_other_place() {
     let (before, outcome) = (uids(), site.run(&step, "apply.sh", &[("TIMEOUT", "3")]));
     assert_has(&outcome.stderr, &["must not be evicted", "a canary pod did not become ready"]);
     assert_eq!(uids(), before);
+}
+
+#[test]
+fn a_stop_asks_about_scratch_data_and_its_undo_passes_over_what_an_owner_has_changed() {
+    let pods = ["kept", "scaled", "deleted"]
+        .iter()
+        .zip(0..)
+        .map(|(name, gpu)| format!("{{ name = 'ml/{name}-1', workload = '{name}', gpus = [{gpu}], util = 0 }},"));
+    let fleet = fleet(&format!("node = [{{ gpus = 3 }}]\npod = [{}]", pods.collect::<String>()));
+    let mut objects = fleet.objects("");
+    for (name, volume) in [("deleted", json!({ "medium": "Memory" })), ("scaled", json!({}))] {
+        let deployment = objects
+            .iter_mut()
+            .find(|object| object["kind"] == "Deployment" && object["metadata"]["name"] == name)
+            .unwrap();
+        deployment["spec"]["template"]["spec"]["volumes"] = json!([{ "name": "scratch", "emptyDir": volume }]);
+    }
+    let site = Site::of(&objects);
+    let step = site.step(&fleet, plan::Action::Release, true);
+    let applied = site.run(&step, "apply.sh", &[]);
+    assert_has(&applied.stderr, &["such as ml/scaled-", "The step is applied"]);
+    let path = |name: &str| format!("/apis/apps/v1/namespaces/ml/deployments/{name}");
+    site.patch(&path("scaled"), json!({ "spec": { "replicas": 2 } }));
+    site.cluster.plane.send(Method::DELETE, &path("deleted"), &json!({}));
+    let undone = site.run(&step, "undo.sh", &[]);
+    assert_has(
+        &undone.stderr,
+        &["the rest is undone", "deployment.apps/scaled in ml", "deployment.apps/deleted in ml is gone"],
+    );
+    let replicas = ["kept", "scaled"]
+        .map(|name| site.cluster.plane.send(Method::GET, &path(name), &Value::Null)["spec"]["replicas"].take());
+    assert_eq!((undone.status, replicas, site.cluster.ready()["ml/kept"]), (1, [json!(1), json!(2)], 1));
+}
+
+#[test]
+fn a_script_refuses_another_cluster() {
+    let mut fleet = fleet("node = [{}]\npod = [{ name = 'ml/api', util = 0 }]");
+    let site = Site::of(&[]);
+    site.assert_refused(&site.step(&fleet, plan::Action::Release, false), "has no namespace ml");
+    fleet.given_objects.push(
+        json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "kube-system", "uid": "another" } }),
+    );
+    site.assert_refused(&site.step(&fleet, plan::Action::Release, true), "test is not the cluster that the plan read");
 }

@@ -11,10 +11,18 @@ const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topology
 const SETTINGS: [(&str, &[&str]); 3] = [
     ("NodePool", &["template", "disruption", "limits"]),
     ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
-    ("", &["replicas", "parallelism", "suspend", "runPolicy", HAZARDS[0], HAZARDS[1], HAZARDS[2]]),
+    ("", &WORKLOAD_FIELDS),
 ];
-/// Those that show whether a workload can be stopped.
-const HAZARDS: [&str; 3] = ["persistentVolumeClaimRetentionPolicy", "shutdownAfterJobFinishes", "clusterSelector"];
+/// The first four size or pause a workload, and the rest show whether it can be stopped.
+const WORKLOAD_FIELDS: [&str; 7] = [
+    "replicas",
+    "parallelism",
+    "suspend",
+    "runPolicy",
+    "persistentVolumeClaimRetentionPolicy",
+    "shutdownAfterJobFinishes",
+    "clusterSelector",
+];
 /// How those begin that a change reads or writes. Any other may hold a password.
 const ANNOTATIONS: [&str; 4] = ["argocd.", "meta.helm.sh/", "linkerd.io/inject", "kueue.x-k8s.io/queue-name"];
 /// Custom resources nest their templates, but not deeper than this.

@@ -58,7 +58,7 @@ const ANY: Hazard =
     Hazard { forbids: &[], kind: None, reason: "", check: None, in_object: |_| false, in_history: |_| false };
 
 /// Every hazard, the gravest first.
-pub static HAZARDS: [Hazard; 11] = [
+static HAZARDS: [Hazard; 11] = [
     Hazard {
         forbids: &[Stop, Retire, ScaleDown],
         kind: Some("StatefulSet"),

@@ -10,7 +10,7 @@ mod storage;
 mod workloads;
 
 pub use budgets::fewest_replicas;
-pub use hazards::{HAZARDS, Hazard, Observed, Operation, is_serving};
+pub use hazards::{Hazard, Observed, Operation, is_serving};
 pub use providers::{NodeProvider, gke_accelerator, is_gke_partition};
 pub use servers::ModelServer;
 pub use storage::{LOCAL_CSI_DRIVERS, is_node_local, nodes_of_volume};

@@ -118,8 +118,15 @@ fn starts_pods(step: &Path, script: &str) -> bool {
     text.lines().any(|line| ["roll ", "restart ", "canary_in_pool "].iter().any(|start| line.starts_with(start)))
 }
 
+/// The stand-in for `gcloud` tells the limits that it was last given for a pool.
+const GKE_LIMITS: &str = r#"case "$*" in
+  *--total-min-nodes=*) echo "$*" | sed 's/.*min-nodes=\([0-9]*\).*max-nodes=\([0-9]*\).*/True,\1,\2/' >"$HOME/limits-$4" ;;
+  *autoscaling.enabled*) [ ! -e "$HOME/limits-$4" ] || cat "$HOME/limits-$4" ;;
+esac"#;
+
 fn apply_and_undo_the_demo(cluster: &str) {
     let site = Site::of(&with_claims_and_budgets(synth::demo().objects(cluster)));
+    site.home.write("answers.sh", GKE_LIMITS);
     site.cluster.can_grow.store(true, Ordering::Relaxed);
     // In `prod-east` only Deployments move, and their gate must hold even where a node comes.
     site.cluster.spares_canaries.store(cluster == "prod-east", Ordering::Relaxed);

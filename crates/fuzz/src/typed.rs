@@ -59,8 +59,9 @@ pub fn question(input: &[u8]) {
         (String::from_utf8_lossy(input), Context { fleet: &FLEET, today: date(2026, 12, 10), currency: "USD" });
     match questions::read(&text, context) {
         Ok(reading) => {
-            assert!(!reading.request.is_empty());
-            assert!(reading.window.is_empty() || reading.window == questions::window(&text, context), "{reading:?}");
+            assert!(!reading.request.command().is_empty(), "{reading:?}");
+            let window = reading.request.selection().map(|selection| selection.window.clone()).unwrap_or_default();
+            assert!(window.is_default() || window == questions::window(&text, context), "{reading:?}");
         }
         Err(refusal) => assert!(!refusal.to_string().is_empty()),
     }

@@ -28,7 +28,7 @@ fn main() {
 fn seconds(gpus: usize) -> f64 {
     let (fleet, settings, filter) =
         (mixed::fleet(gpus, 30), Settings::parse(mixed::SETTINGS).unwrap(), Filter::default());
-    let (history, day) = (gpuspend::load::synthetic(&fleet, fleet.window()), "2026-12-01".parse().unwrap());
+    let (history, day) = (loader::synthetic(&fleet, fleet.window()), "2026-12-01".parse().unwrap());
     let (ledger, mut steps) = (Ledger::new(&history, &settings, &[]), 0);
     let mut turns = [0.0; TURNS].map(|_| {
         let (began, findings) = (Instant::now(), rules::review(&ledger, &filter, day).findings);

@@ -14,9 +14,12 @@ pub struct Filter(Vec<Condition>);
 /// A key's value is, or is not, one of some values.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
-    key: Key,
-    is_among: bool,
-    values: Vec<String>,
+    /// The key.
+    pub key: Key,
+    /// Whether its value must be one of `values`, or else none of them.
+    pub is_among: bool,
+    /// The values.
+    pub values: Vec<String>,
 }
 
 /// A condition that can't be read.
@@ -86,6 +89,26 @@ impl Filter {
 }
 
 impl Condition {
+    /// The value of `key` is `value`, or unless `is_among` it is not.
+    pub fn new(key: Key, is_among: bool, value: &str) -> Result<Self, FilterError> {
+        let date =
+            |text: &str, format| Date::strptime("%Y-%m-%d", text).ok().map(|date| date.strftime(format).to_string());
+        let (spelled, example) = match key {
+            Key::CapacityType => {
+                (CapacityType::named(value).map(|known| known.as_str().to_owned()), "on-demand, spot or reserved")
+            }
+            Key::HourOfDay => {
+                (value.parse::<u8>().ok().filter(|hour| *hour < 24).map(|hour| format!("{hour:02}")), "0 to 23")
+            }
+            Key::Day => (date(value, "%Y-%m-%d"), "2026-11-02"),
+            Key::Month => (date(&format!("{value}-01"), "%Y-%m"), "2026-11"),
+            _ => (Some(value.to_owned()), ""),
+        };
+        let spelled =
+            spelled.ok_or_else(|| FilterError::Value { key: key.clone(), value: value.to_owned(), example })?;
+        Ok(Self { key, is_among, values: vec![spelled] })
+    }
+
     /// The value of `key` is `value`.
     pub fn equal(key: Key, value: &str) -> Self {
         Self { key, is_among: true, values: vec![value.trim().to_owned()] }
@@ -148,23 +171,7 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self, FilterError> {
         let parts = comparison(text).filter(|(_, _, value)| !value.is_empty());
         let (key, is_among, value) = parts.ok_or_else(|| FilterError::NotACondition(text.to_owned()))?;
-        let key: Key = key.parse()?;
-        let date =
-            |text: &str, format| Date::strptime("%Y-%m-%d", text).ok().map(|date| date.strftime(format).to_string());
-        let (spelled, example) = match key {
-            Key::CapacityType => {
-                (CapacityType::named(value).map(|known| known.as_str().to_owned()), "on-demand, spot or reserved")
-            }
-            Key::HourOfDay => {
-                (value.parse::<u8>().ok().filter(|hour| *hour < 24).map(|hour| format!("{hour:02}")), "0 to 23")
-            }
-            Key::Day => (date(value, "%Y-%m-%d"), "2026-11-02"),
-            Key::Month => (date(&format!("{value}-01"), "%Y-%m"), "2026-11"),
-            _ => (Some(value.to_owned()), ""),
-        };
-        let spelled =
-            spelled.ok_or_else(|| FilterError::Value { key: key.clone(), value: value.to_owned(), example })?;
-        Ok(Self { key, is_among, values: vec![spelled] })
+        Self::new(key.parse()?, is_among, value)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::overhead::Overhead;
 use crate::{Account, Amount, Bucket, Filter, Key, Ledger, Output, Totals};
 
 /// A question of cost.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Grouping {
     /// What makes a row.
     pub keys: Vec<Key>,
@@ -52,6 +52,35 @@ pub enum Sort {
 }
 
 impl Sort {
+    /// Each order that can be asked for, by its name.
+    pub const NAMED: [(&'static str, Self); 12] = [
+        ("cost", Self::Cost),
+        ("unused", Self::Unused),
+        ("utilization", Self::Utilization),
+        ("hours", Self::Hours),
+        ("waste", Self::Waste),
+        ("unheld", Self::Unheld),
+        ("used", Self::Bucket(Bucket::Used)),
+        ("underused", Self::Bucket(Bucket::Underused)),
+        ("idle", Self::Bucket(Bucket::Idle)),
+        ("failed", Self::Bucket(Bucket::Failed)),
+        ("unmeasured", Self::Bucket(Bucket::Unmeasured)),
+        ("empty", Self::Bucket(Bucket::Empty)),
+    ];
+
+    /// The order of this name, in any case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMED.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, sort)| sort)
+    }
+
+    /// Its name in flags.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Bucket(bucket) => bucket.as_str(),
+            _ => Self::NAMED.into_iter().find(|(_, sort)| *sort == self).map_or("cost", |(name, _)| name),
+        }
+    }
+
     /// The part of `totals` that it looks at.
     pub fn amount(self, totals: &Totals) -> Amount {
         match self {

@@ -119,7 +119,7 @@ impl Key {
     }
 
     /// Its value at `time`, if it is a property of the time.
-    pub(crate) fn period(&self, time: Time, zone: &TimeZone) -> Option<String> {
+    pub fn period(&self, time: Time, zone: &TimeZone) -> Option<String> {
         self.period_format().map(|format| zone.to_datetime(time.timestamp()).strftime(format).to_string())
     }
 

@@ -5,11 +5,8 @@
 
 mod account;
 mod attribution;
-mod budgets;
 mod cards;
-mod chargeback;
 mod commitments;
-mod comparison;
 mod coverage;
 mod deploys;
 mod events;
@@ -18,6 +15,7 @@ mod gaps;
 mod grouping;
 mod hourly;
 mod key;
+mod kpi;
 mod meter;
 mod optional;
 mod overhead;
@@ -29,31 +27,29 @@ mod totals;
 mod units;
 
 use bills::Bill;
+pub use model::Amount;
 use model::{History, Name, Node, Pod, Time};
 use rayon::prelude::*;
 use settings::Settings;
 
-pub use account::{Account, Activity, HourlyLoad};
-pub use budgets::Standing;
-pub use cards::{Card, cards};
-pub use chargeback::{ChargeItem, ChargeLine, UNUSED_COMMITMENT};
-pub use commitments::{Commitments, Unused};
-pub use comparison::{Causes, Promise, Slice, arrivals, weighted_mean};
-pub use coverage::Input;
-pub use events::{Event, events};
-pub use filter::{Condition, Filter, FilterError};
-pub use grouping::{Grouping, Row, Sort, Table};
-pub use key::{Key, KeyError, NONE, UNALLOCATED};
-pub use model::Amount;
-pub use optional::Optional;
-pub use pricing::{CpuRates, Estimate, Offering, Price, PriceSource, Pricer};
-pub use reconciliation::Reconciliation;
-pub use runs::{attempts, runs};
-pub use timeline::{Charge, Part, Point, charges, timeline};
-pub use totals::{Bucket, Totals};
-pub use units::{Output, Unit};
-
-use account::{Line, Periods};
+pub use self::account::{Account, Activity, HourlyLoad};
+use self::account::{Line, Periods};
+pub use self::cards::{Card, cards};
+pub use self::commitments::{Commitments, Unused};
+pub use self::coverage::Input;
+pub use self::events::{Event, events};
+pub use self::filter::{Condition, Filter, FilterError};
+pub use self::grouping::{Grouping, Row, Sort, Table};
+pub use self::key::{Key, KeyError, NONE, UNALLOCATED};
+pub use self::kpi::Kpi;
+pub use self::optional::Optional;
+pub use self::overhead::{pool_of, running_shares};
+pub use self::pricing::{CpuRates, Estimate, Offering, Price, PriceSource, Pricer};
+pub use self::reconciliation::Reconciliation;
+pub use self::runs::{attempts, runs};
+pub use self::timeline::{Charge, Part, Point, charges, timeline};
+pub use self::totals::{Bucket, Totals};
+pub use self::units::{Output, Unit};
 
 /// The books of one history.
 pub struct Ledger<'a> {

@@ -75,7 +75,7 @@ impl<'a> Overhead<'a> {
 
 /// The share of each tenant and those before it, by cost or else by time. Rounding what these come to, and not each
 /// part, makes the parts add up to the whole.
-pub(crate) fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> impl Iterator<Item = f64> {
+pub fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> impl Iterator<Item = f64> {
     let all: Amount = paid.clone().copied().sum();
     paid.scan(Amount::default(), move |served, own| {
         *served += *own;
@@ -83,6 +83,7 @@ pub(crate) fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone)
     })
 }
 
-pub(crate) fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
+/// The cluster and the pool of an entry, within which unallocated time is shared.
+pub fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
     (&entry.account.node.cluster.name, entry.account.node.machine.pool.as_ref())
 }

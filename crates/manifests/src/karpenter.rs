@@ -88,7 +88,7 @@ pub(crate) fn consolidate(folder: &mut Folder, pool: &str, action: Action) {
     let (key, has_jobs) = (key("NodePool", "", pool), folder.cluster.has_work_to_lose(pool));
     // Consolidation would interrupt jobs, notebooks and servers with one replica, so in their pools only the scheduler packs.
     let moves_pods =
-        matches!(action, Action::Pack | Action::Autoscale) && !has_jobs && !folder.cluster.has_lone_replica(pool);
+        [Action::PACK, Action::AUTOSCALE].contains(&action) && !has_jobs && !folder.cluster.has_lone_replica(pool);
     size::keep_data(folder, NodeProvider::Karpenter, pool);
     if moves_pods {
         let about = format!(
@@ -131,7 +131,7 @@ pub(crate) fn consolidate(folder: &mut Folder, pool: &str, action: Action) {
              delays the eviction of jobs.",
             code(pool)
         ));
-    } else if action == Action::ScaleToZero && !folder.originals.contains_key(&key) {
+    } else if action == Action::SCALE_TO_ZERO && !folder.originals.contains_key(&key) {
         folder.say(format!(
             "NodePool {} removes empty nodes already. Its nodes' events say what keeps them.",
             code(pool)

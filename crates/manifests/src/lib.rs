@@ -85,7 +85,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
         What::Replicas { .. } => {
             step.resized.iter().flat_map(|own| folder.cluster.nodes_in(&own.pool)).any(has_room_for_two)
         }
-        _ => matches!(step.action, Action::Pack | Action::Shrink),
+        _ => [Action::PACK, Action::SHRINK].contains(&step.action),
     };
     if step.changes.iter().any(packs) {
         scheduler::write_profile(folder);
@@ -97,7 +97,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
     }
     // The workload with the fewest pods moves first, so that a fault shows where it costs least.
     let mut changes: Vec<&Change> = step.changes.iter().collect();
-    if step.action != Action::MergeModels {
+    if step.action != Action::MERGE_MODELS {
         changes.sort_by_cached_key(|change| folder.cluster.pods_of(&key_of(&change.subject)).len());
     }
     for change in changes {

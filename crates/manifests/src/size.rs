@@ -24,7 +24,7 @@ pub(crate) fn remove_nodes(folder: &mut Folder, step: &Step) {
         keep_nodes(folder, pool);
     }
     // These two leave it to the autoscaler which nodes go, and when.
-    if !step.drains.is_empty() && !matches!(step.action, Action::ScaleToZero | Action::Autoscale) {
+    if !step.drains.is_empty() && ![Action::SCALE_TO_ZERO, Action::AUTOSCALE].contains(&step.action) {
         let on_nodes = |function| line(function, step.drains.iter().map(|name| &**name));
         ["require_no_data_on", "confirm_scratch_on"].into_iter().for_each(|function| folder.check(on_nodes(function)));
         folder.call(Call::new("Cordons the nodes that go.", on_nodes("cordon")).undone_by(on_nodes("uncordon")));
@@ -68,10 +68,10 @@ fn resize(
     }
     // A pool that may be empty already must not be given a minimum.
     let at_zero = key("Size of", "", pool);
-    if (action == Action::ScaleToZero || folder.cluster.changed_by.contains_key(&at_zero)) && folder.claim(&at_zero) {
+    if (action == Action::SCALE_TO_ZERO || folder.cluster.changed_by.contains_key(&at_zero)) && folder.claim(&at_zero) {
         return;
     }
-    let fewest = if action == Action::ScaleToZero { kept.len() as u32 } else { *after };
+    let fewest = if action == Action::SCALE_TO_ZERO { kept.len() as u32 } else { *after };
     if *follows {
         return folder.say(format!(
             "Pool {} autoscales already. Lower its minimum size to {fewest}, if it is above that.",

@@ -1,7 +1,7 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
 
-use crate::{GpuTime, Money};
+use crate::{GpuTime, Money, rounded};
 
 /// GPU time and what it cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,20 @@ pub struct Amount {
 }
 
 impl Amount {
+    /// The amount with these figures, as a document states them.
+    pub fn of_figures(gpu_hours: f64, cost: f64, unpriced_gpu_hours: f64) -> Self {
+        Self {
+            time: GpuTime::of_hours(gpu_hours),
+            cost: Money::of(cost),
+            unpriced: GpuTime::of_hours(unpriced_gpu_hours),
+        }
+    }
+
+    /// The amount at the precision of a document, so that it equals its saved copy.
+    pub fn rounded(self) -> Self {
+        Self::of_figures(rounded(self.time.hours()), rounded(self.cost.amount()), rounded(self.unpriced.hours()))
+    }
+
     /// Each part times `factor`.
     pub fn scaled(self, factor: f64) -> Self {
         Self { time: self.time.scaled(factor), cost: self.cost.scaled(factor), unpriced: self.unpriced.scaled(factor) }

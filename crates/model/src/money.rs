@@ -16,6 +16,11 @@ impl GpuTime {
         Self((cards * (length.0 as f64 * 1000.0) + 0.5) as i64)
     }
 
+    /// The time of `hours` GPU-hours.
+    pub fn of_hours(hours: f64) -> Self {
+        Self((hours * MICROS_PER_HOUR).round() as i64)
+    }
+
     /// The cards that this time comes to, on average over `length`.
     pub fn mean_cards(self, length: Millis) -> f64 {
         self.hours() / length.hours()
@@ -93,7 +98,7 @@ impl Money {
 
     /// `amount` units of the currency.
     pub fn of(amount: f64) -> Self {
-        Rate::hourly(amount).for_length(Millis::HOUR)
+        Self(((amount * NANOS_PER_UNIT).round() as i128).saturating_mul(MICROS_PER_HOUR as i128))
     }
 
     /// The amount in whole units of the currency.

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use crate::{Millis, Month, Span, Time};
 
 /// The window as the user typed it. It needs a time zone and a present to become a [`Span`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct WindowRequest {
     /// A length, a month or a day: `7d`, `24h`, `last-month`, `2026-11`.
     pub window: Option<String>,

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Sub};
 
+use ledger::Commitments;
 use model::{GpuTime, Millis, Money, Name, Spans};
 
-use crate::compose::PoolEdits;
+use crate::draft::PoolEdits;
+use crate::estate::Estate;
+use crate::host::Host;
 use crate::kind::Cost;
-use crate::replay::{Host, Replayer};
 use crate::waiting::Queue;
 
 /// Cash saved and GPU time freed in the window. Cash decides between two gains.
@@ -56,7 +58,7 @@ pub(crate) struct Bill {
 }
 
 impl Bill {
-    pub fn of(Replayer { estate, commitments, queue }: Replayer, hosts: &[Host], pools: &[PoolEdits]) -> Self {
+    pub fn of(estate: &Estate, commitments: &Commitments, queue: &Queue, hosts: &[Host], pools: &[PoolEdits]) -> Self {
         let unused_commitment =
             crate::commitments::with_hosts(commitments, &estate.cluster().name, hosts).unused() - commitments.unused();
         let mut bill = Self {

@@ -2,7 +2,7 @@
 
 use ledger::Commitments;
 
-use crate::replay::Host;
+use crate::host::Host;
 
 /// `commitments`, with `hosts` in place of their recorded nodes.
 pub(crate) fn with_hosts<'a>(commitments: &Commitments<'a>, cluster: &str, hosts: &[Host]) -> Commitments<'a> {

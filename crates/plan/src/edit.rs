@@ -1,13 +1,14 @@
-//! One change to one workload or pool, as the replay takes it.
+//! One change to one workload or pool: as the replay takes it, and as a step tells it.
 
 use std::sync::Arc;
 
-use model::{Name, Span, Spans};
+use model::{Name, Server, Span, Spans};
+use rules::Subject;
 
 use crate::Action;
 use crate::kind::NodeKind;
 use crate::placement::Gpus;
-use crate::propose::Schedules;
+use crate::schedule::Schedules;
 
 /// Shared, since a search keeps several lists of them, with one for each of perhaps half a million jobs.
 pub(crate) type Edit = Arc<Terms>;
@@ -68,4 +69,57 @@ impl Terms {
             && self.targets().any(|own| other.targets().any(|target| own == target))
             && (one_way(self, other) || one_way(other, self))
     }
+}
+
+/// The kinds of change.
+pub enum What {
+    /// It is stopped.
+    Stop {
+        /// Whether its owner starts it again, so that it has to be stopped each time it idles.
+        comes_back: bool,
+        /// Whether it was idle as the window ended.
+        is_idle_now: bool,
+    },
+    /// Its trainer gives up on a run that stalls.
+    StopEarly {
+        /// Whether such a run went on as the window ended.
+        is_running: bool,
+    },
+    /// It serves for the other copies of its model, with so many replicas if that changes.
+    ServeForAll(Option<u32>),
+    /// It stops, and this workload takes its requests.
+    Retire(Subject),
+    /// Each of its pods asks for this many cards.
+    Cards(u32),
+    /// It moves to a new pool.
+    Relocate {
+        /// The nodes there.
+        to: Arc<NodeKind>,
+        /// The most of them that the pool must allow.
+        most_nodes: u32,
+        /// What each pod asks for there, if that changes.
+        gpus: Option<Gpus>,
+        /// Its model server, and the fraction of what it gets there that this must claim.
+        memory: Option<(Server, f64)>,
+        /// The host memory that each pod must request there, in GiB, if it uses more than it requests today.
+        host_memory_gib: Option<f64>,
+    },
+    /// Its replicas follow its load.
+    Replicas {
+        /// The fewest of them.
+        fewest: u32,
+        /// The most of them.
+        most: u32,
+        /// Its model server and the requests for each replica, if they follow those and not the GPU.
+        requests: Option<(Server, f64)>,
+    },
+    /// These workloads leave the pool.
+    Evict(Vec<Subject>),
+    /// The action says it all.
+    Pool,
+}
+
+pub(crate) fn effort_hours((action, edits): &(Action, Vec<Edit>)) -> f64 {
+    let (once, each) = action.about.effort;
+    once + each * edits.iter().flat_map(|edit| edit.targets()).count() as f64
 }

@@ -1,7 +1,7 @@
 //! Prices changes by running the recorded window again with them made. Only the nodes that go away count.
 //!
 //! ```text
-//! findings ─ propose ─ edits ─ search ─ order ─ steps
+//! findings ─ actions ─ edits ─ search ─ order ─ steps
 //!                                 └───────┴─ replay: compose ─ placement ─ bill
 //! ```
 //!
@@ -9,50 +9,55 @@
 //! difference between two whole replays.
 
 mod action;
+mod actions;
 mod bill;
 mod bounds;
+mod caveats;
 mod commitments;
 mod compose;
+mod contrast;
+mod draft;
 mod edit;
 mod estate;
 mod fidelity;
+mod host;
 mod kind;
 mod limits;
 mod order;
 pub mod placement;
-mod propose;
+mod proposer;
 mod replay;
+mod replayed;
+mod schedule;
 mod search;
 mod site;
 mod step;
 mod waiting;
-mod words;
 mod work;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use ledger::{Filter, Ledger};
+use ledger::{Commitments, Filter, Ledger};
 use model::{Amount, Millis, Money};
 use rayon::prelude::*;
 use rules::{Finding, Subject};
 
-pub use action::{Action, Risk};
-pub use bill::Item;
-pub use fidelity::Fidelity;
-pub use kind::{Cost, Division, NodeKind};
-pub use propose::STABILIZATION;
-pub use replay::{Host, Placed};
-pub use step::{Change, Line, Resized, Step, What};
-
-use bounds::Bounds;
-use estate::Estate;
-use ledger::Commitments;
-use replay::Replayer;
-use search::{Search, edits_of};
-use step::Contrast;
-use waiting::Queue;
+pub use self::action::{Action, Risk};
+pub use self::bill::Item;
+use self::bounds::Bounds;
+use self::contrast::Contrast;
+pub use self::edit::What;
+use self::estate::Estate;
+pub use self::fidelity::Fidelity;
+pub use self::host::{Host, Placed};
+pub use self::kind::{Cost, Division, NodeKind};
+use self::replay::Replayer;
+pub use self::schedule::STABILIZATION;
+use self::search::{Search, edits_of};
+pub use self::step::{Change, Line, Resized, Step};
+use self::waiting::Queue;
 
 /// What is asked of the plan.
 pub struct Request<'r> {
@@ -190,7 +195,9 @@ fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Re
         last = after(plan.steps.len() + 1);
         let Some(after) = &last else { break };
         let freed_before = plan.steps.iter().map(|step| step.gpus_freed).sum();
-        let mut step = Contrast::of(estate, &before, after, freed_before).step(own, standalone);
+        let contrast = Contrast::of(estate, &before, after, freed_before);
+        let mut step = contrast.step(own, standalone);
+        caveats::qualify(&mut step, &contrast, &own.1);
         plan.fidelity.iter().for_each(|pool| pool.qualify(&mut step));
         plan.steps.push(step);
     }

@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use crate::estate::Estate;
+use crate::host::{Host, Placed};
 use crate::kind::{Division, NodeKind};
 use crate::placement::{CARD, Gpus};
-use crate::replay::{Host, Placed};
 use crate::work::most_at_once;
 
 /// `hosts` are the pool's nodes in a replay.

@@ -2,16 +2,11 @@
 
 use model::Money;
 
+use crate::Step;
 use crate::bill::Gain;
-use crate::edit::Edit;
+use crate::edit::effort_hours;
 use crate::replay::Replayer;
 use crate::search::{Choice, edits_of};
-use crate::{Action, Step};
-
-pub(crate) fn effort_hours((action, edits): &(Action, Vec<Edit>)) -> f64 {
-    let (once, each) = action.traits().effort;
-    once + each * edits.iter().flat_map(|edit| edit.targets()).count() as f64
-}
 
 /// The steps of one estate in order, or else the number of one that raises the bill in any order that was tried.
 pub(crate) fn in_order(replayer: Replayer, chosen: &Choice) -> Result<Vec<usize>, usize> {

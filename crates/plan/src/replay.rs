@@ -4,45 +4,21 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use model::{GpuTime, Machine, Node, Pod, Span, Spans, Time};
+use ledger::Commitments;
+use model::{Span, Spans, Time};
 
 use crate::Action;
 use crate::bill::Bill;
-use crate::compose::{Draft, compose};
+use crate::compose::compose;
+use crate::draft::Draft;
 use crate::edit::Edit;
 use crate::estate::Estate;
+use crate::host::{Host, Placed};
 use crate::kind::{Division, NodeKind};
-use crate::placement::{Ask, BestFit, Bin, Gpus};
+use crate::placement::{Ask, BestFit, Bin};
+use crate::replayed::Replay;
 use crate::site::{MARGIN, Neighbourhood};
 use crate::waiting::Queue;
-use ledger::Commitments;
-
-/// A node in a replay.
-pub struct Host<'a> {
-    /// The recorded node; none for one that the replay adds.
-    pub recorded: Option<&'a Node>,
-    /// Its kind.
-    pub kind: Arc<NodeKind>,
-    /// When it is paid for.
-    pub paid: Spans,
-    /// Its pods, but for those of DaemonSets.
-    pub pods: Vec<Placed<'a>>,
-}
-
-/// A pod in a replay.
-#[derive(Clone, Copy)]
-pub struct Placed<'a> {
-    /// The recorded pod that it is, or takes after.
-    pub pod: &'a Pod,
-    /// When it runs.
-    pub span: Span,
-    /// Its GPUs.
-    pub gpus: Gpus,
-    /// For a part of a card that the replay divides: which card.
-    pub card: Option<u32>,
-    pub(crate) share: f64,
-    pub(crate) work: usize,
-}
 
 /// A pod that needs a place.
 struct Mover<'a> {
@@ -50,37 +26,6 @@ struct Mover<'a> {
     /// Its recorded node, until it is placed.
     host: usize,
     needs: Arc<NodeKind>,
-}
-
-pub(crate) struct Replay<'a> {
-    /// The estate's sites in their order, and then the added nodes.
-    pub hosts: Vec<Host<'a>>,
-    pub bill: Bill,
-}
-
-impl Replay<'_> {
-    /// With only the pods that run at `time`, which is all that is asked of it once the next replay is made.
-    pub fn with_pods_at(mut self, time: Time) -> Self {
-        for host in &mut self.hosts {
-            host.pods = host.pods.iter().filter(|pod| pod.span.contains(time)).copied().collect();
-        }
-        self
-    }
-}
-
-impl Host<'_> {
-    /// How much of its GPUs is held. On a node that the replay divides, that is rounded up to whole cards.
-    pub(crate) fn held(&self) -> GpuTime {
-        let held: GpuTime = self.pods.iter().map(|pod| GpuTime::of(pod.share, pod.span.length())).sum();
-        if self.kind.division == Division::Whole {
-            return held;
-        }
-        GpuTime::of((held.mean_cards(self.paid.length()) - 1e-6).ceil(), self.paid.length())
-    }
-
-    pub(crate) fn machine(&self) -> &Machine {
-        self.recorded.map_or(&self.kind.machine, |node| &node.machine)
-    }
 }
 
 /// Replays an estate.
@@ -101,7 +46,7 @@ impl<'a> Replayer<'_, 'a> {
     /// A replay with the same bill that, if it can, leaves the pods alone on the nodes that stay.
     pub fn gently(self, edits: &[&Edit]) -> Option<Replay<'a>> {
         let bold = self.replay(edits)?;
-        if edits.iter().all(|edit| edit.action != Action::Pack) {
+        if edits.iter().all(|edit| edit.action != Action::PACK) {
             return Some(bold);
         }
         // A replay may hold a million pods, so it is made again rather than kept.
@@ -176,7 +121,8 @@ impl<'a> Replayer<'_, 'a> {
                 None => estate.paid_for(&busy),
             };
         }
-        self.has_the_machines(&hosts).then(|| Replay { bill: Bill::of(self, &hosts, &pools), hosts })
+        self.has_the_machines(&hosts)
+            .then(|| Replay { bill: Bill::of(self.estate, self.commitments, self.queue, &hosts, &pools), hosts })
     }
 
     /// The sites as bins, in the order in which an autoscaler would rather keep them.

@@ -5,16 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{GpuTime, Money, Name, Rate};
 
 use crate::Action;
+use crate::actions::definition;
 use crate::bill::Gain;
 use crate::bounds::Bounds;
 use crate::edit::{Detail, Edit};
-use crate::propose::{Proposal, Proposer};
-use crate::replay::{Replay, Replayer};
+use crate::proposer::{Proposal, Proposer};
+use crate::replay::Replayer;
+use crate::replayed::Replay;
 
 /// These only end holdings, which is worth doing whenever it costs nothing.
-const REDUCERS: &[Action] = &[Action::Release, Action::StopEarly, Action::Shrink];
+const REDUCERS: &[Action] = &[Action::RELEASE, Action::STOP_EARLY, Action::SHRINK];
 /// These remove the nodes that other actions empty in part, so the others are judged with them in place.
-const ENABLERS: &[Action] = &[Action::ScaleToZero, Action::Pack];
+const ENABLERS: &[Action] = &[Action::SCALE_TO_ZERO, Action::PACK];
 /// How often an action may be extended by edits that did not pay before.
 const TURNS: usize = 2;
 /// A change to a pool in which no rule found waste must gain this much of the pool.
@@ -87,7 +89,7 @@ impl<'r, 'a> Search<'r, 'a> {
                 Some(other) => format!("The {} step saves more, and rules this out.", other.action.as_str()),
                 None => self.setbacks.get(action).copied().unwrap_or(NO_NODE_GOES).to_owned(),
             };
-            let expected = self.proposer().expected(*action);
+            let expected = definition(*action).expected(self.proposer());
             let is_declined =
                 |target: &usize| expected.contains(target) && beside(*target).all(|edit| edit.action != *action);
             let mut causes: BTreeMap<usize, Result<&Edit, &String>> =
@@ -114,8 +116,12 @@ impl<'r, 'a> Search<'r, 'a> {
         }
     }
 
+    fn proposal(&self, action: Action, taken: &BTreeSet<usize>) -> Proposal {
+        Proposal::new(action, definition(action).propose(self.proposer(), taken), taken.len())
+    }
+
     fn propose(&mut self, action: Action) {
-        self.proposals.insert(action, self.proposer().propose(action, &BTreeSet::new()));
+        self.proposals.insert(action, self.proposal(action, &BTreeSet::new()));
         self.regroup(action);
     }
 
@@ -145,7 +151,7 @@ impl<'r, 'a> Search<'r, 'a> {
             worthy.extend(gain.filter(|gain| self.is_worth_a_step(*gain)).map(|gain| (gain, action, edits)));
         }
         // Where they save the same, MIG is safer than time-slicing.
-        let best = worthy.into_iter().rev().max_by_key(|(gain, action, _)| (*gain, *action == Action::Mig));
+        let best = worthy.into_iter().rev().max_by_key(|(gain, action, _)| (*gain, *action == Action::MIG));
         best.map(|(_, action, edits)| (action, edits))
     }
 
@@ -228,7 +234,7 @@ impl<'r, 'a> Search<'r, 'a> {
 
     /// The edits whose pods, when they all move, leave nodes that go. The others only add to the bill.
     fn that_free_their_nodes(&self, edits: &[Edit]) -> Vec<Edit> {
-        let unpacked = edits_of(&self.chosen).into_iter().filter(|edit| edit.action != Action::Pack);
+        let unpacked = edits_of(&self.chosen).into_iter().filter(|edit| edit.action != Action::PACK);
         let Some(after) = self.replayer.replay(&unpacked.chain(edits).collect::<Vec<_>>()) else { return Vec::new() };
         let frees = |edit: &&Edit| {
             let runs = self.replayer.estate.works[edit.target].gpu_runs();
@@ -246,7 +252,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let free: BTreeSet<usize> = self.free_ways(action, &[]).iter().flatten().map(|edit| edit.target).collect();
         let lost: Vec<Edit> = old.ways.iter().flatten().filter(|edit| !free.contains(&edit.target)).cloned().collect();
         if lost.len() > old.left_out {
-            let mut new = self.proposer().propose(action, &lost.iter().map(|edit| edit.target).collect());
+            let mut new = self.proposal(action, &lost.iter().map(|edit| edit.target).collect());
             // They are never free again, and stay only to be listed as declined.
             new.ways.push(lost);
             self.proposals.insert(action, new);
@@ -258,7 +264,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let index = self.index_of(action);
         let all = std::mem::take(&mut self.chosen[index].1);
         let Some(without) = self.gain_with(&[]) else { return self.chosen[index].1 = all };
-        let (estate, expected) = (self.replayer.estate, self.proposer().expected(action));
+        let (estate, expected) = (self.replayer.estate, definition(action).expected(self.proposer()));
         let useful = self.on_pools(action, |pool, gain| {
             let sites = estate.sites.iter().filter(|site| site.pool == pool);
             let size: model::Amount =

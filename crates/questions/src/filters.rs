@@ -2,7 +2,7 @@
 
 use crate::fleet::Meaning;
 use crate::terms::{Found, Term, Terms};
-use crate::{Context, Parameter, Refusal};
+use crate::{Context, Refusal};
 
 /// Words that may stand between `not` and what it leaves out. Any other could make it deny a verb.
 const BEFORE_EXCLUDED: [&str; 12] =
@@ -103,16 +103,16 @@ impl Filters {
         Ok(())
     }
 
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let each = |own: &Condition| {
-            // A second `=` is part of the operator.
-            let text = |value: &String| {
-                let operator = if own.is_excluded { "!=" } else { "=" };
-                format!("{}{operator}{}{value}", own.key, if value.starts_with('=') { "=" } else { "" })
-            };
-            own.values.iter().map(|value| ("where", text(value))).collect::<Vec<_>>()
-        };
-        self.all.iter().flat_map(each).collect()
+    /// One condition of the ledger for each value.
+    pub fn conditions(&self) -> Result<Vec<ledger::Condition>, Refusal> {
+        let mut conditions = Vec::new();
+        for filter in &self.all {
+            for value in &filter.values {
+                let condition = ledger::Condition::new(ledger_key(&filter.key)?, !filter.is_excluded, value.trim());
+                conditions.push(condition.map_err(|error| Refusal::of_all(error.to_string()))?);
+            }
+        }
+        Ok(conditions)
     }
 
     /// The names from `start` on that `and`, `or`, `vs` or commas join.
@@ -300,4 +300,9 @@ fn is_asked_for(terms: &Terms, place: usize) -> bool {
     let before = &terms.all[..place];
     before.last().is_some_and(|own| matches!(own.term, Term::By | Term::Per))
         || (before.iter().any(opens) && !before.iter().any(is_key))
+}
+
+/// The ledger's key of this name.
+pub(crate) fn ledger_key(name: &str) -> Result<ledger::Key, Refusal> {
+    name.parse().map_err(|error: ledger::KeyError| Refusal::of_all(error.to_string()))
 }

@@ -24,12 +24,13 @@ mod time;
 mod words;
 
 use jiff::civil::Date;
+use model::WindowRequest;
+use request::Request;
 
-pub use fleet::Fleet;
-pub use focus::{Focus, Measure, Part, Unit};
-pub use refusal::{Cause, EXAMPLES, Refusal};
-
-use terms::{Preference, Term, Terms};
+pub use self::fleet::Fleet;
+pub use self::focus::{Focus, Measure, Part, Unit};
+pub use self::refusal::{Cause, EXAMPLES, Refusal};
+use self::terms::{Preference, Term, Terms};
 
 const LONGEST_QUESTION: usize = 500;
 
@@ -44,18 +45,11 @@ pub struct Context<'a> {
     pub currency: &'a str,
 }
 
-/// A flag without its dashes, and its value.
-pub type Parameter = (&'static str, String);
-
 /// The request that a question stands for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
-    /// The command.
-    pub request: &'static str,
-    /// All but those of the window.
-    pub parameters: Vec<Parameter>,
-    /// The window, if it names one.
-    pub window: Vec<Parameter>,
+    /// The request.
+    pub request: Request,
     /// The part of the answer that it asks for.
     pub focus: Focus,
     /// What was taken for granted.
@@ -94,6 +88,6 @@ pub fn check(question: &str) -> Result<(), Refusal> {
 }
 
 /// The window of `question`, whose history has the names that are needed to read the rest.
-pub fn window(question: &str, context: Context) -> Vec<Parameter> {
+pub fn window(question: &str, context: Context) -> WindowRequest {
     intents::window(Terms::of(&words::of(question), context, Preference::Words), context)
 }

@@ -2,9 +2,10 @@
 
 use jiff::ToSpan;
 use jiff::civil::{Date, Weekday, date};
+use model::WindowRequest;
 
+use crate::numbers;
 use crate::words::{Word, extent, longest, matched};
-use crate::{Parameter, numbers};
 
 const MONTHS: [&str; 12] = [
     "january/jan",
@@ -106,18 +107,23 @@ impl Period {
         Self::Rolling { hours, is_bare: false }
     }
 
-    pub fn parameters(&self) -> Vec<Parameter> {
-        let range =
-            |from: &Days, to: &Days| vec![("from", from.first.to_string()), ("to", to.later(1).first.to_string())];
+    pub fn window(&self) -> WindowRequest {
+        let range = |from: &Days, to: Option<&Days>| WindowRequest {
+            window: None,
+            from: Some(from.first.to_string()),
+            to: to.map(|days| days.later(1).first.to_string()),
+        };
         match self {
             Self::Rolling { hours, .. } if *hours > 24 && hours % 24 == 0 => {
-                vec![("window", format!("{}d", hours / 24))]
+                WindowRequest::named(&format!("{}d", hours / 24))
             }
-            Self::Rolling { hours, .. } => vec![("window", format!("{hours}h"))],
-            Self::Calendar(days) => days.name().map_or_else(|| range(days, days), |name| vec![("window", name)]),
-            Self::Since(days) => vec![("from", days.first.to_string())],
-            Self::Range(from, to) => range(from, to),
-            Self::Previous(period) => period.parameters(),
+            Self::Rolling { hours, .. } => WindowRequest::named(&format!("{hours}h")),
+            Self::Calendar(days) => {
+                days.name().map_or_else(|| range(days, Some(days)), |name| WindowRequest::named(&name))
+            }
+            Self::Since(days) => range(days, None),
+            Self::Range(from, to) => range(from, Some(to)),
+            Self::Previous(period) => period.window(),
         }
     }
 

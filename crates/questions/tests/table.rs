@@ -74,11 +74,7 @@ fn context(fleet: &Fleet) -> Context<'_> {
 
 fn reading(question: &str, fleet: &Fleet) -> String {
     match read(question, context(fleet)) {
-        Ok(Reading { request, parameters, window, focus, .. }) => {
-            let flags: String =
-                parameters.iter().chain(&window).map(|(name, value)| format!(" {name}={value}")).collect();
-            format!("{request}{flags} | {focus:?}")
-        }
+        Ok(Reading { request, focus, .. }) => format!("{} | {focus:?}", request.command().join(" ")),
         Err(refusal) => format!("{:?} {}", refusal.cause, refusal.words).trim().to_owned(),
     }
 }

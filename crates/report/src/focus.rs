@@ -1,6 +1,8 @@
 //! A statement's lines as FOCUS 1.4, with its columns for split costs.
 
+use jiff::Timestamp;
 use serde_json::json;
+use tables::{Kind, Value, Writer};
 
 use crate::documents::{Line, LineKind, Statement};
 use crate::render::csv::{Field, Sheet};
@@ -11,7 +13,7 @@ const UNIT: &str = "GPU-Hours";
 
 /// One cell, which may be null. Its variant is the type of its column.
 #[derive(Clone, Debug, PartialEq)]
-pub enum FocusCell {
+enum FocusCell {
     /// A string, or JSON.
     Text(Option<String>),
     /// A time in RFC 3339, to the second.
@@ -25,7 +27,7 @@ type Row = Vec<(&'static str, FocusCell)>;
 
 impl Statement {
     /// The columns, each with a cell of its type, and then the rows.
-    pub fn focus(&self) -> (Row, impl Iterator<Item = Row>) {
+    fn focus(&self) -> (Row, impl Iterator<Item = Row>) {
         let (team, period, charge) = (String::new(), self.period.clone(), LineKind::Direct);
         let blank =
             Line { team, charge, period, gpu_hours: 0.0, unpriced_gpu_hours: 0.0, cost: 0.0, item: None, node: None };
@@ -106,5 +108,24 @@ impl Statement {
             ("x_GpuModel", Text(node.map(|own| own.gpu_model.clone()))),
             ("x_UnpricedGpuHours", Decimal(Some(line.unpriced_gpu_hours))),
         ]
+    }
+}
+
+impl Statement {
+    /// The lines as FOCUS, in Parquet.
+    pub fn focus_parquet(&self) -> Result<Vec<u8>, tables::Error> {
+        fn typed(cell: &FocusCell) -> (Kind, Value<'_>) {
+            match cell {
+                FocusCell::Text(text) => (Kind::Text, text.as_deref().into()),
+                FocusCell::Time(text) => {
+                    (Kind::Time, text.parse::<Timestamp>().map_or(Value::Null, |own| Value::Time(own.into())))
+                }
+                FocusCell::Decimal(number) => (Kind::Money, (*number).into()),
+            }
+        }
+        let (columns, rows) = self.focus();
+        let mut writer = Writer::new(&columns.iter().map(|(name, cell)| (*name, typed(cell).0)).collect::<Vec<_>>())?;
+        rows.for_each(|row| writer.push(&row.iter().map(|(name, cell)| (*name, typed(cell).1)).collect::<Vec<_>>()));
+        writer.finish(&[])
     }
 }

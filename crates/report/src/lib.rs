@@ -17,14 +17,12 @@ mod words;
 
 use serde::Serialize;
 
-pub use focus::FocusCell;
-pub use metrics::Metrics;
-pub use pages::digest::chat_message;
-pub use render::plain;
-pub use sentence::sentence;
-
-use page::Page;
-use render::csv::Sheet;
+pub use self::metrics::Metrics;
+use self::page::Page;
+pub use self::pages::digest::chat_message;
+use self::render::csv::Sheet;
+pub use self::render::plain;
+pub use self::sentence::sentence;
 
 /// A way of writing a document out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +49,7 @@ pub enum Detail {
 }
 
 /// A document that can be written out in every format.
-pub trait Document: Serialize {
+pub trait Render: Serialize {
     /// Its layout for people.
     fn page(&self, detail: Detail) -> Page;
 

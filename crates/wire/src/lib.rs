@@ -1,6 +1,7 @@
 //! The formats in which metrics travel: lines of text, the JSON replies of queries, and streamed remote read.
 //! Bytes come in and series go out. Where the bytes are from is not known here.
 
+pub mod capped;
 pub mod chunk;
 pub mod frames;
 pub mod remote_read;

@@ -4,9 +4,10 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use clap::{Arg, Args, Subcommand};
+use request::SubjectName;
 
-use super::{Scope, address, pause};
-use crate::answers::Wanted;
+use super::scope::Scope;
+use super::values::{address, pause};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true, mut_args = hidden_from_guard)]
@@ -43,7 +44,7 @@ pub(crate) enum GuardCommand {
     Resume {
         /// Such as job/train or statefulset/notebook
         #[arg(value_name = "KIND/NAME")]
-        subject: Wanted,
+        subject: SubjectName,
         #[command(flatten)]
         scope: Box<Scope>,
     },

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use app::{Error, Result};
 use clap::Args;
+use kubernetes::Overrides;
 use settings::{Access, Cloud};
-use sources::Overrides;
 
-use crate::BadUsage;
+use super::values::duration;
 
 #[derive(Args)]
 #[command(next_help_heading = "Source [default: each [[cluster]] in the settings, or else the current context]")]
@@ -140,17 +140,6 @@ pub(crate) struct KubectlFlags {
     request_timeout: Option<Duration>,
 }
 
-impl Source {
-    pub fn names_cluster(&self) -> bool {
-        !self.contexts.is_empty() || self.all_contexts || self.kubeconfig.is_some()
-    }
-
-    /// Whether a flag names any source but the store.
-    pub fn is_live(&self) -> bool {
-        self.demo || self.prometheus.is_some() || !self.files.is_empty() || self.names_cluster()
-    }
-}
-
 impl StoreFlags {
     /// The flags, and the environment where they give no credential.
     pub fn access(&self) -> Result<Access> {
@@ -172,7 +161,7 @@ impl StoreFlags {
             cloud: self.prometheus_cloud,
             region: self.aws_region.clone(),
             tenant: self.tenant.clone(),
-            headers: self.prometheus_header.iter().map(header).collect::<Result<_, &str>>().map_err(BadUsage::error)?,
+            headers: self.prometheus_header.iter().map(header).collect::<Result<_, &str>>().map_err(Error::usage)?,
             ca_file: self.prometheus_ca.clone(),
             cert_file: self.prometheus_cert.clone(),
             key_file: self.prometheus_key.clone(),
@@ -187,10 +176,6 @@ impl StoreFlags {
 }
 
 impl KubectlFlags {
-    pub fn names_user(&self) -> bool {
-        self.user.is_some() || self.token.is_some() || self.client_certificate.is_some()
-    }
-
     pub fn overrides(&self) -> Overrides {
         Overrides {
             server: self.server.clone(),
@@ -207,12 +192,4 @@ impl KubectlFlags {
             request_timeout: self.request_timeout.filter(|timeout| !timeout.is_zero()),
         }
     }
-}
-
-/// `30`, `30s` or `1m30s`, up to an hour.
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
-    let text = text.trim().to_ascii_lowercase();
-    let spelled = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let duration = text.parse().ok().map(Duration::from_secs).or_else(spelled);
-    duration.filter(|duration| duration.as_secs() <= 3600).ok_or("give up to an hour, as 30s or 2m")
 }

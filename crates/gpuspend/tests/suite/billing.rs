@@ -3,9 +3,8 @@
 use std::fmt::Write;
 use std::{env, fs};
 
-use gpuspend::archive::Archive;
-use gpuspend::collect::Round;
-use gpuspend::load;
+use app::Round;
+use loader::HistoryStore;
 use model::{Millis, Span, Time};
 use serde_json::{Value, json};
 use settings::Settings;
@@ -43,9 +42,9 @@ pub fn stored(text: &str, settings: &str) -> Sandbox {
 
 pub fn stored_for(window: Span, text: &str, settings: &str) -> Sandbox {
     let (fleet, sandbox, vocabulary) =
-        (fleet(text), Sandbox::with_settings(settings), load::vocabulary(&Settings::default()));
-    let archive = Archive::open_to_write(&sandbox.path("history"), None, false).unwrap();
-    let read = |piece| load::synthetic_piece(&fleet, piece, &vocabulary, false);
+        (fleet(text), Sandbox::with_settings(settings), loader::vocabulary(&Settings::default()));
+    let archive = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
+    let read = |piece| loader::synthetic_piece(&fleet, piece, &vocabulary, false);
     Round::new(&archive, &vocabulary).fill(0, window, false, read).unwrap();
     sandbox
 }
@@ -418,7 +417,7 @@ fn each_gate_ends_with_status_3_after_the_answer() {
 fn the_public_focus_sample_has_ten_gpu_rows() {
     let window = Span::starting(Time(1_725_148_800_000), Millis::DAY * 30);
     let history = model::History { window, nodes: Vec::new(), stray_servers: Vec::new(), gaps: Vec::new() };
-    let bill = load::bill(&[env::var_os("GPUSPEND_FOCUS").unwrap().into()], &history, "USD").unwrap().unwrap();
+    let bill = loader::read_bill(&[env::var_os("GPUSPEND_FOCUS").unwrap().into()], &history, "USD").unwrap().unwrap();
     assert_eq!((bill.rows, bill.gpu_rows), (1000, 10));
     assert!(
         bill.strays.iter().all(|own| own.description.contains("g5.4xlarge") || own.description.contains("g3.4xlarge"))

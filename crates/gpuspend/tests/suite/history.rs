@@ -1,15 +1,13 @@
 //! `collect` and `--store`, on a disk and in a real S3-compatible server.
 
-use std::fs;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use gpuspend::archive::Archive;
-use gpuspend::collect::Round;
-use gpuspend::load;
+use app::Round;
+use loader::HistoryStore;
 use model::{Millis, Span, fingerprint};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -143,8 +141,8 @@ fn a_damaged_file_is_a_gap_until_it_is_collected_again() {
 
 #[test]
 fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
-    let (sandbox, vocabulary) = (Sandbox::with_settings(PRICE), load::vocabulary(&Default::default()));
-    let archive = Archive::open_to_write(&sandbox.path("history"), None, false).unwrap();
+    let (sandbox, vocabulary) = (Sandbox::with_settings(PRICE), loader::vocabulary(&Default::default()));
+    let archive = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
     let collect = |from: i64, lagging: &str| {
         let window = Span::new(START + Millis::HOUR * from, START + Millis::HOUR * 12);
         let fleets = [("a", "[-1, 13]"), ("b", lagging)].map(|(name, hours)| {
@@ -152,8 +150,8 @@ fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
         });
         let read = |piece| {
             let recordings =
-                fleets.iter().flat_map(|own| load::synthetic_piece(own, piece, &vocabulary, false).recordings);
-            load::Recorded { recordings: recordings.collect(), listed_at: window.end, ..Default::default() }
+                fleets.iter().flat_map(|own| loader::synthetic_piece(own, piece, &vocabulary, false).recordings);
+            loader::Recorded { recordings: recordings.collect(), listed_at: window.end, ..Default::default() }
         };
         Round::new(&archive, &vocabulary).fill(0, window, false, read).unwrap();
         costs(&sandbox.json(&format!("cost --by cluster --store history {}", hours(0, 12))), "cluster")

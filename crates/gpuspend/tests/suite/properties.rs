@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use gpuspend::load;
 use ledger::{Amount, Bucket, Condition, Filter, Grouping, Key, Ledger, Unit};
 use model::{GpuTime, History, Millis, Money, Span};
 use proptest::prelude::*;
@@ -122,7 +121,7 @@ proptest! {
 
     #[test]
     fn money_is_conserved_under_every_grouping(fleet in fleets(), pair in prop::sample::subsequence(keys(), 2)) {
-        let (history, settings) = (load::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
+        let (history, settings) = (loader::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
         let accounts = Ledger::new(&history, &settings, &[]).accounts;
         let bill: Amount = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
         for keys in keys().into_iter().map(|key| vec![key]).chain([pair]) {
@@ -137,7 +136,7 @@ proptest! {
 
     #[test]
     fn work_is_conserved_under_every_grouping(fleet in fleets(), pair in prop::sample::subsequence(keys(), 2)) {
-        let (history, settings) = (load::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
+        let (history, settings) = (loader::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
         let whole = Ledger::new(&history, &settings, &[]).output(&Filter::default());
         let grouping = Grouping { keys: pair.clone(), ..Grouping::default() };
         let rows = Ledger::new(&history, &settings, &pair).group(&grouping, &Filter::default()).rows;
@@ -149,7 +148,7 @@ proptest! {
 
     #[test]
     fn a_filter_never_changes_what_a_row_costs(fleet in fleets(), share_unallocated in any::<bool>()) {
-        let (history, settings) = (load::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
+        let (history, settings) = (loader::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
         let (ledger, grouping) = (Ledger::new(&history, &settings, &[]), Grouping { share_unallocated, ..Grouping::by(Key::Namespace) });
         for row in ledger.group(&grouping, &Filter::default()).rows {
             let only = Filter::new([Condition::equal(Key::Namespace, row.values[0].as_ref().unwrap())], []);
@@ -161,11 +160,11 @@ proptest! {
     fn the_order_of_series_is_irrelevant(fleet in fleets(), seed in any::<u64>()) {
         let mut drafts: Vec<(u64, Draft)> = (1_u64..).map(|index| index.wrapping_mul(seed | 1).rotate_left(17)).zip(fleet.drafts()).collect();
         drafts.sort_by_key(|(place, _)| *place);
-        let (vocabulary, mut collector) = (load::vocabulary(&Settings::default()), ingest::Collector::default());
+        let (vocabulary, mut collector) = (loader::vocabulary(&Settings::default()), ingest::Collector::default());
         let recorder = ingest::Recorder::new(&vocabulary, None);
         collector.extend(drafts.iter().filter_map(|(_, draft)| recorder.fold(&draft.sampled(), fleet.window())));
         let shuffled = ingest::combine(vec![ingest::Source::of(collector, None)], fleet.window(), Vec::new()).history;
-        prop_assert!(shuffled == load::synthetic(&fleet, fleet.window()));
+        prop_assert!(shuffled == loader::synthetic(&fleet, fleet.window()));
     }
 
     #[test]
@@ -173,9 +172,9 @@ proptest! {
         let (settings, whole, cut) = (Settings::parse(SETTINGS).unwrap(), fleet.window(), START + Millis::STEP * steps);
         let mut sums: BTreeMap<String, Money> = BTreeMap::new();
         for half in [Span::new(whole.start, cut), Span::new(cut, whole.end)] {
-            by_pod(&load::synthetic(&fleet, half), &settings).into_iter().for_each(|(payer, cost)| *sums.entry(payer).or_default() += cost);
+            by_pod(&loader::synthetic(&fleet, half), &settings).into_iter().for_each(|(payer, cost)| *sums.entry(payer).or_default() += cost);
         }
-        by_pod(&load::synthetic(&fleet, whole), &settings).into_iter().for_each(|(payer, cost)| {
+        by_pod(&loader::synthetic(&fleet, whole), &settings).into_iter().for_each(|(payer, cost)| {
             let sum = sums.entry(payer).or_default();
             *sum = *sum - cost;
         });

@@ -7,7 +7,8 @@ use synth::{Dialect, Fleet, Pod, START};
 
 use crate::support::prometheus::Prometheus;
 use crate::support::proxy::Proxy;
-use crate::support::{Sandbox, assert_same, fleet, gap_codes, window_flags};
+use crate::support::scenario::Audited;
+use crate::support::{Sandbox, assert_same, audit, fleet, gap_codes, window_flags};
 
 /// A day of the demo's fleet, which has every kind of node and of pod.
 fn demo_day() -> Fleet {
@@ -34,10 +35,8 @@ fn remote_read_and_queries_agree_with_each_other_and_with_all_series() {
     assert!(remote["total"]["cost"].as_f64().unwrap() > 10_000.0 && remote["findings"].as_array().unwrap().len() > 5);
     assert_same("remote read against queries", &remote, &queried);
 
-    let (history, settings, filter) =
-        (gpuspend::load::synthetic(&fleet, window), Default::default(), Default::default());
-    let unselected = gpuspend::answers::audit(&crate::support::question(&history, &settings, &filter));
-    assert_same("the series asked for against all", &remote, &serde_json::to_value(unselected).unwrap());
+    let unselected = audit(Audited::new(loader::synthetic(&fleet, window), Default::default()));
+    assert_same("the series asked for against all", &remote, &unselected);
 }
 
 #[test]

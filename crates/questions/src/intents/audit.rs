@@ -1,15 +1,18 @@
 //! An audit, or some of its findings.
 
-use super::{Draft, Request, asks_of_nodes, rule_of};
-use crate::terms::Term::{self, *};
-use crate::{Focus, Part as P};
+use request::{Request, Selection, parse};
+
+use super::{Draft, Intent, asks_of_nodes, rule_of};
+use crate::terms::Term;
+use crate::terms::Term::*;
+use crate::{Focus, Part as P, Refusal};
 
 const OF_POOLS: [&str; 2] = ["fragmentation", "untainted-gpu-pool"];
 const OF_NODES: [&str; 3] = ["empty-node", "broken-gpu-node", "unrequested-use"];
 
 impl Draft<'_> {
     /// None if it is a question of cost.
-    pub(super) fn audit(&mut self) -> Option<Request> {
+    pub(super) fn audit(&mut self) -> Option<Intent> {
         let terms = &mut self.terms;
         let is_key = |own: &Term| matches!(own, Key(_) | Keys(_) | Who | Label(_) | Kind(_));
         let is_of_nodes = asks_of_nodes(terms);
@@ -86,7 +89,11 @@ impl Draft<'_> {
         } else {
             Focus::Whole
         };
-        let rules = (!rules.is_empty()).then(|| ("rule", rules.join(",")));
-        Some(self.filters.take_kinds(terms, self.context).map(|_| ("audit", rules.into_iter().collect(), focus)))
+        let rules = rules.into_iter().map(parse::rule).collect::<Result<_, _>>().map_err(Refusal::of_all);
+        Some(
+            self.filters
+                .take_kinds(terms, self.context)
+                .and_then(|_| Ok((Request::Audit(Selection::default(), rules?), focus))),
+        )
     }
 }

@@ -1,14 +1,16 @@
 //! One window against another.
 
-use super::{Draft, Request};
+use request::{Request, Selection};
+
+use super::{Draft, Intent};
 use crate::filters::Filters;
-use crate::terms::Term::{self, *};
-use crate::terms::Terms;
+use crate::terms::Term::*;
+use crate::terms::{Term, Terms};
 use crate::time::{Days, Period, Unit as Calendar};
 use crate::{Context, Focus, Refusal};
 
 impl Draft<'_> {
-    pub(super) fn compare(&mut self) -> Request {
+    pub(super) fn compare(&mut self) -> Intent {
         let (period, against) = take_periods(&mut self.terms, self.context)?;
         (self.period, self.filters) = (period, Filters::take(&mut self.terms, &["team"])?);
         let terms = &mut self.terms;
@@ -44,7 +46,7 @@ impl Draft<'_> {
             Between,
         ]);
         terms.take_each(|own| matches!(own, Bound { is_inclusive: false, .. }).then_some(()));
-        Ok(("compare", Vec::from_iter(against.map(|own| ("against", own))), focus))
+        Ok((Request::Compare(Selection::default(), against.into()), focus))
     }
 }
 

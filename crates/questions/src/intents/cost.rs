@@ -1,13 +1,13 @@
 //! A question of cost, made ready for `ranking`.
 
-use super::{Draft, Request};
+use super::{Draft, Intent};
 use crate::terms::Found;
 use crate::terms::Term::*;
 use crate::time::Period;
 use crate::{Part as P, Refusal, ranking};
 
 impl Draft<'_> {
-    pub(super) fn cost(&mut self, is_conditional: bool) -> Request {
+    pub(super) fn cost(&mut self, is_conditional: bool) -> Intent {
         let machine = self.filters.all.iter().find(|own| own.is_of_machines() && is_conditional);
         if let Some(own) = machine {
             return Err(Refusal::new(
@@ -60,7 +60,6 @@ impl Draft<'_> {
         if !terms.has(&Which) && !terms.has(&HowMany) || terms.has(&Most) {
             terms.take(&[Only]);
         }
-        let (parameters, focus) = ranking::take(terms, &mut self.filters, self.context)?;
-        Ok(("cost", parameters, focus))
+        ranking::take(terms, &mut self.filters, self.context)
     }
 }

@@ -1,8 +1,10 @@
 //! One workload, pod or node.
 
-use super::{Draft, Request};
-use crate::Focus;
+use request::{Request, Selection, SubjectName};
+
+use super::{Draft, Intent};
 use crate::terms::Term::*;
+use crate::{Focus, Refusal};
 
 impl Draft<'_> {
     /// The place among the filters of the one workload, pod or node that is named.
@@ -11,7 +13,7 @@ impl Draft<'_> {
         self.filters.all.iter().position(|own| is_subject(&own.key) && !own.is_excluded && own.values.len() == 1)
     }
 
-    pub(super) fn inspection(&mut self, place: usize) -> Request {
+    pub(super) fn inspection(&mut self, place: usize) -> Intent {
         let subject = self.filters.all.remove(place);
         let kind =
             self.filters.all.iter().position(|own| own.key == "kind" && !own.is_excluded && subject.key == "workload");
@@ -34,6 +36,7 @@ impl Draft<'_> {
             Least,
         ]);
         self.terms.take_each(|own| matches!(own, Part(_) | Rule(_)).then_some(()));
-        Ok(("inspect", vec![("subject", format!("{kind}/{}", subject.values[0]))], Focus::Whole))
+        let subject = format!("{kind}/{}", subject.values[0]).parse::<SubjectName>().map_err(Refusal::of_all)?;
+        Ok((Request::Inspect(Selection::default(), subject), Focus::Whole))
     }
 }

@@ -7,12 +7,15 @@ mod inspect;
 mod plan;
 mod statement;
 
+use model::WindowRequest;
+use request::{Request, Selection, parse};
+
 use self::compare::{compares_times, take_periods};
 use crate::filters::Filters;
-use crate::terms::Term::{self, *};
-use crate::terms::{Found, Terms};
+use crate::terms::Term::*;
+use crate::terms::{Found, Term, Terms};
 use crate::time::Period;
-use crate::{Context, Focus, Parameter, Part as P, Reading, Refusal};
+use crate::{Context, Focus, Part as P, Reading, Refusal};
 
 /// A question on its way to being a request.
 struct Draft<'a> {
@@ -22,7 +25,8 @@ struct Draft<'a> {
     period: Option<Period>,
 }
 
-type Request = Result<(&'static str, Vec<Parameter>, Focus), Refusal>;
+/// A request without the filters and the window of its draft, and what to tell first.
+type Intent = Result<(Request, Focus), Refusal>;
 
 pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusal> {
     let ends = terms.all.iter().rposition(|own| own.term != Stop).map_or(0, |last| last + 1);
@@ -44,7 +48,7 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
         return Err(Refusal::of_all("that asks for no figure"));
     }
     let mut draft = Draft { terms, context, filters: Filters::default(), period: None };
-    let (request, mut parameters, focus) = draft.request()?;
+    let (mut request, focus) = draft.request()?;
     let Draft { mut terms, filters, period, .. } = draft;
     terms.take(&[Comma, And]);
     if let Some(left) = terms.all.first() {
@@ -52,31 +56,31 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
             Verb | Adding | Removing => {
                 Refusal::new(&left.text, "names no change that can be replayed. Ask what an action would save")
             }
-            _ => Refusal::new(&left.text, &format!("could change the answer, and `{request}` has no place for it")),
+            _ => {
+                let command = request.command().into_iter().next().unwrap_or_default();
+                Refusal::new(&left.text, &format!("could change the answer, and `{command}` has no place for it"))
+            }
         });
     }
-    parameters.extend(filters.parameters());
-    Ok(Reading {
-        request,
-        parameters,
-        window: period.map(|own| own.parameters()).unwrap_or_default(),
-        focus,
-        notes: filters.notes,
-    })
+    if let Some(selection) = request.selection_mut() {
+        selection.conditions.extend(filters.conditions()?);
+        selection.window = period.map(|period| period.window()).unwrap_or_default();
+    }
+    Ok(Reading { request, focus, notes: filters.notes })
 }
 
 /// As [`read`] will find it, whatever the names.
-pub(crate) fn window(mut terms: Terms, context: Context) -> Vec<Parameter> {
+pub(crate) fn window(mut terms: Terms, context: Context) -> WindowRequest {
     let period = if compares_times(&terms) {
         take_periods(&mut terms, context).ok().and_then(|own| own.0)
     } else {
         take_period(&mut terms)
     };
-    period.map(|own| own.parameters()).unwrap_or_default()
+    period.map(|own| own.window()).unwrap_or_default()
 }
 
 impl Draft<'_> {
-    fn request(&mut self) -> Request {
+    fn request(&mut self) -> Intent {
         let terms = &self.terms;
         let has_names = terms.any(|own| matches!(own, Name(_)));
         let rule = terms.any(|own| matches!(own, Rule(_) | Part(P::Bucket("idle" | "empty" | "failed"))));
@@ -109,7 +113,7 @@ impl Draft<'_> {
             ]);
             self.terms.take(&[Money]);
             (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
-            return Ok(("doctor", Vec::new(), Focus::Whole));
+            return Ok((Request::Doctor(Selection::default()), Focus::Whole));
         } else if self.terms.has(&Budget) || self.terms.has(&Statement) {
             return self.statement();
         } else if self.supposes() && !self.terms.has(&Audit) && !self.terms.has(&Findings) {
@@ -139,10 +143,10 @@ impl Draft<'_> {
                 && self.terms.all.iter().any(|own| own.term == Supposing && own.text.eq_ignore_ascii_case("if")))
     }
 
-    fn explain(&mut self) -> Request {
+    fn explain(&mut self) -> Intent {
         let rule = self.terms.take_one(|own| rule_of(own, false));
         self.terms.take(&[Rules, Explain, Which, Gpus, Key("node"), Keys("node"), Findings, Supposing]);
-        Ok(("explain", Vec::from_iter(rule.map(|own| ("rule", own.to_owned()))), Focus::Whole))
+        Ok((Request::Explain(rule.map(parse::rule).transpose().map_err(Refusal::of_all)?), Focus::Whole))
     }
 
     fn only(&self, keys: &[&str], why: &str) -> Result<(), Refusal> {

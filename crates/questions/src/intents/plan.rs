@@ -1,36 +1,24 @@
 //! A what-if.
 
-use super::{Draft, Request, asks_of_nodes, rule_of, take_period};
+use request::{Request, Selection, WhatIf};
+
+use super::{Draft, Intent, asks_of_nodes, rule_of, take_period};
 use crate::filters::Filters;
-use crate::terms::Term::{self, *};
-use crate::terms::{Found, Terms};
+use crate::terms::Term::*;
+use crate::terms::{Found, Term, Terms};
 use crate::{Focus, Part as P, Refusal};
 
-/// Each action, and the rules whose findings it mends.
-const ACTIONS: [(&str, &str); 14] = [
-    ("release", "idle-gpu"),
-    ("release", "stuck-pod"),
-    ("stop-early", "stalled-training"),
-    ("shrink", "oversized-request"),
-    ("merge-models", "duplicate-model"),
-    ("change-gpu", "wrong-gpu-type"),
-    ("time-slice", "shareable-gpu"),
-    ("mig", "shareable-gpu"),
-    ("spot", "spot-candidate"),
-    ("autoscale", "no-autoscaling"),
-    ("taint", "untainted-gpu-pool"),
-    ("taint", "cpu-pods-on-gpu-nodes"),
-    ("pack", "fragmentation"),
-    ("scale-to-zero", "empty-node"),
-];
 const PAYERS: [&str; 4] = ["team", "namespace", "workload", "model"];
 
 impl Draft<'_> {
-    pub(super) fn plan(&mut self) -> Request {
+    pub(super) fn plan(&mut self) -> Intent {
         let terms = &mut self.terms;
         let is_of_nodes = asks_of_nodes(terms) || terms.has(&Keys("pool"));
         let actions_of = |term: &Term| -> Option<Vec<&'static str>> {
-            let of_rule = |rule| ACTIONS.iter().filter(|own| own.1 == rule).map(|own| own.0).collect::<Vec<_>>();
+            let of_rule = |rule| {
+                let fixes_it = |action: &plan::Action| action.fixes().iter().any(|fixed| fixed.as_str() == rule);
+                plan::Action::ALL.into_iter().filter(fixes_it).map(plan::Action::as_str).collect::<Vec<_>>()
+            };
             match term {
                 Action(action) => Some(vec![action]),
                 Capacity("spot") => Some(vec!["spot"]),
@@ -52,12 +40,9 @@ impl Draft<'_> {
         check_list(terms, is_action, denial.is_some())?;
         denial.into_iter().for_each(|place| drop(terms.all.remove(place)));
         let named = terms.take_each(actions_of).concat();
-        let mut actions: Vec<&str> = ACTIONS
-            .iter()
-            .map(|own| own.0)
-            .filter(|own| !named.is_empty() && named.contains(own) == denial.is_none())
-            .collect();
-        actions.dedup();
+        let is_meant =
+            |action: &plan::Action| !named.is_empty() && named.contains(&action.as_str()) == denial.is_none();
+        let only = plan::Action::ALL.into_iter().filter(is_meant).collect();
         let has_verb = terms.has(&Verb) || terms.has(&Usage) || terms.has(&Supposing);
         // The notebooks of `idle notebooks` are what the action finds.
         terms.all.retain(|own| !(named == ["release"] && own.text.eq_ignore_ascii_case("notebooks")));
@@ -108,8 +93,8 @@ impl Draft<'_> {
         terms
             .all
             .retain(|own| !(matches!(own.term, Keys(_)) && own.lead.iter().any(|own| own == "all" || own == "across")));
-        let only = (!actions.is_empty()).then(|| ("only", actions.join(",")));
-        Ok(("plan", only.into_iter().collect(), if is_largest { Focus::LargestStep } else { Focus::Whole }))
+        let request = Request::Plan(Selection::default(), WhatIf { only, without: Vec::new() });
+        Ok((request, if is_largest { Focus::LargestStep } else { Focus::Whole }))
     }
 }
 

@@ -1,13 +1,15 @@
 //! A statement, or its budgets.
 
-use super::{Draft, Request, take_period};
+use request::{Request, Selection};
+
+use super::{Draft, Intent, take_period};
 use crate::filters::Filters;
 use crate::terms::Term::*;
 use crate::time::{Days, Period, Unit as Calendar};
 use crate::{Focus, Refusal};
 
 impl Draft<'_> {
-    pub(super) fn statement(&mut self) -> Request {
+    pub(super) fn statement(&mut self) -> Intent {
         let (is_budget, terms) = (self.terms.take(&[Budget]), &mut self.terms);
         let month = match take_period(terms).map(|own| if let Period::Previous(own) = own { *own } else { own }) {
             Some(Period::Calendar(days)) if days.unit == Calendar::Month => days,
@@ -35,6 +37,7 @@ impl Draft<'_> {
         if is_budget {
             self.terms.take(&[Future, Versus, HowMany]);
         }
-        Ok(("statement", vec![("month", month.text())], if is_budget { Focus::Budgets } else { Focus::Whole }))
+        let request = Request::Statement { selection: Selection::default(), month: month.text(), close: false };
+        Ok((request, if is_budget { Focus::Budgets } else { Focus::Whole }))
     }
 }

@@ -1,9 +1,11 @@
 //! The figure that is asked for, and the order by it.
 
+use ledger::Sort;
+
 use super::bounds::Bound;
 use super::rows::Rows;
 use crate::terms::{Found, Term, Terms};
-use crate::{Measure, Parameter, Part, Refusal};
+use crate::{Measure, Part, Refusal};
 
 /// The figure, and whether its most or its least comes first. Words for any other figure are left, to be refused.
 pub(super) fn take_measure(
@@ -94,31 +96,32 @@ pub(super) fn take_measure(
     Ok((measure, is_most))
 }
 
+/// The order of the rows, and whether it is reversed.
 pub(super) fn order(
     measure: Measure,
     is_most: Option<bool>,
     bounds: &[Bound],
     is_of_time: bool,
     is_ranked: bool,
-) -> Result<Vec<Parameter>, Refusal> {
+) -> Result<(Option<Sort>, bool), Refusal> {
     let sort = match measure {
-        Measure::Utilization => "utilization",
-        Measure::Hours(Part::All) | Measure::Gpus(Part::All) => "hours",
-        Measure::Cost(Part::Unused) => "unused",
-        Measure::Cost(Part::Waste) => "waste",
-        Measure::Cost(Part::Unheld) => "unheld",
-        Measure::Cost(Part::Bucket(bucket)) => bucket,
-        Measure::Cost(Part::All) => "cost",
+        Measure::Utilization => Sort::Utilization,
+        Measure::Hours(Part::All) | Measure::Gpus(Part::All) => Sort::Hours,
+        Measure::Cost(Part::Unused) => Sort::Unused,
+        Measure::Cost(Part::Waste) => Sort::Waste,
+        Measure::Cost(Part::Unheld) => Sort::Unheld,
+        Measure::Cost(Part::Bucket(bucket)) => Sort::named(bucket)
+            .ok_or_else(|| Refusal::of_all(format!("rows can't be ranked by their {bucket} cost")))?,
+        Measure::Cost(Part::All) => Sort::Cost,
         _ if is_ranked => return Err(Refusal::of_all("waste is ranked by its cost, and not by its hours")),
         // So that the table has that column.
         Measure::Hours(part) | Measure::Gpus(part) => {
             return order(Measure::Cost(part), None, bounds, is_of_time, false);
         }
-        _ => return Ok(Vec::new()),
+        _ => return Ok((None, false)),
     };
     let is_from_above = measure == Measure::Utilization && matches!(bounds, [Bound { is_above: true, .. }]);
     let is_reversed =
         is_most.or(is_from_above.then_some(true)).is_some_and(|own| own == (measure == Measure::Utilization));
-    let sort = (sort != "cost" || is_of_time).then(|| ("sort", sort.to_owned()));
-    Ok(sort.into_iter().chain(is_reversed.then(|| ("reverse", "true".to_owned()))).collect())
+    Ok(((sort != Sort::Cost || is_of_time).then_some(sort), is_reversed))
 }

@@ -4,23 +4,22 @@ mod bounds;
 mod measure;
 mod rows;
 
+use ledger::{Condition, Grouping, Key, NONE, UNALLOCATED};
+use request::{Request, Selection};
+
 use self::bounds::{Bound, take_bounds, take_limit};
 use self::measure::{order, take_measure};
 use self::rows::{Rows, check_list};
-use crate::filters::Filters;
+use crate::filters::{Filters, ledger_key};
 use crate::terms::{Found, Term, Terms};
-use crate::{Context, Focus, Measure, Parameter, Part, Refusal};
+use crate::{Context, Focus, Measure, Part, Refusal};
 
 /// A ranking with no number and no bound shows this many.
 const USUAL_ROWS: usize = 20;
 const HOLDERS: [&str; 6] = ["team", "namespace", "workload", "pod", "model", "kind"];
 
-/// The parameters of `cost`, but for `filters`, which it may change.
-pub(crate) fn take(
-    terms: &mut Terms,
-    filters: &mut Filters,
-    context: Context,
-) -> Result<(Vec<Parameter>, Focus), Refusal> {
+/// The request of `cost`, but for `filters`, which it may change.
+pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -> Result<(Request, Focus), Refusal> {
     check_share(terms)?;
     let counts_jobs = |own: &[Found]| {
         ["most", "fewest"].iter().any(|word| own[0].text.ends_with(word))
@@ -80,56 +79,62 @@ pub(crate) fn take(
             "could be of the price or of the sum. Ask for the price per GPU hour by GPU model",
         ));
     }
-    let mut parameters = vec![("by", keys.join(","))];
-    parameters.extend(terms.take(&[Term::Shared]).then(|| ("share_unallocated", "true".to_owned())));
+    let mut grouping = Grouping {
+        keys: keys.iter().map(|key| ledger_key(key)).collect::<Result<_, _>>()?,
+        share_unallocated: terms.take(&[Term::Shared]),
+        ..Grouping::default()
+    };
     if let Some(unit) = unit {
         if limit.is_some() || !bounds.is_empty() {
             return Err(Refusal::of_all(
                 "the cost of a unit can't be bounded or cut off. Ask for it by model or by workload",
             ));
         }
-        return Ok((parameters, is_most.map_or(Focus::Unit(unit), |is_most| Focus::UnitRanking { unit, is_most })));
+        let focus = is_most.map_or(Focus::Unit(unit), |is_most| Focus::UnitRanking { unit, is_most });
+        return Ok((Request::Cost(Selection::default(), grouping), focus));
     } else if let Measure::CostShare(part) | Measure::HoursShare(part) = measure {
         if is_ranked {
             return Err(Refusal::of_all("rows can't be ranked by a share. Ask for the amount, or for utilization"));
         }
-        return share(filters, measure, part, parameters, rows.is_given);
+        return share(filters, measure, part, grouping, rows.is_given);
     }
     if is_list || (measure != Measure::Cost(Part::All) && !keys.iter().any(|own| is_of_time(own))) {
-        parameters.extend(order(measure, is_most, &bounds, is_of_time(&keys[0]), is_ranked)?);
+        (grouping.sort, grouping.is_reversed) = order(measure, is_most, &bounds, is_of_time(&keys[0]), is_ranked)?;
     }
     for Bound { of, is_above, value } in &bounds {
-        let flags = if matches!(of, Term::Percent(_)) {
-            ["utilization_below", "utilization_above"]
-        } else {
-            ["below", "above"]
+        let (bound, value) = match (of, is_above) {
+            (Term::Percent(_), _) if !(0.0..=100.0).contains(value) => {
+                return Err(Refusal::of_all("give a percentage from 0 to 100"));
+            }
+            (Term::Percent(_), true) => (&mut grouping.utilization_above, value / 100.0),
+            (Term::Percent(_), false) => (&mut grouping.utilization_below, value / 100.0),
+            (_, true) => (&mut grouping.above, *value),
+            (_, false) => (&mut grouping.below, *value),
         };
-        parameters.push((
-            flags[usize::from(*is_above)],
-            if flags[0] == "below" { value.to_string() } else { format!("{value}%") },
-        ));
+        if bound.replace(value).is_some() {
+            return Err(Refusal::of_all("one figure has two bounds on the same side. Give one"));
+        }
     }
-    if has_part
-        && (is_list || is_counted)
-        && is_most != Some(false)
-        && !parameters.iter().any(|own| own.0 == "above" || own.0 == "below")
-    {
-        parameters.push(("above", "0".to_owned()));
+    if has_part && (is_list || is_counted) && is_most != Some(false) && grouping.above.or(grouping.below).is_none() {
+        grouping.above = Some(0.0);
     }
-    let usual = (is_most.is_some() && bounds.is_empty() && !is_counted).then_some(USUAL_ROWS);
-    parameters.extend(limit.or(usual).map(|own| ("limit", own.to_string())));
+    grouping.limit = limit.or((is_most.is_some() && bounds.is_empty() && !is_counted).then_some(USUAL_ROWS));
+    let mut selection = Selection::default();
+    let mut exclude = |key: &Key, value: &str| {
+        selection.conditions.push(Condition { is_among: false, ..Condition::equal(key.clone(), value) })
+    };
     // Time that no pod held is no team, and must not take a place in their ranking.
     let is_holder = |key: &str| HOLDERS.contains(&key) || key.starts_with("label:");
     let has_holder = filters.all.iter().any(|own| is_holder(&own.key));
     if (is_list || is_counted) && is_holder(&keys[0]) && !has_holder {
-        parameters.push(("where", format!("{}!=(unallocated)", keys[0])));
+        exclude(&grouping.keys[0], UNALLOCATED);
     } else if measure == Measure::Gpus(Part::All) && is_usage && !has_holder {
-        parameters.push(("where", "team!=(unallocated)".to_owned()));
+        exclude(&Key::Team, UNALLOCATED);
     }
     if is_counted && keys[0] == "team"
         || (is_list || is_counted) && (keys[0] == "model" || keys[0].starts_with("label:"))
     {
-        parameters.push(("where", format!("{}!=(none)", keys[0])));
+        exclude(&grouping.keys[0], NONE);
     }
     let has_order = matches!(
         measure,
@@ -143,7 +148,7 @@ pub(crate) fn take(
         false if is_list && has_order => Focus::Ranking(measure),
         false => Focus::Total(measure),
     };
-    Ok((parameters, focus))
+    Ok((Request::Cost(selection, grouping), focus))
 }
 
 /// Rows have a share of their own cost, and together of the whole, but none of each other or of the waste.
@@ -179,19 +184,21 @@ fn share(
     filters: &mut Filters,
     measure: Measure,
     part: Part,
-    mut parameters: Vec<Parameter>,
+    mut grouping: Grouping,
     has_rows: bool,
-) -> Result<(Vec<Parameter>, Focus), Refusal> {
+) -> Result<(Request, Focus), Refusal> {
     let chosen: Vec<usize> = (0..filters.all.len()).filter(|own| !filters.all[*own].is_excluded).collect();
     let is_whole = |own: &usize| part != Part::All && !filters.all[*own].follows_part;
     match chosen[..] {
-        _ if chosen.iter().all(is_whole) && (part != Part::All || has_rows) => Ok((parameters, Focus::Total(measure))),
+        _ if chosen.iter().all(is_whole) && (part != Part::All || has_rows) => {
+            Ok((Request::Cost(Selection::default(), grouping), Focus::Total(measure)))
+        }
         [only] if !has_rows && filters.all.len() == 1 => {
             let condition = filters.all.remove(only);
-            parameters[0].1 = condition.key;
+            grouping.keys = vec![ledger_key(&condition.key)?];
             let of = if matches!(measure, Measure::CostShare(_)) { Measure::Cost(part) } else { Measure::Hours(part) };
             if part == Part::All {
-                return Ok((parameters, Focus::ShareOf(condition.values, of)));
+                return Ok((Request::Cost(Selection::default(), grouping), Focus::ShareOf(condition.values, of)));
             }
             Err(Refusal::new(&condition.first.text, "could be the part or the whole. Ask for a breakdown"))
         }

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::Screen;
-use crate::Detail;
 use crate::documents::Asked;
 use crate::html::parts::{Width, card, with_code};
 use crate::html::{Link, blocks};
 use crate::page::Block;
+use crate::{Detail, Render};
 
 pub(super) fn question_box(here: &Link) -> Markup {
     html! {
@@ -22,7 +22,7 @@ pub(super) fn question_box(here: &Link) -> Markup {
 
 /// The sentence, the command, and that command's tables.
 pub fn asked(Asked { header, told, notes, answer, .. }: &Asked, here: &Link) -> Screen {
-    let mut page = answer.laid_out(Detail::Brief).0;
+    let mut page = answer.page(Detail::Brief);
     // The frame has the title and the notices.
     let opening = 1 + usize::from(matches!(page.0.get(1), Some(Block::Lines(_))) && header.has_notices());
     page.0.drain(..opening.min(page.0.len()));

@@ -1,7 +1,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Audit, Cards, Comparison, Cost, Doctor, Header, Inspection, Plan, Profile, Rules, Statement};
+use super::{
+    Audit, Cards, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, Header, Inspection, NodePrices, Plan,
+    Profile, Rules, Statement,
+};
 
 /// A question in plain English, and its answer.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -20,7 +23,7 @@ pub struct Asked {
     pub notes: Vec<String>,
     /// That command's document.
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
-    pub answer: Answer,
+    pub answer: Box<Document>,
 }
 
 /// A request, and its answer in words.
@@ -35,69 +38,45 @@ pub struct Told {
     pub line: String,
 }
 
-/// The files of a plan, or of one step.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Files {
-    /// The common fields.
-    #[serde(flatten)]
-    pub header: Header,
-    /// A step's README says how to apply it, and how to undo it.
-    pub files: Vec<File>,
-}
-
-/// One file.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct File {
-    /// Its path below the plan's folder.
-    pub path: String,
-    /// Its content.
-    pub text: String,
-}
-
-/// The document of any request.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
-#[expect(missing_docs, reason = "each holds the document of its name")]
-#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
-pub enum Answer {
-    Audit(Audit),
-    Cost(Cost),
-    Profile(Profile),
-    Cards(Cards),
-    Plan(Plan),
-    Files(Files),
-    Inspection(Inspection),
-    Comparison(Comparison),
-    Statement(Statement),
-    Doctor(Doctor),
-    Rules(Rules),
-}
-
 impl Asked {
     /// The name of its schema.
     pub const SCHEMA: &'static str = "gpuspend.ask/v1";
 }
 
-impl Files {
-    /// The name of its schema.
-    pub const SCHEMA: &'static str = "gpuspend.manifests/v1";
+/// Lists each document once: the enum, its header, and the way back from the enum to one document.
+macro_rules! documents {
+    ($($name:ident),* $(,)?) => {
+        /// The document of any request.
+        #[derive(Debug, Serialize)]
+        #[serde(untagged)]
+        #[expect(missing_docs, reason = "each holds the document of its name")]
+        #[allow(clippy::large_enum_variant, reason = "there is one at a time")]
+        pub enum Document {
+            $($name($name)),*
+        }
+
+        impl Document {
+            /// Its common fields.
+            pub fn header(&self) -> &Header {
+                match self {
+                    $(Self::$name(document) => &document.header),*
+                }
+            }
+        }
+
+        $(impl TryFrom<Document> for $name {
+            type Error = &'static str;
+            fn try_from(document: Document) -> Result<Self, &'static str> {
+                match document {
+                    Document::$name(document) => Ok(document),
+                    _ => Err("the request gave another kind of document"),
+                }
+            }
+        })*
+    };
 }
 
-impl Answer {
-    /// Its common fields.
-    pub fn header(&self) -> &Header {
-        match self {
-            Self::Audit(Audit { header, .. })
-            | Self::Cost(Cost { header, .. })
-            | Self::Profile(Profile { header, .. })
-            | Self::Cards(Cards { header, .. })
-            | Self::Plan(Plan { header, .. })
-            | Self::Files(Files { header, .. })
-            | Self::Inspection(Inspection { header, .. })
-            | Self::Comparison(Comparison { header, .. })
-            | Self::Statement(Statement { header, .. })
-            | Self::Doctor(Doctor { header, .. })
-            | Self::Rules(Rules { header, .. }) => header,
-        }
-    }
+documents! {
+    Asked, Audit, Cards, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, Inspection, NodePrices, Plan,
+    Profile, Rules, Statement,
 }

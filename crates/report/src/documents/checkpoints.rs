@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Header;
+use super::{File, Header};
 
 /// The training checkpoints on a disk or in a bucket, and which of them can go.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -21,6 +21,9 @@ pub struct Checkpoints {
     pub total: Storage,
     /// The runs, the largest first.
     pub runs: Vec<Run>,
+    /// The files of `--write`, if they were asked for.
+    #[serde(skip)]
+    pub lists: Vec<File>,
 }
 
 impl Checkpoints {

@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Header, ServedModel, Slice, Subject, Window};
+use super::{Amount, Header, Subject, Window};
 
 /// What changed from one window to another, and whether the predicted savings arrived.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,7 +33,7 @@ impl Comparison {
     pub const SCHEMA: &'static str = "gpuspend.compare/v1";
 }
 
-/// A change in cost, and its causes, which add up to it. They are null against an audit that has no `breakdown`.
+/// A change in cost, and its causes, which add up to it.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Movement {
     /// In the earlier window.
@@ -43,11 +43,11 @@ pub struct Movement {
     /// The later cost less the earlier.
     pub change: f64,
     /// From more or fewer GPU-hours, at the earlier mean rate.
-    pub hours: Option<f64>,
+    pub hours: f64,
     /// From other rates for the same GPU model and capacity type.
-    pub rate: Option<f64>,
+    pub rate: f64,
     /// From hours that lie on dearer or cheaper models and capacity types, at the earlier rates.
-    pub mix: Option<f64>,
+    pub mix: f64,
 }
 
 /// The change for one team.
@@ -115,47 +115,4 @@ pub struct ModelMovement {
     pub cost_per_1k_tokens: BeforeAndAfter,
     /// The mean time of a request.
     pub mean_latency_seconds: BeforeAndAfter,
-}
-
-/// What is read of an audit's JSON, of this release or an earlier one.
-#[derive(Debug, Deserialize)]
-#[expect(missing_docs, reason = "each field is the audit's of that name")]
-pub struct Baseline {
-    #[serde(flatten)]
-    pub header: Header,
-    pub total: Amount,
-    pub kpis: IndexMap<String, BaselineKpi>,
-    pub findings: Vec<FindingInBrief>,
-    pub breakdown: Option<Vec<Slice>>,
-    #[serde(default)]
-    pub models: Vec<ServedModel>,
-    pub plan: Option<BaselinePlan>,
-    pub bill: Option<serde::de::IgnoredAny>,
-}
-
-/// An indicator of a [`Baseline`].
-#[derive(Debug, Deserialize)]
-pub struct BaselineKpi {
-    /// Its value.
-    pub value: Option<f64>,
-}
-
-/// The plan of a [`Baseline`].
-#[derive(Debug, Deserialize)]
-pub struct BaselinePlan {
-    /// Its steps.
-    pub steps: Vec<BaselineStep>,
-}
-
-/// A step of that.
-#[derive(Debug, Deserialize)]
-#[expect(missing_docs, reason = "each field is the step's of that name")]
-pub struct BaselineStep {
-    pub id: String,
-    pub action: String,
-    pub summary: String,
-    pub subjects: Vec<Subject>,
-    #[serde(default)]
-    pub pools: Vec<String>,
-    pub monthly_saving: f64,
 }

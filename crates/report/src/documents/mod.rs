@@ -11,6 +11,7 @@ mod cost;
 mod digest;
 mod doctor;
 mod explain;
+mod files;
 mod guard;
 mod inspect;
 mod plan;
@@ -27,26 +28,25 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use answer::{Answer, Asked, File, Files, Told};
-pub use audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice, Subject};
-pub use bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
-pub use cards::{Card, Cards, NodeCards};
-pub use checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
-pub use collect::{Collected, Collection};
-pub use compare::{
-    Baseline, BaselineStep, BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement,
-};
-pub use cost::{Cost, Row, Total};
-pub use digest::{Digest, Overnight, TeamDigest};
-pub use doctor::{Check, Doctor, Fix, Status};
-pub use explain::{Explanation, Rules};
-pub use guard::{Guarded, Guarding, PauseRecord};
-pub use inspect::{Charge, Event, Inspection, Point};
-pub use plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
-pub use prices::{Catalog, Listing, NodePrice, NodePrices};
-pub use profile::{HourOfWeek, Period, Profile};
-pub use statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
-pub use units::{ServedModel, Units};
+pub use self::answer::{Asked, Document, Told};
+pub use self::audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice, Subject};
+pub use self::bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
+pub use self::cards::{Card, Cards, NodeCards};
+pub use self::checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
+pub use self::collect::{Collected, Collection};
+pub use self::compare::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement};
+pub use self::cost::{Cost, Row, Total};
+pub use self::digest::{Digest, Overnight, TeamDigest};
+pub use self::doctor::{Check, Doctor, Fix, Status};
+pub use self::explain::{Explanation, Rules};
+pub use self::files::{File, Files};
+pub use self::guard::{Guarded, Guarding, PauseRecord};
+pub use self::inspect::{Charge, Event, Inspection, Point};
+pub use self::plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
+pub use self::prices::{Catalog, Listing, NodePrice, NodePrices};
+pub use self::profile::{HourOfWeek, Period, Profile};
+pub use self::statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
+pub use self::units::{ServedModel, Units};
 
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);

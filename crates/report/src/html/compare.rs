@@ -28,9 +28,8 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
             bar(most * 2.0, [("ink", most * 0.997, most * 0.006), piece]),
             html! { strong { (change(own)) } },
         ]);
-        let causes = [own.hours, own.rate, own.mix].into_iter().collect::<Option<Vec<f64>>>();
-        let causes = causes.map(|own| apportioned(&own, purse.decimals));
-        cells.extend((0..3).map(|place| text(causes.as_ref().map_or("-".to_owned(), |own| purse.signed(own[place])))));
+        let causes = apportioned(&[own.hours, own.rate, own.mix], purse.decimals);
+        cells.extend(causes.into_iter().map(|amount| text(purse.signed(amount))));
         cells
     };
     let team =

@@ -5,7 +5,7 @@ use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{Purse, apportioned, bar, counted, hours, indicator, percent, sparkline};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
 const MEANINGS: [&str; 7] = [
     "held and working",
@@ -21,7 +21,7 @@ const ON_FIRST_SCREEN: usize = 3;
 /// The sparkline spans at least this much utilization, so that a flat day looks flat.
 const LEAST_RANGE: f64 = 0.1;
 
-impl Document for Audit {
+impl Render for Audit {
     fn page(&self, detail: Detail) -> Page {
         let layout = Layout { audit: self, purse: Purse::fitting(&self.header.currency, self.total.cost) };
         let mut page = opening("GPU audit", &self.header);

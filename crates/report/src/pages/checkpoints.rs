@@ -3,11 +3,11 @@ use crate::documents::{Checkpoint, Checkpoints, Portion, Run};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, counted, number, size};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
 const BRIEF_RUNS: usize = 20;
 
-impl Document for Checkpoints {
+impl Render for Checkpoints {
     fn page(&self, detail: Detail) -> Page {
         let (mut page, total) = (opening(&format!("Checkpoints in {}", self.root), &self.header), &self.total);
         let purse = Purse { currency: &self.header.currency, decimals: 2 };

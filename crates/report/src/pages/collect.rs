@@ -3,9 +3,9 @@ use crate::documents::{Collected, Collection};
 use crate::page::{Block, Page, Table};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{hours, size};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
-impl Document for Collection {
+impl Render for Collection {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("Collected", &self.header);
         let row = |own: &Collected| {

@@ -3,11 +3,11 @@ use crate::documents::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, apportioned, compact, hours, indicator};
-use crate::{Detail, Document, html};
+use crate::{Detail, Render, html};
 
 const FIRST_FEW: usize = 8;
 
-impl Document for Comparison {
+impl Render for Comparison {
     fn page(&self, detail: Detail) -> Page {
         let mut page = opening("GPU spend compared", &self.header);
         let Movement { before, after, change, .. } = &self.total;
@@ -54,9 +54,9 @@ impl Document for Comparison {
                 ("before", before.into()),
                 ("after", after.into()),
                 ("change", movement.map(|own| own.change).into()),
-                ("hours", movement.and_then(|own| own.hours).into()),
-                ("rate", movement.and_then(|own| own.rate).into()),
-                ("mix", movement.and_then(|own| own.mix).into()),
+                ("hours", movement.map(|movement| movement.hours).into()),
+                ("rate", movement.map(|movement| movement.rate).into()),
+                ("mix", movement.map(|movement| movement.mix).into()),
                 ("currency", (&self.header.currency).into()),
                 ("complete", self.header.complete.into()),
             ]
@@ -151,10 +151,8 @@ impl Comparison {
 }
 
 fn movement(name: &str, own: &Movement, tone: Tone, purse: Purse) -> Vec<Text> {
-    let causes = [own.hours, own.rate, own.mix].into_iter().collect::<Option<Vec<f64>>>();
-    let causes = causes.map_or(vec!["-".to_owned(); 3], |own| {
-        apportioned(&own, purse.decimals).into_iter().map(|own| purse.signed(own)).collect()
-    });
+    let causes = apportioned(&[own.hours, own.rate, own.mix], purse.decimals);
+    let causes = causes.into_iter().map(|amount| purse.signed(amount));
     let cells = [name.to_owned(), purse.cost(own.before), purse.cost(own.after), purse.signed(own.change)];
     cells.into_iter().chain(causes).map(|cell| tone.of(cell)).collect()
 }

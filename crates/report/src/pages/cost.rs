@@ -3,9 +3,9 @@ use crate::documents::{Amount, Cost, Row, Total};
 use crate::page::{Block, Column, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, counted, hours, percent};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
-impl Document for Cost {
+impl Render for Cost {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening(&format!("GPU cost by {}", self.by.join(", ")), &self.header);
         let purse = Purse { currency: &self.header.currency, decimals: 2 };

@@ -7,14 +7,14 @@ use crate::documents::{Digest, Overnight, TeamDigest};
 use crate::page::{Block, Page, Text};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, counted, hours, percent, shortened};
-use crate::{Detail, Document, plain};
+use crate::{Detail, Render, plain};
 
 const NAMED_OVERNIGHT: usize = 3;
 /// Slack refuses a header of more than 150 characters and a section of more than 3,000. Escapes count.
 const LONGEST_TITLE: usize = 28;
 const LONGEST_LINE: usize = 500;
 
-impl Document for Digest {
+impl Render for Digest {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("GPU digest", &self.header);
         if self.teams.is_empty() {

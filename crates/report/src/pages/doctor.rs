@@ -3,9 +3,9 @@ use crate::documents::{Check, Doctor, Fix, Status};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, hours, percent};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
-impl Document for Doctor {
+impl Render for Doctor {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("Inputs", &self.header);
         let purse = Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } };

@@ -2,9 +2,9 @@ use super::opening;
 use crate::documents::{Explanation, Rules};
 use crate::page::{Block, Item, Page, Table, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
-impl Document for Rules {
+impl Render for Rules {
     /// Several rules are only listed, unless in full detail.
     fn page(&self, detail: Detail) -> Page {
         let mut page = Page::default();

@@ -3,9 +3,9 @@ use crate::documents::{Guarded, Guarding, PauseRecord};
 use crate::page::{Block, Item, Page, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, hours};
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
-impl Document for Guarding {
+impl Render for Guarding {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("Guard", &self.header);
         if !self.applied {

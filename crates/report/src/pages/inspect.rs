@@ -7,7 +7,7 @@ use crate::documents::{Charge, Event, Inspection, Point, Subject};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, counted, hours, percent, sparkline};
-use crate::{Detail, Document, html};
+use crate::{Detail, Render, html};
 
 const COLUMNS: usize = 42;
 const BRIEF_EVENTS: usize = 20;
@@ -29,7 +29,7 @@ pub(crate) const SIGNALS: [Signal; 9] = [
     ("reads", "read_mib_per_second", " MiB/s", |own| own.read_mib_per_second),
 ];
 
-impl Document for Inspection {
+impl Render for Inspection {
     fn page(&self, detail: Detail) -> Page {
         let (name, purse) = (
             |own: &Subject| format!("{} {}", own.kind, own.path()),

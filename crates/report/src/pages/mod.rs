@@ -10,6 +10,7 @@ mod compare;
 mod cost;
 pub(crate) mod digest;
 mod doctor;
+mod document;
 mod explain;
 mod findings;
 mod guard;

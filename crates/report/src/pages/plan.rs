@@ -5,13 +5,13 @@ use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
-use crate::{Detail, Document, html};
+use crate::{Detail, Render, html};
 
 const BAR_WIDTH: usize = 10;
 const BRIEF_STEPS: usize = 5;
 const BRIEF_SUBJECTS: usize = 4;
 
-impl Document for Plan {
+impl Render for Plan {
     fn page(&self, detail: Detail) -> Page {
         let purse = purse(&self.header.currency, &self.totals);
         let mut page = opening("GPU plan", &self.header);

@@ -7,11 +7,11 @@ use crate::documents::{Amount, Catalog, Listing, NodePrice, NodePrices};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::Purse;
-use crate::{Detail, Document};
+use crate::{Detail, Render};
 
 const ESTIMATE: &str = "~";
 
-impl Document for NodePrices {
+impl Render for NodePrices {
     /// One row for each kind of machine, or for each node in full detail.
     fn page(&self, detail: Detail) -> Page {
         let purse = |decimals| Purse { currency: &self.header.currency, decimals };
@@ -88,7 +88,7 @@ impl Document for NodePrices {
     }
 }
 
-impl Document for Catalog {
+impl Render for Catalog {
     fn page(&self, _: Detail) -> Page {
         let purse = Purse { currency: &self.header.currency, decimals: 3 };
         let price = |price: Option<f64>, is_estimate| {

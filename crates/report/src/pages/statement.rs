@@ -3,9 +3,9 @@ use crate::documents::{Charges, Header, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, hours};
-use crate::{Detail, Document, html};
+use crate::{Detail, Render, html};
 
-impl Document for Statement {
+impl Render for Statement {
     fn page(&self, _: Detail) -> Page {
         let zone = self.header.window.as_ref().map_or("UTC", |window| &window.timezone);
         let mut page = opening(

@@ -4,31 +4,31 @@ mod cost;
 
 use questions::Focus;
 
-use crate::documents::{Answer, Audit, Comparison, Doctor, Finding, Header, Inspection, Plan, Statement, Status};
+use crate::documents::{Audit, Comparison, Doctor, Document, Finding, Header, Inspection, Plan, Statement, Status};
 use crate::words::{Purse, counted, hours, percent};
 
 /// How many rows or findings are named.
 const NAMED: usize = 3;
 
 /// What `answer` says of `focus`.
-pub fn sentence(answer: &Answer, focus: &Focus) -> String {
+pub fn sentence(answer: &Document, focus: &Focus) -> String {
     let header = answer.header();
     let purse = |largest| Purse::fitting(&header.currency, largest);
     let told = match answer {
-        Answer::Cost(own) => cost::told(own, focus),
-        Answer::Audit(own) if *focus == Focus::Whole && own.rules.is_empty() => audit(own, purse(own.total.cost)),
-        Answer::Audit(own) => findings(own, focus, purse(own.total.cost)),
-        Answer::Plan(own) => plan(own, focus, purse(own.totals.monthly_cost)),
-        Answer::Inspection(own) => inspection(own, purse(own.total.amount.cost)),
-        Answer::Comparison(own) => comparison(own, focus, purse(own.total.after.cost)),
-        Answer::Statement(own) => statement(own, focus, purse(0.0)),
-        Answer::Doctor(own) => doctor(own),
-        Answer::Files(own) => format!("There are {}. Nothing was applied.", counted(own.files.len(), "file")),
-        Answer::Rules(own) => match &own.rules[..] {
+        Document::Cost(own) => cost::told(own, focus),
+        Document::Audit(own) if *focus == Focus::Whole && own.rules.is_empty() => audit(own, purse(own.total.cost)),
+        Document::Audit(own) => findings(own, focus, purse(own.total.cost)),
+        Document::Plan(own) => plan(own, focus, purse(own.totals.monthly_cost)),
+        Document::Inspection(own) => inspection(own, purse(own.total.amount.cost)),
+        Document::Comparison(own) => comparison(own, focus, purse(own.total.after.cost)),
+        Document::Statement(own) => statement(own, focus, purse(0.0)),
+        Document::Doctor(own) => doctor(own),
+        Document::Files(own) => format!("There are {}. Nothing was applied.", counted(own.files.len(), "file")),
+        Document::Rules(own) => match &own.rules[..] {
             [rule] => format!("{}: {}.", rule.rule, rule.title),
             all => format!("There are {}.", counted(all.len(), "rule")),
         },
-        Answer::Profile(_) | Answer::Cards(_) => String::new(),
+        _ => String::new(),
     };
     let has = |code: &str| header.gaps.iter().any(|own| own.code == code);
     let warnings = [
@@ -184,7 +184,8 @@ fn comparison(
     let causes = [(total.hours, "GPU-hours"), (total.rate, "rates"), (total.mix, "the mix of GPUs")];
     let causes = causes
         .iter()
-        .filter_map(|(own, name)| Some(format!("{} from {name}", purse.signed(own.filter(|own| purse.shows(*own))?))));
+        .filter(|(amount, _)| purse.shows(*amount))
+        .map(|(amount, name)| format!("{} from {name}", purse.signed(*amount)));
     let causes = Some(listed(causes, "and"))
         .filter(|own| !own.is_empty())
         .map(|own| format!(" That is {own}."))

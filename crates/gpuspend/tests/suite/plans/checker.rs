@@ -119,19 +119,19 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
             placed.iter().filter(|own| test(own.pod)).map(|own| own.span).collect::<Vec<Span>>()
         };
         let own = spans(&|own| std::ptr::eq(own, pod));
-        if is_under(Action::Autoscale) {
+        if is_under(Action::AUTOSCALE) {
             let served: Spans = spans(&|own| own.workload == pod.workload).into_iter().collect();
             assert!(
                 Spans::from(pod.bound).minus(&served).lasting(Millis::STEP).is_empty(),
                 "{} has no replica",
                 pod.name
             );
-        } else if is_under(Action::MergeModels) {
+        } else if is_under(Action::MERGE_MODELS) {
             let model = |pod: &Pod| source(fleet, pod).serves.as_ref().map(|own| own.model.clone());
             let served: Spans =
                 spans(&|own| !own.holdings.is_empty() && model(own) == model(pod)).into_iter().collect();
             assert!(Spans::from(pod.bound).minus(&served).is_empty(), "nothing serves for {}", pod.name);
-        } else if is_under(Action::StopEarly) {
+        } else if is_under(Action::STOP_EARLY) {
             let (own_source, stopped) = (source(fleet, pod), Spans::from(pod.bound).minus(&own.into_iter().collect()));
             let trains = own_source.trains.as_ref().unwrap();
             let learned_until = own_source.hours.unwrap().0 + trains.learns_for.min(trains.diverges_after);
@@ -140,7 +140,7 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
                 "{} is stopped as it learns",
                 pod.name
             );
-        } else if is_under(Action::Release) {
+        } else if is_under(Action::RELEASE) {
             let stopped = Spans::from(pod.bound).minus(&own.into_iter().collect());
             let mut moments = stopped.iter().flat_map(Span::steps).map(|(_, part)| part.start);
             assert!(moments.all(|time| load_at(source(fleet, pod), time) == 0.0), "{} is stopped at work", pod.name);

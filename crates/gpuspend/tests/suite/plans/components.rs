@@ -39,7 +39,7 @@ fn gpus(deployment: &Value) -> (&str, &str) {
 #[test]
 fn a_component_works_in_its_teams_overlay_and_spares_a_namesake() {
     let (home, fleet) = (Sandbox::new(), fleet(TEAMS));
-    let step = write_step(&home, &fleet, plan::Action::Shrink, true);
+    let step = write_step(&home, &fleet, plan::Action::SHRINK, true);
     let component = |namespace: &str| step.strip_prefix(home.path("")).unwrap().join("kustomize").join(namespace);
     let all = deployments(&fleet, "");
     for namespace in ["search", "ads"] {
@@ -55,7 +55,7 @@ fn a_component_works_in_its_teams_overlay_and_spares_a_namesake() {
 #[test]
 fn a_helm_release_gets_its_fields_and_a_post_renderer() {
     let (home, fleet) = (Sandbox::new(), fleet(TEAMS));
-    let step = write_step(&home, &fleet, plan::Action::Shrink, true);
+    let step = write_step(&home, &fleet, plan::Action::SHRINK, true);
     let readme = fs::read_to_string(step.join("README.md")).unwrap();
     assert_has(&readme, &["set `spec.template.spec.containers.0.resources.limits.nvidia.com/gpu` to `\"1\"`"]);
     home.write("chart/Chart.yaml", "{ apiVersion: v2, name: serving, version: 1.0.0 }");

@@ -112,7 +112,7 @@ fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, i
 /// What monitoring would have recorded, had the plan been in force.
 pub fn planned(fleet: &Fleet, plan: &Plan) -> Fleet {
     let mut planned = Fleet { hours: fleet.hours, scrape_seconds: fleet.scrape_seconds, ..Fleet::default() };
-    let autoscaled = plan.steps.iter().filter(|step| step.action == Action::Autoscale).flat_map(|step| &step.changes);
+    let autoscaled = plan.steps.iter().filter(|step| step.action == Action::AUTOSCALE).flat_map(|step| &step.changes);
     let autoscaled: Vec<_> = autoscaled.map(|change| &change.subject.name).collect();
     for (host, life) in plan.hosts.iter().flat_map(|host| host.paid.iter().map(move |life| (host, life))) {
         let mut node = Node { hours: Some(hours(life)), ..node_of(host, format!("n{}", planned.nodes.len())) };
@@ -161,7 +161,7 @@ pub fn planned(fleet: &Fleet, plan: &Plan) -> Fleet {
                 ..old.clone()
             });
         }
-        node.tainted |= plan.steps.iter().any(|step| step.action == Action::Taint);
+        node.tainted |= plan.steps.iter().any(|step| step.action == Action::TAINT);
         planned.nodes.push(node);
     }
     planned

@@ -168,7 +168,7 @@ fn no_step_does_what_a_hazard_forbids() {
             let hazard = ALL.get(choice).copied().filter(|hazard| add(&mut fleet, index, *hazard, in_objects));
             hazards.extend(hazard.map(|hazard| (workload(pod).to_owned(), hazard)));
         }
-        let history = gpuspend::load::synthetic_with_objects(&fleet, fleet.window());
+        let history = loader::synthetic_with_objects(&fleet, fleet.window());
         for only in [&only[..], &[]] {
             assert_eq!(with_plan(&history, fleets::SETTINGS, only, |plan, _| harms(plan, &hazards)), [], "{fleet:?}");
         }

@@ -17,7 +17,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use gpuspend::load;
 use ledger::{Filter, Ledger};
 use model::{History, Money};
 use plan::{Action, Plan};
@@ -38,12 +37,12 @@ fn with_plan<T>(history: &History, settings: &str, only: &[Action], finish: impl
 }
 
 fn history(fleet: &Fleet) -> History {
-    load::synthetic(fleet, fleet.window())
+    loader::synthetic(fleet, fleet.window())
 }
 
 /// Writes the one step that `action` gives for `fleet`, read with its objects or from its metrics alone.
 fn write_step(home: &Sandbox, fleet: &Fleet, action: Action, has_objects: bool) -> PathBuf {
-    let history = if has_objects { load::synthetic_with_objects(fleet, fleet.window()) } else { history(fleet) };
+    let history = if has_objects { loader::synthetic_with_objects(fleet, fleet.window()) } else { history(fleet) };
     with_plan(&history, "price = [{ gpu_hour = 2, spot_node_hour = 1 }]", &[action], |plan, settings| {
         assert_eq!(
             plan.steps.len(),
@@ -121,7 +120,7 @@ fn planning_again_finds_next_to_nothing() {
         with_plan(&history(&fleet), fleets::SETTINGS, &[], |first, _| {
             // On another model a workload has a new load, for which a second plan may do more, such as share that card.
             let moved =
-                first.steps.iter().filter(|step| step.action == Action::ChangeGpu).flat_map(|step| &step.changes);
+                first.steps.iter().filter(|step| step.action == Action::CHANGE_GPU).flat_map(|step| &step.changes);
             let intended =
                 moved.map(|own| format!("[[intended]]\nreason = 'other'\nmatch.workload = '{}'\n", own.subject.name));
             let settings = fleets::SETTINGS.to_owned() + &intended.collect::<String>();
@@ -144,7 +143,7 @@ fn planning_again_finds_next_to_nothing() {
 #[test]
 fn the_demo_has_a_sound_step_for_every_action() {
     let fleet = synth::demo();
-    let history = load::synthetic_with_objects(&fleet, fleet.window());
+    let history = loader::synthetic_with_objects(&fleet, fleet.window());
     with_plan(&history, "", &[], |plan, _| {
         checker::check(&fleet, &history, plan);
         let missing: Vec<_> =

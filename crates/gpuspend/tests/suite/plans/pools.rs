@@ -50,7 +50,7 @@ fn written(step: &Path, start: &str) -> Value {
 #[test]
 fn a_new_eks_group_gets_the_old_ones_disk_and_says_what_its_nodes_offer() {
     let home = Sandbox::new();
-    let step = write_step(&home, &light_servers(EKS, "", ""), Action::TimeSlice, true);
+    let step = write_step(&home, &light_servers(EKS, "", ""), Action::TIME_SLICE, true);
     let (_, plain) = calls(
         &home,
         &step,
@@ -82,7 +82,7 @@ fn a_pools_own_limits_are_kept_and_come_back() {
     let mut fleet = light_servers(EKS, "", "");
     fleet.pods.truncate(1);
     let home = Sandbox::new();
-    let step = write_step(&home, &fleet, Action::ScaleToZero, false);
+    let step = write_step(&home, &fleet, Action::SCALE_TO_ZERO, false);
     assert_has(&calls(&home, &step, "apply.sh", "*minSize,*) echo 3 20 4 ;;").1, &["minSize=0,maxSize=20"]);
     assert_has(&calls(&home, &step, "verify.sh", "*minSize,*) echo 3 20 4 ;;").0.stderr, &["it keeps at least 3"]);
     for script in ["apply.sh", "verify.sh"] {
@@ -104,7 +104,7 @@ fn an_aks_pool_is_updated_first_and_enabled_only_if_that_fails() {
     let mut fleet = light_servers(AKS, "", "");
     fleet.pods.truncate(1);
     let home = Sandbox::new();
-    let step = write_step(&home, &fleet, Action::ScaleToZero, false);
+    let step = write_step(&home, &fleet, Action::SCALE_TO_ZERO, false);
     let (_, autoscaled) = calls(&home, &step, "apply.sh", "*minCount*) echo 4 2 9 ;;");
     assert!(
         autoscaled.contains("--update-cluster-autoscaler --min-count 0 --max-count 9")
@@ -123,7 +123,7 @@ fn daemon_sets_tolerate_an_aks_spot_pool() {
     let mut fleet = light_servers(AKS, "", "kind = 'Job', annotations = { 'gpuspend.io/checkpoint-minutes' = '10' }");
     fleet.pods.iter_mut().for_each(|pod| pod.util = synth::Load::Flat(90.0));
     let home = Sandbox::new();
-    let step = write_step(&home, &fleet, Action::Spot, true);
+    let step = write_step(&home, &fleet, Action::SPOT, true);
     assert_has(
         &written(&step, "daemonset").to_string(),
         &["kubernetes.azure.com/scalesetpriority", "gpuspend.io/pool"],
@@ -134,7 +134,7 @@ fn daemon_sets_tolerate_an_aks_spot_pool() {
 fn gke_gets_only_the_partitions_that_it_knows_in_the_zones_that_sell_the_gpu() {
     // 7 GiB needs 1g.10gb or 2g.10gb, and GKE takes the first for seven instances.
     let (home, a100) = (Sandbox::new(), "model = 'NVIDIA A100-SXM4-40GB', gpu_mib = 40960");
-    let step = write_step(&home, &light_servers(GKE, a100, "gpu_gib = 7"), Action::Mig, true);
+    let step = write_step(&home, &light_servers(GKE, a100, "gpu_gib = 7"), Action::MIG, true);
     assert_has(&calls(&home, &step, "apply.sh", "").1, &["gpu-partition-size=2g.10gb", "--node-locations=zone-a"]);
     assert_has(
         &calls(&home, &step, "apply.sh", "*accelerator-types*) exit 1 ;;").0.stderr,
@@ -161,7 +161,7 @@ fn a_node_pools_copy_keeps_its_budgets_and_policy_and_has_room_for_a_rollout() {
         "spec": { "maxReplicas": 28, "scaleTargetRef": { "kind": "Deployment", "name": "api" } },
     }));
     let home = Sandbox::new();
-    let step = write_step(&home, &fleet, Action::Mig, true);
+    let step = write_step(&home, &fleet, Action::MIG, true);
     let copy = &written(&step, "nodepool_gpu-")["spec"];
     assert_eq!(
         (&copy["disruption"]["budgets"], &copy["disruption"]["consolidationPolicy"]),
@@ -182,7 +182,7 @@ fn a_new_taint_drifts_no_node() {
     );
     fleet.pods[1..].iter_mut().for_each(|pod| (pod.gpus, pod.workload) = (Vec::new(), Some("web".to_owned())));
     let home = Sandbox::new();
-    let patch = written(&write_step(&home, &fleet, Action::Taint, true), "nodepool_gpu.patch");
+    let patch = written(&write_step(&home, &fleet, Action::TAINT, true), "nodepool_gpu.patch");
     let added = |path: &str| {
         patch.as_array().unwrap().iter().find(|op| op["op"] == "add" && op["path"] == path).map(|op| &op["value"])
     };
@@ -211,7 +211,7 @@ fn a_pod_that_shares_a_node_requests_the_memory_that_it_uses() {
     }));
     let home = Sandbox::new();
     assert_has(
-        &written(&write_step(&home, &fleet, Action::Mig, true), "deployment").to_string(),
+        &written(&write_step(&home, &fleet, Action::MIG, true), "deployment").to_string(),
         &["requests/memory", "19Gi"],
     );
 }
@@ -221,7 +221,7 @@ fn a_taint_replaces_none_of_a_gke_pools_own() {
     let mut fleet = light_servers(GKE, "tainted = false", "");
     fleet.pods[1..].iter_mut().for_each(|pod| (pod.gpus, pod.workload) = (Vec::new(), Some("web".to_owned())));
     let home = Sandbox::new();
-    let step = write_step(&home, &fleet, Action::Taint, true);
+    let step = write_step(&home, &fleet, Action::TAINT, true);
     assert_has(&calls(&home, &step, "apply.sh", "").1, &["--node-taints=nvidia.com/gpu=present:NoSchedule"]);
     for script in ["apply.sh", "undo.sh"] {
         let (outcome, sent) = calls(&home, &step, script, "*config.taints*) echo 'nvidia.com/gpu;team' ;;");

@@ -73,8 +73,7 @@ fn fleet(gpus: usize, filled: usize, shapes: &[Shape]) -> Fleet {
 
 fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
     let (plane, sandbox) = (ControlPlane::start(), Sandbox::new());
-    let (kubectl, history) =
-        (Kubectl::of(&plane, &sandbox), gpuspend::load::synthetic_with_objects(fleet, fleet.window()));
+    let (kubectl, history) = (Kubectl::of(&plane, &sandbox), loader::synthetic_with_objects(fleet, fleet.window()));
     let predicted = super::with_plan(&history, "price = [{ gpu_hour = 2 }]", &[action], |plan, settings| {
         manifests::files(plan, &history, settings)
             .iter()
@@ -185,17 +184,17 @@ fn pack() {
         (1, 14.0, 75.0, 60.0),
         (3, 20.0, 75.0, 60.0),
     ];
-    assert_scheduled_as_predicted(Action::Pack, &fleet(8, 5, &shapes));
+    assert_scheduled_as_predicted(Action::PACK, &fleet(8, 5, &shapes));
 }
 
 #[test]
 fn time_slice() {
     let shapes = [(1, 2.0, 12.0, 9.0), (1, 3.0, 18.0, 14.0), (1, 1.0, 9.0, 6.0), (1, 4.0, 35.0, 30.0)];
-    assert_scheduled_as_predicted(Action::TimeSlice, &fleet(2, 2, &shapes));
+    assert_scheduled_as_predicted(Action::TIME_SLICE, &fleet(2, 2, &shapes));
 }
 
 #[test]
 fn mig() {
     let shapes = [(1, 2.0, 8.0, 6.0), (1, 3.0, 20.0, 15.0), (1, 1.0, 9.0, 7.0), (1, 4.0, 30.0, 30.0)];
-    assert_scheduled_as_predicted(Action::Mig, &fleet(2, 2, &shapes));
+    assert_scheduled_as_predicted(Action::MIG, &fleet(2, 2, &shapes));
 }

@@ -191,7 +191,7 @@ fn a_script_finds_the_hazards_that_metrics_did_not_show() {
          ]",
     );
     let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
-    let (step, claims) = (site.step(&fleet, plan::Action::Release, false), site.claims());
+    let (step, claims) = (site.step(&fleet, plan::Action::RELEASE, false), site.claims());
     let (plane, in_ml) =
         (&site.cluster.plane, |version: &str, rest: &str| format!("/apis/{version}/namespaces/ml/{rest}"));
 
@@ -258,7 +258,7 @@ fn a_drain_leaves_data_alone_and_moves_a_pod_only_once_its_successor_is_ready() 
          spec.disruption = { consolidationPolicy = 'WhenEmpty', consolidateAfter = '1h' }",
     );
     let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
-    let (step, plane) = (site.step(&fleet, plan::Action::Pack, true), &site.cluster.plane);
+    let (step, plane) = (site.step(&fleet, plan::Action::PACK, true), &site.cluster.plane);
     plane.apply(
         "{ apiVersion: v1, kind: PersistentVolume, metadata: { name: disk }, spec: {
            capacity: { storage: 1Gi }, accessModes: [ReadWriteOnce], csi: { driver: lvm.example.com, volumeHandle: a },
@@ -295,7 +295,7 @@ fn in_a_full_pool_a_pod_stops_early_only_if_the_user_says_so() {
          ]",
     );
     let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
-    let (step, before) = (site.step(&fleet, plan::Action::Shrink, true), site.specs());
+    let (step, before) = (site.step(&fleet, plan::Action::SHRINK, true), site.specs());
     let (outcome, fewest) = site.cluster.watch(|| site.run(&step, "apply.sh", &[("TIMEOUT", "2")]));
     assert_has(&outcome.stderr, &["IN_PLACE=1"]);
     assert_eq!((outcome.status, fewest["ml/api"], fewest["ml/index"]), (1, 2, 1));
@@ -318,7 +318,7 @@ fn after_a_failed_apply_the_old_pods_come_back_and_the_undo_passes() {
          ]",
     );
     let site = Site::of(&with_claims_and_budgets(fleet.objects("")));
-    let (step, before, claims) = (site.step(&fleet, plan::Action::Shrink, true), site.specs(), site.claims());
+    let (step, before, claims) = (site.step(&fleet, plan::Action::SHRINK, true), site.specs(), site.claims());
     let (api, index) =
         ("/apis/apps/v1/namespaces/ml/deployments/api", "/apis/apps/v1/namespaces/ml/statefulsets/index");
     for (path, setting, reason) in [
@@ -379,7 +379,7 @@ fn a_drain_evicts_no_pod_that_is_marked_or_that_has_no_other_place() {
     }
     let site = Site::of(&objects);
     // Metrics show neither the mark nor the anti-affinity.
-    let step = site.step(&fleet, plan::Action::Pack, false);
+    let step = site.step(&fleet, plan::Action::PACK, false);
     let uids = || {
         site.cluster
             .list("/api/v1/namespaces/ml/pods")
@@ -408,7 +408,7 @@ fn a_stop_asks_about_scratch_data_and_its_undo_passes_over_what_an_owner_has_cha
         deployment["spec"]["template"]["spec"]["volumes"] = json!([{ "name": "scratch", "emptyDir": volume }]);
     }
     let site = Site::of(&objects);
-    let step = site.step(&fleet, plan::Action::Release, true);
+    let step = site.step(&fleet, plan::Action::RELEASE, true);
     let applied = site.run(&step, "apply.sh", &[]);
     assert_has(&applied.stderr, &["such as ml/scaled-", "The step is applied"]);
     let path = |name: &str| format!("/apis/apps/v1/namespaces/ml/deployments/{name}");
@@ -428,9 +428,9 @@ fn a_stop_asks_about_scratch_data_and_its_undo_passes_over_what_an_owner_has_cha
 fn a_script_refuses_another_cluster() {
     let mut fleet = fleet("node = [{}]\npod = [{ name = 'ml/api', util = 0 }]");
     let site = Site::of(&[]);
-    site.assert_refused(&site.step(&fleet, plan::Action::Release, false), "has no namespace ml");
+    site.assert_refused(&site.step(&fleet, plan::Action::RELEASE, false), "has no namespace ml");
     fleet.given_objects.push(
         json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "kube-system", "uid": "another" } }),
     );
-    site.assert_refused(&site.step(&fleet, plan::Action::Release, true), "test is not the cluster that the plan read");
+    site.assert_refused(&site.step(&fleet, plan::Action::RELEASE, true), "test is not the cluster that the plan read");
 }

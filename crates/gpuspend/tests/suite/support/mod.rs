@@ -8,6 +8,9 @@ pub mod network;
 pub mod prometheus;
 pub mod proxy;
 pub mod running;
+#[path = "../../../../app/tests/scenarios/scenario.rs"]
+#[expect(dead_code, reason = "only `app` checks the expected answers")]
+pub mod scenario;
 pub mod served;
 pub mod server;
 
@@ -15,11 +18,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gpuspend::answers::Question;
-use ledger::Filter;
-use model::{History, Span};
+use model::Span;
+use report::documents::Audit;
+use request::Request;
 use serde_json::Value;
-use settings::Settings;
 use synth::Fleet;
 use tempfile::TempDir;
 
@@ -122,10 +124,6 @@ pub fn window_flags(window: Span) -> String {
     format!("--from {} --to {}", window.start, window.end)
 }
 
-pub fn question<'a>(history: &'a History, settings: &'a Settings, filter: &'a Filter) -> Question<'a> {
-    Question { history, bill: None, settings, filter, is_synthetic: false, now: history.window.end, daily_books: None }
-}
-
 pub fn gap_codes(document: &Value) -> Vec<&str> {
     document["gaps"].as_array().unwrap().iter().map(|gap| gap["code"].as_str().unwrap()).collect()
 }
@@ -166,4 +164,9 @@ pub fn assert_same(what: &str, left: &Value, right: &Value) {
 pub fn as_if_live(mut audit: Value) -> Value {
     audit["gaps"].as_array_mut().unwrap().retain(|gap| gap["code"] != "not-collected");
     audit
+}
+
+/// The JSON of an audit that reads no source.
+pub fn audit(mut audited: scenario::Audited) -> Value {
+    serde_json::json!(audited.document::<Audit>(Request::Audit(Default::default(), Vec::new())))
 }

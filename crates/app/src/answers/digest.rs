@@ -1,0 +1,85 @@
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use ledger::{Grouping, Key, NONE, UNALLOCATED};
+use model::{GapCode, History, Millis, Name, Span, Time, rounded};
+use report::documents::{Digest, Overnight, TeamDigest};
+use rules::Finding;
+use settings::RuleName;
+
+use super::audit;
+use crate::analysis::Analysis;
+use crate::convert::{amount, money, subject};
+
+/// A night runs from midnight to this hour.
+const DAWN: i8 = 6;
+
+/// What each team is told. `before` is the window before, if that could be read.
+pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
+    let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
+    let by_team = |own: &Analysis| own.ledger(&[]).group(&Grouping::by(Key::Team), filter).rows;
+    let before = before.filter(|own| are_alike(own, analysis)).map(by_team);
+    let review = rules::review(&ledger, filter, analysis.last_day());
+    let mut findings: Vec<(Name, &Finding)> =
+        review.findings.iter().filter_map(|own| Some((team_of(own, analysis)?, own))).collect();
+    findings.sort_by_key(|(_, own)| Reverse((own.at_stake.cost, own.at_stake.time)));
+    let team = |row: ledger::Row| {
+        let team = row.values[0].clone().filter(|own| **own != *UNALLOCATED)?;
+        let own = || findings.iter().filter(|(own, _)| *own == team).map(|(_, own)| *own);
+        let earlier = before.as_ref().map(|rows| {
+            rows.iter().filter(|own| own.values == row.values).map(|own| own.totals.all()).sum::<ledger::Amount>()
+        });
+        let is_priced = |own: &ledger::Amount| own.unpriced + row.totals.all().unpriced == Default::default();
+        Some(TeamDigest {
+            team: team.to_string(),
+            amount: amount(row.totals.all()),
+            cost_before: earlier.filter(is_priced).map(|own| money(own.cost)),
+            utilization: row.totals.utilization().map(rounded),
+            largest_finding: own().next().map(|own| audit::finding(analysis, own)),
+            overnight: own().filter_map(|own| overnight(own, analysis)).collect(),
+        })
+    };
+    let gaps = ledger.gaps(filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
+    let teams = ledger.group(&Grouping::by(Key::Team), filter).rows.into_iter().filter_map(team).collect();
+    Digest { header: analysis.header(Digest::SCHEMA, gaps.collect()), teams }
+}
+
+/// Data that is missing from one of two windows would pass for a change.
+fn are_alike(first: &Analysis, second: &Analysis) -> bool {
+    let is_whole = |own: &History| {
+        let is_covered = |node: &model::Node| own.window_of(&node.cluster).length() * 100 >= own.window.length() * 99;
+        own.is_complete() && !own.has_gap(GapCode::OneInstant) && own.nodes.iter().all(is_covered)
+    };
+    let traits = |own: &Analysis| {
+        let (nodes, pods) = (&own.history.nodes, || own.history.nodes.iter().flat_map(|node| &node.pods));
+        let clusters: BTreeSet<Name> = nodes.iter().map(|node| node.cluster.name.clone()).collect();
+        (clusters, own.bill.is_some(), pods().any(model::Pod::has_labels))
+    };
+    is_whole(first.history) && is_whole(second.history) && traits(first) == traits(second)
+}
+
+/// The team of the workload that it is about, unless it is intended.
+fn team_of(finding: &Finding, analysis: &Analysis) -> Option<Name> {
+    finding.subject.namespace.as_ref().filter(|_| finding.intended.is_none())?;
+    let pod = finding.pods.iter().map(|own| own.pod).max_by_key(|pod| pod.bound.end)?;
+    Some(
+        analysis.settings.teams.of(pod, pod.bound.end - Millis(1)).filter(|own| !own.is_empty()).unwrap_or(NONE.into()),
+    )
+}
+
+fn overnight(finding: &Finding, analysis: &Analysis) -> Option<Overnight> {
+    let (idle, zone) = (finding.during.hull().filter(|_| finding.rule == RuleName::IdleGpu)?, analysis.settings.zone());
+    let [first, last] = idle.edges().map(|time| analysis.local(time).date());
+    let night = |day: jiff::civil::Date| {
+        let at = |hour| zone.to_timestamp(day.at(hour, 0, 0, 0)).ok().map(Time::from);
+        Some(Span::new(at(0)?, at(DAWN)?))
+    };
+    let nights = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last).filter_map(night);
+    let nights = nights.filter(|own| finding.during.length_within(*own) == own.length()).count();
+    (nights > 0).then(|| Overnight {
+        subject: subject(&finding.subject),
+        nights,
+        gpus: rounded(finding.at_stake.time.mean_cards(finding.during.length())),
+        idle: amount(finding.at_stake),
+    })
+}

@@ -1,0 +1,23 @@
+//! One file for each document. Each asks the ledger, the rules or the plan, and copies what they say.
+
+pub(crate) mod audit;
+pub(crate) mod bill;
+pub(crate) mod cards;
+pub(crate) mod checkpoints;
+pub(crate) mod collect;
+pub(crate) mod compare;
+pub(crate) mod cost;
+pub(crate) mod digest;
+pub(crate) mod doctor;
+pub(crate) mod explain;
+pub(crate) mod guard;
+mod inputs;
+pub(crate) mod inspect;
+pub(crate) mod names;
+mod optional_inputs;
+pub(crate) mod plan;
+pub(crate) mod prices;
+pub(crate) mod profile;
+pub(crate) mod statement;
+pub(crate) mod summary;
+pub(crate) mod units;

@@ -1,0 +1,117 @@
+use finance::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
+use ledger::{Filter, Key};
+use model::{Cents, GpuTime, Month, Span, rounded};
+use report::documents::{self, Header, Reconciliation};
+
+use super::bill;
+use crate::analysis::Analysis;
+use crate::convert::money;
+
+/// A statement, with the parts of its document that take no part in any sum.
+pub(crate) struct MonthEnd {
+    pub statement: Statement,
+    pub header: Header,
+    pub bill: Option<Reconciliation>,
+    pub closed_at: Option<String>,
+}
+
+impl MonthEnd {
+    /// The statement of `month`, which runs for `period`, with no corrections.
+    pub fn of(analysis: &Analysis, month: Month, period: Span) -> Self {
+        let ledger = analysis.ledger(&[]);
+        let (statement, budget_gap) = bill::with_standings(analysis, |standings| {
+            Statement::new(&ledger, month, period, if analysis.now < period.end { standings } else { &[] })
+        });
+        let gaps = ledger.gaps(analysis.filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
+        let header = analysis.header(documents::Statement::SCHEMA, gaps.chain(budget_gap).collect());
+        Self { statement, header, bill: bill::reconciliation(&ledger), closed_at: None }
+    }
+
+    /// The document of the teams that pass `filter`.
+    pub fn document(&self, filter: &Filter) -> documents::Statement {
+        let filters: Vec<String> = filter.conditions().iter().map(ToString::to_string).collect();
+        let part = (!filters.is_empty()).then(|| self.statement.of_teams(filter));
+        let statement = part.as_ref().unwrap_or(&self.statement);
+        documents::Statement {
+            header: Header { filters, ..self.header.clone() },
+            month: statement.month.to_string(),
+            period: period(statement.period),
+            closed_at: self.closed_at.clone(),
+            total: charges(statement.total()),
+            teams: statement.teams().into_iter().map(team).collect(),
+            lines: statement.lines.iter().map(line).collect(),
+            bill: self.bill.clone().filter(|_| part.is_none()),
+            bases: statement.bases.iter().map(basis).collect(),
+        }
+    }
+}
+
+fn team(TeamCharges { team, charges: sums, budget, forecast }: TeamCharges) -> documents::TeamCharges {
+    let (budget, forecast) = (budget.map(money), forecast.map(Cents::amount));
+    documents::TeamCharges { team: team.to_owned(), charges: charges(sums), budget, forecast }
+}
+
+fn charges(charges: Charges) -> documents::Charges {
+    documents::Charges {
+        gpu_hours: hours(charges.time),
+        unpriced_gpu_hours: hours(charges.unpriced),
+        direct_cost: charges.direct.amount(),
+        shared_cost: charges.shared.amount(),
+        adjustments: charges.adjustments.amount(),
+        cost: charges.cost().amount(),
+    }
+}
+
+fn line(line: &Line) -> documents::Line {
+    let (charge, item) = match &line.kind {
+        LineKind::Direct(workload) => (documents::LineKind::Direct, Some(workload.clone())),
+        LineKind::Shared => (documents::LineKind::Shared, None),
+        LineKind::Unallocated => (documents::LineKind::Unallocated, None),
+        LineKind::UnusedCommitment(name) => (documents::LineKind::UnusedCommitment, Some(name.clone())),
+        LineKind::Adjustment(month) => (documents::LineKind::Adjustment, Some(month.to_string())),
+    };
+    documents::Line {
+        team: line.team.clone(),
+        charge,
+        period: period(line.period),
+        gpu_hours: hours(line.time),
+        unpriced_gpu_hours: hours(line.unpriced),
+        cost: line.cost.amount(),
+        item,
+        node: line.node.clone().map(node),
+    }
+}
+
+fn node(node: LineNode) -> documents::LineNode {
+    let LineNode { cluster, name, provider_id, provider, region, gpu_model, share, list_cost } = node;
+    documents::LineNode {
+        cluster,
+        name,
+        provider_id,
+        provider,
+        region,
+        gpu_model,
+        share,
+        list_cost: list_cost.map(money),
+    }
+}
+
+fn basis(basis: &Basis) -> documents::Basis {
+    documents::Basis {
+        month: basis.month.to_string(),
+        clusters: basis.clusters.clone(),
+        gpu_hours: hours(basis.time),
+        unpriced_gpu_hours: hours(basis.unpriced),
+        labelled_gpu_hours: hours(basis.labelled),
+        billed_gpu_hours: basis.billed.map(hours),
+        list_prices: basis.list_prices.iter().map(|(machine, rate)| (machine.clone(), rate.per_hour())).collect(),
+    }
+}
+
+fn hours(time: GpuTime) -> f64 {
+    rounded(time.hours())
+}
+
+fn period(span: Span) -> [String; 2] {
+    span.edges().map(|time| format!("{:.0}", time.timestamp()))
+}

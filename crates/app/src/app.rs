@@ -1,0 +1,69 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use model::WindowRequest;
+use moka::sync::Cache;
+use parking_lot::Mutex;
+use settings::Settings;
+
+use crate::answers::statement::MonthEnd;
+use crate::cache::windows::{Refresh, WindowCache};
+use crate::cache::workers::{Permit, Workers};
+use crate::environment::Environment;
+use crate::error::Result;
+
+const MOST_STATEMENTS: u64 = 4;
+
+/// Answers requests. Clones share everything.
+#[derive(Clone)]
+pub struct App {
+    pub(crate) environment: Arc<Environment>,
+    /// None for a single command, which reads what it needs on its own thread.
+    pub(crate) caches: Option<Arc<Caches>>,
+}
+
+/// What a long-running process keeps between requests.
+pub(crate) struct Caches {
+    pub windows: WindowCache,
+    /// The window of the process's flags, as it was typed.
+    pub typed_window: WindowRequest,
+    /// By the month as it was asked for.
+    pub statements: Cache<String, Arc<MonthEnd>>,
+    /// Held while the source is read.
+    pub source: Mutex<()>,
+    workers: Workers,
+}
+
+impl App {
+    /// An app for one command.
+    pub fn new(environment: Environment) -> Self {
+        Self { environment: Arc::new(environment), caches: None }
+    }
+
+    /// The user's settings.
+    pub fn settings(&self) -> &Settings {
+        &self.environment.settings
+    }
+
+    /// How often a cached window is read again.
+    pub fn refresh(&self) -> Duration {
+        self.caches.as_ref().map_or(Refresh::default(), |caches| caches.windows.refresh).every
+    }
+
+    /// Waits for a free worker, if several requests may run at once.
+    pub(crate) fn worker(&self) -> Result<Option<Permit<'_>>> {
+        self.caches.as_ref().map(|caches| caches.workers.acquire()).transpose()
+    }
+}
+
+impl Caches {
+    pub fn new(typed_window: WindowRequest, main: WindowRequest, refresh: Refresh) -> Self {
+        Self {
+            windows: WindowCache::new(main, refresh),
+            typed_window,
+            statements: Cache::builder().max_capacity(MOST_STATEMENTS).time_to_live(refresh.every).build(),
+            source: Mutex::default(),
+            workers: Workers::default(),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The one thread that reads the source, and adds to the history store if there is one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread;
+
+use loader::{HistoryStore, Loaded, Source};
+use model::{Gap, GapCode, WindowRequest};
+use tracing::warn;
+
+use super::windows::Refresh;
+use crate::app::{App, Caches};
+use crate::collect;
+use crate::environment::{Environment, Signals, announce, now};
+use crate::error::{Error, Result};
+use crate::loaded_window::{LoadedWindow, PricedHistory};
+
+const DEFAULT_WINDOW: &str = "7d";
+
+/// Fills the window cache of an [`App`].
+pub struct Reader {
+    environment: Arc<Environment>,
+    caches: Arc<Caches>,
+    /// What the next round adds to the history store, if this process collects.
+    to_collect: Option<WindowRequest>,
+    /// The last warning, since it tends to repeat.
+    last_warning: String,
+}
+
+impl App {
+    /// An app that keeps the windows it has read. Nothing is read until the reader runs.
+    pub fn with_cache(environment: Environment, main: WindowRequest, refresh: Refresh) -> Result<(Self, Reader)> {
+        let source = if refresh.collects { environment.live_source()? } else { environment.source()? };
+        let is_once_only = refresh.collects || environment.sources.reads_stdin();
+        if matches!(source, Source::Files { .. }) && refresh.is_eager && is_once_only {
+            return Err(Error::usage(
+                "serve reads its files again and again, so it takes neither standard input nor --store with them",
+            ));
+        }
+        let start = |window: &WindowRequest| {
+            window.resolve(now(), environment.settings.zone()).map(|span| span.start).map_err(Error::usage)
+        };
+        let usual = collect::first_window();
+        let first = if start(&main)? < start(&usual)? { main.clone() } else { usual };
+        // With its name, so that a page which asks for it by that gets the same. Files are read whole.
+        let is_named_by_default = main.is_default() && environment.sources.files.is_empty();
+        let named = if is_named_by_default { WindowRequest::named(DEFAULT_WINDOW) } else { main.clone() };
+        let (environment, caches) = (Arc::new(environment), Arc::new(Caches::new(main, named, refresh)));
+        let reader = Reader {
+            environment: environment.clone(),
+            caches: caches.clone(),
+            to_collect: refresh.collects.then_some(first),
+            last_warning: String::new(),
+        };
+        Ok((Self { environment, caches: Some(caches) }, reader))
+    }
+
+    /// An app that reads a window when it is first asked for, and keeps it.
+    pub fn on_demand(environment: Environment, main: WindowRequest) -> Result<Self> {
+        let (app, reader) = Self::with_cache(environment, main, Refresh::default())?;
+        thread::spawn(move || reader.run());
+        Ok(app)
+    }
+}
+
+impl Reader {
+    /// Reads each window that is due, for as long as the process runs.
+    pub fn run(mut self) -> ! {
+        let caches = self.caches.clone();
+        let windows = &caches.windows;
+        loop {
+            let window = windows.next_due();
+            let (is_main, source_lock) = (windows.refresh.is_eager && window == windows.main, caches.source.lock());
+            let work = || (is_main.then(|| self.collect().err()).flatten(), self.read(window.clone()));
+            // Without this thread, every request would wait for ever.
+            let (not_collected, read) = catch_unwind(AssertUnwindSafe(work))
+                .unwrap_or_else(|_| (None, Err(Error::failed("gpuspend failed while it read this window"))));
+            drop(source_lock);
+            let trouble = not_collected.or_else(|| read.as_ref().err().cloned());
+            if is_main {
+                // So that the first page and the next scrape are quick.
+                read.iter().for_each(|loaded| _ = loaded.whole_audit());
+                self.warn_once(trouble.as_ref());
+            }
+            let trouble = trouble.map(|error| if is_main { Error::failed(error) } else { error.blaming("window") });
+            windows.put(&window, read.ok(), trouble);
+        }
+    }
+
+    fn warn_once(&mut self, trouble: Option<&Error>) {
+        let warning = trouble.map(ToString::to_string).unwrap_or_default();
+        if warning != self.last_warning && trouble.is_some() {
+            warn!("{warning}");
+        }
+        self.last_warning = warning;
+    }
+
+    fn collect(&mut self) -> Result<()> {
+        let Some(window) = &mut self.to_collect else { return Ok(()) };
+        let (collection, span) = collect::run_round(&self.environment, true, window)?;
+        if let Some(gap) = collection.header.gaps.first().filter(|_| !collection.header.complete) {
+            return Err(Error::Failed(format!("Not all could be collected. {} {}", gap.message, gap.remedy)));
+        }
+        *window = collect::window_after(span);
+        Ok(())
+    }
+
+    fn read(&self, window: WindowRequest) -> Result<LoadedWindow> {
+        let (environment, read_at) = (&*self.environment, now());
+        let source = match environment.sources.store.as_ref().filter(|_| self.to_collect.is_some()) {
+            Some(place) => Source::Stored(HistoryStore::open(place, environment.sources.aws_region())?),
+            None => environment.source()?,
+        };
+        let Loaded { mut history, failure, attempts, notes } =
+            environment.load(&source, window, Signals::All, read_at)?;
+        if let Some(failure) = failure {
+            return Err(Error::Failed(failure));
+        }
+        if !self.caches.windows.refresh.is_eager {
+            announce(&history, &notes);
+        }
+        // A window that rolls on leaves its bill behind.
+        let bill = environment.bill_for_any_time(&history)?.transpose().unwrap_or_else(|_| {
+            let message = "The bill has nothing for this window. The settings or the list prices stand in.";
+            history.gaps.push(Gap::new(
+                GapCode::Unbilled,
+                message,
+                "Add the export of this time to the bill's folder.",
+            ));
+            None
+        });
+        let (settings, is_synthetic) = (environment.settings.clone(), source.is_synthetic());
+        Ok(LoadedWindow::shared(PricedHistory { history, bill, settings, is_synthetic, read_at }, attempts))
+    }
+}

@@ -1,0 +1,150 @@
+//! The windows that are in memory, and the queue of those that are to be read.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use model::WindowRequest;
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use parking_lot::{Condvar, Mutex};
+
+use crate::error::{Error, Result};
+use crate::loaded_window::LoadedWindow;
+
+/// Each holds a whole history. Beside the main window, this is enough for a comparison and one more.
+const MOST_OTHER_WINDOWS: usize = 3;
+const KEPT_UNASKED: Duration = Duration::from_secs(1800);
+const RETRY: Duration = Duration::from_secs(30);
+/// A read with a cluster missing is worth more than a complete one of this age.
+const OLDEST_COMPLETE: Duration = Duration::from_secs(6 * 3600);
+
+/// How the windows are kept fresh.
+#[derive(Clone, Copy)]
+pub struct Refresh {
+    /// How old a window may get before it is read again.
+    pub every: Duration,
+    /// The main window is read unasked, and a request gets the last good read at once. Otherwise a request waits for a
+    /// fresh one.
+    pub is_eager: bool,
+    /// Each read of the main window first adds to the history store.
+    pub collects: bool,
+}
+
+impl Default for Refresh {
+    fn default() -> Self {
+        Self { every: Duration::from_secs(300), is_eager: false, collects: false }
+    }
+}
+
+pub(crate) struct WindowCache {
+    /// The window of a request that names none. It is never evicted.
+    pub main: WindowRequest,
+    pub refresh: Refresh,
+    main_state: Mutex<WindowState>,
+    others: Cache<WindowRequest, WindowState>,
+    /// The first is being read. Every change of a state is made under this lock.
+    queue: Mutex<VecDeque<WindowRequest>>,
+    changed: Condvar,
+}
+
+/// What is known of a window.
+#[derive(Clone, Default)]
+pub(crate) struct WindowState {
+    /// The last good read.
+    pub loaded: Option<Arc<LoadedWindow>>,
+    /// What went wrong in the last read.
+    pub trouble: Option<Error>,
+    pub reads: u64,
+    pub failures: u64,
+    last_read: Option<Instant>,
+}
+
+impl WindowCache {
+    pub fn new(main: WindowRequest, refresh: Refresh) -> Self {
+        let others = Cache::builder().max_capacity(MOST_OTHER_WINDOWS as u64).time_to_idle(KEPT_UNASKED);
+        let others = others.eviction_policy(EvictionPolicy::lru()).build();
+        Self { main, refresh, main_state: Mutex::default(), others, queue: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub fn state(&self, window: &WindowRequest) -> WindowState {
+        if *window == self.main { self.main_state.lock().clone() } else { self.others.get(window).unwrap_or_default() }
+    }
+
+    /// The last good read of `window`, and any trouble since. It waits up to `timeout` for a first one.
+    pub fn get(&self, window: &WindowRequest, timeout: Duration) -> Result<(Arc<LoadedWindow>, Option<Error>)> {
+        let (mut queue, deadline) = (self.queue.lock(), Instant::now() + timeout);
+        loop {
+            let state = self.state(window);
+            if !queue.contains(window) && self.time_to_go(&state).is_zero() {
+                let others_queued = queue.iter().filter(|queued| **queued != self.main).count();
+                if *window == self.main || others_queued < MOST_OTHER_WINDOWS {
+                    queue.push_back(window.clone());
+                    self.changed.notify_all();
+                } else if state.loaded.is_none() || !self.refresh.is_eager {
+                    return Err(Error::Busy);
+                }
+            }
+            let awaits_fresh = queue.contains(window) && !self.refresh.is_eager;
+            match (state.loaded, state.trouble) {
+                (Some(loaded), trouble) if !awaits_fresh => return Ok((loaded, trouble)),
+                (None, Some(trouble)) if !awaits_fresh => return Err(trouble),
+                _ if Instant::now() >= deadline => return Err(Error::Loading),
+                _ => drop(self.changed.wait_until(&mut queue, deadline)),
+            }
+        }
+    }
+
+    /// Waits for the next window that is due.
+    pub fn next_due(&self) -> WindowRequest {
+        loop {
+            // Frees the windows that were evicted, or that nobody asks for any more.
+            self.others.run_pending_tasks();
+            let mut queue = self.queue.lock();
+            let to_go = if self.refresh.is_eager { self.time_to_go(&self.state(&self.main)) } else { KEPT_UNASKED };
+            if to_go.is_zero() && !queue.contains(&self.main) {
+                queue.push_back(self.main.clone());
+            }
+            if let Some(window) = queue.front() {
+                return window.clone();
+            }
+            self.changed.wait_for(&mut queue, to_go);
+        }
+    }
+
+    /// Takes what the read of the window that was due gave, unless the last read is better.
+    pub fn put(&self, window: &WindowRequest, read: Option<LoadedWindow>, trouble: Option<Error>) {
+        // Freeing a history takes a while, so the old one is dropped after the lock.
+        let old = self.state(window);
+        let setback = read.as_ref().zip(old.loaded.as_deref()).and_then(|(new, old)| setback(new, old));
+        let loaded = read.filter(|_| setback.is_none()).map(Arc::new).or_else(|| old.loaded.clone());
+        let trouble = trouble.or(setback.map(Error::Failed));
+        let (reads, failures) = (old.reads + 1, old.failures + u64::from(trouble.is_some()));
+        let state = WindowState { loaded, trouble, reads, failures, last_read: Some(Instant::now()) };
+        let mut queue = self.queue.lock();
+        if *window == self.main {
+            *self.main_state.lock() = state;
+        } else {
+            self.others.insert(window.clone(), state);
+        }
+        queue.pop_front();
+        self.changed.notify_all();
+    }
+
+    fn time_to_go(&self, state: &WindowState) -> Duration {
+        let pause = if state.loaded.is_some() { self.refresh.every } else { self.refresh.every.min(RETRY) };
+        state.last_read.map_or(Duration::ZERO, |last_read| pause.saturating_sub(last_read.elapsed()))
+    }
+}
+
+/// Why `new` is worse than `old`, if it is.
+fn setback(new: &LoadedWindow, old: &LoadedWindow) -> Option<String> {
+    let (now, then) = (new.history(), old.history());
+    if old.age() >= OLDEST_COMPLETE {
+        return None;
+    } else if now.is_one_instant() && !then.is_one_instant() {
+        return Some("The metrics store was not found any more.".to_owned());
+    }
+    let is_worse = !now.is_complete() && then.is_complete();
+    now.gaps.iter().min().filter(|_| is_worse).map(|gap| gap.message.clone())
+}

@@ -1,0 +1,100 @@
+//! From a request to its document.
+
+use std::slice;
+
+use report::documents::Document;
+use request::{Request, Selection};
+use rules::{RULES, Rule};
+
+use crate::analysis::Analysis;
+use crate::answers::{audit, cards, cost, doctor, explain, inspect, plan, prices, profile};
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::session::{Need, Session};
+use crate::{checkpoints, compare, digest, statement};
+
+impl App {
+    /// The document that `request` asks for.
+    pub fn execute(&self, request: &Request, session: &mut Session) -> Result<Document> {
+        Ok(match request {
+            Request::Audit(selection, rules) if self.caches.is_some() && !selection.is_filtered() => {
+                let (loaded, _worker) = (session.window(self, &selection.window, Need::Costs)?, self.worker()?);
+                Document::Audit(audit::of_rules(loaded.whole_audit().clone(), rules))
+            }
+            Request::Audit(selection, rules) => {
+                Document::Audit(audit::of_rules(self.analyse(selection, session, audit::audit)?, rules))
+            }
+            Request::Cost(selection, grouping) => {
+                Document::Cost(self.analyse(selection, session, |analysis| cost::cost(analysis, grouping))?)
+            }
+            Request::Profile(selection) => Document::Profile(self.analyse(selection, session, profile::profile)?),
+            Request::Gpus(selection) => {
+                let gpus = self.analyse(selection, session, cards::cards)?;
+                Document::Cards(gpus.map_err(|problem| Error::parameter("where", problem))?)
+            }
+            Request::Plan(selection, what_if) => {
+                plan::check_filter(&selection.filter())?;
+                Document::Plan(self.analyse(selection, session, |analysis| plan::plan(analysis, what_if))??)
+            }
+            Request::Manifests { selection, what_if, step } => {
+                plan::check_filter(&selection.filter())?;
+                let files = |analysis: &Analysis| plan::files(analysis, what_if, step.as_deref());
+                Document::Files(self.analyse(selection, session, files)??)
+            }
+            Request::Inspect(selection, subject) => {
+                inspect::check_filter(&selection.filter())?;
+                let (loaded, _worker) = (session.window(self, &selection.window, Need::Signals)?, self.worker()?);
+                Document::Inspection(inspect::inspect(&loaded.analysis(&selection.filter()), subject)?)
+            }
+            Request::Doctor(selection) => {
+                let (loaded, _worker) = (session.window(self, &selection.window, Need::Diagnosis)?, self.worker()?);
+                Document::Doctor(doctor::doctor(&loaded.analysis(&selection.filter()), &loaded.attempts))
+            }
+            Request::NodePrices(selection) => {
+                Document::NodePrices(self.analyse(selection, session, prices::node_prices)?)
+            }
+            Request::ListPrices(query) => Document::Catalog(prices::catalog(query, self.settings())),
+            Request::Compare(selection, against) => {
+                Document::Comparison(compare::run(self, selection, against, session)?)
+            }
+            Request::Statement { selection, month, close } => {
+                Document::Statement(statement::run(self, selection, month, *close, session)?)
+            }
+            Request::Digest(selection) => Document::Digest(digest::run(self, selection, session)?),
+            Request::Checkpoints(query) => {
+                Document::Checkpoints(checkpoints::run(query, self.settings(), session.now)?)
+            }
+            Request::Explain(rule) => {
+                let rules = rule.map_or(&RULES[..], |name| slice::from_ref(Rule::named(name)));
+                Document::Rules(explain::explain(rules, self.settings()))
+            }
+            Request::Ask { selection, question, window_wins } => {
+                let answered = self.answer_question(question, selection, *window_wins, session)?;
+                Document::Asked(answered.into_document(question, Vec::new()))
+            }
+        })
+    }
+
+    /// Identifies the reads that `request` is answered from: while it stays the same, so does the document. None for a
+    /// request that has no such reads.
+    pub fn data_version(&self, request: &Request, session: &mut Session) -> Result<Option<Vec<u64>>> {
+        Ok(match (request, request.selection()) {
+            (Request::Compare(selection, against), _) => {
+                Some(compare::windows(self, selection, against, session)?.map(|loaded| loaded.id).into())
+            }
+            (Request::Statement { .. } | Request::Digest(_) | Request::Ask { .. }, _) | (_, None) => None,
+            (_, Some(selection)) => Some(vec![session.window(self, &selection.window, Need::Costs)?.id]),
+        })
+    }
+
+    /// What `compute` makes of the history that `selection` is about.
+    fn analyse<T>(
+        &self,
+        selection: &Selection,
+        session: &mut Session,
+        compute: impl FnOnce(&Analysis) -> T,
+    ) -> Result<T> {
+        let (loaded, _worker) = (session.window(self, &selection.window, Need::Costs)?, self.worker()?);
+        Ok(compute(&loaded.analysis(&selection.filter())))
+    }
+}

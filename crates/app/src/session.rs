@@ -1,0 +1,146 @@
+//! What the requests of one command, page or tool call share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use loader::Loaded;
+use model::{History, Time, WindowError, WindowRequest, listed, sentence};
+use report::dashboard::Freshness;
+use settings::Basis;
+use tracing::info;
+
+use crate::answers::prices::unmatched_prices;
+use crate::answers::statement::MonthEnd;
+use crate::app::App;
+use crate::environment::{Signals, announce, now};
+use crate::error::{Error, Result};
+use crate::loaded_window::{LoadedWindow, PricedHistory};
+
+/// A comparison has two windows.
+const MOST_PINNED: usize = 2;
+
+/// Holds on to the windows that its requests have read, so that all its documents are of the same data.
+pub struct Session {
+    /// How new that data is.
+    pub freshness: Freshness,
+    pub(crate) now: Time,
+    /// How long a request waits for a cached window's first read.
+    timeout: Duration,
+    /// The latest last, each with the trouble of its last read.
+    windows: Vec<(WindowRequest, Arc<LoadedWindow>, Option<Error>)>,
+    /// The last statement, for the gates.
+    pub(crate) statement: Option<Arc<MonthEnd>>,
+    /// Whether the earlier side of a comparison was incomplete, for the gates.
+    pub(crate) has_incomplete_baseline: bool,
+}
+
+/// What a request needs of a window.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// A node, and the signals that the rules and the plan use.
+    Costs,
+    /// A node, and every signal.
+    Signals,
+    /// Whatever is there, even if that is no node.
+    Diagnosis,
+}
+
+impl Session {
+    /// A session whose requests wait at most `timeout` for a cached window.
+    pub fn new(timeout: Duration) -> Self {
+        let (freshness, windows) = Default::default();
+        Self { freshness, now: now(), timeout, windows, statement: None, has_incomplete_baseline: false }
+    }
+
+    /// A session whose default window is a `history` that is in memory already, such as that of a synthetic fleet.
+    pub fn with_history(app: &App, history: History) -> Self {
+        let (settings, read_at) = (app.environment.settings.clone(), history.window.end);
+        let priced = PricedHistory { history, bill: None, settings, is_synthetic: false, read_at };
+        let loaded = Arc::new(LoadedWindow::for_one_use(priced, Vec::new(), None));
+        Self { now: read_at, windows: vec![(WindowRequest::default(), loaded, None)], ..Self::new(Duration::ZERO) }
+    }
+
+    /// Why the last window has no node, which only `doctor` answers for.
+    pub fn failure(&self) -> Option<&str> {
+        self.windows.last()?.1.failure.as_deref()
+    }
+
+    /// The window that a request is about.
+    pub(crate) fn window(&mut self, app: &App, window: &WindowRequest, need: Need) -> Result<Arc<LoadedWindow>> {
+        let Some(caches) = &app.caches else {
+            let is_first = self.windows.is_empty();
+            let loaded = self.pinned(app, window, need)?.0;
+            if is_first && need != Need::Diagnosis {
+                note_odd_prices(&loaded);
+            }
+            return Ok(loaded);
+        };
+        let window = if window.is_default() { &caches.windows.main } else { window };
+        self.freshness.window.clone_from(&window.window);
+        window.resolve(self.now, app.settings().zone()).map_err(|error| blamed(window, &error))?;
+        let (loaded, trouble) = self.pinned(app, window, need)?;
+        self.freshness.age = Some(loaded.age().as_secs());
+        self.freshness.trouble = trouble.map(|error| sentence(&error.to_string()));
+        self.freshness.lag = loaded.lag().filter(|_| window.is_rolling());
+        Ok(loaded)
+    }
+
+    /// A window that the request's own is compared with.
+    pub(crate) fn earlier_window(&mut self, app: &App, window: &WindowRequest) -> Result<Arc<LoadedWindow>> {
+        let (loaded, trouble) = self.pinned(app, window, Need::Costs)?;
+        self.freshness.trouble = self.freshness.trouble.take().or(trouble.map(|error| sentence(&error.to_string())));
+        Ok(loaded)
+    }
+
+    fn pinned(&mut self, app: &App, window: &WindowRequest, need: Need) -> Result<(Arc<LoadedWindow>, Option<Error>)> {
+        if let Some((_, loaded, trouble)) = self.windows.iter().find(|(pinned, ..)| pinned == window) {
+            return Ok((loaded.clone(), trouble.clone()));
+        }
+        let (loaded, trouble) = match &app.caches {
+            Some(caches) => caches.windows.get(window, self.timeout)?,
+            None => (Arc::new(self.read(app, window, need)?), None),
+        };
+        if self.windows.len() == MOST_PINNED {
+            self.windows.remove(0);
+        }
+        self.windows.push((window.clone(), loaded.clone(), trouble.clone()));
+        Ok((loaded, trouble))
+    }
+
+    fn read(&self, App { environment, .. }: &App, window: &WindowRequest, need: Need) -> Result<LoadedWindow> {
+        let source = environment.source()?;
+        let signals = if need == Need::Costs { Signals::OfLightWorkloads } else { Signals::All };
+        let Loaded { history, failure, notes, attempts } =
+            environment.load(&source, window.clone(), signals, self.now)?;
+        if need != Need::Diagnosis {
+            failure.clone().map_or(Ok(()), |failure| Err(Error::Failed(failure)))?;
+            announce(&history, &notes);
+        }
+        let (bill, settings) = (environment.bill(&history)?, environment.settings.clone());
+        let priced = PricedHistory { history, bill, settings, is_synthetic: source.is_synthetic(), read_at: self.now };
+        Ok(LoadedWindow::for_one_use(priced, attempts, failure))
+    }
+}
+
+/// `error`, as the fault of one of the window's three parameters.
+fn blamed(window: &WindowRequest, error: &WindowError) -> Error {
+    let is_to =
+        window.from.is_none() || matches!(error, WindowError::NotATime(text) if window.to.as_ref() == Some(text));
+    Error::parameter(window.window.as_ref().map_or(if is_to { "to" } else { "from" }, |_| "window"), error)
+}
+
+/// Points out the prices that may be mistyped.
+fn note_odd_prices(loaded: &LoadedWindow) {
+    let filter = Default::default();
+    let analysis = loaded.analysis(&filter);
+    let unmatched = unmatched_prices(&analysis);
+    if !unmatched.is_empty() {
+        let numbers = listed(unmatched);
+        info!(
+            "no node matches [[price]] number {numbers}. `gpuspend prices --nodes` shows where each price came from."
+        );
+    }
+    if analysis.settings.prices.iter().any(|price| price.basis == Basis::Discount(1.0)) {
+        info!("a [[price]] has a discount of 100%, so its nodes are free. One percent is written \"1%\".");
+    }
+}

@@ -1,0 +1,212 @@
+//! `statement`: a closed month as it was frozen, and an open one with the corrections of those before it.
+
+use std::iter;
+use std::sync::Arc;
+
+use finance::Statement;
+use ledger::{Filter, Key};
+use loader::{HistoryStore, Loaded, Source};
+use model::{Gap, GapCode, GpuTime, Month, Span, Time};
+use report::documents;
+use request::Selection;
+use tracing::{info, warn};
+
+use crate::answers::statement::MonthEnd;
+use crate::app::App;
+use crate::convert::gap;
+use crate::environment::{Environment, Signals, announce};
+use crate::error::{Error, Result};
+use crate::loaded_window::PricedHistory;
+use crate::saved;
+use crate::session::Session;
+
+/// Each closed month that is checked for corrections is read again.
+const MONTHS_CHECKED: usize = 3;
+const NO_HISTORY: &str = "its history is not there";
+
+/// Works out months from one source.
+struct Accounting<'a> {
+    environment: &'a Environment,
+    source: Source,
+    now: Time,
+}
+
+pub(crate) fn run(
+    app: &App,
+    selection: &Selection,
+    month_name: &str,
+    close: bool,
+    session: &mut Session,
+) -> Result<documents::Statement> {
+    let (environment, filter, now) = (&*app.environment, selection.filter(), session.now);
+    let month = Month::named(month_name, now, app.settings().zone()).ok_or_else(|| {
+        Error::parameter(
+            "month",
+            format!("`{month_name}` is not a month. Write it as 2026-11, last-month or this-month"),
+        )
+    })?;
+    if filter.keys().any(|key| key != Key::Team) {
+        return Err(Error::parameter(
+            "where",
+            "a statement ties as a whole. Only --where team=NAME picks a part of it",
+        ));
+    } else if !selection.window.is_default() {
+        return Err(Error::usage("a statement is for its month, and takes no window"));
+    }
+    let month_end = match app.caches.as_ref().filter(|_| !close) {
+        // Statements load their own month, so they run outside the worker pool.
+        Some(caches) => {
+            let read = || {
+                let _source_lock = caches.source.lock();
+                of_server(environment, month, now).map(Arc::new)
+            };
+            let cached = caches.statements.try_get_with_by_ref(month_name, read);
+            cached.map_err(|error| Error::clone(&error).blaming("month"))?
+        }
+        None => Arc::new(of_command(environment, month, close, now)?),
+    };
+    Ok(session.statement.insert(month_end).document(&filter))
+}
+
+/// A server takes the history from its history store if it has one, since that reaches further back.
+fn of_server(environment: &Environment, month: Month, now: Time) -> Result<MonthEnd> {
+    let Some(place) = environment.sources.store.as_deref() else {
+        return Accounting { environment, source: environment.source()?, now }.open_month(month, None);
+    };
+    let open = || HistoryStore::open(place, environment.sources.aws_region());
+    let history_store = open()?;
+    match saved::statement::read(&history_store, month)? {
+        Some(closed) => Ok(closed),
+        None => {
+            Accounting { environment, source: Source::Stored(open()?), now }.open_month(month, Some(&history_store))
+        }
+    }
+}
+
+fn of_command(environment: &Environment, month: Month, close: bool, now: Time) -> Result<MonthEnd> {
+    let sources = &environment.sources;
+    if close && sources.store.is_none() {
+        return Err(Error::usage("a closed statement is kept in the store. Add --store"));
+    } else if close && now < month.span(environment.settings.zone()).end {
+        return Err(Error::usage("a month can be closed once it is over"));
+    }
+    let open = |place| match close && sources.is_live() {
+        true => HistoryStore::open_to_write(place, sources.aws_region(), sources.demo),
+        false => HistoryStore::open(place, sources.aws_region()),
+    };
+    let history_store = sources.store.as_deref().map(open).transpose()?;
+    if let Some(closed) =
+        history_store.as_ref().map(|store| saved::statement::read(store, month)).transpose()?.flatten()
+    {
+        if close || !sources.bills.is_empty() {
+            info!("{month} is closed already. A correction shows in the next month.");
+        }
+        return Ok(closed);
+    }
+    let source = if sources.is_live() { environment.live_source()? } else { environment.source()? };
+    let month_end = Accounting { environment, source, now }.open_month(month, history_store.as_ref())?;
+    match history_store.filter(|_| close) {
+        Some(history_store) => close_month(month_end, &history_store, now),
+        None => Ok(month_end),
+    }
+}
+
+impl Accounting<'_> {
+    /// The statement of a month that is not closed, with the corrections of the closed months before it.
+    fn open_month(&self, month: Month, history_store: Option<&HistoryStore>) -> Result<MonthEnd> {
+        let environment = self.environment;
+        let closed = history_store.map(|store| closed_around(store, month)).transpose()?.unwrap_or_default();
+        let closed_in = |month: Month| closed.iter().find(|statement| statement.month == month);
+        // It meets the closed months beside it, even if the time zone has changed since.
+        let in_zone = month.span(environment.settings.zone());
+        let period = Span::new(
+            closed_in(month.previous()).map_or(in_zone.start, |before| before.period.end),
+            closed_in(month.later(1)).map_or(in_zone.end, |after| after.period.start),
+        );
+        let Loaded { history, failure, notes, .. } = self.load(period)?;
+        if history.is_one_instant() {
+            return Err(Error::Failed(format!(
+                "the data is of one instant, and a statement needs the history of {month}"
+            )));
+        }
+        // A month with no GPUs still carries the corrections of the one before, and its unused commitments.
+        if let Some(failure) = failure.filter(|_| closed_in(month.previous()).is_none()) {
+            return Err(Error::Failed(failure));
+        }
+        announce(&history, &notes);
+        let bill = match history.nodes.is_empty() {
+            true => environment.bill_for_any_time(&history)?.and_then(Result::ok),
+            false => environment.bill(&history)?,
+        };
+        let (settings, is_synthetic) = (environment.settings.clone(), self.source.is_synthetic());
+        let priced = PricedHistory { history, bill, settings, is_synthetic, read_at: self.now };
+        let mut month_end = MonthEnd::of(&priced.analysis(&Filter::default()), month, period);
+        drop(priced);
+
+        let checked: Vec<&Statement> = months_before(month).map_while(closed_in).collect();
+        for earlier in checked.into_iter().rev() {
+            let again = self.again(earlier)?.ok_or(NO_HISTORY);
+            if let Err(cause) = again.and_then(|again| month_end.statement.adjust_for(earlier, again, &closed)) {
+                let message =
+                    format!("{} is closed, and could not be checked for corrections: {cause}.", earlier.month);
+                let remedy = "Give the history and the bill of that month too.";
+                month_end.header.gaps.push(gap(Gap::new(GapCode::NoAdjustment, message, remedy)));
+            }
+        }
+        Ok(month_end)
+    }
+
+    /// A closed month under today's settings and its own list prices. None if its history is gone.
+    fn again(&self, closed: &Statement) -> Result<Option<Statement>> {
+        let Ok(Loaded { history, failure, .. }) = self.load(closed.period) else { return Ok(None) };
+        if failure.is_some() && closed.total().time > GpuTime::ZERO {
+            return Ok(None);
+        }
+        let mut settings = Arc::unwrap_or_clone(self.environment.settings.clone());
+        settings.kept_list_prices = closed.bases.iter().take(1).flat_map(|basis| basis.list_prices.clone()).collect();
+        let bill = self.environment.bill_for_any_time(&history)?.and_then(Result::ok);
+        let (settings, is_synthetic) = (Arc::new(settings), self.source.is_synthetic());
+        let priced = PricedHistory { history, bill, settings, is_synthetic, read_at: self.now };
+        Ok(Some(MonthEnd::of(&priced.analysis(&Filter::default()), closed.month, closed.period).statement))
+    }
+
+    fn load(&self, period: Span) -> Result<Loaded> {
+        self.environment.load(&self.source, period.into(), Signals::OfLightWorkloads, self.now)
+    }
+}
+
+fn months_before(month: Month) -> impl Iterator<Item = Month> {
+    iter::successors(Some(month.previous()), |month| Some(month.previous())).take(MONTHS_CHECKED)
+}
+
+/// The closed statements that `month` checks, and all later ones, in order.
+fn closed_around(history_store: &HistoryStore, month: Month) -> Result<Vec<Statement>> {
+    let (mut months, first) = (history_store.closed_months()?, months_before(month).last());
+    months.retain(|month| Some(*month) >= first);
+    months.sort();
+    let closed = months.into_iter().filter_map(|month| saved::statement::read(history_store, month).transpose());
+    closed.map(|month_end| Ok(month_end?.statement)).collect()
+}
+
+/// Freezes a statement. The result is the one that the history store has afterwards, which may be another process's.
+fn close_month(month_end: MonthEnd, history_store: &HistoryStore, now: Time) -> Result<MonthEnd> {
+    let MonthEnd { statement, header, .. } = &month_end;
+    let month = statement.month;
+    let hole = header.gaps.iter().find(|gap| gap.code == GapCode::NotCollected.as_str());
+    let refuse = |cause: String| Err(Error::Failed(format!("{month} was not closed, since {cause}")));
+    if let Some(gap) = hole.filter(|_| statement.total().time == GpuTime::ZERO) {
+        return refuse(format!("nothing of it is in the store. {}", gap.remedy));
+    } else if let Some(gap) = header.gaps.first().filter(|_| !statement.is_complete) {
+        return refuse(format!("it could not be read whole. {} {}", gap.message, gap.remedy));
+    } else if header.synthetic != history_store.is_synthetic {
+        return Err(Error::usage("the demo and a real fleet can't share a store"));
+    }
+    if hole.is_some() {
+        warn!("part of the month is not in the store. If it is collected later, it is charged as a correction.");
+    }
+    let closed = MonthEnd { closed_at: Some(format!("{:.0}", now.timestamp())), ..month_end };
+    history_store.close(month, &closed.document(&Filter::default()))?;
+    info!("closed {month}. From now on a correction shows in the next month.");
+    saved::statement::read(history_store, month)?
+        .ok_or_else(|| Error::Failed(format!("the store took the statement of {month}, and does not have it")))
+}

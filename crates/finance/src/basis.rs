@@ -1,0 +1,62 @@
+//! What a month was worked out from. To know less of it later is no correction.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ledger::{Ledger, Pricer};
+use model::{Amount, GpuTime, Month, Pod, Rate};
+
+/// A month that is worked out again with this much less of its hours has lost data.
+const TOLERANCE: f64 = 0.001;
+
+/// How much was known of a month.
+#[derive(Clone)]
+pub struct Basis {
+    /// The month.
+    pub month: Month,
+    /// Its clusters.
+    pub clusters: BTreeSet<String>,
+    /// All its GPU time.
+    pub time: GpuTime,
+    /// The time that has no price.
+    pub unpriced: GpuTime,
+    /// The time of pods whose labels are known.
+    pub labelled: GpuTime,
+    /// The time that the bill covers. None without a bill.
+    pub billed: Option<GpuTime>,
+    /// The list price of each kind of machine, in US dollars. A closed month keeps these.
+    pub list_prices: BTreeMap<String, Rate>,
+}
+
+impl Basis {
+    pub(crate) fn of(ledger: &Ledger, month: Month) -> Self {
+        let (accounts, pricer) = (|| ledger.accounts.iter(), Pricer::new(ledger.settings));
+        let entries = || accounts().flat_map(|account| account.entries());
+        let all: Amount = entries().map(|entry| entry.totals.all()).sum();
+        let labelled = entries().filter(|entry| entry.pod.is_some_and(Pod::has_labels));
+        let billed = accounts()
+            .filter_map(|account| Some(GpuTime::of(account.node.machine.cards.into(), account.tariff?.length())));
+        Self {
+            month,
+            clusters: accounts().map(|account| account.node.cluster.name.to_string()).collect(),
+            time: all.time,
+            unpriced: all.unpriced,
+            labelled: labelled.map(|entry| entry.totals.all().time).sum(),
+            billed: ledger.bill.map(|_| billed.sum()),
+            list_prices: accounts().filter_map(|account| pricer.list_price_to_keep(&account.node.machine)).collect(),
+        }
+    }
+
+    /// What is known less well now than it was in `earlier`.
+    pub(crate) fn lost_since(&self, earlier: &Self) -> Option<&'static str> {
+        let is_less = |less: GpuTime, more: GpuTime| less < more - earlier.time.scaled(TOLERANCE);
+        Some(match (earlier.billed, self.billed) {
+            _ if is_less(self.time, earlier.time) => "part of its history is gone",
+            _ if self.clusters.len() < earlier.clusters.len() => "one of its clusters was not read",
+            _ if is_less(earlier.unpriced, self.unpriced) => "some of its nodes have no price any more",
+            _ if is_less(self.labelled, earlier.labelled) => "the labels of its pods are not known any more",
+            (Some(_), None) => "it was charged by a bill, and none is given for it",
+            (Some(then), Some(now)) if is_less(now, then) => "part of its bill is missing",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! What a comparison needs to know of one window.
+//!
+//! A summary comes from a ledger, or from an audit that was saved. Its figures have the precision of a document, so a
+//! window and its saved audit compare as equal.
+
+use ledger::{Filter, Grouping, Key, Ledger, NONE};
+use model::{Amount, Money, Span, rounded};
+use rules::Subject;
+
+/// One side of a comparison.
+pub struct Summary {
+    /// The window.
+    pub window: Span,
+    /// The currency of all its money.
+    pub currency: String,
+    /// The conditions that narrow it, as text.
+    pub filters: Vec<String>,
+    /// Whether the fleet is the demo's.
+    pub is_synthetic: bool,
+    /// Whether a bill priced it.
+    pub is_billed: bool,
+    /// The whole bill.
+    pub total: Amount,
+    /// The parts of the total.
+    pub slices: Vec<Slice>,
+    /// Each KPI's name, and its value if that is known.
+    pub kpis: Vec<(String, Option<f64>)>,
+    /// The findings.
+    pub findings: Vec<FindingSummary>,
+    /// The steps of the plan.
+    pub steps: Vec<StepSummary>,
+    /// Each served model, on each GPU model.
+    pub models: Vec<ModelSummary>,
+}
+
+/// What one team paid for one kind of GPU in one pool.
+pub struct Slice {
+    /// The team.
+    pub team: String,
+    /// The cluster.
+    pub cluster: String,
+    /// The pool.
+    pub pool: String,
+    /// The GPU model.
+    pub gpu_model: String,
+    /// On-demand, spot or reserved.
+    pub capacity_type: String,
+    /// The time and its cost.
+    pub amount: Amount,
+    /// The hours of the window for which the cluster has data.
+    pub data_hours: f64,
+}
+
+/// A finding.
+pub struct FindingSummary {
+    /// The ID, which is the same from run to run.
+    pub id: String,
+    /// The rule's name.
+    pub rule: String,
+    /// What it is about.
+    pub subject: Subject,
+    /// What was found.
+    pub summary: String,
+    /// What was at stake.
+    pub cost: Money,
+}
+
+/// A step of a plan.
+pub struct StepSummary {
+    /// The step's ID.
+    pub id: String,
+    /// The action's name.
+    pub action: String,
+    /// The change in a line.
+    pub summary: String,
+    /// The workloads or pools that it changes.
+    pub subjects: Vec<Subject>,
+    /// The pools whose bill it changes.
+    pub pools: Vec<String>,
+    /// What it is to save in a month.
+    pub monthly_saving: Money,
+}
+
+/// The work of one served model on one GPU model.
+#[derive(Default)]
+pub struct ModelSummary {
+    /// The model's name.
+    pub model: String,
+    /// The requests that it answered.
+    pub requests: Option<f64>,
+    /// The tokens that it generated.
+    pub output_tokens: Option<f64>,
+    /// The cost of a request.
+    pub cost_per_request: Option<f64>,
+    /// The cost of 1,000 generated tokens.
+    pub cost_per_1k_tokens: Option<f64>,
+    /// The mean time of a request.
+    pub mean_latency_seconds: Option<f64>,
+}
+
+impl Slice {
+    /// The total that passes `filter`, in slices.
+    pub fn all(ledger: &Ledger, filter: &Filter) -> Vec<Self> {
+        let keys = vec![Key::Team, Key::Cluster, Key::Pool, Key::GpuModel, Key::CapacityType];
+        let slice = |row: ledger::Row| {
+            let [team, cluster, pool, gpu_model, capacity_type] =
+                std::array::from_fn(|index| row.values[index].as_deref().unwrap_or(NONE).to_owned());
+            let node = ledger.history.nodes.iter().find(|node| *node.cluster.name == cluster);
+            let data_hours = rounded(node.map_or(0.0, |node| ledger.history.window_of(&node.cluster).length().hours()));
+            Self { team, cluster, pool, gpu_model, capacity_type, amount: row.totals.all().rounded(), data_hours }
+        };
+        ledger.group(&Grouping { keys, ..Grouping::default() }, filter).rows.into_iter().map(slice).collect()
+    }
+}

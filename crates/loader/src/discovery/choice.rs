@@ -1,0 +1,184 @@
+//! Chooses, among the stores in a cluster, the one that has the GPU series.
+
+use std::cmp::Reverse;
+
+use ingest::Wishlist;
+use kubernetes::{Api, ApiError};
+use model::{GapCode, Millis, Name, Span, listed};
+use prometheus::{Backend, Keyring};
+
+use super::candidates::{Candidate, list_candidates};
+use super::connect::{Reached, Unreached, is_openshift, reach};
+use crate::journal::{Grant, Journal, Trouble};
+use crate::listing::failed_list;
+use crate::parallel::in_parallel;
+
+/// Where a user who may not list all services may still be allowed to look.
+const USUAL_NAMESPACES: [&str; 5] =
+    ["monitoring", "prometheus", "observability", "kube-prometheus-stack", "openshift-monitoring"];
+const MOST_CANDIDATES: usize = 32;
+const PROBES_AT_ONCE: usize = 8;
+pub(crate) const NO_HISTORY: &str = "There is no history of this cluster.";
+const GIVE_URL: &str =
+    "If the store is elsewhere, as a managed one is, give its URL with --prometheus and the cluster with --context.";
+
+struct Offer {
+    candidate: Candidate,
+    store: Backend,
+    has_utilization: bool,
+    has_state: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Choice {
+    /// One, with its other shards, and another if only that has the cluster's state.
+    pub stores: Vec<Backend>,
+    /// Whether a store that could not be reached may have had more.
+    pub may_lack: bool,
+    /// Whether any store answered, if only to say that it has nothing.
+    pub has_answered: bool,
+}
+
+pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: Span, journal: &mut Journal) -> Choice {
+    let (mut candidates, unlisted) = candidates(api, namespaces);
+    candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
+    candidates.truncate(MOST_CANDIDATES);
+    let (mut offers, mut unreached) = (Vec::new(), Vec::new());
+    for (outcome, candidate) in in_parallel(candidates, PROBES_AT_ONCE, |own| (reach(api, &own, keyring, window), own))
+    {
+        match outcome {
+            Ok(Reached { store, metrics }) => {
+                let (has_utilization, has_state) =
+                    (metrics.has(Wishlist::is_utilization), metrics.has(Wishlist::is_state));
+                match metrics.warning.filter(|_| !has_utilization && !has_state) {
+                    Some(warning) => unreached.push((candidate, Unreached::from(warning))),
+                    None => offers.push(Offer { candidate, store, has_utilization, has_state }),
+                }
+            }
+            Err(why) => unreached.push((candidate, why)),
+        }
+    }
+    let useless: Vec<Offer> = offers.extract_if(.., |offer| !offer.has_utilization && !offer.has_state).collect();
+    let chosen = best_of(offers, window, journal);
+    if let Some(best) = chosen.first().filter(|best| best.has_utilization && chosen.iter().any(|own| own.has_state)) {
+        unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
+    }
+    let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
+    let doubts = chosen.iter().filter_map(|offer| doubt(&offer.candidate));
+    let troubles: Vec<Trouble> = out_of_reach(&unreached, effect).into_iter().chain(doubts).collect();
+    let may_lack = !troubles.is_empty();
+    troubles.into_iter().for_each(|trouble| journal.add("store", Err(trouble)));
+    if chosen.is_empty() && !may_lack {
+        journal.add("store", Err(absence(unlisted, &useless)));
+    }
+    let has_answered = !chosen.is_empty() || !useless.is_empty();
+    Choice { stores: chosen.into_iter().map(|offer| offer.store).collect(), may_lack, has_answered }
+}
+
+fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<Offer> {
+    let has_rivals = offers.iter().filter(|offer| offer.has_utilization).count() > 1;
+    let reaches_back = |offer: &Offer| {
+        let first = offer.store.metric_names(Span::starting(window.start, Millis::HOUR));
+        first.is_ok_and(|metrics| metrics.has(Wishlist::is_utilization))
+    };
+    offers.sort_by_cached_key(|offer| {
+        Reverse((offer.has_utilization, offer.has_state, has_rivals && reaches_back(offer)))
+    });
+    let (mut chosen, mut rivals) = (Vec::<Offer>::new(), Vec::new());
+    for offer in offers {
+        let lacks_state = offer.has_state && !chosen.iter().any(|own| own.has_state);
+        if chosen.first().is_none_or(|best| best.candidate.is_shard_beside(&offer.candidate) || lacks_state) {
+            chosen.push(offer);
+        } else if offer.has_utilization && !chosen.iter().any(|own| own.candidate.is_same_server(&offer.candidate)) {
+            rivals.push(offer.candidate);
+        }
+    }
+    let note = format!("GPU series are also in {}, which was not read. --prometheus chooses a store.", listed(&rivals));
+    journal.notes.extend((!rivals.is_empty()).then_some(note));
+    chosen
+}
+
+fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Trouble> {
+    let ((candidate, Unreached { reasons, is_denied, wants_credentials }), others) = unreached.split_first()?;
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" (nor could {})", listed(others.iter().map(|own| &own.0)))
+    };
+    let remedy = if *is_denied {
+        "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
+    } else if *wants_credentials {
+        "A store that was found in the cluster gets no credential, since any tenant can create such a service. If it is \
+         yours, give its URL with --prometheus and the cluster with --context. `kubectl port-forward` gives it a URL."
+    } else {
+        "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
+    };
+    Some(Trouble {
+        cause: format!("the store {candidate} could not be reached{others}: {reasons}"),
+        effect: effect.to_owned(),
+        remedy: remedy.to_owned(),
+        grant: is_denied.then(|| Grant { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
+        gap: Some(GapCode::PartialRead),
+        is_partial: false,
+        is_down: false,
+    })
+}
+
+fn doubt(candidate: &Candidate) -> Option<Trouble> {
+    candidate.doubt.as_ref().map(|error| Trouble {
+        cause: format!("asked for the pods behind the store {candidate}, the API server {error}"),
+        effect: "If it has shards, each request reached only one of them.".to_owned(),
+        remedy: error.remedy().to_owned(),
+        grant: None,
+        gap: Some(GapCode::PartialRead),
+        is_partial: true,
+        is_down: false,
+    })
+}
+
+/// The services that may be a store, and why there may be others.
+fn candidates(api: &Api, own: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
+    match list_candidates(api, None) {
+        Ok(found) => (found, None),
+        Err(error @ ApiError::Forbidden(_)) => {
+            let usual = USUAL_NAMESPACES.into_iter().filter(|usual| own.iter().all(|name| **name != **usual));
+            let namespaces = own.iter().map(|name| &**name).chain(usual);
+            let mut found: Vec<Candidate> =
+                namespaces.flat_map(|name| list_candidates(api, Some(name)).unwrap_or_default()).collect();
+            found.extend(
+                (is_openshift(api) && !found.iter().any(Candidate::is_openshift)).then(Candidate::of_openshift),
+            );
+            (found, Some(error))
+        }
+        Err(error) => (Vec::new(), Some(error)),
+    }
+}
+
+fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
+    let trouble = Trouble { effect: NO_HISTORY.to_owned(), remedy: GIVE_URL.to_owned(), ..Trouble::default() };
+    match unlisted {
+        Some(error) => Trouble {
+            cause: failed_list("services", &error),
+            effect: "No metrics store could be found, so there is no history of this cluster.".to_owned(),
+            remedy: error.remedy().to_owned(),
+            grant: matches!(error, ApiError::Forbidden(_)).then(|| Grant {
+                group: "".into(),
+                resource: "services".into(),
+                verb: "list",
+            }),
+            gap: Some(GapCode::PartialRead),
+            ..trouble
+        },
+        None if useless.is_empty() => {
+            Trouble { cause: "no metrics store was found in the cluster".to_owned(), ..trouble }
+        }
+        None => {
+            let names = listed(useless.iter().map(|offer| &offer.candidate));
+            Trouble {
+                cause: format!("no store in the cluster has series of GPUs or of nodes in the window ({names})"),
+                remedy: format!("Check that the window is within the store's retention. {GIVE_URL}"),
+                ..trouble
+            }
+        }
+    }
+}

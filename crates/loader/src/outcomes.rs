@@ -1,0 +1,118 @@
+//! Says what became of each cluster that was asked for, as gaps, notes or a failure.
+
+use ingest::Combined;
+use model::{Gap, GapCode, History, Name, listed, sentence};
+
+use crate::journal::{Attempt, Journal, Trouble};
+use crate::request::Loaded;
+
+/// What is left of a cluster's visit, once its records and objects have gone to the ingest.
+pub(crate) struct Outcome<'a> {
+    /// Its name in the settings, or else its context.
+    pub label: Option<Name>,
+    /// The URL of its API server.
+    pub server: Option<&'a str>,
+    /// Whether its objects show GPUs. None if they were not read.
+    pub has_gpus: Option<bool>,
+    pub journal: Journal,
+}
+
+enum Fate<'a> {
+    Reported,
+    /// It is this cluster, which was also reached in a way that lacked nothing more.
+    Again(&'a Name),
+    WithoutGpus,
+    LeftOut,
+}
+
+pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcome], mut notes: Vec<String>) -> Loaded {
+    let (mut gaps, mut attempts, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, outcome) in outcomes.iter().enumerate() {
+        let (journal, label) = (&outcome.journal, outcome.label.as_ref().filter(|_| outcomes.len() > 1));
+        let prefix = label.map(|label| format!("{label}: ")).unwrap_or_default();
+        let gravest = journal.troubles().min_by_key(|trouble| trouble.gap.unwrap_or(GapCode::RuleAbstained));
+        let (own_notes, own_gaps) = match fate(index, outcomes, &names, &history) {
+            Fate::Reported => {
+                let gapless = journal.troubles().filter(|trouble| trouble.gap.is_none() && !trouble.is_partial);
+                let remarks = gapless.map(|trouble| format!("{}. {}", trouble.cause, trouble.effect));
+                (journal.notes.iter().cloned().chain(remarks).collect(), journal.gaps())
+            }
+            Fate::Again(twin) => {
+                let besides = gravest.map(|trouble| format!(" {}", sentence(&trouble.cause))).unwrap_or_default();
+                (vec![format!("it is the cluster {twin} again, which counts once.{besides}")], Vec::new())
+            }
+            Fate::WithoutGpus => {
+                let store = gravest.map(|trouble| format!(", and {}", trouble.cause)).unwrap_or_default();
+                let context = outcome.label.as_deref().unwrap_or_default();
+                failures.push(format!(
+                    "the cluster {context} has no GPU node{store}.\nChoose another with --context, or try --demo."
+                ));
+                ([&journal.notes[..], &["it has no GPU node.".to_owned()]].concat(), Vec::new())
+            }
+            Fate::LeftOut => {
+                let Trouble { cause, remedy, .. } = gravest.cloned().unwrap_or_else(absent_from_store);
+                failures.push(format!("{prefix}{cause}.\n{remedy}"));
+                let alone = if outcome.has_gpus == Some(true) {
+                    " Audited by itself, it gives the present instant."
+                } else {
+                    ""
+                };
+                // A gateway may give many clusters one URL, so an equal one proves nothing.
+                let mut beside = outcomes.iter().zip(&names).filter(|(other, _)| outcome.shares_server(other));
+                let unless = beside.find_map(|(_, names)| names.first()).filter(|_| outcome.has_gpus.is_none());
+                let unless = unless.map(|name| format!(", unless it is {name}, whose server has its URL"));
+                let unless = unless.unwrap_or_default();
+                let message = format!("{} Its cost is not in the total{unless}.{alone}", sentence(&cause));
+                (Vec::new(), vec![Gap::new(GapCode::PartialRead, message, remedy)])
+            }
+        };
+        gaps.extend(own_gaps.into_iter().map(|gap| if let Some(label) = label { gap.in_cluster(label) } else { gap }));
+        notes.extend(own_notes.iter().map(|note| format!("{prefix}{note}")));
+        let cluster = outcome.label.as_ref().map(|label| if let [name] = &names[index][..] { name } else { label });
+        attempts
+            .extend(journal.attempts.iter().map(|attempt| Attempt { cluster: cluster.cloned(), ..attempt.clone() }));
+    }
+    let all = history.nodes.iter().map(|node| &node.cluster.name);
+    let unasked = listed(all.filter(|name| !names.iter().flatten().any(|asked| asked == *name)));
+    if !unasked.is_empty() && outcomes.iter().any(|outcome| outcome.label.is_some()) {
+        notes.push(format!("the answer includes the store's other clusters ({unasked}). --cluster NAME narrows it."));
+    }
+    history.gaps.extend(gaps);
+    Loaded { failure: history.nodes.is_empty().then(|| failures.join("\n")), history, notes, attempts }
+}
+
+/// `names` has the clusters that each outcome is reported as.
+fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history: &History) -> Fate<'a> {
+    let own = &outcomes[index];
+    let is_twin = |other: &usize| names[*other] == names[index];
+    let best = (0..outcomes.len())
+        .filter(is_twin)
+        .min_by_key(|other| (!outcomes[*other].is_whole(), outcomes[*other].journal.gaps().len()));
+    let is_sound =
+        |name: &&Name| history.nodes.iter().all(|node| node.cluster.name != **name || !node.cluster.is_partial);
+    let twin = best.filter(|best| *best != index).and_then(|best| names[best].first()).filter(is_sound);
+    match (twin, names[index].first()) {
+        (Some(twin), _) => Fate::Again(twin),
+        (_, Some(_)) => Fate::Reported,
+        (_, None) if own.has_gpus == Some(false) && own.is_whole() => Fate::WithoutGpus,
+        (_, None) => Fate::LeftOut,
+    }
+}
+
+impl Outcome<'_> {
+    fn shares_server(&self, other: &Outcome) -> bool {
+        self.server.is_some() && self.server == other.server
+    }
+
+    fn is_whole(&self) -> bool {
+        self.journal.troubles().all(|trouble| trouble.gap != Some(GapCode::PartialRead))
+    }
+}
+
+fn absent_from_store() -> Trouble {
+    Trouble {
+        cause: "the store has no series of it, neither a GPU node nor GPU telemetry, in the window".to_owned(),
+        remedy: "Check the window, and that a [[cluster]] in a shared store is named as its label is.".to_owned(),
+        ..Trouble::default()
+    }
+}

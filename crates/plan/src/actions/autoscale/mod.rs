@@ -1,0 +1,90 @@
+//! Lets the replicas of a workload follow its load.
+
+mod propose;
+
+use std::collections::BTreeSet;
+
+use model::{Millis, Spans};
+use rules::percent;
+use settings::RuleName;
+
+use super::definition::Definition;
+use crate::action::{About, Effect, Risk};
+use crate::contrast::Contrast;
+use crate::draft::{Draft, PoolEdits};
+use crate::edit::{Detail, Edit, What};
+use crate::estate::Estate;
+use crate::proposer::{Proposer, Verdicts};
+use crate::work::Run;
+
+pub(super) const ABOUT: About = About {
+    name: "autoscale",
+    verb: "Autoscale",
+    effect: Effect::Move,
+    fixes: &[RuleName::NoAutoscaling],
+    effort: (4.0, 2.0),
+    risk: Risk::Medium,
+    danger: "Latency is not replayed, and load is a late signal. As a canary, raise the minimum at first.",
+    sign: "no no-autoscaling finding for them or their pool",
+};
+
+pub(super) struct Autoscale;
+
+impl Definition for Autoscale {
+    fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
+        vec![propose::judge(proposer)]
+    }
+
+    fn edit_pods<'a>(
+        &self,
+        estate: &Estate<'a>,
+        edit: &Edit,
+        drafts: &mut Vec<Draft<'a>>,
+        pools: &mut [PoolEdits],
+    ) -> Option<()> {
+        let Detail::Replicas(schedules) = &edit.detail else { return None };
+        let (mut models, others): (Vec<_>, Vec<_>) = drafts.drain(..).partition(Draft::holds_gpus);
+        models.iter().for_each(|draft| pools[estate.sites[draft.run.home].pool].is_autoscaled = true);
+        let first = models.first()?;
+        let schedule = schedules.on(
+            estate,
+            &estate.works[first.work],
+            &first.needs.as_ref().unwrap_or(first.recorded_kind(estate)).machine.gpu,
+        );
+        // Each replica takes after one of the latest pods.
+        models.sort_by_key(|draft| std::cmp::Reverse(draft.run.span.end));
+        *drafts = others;
+        for (level, model) in schedule.levels.iter().zip(models.iter().cycle()) {
+            let needs = Some(model.needs.as_ref().unwrap_or(model.recorded_kind(estate)).clone());
+            let replica = |span| Draft { run: Run { span, ..model.run }, needs: needs.clone(), ..*model };
+            drafts.extend(level.iter().map(replica));
+        }
+        Some(())
+    }
+
+    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
+        let Detail::Replicas(schedules) = &edit.detail else { return None };
+        let (estate, schedule) = (contrast.estate, contrast.schedule(edit));
+        let (fewest, most) = schedule.as_ref().map_or((1, 1), |schedule| (schedule.fewest, schedule.today));
+        let target_requests = schedules.capacity.map(|full| full * estate.settings.plan.target_load.0);
+        let requests = estate.works[target].reserving_server().zip(target_requests);
+        let run_time = schedule.map_or(Millis::ZERO, |schedule| schedule.levels.iter().map(Spans::length).sum());
+        let mean = run_time.hours() / estate.window.length().hours();
+        let each = requests.map(|(_, each)| format!(", one for every {each:.1} requests")).unwrap_or_default();
+        Some((
+            What::Replicas { fewest, most, requests },
+            format!("{fewest} to {most} replicas{each}, {mean:.1} on average"),
+        ))
+    }
+
+    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
+        let settings = contrast.estate.settings;
+        vec![
+            format!(
+                "Replicas are sized for {} load, up to today's count, and kept for 30 minutes after it falls.",
+                percent(settings.plan.target_load.0)
+            ),
+            "Load spreads evenly over the replicas, and nodes follow them within 10 minutes.".to_owned(),
+        ]
+    }
+}

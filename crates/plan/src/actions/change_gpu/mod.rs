@@ -1,0 +1,58 @@
+//! Moves workloads to a cheaper GPU model that they fit.
+
+mod propose;
+
+use std::collections::BTreeSet;
+
+use settings::RuleName;
+
+use super::definition::Definition;
+use super::relocation;
+use crate::action::{About, Effect, Risk};
+use crate::contrast::Contrast;
+use crate::draft::{Draft, PoolEdits};
+use crate::edit::{Edit, What};
+use crate::estate::Estate;
+use crate::proposer::{Proposer, Verdicts};
+
+pub(super) const ABOUT: About = About {
+    name: "change-gpu",
+    verb: "Use a cheaper GPU for",
+    effect: Effect::Move,
+    fixes: &[RuleName::WrongGpuType],
+    effort: (4.0, 2.0),
+    risk: Risk::Medium,
+    danger: "Latency is not replayed, and metrics don't show the use of FP8. Compare one canary replica first.",
+    sign: "no wrong-gpu-type finding for them",
+};
+
+pub(super) struct ChangeGpu;
+
+impl Definition for ChangeGpu {
+    fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
+        propose::judge(proposer)
+    }
+
+    fn expected(&self, proposer: Proposer) -> BTreeSet<usize> {
+        proposer.found_unless_what_if(RuleName::WrongGpuType)
+    }
+
+    fn edit_pods<'a>(
+        &self,
+        estate: &Estate<'a>,
+        edit: &Edit,
+        drafts: &mut Vec<Draft<'a>>,
+        _: &mut [PoolEdits],
+    ) -> Option<()> {
+        relocation::edit_pods(estate, edit, drafts)
+    }
+
+    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
+        relocation::describe(contrast, edit, target)
+    }
+
+    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
+        let fit = relocation::fit(contrast.estate.settings);
+        vec![format!("Each pod fits the new card {fit}. It takes no longer there."), relocation::NEW_NODES.to_owned()]
+    }
+}

@@ -1,0 +1,68 @@
+//! Stops the workloads that hold GPUs and do nothing with them.
+
+mod idle;
+mod stuck;
+
+use std::collections::BTreeSet;
+
+use rules::duration;
+use settings::RuleName;
+
+use super::definition::Definition;
+use crate::action::{About, Effect, Risk};
+use crate::contrast::Contrast;
+use crate::draft::{Draft, PoolEdits, stopped};
+use crate::edit::{Detail, Edit, What};
+use crate::estate::Estate;
+use crate::proposer::{Proposer, Verdicts};
+
+pub(super) const ABOUT: About = About {
+    name: "release",
+    verb: "Release the idle GPUs of",
+    effect: Effect::Stop,
+    fixes: &[RuleName::IdleGpu, RuleName::StuckPod],
+    effort: (0.5, 0.25),
+    risk: Risk::Low,
+    danger: "What a pod has only in memory is lost. Ask its owner first.",
+    sign: "no idle-gpu or stuck-pod finding for them",
+};
+
+pub(super) struct Release;
+
+impl Definition for Release {
+    fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
+        let mut verdicts = proposer.by_rule(RuleName::IdleGpu, |work, finding| idle::judge(proposer, work, finding));
+        verdicts
+            .extend(proposer.by_rule(RuleName::StuckPod, |work, finding| stuck::judge(proposer.estate, work, finding)));
+        verdicts.sort_by_key(|(work, verdict)| (*work, verdict.is_err()));
+        verdicts.dedup_by_key(|(work, _)| *work);
+        vec![verdicts]
+    }
+
+    fn edit_pods<'a>(
+        &self,
+        _: &Estate<'a>,
+        edit: &Edit,
+        drafts: &mut Vec<Draft<'a>>,
+        _: &mut [PoolEdits],
+    ) -> Option<()> {
+        let Detail::Stop { cut, .. } = &edit.detail else { return None };
+        *drafts = drafts.iter().flat_map(|draft| stopped(draft, cut)).collect();
+        Some(())
+    }
+
+    fn describe(&self, contrast: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
+        let Detail::Stop { comes_back, is_idle_now, .. } = edit.detail else { return None };
+        let patience = duration(contrast.estate.settings.rules.idle_gpu.hours.0);
+        let words = if comes_back { format!("stop it after {patience} of idling") } else { "stop it".to_owned() };
+        Some((What::Stop { comes_back, is_idle_now }, words))
+    }
+
+    fn assumptions(&self, _: &Contrast, edits: &[Edit]) -> Vec<String> {
+        if edits.iter().any(|edit| matches!(edit.detail, Detail::Stop { comes_back: true, .. })) {
+            vec!["What is stopped each time it idles is a notebook, which its owner starts again.".to_owned()]
+        } else {
+            vec!["Nobody needs what is stopped.".to_owned()]
+        }
+    }
+}

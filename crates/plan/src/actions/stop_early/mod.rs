@@ -1,0 +1,79 @@
+//! Ends the training runs that have stopped learning.
+
+use std::collections::BTreeSet;
+
+use rules::{Finding, Remedy, duration};
+use settings::RuleName;
+
+use super::definition::Definition;
+use crate::action::{About, Effect, Risk};
+use crate::contrast::Contrast;
+use crate::draft::{Draft, PoolEdits, stopped};
+use crate::edit::{Detail, Edit, What};
+use crate::estate::Estate;
+use crate::proposer::{Proposer, Verdict, Verdicts};
+use crate::site::MARGIN;
+use crate::work::Work;
+
+pub(super) const ABOUT: About = About {
+    name: "stop-early",
+    verb: "Stop the stalled runs of",
+    effect: Effect::Stop,
+    fixes: &[RuleName::StalledTraining],
+    effort: (1.0, 1.0),
+    risk: Risk::Medium,
+    danger: "A run that is stopped loses its work since its last checkpoint, and a plateau may end by itself when \
+             the learning rate falls. Ask its owner first.",
+    sign: "no stalled-training finding that lasts much beyond the patience",
+};
+
+pub(super) struct StopEarly;
+
+impl Definition for StopEarly {
+    fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
+        vec![proposer.by_rule(RuleName::StalledTraining, |work, finding| judge(proposer.estate, work, finding))]
+    }
+
+    fn edit_pods<'a>(
+        &self,
+        _: &Estate<'a>,
+        edit: &Edit,
+        drafts: &mut Vec<Draft<'a>>,
+        _: &mut [PoolEdits],
+    ) -> Option<()> {
+        let Detail::Cut { cuts, .. } = &edit.detail else { return None };
+        let cuts_of = |draft: &Draft| {
+            cuts.iter().filter(|(pod, _)| *pod == draft.run.tenant.pod.name).map(|(_, cut)| *cut).collect()
+        };
+        *drafts = drafts.iter().flat_map(|draft| stopped(draft, &cuts_of(draft))).collect();
+        Some(())
+    }
+
+    fn describe(&self, _: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
+        let Detail::Cut { is_running, .. } = edit.detail else { return None };
+        Some((What::StopEarly { is_running }, "stop a run that has stalled".to_owned()))
+    }
+
+    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
+        let settings = contrast.estate.settings;
+        vec![
+            format!(
+                "A run is stopped 15 minutes after its loss is NaN, or {} after it last improved, and is not run again.",
+                duration(settings.rules.stalled_training.hours.0)
+            ),
+            "Runs to come stall as often as those in the window.".to_owned(),
+        ]
+    }
+}
+
+fn judge(estate: &Estate, work: &Work, finding: &Finding) -> Option<Verdict> {
+    let Some(Remedy::Cut(cuts)) = &finding.remedy else { return None };
+    Some(if cuts.is_empty() {
+        Err("Its loss recovered, or the run ended before a trainer would have given up.".to_owned())
+    } else if !(work.latest()?.tenant.pod.is_batch || work.latest()?.tenant.pod.workload.is_bare_pod()) {
+        Err("It is no job, so its pods would stay after its training had stopped.".to_owned())
+    } else {
+        let is_running = cuts.iter().any(|(_, cut)| cut.end + MARGIN >= estate.window.end);
+        Ok(Detail::Cut { cuts: cuts.iter().map(|(pod, cut)| (pod.name.clone(), *cut)).collect(), is_running })
+    })
+}

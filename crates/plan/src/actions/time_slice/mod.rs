@@ -1,0 +1,64 @@
+//! Lets light workloads share GPUs in time.
+
+mod tiers;
+
+use std::collections::BTreeSet;
+
+use platform::Operation;
+use settings::RuleName;
+
+use super::definition::Definition;
+use super::{relocation, sharing};
+use crate::action::{About, Effect, Risk};
+use crate::contrast::Contrast;
+use crate::draft::{Draft, PoolEdits};
+use crate::edit::{Edit, What};
+use crate::estate::Estate;
+use crate::proposer::{Proposer, Verdicts};
+
+pub(super) const ABOUT: About = About {
+    name: "time-slice",
+    verb: "Share cards in time among",
+    effect: Effect::Share,
+    fixes: &[RuleName::ShareableGpu],
+    effort: (6.0, 1.0),
+    risk: Risk::High,
+    danger: "Sharers are not isolated: one can take the memory of all, or crash the card. Latency is not \
+             replayed, so start with one workload on the new pool, as a canary.",
+    sign: "fewer GPU-hours for them, and a higher utilization",
+};
+
+pub(super) struct TimeSlice;
+
+impl Definition for TimeSlice {
+    fn propose(&self, proposer: Proposer, taken: &BTreeSet<usize>) -> Vec<Verdicts> {
+        vec![sharing::judge(proposer, taken, Operation::TimeSlice, tiers::tiers)]
+    }
+
+    fn expected(&self, proposer: Proposer) -> BTreeSet<usize> {
+        proposer.found_unless_what_if(RuleName::ShareableGpu)
+    }
+
+    fn edit_pods<'a>(
+        &self,
+        estate: &Estate<'a>,
+        edit: &Edit,
+        drafts: &mut Vec<Draft<'a>>,
+        _: &mut [PoolEdits],
+    ) -> Option<()> {
+        relocation::edit_pods(estate, edit, drafts)
+    }
+
+    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
+        relocation::describe(contrast, edit, target)
+    }
+
+    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
+        let fit = relocation::fit(contrast.estate.settings);
+
+        vec![
+            format!("However the scheduler groups the pods, each group fits its card {fit}."),
+            relocation::NEW_NODES.to_owned(),
+        ]
+    }
+}

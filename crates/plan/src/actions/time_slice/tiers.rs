@@ -1,0 +1,105 @@
+//! How many pods may share a card in time. The scheduler can put any of them together, so the worst group must fit.
+
+use model::Reading;
+use settings::Fit;
+
+use crate::actions::sharing::{Sharer, Tier};
+use crate::estate::Estate;
+use crate::kind::{Division, NodeKind};
+use crate::placement::{CARD, Gpus};
+
+const MOST_REPLICAS: usize = 8;
+/// Each is a node pool to look after.
+const MOST_TIERS: usize = 3;
+
+/// The lightest sharers first: as many as free the most cards together, and then the same with the rest.
+pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+    let (fit, mut tiers) = (&estate.settings.fit, Vec::<Tier>::new());
+    let size = |sharer: &Sharer| sharer.memory.max(sharer.load / fit.load_at_most.0);
+    let mut left: Vec<&Sharer> = sharers.iter().filter(|sharer| sharer.memory < 1.0).collect();
+    left.sort_by(|a, b| size(a).total_cmp(&size(b)));
+    while tiers.len() < MOST_TIERS {
+        // Two tiers with one number of replicas would be one pool, and their pods would mix.
+        let limit = tiers.last().map_or(MOST_REPLICAS as u32, |(own, _)| replicas_of(own) - 1);
+        let (mut crowd, mut best) = (Crowd::new(estate), None);
+        for (index, sharer) in left.iter().enumerate() {
+            crowd.add(estate, sharer, kind);
+            let most = crowd.most_replicas(fit).min(limit);
+            if most < 2 && crowd.pods > 1 {
+                break;
+            }
+            if let Some((nodes, replicas)) = (2..=most).map(|replicas| (crowd.nodes(kind, replicas), replicas)).min() {
+                let freed = i64::from(crowd.pods) - i64::from(nodes * kind.machine.cards);
+                best = best.max(Some((freed, index, replicas)));
+            }
+        }
+        let Some((_, last, replicas)) = best else { break };
+        let members = left.drain(..=last).map(|sharer| (sharer.number, Gpus::Part(CARD / replicas)));
+        tiers.push((kind.divided(Division::Sliced(replicas)), members.collect()));
+    }
+    let reason = "No other pod of its pool fits beside it, in memory and in load at every step, on a card that is shared in time.";
+    (tiers, reason.to_owned())
+}
+
+fn replicas_of(kind: &NodeKind) -> u32 {
+    if let Division::Sliced(replicas) = kind.division { replicas } else { 1 }
+}
+
+/// Some sharers, as the worst group of each size sees them.
+struct Crowd {
+    /// For each step: how many pods ran, and the highest of their loads in falling order.
+    steps: Vec<(u32, [f32; MOST_REPLICAS])>,
+    /// The largest of their shares of memory, in falling order.
+    memory: [f32; MOST_REPLICAS],
+    pods: u32,
+    nodes_by_host: [f64; 2],
+}
+
+impl Crowd {
+    fn new(estate: &Estate) -> Self {
+        let steps = vec![Default::default(); estate.window.step_count()];
+        Self { steps, memory: Default::default(), pods: 0, nodes_by_host: [0.0; 2] }
+    }
+
+    fn add(&mut self, estate: &Estate, sharer: &Sharer, kind: &NodeKind) {
+        for run in sharer.work.gpu_runs() {
+            for (index, load) in run.loads(estate.window.start.step(), Reading::utilization) {
+                if let Some((pods, loads)) = self.steps.get_mut(index) {
+                    *pods += 1;
+                    keep_highest(loads, load.unwrap_or(sharer.load));
+                }
+            }
+        }
+        (0..sharer.replicas()).for_each(|_| keep_highest(&mut self.memory, sharer.memory));
+        self.pods = self.steps.iter().map(|(pods, _)| *pods).max().unwrap_or(0).min(self.pods + sharer.replicas());
+        self.nodes_by_host = [0, 1].map(|index| self.nodes_by_host[index] + sharer.nodes_by_host(kind)[index]);
+    }
+
+    fn most_replicas(&self, fit: &Fit) -> u32 {
+        let fitting = |highest: &[f32; MOST_REPLICAS], limit: f64| {
+            let sums = highest.iter().scan(0.0, |sum, own| Some(std::mem::replace(sum, *sum + own) + own));
+            sums.take_while(|sum| f64::from(*sum) <= limit + 1e-6).count()
+        };
+        let mut steps_by_most = [0_u32; MOST_REPLICAS + 1];
+        self.steps
+            .iter()
+            .filter(|(pods, _)| *pods > 0)
+            .for_each(|(_, loads)| steps_by_most[fitting(loads, fit.load_at_most.0)] += 1);
+        let allowed = f64::from(steps_by_most.iter().sum::<u32>()) * (1.0 - fit.share_of_steps.0) + 1e-6;
+        let is_safe = |replicas: &usize| f64::from(steps_by_most[..*replicas].iter().sum::<u32>()) <= allowed;
+        let by_memory = fitting(&self.memory, 1.0).min(self.pods as usize);
+        (1..=by_memory).rev().find(is_safe).unwrap_or(0) as u32
+    }
+
+    fn nodes(&self, kind: &NodeKind, replicas: u32) -> u32 {
+        let by_host = self.nodes_by_host.into_iter().fold(0.0, f64::max).ceil() as u32;
+        self.pods.div_ceil(kind.machine.cards * replicas).max(by_host)
+    }
+}
+
+fn keep_highest(highest: &mut [f32; MOST_REPLICAS], value: f64) {
+    if let Some(place) = highest.iter().position(|own| *own < value as f32) {
+        highest[place..].rotate_right(1);
+        highest[place] = value as f32;
+    }
+}

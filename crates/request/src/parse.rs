@@ -1,0 +1,51 @@
+//! Parsers for the values that flags and parameters share.
+
+use ledger::Sort;
+use plan::Action;
+use rules::RULES;
+use settings::{RuleName, nearest};
+
+/// The name of a rule.
+pub fn rule(text: &str) -> Result<RuleName, String> {
+    let (name, rules) = (text.trim().replace('_', "-"), || RULES.iter().map(|rule| rule.name));
+    rules().find(|rule| rule.as_str().eq_ignore_ascii_case(&name)).ok_or_else(|| {
+        let names: Vec<&str> = rules().map(RuleName::as_str).collect();
+        let hint = nearest(text, names.clone()).map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
+        format!("`{text}` is not a rule.{hint} The rules are {}", names.join(", "))
+    })
+}
+
+/// The name of an order of rows.
+pub fn sort(text: &str) -> Result<Sort, String> {
+    Sort::named(text).ok_or_else(|| format!("give one of {}", Sort::NAMED.map(|(name, _)| name).join(", ")))
+}
+
+/// The name of an action.
+pub fn action(text: &str) -> Result<Action, String> {
+    let (name, names) = (text.trim().to_ascii_lowercase().replace('_', "-"), Action::ALL.map(Action::as_str));
+    Action::ALL.into_iter().find(|action| action.as_str() == name).ok_or_else(|| match nearest(&name, names) {
+        Some(near) => format!("it is not an action. Did you mean `{near}`?"),
+        None => format!("the actions are {}", names.join(", ")),
+    })
+}
+
+/// An amount of money that is not negative.
+pub fn amount(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|own: &f64| own.is_finite() && *own >= 0.0)
+        .ok_or("give a plain number, such as 1500.50")
+}
+
+/// A percentage, as a ratio.
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number =
+        text.trim().trim_end_matches('%').trim().parse::<f64>().ok().filter(|number| (0.0..=100.0).contains(number));
+    match number.ok_or("give a percentage from 0 to 100, such as 30 or 30%")? {
+        number if number > 0.0 && number < 1.0 && !text.contains('%') => {
+            Err("this could be a ratio or a percentage: write 30 for 30%, or 0.3% for that")
+        }
+        number => Ok(number / 100.0),
+    }
+}

@@ -1,0 +1,64 @@
+use std::str::FromStr;
+
+use ledger::{Condition, Filter, FilterError, Key};
+use model::WindowRequest;
+
+/// The part of a history that a request is about: a window and filters.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selection {
+    /// The window, as the user typed it.
+    pub window: WindowRequest,
+    /// The conditions of `--where`, each with one value.
+    pub conditions: Vec<Condition>,
+    /// The values of `--cluster`.
+    pub clusters: Vec<String>,
+    /// The values of `--namespace`.
+    pub namespaces: Vec<String>,
+    /// The values of `--selector`.
+    pub selectors: Vec<LabelSelector>,
+}
+
+/// A label selector, as kubectl takes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LabelSelector {
+    pub(crate) text: String,
+    conditions: Vec<Condition>,
+}
+
+impl Selection {
+    /// All its filters as one.
+    pub fn filter(&self) -> Filter {
+        Filter::new(self.key_conditions(), self.selectors.iter().flat_map(|selector| selector.conditions.clone()))
+    }
+
+    /// Whether it has any filter.
+    pub fn is_filtered(&self) -> bool {
+        !self.filter().conditions().is_empty()
+    }
+
+    /// The keys for which it chooses values. A second choice on such a key would be an alternative.
+    pub fn chosen_keys(&self) -> impl Iterator<Item = Key> {
+        self.key_conditions().filter(|condition| condition.is_among).map(|condition| condition.key)
+    }
+
+    /// Adds the filters of `other`.
+    pub fn add_filters(&mut self, other: &Self) {
+        self.conditions.extend_from_slice(&other.conditions);
+        self.clusters.extend_from_slice(&other.clusters);
+        self.namespaces.extend_from_slice(&other.namespaces);
+        self.selectors.extend_from_slice(&other.selectors);
+    }
+
+    fn key_conditions(&self) -> impl Iterator<Item = Condition> {
+        let clusters = self.clusters.iter().map(|name| Condition::equal(Key::Cluster, name));
+        let namespaces = self.namespaces.iter().map(|name| Condition::equal(Key::Namespace, name));
+        self.conditions.iter().cloned().chain(clusters).chain(namespaces)
+    }
+}
+
+impl FromStr for LabelSelector {
+    type Err = FilterError;
+    fn from_str(text: &str) -> Result<Self, FilterError> {
+        Ok(Self { text: text.to_owned(), conditions: Condition::selector(text)? })
+    }
+}

@@ -1,0 +1,56 @@
+//! The limits on one request, and the headers of every response.
+
+use std::time::Duration;
+
+use axum::body::to_bytes;
+use axum::error_handling::HandleErrorLayer;
+use axum::extract::Request;
+use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::middleware::{Next, from_fn};
+use axum::response::Response;
+use axum::{BoxError, Router};
+use tokio::time::timeout;
+use tower::timeout::TimeoutLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use crate::reply::plain;
+
+/// For a request to arrive, and for a connection to lie idle.
+pub(crate) const ARRIVAL: Duration = Duration::from_secs(10);
+const LONGEST_URL: usize = 8 << 10;
+const LARGEST_BODY: usize = 64 << 10;
+const LONGEST_ANSWER: Duration = Duration::from_secs(60);
+const HEADERS: [(&str, &str); 5] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cross-origin-resource-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub(crate) fn with_limits(router: Router) -> Router {
+    let too_slow = async |_: BoxError| {
+        plain(StatusCode::SERVICE_UNAVAILABLE, "This takes more than a minute. The work goes on: ask again.")
+    };
+    let limited = router.layer((from_fn(receive), HandleErrorLayer::new(too_slow), TimeoutLayer::new(LONGEST_ANSWER)));
+    HEADERS.into_iter().fold(limited, |router, (name, value)| {
+        let (name, value) = (HeaderName::from_static(name), HeaderValue::from_static(value));
+        router.layer(SetResponseHeaderLayer::if_not_present(name, value))
+    })
+}
+
+/// Passes on a request that has arrived whole, in time and within the limits.
+async fn receive(request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > LONGEST_URL) {
+        return plain(StatusCode::URI_TOO_LONG, "The URL is longer than 8 KiB.");
+    }
+    match timeout(ARRIVAL, to_bytes(body, LARGEST_BODY)).await {
+        Ok(Ok(body)) => next.run(Request::from_parts(head, body.into())).await,
+        Ok(Err(_)) => plain(StatusCode::PAYLOAD_TOO_LARGE, "The body is larger than 64 KiB, or was cut off."),
+        Err(_) => plain(StatusCode::REQUEST_TIMEOUT, "The body did not arrive."),
+    }
+}

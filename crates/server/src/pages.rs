@@ -1,0 +1,172 @@
+//! The pages of the dashboard: the requests that each makes, and the function that draws it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use app::{Error, Result};
+use axum::extract::State;
+use axum::http::header::REFRESH;
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use report::dashboard::{self, Screen};
+use report::documents::{Explanation, Profile, Rules};
+use report::html::{self, Link};
+use request::{Endpoint, Request, parse};
+
+use crate::reply::{Reply, status_of};
+use crate::state::{Exchange, Server};
+
+/// Before a page says that it is loading.
+const READ_WAIT: Duration = Duration::from_secs(2);
+const QUICKEST_RELOAD: Duration = Duration::from_secs(60);
+const MOST_ROWS: &str = "200";
+
+struct Page {
+    path: &'static str,
+    /// The pages that people keep open reload themselves. On the others it would close what they have opened.
+    reloads: bool,
+    draw: fn(&mut Exchange, &Link) -> Result<Reply>,
+}
+
+const PAGES: &[Page] = &[
+    Page { path: "", reloads: true, draw: overview },
+    Page { path: "report.html", reloads: false, draw: saved_report },
+    Page { path: "team", reloads: true, draw: team },
+    Page { path: "findings", reloads: false, draw: findings },
+    Page { path: "explore", reloads: false, draw: explorer },
+    Page { path: "teams", reloads: true, draw: teams },
+    Page { path: "cards", reloads: true, draw: gpus },
+    Page { path: "plan", reloads: false, draw: plan },
+    Page { path: "timeline", reloads: false, draw: timeline },
+    Page { path: "compare", reloads: false, draw: comparison },
+    Page { path: "ask", reloads: false, draw: ask },
+];
+
+pub(crate) fn paths() -> impl Iterator<Item = &'static str> {
+    PAGES.iter().map(|page| page.path)
+}
+
+/// Any page, or the page that says why there is none.
+pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
+    let respond = |exchange: &mut Exchange| {
+        let here = exchange.here.clone();
+        let page = PAGES.iter().find(|page| page.path == here.path);
+        let missing = || Error::NotFound("There is no such page.".to_owned());
+        let reload = page.filter(|page| page.reloads).map(|_| exchange.server.app.refresh().max(QUICKEST_RELOAD));
+        let (status, reload, reply) = match page.ok_or_else(missing).and_then(|page| (page.draw)(exchange, &here)) {
+            Ok(reply) => (StatusCode::OK, reload, reply),
+            Err(Error::Loading) => (StatusCode::ACCEPTED, Some(READ_WAIT), dashboard::loading().into()),
+            Err(Error::Unclear(refusal)) => (StatusCode::BAD_REQUEST, None, dashboard::unclear(&refusal, &here).into()),
+            Err(error) => {
+                let (status, title) = status_of(&error);
+                let screen = dashboard::failure(title, &model::sentence(&error.to_string()));
+                (status, status.is_server_error().then_some(QUICKEST_RELOAD), screen.into())
+            }
+        };
+        let reload = reload.map(|wait| [(REFRESH, wait.as_secs())]);
+        (status, reload, reply.into_response(&here, &exchange.session.freshness)).into_response()
+    };
+    server.exchange(&uri, READ_WAIT, respond).await
+}
+
+fn overview(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    screen(exchange, "audit", here, |exchange, request| {
+        Ok(dashboard::overview(&exchange.document(request)?, &profile(exchange, request)?, &rules(exchange)?, here))
+    })
+}
+
+fn saved_report(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    let request = &request("audit", here)?;
+    exchange.cached(request, |exchange| {
+        let bytes = html::audit(&exchange.document(request)?, &profile(exchange, request)?, &rules(exchange)?).into();
+        Ok(Reply::Download { media_type: "text/html; charset=utf-8", name: "gpuspend-audit.html", bytes })
+    })
+}
+
+fn team(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    let name = first_value(here, "name").ok_or_else(|| Error::parameter("name", "it is needed"))?;
+    let narrowed = &here.without(&["name"]).narrowed("team", name);
+    screen(exchange, "audit", narrowed, |exchange, request| {
+        let audit = exchange.document(request)?;
+        Ok(dashboard::team(name, &audit, &profile(exchange, request)?, &rules(exchange)?, narrowed))
+    })
+}
+
+/// The page counts the findings of every rule, so it picks the chosen rule's itself.
+fn findings(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    first_value(here, "rule").map(parse::rule).transpose().map_err(|problem| Error::parameter("rule", problem))?;
+    screen(exchange, "audit", &here.without(&["rule"]), |exchange, request| {
+        Ok(dashboard::findings(&exchange.document(request)?, &rules(exchange)?, here))
+    })
+}
+
+fn explorer(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    let grouped = here.clone().or("by", dashboard::next_key(here)).or("limit", MOST_ROWS);
+    screen(exchange, "cost", &grouped, |exchange, request| {
+        Ok(dashboard::explorer(&exchange.document(request)?, &profile(exchange, request)?, here))
+    })
+}
+
+fn teams(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    let by_team = here.without(&["by"]).with("by", "team").or("limit", MOST_ROWS);
+    screen(exchange, "cost", &by_team, |exchange, request| Ok(dashboard::teams(&exchange.document(request)?, here)))
+}
+
+fn gpus(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    screen(exchange, "cards", here, |exchange, request| Ok(dashboard::cards(&exchange.document(request)?, here)))
+}
+
+fn plan(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    screen(exchange, "plan", here, |exchange, request| Ok(dashboard::plan(&exchange.document(request)?, here)))
+}
+
+fn timeline(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    screen(exchange, "inspect", here, |exchange, request| {
+        Ok(dashboard::timeline(&exchange.document(request)?, &rules(exchange)?, here))
+    })
+}
+
+fn comparison(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    screen(exchange, "compare", here, |exchange, request| Ok(dashboard::comparison(&exchange.document(request)?, here)))
+}
+
+fn ask(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
+    if here.values("question").all(|question| question.trim().is_empty()) {
+        return Ok(dashboard::examples(here).into());
+    }
+    let mut request = request("ask", here)?;
+    // The page's window is only where the reader happens to be.
+    if let Request::Ask { window_wins, .. } = &mut request {
+        *window_wins = false;
+    }
+    Ok(dashboard::asked(&exchange.document(&request)?, here).into())
+}
+
+/// What `draw` makes of the request that the parameters of `link` make to `endpoint`.
+fn screen(
+    exchange: &mut Exchange,
+    endpoint: &str,
+    link: &Link,
+    draw: impl FnOnce(&mut Exchange, &Request) -> Result<Screen>,
+) -> Result<Reply> {
+    let request = &request(endpoint, link)?;
+    exchange.cached(request, |exchange| draw(exchange, request).map(Reply::from))
+}
+
+fn request(endpoint: &str, link: &Link) -> Result<Request> {
+    let endpoint = Endpoint::named(endpoint).ok_or_else(|| Error::NotFound(format!("There is no {endpoint}.")))?;
+    Ok(endpoint.request(&link.parameters)?)
+}
+
+/// The charts' figures for the window and the filters of `request`.
+fn profile(exchange: &mut Exchange, request: &Request) -> Result<Profile> {
+    exchange.document(&Request::Profile(request.selection().cloned().unwrap_or_default()))
+}
+
+fn rules(exchange: &mut Exchange) -> Result<Vec<Explanation>> {
+    Ok(exchange.document::<Rules>(&Request::Explain(None))?.rules)
+}
+
+fn first_value<'a>(link: &'a Link, name: &'a str) -> Option<&'a str> {
+    link.values(name).next().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,70 @@
+//! What a URL comes to, and how that is sent.
+
+use std::sync::Arc;
+
+use app::{Error, Result};
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{Html, IntoResponse, Response};
+use report::dashboard::{self, Freshness, Screen};
+use report::html::Link;
+use serde::Serialize;
+
+/// A successful answer.
+#[derive(Clone)]
+pub(crate) enum Reply {
+    /// A page. It is framed for each request, since the age of its data moves on.
+    Screen(Arc<Screen>),
+    /// JSON.
+    Json(Bytes),
+    /// A file to save.
+    Download { media_type: &'static str, name: &'static str, bytes: Bytes },
+}
+
+impl Reply {
+    pub fn json(document: &impl Serialize) -> Result<Self> {
+        Ok(Self::Json((serde_json::to_string_pretty(document).map_err(Error::failed)? + "\n").into()))
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Screen(screen) => screen.size(),
+            Self::Json(bytes) | Self::Download { bytes, .. } => bytes.len(),
+        }
+    }
+
+    pub fn into_response(self, here: &Link, freshness: &Freshness) -> Response {
+        match self {
+            Self::Screen(screen) => Html(dashboard::framed(&screen, here, freshness)).into_response(),
+            Self::Json(bytes) => ([(CONTENT_TYPE, "application/json")], bytes).into_response(),
+            Self::Download { media_type, name, bytes } => {
+                let disposition = format!("attachment; filename=\"{name}\"");
+                ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], bytes).into_response()
+            }
+        }
+    }
+}
+
+impl From<Screen> for Reply {
+    fn from(screen: Screen) -> Self {
+        Self::Screen(Arc::new(screen))
+    }
+}
+
+/// The HTTP status of `error`, and the title of its page.
+pub(crate) fn status_of(error: &Error) -> (StatusCode, &'static str) {
+    match error {
+        Error::Usage(_) | Error::Parameter(_) => (StatusCode::BAD_REQUEST, "That can't be shown"),
+        Error::Unclear(_) => (StatusCode::BAD_REQUEST, "No answer"),
+        Error::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
+        Error::Loading => (StatusCode::SERVICE_UNAVAILABLE, "One moment"),
+        Error::Busy => (StatusCode::TOO_MANY_REQUESTS, "Too busy"),
+        Error::Failed(_) | Error::GateTripped(_) => (StatusCode::BAD_GATEWAY, "The history could not be read"),
+    }
+}
+
+/// One line of text.
+pub(crate) fn plain(status: StatusCode, words: &str) -> Response {
+    (status, format!("{words}\n")).into_response()
+}

@@ -14,8 +14,9 @@ mod policy;
 mod state;
 mod survey;
 
-pub use fate::{Fate, Verdict};
-pub use inventory::{Checkpoint, File, Inventory};
-pub use layout::Layout;
-pub use lifecycle::{Lifecycle, MOST_RULES};
-pub use survey::{Figures, Portion, Run, RunState, Survey};
+pub use self::fate::{Fate, Verdict};
+pub use self::inventory::{Checkpoint, File, Inventory};
+pub use self::layout::Layout;
+pub use self::lifecycle::{Lifecycle, MOST_RULES};
+pub use self::policy::RunState;
+pub use self::survey::{Figures, Portion, Run, Survey};

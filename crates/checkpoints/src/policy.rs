@@ -9,7 +9,7 @@ use settings::{Pattern, Retention};
 
 use crate::inventory::Folder;
 use crate::layout::{Marks, metrics_in, series_of, step_of};
-use crate::{Checkpoint, Fate, Layout, RunState, Verdict};
+use crate::{Checkpoint, Fate, Layout, Verdict};
 
 /// A copy may bring its small files first, so the newest checkpoint must also be nearly as large as the one before.
 const NEARLY_AS_LARGE: f64 = 0.9;
@@ -186,5 +186,25 @@ impl<'f> Ranks<'f> {
                 .collect(),
             extremes: complete().map(|own| own.name).filter(|name| metrics_in(name).any(is_extreme)).collect(),
         }
+    }
+}
+
+/// Whether a run goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    /// It wrote a checkpoint lately.
+    Live,
+    /// It came to its end.
+    Finished,
+    /// It stopped short, or the settings say that it is given up.
+    Abandoned,
+    /// It is silent, and nothing says why.
+    Dormant,
+}
+
+impl RunState {
+    /// Its name in documents.
+    pub fn as_str(self) -> &'static str {
+        ["live", "finished", "abandoned", "dormant"][self as usize]
     }
 }

@@ -7,7 +7,7 @@ use model::{GIB, Millis, Money, Time};
 use settings::{Medium, Pattern, Retention, Settings};
 
 use crate::layout::step_of;
-use crate::policy::{Policy, matches};
+use crate::policy::{Policy, RunState, matches};
 use crate::{Checkpoint, Fate, Inventory, Layout, Verdict};
 
 /// Every run of a listing.
@@ -36,19 +36,6 @@ pub struct Run {
     pub last_written: Time,
     /// Its checkpoints, by name. That of a folder ends in a slash.
     pub checkpoints: BTreeMap<Box<str>, Checkpoint>,
-}
-
-/// Whether a run goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RunState {
-    /// It wrote a checkpoint lately.
-    Live,
-    /// It came to its end.
-    Finished,
-    /// It stopped short, or the settings say that it is given up.
-    Abandoned,
-    /// It is silent, and nothing says why.
-    Dormant,
 }
 
 /// Some checkpoints.
@@ -140,13 +127,6 @@ impl Run {
     /// Its figures, as of `now`.
     pub fn figures(&self, now: Time) -> Figures {
         Figures::of(self.checkpoints.values(), now)
-    }
-}
-
-impl RunState {
-    /// Its name in documents.
-    pub fn as_str(self) -> &'static str {
-        ["live", "finished", "abandoned", "dormant"][self as usize]
     }
 }
 

@@ -109,7 +109,7 @@ impl<'a> Gathered<'a> {
         match start.first() {
             None => Err(Problem::Other("empty")),
             Some(b'<') => Err(Problem::Other("a web page, perhaps a login page")),
-            _ if start.contains(&0) => Err(Problem::Other("not text")),
+            _ if start.contains(&0) => Err(Problem::Other("not text, or it is UTF-16 without a byte order mark")),
             _ if is_yaml => self.lists.read_yaml(reader).map_err(Problem::List),
             _ if is_json && Lists::is_json(&start) => self.lists.read_json(reader).map_err(Problem::List),
             _ if is_json => self.read_replies(reader, path),

@@ -8,11 +8,12 @@ use platform::{Hazard, Operation};
 use serde_json::Value;
 use settings::{RuleName, nearest};
 
+use crate::hold::OPT_IN;
 use crate::target::{Family, annotation, items, text};
 use crate::{Hold, Suspect};
 
 const PREFIX: &str = "gpuspend.io/";
-pub(crate) const OPT_IN: &str = "gpuspend.io/guard";
+
 pub(crate) const SNOOZE: &str = "gpuspend.io/snooze-until";
 pub(crate) const PATIENCE: &str = "gpuspend.io/patience";
 const INTENDED: &str = "gpuspend.io/intended";

@@ -71,7 +71,7 @@ impl Hold {
             Self::Reverted(by) => format!("{by} would undo a pause."),
             Self::Paused => "It is paused already.".to_owned(),
             Self::NotOptedIn => {
-                format!("It did not opt in. Annotate it or its namespace with {}=true.", crate::consent::OPT_IN)
+                format!("It did not opt in. Annotate it or its namespace with {}=true.", OPT_IN)
             }
             Self::Snoozed(until) => format!("It is snoozed until {until}."),
             Self::Resumed(until) => format!("It was resumed, and is left alone until {until}."),
@@ -81,3 +81,5 @@ impl Hold {
         }
     }
 }
+
+pub(crate) const OPT_IN: &str = "gpuspend.io/guard";

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use model::{Time, fingerprint};
 use objects::ApiKind;
-use platform::{WorkloadKind, is_jupyterhub_server, kueue};
+use platform::{VENDORS, WorkloadKind, is_jupyterhub_server, kueue};
 use serde_json::{Value, json};
 
 use crate::{Hold, Pausable, Suspect};
@@ -232,7 +232,10 @@ fn asks_for_gpus(pod: &Value) -> bool {
 
 fn has_gpus(container: &Value) -> bool {
     let mut limits = container["resources"]["limits"].as_object().into_iter().flatten();
-    limits.any(|(name, amount)| (name.contains("gpu") || name.contains("/mig-")) && amount != "0")
+    let is_gpu = |name: &str| {
+        name.contains("gpu") || name.contains("/mig-") || VENDORS.iter().any(|vendor| vendor.resource == name)
+    };
+    limits.any(|(name, amount)| is_gpu(name) && amount != "0")
 }
 
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {

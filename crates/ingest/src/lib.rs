@@ -15,6 +15,7 @@ mod clusters;
 mod collector;
 mod live;
 mod pool;
+mod pools;
 mod record;
 mod recording;
 mod state;

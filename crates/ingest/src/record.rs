@@ -1,9 +1,9 @@
 use model::{Labels, Name, Span};
 use series::{Cadence, Folded, Series, Shape};
 
-use crate::pool::Pool;
-use crate::state::{Fact, Observation, Values};
-use crate::telemetry::{Origin, Telemetry, Trace};
+use crate::pools::Pools;
+use crate::state::{Observation, Values};
+use crate::telemetry::{Telemetry, Trace};
 use crate::vitals::{Vital, Vocabulary};
 
 /// The labels that may name a series' cluster, the most usual first.
@@ -51,14 +51,6 @@ pub struct Recorder<'a> {
     vocabulary: &'a Vocabulary,
     cluster_label: Option<&'a str>,
     pools: Pools,
-}
-
-#[derive(Default)]
-pub(crate) struct Pools {
-    pub names: Pool<str>,
-    pub facts: Pool<Fact>,
-    pub origins: Pool<Origin>,
-    pub labels: Pool<Labels>,
 }
 
 impl ClusterLabel {

@@ -1,15 +1,15 @@
 //! Sums a node's moments into lines, and notes on the way what the rules will ask about.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use bills::Tariff;
-use jiff::tz::TimeZone;
-use model::{GpuTime, Millis, Money, Node, Rate, Span, Spans, Step, Time};
+use model::{GpuTime, Millis, Money, Name, Node, Pod, Rate, Span, Spans, Time};
 
 use crate::attribution::{Moment, Use, attribute};
 use crate::meter::Meter;
+use crate::periods::Periods;
 use crate::units::Counts;
-use crate::{Amount, Bucket, Entry, Key, Price, Totals};
+use crate::{Amount, Bucket, Price, Totals};
 
 /// The books of one node.
 pub struct Account<'a> {
@@ -264,25 +264,18 @@ impl LineIndex {
     }
 }
 
-/// Numbers the steps of a window alike wherever no key tells them apart.
-pub(crate) struct Periods {
-    first: Step,
-    by_step: Vec<u32>,
-}
-
-impl Periods {
-    pub fn new(window: Span, zone: &TimeZone, keys: &[Key]) -> Self {
-        let mut numbers = BTreeMap::new();
-        let mut number = |(_, part): (Step, Span)| {
-            let next = numbers.len() as u32;
-            *numbers
-                .entry(keys.iter().filter_map(|key| key.period(part.start, zone)).collect::<Vec<_>>())
-                .or_insert(next)
-        };
-        Self { first: window.start.step(), by_step: window.steps().map(&mut number).collect() }
-    }
-
-    fn of(&self, step: Step) -> u32 {
-        self.by_step[(step.0 - self.first.0) as usize]
-    }
+/// The time of one payer on one node in one period, priced.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    /// The node's account.
+    pub account: &'a Account<'a>,
+    /// The pod that pays; none for time that no pod held.
+    pub pod: Option<&'a Pod>,
+    /// A moment of the period.
+    pub at: Time,
+    /// The time and its cost.
+    pub totals: Totals,
+    /// The model that the pod serves.
+    pub model: Option<&'a Name>,
+    pub(crate) line: &'a Line,
 }

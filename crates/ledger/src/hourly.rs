@@ -6,8 +6,8 @@ use jiff::civil::DateTime;
 use model::Time;
 use rayon::prelude::*;
 
-use crate::account::Periods;
 use crate::meter::Meter;
+use crate::periods::Periods;
 use crate::{Account, Filter, Key, Ledger, Totals};
 
 impl Ledger<'_> {

@@ -4,8 +4,6 @@ use std::ops::AddAssign;
 
 use model::{GpuTime, Money, Rate};
 
-use crate::Account;
-
 /// A unit of work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
@@ -66,12 +64,13 @@ impl Counts {
         self.at(unit as usize).time
     }
 
-    pub fn priced(&self, account: &Account) -> Output {
+    /// `cost` prices some GPU time, given what the bill charged for it.
+    pub fn priced(&self, has_price: bool, cost: impl Fn(GpuTime, Money) -> Money) -> Output {
         Output(std::array::from_fn(|unit| self.at(unit)).map(|Count { count, time, billed }| Tally {
             count,
             time,
-            priced_count: if account.price.is_some() { count } else { 0.0 },
-            cost: if account.tariff.is_some() { billed } else { account.amount(time).cost },
+            priced_count: if has_price { count } else { 0.0 },
+            cost: cost(time, billed),
         }))
     }
 

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use model::fingerprint;
 use plan::{Division, NodeKind};
-use platform::NodeProvider::{self, Aks, Eks, Gke, Karpenter};
-use platform::gke_accelerator;
+use platform::NodeProvider::{Aks, Eks, Gke, Karpenter};
+use platform::{NodeProvider, gke_accelerator};
 
 use crate::call::Call;
 use crate::folder::Folder;
-use crate::new_pool::GKE_PLUGIN_OFF;
 use crate::text::{code, line, word};
 
 pub(crate) const AKS_SPOT_TAINT: &str = "kubernetes.azure.com/scalesetpriority";
@@ -147,3 +146,6 @@ fn gke_options(NewPool { kind, is_divided_by_cloud, labels, .. }: &NewPool, acce
     let driver = if labels.contains_key(GKE_PLUGIN_OFF) { ",gpu-driver-version=disabled" } else { "" };
     Some(format!("type={accelerator},count={}{division}{driver}", kind.machine.cards))
 }
+
+/// With the GPU Operator, GKE's own plugin is off.
+pub(crate) const GKE_PLUGIN_OFF: &str = "gke-no-default-nvidia-gpu-device-plugin";

@@ -9,7 +9,7 @@ use crate::call::Call;
 use crate::clouds::NewPool;
 use crate::cluster::key;
 use crate::folder::Folder;
-use crate::size;
+use crate::node_data;
 use crate::template::{at, list_at};
 use crate::text::{code, line};
 
@@ -89,7 +89,7 @@ pub(crate) fn consolidate(folder: &mut Folder, pool: &str, action: Action) {
     // Consolidation would interrupt jobs, notebooks and servers with one replica, so in their pools only the scheduler packs.
     let moves_pods =
         [Action::PACK, Action::AUTOSCALE].contains(&action) && !has_jobs && !folder.cluster.has_lone_replica(pool);
-    size::keep_data(folder, NodeProvider::Karpenter, pool);
+    node_data::keep_data(folder, NodeProvider::Karpenter, pool);
     if moves_pods {
         let about = format!(
             "Marks any job or notebook that has started in pool {}, so that Karpenter evicts none.",

@@ -13,6 +13,8 @@ mod diff;
 mod folder;
 mod karpenter;
 mod new_pool;
+mod node_data;
+mod pod_edits;
 mod query;
 mod readme;
 mod requests;
@@ -26,19 +28,17 @@ mod tainting;
 mod template;
 mod text;
 
-pub use text::word as shell_word;
-
 use std::collections::BTreeMap;
 
 use model::{History, slug};
 use plan::{Action, Change, Plan, Step, What};
 use settings::Settings;
 
-use cluster::{Cluster, key_of};
-use folder::Folder;
+use self::cluster::{Cluster, key_of};
+use self::folder::Folder;
+pub use self::scripts::LIBRARY;
+pub use self::text::word as shell_word;
 
-/// The file of the functions that a step's scripts call. It is the last of its step.
-pub const LIBRARY: &str = "lib.sh";
 const LONGEST_FOLDER_NAME: usize = 60;
 
 /// A file to write.

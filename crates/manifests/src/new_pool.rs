@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Name, label_key};
 use plan::NodeKind;
 use platform::NodeProvider::{Aks, Karpenter};
+use platform::Vendor;
 
 use crate::call::Call;
-use crate::clouds::{self, AKS_SPOT_TAINT, NewPool};
+use crate::clouds::{AKS_SPOT_TAINT, GKE_PLUGIN_OFF, NewPool};
 use crate::cluster::key;
 use crate::folder::Folder;
-use crate::template::{admit_daemon_sets, templates};
+use crate::pod_edits::admit_daemon_sets;
+use crate::template::templates;
 use crate::text::{code, codes, line};
-use crate::{karpenter, sharing};
+use crate::{clouds, karpenter, sharing};
 
 /// The label and the taint of every pool that a step makes.
 pub(crate) const POOL_KEY: &str = "gpuspend.io/pool";
@@ -27,8 +29,6 @@ const OF_OTHERS: [&str; 8] = [
     "cloud.google.com/",
     "kubernetes.azure.com/",
 ];
-/// With the GPU Operator, GKE's own plugin is off.
-pub(crate) const GKE_PLUGIN_OFF: &str = "gke-no-default-nvidia-gpu-device-plugin";
 
 fn is_set_by_others(label: &str) -> bool {
     label == "agentpool" || OF_OTHERS.iter().any(|part| label.contains(part))
@@ -85,8 +85,7 @@ pub(crate) fn create(folder: &mut Folder, kind: &NodeKind, most_nodes: u32) {
             if provider == Some(Karpenter) { folder.why_unknown() } else { "what makes these nodes is not known" };
         folder.by_hand(&key("Pool", "", name), &what, why);
     }
-    let whole =
-        if kind.machine.gpu.spec.is_some() && !kind.machine.gpu.is_nvidia() { "amd.com/gpu" } else { "nvidia.com/gpu" };
+    let whole = Vendor::of(&kind.machine.gpu).resource;
     let resource = offered.iter().flat_map(BTreeMap::keys).next().map_or(whole, String::as_str);
     let first = folder.cluster.newcomers.get(name).and_then(|all| all.first());
     let namespace = first.map_or("default", |workload| &workload.namespace);

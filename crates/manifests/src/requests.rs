@@ -3,7 +3,7 @@
 use objects::Quantity;
 use plan::NodeKind;
 use plan::placement::Gpus;
-use platform::NodeProvider;
+use platform::{NodeProvider, VENDORS, Vendor};
 use rules::Subject;
 use serde_json::{Map, Value, json};
 
@@ -11,17 +11,17 @@ use crate::clouds::AKS_SPOT_TAINT;
 use crate::cluster::key_of;
 use crate::folder::Folder;
 use crate::new_pool::{POOL_KEY, is_on_any_node};
+use crate::pod_edits::edit_pods;
 use crate::sharing::{MIG_READY, mig_resource};
-use crate::template::{NODE_TERMS, at, edit_pods, list_at, tolerate};
-
-const WHOLE_GPUS: [&str; 2] = ["nvidia.com/gpu", "amd.com/gpu"];
+use crate::template::{NODE_TERMS, at, list_at, tolerate};
 
 pub(crate) fn lower(folder: &mut Folder, subject: &Subject, cards: u32) {
     let what = format!("set each pod's request and limit of GPUs to {cards}.");
     edit_pods(folder, &key_of(subject), &what, |all| {
         for template in with_gpus(all)? {
             for amounts in gpu_amounts(template)? {
-                let (_, count) = amounts.iter_mut().find(|(name, _)| WHOLE_GPUS.contains(&name.as_str()))?;
+                let (_, count) =
+                    amounts.iter_mut().find(|(name, _)| VENDORS.iter().any(|vendor| vendor.resource == *name))?;
                 if count.as_u64().or_else(|| count.as_str()?.parse().ok())? > u64::from(cards) {
                     *count = cards.to_string().into();
                 }
@@ -64,7 +64,7 @@ pub(crate) fn relocate(
         for template in with_gpus(all)? {
             if let Some(resource) = &resource {
                 for amounts in gpu_amounts(template)? {
-                    let count = amounts.remove(WHOLE_GPUS[0])?;
+                    let count = amounts.remove(Vendor::of(&to.machine.gpu).resource)?;
                     amounts.insert(resource.clone(), count);
                 }
             }
@@ -128,7 +128,7 @@ fn asks_for_gpus(container: &Value) -> bool {
 }
 
 fn has_gpus(amounts: &Value) -> bool {
-    WHOLE_GPUS.iter().any(|name| amounts.get(name).is_some_and(|count| count != "0" && count != 0))
+    VENDORS.iter().any(|vendor| amounts.get(vendor.resource).is_some_and(|count| count != "0" && count != 0))
 }
 
 /// The container that asks for GPUs, if there is just one.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use platform::VENDORS;
 use serde_json::{Value, json};
 
 use crate::folder::Folder;
@@ -10,8 +11,7 @@ const SECOND_SCHEDULER: &str = "gpuspend-packing";
 
 pub(crate) fn write_profile(folder: &mut Folder) {
     let instances = folder.cluster.mig_layouts.values().flatten().map(|profile| format!("nvidia.com/mig-{profile}"));
-    let gpus: BTreeSet<String> =
-        ["nvidia.com/gpu", "amd.com/gpu"].map(str::to_owned).into_iter().chain(instances).collect();
+    let gpus: BTreeSet<String> = VENDORS.iter().map(|vendor| vendor.resource.to_owned()).chain(instances).collect();
     // As in the replay: the 8 cards and the 96 processors of a usual node weigh 8 and 6.
     let weights =
         gpus.iter().map(|name| json!({ "name": name, "weight": 4 })).chain([json!({ "name": "cpu", "weight": 3 })]);

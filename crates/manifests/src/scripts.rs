@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::cluster::title;
-use crate::diff::{self, Target};
+use crate::diff;
+use crate::diff::Target;
 use crate::folder::{Folder, Task, stem};
 use crate::requests::has_gpu_pods;
 use crate::template::template_paths;
@@ -230,3 +231,6 @@ fn patch_arguments(folder: &Folder, key: &Workload) -> [String; 2] {
     let (address, path) = (folder.address(key), patch_path(key));
     [format!("{address} {path} undo/{path}"), format!("{address} undo/{path} {path}")]
 }
+
+/// The file of the functions that a step's scripts call. It is the last of its step.
+pub const LIBRARY: &str = "lib.sh";

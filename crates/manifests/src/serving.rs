@@ -9,9 +9,10 @@ use serde_json::Value;
 use crate::call::Call;
 use crate::cluster::key_of;
 use crate::folder::Folder;
+use crate::pod_edits::edit_pods;
 use crate::requests::gpu_container;
 use crate::stopping;
-use crate::template::{at, edit_pods};
+use crate::template::at;
 use crate::text::{code, line};
 
 pub(crate) fn set_memory(folder: &mut Folder, subject: &Subject, server: Server, fraction: f64) {

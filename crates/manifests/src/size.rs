@@ -2,11 +2,13 @@
 
 use model::{Name, listed};
 use plan::{Action, Resized, Step};
-use platform::NodeProvider::{self, Eks, Karpenter};
+use platform::NodeProvider;
+use platform::NodeProvider::{Eks, Karpenter};
 
 use crate::call::Call;
 use crate::cluster::key;
 use crate::folder::Folder;
+use crate::node_data::{keep_data, selector};
 use crate::text::{code, line};
 use crate::{clouds, karpenter};
 
@@ -41,20 +43,6 @@ fn keep_nodes(folder: &mut Folder, Resized { pool, kept, .. }: &Resized) {
         let about = format!("Keeps the autoscaler off the nodes of pool {} that the plan leaves alone.", code(pool));
         folder.call(Call::new(about, on_nodes("keep_nodes")).undone_by(on_nodes("release_nodes")));
     }
-}
-
-/// The plan may not have seen a node's data, so the script looks for it before the pool may shrink.
-pub(crate) fn keep_data(folder: &mut Folder, provider: NodeProvider, pool: &str) {
-    let about = format!(
-        "Keeps the autoscaler off any node of pool {} that has a local volume or a `hostPath` in use.",
-        code(pool)
-    );
-    let arguments = [&*selector(provider, pool), NodeProvider::keep_annotation(Some(provider))];
-    folder.call(Call::new(about, line("keep_nodes_with_data", arguments)));
-}
-
-fn selector(provider: NodeProvider, pool: &str) -> String {
-    format!("{}={pool}", provider.pool_label())
 }
 
 fn resize(

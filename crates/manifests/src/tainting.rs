@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Name, Pod, Workload};
-use platform::NodeProvider;
+use platform::{NodeProvider, Vendor};
 use rules::Subject;
 use serde_json::{Value, json};
 
 use crate::cluster::{key, key_of};
 use crate::folder::{Folder, stem};
+use crate::pod_edits::{admit_daemon_sets, edit_pods};
 use crate::requests::has_gpu_pods;
-use crate::template::{NODE_TERMS, admit_daemon_sets, at, edit_pods, list_at, templates, tolerate};
+use crate::template::{NODE_TERMS, at, list_at, templates, tolerate};
 use crate::text::{code, word};
 use crate::{clouds, diff, karpenter};
 
@@ -29,8 +30,7 @@ pub(crate) fn taint(folder: &mut Folder, pool: &Name, leaving: &[Subject]) {
         .map(|pod| (&pod.workload, pod))
         .collect();
     let Some(node) = folder.cluster.latest_in(pool) else { return };
-    let taint =
-        if node.machine.gpu.spec.is_some() && !node.machine.gpu.is_nvidia() { "amd.com/gpu" } else { "nvidia.com/gpu" };
+    let taint = Vendor::of(&node.machine.gpu).resource;
 
     if !node.taints.iter().flatten().any(|own| &*own.effect != "PreferNoSchedule") {
         let what = format!("tolerate the taint `{taint}`, with `operator: Exists`.");

@@ -1,5 +1,7 @@
 mod specs;
 
+use self::specs::Form;
+pub use self::specs::{GpuSpec, Performance};
 use crate::{Mebibytes, Name};
 
 /// The model of a node's cards.
@@ -11,46 +13,6 @@ pub struct Gpu {
     pub spec: Option<&'static GpuSpec>,
     /// The memory that software sees on one card.
     pub memory: Option<Mebibytes>,
-}
-
-/// A GPU model's published figures.
-#[derive(Debug, PartialEq)]
-pub struct GpuSpec {
-    /// Its name in reports.
-    pub name: &'static str,
-    /// The words that every spelling of it has.
-    pub family: &'static str,
-    form: Form,
-    /// Nominal memory.
-    pub memory_gb: u16,
-    /// The memory that software sees.
-    pub usable: Mebibytes,
-    /// Its speed, where known.
-    pub performance: Option<Performance>,
-    /// MIG compute slices; zero without MIG.
-    pub mig_slices: u8,
-    /// Whether it only comes with Arm processors, for which images must be rebuilt.
-    pub arm_host: bool,
-}
-
-/// What decides whether work can move from one model to another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Performance {
-    /// Memory bandwidth.
-    pub bandwidth_gb_s: f64,
-    /// Dense FP16 tensor speed.
-    pub tflops: f64,
-    /// Whether it computes in BF16.
-    pub bf16: bool,
-    /// Whether the cards of one machine are joined by NVLink.
-    pub nvlink: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Form {
-    Sxm,
-    Pcie,
-    Nvl,
 }
 
 impl Gpu {
@@ -87,7 +49,7 @@ impl Gpu {
 
     /// Whether it is a known model of NVIDIA's.
     pub fn is_nvidia(&self) -> bool {
-        self.spec.is_some_and(|spec| !spec.family.starts_with("MI"))
+        self.spec.is_some_and(|spec| spec.vendor == "NVIDIA")
     }
 
     /// Whether both are one family with one size of memory, which is as far as price lists tell models apart.

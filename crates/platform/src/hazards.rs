@@ -3,12 +3,11 @@
 //! The plan declines a change that a hazard forbids, and the guard holds. A hazard may be out of sight, or may come
 //! later, so a step's script also looks for it in the cluster.
 
-use std::sync::LazyLock;
-
-use model::{Cluster, Pod, Spans, Workload};
+use model::{Pod, Spans};
 use serde_json::Value;
 
 use self::Operation::{Move, Retire, ScaleDown, Stop, TimeSlice};
+use crate::observed::Observed;
 use crate::{ModelServer, budgets, items, kueue, storage};
 
 /// What a change does to a workload.
@@ -38,20 +37,6 @@ pub struct Hazard {
     pub check: Option<&'static str>,
     in_object: fn(&Value) -> bool,
     in_history: fn(&Observed) -> bool,
-}
-
-/// A workload as a history shows it.
-pub struct Observed<'a> {
-    /// Its cluster.
-    pub cluster: &'a Cluster,
-    /// The workload.
-    pub workload: &'a Workload,
-    /// Its pods.
-    pub pods: &'a [&'a Pod],
-    /// When it would have been stopped, for the operations that stop it.
-    pub stopped: &'a Spans,
-    /// Whether its GPUs showed some load then, though too little to count as work.
-    pub has_faint_load: bool,
 }
 
 const ANY: Hazard =
@@ -156,14 +141,6 @@ static HAZARDS: [Hazard; 11] = [
         ..ANY
     },
 ];
-
-impl<'a> Observed<'a> {
-    /// A workload that is not stopped at any time.
-    pub fn running(cluster: &'a Cluster, workload: &'a Workload, pods: &'a [&'a Pod]) -> Self {
-        static NEVER: LazyLock<Spans> = LazyLock::new(Spans::default);
-        Self { cluster, workload, pods, stopped: &NEVER, has_faint_load: false }
-    }
-}
 
 impl Hazard {
     /// The hazards that could forbid `operation` on a workload of this `kind`.

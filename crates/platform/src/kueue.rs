@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{PauseMethod, WorkloadKind};
 
 /// Its API group.
-pub const GROUP: &str = "kueue.x-k8s.io";
+pub const GROUP: &str = crate::workloads::KUEUE_GROUP;
 /// The label that puts a job in a queue.
 pub const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
 

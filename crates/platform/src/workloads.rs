@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use self::PauseMethod::{Annotate, Deactivate, Evict, ScaleToZero, Suspend};
 use self::Update::{ByController, Never, NextRun, Replace, Surge};
 
+pub(crate) const KUEUE_GROUP: &str = "kueue.x-k8s.io";
+
 /// A kind of object that owns pods. `deploy/rbac.yaml` grants `list` on each.
 #[derive(Debug, PartialEq)]
 pub struct WorkloadKind {
@@ -109,7 +111,7 @@ pub static WORKLOAD_KINDS: [WorkloadKind; 23] = [
     row("sparkoperator.k8s.io",     "SparkApplication", Never,        None),
     row("trainer.kubeflow.org",     "TrainJob",         Never,        Some(SUSPEND)).guarded(),
     // These two own no pods. Kueue's Workload stands for a job, and only JupyterHub's bare pods can be paused.
-    row(crate::kueue::GROUP,        "Workload",         Never,        Some(INACTIVE)).guarded(),
+    row(KUEUE_GROUP,                "Workload",         Never,        Some(INACTIVE)).guarded(),
     row("",                         "Pod",              Never,        Some(EVICTION)).guarded(),
 ];
 

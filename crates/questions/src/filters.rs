@@ -1,7 +1,8 @@
 //! Which part of the fleet a question is about.
 
 use crate::fleet::Meaning;
-use crate::terms::{Found, Term, Terms};
+use crate::term::Term;
+use crate::terms::{Found, Terms};
 use crate::{Context, Refusal};
 
 /// Words that may stand between `not` and what it leaves out. Any other could make it deny a verb.

@@ -1,16 +1,9 @@
 //! The words that are known. `|` separates phrases, `a/b` is either word, and `a?` may be left out. The longest wins.
 
-use crate::terms::Term::{self, *};
-use crate::time::Period;
+use crate::period::Period;
+use crate::term::Term;
+use crate::term::Term::*;
 use crate::{Part as P, Unit as U};
-
-/// What may stand before the verb of a request for a change.
-pub(crate) const POLITE: &str = "please pls now just hey hi ok okay and , can could would will you go ahead let i we \
-    want need like to kindly gpuspend";
-pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scale drain cordon taint evict suspend pause \
-    resume restart reboot apply patch set change update edit move migrate switch resize shrink release reclaim free \
-    enable disable create add deploy install buy purchase close cancel fix pack consolidate merge reduce increase \
-    raise lower cut put send email write make autoscale rightsize downsize destroy drop convert roll";
 
 /// Only words that can't change an answer.
 const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/they/them/it/there/that/those/these/this/your|\

@@ -9,6 +9,7 @@
 //! over could have changed the answer, so the question is refused. A question that describes a kind of waste in its
 //! own words gets a second try through `paraphrase`. Nothing here knows a figure.
 
+mod context;
 mod cues;
 mod filters;
 mod fleet;
@@ -17,44 +18,24 @@ mod intents;
 mod lexicon;
 mod numbers;
 mod paraphrase;
+mod period;
 mod ranking;
 mod refusal;
+mod term;
 mod terms;
 mod time;
 mod words;
 
-use jiff::civil::Date;
 use model::WindowRequest;
-use request::Request;
 
+pub use self::context::{Context, Reading};
 pub use self::fleet::Fleet;
 pub use self::focus::{Focus, Measure, Part, Unit};
 pub use self::refusal::{Cause, EXAMPLES, Refusal};
-use self::terms::{Preference, Term, Terms};
+use self::term::Term;
+use self::terms::{Preference, Terms};
 
 const LONGEST_QUESTION: usize = 500;
-
-/// What a question is read against.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    /// The names that it may use.
-    pub fleet: &'a Fleet,
-    /// The day on which it is asked.
-    pub today: Date,
-    /// The ISO 4217 code of its amounts.
-    pub currency: &'a str,
-}
-
-/// The request that a question stands for.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
-    /// The request.
-    pub request: Request,
-    /// The part of the answer that it asks for.
-    pub focus: Focus,
-    /// What was taken for granted.
-    pub notes: Vec<String>,
-}
 
 /// The one reading of `question`.
 pub fn read(question: &str, context: Context) -> Result<Reading, Refusal> {

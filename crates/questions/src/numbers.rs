@@ -1,6 +1,6 @@
 //! Counts, percentages and amounts of money.
 
-use crate::terms::Term;
+use crate::term::Term;
 use crate::words::{Word, longest};
 
 const SMALL: [&str; 12] =

@@ -3,7 +3,7 @@
 //! Cues name the topic. Names and windows are kept as they are, and each other word must be one that can't narrow an answer.
 
 use crate::cues::{DENIALS, EXPLAINING, GENERAL, OF_INPUTS, SUPPOSING, TOPICS};
-use crate::terms::Term::*;
+use crate::term::Term::*;
 use crate::terms::{Found, Terms};
 
 /// To take away what these find is their remedy. For the others it would be the reverse.

@@ -2,114 +2,13 @@
 
 use crate::fleet::Meaning;
 use crate::lexicon::LEXICON;
-use crate::time::{self, Period};
+use crate::term::Term;
 use crate::words::{Word, extent, longest, typed};
-use crate::{Context, Part, Refusal, Unit, numbers};
+use crate::{Context, Part, Refusal, numbers, time};
 
 /// Without their hyphens these are words for a bucket.
 const RULES_OF_BUCKETS: [&str; 3] = ["idle-gpu", "empty-node", "failed-runs"];
 const LONGEST_NAME: usize = 16;
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Term {
-    Unknown,
-    /// Known, and never answered, for this reason.
-    Refused(&'static str),
-    /// The end of a sentence.
-    Stop,
-    Comma,
-    And,
-    Or,
-    /// Who wants to know, which may only stand in a clause of its own or before the question.
-    Aside,
-    But,
-    NotUsing,
-    Only,
-    Except,
-    Not,
-    Which,
-    Who,
-    Where,
-    Why,
-    HowMany,
-    By,
-    Per,
-
-    Key(&'static str),
-    /// The same in the plural.
-    Keys(&'static str),
-    Label(String),
-    /// Workloads of one kind. `job` is any kind of job.
-    Kind(&'static str),
-    Capacity(&'static str),
-    Name(Vec<Meaning>),
-
-    When(Period),
-    LastMonth,
-    Now,
-    Future,
-    Monthly,
-
-    Money,
-    Dear,
-    Hours,
-    Gpus,
-    Usage,
-    Utilization,
-    Share,
-    Rate,
-    Average,
-    Part(Part),
-    Underused,
-    Overprovisioned,
-    /// With a share of the time that no pod held.
-    Shared,
-    Unit(Unit),
-
-    Most,
-    Least,
-    Top,
-    Worst,
-    Best,
-    Number(f64),
-    Percent(f64),
-    Amount(f64),
-    Bound {
-        is_above: bool,
-        is_inclusive: bool,
-    },
-    Between,
-
-    Save,
-    /// A word that only a what-if has.
-    Supposing,
-    /// Of a change, which an action must name.
-    Verb,
-    /// Such a word that brings something in.
-    Adding,
-    /// Such a word that takes something away.
-    Removing,
-    Training,
-    Action(&'static str),
-    Rule(&'static str),
-    Versus,
-    /// More, or else less.
-    Comparative(bool),
-    /// Up, down or either.
-    Moved(Option<bool>),
-    Statement,
-    Budget,
-    Doctor,
-    /// Such as `missing`.
-    OfInputs,
-    Inspect,
-    /// Something that only a timeline shows.
-    Signal,
-    Audit,
-    Findings,
-    Explain,
-    Rules,
-}
 
 /// What a word is taken for, if it is both in the lexicon and a name.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,7 +1,5 @@
 //! Text as words.
 
-use crate::lexicon::{POLITE, VERBS};
-
 const QUOTES: [(char, char); 5] = [('`', '`'), ('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’')];
 const CLITICS: [&str; 5] = ["s", "re", "ve", "m", "d"];
 /// These stand alone even with a hyphen.
@@ -93,3 +91,12 @@ pub(crate) fn extent(words: &[Word]) -> usize {
 pub(crate) fn typed(words: &[Word]) -> String {
     words.iter().filter(|own| !own.is_joined).map(|own| own.whole).collect::<Vec<_>>().join(" ")
 }
+
+/// What may stand before the verb of a request for a change.
+pub(crate) const POLITE: &str = "please pls now just hey hi ok okay and , can could would will you go ahead let i we \
+    want need like to kindly gpuspend";
+
+pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scale drain cordon taint evict suspend pause \
+    resume restart reboot apply patch set change update edit move migrate switch resize shrink release reclaim free \
+    enable disable create add deploy install buy purchase close cancel fix pack consolidate merge reduce increase \
+    raise lower cut put send email write make autoscale rightsize downsize destroy drop convert roll";

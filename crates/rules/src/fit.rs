@@ -1,10 +1,11 @@
 //! Whether a workload fits another model of GPU, or a part of a card.
 
 use ledger::HourlyLoad;
-use model::{Device, GpuSpec, Grant, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans, Step};
+use model::{GpuSpec, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans, Step};
 use settings::{Fit, Settings};
 
 use crate::Tenant;
+use crate::fleet::cards_of;
 use crate::serving::{Footprint, Unsized};
 
 /// What the kubelet and the node's agents leave to pods, of a machine's processors and memory.
@@ -183,16 +184,6 @@ pub fn has_any_load(tenant: &Tenant, times: &Spans) -> bool {
         has_load |= reading.utilization() > 0.0 && span.start >= loaded && times.length_within(span) == span.length();
     });
     has_load
-}
-
-/// The cards that a pod may have been on, and when.
-pub(crate) fn cards_of<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
-    let Tenant { account, pod, .. } = *tenant;
-    let on =
-        move |device| pod.holdings.iter().filter(|held| held.device == device).map(|held| held.span).collect::<Spans>();
-    let (cards, unplaced) = (account.node.devices.iter().enumerate(), on(None));
-    let cards = cards.filter(|(_, device)| device.grant() == Grant::Card);
-    cards.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
 }
 
 /// When `test` holds for any card of a pod.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ledger::{Account, Activity, Amount, HourlyLoad, Ledger, NONE};
-use model::{GpuTime, Grant, History, Holding, Name, Pod, Span, Spans};
+use model::{Device, GpuTime, Grant, History, Holding, Name, Pod, Span, Spans};
 use settings::Settings;
 
 use crate::Subject;
@@ -121,4 +121,14 @@ impl<'a> Tenant<'a> {
             self.pod.holdings.iter().map(|holding| GpuTime::of(holding.share, spans.length_within(holding.span))).sum(),
         )
     }
+}
+
+/// The cards that a pod may have been on, and when.
+pub(crate) fn cards_of<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
+    let Tenant { account, pod, .. } = *tenant;
+    let on =
+        move |device| pod.holdings.iter().filter(|held| held.device == device).map(|held| held.span).collect::<Spans>();
+    let (cards, unplaced) = (account.node.devices.iter().enumerate(), on(None));
+    let cards = cards.filter(|(_, device)| device.grant() == Grant::Card);
+    cards.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
 }

@@ -8,111 +8,37 @@ mod finding;
 pub mod fit;
 mod fleet;
 mod intended;
+mod lack;
 pub mod loss;
 pub mod market;
+mod rule;
 pub mod serving;
+mod subject;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use ledger::{Filter, Ledger, Optional};
+use ledger::{Filter, Ledger};
 use model::{Gap, GapCode, GpuTime};
 use rayon::prelude::*;
 use settings::RuleName;
 
-pub use abstention::missing_inputs;
-pub use checks::RULES;
-pub use finding::{Chosen, Estimate, Evidence, Finding, Remedy, Subject, duration, percent};
-pub use fleet::{Tenant, node_of, pool_of};
-pub use intended::{excuse, is_intended};
-
-use abstention::Lack;
-use fleet::Fleet;
-
-/// One kind of waste.
-pub struct Rule {
-    /// Its name.
-    pub name: RuleName,
-    /// Where the money is lost.
-    pub category: Category,
-    /// What it finds, in a line.
-    pub title: &'static str,
-    /// The kind of thing that it reports on.
-    pub subject: &'static str,
-    /// The change that ends the waste.
-    pub action: &'static str,
-    /// When it fires.
-    pub fires_when: &'static str,
-    /// Why that matters.
-    pub why: &'static str,
-    /// What a finding's cost is.
-    pub at_stake: &'static str,
-    /// What to do, and the risk of doing it.
-    pub fix: &'static str,
-    /// Its settings with their defaults, as TOML.
-    pub settings: &'static str,
-    /// Whether one instant is too little to judge by.
-    needs_history: bool,
-    /// Whether it can't judge a workload that has no telemetry.
-    needs_telemetry: bool,
-    /// An input of its own, which many clusters lack.
-    optional: Option<Optional>,
-    check: for<'a> fn(&Fleet<'a>) -> Verdicts<'a>,
-}
-
-/// The three places in which GPU money is lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Category {
-    /// Cards that are too many, too large, too dear, or busy to no end.
-    Compute,
-    /// The way of data to and from the cards.
-    DataPath,
-    /// What is broken, or is nobody's.
-    Operations,
-}
-
-impl Category {
-    /// Its name in documents.
-    pub fn as_str(self) -> &'static str {
-        ["compute", "data-path", "operations"][self as usize]
-    }
-}
+pub use self::abstention::missing_inputs;
+pub use self::checks::RULES;
+pub use self::finding::{Chosen, Estimate, Evidence, Finding, Remedy, duration, percent};
+use self::fleet::Fleet;
+pub use self::fleet::{Tenant, node_of, pool_of};
+pub use self::intended::{excuse, is_intended};
+use self::lack::Lack;
+use self::rule::Verdicts;
+pub use self::rule::{Category, Rule};
+pub use self::subject::Subject;
 
 impl Rule {
     /// The rule of this name.
     pub fn named(name: RuleName) -> &'static Self {
         &RULES[name as usize]
-    }
-}
-
-/// What one rule found, and where it could not tell.
-#[derive(Default)]
-struct Verdicts<'a> {
-    findings: Vec<Finding<'a>>,
-    abstentions: BTreeMap<Lack, Vec<Subject>>,
-}
-
-impl<'a> Verdicts<'a> {
-    fn of(findings: impl Iterator<Item = Finding<'a>>) -> Self {
-        Self { findings: findings.collect(), ..Self::default() }
-    }
-
-    fn of_workloads(
-        fleet: &Fleet<'a>,
-        judge: impl Fn(&Subject, &[Tenant<'a>]) -> Result<Option<Finding<'a>>, Lack>,
-    ) -> Self {
-        let mut verdicts = Self::default();
-        fleet.workloads.iter().for_each(|(subject, tenants)| verdicts.add(subject, judge(subject, tenants)));
-        verdicts
-    }
-
-    /// Records the outcome of judging `subject`.
-    fn add(&mut self, subject: &Subject, verdict: Result<Option<Finding<'a>>, Lack>) {
-        match verdict {
-            Ok(finding) => self.findings.extend(finding),
-            Err(lack) => self.abstentions.entry(lack).or_default().push(subject.clone()),
-        }
     }
 }
 

@@ -9,95 +9,28 @@ mod intended;
 mod operations;
 mod prices;
 mod serving;
+mod settings;
 mod storage;
 mod teams;
 mod thresholds;
 mod training;
 mod values;
 
-use std::path::PathBuf;
-
-use jiff::tz::TimeZone;
-use model::{Catalog, Listing};
-use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema};
-use serde::Deserialize;
-
-pub use budgets::Budget;
-pub use clusters::{Access, Cloud, Cluster};
-pub use commitments::Commitment;
-pub use digest::Digest;
-pub use guard::Guard;
-pub use intended::{Intended, IntendedMatch, Reason};
-pub use operations::Operations;
-pub use prices::{Basis, MachineMatch, Offering, PriceRule};
-pub use serving::{LatencyOf, Model, Serving};
-pub use storage::{Medium, Retention};
-pub use teams::Teams;
-pub use thresholds::{Assumptions, Fit, RuleName, Thresholds};
-pub use training::Training;
-pub use values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
-
-/// The user's settings.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// The currency of reports and of the prices in these settings.
-    pub currency: Currency,
-    /// Units of `currency` for one US dollar.
-    usd_rate: Option<values::Positive>,
-    /// The time zone of days, months and hours of the day.
-    timezone: Zone,
-    /// The user's own prices. The first that matches a node applies.
-    #[serde(rename = "price")]
-    pub prices: Vec<PriceRule>,
-    /// Machines that work may move to, besides the catalog's.
-    #[serde(rename = "offering")]
-    pub offerings: Vec<Offering>,
-    /// How pods map to teams.
-    pub teams: Teams,
-    /// Waste that is chosen.
-    pub intended: Vec<Intended>,
-    /// When rules fire.
-    pub rules: Thresholds,
-    /// When a workload fits a card.
-    pub fit: Fit,
-    /// The clusters that are read when no flag names a source.
-    #[serde(rename = "cluster")]
-    pub clusters: Vec<Cluster>,
-    /// Spend that is promised.
-    #[serde(rename = "commitment")]
-    pub commitments: Vec<Commitment>,
-    /// The most that teams may spend.
-    #[serde(rename = "budget")]
-    pub budgets: Vec<Budget>,
-    /// Where each team's digest goes.
-    pub digest: Digest,
-    /// When workloads are paused.
-    pub guard: Guard,
-    /// The file of list prices that `prices update` and `prices import` write, if it is not the user's own.
-    pub catalog_file: Option<PathBuf>,
-    #[serde(skip)]
-    catalog: Option<Catalog>,
-    /// The list prices that a closed month keeps, in US dollars, by kind of machine.
-    #[serde(skip)]
-    pub kept_list_prices: std::collections::BTreeMap<String, model::Rate>,
-    /// What is known of training jobs.
-    pub training: Training,
-    /// What the replay assumes.
-    pub plan: Assumptions,
-    /// What is asked of model servers.
-    pub serving: Serving,
-    /// The sizes of served models. The first that matches a name applies.
-    #[serde(rename = "model")]
-    pub models: Vec<Model>,
-    /// Where the platform team's time goes.
-    pub operations: Option<Operations>,
-    /// The price of a GiB.
-    storage: storage::Storage,
-    /// Which checkpoints to keep.
-    pub checkpoints: Retention,
-}
+pub use self::budgets::Budget;
+pub use self::clusters::{Access, Cloud, Cluster};
+pub use self::commitments::Commitment;
+pub use self::digest::Digest;
+pub use self::guard::Guard;
+pub use self::intended::{Intended, IntendedMatch, Reason};
+pub use self::operations::Operations;
+pub use self::prices::{Basis, MachineMatch, Offering, PriceRule};
+pub use self::serving::{LatencyOf, Model, Serving};
+pub use self::settings::Settings;
+pub use self::storage::{Medium, Retention};
+pub use self::teams::Teams;
+pub use self::thresholds::{Assumptions, Fit, RuleName, Thresholds};
+pub use self::training::Training;
+pub use self::values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
 
 /// Settings that can't be used. The message shows the line.
 #[derive(Debug, thiserror::Error)]
@@ -107,65 +40,8 @@ pub struct SettingsError {
     suggestion: Option<String>,
 }
 
-impl Settings {
-    /// Reads settings from TOML.
-    pub fn parse(text: &str) -> Result<Self, SettingsError> {
-        let settings: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
-            // Serde quotes the unknown word first, then those that it expected.
-            let mut quoted = error.message().split('`').skip(1).step_by(2);
-            let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
-            let suggestion = unknown.and_then(|unknown| nearest(unknown, quoted)).map(str::to_owned);
-            SettingsError { message: without_secrets(&error, text), suggestion }
-        })?;
-        let message = "target_load under [plan] must be above zero".to_owned();
-        if settings.plan.target_load.0 > 0.0 { Ok(settings) } else { Err(SettingsError { message, suggestion: None }) }
-    }
-
-    /// The JSON Schema of the file, with every table in place.
-    pub fn schema() -> Schema {
-        SchemaSettings::draft07()
-            .with(|own| own.inline_subschemas = true)
-            .into_generator()
-            .into_root_schema_for::<Self>()
-    }
-
-    /// These settings, with the facts of `other` that have no default and are not set here.
-    pub fn or(mut self, other: Self) -> Self {
-        self.operations = self.operations.or(other.operations);
-        self.serving.latency_seconds = self.serving.latency_seconds.or(other.serving.latency_seconds);
-        self.storage.download_gib =
-            self.storage.download_gib.or(other.storage.download_gib.filter(|_| self.currency == other.currency));
-        self
-    }
-
-    /// The time zone of days, months and hours of the day.
-    pub fn zone(&self) -> &TimeZone {
-        &self.timezone.0
-    }
-
-    /// The list prices.
-    pub fn catalog(&self) -> &Catalog {
-        self.catalog.as_ref().unwrap_or(Catalog::built_in())
-    }
-
-    /// The same settings, with these list prices in place of the built-in ones.
-    pub fn with_list_prices(self, newer: Vec<Listing>) -> Self {
-        Self { catalog: Some(Catalog::built_in().clone().with(newer)), ..self }
-    }
-
-    /// What a catalog price is multiplied by. None if the catalog can't be used, for want of a rate.
-    pub fn catalog_rate(&self) -> Option<f64> {
-        if self.currency == Currency::default() { Some(1.0) } else { self.usd_rate.map(|rate| rate.0) }
-    }
-
-    /// Whether `usd_rate` is set beside US dollars, where it does nothing.
-    pub fn has_idle_rate(&self) -> bool {
-        self.usd_rate.is_some() && self.currency == Currency::default()
-    }
-}
-
 /// The error with its line, or with only the line's number where that may hold a password, a token or a header.
-fn without_secrets(error: &toml::de::Error, text: &str) -> String {
+pub(crate) fn without_secrets(error: &toml::de::Error, text: &str) -> String {
     let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
     let number = before.matches('\n').count() + 1;
     let (line, table) = (

@@ -1,8 +1,7 @@
-use model::UnitPrice;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Amount, Pattern, Positive, Settings};
+use crate::{Amount, Pattern, Positive};
 
 /// `[storage]`: the price of a GiB.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -11,11 +10,11 @@ pub(crate) struct Storage {
     /// Of downloading it.
     pub download_gib: Option<Amount>,
     /// Of keeping it on a disk for a month; 0.08 US dollars by default.
-    volume_gib_month: Option<Amount>,
+    pub(crate) volume_gib_month: Option<Amount>,
     /// In a bucket; 0.023 US dollars by default.
-    bucket_gib_month: Option<Amount>,
+    pub(crate) bucket_gib_month: Option<Amount>,
     /// In a cold class of a bucket; 0.004 US dollars by default.
-    archive_gib_month: Option<Amount>,
+    pub(crate) archive_gib_month: Option<Amount>,
 }
 
 /// Where bytes are kept.
@@ -27,24 +26,6 @@ pub enum Medium {
     Bucket,
     /// A bucket's cold classes.
     Archive,
-}
-
-impl Settings {
-    /// The price of downloading a GiB. It ranges from nothing to a cloud's egress, so there is no default.
-    pub fn download_price(&self) -> Option<UnitPrice> {
-        self.storage.download_gib.map(|amount| amount.0.into())
-    }
-
-    /// The price of keeping a GiB for a month, and whether it is only a list price: AWS's in us-east-1 for gp3,
-    /// S3 Standard and Glacier Instant Retrieval.
-    pub fn storage_price(&self, medium: Medium) -> Option<(UnitPrice, bool)> {
-        let (own, listed) = match medium {
-            Medium::Volume => (self.storage.volume_gib_month, 0.08),
-            Medium::Bucket => (self.storage.bucket_gib_month, 0.023),
-            Medium::Archive => (self.storage.archive_gib_month, 0.004),
-        };
-        own.map(|own| (own.0.into(), false)).or_else(|| Some((UnitPrice::of(listed * self.catalog_rate()?), true)))
-    }
 }
 
 /// `[checkpoints]`: which to keep.

@@ -1,82 +1,16 @@
 //! What model servers, trainers and the kubelet would send.
 
 use model::{Millis, Span, Time};
-use serde::Deserialize;
 
 use crate::draft::Value;
 use crate::load::seed_of;
 use crate::state::GIB;
+use crate::workloads::{JOB, Server, Serving, Training, Volume};
 use crate::{Draft, Fleet, Load, Pod, START};
 
-/// The `job` of these series.
-pub(crate) const JOB: &str = "application";
 /// The seconds of a request, and of a slow one.
 const LATENCIES: (f64, f64) = (2.0, 20.0);
 const BUCKETS: [f64; 5] = [1.0, 2.5, 5.0, 30.0, f64::INFINITY];
-
-/// A model server.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Serving {
-    /// Its program.
-    pub server: Server,
-    /// Its model. Triton has an ensemble of this name, and two members.
-    pub model: String,
-    /// The size of that, for checks.
-    pub weights_gib: Option<f64>,
-    /// The requests that it runs at once. Each takes a hundredth of its KV cache.
-    pub running: Load,
-    /// The requests in its queue.
-    pub waiting: Load,
-    /// How many succeed in an hour, for each that it runs at once. A quarter as many fail.
-    pub requests_each: f64,
-    /// The tokens of each.
-    pub tokens: f64,
-    /// The share of them that is slow.
-    pub slow: f64,
-    /// The hour at which its counters start anew.
-    pub resets_at: Option<f64>,
-}
-
-/// A generation of a model server's metrics.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
-#[serde(rename_all = "kebab-case")]
-#[expect(missing_docs, reason = "each is the program of that name")]
-pub enum Server {
-    Vllm,
-    OldVllm,
-    Sglang,
-    Tgi,
-    Triton,
-}
-
-/// A trainer. Its hours count from its pod's start.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Training {
-    /// For how many hours its loss falls.
-    pub learns_for: f64,
-    /// After how many hours that is NaN.
-    pub diverges_after: f64,
-    /// After how many hours it explodes.
-    pub explodes_after: f64,
-    /// Its steps in an hour.
-    pub steps: f64,
-    /// The tokens of each.
-    pub tokens: f64,
-}
-
-/// A persistent volume that grows from nothing.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Volume {
-    /// Its claim.
-    pub name: String,
-    /// The GiB that it gains in an hour.
-    pub grows: Load,
-    /// The hour at which it is emptied.
-    pub emptied_at: Option<f64>,
-}
 
 pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
     let of_pod = |pod: &Pod| {
@@ -229,33 +163,5 @@ impl Source {
             self.draft("train_tokens_total", step.times(tokens)),
             self.draft("train_step", step),
         ]
-    }
-}
-
-impl Default for Serving {
-    fn default() -> Self {
-        Self {
-            server: Server::Vllm,
-            model: "acme/chat".to_owned(),
-            weights_gib: None,
-            running: Load::Flat(20.0),
-            waiting: Load::default(),
-            requests_each: 50.0,
-            tokens: 200.0,
-            slow: 0.2,
-            resets_at: None,
-        }
-    }
-}
-
-impl Default for Training {
-    fn default() -> Self {
-        Self {
-            learns_for: f64::INFINITY,
-            diverges_after: f64::INFINITY,
-            explodes_after: f64::INFINITY,
-            steps: 1000.0,
-            tokens: 4000.0,
-        }
     }
 }

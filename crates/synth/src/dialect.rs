@@ -69,7 +69,7 @@ const HOLDER: [&str; 3] = ["namespace", "pod", "container"];
 impl Dialect {
     pub(crate) fn rewrite(self, mut draft: Draft, window: Span) -> Vec<Draft> {
         let (is_state, is_utilization) = (draft.name().starts_with("kube_"), draft.name() == NEW_NAMES[0].0);
-        let is_application = draft.label("job") == crate::applications::JOB;
+        let is_application = draft.label("job") == crate::workloads::JOB;
         let move_holder = |draft, to: [&str; 3]| {
             HOLDER.iter().zip(to).fold(draft, |draft: Draft, (key, to)| draft.renamed(&format!("exported_{key}"), to))
         };

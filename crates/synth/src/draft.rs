@@ -4,7 +4,7 @@ use std::sync::Arc;
 use model::{Millis, Span, Time};
 use series::{NAME_LABEL, SamplesBuilder, Series};
 
-use crate::{Load, START};
+use crate::Load;
 
 /// A series that is yet to be sampled.
 #[derive(Clone)]
@@ -119,3 +119,6 @@ impl Draft {
         time + Millis((self.offset.0 - time.0).rem_euclid(self.interval.0))
     }
 }
+
+/// Hour zero of every fleet: Monday, 2026-11-02, in UTC.
+pub const START: Time = Time(1_793_577_600_000);

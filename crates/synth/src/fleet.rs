@@ -1,14 +1,12 @@
 use std::collections::BTreeMap;
 
-use model::{Millis, Span, Time};
+use model::{Millis, Span};
 use serde::Deserialize;
 
-use crate::draft::Value;
+use crate::draft::START;
 use crate::load::seed_of;
-use crate::{Dialect, Draft, Load, Serving, Training, Volume, applications, state, telemetry};
+use crate::{Dialect, Load, Serving, Training, Volume};
 
-/// Hour zero of every fleet: Monday, 2026-11-02, in UTC.
-pub const START: Time = Time(1_793_577_600_000);
 /// What is always there outlasts the window by this many hours on both sides.
 const MARGIN: f64 = 0.5;
 
@@ -217,36 +215,6 @@ impl Fleet {
     /// The time that it is meant to be audited for.
     pub fn window(&self) -> Span {
         self.span(Some((0.0, self.hours)))
-    }
-
-    /// Its series.
-    pub fn drafts(&self) -> Vec<Draft> {
-        let extras = self.extras.iter().map(|extra| {
-            Draft::new(&extra.name, self.span(extra.hours), Value::Constant(extra.value.unwrap_or(1.0)))
-                .with_all(&extra.labels)
-        });
-        let skewed = |draft| Draft { offset: Millis::SECOND * self.skew_seconds, ..draft };
-        let mut drafts: Vec<Draft> = state::drafts(self)
-            .into_iter()
-            .chain(telemetry::drafts(self).into_iter().map(skewed))
-            .chain(applications::drafts(self))
-            .chain(extras)
-            .collect();
-        drafts.retain(|draft| !self.without.iter().any(|prefix| draft.name().starts_with(prefix)));
-        for outage in &self.outages {
-            let hole = self.span(Some(outage.hours));
-            let around = |draft: Draft| {
-                let ([before, _], [_, after]) = (draft.split_at(hole.start), draft.split_at(hole.end));
-                if draft.name().starts_with(&outage.of) { vec![before, after] } else { vec![draft] }
-            };
-            drafts = drafts.into_iter().flat_map(around).collect();
-        }
-        drafts.iter_mut().for_each(|draft| draft.interval = Millis::SECOND * self.scrape_seconds);
-        for dialect in &self.dialects {
-            drafts = drafts.into_iter().flat_map(|draft| dialect.rewrite(draft, self.window())).collect();
-        }
-        drafts.retain(|draft| !draft.span.is_empty());
-        drafts
     }
 
     /// When `pod` exists. One that finishes lingers.

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use settings::Settings;
 use synth::START;
 
-use crate::support::{Sandbox, assert_has, costs, duckdb, fleet, gap_codes, gap_text};
+use crate::support::{Sandbox, assert_has, costs, duckdb, fleet, gap_codes, gap_text, published};
 
 const FLEET: &str = r#"
     hours = 48
@@ -376,11 +376,10 @@ fn compare_splits_a_known_change_and_finds_the_saving_that_arrived() {
     assert_has(&text, &["from $288.00 to $336.00: +$48.00 (+17%)", "-$288.00", "$2,920.00 predicted"]);
     assert_eq!(text.lines().find(|line| line.chars().count() > 80), None);
 
-    let mut old: Value = serde_json::from_slice(&fs::read(sandbox.path("before.json")).unwrap()).unwrap();
-    ["breakdown", "models", "bill"].iter().for_each(|field| drop(old.as_object_mut().unwrap().remove(*field)));
-    sandbox.write("old.json", old.to_string());
-    let total = &sandbox.json("compare --store history --window 2026-11-03 --baseline old.json")["total"];
-    assert_eq!((&total["change"], &total["mix"]), (&json!(48.0), &Value::Null));
+    let mut cut: Value = serde_json::from_slice(&fs::read(sandbox.path("before.json")).unwrap()).unwrap();
+    cut.as_object_mut().unwrap().remove("breakdown");
+    sandbox.write("cut.json", cut.to_string());
+    sandbox.run("compare --store history --baseline cut.json").assert_error(2, &["is not an audit", "`breakdown`"]);
     sandbox.run("compare --store history --baseline before.json -n a").assert_error(2, &["filters"]);
     sandbox.run("compare --store history --baseline gpuspend.toml").assert_error(2, &["is not an audit"]);
 }
@@ -413,11 +412,11 @@ fn each_gate_ends_with_status_3_after_the_answer() {
 }
 
 #[test]
-#[ignore = "needs GPUSPEND_FOCUS, the folder of the FinOps Foundation's sample"]
-fn the_public_focus_sample_has_ten_gpu_rows() {
+#[ignore = "needs the published files of GPUSPEND_DATA"]
+fn measured_the_public_focus_sample_has_ten_gpu_rows() {
     let window = Span::starting(Time(1_725_148_800_000), Millis::DAY * 30);
     let history = model::History { window, nodes: Vec::new(), stray_servers: Vec::new(), gaps: Vec::new() };
-    let bill = loader::read_bill(&[env::var_os("GPUSPEND_FOCUS").unwrap().into()], &history, "USD").unwrap().unwrap();
+    let bill = loader::read_bill(&[published("focus").unwrap()], &history, "USD").unwrap().unwrap();
     assert_eq!((bill.rows, bill.gpu_rows), (1000, 10));
     assert!(
         bill.strays.iter().all(|own| own.description.contains("g5.4xlarge") || own.description.contains("g3.4xlarge"))

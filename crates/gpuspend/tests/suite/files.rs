@@ -11,7 +11,7 @@ use series::Series;
 use synth::Fleet;
 
 use crate::support::prometheus::{Prometheus, client};
-use crate::support::{Sandbox, assert_has, assert_same, costs, fleet, gap_codes, gap_text, window_flags};
+use crate::support::{Sandbox, assert_has, assert_same, costs, fleet, gap_codes, gap_text, published, window_flags};
 
 const SCRAPE: &str = r#"# HELP DCGM_FI_DEV_GPU_UTIL GPU utilization (in %).
 DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-a",modelName="Tesla T4",Hostname="n1",namespace="ml",pod="api"} 40
@@ -86,11 +86,8 @@ fn every_kind_of_dump_gives_the_stores_audit() {
 fn one_instant_counts_as_an_hour_however_it_was_saved() {
     let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
     let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(SCRAPE.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    let unmarked = [u16::to_le_bytes, u16::to_be_bytes].map(|bytes| SCRAPE.encode_utf16().flat_map(bytes).collect());
     for saved in
         [SCRAPE.into(), format!("\u{feff}{}", SCRAPE.replace('\n', "\r\n\r\n")).into_bytes(), gzipped(&utf16), utf16]
-            .into_iter()
-            .chain(unmarked)
     {
         sandbox.write("scrape", saved);
         let audit = sandbox.json("audit --file scrape");
@@ -113,6 +110,7 @@ fn a_file_that_is_no_dump_is_named_with_the_cause() {
         (b"m 50 1793577600000\nm 50 17935", "cut off within line 2"),
         (b"<!DOCTYPE html>", "web page"),
         (b"\x00\x01\x02", "not text"),
+        (b"u\0p\0 \x001\0", "UTF-16 without a byte order mark"),
         (b"apiVersion: v1\nitems:\n- kind: Node\n", "cut off"),
         (b"apiVersion: v1\nkind: [List\n", "YAML can't be used"),
         (
@@ -220,9 +218,9 @@ fn one_scrape_of_a_server_names_its_model_and_gives_no_rate() {
 
 /// Scrapes that others published. They are not part of this repository.
 #[test]
-#[ignore = "needs GPUSPEND_DUMPS, a folder of published scrapes"]
-fn published_scrapes_give_their_number_of_cards() {
-    let (folder, sandbox) = (PathBuf::from(std::env::var_os("GPUSPEND_DUMPS").unwrap()), Sandbox::new());
+#[ignore = "needs the published files of GPUSPEND_DATA"]
+fn measured_published_scrapes_give_their_number_of_cards() {
+    let (folder, sandbox) = (published("dumps").unwrap(), Sandbox::new());
     let audit = |names: &[&str]| -> Value {
         names.iter().for_each(|name| sandbox.write(name, fs::read(folder.join(name)).unwrap()));
         sandbox.json(&format!("audit --file {}", names.join(" ")))

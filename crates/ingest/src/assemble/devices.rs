@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Reading, Span, Spans, Sweep, Time, Timeline};
+use platform::Signal;
 
 use super::cards::most_at_once;
 use super::feeds::Feed;
 use super::sharing::Sharing;
 use crate::is_brief;
 use crate::state::Path;
-use crate::telemetry::Signal;
 
 /// A card, or a MIG instance for as long as its share of the card stayed the same.
 pub(super) struct Slot<'a> {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use model::{Labels, Name, Span};
+use platform::Signal;
 use series::Cells;
 
 use crate::state::{Path, State};
-use crate::telemetry::{Origin, Packed, Signal, Telemetry, is_exporter_name};
+use crate::telemetry::{Origin, Packed, Telemetry, is_exporter_name};
 
 /// Telemetry, and the pod that it says holds the device.
 pub(super) struct Held {

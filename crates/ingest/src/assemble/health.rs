@@ -1,10 +1,11 @@
 //! When a node was not ready, was cordoned, or did not offer its GPUs.
 
 use model::{Health, Machine, Span, Spans};
+use platform::Resource;
 
 use super::DRA_CARDS;
 use crate::is_brief;
-use crate::state::{Fact, Resource, Values};
+use crate::state::{Fact, Values};
 
 pub(super) fn of(facts: &[(&Fact, &Values)], life: Span, machine: &Machine, cluster_has_dra: bool) -> Health {
     let values = |wanted: Fact| facts.iter().filter(move |(fact, _)| **fact == wanted).map(|(_, values)| *values);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use model::{Grant, Holding, Machine, Span, Spans, Timeline};
+use platform::Resource;
 
 use super::devices::Slot;
 use super::pods::{Claim, PodLife};
 use super::sharing::Sharing;
 use super::usage::own_use;
 use crate::only;
-use crate::state::{ClaimedDevice, Resource};
+use crate::state::ClaimedDevice;
 
 /// The cards of one node.
 pub(super) struct Cards<'a> {

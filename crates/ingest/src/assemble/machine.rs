@@ -3,8 +3,9 @@
 use model::{
     CapacityType, Gpu, InstanceType, Labels, Machine, Mebibytes, MigProfile, Name, Provider, Resources, Taint,
 };
+use platform::{Resource, VENDORS};
 
-use crate::state::{Fact, Identity, Object, Resource};
+use crate::state::{Fact, Identity, Object};
 
 const INSTANCE_TYPE: [&str; 3] =
     ["node_kubernetes_io_instance_type", "beta_kubernetes_io_instance_type", "node_coreweave_cloud_type"];
@@ -42,7 +43,7 @@ pub(super) const PRODUCT: &str = "nvidia_com_gpu_product";
 pub(crate) const DRA_PRODUCT: &str = "gpuspend_io_dra_product";
 pub(crate) const DRA_CARDS: &str = "gpuspend_io_dra_cards";
 /// Labels that name the GPU model, the most exact first.
-const MODEL: [&str; 9] = [
+const MODEL: [&str; 8] = [
     PRODUCT,
     DRA_PRODUCT,
     "cloud_google_com_gke_accelerator",
@@ -51,8 +52,11 @@ const MODEL: [&str; 9] = [
     "karpenter_k8s_aws_instance_gpu_name",
     "eks_amazonaws_com_instance_gpu_name",
     "karpenter_azure_com_sku_gpu_name",
-    "amd_com_gpu_product_name",
 ];
+
+fn model_label(labels: &Labels) -> Option<&Name> {
+    labels.first_of(&MODEL).or_else(|| VENDORS.iter().find_map(|vendor| labels.first_of(vendor.model_labels)))
+}
 
 /// Whether a node has cards, even if it offers none because its driver is missing.
 pub(crate) fn has_gpus(node: &Object) -> bool {
@@ -64,7 +68,7 @@ pub(crate) fn shows_gpus(fact: &Fact) -> bool {
     match fact {
         Fact::Capacity(name) => Resource::named(name).is_some_and(Resource::is_device),
         Fact::Labels(labels) => {
-            labels.first_of(&MODEL).is_some()
+            model_label(labels).is_some()
                 || instance_type(labels).is_some()
                 || ["nvidia_com_gpu_count", DRA_CARDS].iter().any(|key| number(labels, key).is_some())
                 || labels.get("nvidia_com_gpu_present").is_some_and(|value| &**value == "true")
@@ -136,7 +140,7 @@ fn gpu(labels: &Labels, known_type: Option<&InstanceType>, seen: SeenGpu) -> Gpu
         labelled.filter(|size| *size > 0).map(|size| Mebibytes(if size >> 24 > 0 { size >> 20 } else { size } as u32));
     let memory = labelled.or(seen.memory);
     let of_type = known_type.map(|known| &known.gpu.name);
-    let name = seen.model.as_ref().or(labels.get(PRODUCT)).or(of_type).or(labels.first_of(&MODEL));
+    let name = seen.model.as_ref().or(labels.get(PRODUCT)).or(of_type).or(model_label(labels));
     Gpu::identify(name.map_or("", |name| name), memory)
 }
 

@@ -2,6 +2,7 @@
 
 mod cards;
 mod constraints;
+mod context;
 mod devices;
 mod feeds;
 mod fractions;
@@ -17,6 +18,7 @@ mod owners;
 mod pods;
 mod provenance;
 mod queued;
+mod reports;
 mod sharing;
 mod sight;
 mod tenants;
@@ -27,55 +29,27 @@ mod waiting;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Cluster, Gap, GapCode, History, Meta, Name, Node, Served, Span, Spans};
+use model::{Cluster, Gap, GapCode, History, Name, Node, Served, Span, Spans};
+use platform::Resource;
 use rayon::prelude::*;
 
-pub(crate) use self::waiting::LONG_WAIT;
-pub(crate) use fractions::{asks_fraction, is_reservation};
-pub(crate) use locate::{NodeNames, nodes_of};
-pub(crate) use machine::{DRA_CARDS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
-pub(crate) use owners::{LONGEST_CHAIN, Owners};
-pub(crate) use pods::{PodLife, lives as pod_lives};
-pub(crate) use sight::Sight;
-
-use self::feeds::{Feed, Held};
+use self::context::{Context, Host, requests};
+use self::feeds::Held;
 use self::fractions::Sharers;
+pub(crate) use self::fractions::{asks_fraction, is_reservation};
 use self::gaps::Doubts;
-use self::vitals::Reports;
+pub(crate) use self::locate::{NodeNames, nodes_of};
+pub(crate) use self::machine::{DRA_CARDS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
+pub(crate) use self::owners::Owners;
+pub(crate) use self::pods::{PodLife, lives as pod_lives};
+use self::reports::Reports;
+pub(crate) use self::sight::Sight;
+pub(crate) use self::waiting::LONG_WAIT;
 use crate::collector::ClusterRecords;
 use crate::pool::Pool;
-use crate::state::{Fact, Kind, Resource, State};
+use crate::state::{Fact, Kind};
 use crate::telemetry::{Telemetry, settle_scales};
 use crate::{is_brief, live};
-
-/// What every node of a cluster is assembled against.
-struct Context<'a> {
-    window: Span,
-    cluster: Arc<Cluster>,
-    state: &'a State,
-    /// The window, and whatever state was read around it.
-    bounds: Span,
-    node_holes: Spans,
-    pod_holes: Spans,
-    owners: Owners<'a>,
-    /// The pods of a workload mostly have the same labels.
-    metas: Pool<Meta>,
-    /// Whether the metrics list pods. If not, those in `state` are the API's, which says exactly when they came.
-    lists_pods: bool,
-    has_hami: bool,
-    sharers: Sharers,
-    /// Whether DRA may offer cards, which no metric of state then shows.
-    has_dra: bool,
-    reports: Reports,
-    /// The labels of telemetry that are no holder's.
-    scrape_labels: BTreeSet<Name>,
-}
-
-/// Everything that was seen under one node name.
-struct Host<'a> {
-    feeds: Vec<Feed<'a>>,
-    pods: Vec<PodLife<'a>>,
-}
 
 pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mut gaps: Vec<Gap>) -> History {
     let (is_one_of_many, is_instant) = (clusters.len() > 1, gaps.iter().any(|gap| gap.code == GapCode::OneInstant));
@@ -91,7 +65,12 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
     History { window, nodes, stray_servers, gaps }
 }
 
-fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
+pub(crate) fn cluster(
+    name: &Name,
+    records: ClusterRecords,
+    window: Span,
+    is_instant: bool,
+) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
     let provenance = provenance::of(&records);
     let ClusterRecords { mut state, mut telemetry, vitals, snapshot, is_partial, .. } = records;
     let dropped = telemetry.iter().flat_map(Telemetry::traces).map(|trace| trace.dropped).fold(0, u64::saturating_add);
@@ -197,12 +176,4 @@ fn cluster(name: &Name, records: ClusterRecords, window: Span, is_instant: bool)
     let gaps = doubts.into_gaps(&context.cluster, &nodes, &sight, window);
     let strays = context.reports.strays(&nodes, window);
     (nodes, strays, gaps)
-}
-
-/// The resources that pods request.
-fn requests(state: &State) -> impl Iterator<Item = Resource> {
-    state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter_map(|(fact, _)| match fact {
-        Fact::Request(request) => Resource::named(&request.resource),
-        _ => None,
-    })
 }

@@ -7,19 +7,19 @@ use model::{
     CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time,
     Timeline, Unknown, Vitals,
 };
+use platform::{Resource, Signal};
 
-use super::devices::{self, Slot};
+use super::devices::Slot;
 use super::feeds::Feed;
 use super::holdings::Cards;
-use super::lives::{self, Life};
-use super::machine::{self, SeenGpu};
+use super::lives::Life;
+use super::machine::SeenGpu;
 use super::owners::Lineage;
 use super::pods::{PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
-use super::{Context, Host, cards, fractions, health, offer, tenants, usage, vitals};
-use crate::is_brief;
-use crate::state::{self, Fact, Resource, Values};
-use crate::telemetry::Signal;
+use super::{Context, Host, cards, devices, fractions, health, lives, machine, offer, tenants, usage, vitals};
+use crate::state::{Fact, Values};
+use crate::{is_brief, state};
 
 /// Kubernetes and the autoscalers set these for a while; they say nothing of how a pool is set up.
 const PASSING_TAINTS: [&str; 7] = [

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
+use platform::Resource;
 
 use super::feeds::Feed;
 use super::machine::{PRODUCT, number};
-use crate::state::{Fact, Resource, Values};
+use crate::state::{Fact, Values};
 use crate::{is_brief, only};
 
 /// Keeps a corrupt value from overflowing the arithmetic on it.

@@ -6,12 +6,10 @@ use std::sync::Arc;
 use model::{Meta, Span, Workload};
 
 use super::pods::PodLife;
-use crate::live::Ancestors;
+use crate::live::{Ancestors, LONGEST_CHAIN};
 use crate::pool::Pool;
-use crate::state::{self, Kind, METRICS, Owner, Path, State};
-
-/// Real chains have up to five links. The limit ends a circle.
-pub(crate) const LONGEST_CHAIN: usize = 8;
+use crate::state;
+use crate::state::{Kind, METRICS, Owner, Path, State};
 
 pub(crate) struct Owners<'a> {
     state: &'a State,

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{GIB, Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
+use platform::Resource;
 
 use crate::is_brief;
-use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, Owner, Path, Resource, State, Values};
+use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, Owner, Path, State, Values};
 
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];

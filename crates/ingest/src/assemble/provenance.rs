@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use model::{LoadMetric, Millis, Ownership, PodLabels, Provenance};
+use platform::{Signal, Unit};
 
 use crate::collector::ClusterRecords;
 use crate::state::{Fact, Kind, State};
-use crate::telemetry::{Packed, Signal, Telemetry, Unit, surest, surest_holder_labels};
+use crate::telemetry::{Packed, Telemetry, surest, surest_holder_labels};
 
 /// `records` must not have been filled from objects yet, since a query can't see those.
 pub(super) fn of(records: &ClusterRecords) -> Provenance {

@@ -5,10 +5,11 @@
 
 use model::{Resources, Span, Spans, Time, Waiting, label_key};
 use objects::{Container, Snapshot};
+use platform::Resource;
 use platform::kueue::is_held_in_queue;
 
 use super::waiting::LONG_WAIT;
-use crate::state::{Fact, Kind, Resource, State, Values};
+use crate::state::{Fact, Kind, State, Values};
 
 pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, window: Span) -> Vec<Waiting> {
     let series = |is_wanted: fn(&Fact) -> bool| -> Vec<&Values> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use model::{Grant, Machine, MigProfile};
+use platform::Resource;
 
 use super::cards::HAMI_SPLIT;
 use super::offer::Offer;
 use super::pods::Claim;
-use crate::state::Resource;
 
 /// How a node's cards were divided in one period.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use model::{Mebibytes, Reading, Span, Spans, Stepped, Sweep, Usage};
+use platform::Signal;
 use series::Cell;
 
 use super::devices::Slot;
 use super::feeds::Feed;
 use crate::is_brief;
 use crate::state::Path;
-use crate::telemetry::Signal;
 
 /// The usage of `slot`, cut wherever one of its `holders` came or went, so that none is charged another's activity.
 pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {

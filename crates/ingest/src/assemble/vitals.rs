@@ -2,85 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{
-    Gap, GapCode, Merge, Millis, Name, Node, Punctuality, Served, Server, Span, Spans, Time, Track, Vitals, listed,
-};
+use model::{Gap, GapCode, Merge, Millis, Served, Span, Spans, Time, Track, Vitals, listed};
 
 use super::Context;
 use super::pods::PodLife;
-use crate::is_brief;
-use crate::state::{Fact, Path, Values};
-use crate::vitals::{Measure, Vital};
-
-/// The counts of an ensemble and of its members are scraped together, and differ by the requests under way.
-const SAME_COUNT: f64 = 0.02;
-/// TensorRT-LLM's members. When it streams, the last is called for each token.
-const STAGES: [&str; 3] = ["preprocessing", "tensorrt_llm", "postprocessing"];
-
-/// The series of a cluster, by their pod or volume. Those with none are by the address that was scraped.
-pub(super) struct Reports(BTreeMap<Path, Vec<Vital>>);
-
-impl Reports {
-    /// Data of one `instant` stands for that time. Of a counter it shows only that one at zero did not rise.
-    pub fn of(vitals: Vec<Vital>, pods: &[PodLife], instant: Option<Span>) -> Self {
-        let mut at_address: BTreeMap<&Name, Vec<&PodLife>> = BTreeMap::new();
-        let has_nameless = vitals.iter().any(|vital| vital.owner.is_none());
-        for pod in pods.iter().filter(|pod| has_nameless && pod.requests_gpus()) {
-            let ips = pod
-                .facts
-                .iter()
-                .filter_map(|(fact, _)| if let Fact::Placement { ip, .. } = fact { ip.as_ref() } else { None });
-            ips.collect::<BTreeSet<_>>().into_iter().for_each(|ip| at_address.entry(ip).or_default().push(pod));
-        }
-        // Pods on the host's network share its address.
-        for there in at_address.values_mut() {
-            let all = there.clone();
-            there.retain(|pod| all.iter().filter(|other| !is_brief(other.bound.intersect(pod.bound))).count() == 1);
-        }
-        let mut by_owner: BTreeMap<Path, Vec<Vital>> = BTreeMap::new();
-        for mut vital in vitals {
-            if let Some((window, value)) = instant.zip(vital.lone) {
-                let value = if vital.measure.is_counter() && value != 0.0 { f64::NAN } else { value };
-                vital.track = Track::over(&window.into(), |_| value);
-            }
-            let there = vital.address.as_ref().filter(|_| vital.owner.is_none()).and_then(|ip| at_address.get(ip));
-            let alone = there.map_or(&[][..], Vec::as_slice);
-            for pod in alone {
-                by_owner
-                    .entry(pod.path.clone())
-                    .or_default()
-                    .push(Vital { track: vital.track.within(pod.bound), ..vital.clone() });
-            }
-            if alone.is_empty() {
-                let nobody = || Path::global(&vital.address.clone().unwrap_or_default());
-                by_owner.entry(vital.owner.clone().unwrap_or_else(nobody)).or_default().push(vital);
-            }
-        }
-        Self(by_owner)
-    }
-
-    pub fn volumes(&self) -> BTreeMap<(Name, Name), Track> {
-        let bytes = |(path, own): (&Path, &Vec<Vital>)| {
-            let track = merged(own.iter(), Measure::VolumeBytes, Merge::Max);
-            (!track.is_empty()).then(|| ((path.namespace.clone(), path.name.clone()), track))
-        };
-        self.0.iter().filter_map(bytes).collect()
-    }
-
-    /// The servers of the pods that held no GPU on any of `nodes`.
-    pub fn strays(&self, nodes: &[Node], window: Span) -> Vec<Served> {
-        let holders = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty());
-        let mut strays: BTreeMap<_, _> =
-            self.0.iter().map(|(path, own)| ((&path.namespace, &path.name), own)).collect();
-        holders.for_each(|pod| _ = strays.remove(&(&pod.workload.namespace, &pod.name)));
-        // The last scrape of a pod that ended before the window may reach into it.
-        strays
-            .into_values()
-            .flat_map(|own| served(own, window))
-            .filter(|own| own.seen().length() >= Millis::STEP)
-            .collect()
-    }
-}
+use super::reports::{merged, served};
+use crate::state::{Fact, Values};
+use crate::vitals::Measure;
 
 pub(super) fn stray_gap(strays: &[Served]) -> Option<Gap> {
     let models = listed(strays.iter().map(Served::name));
@@ -159,60 +87,4 @@ fn restarts(counts: &[&Values], bound: Span) -> Vec<Time> {
         highest = highest.max(count);
     }
     times
-}
-
-fn served(vitals: &[Vital], bounds: Span) -> Vec<Served> {
-    let mut by_model: BTreeMap<(Server, &Option<Name>), Vec<&Vital>> = BTreeMap::new();
-    for (server, vital) in vitals.iter().filter_map(|vital| Some((vital.server?, vital))) {
-        by_model.entry((server, &vital.model)).or_default().push(vital);
-    }
-    let of_model = |((server, model), own): ((Server, &Option<Name>), Vec<&Vital>)| {
-        let track = |measure, merge| merged(own.iter().copied(), measure, merge).within(bounds);
-        let (sum, requests) = (|measure| track(measure, Merge::Sum), track(Measure::Requests, Merge::Sum));
-        let engines = own.iter().filter(|vital| vital.measure == Measure::Running).map(|vital| vital.engine());
-        Served {
-            server,
-            model: model.clone(),
-            engines: engines.collect::<BTreeSet<_>>().len().max(1) as u32,
-            output_tokens: sum(Measure::OutputTokens),
-            running: sum(Measure::Running),
-            waiting: sum(Measure::Waiting),
-            cache: track(Measure::Cache, Merge::Max),
-            latency: sum(Measure::Latency),
-            timed: if server == Server::Triton { requests.clone() } else { sum(Measure::Timed) },
-            punctuality: punctuality(&own, bounds),
-            requests,
-        }
-    };
-    let all: Vec<Served> = by_model.into_iter().map(of_model).filter(|own| !own.seen().is_empty()).collect();
-    all.iter().filter(|own| !all.iter().any(|other| is_member(own, other, bounds))).cloned().collect()
-}
-
-/// Triton counts a request for an ensemble, and again for each of its members.
-fn is_member(own: &Served, of: &Served, bounds: Span) -> bool {
-    let is_ensemble = |served: &Served| {
-        let name = served.name().to_ascii_lowercase();
-        served.server == Server::Triton && (name.contains("ensemble") || name.ends_with("_bls"))
-    };
-    let [count, whole] = [own, of].map(|served| served.requests.total(bounds));
-    let is_stage = STAGES.contains(&&*own.name());
-    is_ensemble(of) && !is_ensemble(own) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
-}
-
-fn punctuality(vitals: &[&Vital], bounds: Span) -> Option<Punctuality> {
-    let buckets = || vitals.iter().copied().filter(|vital| vital.measure.is_bucket());
-    let highest = buckets().filter(|vital| vital.bound.is_finite()).max_by(|a, b| a.bound.total_cmp(&b.bound))?;
-    let [within, all] = [highest.bound, f64::INFINITY]
-        .map(|bound| merged(buckets().filter(|own| own.bound == bound), highest.measure, Merge::Sum).within(bounds));
-    Some(Punctuality { seconds: highest.bound, within, all })
-}
-
-/// The series of `measure` as one track. Duplicates of a part count once, and the parts are joined by `merge`.
-fn merged<'a>(vitals: impl Iterator<Item = &'a Vital>, measure: Measure, merge: Merge) -> Track {
-    let mut parts: BTreeMap<_, Vec<&Track>> = BTreeMap::new();
-    vitals
-        .filter(|vital| vital.measure == measure)
-        .for_each(|vital| parts.entry(&vital.part).or_default().push(&vital.track));
-    let among_duplicates = if measure.is_peak() { Merge::Max } else { Merge::Mean };
-    Track::merged(&parts.into_values().map(|own| Track::merged(own, among_duplicates)).collect::<Vec<_>>(), merge)
 }

@@ -4,40 +4,19 @@ mod candidates;
 mod labels;
 mod matchers;
 mod sameness;
+mod source;
 
 use std::collections::BTreeMap;
 
 use model::{Gap, GapCode, History, Name, Span};
-use objects::Snapshot;
 
 use self::candidates::{Candidate, Naming, candidates};
+pub use self::source::{Member, Source};
+use crate::assemble;
 use crate::collector::ClusterRecords;
-use crate::{Collector, assemble};
 
 /// The name of a cluster that nothing names.
 const UNNAMED: &str = "default";
-
-/// What was read from one store or set of files.
-#[derive(Debug, Default)]
-pub struct Source {
-    /// Its records. Stores that complete each other have one each.
-    pub collectors: Vec<Collector>,
-    /// The clusters that it was read for. If it has one of each name that they state, its others are left out.
-    pub members: Vec<Member>,
-    /// Whether a read of its nodes, pods or telemetry failed.
-    pub is_partial: bool,
-}
-
-/// A cluster as the user names it, with its objects.
-#[derive(Debug, Default)]
-pub struct Member {
-    /// The name that the settings give it.
-    pub name: Option<Name>,
-    /// The name of its context, which serves where no label names the cluster.
-    pub context: Option<Name>,
-    /// Its objects.
-    pub snapshot: Option<Snapshot>,
-}
 
 /// A history, and what became of its sources.
 pub struct Combined {
@@ -45,13 +24,6 @@ pub struct Combined {
     pub history: History,
     /// For each member of each source in turn, the clusters in the history that it stands for.
     pub names: Vec<Vec<Name>>,
-}
-
-impl Source {
-    /// The records and objects of one cluster that has no name.
-    pub fn of(collector: Collector, snapshot: Option<Snapshot>) -> Self {
-        Self { collectors: vec![collector], members: vec![Member { snapshot, ..Member::default() }], is_partial: false }
-    }
 }
 
 /// The history of `window` that `sources` tell together, with the `gaps` that reading them left.

@@ -7,7 +7,6 @@ use model::{Labels, Meta, Millis, Name, Span, Time, Timeline};
 use objects::{Metadata, Snapshot};
 
 use super::facts::{annotations, labels, lifetime};
-use crate::assemble::LONGEST_CHAIN;
 use crate::state::{Owner, Path};
 
 #[derive(Default)]
@@ -81,3 +80,6 @@ fn meta(sources: [&Metadata; 2]) -> Option<Arc<Meta>> {
     timeline.set(Time::default(), own_labels);
     Some(Arc::new(Meta { labels: timeline, annotations: own_annotations }))
 }
+
+/// Real chains have up to five links. The limit ends a circle.
+pub(crate) const LONGEST_CHAIN: usize = 8;

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{MigProfile, Name};
 use objects::{Device, Pod, ResourceClaim, Snapshot};
+use platform::VENDORS;
 
 use crate::assemble::{DRA_CARDS, DRA_PRODUCT};
 use crate::state::ClaimedDevice;
-
-/// Other drivers hand out network cards, and NVIDIA's other one the channels between nodes.
-const GPU_DRIVERS: [&str; 2] = ["gpu.nvidia.com", "gpu.amd.com"];
 
 pub(super) struct Devices<'a> {
     /// By driver, pool and name.
@@ -21,8 +19,7 @@ pub(super) struct Devices<'a> {
 
 impl<'a> Devices<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
-        let slices =
-            || snapshot.slices.iter().map(|slice| &slice.spec).filter(|spec| GPU_DRIVERS.contains(&&*spec.driver));
+        let slices = || snapshot.slices.iter().map(|slice| &slice.spec).filter(|spec| is_gpu_driver(&spec.driver));
         let mut newest = BTreeMap::new();
         for spec in slices() {
             let generation = newest.entry((&spec.driver, &spec.pool.name)).or_insert(spec.pool.generation);
@@ -55,7 +52,7 @@ impl<'a> Devices<'a> {
         let results = self.claims.get(pod.metadata.uid.as_ref()?)?.iter();
         let results = results.flat_map(|claim| &claim.status.allocation.devices.results);
         // Monitoring claims every GPU with administrative access, and keeps no one from using them.
-        let held = results.filter(|result| !result.admin_access && GPU_DRIVERS.contains(&&*result.driver));
+        let held = results.filter(|result| !result.admin_access && is_gpu_driver(&result.driver));
         let devices: BTreeSet<ClaimedDevice> = held
             .map(|result| {
                 let offered = self.offered.get(&(&result.driver, &result.pool, &result.device));
@@ -89,4 +86,8 @@ fn board(device: &Device) -> &Name {
 
 fn card(device: &Device) -> Option<&Name> {
     device.attribute("parentUUID").or(device.attribute("uuid"))
+}
+
+fn is_gpu_driver(driver: &str) -> bool {
+    VENDORS.iter().any(|vendor| vendor.dra_driver == driver)
 }

@@ -2,14 +2,8 @@
 
 use model::Name;
 use objects::{Pod, Snapshot};
+use platform::VENDORS;
 
-/// The end of an exporter's name in the label `app` or `app.kubernetes.io/name`, and its usual port.
-const EXPORTERS: [(&str, u16); 4] = [
-    ("dcgm-exporter", 9400),
-    ("dcgm-exporter-dra", 9400),
-    ("amdgpu-metrics-exporter", 5000),
-    ("amd-device-metrics-exporter", 5000),
-];
 /// AKS runs its own outside of any pod, on the nodes that have this label.
 const AKS_EXPORTER: (&str, u16) = ("kubernetes.azure.com/dcgm-exporter", 19400);
 
@@ -41,7 +35,9 @@ impl Exporter {
     pub(super) fn of(pod: &Pod) -> Option<Self> {
         let metadata = &pod.metadata;
         let mut names = ["app", "app.kubernetes.io/name"].into_iter().filter_map(|key| metadata.labels.get(key));
-        let (_, usual) = names.find_map(|name| EXPORTERS.into_iter().find(|(end, _)| name.ends_with(end)))?;
+        let (_, usual) = names.find_map(|name| {
+            VENDORS.iter().flat_map(|vendor| vendor.exporters).copied().find(|(end, _)| name.ends_with(end))
+        })?;
         let named = pod.ports().find(|port| port.name.contains("metrics")).map(|port| port.container_port);
         Some(Self {
             node: pod.spec.node_name.clone().filter(|_| &*pod.status.phase == "Running")?,

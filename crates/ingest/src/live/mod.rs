@@ -18,17 +18,17 @@ use std::sync::Arc;
 
 use model::{Labels, Millis, Name, Span, Spans, Time};
 use objects::{Metadata, Node, Snapshot};
+use platform::Resource;
 
-pub(crate) use ancestors::Ancestors;
-pub(crate) use controls::controls;
-pub use exporters::Exporter;
-pub(crate) use matching::likeness;
-pub use wanted::{WantedOwners, WantedPods};
-
+pub(crate) use self::ancestors::{Ancestors, LONGEST_CHAIN};
+pub(crate) use self::controls::controls;
 use self::devices::Devices;
+pub use self::exporters::Exporter;
 use self::facts::Stated;
+pub(crate) use self::matching::likeness;
+pub use self::wanted::{WantedOwners, WantedPods};
 use crate::assemble::{nodes_of, pod_lives};
-use crate::state::{Fact, Kind, Object, Path, Resource, State, Values};
+use crate::state::{Fact, Kind, Object, Path, State, Values};
 use crate::telemetry::{Origin, Telemetry};
 use crate::{is_brief, reach};
 

@@ -1,6 +1,7 @@
 use model::{Labels, MigProfile, Name, Taint};
+use platform::Resource;
 
-use super::{Owner, Resource};
+use super::Owner;
 
 /// What one series says of its object. Labels that name the scrape are left out, so duplicates fall together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -8,7 +8,7 @@ use series::NAME_LABEL;
 
 use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
 use crate::pool::Pool;
-use crate::record::Pools;
+use crate::pools::Pools;
 
 /// What a metric is about. A topic may have several metrics, from different versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,56 +4,19 @@ mod fact;
 mod metrics;
 mod object;
 mod owner;
-mod resource;
+mod path;
 mod values;
 
 use std::collections::BTreeMap;
 
 use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Timeline};
 
-pub(crate) use fact::{Binding, ClaimedDevice, Fact, Identity, Request};
-pub(crate) use metrics::{METRICS, Observation, Spelling, Topic, is_read_annotation};
-pub(crate) use object::{Entry, Object};
-pub(crate) use owner::Owner;
-pub(crate) use resource::Resource;
-pub(crate) use values::Values;
-
-/// The kinds of object that kube-state-metrics describes and that we read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Kind {
-    Node,
-    Namespace,
-    Pod,
-    /// An owner of pods, by its Kubernetes kind.
-    Owner(&'static str),
-    /// An object that limits changes, by the label that names it.
-    Control(&'static str),
-}
-
-/// A name within a namespace, which is empty for an object that has none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Path {
-    pub namespace: Name,
-    pub name: Name,
-}
-
-impl Kind {
-    pub const AUTOSCALER: Self = Self::Control("horizontalpodautoscaler");
-    pub const BUDGET: Self = Self::Control("poddisruptionbudget");
-    pub const CLAIM: Self = Self::Control("persistentvolumeclaim");
-    pub const VOLUME: Self = Self::Control("persistentvolume");
-    pub const QUEUE: Self = Self::Control("cluster_queue");
-}
-
-impl Path {
-    pub fn of(metadata: &objects::Metadata) -> Self {
-        Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
-    }
-
-    pub fn global(name: &Name) -> Self {
-        Self { namespace: Name::default(), name: name.clone() }
-    }
-}
+pub(crate) use self::fact::{Binding, ClaimedDevice, Fact, Identity, Request};
+pub(crate) use self::metrics::{METRICS, Observation, Spelling, Topic, is_read_annotation};
+pub(crate) use self::object::{Entry, Object};
+pub(crate) use self::owner::Owner;
+pub(crate) use self::path::{Kind, Path};
+pub(crate) use self::values::Values;
 
 /// The facts of one cluster.
 #[derive(Debug, Default)]

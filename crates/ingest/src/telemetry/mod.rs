@@ -1,10 +1,8 @@
 //! What a GPU exporter says: the signals of one device, and the labels that may name its node and its holder.
 
-mod device;
 mod origin;
 mod packed;
 mod scale;
-mod signals;
 mod trace;
 
 use std::hash::{BuildHasher, RandomState};
@@ -14,14 +12,13 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use model::{Labels, Millis, Name, Span};
+use platform::Field;
 
-pub(crate) use origin::{Origin, Target, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels};
-pub(crate) use packed::Packed;
-pub(crate) use scale::{is_in_doubt, settle_scales};
-pub(crate) use signals::{FIELDS, Field, Signal, Unit};
-pub(crate) use trace::Trace;
-
-use crate::record::Pools;
+pub(crate) use self::origin::{Origin, Target, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels};
+pub(crate) use self::packed::Packed;
+pub(crate) use self::scale::{is_in_doubt, settle_scales};
+pub(crate) use self::trace::Trace;
+use crate::pools::Pools;
 use crate::state::Path;
 
 /// The series of a GPU exporter that differ only in their metric or their time.

@@ -1,10 +1,9 @@
 //! The labels of a series that name its device, its node and its holder.
 
 use model::{Labels, MigProfile, Name, PodLabels, label_key};
+use platform::{Device, Field};
 use series::NAME_LABEL;
 
-use super::Field;
-use super::device::Device;
 use crate::state::Path;
 
 /// Labels that may name the node, the surest first. The exporter's own may name its pod instead.

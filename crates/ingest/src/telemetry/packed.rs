@@ -6,9 +6,10 @@
 use std::iter;
 
 use model::{Span, Stepped, Time};
+use platform::Field;
 use series::{Cell, Cells, Evidence};
 
-use super::{Field, Trace};
+use super::Trace;
 
 /// The lowest two bits of a cell's first number say what follows. The rest is a count, or the rise of its value.
 const REPEATS: u64 = 0;
@@ -166,7 +167,6 @@ mod tests {
     use model::{Millis, fingerprint};
     use series::Samples;
 
-    use super::super::FIELDS;
     use super::*;
 
     #[test]
@@ -178,7 +178,7 @@ mod tests {
         let piece = Span::starting(sample(0).0, Millis::DAY);
         let traces = || {
             let of = |field| [Some(Millis::MINUTE), None].map(|interval| Trace::of(field, &samples, interval, piece));
-            FIELDS.iter().flat_map(of).chain([Trace::folded(&FIELDS[0], Cells::default())])
+            Field::all().flat_map(of).chain([Trace::folded(Field::numbered(0), Cells::default())])
         };
         let parts = |own: Trace| (own.field.name, own.cells, own.waiting);
         assert!(all_in(&pack(traces())).map(Packed::unpacked).map(parts).eq(traces().map(parts)));

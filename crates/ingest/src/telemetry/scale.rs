@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use model::{Name, Reading};
+use platform::{Signal, Unit};
 
-use super::signals::Unit;
-use super::{Packed, Signal, Target, Telemetry};
+use super::{Packed, Target, Telemetry};
 use crate::state::Path;
 
 /// What the series of one metric, from one target or one job, look like.

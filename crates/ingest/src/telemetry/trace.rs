@@ -1,9 +1,9 @@
 //! Folds the samples of one series into steps.
 
 use model::{Millis, Reading, Span, Stepped, Time};
+use platform::{Field, Unit};
 use series::{Cell, Cells, Evidence, Samples};
 
-use super::signals::{Field, Unit};
 use crate::is_brief;
 
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.

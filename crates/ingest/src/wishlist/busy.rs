@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use model::{Millis, Name, Reading, Span, Spans, Stepped};
+use platform::Signal;
 use series::Cell;
 
 use crate::assemble::{Owners, PodLife, Sight, is_reservation, pod_lives};
@@ -13,7 +14,7 @@ use crate::collector::ClusterRecords;
 use crate::is_brief;
 use crate::live::Ancestors;
 use crate::state::Path;
-use crate::telemetry::{Origin, Signal, Telemetry, is_in_doubt};
+use crate::telemetry::{Origin, Telemetry, is_in_doubt};
 
 /// The mean here is of series, and the ledger's of holdings. They differ by much less than this.
 const MARGIN: f64 = 0.02;

@@ -12,15 +12,16 @@ use std::sync::Arc;
 
 use model::{Millis, Name, Span};
 use objects::Snapshot;
+use platform::{Field, Resource, Signal, VENDORS, Vendor};
 use series::Selector;
 
 use self::busy::Need;
 use self::names::{Names, Whom};
 use crate::collector::Collector;
-use crate::live;
-use crate::state::{Kind, METRICS, Resource, Topic};
-use crate::telemetry::{self, FIELDS, Field, Signal, Telemetry};
+use crate::state::{Kind, METRICS, Topic};
+use crate::telemetry::Telemetry;
 use crate::vitals::{Vocabulary, WORKING_SET};
+use crate::{live, telemetry};
 
 const INTENDED: &str = "annotation_gpuspend_io_intended";
 const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
@@ -56,7 +57,7 @@ type Condition = Option<(&'static str, &'static str)>;
 
 /// For whom a metric is asked, and under which further condition.
 fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
-    let (gpu, host) = (Some(("resource", Resource::GPU_PATTERN)), Some(("resource", Resource::HOST_PATTERN)));
+    let (gpu, host) = (Some(("resource", Resource::gpu_pattern())), Some(("resource", Resource::HOST_PATTERN)));
     let whom = match kind {
         Kind::Node => Whom::GpuNodes,
         Kind::Pod => Whom::Tenants,
@@ -167,7 +168,7 @@ impl Wishlist {
 
     /// Utilization. It depends on no other answer, so it can be read beside the rounds of state.
     pub fn utilization() -> Vec<Selector> {
-        FIELDS.iter().filter(|field| field.signal == Signal::Utilization).map(telemetry).collect()
+        Field::all().filter(|field| field.signal == Signal::Utilization).map(telemetry).collect()
     }
 
     /// The other signals, once utilization and state are in `collector`. They leave out the pods that were never
@@ -185,8 +186,11 @@ impl Wishlist {
         longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
 
         let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
-        let has_amd = all.clone().flat_map(Telemetry::traces).any(|trace| trace.field.is_amd());
-        let holder_label = telemetry::surest_holder_labels(all.map(|series| &*series.origin)).map(|labels| labels.pod);
+        let is_seen =
+            |vendor: &&Vendor| all.clone().flat_map(Telemetry::traces).any(|trace| vendor.exports(trace.field));
+        let without_uuids: Vec<&Vendor> = VENDORS.iter().filter(|vendor| !vendor.has_uuids).filter(is_seen).collect();
+        let holder_label =
+            telemetry::surest_holder_labels(all.clone().map(|series| &*series.origin)).map(|labels| labels.pod);
         let selector = |field: &Field| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
@@ -200,10 +204,15 @@ impl Wishlist {
             longest_first.iter().filter(|(_, (need, _))| *need > Need::Nothing).map(|(name, _)| name.clone()).collect();
         may_move.sort();
         let working_sets = (!may_move.is_empty()).then(|| Selector::all(WORKING_SET).among("pod", may_move.into()));
-        FIELDS
-            .iter()
+        Field::all()
             .filter(|field| field.signal != Signal::Utilization)
-            .filter(|field| if field.is_amd() { has_amd } else { !field.signal.is_card_size() })
+            .filter(|field| {
+                if field.vendor().has_uuids {
+                    !field.signal.is_card_size()
+                } else {
+                    without_uuids.iter().any(|vendor| vendor.exports(field))
+                }
+            })
             .map(selector)
             .chain(working_sets)
             .collect()
@@ -270,9 +279,14 @@ impl Wishlist {
                 }
             }
         }
-        let sizes = FIELDS.iter().filter(|field| field.signal.is_card_size() || field.signal == Signal::MemoryUsed);
-        for field in sizes.filter(|field| !field.is_amd()) {
-            round.extend(self.narrowed(Selector::all(field.name), "UUID", Whom::UnsizedCards, &names));
+        let sizes = Field::all().filter(|field| field.signal.is_card_size() || field.signal == Signal::MemoryUsed);
+        for field in sizes.filter(|field| field.vendor().has_uuids) {
+            round.extend(self.narrowed(
+                Selector::all(field.name),
+                field.vendor().device_label,
+                Whom::UnsizedCards,
+                &names,
+            ));
         }
         self.tenants = names.into_tenants();
         round
@@ -303,7 +317,7 @@ fn cut_for(series: usize, range: Span) -> Vec<Span> {
 }
 
 fn telemetry(field: &Field) -> Selector {
-    Selector::all(field.name).divisible_by(if field.is_amd() { "gpu_id" } else { "UUID" })
+    Selector::all(field.name).divisible_by(field.vendor().device_label)
 }
 
 fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, Name, Span};
+use platform::Resource;
 
 use crate::assemble::{LONG_WAIT, NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
 use crate::collector::ClusterRecords;
-use crate::state::{Fact, Kind, METRICS, Object, Owner, Path, Resource};
+use crate::state::{Fact, Kind, METRICS, Object, Owner, Path};
 
 /// The objects that a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

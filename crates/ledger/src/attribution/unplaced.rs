@@ -6,7 +6,7 @@
 use model::Grant;
 
 use super::group::{Part, portion, settle_active, settle_idle};
-use super::segment::{Measured, NOTHING};
+use super::measured::{Measured, NOTHING};
 use super::{Clock, Use};
 
 /// The unplaced holdings of one kind.

@@ -2,69 +2,14 @@
 
 mod cpu_rates;
 mod list_price;
+mod price;
 
 use bills::Tariff;
 use model::{CapacityType, Gpu, Labels, Machine, Name, Rate, Resources};
 use settings::{Basis, PriceRule, Settings};
 
-pub use cpu_rates::CpuRates;
-
-/// What a node costs.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Price {
-    /// The whole node.
-    pub node_hour: Rate,
-    /// One of its cards, over which the whole price is spread.
-    pub gpu_hour: Rate,
-    /// Where it came from.
-    pub source: PriceSource,
-    /// Why it is only an estimate, if it is.
-    pub estimate: Option<Estimate>,
-    /// The date of the catalog's price, if it rests on one.
-    pub as_of: Option<Name>,
-    /// Whether the node is owned or prepaid.
-    pub committed: bool,
-}
-
-/// Where a price came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum PriceSource {
-    /// The bill.
-    Bill,
-    /// The `[[price]]` with this index.
-    Settings(usize),
-    /// The catalog, by the node's instance type.
-    InstanceType,
-    /// The catalog's price for this instance type, which has the node's shape.
-    Shape(&'static str),
-    /// The catalog's median for the GPU model.
-    Median,
-}
-
-/// Why a price is only an estimate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Estimate {
-    /// It is the median for the GPU model.
-    Median,
-    /// The node is spot, and only its on-demand price is known.
-    OnDemandForSpot,
-    /// The node's region is not known, or not in the catalog.
-    OtherRegion,
-    /// It is derived from AWS's published spot savings.
-    AwsSpot,
-}
-
-impl Estimate {
-    /// The reason in words.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Median => "the catalog's median for the GPU model",
-            Self::OnDemandForSpot => "the on-demand price, for want of a spot price",
-            Self::OtherRegion => "the median of other regions",
-            Self::AwsSpot => "the on-demand price less AWS's typical spot saving",
-        }
-    }
-}
+pub use self::cpu_rates::CpuRates;
+pub use self::price::{Estimate, Price, PriceSource};
 
 /// A machine that work may move to.
 #[derive(Clone, Debug)]
@@ -194,17 +139,5 @@ impl<'a> Pricer<'a> {
     /// What processors and memory cost apart from a GPU node, in the cloud of `machine`.
     pub fn cpu_rates(&self, machine: &Machine) -> Option<CpuRates> {
         Some(CpuRates::of(machine.provider, self.settings.catalog_rate()?))
-    }
-}
-
-impl Price {
-    fn new(node_hour: Rate, machine: &Machine, source: PriceSource) -> Self {
-        let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.cards));
-        Self { node_hour, gpu_hour, source, estimate: None, as_of: None, committed: false }
-    }
-
-    /// Another amount from the same source.
-    fn at(&self, node_hour: Rate, machine: &Machine) -> Self {
-        Self { estimate: self.estimate, as_of: self.as_of.clone(), ..Self::new(node_hour, machine, self.source) }
     }
 }

@@ -3,8 +3,8 @@
 //! Memory and MIG are from NVIDIA's MIG User Guide; speeds are the vendors' dense FP16 tensor figures as quoted by
 //! stas00/ml-engineering, PyTorch Lightning and public specification pages. `docs/prices.md` says which are unconfirmed.
 
-use super::Form::{Nvl, Pcie, Sxm};
-use super::{Form, GpuSpec, Performance};
+use super::specs::Form::{Nvl, Pcie, Sxm};
+use crate::Mebibytes;
 
 /// Within a family, the first row is what the family's bare name means.
 #[rustfmt::skip]
@@ -48,20 +48,30 @@ pub(super) static SPECS: &[GpuSpec] = &[
     card("RTX-6000-Ada",     "RTX 6000 ADA", Pcie, 48,  49_140).rated(960.0,  364.0,  89),
     card("Quadro-RTX-6000",  "QUADRO RTX 6000", Pcie, 24, 24_576),
     // AMD's cards have no rating here: CUDA work does not move to them, nor theirs to NVIDIA's.
-    card("MI25",             "MI25",         Pcie, 16,  16_384),
-    card("MI210",            "MI210",        Pcie, 64,  65_536),
-    card("MI325X",           "MI325X",       Sxm,  256, 262_144),
-    card("MI350X",           "MI350X",       Sxm,  288, 294_912),
-    card("MI355X",           "MI355X",       Sxm,  288, 294_912),
-    card("MI300X",           "MI300X",       Sxm,  192, 196_608),
-    card("Radeon-Pro-V520",  "V520",         Pcie, 8,   8_192),
-    card("Radeon-Pro-V620",  "V620",         Pcie, 32,  32_768),
-    card("Radeon-Pro-V710",  "V710",         Pcie, 24,  24_576),
+    card("MI25",             "MI25",         Pcie, 16,  16_384).by("AMD"),
+    card("MI210",            "MI210",        Pcie, 64,  65_536).by("AMD"),
+    card("MI325X",           "MI325X",       Sxm,  256, 262_144).by("AMD"),
+    card("MI350X",           "MI350X",       Sxm,  288, 294_912).by("AMD"),
+    card("MI355X",           "MI355X",       Sxm,  288, 294_912).by("AMD"),
+    card("MI300X",           "MI300X",       Sxm,  192, 196_608).by("AMD"),
+    card("Radeon-Pro-V520",  "V520",         Pcie, 8,   8_192).by("AMD"),
+    card("Radeon-Pro-V620",  "V620",         Pcie, 32,  32_768).by("AMD"),
+    card("Radeon-Pro-V710",  "V710",         Pcie, 24,  24_576).by("AMD"),
 ];
 
 const fn card(name: &'static str, family: &'static str, form: Form, memory_gb: u16, usable_mib: u32) -> GpuSpec {
     let usable = crate::Mebibytes(usable_mib);
-    GpuSpec { name, family, form, memory_gb, usable, performance: None, mig_slices: 0, arm_host: false }
+    GpuSpec {
+        vendor: "NVIDIA",
+        name,
+        family,
+        form,
+        memory_gb,
+        usable,
+        performance: None,
+        mig_slices: 0,
+        arm_host: false,
+    }
 }
 
 impl GpuSpec {
@@ -71,6 +81,10 @@ impl GpuSpec {
         Self { performance: Some(Performance { bandwidth_gb_s, tflops, bf16: capability >= 80, nvlink }), ..self }
     }
 
+    const fn by(self, vendor: &'static str) -> Self {
+        Self { vendor, ..self }
+    }
+
     const fn mig(self, mig_slices: u8) -> Self {
         Self { mig_slices, ..self }
     }
@@ -78,4 +92,46 @@ impl GpuSpec {
     const fn on_arm(self) -> Self {
         Self { arm_host: true, ..self }
     }
+}
+
+/// A GPU model's published figures.
+#[derive(Debug, PartialEq)]
+pub struct GpuSpec {
+    /// Who makes it.
+    pub vendor: &'static str,
+    /// Its name in reports.
+    pub name: &'static str,
+    /// The words that every spelling of it has.
+    pub family: &'static str,
+    pub(super) form: Form,
+    /// Nominal memory.
+    pub memory_gb: u16,
+    /// The memory that software sees.
+    pub usable: Mebibytes,
+    /// Its speed, where known.
+    pub performance: Option<Performance>,
+    /// MIG compute slices; zero without MIG.
+    pub mig_slices: u8,
+    /// Whether it only comes with Arm processors, for which images must be rebuilt.
+    pub arm_host: bool,
+}
+
+/// What decides whether work can move from one model to another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Performance {
+    /// Memory bandwidth.
+    pub bandwidth_gb_s: f64,
+    /// Dense FP16 tensor speed.
+    pub tflops: f64,
+    /// Whether it computes in BF16.
+    pub bf16: bool,
+    /// Whether the cards of one machine are joined by NVLink.
+    pub nvlink: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    Sxm,
+    Pcie,
+    Nvl,
 }

@@ -3,8 +3,8 @@
 use request::{Request, Selection, parse};
 
 use super::{Draft, Intent, asks_of_nodes, rule_of};
-use crate::terms::Term;
-use crate::terms::Term::*;
+use crate::term::Term;
+use crate::term::Term::*;
 use crate::{Focus, Part as P, Refusal};
 
 const OF_POOLS: [&str; 2] = ["fragmentation", "untainted-gpu-pool"];

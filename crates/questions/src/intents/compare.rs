@@ -4,9 +4,10 @@ use request::{Request, Selection};
 
 use super::{Draft, Intent};
 use crate::filters::Filters;
-use crate::terms::Term::*;
-use crate::terms::{Term, Terms};
-use crate::time::{Days, Period, Unit as Calendar};
+use crate::period::{Days, Period, Unit as Calendar};
+use crate::term::Term;
+use crate::term::Term::*;
+use crate::terms::Terms;
 use crate::{Context, Focus, Refusal};
 
 impl Draft<'_> {

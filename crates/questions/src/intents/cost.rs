@@ -1,9 +1,9 @@
 //! A question of cost, made ready for `ranking`.
 
 use super::{Draft, Intent};
+use crate::period::Period;
+use crate::term::Term::*;
 use crate::terms::Found;
-use crate::terms::Term::*;
-use crate::time::Period;
 use crate::{Part as P, Refusal, ranking};
 
 impl Draft<'_> {

@@ -3,7 +3,7 @@
 use request::{Request, Selection, SubjectName};
 
 use super::{Draft, Intent};
-use crate::terms::Term::*;
+use crate::term::Term::*;
 use crate::{Focus, Refusal};
 
 impl Draft<'_> {

@@ -3,6 +3,7 @@
 mod audit;
 mod compare;
 mod cost;
+mod draft;
 mod inspect;
 mod plan;
 mod statement;
@@ -11,22 +12,13 @@ use model::WindowRequest;
 use request::{Request, Selection, parse};
 
 use self::compare::{compares_times, take_periods};
+use self::draft::{Draft, Intent};
 use crate::filters::Filters;
-use crate::terms::Term::*;
-use crate::terms::{Found, Term, Terms};
-use crate::time::Period;
+use crate::period::Period;
+use crate::term::Term;
+use crate::term::Term::*;
+use crate::terms::{Found, Terms};
 use crate::{Context, Focus, Part as P, Reading, Refusal};
-
-/// A question on its way to being a request.
-struct Draft<'a> {
-    terms: Terms,
-    context: Context<'a>,
-    filters: Filters,
-    period: Option<Period>,
-}
-
-/// A request without the filters and the window of its draft, and what to tell first.
-type Intent = Result<(Request, Focus), Refusal>;
 
 pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusal> {
     let ends = terms.all.iter().rposition(|own| own.term != Stop).map_or(0, |last| last + 1);

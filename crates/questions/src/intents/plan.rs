@@ -4,8 +4,9 @@ use request::{Request, Selection, WhatIf};
 
 use super::{Draft, Intent, asks_of_nodes, rule_of, take_period};
 use crate::filters::Filters;
-use crate::terms::Term::*;
-use crate::terms::{Found, Term, Terms};
+use crate::term::Term;
+use crate::term::Term::*;
+use crate::terms::{Found, Terms};
 use crate::{Focus, Part as P, Refusal};
 
 const PAYERS: [&str; 4] = ["team", "namespace", "workload", "model"];

@@ -4,8 +4,8 @@ use request::{Request, Selection};
 
 use super::{Draft, Intent, take_period};
 use crate::filters::Filters;
-use crate::terms::Term::*;
-use crate::time::{Days, Period, Unit as Calendar};
+use crate::period::{Days, Period, Unit as Calendar};
+use crate::term::Term::*;
 use crate::{Focus, Refusal};
 
 impl Draft<'_> {

@@ -1,7 +1,8 @@
 //! Which rows are kept, and how many.
 
 use crate::Refusal;
-use crate::terms::{Term, Terms};
+use crate::term::Term;
+use crate::terms::Terms;
 
 /// The flags' bounds are strict, and the JSON has six decimals.
 const HAIR: f64 = 1e-6;

@@ -4,7 +4,8 @@ use ledger::Sort;
 
 use super::bounds::Bound;
 use super::rows::Rows;
-use crate::terms::{Found, Term, Terms};
+use crate::term::Term;
+use crate::terms::{Found, Terms};
 use crate::{Measure, Part, Refusal};
 
 /// The figure, and whether its most or its least comes first. Words for any other figure are left, to be refused.

@@ -9,14 +9,14 @@ use request::{Request, Selection};
 
 use self::bounds::{Bound, take_bounds, take_limit};
 use self::measure::{order, take_measure};
-use self::rows::{Rows, check_list};
+use self::rows::{HOLDERS, Rows, check_list};
 use crate::filters::{Filters, ledger_key};
-use crate::terms::{Found, Term, Terms};
+use crate::term::Term;
+use crate::terms::{Found, Terms};
 use crate::{Context, Focus, Measure, Part, Refusal};
 
 /// A ranking with no number and no bound shows this many.
 const USUAL_ROWS: usize = 20;
-const HOLDERS: [&str; 6] = ["team", "namespace", "workload", "pod", "model", "kind"];
 
 /// The request of `cost`, but for `filters`, which it may change.
 pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -> Result<(Request, Focus), Refusal> {

@@ -1,8 +1,8 @@
 //! What the rows of an answer are.
 
-use super::HOLDERS;
 use crate::filters::{Condition, Filters};
-use crate::terms::{Found, Term, Terms};
+use crate::term::Term;
+use crate::terms::{Found, Terms};
 use crate::{Context, Refusal};
 
 pub(super) struct Rows {
@@ -134,3 +134,5 @@ pub(super) fn check_list(filters: &Filters, rows: &Rows, is_ranked: bool) -> Res
         None => Ok(()),
     }
 }
+
+pub(crate) const HOLDERS: [&str; 6] = ["team", "namespace", "workload", "pod", "model", "kind"];

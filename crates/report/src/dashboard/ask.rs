@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::Screen;
 use crate::documents::Asked;
-use crate::html::parts::{Width, card, with_code};
+use crate::html::parts::{Width, panel, with_code};
 use crate::html::{Link, blocks};
 use crate::page::Block;
 use crate::{Detail, Render};
@@ -39,7 +39,7 @@ pub fn asked(Asked { header, told, notes, answer, .. }: &Asked, here: &Link) -> 
         "Answer",
         header,
         json,
-        html! { div.grid { (card(Width::Whole, "", "", said)) (blocks::cards(&page, Width::Whole)) } },
+        html! { div.grid { (panel(Width::Whole, "", "", said)) (blocks::panels(&page, Width::Whole)) } },
     )
 }
 
@@ -47,7 +47,7 @@ pub fn asked(Asked { header, told, notes, answer, .. }: &Asked, here: &Link) -> 
 pub fn examples(here: &Link) -> Screen {
     Screen::bare(
         "Ask",
-        html! { div.grid { (card(Width::Whole, "These can be asked", "", links(&questions::EXAMPLES, here))) } },
+        html! { div.grid { (panel(Width::Whole, "These can be asked", "", links(&questions::EXAMPLES, here))) } },
     )
 }
 
@@ -55,7 +55,7 @@ pub fn examples(here: &Link) -> Screen {
 pub fn unclear(refusal: &questions::Refusal, here: &Link) -> Screen {
     let near = questions::Refusal::near(here.values("question").next().unwrap_or_default());
     let body = html! { p.said role="alert" { (with_code(&refusal.to_string())) } h3 { "These can be asked" } (links(&near, here)) };
-    Screen::bare("No answer", html! { div.grid { (card(Width::Whole, "", "", body)) } })
+    Screen::bare("No answer", html! { div.grid { (panel(Width::Whole, "", "", body)) } })
 }
 
 fn links(questions: &[&str], here: &Link) -> Markup {

@@ -6,7 +6,7 @@ use super::Screen;
 use crate::documents::{Amount, Card, Cards, NodeCards, Subject};
 use crate::html::Link;
 use crate::html::charts::{bucket_bar, legend, ramp, strength, swatch};
-use crate::html::parts::{Context, Width, card, gaps, nothing, tiles};
+use crate::html::parts::{Context, Width, gaps, nothing, panel, tiles};
 use crate::words::{counted, number, percent};
 
 /// Above this many nodes, they go without their names and bars.
@@ -35,7 +35,7 @@ pub fn cards(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
         ul.legend { li { "A square is a card. Its mean utilization:" } (ramp("0%", "100%")) li { (swatch("unmeasured")) "no telemetry" } }
         @if is_named { (legend(buckets)) }
         div.grid.packed {
-            @if nodes.is_empty() { (card(Width::Whole, "", "", nothing("No node matches."))) }
+            @if nodes.is_empty() { (panel(Width::Whole, "", "", nothing("No node matches."))) }
             @for own in nodes.chunk_by(|a, b| (&a.cluster, &a.pool) == (&b.cluster, &b.pool)) { (pool(own, is_named, context)) }
             (gaps(&header.gaps))
         }
@@ -75,7 +75,7 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
         13..=30 => Width::TwoThirds,
         _ => Width::Whole,
     };
-    card(width, &nodes[0].pool, &note, body)
+    panel(width, &nodes[0].pool, &note, body)
 }
 
 fn node(own: &NodeCards, is_named: bool, context: Context) -> Markup {

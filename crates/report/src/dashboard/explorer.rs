@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::Screen;
 use crate::documents::{Cost, Header, Profile, Row};
-use crate::html::parts::{Context, UNUSED, Width, card, choices, gaps, tiles};
+use crate::html::parts::{Context, UNUSED, Width, choices, gaps, panel, tiles};
 use crate::html::{Link, overview, spenders};
 use crate::words::{counted, hours, percent};
 
@@ -38,7 +38,7 @@ pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
         (options(cost, here))
         (figures(cost, context))
         div.grid {
-            (card(Width::Whole, "", "", rows))
+            (panel(Width::Whole, "", "", rows))
             @if cost.total.amount.gpu_hours > 0.0 && cost.total.amount.gpu_hours == profile.total.amount.gpu_hours { (overview::over_time(Width::Whole, profile, context)) }
             (gaps(&cost.header.gaps))
         }
@@ -63,7 +63,7 @@ pub fn teams(cost: &Cost, here: &Link) -> Screen {
     let body = html! {
         (options(cost, here))
         (figures(cost, context))
-        div.grid { (card(Width::Whole, "Who paid", note, spenders::all(cost, context, page))) (gaps(&cost.header.gaps)) }
+        div.grid { (panel(Width::Whole, "Who paid", note, spenders::all(cost, context, page))) (gaps(&cost.header.gaps)) }
     };
     Screen::new("Teams", &cost.header, here.at("api/v1/cost").with("by", "team"), body)
 }

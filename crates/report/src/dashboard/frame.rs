@@ -80,7 +80,7 @@ pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, f
 pub fn sign_in(was_wrong: bool) -> String {
     let page = html! {
         main.door {
-            form.card.state method="post" {
+            form.panel.state method="post" {
                 span.brand { (PreEscaped(ICON)) "gpuspend" }
                 label for="token" { "The token of this server" }
                 input #token name="token" type="password" autocomplete="current-password" required autofocus;

@@ -7,14 +7,14 @@ mod frame;
 
 use maud::{Markup, html};
 
-pub use ask::{asked, examples, unclear};
-pub use cards::cards;
-pub use explorer::{explorer, next_key, teams};
-pub use frame::{Freshness, framed, sign_in};
-
+pub use self::ask::{asked, examples, unclear};
+pub use self::cards::cards;
+pub use self::explorer::{explorer, next_key, teams};
+pub use self::frame::{Freshness, framed, sign_in};
 use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
-use crate::html::parts::{Context, Width, card, choices, gaps, notices, with_code};
-use crate::html::{self, Link, compare, overview, timeline};
+use crate::html;
+use crate::html::parts::{Context, Width, choices, gaps, notices, panel, with_code};
+use crate::html::{Link, compare, overview, timeline};
 
 const MOST_FINDINGS: usize = 200;
 
@@ -82,7 +82,7 @@ pub fn findings(audit: &Audit, rules: &[Explanation], here: &Link) -> Screen {
     let body = html! {
         (choices("Rules", [(format!("All {}", audit.findings.len()), all.clone(), chosen.is_none())].into_iter().chain(of_rule)))
         div.grid {
-            (card(Width::Whole, rule.map_or("By what is at stake", |own| own.title), html::findings::OVERLAP, list))
+            (panel(Width::Whole, rule.map_or("By what is at stake", |own| own.title), html::findings::OVERLAP, list))
             (gaps(&audit.header.gaps))
         }
     };
@@ -111,7 +111,7 @@ pub fn comparison(comparison: &Comparison, here: &Link) -> Screen {
 /// While a window is read for the first time.
 pub fn loading() -> Screen {
     let body = html! {
-        section.card.state role="status" {
+        section.panel.state role="status" {
             div.spinner {}
             h2 { "Reading the history" }
             p.muted { "A long window or a large fleet takes a minute. This page looks again by itself." }
@@ -123,7 +123,7 @@ pub fn loading() -> Screen {
 /// In place of a page that can't be shown.
 pub fn failure(title: &str, message: &str) -> Screen {
     let body = html! {
-        section.card.state role="alert" {
+        section.panel.state role="alert" {
             @for line in message.lines() { p { (with_code(line)) } }
             a.button href="./" { "Back to the overview" }
         }

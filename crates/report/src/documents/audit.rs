@@ -3,6 +3,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::header::Subject;
 use super::{Amount, Buckets, Budget, Header, Headline, Reconciliation, Row, ServedModel, UnusedCommitment};
 
 /// What the GPUs cost, who paid, which part was waste and why.
@@ -151,25 +152,4 @@ pub struct Estimate {
     pub saving: f64,
     /// What it assumes.
     pub basis: String,
-}
-
-/// A workload, a node, a pool, a model or a volume.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct Subject {
-    /// A workload's Kubernetes kind, `Node`, `Pool`, `Model` or `Volume`.
-    pub kind: String,
-    /// Its name.
-    pub name: String,
-    /// The namespace of a workload or a volume.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub namespace: Option<String>,
-    /// Its cluster.
-    pub cluster: String,
-}
-
-impl Subject {
-    /// Its name, after its namespace if it has one.
-    pub(crate) fn path(&self) -> String {
-        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
-    }
 }

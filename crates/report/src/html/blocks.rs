@@ -1,22 +1,23 @@
-//! Any [`Page`], as cards.
+//! Any [`Page`], as panels.
 
 use maud::{Markup, html};
 
-use super::parts::{self, Width, card};
+use super::parts;
+use super::parts::{Width, panel};
 use crate::page::{Block, Page, Text, Tone};
 
 /// The file of a document that has no layout of its own.
 pub(crate) fn file(page: &Page) -> String {
     let title = page.0.iter().find_map(|block| if let Block::Title(title) = block { Some(&**title) } else { None });
-    super::bare_file(title.unwrap_or("gpuspend"), None, &html! { div.grid { (cards(page, Width::Whole)) } })
+    super::bare_file(title.unwrap_or("gpuspend"), None, &html! { div.grid { (panels(page, Width::Whole)) } })
 }
 
-/// A card for each heading.
-pub(crate) fn cards(page: &Page, width: Width) -> Markup {
+/// A panel for each heading.
+pub(crate) fn panels(page: &Page, width: Width) -> Markup {
     html! {
         @for blocks in page.0.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
             @let title = if let Block::Heading(title) = &blocks[0] { title.as_str() } else { "" };
-            @if !matches!(blocks, [Block::Title(_)]) { (card(width, title, "", html! { @for own in blocks { (block(own)) } })) }
+            @if !matches!(blocks, [Block::Title(_)]) { (panel(width, title, "", html! { @for own in blocks { (block(own)) } })) }
         }
     }
 }

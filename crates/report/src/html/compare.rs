@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::charts::bar;
-use super::parts::{Context, Width, card, gaps, table, text, tiles};
+use super::parts::{Context, Width, gaps, panel, table, text, tiles};
 use super::{Link, blocks};
 use crate::documents::{Comparison, Movement};
 use crate::page::Page;
@@ -57,8 +57,8 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
             ("Steps no longer planned", made.to_string(), format!("Of {} in the earlier plan", savings.len())),
         ]))
         div.grid {
-            (card(Width::Whole, "What moved, and why", "Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types.", moved))
-            (blocks::cards(&rest, Width::Half))
+            (panel(Width::Whole, "What moved, and why", "Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types.", moved))
+            (blocks::panels(&rest, Width::Half))
             (gaps(&header.gaps))
         }
     }

@@ -6,6 +6,7 @@ pub(crate) mod blocks;
 pub(crate) mod charts;
 pub(crate) mod compare;
 pub(crate) mod findings;
+mod frame;
 mod link;
 pub(crate) mod overview;
 pub(crate) mod parts;
@@ -14,58 +15,12 @@ pub(crate) mod spenders;
 pub(crate) mod statement;
 pub(crate) mod timeline;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-
-pub use link::Link;
-
-use crate::documents::{Audit, Explanation, Header, Profile};
-use crate::render::plain;
-
-/// The one stylesheet.
-pub const STYLE: &str = include_str!("style.css");
-/// The mark, as an SVG file.
-pub const ICON: &str = include_str!("icon.svg");
+pub use self::frame::{ICON, STYLE};
+pub(crate) use self::frame::{bare_file, document, file};
+pub use self::link::Link;
+use crate::documents::{Audit, Explanation, Profile};
 
 /// An audit as one file.
 pub fn audit(audit: &Audit, profile: &Profile, rules: &[Explanation]) -> String {
     file("GPU audit", &audit.header, &overview::body(audit, profile, rules, None))
-}
-
-pub(crate) fn file(title: &str, header: &Header, body: &Markup) -> String {
-    bare_file(title, header.window.as_ref().map(|own| &*own.title), &html! { (parts::notices(header)) (body) })
-}
-
-pub(crate) fn bare_file(title: &str, subtitle: Option<&str>, body: &Markup) -> String {
-    let head = html! {
-        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-        link rel="icon" href="data:,";
-        style { (PreEscaped(STYLE)) }
-    };
-    let body = html! {
-        main.file {
-            header.top {
-                div { h1 { (title) } @if let Some(subtitle) = subtitle { p.muted { (subtitle) } } }
-                span.brand { (PreEscaped(ICON)) "gpuspend" }
-            }
-            (body)
-        }
-    };
-    document(title, &head, &body)
-}
-
-pub(crate) fn document(title: &str, head: &Markup, body: &Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · gpuspend" }
-                (head)
-            }
-            body { (body) }
-        }
-    };
-    // Escaping leaves the characters that turn the direction of text.
-    page.0.lines().map(|line| plain(line) + "\n").collect()
 }

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::charts::{self, bar, share, swatch};
-use super::parts::{ABOUT, Context, Width, badge, card, gaps, nothing, table, text, tiles};
-use super::{Link, blocks, findings, plan, spenders};
+use super::charts::{bar, share, swatch};
+use super::parts::{ABOUT, Context, Width, badge, gaps, nothing, panel, table, text, tiles};
+use super::{Link, blocks, charts, findings, plan, spenders};
 use crate::documents::{Audit, Budget, Explanation, Kpi, Profile, Total};
 use crate::page::Page;
 use crate::pages::audit::meaning;
@@ -18,7 +18,7 @@ const MOST_STEPS: [usize; 2] = [6, 30];
 pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here: Option<&Link>) -> Markup {
     let (context, medium) = (Context::new(&audit.header, audit.total, here), usize::from(here.is_none()));
     if audit.total.gpu_hours == 0.0 {
-        return html! { div.grid { (card(Width::Whole, "", "", nothing("No GPU was paid for here."))) (gaps(&audit.header.gaps)) } };
+        return html! { div.grid { (panel(Width::Whole, "", "", nothing("No GPU was paid for here."))) (gaps(&audit.header.gaps)) } };
     }
     let payer = profile.payers.first().and_then(|row| row.key.keys().next()).map_or("team", String::as_str);
     let mut rest = Page::default();
@@ -36,15 +36,15 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
         (headline(audit, context))
         div.grid {
             (over_time(Width::TwoThirds, profile, context))
-            (card(Width::Third, "What it was spent on", "", buckets(audit, &profile.total, context)))
-            (card(Width::Half, &format!("From the bill to {payer}s to buckets"), "", charts::flow(profile, context)))
-            (card(Width::Half, "Utilization through the week", "Of the GPUs that pods held, in local time.", charts::heat_map(profile, context)))
-            (card(Width::Half, "What the plan saves", &format!("In a month, each step after those above it.{}", plan::whole_nodes(&audit.header)), steps))
-            (card(Width::Half, "Requested against used", "The workloads that paid most for what they did not use.", spenders::least_used(&profile.least_used, context)))
-            (card(Width::TwoThirds, "Largest findings", findings::OVERLAP, found))
-            (card(Width::Third, "Indicators", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
+            (panel(Width::Third, "What it was spent on", "", buckets(audit, &profile.total, context)))
+            (panel(Width::Half, &format!("From the bill to {payer}s to buckets"), "", charts::flow(profile, context)))
+            (panel(Width::Half, "Utilization through the week", "Of the GPUs that pods held, in local time.", charts::heat_map(profile, context)))
+            (panel(Width::Half, "What the plan saves", &format!("In a month, each step after those above it.{}", plan::whole_nodes(&audit.header)), steps))
+            (panel(Width::Half, "Requested against used", "The workloads that paid most for what they did not use.", spenders::least_used(&profile.least_used, context)))
+            (panel(Width::TwoThirds, "Largest findings", findings::OVERLAP, found))
+            (panel(Width::Third, "Indicators", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
             (budgets(audit, context))
-            (blocks::cards(&rest, Width::Whole))
+            (blocks::panels(&rest, Width::Whole))
             (gaps(&audit.header.gaps))
         }
     }
@@ -57,7 +57,7 @@ pub(crate) fn over_time(width: Width, profile: &Profile, context: Context) -> Ma
         hours => format!("Each bar is {hours} hours."),
     };
     let body = html! { (charts::over_time(profile, context)) (charts::bucket_legend(&profile.total.buckets)) };
-    card(width, if context.is_priced { "Spend over time" } else { "GPU-hours over time" }, &note, body)
+    panel(width, if context.is_priced { "Spend over time" } else { "GPU-hours over time" }, &note, body)
 }
 
 fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, context: Context) -> Markup {
@@ -154,7 +154,7 @@ fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
     };
     html! {
         @if let Some(first) = shown.first() {
-            (card(Width::Whole, &format!("Budgets for {}", first.month), "The forecast is a whole month at the pace of the hours that have data, with the team's share of unallocated time.",
+            (panel(Width::Whole, &format!("Budgets for {}", first.month), "The forecast is a whole month at the pace of the hours that have data, with the team's share of unallocated time.",
                 table(&["Team", "~?", ">Budget", ">Forecast", ""], shown.iter().map(row))))
         }
     }

@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// How much of a row a card takes on a wide screen.
+/// How much of a row a panel takes on a wide screen.
 #[derive(Clone, Copy)]
 pub(crate) enum Width {
     Third,
@@ -78,10 +78,10 @@ pub(crate) enum Width {
     Whole,
 }
 
-pub(crate) fn card(width: Width, title: &str, note: &str, body: Markup) -> Markup {
+pub(crate) fn panel(width: Width, title: &str, note: &str, body: Markup) -> Markup {
     let class = ["third", "half", "two-thirds", "whole"][width as usize];
     html! {
-        section.card.(class) {
+        section.panel.(class) {
             @if !title.is_empty() { h2 { (title) } }
             @if !note.is_empty() { p.note { (note) } }
             (body)
@@ -168,7 +168,7 @@ pub(crate) fn gaps(gaps: &[Gap]) -> Markup {
             @for gap in gaps { li { (badge("plain", &gap.code)) " " (gap.message) p.muted { (with_code(&gap.remedy)) } } }
         }
     };
-    html! { @if !gaps.is_empty() { (card(Width::Whole, "What could not be seen", "Unknown is never counted as zero.", list)) } }
+    html! { @if !gaps.is_empty() { (panel(Width::Whole, "What could not be seen", "Unknown is never counted as zero.", list)) } }
 }
 
 /// Our own words, in which backticks mark code.

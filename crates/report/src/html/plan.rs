@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::charts::bar;
-use super::parts::{ABOUT, Context, Width, badge, card, gaps, nothing, table, text, tiles};
+use super::parts::{ABOUT, Context, Width, badge, gaps, nothing, panel, table, text, tiles};
 use super::{Link, blocks};
 use crate::Detail;
 use crate::documents::{Amount, Header, Plan, PlanTotals, StepFigures};
@@ -64,9 +64,9 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
             ("Effort", format!("{} h", number(effort + 0.0, 0)), format!("A rough guess, for {}", counted(steps.len(), "step"))),
         ]))
         div.grid {
-            (card(Width::Whole, "From today's bill to the planned one", &note, falls))
-            @if !steps.is_empty() { (card(Width::Whole, "The steps", "How each saving is reached, what it assumes, and what can go wrong.", explained)) }
-            (blocks::cards(&rest, Width::Whole))
+            (panel(Width::Whole, "From today's bill to the planned one", &note, falls))
+            @if !steps.is_empty() { (panel(Width::Whole, "The steps", "How each saving is reached, what it assumes, and what can go wrong.", explained)) }
+            (blocks::panels(&rest, Width::Whole))
             (gaps(&plan.header.gaps))
         }
     }

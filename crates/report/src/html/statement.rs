@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::blocks;
 use super::charts::{bar, legend, stacked};
-use super::parts::{Context, Width, card, gaps, table, text, tiles};
+use super::parts::{Context, Width, gaps, panel, table, text, tiles};
 use crate::documents::{Charges, Statement};
 use crate::page::Page;
 use crate::words::{Purse, hours};
@@ -44,8 +44,8 @@ pub(crate) fn body(statement: &Statement) -> Markup {
             ("Adjustments", purse.signed(total.adjustments), "Corrections of closed months".to_owned()),
         ]))
         div.grid {
-            (card(Width::Whole, "Charges by team", "", charges))
-            (blocks::cards(&rest, Width::Whole))
+            (panel(Width::Whole, "Charges by team", "", charges))
+            (blocks::panels(&rest, Width::Whole))
             (gaps(&header.gaps))
         }
     }

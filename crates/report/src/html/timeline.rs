@@ -5,7 +5,7 @@ use std::fmt::Write;
 use maud::{Markup, html};
 
 use super::charts::{axis, bucket_bar, bucket_legend, share};
-use super::parts::{Context, UNUSED, Width, card, gaps, table, text, tiles};
+use super::parts::{Context, UNUSED, Width, gaps, panel, table, text, tiles};
 use super::{Link, blocks, findings};
 use crate::documents::{Event, Explanation, Inspection, Point};
 use crate::page::Page;
@@ -52,11 +52,11 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<
             ("Paid by", if teams.len() > 1 { counted(teams.len(), "team") } else { teams.first().cloned().unwrap_or("No team".to_owned()) }, serves),
         ]))
         div.grid {
-            (card(Width::Whole, "Timeline", "", lanes))
-            (card(Width::Whole, "What it was spent on", "", spent))
-            @if !findings.is_empty() { (card(Width::Whole, "Findings", findings::OVERLAP, findings::list(findings, MOST_EVENTS, rules, context))) }
-            (blocks::cards(&rest, Width::Whole))
-            @if !happened.is_empty() { (card(Width::Whole, "Events", "", listed)) }
+            (panel(Width::Whole, "Timeline", "", lanes))
+            (panel(Width::Whole, "What it was spent on", "", spent))
+            @if !findings.is_empty() { (panel(Width::Whole, "Findings", findings::OVERLAP, findings::list(findings, MOST_EVENTS, rules, context))) }
+            (blocks::panels(&rest, Width::Whole))
+            @if !happened.is_empty() { (panel(Width::Whole, "Events", "", listed)) }
             (gaps(&header.gaps))
         }
     }

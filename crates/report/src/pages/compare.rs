@@ -3,7 +3,7 @@ use crate::documents::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, apportioned, compact, hours, indicator};
-use crate::{Detail, Render, html};
+use crate::{Detail, Render};
 
 const FIRST_FEW: usize = 8;
 
@@ -36,10 +36,6 @@ impl Render for Comparison {
         self.add_what_follows(&mut page, most, purse, "Add --all.");
         gaps(&mut page, &self.header.gaps);
         page
-    }
-
-    fn html(&self, _: Detail) -> String {
-        html::file("GPU spend compared", &self.header, &html::compare::body(self, None))
     }
 
     fn sheet(&self) -> Sheet {

@@ -3,7 +3,7 @@
 use crate::documents::Document;
 use crate::page::Page;
 use crate::render::csv::Sheet;
-use crate::{Detail, Render};
+use crate::{Detail, Render, html};
 
 /// Calls `$draw` on the document within, or gives `$none` for one that no command prints.
 macro_rules! with_inner {
@@ -38,6 +38,18 @@ impl Render for Document {
     }
 
     fn html(&self, detail: Detail) -> String {
-        with_inner!(self, document => document.html(detail), String::new())
+        let (title, body) = match self {
+            Self::Plan(plan) => ("GPU plan".to_owned(), html::plan::body(plan, None)),
+            Self::Comparison(comparison) => ("GPU spend compared".to_owned(), html::compare::body(comparison, None)),
+            Self::Statement(statement) => {
+                (format!("GPU statement for {}", statement.month), html::statement::body(statement))
+            }
+            Self::Inspection(inspection) => {
+                let subject = &inspection.subject;
+                (format!("{} {}", subject.kind, subject.path()), html::timeline::body(inspection, &[], None))
+            }
+            _ => return html::blocks::file(&self.page(detail)),
+        };
+        html::file(&title, self.header(), &body)
     }
 }

@@ -7,7 +7,7 @@ use crate::documents::{Charge, Event, Inspection, Point, Subject};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, compact, counted, hours, percent, sparkline};
-use crate::{Detail, Render, html};
+use crate::{Detail, Render};
 
 const COLUMNS: usize = 42;
 const BRIEF_EVENTS: usize = 20;
@@ -44,11 +44,6 @@ impl Render for Inspection {
         self.add_costing(&mut page, purse);
         gaps(&mut page, &self.header.gaps);
         page
-    }
-
-    fn html(&self, _: Detail) -> String {
-        let title = format!("{} {}", self.subject.kind, self.subject.path());
-        html::file(&title, &self.header, &html::timeline::body(self, &[], None))
     }
 
     fn sheet(&self) -> Sheet {

@@ -5,7 +5,7 @@ use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
-use crate::{Detail, Render, html};
+use crate::{Detail, Render};
 
 const BAR_WIDTH: usize = 10;
 const BRIEF_STEPS: usize = 5;
@@ -39,10 +39,6 @@ impl Render for Plan {
         self.add_what_is_no_step(&mut page, detail, purse);
         gaps(&mut page, &self.header.gaps);
         page
-    }
-
-    fn html(&self, _: Detail) -> String {
-        html::file("GPU plan", &self.header, &html::plan::body(self, None))
     }
 
     fn sheet(&self) -> Sheet {

@@ -3,7 +3,7 @@ use crate::documents::{Charges, Header, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
 use crate::words::{Purse, hours};
-use crate::{Detail, Render, html};
+use crate::{Detail, Render};
 
 impl Render for Statement {
     fn page(&self, _: Detail) -> Page {
@@ -18,10 +18,6 @@ impl Render for Statement {
         self.add_what_follows(&mut page, purse);
         gaps(&mut page, &self.header.gaps);
         page
-    }
-
-    fn html(&self, _: Detail) -> String {
-        html::file(&format!("GPU statement for {}", self.month), &self.header, &html::statement::body(self))
     }
 
     fn sheet(&self) -> Sheet {

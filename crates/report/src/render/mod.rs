@@ -1,4 +1,5 @@
 pub(crate) mod csv;
+pub(crate) mod document;
 pub(crate) mod markdown;
 pub(crate) mod terminal;
 

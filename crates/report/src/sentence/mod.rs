@@ -1,14 +1,13 @@
 //! An answer in a few sentences. Each figure is one of the document's, and the sentences say what it is of.
 
 mod cost;
+mod phrases;
 
 use questions::Focus;
 
-use crate::documents::{Audit, Comparison, Doctor, Document, Finding, Header, Inspection, Plan, Statement, Status};
+use self::phrases::{NAMED, listed, scope};
+use crate::documents::{Audit, Comparison, Doctor, Document, Finding, Inspection, Plan, Statement, Status};
 use crate::words::{Purse, counted, hours, percent};
-
-/// How many rows or findings are named.
-const NAMED: usize = 3;
 
 /// What `answer` says of `focus`.
 pub fn sentence(answer: &Document, focus: &Focus) -> String {
@@ -40,29 +39,6 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
     let told =
         if has("no-match") { format!("Nothing{} held or had a GPU in this window.", scope(header)) } else { told };
     warnings.into_iter().filter(|own| own.0).fold(told, |told, own| told + own.1)
-}
-
-/// ` for team search`, or nothing.
-fn scope(header: &Header) -> String {
-    let words = |condition: &String| {
-        let (key, values) = condition.split_once('=')?;
-        let values = values
-            .split('|')
-            .filter(|own| !["(unallocated)", "(none)"].contains(own) || !key.ends_with('!'))
-            .collect::<Vec<_>>();
-        let key = key.strip_suffix('!').map_or(format!("for {key}"), |key| format!("without {key}"));
-        (!values.is_empty())
-            .then(|| format!(" {} {}", key.replace('-', " ").replace("gpu", "GPU"), listed(values, "or")))
-    };
-    header.filters.iter().filter_map(words).collect::<Vec<_>>().join(",")
-}
-
-fn listed<T: AsRef<str>>(all: impl IntoIterator<Item = T>, joint: &str) -> String {
-    let all: Vec<String> = all.into_iter().map(|own| own.as_ref().to_owned()).collect();
-    match &all[..] {
-        [others @ .., last] if !others.is_empty() => format!("{} {joint} {last}", others.join(", ")),
-        _ => all.concat(),
-    }
 }
 
 fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse: Purse) -> String {

@@ -2,8 +2,7 @@ use ledger::{Amount, Optional};
 use model::{GpuTime, Millis, Reading, Span};
 use settings::{RuleName, Settings};
 
-use crate::fit::cards_of;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Tenant, cards_of};
 use crate::{Category, Estimate, Evidence, Finding, Rule, Subject, Verdicts, percent};
 
 pub(super) const RULE: Rule = Rule {

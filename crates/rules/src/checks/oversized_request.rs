@@ -1,8 +1,7 @@
 use model::{GpuTime, Millis, counted};
 use settings::RuleName;
 
-use crate::fit::cards_of;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Tenant, cards_of};
 use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {

@@ -5,7 +5,7 @@ use settings::Settings;
 
 use super::size::Size;
 use crate::Tenant;
-use crate::fit::cards_of;
+use crate::fleet::cards_of;
 
 /// Activations, CUDA graphs and the runtime, on each card.
 const RUNTIME_GIB: f64 = 1.0;

@@ -7,12 +7,11 @@ use std::collections::BTreeMap;
 
 use model::InstanceType;
 
+use self::objects::{RESEARCH, SERVING};
 use crate::load::{dice, seed_of};
 use crate::{Fleet, Load, Node, Pod, Server, Serving, Shape, Training, Volume};
 
 const WEEK: f64 = 168.0;
-const SERVING: &str = "prod-east";
-const RESEARCH: &str = "research";
 
 /// What the demo's company would have in its settings, and has no default.
 pub const DEMO_SETTINGS: &str = "

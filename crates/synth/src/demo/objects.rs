@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{RESEARCH, SERVING};
 use crate::Fleet;
 
 pub(super) fn further_objects(fleet: &Fleet) -> Vec<Value> {
@@ -73,3 +72,7 @@ fn cluster_policy() -> Value {
         },
     })
 }
+
+pub(crate) const SERVING: &str = "prod-east";
+
+pub(crate) const RESEARCH: &str = "research";

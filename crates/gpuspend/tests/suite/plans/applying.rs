@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::control_plane::{ControlPlane, kubeconfig, plural, user};
 use crate::support::prometheus::Prometheus;
-use crate::support::{Outcome, Sandbox, assert_has, tool};
+use crate::support::{Outcome, Sandbox, assert_has, published, tool};
 
 const KINDS: &str =
     "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects";
@@ -24,12 +24,12 @@ const CUSTOM: [(&str, &str, &str, &str); 5] = [
 pub struct Kubectl<'a>(&'a Sandbox);
 
 impl<'a> Kubectl<'a> {
-    /// Also installs the published CRDs in `GPUSPEND_CRDS`, or else some that take any fields.
+    /// Also installs the published CRDs of `GPUSPEND_DATA`, or else some that take any fields.
     pub fn of(plane: &ControlPlane, sandbox: &'a Sandbox) -> Self {
         sandbox.write(".kube/config", kubeconfig(&[("test", &plane.url, user("admin"))]));
         let kubectl = Self(sandbox);
         for (file, group, kind, scope) in CUSTOM {
-            match env::var_os("GPUSPEND_CRDS") {
+            match published("crds") {
                 Some(folder) => drop(kubectl.run(Path::new(&folder), &format!("create --filename={file}"))),
                 None => plane.define(group, kind, scope),
             }
@@ -37,11 +37,11 @@ impl<'a> Kubectl<'a> {
             let version = if group.contains('/') { "" } else { "/v1" };
             plane.send(Method::GET, &format!("/apis/{group}{version}/{}", plural(kind)), &Value::Null);
         }
-        if env::var_os("GPUSPEND_CRDS").is_none() {
+        if published("crds").is_none() {
             // Written past the test harness, which hides what a passing test prints.
             std::io::Write::write_all(
                 &mut std::io::stderr(),
-                b"GPUSPEND_CRDS is not set: custom resources are not checked against their CRDs\n",
+                b"GPUSPEND_DATA is not set: custom resources are not checked against their CRDs\n",
             )
             .unwrap();
         }

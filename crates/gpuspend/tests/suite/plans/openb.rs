@@ -1,5 +1,4 @@
 //! The placement routine on Alibaba's trace of 2023 (Weng et al., "Beware of Fragmentation", USENIX ATC 2023).
-//! `GPUSPEND_OPENB` names the folder with its two CSV files.
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -9,11 +8,13 @@ use plan::placement::{Ask, BestFit, Bin, CARD, Gpus};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
+use crate::support::published;
+
 const ALWAYS: Span = Span { start: Time(0), end: Time(1) };
 
 /// The second to the fifth column, as far as they are numbers.
 fn rows(name: &str) -> Vec<Vec<f64>> {
-    let text = fs::read_to_string(PathBuf::from(env::var_os("GPUSPEND_OPENB").unwrap()).join(name)).unwrap();
+    let text = fs::read_to_string(published("openb").unwrap().join(name)).unwrap();
     text.lines()
         .skip(1)
         .map(|line| line.split(',').skip(1).take(4).map_while(|cell| cell.parse().ok()).collect())
@@ -38,8 +39,8 @@ fn pods() -> Vec<(Ask, f64)> {
 }
 
 #[test]
-#[ignore = "needs the trace in GPUSPEND_OPENB"]
-fn best_fit_allocates_as_much_as_was_published() {
+#[ignore = "needs the published files of GPUSPEND_DATA"]
+fn measured_best_fit_allocates_as_much_as_was_published() {
     let (nodes, listed) = (rows("openb_node_list_gpu_node.csv"), pods());
     let cards: f64 = nodes.iter().map(|node| node[2]).sum();
     let allocation = |seed: u8| {
@@ -65,8 +66,8 @@ fn best_fit_allocates_as_much_as_was_published() {
 }
 
 #[test]
-#[ignore = "needs the trace in GPUSPEND_OPENB"]
-fn by_share_alone_the_pods_pack_within_two_percent_of_the_bound() {
+#[ignore = "needs the published files of GPUSPEND_DATA"]
+fn measured_by_share_alone_the_pods_pack_within_two_percent_of_the_bound() {
     let (mut pods, mut nodes, mut cards) = (pods(), BestFit::default(), 0);
     pods.sort_by(|a, b| b.1.total_cmp(&a.1));
     for (ask, demand) in pods.into_iter().filter(|(_, demand)| *demand > 0.0) {

@@ -170,3 +170,8 @@ pub fn as_if_live(mut audit: Value) -> Value {
 pub fn audit(mut audited: scenario::Audited) -> Value {
     serde_json::json!(audited.document::<Audit>(Request::Audit(Default::default(), Vec::new())))
 }
+
+/// A folder of published files within `GPUSPEND_DATA`, if that is set.
+pub fn published(folder: &str) -> Option<PathBuf> {
+    std::env::var_os("GPUSPEND_DATA").map(|data| Path::new(&data).join(folder))
+}

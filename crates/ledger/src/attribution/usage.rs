@@ -1,0 +1,65 @@
+//! What one pod does with its share of a node, step by step.
+
+use model::Span;
+
+/// What one pod pays for, in cards.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Use {
+    pub used: f64,
+    pub underused: f64,
+    pub idle: f64,
+    pub unmeasured: f64,
+    /// `used`, and the little that is done in an idle step.
+    pub utilized: f64,
+}
+
+impl Use {
+    pub fn measured(&self) -> f64 {
+        self.used + self.underused + self.idle
+    }
+
+    pub fn paid(&self) -> f64 {
+        self.measured() + self.unmeasured
+    }
+}
+
+/// A step, or the part of one that lies in a segment.
+pub(crate) struct Moment<'a> {
+    pub span: Span,
+    /// The pods that hold something, by their index in the node.
+    pub pods: &'a [usize],
+    /// What each of `pods` pays for.
+    pub uses: &'a [Use],
+    /// The cards that were active and that no pod held.
+    pub busy_unheld: f64,
+}
+
+/// Where the walk through a segment stands.
+pub(crate) struct Clock<'a> {
+    /// The number of the step within the segment.
+    pub(crate) index: usize,
+    /// The segment's part of that step.
+    pub(crate) span: Span,
+    pub(crate) demand: &'a Demand,
+}
+
+/// In each segment, the cards held by pods that telemetry does not place.
+pub(crate) struct Demand(pub Vec<(Span, f64)>);
+
+impl Demand {
+    /// How the demand in `part` compares with its mean over `whole`.
+    ///
+    /// A reading is the mean of a step. If unplaced pods came or went within it, the work was done while they were
+    /// there, and this factor moves it there.
+    pub fn weight(&self, part: Span, whole: Span) -> f64 {
+        let (own, mean) = (self.mean(part), self.mean(whole));
+        if mean > 0.0 { own / mean } else { 1.0 }
+    }
+
+    fn mean(&self, span: Span) -> f64 {
+        let first = self.0.partition_point(|(segment, _)| segment.end <= span.start);
+        let within = self.0[first..].iter().take_while(|(segment, _)| segment.start < span.end);
+        within.map(|(segment, cards)| cards * segment.intersect(span).length().hours()).sum::<f64>()
+            / span.length().hours()
+    }
+}

@@ -1,0 +1,72 @@
+//! A node's price, and where it came from.
+
+use model::{Machine, Name, Rate};
+
+/// What a node costs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Price {
+    /// The whole node.
+    pub node_hour: Rate,
+    /// One of its cards, over which the whole price is spread.
+    pub gpu_hour: Rate,
+    /// Where it came from.
+    pub source: PriceSource,
+    /// Why it is only an estimate, if it is.
+    pub estimate: Option<Estimate>,
+    /// The date of the catalog's price, if it rests on one.
+    pub as_of: Option<Name>,
+    /// Whether the node is owned or prepaid.
+    pub committed: bool,
+}
+
+/// Where a price came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PriceSource {
+    /// The bill.
+    Bill,
+    /// The `[[price]]` with this index.
+    Settings(usize),
+    /// The catalog, by the node's instance type.
+    InstanceType,
+    /// The catalog's price for this instance type, which has the node's shape.
+    Shape(&'static str),
+    /// The catalog's median for the GPU model.
+    Median,
+}
+
+/// Why a price is only an estimate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Estimate {
+    /// It is the median for the GPU model.
+    Median,
+    /// The node is spot, and only its on-demand price is known.
+    OnDemandForSpot,
+    /// The node's region is not known, or not in the catalog.
+    OtherRegion,
+    /// It is derived from AWS's published spot savings.
+    AwsSpot,
+}
+
+impl Estimate {
+    /// The reason in words.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Median => "the catalog's median for the GPU model",
+            Self::OnDemandForSpot => "the on-demand price, for want of a spot price",
+            Self::OtherRegion => "the median of other regions",
+            Self::AwsSpot => "the on-demand price less AWS's typical spot saving",
+        }
+    }
+}
+
+impl Price {
+    pub(super) fn new(node_hour: Rate, machine: &Machine, source: PriceSource) -> Self {
+        let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.cards));
+        Self { node_hour, gpu_hour, source, estimate: None, as_of: None, committed: false }
+    }
+
+    /// Another amount from the same source.
+    pub(super) fn at(&self, node_hour: Rate, machine: &Machine) -> Self {
+        Self { estimate: self.estimate, as_of: self.as_of.clone(), ..Self::new(node_hour, machine, self.source) }
+    }
+}

@@ -68,22 +68,22 @@ fn check_webhooks(settings: &Settings) -> Result<()> {
 /// One team's failure does not keep the others from their message.
 fn send(digest: &Digest, Settings { digest: channels, .. }: &Settings) -> Result<()> {
     let (mut sent, mut skipped, mut failed) = (0, Vec::new(), Vec::new());
-    for own in &digest.teams {
-        let Some(webhook) = from_variable(channels.webhook_env.get(&own.team).map_or(SHARED_WEBHOOK, String::as_str))?
+    for team in &digest.teams {
+        let Some(webhook) = from_variable(channels.webhook_env.get(&team.team).map_or(SHARED_WEBHOOK, String::as_str))?
         else {
-            skipped.push(&own.team);
+            skipped.push(&team.team);
             continue;
         };
-        let mut page = Link::default().at("team").with("name", &own.team);
+        let mut page = Link::default().at("team").with("name", &team.team);
         if let Some(window) = &digest.header.window {
             page = page.with("from", &window.from).with("to", &window.to);
         }
         let link = channels.dashboard.as_ref().map(|root| format!("{}/{page}", root.trim_end_matches('/')));
-        match webhook.post(&digest.message(own, link.as_deref())) {
+        match webhook.post(&digest.message(team, link.as_deref())) {
             Ok(()) => sent += 1,
             Err(cause) => {
-                warn!("{}: {cause}", own.team);
-                failed.push(&own.team);
+                warn!("{}: {cause}", team.team);
+                failed.push(&team.team);
             }
         }
     }

@@ -163,7 +163,7 @@ impl Charge<'_> {
             Some((_, each)) => self.number(quantity)?.map_or(0.0, |count| count.max(0.0) * each),
             None => 0.0,
         };
-        let usage_type = Some(self.text(Machine)).filter(|own| !own.starts_with('{')).unwrap_or_default();
+        let usage_type = Some(self.text(Machine)).filter(|text| !text.starts_with('{')).unwrap_or_default();
         let words = format!("{} {usage_type}", self.text(Description)).to_ascii_lowercase();
         Ok(match () {
             _ if BESIDE_A_MACHINE.iter().any(|word| words.contains(word)) => Meter::Extra,
@@ -209,7 +209,7 @@ impl Charge<'_> {
 fn is_part_of_gpu_machine(text: &str) -> bool {
     let series =
         text.split_once(" instance ").and_then(|(before, _)| before.rsplit(' ').find(|word| *word != "custom"));
-    series.is_some_and(|own| matches!(own.as_bytes(), [b'a' | b'g', b'2'..=b'9', ..]) && !own.contains('.'))
+    series.is_some_and(|name| matches!(name.as_bytes(), [b'a' | b'g', b'2'..=b'9', ..]) && !name.contains('.'))
         && [" instance core", " instance ram"].iter().any(|part| text.contains(part))
 }
 
@@ -237,7 +237,7 @@ mod tests {
             ["g5.4xlarge", "p6-b200.48xlarge", "g4dn.metal", "nc24ads", "standard_nd96isr_h100_v5", "g2-standard-4"]
                 .map(is_gpu_machine)
                 .iter()
-                .all(|own| *own)
+                .all(|holds| *holds)
         );
         assert!(
             !["m5.large", "gp3", "ml.g5.xlarge", "p30", "standard_d4s_v5", "nvme", "a1.large"]

@@ -107,7 +107,7 @@ const NEEDED: usize = 4;
 impl Dialect {
     /// The format whose header has `names`, and the place of each of its columns. Of two for one field, the later wins.
     pub fn of(names: &[String]) -> Result<(Self, Vec<Option<usize>>), String> {
-        let place = |name: &str| names.iter().position(|own| own.eq_ignore_ascii_case(name));
+        let place = |name: &str| names.iter().position(|other| other.eq_ignore_ascii_case(name));
         let is_it = |dialect: &Self| dialect.columns()[..NEEDED - 1].iter().any(|(_, name)| place(name).is_some());
         let dialect = [Self::Focus, Self::Cur].into_iter().find(is_it).ok_or(
             "it is neither FOCUS nor AWS's Cost and Usage Report: it has no column EffectiveCost or line_item_unblended_cost",

@@ -78,7 +78,7 @@ impl<'a> Join<'a> {
             nodes.dedup();
             // A name that nodes of two clusters share says nothing of which is meant.
             if is_set
-                || nodes.iter().all(|own| history.nodes[*own].cluster.name == history.nodes[nodes[0]].cluster.name)
+                || nodes.iter().all(|node| history.nodes[*node].cluster.name == history.nodes[nodes[0]].cluster.name)
             {
                 let number = *numbers.entry((nodes.clone(), is_set)).or_insert_with(|| {
                     machines.push(Machine::new(nodes, is_set));
@@ -117,7 +117,7 @@ impl<'a> Join<'a> {
         UNMATCHED.check(self.strays.len() + self.commitments.len())?;
         let currency = charge.text(Field::Currency);
         if !currency.is_empty() && !currency.eq_ignore_ascii_case(self.currency) {
-            if currency.len() != 3 || !currency.bytes().all(|own| own.is_ascii_alphabetic()) {
+            if currency.len() != 3 || !currency.bytes().all(|byte| byte.is_ascii_alphabetic()) {
                 return Err(format!("`{currency:.40}` is no currency. If this is a row of totals, remove it"));
             }
             return Err(format!(
@@ -129,35 +129,35 @@ impl<'a> Join<'a> {
         // A later bill corrects an earlier month, and is not that month's bill for it.
         if !charge.is_correction() {
             self.period = self.period.into_iter().chain(period).reduce(Span::hull);
-            self.has_window |= period.is_some_and(|own| own.overlaps(window));
+            self.has_window |= period.is_some_and(|span| span.overlaps(window));
         }
-        let is_elsewhere = period.is_some_and(|own| !own.overlaps(window) && !window.contains(own.start));
+        let is_elsewhere = period.is_some_and(|span| !span.overlaps(window) && !window.contains(span.start));
         let purpose = if is_elsewhere { Purpose::Other } else { charge.purpose() };
         if purpose == Purpose::Other {
             return Ok(());
         }
         let machine = keys::of_charge(&charge).iter().find_map(|key| self.by_key.get(key).copied());
         if purpose == Purpose::Credit {
-            let period = period.filter(|own| machine.is_some() && !own.is_empty());
-            self.credits += period.map_or(Money::ZERO, |own| part_within(charge.cost().unwrap_or(0.0), own, window));
+            let period = period.filter(|span| machine.is_some() && !span.is_empty());
+            self.credits += period.map_or(Money::ZERO, |span| part_within(charge.cost().unwrap_or(0.0), span, window));
             return Ok(());
         }
         let (is_gpus, commitment) = (machine.is_some() || charge.names_gpus(), charge.commitment());
         if !is_gpus && commitment.is_empty() && purpose != Purpose::Unused {
             return Ok(());
         }
-        let period = period.filter(|own| !own.is_empty()).ok_or("its period is missing, or ends where it starts")?;
+        let period = period.filter(|span| !span.is_empty()).ok_or("its period is missing, or ends where it starts")?;
         let cost = charge.cost()?;
         let within = part_within(cost, period, window);
         if purpose == Purpose::Unused {
-            let own = self.commitments.entry(commitment.into()).or_default();
-            own.names_gpus |= is_gpus;
-            own.unused.add(&charge, within);
+            let commitment = self.commitments.entry(commitment.into()).or_default();
+            commitment.names_gpus |= is_gpus;
+            commitment.unused.add(&charge, within);
             return Ok(());
         }
         if !commitment.is_empty() {
-            let own = &mut self.commitments.entry(commitment.to_string()).or_default().used;
-            *own = (own.0 + within, own.1 + if is_gpus { within } else { Money::ZERO });
+            let sums = &mut self.commitments.entry(commitment.to_string()).or_default().used;
+            *sums = (sums.0 + within, sums.1 + if is_gpus { within } else { Money::ZERO });
         }
         self.gpu_rows += u64::from(is_gpus);
         match machine {
@@ -204,35 +204,35 @@ impl<'a> Join<'a> {
             Bill { period, rows: self.rows, gpu_rows: self.gpu_rows, credits: self.credits, ..Bill::default() };
         let mut repeats: BTreeMap<[u32; 2], u64> = BTreeMap::new();
         for machine in self.machines {
-            let own = machine.settle(history);
-            for (node, span, rate) in own.rates {
+            let settlement = machine.settle(history);
+            for (node, span, rate) in settlement.rates {
                 parts[node].push((span, rate));
-                is_committed[node] |= own.is_committed;
+                is_committed[node] |= settlement.is_committed;
             }
-            for (files, cost) in own.repeats {
+            for (files, cost) in settlement.repeats {
                 *repeats.entry([files[0].min(files[1]), files[0].max(files[1])]).or_default() += 1;
                 bill.repeated += cost;
             }
-            (bill.matched, bill.outside) = (bill.matched + own.matched, bill.outside + own.outside);
-            bill.credits += own.left_out;
+            (bill.matched, bill.outside) = (bill.matched + settlement.matched, bill.outside + settlement.outside);
+            bill.credits += settlement.left_out;
         }
         for (files, count) in repeats.into_iter().filter(|([first, second], _)| first != second) {
-            let [first, second] = files.map(|own| &self.files[own as usize]);
+            let [first, second] = files.map(|index| &self.files[index as usize]);
             if count * REPEATS_OF_A_COPY >= first.rows.min(second.rows) {
                 return Err(BillError::Twice(first.name.clone(), second.name.clone()));
             }
         }
         let mut strays: Vec<Item> = self.strays.into_iter().map(|(id, item)| Item { id, ..item }).collect();
-        strays.sort_by_key(|own| std::cmp::Reverse(own.cost));
+        strays.sort_by_key(|item| std::cmp::Reverse(item.cost));
         Ok(Bill {
-            formats: self.files.iter().map(|own| own.dialect.as_str()).collect(),
+            formats: self.files.iter().map(|file| file.dialect.as_str()).collect(),
             tariffs: parts
                 .iter()
                 .zip(is_committed)
                 .map(|(parts, is_committed)| Tariff::of(parts, is_committed))
                 .collect(),
             strays,
-            commitments: self.commitments.into_iter().filter_map(|(id, own)| own.for_gpus(id)).collect(),
+            commitments: self.commitments.into_iter().filter_map(|(id, commitment)| commitment.for_gpus(id)).collect(),
             ..bill
         })
     }

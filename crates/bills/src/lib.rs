@@ -65,12 +65,12 @@ pub struct Item {
 impl Bill {
     /// The commitment that was paid and not used.
     pub fn unused(&self) -> Money {
-        self.commitments.iter().map(|own| own.cost).sum()
+        self.commitments.iter().map(|item| item.cost).sum()
     }
 
     /// The cost of the machines that are no node.
     pub fn unmatched(&self) -> Money {
-        self.strays.iter().map(|own| own.cost).sum()
+        self.strays.iter().map(|item| item.cost).sum()
     }
 
     /// All that it charges for GPUs.

@@ -111,7 +111,7 @@ impl Machine {
         let mut longest: Option<(Span, u32)> = None;
         for (period, sum) in &self.sums {
             let lives: Vec<(usize, Span)> = self.lives(*period, history).collect();
-            let (seen, ran) = (hours_of(lives.iter().map(|own| own.1)), self.hours_run(*period, sum, history));
+            let (seen, ran) = (hours_of(lives.iter().map(|(_, life)| *life)), self.hours_run(*period, sum, history));
             let part = if seen > 0.0 { (seen / ran).min(1.0) } else { 0.0 };
             settlement.matched += Money::of(sum.cost * part);
             // The rest of a period that reaches beyond the window is taken to lie there.
@@ -122,8 +122,9 @@ impl Machine {
 
             let Some(first) = sum.first else { continue };
             // One export by the hour and another by the day.
-            let coarser =
-                longest.filter(|(other, file)| other.overlaps(*period) && *file != first.file).map(|own| own.1);
+            let coarser = longest
+                .filter(|(other, file)| other.overlaps(*period) && *file != first.file)
+                .map(|(_, file_number)| file_number);
             let twin = coarser.or(self.is_repeated(*period, sum, history).then_some(sum.last.0));
             settlement.repeats.extend(twin.map(|twin| ([first.file, twin], Money::of(sum.cost))));
             longest = longest.filter(|(other, _)| other.end >= period.end).or(Some((*period, first.file)));
@@ -134,12 +135,12 @@ impl Machine {
     /// Spreads an amendment over the time within its period that has rows.
     fn spread(&self, period: Span, cost: f64, in_rows: &Spans, history: &History, settlement: &mut Settlement) {
         let lives =
-            self.lives(period, history).flat_map(|(node, life)| in_rows.within(life).map(move |own| (node, own)));
+            self.lives(period, history).flat_map(|(node, life)| in_rows.within(life).map(move |span| (node, span)));
         let (lives, cost): (Vec<(usize, Span)>, _) = (lives.collect(), part_within(cost, period, history.window));
         if lives.is_empty() {
             settlement.left_out += cost;
         } else {
-            let rate = Rate::hourly(cost.amount() / hours_of(lives.iter().map(|own| own.1)));
+            let rate = Rate::hourly(cost.amount() / hours_of(lives.iter().map(|(_, life)| *life)));
             settlement.matched += cost;
             settlement.rates.extend(lives.into_iter().map(|(node, life)| (node, life, rate)));
         }
@@ -154,7 +155,7 @@ impl Machine {
     fn hours_run(&self, period: Span, sum: &Sum, history: &History) -> f64 {
         let (is_cut, cards) = (period.intersect(history.window) != period, history.nodes[self.nodes[0]].machine.cards);
         let by_cards = sum.card_hours / f64::from(cards.max(1));
-        let seen = hours_of(self.lives(period, history).map(|own| own.1));
+        let seen = hours_of(self.lives(period, history).map(|(_, life)| life));
         match sum.hours() {
             Some(hours) if self.is_set => hours,
             Some(hours) => hours.min(period.length().hours()),
@@ -183,7 +184,7 @@ impl Machine {
 
 impl Sum {
     fn hours(&self) -> Option<f64> {
-        self.hours.into_iter().find(|own| *own > 0.0)
+        self.hours.into_iter().find(|hour| *hour > 0.0)
     }
 }
 

@@ -19,8 +19,8 @@ impl Tariff {
         let mut changes: BTreeMap<Time, (Rate, i32)> = BTreeMap::new();
         for (span, rate) in parts {
             for (time, sign) in [(span.start, 1), (span.end, -1)] {
-                let own = changes.entry(time).or_default();
-                *own = (own.0 + rate.scaled(sign.into()), own.1 + sign);
+                let change = changes.entry(time).or_default();
+                *change = (change.0 + rate.scaled(sign.into()), change.1 + sign);
             }
         }
         let (mut rates, mut rate, mut open): (Vec<(Span, Rate)>, _, _) = (Vec::new(), Rate::default(), 0);
@@ -48,10 +48,10 @@ impl Tariff {
 
     /// The mean rate during `span`.
     pub fn during(&self, span: Span) -> Rate {
-        let later = &self.rates[self.rates.partition_point(|(own, _)| own.end <= span.start)..];
-        let part = |(own, rate): &(Span, Rate)| {
-            (*rate + self.mean.scaled(-1.0)).scaled(own.intersect(span).length().hours() / span.length().hours())
+        let later = &self.rates[self.rates.partition_point(|(period, _)| period.end <= span.start)..];
+        let part = |(period, rate): &(Span, Rate)| {
+            (*rate + self.mean.scaled(-1.0)).scaled(period.intersect(span).length().hours() / span.length().hours())
         };
-        later.iter().take_while(|(own, _)| own.overlaps(span)).map(part).fold(self.mean, |sum, part| sum + part)
+        later.iter().take_while(|(period, _)| period.overlaps(span)).map(part).fold(self.mean, |sum, part| sum + part)
     }
 }

@@ -36,7 +36,7 @@ impl Location {
             ))
         };
         let variable =
-            |names: [&str; 2]| names.iter().find_map(|name| env::var(name).ok().filter(|own| !own.is_empty()));
+            |names: [&str; 2]| names.iter().find_map(|name| env::var(name).ok().filter(|value| !value.is_empty()));
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
         let (endpoint, path) = match (&*scheme.to_ascii_lowercase(), rest.split_once('/')) {
             ("s3" | "s3a", _) => (
@@ -50,14 +50,14 @@ impl Location {
         };
         let (name, prefix) = path.split_once('/').unwrap_or((&path, ""));
         let is_name = |text: &str| {
-            !text.is_empty() && text.bytes().all(|own| own.is_ascii_alphanumeric() || b"-_.".contains(&own))
+            !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
         };
         if !is_name(name) || prefix.contains(char::is_control) {
             return Err(wrong("the bucket's name or prefix is not valid"));
         }
         let region = options.region.map(str::to_owned).or_else(|| variable(["AWS_REGION", "AWS_DEFAULT_REGION"]));
         let region = Some(region.unwrap_or_else(|| "us-east-1".to_owned()))
-            .filter(|own| is_name(own))
+            .filter(|region| is_name(region))
             .ok_or_else(|| wrong("the region is not valid"))?;
         let parse =
             |text: String| text.parse::<Address>().map_err(|_| wrong("the endpoint is no http:// or https:// URL"));

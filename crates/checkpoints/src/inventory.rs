@@ -80,10 +80,17 @@ impl Inventory {
         self.ambiguous
             .extend(ends.filter(|end| path[*end..].starts_with(|next| next != '/')).map(|end| path[..end].to_owned()));
         if let Some(place) = locate(path) {
-            let own = self.runs.entry(place.run.into()).or_default().checkpoints.entry(place.name.into()).or_default();
-            own.take_in(&Checkpoint { bytes, cold_bytes: if is_cold { bytes } else { 0 }, modified, ..*own });
-            own.marks = own.marks.with(marks).with(Marks::within(&path[place.run.len() + place.name.len()..]));
-        } else if let Some(pointer) = POINTERS.into_iter().find(|own| *own == file) {
+            let checkpoint =
+                self.runs.entry(place.run.into()).or_default().checkpoints.entry(place.name.into()).or_default();
+            checkpoint.take_in(&Checkpoint {
+                bytes,
+                cold_bytes: if is_cold { bytes } else { 0 },
+                modified,
+                ..*checkpoint
+            });
+            checkpoint.marks =
+                checkpoint.marks.with(marks).with(Marks::within(&path[place.run.len() + place.name.len()..]));
+        } else if let Some(pointer) = POINTERS.into_iter().find(|pointer| *pointer == file) {
             self.runs.entry(folders.into()).or_default().pointer = Some(pointer);
         } else if marks.has(Marks::WEIGHTS) {
             self.runs.entry(folders.into()).or_default().has_model = true;
@@ -100,9 +107,12 @@ impl Inventory {
             let home = if ["checkpoint", "ckpt"].iter().any(|start| name.starts_with(start)) { above } else { run };
             let below =
                 self.runs.range::<str, _>((Included(home), Unbounded)).take_while(|(path, _)| path.starts_with(home));
-            below.fold((false, Time::default()), |all, (_, own)| (all.0 || own.has_model, all.1.max(own.last_logged)))
+            below.fold((false, Time::default()), |all, (_, folder)| {
+                (all.0 || folder.has_model, all.1.max(folder.last_logged))
+            })
         };
-        let all: Vec<_> = self.runs.iter().map(|(run, own)| (!own.checkpoints.is_empty()).then(|| seen(run))).collect();
+        let all: Vec<_> =
+            self.runs.iter().map(|(run, folder)| (!folder.checkpoints.is_empty()).then(|| seen(run))).collect();
         for (folder, seen) in self.runs.values_mut().zip(all) {
             (folder.has_model, folder.last_logged) = seen.unwrap_or_default();
         }
@@ -112,17 +122,18 @@ impl Inventory {
     pub(crate) fn drop_look_alikes(&mut self) {
         let mut dropped = Vec::new();
         self.runs.retain(|run, folder| {
-            let others = folder.checkpoints.extract_if(.., |name, own| Layout::of(name, own.marks).is_none());
-            dropped.extend(others.map(|(_, own)| (run.clone(), own)));
+            let others =
+                folder.checkpoints.extract_if(.., |name, checkpoint| Layout::of(name, checkpoint.marks).is_none());
+            dropped.extend(others.map(|(_, checkpoint)| (run.clone(), checkpoint)));
             !folder.checkpoints.is_empty()
         });
         for (run, files) in dropped {
             let mut outward = std::iter::successors(Some(split_last(&run)), |(above, _)| Some(split_last(above)))
                 .take_while(|(_, name)| !name.is_empty());
-            let around =
-                outward.find(|(run, name)| self.runs.get(*run).is_some_and(|own| own.checkpoints.contains_key(*name)));
-            if let Some(own) = around.and_then(|(run, name)| self.runs.get_mut(run)?.checkpoints.get_mut(name)) {
-                own.take_in(&files);
+            let around = outward
+                .find(|(run, name)| self.runs.get(*run).is_some_and(|folder| folder.checkpoints.contains_key(*name)));
+            if let Some(checkpoint) = around.and_then(|(run, name)| self.runs.get_mut(run)?.checkpoints.get_mut(name)) {
+                checkpoint.take_in(&files);
             }
         }
     }
@@ -136,15 +147,15 @@ impl Inventory {
     /// Once all files are added: hands the path of each state file that matters to `read`.
     pub fn read_states(&mut self, mut read: impl FnMut(&str) -> Option<Vec<u8>>) {
         for (run, folder) in &mut self.runs {
-            let is_trainers = |name: &str, own: &Checkpoint| {
-                Layout::of(name, own.marks)
-                    .is_some_and(|layout| layout == Layout::HuggingFace && layout.is_complete(name, own.marks))
+            let is_trainers = |name: &str, checkpoint: &Checkpoint| {
+                Layout::of(name, checkpoint.marks)
+                    .is_some_and(|layout| layout == Layout::HuggingFace && layout.is_complete(name, checkpoint.marks))
             };
-            let complete = || folder.checkpoints.iter().filter(|(name, own)| is_trainers(name, own));
+            let complete = || folder.checkpoints.iter().filter(|(name, checkpoint)| is_trainers(name, checkpoint));
             // A run that was started afresh in the same folder has newer checkpoints with lower steps.
             let newest = [
                 complete().max_by_key(|(name, _)| step_of(name)),
-                complete().max_by_key(|(name, own)| (own.modified, step_of(name))),
+                complete().max_by_key(|(name, checkpoint)| (checkpoint.modified, step_of(name))),
             ];
             for name in newest.into_iter().flatten().map(|(name, _)| name).collect::<BTreeSet<_>>() {
                 folder.state.add_trainer_state(read(&format!("{run}{name}{TRAINER_STATE}")));

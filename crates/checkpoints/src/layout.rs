@@ -211,7 +211,7 @@ mod tests {
             ("checkpoint-5", None),
         ];
         for (path, expected) in cases {
-            assert_eq!(locate(path).map(|own| (own.run, own.name, step_of(own.name))), expected, "{path}");
+            assert_eq!(locate(path).map(|place| (place.run, place.name, step_of(place.name))), expected, "{path}");
         }
     }
 

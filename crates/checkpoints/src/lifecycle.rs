@@ -26,18 +26,20 @@ pub struct Lifecycle {
 
 impl Lifecycle {
     /// The bucket's `own` rules, less those of an earlier survey of `prefix`, and then one for each checkpoint to archive.
-    pub fn merged(own: Vec<Value>, survey: &Survey, prefix: &str) -> Self {
+    pub fn merged(existing: Vec<Value>, survey: &Survey, prefix: &str) -> Self {
         let is_outdated = |rule: &Value| {
             rule["ID"].as_str().is_some_and(|id| id.starts_with(OURS))
                 && rule["Filter"]["Prefix"].as_str().unwrap_or_default().starts_with(prefix)
         };
-        let mut rules: Vec<Value> = own.into_iter().filter(|rule| !is_outdated(rule)).map(with_filter).collect();
+        let mut rules: Vec<Value> = existing.into_iter().filter(|rule| !is_outdated(rule)).map(with_filter).collect();
         let uploads = json!({ "DaysAfterInitiation": UNFINISHED_UPLOAD_DAYS });
         rules.extend((rules.len() < MOST_RULES).then(|| rule(prefix, "AbortIncompleteMultipartUpload", uploads)));
 
         let (room, mut largest, mut left_out) = (MOST_RULES.saturating_sub(rules.len()), BinaryHeap::new(), 0);
-        for (path, own) in survey.checkpoints().filter(|(_, own)| own.fate.verdict() == Verdict::Archive) {
-            largest.push(Reverse((own.bytes, path, own.modified)));
+        for (path, checkpoint) in
+            survey.checkpoints().filter(|(_, checkpoint)| checkpoint.fate.verdict() == Verdict::Archive)
+        {
+            largest.push(Reverse((checkpoint.bytes, path, checkpoint.modified)));
             left_out += usize::from(largest.len() > room && largest.pop().is_some());
         }
         for Reverse((_, path, modified)) in largest.into_sorted_vec() {

@@ -42,7 +42,8 @@ pub(crate) fn matches(pattern: &Pattern, path: &str) -> bool {
 
 impl Policy<'_> {
     pub fn state_of(&self, run: &str, folder: &Folder) -> RunState {
-        let last_written = folder.checkpoints.values().map(|own| own.modified).fold(folder.last_logged, Time::max);
+        let last_written =
+            folder.checkpoints.values().map(|checkpoint| checkpoint.modified).fold(folder.last_logged, Time::max);
         match folder.state.is_finished {
             _ if self.now - last_written < Millis::from_hours(self.retention.abandoned_days.0 * 24.0) => RunState::Live,
             _ if self.names(&self.retention.abandoned, run, "") => RunState::Abandoned,
@@ -62,35 +63,37 @@ impl Policy<'_> {
             || folder.checkpoints.keys().any(|name| is_named_best(name));
         let mut all: BTreeMap<String, Vec<(usize, Member)>> = BTreeMap::new();
         let last_finished = folder.state.pointer.as_deref().and_then(step_of);
-        for (index, (name, own)) in folder.checkpoints.iter().enumerate() {
-            let Some((step, layout)) = step_of(name).zip(Layout::of(name, own.marks)) else { continue };
-            let is_complete = layout.is_complete(name, own.marks) && last_finished.is_none_or(|last| step <= last);
+        for (index, (name, checkpoint)) in folder.checkpoints.iter().enumerate() {
+            let Some((step, layout)) = step_of(name).zip(Layout::of(name, checkpoint.marks)) else { continue };
+            let is_complete =
+                layout.is_complete(name, checkpoint.marks) && last_finished.is_none_or(|last| step <= last);
             all.entry(series_of(name))
                 .or_default()
-                .push((index, Member { name, files: own, step, layout, is_complete }));
+                .push((index, Member { name, files: checkpoint, step, layout, is_complete }));
         }
         let mut fates = vec![Fate::NoStep; folder.checkpoints.len()];
         for mut series in all.into_values() {
-            series.sort_by_key(|(_, own)| Reverse((own.step, own.files.modified)));
+            series.sort_by_key(|(_, member)| Reverse((member.step, member.files.modified)));
             if let [(_, newest), (_, before), ..] = &mut series[..] {
                 newest.is_complete &= newest.files.bytes as f64 >= before.files.bytes as f64 * NEARLY_AS_LARGE;
             }
             let ranks = Ranks::of(&series, self.retention.keep_last.get());
-            series
-                .iter()
-                .for_each(|(index, own)| fates[*index] = self.fate(run, own, &ranks, folder, is_given_up, knows_best));
+            series.iter().for_each(|(index, member)| {
+                fates[*index] = self.fate(run, member, &ranks, folder, is_given_up, knows_best)
+            });
         }
-        for (fate, (name, own)) in fates.iter_mut().zip(&folder.checkpoints) {
+        for (fate, (name, checkpoint)) in fates.iter_mut().zip(&folder.checkpoints) {
             *fate = self
                 .protected(run, name, is_named_best(name), folder, is_given_up)
-                .unwrap_or_else(|| self.listable(run, name, own.marks, *fate));
+                .unwrap_or_else(|| self.listable(run, name, checkpoint.marks, *fate));
         }
         fates
     }
 
     fn protected(&self, run: &str, name: &str, is_best: bool, folder: &Folder, is_given_up: bool) -> Option<Fate> {
-        let is_pointed_to = |own: &str| {
-            own == name.trim_end_matches('/') || own.parse().ok().is_some_and(|step| step_of(name) == Some(step))
+        let is_pointed_to = |candidate: &str| {
+            candidate == name.trim_end_matches('/')
+                || candidate.parse().ok().is_some_and(|step| step_of(name) == Some(step))
         };
         let is_last = name.starts_with("last") || folder.state.pointer.as_deref().is_some_and(is_pointed_to);
         match () {
@@ -106,7 +109,7 @@ impl Policy<'_> {
     fn fate(
         &self,
         run: &str,
-        own: &Member,
+        member: &Member,
         ranks: &Ranks,
         folder: &Folder,
         is_given_up: bool,
@@ -114,18 +117,21 @@ impl Policy<'_> {
     ) -> Fate {
         let Some(newest) = ranks.newest else { return Fate::NoneComplete };
         let is_evaluated =
-            folder.state.evaluated.contains(&own.step) || self.names(&self.retention.evaluated, run, own.name);
-        let has_metrics = own.layout == Layout::Lightning && metrics_in(own.name).next().is_some();
+            folder.state.evaluated.contains(&member.step) || self.names(&self.retention.evaluated, run, member.name);
+        let has_metrics = member.layout == Layout::Lightning && metrics_in(member.name).next().is_some();
         match () {
-            _ if !is_given_up && ranks.latest.contains(own.name) => Fate::Latest,
-            _ if !is_given_up && !own.is_complete && (own.step >= newest.0 || own.files.modified >= newest.1) => {
+            _ if !is_given_up && ranks.latest.contains(member.name) => Fate::Latest,
+            _ if !is_given_up
+                && !member.is_complete
+                && (member.step >= newest.0 || member.files.modified >= newest.1) =>
+            {
                 Fate::Unfinished
             }
             _ if folder.state.is_unreadable => Fate::NoState,
-            _ if ranks.extremes.contains(own.name) => Fate::Best,
-            _ if !knows_best && own.layout == Layout::Lightning && !has_metrics => Fate::BestUnknown,
-            _ if own.files.cold_bytes > 0 => Fate::Archived,
-            _ if own.is_complete && (is_evaluated || has_metrics) => Fate::Evaluated,
+            _ if ranks.extremes.contains(member.name) => Fate::Best,
+            _ if !knows_best && member.layout == Layout::Lightning && !has_metrics => Fate::BestUnknown,
+            _ if member.files.cold_bytes > 0 => Fate::Archived,
+            _ if member.is_complete && (is_evaluated || has_metrics) => Fate::Evaluated,
             _ if is_given_up => Fate::Abandoned,
             _ => Fate::Superseded,
         }
@@ -164,12 +170,12 @@ struct Ranks<'f> {
 impl<'f> Ranks<'f> {
     /// `series` has the highest step first.
     fn of(series: &[(usize, Member<'f>)], keep_last: usize) -> Self {
-        let complete = || series.iter().map(|(_, own)| own).filter(|own| own.is_complete);
+        let complete = || series.iter().map(|(_, member)| member).filter(|member| member.is_complete);
         // A run that was started afresh in the same folder has newer checkpoints with lower steps.
         let mut last_written: Vec<_> = complete().collect();
-        last_written.sort_by_key(|own| Reverse((own.files.modified, own.step)));
+        last_written.sort_by_key(|member| Reverse((member.files.modified, member.step)));
         let mut ranges: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
-        for (key, value) in complete().flat_map(|own| metrics_in(own.name)) {
+        for (key, value) in complete().flat_map(|member| metrics_in(member.name)) {
             let (least, most) = ranges.entry(key).or_insert((value, value));
             (*least, *most) = (least.min(value), most.max(value));
         }
@@ -178,13 +184,13 @@ impl<'f> Ranks<'f> {
             value == least || (value == most && !is_loss)
         };
         Self {
-            newest: complete().next().map(|own| (own.step, own.files.modified)),
+            newest: complete().next().map(|member| (member.step, member.files.modified)),
             latest: complete()
                 .take(keep_last)
                 .chain(last_written.into_iter().take(keep_last))
-                .map(|own| own.name)
+                .map(|member| member.name)
                 .collect(),
-            extremes: complete().map(|own| own.name).filter(|name| metrics_in(name).any(is_extreme)).collect(),
+            extremes: complete().map(|member| member.name).filter(|name| metrics_in(name).any(is_extreme)).collect(),
         }
     }
 }

@@ -41,29 +41,29 @@ struct Logged {
 
 impl State {
     pub fn add_trainer_state(&mut self, content: Option<Vec<u8>>) {
-        let Some(own) = content.and_then(|bytes| serde_json::from_str::<TrainerState>(&as_json(&bytes)).ok()) else {
+        let Some(state) = content.and_then(|bytes| serde_json::from_str::<TrainerState>(&as_json(&bytes)).ok()) else {
             return self.is_unreadable = true;
         };
-        let named = own.best_model_checkpoint.map(|path| step_of(split_last(&path.replace('\\', "/")).1));
+        let named = state.best_model_checkpoint.map(|path| step_of(split_last(&path.replace('\\', "/")).1));
         self.is_unreadable |= named == Some(None);
-        self.best.extend(named.flatten().into_iter().chain(own.best_global_step));
+        self.best.extend(named.flatten().into_iter().chain(state.best_global_step));
         let evaluations =
-            own.log_history.iter().filter(|entry| entry.others.keys().any(|key| key.starts_with("eval_")));
+            state.log_history.iter().filter(|entry| entry.others.keys().any(|key| key.starts_with("eval_")));
         self.evaluated.extend(evaluations.filter_map(|entry| entry.step));
-        let was_stopped = own.stateful_callbacks["TrainerControl"]["args"]["should_training_stop"] == true;
+        let was_stopped = state.stateful_callbacks["TrainerControl"]["args"]["should_training_stop"] == true;
         // A run's last steps come after its last checkpoint.
-        let interval = own.save_steps.filter(|steps| *steps >= 1.0).map_or(own.global_step, |steps| steps as u64);
-        let is_finished = own
+        let interval = state.save_steps.filter(|steps| *steps >= 1.0).map_or(state.global_step, |steps| steps as u64);
+        let is_finished = state
             .max_steps
             .filter(|most| *most > 0)
-            .map(|most| was_stopped || own.global_step.saturating_add(interval) > most);
+            .map(|most| was_stopped || state.global_step.saturating_add(interval) > most);
         self.is_finished = self.is_finished.max(is_finished);
     }
 
     pub fn add_pointer(&mut self, content: Option<Vec<u8>>) {
         self.pointer = content.map(|bytes| {
             String::from_utf8_lossy(&bytes)
-                .trim_matches(|own: char| own.is_whitespace() || "/\u{feff}".contains(own))
+                .trim_matches(|letter: char| letter.is_whitespace() || "/\u{feff}".contains(letter))
                 .to_owned()
         });
         self.is_unreadable |= self.pointer.as_ref().is_none_or(String::is_empty);

@@ -68,8 +68,8 @@ impl Inventory {
         let judged = self.runs.into_iter().filter_map(|(path, mut folder)| {
             let state = policy.state_of(&path, &folder);
             let fates = policy.fates(&path, &folder, state);
-            folder.checkpoints.values_mut().zip(fates).for_each(|(own, fate)| own.fate = fate);
-            let (name, newest) = folder.checkpoints.iter().max_by_key(|(_, own)| own.modified)?;
+            folder.checkpoints.values_mut().zip(fates).for_each(|(checkpoint, fate)| checkpoint.fate = fate);
+            let (name, newest) = folder.checkpoints.iter().max_by_key(|(_, checkpoint)| checkpoint.modified)?;
             let (layout, last_written) = (Layout::of(name, newest.marks)?, newest.modified);
             // A map that is built at once takes half the room of one that grew in order.
             Some(Run { path, layout, state, last_written, checkpoints: folder.checkpoints.into_iter().collect() })
@@ -89,14 +89,16 @@ impl Survey {
 
     /// Each checkpoint, with its path below the root.
     pub fn checkpoints(&self) -> impl Iterator<Item = (String, &Checkpoint)> {
-        self.runs.iter().flat_map(|run| run.checkpoints.iter().map(|(name, own)| (format!("{}{name}", run.path), own)))
+        self.runs.iter().flat_map(|run| {
+            run.checkpoints.iter().map(|(name, checkpoint)| (format!("{}{name}", run.path), checkpoint))
+        })
     }
 
     /// The runs in which each doubt keeps some checkpoint.
     pub fn doubts(&self) -> BTreeMap<Fate, BTreeSet<&str>> {
         let mut doubts: BTreeMap<Fate, BTreeSet<&str>> = BTreeMap::new();
         for run in &self.runs {
-            let fates = run.checkpoints.values().map(|own| own.fate).filter(|fate| fate.is_doubt());
+            let fates = run.checkpoints.values().map(|checkpoint| checkpoint.fate).filter(|fate| fate.is_doubt());
             fates.for_each(|fate| _ = doubts.entry(fate).or_default().insert(run.name()));
         }
         doubts
@@ -105,7 +107,8 @@ impl Survey {
     /// The patterns that are meant to protect a checkpoint and match none, so that they may be mistyped.
     pub fn idle_patterns<'r>(&self, retention: &'r Retention) -> Vec<&'r Pattern> {
         let names = |pattern, path: &str| matches(pattern, &format!("{}{path}", self.root));
-        let promoted = retention.promoted.iter().filter(|own| !self.runs.iter().any(|run| names(own, &run.path)));
+        let promoted =
+            retention.promoted.iter().filter(|pattern| !self.runs.iter().any(|run| names(pattern, &run.path)));
         let all = retention.best.iter().chain(promoted).chain(&retention.evaluated);
         all.filter(|pattern| !self.checkpoints().any(|(path, _)| names(pattern, &path))).collect()
     }
@@ -119,7 +122,7 @@ impl Run {
 
     /// Its checkpoints, by step.
     pub fn in_order(&self) -> Vec<(&str, &Checkpoint)> {
-        let mut all: Vec<_> = self.checkpoints.iter().map(|(name, own)| (&**name, own)).collect();
+        let mut all: Vec<_> = self.checkpoints.iter().map(|(name, checkpoint)| (&**name, checkpoint)).collect();
         all.sort_by_key(|(name, _)| step_of(name).unwrap_or(u64::MAX));
         all
     }
@@ -133,11 +136,11 @@ impl Run {
 impl Figures {
     fn of<'a>(checkpoints: impl Iterator<Item = &'a Checkpoint>, now: Time) -> Self {
         let mut figures = Self::default();
-        for own in checkpoints {
-            let portion = &mut figures.portions[own.fate.verdict() as usize];
-            *portion = *portion + Portion { count: 1, bytes: own.bytes, cold_bytes: own.cold_bytes };
-            let is_recent = now - own.modified <= Millis::MONTH;
-            figures.growth_bytes = figures.growth_bytes.saturating_add(if is_recent { own.bytes } else { 0 });
+        for checkpoint in checkpoints {
+            let portion = &mut figures.portions[checkpoint.fate.verdict() as usize];
+            *portion = *portion + Portion { count: 1, bytes: checkpoint.bytes, cold_bytes: checkpoint.cold_bytes };
+            let is_recent = now - checkpoint.modified <= Millis::MONTH;
+            figures.growth_bytes = figures.growth_bytes.saturating_add(if is_recent { checkpoint.bytes } else { 0 });
         }
         figures
     }

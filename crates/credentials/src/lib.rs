@@ -76,8 +76,12 @@ impl Signer {
         };
         let keys = match if has_variables { None } else { export()? } {
             Some(json) => {
-                let own: Exported = serde_json::from_str(&json).map_err(|_| "the AWS CLI printed no keys")?;
-                AwsCredential { key_id: own.access_key_id, secret_key: own.secret_access_key, token: own.session_token }
+                let exported: Exported = serde_json::from_str(&json).map_err(|_| "the AWS CLI printed no keys")?;
+                AwsCredential {
+                    key_id: exported.access_key_id,
+                    secret_key: exported.secret_access_key,
+                    token: exported.session_token,
+                }
             }
             None if !has_variables && !may_ask_instance => {
                 return Err("there are no keys for it. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY".to_owned());

@@ -45,7 +45,8 @@ impl Numbers {
 fn number(text: &str, has_semicolons: bool) -> Result<f64, String> {
     let is_grouped = |whole: &str, mark: char| whole.split(mark).skip(1).all(|group| group.len() == 3);
     let plain = || {
-        let digits: String = text.chars().filter(|own| !own.is_whitespace() && !"$'’".contains(*own)).collect();
+        let digits: String =
+            text.chars().filter(|letter| !letter.is_whitespace() && !"$'’".contains(*letter)).collect();
         let Some((whole, rest)) = digits.rsplit_once(',') else { return Some(digits) };
         match rest.split_once('.') {
             Some((group, _)) => (group.len() == 3 && is_grouped(whole, ',')).then(|| digits.replace(',', "")),
@@ -60,7 +61,7 @@ fn number(text: &str, has_semicolons: bool) -> Result<f64, String> {
             None => is_grouped(whole, '.').then(|| format!("{}.{rest}", whole.replace('.', ""))),
         }
     };
-    let parsed = text.parse::<f64>().ok().or_else(|| plain()?.parse().ok()).filter(|own| own.is_finite());
+    let parsed = text.parse::<f64>().ok().or_else(|| plain()?.parse().ok()).filter(|number| number.is_finite());
     parsed.ok_or_else(|| format!("`{}` is no number, or could be two. Write it as 1234.5", shortened(text)))
 }
 
@@ -73,7 +74,7 @@ pub(crate) fn time(text: &str) -> Result<Time, String> {
         };
         let civil =
             text.parse::<DateTime>().ok().or_else(|| dotted("%d.%m.%Y %H:%M:%S")).or_else(|| dotted("%d.%m.%Y %H:%M"));
-        TimeZone::UTC.to_timestamp(civil.or_else(day).filter(|own| own.year() > 1970)?).ok()
+        TimeZone::UTC.to_timestamp(civil.or_else(day).filter(|date_time| date_time.year() > 1970)?).ok()
     };
     let parsed = text.parse::<Timestamp>().ok().or_else(civil).map(Time::from);
     parsed.ok_or_else(|| format!("`{}` is no time, or could be two. Write it as 2026-11-02T09:00:00Z", shortened(text)))

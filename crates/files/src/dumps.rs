@@ -171,7 +171,7 @@ impl<'a> Gathered<'a> {
             };
             let mut exceeded = None;
             let envelope =
-                Reply(&mut |series| each(series).inspect_err(|own| exceeded = Some(*own))).deserialize(&mut json);
+                Reply(&mut |series| each(series).inspect_err(|other| exceeded = Some(*other))).deserialize(&mut json);
             exceeded.map_or(Ok(()), Err)?;
             let envelope = envelope.map_err(|error| match error.is_io() {
                 true => io::Error::from(error).into(),
@@ -224,9 +224,9 @@ impl<'a> Gathered<'a> {
         let interval = intervals.get(intervals.len() / 2);
         for (series, undated) in series.iter_mut().zip(undated) {
             if interval.is_none() || !undated.is_empty() {
-                let own =
+                let rebased =
                     series.samples.iter().map(|(time, value)| (if interval.is_some() { time } else { last }, value));
-                series.samples = own.chain(undated.into_iter().map(|value| (last, value))).collect();
+                series.samples = rebased.chain(undated.into_iter().map(|value| (last, value))).collect();
             }
         }
         let timing =

@@ -163,7 +163,7 @@ fn header(start: &[u8], rows: &mut dyn Rows) -> Result<(u8, csv::ByteRecord, Vec
 }
 
 fn squashed(name: &[u8]) -> String {
-    name.iter().filter(|own| own.is_ascii_alphanumeric()).map(|own| char::from(own.to_ascii_lowercase())).collect()
+    name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|byte| char::from(byte.to_ascii_lowercase())).collect()
 }
 
 impl Row<'_> {

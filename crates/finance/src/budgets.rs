@@ -34,14 +34,14 @@ pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
     let (month, rows) = (Month::of(last, zone), ledger.group(&grouping, &Filter::default()).rows);
     let first_recent = (last - Millis::DAY * (RECENT_DAYS - 1)).timestamp().to_zoned(zone.clone()).start_of_day();
     let recent =
-        Span::new(first_recent.map_or(seen.start, |own| Time::from(own.timestamp())), seen.end).intersect(seen);
+        Span::new(first_recent.map_or(seen.start, |time| Time::from(time.timestamp())), seen.end).intersect(seen);
     let whole = month.span(zone);
     let standing = |budget| {
         let Budget { team, .. }: &Budget = budget;
-        let own = || rows.iter().filter(|row| row.values[0].as_deref() == Some(team));
+        let team_rows = || rows.iter().filter(|row| row.values[0].as_deref() == Some(team));
         let since = |time| {
             let day = Key::Day.period(time, zone);
-            own()
+            team_rows()
                 .filter(|row| row.values[1].as_deref() >= day.as_deref())
                 .map(|row| row.totals.all())
                 .sum::<ledger::Amount>()
@@ -50,7 +50,7 @@ pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
         let rest = (whole.length() - whole.intersect(seen).length()).hours() / recent.length().hours();
         let is_priced = spent.cost > Money::ZERO || spent.unpriced == Default::default();
         let forecast = is_priced.then(|| spent.cost + lately.cost.scaled(rest));
-        Standing { budget, month, spent: spent.cost, forecast, is_known: own().next().is_some() }
+        Standing { budget, month, spent: spent.cost, forecast, is_known: team_rows().next().is_some() }
     };
     ledger.settings.budgets.iter().map(standing).collect()
 }

@@ -56,9 +56,9 @@ struct Rates<'a>(BTreeMap<Class<'a>, (f64, f64)>);
 impl<'a> Rates<'a> {
     fn of(slices: impl IntoIterator<Item = &'a Slice>) -> Self {
         let mut sums: BTreeMap<Class, (f64, f64)> = BTreeMap::new();
-        for slice in slices.into_iter().filter(|own| own.priced_hours() > 0.0) {
-            let own = sums.entry(slice.class()).or_default();
-            *own = (own.0 + slice.cost(), own.1 + slice.priced_hours());
+        for slice in slices.into_iter().filter(|slice| slice.priced_hours() > 0.0) {
+            let sum = sums.entry(slice.class()).or_default();
+            *sum = (sum.0 + slice.cost(), sum.1 + slice.priced_hours());
         }
         Self(sums)
     }
@@ -71,12 +71,12 @@ impl<'a> Rates<'a> {
 impl Causes {
     /// Of the slices that `is_in`. A class that is new to them has the whole fleet's earlier rate, or else its own.
     pub(crate) fn of(before: &[Slice], after: &[Slice], is_in: impl Fn(&Slice) -> bool) -> Self {
-        let [then, now] = [before, after].map(|all| all.iter().filter(|own| is_in(own)).collect::<Vec<_>>());
-        let sum = |all: &[&Slice], of: &dyn Fn(&Slice) -> f64| all.iter().fold(0.0, |sum, own| sum + of(own));
-        let (own, fleets) = (Rates::of(then.iter().copied()), Rates::of(before));
-        let at_old_rates = sum(&now, &|slice| own.cost_of(slice).or(fleets.cost_of(slice)).unwrap_or(slice.cost()));
+        let [then, now] = [before, after].map(|all| all.iter().filter(|slice| is_in(slice)).collect::<Vec<_>>());
+        let sum = |all: &[&Slice], of: &dyn Fn(&Slice) -> f64| all.iter().fold(0.0, |sum, slice| sum + of(slice));
+        let (rates, fleets) = (Rates::of(then.iter().copied()), Rates::of(before));
+        let at_old_rates = sum(&now, &|slice| rates.cost_of(slice).or(fleets.cost_of(slice)).unwrap_or(slice.cost()));
         let [(cost_then, hours_then), (cost_now, hours_now)] =
-            [then, now].map(|all| (sum(&all, &|own| own.cost()), sum(&all, &|own| own.priced_hours())));
+            [then, now].map(|all| (sum(&all, &|slice| slice.cost()), sum(&all, &|slice| slice.priced_hours())));
         let at_old_mean = if hours_then > 0.0 { hours_now * cost_then / hours_then } else { at_old_rates };
         Self { hours: at_old_mean - cost_then, mix: at_old_rates - at_old_mean, rate: cost_now - at_old_rates }
     }
@@ -87,28 +87,32 @@ impl Causes {
 pub(crate) fn arrivals(predictions: &[Prediction], before: &[Slice], after: &[Slice]) -> Vec<Option<f64>> {
     let arrival = |prediction: &Prediction| {
         let mut pools = prediction.pools.clone();
-        while let Some(other) =
-            predictions.iter().find(|own| !own.pools.is_disjoint(&pools) && !own.pools.is_subset(&pools))
+        while let Some(other) = predictions
+            .iter()
+            .find(|prediction| !prediction.pools.is_disjoint(&pools) && !prediction.pools.is_subset(&pools))
         {
             pools.extend(&other.pools);
         }
         let (cluster, _) = *pools.first()?;
-        after.iter().find(|own| own.cluster == cluster)?;
-        let is_in = |own: &&Slice| pools.contains(&own.pool());
+        after.iter().find(|slice| slice.cluster == cluster)?;
+        let is_in = |slice: &&Slice| pools.contains(&slice.pool());
         let monthly = |slice: &Slice, cost: f64| cost * Millis::MONTH.hours() / slice.data_hours;
-        let (own, fleets) = (Rates::of(before.iter().filter(is_in)), Rates::of(before));
+        let (rates, fleets) = (Rates::of(before.iter().filter(is_in)), Rates::of(before));
         let now = after
             .iter()
             .filter(is_in)
-            .map(|slice| monthly(slice, own.cost_of(slice).or(fleets.cost_of(slice)).unwrap_or(slice.cost())));
-        let fall = before.iter().filter(is_in).map(|own| monthly(own, own.cost())).sum::<f64>() - now.sum::<f64>();
+            .map(|slice| monthly(slice, rates.cost_of(slice).or(fleets.cost_of(slice)).unwrap_or(slice.cost())));
+        let fall =
+            before.iter().filter(is_in).map(|slice| monthly(slice, slice.cost())).sum::<f64>() - now.sum::<f64>();
 
-        let sharers: Vec<&Prediction> = predictions.iter().filter(|own| !own.pools.is_disjoint(&pools)).collect();
-        let claims = |own: &Prediction| !own.is_open || sharers.iter().all(|own| own.is_open);
+        let sharers: Vec<&Prediction> =
+            predictions.iter().filter(|prediction| !prediction.pools.is_disjoint(&pools)).collect();
+        let claims =
+            |prediction: &Prediction| !prediction.is_open || sharers.iter().all(|prediction| prediction.is_open);
         // A step that was to save nothing by itself still claims the fall if it is alone.
-        let weight = |own: &Prediction| if claims(own) { own.predicted.max(1e-9) } else { 0.0 };
-        Some(fall * weight(prediction) / sharers.iter().map(|own| weight(own)).sum::<f64>())
-            .filter(|own| own.is_finite())
+        let weight = |prediction: &Prediction| if claims(prediction) { prediction.predicted.max(1e-9) } else { 0.0 };
+        Some(fall * weight(prediction) / sharers.iter().map(|prediction| weight(prediction)).sum::<f64>())
+            .filter(|arrived| arrived.is_finite())
     };
     predictions.iter().map(arrival).collect()
 }

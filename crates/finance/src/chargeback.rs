@@ -55,7 +55,8 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
         unheld.extend(free);
     }
     for (account, pool, free) in unheld {
-        let Some(teams) = tenants.get(&pool).filter(|own| own.values().any(|paid| *paid != Amount::default())) else {
+        let Some(teams) = tenants.get(&pool).filter(|teams| teams.values().any(|paid| *paid != Amount::default()))
+        else {
             add(UNALLOCATED.into(), ChargeItem::Unallocated(account), free);
             continue;
         };
@@ -65,8 +66,12 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
             add(team.clone(), ChargeItem::Shared(account), handed - before);
         }
     }
-    for own in ledger.unused_commitments() {
-        add(UNUSED_COMMITMENT.into(), ChargeItem::Unused(own.name), Amount { cost: own.cost, ..Amount::default() });
+    for unused in ledger.unused_commitments() {
+        add(
+            UNUSED_COMMITMENT.into(),
+            ChargeItem::Unused(unused.name),
+            Amount { cost: unused.cost, ..Amount::default() },
+        );
     }
     lines.retain(|line| line.amount != Amount::default());
     round(&mut lines);
@@ -80,9 +85,9 @@ fn round(lines: &mut [ChargeLine]) {
         cells.entry((line.team.clone(), matches!(line.item, ChargeItem::Shared(_)))).or_default().push(line);
     }
     let costs = |lines: &[&mut ChargeLine]| lines.iter().map(|line| line.amount.cost).collect::<Vec<_>>();
-    let sums: Vec<Money> = cells.values().map(|own| costs(own).into_iter().sum()).collect();
-    for (own, cents) in cells.into_values().zip(Cents::nearest(sums.iter().copied().sum()).apportion(&sums)) {
-        let parts = cents.apportion(&costs(&own));
-        own.into_iter().zip(parts).for_each(|(line, cents)| line.cents = cents);
+    let sums: Vec<Money> = cells.values().map(|cell| costs(cell).into_iter().sum()).collect();
+    for (cell, cents) in cells.into_values().zip(Cents::nearest(sums.iter().copied().sum()).apportion(&sums)) {
+        let parts = cents.apportion(&costs(&cell));
+        cell.into_iter().zip(parts).for_each(|(line, cents)| line.cents = cents);
     }
 }

@@ -8,7 +8,11 @@ use gpuspend_fuzz::{Check, TARGETS};
 
 static CHECK: LazyLock<Check> = LazyLock::new(|| {
     let name = std::env::var("TARGET").unwrap_or_default();
-    TARGETS.into_iter().find(|(own, _)| *own == name).expect("TARGET should name a folder of crates/fuzz/corpus").1
+    TARGETS
+        .into_iter()
+        .find(|(target_name, _)| *target_name == name)
+        .expect("TARGET should name a folder of crates/fuzz/corpus")
+        .1
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| CHECK(input));

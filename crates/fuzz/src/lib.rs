@@ -35,7 +35,7 @@ mod tests {
     fn corpus(name: &str) -> Vec<Vec<u8>> {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(name);
         let mut inputs: Vec<_> =
-            fs::read_dir(folder).unwrap().map(|own| fs::read(own.unwrap().path()).unwrap()).collect();
+            fs::read_dir(folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap()).collect();
         inputs.sort();
         inputs
     }

@@ -16,7 +16,8 @@ const RANGE: Span = Span { start: Time(0), end: Time(1 << 44) };
 pub fn chunk(input: &[u8]) {
     let mut builder = SamplesBuilder::default();
     let quick = wire::chunk::decode(input, RANGE, &mut builder).ok().map(|()| builder.finish());
-    let plain = plain_chunk::decode(input).map(|all| all.into_iter().filter(|own| RANGE.contains(own.0)).collect());
+    let plain =
+        plain_chunk::decode(input).map(|all| all.into_iter().filter(|(time, _)| RANGE.contains(*time)).collect());
     let bits = |samples: Samples| {
         assert_usable(&samples);
         samples.iter().map(|(time, value)| (time, (!value.is_nan()).then_some(value))).collect::<Vec<_>>()
@@ -32,7 +33,10 @@ pub fn frames(input: &[u8]) {
     assert_eq!(wire::frames::next(&mut &*framed).ok().flatten().as_deref(), Some(input));
     for stream in [input, &framed] {
         let _ = wire::remote_read::each_batch(stream, |batch| {
-            batch.into_iter().flat_map(|own| own.decode(RANGE)).for_each(|series| assert_usable(&series.samples));
+            batch
+                .into_iter()
+                .flat_map(|encoded| encoded.decode(RANGE))
+                .for_each(|series| assert_usable(&series.samples));
         });
     }
 }
@@ -45,7 +49,11 @@ pub fn text(input: &[u8]) {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
     let pairs: Vec<_> = line.labels().iter().map(|(key, value)| format!("{}={}", quoted(key), quoted(value))).collect();
     let written = format!("{{{}}} 1", pairs.join(","));
-    assert_eq!(Line::parse(&written).map(|own| own.map(|own| own.labels())), Ok(Some(line.labels())), "{written}");
+    assert_eq!(
+        Line::parse(&written).map(|parsed| parsed.map(|line| line.labels())),
+        Ok(Some(line.labels())),
+        "{written}"
+    );
 }
 
 pub fn reply(input: &[u8]) {

@@ -22,7 +22,7 @@ pub fn decode(chunk: &[u8]) -> Option<Vec<(Time, f64)>> {
             if bits.number(1)? == 1 {
                 if bits.number(1)? == 1 {
                     let leading = bits.number(5)?;
-                    width = Some(bits.number(6)?).filter(|own| *own > 0).unwrap_or(64);
+                    width = Some(bits.number(6)?).filter(|stated| *stated > 0).unwrap_or(64);
                     trailing = 64_u64.checked_sub(leading + width)?;
                 }
                 value ^= bits.number(width)? << trailing;
@@ -57,6 +57,6 @@ impl<I: Iterator<Item = u64>> Bits<I> {
                 return Some(if 2 * number > 1 << width { number - (1 << width) } else { number });
             }
         }
-        self.number(64).map(|own| own as i64)
+        self.number(64).map(|bits| bits as i64)
     }
 }

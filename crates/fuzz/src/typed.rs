@@ -51,7 +51,7 @@ pub fn question(input: &[u8]) {
         let names = "team search,team spot,namespace search,namespace ml-dev,workload chat,pod chat-0,cluster prod,\
                      node gpu-1,pool gpu,kind Job,model meta/llama-3-8b,gpu-model A100-80GB,gpu-model T4";
         let mut fleet = Fleet::default();
-        let named = names.split(',').filter_map(|own| own.split_once(' '));
+        let named = names.split(',').filter_map(|pair| pair.split_once(' '));
         named.zip(0..).for_each(|((key, value), extent)| fleet.add(key, value, extent));
         fleet
     });

@@ -22,7 +22,7 @@ const HOURS: usize = 720;
 const MOST_MIB: f64 = 300.0;
 
 fn main() {
-    let (rows, home) = (env::var("ROWS").map_or(10_000_000, |own| own.parse().unwrap()), Sandbox::new());
+    let (rows, home) = (env::var("ROWS").map_or(10_000_000, |text| text.parse().unwrap()), Sandbox::new());
     let month = Span::starting(START, Millis::HOUR * HOURS as i64);
     // Nodes of one GPU each, which is the most rows for a fleet of that size.
     let mut nodes = BufWriter::new(File::create(home.path("nodes.prom")).unwrap());

@@ -20,7 +20,7 @@ const LINKS: usize = 50_000;
 const MOST_MIB: f64 = 200.0;
 
 fn main() {
-    let number = |name, default: usize| env::var(name).map_or(default, |own| own.parse().unwrap());
+    let number = |name, default: usize| env::var(name).map_or(default, |text| text.parse().unwrap());
     let (objects, files, minio) = (number("OBJECTS", 1_000_000), number("FILES", 20), Minio::start());
     // A million uploads take most of an hour. MinIO keeps a small object in one file that does not hold its name.
     minio.put("/seed", "x".into());

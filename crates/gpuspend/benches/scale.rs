@@ -22,7 +22,7 @@ const RUNS_ON_A_CARD: usize = 400;
 const GPU_HOUR: f64 = 3.0;
 
 fn main() {
-    let size = |name, usual: usize| env::var(name).map_or(usual, |own| own.parse().unwrap());
+    let size = |name, usual: usize| env::var(name).map_or(usual, |text| text.parse().unwrap());
     let gpus = size("GPUS", 1000);
     let [small, large] = [gpus, gpus * 10].map(|gpus| seconds(gpus, size("TURNS", 3)));
     println!("ten times the fleet takes {:.1} times as long", large / small);
@@ -50,7 +50,8 @@ fn seconds(gpus: usize, turns: usize) -> f64 {
         (seconds, mib)
     };
     let turns: Vec<(f64, f64)> = (0..turns).map(turn).collect();
-    let (seconds, mib) = (median(turns.iter().map(|own| own.0)), turns.iter().map(|own| own.1).fold(0.0, f64::max));
+    let (seconds, mib) =
+        (median(turns.iter().map(|(seconds, _)| *seconds)), turns.iter().map(|(_, mib)| *mib).fold(0.0, f64::max));
     println!("{gpus} GPUs, {DAYS} days, {pods} pods: {seconds:.1} s in at most {mib:.0} MiB");
     seconds
 }
@@ -60,7 +61,7 @@ fn seconds(gpus: usize, turns: usize) -> f64 {
 fn churning(gpus: usize) -> Fleet {
     let mut fleet = Fleet { scrape_seconds: 120, without: Vec::new(), ..mixed::fleet(gpus, DAYS) };
     let nodes: Vec<String> =
-        fleet.nodes.iter().filter(|own| own.pool == "pool-2").map(|own| own.name.clone()).collect();
+        fleet.nodes.iter().filter(|node| node.pool == "pool-2").map(|node| node.name.clone()).collect();
     fleet.pods.retain(|pod| !nodes.contains(&pod.node));
     let every = fleet.hours / RUNS_ON_A_CARD as f64;
     for (index, node) in nodes.iter().enumerate() {

@@ -22,11 +22,12 @@ const CLIENTS: usize = 50;
 const TEAMS: usize = 20;
 
 fn main() {
-    let size = |name, usual: usize| env::var(name).map_or(usual, |own| own.parse().unwrap());
+    let size = |name, usual: usize| env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (gpus, days) = (size("GPUS", 1000), size("DAYS", 30));
     let fleet = mixed::fleet(gpus, days);
     let prometheus = blocks::serving(&format!("serve-{gpus}-{days}"), &fleet);
-    let teams: String = (0..TEAMS).map(|own| format!("teams.namespaces.team-{own} = 'team-{own}'\n")).collect();
+    let teams: String =
+        (0..TEAMS).map(|number| format!("teams.namespaces.team-{number} = 'team-{number}'\n")).collect();
     let sandbox = Sandbox::with_settings(&format!("{}{teams}", mixed::SETTINGS));
     let source = format!("--prometheus {} {}", prometheus.url, window_flags(fleet.window()));
     let cold = median((0..TURNS).map(|_| run_measured(sandbox.command(&format!("audit {source}"))).1));
@@ -42,14 +43,14 @@ fn main() {
         println!("  {name}: {:.0} ms, {:.3} of the audit", time * 1000.0, time / cold);
     }
     let began = Instant::now();
-    let client = |own: usize| {
+    let client = |number: usize| {
         let shared = ["", "teams", "cards", "findings", "plan", "metrics"].map(str::to_owned);
-        let team = format!("team?name=team-{}", own % TEAMS);
-        drill_down(TURNS + own).iter().chain(&shared).chain([&team]).map(|page| seconds(&served, page)).collect()
+        let team = format!("team?name=team-{}", number % TEAMS);
+        drill_down(TURNS + number).iter().chain(&shared).chain([&team]).map(|page| seconds(&served, page)).collect()
     };
     let times: Vec<Vec<f64>> = thread::scope(|scope| {
-        let clients: Vec<_> = (0..CLIENTS).map(|own| scope.spawn(move || client(own))).collect();
-        clients.into_iter().map(|own| own.join().unwrap()).collect()
+        let clients: Vec<_> = (0..CLIENTS).map(|number| scope.spawn(move || client(number))).collect();
+        clients.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
     let (times, all) = (times.concat(), began.elapsed().as_secs_f64());
     let slowest = times.iter().copied().fold(0.0, f64::max);
@@ -82,6 +83,6 @@ fn watch_memory(served: &mut Served, refreshes: usize) {
         served.server.memory()
     };
     let memory: Vec<f64> = (1..=refreshes).map(after).collect();
-    let fifths: Vec<f64> = memory.chunks(refreshes.div_ceil(5)).map(|own| median(own.iter().copied())).collect();
+    let fifths: Vec<f64> = memory.chunks(refreshes.div_ceil(5)).map(|part| median(part.iter().copied())).collect();
     println!("{refreshes} refreshes, the median MiB of each fifth: {fifths:.0?}");
 }

@@ -10,7 +10,8 @@ use rules::RULES;
 use crate::cli::Cli;
 
 pub(crate) fn script(shell: Shell) -> String {
-    let (mut root, mut script) = (Cli::command().mut_subcommands(|own: Command| own.mut_args(with_choices)), vec![]);
+    let (mut root, mut script) =
+        (Cli::command().mut_subcommands(|command: Command| command.mut_args(with_choices)), vec![]);
     clap_complete::generate(shell, &mut root, "gpuspend", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }

@@ -39,7 +39,7 @@ impl Destination {
             }
             if file
                 .canonicalize()
-                .is_ok_and(|own| inputs.any(|input| input.canonicalize().is_ok_and(|input| input == own)))
+                .is_ok_and(|path| inputs.any(|input| input.canonicalize().is_ok_and(|input| input == path)))
             {
                 return refuse("it is one of this command's inputs");
             }

@@ -58,10 +58,10 @@ impl OutputFolder {
 
     fn replace(&self, mut files: Vec<File>, changes: &mut Vec<Change>) -> io::Result<Vec<String>> {
         let listed = self.listed()?;
-        let mut own = self.unchanged(&listed);
+        let mut replaceable = self.unchanged(&listed);
         for File { path, .. } in &files {
             if !self.is_plain(Path::new(path))
-                || (self.path.join(path).symlink_metadata().is_ok() && !own.contains(path))
+                || (self.path.join(path).symlink_metadata().is_ok() && !replaceable.contains(path))
             {
                 return Err(io::Error::other(format!(
                     "{path} is in the way, and gpuspend did not write it as it is. Move it, or choose another folder"
@@ -69,7 +69,7 @@ impl OutputFolder {
             }
         }
         let set_aside = self.set_aside(&listed, &files, changes)?;
-        own.retain(|path| self.path.join(path).exists());
+        replaceable.retain(|path| self.path.join(path).exists());
         let lines = files.iter().map(|file| format!("{} {}\n", hash_of(&file.text), file.path));
         let index = File { path: INDEX.to_owned(), text: format!("{}\n{}", self.header, lines.collect::<String>()) };
         files.push(index);
@@ -79,7 +79,7 @@ impl OutputFolder {
         let staged = |side: &str, number: usize| stage.path().join(format!("{side}{number}"));
         let swap = |changes: &mut Vec<Change>| -> io::Result<()> {
             files.iter().enumerate().try_for_each(|(number, file)| write_file(&staged("new", number), file))?;
-            for (number, path) in own.iter().enumerate() {
+            for (number, path) in replaceable.iter().enumerate() {
                 rename(self.path.join(path), staged("old", number), changes)?;
             }
             for (number, file) in files.iter().enumerate() {
@@ -91,8 +91,10 @@ impl OutputFolder {
         let mut swapped = Vec::new();
         // The old files are in the stage, so they must go back before it is dropped.
         swap(&mut swapped).inspect_err(|_| take_back(&mut swapped))?;
-        for folder in
-            own.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).filter(|own| own.parent().is_some())
+        for folder in replaceable
+            .iter()
+            .flat_map(|path| Path::new(path).ancestors().skip(1))
+            .filter(|path| path.parent().is_some())
         {
             // One that still holds a file stays.
             let _ = fs::remove_dir(self.path.join(folder));
@@ -159,7 +161,7 @@ impl OutputFolder {
     /// Whether `path` stays within the folder, and passes through no link.
     fn is_plain(&self, path: &Path) -> bool {
         path.components().all(|part| matches!(part, Component::Normal(_)))
-            && path.ancestors().filter(|own| own.parent().is_some()).all(|own| !self.path.join(own).is_symlink())
+            && path.ancestors().filter(|path| path.parent().is_some()).all(|path| !self.path.join(path).is_symlink())
     }
 }
 

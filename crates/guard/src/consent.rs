@@ -37,18 +37,21 @@ pub(crate) enum Patience {
 impl Family {
     /// Each value of `key` from the workload upwards.
     fn declared(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        [&self.target.object].into_iter().chain(&self.above).filter_map(move |own| annotation(own, key))
+        [&self.target.object].into_iter().chain(&self.above).filter_map(move |object| annotation(object, key))
     }
 
     /// Each value of `key` on its parts, which can only ask for more caution. A ReplicaSet has a copy of its owner's.
     fn wished(&self, key: &'static str) -> impl Iterator<Item = &str> {
-        self.below.iter().filter(|own| own["kind"] != "ReplicaSet").filter_map(move |own| annotation(own, key))
+        self.below
+            .iter()
+            .filter(|object| object["kind"] != "ReplicaSet")
+            .filter_map(move |object| annotation(object, key))
     }
 
     /// What would make a pause fail, do harm or not last.
     pub fn obstacle(&self, suspect: &Suspect) -> Option<Hold> {
         let (kind, object) = (self.target.kind, &self.target.object);
-        if let Some(reason) = self.wished(INTENDED).chain(self.declared(INTENDED)).find(|own| *own != "false") {
+        if let Some(reason) = self.wished(INTENDED).chain(self.declared(INTENDED)).find(|value| *value != "false") {
             return Some(Hold::Intended(reason.into()));
         } else if kind.pause.is_on(object) || !text(object, "deletionTimestamp").is_empty() {
             return Some(Hold::Paused);
@@ -58,11 +61,12 @@ impl Family {
                 "{PREFIX}{typed} is no annotation that is known. Write {PREFIX}{meant}"
             )));
         }
-        let scales_it = |own: &&Value| {
-            let scaled = &own["spec"]["scaleTargetRef"];
+        let scales_it = |scaler: &&Value| {
+            let scaled = &scaler["spec"]["scaleTargetRef"];
             scaled["name"] == self.target.name() && scaled["kind"].as_str().unwrap_or("Deployment") == kind.row.kind
         };
-        let named = |own: &Value| format!("{} {}", own["kind"].as_str().unwrap_or_default(), text(own, "name"));
+        let named =
+            |object: &Value| format!("{} {}", object["kind"].as_str().unwrap_or_default(), text(object, "name"));
         // Kueue writes a Workload, and no tool that deploys the job does.
         let deployer = || reverter(object).filter(|_| !self.target.is_kueues()).map(str::to_owned);
         let reverter = self.autoscalers.iter().find(scales_it).map(named).or_else(deployer).map(Hold::Reverted);
@@ -72,15 +76,21 @@ impl Family {
 
     /// The nearest annotation counts, unless a part refuses.
     pub fn check_opt_in(&self, rule: RuleName) -> Result<(), Hold> {
-        let own = self.declared(OPT_IN).next().ok_or(Hold::NotOptedIn)?;
-        self.wished(OPT_IN).chain([own]).try_for_each(|value| allows(&value.to_ascii_lowercase(), rule))
+        let opt_in = self.declared(OPT_IN).next().ok_or(Hold::NotOptedIn)?;
+        self.wished(OPT_IN).chain([opt_in]).try_for_each(|value| allows(&value.to_ascii_lowercase(), rule))
     }
 
     /// The latest end of a snooze. A date lasts to its end in `zone`.
     pub fn snooze(&self, zone: &TimeZone) -> Result<Option<Time>, Hold> {
         let end = |text: &str| {
             let by_date = || {
-                Date::strptime("%F", text).ok()?.tomorrow().ok()?.to_zoned(zone.clone()).ok().map(|own| own.timestamp())
+                Date::strptime("%F", text)
+                    .ok()?
+                    .tomorrow()
+                    .ok()?
+                    .to_zoned(zone.clone())
+                    .ok()
+                    .map(|time| time.timestamp())
             };
             let end = text.parse::<Timestamp>().ok().or_else(by_date);
             end.map(Time::from)
@@ -94,17 +104,17 @@ impl Family {
         let parsed = |text: &str| {
             patience(&text.to_ascii_lowercase()).ok_or_else(|| unreadable(PATIENCE, text, "6h, or 5000 steps"))
         };
-        let Some(own) = self.declared(PATIENCE).next() else { return Ok(Vec::new()) };
-        self.wished(PATIENCE).chain([own]).map(parsed).collect()
+        let Some(declared) = self.declared(PATIENCE).next() else { return Ok(Vec::new()) };
+        self.wished(PATIENCE).chain([declared]).map(parsed).collect()
     }
 }
 
 /// A key that was likely meant as one of the guard's, and that one.
 fn mistyped_key(object: &Value) -> Option<(&str, &'static str)> {
-    let known = [OPT_IN, SNOOZE, PATIENCE, INTENDED].map(|own| &own[PREFIX.len()..]);
-    let keys = object["metadata"]["annotations"].as_object()?.keys().filter_map(|own| own.strip_prefix(PREFIX));
-    keys.filter(|own| !known.contains(own) && !["paused", "warned"].contains(own))
-        .find_map(|own| Some((own, nearest(own, known)?)))
+    let known = [OPT_IN, SNOOZE, PATIENCE, INTENDED].map(|key| &key[PREFIX.len()..]);
+    let keys = object["metadata"]["annotations"].as_object()?.keys().filter_map(|key| key.strip_prefix(PREFIX));
+    keys.filter(|key| !known.contains(key) && !["paused", "warned"].contains(key))
+        .find_map(|key| Some((key, nearest(key, known)?)))
 }
 
 fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {
@@ -112,7 +122,7 @@ fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {
     match words[..] {
         ["true"] => Ok(()),
         ["false"] => Err(Hold::NotOptedIn),
-        _ if words.iter().any(|word| RULES.iter().all(|own| own.as_str() != *word)) => {
+        _ if words.iter().any(|word| RULES.iter().all(|rule| rule.as_str() != *word)) => {
             Err(unreadable(OPT_IN, value, "true, false, or some of stalled-training, idle-gpu and stuck-pod"))
         }
         _ => words.contains(&rule.as_str()).then_some(()).ok_or(Hold::NotOptedIn),
@@ -121,7 +131,7 @@ fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {
 
 fn patience(text: &str) -> Option<Patience> {
     if let Some(count) = text.strip_suffix("steps") {
-        return count.trim().parse::<u32>().ok().filter(|own| *own > 0).map(|own| Patience::Steps(own.into()));
+        return count.trim().parse::<u32>().ok().filter(|steps| *steps > 0).map(|steps| Patience::Steps(steps.into()));
     }
     let length = text.parse::<jiff::Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     length.is_positive().then(|| Patience::Time(Millis::from_hours(length.as_secs_f64() / 3600.0)))
@@ -134,10 +144,12 @@ fn unreadable(key: &str, value: &str, wanted: &str) -> Hold {
 
 fn reverter(object: &Value) -> Option<&'static str> {
     let metadata = &object["metadata"];
-    let keys =
-        ["labels", "annotations"].into_iter().filter_map(|own| metadata[own].as_object()).flat_map(|own| own.keys());
-    let managers = items(&metadata["managedFields"]).filter_map(|own| own["manager"].as_str());
+    let keys = ["labels", "annotations"]
+        .into_iter()
+        .filter_map(|place| metadata[place].as_object())
+        .flat_map(|map| map.keys());
+    let managers = items(&metadata["managedFields"]).filter_map(|entry| entry["manager"].as_str());
     let names: Vec<&str> = keys.map(String::as_str).chain(managers).collect();
     let marks_it = |starts: &[&str]| names.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
-    REVERTERS.iter().find(|own| marks_it(own.1)).map(|own| own.0)
+    REVERTERS.iter().find(|(_, marks)| marks_it(*marks)).map(|(name, _)| *name)
 }

@@ -52,17 +52,17 @@ impl Target {
 
     /// Its last pause by the guard.
     pub fn paused(&self) -> Option<Paused> {
-        self.mark(PAUSED).filter(|own: &Paused| own.uid == text(&self.object, "uid"))
+        self.mark(PAUSED).filter(|paused: &Paused| paused.uid == text(&self.object, "uid"))
     }
 
     /// Whether that pause still stands.
     pub fn is_paused(&self) -> bool {
-        self.paused().is_some_and(|own| own.resumed_at.is_none()) && self.kind.pause.is_on(&self.object)
+        self.paused().is_some_and(|paused| paused.resumed_at.is_none()) && self.kind.pause.is_on(&self.object)
     }
 
     /// What that pause released up to `now`. It is not known if somebody undid it by hand.
     pub fn released(&self, now: Time) -> Option<GpuTime> {
-        let paused = self.paused().filter(|own| !own.is_resumed_by_hand)?;
+        let paused = self.paused().filter(|paused| !paused.is_resumed_by_hand)?;
         let end = paused.resumed_at.map(Time::from).or(self.is_paused().then_some(now))?;
         Some(GpuTime::of(paused.gpus, end.max(paused.at.into()) - Time::from(paused.at)))
     }
@@ -114,7 +114,7 @@ impl Target {
 
     /// The patch that ends the record of a pause that was undone by hand, so that it does not claim the owner's next one.
     pub fn closing_patch(&self, now: Time) -> Option<Value> {
-        let paused = self.paused().filter(|own| own.resumed_at.is_none() && !self.is_paused())?;
+        let paused = self.paused().filter(|paused| paused.resumed_at.is_none() && !self.is_paused())?;
         Some(self.marking(PAUSED, &Paused { resumed_at: Some(now.timestamp()), is_resumed_by_hand: true, ..paused }))
     }
 

@@ -28,39 +28,40 @@ struct Rest {
 /// The blackout that goes on, if any. `known` is when one began that was seen before, perhaps before this window.
 pub fn blackout(ledger: &Ledger, known: Option<Time>) -> Option<Blackout> {
     let (jobs, window) = (running(ledger), ledger.history.window);
-    let gpus = |pods: &[Tenant]| pods.iter().flat_map(last_holdings).map(|own| own.share).sum::<f64>();
+    let gpus = |pods: &[Tenant]| pods.iter().flat_map(last_holdings).map(|holding| holding.share).sum::<f64>();
     let rest = |pods: &[Tenant]| {
         // A hole in the telemetry is no work, and would make all seem to fall idle as it ends.
-        let last = |own: &Tenant| {
-            let measured = own.account.node.measured();
-            let idle = own.activity.idle.bridged(|gap| measured.length_within(gap) < Millis::MINUTE);
-            idle.iter().next_back().filter(|own| own.end + AT_ONCE >= window.end)
+        let last = |tenant: &Tenant| {
+            let measured = tenant.account.node.measured();
+            let idle = tenant.activity.idle.bridged(|gap| measured.length_within(gap) < Millis::MINUTE);
+            idle.iter().next_back().filter(|span| span.end + AT_ONCE >= window.end)
         };
-        let since = pods.iter().map(|own| Some(last(own)?.start)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        let since =
+            pods.iter().map(|tenant| Some(last(tenant)?.start)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
         Some(Rest {
             since,
             gpus: gpus(pods),
-            worked_before: pods.iter().any(|own| own.activity.first_worked.is_some()),
+            worked_before: pods.iter().any(|tenant| tenant.activity.first_worked.is_some()),
         })
     };
-    let rests: Vec<Rest> = jobs.iter().filter_map(|own| rest(&own.1)).collect();
-    let all: f64 = jobs.iter().map(|own| gpus(&own.1)).sum();
+    let rests: Vec<Rest> = jobs.iter().filter_map(|(_, pods)| rest(pods)).collect();
+    let all: f64 = jobs.iter().map(|(_, pods)| gpus(pods)).sum();
     let among = |since: Option<Time>, is_in: &dyn Fn(&Rest) -> bool| {
         let (count, sum) =
-            rests.iter().filter(|own| is_in(own)).fold((0, 0.0), |sum, own| (sum.0 + 1, sum.1 + own.gpus));
+            rests.iter().filter(|rest| is_in(rest)).fold((0, 0.0), |sum, rest| (sum.0 + 1, sum.1 + rest.gpus));
         (count >= FEWEST_WORKLOADS && sum > all * ledger.settings.guard.idle_share.0)
             .then(|| Blackout { since, share: sum / all })
     };
-    let going_on = known.and_then(|since| among(Some(since), &|own| own.since <= since.max(window.start) + AT_ONCE));
+    let going_on = known.and_then(|since| among(Some(since), &|rest| rest.since <= since.max(window.start) + AT_ONCE));
     let sudden = || {
         let together = |first: &Rest| {
-            among(Some(first.since), &|own| {
-                own.worked_before && Span::starting(first.since, AT_ONCE).contains(own.since)
+            among(Some(first.since), &|rest| {
+                rest.worked_before && Span::starting(first.since, AT_ONCE).contains(rest.since)
             })
         };
-        rests.iter().filter(|own| own.worked_before).find_map(together)
+        rests.iter().filter(|rest| rest.worked_before).find_map(together)
     };
-    let devices = || ledger.history.nodes.iter().flat_map(|own| &own.devices);
-    let shows_no_work = devices().flat_map(|own| own.usage.all()).all(|own| own.is_idle());
+    let devices = || ledger.history.nodes.iter().flat_map(|node| &node.devices);
+    let shows_no_work = devices().flat_map(|device| device.usage.all()).all(|reading| reading.is_idle());
     going_on.or_else(sudden).or_else(|| among(None, &|_| shows_no_work))
 }

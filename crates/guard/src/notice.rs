@@ -22,8 +22,13 @@ impl Verdict<'_> {
     pub fn notice(&self, settings: &Settings, now: Time) -> Option<Notice<'_>> {
         let target = self.target.as_ref()?;
         let (done, loss, arguments) = (target.kind.done(), target.kind.loss(), target.arguments());
-        let before =
-            target.kind.pause.value(&target.object).as_u64().map(|own| format!(" from {own}")).unwrap_or_default();
+        let before = target
+            .kind
+            .pause
+            .value(&target.object)
+            .as_u64()
+            .map(|replicas| format!(" from {replicas}"))
+            .unwrap_or_default();
         let (reason, outlook) = match (&self.step, self.pause_at(settings, now)) {
             (Step::Pause, _) if self.evicts() => {
                 ("GuardPaused", format!("It was {done}. {loss} To restore it, start the server again in JupyterHub."))

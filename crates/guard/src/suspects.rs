@@ -82,8 +82,9 @@ impl Suspect<'_> {
 
     /// What it holds, for an hour.
     pub fn hourly(&self) -> Amount {
-        let of =
-            |own: &Tenant| own.account.amount(GpuTime::of(last_holdings(own).map(|own| own.share).sum(), Millis::HOUR));
+        let of = |tenant: &Tenant| {
+            tenant.account.amount(GpuTime::of(last_holdings(tenant).map(|holding| holding.share).sum(), Millis::HOUR))
+        };
         self.pods.iter().map(of).sum()
     }
 
@@ -98,16 +99,16 @@ impl Suspect<'_> {
 
     /// The steps that it made meanwhile, if it counts them.
     pub(crate) fn steps(&self) -> Option<f64> {
-        let counted = self.pods.iter().map(|own| &own.pod.vitals.steps).filter(|own| !own.is_empty());
-        counted.map(|own| own.total(self.span)).reduce(f64::min)
+        let counted = self.pods.iter().map(|tenant| &tenant.pod.vitals.steps).filter(|track| !track.is_empty());
+        counted.map(|track| track.total(self.span)).reduce(f64::min)
     }
 }
 
 /// Each suspect as of `now`, with its gravest fault. `day` is when `[[intended]]` is judged.
 pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect<'a>> {
     let stretches = |rule| -> BTreeMap<Subject, Span> {
-        let last = |own: Finding| match own.remedy? {
-            Remedy::Release(spans) => Some((own.subject, spans.iter().next_back()?)),
+        let last = |finding: Finding| match finding.remedy? {
+            Remedy::Release(spans) => Some((finding.subject, spans.iter().next_back()?)),
             _ => None,
         };
         rules::findings_of(rule, ledger).into_iter().filter_map(last).collect()
@@ -116,10 +117,10 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
     let of_job = |(subject, pods): (Subject, Vec<Tenant<'a>>)| {
         let of_rest = |fault, all: &BTreeMap<Subject, Span>, least: Millis| {
             // The stretch is the whole workload's, and may have begun with other pods.
-            let (whole, first) = (*all.get(&subject)?, pods.iter().map(|own| own.pod.bound.start).min()?);
+            let (whole, first) = (*all.get(&subject)?, pods.iter().map(|tenant| tenant.pod.bound.start).min()?);
             at_rest(
                 fault,
-                Some(Span::new(whole.start.max(first), whole.end)).filter(|own| own.length() >= least)?,
+                Some(Span::new(whole.start.max(first), whole.end)).filter(|span| span.length() >= least)?,
                 &pods,
                 now,
             )
@@ -130,12 +131,13 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
             of_rest(Fault::Stuck, &stuck, rules.stuck_pod.hours.0),
             of_rest(Fault::Idle, &idle, rules.idle_gpu.hours.0),
         ];
-        let Sign { fault, span, doubt } = faults
-            .into_iter()
-            .flatten()
-            .filter(|own| own.span.end + REPORTED >= now)
-            .min_by_key(|own| (own.doubt.is_some(), own.fault == Fault::Loss(Failure::Plateau)))?;
-        let excuse = pods.iter().find_map(|own| rules::excuse(fault.rule(), own, &ledger.settings.intended, day));
+        let Sign { fault, span, doubt } =
+            faults
+                .into_iter()
+                .flatten()
+                .filter(|sign| sign.span.end + REPORTED >= now)
+                .min_by_key(|sign| (sign.doubt.is_some(), sign.fault == Fault::Loss(Failure::Plateau)))?;
+        let excuse = pods.iter().find_map(|tenant| rules::excuse(fault.rule(), tenant, &ledger.settings.intended, day));
         Some(Suspect { subject, fault, span, pods, doubt: excuse.map(Hold::Intended).or(doubt) })
     };
     running(ledger).into_iter().filter_map(of_job).collect()
@@ -146,7 +148,7 @@ pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Tenant<'a
     let mut jobs: BTreeMap<_, Vec<Tenant>> = BTreeMap::new();
     for tenant in ledger.accounts.iter().flat_map(Tenant::all_on) {
         let end = ledger.history.window_of(&tenant.account.node.cluster).end;
-        if held_until(&tenant).is_some_and(|own| own + STALE >= end) {
+        if held_until(&tenant).is_some_and(|time| time + STALE >= end) {
             jobs.entry((tenant.workload(), tenant.pod.job())).or_default().push(tenant);
         }
     }
@@ -154,13 +156,13 @@ pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Tenant<'a
 }
 
 fn held_until(tenant: &Tenant) -> Option<Time> {
-    tenant.pod.holdings.iter().map(|own| own.span.end).max()
+    tenant.pod.holdings.iter().map(|holding| holding.span.end).max()
 }
 
 pub(crate) fn last_holdings<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = &'a Holding> + use<'a> {
     // The exporters are scraped at other moments, so the very end is ragged.
-    let moment = held_until(tenant).map(|own| own - STALE);
-    tenant.pod.holdings.iter().filter(move |own| moment.is_some_and(|moment| own.span.contains(moment)))
+    let moment = held_until(tenant).map(|time| time - STALE);
+    tenant.pod.holdings.iter().filter(move |holding| moment.is_some_and(|moment| holding.span.contains(moment)))
 }
 
 struct Sign {
@@ -171,12 +173,13 @@ struct Sign {
 
 /// The pods of one job may be trials of their own, so each that has a loss must have failed.
 fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
-    let reporting = || pods.iter().map(|own| &*own.pod.vitals).filter(|own| !own.loss.is_empty());
-    let each: Vec<(Failure, Span)> = reporting().map(|own| loss::failure(own, settings)).collect::<Option<_>>()?;
+    let reporting = || pods.iter().map(|tenant| &*tenant.pod.vitals).filter(|vitals| !vitals.loss.is_empty());
+    let each: Vec<(Failure, Span)> =
+        reporting().map(|vitals| loss::failure(vitals, settings)).collect::<Option<_>>()?;
     let (failure, span) = each.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.intersect(b.1)))?;
     // A gauge keeps its last value while the trainer evaluates.
     let lately = Span::new(now - LATELY, now).intersect(span);
-    let stands_still = |own: &model::Vitals| !own.steps.is_empty() && own.steps.total(lately) == 0.0;
+    let stands_still = |vitals: &model::Vitals| !vitals.steps.is_empty() && vitals.steps.total(lately) == 0.0;
     let is_stale = span.end + STALE < now || reporting().any(stands_still);
     (span.length() >= Millis::STEP).then_some(Sign {
         fault: Fault::Loss(failure),
@@ -187,12 +190,12 @@ fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
 
 fn at_rest(fault: Fault, span: Span, pods: &[Tenant], now: Time) -> Option<Sign> {
     let serves = |tenant: &Tenant| is_serving(tenant.pod, &Span::new(span.start, now).into());
-    let trains = |own: &Tenant| own.pod.vitals.steps.total(Span::new(now - LATELY, now)) > 0.0;
-    let unrest = |own: &Tenant| Spans::from(Span::new(now - LATELY, now)).minus(&own.activity.idle);
-    let doubt = if pods.iter().any(|own| serves(own) || trains(own) || has_worked(own, &unrest(own))) {
+    let trains = |tenant: &Tenant| tenant.pod.vitals.steps.total(Span::new(now - LATELY, now)) > 0.0;
+    let unrest = |tenant: &Tenant| Spans::from(Span::new(now - LATELY, now)).minus(&tenant.activity.idle);
+    let doubt = if pods.iter().any(|tenant| serves(tenant) || trains(tenant) || has_worked(tenant, &unrest(tenant))) {
         Some(Hold::Busy)
     } else {
-        pods.iter().any(|own| unrest(own).length() > STALE).then_some(Hold::StaleTelemetry)
+        pods.iter().any(|tenant| unrest(tenant).length() > STALE).then_some(Hold::StaleTelemetry)
     };
     // A pod that has just got its image is idle too, while it starts.
     let slack = if fault == Fault::Stuck { Millis::MINUTE } else { STALE };
@@ -205,15 +208,15 @@ fn has_worked(tenant: &Tenant, time: &Spans) -> bool {
     let Tenant { account, pod, .. } = tenant;
     let lately = time.hull().unwrap_or_default().widened(STALE);
     let places: Vec<Option<usize>> =
-        pod.holdings.iter().filter(|own| own.span.overlaps(lately)).map(|own| own.device).collect();
+        pod.holdings.iter().filter(|holding| holding.span.overlaps(lately)).map(|holding| holding.device).collect();
     account.node.devices.iter().enumerate().any(|(index, device)| {
-        let own = if places.contains(&Some(index)) {
+        let spans = if places.contains(&Some(index)) {
             time.clone()
         } else if places.contains(&None) {
             time.minus(&account.placed[index])
         } else {
             Spans::default()
         };
-        own.iter().flat_map(|span| device.usage.cells(span)).any(|(_, _, reading)| !reading.is_idle())
+        spans.iter().flat_map(|span| device.usage.cells(span)).any(|(_, _, reading)| !reading.is_idle())
     })
 }

@@ -79,34 +79,33 @@ impl Family {
         let namespace = suspect.subject.namespace.as_deref().unwrap_or_default();
         let place = Place { objects, cluster: &suspect.subject.cluster, namespace };
         let was_judged = |pod: &Value| {
-            suspect
-                .pods
-                .iter()
-                .any(|own| *own.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *own.account.node.name)
+            suspect.pods.iter().any(|tenant| {
+                *tenant.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *tenant.account.node.name
+            })
         };
         let all = place.list(&ApiKind::new("", "Pod"))?;
-        let running = || all.iter().filter(|own| is_running(own));
-        let (top, mut above) = topmost(place.owners(running().find(|own| was_judged(own)).ok_or(Hold::Changed)?)?)?;
+        let running = || all.iter().filter(|pod| is_running(pod));
+        let (top, mut above) = topmost(place.owners(running().find(|pod| was_judged(pod)).ok_or(Hold::Changed)?)?)?;
         let target = place.target(&top)?;
 
         let (mut pods, mut below) = (Vec::new(), Vec::new());
         for pod in running() {
             let mut chain = place.owners(pod)?;
-            let depth = chain.iter().position(|own| text(own, "uid") == text(&top, "uid"));
+            let depth = chain.iter().position(|owner| text(owner, "uid") == text(&top, "uid"));
             if was_judged(pod) != depth.is_some() && (was_judged(pod) || asks_for_gpus(pod)) {
                 return Err(Hold::Changed);
             }
             pods.extend(was_judged(pod).then(|| pod.clone()));
             below.extend(chain.drain(..depth.unwrap_or(0)));
         }
-        if pods.len() != suspect.pods.iter().map(|own| &own.pod.name).collect::<BTreeSet<_>>().len() {
+        if pods.len() != suspect.pods.iter().map(|tenant| &tenant.pod.name).collect::<BTreeSet<_>>().len() {
             return Err(Hold::Changed);
         }
         if target.is_kueues() {
             above.insert(0, top);
         }
         let namespaces = objects.list(place.cluster, &ApiKind::new("", "Namespace"), "").map_err(Hold::Unreadable)?;
-        above.push(namespaces.iter().find(|own| text(own, "name") == namespace).ok_or(Hold::Changed)?.clone());
+        above.push(namespaces.iter().find(|other| text(other, "name") == namespace).ok_or(Hold::Changed)?.clone());
         let scalers = [("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")];
         let [by_kubernetes, by_keda] = scalers.map(|(group, kind)| place.list(&ApiKind::new(group, kind)));
         Ok(Self { target, pods, below, above, autoscalers: [by_keda?, by_kubernetes?].concat() })
@@ -116,17 +115,18 @@ impl Family {
     pub fn has_run_since(&self, time: Time) -> bool {
         let has_run = |pod: &Value, status: &Value| {
             let started =
-                status["state"]["running"]["startedAt"].as_str().and_then(|own| own.parse::<Timestamp>().ok());
-            let named = || items(&pod["spec"]["containers"]).filter(|own| has_gpus(own));
-            started.is_some_and(|own| Time::from(own) <= time)
-                && (named().next().is_none() || named().any(|own| own["name"] == status["name"]))
+                status["state"]["running"]["startedAt"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+            let named = || items(&pod["spec"]["containers"]).filter(|container| has_gpus(container));
+            started.is_some_and(|other| Time::from(other) <= time)
+                && (named().next().is_none() || named().any(|container| container["name"] == status["name"]))
         };
-        self.pods.iter().any(|pod| items(&pod["status"]["containerStatuses"]).any(|own| has_run(pod, own)))
+        self.pods.iter().any(|pod| items(&pod["status"]["containerStatuses"]).any(|status| has_run(pod, status)))
     }
 
     /// It changes with the object, its spec or its pods. A Deployment's generation also counts its annotations.
     pub fn identity(&self) -> String {
-        let uids: BTreeSet<&str> = self.pods.iter().chain([&self.target.object]).map(|own| text(own, "uid")).collect();
+        let uids: BTreeSet<&str> =
+            self.pods.iter().chain([&self.target.object]).map(|object| text(object, "uid")).collect();
         format!("{:016x}", fingerprint(json!([uids, self.target.object["spec"]]).to_string().as_bytes()))
     }
 }
@@ -150,7 +150,8 @@ impl Place<'_> {
             if pausable_owner(&kind).is_none() && !PASSED.contains(&(&kind.group, &kind.kind)) {
                 break;
             }
-            let Some(found) = self.list(&kind)?.iter().find(|own| own["metadata"]["uid"] == reference["uid"]).cloned()
+            let Some(found) =
+                self.list(&kind)?.iter().find(|object| object["metadata"]["uid"] == reference["uid"]).cloned()
             else {
                 break;
             };
@@ -187,7 +188,7 @@ fn topmost(mut chain: Vec<Value>) -> Result<(Value, Vec<Value>), Hold> {
     if let Some(unknown) = chain.last().and_then(owner) {
         return Err(if pausable_owner(&kind_of(unknown)).is_some() { Hold::Changed } else { unpausable(unknown) });
     }
-    let above = Vec::from_iter(chain.pop_if(|own| own["kind"] == "CronJob"));
+    let above = Vec::from_iter(chain.pop_if(|owner| owner["kind"] == "CronJob"));
     Ok((chain.pop().unwrap_or_default(), above))
 }
 
@@ -200,7 +201,7 @@ fn unpausable(owner: &Value) -> Hold {
 }
 
 fn owner(object: &Value) -> Option<&Value> {
-    object["metadata"]["ownerReferences"].as_array()?.iter().max_by_key(|own| own["controller"] == true)
+    object["metadata"]["ownerReferences"].as_array()?.iter().max_by_key(|reference| reference["controller"] == true)
 }
 
 fn kind_of(object: &Value) -> ApiKind {
@@ -218,7 +219,7 @@ pub(crate) fn annotation<'v>(object: &'v Value, key: &str) -> Option<&'v str> {
 
 fn is_running(pod: &Value) -> bool {
     let has_ended = matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
-    pod["spec"]["nodeName"].as_str().is_some_and(|own| !own.is_empty())
+    pod["spec"]["nodeName"].as_str().is_some_and(|node| !node.is_empty())
         && !has_ended
         && text(pod, "deletionTimestamp").is_empty()
 }
@@ -227,7 +228,7 @@ fn asks_for_gpus(pod: &Value) -> bool {
     let spec = &pod["spec"];
     items(&spec["containers"]).chain(items(&spec["initContainers"])).any(has_gpus)
         || items(&spec["resourceClaims"]).next().is_some()
-        || ["gpu-fraction", "gpu-memory"].iter().any(|own| annotation(pod, own).is_some())
+        || ["gpu-fraction", "gpu-memory"].iter().any(|key| annotation(pod, key).is_some())
 }
 
 fn has_gpus(container: &Value) -> bool {

@@ -47,7 +47,7 @@ pub fn judge<'a>(suspect: Suspect<'a>, objects: &dyn Objects, settings: &Setting
         (Some(hold), _) | (_, Err(hold)) => Err(hold.clone()),
         (None, Ok(family)) => step(&suspect, family, settings, now),
     };
-    let (identity, target) = family.map(|own| (own.identity(), Some(own.target))).unwrap_or_default();
+    let (identity, target) = family.map(|family| (family.identity(), Some(family.target))).unwrap_or_default();
     Verdict { suspect, target, step: step.unwrap_or_else(Step::Hold), identity }
 }
 
@@ -58,7 +58,7 @@ fn step(suspect: &Suspect, family: &Family, settings: &Settings, now: Time) -> R
     }
     family.check_opt_in(suspect.fault.rule())?;
     let (snooze, grace) = (family.snooze(settings.zone())?, settings.guard.grace());
-    let resumed = family.target.paused().and_then(|own| own.resumed_at).map(|own| Time::from(own) + grace);
+    let resumed = family.target.paused().and_then(|paused| paused.resumed_at).map(|time| Time::from(time) + grace);
     if let Some(until) = snooze.filter(|until| now < *until) {
         return Err(Hold::Snoozed(until));
     } else if let Some(until) = resumed.filter(|until| now < *until) {
@@ -66,14 +66,14 @@ fn step(suspect: &Suspect, family: &Family, settings: &Settings, now: Time) -> R
     }
     let pauses = suspect.fault != Fault::Loss(Failure::Plateau) || is_out_of_patience(suspect, family)?;
     // A warning is of one stretch of waste, by one object with the same pods, and a snooze voids it.
-    let since = snooze.map_or(suspect.span.start, |own| own.max(suspect.span.start));
-    let is_recent = |own: &Warned| {
-        own.pause_at.is_none_or(|due| now < Time::from(due).max(Time::from(own.at) + grace) + LONGEST_DELAY)
+    let since = snooze.map_or(suspect.span.start, |time| time.max(suspect.span.start));
+    let is_recent = |warned: &Warned| {
+        warned.pause_at.is_none_or(|due| now < Time::from(due).max(Time::from(warned.at) + grace) + LONGEST_DELAY)
     };
     let warned = family
         .target
         .warned()
-        .filter(|own| Time::from(own.at) >= since && own.identity == family.identity() && is_recent(own));
+        .filter(|warned| Time::from(warned.at) >= since && warned.identity == family.identity() && is_recent(warned));
     Ok(match warned {
         Some(_) if !pauses => Step::Wait(None),
         Some(Warned { at, fault, pause_at: Some(announced), .. }) if fault == suspect.fault.name() => {
@@ -103,10 +103,10 @@ impl Verdict<'_> {
     /// For some minutes after a pause, the metrics still have the pods that it removed.
     pub fn recognize(&mut self, paused: &[Target]) {
         let Suspect { subject, pods, .. } = &self.suspect;
-        let is_it = |own: &&Target| {
-            own.is_paused()
-                && subject.namespace.as_deref() == Some(own.namespace())
-                && pods.iter().all(|pod| **pod.pod.job() == *own.workload_name())
+        let is_it = |target: &&Target| {
+            target.is_paused()
+                && subject.namespace.as_deref() == Some(target.namespace())
+                && pods.iter().all(|pod| **pod.pod.job() == *target.workload_name())
         };
         if let Some(target) = paused.iter().find(is_it).filter(|_| self.target.is_none()) {
             (self.target, self.step) = (Some(target.clone()), Step::Hold(Hold::Paused));

@@ -62,15 +62,17 @@ fn healthy(dice: &mut Dice) -> Curve {
     let (longest, mut age) = (dice.stretch(60, 360), 0.0);
     let mut loss: Vec<f64> = (0..MINUTES)
         .map(|minute| {
-            age += f64::from(minute >= warm_up && !plateaus.iter().chain([&longest]).any(|own| own.contains(&minute)));
+            age += f64::from(
+                minute >= warm_up && !plateaus.iter().chain([&longest]).any(|plateau| plateau.contains(&minute)),
+            );
             let rising = if minute < warm_up { 0.7 + 0.3 * minute as f64 / warm_up as f64 } else { 1.0 };
             (floor + height / (1.0 + age / pace)) * rising * dice.noise(deviation)
         })
         .collect();
     for _ in 0..dice.count(1, 4) {
         let (top, times, fading) = (dice.stretch(1, 10), dice.scale(1.5, 50.0), dice.scale(2.0, 30.0));
-        for (minute, own) in loss.iter_mut().enumerate().skip(top.start) {
-            *own *= 1.0 + (times - 1.0) * (-(minute.saturating_sub(top.end) as f64) / fading).exp();
+        for (minute, value) in loss.iter_mut().enumerate().skip(top.start) {
+            *value *= 1.0 + (times - 1.0) * (-(minute.saturating_sub(top.end) as f64) / fading).exp();
         }
     }
     let (mut reported, mut steps): (Vec<_>, _) = (loss.iter().copied().map(Some).collect(), vec![true; MINUTES]);
@@ -87,12 +89,16 @@ fn healthy(dice: &mut Dice) -> Curve {
 /// A curve that is healthy until some minute, and then is as `after` makes it of its level and the minutes since.
 fn failing(dice: &mut Dice, mut after: impl FnMut(&mut Dice, f64, f64) -> f64) -> (Curve, usize) {
     let (mut curve, onset) = (healthy(dice), dice.count(30, MINUTES - 90));
-    let mut before: Vec<f64> =
-        curve.loss[onset.saturating_sub(60)..onset].iter().flatten().copied().filter(|own| own.is_finite()).collect();
+    let mut before: Vec<f64> = curve.loss[onset.saturating_sub(60)..onset]
+        .iter()
+        .flatten()
+        .copied()
+        .filter(|value| value.is_finite())
+        .collect();
     before.sort_by(f64::total_cmp);
     let level = before.get(before.len() / 2).copied().unwrap_or(10.0);
     (onset..MINUTES).for_each(|minute| curve.loss[minute] = Some(after(dice, level, (minute - onset) as f64)));
-    curve.steps.iter_mut().for_each(|own| own[onset..].fill(true));
+    curve.steps.iter_mut().for_each(|flags| flags[onset..].fill(true));
     (curve, onset)
 }
 
@@ -100,7 +106,7 @@ struct Cluster(Vec<Value>);
 
 impl Objects for Cluster {
     fn list(&self, _: &str, kind: &ApiKind, _: &str) -> Result<Rc<[Value]>, String> {
-        Ok(self.0.iter().filter(|own| own["kind"] == *kind.kind).cloned().collect())
+        Ok(self.0.iter().filter(|object| object["kind"] == *kind.kind).cloned().collect())
     }
 }
 
@@ -114,7 +120,7 @@ impl Trial {
         let (fleet, mut collector): (synth::Fleet, _) = (toml::from_str(FLEET).unwrap(), Collector::default());
         let unused = Vocabulary { loss: "a".to_owned(), step: "b".to_owned(), tokens: "c".to_owned(), latency: None };
         let recorder = Recorder::new(&unused, None);
-        collector.extend(fleet.drafts().iter().filter_map(|own| recorder.fold(&own.sampled(), fleet.window())));
+        collector.extend(fleet.drafts().iter().filter_map(|draft| recorder.fold(&draft.sampled(), fleet.window())));
         let history = ingest::combine(vec![Source::of(collector, None)], fleet.window(), Vec::new()).history;
         Self { history, objects: fleet.objects("") }
     }
@@ -130,23 +136,23 @@ impl Trial {
             // There are half a million rounds, so most are left out where the loss is near its lowest.
             let lately = || curve.loss[minute - 10..*minute].iter().flatten().copied();
             lowest = lately().fold(lowest, f64::min);
-            if !looks_always && lately().all(|own| own < lowest * 2.9) {
+            if !looks_always && lately().all(|value| value < lowest * 2.9) {
                 return false;
             }
             let seen: Spans = (0..*minute)
-                .filter(|own| curve.loss[*own].is_some())
-                .map(|own| Span::new(time(own), time(own + 1)))
+                .filter(|minute| curve.loss[*minute].is_some())
+                .map(|minute| Span::new(time(minute), time(minute + 1)))
                 .collect();
-            let pod = history.nodes[0].pods.iter_mut().find(|own| !own.holdings.is_empty()).unwrap();
+            let pod = history.nodes[0].pods.iter_mut().find(|pod| !pod.holdings.is_empty()).unwrap();
             let vitals = std::sync::Arc::make_mut(&mut pod.vitals);
             vitals.loss = Track::over(&seen, |part| {
-                let numbers = || curve.loss[minutes(part)].iter().flatten().filter(|own| own.is_finite());
+                let numbers = || curve.loss[minutes(part)].iter().flatten().filter(|value| value.is_finite());
                 numbers().sum::<f64>() / numbers().count() as f64
             });
             vitals.lowest_loss = vitals.loss.clone();
             let so_far = Span::new(start, time(*minute)).into();
-            curve.steps.iter().for_each(|own| {
-                vitals.steps = Track::over(&so_far, |part| f64::from(own[minutes(part)].contains(&true)))
+            curve.steps.iter().for_each(|flags| {
+                vitals.steps = Track::over(&so_far, |part| f64::from(flags[minutes(part)].contains(&true)))
             });
             let ledger = Ledger::billed(&history, &settings, None, &[]);
             let Some(suspect) = suspects(&ledger, time(*minute), jiff::civil::date(2026, 11, 2)).pop() else {
@@ -154,7 +160,7 @@ impl Trial {
             };
             let verdict = judge(suspect, &cluster, &settings, time(*minute));
             if let Some(mut patch) = verdict.patch(&settings, time(*minute)) {
-                cluster.0.iter_mut().find(|own| own["kind"] == "Job").unwrap()["metadata"]["annotations"] =
+                cluster.0.iter_mut().find(|object| object["kind"] == "Job").unwrap()["metadata"]["annotations"] =
                     patch["metadata"]["annotations"].take();
             }
             verdict.step == Step::Pause
@@ -174,7 +180,7 @@ impl Trial {
 #[test]
 fn no_healthy_curve_is_stopped() {
     let trial = Trial::new();
-    let stopped: Vec<_> = (0..std::env::var("CURVES").map_or(1000, |own| own.parse().unwrap()))
+    let stopped: Vec<_> = (0..std::env::var("CURVES").map_or(1000, |text| text.parse().unwrap()))
         .into_par_iter()
         .filter_map(|seed| Some((seed, trial.stop(&healthy(&mut Dice(seed)), seed % 50 == 0)?)))
         .collect();

@@ -99,7 +99,8 @@ impl Collector {
                 let cluster = self.clusters.entry(record.cluster.clone()).or_default();
                 self.state_cadences.count(record.cluster, record.cadence);
                 self.spellings.extend(observation.spellings());
-                cluster.has_scraped_node |= observation.spellings().any(|own| own == (Kind::Node, "exported_node"));
+                cluster.has_scraped_node |=
+                    observation.spellings().any(|spelling| spelling == (Kind::Node, "exported_node"));
                 cluster.has_scraped_pod |= observation.spellings().any(|label| label == (Kind::Pod, "exported_pod"));
                 cluster.observed.extend(record.labels.map(|labels| (*labels, observation.values.clone())));
                 cluster.state.add(observation);

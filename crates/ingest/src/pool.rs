@@ -22,10 +22,11 @@ impl<T: ?Sized> Default for Pool<T> {
 impl<T: Eq + Hash + ?Sized> Pool<T> {
     /// The first thing like `new` that it was given.
     pub fn shared(&self, new: impl Into<Arc<T>>) -> Arc<T> {
-        let (new, hash) = (new.into(), |own: &Arc<T>| self.hasher.hash_one(own));
-        let own = hash(&new);
+        let (new, hash) = (new.into(), |item: &Arc<T>| self.hasher.hash_one(item));
+        let new_hash = hash(&new);
         // A table goes by the lowest bits and the highest.
-        let mut shelf = self.shelves[(own >> 32) as usize % SHELVES].lock().unwrap_or_else(PoisonError::into_inner);
-        shelf.entry(own, |old| *old == new, hash).or_insert_with(|| new.clone()).get().clone()
+        let mut shelf =
+            self.shelves[(new_hash >> 32) as usize % SHELVES].lock().unwrap_or_else(PoisonError::into_inner);
+        shelf.entry(new_hash, |old| *old == new, hash).or_insert_with(|| new.clone()).get().clone()
     }
 }

@@ -93,7 +93,7 @@ impl<'a> Recorder<'a> {
         let cadence = samples.cadence();
         let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
         let cluster = ClusterLabel::among(labels, self.cluster_label)
-            .map(|own| ClusterLabel { value: pools.names.shared(own.value), ..own });
+            .map(|cluster_label| ClusterLabel { value: pools.names.shared(cluster_label.value), ..cluster_label });
         let body = match Observation::of(labels, || Values::of(samples, interval), pools) {
             Some(observation) => Body::State(observation),
             None if Telemetry::reads(series.name()) => {

@@ -33,16 +33,19 @@ impl Recording {
         let of_cluster = |(cluster, records): (Name, ClusterRecords)| {
             let ClusterRecords { observed, telemetry, vitals, mut snapshot, .. } = records;
             // The others may hold anything.
-            snapshot.iter_mut().for_each(|own| own.keep_annotations(|key| is_read_annotation(&label_key(key))));
+            snapshot
+                .iter_mut()
+                .for_each(|snapshot| snapshot.keep_annotations(|key| is_read_annotation(&label_key(key))));
             let folded = |labels: Option<Box<_>>, shape| Some(Folded { labels: *labels?, shape });
-            let runs = observed
-                .into_iter()
-                .map(|(labels, own)| Folded { labels: fit_to_keep(&labels), shape: Shape::Runs(own.iter().collect()) });
-            let cells = telemetry
-                .into_iter()
-                .filter_map(|mut own| folded(own.labels.take(), Shape::Cells(own.traces().next()?.unpacked().cells)));
+            let runs = observed.into_iter().map(|(labels, values)| Folded {
+                labels: fit_to_keep(&labels),
+                shape: Shape::Runs(values.iter().collect()),
+            });
+            let cells = telemetry.into_iter().filter_map(|mut telemetry| {
+                folded(telemetry.labels.take(), Shape::Cells(telemetry.traces().next()?.unpacked().cells))
+            });
             let steps =
-                vitals.into_iter().filter_map(|own| folded(own.labels, Shape::Steps(own.track.steps()?.clone())));
+                vitals.into_iter().filter_map(|vital| folded(vital.labels, Shape::Steps(vital.track.steps()?.clone())));
             Self { cluster, series: runs.chain(cells).chain(steps).collect(), snapshot }
         };
         // Objects that match nothing in a short piece may still match in the window that it is read for.
@@ -58,7 +61,7 @@ impl Recording {
         let mut series = self.series.into_iter();
         while !series.as_slice().is_empty() {
             let batch: Vec<Folded> = series.by_ref().take(SERIES_AT_ONCE).collect();
-            collector.extend(batch.into_par_iter().filter_map(|own| recorder.restore(own)).collect::<Vec<_>>());
+            collector.extend(batch.into_par_iter().filter_map(|folded| recorder.restore(folded)).collect::<Vec<_>>());
         }
         let member = Member { name: Some(self.cluster), context: None, snapshot: self.snapshot };
         Source { collectors: vec![collector], members: vec![member], is_partial: false }
@@ -74,8 +77,8 @@ fn fit_to_keep(labels: &Labels) -> Labels {
 /// Whether both have telemetry during `time`, and of no card in common. Then they are not of one cluster.
 pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
     let [first, second] = [first, second].map(|series| {
-        let then = series.iter().filter(|own| own.shape.extent().is_some_and(|own| own.overlaps(time)));
-        then.filter_map(|own| Some(Origin::of(&own.labels)?.0.card)).collect::<BTreeSet<_>>()
+        let then = series.iter().filter(|folded| folded.shape.extent().is_some_and(|span| span.overlaps(time)));
+        then.filter_map(|folded| Some(Origin::of(&folded.labels)?.0.card)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }

@@ -47,11 +47,11 @@ pub(crate) struct Shared {
 impl Api {
     /// Runs the credential plugin, if there is one. Nothing is sent yet.
     pub(crate) fn new(config: Config, timeout: Option<Duration>) -> Result<Self, ApiError> {
-        let (runtime, own) = (shared_runtime().map_err(ApiError::Unreachable)?, config.clone());
+        let (runtime, other) = (shared_runtime().map_err(ApiError::Unreachable)?, config.clone());
         let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone()).unwrap_or_default();
         // At a terminal, the plugin may be waiting for a person to log in.
         let limit = timeout.unwrap_or(if io::stdin().is_terminal() { LONGEST_LOGIN } else { USUAL_TIMEOUT });
-        let starting = runtime.spawn_blocking(|| Client::try_from(own));
+        let starting = runtime.spawn_blocking(|| Client::try_from(other));
         let client = runtime.block_on(async { tokio::time::timeout(limit, starting).await });
         let client =
             client.map_err(|_| ApiError::Credential(format!("its plugin `{plugin}` does not finish in time")))?;

@@ -139,14 +139,14 @@ impl Kubeconfig {
 
     /// The URL of a context's API server.
     pub fn server(&self, context: &str) -> Option<&str> {
-        let name = &self.merged.contexts.iter().find(|own| own.name == context)?.context.as_ref()?.cluster;
-        let cluster = self.merged.clusters.iter().find(|own| own.name == *name)?.cluster.as_ref()?;
+        let name = &self.merged.contexts.iter().find(|other| other.name == context)?.context.as_ref()?.cluster;
+        let cluster = self.merged.clusters.iter().find(|cluster| cluster.name == *name)?.cluster.as_ref()?;
         self.overrides.server.as_deref().or(cluster.server.as_deref())
     }
 
     /// A connection to the cluster of `context`.
     pub fn connect(&self, context: &str) -> Result<Api, ApiError> {
-        let mut config = if self.merged.contexts.iter().any(|own| own.name == context) {
+        let mut config = if self.merged.contexts.iter().any(|other| other.name == context) {
             let options = KubeConfigOptions {
                 context: Some(context.to_owned()),
                 cluster: None,

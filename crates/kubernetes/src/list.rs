@@ -71,12 +71,13 @@ impl Api {
                 format!("/apis/{}/{}", escaped(&kind.group), escaped(version["version"].as_str().unwrap_or_default()));
             let served = self.discovered(&base)?;
             let mut resources = items(&served["resources"]).filter(|resource| resource["kind"] == *kind.kind);
-            let found = resources.find_map(|own| Some((own["name"].as_str().filter(|name| !name.contains('/'))?, own)));
-            if let Some((name, own)) = found {
+            let found = resources
+                .find_map(|listed| Some((listed["name"].as_str().filter(|name| !name.contains('/'))?, listed)));
+            if let Some((name, listed)) = found {
                 return Ok(Some(Resource {
                     kind: kind.clone(),
                     name: name.into(),
-                    is_namespaced: own["namespaced"] == true,
+                    is_namespaced: listed["namespaced"] == true,
                     base,
                 }));
             }

@@ -99,7 +99,7 @@ impl<'a> Account<'a> {
         attribute(node, |moment| account.book(moment, periods.of(moment.span.start.step()), &mut index));
         // Asked to shrink a block by half or less, the allocator leaves it as it is.
         account.lines = account.lines.as_slice().into();
-        account.activity.iter_mut().for_each(|own| own.hours = own.hours.as_slice().into());
+        account.activity.iter_mut().for_each(|activity| activity.hours = activity.hours.as_slice().into());
         account
     }
 
@@ -120,7 +120,7 @@ impl<'a> Account<'a> {
         let mut totals = Totals::default();
         (totals.measured, totals.utilized) = (line.measured, line.utilized);
         Bucket::ALL.into_iter().for_each(|bucket| totals[bucket] = self.amount(line.time[bucket as usize]));
-        for (bucket, cost) in Bucket::ALL.into_iter().zip(line.billed.iter().flat_map(|own| own.iter())) {
+        for (bucket, cost) in Bucket::ALL.into_iter().zip(line.billed.iter().flat_map(|costs| costs.iter())) {
             totals[bucket].cost = *cost;
         }
         let model = line.pod.and_then(|pod| self.meters[pod].model());
@@ -130,7 +130,7 @@ impl<'a> Account<'a> {
     fn book(&mut self, moment: &Moment, period: u32, index: &mut LineIndex) {
         let (span, length) = (moment.span, moment.span.length());
         let whole = self.node.gpu_time(span);
-        let rate = self.tariff.map(|own| own.during(span).scaled(1.0 / f64::from(self.node.machine.cards)));
+        let rate = self.tariff.map(|tariff| tariff.during(span).scaled(1.0 / f64::from(self.node.machine.cards)));
         // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
         let (mut cards, mut booked) = (0.0, GpuTime::ZERO);
         let mut take = |part: f64| {

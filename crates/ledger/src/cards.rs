@@ -22,10 +22,10 @@ pub fn cards(node: &Node) -> Vec<Card<'_>> {
     let card = |(uuid, numbers): (_, Vec<usize>)| {
         let devices = || numbers.iter().map(|number| &node.devices[*number]);
         let measured =
-            devices().flat_map(|own| own.usage.stretches()).collect::<Spans>().length_within(node.life).hours();
-        let of_device = |own: &model::Device| {
-            own.share()
-                * own
+            devices().flat_map(|device| device.usage.stretches()).collect::<Spans>().length_within(node.life).hours();
+        let of_device = |device: &model::Device| {
+            device.share()
+                * device
                     .usage
                     .cells(node.life)
                     .map(|(_, span, reading)| reading.utilization() * span.length().hours())
@@ -33,8 +33,8 @@ pub fn cards(node: &Node) -> Vec<Card<'_>> {
         };
         let holdings = node.pods.iter().flat_map(|pod| pod.holdings.iter().map(move |holding| (pod, holding)));
         let last = holdings
-            .filter(|(_, own)| own.device.is_some_and(|own| numbers.contains(&own)))
-            .max_by_key(|(_, own)| own.span.end);
+            .filter(|(_, holding)| holding.device.is_some_and(|device| numbers.contains(&device)))
+            .max_by_key(|(_, holding)| holding.span.end);
         Card {
             uuid: Some(uuid),
             utilization: (measured > 0.0).then(|| (devices().map(of_device).sum::<f64>() / measured).min(1.0)),

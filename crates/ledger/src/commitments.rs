@@ -29,19 +29,30 @@ pub struct Unused {
 impl<'a> Commitments<'a> {
     /// Those that are in force on `day`, as if they were for the whole window.
     pub fn in_force(ledger: &'a Ledger<'a>, day: Date) -> Self {
-        Self::of(ledger, |own| own.until.is_none_or(|until| day <= until.0).then(|| ledger.history.window.into()))
+        Self::of(ledger, |commitment| {
+            commitment.until.is_none_or(|until| day <= until.0).then(|| ledger.history.window.into())
+        })
     }
 
     fn of(ledger: &'a Ledger, due: impl Fn(&Commitment) -> Option<Spans>) -> Self {
-        let all =
-            ledger.settings.commitments.iter().enumerate().filter_map(|(number, own)| Some((number, own, due(own)?)));
-        let mut own = Self { window: ledger.history.window, all: all.collect(), spend: BTreeMap::new() };
+        let all = ledger
+            .settings
+            .commitments
+            .iter()
+            .enumerate()
+            .filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?)));
+        let mut commitments = Self { window: ledger.history.window, all: all.collect(), spend: BTreeMap::new() };
         for account in &ledger.accounts {
             if let Some(price) = account.price.as_ref().filter(|price| !price.committed) {
-                own.book(&account.node.cluster.name, &account.node.machine, price.node_hour, &account.node.life.into());
+                commitments.book(
+                    &account.node.cluster.name,
+                    &account.node.machine,
+                    price.node_hour,
+                    &account.node.life.into(),
+                );
             }
         }
-        own
+        commitments
     }
 
     /// Whether there is none.
@@ -61,7 +72,7 @@ impl<'a> Commitments<'a> {
         let mut unused = vec![Money::ZERO; self.all.len()];
         for hour in (0..self.hours()).filter(|_| !self.is_empty()) {
             let mut left: Vec<(&Vec<usize>, Money)> =
-                self.spend.iter().map(|(covers, own)| (covers, own[hour])).collect();
+                self.spend.iter().map(|(covers, by_hour)| (covers, by_hour[hour])).collect();
             for number in &narrowest_first {
                 let (_, commitment, due) = &self.all[*number];
                 let mut owed = commitment.hourly.0.for_length(due.length_within(self.hour(hour)));
@@ -78,7 +89,7 @@ impl<'a> Commitments<'a> {
     /// Adds the spend on a machine during `spans`. A rate below zero takes it back.
     pub fn book(&mut self, cluster: &str, machine: &Machine, rate: Rate, spans: &Spans) {
         let covers: Vec<usize> =
-            (0..self.all.len()).filter(|own| self.all[*own].1.matches.holds_for(cluster, machine)).collect();
+            (0..self.all.len()).filter(|index| self.all[*index].1.matches.holds_for(cluster, machine)).collect();
         if covers.is_empty() || machine.capacity_type() == CapacityType::Spot {
             return;
         }
@@ -107,17 +118,19 @@ impl Ledger<'_> {
     /// The commitments that were not used up: the bill's if it shows any for GPUs, and else those of the settings.
     pub fn unused_commitments(&self) -> Vec<Unused> {
         let mut all: Vec<Unused> = match self.bill.filter(|bill| !bill.commitments.is_empty()) {
-            Some(bill) => bill.commitments.iter().map(|own| Unused { name: own.id.clone(), cost: own.cost }).collect(),
+            Some(bill) => {
+                bill.commitments.iter().map(|item| Unused { name: item.id.clone(), cost: item.cost }).collect()
+            }
             None => {
-                let own = Commitments::of(self, |own| Some(self.due(own)));
+                let commitments = Commitments::of(self, |commitment| Some(self.due(commitment)));
                 let named = |((number, ..), cost): (&(usize, _, _), Money)| Unused {
                     name: format!("[[commitment]] number {}", number + 1),
                     cost,
                 };
-                own.all.iter().zip(own.unused_of_each()).map(named).collect()
+                commitments.all.iter().zip(commitments.unused_of_each()).map(named).collect()
             }
         };
-        all.retain(|own| own.cost > Money::ZERO);
+        all.retain(|unused| unused.cost > Money::ZERO);
         all
     }
 
@@ -130,7 +143,7 @@ impl Ledger<'_> {
         let end = commitment.until.and_then(|day| midnight(day.0.tomorrow().ok()?)).unwrap_or(window.end);
         let mut due = None::<Span>;
         let mut unknown = Vec::new();
-        for account in self.accounts.iter().filter(|own| matches.allows_cluster(&own.node.cluster.name)) {
+        for account in self.accounts.iter().filter(|account| matches.allows_cluster(&account.node.cluster.name)) {
             let (node, seen) = (account.node, self.history.window_of(&account.node.cluster));
             due = Some(due.unwrap_or(Span::new(start, end)).intersect(if node.cluster.is_partial {
                 Span::default()

@@ -71,7 +71,7 @@ impl Input {
 }
 
 fn has_memory(node: &Node, pod: &Pod) -> bool {
-    let may_hold = |index: usize| pod.holdings.iter().any(|held| held.device.is_none_or(|own| own == index));
+    let may_hold = |index: usize| pod.holdings.iter().any(|held| held.device.is_none_or(|device| device == index));
     let devices = node.devices.iter().enumerate().filter(|(index, _)| may_hold(*index));
     let mut readings = devices.flat_map(|(_, device)| device.usage.within(pod.bound)).flat_map(|(_, cells)| cells);
     readings.any(|reading| reading.memory().is_some())

@@ -28,7 +28,8 @@ impl Ledger<'_> {
             let versions = workloads.entry((&account.node.cluster.name, &pod.workload)).or_default();
             versions.entry(pod.parent.as_ref()).or_default().push((pod, first_served(account, pod)));
         }
-        let mut times: Vec<Millis> = workloads.into_values().flat_map(|own| rollouts(own.into_values())).collect();
+        let mut times: Vec<Millis> =
+            workloads.into_values().flat_map(|by_version| rollouts(by_version.into_values())).collect();
         times.sort_unstable();
         let (low, high) = (times.get(times.len().checked_sub(1)? / 2)?, times.get(times.len() / 2)?);
         Some(Millis((low.0 + high.0) / 2))
@@ -52,7 +53,8 @@ fn rollouts<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Millis> {
 
 /// When it was ready; else when its server first reported; else when its GPU first worked.
 fn first_served(account: &Account, pod: &Pod) -> Option<Time> {
-    let reported = || pod.vitals.served.iter().filter_map(|own| own.seen().hull()).map(|seen| seen.start).min();
-    let worked = || account.node.pods.iter().zip(&account.activity).find(|(own, _)| ptr::eq(*own, pod))?.1.first_worked;
+    let reported = || pod.vitals.served.iter().filter_map(|served| served.seen().hull()).map(|seen| seen.start).min();
+    let worked =
+        || account.node.pods.iter().zip(&account.activity).find(|(other, _)| ptr::eq(*other, pod))?.1.first_worked;
     pod.created.and(pod.ready.or_else(reported).or_else(worked))
 }

@@ -34,8 +34,8 @@ fn of_node(part: &Part, window: Span) -> Vec<Event> {
     // What ended a pod may be recorded just after it.
     let near: Spans = part.time().iter().map(|span| span.widened(Millis::STEP)).collect();
     let mut add = |kind, spans: &Spans, detail: String| {
-        let own = spans.iter().filter(|span| near.overlaps(*span));
-        events.extend(own.map(|span| Event { span, kind, place: node.name.clone(), detail: detail.clone() }));
+        let nearby = spans.iter().filter(|span| near.overlaps(*span));
+        events.extend(nearby.map(|span| Event { span, kind, place: node.name.clone(), detail: detail.clone() }));
     };
     add("node-not-ready", &node.health.not_ready, String::new());
     add("node-cordoned", &node.health.cordoned, String::new());
@@ -72,8 +72,11 @@ fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
     }
     for close in vitals.restarts.chunk_by(|a, b| *b - *a <= LONGEST_PAUSE) {
         let span = Span::new(close[0], close[close.len() - 1]);
-        let reason =
-            vitals.crashes.iter().filter(|(_, since)| *since <= span.end + Millis::MINUTE).max_by_key(|own| own.1);
+        let reason = vitals
+            .crashes
+            .iter()
+            .filter(|(_, since)| *since <= span.end + Millis::MINUTE)
+            .max_by_key(|(_, since)| *since);
         let reason = reason.map(|(reason, _)| format!(", after {reason}")).unwrap_or_default();
         events.push(lasting(span, "restarted", &(model::counted(close.len(), "time") + &reason)));
     }

@@ -74,8 +74,8 @@ impl Filter {
     pub fn passes_team(&self, team: &str) -> bool {
         self.0
             .iter()
-            .filter(|own| own.key == Key::Team)
-            .all(|own| own.values.iter().any(|value| value == team) == own.is_among)
+            .filter(|condition| condition.key == Key::Team)
+            .all(|condition| condition.values.iter().any(|value| value == team) == condition.is_among)
     }
 
     pub(crate) fn passes(&self, entry: &Entry, settings: &Settings) -> bool {
@@ -149,11 +149,11 @@ impl Condition {
         if self.key.is_of_holder() && entry.pod.is_none() {
             return self.is_among && self.values.iter().any(|value| value == UNALLOCATED);
         }
-        let own = self.key.value(entry, settings);
+        let actual = self.key.value(entry, settings);
         let is_own = |value: &String| match self.key {
             Key::GpuModel => entry.account.node.machine.gpu.is_named(value),
-            Key::Kind => own.eq_ignore_ascii_case(value),
-            _ => *own == **value,
+            Key::Kind => actual.eq_ignore_ascii_case(value),
+            _ => *actual == **value,
         };
         self.values.iter().any(is_own) == self.is_among
     }

@@ -54,11 +54,12 @@ impl Ledger<'_> {
     fn latency_gap(&self) -> Option<Gap> {
         let target = self.settings.serving.latency_seconds?.0;
         let served = self.history.nodes.iter().flat_map(|node| &node.pods).flat_map(|pod| &pod.vitals.served);
-        let inexact = served.filter(|own| !own.output_tokens.is_empty()).filter_map(|own| match &own.punctuality {
-            Some(bucket) if bucket.seconds >= target * (1.0 - 1e-9) => None,
-            Some(bucket) => Some(format!("{} s for {}", bucket.seconds, own.name())),
-            None => Some(format!("none for {}", own.name())),
-        });
+        let inexact =
+            served.filter(|served| !served.output_tokens.is_empty()).filter_map(|served| match &served.punctuality {
+                Some(bucket) if bucket.seconds >= target * (1.0 - 1e-9) => None,
+                Some(bucket) => Some(format!("{} s for {}", bucket.seconds, served.name())),
+                None => Some(format!("none for {}", served.name())),
+            });
         let inexact = Some(listed(inexact)).filter(|inexact| !inexact.is_empty())?;
         let message = format!(
             "Not every server's latency histogram has a bucket at the target of {target} s. The nearest below it is used: {inexact}."

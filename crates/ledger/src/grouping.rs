@@ -171,8 +171,8 @@ impl Grouping {
         let figure = if is_of_hours { amount.time.hours() } else { amount.cost.amount() };
         // A cost that lacks some hours is more than nothing, and under no bound for certain.
         let is_open = !is_of_hours && amount.unpriced.hours() > 0.0;
-        self.utilization_below.is_none_or(|bound| utilization.is_some_and(|own| own < bound))
-            && self.utilization_above.is_none_or(|bound| utilization.is_some_and(|own| own > bound))
+        self.utilization_below.is_none_or(|bound| utilization.is_some_and(|ratio| ratio < bound))
+            && self.utilization_above.is_none_or(|bound| utilization.is_some_and(|ratio| ratio > bound))
             && self.above.is_none_or(|bound| figure > bound || (is_open && figure == bound))
             && self.below.is_none_or(|bound| figure < bound && !is_open)
     }
@@ -183,14 +183,14 @@ impl Grouping {
             size(a).cmp(&size(b))
         };
         let turned = |order: Ordering| if self.is_reversed { order.reverse() } else { order };
-        let [own, other] = [a, b].map(|row| row.totals.utilization());
+        let [first, other] = [a, b].map(|row| row.totals.utilization());
         match self.sort {
             None if self.keys.first().is_some_and(Key::is_of_time) => {
                 turned(a.values[0].cmp(&b.values[0])).then(by(Sort::Cost))
             }
             Some(Sort::Utilization) => {
-                let known = own.zip(other).map(|(own, other)| turned(own.total_cmp(&other)));
-                known.unwrap_or(own.is_none().cmp(&other.is_none())).then(by(Sort::Cost))
+                let known = first.zip(other).map(|(first, other)| turned(first.total_cmp(&other)));
+                known.unwrap_or(first.is_none().cmp(&other.is_none())).then(by(Sort::Cost))
             }
             Some(Sort::Hours) => turned(b.totals.all().time.cmp(&a.totals.all().time)),
             sort => turned(by(sort.unwrap_or(Sort::Cost))),
@@ -245,7 +245,7 @@ impl Group<'_> {
         let (shared, mut output) = (totals.all(), Output::default());
         for entry in self.lines.into_iter().map(|(account, line)| account.entry(line)) {
             totals += entry.totals;
-            entry.output().into_iter().for_each(|own| output += own);
+            entry.output().into_iter().for_each(|other| output += other);
         }
         let all = totals.all().cost;
         Row { values, totals, shared, output: output.dearer(all.over(all - shared.cost).unwrap_or(1.0)) }

@@ -15,11 +15,12 @@ impl Ledger<'_> {
     pub fn by_hour(&self, filter: &Filter) -> BTreeMap<DateTime, Totals> {
         let (settings, zone) = (self.settings, self.settings.zone());
         let periods = Periods::new(self.history.window, zone, &[Key::Day, Key::HourOfDay]);
-        let has_part =
-            |own: &&Account| own.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings));
-        let add = |mut sums: BTreeMap<Time, Totals>, own: &Account| {
-            let meters = own.meters.iter().map(Meter::without_work).collect();
-            let hourly = Account::new(own.node, own.price.clone(), own.tariff, meters, &periods);
+        let has_part = |account: &&Account| {
+            account.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings))
+        };
+        let add = |mut sums: BTreeMap<Time, Totals>, account: &Account| {
+            let meters = account.meters.iter().map(Meter::without_work).collect();
+            let hourly = Account::new(account.node, account.price.clone(), account.tariff, meters, &periods);
             hourly
                 .entries()
                 .filter(|entry| filter.passes(entry, settings))

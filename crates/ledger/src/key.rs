@@ -133,7 +133,7 @@ impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Label(label) => write!(f, "label:{label}"),
-            key => f.write_str(NAMED.iter().find(|(_, own)| own == key).map_or("", |(name, _)| name)),
+            key => f.write_str(NAMED.iter().find(|(_, other)| other == key).map_or("", |(name, _)| name)),
         }
     }
 }

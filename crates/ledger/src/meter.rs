@@ -19,11 +19,11 @@ const WORKLOADS_AT_ONCE: usize = 4096;
 
 type Reader = fn(&Served) -> Track;
 const SERVING: [(Unit, Reader); 5] = [
-    (Unit::Request, |own| own.requests.clone()),
-    (Unit::Token, |own| own.output_tokens.clone()),
+    (Unit::Request, |served| served.requests.clone()),
+    (Unit::Token, |served| served.output_tokens.clone()),
     (Unit::TimelyToken, timely_tokens),
-    (Unit::TimedRequest, |own| own.timed.clone()),
-    (Unit::LatencySecond, |own| own.latency.clone()),
+    (Unit::TimedRequest, |served| served.timed.clone()),
+    (Unit::LatencySecond, |served| served.latency.clone()),
 ];
 
 #[derive(Default)]
@@ -99,7 +99,7 @@ impl Meter {
     }
 
     fn dials(&self) -> &[Dial] {
-        self.reports.as_ref().map_or(&[], |own| &own.dials)
+        self.reports.as_ref().map_or(&[], |reports| &reports.dials)
     }
 
     fn reports(&mut self) -> &mut Reports {
@@ -125,8 +125,8 @@ impl Meter {
 
 fn meter_serving(members: &[Member], meters: &mut [Meter]) {
     let Some(shared_name) = model_name(members.iter().map(|(pod, _)| *pod)) else { return };
-    members.iter().for_each(|(pod, own)| {
-        meters[*own].reports().model = model_name([*pod].into_iter()).or(Some(shared_name.clone()))
+    members.iter().for_each(|(pod, index)| {
+        meters[*index].reports().model = model_name([*pod].into_iter()).or(Some(shared_name.clone()))
     });
     // A Deployment's replicas are alike, so one that is silent was not scraped. Elsewhere only a leader may report.
     let has_followers = !matches!(
@@ -150,7 +150,7 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
         if has_followers {
             dials = vec![pooled(unit, &dials, Merge::Sum, members); members.len()];
         }
-        members.iter().zip(dials).for_each(|((_, own), dial)| meters[*own].reports().dials.push(dial));
+        members.iter().zip(dials).for_each(|((_, index), dial)| meters[*index].reports().dials.push(dial));
     }
 }
 
@@ -161,7 +161,7 @@ fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Sett
             || (pod.bound.end >= window.end && pod.outcome == Outcome::Unfinished)
     };
     let is_cut = run.iter().any(is_cut);
-    run.iter().for_each(|(_, own)| meters[*own].run = Some((whole, is_cut)));
+    run.iter().for_each(|(_, index)| meters[*index].run = Some((whole, is_cut)));
     let of_tokens = if settings.training.tokens_per_pod { Merge::Sum } else { Merge::Max };
     for (unit, merge) in [(Unit::Step, Merge::Max), (Unit::TrainingToken, of_tokens)] {
         let dial = |(pod, _): &Member| {
@@ -171,7 +171,7 @@ fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Sett
         let dials: Vec<Dial> = run.iter().filter_map(dial).collect();
         if !dials.is_empty() {
             let dial = pooled(unit, &dials, merge, run);
-            run.iter().for_each(|(_, own)| meters[*own].reports().dials.push(dial.clone()));
+            run.iter().for_each(|(_, index)| meters[*index].reports().dials.push(dial.clone()));
         }
     }
 }
@@ -191,9 +191,9 @@ fn pooled(unit: Unit, dials: &[Dial], merge: Merge, crew: &[Member]) -> Dial {
 fn counted(pod: &Pod, rate: &Track) -> Spans {
     let before_first = Span::new(pod.bound.start, rate.seen().hull().map_or(pod.bound.end, |seen| seen.start));
     // These have no counter until their first request.
-    let lazy = pod.vitals.served.iter().filter(|own| matches!(own.server, Server::Tgi | Server::Sglang));
+    let lazy = pod.vitals.served.iter().filter(|served| matches!(served.server, Server::Tgi | Server::Sglang));
     let known = lazy
-        .flat_map(|own| own.seen().intersect(&before_first.into()))
+        .flat_map(|served| served.seen().intersect(&before_first.into()))
         .chain(rate.when(f64::is_finite))
         .collect::<Spans>();
     let is_start = |hole: &Span| {
@@ -207,9 +207,10 @@ fn counted(pod: &Pod, rate: &Track) -> Spans {
 
 /// The tokens of each step, times the share of its requests that met the target.
 fn timely_tokens(served: &Served) -> Track {
-    let (Some(own), tokens) = (&served.punctuality, &served.output_tokens) else { return Track::default() };
-    let share = |span| Some(own.within.total(span) / own.all.total(span)).filter(|share| share.is_finite());
-    let known = tokens.seen().intersect(&own.all.seen());
+    let (Some(punctuality), tokens) = (&served.punctuality, &served.output_tokens) else { return Track::default() };
+    let share =
+        |span| Some(punctuality.within.total(span) / punctuality.all.total(span)).filter(|share| share.is_finite());
+    let known = tokens.seen().intersect(&punctuality.all.seen());
     // In a step in which no request ended, the tokens are of requests like the others.
     let usual = known.hull().and_then(share).unwrap_or(0.0);
     Track::over(&known, |part| tokens.mean(part).map_or(f64::NAN, |rate| rate * share(part).unwrap_or(usual).min(1.0)))

@@ -68,7 +68,9 @@ impl Optional {
                 .devices
                 .iter()
                 .any(|device| device.errors.is_some() || device.usage.all().any(|reading| reading.celsius().is_some())),
-            (Self::Managers, None) => node.cluster.controls.as_ref().is_some_and(|own| !own.hand_edits.is_empty()),
+            (Self::Managers, None) => {
+                node.cluster.controls.as_ref().is_some_and(|controls| !controls.hand_edits.is_empty())
+            }
             _ => false,
         }
     }

@@ -77,8 +77,8 @@ impl<'a> Overhead<'a> {
 /// part, makes the parts add up to the whole.
 pub fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> impl Iterator<Item = f64> {
     let all: Amount = paid.clone().copied().sum();
-    paid.scan(Amount::default(), move |served, own| {
-        *served += *own;
+    paid.scan(Amount::default(), move |served, amount| {
+        *served += *amount;
         Some(served.cost.over(all.cost).or(served.time.over(all.time)).unwrap_or(0.0))
     })
 }

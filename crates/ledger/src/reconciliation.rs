@@ -25,7 +25,7 @@ impl<'a> Ledger<'a> {
         let paid =
             |account: &'a Account<'a>| (account, account.entries().map(|entry| entry.totals.all()).sum::<Amount>());
         let (billed, unbilled_nodes): (Vec<_>, Vec<_>) =
-            self.accounts.iter().map(paid).partition(|(own, _)| own.tariff.is_some());
+            self.accounts.iter().map(paid).partition(|(account, _)| account.tariff.is_some());
         let unbilled_time = billed.iter().map(|(_, paid)| paid.cost).sum::<Money>() - bill.matched;
         let unbilled_time = if Cents::nearest(unbilled_time) == Cents::default() { Money::ZERO } else { unbilled_time };
         Some(Reconciliation { bill, unbilled_time, unbilled_nodes })
@@ -37,7 +37,7 @@ impl<'a> Ledger<'a> {
         };
         let money = |cost: Money| format!("{:.2} {}", cost.amount(), self.settings.currency.0);
         let nodes = (!unbilled_nodes.is_empty()).then(|| {
-            let names = listed(unbilled_nodes.iter().map(|(own, _)| &own.node.name));
+            let names = listed(unbilled_nodes.iter().map(|(account, _)| &account.node.name));
             let message = format!(
                 "The bill has no cost for {} ({names}). The settings or the list prices stand in.",
                 counted(unbilled_nodes.len(), "node")
@@ -61,7 +61,7 @@ impl<'a> Ledger<'a> {
             let message = format!(
                 "The bill has {} for machines with GPUs that are no node here ({}). That is in no total.",
                 money(bill.unmatched()),
-                listed(bill.strays.iter().map(|own| if own.id.is_empty() { "no resource ID" } else { &own.id }))
+                listed(bill.strays.iter().map(|item| if item.id.is_empty() { "no resource ID" } else { &item.id }))
             );
             Gap::new(GapCode::UnmatchedBill, message, "Read their clusters too, or look for GPUs outside Kubernetes.")
         });

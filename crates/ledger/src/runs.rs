@@ -17,16 +17,16 @@ fn stretches<'p, T>(mut members: Vec<T>, pod: impl Fn(&T) -> &'p Pod, pause: Mil
     members.sort_by_key(|member| (pod(member).job(), pod(member).bound));
     let mut found: Vec<(Span, Vec<T>)> = Vec::new();
     for member in members {
-        let own = pod(&member);
+        let first_pod = pod(&member);
         match found
             .last_mut()
-            .filter(|(span, run)| pod(&run[0]).job() == own.job() && own.bound.start < span.end + pause)
+            .filter(|(span, run)| pod(&run[0]).job() == first_pod.job() && first_pod.bound.start < span.end + pause)
         {
             Some((span, run)) => {
-                *span = span.hull(own.bound);
+                *span = span.hull(first_pod.bound);
                 run.push(member);
             }
-            None => found.push((own.bound, vec![member])),
+            None => found.push((first_pod.bound, vec![member])),
         }
     }
     found.sort_by_key(|(span, _)| *span);

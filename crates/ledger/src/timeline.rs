@@ -67,10 +67,11 @@ impl Ledger<'_> {
     pub fn parts(&self, filter: &Filter) -> Vec<Part<'_>> {
         let (entries, is_whole): (Vec<Entry>, _) =
             (self.entries(filter).collect(), !filter.keys().any(|key| Key::is_of_holder(&key)));
-        let chunks = entries.chunk_by(|a, b| ptr::eq(a.account, b.account)).map(|own| {
-            let passing: BTreeSet<_> = own.iter().filter_map(|entry| entry.pod.map(ptr::from_ref)).collect();
-            let pods = own[0].account.node.pods.iter().filter(|pod| passing.contains(&ptr::from_ref(*pod))).collect();
-            Part { account: own[0].account, pods, is_whole, totals: own.iter().map(|entry| entry.totals).sum() }
+        let chunks = entries.chunk_by(|a, b| ptr::eq(a.account, b.account)).map(|of_node| {
+            let passing: BTreeSet<_> = of_node.iter().filter_map(|entry| entry.pod.map(ptr::from_ref)).collect();
+            let pods =
+                of_node[0].account.node.pods.iter().filter(|pod| passing.contains(&ptr::from_ref(*pod))).collect();
+            Part { account: of_node[0].account, pods, is_whole, totals: of_node.iter().map(|entry| entry.totals).sum() }
         });
         chunks.collect()
     }
@@ -85,7 +86,9 @@ impl Part<'_> {
     /// When the device with this index may have been one of its own.
     pub fn time_on(&self, device: usize) -> Spans {
         let holdings = || self.pods.iter().flat_map(|pod| &pod.holdings);
-        let on = |wanted| holdings().filter(|own| own.device == wanted).map(|own| own.span).collect::<Spans>();
+        let on = |wanted| {
+            holdings().filter(|holding| holding.device == wanted).map(|holding| holding.span).collect::<Spans>()
+        };
         if self.is_whole { self.time() } else { on(None).minus(&self.account.placed[device]).union(&on(Some(device))) }
     }
 }
@@ -94,11 +97,12 @@ impl Part<'_> {
 pub fn charges<'a>(parts: &[Part<'a>]) -> Vec<Charge<'a>> {
     let mut by_price = BTreeMap::new();
     for Part { account, pods, is_whole, totals } in parts {
-        let (machine, price) = (&account.node.machine, account.price.as_ref().map(|own| (own.gpu_hour, own.source)));
+        let (machine, price) =
+            (&account.node.machine, account.price.as_ref().map(|price| (price.gpu_hour, price.source)));
         let key = (&machine.gpu.name, &machine.instance_type, machine.capacity_type(), &machine.region, price);
         let charge =
             by_price.entry(key).or_insert(Charge { account, nodes: 0, time: Millis::ZERO, totals: Totals::default() });
-        let held = |pod: &&Pod| pod.holdings.iter().map(|own| own.span).collect::<Spans>().length();
+        let held = |pod: &&Pod| pod.holdings.iter().map(|holding| holding.span).collect::<Spans>().length();
         charge.nodes += 1;
         charge.time = charge.time + if *is_whole { account.node.life.length() } else { pods.iter().map(held).sum() };
         charge.totals += *totals;
@@ -112,7 +116,7 @@ pub fn charges<'a>(parts: &[Part<'a>]) -> Vec<Charge<'a>> {
 pub fn timeline(parts: &[Part]) -> Vec<Point> {
     let Some(life) = parts.iter().flat_map(Part::time).reduce(Span::hull) else { return Vec::new() };
     let lengths = PERIOD_MINUTES.map(|minutes| Millis::MINUTE * minutes);
-    let length = lengths.into_iter().find(|own| *own * MOST_PERIODS >= life.length()).unwrap_or(Millis::DAY);
+    let length = lengths.into_iter().find(|length| *length * MOST_PERIODS >= life.length()).unwrap_or(Millis::DAY);
     let (first, last) = (life.start.0.div_euclid(length.0), life.end.0.div_euclid(length.0));
     let spans = life.cut_at((first..=last).map(|number| Time(number * length.0)));
     let mut points: Vec<Point> = spans.into_iter().map(|span| Point { span, ..Point::default() }).collect();
@@ -124,7 +128,7 @@ pub fn timeline(parts: &[Part]) -> Vec<Point> {
 
 fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
     let node = part.account.node;
-    let is_own: Vec<bool> = node.pods.iter().map(|pod| part.pods.iter().any(|own| ptr::eq(*own, pod))).collect();
+    let is_own: Vec<bool> = node.pods.iter().map(|pod| part.pods.iter().any(|other| ptr::eq(*other, pod))).collect();
     attribute(node, |moment| {
         for (_, paid) in moment.pods.iter().zip(moment.uses).filter(|(pod, _)| is_own[**pod]) {
             let point = &mut points[index(moment.span.start)];
@@ -136,7 +140,7 @@ fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
             }
         }
     });
-    let raise = |most: &mut Option<f64>, own: Option<f64>| *most = most.iter().copied().chain(own).reduce(f64::max);
+    let raise = |most: &mut Option<f64>, value: Option<f64>| *most = most.iter().copied().chain(value).reduce(f64::max);
     for (number, device) in node.devices.iter().enumerate() {
         for (_, span, reading) in part.time_on(number).into_iter().flat_map(|span| device.usage.cells(span)) {
             let point = &mut points[index(span.start)];
@@ -147,18 +151,19 @@ fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
 }
 
 fn add_vitals(vitals: &[&Vitals], points: &mut [Point]) {
-    let served =
-        |track: fn(&Served) -> &Track| Track::merged(vitals.iter().flat_map(|own| &own.served).map(track), Merge::Sum);
-    let (running, queued) = (served(|own| &own.running), served(|own| &own.waiting));
-    let (latency, timed) = (served(|own| &own.latency), served(|own| &own.timed));
-    let loss = Track::merged(vitals.iter().map(|own| &own.loss), Merge::Mean);
-    let reads = Track::merged(&vitals.iter().map(|own| own.reads()).collect::<Vec<_>>(), Merge::Sum);
+    let served = |track: fn(&Served) -> &Track| {
+        Track::merged(vitals.iter().flat_map(|vitals| &vitals.served).map(track), Merge::Sum)
+    };
+    let (running, queued) = (served(|served| &served.running), served(|served| &served.waiting));
+    let (latency, timed) = (served(|served| &served.latency), served(|served| &served.timed));
+    let loss = Track::merged(vitals.iter().map(|vitals| &vitals.loss), Merge::Mean);
+    let reads = Track::merged(&vitals.iter().map(|vitals| vitals.reads()).collect::<Vec<_>>(), Merge::Sum);
     for point in points {
         let span = point.span;
-        point.restarts = vitals.iter().flat_map(|own| &own.restarts).filter(|time| span.contains(**time)).count();
+        point.restarts = vitals.iter().flat_map(|vitals| &vitals.restarts).filter(|time| span.contains(**time)).count();
         (point.running, point.queued, point.reads) = (running.mean(span), queued.mean(span), reads.mean(span));
         point.latency =
-            latency.mean(span).map(|_| latency.total(span) / timed.total(span)).filter(|own| own.is_finite());
+            latency.mean(span).map(|_| latency.total(span) / timed.total(span)).filter(|mean| mean.is_finite());
         point.loss = loss.mean(span).or(loss.all(span).next().map(|_| f64::NAN));
     }
 }

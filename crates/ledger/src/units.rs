@@ -50,13 +50,13 @@ pub(crate) struct Counts {
 
 impl Counts {
     pub fn add(&mut self, unit: Unit, count: f64, time: GpuTime, billed: Option<Rate>) {
-        let own = match (unit as usize).checked_sub(Unit::REPORTED) {
+        let sum = match (unit as usize).checked_sub(Unit::REPORTED) {
             Some(place) => &mut self.runs[place],
             None => &mut self.reported.get_or_insert_default()[unit as usize],
         };
-        own.count += count;
-        own.time += time;
-        own.billed += billed.map_or(Money::ZERO, |rate| rate * time);
+        sum.count += count;
+        sum.time += time;
+        sum.billed += billed.map_or(Money::ZERO, |rate| rate * time);
     }
 
     /// The GPU time in which `unit` could be counted.
@@ -77,7 +77,7 @@ impl Counts {
     fn at(&self, unit: usize) -> Count {
         match unit.checked_sub(Unit::REPORTED) {
             Some(place) => self.runs[place],
-            None => self.reported.as_ref().map(|own| own[unit]).unwrap_or_default(),
+            None => self.reported.as_ref().map(|counts| counts[unit]).unwrap_or_default(),
         }
     }
 }
@@ -121,11 +121,11 @@ impl Output {
 
 impl AddAssign for Output {
     fn add_assign(&mut self, other: Self) {
-        for (own, other) in self.0.iter_mut().zip(other.0) {
-            own.count += other.count;
-            own.time += other.time;
-            own.priced_count += other.priced_count;
-            own.cost += other.cost;
+        for (tally, other) in self.0.iter_mut().zip(other.0) {
+            tally.count += other.count;
+            tally.time += other.time;
+            tally.priced_count += other.priced_count;
+            tally.cost += other.cost;
         }
     }
 }

@@ -208,7 +208,8 @@ impl<'a> Pass<'a> {
 
     fn read_all(&self, selectors: Vec<Selector>, pieces: &[Span], at_once: usize) {
         let batches = selectors.into_iter().flat_map(|selector| selector.batches(self.protocol.selector_bytes()));
-        let batches: Vec<_> = batches.flat_map(|own| pieces.iter().map(move |piece| (own.clone(), *piece))).collect();
+        let batches: Vec<_> =
+            batches.flat_map(|selector| pieces.iter().map(move |piece| (selector.clone(), *piece))).collect();
         self.reader.request.progress.planned(batches.len());
         in_parallel(batches, at_once, |(selector, piece)| self.read(&selector, piece));
     }

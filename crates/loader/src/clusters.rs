@@ -163,14 +163,16 @@ impl Clusters {
             let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
             let mut gaps = journal.gaps();
             // An audit would go on with the present instant, of which there is nothing to keep.
-            let storeless = journal.troubles().filter(|own| own.gap.is_none() && own.effect == NO_HISTORY);
+            let storeless = journal.troubles().filter(|trouble| trouble.gap.is_none() && trouble.effect == NO_HISTORY);
             let storeless = storeless.filter(|_| listing.as_ref().is_none_or(Listing::has_gpus));
-            gaps.extend(storeless.map(|own| Gap::new(GapCode::PartialRead, sentence(&own.cause), &own.remedy)));
+            gaps.extend(
+                storeless.map(|trouble| Gap::new(GapCode::PartialRead, sentence(&trouble.cause), &trouble.remedy)),
+            );
             let label = name.as_ref().or(context.as_ref()).filter(|_| self.targets.len() > 1);
             recorded
                 .gaps
                 .extend(gaps.into_iter().map(|gap| if let Some(label) = label { gap.in_cluster(label) } else { gap }));
-            recorded.is_down |= journal.troubles().any(|own| own.is_down);
+            recorded.is_down |= journal.troubles().any(|trouble| trouble.is_down);
             recorded.notes.extend(journal.notes);
             members.push(ingest::Member { name, context, snapshot: listing.map(|listing| listing.snapshot) });
         }

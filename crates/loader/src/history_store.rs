@@ -76,7 +76,7 @@ impl HistoryStore {
     fn marker(&self) -> Result<Option<Marker>> {
         let marker: Option<Marker> = self.json(MARKER)?;
         let refuse = |error| Error::Failed(format!("the store at {} can't be used: {error}", self.place));
-        marker.as_ref().map_or(Ok(()), |own| FormatError::check(own.format)).map_err(refuse)?;
+        marker.as_ref().map_or(Ok(()), |marker| FormatError::check(marker.format)).map_err(refuse)?;
         Ok(marker)
     }
 
@@ -166,7 +166,7 @@ impl HistoryStore {
         let Some(Closed { format, checksum, statement }) = self.json(&path)? else { return Ok(None) };
         FormatError::check(format).map_err(|error| self.unusable(&path, error))?;
         let statement =
-            Some(statement).filter(|own| sum(own) == checksum).and_then(|own| serde_json::from_str(own.get()).ok());
+            Some(statement).filter(|json| sum(json) == checksum).and_then(|json| serde_json::from_str(json.get()).ok());
         statement.map(Some).ok_or_else(|| {
             Error::Failed(format!("{} was changed after it was closed. Restore it from a backup", self.name_of(&path)))
         })
@@ -174,8 +174,8 @@ impl HistoryStore {
 
     /// Freezes `statement`, unless its month is closed already.
     pub fn close(&self, month: Month, statement: &impl Serialize) -> Result<()> {
-        let own = serde_json::value::to_raw_value(statement).map_err(Error::failed)?;
-        let closed = Closed { format: FORMAT, checksum: sum(&own), statement: own };
+        let json = serde_json::value::to_raw_value(statement).map_err(Error::failed)?;
+        let closed = Closed { format: FORMAT, checksum: sum(&json), statement: json };
         self.put(&store::statement_path(&month.to_string()), serde_json::to_vec(&closed).map_err(Error::failed)?, None)
             .map(drop)
     }

@@ -92,8 +92,9 @@ impl<'a> Listing<'a> {
         let lesser = |kind, effect| Need(kind, Some(GapCode::UnreadObjects), effect);
         let core = Resource::core("Namespace");
         if self.list(&lesser(core.kind.clone(), OWNERS_EFFECT), journal, &|_| true).is_err() {
-            let own: Vec<Object> = self.namespaces.iter().filter_map(|name| self.api.get(&core, name).ok()).collect();
-            own.into_iter().for_each(|namespace| self.snapshot.add(namespace));
+            let readable: Vec<Object> =
+                self.namespaces.iter().filter_map(|name| self.api.get(&core, name).ok()).collect();
+            readable.into_iter().for_each(|namespace| self.snapshot.add(namespace));
         }
 
         let (mut wanted, mut failed) = (WantedOwners::of(&self.snapshot, collectors.iter()), BTreeSet::new());
@@ -109,8 +110,8 @@ impl<'a> Listing<'a> {
 
         let namespaces: BTreeSet<Name> = self.snapshot.pods.iter().map(|pod| pod.metadata.namespace.clone()).collect();
         let is_wanted = |object: &Object| match object {
-            Object::Autoscaler(own) => namespaces.contains(&own.metadata.namespace),
-            Object::Budget(own) => namespaces.contains(&own.metadata.namespace),
+            Object::Autoscaler(autoscaler) => namespaces.contains(&autoscaler.metadata.namespace),
+            Object::Budget(budget) => namespaces.contains(&budget.metadata.namespace),
             Object::Volume(volume) => platform::is_node_local(volume),
             Object::Queued(workload) => workload.is_pending(),
             _ => true,

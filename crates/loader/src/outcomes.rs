@@ -83,7 +83,7 @@ pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
 
 /// `names` has the clusters that each outcome is reported as.
 fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history: &History) -> Fate<'a> {
-    let own = &outcomes[index];
+    let outcome = &outcomes[index];
     let is_twin = |other: &usize| names[*other] == names[index];
     let best = (0..outcomes.len())
         .filter(is_twin)
@@ -94,7 +94,7 @@ fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history:
     match (twin, names[index].first()) {
         (Some(twin), _) => Fate::Again(twin),
         (_, Some(_)) => Fate::Reported,
-        (_, None) if own.has_gpus == Some(false) && own.is_whole() => Fate::WithoutGpus,
+        (_, None) if outcome.has_gpus == Some(false) && outcome.is_whole() => Fate::WithoutGpus,
         (_, None) => Fate::LeftOut,
     }
 }

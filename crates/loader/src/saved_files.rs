@@ -40,7 +40,10 @@ pub(crate) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Loa
         gaps.extend(one_namespace(snapshot).filter(|_| matches!(dump.timing, Timing::Instant(_))));
         gaps.extend(without_slices(snapshot));
     }
-    let objects = dump.snapshot.as_ref().map(|own| (counted(own.nodes.len(), "node"), counted(own.pods.len(), "pod")));
+    let objects = dump
+        .snapshot
+        .as_ref()
+        .map(|snapshot| (counted(snapshot.nodes.len(), "node"), counted(snapshot.pods.len(), "pod")));
     let collector = collected(dump.series.into_par_iter(), window, cluster_label, request.vocabulary);
     let source =
         ingest::Source { is_partial: !dump.warnings.is_empty(), ..ingest::Source::of(collector, dump.snapshot) };

@@ -33,9 +33,11 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
             continue;
         }
         let mut source = source_of(stretch);
-        for beyond in source.collectors.first().map(|own| Wishlist::beyond_holes(window, own)).unwrap_or_default() {
+        for beyond in
+            source.collectors.first().map(|collector| Wishlist::beyond_holes(window, collector)).unwrap_or_default()
+        {
             let (state, _) = joined(history_store, files, Span::default(), beyond, &mut gaps)?;
-            source.collectors.extend(source_of(state).collectors.into_iter().filter(|own| !own.is_empty()));
+            source.collectors.extend(source_of(state).collectors.into_iter().filter(|collector| !collector.is_empty()));
         }
         sources.push(source);
     }
@@ -56,7 +58,7 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
 fn data_end(history_store: &HistoryStore, files: &[DayFile]) -> Result<Option<Time>> {
     let (last_day, mut end) = (files.iter().map(|file| file.day).max(), None);
     for file in files.iter().filter(|file| Some(file.day) == last_day) {
-        let covered = history_store.read(file, Stretch::covered_by)?.ok().and_then(|own| own.hull());
+        let covered = history_store.read(file, Stretch::covered_by)?.ok().and_then(|spans| spans.hull());
         end = end.max(Some(covered.unwrap_or(file.day).end));
     }
     Ok(end)
@@ -95,7 +97,8 @@ fn joined(
 /// The time before a cluster was first collected is not missing from the store, and has a gap of its own.
 fn not_collected(files: &[DayFile], window: Span, known: &Spans) -> Option<Gap> {
     let DayFile { cluster, day: first_day } = files.first()?;
-    let start = known.hull().map(|own| own.start).filter(|start| first_day.contains(*start)).unwrap_or(first_day.start);
+    let start =
+        known.hull().map(|span| span.start).filter(|start| first_day.contains(*start)).unwrap_or(first_day.start);
     let missing = Spans::from(Span::new(start.max(window.start), window.end)).minus(known);
     let (hull, hours) = (missing.hull()?, missing.length().hours());
     let message = format!(

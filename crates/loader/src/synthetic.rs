@@ -28,8 +28,8 @@ pub(crate) fn demo(request: &LoadRequest) -> Result<Loaded> {
 }
 
 /// The demo's metrics have the usual names, whatever the user's are called.
-pub fn demo_vocabulary(own: &Vocabulary) -> Vocabulary {
-    Vocabulary { latency: own.latency, ..vocabulary(&Settings::default()) }
+pub fn demo_vocabulary(users: &Vocabulary) -> Vocabulary {
+    Vocabulary { latency: users.latency, ..vocabulary(&Settings::default()) }
 }
 
 /// The history of a fleet.
@@ -51,7 +51,7 @@ pub fn synthetic_as(fleet: &Fleet, window: Span, vocabulary: &Vocabulary, with_o
 /// What `collect` would read of it for `piece`, once its window is over.
 pub fn synthetic_piece(fleet: &Fleet, piece: Span, vocabulary: &Vocabulary, with_objects: bool) -> Recorded {
     let recorder = Recorder::new(vocabulary, None);
-    let record = |own: series::Series| Some(recorder.fold(&own, piece)?.keeping(&own.labels));
+    let record = |series: series::Series| Some(recorder.fold(&series, piece)?.keeping(&series.labels));
     let mut collector = Collector::default();
     collector.extend(fleet.drafts().par_iter().map(Draft::sampled).filter_map(record).collect::<Vec<_>>());
     let recordings = Recording::all_of(source(fleet, collector, with_objects));
@@ -64,7 +64,7 @@ fn source(fleet: &Fleet, collector: Collector, with_objects: bool) -> ingest::So
         for json in fleet.objects(cluster) {
             let text = |key| json[key].as_str().unwrap_or_default();
             let kind = ApiKind::of(text("apiVersion"), text("kind"));
-            Object::of(&kind, json).into_iter().for_each(|own| snapshot.add(own));
+            Object::of(&kind, json).into_iter().for_each(|object| snapshot.add(object));
         }
         let name = (!cluster.is_empty()).then(|| cluster.as_str().into());
         ingest::Member { name, context: None, snapshot: Some(snapshot) }

@@ -146,16 +146,17 @@ fn of_contexts(options: &SourceOptions, kubeconfig: &Kubeconfig, configured: &Co
     }
     let entries = configured.entries()?;
     let entry = |context: &str| {
-        let own = entries.iter().find(|entry| entry.context.as_deref() == Some(context)).cloned().unwrap_or_default();
+        let cluster =
+            entries.iter().find(|entry| entry.context.as_deref() == Some(context)).cloned().unwrap_or_default();
         match &options.prometheus {
             // The credentials in the settings are for the store in the settings.
             Some(url) => Cluster {
-                name: own.name,
+                name: cluster.name,
                 context: Some(context.to_owned()),
                 prometheus: Some(url.clone()),
                 ..Cluster::default()
             },
-            None => Cluster { context: Some(context.to_owned()), ..own },
+            None => Cluster { context: Some(context.to_owned()), ..cluster },
         }
     };
     Ok(contexts.into_iter().map(entry).collect())

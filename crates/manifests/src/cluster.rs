@@ -194,8 +194,8 @@ impl<'a> Cluster<'a> {
     /// Whether a job, a notebook or a bare pod runs in a pool, or is sent there.
     pub fn has_work_to_lose(&self, pool: &str) -> bool {
         let mut recorded = self.nodes_in(pool).flat_map(|node| &node.pods).map(|pod| &pod.workload);
-        self.newcomers.get(pool).into_iter().flatten().any(|own| self.fragile.contains(own))
-            || recorded.any(|own| self.fragile.contains(own))
+        self.newcomers.get(pool).into_iter().flatten().any(|workload| self.fragile.contains(workload))
+            || recorded.any(|workload| self.fragile.contains(workload))
     }
 
     pub fn daemon_sets_in(&self, pool: &str) -> BTreeSet<&'a Workload> {
@@ -211,10 +211,14 @@ impl<'a> Cluster<'a> {
     /// The namespace of NVIDIA's device plugin.
     pub fn plugin_namespace(&self) -> Name {
         let named = |part: &str| {
-            self.running().map(|pod| &pod.workload).find(|own| own.is_node_agent() && own.name.contains(part))
+            self.running()
+                .map(|pod| &pod.workload)
+                .find(|workload| workload.is_node_agent() && workload.name.contains(part))
         };
         let beside_it = || named("nvidia").filter(|_| self.policy().is_some());
-        named("device-plugin").or_else(beside_it).map_or_else(|| "gpu-operator".into(), |own| own.namespace.clone())
+        named("device-plugin")
+            .or_else(beside_it)
+            .map_or_else(|| "gpu-operator".into(), |workload| workload.namespace.clone())
     }
 }
 

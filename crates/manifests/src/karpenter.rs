@@ -62,7 +62,7 @@ fn cloned(model: &Value, pool: &NewPool, moves_pods: bool, has_jobs: bool) -> Op
         .push(json!({ "key": pool.taint.0, "value": pool.taint.1, "effect": "NoSchedule" }));
     let requirements = list_at(&mut template, &["spec", "requirements"])?;
     let is_replaced = |key: &str| key == CAPACITY_TYPE || OF_MACHINES.iter().any(|part| key.contains(part));
-    requirements.retain(|own| !own["key"].as_str().is_some_and(is_replaced));
+    requirements.retain(|requirement| !requirement["key"].as_str().is_some_and(is_replaced));
     // Of those that are allowed, Karpenter takes reserved first, then spot.
     let capacity_types =
         [machine.capacity_type().as_str(), "on-demand"].into_iter().collect::<std::collections::BTreeSet<_>>();

@@ -74,7 +74,7 @@ pub fn files(plan: &Plan, history: &History, settings: &Settings) -> Vec<File> {
 /// The folder of the step with this `id`.
 pub fn folder_of(plan: &Plan, id: &str) -> Option<String> {
     let (number, digits) =
-        (plan.steps.iter().position(|own| own.id == id)? + 1, plan.steps.len().to_string().len().max(2));
+        (plan.steps.iter().position(|step| step.id == id)? + 1, plan.steps.len().to_string().len().max(2));
     Some(format!("{number:0digits$}-{}", slug(id, LONGEST_FOLDER_NAME)))
 }
 
@@ -83,7 +83,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
     let packs = |change: &Change| match &change.what {
         What::Relocate { to, gpus, .. } => gpus.is_some() || to.machine.cards > 1,
         What::Replicas { .. } => {
-            step.resized.iter().flat_map(|own| folder.cluster.nodes_in(&own.pool)).any(has_room_for_two)
+            step.resized.iter().flat_map(|resized| folder.cluster.nodes_in(&resized.pool)).any(has_room_for_two)
         }
         _ => [Action::PACK, Action::SHRINK].contains(&step.action),
     };

@@ -57,7 +57,7 @@ pub(crate) fn admit_daemon_sets(folder: &mut Folder, pool: &str, taint: &str) {
             Some("ClusterPolicy") if policy.is_some() => {}
             Some(_) => folder.by_hand(key, &what, "an operator writes the spec"),
             None => edit_pods(folder, key, &what, |all| {
-                all.into_iter().try_for_each(|own| tolerate(&mut own["spec"], taint, None))
+                all.into_iter().try_for_each(|template| tolerate(&mut template["spec"], taint, None))
             }),
         }
     }

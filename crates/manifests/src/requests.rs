@@ -54,7 +54,8 @@ pub(crate) fn relocate(
         resource.as_ref().map(|name| format!(" Request `{name}` in place of `nvidia.com/gpu`.")).unwrap_or_default(),
         memory_gib.map(|gib| format!(" Request {gib:.0} GiB of memory.")).unwrap_or_default()
     );
-    let holds_there = |key: &str, value: &Value| is_on_any_node(key) || labels.get(key).is_some_and(|own| value == own);
+    let holds_there =
+        |key: &str, value: &Value| is_on_any_node(key) || labels.get(key).is_some_and(|label| value == label);
     let still_holds = |expression: &Value| {
         let (key, values) = (expression["key"].as_str().unwrap_or_default(), expression["values"].as_array());
         let is_listed = values.into_iter().flatten().any(|value| holds_there(key, value));
@@ -80,8 +81,11 @@ pub(crate) fn relocate(
                 // A node must meet one of the terms, so each gets a twin for the new pool.
                 let terms = list_at(spec, &NODE_TERMS)?;
                 let twin = |term: &Value| {
-                    let expressions =
-                        term["matchExpressions"].as_array().into_iter().flatten().filter(|own| still_holds(own));
+                    let expressions = term["matchExpressions"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .filter(|expression| still_holds(expression));
                     let in_pool = json!({ "key": POOL_KEY, "operator": "In", "values": [&**pool] });
                     json!({ "matchExpressions": expressions.cloned().chain([in_pool]).collect::<Value>() })
                 };
@@ -133,7 +137,8 @@ fn has_gpus(amounts: &Value) -> bool {
 
 /// The container that asks for GPUs, if there is just one.
 pub(crate) fn gpu_container(template: &mut Value) -> Option<&mut Value> {
-    let mut holders = template["spec"]["containers"].as_array_mut()?.iter_mut().filter(|own| asks_for_gpus(own));
+    let mut holders =
+        template["spec"]["containers"].as_array_mut()?.iter_mut().filter(|container| asks_for_gpus(container));
     holders.next().filter(|_| holders.next().is_none())
 }
 

@@ -32,11 +32,11 @@ pub(crate) fn taint(folder: &mut Folder, pool: &Name, leaving: &[Subject]) {
     let Some(node) = folder.cluster.latest_in(pool) else { return };
     let taint = Vendor::of(&node.machine.gpu).resource;
 
-    if !node.taints.iter().flatten().any(|own| &*own.effect != "PreferNoSchedule") {
+    if !node.taints.iter().flatten().any(|taint| &*taint.effect != "PreferNoSchedule") {
         let what = format!("tolerate the taint `{taint}`, with `operator: Exists`.");
         for workload in staying.keys() {
             edit_pods(folder, workload, &what, |all| {
-                all.into_iter().try_for_each(|own| tolerate(&mut own["spec"], taint, None))
+                all.into_iter().try_for_each(|template| tolerate(&mut template["spec"], taint, None))
             });
         }
         admit_daemon_sets(folder, pool, taint);
@@ -57,7 +57,9 @@ pub(crate) fn taint(folder: &mut Folder, pool: &Name, leaving: &[Subject]) {
     let what = format!("add {} to the required node affinity.", code(&elsewhere.to_string()));
     for workload in &leaving {
         edit_pods(folder, workload, &what, |all| {
-            all.into_iter().filter(|own| !has_gpu_pods(own)).try_for_each(|own| require(&mut own["spec"], &elsewhere))
+            all.into_iter()
+                .filter(|template| !has_gpu_pods(template))
+                .try_for_each(|template| require(&mut template["spec"], &elsewhere))
         });
     }
     staying.into_iter().for_each(|(workload, pod)| offer_opt_out(folder, workload, pod));
@@ -79,8 +81,8 @@ fn offer_opt_out(folder: &mut Folder, workload: &Workload, pod: &Pod) {
     let mut new = old.clone();
     templates(&mut new)
         .into_iter()
-        .filter_map(|own| at(own, &["metadata", place, mark]))
-        .for_each(|own| *own = value.into());
+        .filter_map(|template| at(template, &["metadata", place, mark]))
+        .for_each(|field| *field = value.into());
     folder
         .attach(&format!("optional/{}.patch.yaml", stem(workload)), &diff::patch(&old, &new, diff::Target::Git).into());
     let (namespace, object) = (word(&workload.namespace), word(&folder.resource(workload)));

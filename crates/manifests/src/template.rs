@@ -48,10 +48,12 @@ pub(crate) fn list_at<'v>(value: &'v mut Value, path: &[&str]) -> Option<&'v mut
 
 /// Lets the pods of `spec` onto nodes with a `NoSchedule` taint of this key, and of this value or any.
 pub(crate) fn tolerate(spec: &mut Value, key: &str, value: Option<&str>) -> Option<()> {
-    let covers = |own: &Value| {
-        let is_any = |field: &str| own[field].as_str().is_none_or(str::is_empty);
-        let has_value = own["operator"] == "Exists" || value.is_some_and(|value| own["value"] == value);
-        (is_any("key") || own["key"] == key) && has_value && (is_any("effect") || own["effect"] == "NoSchedule")
+    let covers = |toleration: &Value| {
+        let is_any = |field: &str| toleration[field].as_str().is_none_or(str::is_empty);
+        let has_value = toleration["operator"] == "Exists" || value.is_some_and(|value| toleration["value"] == value);
+        (is_any("key") || toleration["key"] == key)
+            && has_value
+            && (is_any("effect") || toleration["effect"] == "NoSchedule")
     };
     if !spec["tolerations"].as_array().is_some_and(|all| all.iter().any(covers)) {
         list_at(spec, &["tolerations"])?.push(match value {

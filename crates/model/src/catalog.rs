@@ -89,7 +89,7 @@ impl Catalog {
     pub fn with(mut self, newer: impl IntoIterator<Item = Listing>) -> Self {
         for new in newer {
             let all = self.listings.entry(new.instance_type.to_ascii_lowercase()).or_default();
-            let Some(old) = all.iter_mut().find(|own| own.region == new.region) else {
+            let Some(old) = all.iter_mut().find(|listing| listing.region == new.region) else {
                 all.push(new);
                 continue;
             };

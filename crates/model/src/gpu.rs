@@ -40,10 +40,10 @@ impl Gpu {
     }
 
     fn is_named_alone(&self, text: &str) -> bool {
-        let (wanted, own) = (Words::of(text), Words::of(&self.name));
+        let (wanted, words) = (Words::of(text), Words::of(&self.name));
         match self.spec {
             Some(spec) if wanted.family().is_some() => wanted.family() == Some(spec.family) && wanted.allows(spec),
-            _ => !wanted.0.is_empty() && wanted.0.iter().all(|word| own.has(word)),
+            _ => !wanted.0.is_empty() && wanted.0.iter().all(|word| words.has(word)),
         }
     }
 
@@ -70,7 +70,7 @@ impl Words {
     }
 
     fn has(&self, word: &str) -> bool {
-        self.0.iter().any(|own| own == word)
+        self.0.iter().any(|known| known == word)
     }
 
     fn family(&self) -> Option<&'static str> {

@@ -29,7 +29,7 @@ impl Month {
     pub fn parse(text: &str) -> Option<Self> {
         Date::strptime("%Y-%m-%d", format!("{}-01", text.replace('/', "-")))
             .ok()
-            .filter(|own| own.year() >= 1970)
+            .filter(|day| day.year() >= 1970)
             .map(Self)
     }
 

@@ -89,7 +89,7 @@ impl<T> Stepped<T> {
 impl<T: Copy> Stepped<T> {
     /// Adds the time of `other` that it lacks. Stretches that meet at the edge of a step, or nearly, become one.
     pub fn join(&mut self, other: &Self) {
-        let all = |own: &Self| own.extent().unwrap_or_default();
+        let all = |stepped: &Self| stepped.extent().unwrap_or_default();
         if all(self).end <= all(other).start {
             return other.within(all(other)).for_each(|(span, cells)| self.go_on(span, cells));
         }

@@ -19,10 +19,10 @@ impl<T> Sweep<T> {
 
     /// The items that overlap `span`, which starts and ends no earlier than in the call before.
     pub fn during(&mut self, span: Span) -> impl Iterator<Item = &T> + Clone {
-        while let Some(item) = self.waiting.next_if(|(own, _)| own.start < span.end) {
+        while let Some(item) = self.waiting.next_if(|(waiting, _)| waiting.start < span.end) {
             self.current.push(item);
         }
-        self.current.retain(|(own, _)| own.overlaps(span));
+        self.current.retain(|(current, _)| current.overlaps(span));
         self.current.iter().map(|(_, item)| item)
     }
 }

@@ -42,7 +42,7 @@ impl Track {
         if let [only] = tracks[..] {
             return only.clone();
         }
-        let mut current = Sweep::new(tracks.iter().filter_map(|own| Some((own.seen().hull()?, *own))));
+        let mut current = Sweep::new(tracks.iter().filter_map(|track| Some((track.seen().hull()?, *track))));
         Self::over(&tracks.iter().flat_map(|track| track.seen()).collect(), |part| {
             let (mut sum, mut covered, mut least, mut most) = (0.0, 0.0, f64::MAX, f64::MIN);
             for (span, value) in current.during(part).flat_map(|track| track.all(part)) {
@@ -65,8 +65,8 @@ impl Track {
             return only.clone();
         }
         let over = |time: &Spans, track: &Track| Self::over(time, |part| track.mean(part).unwrap_or(f64::NAN));
-        let numbers: Vec<Track> = tracks.iter().map(|own| over(&own.when(f64::is_finite), own)).collect();
-        over(&tracks.iter().flat_map(|own| own.seen()).collect(), &Self::merged(&numbers, merge))
+        let numbers: Vec<Track> = tracks.iter().map(|track| over(&track.when(f64::is_finite), track)).collect();
+        over(&tracks.iter().flat_map(|track| track.seen()).collect(), &Self::merged(&numbers, merge))
     }
 
     /// Its steps, if anything was reported.

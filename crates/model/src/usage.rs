@@ -103,12 +103,12 @@ mod tests {
     fn readings_of_any_width_come_back_as_they_were() {
         for (count, varying) in [(1, 0), (64, 0), (65, 1), (200, 7), (333, 16)] {
             let field = |step: i64, field: usize| fingerprint(format!("{step}/{field}").as_bytes()) % (1 << varying);
-            let reading = |step| Reading::joined(std::array::from_fn(|own| field(step, own) as u16));
+            let reading = |step| Reading::joined(std::array::from_fn(|index| field(step, index) as u16));
             let (mut steps, span) = (Stepped::default(), Span::starting(Time(0), Millis::STEP * count));
             steps.push(span, (0..count).map(reading));
             let (usage, late) = (Usage::from(steps.clone()), Span::new(Time(span.end.0 / 3), span.end));
             assert!(usage.all().eq(steps.all_cells().iter().copied()));
-            assert!(usage.cells(late).eq(steps.cells(late).map(|(step, time, own)| (step, time, *own))));
+            assert!(usage.cells(late).eq(steps.cells(late).map(|(step, time, reading)| (step, time, *reading))));
         }
     }
 }

@@ -35,7 +35,7 @@ pub(crate) fn of(kind: &ApiKind, object: &Value) -> Option<Value> {
     if is_owned && kind != "DaemonSet" {
         return None;
     }
-    let (_, keys) = SETTINGS.iter().find(|(own, _)| *own == kind || own.is_empty())?;
+    let (_, keys) = SETTINGS.iter().find(|(row_kind, _)| *row_kind == kind || row_kind.is_empty())?;
     let mut spec = templates(&object["spec"], DEEPEST).unwrap_or_else(|| Map::new().into());
     spec.as_object_mut()?.extend(picked(&object["spec"], keys));
     if kind == "ClusterPolicy" {
@@ -63,14 +63,14 @@ fn templates(value: &Value, depth: usize) -> Option<Value> {
         let host_paths: Vec<Value> = host_paths.map(|volume| picked(volume, &["name", "hostPath"]).into()).collect();
         spec.extend((!host_paths.is_empty()).then(|| ("volumes".to_owned(), host_paths.into())));
         let mut template = Map::from_iter([("spec".to_owned(), spec.into())]);
-        let metadata = value.get("metadata").map(|own| lean_metadata(own, &["labels", "annotations"]).into());
+        let metadata = value.get("metadata").map(|metadata| lean_metadata(metadata, &["labels", "annotations"]).into());
         template.extend(metadata.map(|metadata| ("metadata".to_owned(), metadata)));
         return Some(template.into());
     }
     let inner = |value| templates(value, depth.checked_sub(1)?);
     match value {
         Value::Object(fields) => {
-            let kept: Map<_, _> = fields.iter().filter_map(|(key, own)| Some((key.clone(), inner(own)?))).collect();
+            let kept: Map<_, _> = fields.iter().filter_map(|(key, field)| Some((key.clone(), inner(field)?))).collect();
             (!kept.is_empty()).then(|| kept.into())
         }
         Value::Array(items) => {

@@ -68,20 +68,20 @@ impl Object {
 
     /// What tells it from every other object, one that bore its name before included.
     pub fn identity(&self) -> String {
-        let (kind, own) = match self {
-            Self::Node(own) => ("Node", &own.metadata),
-            Self::Pod(own) => ("Pod", &own.metadata),
-            Self::Namespace(own) => ("Namespace", own),
-            Self::Slice(own) => ("ResourceSlice", &own.metadata),
-            Self::Claim(own) => ("ResourceClaim", &own.metadata),
-            Self::Autoscaler(own) => (&*own.kind, &own.metadata),
-            Self::Budget(own) => ("PodDisruptionBudget", &own.metadata),
-            Self::NodePool(own) => ("NodePool", &own.metadata),
+        let (kind, metadata) = match self {
+            Self::Node(node) => ("Node", &node.metadata),
+            Self::Pod(pod) => ("Pod", &pod.metadata),
+            Self::Namespace(metadata) => ("Namespace", metadata),
+            Self::Slice(slice) => ("ResourceSlice", &slice.metadata),
+            Self::Claim(claim) => ("ResourceClaim", &claim.metadata),
+            Self::Autoscaler(autoscaler) => (&*autoscaler.kind, &autoscaler.metadata),
+            Self::Budget(budget) => ("PodDisruptionBudget", &budget.metadata),
+            Self::NodePool(node_pool) => ("NodePool", &node_pool.metadata),
             Self::Volume(volume) => ("PersistentVolume", &volume.metadata),
             Self::Queued(workload) => ("Workload", &workload.metadata),
-            Self::Owner(own) => (&*own.kind, &own.metadata),
+            Self::Owner(owner) => (&*owner.kind, &owner.metadata),
         };
-        format!("{kind}/{}/{}/{}", own.namespace, own.name, own.uid.as_deref().unwrap_or_default())
+        format!("{kind}/{}/{}/{}", metadata.namespace, metadata.name, metadata.uid.as_deref().unwrap_or_default())
     }
 
     /// Whether it bears only on what may be changed now, and says nothing of the past.
@@ -114,18 +114,18 @@ fn drop_nulls(json: &mut Value) {
 impl Snapshot {
     /// Drops the annotations whose key is not kept.
     pub fn keep_annotations(&mut self, is_kept: impl Fn(&str) -> bool) {
-        let all = (self.nodes.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.pods.iter_mut().map(|own| &mut own.metadata))
+        let all = (self.nodes.iter_mut().map(|node| &mut node.metadata))
+            .chain(self.pods.iter_mut().map(|pod| &mut pod.metadata))
             .chain(&mut self.namespaces)
-            .chain(self.owners.iter_mut().flat_map(|own| [&mut own.metadata, &mut own.template]))
-            .chain(self.slices.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.claims.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.autoscalers.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.budgets.iter_mut().map(|own| &mut own.metadata))
-            .chain(self.node_pools.iter_mut().map(|own| &mut own.metadata))
+            .chain(self.owners.iter_mut().flat_map(|owner| [&mut owner.metadata, &mut owner.template]))
+            .chain(self.slices.iter_mut().map(|slice| &mut slice.metadata))
+            .chain(self.claims.iter_mut().map(|claim| &mut claim.metadata))
+            .chain(self.autoscalers.iter_mut().map(|autoscaler| &mut autoscaler.metadata))
+            .chain(self.budgets.iter_mut().map(|budget| &mut budget.metadata))
+            .chain(self.node_pools.iter_mut().map(|node_pool| &mut node_pool.metadata))
             .chain(self.volumes.iter_mut().map(|volume| &mut volume.metadata))
             .chain(self.queued.iter_mut().map(|workload| &mut workload.metadata));
-        all.for_each(|own| own.annotations.retain(|key, _| is_kept(key)));
+        all.for_each(|metadata| metadata.annotations.retain(|key, _| is_kept(key)));
     }
 
     pub fn into_objects(self) -> impl Iterator<Item = Object> {

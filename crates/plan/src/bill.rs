@@ -111,12 +111,12 @@ impl Bill {
     pub fn gain(&self) -> Gain {
         self.by_pool
             .iter()
-            .fold(Gain { cash: Money::ZERO - self.unused_commitment, ..Gain::default() }, |sum, own| sum + *own)
+            .fold(Gain { cash: Money::ZERO - self.unused_commitment, ..Gain::default() }, |sum, gain| sum + *gain)
     }
 
     fn book(&mut self, pool: usize, item: Item, time: Millis, cash: Money) {
-        let own = self.items.entry(item).or_default();
-        *own = (own.0 + time, own.1 + cash);
+        let sum = self.items.entry(item).or_default();
+        *sum = (sum.0 + time, sum.1 + cash);
         self.by_pool[pool].cash += cash;
     }
 }

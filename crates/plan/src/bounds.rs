@@ -27,7 +27,11 @@ impl<'a> Bounds<'a> {
             day,
             chosen: (!filter.conditions().is_empty()).then(|| Chosen::of(ledger, filter)),
             intended: findings.iter().filter(|finding| finding.intended.is_some()).map(key).collect(),
-            broken: findings.iter().filter(|own| own.rule == RuleName::BrokenGpuNode).map(|own| &own.subject).collect(),
+            broken: findings
+                .iter()
+                .filter(|finding| finding.rule == RuleName::BrokenGpuNode)
+                .map(|finding| &finding.subject)
+                .collect(),
         }
     }
 

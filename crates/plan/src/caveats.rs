@@ -61,7 +61,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
             ));
         }
     }
-    let overload = |edit| contrast.schedule(edit).map(|own| own.overload_a_day);
+    let overload = |edit| contrast.schedule(edit).map(|schedule| schedule.overload_a_day);
     if let Some(most) = edits.iter().filter_map(overload).max() {
         step.risks
             .push(format!("Overload while replicas start, in the replay: {:.0} minutes a day.", most.hours() * 60.0));
@@ -82,7 +82,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
             _ => continue,
         };
         step.is_estimate |= is_estimate;
-        if !step.assumptions.iter().any(|own| own == note) {
+        if !step.assumptions.iter().any(|assumption| assumption == note) {
             step.assumptions.push(note.to_owned());
         }
     }

@@ -60,13 +60,15 @@ impl Terms {
             (Detail::Relocate { .. }, Detail::Relocate { .. }) => true,
             // Fewer replicas are busier, and would no longer fit their part of a card. How many requests another
             // card carries is not known.
-            (Detail::Relocate { .. }, Detail::Replicas(own)) => first.action.is_sharing() || own.capacity.is_some(),
+            (Detail::Relocate { .. }, Detail::Replicas(schedules)) => {
+                first.action.is_sharing() || schedules.capacity.is_some()
+            }
             (Detail::Relocate { to, .. }, Detail::Spot { .. }) => to.on_spot.is_none(),
             _ => false,
         };
         !self.action.is_on_pools()
             && !other.action.is_on_pools()
-            && self.targets().any(|own| other.targets().any(|target| own == target))
+            && self.targets().any(|mine| other.targets().any(|target| mine == target))
             && (one_way(self, other) || one_way(other, self))
     }
 }

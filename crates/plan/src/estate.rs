@@ -83,7 +83,7 @@ impl<'a> Estate<'a> {
         tenants.extend(at_home);
         tenants.sort_by_key(|(_, tenant)| &tenant.pod.workload);
         let by_workload: Vec<_> = tenants.chunk_by(|a, b| a.1.pod.workload == b.1.pod.workload).collect();
-        let works = by_workload.into_iter().map(|own| Work::of(own, &sites, window, bounds)).collect();
+        let works = by_workload.into_iter().map(|pods| Work::of(pods, &sites, window, bounds)).collect();
         let cpu_rates = first.and_then(|node| Pricer::new(settings).cpu_rates(&node.machine));
         let in_cluster = |node: &&Node| first.is_some_and(|first| first.cluster.name == node.cluster.name);
         let has_single_mig =
@@ -144,7 +144,7 @@ fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'
     // The copies of a model may become one workload, so the first stands for all.
     let mut copies = BTreeMap::new();
     for Finding { subject, pods, .. } in findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel) {
-        copies.extend(pods.iter().map(|own| ((&subject.cluster, &own.pod.workload), &pods[0].pod.workload)));
+        copies.extend(pods.iter().map(|tenant| ((&subject.cluster, &tenant.pod.workload), &pods[0].pod.workload)));
     }
     let (mut estate_of, mut first_seen): (Vec<usize>, _) = ((0..pools.len()).collect(), BTreeMap::new());
     for (pool, (subject, accounts)) in pools.iter().enumerate() {
@@ -154,7 +154,7 @@ fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'
         let others: BTreeSet<usize> = kin.map(|key| *first_seen.entry(key).or_insert(pool)).collect();
         for other in others {
             let (from, to) = (estate_of[other], estate_of[pool]);
-            estate_of.iter_mut().filter(|own| **own == from).for_each(|own| *own = to);
+            estate_of.iter_mut().filter(|group| **group == from).for_each(|group| *group = to);
         }
     }
     let mut estates: BTreeMap<usize, Pools> = BTreeMap::new();

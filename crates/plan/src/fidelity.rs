@@ -29,7 +29,7 @@ impl Fidelity {
                 replayed: sites.map(|site| estate.paid_for(&site.busy).length()).sum(),
             }
         });
-        fidelity.filter(|own| own.actual > Millis::ZERO).collect()
+        fidelity.filter(|fidelity| fidelity.actual > Millis::ZERO).collect()
     }
 
     /// Whether the two are within 5% of each other.
@@ -38,7 +38,7 @@ impl Fidelity {
     }
 
     pub(crate) fn qualify(&self, step: &mut Step) {
-        if !self.is_close() && step.resized.iter().any(|own| own.pool == self.pool.name) {
+        if !self.is_close() && step.resized.iter().any(|resized| resized.pool == self.pool.name) {
             step.is_estimate = true;
             step.assumptions.push(format!(
                 "Replayed unchanged, pool {} has {:.0} node-hours where it really had {:.0}, so its autoscaler may save less.",

@@ -93,7 +93,8 @@ impl NodeKind {
         let Offering { instance_type, gpu, cards, capacity, node_hour } = offering.clone();
         let (instance_type, labels) = (Some(instance_type), Labels::default());
         // A reservation is of the old machine.
-        let stated_capacity_type = self.machine.stated_capacity_type.filter(|own| *own != CapacityType::Reserved);
+        let stated_capacity_type =
+            self.machine.stated_capacity_type.filter(|capacity| *capacity != CapacityType::Reserved);
         let machine = Machine {
             instance_type,
             gpu,

@@ -122,8 +122,11 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         let window = ledger.history.window_of(&finding.pods.first()?.account.node.cluster);
         Some((finding, finding.estimate.as_ref()?.saving.scaled(Millis::MONTH.hours() / window.length().hours())))
     };
-    plan.advice =
-        findings.iter().filter(|own| own.intended.is_none() && request.only.is_empty()).filter_map(advice).collect();
+    plan.advice = findings
+        .iter()
+        .filter(|finding| finding.intended.is_none() && request.only.is_empty())
+        .filter_map(advice)
+        .collect();
     plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
     let (mut estates, mut commitments) =
         (Estate::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
@@ -160,7 +163,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         steps.push(part.steps);
         part.declined
             .into_iter()
-            .for_each(|own| declined.entry((own.action, own.reason)).or_default().extend(own.subjects));
+            .for_each(|other| declined.entry((other.action, other.reason)).or_default().extend(other.subjects));
         plan.switched_off.extend(part.switched_off);
         plan.fidelity.extend(part.fidelity);
         plan.hosts.extend(part.hosts);
@@ -175,8 +178,10 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
 fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Request) -> (Plan<'a>, Queue) {
     let (estate, is_what_if) = (replayer.estate, !request.only.is_empty());
     let is_off = |action: &Action| request.without.contains(&estate.step_id(*action));
-    let actions: Vec<Action> =
-        Action::ALL.into_iter().filter(|own| !is_off(own) && (!is_what_if || request.only.contains(own))).collect();
+    let actions: Vec<Action> = Action::ALL
+        .into_iter()
+        .filter(|action| !is_off(action) && (!is_what_if || request.only.contains(action)))
+        .collect();
     let mut search = Search::run(replayer, bounds, is_what_if, &actions);
     let order = loop {
         match order::in_order(replayer, &search.chosen) {
@@ -187,17 +192,18 @@ fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Re
     let switched_off = Action::ALL.into_iter().filter(is_off).map(|action| estate.step_id(action)).collect();
     let mut plan = Plan { fidelity: Fidelity::of(estate), switched_off, ..Plan::default() };
     let after = |count: usize| replayer.gently(&edits_of(order[..count].iter().map(|step| &search.chosen[*step])));
-    let alone = |step: &usize| replayer.replay(&edits_of([&search.chosen[*step]])).map(|own| own.bill.gain().cash);
+    let alone =
+        |step: &usize| replayer.replay(&edits_of([&search.chosen[*step]])).map(|replay| replay.bill.gain().cash);
     let standalone: Vec<Money> = order.iter().map(|step| alone(step).unwrap_or(Money::ZERO)).collect();
     let mut last = after(0);
-    for (own, standalone) in order.iter().map(|step| &search.chosen[*step]).zip(standalone) {
+    for (choice, standalone) in order.iter().map(|step| &search.chosen[*step]).zip(standalone) {
         let Some(before) = last.take().map(|replay| replay.with_pods_at(estate.now())) else { break };
         last = after(plan.steps.len() + 1);
         let Some(after) = &last else { break };
         let freed_before = plan.steps.iter().map(|step| step.gpus_freed).sum();
         let contrast = Contrast::of(estate, &before, after, freed_before);
-        let mut step = contrast.step(own, standalone);
-        caveats::qualify(&mut step, &contrast, &own.1);
+        let mut step = contrast.step(choice, standalone);
+        caveats::qualify(&mut step, &contrast, &choice.1);
         plan.fidelity.iter().for_each(|pool| pool.qualify(&mut step));
         plan.steps.push(step);
     }

@@ -155,7 +155,7 @@ impl Occupancy {
                 Some(taken.filter(|(taken, _)| taken + part <= CARD).min_by_key(|(taken, _)| Reverse(*taken))?.1)
             }
             Gpus::Instance(profile) => {
-                let all = self.bin.layout.iter().filter(|own| **own == profile).count() * self.bin.cards as usize;
+                let all = self.bin.layout.iter().filter(|other| **other == profile).count() * self.bin.cards as usize;
                 (others().filter(|other| other.gpus == ask.gpus).count() < all).then_some(None)?
             }
             Gpus::None | Gpus::Whole(_) => None,
@@ -164,7 +164,8 @@ impl Occupancy {
         let has_room = |(from, residents): &(Time, Load)| {
             let time = ask.span.start.max(*from);
             let left = self.free(time, *residents).plus(load, -1);
-            let divided = self.parts(time).into_iter().zip(0..).filter(|(taken, own)| *taken > 0 && Some(*own) != card);
+            let divided =
+                self.parts(time).into_iter().zip(0..).filter(|(taken, index)| *taken > 0 && Some(*index) != card);
             left.millicpus.min(left.mebibytes) >= 0 && left.cards >= (divided.count() + card.iter().count()) as i64
         };
         self.timeline[self.present..].iter().take_while(|(from, _)| *from < ask.span.end).all(has_room).then_some(card)

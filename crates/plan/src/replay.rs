@@ -84,13 +84,13 @@ impl<'a> Replayer<'_, 'a> {
         })?;
         let mut open: BTreeMap<Neighbourhood, Vec<usize>> = BTreeMap::new();
         for (number, site) in
-            estate.sites.iter().enumerate().filter(|(_, own)| !moving.is_empty() && !own.open.is_empty())
+            estate.sites.iter().enumerate().filter(|(_, site)| !moving.is_empty() && !site.open.is_empty())
         {
             open.entry(site.neighbourhood(&site.kind)).or_default().push(number);
         }
         for (neighbourhood, mut order) in moving {
             // Pods that start together come workload by workload. Sorting them by size would beat a real scheduler.
-            order.sort_by_key(|own| movers[*own].pod.span.start);
+            order.sort_by_key(|mover| movers[*mover].pod.span.start);
             let (mut nodes, mut numbers) = self.bins(open.remove(&neighbourhood).unwrap_or_default(), &hosts);
             // A node that is added has the labels of the one that its first pod came from.
             let mut models = numbers.clone();
@@ -135,8 +135,12 @@ impl<'a> Replayer<'_, 'a> {
         });
         let mut nodes = BestFit::default();
         for (order, number) in sites.iter().enumerate() {
-            let resident =
-                |own: &Placed| Ask { span: own.span, gpus: own.gpus, requests: own.pod.requests, apart: None };
+            let resident = |placed: &Placed| Ask {
+                span: placed.span,
+                gpus: placed.gpus,
+                requests: placed.pod.requests,
+                apart: None,
+            };
             let Host { kind, pods, .. } = &hosts[*number];
             nodes.add(bin(kind, self.estate.sites[*number].open, order, pods.iter().map(resident).collect()));
         }
@@ -169,13 +173,13 @@ impl<'a> Replayer<'_, 'a> {
                 }
                 Some(_) => continue,
             };
-            let own = changes.entry((&host.kind.pool, host.kind.machine_name())).or_default();
+            let of_kind = changes.entry((&host.kind.pool, host.kind.machine_name())).or_default();
             for (time, change) in spans.iter().flat_map(|span| [(span.start, spare), (span.end, -spare)]) {
-                *own.entry(time).or_default() += change;
+                *of_kind.entry(time).or_default() += change;
             }
         }
-        changes.values().all(|own| {
-            own.values().try_fold(0, |spare, change| Some(spare + change).filter(|spare| *spare >= 0)).is_some()
+        changes.values().all(|of_kind| {
+            of_kind.values().try_fold(0, |spare, change| Some(spare + change).filter(|spare| *spare >= 0)).is_some()
         })
     }
 }

@@ -40,8 +40,9 @@ impl Schedules {
     }
 
     pub fn on(&self, estate: &Estate, work: &Work, gpu: &Gpu) -> Arc<Schedule> {
-        let own = work.latest().map(|run| &estate.sites[run.home].kind.machine.gpu).filter(|own| own.name != gpu.name);
-        let speeds = own.and_then(|own| own.spec?.performance.zip(gpu.spec?.performance));
+        let recorded_gpu =
+            work.latest().map(|run| &estate.sites[run.home].kind.machine.gpu).filter(|other| other.name != gpu.name);
+        let speeds = recorded_gpu.and_then(|other| other.spec?.performance.zip(gpu.spec?.performance));
         let load =
             |reading: Reading| speeds.map_or(reading.utilization(), |(from, to)| projected_load(reading, from, to));
         let loads = |run: &Run| match self.capacity {
@@ -82,7 +83,7 @@ pub(crate) fn schedule(
         recorded.iter().map(|(_, load)| ((load / target - 1e-6).ceil() as usize).max(fewest as usize)).collect();
     let (held_for, starts_in) = ((STABILIZATION.0 / Millis::STEP.0) as usize, (MARGIN.0 / Millis::STEP.0) as usize);
     let wanted = |index: usize| {
-        needed[index.saturating_sub(held_for)..=index].iter().max().map_or(0, |own| most[index].min(*own))
+        needed[index.saturating_sub(held_for)..=index].iter().max().map_or(0, |held| most[index].min(*held))
     };
 
     let (mut starts, mut levels, mut overload) = (Vec::new(), Vec::<Spans>::new(), Millis::ZERO);

@@ -67,7 +67,7 @@ impl<'r, 'a> Search<'r, 'a> {
         for _ in 0..TURNS {
             let (mut open, before) = (others.clone(), edits_of(&search.chosen).len());
             while let Some((action, edits)) = search.best_of(&open) {
-                open.retain(|own| *own != action);
+                open.retain(|other| *other != action);
                 search.take(action, edits);
             }
             search.best_together(&others).into_iter().for_each(|(action, edits)| search.take(action, edits));
@@ -133,7 +133,7 @@ impl<'r, 'a> Search<'r, 'a> {
     }
 
     fn index_of(&mut self, action: Action) -> usize {
-        self.chosen.iter().position(|(own, _)| *own == action).unwrap_or_else(|| {
+        self.chosen.iter().position(|(other, _)| *other == action).unwrap_or_else(|| {
             self.chosen.push((action, Vec::new()));
             self.chosen.len() - 1
         })
@@ -168,7 +168,7 @@ impl<'r, 'a> Search<'r, 'a> {
         for index in (0..all.len()).rev() {
             let fewer = [&all[..index], &all[index + 1..]].concat();
             let gain = gain_of(&fewer);
-            if gain.map(|own| own.cash) >= best.map(|own| own.cash) {
+            if gain.map(|gain| gain.cash) >= best.map(|gain| gain.cash) {
                 (all, best) = (fewer, gain);
             }
         }
@@ -247,7 +247,7 @@ impl<'r, 'a> Search<'r, 'a> {
 
     /// Finds the sharers new company, if another action took some of them. Once some share, the groups must stand.
     fn regroup(&mut self, action: Action) {
-        let is_open = action.is_sharing() && self.chosen.iter().all(|(own, _)| *own != action);
+        let is_open = action.is_sharing() && self.chosen.iter().all(|(other, _)| *other != action);
         let Some(old) = self.proposals.get(&action).filter(|_| is_open) else { return };
         let free: BTreeSet<usize> = self.free_ways(action, &[]).iter().flatten().map(|edit| edit.target).collect();
         let lost: Vec<Edit> = old.ways.iter().flatten().filter(|edit| !free.contains(&edit.target)).cloned().collect();

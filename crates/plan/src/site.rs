@@ -98,7 +98,7 @@ impl<'a> Site<'a> {
                 .pods
                 .iter()
                 .flat_map(|pod| &pod.holdings)
-                .map(|own| GpuTime::of(own.share, own.span.length()))
+                .map(|holding| GpuTime::of(holding.share, holding.span.length()))
                 .sum(),
             reserved,
             busy,
@@ -124,7 +124,7 @@ impl<'a> Site<'a> {
         match spans.length_within(life) {
             Millis::ZERO => GpuTime::ZERO,
             length if length == life.length() => self.held,
-            _ => holdings.map(|own| GpuTime::of(own.share, spans.length_within(own.span))).sum(),
+            _ => holdings.map(|holding| GpuTime::of(holding.share, spans.length_within(holding.span))).sum(),
         }
     }
 
@@ -177,7 +177,7 @@ pub(crate) fn with_margins(busy: &Spans, window: Span) -> Spans {
 }
 
 pub(crate) fn forbids_eviction(annotations: &Labels) -> bool {
-    let is = |key, value: &str| annotations.get(key).is_some_and(|own| &**own == value);
+    let is = |key, value: &str| annotations.get(key).is_some_and(|annotation| &**annotation == value);
     is("karpenter_sh_do_not_disrupt", "true")
         || is("cluster_autoscaler_kubernetes_io_safe_to_evict", "false")
         || is("cluster_autoscaler_kubernetes_io_scale_down_disabled", "true")
@@ -197,10 +197,10 @@ fn agents(node: &Node) -> Resources {
     let mut most: BTreeMap<_, Resources> = BTreeMap::new();
     for pod in node.pods.iter().filter(|pod| is_agent(pod)) {
         // The node owns all its static pods, so those are told apart by name.
-        let own = most.entry((&pod.workload, (&*pod.workload.kind == "Node").then_some(&pod.name))).or_default();
-        *own = own.max(pod.requests);
+        let resources = most.entry((&pod.workload, (&*pod.workload.kind == "Node").then_some(&pod.name))).or_default();
+        *resources = resources.max(pod.requests);
     }
-    most.into_values().fold(Resources::default(), |sum, own| sum + own)
+    most.into_values().fold(Resources::default(), |sum, resources| sum + resources)
 }
 
 fn is_divided(account: &Account) -> bool {
@@ -218,7 +218,7 @@ pub(crate) fn follows_load(accounts: &[&Account], window: Span) -> bool {
         times.sort_unstable();
         times
     });
-    let size = |time: Time| starts.partition_point(|own| *own <= time) - ends.partition_point(|own| *own <= time);
+    let size = |time: Time| starts.partition_point(|start| *start <= time) - ends.partition_point(|end| *end <= time);
     let shrank = |life: Span| {
         let later = life.end + MARGIN * 3;
         later < window.end && size(later) < size(life.start + Millis(life.length().0 / 2))

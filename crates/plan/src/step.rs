@@ -93,8 +93,8 @@ pub struct Resized {
 }
 
 impl<'r, 'a> Contrast<'r, 'a> {
-    pub fn step(&self, own: &(Action, Vec<Edit>), standalone: Money) -> Step {
-        let (estate, (action, edits), lines) = (self.estate, own, self.lines());
+    pub fn step(&self, choice: &(Action, Vec<Edit>), standalone: Money) -> Step {
+        let (estate, (action, edits), lines) = (self.estate, choice, self.lines());
         let (about, first) = (action.about, &estate.pools[0].subject);
         let mut changes: Vec<Change> = Vec::with_capacity(edits.len());
         changes.extend(edits.iter().flat_map(|edit| edit.targets().filter_map(|target| self.change(edit, target))));
@@ -104,7 +104,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
             before.paid.around(estate.now()).is_some() && after.paid.around(estate.now()).is_none()
         };
         let drains =
-            self.recorded().filter(|own| is_gone(*own)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
+            self.recorded().filter(|hosts| is_gone(*hosts)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
         Step {
             id: estate.step_id(*action),
             action: *action,
@@ -115,7 +115,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
             monthly_saving,
             standalone_monthly_saving: standalone.max(Money::ZERO).scaled(estate.to_month()),
             gpus_freed: self.gpus_freed(*action),
-            effort_hours: effort_hours(own),
+            effort_hours: effort_hours(choice),
             risk: about.risk,
             is_estimate: false,
             lines,
@@ -188,8 +188,9 @@ impl<'r, 'a> Contrast<'r, 'a> {
             let mut seats: BTreeMap<*const Pod, _> = BTreeMap::new();
             for (number, host) in replay.hosts.iter().enumerate() {
                 let node = (host.recorded.map(|_| number), host.kind.new_pool.clone());
-                let pods = host.pods.iter().filter(|own| own.span.contains(now) && own.pod.bound.contains(now));
-                seats.extend(pods.map(|own| (ptr::from_ref(own.pod), (node.clone(), own.gpus))));
+                let pods =
+                    host.pods.iter().filter(|placed| placed.span.contains(now) && placed.pod.bound.contains(now));
+                seats.extend(pods.map(|placed| (ptr::from_ref(placed.pod), (node.clone(), placed.gpus))));
             }
             seats
         };

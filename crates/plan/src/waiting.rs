@@ -17,8 +17,8 @@ impl Queue {
         for Waiting { span, cards, pods, .. } in waiting {
             queue.cards.resize(window.step_count(), 0);
             for (step, _) in span.intersect(window).steps() {
-                let own = &mut queue.cards[(step.0 - queue.first.0) as usize];
-                *own = own.saturating_add(cards.unwrap_or(node_cards).saturating_mul(*pods));
+                let waiting = &mut queue.cards[(step.0 - queue.first.0) as usize];
+                *waiting = waiting.saturating_add(cards.unwrap_or(node_cards).saturating_mul(*pods));
             }
         }
         queue
@@ -26,17 +26,20 @@ impl Queue {
 
     /// The pods that may have waited for one pool: they fit its nodes, and they waited for quota or it had no room.
     pub fn at(accounts: &[&Account], window: Span) -> Self {
-        let fits = |own: &Waiting, node: &Node| {
-            Some(node.machine.cards) >= own.cards && own.requests.share_of(node.allocatable) <= 1.0
+        let fits = |waiting: &Waiting, node: &Node| {
+            Some(node.machine.cards) >= waiting.cards && waiting.requests.share_of(node.allocatable) <= 1.0
         };
-        let all = accounts.first().into_iter().flat_map(|own| &own.node.cluster.waiting);
+        let all = accounts.first().into_iter().flat_map(|account| &account.node.cluster.waiting);
         let mut left: Vec<&Waiting> =
-            all.filter(|own| accounts.iter().any(|account| fits(own, account.node))).collect();
-        left.sort_by_key(|own| middle(own));
+            all.filter(|waiting| accounts.iter().any(|account| fits(waiting, account.node))).collect();
+        left.sort_by_key(|waiting| middle(waiting));
         for node in accounts.iter().map(|account| account.node).take(if left.is_empty() { 0 } else { usize::MAX }) {
             let mut pods = Sweep::new(node.pods.iter().map(|pod| (pod.bound, pod)));
-            left.retain(|own| {
-                own.is_queued || !(node.life.contains(middle(own)) && fits(own, node) && has_room(node, &mut pods, own))
+            left.retain(|waiting| {
+                waiting.is_queued
+                    || !(node.life.contains(middle(waiting))
+                        && fits(waiting, node)
+                        && has_room(node, &mut pods, waiting))
             });
         }
         Self::of(left, accounts.iter().map(|account| account.node.machine.cards).max().unwrap_or(1), window)
@@ -71,8 +74,8 @@ fn middle(Waiting { span, .. }: &Waiting) -> Time {
 fn has_room(node: &Node, pods: &mut Sweep<&Pod>, waiting: &Waiting) -> bool {
     let time = middle(waiting);
     let pods = pods.during(Span::starting(time, Millis(1)));
-    let held = pods.clone().flat_map(|pod| &pod.holdings).filter(|own| own.span.contains(time));
-    held.map(|own| own.share).sum::<f64>() + f64::from(waiting.cards.unwrap_or(node.machine.cards))
+    let held = pods.clone().flat_map(|pod| &pod.holdings).filter(|holding| holding.span.contains(time));
+    held.map(|holding| holding.share).sum::<f64>() + f64::from(waiting.cards.unwrap_or(node.machine.cards))
         <= f64::from(node.machine.cards) + 1e-9
         && pods.fold(waiting.requests, |sum, pod| sum + pod.requests).share_of(node.allocatable) <= 1.0 + 1e-9
 }

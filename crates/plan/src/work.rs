@@ -74,7 +74,8 @@ impl<'a> Work<'a> {
 
         let run = |&(home, tenant): &(usize, Tenant<'a>)| {
             let (span, site) = (tenant.pod.bound, &sites[home]);
-            let held: f64 = tenant.pod.holdings.iter().map(|own| own.share * own.span.length().hours()).sum();
+            let held: f64 =
+                tenant.pod.holdings.iter().map(|holding| holding.share * holding.span.length().hours()).sum();
             let share = held / span.length().hours();
             let gpus = match tenant.whole_cards() {
                 Some(0) => Gpus::None,

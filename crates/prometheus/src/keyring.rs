@@ -104,8 +104,8 @@ impl Keyring {
         }
         let password = access.password_file.as_ref().map(|path| text_of(path, "password")).transpose()?;
         let password = password.map(|text| text.trim_end_matches(['\r', '\n']).to_owned()).or(access.password.clone());
-        if let Some((user, own)) = user.clone().map(|user| (user, None)).or(in_url) {
-            let password = own.or(password).unwrap_or_default();
+        if let Some((user, url_password)) = user.clone().map(|user| (user, None)).or(in_url) {
+            let password = url_password.or(password).unwrap_or_default();
             let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
             [&password, &encoded].into_iter().for_each(|secret| self.hide(secret));
             return Ok(sensitive(&format!("Basic {encoded}")).map(Identity::Fixed));

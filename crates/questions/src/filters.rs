@@ -43,11 +43,11 @@ impl Filters {
         let mut filters = Self::default();
         while let Some(start) = terms.position(is_name) {
             let condition = filters.take_list(terms, start, likely)?;
-            let is_compared = terms.any(|own| matches!(own, Term::Versus | Term::Bound { .. }));
+            let is_compared = terms.any(|term| matches!(term, Term::Versus | Term::Bound { .. }));
             match filters
                 .all
                 .iter_mut()
-                .find(|own| own.key == condition.key && !own.is_excluded && !condition.is_excluded)
+                .find(|other| other.key == condition.key && !other.is_excluded && !condition.is_excluded)
             {
                 Some(first) if is_compared => {
                     first.values.extend(condition.values);
@@ -67,20 +67,20 @@ impl Filters {
 
     /// Takes out `jobs` and the like. Several are alternatives.
     pub fn take_kinds(&mut self, terms: &mut Terms, context: Context) -> Result<(), Refusal> {
-        while let Some(place) = terms.position(|own| matches!(own, Term::Kind(_))) {
-            let is_it = |own: &&str| match terms.term(place) {
-                Some(Term::Kind("job")) => own.ends_with("Job"),
-                Some(Term::Kind("training")) => own.ends_with("Job") && *own != "CronJob",
-                other => matches!(other, Some(Term::Kind(kind)) if own.eq_ignore_ascii_case(kind)),
+        while let Some(place) = terms.position(|term| matches!(term, Term::Kind(_))) {
+            let is_it = |key: &&str| match terms.term(place) {
+                Some(Term::Kind("job")) => key.ends_with("Job"),
+                Some(Term::Kind("training")) => key.ends_with("Job") && *key != "CronJob",
+                other => matches!(other, Some(Term::Kind(kind)) if key.eq_ignore_ascii_case(kind)),
             };
             let values: Vec<String> = context.fleet.values("kind").filter(is_it).map(str::to_owned).collect();
             if values.is_empty() {
                 return terms.refuse(place, "held no GPU in this window");
             }
-            let before = place.checked_sub(1).and_then(|own| terms.term(own)).cloned();
+            let before = place.checked_sub(1).and_then(|index| terms.term(index)).cloned();
             let is_joined = matches!(before, Some(Term::And | Term::Or | Term::Versus | Term::Comma));
             let (earlier, is_excluded) =
-                (self.all.last_mut().filter(|own| own.key == "kind"), before == Some(Term::Except));
+                (self.all.last_mut().filter(|condition| condition.key == "kind"), before == Some(Term::Except));
             let first = terms.all.remove(place);
             terms.all.drain(place - usize::from(is_excluded || (is_joined && earlier.is_some()))..place);
             match earlier {
@@ -123,11 +123,12 @@ impl Filters {
         from -= usize::from(called.is_some());
         let denial = from
             .checked_sub(1)
-            .and_then(|own| terms.term(own))
-            .filter(|own| matches!(own, Term::Not | Term::Except))
+            .and_then(|index| terms.term(index))
+            .filter(|term| matches!(term, Term::Not | Term::Except))
             .cloned();
         if denial.is_some() {
-            if denial == Some(Term::Not) && !terms.all[from].lead.iter().all(|own| BEFORE_EXCLUDED.contains(&&**own)) {
+            if denial == Some(Term::Not) && !terms.all[from].lead.iter().all(|word| BEFORE_EXCLUDED.contains(&&**word))
+            {
                 return terms.refuse(from - 1, "can only leave out a name. Write `excluding NAME`");
             }
             from -= 1;
@@ -138,7 +139,7 @@ impl Filters {
             let (before, after) =
                 (key_of(terms, last.saturating_sub(1), last).filter(|_| last > start), key_of(terms, end, last));
             for key in before.into_iter().chain(after) {
-                if called.replace(key).is_some_and(|own| own != key) {
+                if called.replace(key).is_some_and(|earlier| earlier != key) {
                     return terms.refuse(last, OF_ANOTHER_KIND);
                 }
             }
@@ -154,10 +155,10 @@ impl Filters {
         check_unnamed_key(terms, start, end - 1, called)?;
         let (key, values) = self.resolve(terms, &names, called, likely)?;
         let (first, follows_part) =
-            (terms.all[start].clone(), terms.all[..start].iter().any(|own| matches!(own.term, Term::Part(_))));
+            (terms.all[start].clone(), terms.all[..start].iter().any(|found| matches!(found.term, Term::Part(_))));
         terms.all.drain(from..end);
         // `spot nodes` are no rows, unless the question asks for some.
-        let is_noun = |own: &Found| own.lead.iter().all(|own| own == "gpu") && own.term == Term::Keys("node");
+        let is_noun = |found: &Found| found.lead.iter().all(|word| word == "gpu") && found.term == Term::Keys("node");
         if is_of_machines(&key)
             && terms.all.get(from).is_some_and(is_noun)
             && !is_asked_for(terms, from)
@@ -189,36 +190,40 @@ impl Filters {
         {
             return Ok((format!("label:{label}"), vec![value.to_owned()]));
         }
-        let each: Vec<Vec<Meaning>> = names.iter().map(|own| meanings(&terms.all[*own].term)).collect();
-        let of_key =
-            |key: &str| each.iter().map(|own| own.iter().find(|own| own.key == key)).collect::<Option<Vec<_>>>();
-        let mut choices: Vec<Vec<&Meaning>> = each[0].iter().filter_map(|own| of_key(own.key)).collect();
-        choices.retain(|own| called.is_none_or(|key| key == own[0].key));
+        let each: Vec<Vec<Meaning>> = names.iter().map(|name| meanings(&terms.all[*name].term)).collect();
+        let of_key = |key: &str| {
+            each.iter().map(|meanings| meanings.iter().find(|meaning| meaning.key == key)).collect::<Option<Vec<_>>>()
+        };
+        let mut choices: Vec<Vec<&Meaning>> = each[0].iter().filter_map(|meaning| of_key(meaning.key)).collect();
+        choices.retain(|choice| called.is_none_or(|key| key == choice[0].key));
         let all = choices.clone();
         for is_better in
-            [&(|own: &Meaning| likely.contains(&own.key)) as &dyn Fn(&Meaning) -> bool, &Meaning::is_strong]
+            [&(|meaning: &Meaning| likely.contains(&meaning.key)) as &dyn Fn(&Meaning) -> bool, &Meaning::is_strong]
         {
-            if choices.iter().any(|own| is_better(own[0])) {
-                choices.retain(|own| is_better(own[0]));
+            if choices.iter().any(|choice| is_better(choice[0])) {
+                choices.retain(|choice| is_better(choice[0]));
             }
         }
         let Some(chosen) = choices.first() else {
             return terms.refuse(names[names.len() - 1], OF_ANOTHER_KIND);
         };
         let (key, text) = (chosen[0].key, &terms.all[names[0]].text);
-        let differs = |own: &&Vec<&Meaning>| own.iter().zip(chosen).any(|(own, other)| own.extent != other.extent);
-        if let Some(other) = choices.iter().find(differs).map(|own| own[0].key) {
+        let differs =
+            |choice: &&Vec<&Meaning>| choice.iter().zip(chosen).any(|(meaning, other)| meaning.extent != other.extent);
+        if let Some(other) = choices.iter().find(differs).map(|choice| choice[0].key) {
             return terms
                 .refuse(names[0], &format!("is a {key} and also a {other}. Write `{key} {text}` or `{other} {text}`"));
-        } else if let Some(place) = each.iter().position(|own| own.iter().filter(|own| own.key == key).count() > 1) {
+        } else if let Some(place) =
+            each.iter().position(|meanings| meanings.iter().filter(|meaning| meaning.key == key).count() > 1)
+        {
             return terms.refuse(names[place], &format!("could be more than one {key}. Write it exactly"));
         }
-        let passed_over = all.iter().find(differs).map(|own| own[0].key);
+        let passed_over = all.iter().find(differs).map(|choice| choice[0].key);
         self.notes.extend(
             passed_over
                 .map(|other| format!("`{text}` is taken as the {key}. For the {other}, write `{other} {text}`.")),
         );
-        Ok((key.to_owned(), chosen.iter().map(|own| own.value.clone()).collect()))
+        Ok((key.to_owned(), chosen.iter().map(|meaning| meaning.value.clone()).collect()))
     }
 }
 
@@ -246,15 +251,15 @@ fn key_of(terms: &Terms, place: usize, name: usize) -> Option<&'static str> {
         Term::Kind(_) => "workload",
         _ => return None,
     };
-    let is_beside = terms.all[place.max(name)].lead.iter().all(|own| own == "gpu" && place > name);
+    let is_beside = terms.all[place.max(name)].lead.iter().all(|word| word == "gpu" && place > name);
     let is_rows = place < name && place > 0 && matches!(terms.term(place - 1), Some(Term::Which));
-    (is_beside && !is_rows && meanings(&terms.all[name].term).iter().any(|own| own.key == key)).then_some(key)
+    (is_beside && !is_rows && meanings(&terms.all[name].term).iter().any(|meaning| meaning.key == key)).then_some(key)
 }
 
 /// The joint at `place`, and where the name after it is.
 fn continuation(terms: &Terms, place: usize, is_denied: bool) -> Option<(Term, usize)> {
     let is_joint =
-        |own: &&Found| matches!(own.term, Term::And | Term::Or | Term::Comma | Term::Versus | Term::Bound { .. });
+        |found: &&Found| matches!(found.term, Term::And | Term::Or | Term::Comma | Term::Versus | Term::Bound { .. });
     let joints = terms.all.get(place..)?.iter().take(2).take_while(is_joint).count();
     let joint = terms.term(place + joints.checked_sub(1)?)?.clone();
     let keyed = usize::from(
@@ -263,7 +268,7 @@ fn continuation(terms: &Terms, place: usize, is_denied: bool) -> Option<(Term, u
     );
     let (next, lead) = (place + joints + keyed, &terms.all.get(place + joints)?.lead);
     // `excluding labs, what did vision spend` and `for labs, in research` start something new.
-    let goes_on = joint != Term::Comma || lead.iter().all(|own| own == "the");
+    let goes_on = joint != Term::Comma || lead.iter().all(|word| word == "the");
     let is_comparison = matches!(joint, Term::Versus | Term::Bound { .. });
     (terms.term(next).is_some_and(is_name) && goes_on && !(is_denied && is_comparison))
         .then_some((if is_comparison { Term::Versus } else { joint }, next))
@@ -272,7 +277,7 @@ fn continuation(terms: &Terms, place: usize, is_denied: bool) -> Option<(Term, u
 /// `team chat` must not pass for the teams of the workload `chat`.
 fn check_unnamed_key(terms: &Terms, first: usize, last: usize, called: Option<&str>) -> Result<(), Refusal> {
     let before = first.checked_sub(1).filter(|_| terms.all[first].lead.is_empty());
-    let after = Some(last + 1).filter(|own| terms.all.get(*own).is_some_and(|own| own.lead.is_empty()));
+    let after = Some(last + 1).filter(|index| terms.all.get(*index).is_some_and(|found| found.lead.is_empty()));
     for place in before.into_iter().chain(after).filter(|_| called.is_none()) {
         if let Some(Term::Key(key)) = terms.term(place).filter(|_| !is_asked_for(terms, place)) {
             return terms.refuse(first, &format!("is no {key} in this window"));
@@ -284,22 +289,22 @@ fn check_unnamed_key(terms: &Terms, first: usize, last: usize, called: Option<&s
 /// `H100 nodes under 50%`, where nothing else could be the rows.
 fn is_bounded(terms: &Terms, place: usize) -> bool {
     let keys =
-        terms.all.iter().filter(|own| matches!(own.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who));
+        terms.all.iter().filter(|found| matches!(found.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who));
     keys.count() == 1
-        && terms.all[place..].iter().any(|own| {
-            matches!(own.term, Term::Percent(_) | Term::Amount(_) | Term::Underused | Term::Most | Term::Least)
+        && terms.all[place..].iter().any(|found| {
+            matches!(found.term, Term::Percent(_) | Term::Amount(_) | Term::Underused | Term::Most | Term::Least)
         })
 }
 
 /// Whether the key at `place` says what the rows are.
 fn is_asked_for(terms: &Terms, place: usize) -> bool {
-    let is_key = |own: &Found| matches!(own.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
-    let opens = |own: &Found| {
+    let is_key = |found: &Found| matches!(found.term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
+    let opens = |found: &Found| {
         use Term::*;
-        matches!(own.term, Which | HowMany | Most | Least | Top | Worst | Best | Underused | Part(_))
+        matches!(found.term, Which | HowMany | Most | Least | Top | Worst | Best | Underused | Part(_))
     };
     let before = &terms.all[..place];
-    before.last().is_some_and(|own| matches!(own.term, Term::By | Term::Per))
+    before.last().is_some_and(|found| matches!(found.term, Term::By | Term::Per))
         || (before.iter().any(opens) && !before.iter().any(is_key))
 }
 

@@ -21,32 +21,33 @@ pub(crate) struct Meaning {
 impl Fleet {
     /// Adds a `value` of `key`. Two values have the same `extent` if they select the same GPU time.
     pub fn add(&mut self, key: &str, value: &str, extent: u64) {
-        let Some(key) = KEYS.into_iter().find(|own| *own == key) else { return };
+        let Some(key) = KEYS.into_iter().find(|other| *other == key) else { return };
         let meaning = |value: &str| Meaning { key, value: value.to_owned(), extent };
         self.know(value, meaning(value));
         if let Some((_, short)) = value.rsplit_once('/').filter(|_| key == "model") {
             self.know(short, meaning(value));
         } else if key == "gpu-model" {
             // As a filter, `A100` means every A100.
-            let family = value.strip_suffix("GB").and_then(|own| own.rsplit_once('-')).map_or(value, |own| own.0);
+            let family =
+                value.strip_suffix("GB").and_then(|name| name.rsplit_once('-')).map_or(value, |(family, _)| family);
             for name in [value, family] {
                 let spellings = [name.to_owned(), format!("{name}s"), format!("nvidia {name}")];
-                spellings.iter().for_each(|own| self.know(own, meaning(name)));
+                spellings.iter().for_each(|spelling| self.know(spelling, meaning(name)));
             }
         }
     }
 
     fn know(&mut self, name: &str, meaning: Meaning) {
         let meanings = self.0.entry(spoken(name)).or_default();
-        if !meanings.iter().any(|own| (own.key, &own.value) == (meaning.key, &meaning.value)) {
+        if !meanings.iter().any(|other| (other.key, &other.value) == (meaning.key, &meaning.value)) {
             meanings.push(meaning);
-            meanings.sort_by_key(|own| KEYS.iter().position(|key| *key == own.key));
+            meanings.sort_by_key(|meaning| KEYS.iter().position(|key| *key == meaning.key));
         }
     }
 
     /// Whether `key` is one whose values are known, and `value` is none of them.
     pub fn lacks(&self, key: &str, value: &str) -> bool {
-        KEYS.contains(&key) && !self.meanings(value).iter().any(|own| own.key == key)
+        KEYS.contains(&key) && !self.meanings(value).iter().any(|meaning| meaning.key == key)
     }
 
     pub(crate) fn meanings(&self, name: &str) -> &[Meaning] {
@@ -54,12 +55,12 @@ impl Fleet {
     }
 
     pub(crate) fn values(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.0.values().flatten().filter(move |own| own.key == key).map(|own| &*own.value)
+        self.0.values().flatten().filter(move |meaning| meaning.key == key).map(|meaning| &*meaning.value)
     }
 
     /// Those that people know by heart.
     pub(crate) fn familiar(&self) -> impl Iterator<Item = &str> {
-        self.0.values().flatten().filter(|own| own.key != "pod").map(|own| &*own.value)
+        self.0.values().flatten().filter(|meaning| meaning.key != "pod").map(|meaning| &*meaning.value)
     }
 }
 
@@ -71,5 +72,5 @@ impl Meaning {
 }
 
 fn spoken(name: &str) -> String {
-    name.to_lowercase().split(['-', '_', ' ']).filter(|own| !own.is_empty()).collect::<Vec<_>>().join(" ")
+    name.to_lowercase().split(['-', '_', ' ']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -41,13 +41,15 @@ const LONGEST_QUESTION: usize = 500;
 pub fn read(question: &str, context: Context) -> Result<Reading, Refusal> {
     check(question)?;
     let words = words::of(question);
-    let [as_words, as_names] = [Preference::Words, Preference::Names].map(|own| Terms::of(&words, context, own));
-    let doubtful = as_names.all.iter().find(|own| matches!(own.term, Term::Name(_)) && !as_words.all.contains(own));
-    let doubtful = doubtful.map(|own| own.text.clone());
+    let [as_words, as_names] =
+        [Preference::Words, Preference::Names].map(|preference| Terms::of(&words, context, preference));
+    let doubtful =
+        as_names.all.iter().find(|found| matches!(found.term, Term::Name(_)) && !as_words.all.contains(found));
+    let doubtful = doubtful.map(|found| found.text.clone());
     let reading = |terms: Terms| {
         let plain = paraphrase::plainly(&terms);
         intents::read(terms, context)
-            .or_else(|refusal| plain.and_then(|own| intents::read(own, context).ok()).ok_or(refusal))
+            .or_else(|refusal| plain.and_then(|edit| intents::read(edit, context).ok()).ok_or(refusal))
     };
     match (doubtful, reading(as_words), reading(as_names)) {
         (Some(name), Ok(first), Ok(second)) if first != second => Err(Refusal::new(

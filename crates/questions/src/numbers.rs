@@ -32,8 +32,11 @@ pub(crate) fn read(words: &[Word], currency: &str) -> Option<(Term, usize)> {
 }
 
 fn figure(words: &[Word], currency: &str) -> Option<(Term, usize)> {
-    let first = words.first().filter(|own| !own.is_quoted && own.whole.eq_ignore_ascii_case(&own.plain))?;
-    let (sign, names) = CURRENCIES.iter().find(|own| own.0 == currency).map_or(("\0", "\0"), |own| (own.1, own.2));
+    let first = words.first().filter(|word| !word.is_quoted && word.whole.eq_ignore_ascii_case(&word.plain))?;
+    let (sign, names) = CURRENCIES
+        .iter()
+        .find(|(code, _, _)| *code == currency)
+        .map_or(("\0", "\0"), |(_, sign, names)| (*sign, *names));
     if let Some(length) = longest(names, words) {
         return Some((Term::Money, length));
     } else if let Some(digits) = first.plain.strip_suffix('%') {
@@ -56,9 +59,10 @@ fn scaled(text: &str) -> Option<f64> {
 
 /// `1,5` could be one and a half, so a comma must stand before three digits.
 pub(crate) fn plain(text: &str) -> Option<f64> {
-    let small = SMALL.iter().position(|own| *own == text).map(|place| place as f64 + 1.0);
+    let small = SMALL.iter().position(|word| *word == text).map(|place| place as f64 + 1.0);
     let is_grouped = text.split('.').next()?.split(',').skip(1).all(|group| group.len() == 3);
-    let is_digits = is_grouped && text.len() < 16 && text.chars().all(|own| own.is_ascii_digit() || ",.".contains(own));
+    let is_digits =
+        is_grouped && text.len() < 16 && text.chars().all(|letter| letter.is_ascii_digit() || ",.".contains(letter));
     let digits = || text.replace(',', "").parse().ok().filter(|_| is_digits);
-    small.or(LARGE.iter().find(|own| own.0 == text).map(|own| own.1)).or_else(digits)
+    small.or(LARGE.iter().find(|(word, _)| *word == text).map(|(_, value)| *value)).or_else(digits)
 }

@@ -24,7 +24,7 @@ pub(crate) fn plainly(terms: &Terms) -> Option<Terms> {
     if is_what_if && prose.fits("keep,kept,leave,left") {
         return None;
     }
-    let names_action = is_what_if && terms.any(|own| matches!(own, Action(_) | Capacity("spot")));
+    let names_action = is_what_if && terms.any(|term| matches!(term, Action(_) | Capacity("spot")));
     let topic = topic(terms, &prose);
     let gist = match topic {
         _ if names_action => vec![Save],
@@ -36,13 +36,17 @@ pub(crate) fn plainly(terms: &Terms) -> Option<Terms> {
         None if prose.fits(OF_INPUTS) => vec![Doctor],
         None => return None,
     };
-    let (cues, further) = TOPICS.iter().find(|own| Some(own.0) == topic).map_or((OF_INPUTS, ""), |own| (own.1, own.2));
+    let (cues, further) = TOPICS
+        .iter()
+        .find(|(name, _, _)| Some(*name) == topic)
+        .map_or((OF_INPUTS, ""), |(_, cues, further)| (*cues, *further));
     let describes = |word: &str| {
         let starts =
-            cues.split(['|', '+', ',', ' ']).flat_map(|own| own.split_inclusive('.')).filter(|own| own.len() > 1);
-        further.split(' ').any(|own| own == word) || starts.into_iter().any(|own| format!("{word}.").starts_with(own))
+            cues.split(['|', '+', ',', ' ']).flat_map(|cue| cue.split_inclusive('.')).filter(|cue| cue.len() > 1);
+        further.split(' ').any(|further_word| further_word == word)
+            || starts.into_iter().any(|start| format!("{word}.").starts_with(start))
     };
-    let is_general = |word: &str| GENERAL.split_whitespace().any(|own| own == word) || is_denial(word);
+    let is_general = |word: &str| GENERAL.split_whitespace().any(|general| general == word) || is_denial(word);
     let mut all: Vec<Found> =
         gist.iter().map(|term| Found { term: term.clone(), text: String::new(), lead: Vec::new() }).collect();
     for (place, found) in terms.all.iter().enumerate() {
@@ -51,13 +55,13 @@ pub(crate) fn plainly(terms: &Terms) -> Option<Terms> {
             Action(_) | Capacity(_) | Verb | Adding | Removing | And | Or | Not | Except | Rule(_) | Part(_)
         );
         let text = found.text.to_lowercase();
-        let is_listed = text.split([' ', '-']).all(|own| is_general(own) || describes(own));
+        let is_listed = text.split([' ', '-']).all(|word| is_general(word) || describes(word));
         // `the same data`, in a fleet with a team of that name.
         let is_no_name = matches!(found.term, Name(_) | Capacity(_))
             && !names_action
             && !is_called(terms, place)
             && (describes(&text) || topic == Some("spot-candidate") && found.term == Capacity("on-demand"));
-        if is_no_name || topic.is_some_and(|own| found.term == Rule(own) && !names_action) {
+        if is_no_name || topic.is_some_and(|rule| found.term == Rule(rule) && !names_action) {
             continue;
         } else if narrows(terms, place) || (names_action && is_of_action) {
             all.push(found.clone());
@@ -75,13 +79,13 @@ struct Prose(String);
 
 impl Prose {
     fn of(terms: &Terms) -> Self {
-        let words = |own: &Found| {
-            let text = if matches!(own.term, When(_)) || matches!(own.term, Name(_)) && own.text != "data" {
+        let words = |found: &Found| {
+            let text = if matches!(found.term, When(_)) || matches!(found.term, Name(_)) && found.text != "data" {
                 "…"
             } else {
-                &own.text
+                &found.text
             };
-            format!("{} {text}", own.lead.join(" "))
+            format!("{} {text}", found.lead.join(" "))
         };
         let all = terms
             .all
@@ -102,41 +106,43 @@ impl Prose {
     /// See `cues` for the notation.
     fn has(&self, cue: &str) -> bool {
         let has_any =
-            |group: &str| group.split(',').any(|own| self.0.contains(&format!(" {}", own.trim().replace('.', " "))));
+            |group: &str| group.split(',').any(|cue| self.0.contains(&format!(" {}", cue.trim().replace('.', " "))));
         cue.split('+')
             .map(str::trim)
             .all(|group| if group.starts_with("NOT") { group == "NOT?" || self.is_denied() } else { has_any(group) })
     }
 
     fn fits(&self, cues: &str) -> bool {
-        cues.split('|').any(|own| self.has(own))
+        cues.split('|').any(|cue| self.has(cue))
     }
 }
 
 /// The first whose cues fit. A denial that no cue expects may turn the question round.
 fn topic(terms: &Terms, prose: &Prose) -> Option<&'static str> {
-    let fits = |cues: &str| cues.split('|').any(|own| prose.has(own) && (own.contains("NOT") || !prose.is_denied()));
-    let named = terms.all.iter().filter_map(|own| if let Rule(rule) = own.term { Some(rule) } else { None });
-    let is_denied = terms.all.iter().any(|own| !matches!(own.term, Rule(_)) && is_denial(&own.text));
-    let mut all = named.filter(|_| !is_denied).chain(TOPICS.iter().filter(|own| fits(own.1)).map(|own| own.0));
+    let fits = |cues: &str| cues.split('|').any(|cue| prose.has(cue) && (cue.contains("NOT") || !prose.is_denied()));
+    let named = terms.all.iter().filter_map(|found| if let Rule(rule) = found.term { Some(rule) } else { None });
+    let is_denied = terms.all.iter().any(|found| !matches!(found.term, Rule(_)) && is_denial(&found.text));
+    let mut all =
+        named.filter(|_| !is_denied).chain(TOPICS.iter().filter(|(_, cues, _)| fits(*cues)).map(|(name, _, _)| *name));
     let first = all.next()?;
-    (!terms.any(|own| matches!(own, And | Or)) || all.all(|own| own == first)).then_some(first)
+    (!terms.any(|term| matches!(term, And | Or)) || all.all(|topic| topic == first)).then_some(first)
 }
 
 fn is_denial(word: &str) -> bool {
-    DENIALS.split_whitespace().any(|own| own.eq_ignore_ascii_case(&word.replace('’', "'")))
+    DENIALS.split_whitespace().any(|denial| denial.eq_ignore_ascii_case(&word.replace('’', "'")))
 }
 
 /// `in data` or `the data team`.
 fn is_called(terms: &Terms, place: usize) -> bool {
-    let beside = [place.checked_sub(1), Some(place + 1)].into_iter().flatten().filter_map(|own| terms.term(own));
-    terms.all[place].lead.last().is_some_and(|own| own == "in")
-        || beside.into_iter().any(|own| matches!(own, Key("team" | "namespace")))
+    let beside = [place.checked_sub(1), Some(place + 1)].into_iter().flatten().filter_map(|index| terms.term(index));
+    terms.all[place].lead.last().is_some_and(|word| word == "in")
+        || beside.into_iter().any(|term| matches!(term, Key("team" | "namespace")))
 }
 
 /// A name or a window, or a word that belongs to one.
 fn narrows(terms: &Terms, place: usize) -> bool {
-    let is_name = |place: Option<usize>| matches!(place.and_then(|own| terms.term(own)), Some(Name(_) | Capacity(_)));
+    let is_name =
+        |place: Option<usize>| matches!(place.and_then(|index| terms.term(index)), Some(Name(_) | Capacity(_)));
     let (before, after) = (is_name(place.checked_sub(1)), is_name(Some(place + 1)));
     match terms.all[place].term {
         Name(_) | Capacity(_) | When(_) | Now | Label(_) | Except | Kind(_) => true,
@@ -148,9 +154,9 @@ fn narrows(terms: &Terms, place: usize) -> bool {
 }
 
 fn is_harmless(terms: &Terms, place: usize, is_listed: bool, is_of_findings: bool) -> bool {
-    let (found, before) = (&terms.all[place], place.checked_sub(1).and_then(|own| terms.term(own)));
+    let (found, before) = (&terms.all[place], place.checked_sub(1).and_then(|index| terms.term(index)));
     let (has_names, is_compound) =
-        (terms.any(|own| matches!(own, Name(_))), terms.any(|own| matches!(own, And | Comma | Stop)));
+        (terms.any(|term| matches!(term, Name(_))), terms.any(|term| matches!(term, And | Comma | Stop)));
     match &found.term {
         Key(key) | Keys(key) if ["team", "namespace", "cluster", "day", "month"].contains(key) => {
             !matches!(before, Some(Which | HowMany | By)) && (before != Some(&Per) || terms.has(&Except))

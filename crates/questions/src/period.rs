@@ -103,7 +103,7 @@ impl Period {
     pub fn hours(&self) -> Option<u32> {
         match self {
             Self::Rolling { hours, .. } => Some(*hours),
-            Self::Calendar(days) => UNITS.iter().find(|own| own.1 == days.unit).map(|own| own.2),
+            Self::Calendar(days) => UNITS.iter().find(|(_, unit, _)| *unit == days.unit).map(|(_, _, hours)| *hours),
             Self::Previous(period) => period.hours(),
             Self::Since(_) | Self::Range(..) => None,
         }

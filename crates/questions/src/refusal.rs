@@ -63,18 +63,18 @@ impl Refusal {
     }
 
     pub(crate) fn unknown(word: &str, fleet: &Fleet) -> Self {
-        let hint = nearest(word, fleet.familiar()).map(|own| format!(". Did you mean `{own}`?")).unwrap_or_default();
+        let hint = nearest(word, fleet.familiar()).map(|near| format!(". Did you mean `{near}`?")).unwrap_or_default();
         Self::new(word, &format!("is no word that is understood, and no name in this window{hint}"))
     }
 
     /// The examples that have the most words in common with `question`.
     pub fn near(question: &str) -> Vec<&'static str> {
         let stems = |text: &str| -> Vec<String> {
-            let words = text.split(|own: char| !own.is_alphanumeric()).filter(|own| own.len() > 3);
-            words.map(|own| own.to_lowercase().chars().take(4).collect()).filter(|own| own != "what").collect()
+            let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| word.len() > 3);
+            words.map(|word| word.to_lowercase().chars().take(4).collect()).filter(|stem| stem != "what").collect()
         };
         let (asked, mut examples) = (stems(question), EXAMPLES);
-        examples.sort_by_key(|own| Reverse(stems(own).iter().filter(|stem| asked.contains(stem)).count()));
+        examples.sort_by_key(|example| Reverse(stems(example).iter().filter(|stem| asked.contains(stem)).count()));
         examples[..SUGGESTED].to_vec()
     }
 }

@@ -34,11 +34,11 @@ impl Terms {
     pub fn of(mut words: &[Word], context: Context, preference: Preference) -> Self {
         let (mut all, mut lead) = (Vec::<Found>::new(), Vec::new());
         while !words.is_empty() {
-            let before = all.last().filter(|_| lead.is_empty()).map(|own| &own.term);
+            let before = all.last().filter(|_| lead.is_empty()).map(|found| &found.term);
             let (terms, length) = next(words, before, context, preference);
             let (taken, rest) = words.split_at(length);
             if terms.is_empty() {
-                lead.extend(taken.iter().map(|own| own.plain.clone()));
+                lead.extend(taken.iter().map(|word| word.plain.clone()));
             }
             all.extend(terms.into_iter().map(|term| Found {
                 term,
@@ -53,15 +53,15 @@ impl Terms {
     /// Drops small talk. Two words mean one thing before a name, and another elsewhere.
     fn settled(mut self) -> Self {
         let is_small_talk =
-            |clause: &[Found]| clause.iter().all(|own| matches!(own.term, Term::Aside | Term::Comma | Term::Stop));
-        let clauses = self.all.split_inclusive(|own| matches!(own.term, Term::Comma | Term::Stop));
+            |clause: &[Found]| clause.iter().all(|found| matches!(found.term, Term::Aside | Term::Comma | Term::Stop));
+        let clauses = self.all.split_inclusive(|found| matches!(found.term, Term::Comma | Term::Stop));
         self.all = clauses
-            .filter(|own| own.len() == 1 && own[0].term != Term::Aside || !is_small_talk(own))
+            .filter(|clause| clause.len() == 1 && clause[0].term != Term::Aside || !is_small_talk(clause))
             .flatten()
             .cloned()
             .collect();
-        let opens = |own: &Found| {
-            own.lead.iter().any(|own| ["know", "asking", "asked", "asks", "wants", "needs"].contains(&&**own))
+        let opens = |found: &Found| {
+            found.lead.iter().any(|word| ["know", "asking", "asked", "asks", "wants", "needs"].contains(&&**word))
         };
         if self.term(0) == Some(&Term::Aside) && self.all.get(1).is_some_and(opens) {
             self.all.remove(0);
@@ -69,21 +69,21 @@ impl Terms {
         // `I lead search.` and `Only prod-east.` narrow the sentence beside them.
         let narrows = |sentence: &[Found]| {
             use Term::*;
-            sentence.iter().all(|own| {
+            sentence.iter().all(|found| {
                 matches!(
-                    own.term,
+                    found.term,
                     Name(_) | Capacity(_) | When(_) | Key(_) | Except | Only | Supposing | And | Comma | Stop
                 )
             })
         };
-        if self.all.split_inclusive(|own| own.term == Term::Stop).filter(|own| !narrows(own)).count() == 1 {
-            self.all.iter_mut().filter(|own| own.term == Term::Stop).for_each(|own| own.term = Term::Comma);
+        if self.all.split_inclusive(|found| found.term == Term::Stop).filter(|clause| !narrows(clause)).count() == 1 {
+            self.all.iter_mut().filter(|found| found.term == Term::Stop).for_each(|found| found.term = Term::Comma);
         }
         for place in 0..self.all.len() {
-            let mut rest = self.all[place + 1..].iter().skip_while(|own| matches!(own.term, Term::Key(_)));
-            let name = rest.next().filter(|own| matches!(own.term, Term::Name(_) | Term::Capacity(_)));
+            let mut rest = self.all[place + 1..].iter().skip_while(|found| matches!(found.term, Term::Key(_)));
+            let name = rest.next().filter(|found| matches!(found.term, Term::Name(_) | Term::Capacity(_)));
             self.all[place].term = match (&self.all[place].term, name) {
-                (Term::But, Some(name)) if name.lead.iter().all(|own| own == "the") => Term::Except,
+                (Term::But, Some(name)) if name.lead.iter().all(|word| word == "the") => Term::Except,
                 (Term::But, _) => Term::Comma,
                 (Term::NotUsing, Some(_)) => Term::Refused("asks for those that have none, which no filter gives"),
                 (Term::NotUsing, None) => Term::Part(Part::Unused),
@@ -97,11 +97,11 @@ impl Terms {
     }
 
     pub fn term(&self, place: usize) -> Option<&Term> {
-        self.all.get(place).map(|own| &own.term)
+        self.all.get(place).map(|found| &found.term)
     }
 
     pub fn position(&self, is_it: impl Fn(&Term) -> bool) -> Option<usize> {
-        self.all.iter().position(|own| is_it(&own.term))
+        self.all.iter().position(|found| is_it(&found.term))
     }
 
     pub fn any(&self, is_it: impl Fn(&Term) -> bool) -> bool {
@@ -109,30 +109,30 @@ impl Terms {
     }
 
     pub fn has(&self, term: &Term) -> bool {
-        self.any(|own| own == term)
+        self.any(|other| other == term)
     }
 
     /// Takes out each of `terms`, and says whether there was any.
     pub fn take(&mut self, terms: &[Term]) -> bool {
-        !self.take_each(|own| terms.contains(own).then_some(())).is_empty()
+        !self.take_each(|term| terms.contains(term).then_some(())).is_empty()
     }
 
     /// Takes out each term of which `value` makes something.
     pub fn take_each<T>(&mut self, value: impl Fn(&Term) -> Option<T>) -> Vec<T> {
         let mut values = Vec::new();
-        self.all.retain(|own| value(&own.term).map(|own| values.push(own)).is_none());
+        self.all.retain(|found| value(&found.term).map(|taken| values.push(taken)).is_none());
         values
     }
 
     /// Takes out the first such term, and those that equal it. Any other is left, to be refused.
     pub fn take_one<T>(&mut self, value: impl Fn(&Term) -> Option<T>) -> Option<T> {
-        let (term, found) = self.all.iter().find_map(|own| Some((own.term.clone(), value(&own.term)?)))?;
+        let (term, found) = self.all.iter().find_map(|found| Some((found.term.clone(), value(&found.term)?)))?;
         self.take(&[term]);
         Some(found)
     }
 
     pub fn refuse<T>(&self, place: usize, why: &str) -> Result<T, Refusal> {
-        Err(Refusal::new(self.all.get(place).map_or("", |own| &own.text), why))
+        Err(Refusal::new(self.all.get(place).map_or("", |found| &found.text), why))
     }
 }
 
@@ -143,7 +143,7 @@ fn is_named_by(key: &str, lead: &[String]) -> bool {
         "namespace" | "workload" => "infra infrastructure hardware fleet",
         _ => "",
     };
-    lead.last().is_some_and(|word| names.split(' ').any(|own| own == word))
+    lead.last().is_some_and(|word| names.split(' ').any(|name| name == word))
 }
 
 /// The terms that `words` start with, and how many of them they take. Of two that are as long, the later wins.
@@ -152,7 +152,9 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
     if first.plain == "?" && !first.is_quoted {
         return (vec![Term::Stop], 1);
     }
-    if let Some(rule) = RULES_OF_BUCKETS.into_iter().find(|own| own.eq_ignore_ascii_case(first.whole)) {
+    if let Some(rule) =
+        RULES_OF_BUCKETS.into_iter().find(|rules_of_bucket| rules_of_bucket.eq_ignore_ascii_case(first.whole))
+    {
         return (vec![Term::Rule(rule)], extent(words));
     }
     // `what to do first`, and not `the first day`.
@@ -166,13 +168,14 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
     let phrases = LEXICON.iter().filter_map(|(phrases, terms)| Some((terms.to_vec(), longest(phrases, words)?)));
     let number = numbers::read(words, context.currency).map(|(term, length)| (vec![term], length));
     let period = time::read(words, context.today).map(|(period, length)| (vec![Term::When(period)], length));
-    let word = number.into_iter().chain(phrases).chain(period).chain(label(words)).max_by_key(|own| own.1);
+    let word = number.into_iter().chain(phrases).chain(period).chain(label(words)).max_by_key(|(_, length)| *length);
     match (word, name(words, context)) {
         (Some(word), Some((meanings, length))) => {
-            let is_called = |own: &Meaning| {
-                before == Some(&Term::Key(own.key)) || longest(own.key, &words[length..]).is_some() && length == word.1
+            let is_called = |meaning: &Meaning| {
+                before == Some(&Term::Key(meaning.key))
+                    || longest(meaning.key, &words[length..]).is_some() && length == word.1
             };
-            let is_meant = |own: &Meaning| own.is_strong() && (length > 1 || own.value == first.whole);
+            let is_meant = |meaning: &Meaning| meaning.is_strong() && (length > 1 || meaning.value == first.whole);
             // `spot pool` is a name, and `the pool` is not.
             let is_name = length > word.1
                 || (meanings.iter().any(is_called)
@@ -188,12 +191,13 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
 
 fn name(words: &[Word], context: Context) -> Option<(Vec<Meaning>, usize)> {
     let most = if words[0].is_quoted { 1 } else { words.len().min(LONGEST_NAME) };
-    (1..=most).rev().filter(|length| words.get(*length).is_none_or(|own| !own.is_joined)).find_map(|length| {
+    (1..=most).rev().filter(|length| words.get(*length).is_none_or(|word| !word.is_joined)).find_map(|length| {
         let (text, mut meanings) = (typed(&words[..length]), Vec::new());
         meanings.extend_from_slice(context.fleet.meanings(&text));
         // `a-b` and `a_b` are said alike.
-        let exact: Vec<&str> = meanings.iter().filter(|own| own.value == text).map(|own| own.key).collect();
-        meanings.retain(|own| own.value == text || !exact.contains(&own.key));
+        let exact: Vec<&str> =
+            meanings.iter().filter(|meaning| meaning.value == text).map(|meaning| meaning.key).collect();
+        meanings.retain(|meaning| meaning.value == text || !exact.contains(&meaning.key));
         (!meanings.is_empty()).then_some((meanings, length))
     })
 }
@@ -202,10 +206,10 @@ fn name(words: &[Word], context: Context) -> Option<(Vec<Meaning>, usize)> {
 fn path(word: &Word, context: Context) -> Option<Vec<Term>> {
     let (head, tail) = word.whole.split_once('/')?;
     let named = |text: &str, keys: &[&str]| {
-        let meanings = context.fleet.meanings(text).iter().filter(|own| keys.contains(&own.key));
-        Some(meanings.cloned().collect::<Vec<_>>()).filter(|own| !own.is_empty()).map(Term::Name)
+        let meanings = context.fleet.meanings(text).iter().filter(|meaning| keys.contains(&meaning.key));
+        Some(meanings.cloned().collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Term::Name)
     };
-    match ["pod", "node", "workload"].into_iter().find(|own| own.eq_ignore_ascii_case(head)) {
+    match ["pod", "node", "workload"].into_iter().find(|key| key.eq_ignore_ascii_case(head)) {
         Some(key) => Some(vec![named(tail, &[key])?]),
         None => Some(vec![named(head, &["namespace", "kind"])?, named(tail, &["workload", "pod"])?]),
     }
@@ -217,11 +221,11 @@ fn label(words: &[Word]) -> Option<(Vec<Term>, usize)> {
         Some(start) => (start, 0),
         None => (
             longest("the", words)?,
-            longest("label", words.get(1 + extent(words.get(1..).filter(|own| !own.is_empty())?)..)?)?,
+            longest("label", words.get(1 + extent(words.get(1..).filter(|rest| !rest.is_empty())?)..)?)?,
         ),
     };
     let text = words.get(start)?.whole;
     let is_plain = text.starts_with(char::is_alphanumeric)
-        && text.chars().all(|own| own.is_alphanumeric() || "-_./=".contains(own));
+        && text.chars().all(|letter| letter.is_alphanumeric() || "-_./=".contains(letter));
     is_plain.then(|| (vec![Term::Label(text.to_owned())], start + extent(&words[start..]) + end))
 }

@@ -26,7 +26,7 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 /// The period that `words` start with, and how many of them it takes.
 pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     let after = |phrases: &str, from: usize| {
-        let start = from + phrases.split('|').filter_map(|own| matched(own, &words[from..])).max()?;
+        let start = from + phrases.split('|').filter_map(|phrase| matched(phrase, &words[from..])).max()?;
         calendar(&words[start..], today).map(|(days, length)| (days, start + length))
     };
     let range = |opening: &str, middle: &str| {
@@ -38,9 +38,9 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
             Some((Days::around(day, Unit::Day), start + 1))
         })?;
         // In `Friday to Monday`, the Friday is the one before that Monday.
-        let is_weekday = words[..length].iter().any(|own| WEEKDAYS.contains(&&*own.plain));
+        let is_weekday = words[..length].iter().any(|word| WEEKDAYS.contains(&&*word.plain));
         // In `March to May 2025`, the year is that of both.
-        let is_year = |own: &Word| own.plain.len() == 4 && own.plain.starts_with("20");
+        let is_year = |word: &Word| word.plain.len() == 4 && word.plain.starts_with("20");
         let lends_year = is_year(&words[length - 1]) && !words[..length - 1].iter().any(is_year);
         let first = match first.first > last.first {
             true if is_weekday => first.later(-7),
@@ -51,11 +51,11 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     };
     // `November 3-5`.
     let dashed = || {
-        let month = MONTHS.iter().position(|own| longest(own, words).is_some())? as i8 + 1;
+        let month = MONTHS.iter().position(|month| longest(month, words).is_some())? as i8 + 1;
         let day = |place: usize| {
-            Date::new(today.year(), month, words.get(place)?.plain.parse().ok()?).ok().filter(|own| *own <= today)
+            Date::new(today.year(), month, words.get(place)?.plain.parse().ok()?).ok().filter(|day| *day <= today)
         };
-        let [first, last] = [day(1)?, day(2)?].map(|own| Days::around(own, Unit::Day));
+        let [first, last] = [day(1)?, day(2)?].map(|day| Days::around(day, Unit::Day));
         (extent(&words[1..]) == 2).then_some((Period::Range(first, last), 3))
     };
     let later = || after("after", 0).map(|(days, length)| (Period::Since(days.later(1)), length));
@@ -65,7 +65,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     };
     let onward = || {
         let (days, length) = after("from/between?", 0)?;
-        let is_last = words.get(length + 1).is_none_or(|own| ["?", ","].contains(&&*own.plain));
+        let is_last = words.get(length + 1).is_none_or(|word| ["?", ","].contains(&&*word.plain));
         let end = longest("to/until/till/through/and now/date|onward/onwards", &words[length..]);
         Some((
             Period::Since(days),
@@ -81,11 +81,12 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     };
     let previous = || {
         let start = longest("the? previous/prior/preceding", words);
-        let counted = start.and_then(|start| Some((length(&words[start..]).filter(|own| own.2)?, start)));
+        let counted =
+            start.and_then(|start| Some((length(&words[start..]).filter(|(_, _, is_counted)| *is_counted)?, start)));
         let rolling = counted.map(|((hours, length, _), start)| (Period::last(hours), start + length));
         let earlier = || {
             let start = longest("the", words)?;
-            let (hours, length, _) = length(&words[start..]).filter(|own| own.2)?;
+            let (hours, length, _) = length(&words[start..]).filter(|(_, _, is_counted)| *is_counted)?;
             Some((Period::last(hours), start + length + longest("before that/it?", &words[start + length..])?))
         };
         let before = |&(name, unit, _): &(&str, Unit, u32)| {
@@ -95,7 +96,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         rolling
             .or_else(earlier)
             .or_else(|| UNITS.iter().find_map(before))
-            .map(|(own, length)| (Period::Previous(own.into()), length))
+            .map(|(period, length)| (Period::Previous(period.into()), length))
     };
     let whole = || after("", 0).map(|(days, length)| (Period::Calendar(days), length));
     let found = [
@@ -110,7 +111,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         whole(),
         rolling(words),
     ];
-    found.into_iter().flatten().max_by_key(|own| own.1)
+    found.into_iter().flatten().max_by_key(|(_, length)| *length)
 }
 
 fn rolling(words: &[Word]) -> Option<(Period, usize)> {
@@ -124,21 +125,25 @@ fn rolling(words: &[Word]) -> Option<(Period, usize)> {
 
 /// Its hours, its words, and whether it has a number.
 fn length(words: &[Word]) -> Option<(u32, usize, bool)> {
-    let first = words.first().filter(|own| !own.is_quoted)?;
-    let hours = |name: &str| UNITS.iter().find(|own| own.0.split('/').any(|own| own == name)).map(|own| own.2);
+    let first = words.first().filter(|word| !word.is_quoted)?;
+    let hours = |name: &str| {
+        UNITS.iter().find(|(names, _, _)| names.split('/').any(|spelling| spelling == name)).map(|(_, _, hours)| *hours)
+    };
     let times = |number: &str, unit: &str| {
-        let number = numbers::plain(number).filter(|own| own.fract() == 0.0 && (1.0..10_000.0).contains(own))?;
+        let number =
+            numbers::plain(number).filter(|number| number.fract() == 0.0 && (1.0..10_000.0).contains(number))?;
         Some(number as u32 * hours(unit)?)
     };
-    let (digits, unit) = first.plain.split_at(first.plain.find(|own: char| !own.is_ascii_digit()).unwrap_or(0));
-    let found = (times(digits, unit).map(|own| (own, 1, true)))
+    let (digits, unit) = first.plain.split_at(first.plain.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(0));
+    let found = (times(digits, unit).map(|hours| (hours, 1, true)))
         .or_else(|| Some((times(&first.plain, &words.get(1)?.plain)?, 2, true)))
         .or_else(|| {
-            longest("couple of?", words).and_then(|own| Some((times("2", &words.get(own)?.plain)?, own + 1, true)))
+            longest("couple of?", words)
+                .and_then(|index| Some((times("2", &words.get(index)?.plain)?, index + 1, true)))
         })
         .or_else(|| (first.plain == "fortnight").then_some((336, 1, false)))
         .or_else(|| Some((hours(&first.plain).filter(|_| !first.plain.ends_with('s'))?, 1, false)))?;
-    words.get(found.1).is_none_or(|own| !own.is_joined).then_some(found)
+    words.get(found.1).is_none_or(|word| !word.is_joined).then_some(found)
 }
 
 fn calendar(words: &[Word], today: Date) -> Option<(Days, usize)> {
@@ -151,17 +156,18 @@ fn calendar(words: &[Word], today: Date) -> Option<(Days, usize)> {
         let last = longest(&format!("last {name}"), words).filter(|_| unit != Unit::Day);
         let is_named = |length: &usize| words[0].plain == "for" && longest("of", &words[*length..]).is_some();
         longest(&this, words)
-            .filter(|own| !is_named(own))
+            .filter(|index| !is_named(index))
             .map(|length| (now, length))
             .or(last.map(|length| (now.later(-1), length)))
     };
     let near = [("so? far? today so? far?", 0), ("yesterday", -1), ("the? day before yesterday", -2)];
-    let near =
-        near.iter().find_map(|(own, days)| Some((Days::around(today, Unit::Day).later(*days), longest(own, words)?)));
+    let near = near
+        .iter()
+        .find_map(|(phrase, days)| Some((Days::around(today, Unit::Day).later(*days), longest(phrase, words)?)));
     let weekday = |(place, name): (usize, &&str)| {
         let length = longest(&format!("last/this? {name}"), words)?;
         let start = length + longest(",", &words[length..]).unwrap_or(0);
-        if let Some((day, more)) = spelled(&words[start..], today).filter(|own| own.0.unit == Unit::Day) {
+        if let Some((day, more)) = spelled(&words[start..], today).filter(|(day, _)| day.unit == Unit::Day) {
             return (day.first.weekday().to_monday_zero_offset() == place as i8).then_some((day, start + more));
         }
         let from = if words[0].plain == "last" { today } else { today.tomorrow().ok()? };
@@ -173,19 +179,19 @@ fn calendar(words: &[Word], today: Date) -> Option<(Days, usize)> {
         .or_else(|| numeric(words))
         .or_else(|| spelled(words, today))
         .or_else(|| {
-            let ordinal = words.get(longest("the", words)?).filter(|own| own.whole.ends_with(char::is_alphabetic))?;
-            let is_rank = words.get(2).is_some_and(|own| own.plain == "most" || own.plain.ends_with("st"));
-            let day = today.with().day(day_of_month(ordinal)?).build().ok().filter(|own| *own <= today && !is_rank)?;
+            let ordinal = words.get(longest("the", words)?).filter(|word| word.whole.ends_with(char::is_alphabetic))?;
+            let is_rank = words.get(2).is_some_and(|word| word.plain == "most" || word.plain.ends_with("st"));
+            let day = today.with().day(day_of_month(ordinal)?).build().ok().filter(|day| *day <= today && !is_rank)?;
             Some((Days::around(day, Unit::Day), 2))
         })
 }
 
 fn numeric(words: &[Word]) -> Option<(Days, usize)> {
-    let text = words.first().filter(|own| own.whole.starts_with("20") && !own.is_quoted)?.whole.to_lowercase();
+    let text = words.first().filter(|word| word.whole.starts_with("20") && !word.is_quoted)?.whole.to_lowercase();
     let day = |text: String, unit| Some(Days::around(Date::strptime("%Y-%m-%d", text).ok()?, unit));
     let quarter = text
         .split_once("-q")
-        .and_then(|(year, own)| Some(format!("{year}-{}-01", u32::from(own.parse::<u8>().ok()?) * 3)));
+        .and_then(|(year, quarter)| Some(format!("{year}-{}-01", u32::from(quarter.parse::<u8>().ok()?) * 3)));
     let days = day(text.clone(), Unit::Day)
         .or(day(format!("{text}-01"), Unit::Month))
         .or_else(|| day(quarter?, Unit::Quarter));
@@ -195,27 +201,31 @@ fn numeric(words: &[Word]) -> Option<(Days, usize)> {
 /// `November`, `Nov 3rd, 2026`, `the 3rd of November` or `Q4`. With no year, it is the latest that has begun.
 fn spelled(words: &[Word], today: Date) -> Option<(Days, usize)> {
     let skip =
-        |place: usize, phrase: &str| place + words.get(place..).and_then(|own| longest(phrase, own)).unwrap_or(0);
+        |place: usize, phrase: &str| place + words.get(place..).and_then(|rest| longest(phrase, rest)).unwrap_or(0);
     let start = skip(0, "the month of|the");
     let leading = words.get(start).and_then(day_of_month);
     let place = if leading.is_some() { skip(start + 1, "of") } else { start };
-    let quarter = (1..=4).find(|own| leading.is_none() && skip(place, &format!("q{own}")) > place).map(|own| own * 3);
-    let month = quarter.or_else(|| Some(MONTHS.iter().position(|own| skip(place, own) > place)? as i8 + 1))?;
+    let quarter =
+        (1..=4).find(|number| leading.is_none() && skip(place, &format!("q{number}")) > place).map(|number| number * 3);
+    let month = quarter.or_else(|| Some(MONTHS.iter().position(|month| skip(place, month) > place)? as i8 + 1))?;
     let trailing = words.get(place + 1).and_then(day_of_month).filter(|_| leading.or(quarter).is_none());
     let (day, end) = (leading.or(trailing), place + 1 + usize::from(trailing.is_some()));
-    let year =
-        words.get(skip(end, ",/of")).and_then(|own| own.whole.parse().ok()).filter(|own| (2000..2100).contains(own));
+    let year = words
+        .get(skip(end, ",/of"))
+        .and_then(|word| word.whole.parse().ok())
+        .filter(|year| (2000..2100).contains(year));
     let unit = day.map_or(quarter.map_or(Unit::Month, |_| Unit::Quarter), |_| Unit::Day);
     let in_year = |year| Some(Days::around(Date::new(year, month, day.unwrap_or(1)).ok()?, unit));
     match year {
         Some(year) => Some((in_year(year)?, skip(end, ",/of") + 1)),
         None => {
-            Some((in_year(today.year()).filter(|own| own.first <= today).or_else(|| in_year(today.year() - 1))?, end))
+            Some((in_year(today.year()).filter(|days| days.first <= today).or_else(|| in_year(today.year() - 1))?, end))
         }
     }
 }
 
 fn day_of_month(word: &Word) -> Option<i8> {
-    let digits = ["st", "nd", "rd", "th"].iter().find_map(|own| word.whole.strip_suffix(own)).unwrap_or(word.whole);
-    digits.parse().ok().filter(|own| (1..=31).contains(own))
+    let digits =
+        ["st", "nd", "rd", "th"].iter().find_map(|ending| word.whole.strip_suffix(ending)).unwrap_or(word.whole);
+    digits.parse().ok().filter(|day| (1..=31).contains(day))
 }

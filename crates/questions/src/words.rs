@@ -30,12 +30,12 @@ pub(crate) fn of(text: &str) -> Vec<Word<'_>> {
         let bare = token.trim_end_matches([',', ';', ':', '.', '?', '!', ')', '—', '–']);
         let mut core = without_clitic(bare.trim_start_matches('('));
         if let Some(prefix) =
-            PREFIXES.iter().find(|own| core.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(own)))
+            PREFIXES.iter().find(|prefix| core.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
         {
             words.push(word(&prefix[..3], &core[..3]));
             core = &core[4..];
         }
-        let parts = core.split(['-', '_']).filter(|own| !own.is_empty()).enumerate();
+        let parts = core.split(['-', '_']).filter(|part| !part.is_empty()).enumerate();
         words.extend(parts.map(|(place, part)| Word { is_joined: place > 0, ..word(part, core) }));
         let is_abbreviation = ["vs", "incl", "excl"].contains(&&*core.to_lowercase());
         match &token[bare.len()..] {
@@ -57,39 +57,40 @@ fn without_clitic(word: &str) -> &str {
 
 /// The verb with which a clause asks for a change.
 pub(crate) fn command<'w, 'a>(words: &'w [Word<'a>]) -> Option<&'w Word<'a>> {
-    let is_in = |list: &str, word: &Word| !word.is_quoted && list.split_whitespace().any(|own| own == word.plain);
+    let is_in = |list: &str, word: &Word| !word.is_quoted && list.split_whitespace().any(|listed| listed == word.plain);
     let verb = |clause: &'w [Word<'a>]| {
-        let place = clause.iter().position(|own| !is_in(POLITE, own))?;
+        let place = clause.iter().position(|word| !is_in(POLITE, word))?;
         // `change in cost` and `scale-to-zero savings` start with nouns.
         let is_noun = clause.get(place + 1).is_some_and(|next| next.is_joined || is_in("in of since by", next));
-        Some(&clause[place]).filter(|own| is_in(VERBS, own) && !is_noun)
+        Some(&clause[place]).filter(|word| is_in(VERBS, word) && !is_noun)
     };
-    words.split(|own| ["?", ",", "then"].contains(&&*own.plain)).find_map(verb)
+    words.split(|word| ["?", ",", "then"].contains(&&*word.plain)).find_map(verb)
 }
 
 /// How many of `words` the `phrase` takes. In it, `a/b` is either word, and `a?` may be left out.
 pub(crate) fn matched(phrase: &str, words: &[Word]) -> Option<usize> {
-    let Some(slot) = phrase.split(' ').next().filter(|own| !own.is_empty()) else {
-        return words.first().is_none_or(|own| !own.is_joined).then_some(0);
+    let Some(slot) = phrase.split(' ').next().filter(|slot| !slot.is_empty()) else {
+        return words.first().is_none_or(|word| !word.is_joined).then_some(0);
     };
     let (rest, choices) = (phrase[slot.len()..].trim_start(), slot.trim_end_matches('?'));
-    let fits = words.first().is_some_and(|own| !own.is_quoted && choices.split('/').any(|choice| choice == own.plain));
+    let fits =
+        words.first().is_some_and(|word| !word.is_quoted && choices.split('/').any(|choice| choice == word.plain));
     let with = fits.then(|| matched(rest, &words[1..])).flatten().map(|length| length + 1);
     with.max((slot != choices).then(|| matched(rest, words)).flatten())
 }
 
 /// The longest match of the phrases, which `|` separates.
 pub(crate) fn longest(phrases: &str, words: &[Word]) -> Option<usize> {
-    phrases.split('|').filter_map(|own| matched(own.trim(), words)).max().filter(|length| *length > 0)
+    phrases.split('|').filter_map(|phrase| matched(phrase.trim(), words)).max().filter(|length| *length > 0)
 }
 
 /// How many words the first has, with those that hyphens join to it.
 pub(crate) fn extent(words: &[Word]) -> usize {
-    1 + words.iter().skip(1).take_while(|own| own.is_joined).count()
+    1 + words.iter().skip(1).take_while(|word| word.is_joined).count()
 }
 
 pub(crate) fn typed(words: &[Word]) -> String {
-    words.iter().filter(|own| !own.is_joined).map(|own| own.whole).collect::<Vec<_>>().join(" ")
+    words.iter().filter(|word| !word.is_joined).map(|word| word.whole).collect::<Vec<_>>().join(" ")
 }
 
 /// What may stand before the verb of a request for a change.

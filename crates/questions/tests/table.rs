@@ -61,7 +61,7 @@ fn fleet() -> Fleet {
     let mut fleet = Fleet::default();
     for (extent, line) in (0..).zip(NAMES.lines()) {
         line.split_whitespace()
-            .filter_map(|own| own.split_once(':'))
+            .filter_map(|name| name.split_once(':'))
             .for_each(|(key, value)| fleet.add(key, value, extent));
     }
     fleet
@@ -87,22 +87,24 @@ fn table() -> Vec<(&'static str, &'static str)> {
 fn each_question_has_its_reading() {
     let (fleet, table) = (fleet(), table());
     let readings = table.iter().map(|(question, expected)| (question, expected, reading(question, &fleet)));
-    let wrong: Vec<String> =
-        readings.filter(|own| *own.1 != own.2).map(|(question, _, got)| format!("{question} => {got}")).collect();
+    let wrong: Vec<String> = readings
+        .filter(|(_, expected, got)| **expected != *got)
+        .map(|(question, _, got)| format!("{question} => {got}"))
+        .collect();
     assert!(wrong.is_empty(), "these are read otherwise:\n{}", wrong.join("\n"));
-    let refused = table.iter().filter(|own| !own.1.contains('|')).count();
+    let refused = table.iter().filter(|(_, reading)| !reading.contains('|')).count();
     assert!(table.len() >= 150 && refused * 5 >= table.len(), "{refused} of {} are refused", table.len());
 }
 
 #[test]
 fn the_examples_need_no_names() {
-    EXAMPLES.iter().for_each(|own| assert!(reading(own, &Fleet::default()).contains('|'), "{own}"));
+    EXAMPLES.iter().for_each(|example| assert!(reading(example, &Fleet::default()).contains('|'), "{example}"));
 }
 
 #[test]
 fn a_word_that_is_not_known_is_never_passed_over() {
     let fleet = fleet();
-    for (question, _) in table().into_iter().filter(|own| !own.0.contains("label")).step_by(3) {
+    for (question, _) in table().into_iter().filter(|(question, _)| !question.contains("label")).step_by(3) {
         let words: Vec<&str> = question.split(' ').collect();
         for place in 0..=words.len() {
             let changed = [&words[..place], &["zorblat"], &words[place..]].concat().join(" ");
@@ -115,7 +117,7 @@ fn a_word_that_is_not_known_is_never_passed_over() {
 fn no_mix_of_its_words_panics() {
     let (fleet, table) = (fleet(), table());
     let odd = ["`", "\"\"", "é-", "non-", "$", "%", "9999999999", "2026-13", "2099-Q0", "-", "?", "’s", "İ", "0", "/"];
-    let words: Vec<&str> = table.iter().flat_map(|own| own.0.split(' ')).chain(odd.repeat(10)).collect();
+    let words: Vec<&str> = table.iter().flat_map(|(question, _)| question.split(' ')).chain(odd.repeat(10)).collect();
     let mut seed = 1_usize;
     let mut next = || {
         seed = seed.wrapping_mul(1_103_515_245).wrapping_add(12_345) % (1 << 31);

@@ -52,7 +52,7 @@ impl Statement {
         use FocusCell::{Decimal, Text, Time};
         let (node, item) = (line.node.as_ref(), line.item.as_deref().unwrap_or_default());
         let text = |text: &str| Text(Some(text.to_owned()));
-        let provider = match node.and_then(|own| own.provider.as_deref()) {
+        let provider = match node.and_then(|node| node.provider.as_deref()) {
             Some("aws") => "AWS",
             Some("gcp") => "Google Cloud",
             Some("azure") => "Microsoft",
@@ -67,16 +67,16 @@ impl Statement {
             LineKind::Adjustment => ("adjustment", format!("Correction of {item}")),
         };
         let receiver = node.filter(|_| line.charge == LineKind::Direct);
-        let details = node.map(|own| json!({ "Elements": [{ "AllocatedRatio": own.share, "UsageQuantity": line.gpu_hours, "UsageUnit": UNIT }] }));
+        let details = node.map(|node| json!({ "Elements": [{ "AllocatedRatio": node.share, "UsageQuantity": line.gpu_hours, "UsageUnit": UNIT }] }));
         vec![
             // Only the party that issues the invoice bills.
             ("BilledCost", Decimal(Some(0.0))),
             ("EffectiveCost", Decimal(Some(line.cost))),
             ("ContractedCost", Decimal(Some(line.cost))),
-            ("ListCost", Decimal(node.and_then(|own| own.list_cost).or(Some(line.cost)))),
+            ("ListCost", Decimal(node.and_then(|node| node.list_cost).or(Some(line.cost)))),
             ("BillingCurrency", text(&self.header.currency)),
-            ("BillingAccountId", text(node.map_or("gpuspend", |own| &own.cluster))),
-            ("BillingAccountName", Text(node.map(|own| own.cluster.clone()))),
+            ("BillingAccountId", text(node.map_or("gpuspend", |node| &node.cluster))),
+            ("BillingAccountName", Text(node.map(|node| node.cluster.clone()))),
             ("BillingPeriodStart", Time(self.period[0].clone())),
             ("BillingPeriodEnd", Time(self.period[1].clone())),
             ("ChargePeriodStart", Time(line.period[0].clone())),
@@ -92,20 +92,20 @@ impl Statement {
             ("ServiceName", text("Kubernetes GPU nodes")),
             ("PricingQuantity", Decimal(Some(line.gpu_hours))),
             ("PricingUnit", text(UNIT)),
-            ("RegionId", Text(node.and_then(|own| own.region.clone()))),
+            ("RegionId", Text(node.and_then(|node| node.region.clone()))),
             (
                 "ResourceId",
-                Text(node.map(|own| own.provider_id.clone().unwrap_or(format!("{}/{}", own.cluster, own.name)))),
+                Text(node.map(|node| node.provider_id.clone().unwrap_or(format!("{}/{}", node.cluster, node.name)))),
             ),
-            ("ResourceName", Text(node.map(|own| own.name.clone()))),
+            ("ResourceName", Text(node.map(|node| node.name.clone()))),
             ("AllocatedMethodId", Text(node.map(|_| METHOD.to_owned()))),
-            ("AllocatedMethodDetails", Text(details.map(|own| own.to_string()))),
-            ("AllocatedResourceId", Text(receiver.map(|own| format!("{}/{item}", own.cluster)))),
+            ("AllocatedMethodDetails", Text(details.map(|details| details.to_string()))),
+            ("AllocatedResourceId", Text(receiver.map(|node| format!("{}/{item}", node.cluster)))),
             ("AllocatedResourceName", Text(receiver.map(|_| item.to_owned()))),
             ("AllocatedTags", Text(receiver.map(|_| json!({ "team": line.team }).to_string()))),
             ("x_Team", text(&line.team)),
             ("x_Charge", text(charge)),
-            ("x_GpuModel", Text(node.map(|own| own.gpu_model.clone()))),
+            ("x_GpuModel", Text(node.map(|node| node.gpu_model.clone()))),
             ("x_UnpricedGpuHours", Decimal(Some(line.unpriced_gpu_hours))),
         ]
     }
@@ -118,7 +118,7 @@ impl Statement {
             match cell {
                 FocusCell::Text(text) => (Kind::Text, text.as_deref().into()),
                 FocusCell::Time(text) => {
-                    (Kind::Time, text.parse::<Timestamp>().map_or(Value::Null, |own| Value::Time(own.into())))
+                    (Kind::Time, text.parse::<Timestamp>().map_or(Value::Null, |time| Value::Time(time.into())))
                 }
                 FocusCell::Decimal(number) => (Kind::Money, (*number).into()),
             }

@@ -39,41 +39,46 @@ impl Metrics {
     /// Adds the figures of `audit`. `payers` are its rows by cluster and team.
     pub fn add(&mut self, audit: &Audit, payers: &[Row]) {
         self.add_payers(payers);
-        let kpis = || audit.kpis.iter().map(|(name, own)| (vec![("kpi", *name)], own));
+        let kpis = || audit.kpis.iter().map(|(name, kpi)| (vec![("kpi", *name)], kpi));
         self.family(
             "kpi",
             "Each indicator that is known.",
-            kpis().filter_map(|(labels, own)| Some((labels, own.value?))),
+            kpis().filter_map(|(labels, kpi)| Some((labels, kpi.value?))),
         );
         self.family(
             "kpi_target",
             "The bound that an indicator should keep to.",
-            kpis().filter_map(|(labels, own)| Some((labels, own.target?))),
+            kpis().filter_map(|(labels, kpi)| Some((labels, kpi.target?))),
         );
-        self.add_findings(&audit.findings.iter().filter(|own| own.intended.is_none()).collect::<Vec<_>>());
-        let plan = audit.plan.as_ref().filter(|own| own.totals.monthly_cost > 0.0);
+        self.add_findings(&audit.findings.iter().filter(|finding| finding.intended.is_none()).collect::<Vec<_>>());
+        let plan = audit.plan.as_ref().filter(|headline| headline.totals.monthly_cost > 0.0);
         self.single(
             "plan_monthly_cost",
             "A month of the fleet, before the plan.",
-            plan.map(|own| own.totals.monthly_cost),
+            plan.map(|headline| headline.totals.monthly_cost),
         );
-        let steps = plan.into_iter().flat_map(|own| &own.steps).map(|own| (own.action, own.monthly_saving));
+        let steps =
+            plan.into_iter().flat_map(|headline| &headline.steps).map(|step| (step.action, step.monthly_saving));
         self.family(
             "plan_monthly_saving",
             "What the plan's steps save in a month. These add up.",
             summed("action", steps),
         );
-        let budgets = || audit.budgets.iter().take(MOST_BUDGETS).map(|own| (vec![("team", &*own.team)], own));
-        self.family("budget", "A team's budget for the month.", budgets().map(|(labels, own)| (labels, own.monthly)));
+        let budgets = || audit.budgets.iter().take(MOST_BUDGETS).map(|budget| (vec![("team", &*budget.team)], budget));
+        self.family(
+            "budget",
+            "A team's budget for the month.",
+            budgets().map(|(labels, budget)| (labels, budget.monthly)),
+        );
         self.family(
             "budget_forecast",
             "Its spend at the month's end.",
-            budgets().filter_map(|(labels, own)| Some((labels, own.forecast?))),
+            budgets().filter_map(|(labels, budget)| Some((labels, budget.forecast?))),
         );
         self.family(
             "gaps",
             "What could not be seen.",
-            summed("code", audit.header.gaps.iter().map(|own| (&*own.code, 1.0))),
+            summed("code", audit.header.gaps.iter().map(|gap| (&*gap.code, 1.0))),
         );
     }
 
@@ -83,14 +88,17 @@ impl Metrics {
         }
         let buckets = || {
             payers.iter().flat_map(|row| {
-                row.total.buckets.iter().map(move |(name, own)| ([labels(row), vec![("bucket", *name)]].concat(), own))
+                row.total
+                    .buckets
+                    .iter()
+                    .map(move |(name, amount)| ([labels(row), vec![("bucket", *name)]].concat(), amount))
             })
         };
-        self.family("cost", "The cost of the window.", buckets().map(|(labels, own)| (labels, own.cost)));
+        self.family("cost", "The cost of the window.", buckets().map(|(labels, amount)| (labels, amount.cost)));
         self.family(
             "gpu_seconds",
             "The GPU time of the window.",
-            buckets().map(|(labels, own)| (labels, own.gpu_hours * HOUR)),
+            buckets().map(|(labels, amount)| (labels, amount.gpu_hours * HOUR)),
         );
         let unpriced = payers.iter().map(|row| (labels(row), row.total.amount.unpriced_gpu_hours * HOUR));
         self.family("unpriced_gpu_seconds", "The part of that which has no price, and is in no cost.", unpriced);
@@ -102,19 +110,20 @@ impl Metrics {
         self.family(
             "findings",
             "The findings that are not intended.",
-            summed("rule", findings.iter().map(|own| (own.rule, 1.0))),
+            summed("rule", findings.iter().map(|finding| (finding.rule, 1.0))),
         );
-        let stakes = findings.iter().map(|own| (own.rule, own.at_stake.cost));
+        let stakes = findings.iter().map(|finding| (finding.rule, finding.at_stake.cost));
         self.family(
             "findings_cost",
             "What they have at stake in the window. Rules overlap: never sum them.",
             summed("rule", stakes),
         );
         let mut ongoing: Vec<(&Finding, f64)> =
-            findings.iter().filter_map(|own| Some((*own, own.ongoing_hours?))).collect();
+            findings.iter().filter_map(|finding| Some((*finding, finding.ongoing_hours?))).collect();
         ongoing
             .sort_by(|(a, _), (b, _)| a.rule.cmp(b.rule).then(b.at_stake.gpu_hours.total_cmp(&a.at_stake.gpu_hours)));
-        let largest = ongoing.chunk_by(|a, b| a.0.rule == b.0.rule).flat_map(|own| own.iter().take(MOST_ONGOING));
+        let largest =
+            ongoing.chunk_by(|a, b| a.0.rule == b.0.rule).flat_map(|of_rule| of_rule.iter().take(MOST_ONGOING));
         let samples = largest.map(|(Finding { rule, subject, .. }, hours)| {
             let place =
                 [("cluster", &*subject.cluster), ("namespace", subject.namespace.as_deref().unwrap_or_default())];

@@ -78,7 +78,7 @@ pub(crate) fn indicator<'a>(name: &'a str, purse: Purse<'a>) -> (&'a str, impl F
         "time_to_deploy" => format!("{} h", compact(value)),
         _ => percent(Some(value)),
     };
-    (TITLES.iter().find(|own| own.0 == name).map_or(name, |own| own.1), figure)
+    (TITLES.iter().find(|(kpi, _)| *kpi == name).map_or(name, |(_, title)| *title), figure)
 }
 
 /// With at most `most` characters.

@@ -34,7 +34,7 @@ pub fn amount(text: &str) -> Result<f64, &'static str> {
     text.trim()
         .parse()
         .ok()
-        .filter(|own: &f64| own.is_finite() && *own >= 0.0)
+        .filter(|amount: &f64| amount.is_finite() && *amount >= 0.0)
         .ok_or("give a plain number, such as 1500.50")
 }
 

@@ -88,8 +88,10 @@ impl Finding<'_> {
 
     /// The longest stretch of what it found, if that has a time.
     pub fn longest(&self) -> Option<Span> {
-        let mut times =
-            self.evidence.iter().filter_map(|(_, own)| if let Evidence::Time(time) = own { Some(*time) } else { None });
+        let mut times = self
+            .evidence
+            .iter()
+            .filter_map(|(_, evidence)| if let Evidence::Time(time) = evidence { Some(*time) } else { None });
         Some(Span::new(times.next()?, times.next()?))
     }
 
@@ -169,8 +171,8 @@ impl Chosen {
     }
 }
 
-fn address<T>(own: &T) -> usize {
-    ptr::from_ref(own).addr()
+fn address<T>(item: &T) -> usize {
+    ptr::from_ref(item).addr()
 }
 
 /// `72 h`, `4.5 h` or `20 min`.

@@ -115,19 +115,20 @@ pub fn projected_load(reading: Reading, from: Performance, to: Performance) -> f
 
 /// The most memory that these pods need on any one card: their peak, or less for a model server that can be sized.
 pub fn needed_memory(tenants: &[Tenant], settings: &Settings) -> Option<Mebibytes> {
-    let (peak, sized) = (peak_memory(tenants)?, Footprint::of(tenants, settings).ok().and_then(|own| own.need()));
+    let (peak, sized) =
+        (peak_memory(tenants)?, Footprint::of(tenants, settings).ok().and_then(|footprint| footprint.need()));
     Some(sized.map_or(peak, |sized| sized.min(peak)))
 }
 
 /// Whether they are a model server that is taken to need all that it holds, for want of its model's size.
 pub fn is_unsized_server(tenants: &[Tenant], settings: &Settings) -> bool {
-    Footprint::of(tenants, settings).map_or_else(|why| why == Unsized::Model, |own| own.need().is_none())
+    Footprint::of(tenants, settings).map_or_else(|why| why == Unsized::Model, |footprint| footprint.need().is_none())
 }
 
 /// The most memory in use on any one card. None if it was measured for less than half of their time.
 fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
     let mut peak = Mebibytes(0);
-    let mut has_memory = |reading: Reading| reading.memory().inspect(|own| peak = peak.max(*own)).is_some();
+    let mut has_memory = |reading: Reading| reading.memory().inspect(|memory| peak = peak.max(*memory)).is_some();
     let with_memory: Millis = tenants.iter().map(|tenant| when(tenant, &mut has_memory).length()).sum();
     (with_memory * 2 > tenants.iter().map(|tenant| tenant.held().length()).sum()).then_some(peak)
 }
@@ -136,7 +137,7 @@ fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
 pub fn may_share(tenants: &[Tenant], cards: u32, fit: &Fit) -> bool {
     let mut load = HourlyLoad::default();
     tenants.iter().for_each(|tenant| load.add(&tenant.load()));
-    tenants.iter().all(|tenant| !tenant.pod.is_batch && tenant.whole_cards().is_some_and(|own| own <= cards))
+    tenants.iter().all(|tenant| !tenant.pod.is_batch && tenant.whole_cards().is_some_and(|held| held <= cards))
         && tenants.iter().any(|tenant| tenant.activity.has_worked())
         && load.measured + load.measured > load.held
         && load.utilized.over(load.measured).is_some_and(|mean| mean * f64::from(cards) <= fit.load_at_most.0 / 2.0)
@@ -190,10 +191,10 @@ pub fn has_any_load(tenant: &Tenant, times: &Spans) -> bool {
 fn when(tenant: &Tenant, mut test: impl FnMut(Reading) -> bool) -> Spans {
     let mut found = Spans::default();
     for (device, spans) in cards_of(tenant) {
-        let mut own = Spans::default();
+        let mut of_pod = Spans::default();
         let cells = spans.iter().flat_map(|span| device.usage.cells(span));
-        cells.filter(|(_, _, reading)| test(*reading)).for_each(|(_, span, _)| own.push(span));
-        found = found.union(&own);
+        cells.filter(|(_, _, reading)| test(*reading)).for_each(|(_, span, _)| of_pod.push(span));
+        found = found.union(&of_pod);
     }
     found
 }

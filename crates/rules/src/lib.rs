@@ -70,7 +70,7 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         fleet.workloads.iter().filter(|(_, tenants)| is_blind(tenants)).map(|(subject, _)| subject.clone()).collect();
     let verdicts: Vec<_> = rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect();
     drop(fleet);
-    let mut findings = Vec::with_capacity(verdicts.iter().map(|(_, own)| own.findings.len()).sum());
+    let mut findings = Vec::with_capacity(verdicts.iter().map(|(_, verdicts)| verdicts.findings.len()).sum());
     for (rule, mut verdicts) in verdicts {
         verdicts
             .abstentions

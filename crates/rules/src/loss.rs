@@ -39,8 +39,8 @@ pub enum Failure {
 pub fn failure(vitals: &Vitals, settings: &Settings) -> Option<(Failure, Span)> {
     let (loss, thresholds) = (&vitals.loss, &settings.rules.stalled_training);
     let seen = loss.seen().hull()?;
-    let nan = loss.when(|value| !value.is_finite()).iter().next_back().filter(|own| own.end == seen.end);
-    match (nan.filter(|own| own.length() >= Millis::STEP), leap(vitals, thresholds.explosion.0)) {
+    let nan = loss.when(|value| !value.is_finite()).iter().next_back().filter(|span| span.end == seen.end);
+    match (nan.filter(|span| span.length() >= Millis::STEP), leap(vitals, thresholds.explosion.0)) {
         (Some(nan), Some((failure, before))) if before.end == nan.start => {
             Some((if nan.length() >= SURELY_DIVERGED { Failure::NoNumber } else { failure }, before.hull(nan)))
         }
@@ -57,12 +57,12 @@ pub fn failure(vitals: &Vitals, settings: &Settings) -> Option<(Failure, Span)> 
 pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Option<(Failure, Span)> {
     let loss: Vec<_> = lowest_loss.numbers(lowest_loss.seen().hull()?).collect();
     // A loss that can be negative has no scale.
-    let lowest = loss.iter().map(|own| own.1).reduce(f64::min).filter(|own| *own > 0.0)?;
+    let lowest = loss.iter().map(|(_, value)| *value).reduce(f64::min).filter(|lowest| *lowest > 0.0)?;
     let (mut lowest_since, mut onset) = (f64::INFINITY, None);
-    for place in (LEVEL_STEPS.0..loss.len()).rev().take_while(|own| loss[*own].1 >= lowest * times) {
+    for place in (LEVEL_STEPS.0..loss.len()).rev().take_while(|index| loss[*index].1 >= lowest * times) {
         lowest_since = lowest_since.min(loss[place].1);
         let before = &loss[place.saturating_sub(LEVEL_STEPS.1)..place];
-        let level = median(before.iter().map(|own| own.1));
+        let level = median(before.iter().map(|(_, value)| *value));
         if lowest_since >= level * times && lowest_since > level + CLEAR * noise(before) {
             onset = Some((place, level));
         }
@@ -74,7 +74,7 @@ pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Op
         false => steps.total(loss[*place].0) > 0.0,
     };
     let heights: Vec<_> =
-        (onset..loss.len()).filter(is_new).map(|own| (loss[own].0, (loss[own].1 / level).ln())).collect();
+        (onset..loss.len()).filter(is_new).map(|index| (loss[index].0, (loss[index].1 / level).ln())).collect();
     let learns = heights.len() >= LEVEL_STEPS.1 && is_falling(&heights[heights.len() / 2..]);
     let failure = if is_for_good(&heights) { Failure::Exploded } else { Failure::Leapt };
     (!learns).then(|| (failure, loss[onset].0.hull(loss[loss.len() - 1].0)))
@@ -83,13 +83,13 @@ pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Op
 /// By the logarithms of its heights. Spikes that follow each other can do anything else.
 fn is_for_good(heights: &[(Span, f64)]) -> bool {
     let Some(lately) = heights.len().checked_sub(TELLING_STEPS.0).map(|start| &heights[start..]) else { return false };
-    let [least, most] = [f64::min, f64::max].map(|pick| lately.iter().map(|own| own.1).fold(lately[0].1, pick));
+    let [least, most] = [f64::min, f64::max].map(|pick| lately.iter().map(|(_, value)| *value).fold(lately[0].1, pick));
 
     let has_settled = most - least < SETTLED.0.ln() && fall(lately) < SETTLED.1;
     let grows = lately.is_sorted_by(|a, b| a.1 + SETTLED.1 < b.1);
     let is_far = least > FAR.ln() && !lately[lately.len() - 3..].is_sorted_by(|a, b| a.1 > b.1);
     let last_hour = &heights[heights.len().saturating_sub(LEVEL_STEPS.1)..];
-    let has_faded = last_hour.windows(TELLING_STEPS.0).any(|own| own.is_sorted_by(|a, b| a.1 - SETTLED.1 > b.1));
+    let has_faded = last_hour.windows(TELLING_STEPS.0).any(|steps| steps.is_sorted_by(|a, b| a.1 - SETTLED.1 > b.1));
     !has_faded && (has_settled || grows || is_far || heights.len() >= TELLING_STEPS.1)
 }
 
@@ -140,7 +140,7 @@ fn mean(loss: &[(Span, f64)]) -> f64 {
 fn noise(loss: &[(Span, f64)]) -> f64 {
     /// That median, for a normal noise of one.
     const MEDIAN: f64 = 1.652;
-    median(loss.windows(3).map(|own| (own[0].1 - 2.0 * own[1].1 + own[2].1).abs())) / MEDIAN
+    median(loss.windows(3).map(|three| (three[0].1 - 2.0 * three[1].1 + three[2].1).abs())) / MEDIAN
 }
 
 /// Zero of none.
@@ -168,7 +168,7 @@ mod tests {
     fn a_plateau_with_no_noise_is_found_wherever_in_a_step_it_begins() {
         let steps = Span::starting(Time(0), Millis::HOUR * 6).steps();
         let loss: Vec<_> = steps.map(|(step, span)| (span, (3.001 - step.0 as f64 / 10.0).max(2.0))).collect();
-        assert!(plateau(&loss, Millis::HOUR, 0.001).is_some_and(|own| own.length() > Millis::HOUR * 5));
+        assert!(plateau(&loss, Millis::HOUR, 0.001).is_some_and(|span| span.length() > Millis::HOUR * 5));
     }
 
     #[test]

@@ -57,7 +57,7 @@ impl Shape {
     pub fn extent(&self) -> Option<Span> {
         match self {
             Self::Runs(runs) => runs.iter().map(|(span, _)| *span).reduce(Span::hull),
-            Self::Cells(own) => own.steps.extent(),
+            Self::Cells(cells) => cells.steps.extent(),
             Self::Steps(steps) => steps.extent(),
         }
     }
@@ -74,12 +74,12 @@ impl Shape {
                     goes_on
                 });
             }
-            (Self::Cells(own), Self::Cells(other)) => {
-                own.steps.join(&other.steps);
-                own.evidence.has_fractions |= other.evidence.has_fractions;
-                own.dropped = own.dropped.saturating_add(other.dropped);
+            (Self::Cells(cells), Self::Cells(other)) => {
+                cells.steps.join(&other.steps);
+                cells.evidence.has_fractions |= other.evidence.has_fractions;
+                cells.dropped = cells.dropped.saturating_add(other.dropped);
             }
-            (Self::Steps(own), Self::Steps(other)) => own.join(&other),
+            (Self::Steps(steps), Self::Steps(other)) => steps.join(&other),
             _ => {}
         }
     }
@@ -90,9 +90,9 @@ impl Shape {
             Self::Runs(runs) => {
                 *runs = runs.iter().flat_map(|(span, value)| around.within(*span).map(|part| (part, *value))).collect();
             }
-            Self::Cells(own) => own.steps.cut(time),
+            Self::Cells(cells) => cells.steps.cut(time),
             Self::Steps(steps) => steps.cut(time),
         }
-        self.extent().is_some() || matches!(self, Self::Cells(own) if own.dropped > 0 && !time.is_empty())
+        self.extent().is_some() || matches!(self, Self::Cells(cells) if cells.dropped > 0 && !time.is_empty())
     }
 }

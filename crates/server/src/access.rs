@@ -31,7 +31,7 @@ impl Access {
         let from_file = token_file.map(files::read_text).transpose().map_err(Error::usage)?;
         let token = from_file.or_else(|| std::env::var(TOKEN_VARIABLE).ok());
         match token.as_deref().map(str::trim) {
-            Some(token) if token.len() < SHORTEST_TOKEN || !token.bytes().all(|own| own.is_ascii_graphic()) => {
+            Some(token) if token.len() < SHORTEST_TOKEN || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
                 Err(Error::usage(format!(
                     "the token must be {SHORTEST_TOKEN} or more plain characters. `openssl rand -hex 16` makes one"
                 )))
@@ -39,15 +39,15 @@ impl Access {
             None if !listen.ip().is_loopback() && !behind_proxy => Err(Error::usage(format!(
                 "others can reach {listen}. Give a token in ${TOKEN_VARIABLE} or --auth-token-file, or add --behind-proxy if a proxy in front does the login"
             ))),
-            token => Ok(Self { pass: token.map(|own| hmac::sign(&key(own), b"session")), hosts }),
+            token => Ok(Self { pass: token.map(|token| hmac::sign(&key(token), b"session")), hosts }),
         }
     }
 
     /// A page elsewhere can point a name of its own at this address, but not an address or `localhost`.
     pub(crate) fn knows_host(&self, headers: &HeaderMap) -> bool {
-        let authority = headers.get(HOST).and_then(|own| own.to_str().ok()?.parse::<Authority>().ok());
-        authority.is_some_and(|own| {
-            let host = own.host().trim_end_matches('.');
+        let authority = headers.get(HOST).and_then(|header| header.to_str().ok()?.parse::<Authority>().ok());
+        authority.is_some_and(|authority| {
+            let host = authority.host().trim_end_matches('.');
             host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
                 || self
                     .hosts
@@ -60,21 +60,22 @@ impl Access {
 
     /// A browser names the page that a request comes from, which must be this server's own. Other programs name none.
     pub(crate) fn knows_origin(&self, headers: &HeaderMap) -> bool {
-        headers.get_all(ORIGIN).iter().all(|own| {
-            let origin = own.to_str().ok().and_then(|own| own.split_once("://")?.1.parse::<Authority>().ok());
+        headers.get_all(ORIGIN).iter().all(|header| {
+            let origin = header.to_str().ok().and_then(|text| text.split_once("://")?.1.parse::<Authority>().ok());
             origin.is_some_and(|origin| {
-                headers.get(HOST).is_some_and(|own| own == origin.as_str())
-                    || self.hosts.iter().any(|own| own.eq_ignore_ascii_case(origin.as_str()))
+                headers.get(HOST).is_some_and(|header| header == origin.as_str())
+                    || self.hosts.iter().any(|host| host.eq_ignore_ascii_case(origin.as_str()))
             })
         })
     }
 
     pub(crate) fn admits(&self, headers: &HeaderMap) -> bool {
-        let texts = |name| headers.get_all(name).into_iter().filter_map(|own| own.to_str().ok());
+        let texts = |name| headers.get_all(name).into_iter().filter_map(|header| header.to_str().ok());
         let bearers = texts(AUTHORIZATION)
-            .filter_map(|own| own.split_once(' '))
-            .filter(|own| own.0.eq_ignore_ascii_case("bearer"));
-        let cookies = texts(COOKIE).flat_map(|own| own.split(';')).filter_map(|own| own.trim().split_once('='));
+            .filter_map(|header| header.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let cookies =
+            texts(COOKIE).flat_map(|header| header.split(';')).filter_map(|cookie| cookie.trim().split_once('='));
         let is_pass = |text: &str| self.is_pass(&BASE64_URL_SAFE_NO_PAD.decode(text).unwrap_or_default());
         self.pass.is_none()
             || bearers.into_iter().any(|(_, token)| self.is_token(token))

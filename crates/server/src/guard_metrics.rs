@@ -46,16 +46,16 @@ impl GuardMetrics {
 impl Counts {
     fn add(&mut self, round: &Result<Option<Guarding>>) {
         let document = round.as_ref().ok().and_then(Option::as_ref);
-        let workloads = || document.into_iter().flat_map(|own| &own.workloads);
+        let workloads = || document.into_iter().flat_map(|guarding| &guarding.workloads);
         self.rounds += 1.0;
         self.failures += f64::from(
             round.is_err()
-                || document.is_some_and(|own| own.halted.is_some())
-                || workloads().any(|own| own.error.is_some()),
+                || document.is_some_and(|guarding| guarding.halted.is_some())
+                || workloads().any(|workload| workload.error.is_some()),
         );
         workloads()
-            .filter(|own| own.written)
-            .for_each(|own| *self.written.entry((own.step, own.rule)).or_default() += 1.0);
+            .filter(|workload| workload.written)
+            .for_each(|workload| *self.written.entry((workload.step, workload.rule)).or_default() += 1.0);
         self.latest = document.map(gauges).unwrap_or_default();
     }
 
@@ -75,13 +75,15 @@ impl Counts {
 
 fn gauges(Guarding { workloads, record, halted, .. }: &Guarding) -> String {
     let (mut metrics, mut steps) = (Metrics::default(), BTreeMap::<_, f64>::new());
-    workloads.iter().for_each(|own| *steps.entry((own.step, own.hold.unwrap_or_default())).or_default() += 1.0);
+    workloads
+        .iter()
+        .for_each(|workload| *steps.entry((workload.step, workload.hold.unwrap_or_default())).or_default() += 1.0);
     let steps = steps.into_iter().map(|((step, hold), count)| (vec![("step", step), ("hold", hold)], count));
     metrics.family("guard_workloads", "The workloads that waste their GPUs now.", steps);
     metrics.single("guard_halted", "Whether the last round was stopped.", Some(f64::from(halted.is_some())));
-    let paused = record.iter().filter(|own| own.is_paused).map(|own| own.gpus);
+    let paused = record.iter().filter(|record| record.is_paused).map(|record| record.gpus);
     metrics.single("guard_paused_gpus", "The GPUs of the workloads that are paused.", Some(paused.sum()));
-    let released = record.iter().filter_map(|own| own.released_gpu_hours).sum::<f64>() * 3600.0;
+    let released = record.iter().filter_map(|record| record.released_gpu_hours).sum::<f64>() * 3600.0;
     metrics.single("guard_released_gpu_seconds", "What the pauses in the record have released.", Some(released));
     metrics.0
 }

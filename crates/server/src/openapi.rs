@@ -26,10 +26,13 @@ pub(crate) fn document() -> Value {
     schemas.insert("Error".to_owned(), json!({ "type": "object", "properties": error, "required": ["error"] }));
     let route = |endpoint: &Endpoint| {
         let name = endpoint.name;
-        let schema =
-            documents.iter().find(|(own, _)| own.starts_with(&format!("gpuspend.{name}/")) && name != "manifests");
-        let content = schema
-            .map_or(json!({ "application/zip": {} }), |(_, own)| json!({ "application/json": { "schema": own } }));
+        let schema = documents
+            .iter()
+            .find(|(schema_name, _)| schema_name.starts_with(&format!("gpuspend.{name}/")) && name != "manifests");
+        let content = schema.map_or(
+            json!({ "application/zip": {} }),
+            |(_, schema)| json!({ "application/json": { "schema": schema } }),
+        );
         let mut responses = Map::from_iter(ERRORS.map(|(status, words)| {
             let content = json!({ "application/json": { "schema": { "$ref": "#/components/schemas/Error" } } });
             (status.to_owned(), json!({ "description": words, "content": content }))

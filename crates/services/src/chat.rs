@@ -27,13 +27,13 @@ impl Chat {
     /// `url` is what comes before `/chat/completions`.
     pub fn at(url: &str, key: Option<String>) -> Result<Self, &'static str> {
         const UNFIT: &str = "give the model's URL as http://localhost:11434/v1, with any key in $GPUSPEND_MODEL_KEY";
-        let is_fit = |own: &Url| {
-            matches!(own.scheme(), "http" | "https") && own.username().is_empty() && own.password().is_none()
+        let is_fit = |url: &Url| {
+            matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
         };
         let mut url = Url::parse(url.trim()).ok().filter(is_fit).ok_or(UNFIT)?;
         let root = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
         url.set_path(&format!("{}/chat/completions", if root.is_empty() { "/v1" } else { root }));
-        let key = key.map(|own| own.trim().to_owned()).filter(|own| !own.is_empty());
+        let key = key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         Ok(Self { origin: url.origin().ascii_serialization().parse().map_err(|_| UNFIT)?, url, key })
     }
 

@@ -19,7 +19,7 @@ pub struct Webhook {
 impl Webhook {
     /// None unless `url` is one of HTTP.
     pub fn at(url: &str) -> Option<Self> {
-        let url = Url::parse(url.trim()).ok().filter(|own| matches!(own.scheme(), "http" | "https"))?;
+        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
         Some(Self { origin: url.origin().ascii_serialization().parse().ok()?, url })
     }
 

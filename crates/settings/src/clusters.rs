@@ -93,19 +93,19 @@ impl Access {
 
     /// This access, with what it leaves open taken from `defaults`. Two identities are never mixed.
     pub fn or(&self, defaults: &Access) -> Access {
-        let (own, defaults) = (self.clone(), defaults.clone());
-        let identity = if own.has_identity() { own.clone() } else { defaults.clone() };
-        let certificate = if own.cert_file.is_some() { own.clone() } else { defaults.clone() };
+        let (access, defaults) = (self.clone(), defaults.clone());
+        let identity = if access.has_identity() { access.clone() } else { defaults.clone() };
+        let certificate = if access.cert_file.is_some() { access.clone() } else { defaults.clone() };
         Access {
             password: identity.password.clone().or(defaults.password),
-            region: own.region.or(defaults.region),
-            tenant: own.tenant.or(defaults.tenant),
-            headers: defaults.headers.into_iter().chain(own.headers).collect(),
-            ca_file: own.ca_file.or(defaults.ca_file),
+            region: access.region.or(defaults.region),
+            tenant: access.tenant.or(defaults.tenant),
+            headers: defaults.headers.into_iter().chain(access.headers).collect(),
+            ca_file: access.ca_file.or(defaults.ca_file),
             cert_file: certificate.cert_file,
             key_file: certificate.key_file,
-            insecure: own.insecure || defaults.insecure,
-            proxy: own.proxy.or(defaults.proxy),
+            insecure: access.insecure || defaults.insecure,
+            proxy: access.proxy.or(defaults.proxy),
             ..identity
         }
     }

@@ -103,7 +103,7 @@ impl MachineMatch {
     /// Whether `machine`, in `cluster`, meets every condition.
     pub fn holds_for(&self, cluster: &str, machine: &Machine) -> bool {
         let has_label = |(key, value): (&String, &Pattern)| {
-            machine.labels.get(&label_key(key)).is_some_and(|own| value.matches(own))
+            machine.labels.get(&label_key(key)).is_some_and(|label| value.matches(label))
         };
         Pattern::allows(&self.instance_type, machine.instance_type.as_deref())
             && Pattern::allows(&self.pool, machine.pool.as_deref())

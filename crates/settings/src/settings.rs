@@ -102,7 +102,7 @@ impl Settings {
     /// The JSON Schema of the file, with every table in place.
     pub fn schema() -> Schema {
         SchemaSettings::draft07()
-            .with(|own| own.inline_subschemas = true)
+            .with(|settings| settings.inline_subschemas = true)
             .into_generator()
             .into_root_schema_for::<Self>()
     }
@@ -151,11 +151,13 @@ impl Settings {
     /// The price of keeping a GiB for a month, and whether it is only a list price: AWS's in us-east-1 for gp3,
     /// S3 Standard and Glacier Instant Retrieval.
     pub fn storage_price(&self, medium: Medium) -> Option<(UnitPrice, bool)> {
-        let (own, listed) = match medium {
+        let (stated, listed) = match medium {
             Medium::Volume => (self.storage.volume_gib_month, 0.08),
             Medium::Bucket => (self.storage.bucket_gib_month, 0.023),
             Medium::Archive => (self.storage.archive_gib_month, 0.004),
         };
-        own.map(|own| (own.0.into(), false)).or_else(|| Some((UnitPrice::of(listed * self.catalog_rate()?), true)))
+        stated
+            .map(|amount| (amount.0.into(), false))
+            .or_else(|| Some((UnitPrice::of(listed * self.catalog_rate()?), true)))
     }
 }

@@ -23,11 +23,11 @@ impl Stretch {
     /// Its file, with the `usage` that it comes to. Each kind of record is a row group.
     pub fn encode<'a>(&self, usage: impl Iterator<Item = Usage<'a>>) -> Result<Vec<u8>, tables::Error> {
         let mut writer = Writer::new(&columns::all())?;
-        usage.for_each(|own| own.write(&mut writer));
+        usage.for_each(|usage| usage.write(&mut writer));
         for record in ["state", "device", "steps"] {
             writer.end_group()?;
-            let own = self.series.iter().filter(|(_, shape)| record_of(shape) == record);
-            own.for_each(|(key, shape)| self.write_series(key, shape, &mut writer));
+            let of_record = self.series.iter().filter(|(_, shape)| record_of(shape) == record);
+            of_record.for_each(|(key, shape)| self.write_series(key, shape, &mut writer));
         }
         writer.end_group()?;
         for (seen, object) in self.objects.values() {
@@ -58,7 +58,7 @@ impl Stretch {
         match shape {
             Shape::Runs(runs) => runs.iter().for_each(|(span, value)| write(*span, &[("value", (*value).into())])),
             Shape::Steps(steps) => {
-                steps.within(all).for_each(|(span, own)| write(span, &[("steps", Value::Floats(own))]))
+                steps.within(all).for_each(|(span, values)| write(span, &[("steps", Value::Floats(values))]))
             }
             Shape::Cells(Cells { steps, evidence, dropped }) => {
                 // A series of which every sample was dropped still has a row, to say so.
@@ -66,13 +66,13 @@ impl Stretch {
                     .covered
                     .hull()
                     .filter(|_| all.is_empty())
-                    .map(|own| (Span::new(own.start, own.start), &[][..]));
+                    .map(|span| (Span::new(span.start, span.start), &[][..]));
                 for (index, (span, cells)) in steps.within(all).chain(nothing).enumerate() {
                     let list = |of: fn(&Cell) -> i32| cells.iter().map(of).collect::<Vec<_>>();
                     let row = [
-                        ("levels", Value::Integers(&list(|own| own.value.into()))),
-                        ("peaks", Value::Integers(&list(|own| own.peak.into()))),
-                        ("weights", Value::Integers(&list(|own| own.weight.into()))),
+                        ("levels", Value::Integers(&list(|cell| cell.value.into()))),
+                        ("peaks", Value::Integers(&list(|cell| cell.peak.into()))),
+                        ("weights", Value::Integers(&list(|cell| cell.weight.into()))),
                         ("is_percent", Value::Flag(evidence.is_percent)),
                         ("has_fractions", Value::Flag(evidence.has_fractions)),
                         ("dropped", Value::Number(if index == 0 { *dropped as f64 } else { 0.0 })),
@@ -95,9 +95,9 @@ impl Usage<'_> {
             machine.instance_type.as_deref(),
             Some(machine.capacity_type().as_str()),
             Some(&*machine.gpu.name),
-            workload.map(|own| &*own.namespace),
-            workload.map(|own| &*own.kind),
-            workload.map(|own| &*own.name),
+            workload.map(|workload| &*workload.namespace),
+            workload.map(|workload| &*workload.kind),
+            workload.map(|workload| &*workload.name),
             self.pod.map(|pod| &*pod.name),
         ];
         let labels = self.pod.map(|pod| {

@@ -29,7 +29,7 @@ impl DayFile {
         let [DAYS, cluster, date, _] = path.split('/').collect::<Vec<_>>()[..] else { return None };
         let cluster = percent_decode_str(cluster.strip_prefix("cluster=")?).decode_utf8().ok()?.into();
         let start = date.strip_prefix("date=")?.parse::<Date>().ok()?.to_zoned(TimeZone::UTC).ok()?.timestamp();
-        Some(Self { cluster, day: day_of(start.into()) }).filter(|own| own.path() == path)
+        Some(Self { cluster, day: day_of(start.into()) }).filter(|file| file.path() == path)
     }
 
     /// Its path.

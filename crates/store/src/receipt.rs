@@ -52,21 +52,21 @@ impl From<Period> for Span {
 impl Receipt {
     /// Notes that `span` was read, and went to the files of `clusters`.
     pub fn add(&mut self, span: Span, clusters: Vec<Name>) {
-        let touches = |own: &&mut Piece| own.clusters == clusters && Span::from(own.period).distance(span).0 == 0;
+        let touches = |piece: &&mut Piece| piece.clusters == clusters && Span::from(piece.period).distance(span).0 == 0;
         match self.pieces.iter_mut().find(touches) {
-            Some(own) => own.period = span.hull(own.period.into()).into(),
+            Some(piece) => piece.period = span.hull(piece.period.into()).into(),
             None => self.pieces.push(Piece { period: span.into(), clusters }),
         }
     }
 
     /// The clusters that it names.
     pub fn clusters(&self) -> BTreeSet<Name> {
-        self.pieces.iter().flat_map(|own| &own.clusters).cloned().collect()
+        self.pieces.iter().flat_map(|piece| &piece.clusters).cloned().collect()
     }
 
     /// The time that was read, and is still `stored` for each of the day's clusters.
     pub fn honoured(&self, stored: impl Fn(&Name) -> Spans) -> Spans {
-        let read = self.pieces.iter().map(|own| Span::from(own.period)).collect();
+        let read = self.pieces.iter().map(|piece| Span::from(piece.period)).collect();
         self.clusters().iter().fold(read, |time: Spans, cluster| time.intersect(&stored(cluster)))
     }
 }

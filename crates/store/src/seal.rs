@@ -26,7 +26,7 @@ pub(crate) fn verify(bytes: &[u8]) -> Result<(), FormatError> {
 
 /// Where the digits stand, and what they should be.
 fn sum(bytes: &[u8]) -> Option<(usize, String)> {
-    let place = bytes.windows(MARK.len()).rposition(|own| own == MARK)? + MARK.len();
+    let place = bytes.windows(MARK.len()).rposition(|window| window == MARK)? + MARK.len();
     let mut digest = Digest::new(CrcAlgorithm::Crc32Iscsi);
     [&bytes[..place], &[b'0'; DIGITS], bytes.get(place + DIGITS..)?].into_iter().for_each(|part| digest.update(part));
     Some((place, format!("{:08x}", digest.finalize())))

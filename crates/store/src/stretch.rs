@@ -48,7 +48,7 @@ impl Stretch {
         }
         if let Some((time, snapshot)) = listed {
             stretch.listing = Some(Listing { time: time.timestamp(), has_all_pods: snapshot.has_all_pods });
-            stretch.objects = snapshot.into_objects().map(|own| (own.identity(), (time, own))).collect();
+            stretch.objects = snapshot.into_objects().map(|object| (object.identity(), (time, object))).collect();
         }
         stretch.within(covered, covered)
     }
@@ -57,17 +57,17 @@ impl Stretch {
     pub fn add(&mut self, other: Self) {
         let has_overlap = !other.covered.intersect(&self.covered).is_empty();
         for (key, mut shape) in other.series {
-            if has_overlap && let Shape::Cells(own) = &mut shape {
-                own.dropped = 0;
+            if has_overlap && let Shape::Cells(cells) = &mut shape {
+                cells.dropped = 0;
             }
             self.add_series(key.metric, key.labels, shape);
         }
-        for (identity, own) in other.objects {
-            if self.objects.get(&identity).is_none_or(|(seen, _)| *seen <= own.0) {
-                self.objects.insert(identity, own);
+        for (identity, newer) in other.objects {
+            if self.objects.get(&identity).is_none_or(|(seen, _)| *seen <= newer.0) {
+                self.objects.insert(identity, newer);
             }
         }
-        self.listing = self.listing.into_iter().chain(other.listing).max_by_key(|own| own.time);
+        self.listing = self.listing.into_iter().chain(other.listing).max_by_key(|listing| listing.time);
         self.covered = self.covered.union(&other.covered);
     }
 
@@ -94,15 +94,15 @@ impl Stretch {
         let snapshot = self.listing.map(|Listing { time, has_all_pods }| {
             let mut snapshot = Snapshot { has_all_pods, ..Snapshot::default() };
             // An autoscaler or a budget that is gone holds nothing in place.
-            let counts = |(seen, own): &(Time, Object)| !own.is_control() || *seen == time.into();
-            objects.into_iter().filter(counts).for_each(|(seen, own)| snapshot.add(own.last_seen(seen)));
+            let counts = |(seen, object): &(Time, Object)| !object.is_control() || *seen == time.into();
+            objects.into_iter().filter(counts).for_each(|(seen, object)| snapshot.add(object.last_seen(seen)));
             snapshot
         });
         (series, snapshot)
     }
 
     pub(crate) fn add_series(&mut self, metric: Box<str>, labels: Box<str>, shape: Shape) {
-        let is_percent = matches!(&shape, Shape::Cells(own) if own.evidence.is_percent);
+        let is_percent = matches!(&shape, Shape::Cells(cells) if cells.evidence.is_percent);
         match self.series.entry(SeriesKey { metric, labels, is_percent }) {
             Entry::Vacant(entry) => _ = entry.insert(shape),
             Entry::Occupied(mut entry) => entry.get_mut().join(shape),

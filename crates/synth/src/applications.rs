@@ -85,7 +85,7 @@ impl Source {
             BUCKETS.map(bucket).into_iter().chain(totals)
         };
         let named = |drafts: Vec<Draft>, latency| {
-            drafts.into_iter().chain(histogram(latency)).map(|own| own.with("model_name", &serving.model))
+            drafts.into_iter().chain(histogram(latency)).map(|draft| draft.with("model_name", &serving.model))
         };
         match serving.server {
             Server::Vllm | Server::OldVllm => {
@@ -101,7 +101,7 @@ impl Source {
                     self.draft(if is_old { "vllm:gpu_cache_usage_perc" } else { "vllm:kv_cache_usage_perc" }, cache),
                 ]);
                 named(drafts, "vllm:e2e_request_latency_seconds")
-                    .map(|own| own.with("engine", if is_old { "" } else { "0" }))
+                    .map(|draft| draft.with("engine", if is_old { "" } else { "0" }))
                     .collect()
             }
             Server::Sglang => {
@@ -120,20 +120,21 @@ impl Source {
                 named(drafts, "sglang:e2e_request_latency_seconds").collect()
             }
             Server::Tgi => {
-                let own = [
+                let series = [
                     ("tgi_request_success", requests.clone()),
                     ("tgi_request_count", requests.times(1.25)),
                     ("tgi_request_generated_tokens_sum", tokens),
                     ("tgi_batch_current_size", running),
                     ("tgi_queue_size", waiting),
                 ];
-                own.into_iter()
+                series
+                    .into_iter()
                     .map(|(name, value)| self.draft(name, value))
                     .chain(histogram("tgi_request_duration"))
                     .collect()
             }
             Server::Triton => {
-                let own = [
+                let series = [
                     ("nv_inference_request_success", requests.clone()),
                     ("nv_inference_request_failure", requests.times(0.25)),
                     ("nv_inference_count", requests.times(4.0)),
@@ -141,7 +142,8 @@ impl Source {
                     ("nv_inference_pending_request_count", waiting),
                 ];
                 let of_model = |model| {
-                    own.clone()
+                    series
+                        .clone()
                         .map(|(name, value)| self.draft(name, value).with_all([("model", model), ("version", "1")]))
                 };
                 [serving.model.as_str(), "preprocessing", "network"].into_iter().flat_map(of_model).collect()

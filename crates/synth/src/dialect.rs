@@ -165,13 +165,13 @@ fn of_amd(draft: Draft) -> Option<Draft> {
     };
     let names = [("UUID", "serial_number"), ("gpu", "gpu_id"), ("Hostname", "hostname"), ("modelName", "card_series")];
     let draft = names.into_iter().fold(draft, |draft, (from, to)| draft.renamed(from, to));
-    let own = [
+    let amd_labels = [
         (NAME_LABEL, name),
         ("card_model", "102-G30211-0C"),
         ("gpu_partition_id", "0"),
         ("gpu_compute_partition_type", "spx"),
     ];
-    Some(Draft { value: draft.value.times(factor), ..draft }.with_all(own))
+    Some(Draft { value: draft.value.times(factor), ..draft }.with_all(amd_labels))
 }
 
 fn with_new_name(draft: Draft) -> Draft {

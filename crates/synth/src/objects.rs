@@ -21,8 +21,8 @@ impl Fleet {
         let mut above = BTreeMap::new();
         for pod in &ever {
             let (namespace, _) = pod.namespace_and_name();
-            let own = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": self.metadata("", namespace, namespace, None) });
-            for (depth, object) in [own].into_iter().chain(self.owners_of(pod)).enumerate() {
+            let made = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": self.metadata("", namespace, namespace, None) });
+            for (depth, object) in [made].into_iter().chain(self.owners_of(pod)).enumerate() {
                 above.entry((depth, object["metadata"]["uid"].to_string())).or_insert(object);
             }
         }
@@ -32,7 +32,7 @@ impl Fleet {
         objects.extend(pods.flat_map(|pod| [self.pod_object(pod)].into_iter().chain(self.claim(pod))));
         // One that is given as it is takes the place of its namesake.
         for mut given in self.given_objects.iter().cloned() {
-            if given.as_object_mut().and_then(|fields| fields.remove("cluster")).is_some_and(|own| own != cluster) {
+            if given.as_object_mut().and_then(|fields| fields.remove("cluster")).is_some_and(|named| named != cluster) {
                 continue;
             }
             let key = |object: &Value| {
@@ -40,7 +40,7 @@ impl Fleet {
             };
             match objects.iter_mut().find(|object| key(object) == key(&given)) {
                 Some(object) => merge(object, &given),
-                None => objects.insert(objects.partition_point(|own| own["kind"] == "Namespace"), given),
+                None => objects.insert(objects.partition_point(|object| object["kind"] == "Namespace"), given),
             }
         }
         objects
@@ -96,14 +96,14 @@ impl Fleet {
                 _ => return None,
             };
             if matches!(kind, "Deployment" | "StatefulSet") {
-                let is_sibling = |own: &&Pod| {
-                    own.cluster == pod.cluster && own.namespace_and_name().0 == namespace && workload(own) == name
+                let is_sibling = |other: &&Pod| {
+                    other.cluster == pod.cluster && other.namespace_and_name().0 == namespace && workload(other) == name
                 };
                 spec["replicas"] = self
                     .pods
                     .iter()
                     .filter(is_sibling)
-                    .filter(|own| self.span(own.hours).contains(self.window().end))
+                    .filter(|pod| self.span(pod.hours).contains(self.window().end))
                     .count()
                     .into();
             }

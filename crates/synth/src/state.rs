@@ -142,8 +142,8 @@ fn troubles(pod: &Pod, runs: Span, during: &dyn Fn(Span, &str, Value) -> Draft) 
     if let Some(reason) = &pod.waiting {
         drafts.extend(waits.iter().map(|span| of_main(*span, "waiting_reason", ONE).with("reason", reason)));
     }
-    let mount = |own: &Volume| {
-        during(runs, "spec_volumes_persistentvolumeclaims_info", ONE).with("persistentvolumeclaim", &own.name)
+    let mount = |volume: &Volume| {
+        during(runs, "spec_volumes_persistentvolumeclaims_info", ONE).with("persistentvolumeclaim", &volume.name)
     };
     drafts.extend(pod.volume.as_ref().map(mount));
     drafts

@@ -64,7 +64,7 @@ mod tests {
             ("integers", Kind::Integers, Value::Integers(&[1, 2, 3])),
             ("floats", Kind::Floats, Value::Floats(&[0.5])),
         ];
-        let (names, row) = (cells.map(|own| own.0), cells.map(|(name, _, value)| (name, value)));
+        let (names, row) = (cells.map(|(name, _, _)| name), cells.map(|(name, _, value)| (name, value)));
         let mut writer = Writer::new(&cells.map(|(name, kind, _)| (name, kind))).unwrap();
         [&row[..], &[], &row].into_iter().for_each(|row| writer.push(row));
         let reader = Reader::of_bytes(writer.finish(&[("key", "value")]).unwrap()).unwrap();

@@ -58,13 +58,20 @@ impl Reader {
 
     /// A value in its footer.
     pub fn property(&self, key: &str) -> Option<&str> {
-        self.0.metadata().file_metadata().key_value_metadata()?.iter().find(|own| own.key == key)?.value.as_deref()
+        self.0
+            .metadata()
+            .file_metadata()
+            .key_value_metadata()?
+            .iter()
+            .find(|key_value| key_value.key == key)?
+            .value
+            .as_deref()
     }
 
     /// The names of its columns that are not nested.
     pub fn plain_columns(&self) -> Vec<&str> {
         let all = self.0.metadata().file_metadata().schema_descr().columns().iter();
-        all.filter(|own| own.path().parts().len() == 1).map(|own| own.name()).collect()
+        all.filter(|column| column.path().parts().len() == 1).map(|column| column.name()).collect()
     }
 
     /// How many row groups it has.
@@ -78,7 +85,8 @@ impl Reader {
             let (all, group) =
                 (self.0.metadata().file_metadata().schema_descr().columns(), self.0.get_row_group(group)?);
             let column = |name: &&str| {
-                let index = all.iter().position(|own| own.path().parts().first().is_some_and(|own| own == name));
+                let index =
+                    all.iter().position(|column| column.path().parts().first().is_some_and(|part| part == name));
                 let open = |index| {
                     let size = group.metadata().column(index).uncompressed_size();
                     COLUMN.check(size).map_err(|limit| Error::General(limit.into()))?;
@@ -94,11 +102,11 @@ impl Reader {
 impl Batches {
     /// Up to `most` further rows.
     pub fn next(&mut self, most: usize) -> Result<Option<Batch>, Error> {
-        let read = |own: &mut Option<(ColumnDescPtr, ColumnReader)>| {
-            own.as_mut().map_or(Ok(Column::default()), |(about, reader)| column(about, reader, most))
+        let read = |opened: &mut Option<(ColumnDescPtr, ColumnReader)>| {
+            opened.as_mut().map_or(Ok(Column::default()), |(about, reader)| column(about, reader, most))
         };
         let columns: Vec<Column> = guarded(|| self.0.iter_mut().map(read).collect())?;
-        let mut counts = columns.iter().filter_map(|own| own.starts.len().checked_sub(1));
+        let mut counts = columns.iter().filter_map(|column| column.starts.len().checked_sub(1));
         let rows = counts.next().unwrap_or(0);
         if counts.any(|count| count != rows) {
             return Err(Error::General("its columns differ in length".to_owned()));
@@ -111,16 +119,18 @@ impl Batch {
     /// One cell. `column` is its place among the names that were asked for.
     pub fn get(&self, row: usize, column: usize) -> Value<'_> {
         let Column { values, starts } = &self.columns[column];
-        let Some(&[start, end]) = starts.get(row..row + 2).filter(|own| own[0] < own[1]) else { return Value::Null };
+        let Some(&[start, end]) = starts.get(row..row + 2).filter(|bounds| bounds[0] < bounds[1]) else {
+            return Value::Null;
+        };
         let (first, all) = (start as usize, start as usize..end as usize);
         let value = match values {
             Values::None => None,
-            Values::Texts(own) => own.get(first).and_then(|text| text.as_utf8().ok()).map(Value::Text),
-            Values::Times(own) => own.get(first).copied().map(Value::Time),
-            Values::Numbers(own) => own.get(first).copied().map(Value::Number),
-            Values::Flags(own) => own.get(first).copied().map(Value::Flag),
-            Values::Integers(own) => own.get(all).map(Value::Integers),
-            Values::Floats(own) => own.get(all).map(Value::Floats),
+            Values::Texts(values) => values.get(first).and_then(|text| text.as_utf8().ok()).map(Value::Text),
+            Values::Times(values) => values.get(first).copied().map(Value::Time),
+            Values::Numbers(values) => values.get(first).copied().map(Value::Number),
+            Values::Flags(values) => values.get(first).copied().map(Value::Flag),
+            Values::Integers(values) => values.get(all).map(Value::Integers),
+            Values::Floats(values) => values.get(all).map(Value::Floats),
         };
         value.unwrap_or(Value::Null)
     }
@@ -136,24 +146,30 @@ fn column(about: &ColumnDescriptor, reader: &mut ColumnReader, most: usize) -> R
         bytes.iter().fold(sign, |sum, byte| sum * 256.0 + f64::from(*byte)) / scale
     };
     let values = match reader {
-        ColumnReader::BoolColumnReader(own) => Values::Flags(levels.read(own)?),
-        ColumnReader::Int32ColumnReader(own) if is_list => Values::Integers(levels.read(own)?),
-        ColumnReader::Int32ColumnReader(own) if about.converted_type() == ConvertedType::DATE => {
-            Values::Times(levels.read_as(own, |days| Time(0) + Millis::DAY * days.into())?)
+        ColumnReader::BoolColumnReader(reader) => Values::Flags(levels.read(reader)?),
+        ColumnReader::Int32ColumnReader(reader) if is_list => Values::Integers(levels.read(reader)?),
+        ColumnReader::Int32ColumnReader(reader) if about.converted_type() == ConvertedType::DATE => {
+            Values::Times(levels.read_as(reader, |days| Time(0) + Millis::DAY * days.into())?)
         }
-        ColumnReader::Int32ColumnReader(own) => Values::Numbers(levels.read_as(own, |own| f64::from(own) / scale)?),
-        ColumnReader::Int64ColumnReader(own) => match ticks_in_a_millisecond(about) {
-            Some(ticks) => Values::Times(levels.read_as(own, |own| Time(own / ticks))?),
-            None => Values::Numbers(levels.read_as(own, |own| own as f64 / scale)?),
+        ColumnReader::Int32ColumnReader(reader) => {
+            Values::Numbers(levels.read_as(reader, |number| f64::from(number) / scale)?)
+        }
+        ColumnReader::Int64ColumnReader(reader) => match ticks_in_a_millisecond(about) {
+            Some(ticks) => Values::Times(levels.read_as(reader, |time| Time(time / ticks))?),
+            None => Values::Numbers(levels.read_as(reader, |number| number as f64 / scale)?),
         },
-        ColumnReader::Int96ColumnReader(own) => Values::Times(levels.read_as(own, |own| Time(own.to_millis()))?),
-        ColumnReader::FloatColumnReader(own) if is_list => Values::Floats(levels.read(own)?),
-        ColumnReader::FloatColumnReader(own) => Values::Numbers(levels.read_as(own, f64::from)?),
-        ColumnReader::DoubleColumnReader(own) => Values::Numbers(levels.read(own)?),
-        ColumnReader::ByteArrayColumnReader(own) if !is_decimal => Values::Texts(levels.read(own)?),
-        ColumnReader::ByteArrayColumnReader(own) => Values::Numbers(levels.read_as(own, |own| decimal(own.data()))?),
-        ColumnReader::FixedLenByteArrayColumnReader(own) => {
-            Values::Numbers(levels.read_as(own, |own| decimal(own.data()))?)
+        ColumnReader::Int96ColumnReader(reader) => {
+            Values::Times(levels.read_as(reader, |time| Time(time.to_millis()))?)
+        }
+        ColumnReader::FloatColumnReader(reader) if is_list => Values::Floats(levels.read(reader)?),
+        ColumnReader::FloatColumnReader(reader) => Values::Numbers(levels.read_as(reader, f64::from)?),
+        ColumnReader::DoubleColumnReader(reader) => Values::Numbers(levels.read(reader)?),
+        ColumnReader::ByteArrayColumnReader(reader) if !is_decimal => Values::Texts(levels.read(reader)?),
+        ColumnReader::ByteArrayColumnReader(reader) => {
+            Values::Numbers(levels.read_as(reader, |bytes| decimal(bytes.data()))?)
+        }
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+            Values::Numbers(levels.read_as(reader, |bytes| decimal(bytes.data()))?)
         }
     };
     Ok(Column { values, starts })
@@ -161,7 +177,7 @@ fn column(about: &ColumnDescriptor, reader: &mut ColumnReader, most: usize) -> R
 
 fn ticks_in_a_millisecond(about: &ColumnDescriptor) -> Option<i64> {
     match (about.converted_type(), about.logical_type_ref()) {
-        (_, Some(LogicalType::Timestamp(own))) => Some(match own.unit {
+        (_, Some(LogicalType::Timestamp(timestamp_type))) => Some(match timestamp_type.unit {
             TimeUnit::MILLIS => 1,
             TimeUnit::MICROS => 1000,
             TimeUnit::NANOS => 1_000_000,
@@ -186,10 +202,10 @@ impl Levels<'_> {
             reader.read_records(self.most, Some(&mut definitions), Some(&mut repetitions), &mut values)?;
         let (present, mut count) = (self.about.max_def_level(), 0);
         for level in 0..levels {
-            if repetitions.get(level).is_none_or(|own| *own == 0) {
+            if repetitions.get(level).is_none_or(|repetition| *repetition == 0) {
                 self.starts.push(count);
             }
-            count += u32::from(definitions.get(level).is_none_or(|own| *own == present));
+            count += u32::from(definitions.get(level).is_none_or(|definition| *definition == present));
         }
         self.starts.push(count);
         Ok(values)

@@ -91,10 +91,10 @@ impl Writer {
 
     /// Adds a row. The columns that it does not name are null.
     pub fn push(&mut self, row: &[(&str, Value)]) {
-        debug_assert!(row.iter().all(|(name, _)| self.columns.iter().any(|own| own.name == *name)));
+        debug_assert!(row.iter().all(|(name, _)| self.columns.iter().any(|column| column.name == *name)));
         self.rows += 1;
         for Column { name, kind, pending } in &mut self.columns {
-            pending.push(*kind, row.iter().find(|(own, _)| own == name).map_or(Value::Null, |(_, value)| *value));
+            pending.push(*kind, row.iter().find(|(column, _)| column == name).map_or(Value::Null, |(_, value)| *value));
         }
     }
 
@@ -105,17 +105,17 @@ impl Writer {
         }
         let mut group = self.file.next_row_group()?;
         for Column { kind, pending, .. } in &mut self.columns {
-            let (own, Some(mut column)) = (std::mem::take(pending), group.next_column()?) else { break };
-            let (present, repeated) = (Some(&own.definitions[..]), Some(&own.repetitions[..]));
+            let (pending, Some(mut column)) = (std::mem::take(pending), group.next_column()?) else { break };
+            let (present, repeated) = (Some(&pending.definitions[..]), Some(&pending.repetitions[..]));
             match kind {
-                Kind::Text => column.typed::<ByteArrayType>().write_batch(&own.texts, present, None),
+                Kind::Text => column.typed::<ByteArrayType>().write_batch(&pending.texts, present, None),
                 Kind::Time | Kind::Integer | Kind::Money => {
-                    column.typed::<Int64Type>().write_batch(&own.wholes, present, None)
+                    column.typed::<Int64Type>().write_batch(&pending.wholes, present, None)
                 }
-                Kind::Number => column.typed::<DoubleType>().write_batch(&own.numbers, present, None),
-                Kind::Flag => column.typed::<BoolType>().write_batch(&own.flags, present, None),
-                Kind::Integers => column.typed::<Int32Type>().write_batch(&own.integers, present, repeated),
-                Kind::Floats => column.typed::<FloatType>().write_batch(&own.floats, present, repeated),
+                Kind::Number => column.typed::<DoubleType>().write_batch(&pending.numbers, present, None),
+                Kind::Flag => column.typed::<BoolType>().write_batch(&pending.flags, present, None),
+                Kind::Integers => column.typed::<Int32Type>().write_batch(&pending.integers, present, repeated),
+                Kind::Floats => column.typed::<FloatType>().write_batch(&pending.floats, present, repeated),
             }?;
             column.close()?;
         }

@@ -61,7 +61,7 @@ impl LanguageModel {
                 }
                 return Ok(answers);
             }
-            let calls: Vec<Value> = (made..).zip(&calls).map(|(number, own)| normal(own, number)).collect();
+            let calls: Vec<Value> = (made..).zip(&calls).map(|(number, call)| normal(call, number)).collect();
             made += calls.len();
             if made > MOST_CALLS {
                 return Err(Error::Failed(format!(
@@ -70,19 +70,19 @@ impl LanguageModel {
             }
             messages.push(json!({ "role": "assistant", "content": "", "tool_calls": calls }));
             let earlier_faults = faults.len();
-            for own in &calls {
-                let content = match run(app, session, &own["function"], given) {
+            for call in &calls {
+                let content = match run(app, session, &call["function"], given) {
                     Ok((answered, result)) => {
-                        answers.retain(|own| own.told.command != answered.told.command);
+                        answers.retain(|other| other.told.command != answered.told.command);
                         answers.push(answered);
                         result.to_string()
                     }
                     Err(fault) => {
-                        faults.push(format!("{}: {fault}", own["function"]["name"].as_str().unwrap_or_default()));
+                        faults.push(format!("{}: {fault}", call["function"]["name"].as_str().unwrap_or_default()));
                         json!({ "error": fault }).to_string()
                     }
                 };
-                messages.push(json!({ "role": "tool", "tool_call_id": own["id"], "content": content }));
+                messages.push(json!({ "role": "tool", "tool_call_id": call["id"], "content": content }));
             }
             if faults.len() == earlier_faults {
                 faults.clear();
@@ -98,7 +98,7 @@ impl LanguageModel {
     /// Some servers say `stop` in spite of calls, so the reason for the end counts only without any.
     fn calls_after(&self, messages: &[Value]) -> Result<(Vec<Value>, bool)> {
         let tool = |(name, description)| json!({ "type": "function", "function": { "name": name, "description": description, "parameters": input_schema(name) } });
-        let tools: Vec<Value> = TOOLS.into_iter().filter(|own| own.0 != "manifests").map(tool).collect();
+        let tools: Vec<Value> = TOOLS.into_iter().filter(|(name, _)| *name != "manifests").map(tool).collect();
         let request =
             json!({ "model": self.name, "messages": messages, "tools": tools, "max_completion_tokens": MOST_TOKENS });
         if self.is_shown {
@@ -120,7 +120,7 @@ impl LanguageModel {
 
 /// Some servers leave out the ID, or give the arguments as an object.
 fn normal(call: &Value, number: usize) -> Value {
-    let (id, arguments) = (call["id"].as_str().filter(|own| !own.is_empty()), &call["function"]["arguments"]);
+    let (id, arguments) = (call["id"].as_str().filter(|id| !id.is_empty()), &call["function"]["arguments"]);
     let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
     let function = json!({ "name": call["function"]["name"].as_str().unwrap_or_default(), "arguments": arguments });
     json!({ "id": id.map_or(format!("call_{number}"), str::to_owned), "type": "function", "function": function })
@@ -134,8 +134,8 @@ fn run(app: &App, session: &mut Session, function: &Value, given: &Selection) ->
     let (answered, result) =
         call(app, session, if name == "manifests" { "" } else { name }, arguments.unwrap_or_default(), given)?;
     // A name that it made up must not end as a cost of nothing.
-    let no_match = answered.document.header().gaps.iter().find(|own| own.code == model::GapCode::NoMatch.as_str());
-    match no_match.map(|own| &own.message).or(answered.unknown_names.first()) {
+    let no_match = answered.document.header().gaps.iter().find(|gap| gap.code == model::GapCode::NoMatch.as_str());
+    match no_match.map(|gap| &gap.message).or(answered.unknown_names.first()) {
         Some(fault) => Err(format!("{fault} The tool `cost` shows which names exist.")),
         None => Ok((answered, result)),
     }

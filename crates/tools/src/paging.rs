@@ -20,17 +20,18 @@ pub(crate) struct Paging {
 impl Paging {
     /// Takes its own arguments out.
     pub fn take(arguments: &mut Map<String, Value>) -> Result<Self, String> {
-        let mut take = |name: &str| arguments.remove(name).filter(|own| !own.is_null());
-        let list = take("list")
-            .map(|own| own.as_str().map(|own| format!("/{}", own.trim_start_matches('/'))).ok_or("`list`: give text"));
+        let mut take = |name: &str| arguments.remove(name).filter(|value| !value.is_null());
+        let list = take("list").map(|value| {
+            value.as_str().map(|pointer| format!("/{}", pointer.trim_start_matches('/'))).ok_or("`list`: give text")
+        });
         let mut number = |name: &str, most: usize| {
-            let whole = |own: Value| {
-                own.as_u64().or_else(|| own.as_str()?.parse().ok()).and_then(|own| usize::try_from(own).ok())
+            let whole = |value: Value| {
+                value.as_u64().or_else(|| value.as_str()?.parse().ok()).and_then(|number| usize::try_from(number).ok())
             };
             take(name)
-                .map(|own| {
-                    whole(own)
-                        .filter(|own| *own <= most)
+                .map(|value| {
+                    whole(value)
+                        .filter(|number| *number <= most)
                         .ok_or(format!("`{name}`: give a whole number, at most {most}"))
                 })
                 .transpose()
@@ -46,7 +47,7 @@ impl Paging {
 
     /// Cuts `document`, and returns the cuts.
     pub fn apply(&self, document: &mut Value) -> Result<Vec<Value>, String> {
-        if let Some(list) = self.list.as_ref().filter(|own| !document.pointer(own).is_some_and(Value::is_array)) {
+        if let Some(list) = self.list.as_ref().filter(|list| !document.pointer(list).is_some_and(Value::is_array)) {
             return Err(format!("`list`: this result has no list at {list}"));
         }
         let mut cuts = Vec::new();
@@ -57,7 +58,7 @@ impl Paging {
     fn cut(&self, value: &mut Value, pointer: &str, cuts: &mut Vec<Value>) {
         match value {
             Value::Object(fields) => {
-                fields.iter_mut().for_each(|(name, own)| self.cut(own, &format!("{pointer}/{name}"), cuts))
+                fields.iter_mut().for_each(|(name, field)| self.cut(field, &format!("{pointer}/{name}"), cuts))
             }
             Value::Array(items) if !NEVER_CUT.contains(&pointer) => {
                 let (total, (offset, count)) = (items.len(), self.part_of(pointer));
@@ -71,10 +72,10 @@ impl Paging {
                     .map_or(count, |place| count.min(place));
                 *items = items.drain(..).skip(offset).take(count).collect();
                 if items.len() < total {
-                    let next = Some(offset + items.len()).filter(|own| *own < total);
+                    let next = Some(offset + items.len()).filter(|next| *next < total);
                     cuts.push(json!({ "list": pointer, "total": total, "offset": offset, "next_offset": next }));
                 }
-                (offset..).zip(items).for_each(|(place, own)| self.cut(own, &format!("{pointer}/{place}"), cuts));
+                (offset..).zip(items).for_each(|(place, item)| self.cut(item, &format!("{pointer}/{place}"), cuts));
             }
             _ => {}
         }
@@ -91,7 +92,7 @@ impl Paging {
             Some(list) => below(pointer, list).map_or((0, 0), |place| (place, 1)),
             None if ONLY_WHEN_ASKED.contains(&pointer) => (0, 0),
             // Such as the subjects of a step.
-            None if pointer.contains(|own: char| own.is_ascii_digit()) => (0, USUAL_COUNT),
+            None if pointer.contains(|letter: char| letter.is_ascii_digit()) => (0, USUAL_COUNT),
             None => (0, self.count),
         }
     }

@@ -88,8 +88,8 @@ pub(crate) fn input_schema(name: &str) -> Object {
 }
 
 pub(crate) fn output_schema(name: &str) -> Object {
-    let schema = report::documents::schemas().into_iter().find(|own| own.0.starts_with(&format!("gpuspend.{name}/")));
-    let mut document = object(schema.map(|own| own.1.to_value()).unwrap_or_default());
+    let schema = report::documents::schemas().into_iter().find(|(id, _)| id.starts_with(&format!("gpuspend.{name}/")));
+    let mut document = object(schema.map(|(_, schema)| schema.to_value()).unwrap_or_default());
     let (definitions, _) = (document.remove("$defs"), document.remove("$schema"));
     let texts = |words: &str| json!({ "type": "array", "items": { "type": "string" }, "description": words });
     let properties = json!({

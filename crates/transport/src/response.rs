@@ -90,7 +90,7 @@ impl<'a> Response<'a> {
 
     /// Whether its content type has `word` in it.
     pub fn is(&self, word: &str) -> bool {
-        self.header(CONTENT_TYPE).is_some_and(|own| own.to_ascii_lowercase().contains(word))
+        self.header(CONTENT_TYPE).is_some_and(|media_type| media_type.to_ascii_lowercase().contains(word))
     }
 
     /// The start of the body of a failure. The status is the news, so a body that can't be read is an empty one.

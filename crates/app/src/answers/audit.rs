@@ -43,7 +43,7 @@ pub(crate) fn audit(analysis: &Analysis) -> Audit {
         budgets,
         breakdown: finance::Slice::all(&ledger, filter).into_iter().map(slice).collect(),
         // Made last, since these and the plan take the most memory, and the allocator is slow to give the plan's back.
-        findings: review.findings.into_iter().map(|own| finding(analysis, &own)).collect(),
+        findings: review.findings.into_iter().map(|found| finding(analysis, &found)).collect(),
     }
 }
 
@@ -122,9 +122,10 @@ fn by_hour_of_day(ledger: &Ledger, filter: &Filter) -> Vec<HourOfDay> {
 
 pub(crate) fn finding(analysis: &Analysis, finding: &rules::Finding) -> Finding {
     let rule = Rule::named(finding.rule);
-    let account = finding.nodes.first().copied().or(finding.pods.first().map(|own| own.account));
-    let goes_on =
-        |span: &model::Span| account.is_some_and(|own| analysis.history.lasts_to_the_end(&own.node.cluster, *span));
+    let account = finding.nodes.first().copied().or(finding.pods.first().map(|tenant| tenant.account));
+    let goes_on = |span: &model::Span| {
+        account.is_some_and(|account| analysis.history.lasts_to_the_end(&account.node.cluster, *span))
+    };
     Finding {
         id: finding.id(),
         rule: finding.rule.as_str(),
@@ -138,7 +139,7 @@ pub(crate) fn finding(analysis: &Analysis, finding: &rules::Finding) -> Finding 
         estimate: finding
             .estimate
             .as_ref()
-            .map(|own| Estimate { saving: rounded(own.saving.amount()), basis: own.basis.clone() }),
+            .map(|estimate| Estimate { saving: rounded(estimate.saving.amount()), basis: estimate.basis.clone() }),
         intended: finding.intended.as_deref().map(str::to_owned),
     }
 }
@@ -149,8 +150,9 @@ fn value(evidence: &Evidence) -> Value {
         Evidence::Text(text) => text.as_str().into(),
         Evidence::Time(time) => time.to_string().into(),
         Evidence::Flag(flag) => (*flag).into(),
-        Evidence::List(rows) => {
-            rows.iter().map(|row| row.iter().map(|(name, own)| (*name, value(own))).collect::<Value>()).collect()
-        }
+        Evidence::List(rows) => rows
+            .iter()
+            .map(|row| row.iter().map(|(name, evidence)| (*name, value(evidence))).collect::<Value>())
+            .collect(),
     }
 }

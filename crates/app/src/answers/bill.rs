@@ -10,11 +10,11 @@ use crate::convert::{amount, money};
 
 pub(crate) fn reconciliation(ledger: &Ledger) -> Option<Reconciliation> {
     let ledger::Reconciliation { bill, unbilled_time, unbilled_nodes } = ledger.reconciliation()?;
-    let stray = |own: &bills::Item| UnmatchedResource {
-        resource: own.id.clone(),
-        description: own.description.clone(),
-        rows: own.rows,
-        cost: money(own.cost),
+    let stray = |item: &bills::Item| UnmatchedResource {
+        resource: item.id.clone(),
+        description: item.description.clone(),
+        rows: item.rows,
+        cost: money(item.cost),
     };
     let node = |(account, paid): &(&ledger::Account, ledger::Amount)| UnbilledNode {
         cluster: account.node.cluster.name.to_string(),
@@ -42,7 +42,7 @@ pub(crate) fn reconciliation(ledger: &Ledger) -> Option<Reconciliation> {
 /// They belong to no part of the fleet, so a filter leaves them out.
 pub(crate) fn unused_commitments(analysis: &Analysis, ledger: &Ledger) -> Vec<UnusedCommitment> {
     let all = if analysis.filter.conditions().is_empty() { ledger.unused_commitments() } else { Vec::new() };
-    all.into_iter().map(|own| UnusedCommitment { name: own.name, cost: money(own.cost) }).collect()
+    all.into_iter().map(|unused| UnusedCommitment { name: unused.name, cost: money(unused.cost) }).collect()
 }
 
 /// What `read` makes of each budget's standing, and the gap for budgets whose team may be mistyped.

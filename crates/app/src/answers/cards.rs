@@ -11,10 +11,10 @@ pub(crate) fn cards(analysis: &Analysis) -> Result<Cards, &'static str> {
         return Err("a card's utilization is of the whole window. Choose the time with window, or from and to");
     }
     let ledger = analysis.ledger(&[]);
-    let card = |own: ledger::Card| Card {
-        uuid: own.uuid.map(ToString::to_string),
-        utilization: own.utilization.map(rounded),
-        last_holder: own.last_holder.map(|own| format!("{}/{}", own.namespace, own.name)),
+    let card = |card: ledger::Card| Card {
+        uuid: card.uuid.map(ToString::to_string),
+        utilization: card.utilization.map(rounded),
+        last_holder: card.last_holder.map(|workload| format!("{}/{}", workload.namespace, workload.name)),
     };
     let node = |Part { account, totals, .. }: Part| {
         let node = account.node;

@@ -22,12 +22,12 @@ pub(crate) struct Surveyed<'a> {
 /// The runs with their size and cost, and `with_each` checkpoint too if that is asked.
 pub(crate) fn checkpoints(surveyed: &Surveyed, settings: &Settings, with_each: bool) -> Checkpoints {
     let Surveyed { survey, medium, .. } = *surveyed;
-    let checkpoint = |(name, own): (&str, &checkpoints::Checkpoint)| Checkpoint {
+    let checkpoint = |(name, checkpoint): (&str, &checkpoints::Checkpoint)| Checkpoint {
         name: name.to_string(),
-        bytes: own.bytes,
-        written: own.modified.to_string(),
-        verdict: own.fate.verdict().as_str(),
-        reason: own.fate.reason(),
+        bytes: checkpoint.bytes,
+        written: checkpoint.modified.to_string(),
+        verdict: checkpoint.fate.verdict().as_str(),
+        reason: checkpoint.fate.reason(),
     };
     let run = |run: &checkpoints::Run| Run {
         path: run.name().to_owned(),
@@ -57,10 +57,10 @@ pub(crate) fn checkpoints(surveyed: &Surveyed, settings: &Settings, with_each: b
 
 fn storage(figures: &Figures, medium: Medium, settings: &Settings) -> Storage {
     let money = |money: Option<Money>| money.map(|money| rounded(money.amount()));
-    let portion = |own: checkpoints::Portion| Portion {
-        count: own.count,
-        bytes: own.bytes,
-        monthly_cost: money(own.monthly_cost(medium, settings)),
+    let portion = |portion: checkpoints::Portion| Portion {
+        count: portion.count,
+        bytes: portion.bytes,
+        monthly_cost: money(portion.monthly_cost(medium, settings)),
     };
     Storage {
         all: portion(figures.all()),
@@ -87,7 +87,7 @@ fn gaps(Surveyed { survey, medium, retention, unreadable }: &Surveyed, settings:
     }
     let key = if *medium == Medium::Volume { "volume_gib_month" } else { "bucket_gib_month" };
     let remedy = format!("Set {key} and archive_gib_month under [storage] in gpuspend.toml.");
-    match [*medium, Medium::Archive].map(|own| settings.storage_price(own).map(|(_, is_listed)| is_listed)) {
+    match [*medium, Medium::Archive].map(|medium| settings.storage_price(medium).map(|(_, is_listed)| is_listed)) {
         _ if survey.runs.is_empty() => {}
         [None, _] | [_, None] => add("unpriced", "Storage has no price in this currency.".to_owned(), &remedy),
         [Some(false), Some(false)] => {}

@@ -32,7 +32,7 @@ pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
                 Sort::Bucket(bucket) => bucket.as_str(),
                 _ => return None,
             };
-            Some((title, table.rows.iter().chain([&table.total]).map(|own| amount(sort.amount(&own.totals))).collect()))
+            Some((title, table.rows.iter().chain([&table.total]).map(|row| amount(sort.amount(&row.totals))).collect()))
         }),
         is_least_first: grouping.is_reversed != (grouping.sort == Some(Sort::Utilization)),
     }

@@ -17,26 +17,26 @@ const DAWN: i8 = 6;
 /// What each team is told. `before` is the window before, if that could be read.
 pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
-    let by_team = |own: &Analysis| own.ledger(&[]).group(&Grouping::by(Key::Team), filter).rows;
-    let before = before.filter(|own| are_alike(own, analysis)).map(by_team);
+    let by_team = |analysis: &Analysis| analysis.ledger(&[]).group(&Grouping::by(Key::Team), filter).rows;
+    let before = before.filter(|other| are_alike(other, analysis)).map(by_team);
     let review = rules::review(&ledger, filter, analysis.last_day());
     let mut findings: Vec<(Name, &Finding)> =
-        review.findings.iter().filter_map(|own| Some((team_of(own, analysis)?, own))).collect();
-    findings.sort_by_key(|(_, own)| Reverse((own.at_stake.cost, own.at_stake.time)));
+        review.findings.iter().filter_map(|finding| Some((team_of(finding, analysis)?, finding))).collect();
+    findings.sort_by_key(|(_, finding)| Reverse((finding.at_stake.cost, finding.at_stake.time)));
     let team = |row: ledger::Row| {
-        let team = row.values[0].clone().filter(|own| **own != *UNALLOCATED)?;
-        let own = || findings.iter().filter(|(own, _)| *own == team).map(|(_, own)| *own);
+        let team = row.values[0].clone().filter(|name| **name != *UNALLOCATED)?;
+        let of_team = || findings.iter().filter(|(owner, _)| *owner == team).map(|(_, finding)| *finding);
         let earlier = before.as_ref().map(|rows| {
-            rows.iter().filter(|own| own.values == row.values).map(|own| own.totals.all()).sum::<ledger::Amount>()
+            rows.iter().filter(|other| other.values == row.values).map(|row| row.totals.all()).sum::<ledger::Amount>()
         });
-        let is_priced = |own: &ledger::Amount| own.unpriced + row.totals.all().unpriced == Default::default();
+        let is_priced = |amount: &ledger::Amount| amount.unpriced + row.totals.all().unpriced == Default::default();
         Some(TeamDigest {
             team: team.to_string(),
             amount: amount(row.totals.all()),
-            cost_before: earlier.filter(is_priced).map(|own| money(own.cost)),
+            cost_before: earlier.filter(is_priced).map(|amount| money(amount.cost)),
             utilization: row.totals.utilization().map(rounded),
-            largest_finding: own().next().map(|own| audit::finding(analysis, own)),
-            overnight: own().filter_map(|own| overnight(own, analysis)).collect(),
+            largest_finding: of_team().next().map(|finding| audit::finding(analysis, finding)),
+            overnight: of_team().filter_map(|finding| overnight(finding, analysis)).collect(),
         })
     };
     let gaps = ledger.gaps(filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
@@ -46,14 +46,15 @@ pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
 
 /// Data that is missing from one of two windows would pass for a change.
 fn are_alike(first: &Analysis, second: &Analysis) -> bool {
-    let is_whole = |own: &History| {
-        let is_covered = |node: &model::Node| own.window_of(&node.cluster).length() * 100 >= own.window.length() * 99;
-        own.is_complete() && !own.has_gap(GapCode::OneInstant) && own.nodes.iter().all(is_covered)
+    let is_whole = |history: &History| {
+        let is_covered =
+            |node: &model::Node| history.window_of(&node.cluster).length() * 100 >= history.window.length() * 99;
+        history.is_complete() && !history.has_gap(GapCode::OneInstant) && history.nodes.iter().all(is_covered)
     };
-    let traits = |own: &Analysis| {
-        let (nodes, pods) = (&own.history.nodes, || own.history.nodes.iter().flat_map(|node| &node.pods));
+    let traits = |analysis: &Analysis| {
+        let (nodes, pods) = (&analysis.history.nodes, || analysis.history.nodes.iter().flat_map(|node| &node.pods));
         let clusters: BTreeSet<Name> = nodes.iter().map(|node| node.cluster.name.clone()).collect();
-        (clusters, own.bill.is_some(), pods().any(model::Pod::has_labels))
+        (clusters, analysis.bill.is_some(), pods().any(model::Pod::has_labels))
     };
     is_whole(first.history) && is_whole(second.history) && traits(first) == traits(second)
 }
@@ -61,9 +62,14 @@ fn are_alike(first: &Analysis, second: &Analysis) -> bool {
 /// The team of the workload that it is about, unless it is intended.
 fn team_of(finding: &Finding, analysis: &Analysis) -> Option<Name> {
     finding.subject.namespace.as_ref().filter(|_| finding.intended.is_none())?;
-    let pod = finding.pods.iter().map(|own| own.pod).max_by_key(|pod| pod.bound.end)?;
+    let pod = finding.pods.iter().map(|tenant| tenant.pod).max_by_key(|pod| pod.bound.end)?;
     Some(
-        analysis.settings.teams.of(pod, pod.bound.end - Millis(1)).filter(|own| !own.is_empty()).unwrap_or(NONE.into()),
+        analysis
+            .settings
+            .teams
+            .of(pod, pod.bound.end - Millis(1))
+            .filter(|team| !team.is_empty())
+            .unwrap_or(NONE.into()),
     )
 }
 
@@ -75,7 +81,7 @@ fn overnight(finding: &Finding, analysis: &Analysis) -> Option<Overnight> {
         Some(Span::new(at(0)?, at(DAWN)?))
     };
     let nights = first.series(jiff::Span::new().days(1)).take_while(|day| *day <= last).filter_map(night);
-    let nights = nights.filter(|own| finding.during.length_within(*own) == own.length()).count();
+    let nights = nights.filter(|span| finding.during.length_within(*span) == span.length()).count();
     (nights > 0).then(|| Overnight {
         subject: subject(&finding.subject),
         nights,

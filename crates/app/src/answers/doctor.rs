@@ -36,8 +36,8 @@ pub(crate) fn doctor(analysis: &Analysis, attempts: &[Attempt]) -> Doctor {
     let held = total.all() - total[ledger::Bucket::Unallocated] - total[ledger::Bucket::Empty];
     let books = Books { analysis, ledger: &ledger, total: total.all(), held };
     // Of a cluster that could not be reached, nothing can be said to be missing.
-    let is_unread =
-        analysis.history.nodes.is_empty() && attempts.iter().any(|own| own.name == "api" && own.outcome.is_err());
+    let is_unread = analysis.history.nodes.is_empty()
+        && attempts.iter().any(|attempt| attempt.name == "api" && attempt.outcome.is_err());
     let inputs = INPUTS.iter().filter(|_| !is_unread).filter_map(|about| books.input(about));
     let mut gaps = ledger.gaps(analysis.filter);
     let troubles = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
@@ -148,9 +148,11 @@ impl Books<'_> {
     fn source(&self, Attempt { cluster, name, outcome }: &Attempt) -> Check {
         let trouble = outcome.as_ref().err();
         let entries = self.ledger.entries(self.analysis.filter);
-        let own = entries.filter(|entry| cluster.as_ref().is_none_or(|name| *name == entry.account.node.cluster.name));
-        let affects =
-            trouble.map(|_| own.map(|entry| entry.totals.all()).sum::<Amount>()).filter(|own| own.time > GpuTime::ZERO);
+        let in_cluster =
+            entries.filter(|entry| cluster.as_ref().is_none_or(|name| *name == entry.account.node.cluster.name));
+        let affects = trouble
+            .map(|_| in_cluster.map(|entry| entry.totals.all()).sum::<Amount>())
+            .filter(|amount| amount.time > GpuTime::ZERO);
         Check {
             name: name.clone(),
             cluster: cluster.as_deref().map(str::to_owned),
@@ -158,7 +160,7 @@ impl Books<'_> {
                 .map_or(Status::Found, |trouble| if trouble.is_partial { Status::Partial } else { Status::Missing }),
             detail: outcome.clone().unwrap_or_else(|trouble| sentence(&trouble.cause)),
             affects: affects.map(amount),
-            share: affects.and_then(|own| self.share(own)).map(rounded),
+            share: affects.and_then(|amount| self.share(amount)).map(rounded),
             loses: trouble.map(|trouble| trouble.effect.clone()),
             fix: trouble.map(|trouble| match &trouble.grant {
                 Some(grant) => rule(grant),

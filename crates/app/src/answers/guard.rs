@@ -27,7 +27,7 @@ pub(crate) fn guarding(
 ) -> Guarding {
     Guarding {
         header: analysis.header(Guarding::SCHEMA, gaps),
-        workloads: outcomes.iter().map(|own| guarded(own, analysis.settings, now)).collect(),
+        workloads: outcomes.iter().map(|outcome| guarded(outcome, analysis.settings, now)).collect(),
         ..pauses(paused, analysis.settings, now)
     }
 }
@@ -42,10 +42,10 @@ pub(crate) fn pauses(paused: &[Target], settings: &Settings, now: Time) -> Guard
             name: target.name().to_owned(),
             rule: paused.rule,
             paused_at: stamp(paused.at.into()),
-            resumed_at: paused.resumed_at.map(|own| stamp(own.into())),
+            resumed_at: paused.resumed_at.map(|time| stamp(time.into())),
             is_paused: target.is_paused(),
             gpus: rounded(paused.gpus),
-            released_gpu_hours: target.released(now).map(|own| rounded(own.hours())),
+            released_gpu_hours: target.released(now).map(|time| rounded(time.hours())),
         })
     };
     let mut record: Vec<PauseRecord> = paused.iter().filter_map(record).collect();
@@ -61,7 +61,7 @@ pub(crate) fn pauses(paused: &[Target], settings: &Settings, now: Time) -> Guard
 
 fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, now: Time) -> Guarded {
     let (suspect, target) = (&verdict.suspect, verdict.target.as_ref());
-    let (done, loss) = target.map_or(("paused", ""), |own| (own.kind.done(), own.kind.loss()));
+    let (done, loss) = target.map_or(("paused", ""), |target| (target.kind.done(), target.kind.loss()));
     let (was, grace) = (
         if written.is_some() {
             "was"
@@ -90,7 +90,7 @@ fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, n
     let mut subject = subject(&suspect.subject);
     target
         .into_iter()
-        .for_each(|own| (subject.kind, subject.name) = (own.kind.row.kind.to_owned(), own.name().to_owned()));
+        .for_each(|target| (subject.kind, subject.name) = (target.kind.row.kind.to_owned(), target.name().to_owned()));
     Guarded {
         subject,
         rule: suspect.fault.rule().as_str(),
@@ -99,7 +99,7 @@ fn guarded(Outcome { verdict, written, error }: &Outcome, settings: &Settings, n
         step,
         hold: if let Step::Hold(hold) = &verdict.step { Some(Hold::code(hold)) } else { None },
         outlook,
-        action: target.map(|own| own.kind.action()),
+        action: target.map(|target| target.kind.action()),
         pause_at: verdict.pause_at(settings, written.unwrap_or(now)).map(stamp),
         written: written.is_some(),
         error: error.clone(),

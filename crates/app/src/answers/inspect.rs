@@ -40,12 +40,12 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
     let findings: Vec<&Finding> = review.findings.iter().filter(|finding| concerns(finding, &parts, &pods)).collect();
     let points = ledger::timeline(&parts);
     let mut events = ledger::events(&parts, analysis.history.window);
-    events.extend(findings.iter().filter_map(|own| {
+    events.extend(findings.iter().filter_map(|finding| {
         Some(ledger::Event {
-            span: own.longest()?,
+            span: finding.longest()?,
             kind: "finding",
-            place: own.subject.name.clone(),
-            detail: own.rule.as_str().to_owned(),
+            place: finding.subject.name.clone(),
+            detail: finding.rule.as_str().to_owned(),
         })
     }));
     events.sort();
@@ -61,9 +61,9 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
         models: names(Key::Model),
         total: cost::total(&ledger.group(&Grouping::default(), &filter).total),
         charges: ledger::charges(&parts).iter().map(charge).collect(),
-        timeline: points.iter().map(|own| point(analysis, own)).collect(),
-        events: events.into_iter().map(|own| event(analysis, own, &points)).collect(),
-        findings: findings.into_iter().map(|own| audit::finding(analysis, own)).collect(),
+        timeline: points.iter().map(|sample| point(analysis, sample)).collect(),
+        events: events.into_iter().map(|recorded| event(analysis, recorded, &points)).collect(),
+        findings: findings.into_iter().map(|finding| audit::finding(analysis, finding)).collect(),
     })
 }
 
@@ -83,17 +83,17 @@ fn find(wanted: &SubjectName, ledger: &Ledger, filter: &Filter) -> Result<(Key, 
         Some(Subject { namespace: Some(pod.workload.namespace.clone()), name: name.clone(), kind, ..node })
     };
     let all: BTreeSet<Subject> = ledger.entries(filter).filter_map(named).collect();
-    let is_it = |own: &&Subject| {
-        *own.name == *wanted.name
-            && (wanted.kind == WORKLOAD || own.kind.trim_end_matches('s').eq_ignore_ascii_case(&wanted.kind))
-            && (wanted.namespace.is_none() || own.namespace.as_deref() == wanted.namespace.as_deref())
+    let is_it = |subject: &&Subject| {
+        *subject.name == *wanted.name
+            && (wanted.kind == WORKLOAD || subject.kind.trim_end_matches('s').eq_ignore_ascii_case(&wanted.kind))
+            && (wanted.namespace.is_none() || subject.namespace.as_deref() == wanted.namespace.as_deref())
     };
-    let spelled = |own: &Subject| format!("{}/{}", own.kind.to_ascii_lowercase(), own.path());
+    let spelled = |subject: &Subject| format!("{}/{}", subject.kind.to_ascii_lowercase(), subject.path());
     match all.iter().filter(is_it).collect::<Vec<_>>()[..] {
         [only] => Ok((key, only.clone())),
         [] => {
-            let near = nearest(&wanted.name, all.iter().map(|own| &*own.name))
-                .and_then(|name| all.iter().find(|own| *own.name == *name));
+            let near = nearest(&wanted.name, all.iter().map(|subject| &*subject.name))
+                .and_then(|name| all.iter().find(|subject| *subject.name == *name));
             let hint = near.map(|near| format!(" Did you mean `{}`?", spelled(near))).unwrap_or_default();
             let SubjectName { kind, name, .. } = wanted;
             Err(Error::NotFound(format!(
@@ -105,7 +105,7 @@ fn find(wanted: &SubjectName, ledger: &Ledger, filter: &Filter) -> Result<(Key, 
             format!(
                 "`{}` may mean {}. Choose one with -n or --cluster",
                 wanted.name,
-                listed(several.iter().map(|own| format!("{} in {}", spelled(own), own.cluster)))
+                listed(several.iter().map(|subject| format!("{} in {}", spelled(subject), subject.cluster)))
             ),
         )),
     }
@@ -114,10 +114,11 @@ fn find(wanted: &SubjectName, ledger: &Ledger, filter: &Filter) -> Result<(Key, 
 fn concerns(finding: &Finding, parts: &[Part], pods: &HashSet<*const Pod>) -> bool {
     let is_of_its_node = |part: &Part| {
         (part.is_whole || finding.rule == RuleName::BrokenGpuNode)
-            && finding.nodes.iter().any(|own| ptr::addr_eq(*own, part.account))
+            && finding.nodes.iter().any(|account| ptr::addr_eq(*account, part.account))
     };
     (&*finding.subject.kind == "Node" && parts.iter().any(is_of_its_node))
-        || (&*finding.subject.kind != "Pool" && finding.pods.iter().any(|own| pods.contains(&ptr::from_ref(own.pod))))
+        || (&*finding.subject.kind != "Pool"
+            && finding.pods.iter().any(|tenant| pods.contains(&ptr::from_ref(tenant.pod))))
 }
 
 fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> Charge {
@@ -139,22 +140,22 @@ fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> C
     }
 }
 
-fn point(analysis: &Analysis, own: &ledger::Point) -> Point {
+fn point(analysis: &Analysis, point: &ledger::Point) -> Point {
     let figure = |value: Option<f64>| value.filter(|value| value.is_finite()).map(significant);
     Point {
-        from: own.span.start.to_string(),
-        to: own.span.end.to_string(),
-        requested_gpus: rounded(own.requested),
-        used_gpus: own.used.map(rounded),
-        memory_gib: figure(own.memory_gib),
-        celsius: own.celsius,
-        restarts: own.restarts,
-        running_requests: figure(own.running),
-        queued_requests: figure(own.queued),
-        latency_seconds: figure(own.latency),
-        loss: figure(own.loss),
-        read_mib_per_second: figure(own.reads.map(|bytes| bytes / MEBIBYTE)),
-        title: clock(analysis, own.span.start),
+        from: point.span.start.to_string(),
+        to: point.span.end.to_string(),
+        requested_gpus: rounded(point.requested),
+        used_gpus: point.used.map(rounded),
+        memory_gib: figure(point.memory_gib),
+        celsius: point.celsius,
+        restarts: point.restarts,
+        running_requests: figure(point.running),
+        queued_requests: figure(point.queued),
+        latency_seconds: figure(point.latency),
+        loss: figure(point.loss),
+        read_mib_per_second: figure(point.reads.map(|bytes| bytes / MEBIBYTE)),
+        title: clock(analysis, point.span.start),
     }
 }
 
@@ -163,7 +164,8 @@ fn event(
     ledger::Event { span, kind, place, detail }: ledger::Event,
     points: &[ledger::Point],
 ) -> Event {
-    let period = |time: Time| points.partition_point(|own| own.span.end <= time).min(points.len().saturating_sub(1));
+    let period =
+        |time: Time| points.partition_point(|point| point.span.end <= time).min(points.len().saturating_sub(1));
     let lasting = Some(span).filter(|span| !span.is_empty());
     Event {
         from: span.start.to_string(),
@@ -172,7 +174,7 @@ fn event(
         place: place.to_string(),
         detail,
         title: clock(analysis, span.start)
-            + &lasting.map(|own: Span| format!(" for {}", duration(own.length()))).unwrap_or_default(),
+            + &lasting.map(|span: Span| format!(" for {}", duration(span.length()))).unwrap_or_default(),
         periods: (period(span.start), period(span.start.max(span.end - Millis(1)))),
     }
 }

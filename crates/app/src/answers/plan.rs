@@ -94,16 +94,16 @@ fn with_plan<T>(
             restarts: step.restarts.clone(),
         }
     };
-    let declined = |own: &plan::Declined| Declined {
-        action: own.action.as_str(),
-        subjects: own.subjects.iter().map(subject).collect(),
-        reason: own.reason.clone(),
+    let declined = |declined: &plan::Declined| Declined {
+        action: declined.action.as_str(),
+        subjects: declined.subjects.iter().map(subject).collect(),
+        reason: declined.reason.clone(),
     };
-    let pool = |own: &plan::Fidelity| AutoscaledPool {
-        pool: subject(&own.pool),
-        actual_node_hours: rounded(own.actual.hours()),
-        replayed_node_hours: rounded(own.replayed.hours()),
-        is_close: own.is_close(),
+    let pool = |fidelity: &plan::Fidelity| AutoscaledPool {
+        pool: subject(&fidelity.pool),
+        actual_node_hours: rounded(fidelity.actual.hours()),
+        replayed_node_hours: rounded(fidelity.replayed.hours()),
+        is_close: fidelity.is_close(),
     };
     let gaps =
         ledger.gaps(filter).into_iter().chain(review.gaps.iter().cloned()).chain(ledger.label_gap(filter.keys()));
@@ -146,7 +146,7 @@ fn advice((finding, saving): &(&Finding, Money)) -> Advice {
         subject: subject(&finding.subject),
         summary: finding.summary.clone(),
         estimated_monthly_saving: money(*saving),
-        basis: finding.estimate.as_ref().map(|own| own.basis.clone()).unwrap_or_default(),
+        basis: finding.estimate.as_ref().map(|estimate| estimate.basis.clone()).unwrap_or_default(),
     }
 }
 

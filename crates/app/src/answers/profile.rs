@@ -27,7 +27,7 @@ pub(crate) fn profile(analysis: &Analysis) -> Profile {
     }
     let mut week: BTreeMap<(i8, i8), Totals> = BTreeMap::new();
     for (hour, totals) in ledger.by_hour(filter) {
-        periods.entry(period_of(hour)).and_modify(|own| own.1 += totals);
+        periods.entry(period_of(hour)).and_modify(|(_, sum)| *sum += totals);
         *week.entry((hour.weekday().to_monday_one_offset(), hour.hour())).or_default() += totals;
     }
     let period = |(local, (from, totals)): (DateTime, (Time, Totals))| Period {

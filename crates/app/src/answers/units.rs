@@ -63,8 +63,8 @@ pub(crate) fn models(analysis: &Analysis, ledger: &Ledger) -> Vec<ServedModel> {
             sum.mean(window).map(|_| counted(sum.total(window)))
         };
         let units = Units {
-            requests: count(|own| &own.requests),
-            output_tokens: count(|own| &own.output_tokens),
+            requests: count(|served| &served.requests),
+            output_tokens: count(|served| &served.output_tokens),
             ..Units::default()
         };
         ServedModel { model: name.to_string(), gpu_model: None, paid: None, units }

@@ -26,7 +26,9 @@ are billed, until a rule of yours expires them.
 /// The two lists, the README and, for a bucket, its lifecycle rules.
 pub(crate) fn files(survey: &Survey, bucket: Option<&mut Bucket>, report: &str) -> Vec<File> {
     let list = |verdict: Verdict| {
-        let listed = || survey.checkpoints().filter(|(_, own)| own.fate.verdict() == verdict).map(|(path, _)| path);
+        let listed = || {
+            survey.checkpoints().filter(|(_, checkpoint)| checkpoint.fate.verdict() == verdict).map(|(path, _)| path)
+        };
         let mut text = String::with_capacity(listed().map(|path| survey.root.len() + path.len() + 1).sum());
         listed().for_each(|path| text.extend([&survey.root, &path, "\n"]));
         File { path: format!("{}.txt", verdict.as_str()), text }
@@ -52,15 +54,15 @@ pub(crate) fn files(survey: &Survey, bucket: Option<&mut Bucket>, report: &str) 
 
 /// The rules, and how to apply them. Without the bucket's own they get a name that says so.
 fn lifecycle(survey: &Survey, bucket: &mut Bucket) -> (File, String) {
-    let own = bucket.lifecycle();
-    let Lifecycle { json, left_out } = Lifecycle::merged(own.clone().unwrap_or_default(), survey, &bucket.prefix);
+    let existing = bucket.lifecycle();
+    let Lifecycle { json, left_out } = Lifecycle::merged(existing.clone().unwrap_or_default(), survey, &bucket.prefix);
     if left_out > 0 {
         let smallest = counted(left_out, "smaller checkpoint");
         warn!(
             "a bucket takes {MOST_RULES} rules, so {smallest} to archive have none. Run this again once the rules have acted."
         );
     }
-    let (path, how) = match own {
+    let (path, how) = match existing {
         Ok(_) => {
             let endpoint = endpoint_flag(bucket);
             let command = format!(

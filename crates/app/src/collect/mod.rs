@@ -78,9 +78,9 @@ pub(crate) fn run_round(
     })?;
     let (source, now, zone) = (environment.live_source()?, now(), settings.zone());
     let demo = source.is_synthetic().then(synth::demo);
-    let settled = demo.as_ref().map_or((now - SETTLING).step().span().start, |own| own.window().end);
+    let settled = demo.as_ref().map_or((now - SETTLING).step().span().start, |fleet| fleet.window().end);
     let window = asked.resolve(settled, zone).map_err(Error::usage)?.whole_steps();
-    let window = demo.as_ref().map_or(window, |own| own.window().intersect(window));
+    let window = demo.as_ref().map_or(window, |fleet| fleet.window().intersect(window));
     if let Source::Files { .. } = source {
         return Err(Error::usage(
             "collect reads clusters and metrics stores. Files can be read as they are, with --file",

@@ -91,7 +91,7 @@ impl<'a> Round<'a> {
         let (day, until) =
             (store::day_of(piece.start), |end| Span::new(piece.start, end).whole_steps().intersect(piece));
         let ends: BTreeMap<Name, Time> =
-            recordings.iter().map(|own| (own.cluster.clone(), end_within(own, piece))).collect();
+            recordings.iter().map(|recording| (recording.cluster.clone(), end_within(recording, piece))).collect();
         let latest = ends.values().copied().max().unwrap_or(piece.start);
         self.empty = self.empty + piece.length() - until(latest).length();
         if until(latest).is_empty() {
@@ -104,12 +104,15 @@ impl<'a> Round<'a> {
         let settled =
             clusters.union(&yesterdays).map(end_of).fold(latest, Time::min).max(latest.min(now - LATEST_ARRIVAL));
 
-        let silent = clusters.iter().filter(|own| !ends.contains_key(*own));
-        let silent = silent.map(|own| Recording { cluster: own.clone(), series: Vec::new(), snapshot: None });
+        let silent = clusters.iter().filter(|cluster| !ends.contains_key(*cluster));
+        let silent = silent.map(|name| Recording { cluster: name.clone(), series: Vec::new(), snapshot: None });
         for Recording { cluster, series, snapshot } in recordings.into_iter().chain(silent) {
             let covered = until(end_of(&cluster).max(settled));
             if !covered.is_empty() && !self.taken_names.contains(&cluster) {
-                self.add(&DayFile { cluster, day }, &Stretch::of(covered, series, snapshot.map(|own| (now, own))))?;
+                self.add(
+                    &DayFile { cluster, day },
+                    &Stretch::of(covered, series, snapshot.map(|snapshot| (now, snapshot))),
+                )?;
             }
         }
         if until(settled).is_empty() || !clusters.is_disjoint(&self.taken_names) {
@@ -121,7 +124,7 @@ impl<'a> Round<'a> {
     fn add(&mut self, file: &DayFile, new: &Stretch) -> Result<()> {
         let (mut written, mut is_other_cluster) = (None, false);
         let set_aside = self.history_store.update(file, |mut stored| {
-            let series = |own: &Stretch| own.clone().into_parts().0;
+            let series = |stretch: &Stretch| stretch.clone().into_parts().0;
             let (shared, fresh) = (new.covered.intersect(&stored.covered).hull(), new.covered.minus(&stored.covered));
             is_other_cluster = shared.is_some_and(|time| ingest::are_strangers(&series(&stored), &series(new), time));
             written = None;
@@ -139,9 +142,9 @@ impl<'a> Round<'a> {
             set_aside.map(|place| format!("{name} was damaged, and is written anew. The old file is now {place}.")),
         );
         if let Some((fresh, bytes)) = written {
-            let own = self.added.entry(file.cluster.clone()).or_default();
-            own.0 = own.0 + fresh;
-            own.1.insert(file.day, bytes);
+            let added = self.added.entry(file.cluster.clone()).or_default();
+            added.0 = added.0 + fresh;
+            added.1.insert(file.day, bytes);
         }
         self.gaps.extend(is_other_cluster.then(|| {
             let message = format!(
@@ -156,8 +159,8 @@ impl<'a> Round<'a> {
 }
 
 fn end_within(recording: &Recording, piece: Span) -> Time {
-    let extents = recording.series.iter().filter_map(|own| own.shape.extent());
-    extents.filter(|own| own.overlaps(piece)).map(|own| own.end).max().unwrap_or(piece.start)
+    let extents = recording.series.iter().filter_map(|folded| folded.shape.extent());
+    extents.filter(|span| span.overlaps(piece)).map(|span| span.end).max().unwrap_or(piece.start)
 }
 
 /// The file of a day, with the books of that day alone for the engines that read it.

@@ -72,7 +72,7 @@ impl Actor<'_> {
 
     fn take(&self, verdict: &Verdict, target: &Target, written: &mut Option<Time>) -> Result<(), Failure> {
         let notice = verdict.notice(self.settings, now());
-        let announce = || notice.iter().try_for_each(|own| tell(self.writer, self.webhook, own));
+        let announce = || notice.iter().try_for_each(|notice| tell(self.writer, self.webhook, notice));
         if verdict.step != Step::Pause {
             announce()?;
         }
@@ -87,11 +87,16 @@ type Patching = fn(&Writer, &Resource, &str, &str, &Value) -> Result<Value, ApiE
 
 /// The object after `patch`.
 pub(super) fn write(writer: &Writer, send: Patching, target: &Target, patch: &Value) -> Result<Value, Failure> {
-    let resource = writer.0.resource(&target.kind.row.api_kind()).and_then(|own| own.ok_or(ApiError::Conflict));
-    resource.and_then(|own| send(writer, &own, target.namespace(), target.name(), patch)).map_err(|error| match error {
-        ApiError::Conflict | ApiError::NotFound(_) => Failure::Changed,
-        _ => {
-            Failure::Other(format!("Asked to change {}/{}, the API server {error}.", target.namespace(), target.name()))
+    let resource =
+        writer.0.resource(&target.kind.row.api_kind()).and_then(|resource| resource.ok_or(ApiError::Conflict));
+    resource.and_then(|resource| send(writer, &resource, target.namespace(), target.name(), patch)).map_err(|error| {
+        match error {
+            ApiError::Conflict | ApiError::NotFound(_) => Failure::Changed,
+            _ => Failure::Other(format!(
+                "Asked to change {}/{}, the API server {error}.",
+                target.namespace(),
+                target.name()
+            )),
         }
     })
 }
@@ -101,7 +106,7 @@ pub(super) fn tell(writer: &Writer, webhook: Option<&Webhook>, notice: &Notice) 
     let namespace = event["metadata"]["namespace"].as_str().unwrap_or_default();
     let made = writer.create(&Resource::core("Event"), namespace, &event);
     made.map_err(|error| Failure::Other(format!("Asked for an Event on {title}, the API server {error}.")))?;
-    let posted = webhook.map(|own| own.post(&report::chat_message(&format!("{title}: {}", notice.words))));
+    let posted = webhook.map(|webhook| webhook.post(&report::chat_message(&format!("{title}: {}", notice.words))));
     posted
         .transpose()
         .map(drop)

@@ -25,7 +25,7 @@ pub(super) fn needs_cluster() -> Error {
 /// The one cluster of `source`, if it has any.
 pub(super) fn cluster(source: &Source) -> Result<Option<Api>> {
     let Source::Clusters(clusters) = source else { return Ok(None) };
-    let [member] = &clusters.targets.iter().flat_map(|own| &own.members).collect::<Vec<_>>()[..] else {
+    let [member] = &clusters.targets.iter().flat_map(|target| &target.members).collect::<Vec<_>>()[..] else {
         return Err(Error::usage("guard watches one cluster. Choose it with --context"));
     };
     let Some((config, context)) = clusters.kubeconfig.as_ref().zip(member.context.as_ref()) else { return Ok(None) };

@@ -63,7 +63,7 @@ impl<'a> Lease<'a> {
                 let new = json!({ "apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": { "name": name }, "spec": spec });
                 writer.create(&resource, namespace, &new)
             }
-            Ok(old) => match current_holder(&old).filter(|own| own.0 != holder) {
+            Ok(old) => match current_holder(&old).filter(|(other, _)| *other != holder) {
                 Some((other, until)) => return Ok(Err(format!("{other}, until {:.0},", until.timestamp()))),
                 None => writer.patch(&resource, namespace, name, &conditional(&old, spec.take())),
             },
@@ -93,7 +93,7 @@ impl<'a> Lease<'a> {
     }
 
     pub fn pauses_in_last_hour(&mut self) -> usize {
-        self.memory.pauses.retain(|own| Time::from(*own) + Millis::HOUR > now());
+        self.memory.pauses.retain(|time| Time::from(*time) + Millis::HOUR > now());
         self.memory.pauses.len()
     }
 
@@ -128,7 +128,7 @@ fn current_holder(lease: &Value) -> Option<(&str, Time)> {
     let renewed: Timestamp = spec["renewTime"].as_str()?.parse().ok()?;
     let seconds = i32::try_from(spec["leaseDurationSeconds"].as_i64()?).ok()?;
     let until = Time::from(renewed) + Millis::SECOND * i64::from(seconds);
-    Some((spec["holderIdentity"].as_str().filter(|own| !own.is_empty() && now() < until)?, until))
+    Some((spec["holderIdentity"].as_str().filter(|holder| !holder.is_empty() && now() < until)?, until))
 }
 
 fn conditional(old: &Value, spec: Value) -> Value {

@@ -49,8 +49,8 @@ impl<'a> Demo<'a> {
 impl Objects for Demo<'_> {
     fn list(&self, cluster: &str, kind: &ApiKind, namespace: &str) -> List {
         let all = self.1.once(cluster, &ApiKind::new("", ""), "", || Ok(self.0.objects(cluster).into()))?;
-        let is_it = |own: &&Value| {
-            own["kind"] == *kind.kind && own["metadata"]["namespace"].as_str().unwrap_or_default() == namespace
+        let is_it = |object: &&Value| {
+            object["kind"] == *kind.kind && object["metadata"]["namespace"].as_str().unwrap_or_default() == namespace
         };
         Ok(all.iter().filter(is_it).cloned().collect())
     }
@@ -68,6 +68,8 @@ pub(super) fn with_record(api: &Api) -> Result<Vec<Target>, String> {
 }
 
 fn listed(api: &Api, kind: &ApiKind, namespace: Option<&str>, selector: &str) -> Result<Vec<Value>, String> {
-    let all = api.resource(kind).and_then(|own| own.map_or(Ok(Vec::new()), |own| api.whole(&own, namespace, selector)));
+    let all = api
+        .resource(kind)
+        .and_then(|resource| resource.map_or(Ok(Vec::new()), |resource| api.whole(&resource, namespace, selector)));
     all.map_err(|error| format!("Asked for each {}, the API server {error}", kind.kind))
 }

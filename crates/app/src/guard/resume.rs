@@ -28,7 +28,7 @@ pub(super) fn run(environment: &Environment, wanted: &SubjectName) -> Result<Gua
     let (webhook, writer) = (webhook()?, Writer(cluster_to_write(&environment.live_source()?)?));
     let namespace = match wanted.namespace.iter().chain(&environment.sources.namespaces).collect::<Vec<_>>()[..] {
         [] => writer.0.namespace().to_string(),
-        [first, ref others @ ..] if others.iter().all(|own| *own == first) => first.clone(),
+        [first, ref others @ ..] if others.iter().all(|other| *other == first) => first.clone(),
         _ => return Err(Error::usage("name one namespace")),
     };
     let title = format!("{} {namespace}/{}", kind.row.kind, wanted.name);

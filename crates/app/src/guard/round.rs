@@ -40,12 +40,12 @@ pub(super) fn run(
 
     let mut halted = unfit(&priced.history).map(str::to_owned);
     if halted.is_none() {
-        let blackout = guard::blackout(&ledger, actor.as_ref().and_then(|own| own.lease.blackout()));
-        actor.as_mut().map(|own| own.lease.remember(blackout.and_then(|own| own.since))).transpose()?;
-        halted = blackout.map(|own| {
+        let blackout = guard::blackout(&ledger, actor.as_ref().and_then(|actor| actor.lease.blackout()));
+        actor.as_mut().map(|actor| actor.lease.remember(blackout.and_then(|blackout| blackout.since))).transpose()?;
+        halted = blackout.map(|blackout| {
             format!(
                 "{} of the held GPUs have looked idle {}, so the monitoring is suspected. If they really are, raise idle_share under [guard].",
-                percent(own.share), own.since.map_or("all through the window".to_owned(), |own| format!("since {:.0}", own.timestamp()))
+                percent(blackout.share), blackout.since.map_or("all through the window".to_owned(), |time| format!("since {:.0}", time.timestamp()))
             )
         });
     }
@@ -54,29 +54,31 @@ pub(super) fn run(
     let (chosen, day) = (Chosen::of(&ledger, &filter), now.timestamp().to_zoned(settings.zone().clone()).date());
     let mut suspects = guard::suspects(&ledger, now, day);
     // A store may also have other clusters, with the same names in them.
-    let is_here = |own: &rules::Tenant| api.is_none() || own.account.node.cluster.controls.is_some();
-    suspects.retain(|own| own.pods.iter().all(|own| is_here(own) && chosen.has_pod(own.pod)));
-    let outcome = |own| Outcome { verdict: guard::judge(own, objects, settings, now), written: None, error: None };
+    let is_here = |tenant: &rules::Tenant| api.is_none() || tenant.account.node.cluster.controls.is_some();
+    suspects.retain(|suspect| suspect.pods.iter().all(|tenant| is_here(tenant) && chosen.has_pod(tenant.pod)));
+    let outcome =
+        |suspect| Outcome { verdict: guard::judge(suspect, objects, settings, now), written: None, error: None };
     let mut outcomes: Vec<Outcome> = suspects.into_iter().map(outcome).collect();
     // Under the cap the largest go first, and no slow webhook delays a pause.
-    outcomes.sort_by_cached_key(|own| {
+    outcomes.sort_by_cached_key(|outcome| {
         (
-            own.verdict.step != Step::Pause,
-            std::cmp::Reverse((own.verdict.suspect.hourly().cost, own.verdict.suspect.hourly().time)),
+            outcome.verdict.step != Step::Pause,
+            std::cmp::Reverse((outcome.verdict.suspect.hourly().cost, outcome.verdict.suspect.hourly().time)),
         )
     });
     if let Some(actor) = actor.as_mut().filter(|_| halted.is_none()) {
         halted = actor.take_all(&mut outcomes, now).err().map(|error| format!("{error}."));
     }
-    let is_open =
-        |own: &&mut Outcome| own.written.is_none() && own.error.is_none() && !matches!(own.verdict.step, Step::Hold(_));
+    let is_open = |outcome: &&mut Outcome| {
+        outcome.written.is_none() && outcome.error.is_none() && !matches!(outcome.verdict.step, Step::Hold(_))
+    };
     outcomes
         .iter_mut()
-        .filter(|own| halted.is_some() && is_open(own))
-        .for_each(|own| own.verdict.step = Step::Hold(Hold::Halted));
+        .filter(|outcome| halted.is_some() && is_open(outcome))
+        .for_each(|outcome| outcome.verdict.step = Step::Hold(Hold::Halted));
 
     let mut gaps = priced.history.gaps.clone();
-    gaps.extend(ledger.gaps(&filter).into_iter().filter(|own| own.code == GapCode::NoMatch));
+    gaps.extend(ledger.gaps(&filter).into_iter().filter(|gap| gap.code == GapCode::NoMatch));
     let mut paused = api.map(objects::with_record).transpose().unwrap_or_else(|cause| {
         gaps.push(Gap::new(
             GapCode::UnreadObjects,
@@ -86,9 +88,9 @@ pub(super) fn run(
         None
     });
     if let Some(actor) = actor.as_ref().filter(|_| halted.is_none()) {
-        paused.iter_mut().flatten().for_each(|own| actor.close_record(own));
+        paused.iter_mut().flatten().for_each(|target| actor.close_record(target));
     }
-    outcomes.iter_mut().for_each(|own| own.verdict.recognize(paused.as_deref().unwrap_or_default()));
+    outcomes.iter_mut().for_each(|outcome| outcome.verdict.recognize(paused.as_deref().unwrap_or_default()));
     let document = guarding(&priced.analysis(&filter), &outcomes, &paused.unwrap_or_default(), gaps, clock());
     Ok(Guarding { applied: actor.is_some(), halted, ..document })
 }

@@ -94,7 +94,7 @@ impl Scenario {
                     // The last scrape of a pod, and one at each reset, count nothing.
                     let is_near = units[field]
                         .as_f64()
-                        .map_or(expected.is_nan(), |own| (own - expected).abs() <= expected * 0.005);
+                        .map_or(expected.is_nan(), |actual| (actual - expected).abs() <= expected * 0.005);
                     notes.0.extend(
                         (!is_near).then(|| format!("{field} of {name}: expected {expected}, got {}", units[field])),
                     );

@@ -51,14 +51,14 @@ impl Bucket {
     /// The bucket's lifecycle rules as the AWS CLI spells them, or why they can't be read.
     pub fn lifecycle(&mut self) -> Result<Vec<Value>, String> {
         match self.document("lifecycle=", "LifecycleConfiguration") {
-            Ok(own) => Ok(own.all("Rule").map(Element::as_json).collect()),
+            Ok(element) => Ok(element.all("Rule").map(Element::as_json).collect()),
             Err(refusal) if refusal.code.as_deref() == Some("NoSuchLifecycleConfiguration") => Ok(Vec::new()),
             Err(refusal) => Err(refusal.cause),
         }
     }
 
     fn document(&mut self, query: &str, root: &str) -> Result<Element, Refusal> {
-        let parse = |bytes: Vec<u8>| Element::parse(&bytes).filter(|own| own.name == root);
+        let parse = |bytes: Vec<u8>| Element::parse(&bytes).filter(|element| element.name == root);
         self.get(&format!("?{query}"), parse)
     }
 
@@ -85,7 +85,7 @@ impl Bucket {
             return read_small(response).map_err(|error| failed(true, error.to_string()));
         }
         let is_elsewhere = |region: &&str| {
-            *region != self.signer.region && region.bytes().all(|own| own.is_ascii_alphanumeric() || own == b'-')
+            *region != self.signer.region && region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
         };
         let region = response.header("x-amz-bucket-region").filter(is_elsewhere).map(str::to_owned);
         let may_pass = region.is_some()
@@ -95,8 +95,11 @@ impl Bucket {
         let error = Element::parse(&response.complaint()).unwrap_or_default();
         let words =
             [error.text_of("Code"), error.text_of("Message")].into_iter().flatten().collect::<Vec<_>>().join(": ");
-        let words =
-            self.signer.secrets().filter(|own| !own.is_empty()).fold(words, |words, secret| words.replace(secret, "…"));
+        let words = self
+            .signer
+            .secrets()
+            .filter(|secret| !secret.is_empty())
+            .fold(words, |words, secret| words.replace(secret, "…"));
         let cause = excerpt(&format!("the server answered {status}. {words}"));
         Err(Refusal { code: error.text_of("Code").map(str::to_owned), cause, may_pass })
     }
@@ -119,7 +122,7 @@ impl Listing for Bucket {
                 tokens.last().map(|token| format!("continuation-token={}&", utf8_percent_encode(token, IN_QUERY)));
             let page = self
                 .document(&(from.unwrap_or_default() + &first), "ListBucketResult")
-                .map_err(|own| unreadable(&own.cause))?;
+                .map_err(|refusal| unreadable(&refusal.cause))?;
             let is_encoded = page.text_of("EncodingType") == Some("url");
             for object in page.all("Contents") {
                 let (key, bytes, modified) =

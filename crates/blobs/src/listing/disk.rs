@@ -35,8 +35,10 @@ impl Disk {
         if kind.is_dir() {
             folders.push(path);
         } else if kind.is_symlink() {
-            let target =
-                path.canonicalize().ok().and_then(|own| Some(self.below(&own)? + if own.is_dir() { "/" } else { "" }));
+            let target = path
+                .canonicalize()
+                .ok()
+                .and_then(|path| Some(self.below(&path)? + if path.is_dir() { "/" } else { "" }));
             target.iter().for_each(|target| visit(Listed::LinkTarget(target)));
         } else if kind.is_file() {
             let metadata = entry.metadata()?;

@@ -77,7 +77,7 @@ impl Element {
         }
         let mut fields = Map::new();
         for child in &self.children {
-            match LISTS.iter().find(|(parent, own, _)| (*parent, *own) == (name, &child.name)) {
+            match LISTS.iter().find(|(parent, item_name, _)| (*parent, *item_name) == (name, &child.name)) {
                 Some((.., list)) => fields
                     .entry(*list)
                     .or_insert(Value::Array(vec![]))

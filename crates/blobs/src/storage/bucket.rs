@@ -61,7 +61,7 @@ impl Prefix {
     }
 
     fn cause(&self, error: &Error) -> String {
-        let secrets = self.secrets.iter().filter(|own| !own.is_empty());
+        let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
         excerpt(&secrets.fold(root_cause(error), |words, secret| words.replace(secret, "…")))
     }
 }
@@ -69,7 +69,7 @@ impl Prefix {
 impl BlobStorage for Prefix {
     fn list(&self, folder: &str) -> Result<Vec<String>, String> {
         let prefix = self.key(folder)?;
-        let listing = self.bucket.list(Some(&prefix)).map_ok(|own| own.location).try_collect::<Vec<_>>();
+        let listing = self.bucket.list(Some(&prefix)).map_ok(|object| object.location).try_collect::<Vec<_>>();
         let keys = self.send("LIST", &prefix, listing, |keys| keys.iter().map(|key| key.as_ref().len()).sum());
         let keys = keys.map_err(|error| self.cause(&error))?;
         Ok(keys.iter().filter_map(|key| key.as_ref().strip_prefix(&self.prefix)).map(str::to_owned).collect())

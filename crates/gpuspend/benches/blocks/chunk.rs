@@ -14,7 +14,7 @@ pub struct Chunk {
 pub fn encode(samples: &[(i64, u64)]) -> Vec<Chunk> {
     samples
         .chunks(SAMPLES)
-        .map(|own| Chunk { first: own[0].0, last: own[own.len() - 1].0, bytes: bytes(own) })
+        .map(|part| Chunk { first: part[0].0, last: part[part.len() - 1].0, bytes: bytes(part) })
         .collect()
 }
 
@@ -70,9 +70,9 @@ impl Bits {
         if xor == 0 {
             return self.put(0, 1);
         }
-        let own = (xor.leading_zeros().min(31), xor.trailing_zeros());
-        let kept = zeros.filter(|last| own.0 >= last.0 && own.1 >= last.1);
-        let (leading, trailing) = *zeros.insert(kept.unwrap_or(own));
+        let these_zeros = (xor.leading_zeros().min(31), xor.trailing_zeros());
+        let kept = zeros.filter(|last| these_zeros.0 >= last.0 && these_zeros.1 >= last.1);
+        let (leading, trailing) = *zeros.insert(kept.unwrap_or(these_zeros));
         let width = 64 - leading - trailing;
         match kept {
             Some(_) => self.put(0b10, 2),

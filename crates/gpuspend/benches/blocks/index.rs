@@ -36,12 +36,12 @@ impl Block {
         let of_symbols = table(&mut index, symbols.iter(), |bytes, symbol| text(bytes, symbol));
 
         let (of_series, mut postings) = (index.len(), BTreeMap::<Pair, Vec<u32>>::new());
-        for (pairs, own) in &self.series {
+        for (pairs, chunks_of_series) in &self.series {
             index.resize(index.len().next_multiple_of(ALIGNMENT), 0);
             // The empty label has every series.
             let id = (index.len() / ALIGNMENT) as u32;
             pairs.iter().chain([&[0, 0]]).for_each(|pair| postings.entry(*pair).or_default().push(id));
-            let entry = entry(pairs, own, &mut chunks);
+            let entry = entry(pairs, chunks_of_series, &mut chunks);
             encode_varint(entry.len() as u64, &mut index);
             sealed(&mut index, &entry);
         }

@@ -6,7 +6,7 @@ use std::{env, io};
 
 fn main() -> ExitCode {
     let name = format!("gpuspend{}", env::consts::EXE_SUFFIX);
-    let beside = env::current_exe().ok().map(|own| own.with_file_name(&name)).filter(|path| path.exists());
+    let beside = env::current_exe().ok().map(|path| path.with_file_name(&name)).filter(|path| path.exists());
     run(Command::new(beside.unwrap_or(name.into())).args(env::args_os().skip(1))).unwrap_or_else(|error| {
         let _ = writeln!(
             io::stderr(),

@@ -56,7 +56,7 @@ fn hidden_from_guard(flag: Arg) -> Arg {
 }
 
 fn hidden_from_resume(flag: Arg) -> Arg {
-    let is_of_cluster = flag.get_help_heading().is_some_and(|own| own.contains("kubectl"));
+    let is_of_cluster = flag.get_help_heading().is_some_and(|heading| heading.contains("kubectl"));
     let is_used = flag.is_positional() || matches!(flag.get_long(), Some("context" | "kubeconfig" | "namespace"));
     if is_of_cluster || is_used { flag } else { flag.hide(true) }
 }

@@ -11,12 +11,12 @@ pub(super) fn provider(name: &str) -> Result<Provider, &'static str> {
 
 pub(super) fn region(name: &str) -> Result<String, &'static str> {
     let is_plain =
-        |name: &String| !name.is_empty() && name.bytes().all(|own| own.is_ascii_alphanumeric() || own == b'-');
+        |name: &String| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     Some(name.trim().to_ascii_lowercase()).filter(is_plain).ok_or("give a region such as us-east-1")
 }
 
 pub(super) fn pause(text: &str) -> Result<Duration, &'static str> {
-    duration(text).and_then(|own| if own.as_secs() > 0 { Ok(own) } else { Err("give a second or more") })
+    duration(text).and_then(|duration| if duration.as_secs() > 0 { Ok(duration) } else { Err("give a second or more") })
 }
 
 /// `127.0.0.1:8080`, `localhost:8080` or `8080`; `:8080` is every interface.
@@ -33,8 +33,9 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 pub(super) fn host(name: &str) -> Result<String, &'static str> {
-    let is_plain =
-        |name: &&str| !name.is_empty() && name.bytes().all(|own| own.is_ascii_alphanumeric() || b"-._".contains(&own));
+    let is_plain = |name: &&str| {
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte))
+    };
     Some(name.trim()).filter(is_plain).map(str::to_owned).ok_or("give only a name, such as gpus.example.com")
 }
 

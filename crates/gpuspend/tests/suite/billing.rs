@@ -1,7 +1,7 @@
 //! Bills, statements, comparisons and gates.
 
 use std::fmt::Write;
-use std::{env, fs};
+use std::fs;
 
 use app::Round;
 use loader::HistoryStore;
@@ -102,7 +102,7 @@ pub fn by_team(statement: &Value, field: &str) -> Value {
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| (own["team"].as_str().unwrap(), own[field].clone()))
+        .map(|team| (team["team"].as_str().unwrap(), team[field].clone()))
         .collect()
 }
 
@@ -288,7 +288,7 @@ fn a_closed_month_stays_and_its_correction_shows_in_the_next() {
     let closed = sandbox.run("statement 2026-11 --store history --bill focus.csv --close").success();
     let formats = || {
         ["table", "json", "markdown", "csv", "focus"]
-            .map(|own| sandbox.run(&format!("statement 2026-11 --store history -o {own}")).success())
+            .map(|output| sandbox.run(&format!("statement 2026-11 --store history -o {output}")).success())
     };
     let (before, next) = (formats(), |flags: &str| sandbox.json(&format!("statement 2026-12 --store history {flags}")));
     assert_eq!((&before[0], &next("--bill focus.csv")["total"]["cost"]), (&closed, &json!(0.0)));
@@ -348,14 +348,14 @@ fn compare_splits_a_known_change_and_finds_the_saving_that_arrived() {
     );
     sandbox.run("audit --store history --window 2026-11-02 --save before.json").success();
     for against in ["", "--against 2026-11-02", "--against 1d", "--baseline before.json"] {
-        let own = sandbox.json(&format!("compare --store history --window 2026-11-03 {against}"));
+        let compared = sandbox.json(&format!("compare --store history --window 2026-11-03 {against}"));
         // 72 hours at 4 become 48 at 5 and 96 at 1.
         assert_eq!(
-            ["change", "hours", "rate", "mix"].map(|name| &own["total"][name]),
+            ["change", "hours", "rate", "mix"].map(|name| &compared["total"][name]),
             [48.0, 288.0, 48.0, -288.0],
             "{against}"
         );
-        let saving = &own["savings"][0];
+        let saving = &compared["savings"][0];
         let figures = json!([
             saving["action"],
             saving["predicted_monthly_saving"],
@@ -363,9 +363,10 @@ fn compare_splits_a_known_change_and_finds_the_saving_that_arrived() {
             saving["still_proposed"]
         ]);
         assert_eq!(figures, json!(["scale-to-zero", 2920.0, 2920.0, false]));
-        let has = |list: &str, rule: &str| own[list].as_array().unwrap().iter().any(|finding| finding["rule"] == rule);
+        let has =
+            |list: &str, rule: &str| compared[list].as_array().unwrap().iter().any(|finding| finding["rule"] == rule);
         assert!(has("new_findings", "idle-gpu") && has("gone_findings", "empty-node"));
-        let model = &own["models"][0];
+        let model = &compared["models"][0];
         assert_eq!(model["mean_latency_seconds"], json!({ "before": 2.0, "after": 11.0 }));
         assert!(
             (model["cost_per_request"]["after"].as_f64().unwrap() - 0.01).abs() < 1e-4
@@ -419,7 +420,9 @@ fn measured_the_public_focus_sample_has_ten_gpu_rows() {
     let bill = loader::read_bill(&[published("focus").unwrap()], &history, "USD").unwrap().unwrap();
     assert_eq!((bill.rows, bill.gpu_rows), (1000, 10));
     assert!(
-        bill.strays.iter().all(|own| own.description.contains("g5.4xlarge") || own.description.contains("g3.4xlarge"))
+        bill.strays
+            .iter()
+            .all(|item| item.description.contains("g5.4xlarge") || item.description.contains("g3.4xlarge"))
     );
 }
 

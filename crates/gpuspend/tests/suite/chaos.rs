@@ -55,7 +55,7 @@ impl Chaos {
         let (mut reader, mut head) = (BufReader::new(&client), String::new());
         while !head.ends_with("\r\n\r\n") && reader.read_line(&mut head)? > 0 {}
         let Some((line, headers)) = head.split_once("\r\n") else { return Ok(()) };
-        let length = headers.lines().find_map(|own| own.strip_prefix("content-length: ")?.parse().ok());
+        let length = headers.lines().find_map(|header| header.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap_or(0)];
         reader.read_exact(&mut body)?;
         // Half of the stores have only queries.
@@ -69,7 +69,8 @@ impl Chaos {
     }
 
     fn spoil(&self, request: Vec<u8>, mut response: Vec<u8>, client: &mut TcpStream) -> io::Result<()> {
-        let attempt = *self.attempts.lock().unwrap().entry(request.clone()).and_modify(|own| *own += 1).or_default();
+        let attempt =
+            *self.attempts.lock().unwrap().entry(request.clone()).and_modify(|count| *count += 1).or_default();
         let dice = |of: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one((self.seed, &request, attempt, of));
         let place = dice("place") as usize % response.len();
         let is_spared = dice("whether") % 100 >= FAULT_RATES[self.seed as usize / 2 % FAULT_RATES.len()];
@@ -116,10 +117,12 @@ fn an_audit_is_right_or_says_that_it_is_not() {
         let line = format!("audit --prometheus {url} -o json {}", window_flags(fleet.window()));
         Sandbox::with_settings("[[price]]\ngpu_hour = 2").run(&line)
     };
-    let (truth, audits) = (audit(&prometheus.url).json(), env::var("AUDITS").map_or(24, |own| own.parse().unwrap()));
+    let (truth, audits) = (audit(&prometheus.url).json(), env::var("AUDITS").map_or(24, |text| text.parse().unwrap()));
     let (next, verdicts) = (AtomicU64::new(0), Mutex::new(std::collections::BTreeMap::<&str, u64>::new()));
     let work = || {
-        for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|own| *own < audits) {
+        for seed in
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|number| *number < audits)
+        {
             let verdict = verdict(seed, audit(&Chaos::start(seed, prometheus.port())), &truth);
             *verdicts.lock().unwrap().entry(verdict).or_default() += 1;
         }

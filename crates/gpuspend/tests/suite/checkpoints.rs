@@ -112,7 +112,10 @@ fn each_layout_keeps_its_last_its_best_and_whatever_is_in_doubt() {
     ];
     assert_eq!(list(&sandbox, "archive", "/runs/"), archived);
     let bytes = |paths: &[&str]| {
-        all.iter().filter(|own| paths.iter().any(|path| own.0.starts_with(path))).map(|own| own.1.len()).sum::<usize>()
+        all.iter()
+            .filter(|(file, _, _)| paths.iter().any(|path| file.starts_with(path)))
+            .map(|(_, content, _)| content.len())
+            .sum::<usize>()
     };
     assert_eq!(report["total"]["delete"]["bytes"], bytes(&deleted));
     assert_eq!(report["total"]["monthly_saving"], (bytes(&deleted) + bytes(&archived)) as f64 / 1000.0);
@@ -142,8 +145,8 @@ fn a_log_a_final_model_a_missing_part_or_an_export_keeps_checkpoints() {
 fn a_run_that_was_started_afresh_or_is_being_copied_keeps_its_newest_whole_checkpoint() {
     let sandbox = Sandbox::new();
     let mut all = [hugging_face("afresh", 9000, 9), hugging_face("copied", 9000, 0)].concat();
-    all.iter_mut().filter(|own| own.0.starts_with("afresh/checkpoint-1000/")).for_each(|own| own.2 = 0);
-    all.retain(|own| own.0 != "copied/checkpoint-6000/optimizer.pt");
+    all.iter_mut().filter(|(file, _, _)| file.starts_with("afresh/checkpoint-1000/")).for_each(|(_, _, age)| *age = 0);
+    all.retain(|(file, _, _)| *file != "copied/checkpoint-6000/optimizer.pt");
     on_disk(&sandbox, &all);
     sandbox.run("checkpoints runs --keep-last 1 --write lists").success();
     let deleted =
@@ -201,9 +204,9 @@ fn a_bucket_is_listed_page_by_page_and_its_own_rules_are_kept() {
         .into(),
     );
     run(&minio.url).success();
-    let own =
+    let listed =
         json!({ "ID": "logs", "Status": "Enabled", "Filter": { "Prefix": "logs/" }, "Expiration": { "Days": 90 } });
-    assert_eq!(rules("lifecycle"), [own].iter().chain(ours.as_array().unwrap()).cloned().collect::<Value>());
+    assert_eq!(rules("lifecycle"), [listed].iter().chain(ours.as_array().unwrap()).cloned().collect::<Value>());
 
     assert!(minio.folder().join("runs/z/step-1/.metadata").exists());
 

@@ -36,8 +36,11 @@ fn the_demo_shows_every_bucket_rule_and_indicator_and_is_always_the_same() {
     }
     assert!(audit["kpis"].as_object().unwrap().values().all(|kpi| kpi["value"].is_number()));
     for healthy in ["maps", "data"] {
-        let own = sandbox.json(&format!("audit --demo --where team={healthy}"));
-        assert!(own["total"]["cost"].as_f64().unwrap() > 0.0 && own["findings"] == Value::Array(vec![]), "{healthy}");
+        let of_team = sandbox.json(&format!("audit --demo --where team={healthy}"));
+        assert!(
+            of_team["total"]["cost"].as_f64().unwrap() > 0.0 && of_team["findings"] == Value::Array(vec![]),
+            "{healthy}"
+        );
     }
     assert_eq!(audit["synthetic"], true);
     assert_eq!(sandbox.json("audit --demo"), audit);

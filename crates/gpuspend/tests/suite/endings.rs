@@ -58,8 +58,8 @@ fn the_first_process_of_a_container_can_be_stopped() {
     let container = ["unshare", "--map-root-user", "--pid", "--kill-child"];
     let mut outer = sandbox.through(&container, &line).stderr(Stdio::null()).spawn().unwrap();
     let _request = silent.accept().unwrap();
-    let is_its_child = |own: &fs::DirEntry| {
-        fs::read_to_string(own.path().join("status"))
+    let is_its_child = |entry: &fs::DirEntry| {
+        fs::read_to_string(entry.path().join("status"))
             .is_ok_and(|text| text.contains(&format!("PPid:\t{}\n", outer.id())))
     };
     let first = fs::read_dir("/proc").unwrap().flatten().find(is_its_child).unwrap().file_name();

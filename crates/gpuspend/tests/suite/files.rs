@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
 
 use flate2::write::GzEncoder;
 use model::Time;
@@ -104,7 +103,7 @@ fn one_instant_counts_as_an_hour_however_it_was_saved() {
 #[test]
 fn a_file_that_is_no_dump_is_named_with_the_cause() {
     let (sandbox, zipped) = (Sandbox::new(), gzipped(SCRAPE.as_bytes()));
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"", "empty"),
         (b"m 50 1793577600000\nm 5", "cut off within line 2"),
         (b"m 50 1793577600000\nm 50 17935", "cut off within line 2"),
@@ -209,7 +208,8 @@ fn one_scrape_of_a_server_names_its_model_and_gives_no_rate() {
     sandbox
         .write("servers", counter("idle", "stop", 0) + &counter("busy", "stop", 900) + &counter("busy", "length", 0));
     let audit = sandbox.json("audit --file servers");
-    let figures = |own: &Value| json!([own["model"], own["units"]["requests"], own["units"]["cost_per_request"]]);
+    let figures =
+        |served: &Value| json!([served["model"], served["units"]["requests"], served["units"]["cost_per_request"]]);
     let models: Vec<Value> = audit["models"].as_array().unwrap().iter().map(figures).collect();
     assert_eq!(models, [json!(["busy", null, null]), json!(["idle", 0.0, null])]);
     assert!(gap_codes(&audit).contains(&"unmatched-servers"));

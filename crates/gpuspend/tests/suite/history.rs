@@ -150,7 +150,7 @@ fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
         });
         let read = |piece| {
             let recordings =
-                fleets.iter().flat_map(|own| loader::synthetic_piece(own, piece, &vocabulary, false).recordings);
+                fleets.iter().flat_map(|fleet| loader::synthetic_piece(fleet, piece, &vocabulary, false).recordings);
             loader::Recorded { recordings: recordings.collect(), listed_at: window.end, ..Default::default() }
         };
         Round::new(&archive, &vocabulary).fill(0, window, false, read).unwrap();
@@ -238,16 +238,22 @@ fn duckdb_gets_our_totals_by_the_documented_sql() {
     let theirs = duckdb::query(&sandbox, &duckdb::documented("store.md"));
     assert_eq!(theirs.as_array().unwrap().len(), 3);
     for row in theirs.as_array().unwrap() {
-        let own =
-            ours["rows"].as_array().unwrap().iter().find(|own| own["key"]["namespace"] == row["namespace"]).unwrap();
+        let engine_rows = ours["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|our_row| our_row["key"]["namespace"] == row["namespace"])
+            .unwrap();
         let pairs = [
-            ("gpu_hours", &own["gpu_hours"]),
-            ("cost", &own["cost"]),
-            ("failed_hours", &own["buckets"]["failed"]["gpu_hours"]),
+            ("gpu_hours", &engine_rows["gpu_hours"]),
+            ("cost", &engine_rows["cost"]),
+            ("failed_hours", &engine_rows["buckets"]["failed"]["gpu_hours"]),
         ];
         assert!(
-            pairs.iter().all(|(name, own)| (row[name].as_f64().unwrap() - own.as_f64().unwrap()).abs() < 1e-6),
-            "{row} {own}"
+            pairs
+                .iter()
+                .all(|(name, expected)| (row[name].as_f64().unwrap() - expected.as_f64().unwrap()).abs() < 1e-6),
+            "{row} {engine_rows}"
         );
     }
     assert_eq!(ours["total"]["buckets"]["failed"]["gpu_hours"], 10.0);

@@ -16,7 +16,7 @@ const FLEET: &str = r#"
 "#;
 
 fn all(list: &Value, key: &str) -> Vec<Value> {
-    list.as_array().unwrap().iter().map(|own| own[key].clone()).collect()
+    list.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
 }
 
 #[test]

@@ -95,8 +95,8 @@ fn an_imported_price_reaches_the_nodes_and_a_bad_list_changes_nothing() {
         sandbox.write("bad.csv", format!("provider,region,instance_type,node_hour\n{row}\n"));
         sandbox.run("prices import bad.csv").assert_error(2, &[cause]);
     }
-    let own = &sandbox.json("prices --store history")["nodes"][0];
-    assert_eq!(json!([own["node_hour"], own["estimate"]]), json!([1.75, null]));
+    let priced = &sandbox.json("prices --store history")["nodes"][0];
+    assert_eq!(json!([priced["node_hour"], priced["estimate"]]), json!([1.75, null]));
     sandbox.run("prices --save all.csv").success();
     sandbox.run("prices import all.csv").success();
     assert_eq!(sandbox.run("prices -o csv").success(), std::fs::read_to_string(sandbox.path("all.csv")).unwrap());

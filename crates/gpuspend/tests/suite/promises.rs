@@ -17,7 +17,7 @@ pub fn assert_kept(list: &str, offered: impl IntoIterator<Item = String>) {
         fs::read_to_string(&path).unwrap_or_default().lines().map(str::to_owned).collect();
     if env::var_os("UPDATE_DOCS").is_some() {
         released.extend(offered.iter().cloned());
-        fs::write(&path, released.iter().fold(String::new(), |all, own| all + own + "\n")).unwrap();
+        fs::write(&path, released.iter().fold(String::new(), |all, name| all + name + "\n")).unwrap();
     }
     let (gone, new): (Vec<_>, Vec<_>) =
         (released.difference(&offered).collect(), offered.difference(&released).collect());
@@ -29,25 +29,24 @@ pub fn assert_kept(list: &str, offered: impl IntoIterator<Item = String>) {
 pub fn metrics_in(scrape: &str) -> Vec<String> {
     let series = |line: &str| {
         let name = line.split(['{', ' ']).next().unwrap().to_owned();
-        let labels = line.split(['{', ',']).skip(1).filter_map(|own| own.split_once("=\""));
-        labels.map(|own| format!("{name} {}", own.0)).chain([name.clone()]).collect::<Vec<_>>()
+        let labels = line.split(['{', ',']).skip(1).filter_map(|pair| pair.split_once("=\""));
+        labels.map(|(label, _)| format!("{name} {}", label)).chain([name.clone()]).collect::<Vec<_>>()
     };
-    scrape.lines().filter(|own| own.starts_with("gpuspend_")).flat_map(series).collect()
+    scrape.lines().filter(|line| line.starts_with("gpuspend_")).flat_map(series).collect()
 }
 
 fn flags_of(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let help = sandbox.run(&format!("{command} --help")).success();
-    let is_flag = |own: &&str| own.starts_with("  -") || own.starts_with("      --");
-    let flags = help
-        .lines()
-        .filter(is_flag)
-        .flat_map(|own| own.split([' ', ',']).filter(|own| !own.is_empty()).take_while(|own| own.starts_with('-')));
-    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|own| !own.is_empty());
+    let is_flag = |line: &&str| line.starts_with("  -") || line.starts_with("      --");
+    let flags = help.lines().filter(is_flag).flat_map(|line| {
+        line.split([' ', ',']).filter(|word| !word.is_empty()).take_while(|word| word.starts_with('-'))
+    });
+    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
     let names = listed
-        .filter_map(|own| own.strip_prefix("  ")?.split(' ').next())
-        .filter(|own| !own.is_empty() && *own != "help");
-    let line = flags.map(|own| format!("{command} {own}").trim().to_owned());
-    line.chain(names.flat_map(|own| flags_of(sandbox, format!("{command} {own}").trim()))).collect()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !name.is_empty() && *name != "help");
+    let line = flags.map(|flag| format!("{command} {flag}").trim().to_owned());
+    line.chain(names.flat_map(|name| flags_of(sandbox, format!("{command} {name}").trim()))).collect()
 }
 
 #[test]
@@ -57,13 +56,14 @@ fn no_command_or_flag_goes_away() {
 
 /// The parser names the keys that it expected in place of one that it does not know.
 fn keys_under(path: &str, wrap: &dyn Fn(&str) -> String) -> Vec<String> {
-    let error = Settings::parse(&wrap("zz9 = 1")).err().map(|own| own.to_string()).unwrap_or_default();
-    let expected = error.split_once("unknown field `zz9`").map_or("", |own| own.1).lines().next().unwrap_or_default();
+    let error = Settings::parse(&wrap("zz9 = 1")).err().map(|error| error.to_string()).unwrap_or_default();
+    let expected =
+        error.split_once("unknown field `zz9`").map_or("", |(_, rest)| rest).lines().next().unwrap_or_default();
     let with_its_own = |key: &str| {
         let inside = |open: &str, close: &str| {
             keys_under(&format!("{path}{key}."), &|inner| wrap(&format!("{key} = {open}{inner}{close}")))
         };
-        let inner = Some(inside("{", "}")).filter(|own| !own.is_empty()).unwrap_or_else(|| inside("[{", "}]"));
+        let inner = Some(inside("{", "}")).filter(|keys| !keys.is_empty()).unwrap_or_else(|| inside("[{", "}]"));
         [vec![format!("{path}{key}")], inner].concat()
     };
     expected.split('`').skip(1).step_by(2).flat_map(with_its_own).collect()
@@ -79,16 +79,16 @@ fn fields(schema: &Value, root: &Value, path: &str, found: &mut Vec<String>) {
     if let Some(name) = schema["$ref"].as_str() {
         fields(root.pointer(&name[1..]).unwrap(), root, path, found);
     }
-    let choices = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|own| schema[own].as_array()).flatten();
+    let choices = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
     choices
         .chain(schema.get("items"))
         .chain(schema.get("additionalProperties"))
-        .for_each(|own| fields(own, root, path, found));
-    for (name, own) in schema["properties"].as_object().into_iter().flatten() {
+        .for_each(|branch| fields(branch, root, path, found));
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         found.push(format!("{path}.{name}"));
         // That is any of the other documents.
         if name != "answer" {
-            fields(own, root, &format!("{path}.{name}"), found);
+            fields(property, root, &format!("{path}.{name}"), found);
         }
     }
 }
@@ -107,17 +107,17 @@ fn no_route_metric_or_tool_goes_away() {
     let sandbox = Sandbox::with_settings("[[budget]]\nteam = 'search'\nmonthly = 10");
     let served = Served::ready(&sandbox, "--demo");
     let with_parameters = |name: &str, all: Vec<&str>| {
-        all.iter().map(|own| format!("{name} {own}")).chain([name.to_owned()]).collect::<Vec<_>>()
+        all.iter().map(|parameter| format!("{name} {parameter}")).chain([name.to_owned()]).collect::<Vec<_>>()
     };
     let api = served.json("openapi.json");
-    let routes = api["paths"].as_object().unwrap().iter().flat_map(|(path, own)| {
+    let routes = api["paths"].as_object().unwrap().iter().flat_map(|(path, route)| {
         with_parameters(
             path,
-            own["get"]["parameters"]
+            route["get"]["parameters"]
                 .as_array()
                 .into_iter()
                 .flatten()
-                .map(|own| own["name"].as_str().unwrap())
+                .map(|parameter| parameter["name"].as_str().unwrap())
                 .collect(),
         )
     });
@@ -137,7 +137,7 @@ fn no_route_metric_or_tool_goes_away() {
         "readyz",
         "metrics",
     ];
-    let answering = others.into_iter().filter(|own| served.get(own).0 != 404).map(|own| format!("/{own}"));
+    let answering = others.into_iter().filter(|other| served.get(other).0 != 404).map(|path| format!("/{path}"));
     assert_kept("routes", routes.chain(answering));
     assert_kept("metrics", metrics_in(&served.get("metrics").1));
 
@@ -146,10 +146,10 @@ fn no_route_metric_or_tool_goes_away() {
         .header("accept", "application/json, text/event-stream")
         .body(r#"{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}"#);
     let listed: Value = serde_json::from_str(&request.send().unwrap().text().unwrap()).unwrap();
-    let tools = listed["result"]["tools"].as_array().unwrap().iter().flat_map(|own| {
+    let tools = listed["result"]["tools"].as_array().unwrap().iter().flat_map(|tool| {
         with_parameters(
-            own["name"].as_str().unwrap(),
-            own["inputSchema"]["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
+            tool["name"].as_str().unwrap(),
+            tool["inputSchema"]["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
         )
     });
     assert_kept("tools", tools);

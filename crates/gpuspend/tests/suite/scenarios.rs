@@ -44,7 +44,7 @@ fn every_scenario_keeps_its_audit_and_its_objects_through_the_store() {
         expect: Expect::default(),
     };
     let mut all = Scenario::all();
-    all.retain(|own| own.is_live);
+    all.retain(|scenario| scenario.is_live);
     all.into_par_iter().chain([demo]).for_each(|scenario| {
         let (window, sandbox) = (scenario.fleet.window(), Sandbox::with_settings(&scenario.settings));
         let settings = Settings::parse(&scenario.settings).unwrap();
@@ -70,12 +70,13 @@ fn pieces(window: Span) -> [Span; 2] {
 
 #[test]
 fn objects_that_agree_with_complete_metrics_move_no_figure() {
-    let is_complete =
-        |own: &Scenario| !own.is_live && own.fleet.without.is_empty() && own.fleet.nodes.iter().all(|node| !node.dra);
+    let is_complete = |scenario: &Scenario| {
+        !scenario.is_live && scenario.fleet.without.is_empty() && scenario.fleet.nodes.iter().all(|node| !node.dra)
+    };
     for scenario in Scenario::all()
         .into_iter()
         .filter(is_complete)
-        .filter(|own| own.fleet.dialects.iter().all(|own| *own != Dialect::GkeManaged))
+        .filter(|scenario| scenario.fleet.dialects.iter().all(|dialect| *dialect != Dialect::GkeManaged))
     {
         let [without, with] = [false, true].map(|is_live| {
             let keys = ["cluster", "node", "workload", "pod"].map(|key| key.parse().unwrap()).into();

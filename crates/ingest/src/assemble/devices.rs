@@ -92,7 +92,7 @@ pub(super) fn slots<'a>(
     let mut slots = Vec::new();
     for (card, feeds) in &cards {
         // Some settings export a partitioned card beside its instances.
-        let partitioned = sightings.iter().filter(|(_, (own, _))| own == card).map(|(span, _)| *span).collect();
+        let partitioned = sightings.iter().filter(|(_, (seen_on, _))| seen_on == card).map(|(span, _)| *span).collect();
         slots.push(Slot::new(card, None, present(feeds).minus(&partitioned), feeds));
     }
     for ((key, share), spans) in instance_shares(sightings, life, machine, sharing) {
@@ -118,7 +118,7 @@ fn instance_shares<'a>(
         let beyond_sight = sharing.at(period.start).filter(|sharing| sharing.instances() > present.len());
         for key @ (card, (_, profile)) in &present {
             let layout: Vec<MigProfile> =
-                present.iter().filter(|(own, _)| own == card).map(|(_, (_, profile))| *profile).collect();
+                present.iter().filter(|(seen_on, _)| seen_on == card).map(|(_, (_, profile))| *profile).collect();
             let seen = profile.share(&layout, &machine.gpu);
             let share =
                 beyond_sight.map_or(seen, |sharing| sharing.device_share(Grant::Mig(*profile), machine).max(seen));
@@ -138,14 +138,14 @@ fn is_per_process(feed: &Feed, unnamed: &[&Feed]) -> bool {
         return false;
     }
     let whole: Vec<_> = unnamed.iter().filter(|other| other.signal == feed.signal).collect();
-    let (mut own, mut at_once) = (0, 0);
+    let (mut current, mut at_once) = (0, 0);
     for (step, _, cell) in feed.cells.steps.cells(feed.extent()) {
         let beside =
             whole.iter().flat_map(|other| other.cells.steps.cells(step.span())).map(|(_, _, cell)| cell.weight).max();
-        own += u32::from(cell.weight);
+        current += u32::from(cell.weight);
         at_once += (u32::from(cell.weight) + u32::from(beside.unwrap_or(0))).saturating_sub(u32::from(u8::MAX) + 1);
     }
-    at_once * 2 > own
+    at_once * 2 > current
 }
 
 /// The size of a card's memory: its own figure, or what is used, free and reserved together.

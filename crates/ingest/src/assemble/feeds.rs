@@ -37,8 +37,13 @@ impl Held {
 
     pub fn feeds(&self) -> impl Iterator<Item = Feed<'_>> {
         let (origin, holder, extras) = (&*self.series.origin, self.holder(), &*self.series.extras);
-        let feed =
-            move |own: Packed| Feed { origin, holder, extras, signal: own.field.signal, cells: own.unpacked().cells };
+        let feed = move |packed: Packed| Feed {
+            origin,
+            holder,
+            extras,
+            signal: packed.field.signal,
+            cells: packed.unpacked().cells,
+        };
         self.series.measuring().map(feed)
     }
 }
@@ -88,16 +93,17 @@ fn looks_like_exporter(pod: &Path, series: &Telemetry, state: &State) -> bool {
 /// The keys among `extras` that can't be the holder's own. The scrape's labels are also on free cards, or the same for
 /// every holder; billing by one of those would charge the team that runs the exporter.
 pub(super) fn scrape_labels(all: &[Held]) -> BTreeSet<Name> {
-    let labelled = || all.iter().filter(|own| own.series.measuring().any(|own| own.field.signal <= Signal::Engine));
-    let mut free = labelled().filter(|own| own.holder.is_none()).peekable();
+    let labelled =
+        || all.iter().filter(|held| held.series.measuring().any(|packed| packed.field.signal <= Signal::Engine));
+    let mut free = labelled().filter(|held| held.holder.is_none()).peekable();
     if free.peek().is_some() {
-        return free.flat_map(|own| own.series.extras.iter()).map(|(key, _)| key.clone()).collect();
+        return free.flat_map(|held| held.series.extras.iter()).map(|(key, _)| key.clone()).collect();
     }
-    let is_constant = |(key, value): &&(Name, Name)| labelled().all(|own| own.series.extras.get(key) == Some(value));
+    let is_constant = |(key, value): &&(Name, Name)| labelled().all(|held| held.series.extras.get(key) == Some(value));
     labelled()
         .take(1)
         .flat_map(|first| first.series.extras.iter())
         .filter(is_constant)
-        .map(|own| own.0.clone())
+        .map(|(key, _)| key.clone())
         .collect()
 }

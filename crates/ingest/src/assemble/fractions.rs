@@ -69,7 +69,7 @@ pub(super) fn hand_over(
         };
         for device in 0..devices {
             let is_of_group =
-                |other: &usize| groups.get(device).is_some_and(|own| self::groups(&tenants[*other]).contains(own));
+                |other: &usize| groups.get(device).is_some_and(|group| self::groups(&tenants[*other]).contains(group));
             let outlasts = |other: &usize| is_brief(Span::starting(pod.bound.start, outside(pod, &tenants[*other])));
             let reservation = beside().find(is_of_group).or_else(|| only(beside().filter(outlasts)));
             let card = reservation.and_then(|other| holdings[other].iter().find(|held| held.span.overlaps(pod.bound)));
@@ -88,7 +88,7 @@ pub(super) fn hand_over(
         let rest = |span: Span| {
             // A pod whose card is not known is taken to be on all of them alike.
             let cards = reserved.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
-            let weight = |part: &Part| part.reservation.map_or(1.0 / cards, |own| f64::from(own == index));
+            let weight = |part: &Part| part.reservation.map_or(1.0 / cards, |reserved| f64::from(reserved == index));
             let current = parts.iter().filter(|part| part.span.overlaps(span));
             let taken: f64 = current.map(|part| part.fraction * weight(part)).sum();
             let is_in_doubt = sharers == Sharers::Unlisted || doubted.iter().any(|other| other.overlaps(span));
@@ -120,7 +120,8 @@ fn request(pod: &PodLife, machine: &Machine) -> Option<(f64, usize)> {
 }
 
 fn groups<'a>(pod: &PodLife<'a>) -> Vec<&'a Name> {
-    let labels = pod.facts.iter().filter_map(|(fact, _)| if let Fact::Labels(own) = fact { Some(own) } else { None });
+    let labels =
+        pod.facts.iter().filter_map(|(fact, _)| if let Fact::Labels(labels) = fact { Some(labels) } else { None });
     let mut groups: Vec<&Name> = labels
         .flat_map(|labels| labels.iter())
         .filter(|(key, _)| key.starts_with(GROUP))

@@ -33,14 +33,18 @@ fn withheld(facts: &[(&Fact, &Values)], life: Span, may_be_dra: bool) -> Vec<(Sp
     let edges = capacity.iter().chain(&allocatable).flat_map(|values| values.spans()).chain(described.iter());
     let mut withheld: Vec<(Span, f64)> = Vec::new();
     for period in life.cut_at(edges.flat_map(Span::edges)) {
-        let units = |all: &[&Values]| all.iter().filter_map(|values| values.most(period)).reduce(|sum, own| sum + own);
+        let units =
+            |all: &[&Values]| all.iter().filter_map(|values| values.most(period)).reduce(|sum, amount| sum + amount);
         let share = match (units(&capacity), units(&allocatable)) {
             (Some(has), Some(offers)) if has > 0.0 => 1.0 - offers / has,
             (Some(has), None) if has > 0.0 => 0.0,
             _ if may_be_dra => 0.0,
             (has, _) => f64::from(has.is_some() || described.overlaps(period)),
         };
-        match withheld.last_mut().filter(|(last, own)| *own == share && is_brief(Span::new(last.end, period.start))) {
+        match withheld
+            .last_mut()
+            .filter(|(last, last_share)| *last_share == share && is_brief(Span::new(last.end, period.start)))
+        {
             Some((last, _)) => last.end = period.end,
             None => withheld.extend((share > 0.0).then_some((period, share))),
         }

@@ -40,7 +40,8 @@ impl Cards<'_> {
             free.sort_by_key(|(_, named)| (!named.overlaps(span), named.distance(span)));
             for claim in claims {
                 let (grant, fraction) = sharing.unit(claim, self.machine);
-                let fits = |own: Grant| if is_claimed_by_name(grant) { own == grant } else { !is_claimed_by_name(own) };
+                let fits =
+                    |other: Grant| if is_claimed_by_name(grant) { other == grant } else { !is_claimed_by_name(other) };
                 // Where every holder is named, replicas beyond the pod's named devices can only be on those too.
                 let is_certain = |slot: &usize| {
                     fraction < 1.0 && fits(self.slots[*slot].grant()) && self.slots[*slot].names_every_holder()

@@ -65,7 +65,7 @@ pub(super) fn by_node(all: Vec<Held>, state: &State, pods: &[PodLife]) -> Locate
     let blind: Spans = blind.flat_map(|(_, node)| node.facts()).flat_map(|(_, values)| values.spans()).collect();
     let mut unmatched = BTreeSet::new();
     for (host, all) in by_host(strangers) {
-        if all.iter().any(|held| held.series.extents().any(|own| blind.overlaps(own))) {
+        if all.iter().any(|held| held.series.extents().any(|span| blind.overlaps(span))) {
             unmatched.insert(host);
         } else {
             by_node.entry(host).or_default().extend(all);
@@ -101,13 +101,13 @@ fn set_strangers_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory
     }
     for (series, node) in strangers {
         node.take_if(|node| {
-            let (when, own) = (series.extent(), residents.get(node).map_or(&[][..], Vec::as_slice));
+            let (when, on_node) = (series.extent(), residents.get(node).map_or(&[][..], Vec::as_slice));
             let seen = directory.names.state.node(node).into_iter().flat_map(|object| object.facts());
             let first_seen = seen.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
             let came_later = first_seen.is_some_and(|start| start > when.start && start + Millis::STEP > when.end);
             let has_other_cards = series.has_unique_card()
-                && own.iter().all(|other| other.card != series.card)
-                && own.iter().any(|other| !is_brief(other.extent().intersect(when)));
+                && on_node.iter().all(|other| other.card != series.card)
+                && on_node.iter().any(|other| !is_brief(other.extent().intersect(when)));
             (came_later && !is_brief(when)) || has_other_cards
         });
     }
@@ -176,8 +176,8 @@ impl<'a> Directory<'a> {
     fn behind(&self, address: &Name, when: Span) -> impl Iterator<Item = &'a Name> {
         let sorted = self.by_address.get_or_init(|| {
             let nodes = self.names.state.of_kind(Kind::Node);
-            let of_nodes = nodes.flat_map(|(path, node)| node.facts().map(|own| (own, &path.name)));
-            let of_pods = self.pods.iter().flat_map(|pod| pod.facts.iter().map(|own| (own, &pod.node)));
+            let of_nodes = nodes.flat_map(|(path, node)| node.facts().map(|fact| (fact, &path.name)));
+            let of_pods = self.pods.iter().flat_map(|pod| pod.facts.iter().map(|fact| (fact, &pod.node)));
             let addressed = of_nodes.chain(of_pods).filter_map(|((fact, values), node)| match fact {
                 Fact::Identity(Identity { ip, .. }) | Fact::Placement { ip, .. } => Some((ip.as_ref()?, values, node)),
                 _ => None,
@@ -186,17 +186,18 @@ impl<'a> Directory<'a> {
             all.sort_by_key(|(ip, ..)| *ip);
             all
         });
-        let own =
-            sorted[sorted.partition_point(|(ip, ..)| *ip < address)..].iter().take_while(move |own| own.0 == address);
-        own.filter(move |(_, values, _)| values.seen().overlaps(when)).map(|(.., node)| *node)
+        let at_address = sorted[sorted.partition_point(|(ip, ..)| *ip < address)..]
+            .iter()
+            .take_while(move |(ip, _, _)| *ip == address);
+        at_address.filter(move |(_, values, _)| values.seen().overlaps(when)).map(|(.., node)| *node)
     }
 
     fn node_of(&self, series: &Telemetry) -> Option<Name> {
         let (target, when) = (&series.target, series.extent());
         let of_pod = |name: &Name, namespace: Option<&Name>| {
             let is_it = |pod: &&PodLife| {
-                namespace.is_none_or(|own| *own == pod.path.namespace)
-                    && series.extents().any(|own| pod.bound.overlaps(own))
+                namespace.is_none_or(|wanted| *wanted == pod.path.namespace)
+                    && series.extents().any(|span| pod.bound.overlaps(span))
             };
             sole(self.named(name).filter(is_it).map(|pod| &pod.node))
         };

@@ -117,7 +117,7 @@ pub(crate) fn cluster(
         requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
         knows_owners: pods.iter().any(PodLife::has_known_owner)
             || (is_instant && pods.is_empty() && doubts.has_requests),
-        names_holders: held.iter().any(|own| own.holder().is_some()),
+        names_holders: held.iter().any(|held| held.holder().is_some()),
         knows_taints: snapshot.as_ref().is_some_and(|snapshot| !snapshot.nodes.is_empty())
             || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
         is_partial,

@@ -139,8 +139,8 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
 fn feeds_of<'a>(host: &'a Host<'a>, life: Span) -> Vec<&'a Feed<'a>> {
     let mut extents: BTreeMap<&Name, Span> = BTreeMap::new();
     for feed in &host.feeds {
-        let own = feed.extent();
-        extents.entry(&feed.origin.card).and_modify(|extent| *extent = extent.hull(own)).or_insert(own);
+        let span = feed.extent();
+        extents.entry(&feed.origin.card).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
     }
     let is_anothers = |extent: Span| {
         is_brief(extent.intersect(life)) && extent.intersect(life).length() * 2 < extent.length().min(life.length())
@@ -162,13 +162,13 @@ fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
 }
 
 fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<&Labels>, context: &Context) -> Pod {
-    let mut own = state::meta(life.facts.iter(), life.existed);
-    if let Some(copied) = copied.filter(|_| own.labels.values().all(Labels::is_empty)) {
-        own.labels = Timeline::default();
-        own.labels.set(life.bound.start, copied.clone());
+    let mut merged = state::meta(life.facts.iter(), life.existed);
+    if let Some(copied) = copied.filter(|_| merged.labels.values().all(Labels::is_empty)) {
+        merged.labels = Timeline::default();
+        merged.labels.set(life.bound.start, copied.clone());
     }
     let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
-    let meta = (own != Meta::default()).then(|| context.metas.shared(own)).into_iter().chain(above).collect();
+    let meta = (merged != Meta::default()).then(|| context.metas.shared(merged)).into_iter().chain(above).collect();
     let vitals = if holdings.is_empty() { vitals::storage(life) } else { vitals::of(life, context) };
     Pod {
         name: life.path.name.clone(),
@@ -211,8 +211,11 @@ fn devices(slots: &[Slot], tenants: &[PodLife], pods: &[Pod]) -> Vec<Device> {
 fn copied_labels<'a>(feeds: &[&Feed<'a>], scrapes: &BTreeSet<Name>) -> BTreeMap<&'a state::Path, Labels> {
     let mut pairs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for feed in feeds.iter().filter(|feed| feed.signal <= Signal::Engine) {
-        for (holder, pair) in
-            feed.extras.iter().filter(|own| !scrapes.contains(&own.0)).filter_map(|own| feed.holder.zip(Some(own)))
+        for (holder, pair) in feed
+            .extras
+            .iter()
+            .filter(|(key, _)| !scrapes.contains(key))
+            .filter_map(|extra| feed.holder.zip(Some(extra)))
         {
             pairs.entry(holder).or_default().insert(pair.clone());
         }
@@ -232,8 +235,10 @@ fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
 
 fn resources(facts: &[(&Fact, &Values)], life: Span, name_in: impl Fn(&Fact) -> Option<&Name>) -> Resources {
     host_resources(|wanted| {
-        let own = facts.iter().filter(|(fact, _)| name_in(fact).and_then(|name| Resource::named(name)) == Some(wanted));
-        own.filter_map(|(_, values)| values.longest(life))
+        let of_resource =
+            facts.iter().filter(|(fact, _)| name_in(fact).and_then(|name| Resource::named(name)) == Some(wanted));
+        of_resource
+            .filter_map(|(_, values)| values.longest(life))
             .max_by_key(|(length, _)| *length)
             .map_or(0.0, |(_, value)| value)
     })

@@ -22,13 +22,13 @@ pub(crate) enum Facts<'a> {
 
 impl<'a> Facts<'a> {
     /// Those of `own` and `others` that held at some time in `during`.
-    fn of(own: &'a [Entry], others: impl Iterator<Item = &'a Entry>, during: Span) -> Self {
+    fn of(of_pod: &'a [Entry], others: impl Iterator<Item = &'a Entry>, during: Span) -> Self {
         let is_then = |entry: &&Entry| entry.values.most(during).is_some();
         let others: Vec<&Entry> = others.filter(is_then).collect();
-        if others.is_empty() && own.iter().all(|entry| is_then(&entry)) {
-            return Self::All(own);
+        if others.is_empty() && of_pod.iter().all(|entry| is_then(&entry)) {
+            return Self::All(of_pod);
         }
-        Self::Chosen(own.iter().filter(is_then).chain(others).collect())
+        Self::Chosen(of_pod.iter().filter(is_then).chain(others).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&'a Fact, &'a Values)> + Clone {
@@ -84,9 +84,9 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
     let (unnamed, anonymous) = (object.entries_of(None), object.facts_of(None));
     let mut found: Vec<(Facts, Span)> = Vec::new();
     for uid in object.uids() {
-        let own = object.entries_of(Some(uid));
-        if let Some(existed) = own.iter().flat_map(|entry| entry.values.spans()).reduce(Span::hull) {
-            found.push((Facts::of(own, unnamed.iter(), existed), existed));
+        let of_uid = object.entries_of(Some(uid));
+        if let Some(existed) = of_uid.iter().flat_map(|entry| entry.values.spans()).reduce(Span::hull) {
+            found.push((Facts::of(of_uid, unnamed.iter(), existed), existed));
         }
     }
     let identified: Spans = found.iter().map(|(_, existed)| *existed).collect();
@@ -94,15 +94,18 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
     let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().bridged(is_brief);
     let nodes: BTreeSet<&Name> = anonymous.clone().filter_map(|(fact, _)| fact.node()).collect();
     for node in nodes {
-        let own = unnamed.iter().filter(move |entry| entry.fact.node().is_none_or(|other| other == node));
-        let seen: Spans =
-            own.clone().filter(|own| own.fact.node().is_some()).flat_map(|own| own.values.spans()).collect();
+        let on_node = unnamed.iter().filter(move |entry| entry.fact.node().is_none_or(|other| other == node));
+        let seen: Spans = on_node
+            .clone()
+            .filter(|entry| entry.fact.node().is_some())
+            .flat_map(|entry| entry.values.spans())
+            .collect();
         let seen = seen.bridged(|gap| is_brief(gap) || holes.length_within(gap) == gap.length()).minus(&identified);
         for span in seen.iter().filter(|span| identified.is_empty() || !is_brief(*span)) {
             found.extend(
                 span.cut_at(finished.iter().map(|span| span.end))
                     .into_iter()
-                    .map(|existed| (Facts::of(&[], own.clone(), existed), existed)),
+                    .map(|existed| (Facts::of(&[], on_node.clone(), existed), existed)),
             );
         }
     }
@@ -127,7 +130,7 @@ impl<'a> PodLife<'a> {
         let placed = facts.iter().filter_map(|(fact, values)| Some((fact.node()?, values)));
         let (node, _) = placed.clone().max_by_key(|(node, values)| (values.seen().length_within(existed), *node))?;
         let seen: Spans = placed
-            .filter(|(own, _)| *own == node)
+            .filter(|(bound_to, _)| *bound_to == node)
             .flat_map(|(_, values)| values.spans())
             .map(|span| span.intersect(existed))
             .collect();
@@ -198,8 +201,10 @@ impl<'a> PodLife<'a> {
 
     /// The GPUs that DRA gave it.
     pub fn devices(&self) -> &'a [ClaimedDevice] {
-        let known =
-            self.facts.iter().find_map(|(fact, _)| if let Fact::Devices(own) = fact { Some(own) } else { None });
+        let known = self
+            .facts
+            .iter()
+            .find_map(|(fact, _)| if let Fact::Devices(devices) = fact { Some(devices) } else { None });
         known.map_or(&[], Vec::as_slice)
     }
 
@@ -211,7 +216,7 @@ impl<'a> PodLife<'a> {
 
     /// Its node selector, if the API showed the pod.
     pub fn node_selector(&self) -> Option<&'a Labels> {
-        self.facts.iter().find_map(|(fact, _)| if let Fact::NodeSelector(own) = fact { Some(own) } else { None })
+        self.facts.iter().find_map(|(fact, _)| if let Fact::NodeSelector(labels) = fact { Some(labels) } else { None })
     }
 
     pub fn is_node_agent(&self) -> bool {
@@ -248,7 +253,10 @@ impl Containers<'_> {
     /// Metrics don't give the order of init containers, so no sidecar is taken to start before one.
     fn effective(&self, resource: Resource) -> f64 {
         let together: f64 = self.running.values().filter_map(|requests| requests.get(&resource)).sum();
-        self.init.values().filter_map(|requests| requests.get(&resource)).fold(together, |most, own| most.max(*own))
+        self.init
+            .values()
+            .filter_map(|requests| requests.get(&resource))
+            .fold(together, |most, amount| most.max(*amount))
     }
 
     pub fn host_requests(&self) -> Resources {
@@ -257,9 +265,10 @@ impl Containers<'_> {
 
     pub fn mesh_sidecars(&self) -> Vec<Sidecar> {
         let proxies = self.running.iter().filter(|(name, _)| MESH_PROXIES.contains(&&****name));
-        let requests =
-            |own: &BTreeMap<Resource, f64>| host_resources(|resource| own.get(&resource).copied().unwrap_or(0.0));
-        proxies.map(|(name, own)| Sidecar { name: Name::clone(name), requests: requests(own) }).collect()
+        let requests = |amounts: &BTreeMap<Resource, f64>| {
+            host_resources(|resource| amounts.get(&resource).copied().unwrap_or(0.0))
+        };
+        proxies.map(|(name, amounts)| Sidecar { name: Name::clone(name), requests: requests(amounts) }).collect()
     }
 
     /// The effective request for devices: each running container's, then what an init container asks beyond them.

@@ -52,8 +52,8 @@ impl Reports {
     }
 
     pub fn volumes(&self) -> BTreeMap<(Name, Name), Track> {
-        let bytes = |(path, own): (&Path, &Vec<Vital>)| {
-            let track = merged(own.iter(), Measure::VolumeBytes, Merge::Max);
+        let bytes = |(path, of_volume): (&Path, &Vec<Vital>)| {
+            let track = merged(of_volume.iter(), Measure::VolumeBytes, Merge::Max);
             (!track.is_empty()).then(|| ((path.namespace.clone(), path.name.clone()), track))
         };
         self.0.iter().filter_map(bytes).collect()
@@ -63,13 +63,13 @@ impl Reports {
     pub fn strays(&self, nodes: &[Node], window: Span) -> Vec<Served> {
         let holders = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty());
         let mut strays: BTreeMap<_, _> =
-            self.0.iter().map(|(path, own)| ((&path.namespace, &path.name), own)).collect();
+            self.0.iter().map(|(path, of_pod)| ((&path.namespace, &path.name), of_pod)).collect();
         holders.for_each(|pod| _ = strays.remove(&(&pod.workload.namespace, &pod.name)));
         // The last scrape of a pod that ended before the window may reach into it.
         strays
             .into_values()
-            .flat_map(|own| served(own, window))
-            .filter(|own| own.seen().length() >= Millis::STEP)
+            .flat_map(|of_pod| served(of_pod, window))
+            .filter(|served| served.seen().length() >= Millis::STEP)
             .collect()
     }
 }
@@ -79,10 +79,10 @@ pub(crate) fn served(vitals: &[Vital], bounds: Span) -> Vec<Served> {
     for (server, vital) in vitals.iter().filter_map(|vital| Some((vital.server?, vital))) {
         by_model.entry((server, &vital.model)).or_default().push(vital);
     }
-    let of_model = |((server, model), own): ((Server, &Option<Name>), Vec<&Vital>)| {
-        let track = |measure, merge| merged(own.iter().copied(), measure, merge).within(bounds);
+    let of_model = |((server, model), of_server): ((Server, &Option<Name>), Vec<&Vital>)| {
+        let track = |measure, merge| merged(of_server.iter().copied(), measure, merge).within(bounds);
         let (sum, requests) = (|measure| track(measure, Merge::Sum), track(Measure::Requests, Merge::Sum));
-        let engines = own.iter().filter(|vital| vital.measure == Measure::Running).map(|vital| vital.engine());
+        let engines = of_server.iter().filter(|vital| vital.measure == Measure::Running).map(|vital| vital.engine());
         Served {
             server,
             model: model.clone(),
@@ -93,12 +93,12 @@ pub(crate) fn served(vitals: &[Vital], bounds: Span) -> Vec<Served> {
             cache: track(Measure::Cache, Merge::Max),
             latency: sum(Measure::Latency),
             timed: if server == Server::Triton { requests.clone() } else { sum(Measure::Timed) },
-            punctuality: punctuality(&own, bounds),
+            punctuality: punctuality(&of_server, bounds),
             requests,
         }
     };
-    let all: Vec<Served> = by_model.into_iter().map(of_model).filter(|own| !own.seen().is_empty()).collect();
-    all.iter().filter(|own| !all.iter().any(|other| is_member(own, other, bounds))).cloned().collect()
+    let all: Vec<Served> = by_model.into_iter().map(of_model).filter(|served| !served.seen().is_empty()).collect();
+    all.iter().filter(|served| !all.iter().any(|other| is_member(served, other, bounds))).cloned().collect()
 }
 
 /// The series of `measure` as one track. Duplicates of a part count once, and the parts are joined by `merge`.
@@ -108,25 +108,29 @@ pub(crate) fn merged<'a>(vitals: impl Iterator<Item = &'a Vital>, measure: Measu
         .filter(|vital| vital.measure == measure)
         .for_each(|vital| parts.entry(&vital.part).or_default().push(&vital.track));
     let among_duplicates = if measure.is_peak() { Merge::Max } else { Merge::Mean };
-    Track::merged(&parts.into_values().map(|own| Track::merged(own, among_duplicates)).collect::<Vec<_>>(), merge)
+    Track::merged(
+        &parts.into_values().map(|duplicates| Track::merged(duplicates, among_duplicates)).collect::<Vec<_>>(),
+        merge,
+    )
 }
 
 /// Triton counts a request for an ensemble, and again for each of its members.
-pub(crate) fn is_member(own: &Served, of: &Served, bounds: Span) -> bool {
+pub(crate) fn is_member(other: &Served, of: &Served, bounds: Span) -> bool {
     let is_ensemble = |served: &Served| {
         let name = served.name().to_ascii_lowercase();
         served.server == Server::Triton && (name.contains("ensemble") || name.ends_with("_bls"))
     };
-    let [count, whole] = [own, of].map(|served| served.requests.total(bounds));
-    let is_stage = STAGES.contains(&&*own.name());
-    is_ensemble(of) && !is_ensemble(own) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
+    let [count, whole] = [other, of].map(|served| served.requests.total(bounds));
+    let is_stage = STAGES.contains(&&*other.name());
+    is_ensemble(of) && !is_ensemble(other) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
 }
 
 pub(crate) fn punctuality(vitals: &[&Vital], bounds: Span) -> Option<Punctuality> {
     let buckets = || vitals.iter().copied().filter(|vital| vital.measure.is_bucket());
     let highest = buckets().filter(|vital| vital.bound.is_finite()).max_by(|a, b| a.bound.total_cmp(&b.bound))?;
-    let [within, all] = [highest.bound, f64::INFINITY]
-        .map(|bound| merged(buckets().filter(|own| own.bound == bound), highest.measure, Merge::Sum).within(bounds));
+    let [within, all] = [highest.bound, f64::INFINITY].map(|bound| {
+        merged(buckets().filter(|vital| vital.bound == bound), highest.measure, Merge::Sum).within(bounds)
+    });
     Some(Punctuality { seconds: highest.bound, within, all })
 }
 

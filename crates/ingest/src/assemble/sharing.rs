@@ -97,10 +97,10 @@ impl Sharing {
     /// A device's share of its card, if the advertised instances are spread evenly over the partitioned cards.
     pub fn device_share(&self, grant: Grant, machine: &Machine) -> f64 {
         let Grant::Mig(profile) = grant else { return 1.0 };
-        let on_each_card = |(own, (instances, _)): (&MigProfile, &(u32, u32))| {
+        let on_each_card = |(profile, (instances, _)): (&MigProfile, &(u32, u32))| {
             std::iter::repeat_n(
-                *own,
-                (instances / self.partitioned_cards).min(own.most_per_card(&machine.gpu)) as usize,
+                *profile,
+                (instances / self.partitioned_cards).min(profile.most_per_card(&machine.gpu)) as usize,
             )
         };
         let mut layout: Vec<MigProfile> = self.mig.iter().flat_map(on_each_card).collect();

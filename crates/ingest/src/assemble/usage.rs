@@ -51,13 +51,13 @@ pub(super) fn own_use(slot: &Slot, pod: &Path) -> Option<Stepped<u16>> {
     let is_own = |feed: &&&Feed| feed.holder == Some(pod) && feed.signal == Signal::Utilization;
     let feeds: Vec<_> = slot.per_process.iter().filter(is_own).collect();
     let measured: Spans = feeds.iter().flat_map(|feed| feed.measured()).collect();
-    let mut own = Stepped::default();
+    let mut steps_of_signal = Stepped::default();
     for stretch in measured.iter() {
         let mut steps = Vec::new();
         feeds.iter().for_each(|feed| blend(&mut steps, feed, stretch, true));
-        own.push(stretch, steps.iter().map(|step| step.mean().unwrap_or(0)));
+        steps_of_signal.push(stretch, steps.iter().map(|step| step.mean().unwrap_or(0)));
     }
-    (!measured.is_empty()).then_some(own)
+    (!measured.is_empty()).then_some(steps_of_signal)
 }
 
 /// The series of one signal in one step. Duplicates and successors are averaged by the time that each stands for.

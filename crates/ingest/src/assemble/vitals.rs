@@ -25,23 +25,23 @@ pub(super) fn created(pod: &PodLife, context: &Context) -> Option<Time> {
 }
 
 pub(super) fn of(pod: &PodLife, context: &Context) -> Vitals {
-    let own = context.reports.0.get(&pod.path).map_or(&[][..], Vec::as_slice);
+    let of_pod = context.reports.0.get(&pod.path).map_or(&[][..], Vec::as_slice);
     // Interfaces and devices repeat each other's bytes, so the busiest stands for all.
-    let track = |measure| merged(own.iter(), measure, Merge::Max).within(pod.bound);
-    let losses = || own.iter().filter(|own| own.measure == Measure::Loss).map(|own| &own.track);
+    let track = |measure| merged(of_pod.iter(), measure, Merge::Max).within(pod.bound);
+    let losses = || of_pod.iter().filter(|vital| vital.measure == Measure::Loss).map(|vital| &vital.track);
     let loss = |merge| Track::merged_numbers(losses(), merge).within(pod.bound);
     // The ranks of a job send each other as much as they receive.
     let (received, sent) = (track(Measure::Received), track(Measure::Sent));
     let net = |part| received.mean(part).map_or(f64::NAN, |rate| (rate - sent.mean(part).unwrap_or(0.0)).max(0.0));
     let mut vitals = Vitals {
-        served: served(own, pod.bound),
+        served: served(of_pod, pod.bound),
         loss: loss(Merge::Mean),
         lowest_loss: loss(Merge::Min),
         steps: track(Measure::Steps),
         training_tokens: track(Measure::TrainingTokens),
         downloads: Track::over(&received.seen(), net),
         disk_reads: track(Measure::DiskReads),
-        peak_memory_gib: merged(own.iter(), Measure::WorkingSet, Merge::Sum).peak(pod.bound).unwrap_or(0.0)
+        peak_memory_gib: merged(of_pod.iter(), Measure::WorkingSet, Merge::Sum).peak(pod.bound).unwrap_or(0.0)
             / f64::from(1 << 30),
         ..storage(pod)
     };

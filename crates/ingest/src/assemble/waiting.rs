@@ -17,9 +17,9 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
     for (path, pod) in state.of_kind(Kind::Pod) {
         let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
         for (fact, values) in pod.facts() {
-            let Fact::Request(own @ Request { node: None, is_init: false, .. }) = fact else { continue };
-            amounts.insert((&*own.resource, &own.container), values.most(window).unwrap_or(0.0));
-            if &*own.resource == GPU {
+            let Fact::Request(request @ Request { node: None, is_init: false, .. }) = fact else { continue };
+            amounts.insert((&*request.resource, &request.container), values.most(window).unwrap_or(0.0));
+            if &*request.resource == GPU {
                 seen = seen.union(&values.seen());
             }
         }
@@ -27,12 +27,13 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
             continue;
         }
         let sum =
-            |resource| amounts.iter().filter(|((own, _), _)| *own == resource).map(|(_, amount)| amount).sum::<f64>();
+            |resource| amounts.iter().filter(|((name, _), _)| *name == resource).map(|(_, amount)| amount).sum::<f64>();
         let [cards, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
         // Where a store drops the label `node`, every request looks unbound.
-        let own = placed[placed.partition_point(|own| own.path < *path)..].iter().take_while(|own| own.path == *path);
-        let bound = own.map(|own| Span::new(own.bound.start, own.existed.end.max(own.bound.end))).collect();
+        let same_name =
+            placed[placed.partition_point(|life| life.path < *path)..].iter().take_while(|life| life.path == *path);
+        let bound = same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
         waiting.extend(waits.within(window).filter(|_| cards >= 1.0).map(|span| Waiting {
             span,

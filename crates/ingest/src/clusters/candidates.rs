@@ -61,7 +61,8 @@ pub(super) fn candidates(
     trusts_objects: bool,
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
-    let vitals: Vec<_> = source.collectors.iter_mut().flat_map(|own| std::mem::take(&mut own.vitals)).collect();
+    let vitals: Vec<_> =
+        source.collectors.iter_mut().flat_map(|collector| std::mem::take(&mut collector.vitals)).collect();
     let labelling = Labelling::of(&source.collectors);
     let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
     labelling.describe(&mut records);
@@ -76,28 +77,29 @@ pub(super) fn candidates(
         records: ClusterRecords { is_partial: source.is_partial, ..records },
     };
     let mut clusters: Clusters =
-        records.into_iter().map(|(label, own)| (label.clone(), candidate(label, own))).collect();
+        records.into_iter().map(|(label, records)| (label.clone(), candidate(label, records))).collect();
     let (mut apart, is_only_member) = (Vec::new(), source.members.len() == 1);
     for (number, mut member) in (first_member..).zip(source.members) {
         // A cluster that has scaled its GPUs to zero for the while is still the one that its store is read for.
         let is_alone = clusters.len() == 1;
-        let may_be_it = |own: &Candidate| own.records.shows_gpus() || (is_alone && !own.records.is_blank());
-        let is_one_cluster = clusters.values().filter(|own| may_be_it(own)).count() == 1;
-        if let Some(own) = likeliest(&member, &clusters).and_then(|label| clusters.get_mut(&label)) {
-            own.take(number, member);
+        let may_be_it =
+            |candidate: &Candidate| candidate.records.shows_gpus() || (is_alone && !candidate.records.is_blank());
+        let is_one_cluster = clusters.values().filter(|candidate| may_be_it(candidate)).count() == 1;
+        if let Some(matched) = likeliest(&member, &clusters).and_then(|label| clusters.get_mut(&label)) {
+            matched.take(number, member);
         } else if member.snapshot.is_none() && !is_one_cluster {
             // It names the whole store.
-            clusters.values_mut().filter(|_| is_only_member).for_each(|own| own.members.push(number));
-        } else if let Some(own) = only(clusters.values_mut().filter(|own| may_be_it(own)))
+            clusters.values_mut().filter(|_| is_only_member).for_each(|candidate| candidate.members.push(number));
+        } else if let Some(matched) = only(clusters.values_mut().filter(|candidate| may_be_it(candidate)))
             .filter(|_| is_only_member || (member.snapshot.is_none() && member.context.is_none()))
         {
             // Data of one instant that was given together is of one cluster. A history must show it.
             let refused = member
                 .snapshot
                 .take_if(|_| !trusts_objects)
-                .filter(|own| !own.nodes.is_empty() || !own.pods.is_empty());
+                .filter(|snapshot| !snapshot.nodes.is_empty() || !snapshot.pods.is_empty());
             gaps.extend(refused.map(|_| unmatched_objects(member.context.as_ref())));
-            own.take(number, member);
+            matched.take(number, member);
         } else {
             apart.push_mut(candidate(None, ClusterRecords::default())).take(number, member);
         }
@@ -108,7 +110,8 @@ pub(super) fn candidates(
 /// The label of the cluster that shows most of a member's objects, or else that has its name.
 fn likeliest(member: &Member, clusters: &Clusters) -> Option<Option<Name>> {
     let ranked = clusters.iter().filter_map(|(label, Candidate { records, .. })| {
-        let likeness = member.snapshot.as_ref().and_then(|own| live::likeness(&records.state, &records.telemetry, own));
+        let likeness =
+            member.snapshot.as_ref().and_then(|snapshot| live::likeness(&records.state, &records.telemetry, snapshot));
         let is_named = label.is_some() && (*label == member.name || *label == member.context);
         let is_sure = likeness.is_some_and(|likeness| likeness.by_identity > 0);
         (likeness.is_some() || is_named).then_some(((is_sure, is_named, likeness), label))

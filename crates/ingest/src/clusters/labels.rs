@@ -51,7 +51,8 @@ pub(super) fn deal_out(
         records.state.of_kind(Kind::Pod).map(|(path, _)| path).chain(named).cloned().collect()
     };
     let has_choice = clusters.len() > 1 && !vitals.is_empty();
-    let pods: Vec<_> = clusters.iter().filter(|_| has_choice).map(|(name, own)| (name.clone(), pods_of(own))).collect();
+    let pods: Vec<_> =
+        clusters.iter().filter(|_| has_choice).map(|(name, records)| (name.clone(), pods_of(records))).collect();
     for (label, mut vital) in vitals {
         let named = Some(label.map(|label| label.value)).filter(|name| clusters.contains_key(name));
         let knowing = pods.iter().filter(|(_, pods)| vital.owner.as_ref().is_some_and(|pod| pods.contains(pod)));
@@ -70,7 +71,7 @@ pub(super) fn deal_out(
 fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
     let (rank, key) = (label.rank, Some(label));
     let Some(records) = clusters.remove(&key) else { return };
-    let own = identities(&records);
+    let known = identities(&records);
     let targets: BTreeSet<_> = records.telemetry.iter().map(|series| &series.target).collect();
     let is_home = |(label, other): &(&Option<ClusterLabel>, &mut ClusterRecords)| {
         // Where state has the label too it names the cluster, and the unlabelled series join it later.
@@ -81,7 +82,7 @@ fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
             |series: &Telemetry| series.first_pod.as_ref().is_some_and(|pod| other.state.pod(pod).is_some());
         let is_of_its_pods = || records.state.is_empty() && records.telemetry.iter().all(names_its_pod);
         may_take
-            && (!identities(other).is_disjoint(&own)
+            && (!identities(other).is_disjoint(&known)
                 || completes(&records, other)
                 || shares_target()
                 || is_of_its_pods())
@@ -116,9 +117,11 @@ fn rejoin_unlabelled(clusters: &mut BTreeMap<Option<Name>, ClusterRecords>) {
         return;
     }
     let Some(mut unlabelled) = clusters.remove(&None) else { return };
-    let own = identities(&unlabelled);
+    let unlabelled_ids = identities(&unlabelled);
     let is_same = |other: &ClusterRecords| {
-        !identities(other).is_disjoint(&own) || completes(&unlabelled, other) || completes(other, &unlabelled)
+        !identities(other).is_disjoint(&unlabelled_ids)
+            || completes(&unlabelled, other)
+            || completes(other, &unlabelled)
     };
     if let Some(cluster) = only(clusters.values_mut().filter(|other| is_same(other))) {
         return cluster.absorb(unlabelled);

@@ -31,7 +31,9 @@ pub fn combine(sources: Vec<Source>, window: Span, mut gaps: Vec<Gap>) -> Combin
     let is_instant = gaps.iter().any(|gap| gap.code == GapCode::OneInstant);
     let (clusters, mut names) = by_name(sources, is_instant, &mut gaps);
     let history = assemble::history(clusters, window, gaps);
-    names.iter_mut().for_each(|own| own.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));
+    names
+        .iter_mut()
+        .for_each(|of_member| of_member.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));
     Combined { history, names }
 }
 
@@ -56,14 +58,14 @@ pub(crate) fn by_name(
             }
         }
     }
-    let wishes: Vec<Name> = distinct.iter().filter_map(|own| Some(own.names.first()?.1.clone())).collect();
+    let wishes: Vec<Name> = distinct.iter().filter_map(|candidate| Some(candidate.names.first()?.1.clone())).collect();
     let mut clusters = BTreeMap::new();
-    for Candidate { names: own, members, records, .. } in distinct {
+    for Candidate { names: namings, members, records, .. } in distinct {
         // Two stores may both call their cluster `kubernetes`. Then neither keeps that name, if it has another.
         let is_free = |(naming, name): &&(Naming, Name)| {
             matches!(naming, Naming::Stated(_)) || wishes.iter().filter(|wish| *wish == name).count() < 2
         };
-        let base = own.iter().find(is_free).or(own.first()).map_or(UNNAMED, |(_, name)| name);
+        let base = namings.iter().find(is_free).or(namings.first()).map_or(UNNAMED, |(_, name)| name);
         let numbered = (2..).map(|number| Name::from(format!("{base}-{number}")));
         let mut spellings = std::iter::once(Name::from(base)).chain(numbered);
         let name = spellings.find(|name| !clusters.contains_key(name)).unwrap_or_default();

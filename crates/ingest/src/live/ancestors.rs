@@ -54,7 +54,9 @@ impl Ancestors {
     }
 
     fn existed_at(&mut self, time: Time, kind: &str, path: &Path, uid: Option<&Name>) -> Option<&Ancestor> {
-        let is_it = |own: &&mut Ancestor| *own.kind == *kind && uid.is_none_or(|uid| own.uid.as_ref() == Some(uid));
+        let is_it = |ancestor: &&mut Ancestor| {
+            *ancestor.kind == *kind && uid.is_none_or(|uid| ancestor.uid.as_ref() == Some(uid))
+        };
         let ancestor = self.0.get_mut(path)?.iter_mut().find(is_it)?;
         ancestor.since = ancestor.since.min(time);
         Some(ancestor)
@@ -63,16 +65,16 @@ impl Ancestors {
     /// The object of that kind and name, if it is the one that a pod which existed during `pod` had.
     pub fn above(&self, kind: &str, path: &Path, pod: Span) -> Option<&Ancestor> {
         // Clocks differ a little, and a creation time has whole seconds.
-        let is_it = |own: &&Ancestor| *own.kind == *kind && own.since <= pod.start + Millis::MINUTE;
-        self.0.get(path)?.iter().filter(is_it).max_by_key(|own| own.since)
+        let is_it = |ancestor: &&Ancestor| *ancestor.kind == *kind && ancestor.since <= pod.start + Millis::MINUTE;
+        self.0.get(path)?.iter().filter(is_it).max_by_key(|ancestor| ancestor.since)
     }
 }
 
 /// The labels of its pods' template come first: they are the labels of the pods that are gone.
 fn meta(sources: [&Metadata; 2]) -> Option<Arc<Meta>> {
     let merged = |sets: [Labels; 2]| sets.iter().flat_map(Labels::iter).cloned().collect::<Labels>();
-    let own_labels = merged(sources.map(|own| labels(&own.labels)));
-    let own_annotations = merged(sources.map(|own| annotations(&own.annotations)));
+    let own_labels = merged(sources.map(|metadata| labels(&metadata.labels)));
+    let own_annotations = merged(sources.map(|metadata| annotations(&metadata.annotations)));
     if own_labels.is_empty() && own_annotations.is_empty() {
         return None;
     }

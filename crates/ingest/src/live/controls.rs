@@ -29,10 +29,11 @@ const HAND_TOOLS: [&str; 12] = [
 
 pub(crate) fn controls(snapshot: &Snapshot) -> Controls {
     // KEDA keeps a HorizontalPodAutoscaler for each ScaledObject.
-    let is_kedas =
-        |own: &&objects::Autoscaler| own.metadata.owner().is_some_and(|owner| &*owner.kind == "ScaledObject");
+    let is_kedas = |autoscaler: &&objects::Autoscaler| {
+        autoscaler.metadata.owner().is_some_and(|owner| &*owner.kind == "ScaledObject")
+    };
     Controls {
-        autoscalers: snapshot.autoscalers.iter().filter(|own| !is_kedas(own)).map(autoscaler).collect(),
+        autoscalers: snapshot.autoscalers.iter().filter(|autoscaler| !is_kedas(autoscaler)).map(autoscaler).collect(),
         budgets: snapshot.budgets.iter().filter_map(budget).collect(),
         node_pools: snapshot.node_pools.iter().map(node_pool).collect(),
         definitions: definitions(snapshot),
@@ -96,13 +97,14 @@ fn spreads_over_nodes(json: &Value) -> bool {
 
 /// Whether a required anti-affinity selects by anything but the labels of the pods' own template.
 fn shuns_others(json: &Value) -> bool {
-    let own = everywhere(&json["spec"], "labels");
-    let has = |key: &str, value: &Value| own.iter().any(|labels| labels[key] == *value);
+    let label_maps = everywhere(&json["spec"], "labels");
+    let has = |key: &str, value: &Value| label_maps.iter().any(|labels| labels[key] == *value);
     let is_of_its_own = |rule: &Value| {
         let selector = &rule["labelSelector"];
-        let is_met = |own: &Value| {
-            own["operator"] == "In"
-                && items(&own["values"]).all(|value| own["key"].as_str().is_some_and(|key| has(key, value)))
+        let is_met = |requirement: &Value| {
+            requirement["operator"] == "In"
+                && items(&requirement["values"])
+                    .all(|value| requirement["key"].as_str().is_some_and(|key| has(key, value)))
         };
         selector["matchLabels"].as_object().into_iter().flatten().all(|(key, value)| has(key, value))
             && items(&selector["matchExpressions"]).all(is_met)
@@ -123,20 +125,20 @@ fn node_labels(json: &Value) -> Vec<Name> {
 /// The values of `key`, at any depth.
 fn everywhere<'a>(json: &'a Value, key: &str) -> Vec<&'a Value> {
     let inner = json.as_object().into_iter().flat_map(|fields| fields.values()).chain(items(json));
-    json.get(key).into_iter().chain(inner.flat_map(|own| everywhere(own, key))).collect()
+    json.get(key).into_iter().chain(inner.flat_map(|child| everywhere(child, key))).collect()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn autoscaler(own: &objects::Autoscaler) -> Autoscaler {
-    let (spec, is_keda) = (&own.spec, &*own.kind == "ScaledObject");
+fn autoscaler(autoscaler: &objects::Autoscaler) -> Autoscaler {
+    let (spec, is_keda) = (&autoscaler.spec, &*autoscaler.kind == "ScaledObject");
     Autoscaler {
-        kind: own.kind.clone(),
-        name: own.metadata.name.clone(),
+        kind: autoscaler.kind.clone(),
+        name: autoscaler.metadata.name.clone(),
         target: Workload {
-            namespace: own.metadata.namespace.clone(),
+            namespace: autoscaler.metadata.namespace.clone(),
             name: spec.scale_target_ref.name.clone(),
             kind: spec.scale_target_ref.kind.clone().unwrap_or_else(|| "Deployment".into()),
         },
@@ -145,20 +147,24 @@ fn autoscaler(own: &objects::Autoscaler) -> Autoscaler {
 }
 
 /// A budget with no selector covers no pod.
-fn budget(own: &objects::DisruptionBudget) -> Option<DisruptionBudget> {
-    let LabelSelector { match_labels, match_expressions } = own.spec.selector.as_ref()?;
+fn budget(budget: &objects::DisruptionBudget) -> Option<DisruptionBudget> {
+    let LabelSelector { match_labels, match_expressions } = budget.spec.selector.as_ref()?;
     let requirement = |key: &str, values, is_negated| Requirement { key: label_key(key).into(), values, is_negated };
     let equal = match_labels.iter().map(|(key, value)| requirement(key, vec![value.clone()], false));
-    let others = match_expressions
-        .iter()
-        .map(|own| requirement(&own.key, own.values.clone(), matches!(&*own.operator, "NotIn" | "DoesNotExist")));
-    let spares_none = own.spec.max_unavailable.as_ref().is_some_and(|most| most == 0 || most == "0%");
+    let others = match_expressions.iter().map(|expression| {
+        requirement(
+            &expression.key,
+            expression.values.clone(),
+            matches!(&*expression.operator, "NotIn" | "DoesNotExist"),
+        )
+    });
+    let spares_none = budget.spec.max_unavailable.as_ref().is_some_and(|most| most == 0 || most == "0%");
     Some(DisruptionBudget {
-        namespace: own.metadata.namespace.clone(),
-        name: own.metadata.name.clone(),
+        namespace: budget.metadata.namespace.clone(),
+        name: budget.metadata.name.clone(),
         selector: equal.chain(others).collect(),
-        allowed: own.status.disruptions_allowed,
-        min_available: own
+        allowed: budget.status.disruptions_allowed,
+        min_available: budget
             .spec
             .min_available
             .as_ref()
@@ -174,10 +180,10 @@ fn min_available(stated: &Value) -> Option<MinAvailable> {
     }
 }
 
-fn node_pool(own: &objects::NodePool) -> NodePool {
-    let disruption = &own.spec.disruption;
+fn node_pool(node_pool: &objects::NodePool) -> NodePool {
+    let disruption = &node_pool.spec.disruption;
     NodePool {
-        name: own.metadata.name.clone(),
+        name: node_pool.metadata.name.clone(),
         consolidation_policy: disruption
             .consolidation_policy
             .clone()

@@ -72,7 +72,7 @@ impl<'a> Devices<'a> {
 
     /// The number of AMD partitions on the card of `device`.
     fn parts_beside(&self, device: &Device, node: Option<&Name>) -> u32 {
-        let is_part = |own: &Device| own.attribute("type").is_some_and(|kind| &**kind == "amdgpu-partition");
+        let is_part = |device: &Device| device.attribute("type").is_some_and(|kind| &**kind == "amdgpu-partition");
         let all = node.and_then(|node| self.by_node.get(node)).into_iter().flatten();
         all.filter(|other| is_part(device) && is_part(other) && board(other) == board(device)).count().max(1) as u32
     }

@@ -29,14 +29,20 @@ pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapsh
         (true, is_absent) => likeness.by_name += usize::from(!is_absent),
     };
     let mut live = State::default();
-    for own in &snapshot.nodes {
-        state.node(&own.metadata.name).into_iter().for_each(|object| count(&|lived| node(object, own, lived)));
-        live.insert(Kind::Node, &Path::global(&own.metadata.name), None, Fact::Created, Values::default());
+    for listed_node in &snapshot.nodes {
+        state
+            .node(&listed_node.metadata.name)
+            .into_iter()
+            .for_each(|object| count(&|lived| node(object, listed_node, lived)));
+        live.insert(Kind::Node, &Path::global(&listed_node.metadata.name), None, Fact::Created, Values::default());
     }
     let mut paths = BTreeSet::new();
-    for own in &snapshot.pods {
-        state.pod(&Path::of(&own.metadata)).into_iter().for_each(|object| count(&|lived| pod(object, own, lived).1));
-        paths.insert(Path::of(&own.metadata));
+    for listed_pod in &snapshot.pods {
+        state
+            .pod(&Path::of(&listed_pod.metadata))
+            .into_iter()
+            .for_each(|object| count(&|lived| pod(object, listed_pod, lived).1));
+        paths.insert(Path::of(&listed_pod.metadata));
     }
     if !state.has(Kind::Node) {
         let names = NodeNames::of(&live);
@@ -53,9 +59,9 @@ pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapsh
 
 /// When `object` is the node `live`, which has existed during `lived`.
 pub(super) fn node(object: &Object, live: &Node, lived: &Spans) -> Spans {
-    let own = identity(live);
+    let identity = identity(live);
     let with = |agreement| -> Spans {
-        let agreeing = object.identities().filter(|(other, _)| own.agrees_with(other) == agreement);
+        let agreeing = object.identities().filter(|(other, _)| identity.agrees_with(other) == agreement);
         agreeing.flat_map(|(_, values)| values.spans()).collect()
     };
     let by_name = seen(object.facts()).minus(&with(Some(false))).intersect(lived);
@@ -65,7 +71,7 @@ pub(super) fn node(object: &Object, live: &Node, lived: &Spans) -> Spans {
 /// When `object` is the pod `live`, and the UID under which its facts are kept.
 pub(super) fn pod<'a>(object: &Object, live: &'a Pod, lived: &Spans) -> (Option<&'a Name>, Spans) {
     match live.metadata.uid.as_ref() {
-        Some(uid) if object.uids().any(|own| own == uid) => (Some(uid), seen(object.facts_of(Some(uid)))),
+        Some(uid) if object.uids().any(|known_uid| known_uid == uid) => (Some(uid), seen(object.facts_of(Some(uid)))),
         _ if object.uids().next().is_some() => (None, Spans::default()),
         _ => {
             let on_its_node = object.facts().filter(|(fact, _)| fact.node() == live.spec.node_name.as_ref());

@@ -58,7 +58,9 @@ pub(crate) fn fill(
 ) -> Filled {
     let (devices, whole) = (Devices::of(snapshot), Spans::from(window));
     let (lists_nodes, lists_pods) = (state.has(Kind::Node), state.has(Kind::Pod));
-    let since = |created: Option<Time>, own: &Metadata| Spans::from(facts::lived(created.filter(|_| !is_instant), own));
+    let since = |created: Option<Time>, metadata: &Metadata| {
+        Spans::from(facts::lived(created.filter(|_| !is_instant), metadata))
+    };
     let mut node_times =
         if lists_nodes { BTreeMap::new() } else { locate(telemetry, snapshot, &devices, window, is_instant) };
 
@@ -115,8 +117,8 @@ fn locate(
     is_instant: bool,
 ) -> BTreeMap<Name, Spans> {
     let mut live = State::default();
-    let lived = |created: Option<Time>, own: &Metadata| {
-        Spans::from(facts::lived(created.filter(|_| !is_instant), own).intersect(reach(window)))
+    let lived = |created: Option<Time>, metadata: &Metadata| {
+        Spans::from(facts::lived(created.filter(|_| !is_instant), metadata).intersect(reach(window)))
     };
     for node in &snapshot.nodes {
         let when = lived(node.metadata.creation_timestamp.map(|moment| moment.0), &node.metadata);
@@ -178,15 +180,15 @@ fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts
     facts.retain(|(_, values)| values.spans().next().is_some());
     let when: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
     let object = state.get(kind, path);
-    let own = object.into_iter().flat_map(|object| object.facts_of(uid).chain(object.facts_of(None)));
+    let all_facts = object.into_iter().flat_map(|object| object.facts_of(uid).chain(object.facts_of(None)));
     // A namesake's last sample stands for a moment into this one's time.
     let shows = |values: &Values| {
         values
             .spans()
             .any(|span| when.length_within(span) * 2 >= span.length() || when.length_within(span) >= Millis::STEP)
     };
-    let own: Vec<(&Fact, &Values)> = own.filter(|(_, values)| shows(values)).collect();
-    let known: Vec<&Fact> = own.iter().map(|(fact, _)| *fact).collect();
+    let shown_facts: Vec<(&Fact, &Values)> = all_facts.filter(|(_, values)| shows(values)).collect();
+    let known: Vec<&Fact> = shown_facts.iter().map(|(fact, _)| *fact).collect();
     let has_key = |fact: &Fact, key: &str| {
         known.iter().any(|known| match (fact, known) {
             (Fact::Labels(_), Fact::Labels(keys)) | (Fact::Annotations(_), Fact::Annotations(keys)) => {
@@ -206,14 +208,14 @@ fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts
         }
     };
     let new = facts.into_iter().filter_map(|(fact, values)| Some((lacking(fact)?, values)));
-    let new: Vec<_> = new.chain(labels_carried_over(&own, &when)).collect();
+    let new: Vec<_> = new.chain(labels_carried_over(&shown_facts, &when)).collect();
     new.into_iter().for_each(|(fact, values)| state.insert(kind, path, uid, fact, values));
 }
 
 /// The metrics' labels, for the parts of `when` in which they give none. Alone they would stand for that time too,
 /// and the API's other labels must not put an end to that.
-fn labels_carried_over(own: &[(&Fact, &Values)], when: &Spans) -> Vec<(Fact, Values)> {
-    let labels = own.iter().filter(|(fact, _)| matches!(fact, Fact::Labels(_)));
+fn labels_carried_over(facts: &[(&Fact, &Values)], when: &Spans) -> Vec<(Fact, Values)> {
+    let labels = facts.iter().filter(|(fact, _)| matches!(fact, Fact::Labels(_)));
     let sightings: Vec<(Span, &Fact)> =
         labels.flat_map(|(fact, values)| values.seen().iter().map(|span| (span, *fact)).collect::<Vec<_>>()).collect();
     let mut carried = Vec::new();

@@ -106,7 +106,7 @@ impl Identity {
     pub fn agrees_with(&self, other: &Identity) -> Option<bool> {
         [(&self.provider_id, &other.provider_id), (&self.system_uuid, &other.system_uuid)]
             .into_iter()
-            .filter_map(|(own, other)| Some(own.as_ref()?.eq_ignore_ascii_case(other.as_ref()?)))
+            .filter_map(|(mine, other)| Some(mine.as_ref()?.eq_ignore_ascii_case(other.as_ref()?)))
             .reduce(|first, second| first && second)
     }
 }

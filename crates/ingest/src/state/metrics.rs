@@ -299,8 +299,8 @@ fn in_usual_case(word: &Name) -> Name {
 
 /// The labels that start with `prefix` and are kept, without it. Keys that collided keep the first value.
 fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool, names: &Pool<str>) -> Labels {
-    let own = |key: &str| {
+    let label_value = |key: &str| {
         key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| names.shared(key.trim_end_matches("_conflict1")))
     };
-    labels.iter().filter_map(|(key, value)| Some((own(key)?, names.shared(value.clone())))).collect()
+    labels.iter().filter_map(|(key, value)| Some((label_value(key)?, names.shared(value.clone())))).collect()
 }

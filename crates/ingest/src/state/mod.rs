@@ -85,7 +85,7 @@ impl State {
     }
 
     pub fn owner(&self, kind: &str, path: &Path) -> Option<&Object> {
-        self.0.iter().find(|(own, _)| matches!(own, Kind::Owner(own) if *own == kind))?.1.get(path)
+        self.0.iter().find(|(other, _)| matches!(other, Kind::Owner(owner_kind) if *owner_kind == kind))?.1.get(path)
     }
 
     /// When any object of `kind` was listed.

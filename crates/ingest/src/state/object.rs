@@ -28,8 +28,9 @@ impl Object {
 
     /// The identities that a node of this name had, and when.
     pub fn identities(&self) -> impl Iterator<Item = (&Identity, &Values)> {
-        self.facts()
-            .filter_map(|(fact, values)| if let Fact::Identity(own) = fact { Some((own, values)) } else { None })
+        self.facts().filter_map(
+            |(fact, values)| if let Fact::Identity(identity) = fact { Some((identity, values)) } else { None },
+        )
     }
 
     pub fn uids(&self) -> impl Iterator<Item = &Name> {
@@ -37,7 +38,7 @@ impl Object {
     }
 
     pub fn entries_of(&self, uid: Option<&Name>) -> &[Entry] {
-        self.0.binary_search_by(|(own, _)| own.as_ref().cmp(&uid)).map_or(&[], |place| &self.0[place].1)
+        self.0.binary_search_by(|(entry_uid, _)| entry_uid.as_ref().cmp(&uid)).map_or(&[], |place| &self.0[place].1)
     }
 
     pub fn facts_of(&self, uid: Option<&Name>) -> impl Iterator<Item = (&Fact, &Values)> + Clone + use<'_> {
@@ -45,10 +46,10 @@ impl Object {
     }
 
     pub(super) fn add(&mut self, uid: Option<Name>, new: Entry) {
-        let place = self.0.binary_search_by(|(own, _)| own.cmp(&uid));
+        let place = self.0.binary_search_by(|(entry_uid, _)| entry_uid.cmp(&uid));
         let place = place.unwrap_or_else(|place| insert(&mut self.0, place, (uid, Vec::new())));
         let entries = &mut self.0[place].1;
-        match entries.binary_search_by(|own| own.fact.cmp(&new.fact)) {
+        match entries.binary_search_by(|entry| entry.fact.cmp(&new.fact)) {
             Ok(place) => entries[place].values.extend(new.values),
             Err(place) => _ = insert(entries, place, new),
         }

@@ -70,9 +70,11 @@ impl Values {
     }
 
     pub fn settle(&mut self, interval: Millis) {
-        if self.stretches().any(|own| own.is_open) {
-            let end = |own: Stretch| if own.is_open { own.span.end + interval } else { own.span.end };
-            *self = Self::of_runs(self.stretches().map(|own| (Span { end: end(own), ..own.span }, own.value)));
+        if self.stretches().any(|stretch| stretch.is_open) {
+            let end = |stretch: Stretch| if stretch.is_open { stretch.span.end + interval } else { stretch.span.end };
+            *self = Self::of_runs(
+                self.stretches().map(|stretch| (Span { end: end(stretch), ..stretch.span }, stretch.value)),
+            );
         }
     }
 

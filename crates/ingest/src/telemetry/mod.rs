@@ -57,7 +57,7 @@ impl Telemetry {
     pub fn of(labels: &Labels, trace: impl FnOnce(&'static Field) -> Trace, pools: &Pools) -> Option<Self> {
         let (origin, field, first_pod) = Origin::of(labels)?;
         let shared =
-            |own: Path| Path { namespace: pools.names.shared(own.namespace), name: pools.names.shared(own.name) };
+            |path: Path| Path { namespace: pools.names.shared(path.namespace), name: pools.names.shared(path.name) };
         Some(Self {
             origin: pools.origins.shared(origin),
             first_pod: first_pod.map(shared),
@@ -94,7 +94,7 @@ impl Telemetry {
 
     /// For each of its series, the time from the first sample to the end of the last.
     pub fn extents(&self) -> impl Iterator<Item = Span> + '_ {
-        self.traces().filter_map(|own| own.stretches().reduce(Span::hull))
+        self.traces().filter_map(|packed| packed.stretches().reduce(Span::hull))
     }
 
     /// From its first sample to the end of its last; empty if it has none.
@@ -123,9 +123,10 @@ impl Bundler {
         if new.labels.is_some() {
             return all.push(new);
         }
-        let hash = |own: &Telemetry| self.hasher.hash_one((&own.card, &own.first_pod));
-        let is_like =
-            |own: &Telemetry| own.origin == new.origin && own.first_pod == new.first_pod && own.extras == new.extras;
+        let hash = |telemetry: &Telemetry| self.hasher.hash_one((&telemetry.card, &telemetry.first_pod));
+        let is_like = |telemetry: &Telemetry| {
+            telemetry.origin == new.origin && telemetry.first_pod == new.first_pod && telemetry.extras == new.extras
+        };
         match self.places.entry(hash(&new), |place| is_like(&all[*place]), |place| hash(&all[*place])) {
             Entry::Occupied(place) => {
                 let packed = &mut all[*place.get()].packed;

@@ -180,7 +180,7 @@ mod tests {
             let of = |field| [Some(Millis::MINUTE), None].map(|interval| Trace::of(field, &samples, interval, piece));
             Field::all().flat_map(of).chain([Trace::folded(Field::numbered(0), Cells::default())])
         };
-        let parts = |own: Trace| (own.field.name, own.cells, own.waiting);
+        let parts = |trace: Trace| (trace.field.name, trace.cells, trace.waiting);
         assert!(all_in(&pack(traces())).map(Packed::unpacked).map(parts).eq(traces().map(parts)));
     }
 }

@@ -25,7 +25,7 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
     let mut engines: BTreeMap<Place, Vec<Packed>> = BTreeMap::new();
     for series in all.iter() {
-        for Packed { field, evidence, .. } in series.measuring().filter(|own| own.field.signal.is_activity()) {
+        for Packed { field, evidence, .. } in series.measuring().filter(|packed| packed.field.signal.is_activity()) {
             let target = by_target.entry((field.name, &series.target)).or_default();
             for votes in [target, by_job.entry((field.name, &series.target.job)).or_default()] {
                 votes.percent |= evidence.is_percent;
@@ -33,13 +33,13 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
                 votes.fractions |= evidence.has_fractions;
             }
         }
-        if series.measuring().any(|own| own.field.signal == Signal::Utilization && is_in_doubt(own)) {
+        if series.measuring().any(|packed| packed.field.signal == Signal::Utilization && is_in_doubt(packed)) {
             engines.insert(place(series), Vec::new());
         }
     }
     for series in all.iter().filter(|series| series.instance.is_none()) {
         if let Some(found) = engines.get_mut(&place(series)) {
-            found.extend(series.measuring().filter(|own| own.field.signal == Signal::Engine));
+            found.extend(series.measuring().filter(|packed| packed.field.signal == Signal::Engine));
         }
     }
     let is_percent = |series: &Telemetry, trace: Packed| {
@@ -56,9 +56,11 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
     };
     let mut rescaled: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, series) in all.iter().enumerate() {
-        let doubtful =
-            series.traces().enumerate().filter(|(_, own)| is_in_doubt(*own) && own.stretches().next().is_some());
-        for (number, _) in doubtful.filter(|(_, own)| is_percent(series, *own)) {
+        let doubtful = series
+            .traces()
+            .enumerate()
+            .filter(|(_, packed)| is_in_doubt(*packed) && packed.stretches().next().is_some());
+        for (number, _) in doubtful.filter(|(_, packed)| is_percent(series, *packed)) {
             rescaled.entry(index).or_default().push(number);
         }
     }
@@ -85,14 +87,14 @@ fn place(series: &Telemetry) -> Place<'_> {
 
 /// Compares with engine activity, which measures nearly the same thing, unless that is stuck at zero.
 fn is_percent_beside(trace: Packed, engines: &[Packed]) -> Option<bool> {
-    let (mut own, mut engine, steps) = (0_u64, 0_u64, trace.unpacked().cells.steps);
+    let (mut of_signal, mut engine, steps) = (0_u64, 0_u64, trace.unpacked().cells.steps);
     let extent = steps.extent()?;
     for other in engines.iter().filter(|other| other.stretches().any(|span| span.overlaps(extent))) {
         for (_, time, cell) in other.unpacked().cells.steps.cells(extent) {
             if let Some(same) = steps.at(time.start).filter(|same| same.value > Reading::FULL / 20) {
-                (own, engine) = (own + u64::from(same.value), engine + u64::from(cell.value));
+                (of_signal, engine) = (of_signal + u64::from(same.value), engine + u64::from(cell.value));
             }
         }
     }
-    (engine > 0).then_some(engine * 10 < own)
+    (engine > 0).then_some(engine * 10 < of_signal)
 }

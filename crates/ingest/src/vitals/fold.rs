@@ -39,7 +39,7 @@ fn rates(samples: &Samples, measure: Measure, longest: Millis, mut add: impl FnM
         let Some(next) = runs.get(index + 1).filter(|next| next.first - run.last <= longest) else { continue };
         let is_restored = run.value == 0.0
             && if measure.resumes() {
-                let after = runs[index + 1..].iter().find(|own| own.value != next.value);
+                let after = runs[index + 1..].iter().find(|run| run.value != next.value);
                 after.is_none_or(|after| next.value > (after.value - next.value) * RESTORED)
             } else {
                 // A scrape that read zero by mistake.

@@ -115,7 +115,7 @@ impl Vocabulary {
     /// Every metric that is read.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric<'_>> {
         let bucket = self.latency.map(|target| if target.is_first_token { FirstTokenBucket } else { RequestBucket });
-        let fixed = METRICS.iter().filter(move |own| !own.measure.is_bucket() || Some(own.measure) == bucket);
+        let fixed = METRICS.iter().filter(move |metric| !metric.measure.is_bucket() || Some(metric.measure) == bucket);
         let named = [metric(&self.loss, Loss), metric(&self.step, Steps), metric(&self.tokens, TrainingTokens)];
         named.into_iter().chain(fixed.copied())
     }
@@ -126,9 +126,11 @@ impl Vocabulary {
             let plain = |letter: u8| if letter == b':' { b'_' } else { letter.to_ascii_lowercase() };
             name.trim_end_matches("_total").bytes().map(plain).collect::<Vec<_>>()
         };
-        let may_be = |own: &Metric| own.server.is_some() && name.len().abs_diff(own.name.len()) <= "_total".len();
-        self.metrics()
-            .find(|own| own.name.eq_ignore_ascii_case(name) || (may_be(own) && letters(own.name) == letters(name)))
+        let may_be =
+            |metric: &Metric| metric.server.is_some() && name.len().abs_diff(metric.name.len()) <= "_total".len();
+        self.metrics().find(|metric| {
+            metric.name.eq_ignore_ascii_case(name) || (may_be(metric) && letters(metric.name) == letters(name))
+        })
     }
 }
 

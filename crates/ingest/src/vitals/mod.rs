@@ -45,9 +45,10 @@ pub(crate) struct Vital {
 
 impl Vital {
     pub fn of(series: &Series, cadence: Option<Cadence>, piece: Span, vocabulary: &Vocabulary) -> Option<Self> {
-        let (own, Metric { measure, scale, .. }) = Self::described_by(&series.labels, vocabulary)?;
-        let interval = cadence.map(|own| if own.is_sure { own.interval } else { own.interval.min(Millis::STEP) });
-        let mut track = interval.map(|own| fold::track(&series.samples, measure, own, piece)).unwrap_or_default();
+        let (vital, Metric { measure, scale, .. }) = Self::described_by(&series.labels, vocabulary)?;
+        let interval =
+            cadence.map(|cadence| if cadence.is_sure { cadence.interval } else { cadence.interval.min(Millis::STEP) });
+        let mut track = interval.map(|length| fold::track(&series.samples, measure, length, piece)).unwrap_or_default();
         // Where prefill is split off, the decoding server counts each request too.
         let is_counted_twice = has(&series.labels, "engine_type", &["prefill"])
             && matches!(measure, Measure::Requests | Measure::OutputTokens);
@@ -62,7 +63,7 @@ impl Vital {
             track = Track::over(&track.seen(), |part| track.mean(part).map_or(f64::NAN, |mean| mean * factor));
         }
         let first = series.samples.iter().next().filter(|(time, _)| interval.is_none() && piece.contains(*time));
-        (!track.is_empty() || first.is_some()).then(|| Self { track, lone: first.map(|(_, value)| value), ..own })
+        (!track.is_empty() || first.is_some()).then(|| Self { track, lone: first.map(|(_, value)| value), ..vital })
     }
 
     /// A series with these labels and no samples, and its metric. None for one that is of no use.
@@ -78,14 +79,14 @@ impl Vital {
         {
             return None;
         }
-        let own = Self {
+        let vital = Self {
             measure,
             server,
             owner: if measure == Measure::VolumeBytes { claim(labels) } else { pods_named(labels).next() },
             pod_labels: pod_labels(labels),
             address: labels
                 .get("instance")
-                .and_then(|own| own.rsplit_once(':'))
+                .and_then(|address| address.rsplit_once(':'))
                 .map(|(host, _)| host.trim_matches(['[', ']']).into()),
             model: model(server, labels),
             part: part(measure, server, labels),
@@ -94,12 +95,12 @@ impl Vital {
             lone: None,
             labels: None,
         };
-        Some((own, metric))
+        Some((vital, metric))
     }
 
     /// The same, with its names from `names`.
     pub fn sharing(mut self, names: &Pool<str>) -> Self {
-        let of_owner = self.owner.iter_mut().flat_map(|own| [&mut own.namespace, &mut own.name]);
+        let of_owner = self.owner.iter_mut().flat_map(|path| [&mut path.namespace, &mut path.name]);
         let all = of_owner.chain(&mut self.address).chain(&mut self.model).chain(self.part.iter_mut().flatten());
         all.for_each(|name| *name = names.shared(name.clone()));
         self

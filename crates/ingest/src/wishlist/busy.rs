@@ -40,8 +40,13 @@ struct Utilization<'a> {
 }
 
 pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, needs: &mut Needs) {
-    let has_utilization = |own: &&Telemetry| own.traces().any(|own| own.field.signal == Signal::Utilization);
-    let named = cluster.telemetry.iter().filter(has_utilization).filter_map(|own| Some((own.first_pod.as_ref()?, own)));
+    let has_utilization =
+        |telemetry: &&Telemetry| telemetry.traces().any(|packed| packed.field.signal == Signal::Utilization);
+    let named = cluster
+        .telemetry
+        .iter()
+        .filter(has_utilization)
+        .filter_map(|telemetry| Some((telemetry.first_pod.as_ref()?, telemetry)));
     let mut named: Vec<(&Path, &Telemetry)> = named.collect();
     named.sort_by_key(|(path, _)| *path);
     let lives = pod_lives(&cluster.state, &Sight::of(&cluster.state, &cluster.telemetry, window).pod_holes(), window);
@@ -61,9 +66,11 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
     for lives in by_workload.chunk_by(|a, b| a.0 == b.0) {
         let (mut sums, mut verdicts) = (Sums::default(), Vec::new());
         for (_, life) in lives {
-            let own = named[named.partition_point(|(path, _)| **path < life.path)..].iter();
-            let series: Vec<_> =
-                own.take_while(|(path, _)| **path == life.path).flat_map(|own| utilization(own.1)).collect();
+            let of_pod = named[named.partition_point(|(path, _)| **path < life.path)..].iter();
+            let series: Vec<_> = of_pod
+                .take_while(|(path, _)| **path == life.path)
+                .flat_map(|(_, series)| utilization(*series))
+                .collect();
             series.iter().for_each(|series| sums.add(series));
             verdicts.push((life, is_covered(life, &series, window), series.iter().all(is_never_idle)));
         }
@@ -83,10 +90,10 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
 }
 
 fn utilization(series: &Telemetry) -> impl Iterator<Item = Utilization<'_>> {
-    series.traces().filter(|own| own.field.signal == Signal::Utilization).map(|own| Utilization {
+    series.traces().filter(|packed| packed.field.signal == Signal::Utilization).map(|packed| Utilization {
         origin: &series.origin,
-        steps: own.unpacked().cells.steps,
-        is_sound: !own.is_waiting && own.dropped == 0 && !is_in_doubt(own),
+        steps: packed.unpacked().cells.steps,
+        is_sound: !packed.is_waiting && packed.dropped == 0 && !is_in_doubt(packed),
     })
 }
 

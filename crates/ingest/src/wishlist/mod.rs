@@ -81,7 +81,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
         Topic::Allocatable(None) => vec![(Whom::Everyone, gpu), (Whom::GpuNodes, host)],
         Topic::Placement | Topic::Request(Some(_)) => vec![(Whom::GpuNodes, None)],
         Topic::Annotations => {
-            let own: &[&str] = match kind {
+            let of_kind: &[&str] = match kind {
                 Kind::Node => {
                     &[INTENDED, DO_NOT_DISRUPT, "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled"]
                 }
@@ -96,7 +96,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(Whom, Condition)> {
                 ],
             };
             let others = (kind != Kind::Node).then_some((whom, None));
-            own.iter().map(|key| (Whom::Everyone, Some((*key, ".+")))).chain(others).collect()
+            of_kind.iter().map(|key| (Whom::Everyone, Some((*key, ".+")))).chain(others).collect()
         }
         Topic::Owner if kind == Kind::Pod => vec![(Whom::TenantsWithoutCreator, None)],
         Topic::InitContainer => vec![(whom, Some(("restart_policy", "Always")))],
@@ -136,7 +136,7 @@ impl Wishlist {
         let live_nodes = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).cloned().collect();
         let volumes = snapshots.iter().flat_map(|snapshot| &snapshot.pods).flat_map(|pod| &pod.spec.volumes);
         let live_volumes =
-            volumes.filter_map(|own| Some(own.persistent_volume_claim.as_ref()?.claim_name.clone())).collect();
+            volumes.filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.clone())).collect();
         Self {
             window,
             vocabulary: vocabulary.clone(),
@@ -272,8 +272,12 @@ impl Wishlist {
                             } else {
                                 0
                             };
-                            let own = self.narrowed(selector.clone(), label, whom, &names);
-                            round.extend(own.into_iter().flat_map(|own| own.parts(of_pods.div_ceil(NODES_AT_ONCE))));
+                            let narrowed = self.narrowed(selector.clone(), label, whom, &names);
+                            round.extend(
+                                narrowed
+                                    .into_iter()
+                                    .flat_map(|selector| selector.parts(of_pods.div_ceil(NODES_AT_ONCE))),
+                            );
                         }
                     }
                 }

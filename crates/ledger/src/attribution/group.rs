@@ -11,7 +11,7 @@ pub(super) struct Part {
     /// How far it can go beyond its share: the rest of its device.
     pub headroom: f64,
     /// Its own processes' activity, where that is measured.
-    pub own: f64,
+    pub measured: f64,
 }
 
 /// Holders of a shared card pay for the larger of their shares and its activity.
@@ -20,7 +20,7 @@ pub(super) fn settle_active(parts: &[Part], activity: f64, uses: &mut [Use]) {
     let held = sum(&|part| part.share);
     if activity > held {
         let excess = (activity - held).min(sum(&|part| part.headroom));
-        let overuse = |part: &Part| (part.own - part.share).clamp(0.0, part.headroom);
+        let overuse = |part: &Part| (part.measured - part.share).clamp(0.0, part.headroom);
         let elastic = |part: &Part| if part.headroom > 0.0 { part.share } else { 0.0 };
         let (all_overuse, all_elastic) = (sum(&overuse), sum(&elastic));
         let traced = excess.min(all_overuse);
@@ -31,9 +31,9 @@ pub(super) fn settle_active(parts: &[Part], activity: f64, uses: &mut [Use]) {
             credit(&mut uses[part.payer], used, 0.0);
         }
     } else {
-        let all_own = sum(&|part| part.own);
-        let traced = |part: &Part| portion(activity, part.own, all_own).min(part.share);
-        let all_traced = if all_own > 0.0 { sum(&traced) } else { 0.0 };
+        let all_measured = sum(&|part| part.measured);
+        let traced = |part: &Part| portion(activity, part.measured, all_measured).min(part.share);
+        let all_traced = if all_measured > 0.0 { sum(&traced) } else { 0.0 };
         for part in parts {
             let used = traced(part) + portion(activity - all_traced, part.share - traced(part), held - all_traced);
             credit(&mut uses[part.payer], used, (part.share - used).max(0.0));

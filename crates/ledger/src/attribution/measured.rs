@@ -47,8 +47,8 @@ impl<'a> Measured<'a> {
         self.is_settled = false;
         for (holder, own_use) in self.holders.iter_mut().zip(&self.own_uses) {
             if let Some(own_use) = own_use {
-                let own = own_use.cells(span).next().map_or(0, |(_, _, own)| *own);
-                holder.own = f64::from(own) / f64::from(Reading::FULL) * self.device.share();
+                let in_step = own_use.cells(span).next().map_or(0, |(_, _, cell)| *cell);
+                holder.measured = f64::from(in_step) / f64::from(Reading::FULL) * self.device.share();
             }
         }
     }

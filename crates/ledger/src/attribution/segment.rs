@@ -45,7 +45,7 @@ impl<'a> Segment<'a> {
                 payer,
                 share,
                 headroom: if size - holding.share > NOTHING { size - share } else { 0.0 },
-                own: 0.0,
+                measured: 0.0,
             };
             let Some(index) = holding.device else {
                 let sizes =

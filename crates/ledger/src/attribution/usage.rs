@@ -52,8 +52,8 @@ impl Demand {
     /// A reading is the mean of a step. If unplaced pods came or went within it, the work was done while they were
     /// there, and this factor moves it there.
     pub fn weight(&self, part: Span, whole: Span) -> f64 {
-        let (own, mean) = (self.mean(part), self.mean(whole));
-        if mean > 0.0 { own / mean } else { 1.0 }
+        let (of_part, mean) = (self.mean(part), self.mean(whole));
+        if mean > 0.0 { of_part / mean } else { 1.0 }
     }
 
     fn mean(&self, span: Span) -> f64 {

@@ -13,10 +13,10 @@ pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
             .or_else(|| of_shape(catalog, machine, capacity_type))
     };
     let as_on_demand = |price: Price| Price { estimate: Some(Estimate::OnDemandForSpot), ..price };
-    let (own, is_spot) = (machine.capacity_type(), machine.capacity_type() == CapacityType::Spot);
-    exact(own)
+    let (capacity, is_spot) = (machine.capacity_type(), machine.capacity_type() == CapacityType::Spot);
+    exact(capacity)
         .or_else(|| is_spot.then(|| exact(CapacityType::OnDemand)).flatten().map(as_on_demand))
-        .or_else(|| of_model(catalog, machine, own))
+        .or_else(|| of_model(catalog, machine, capacity))
         .or_else(|| is_spot.then(|| of_model(catalog, machine, CapacityType::OnDemand)).flatten().map(as_on_demand))
 }
 

@@ -41,11 +41,11 @@ impl<'a> Pricer<'a> {
     pub fn price(&self, cluster: &str, machine: &Machine) -> Option<Price> {
         let listed = || self.listed(machine);
         let by_rule = |(index, rule): (usize, &PriceRule)| {
-            let own = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
+            let from_settings = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
             let price =
                 match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
-                    (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => own(node_hour),
-                    (None, Basis::GpuHour(gpu_hour)) => own(gpu_hour.scaled(machine.cards.into())),
+                    (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => from_settings(node_hour),
+                    (None, Basis::GpuHour(gpu_hour)) => from_settings(gpu_hour.scaled(machine.cards.into())),
                     (None, Basis::Discount(off)) => {
                         listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
                     }
@@ -77,7 +77,8 @@ impl<'a> Pricer<'a> {
     pub(crate) fn billed(&self, cluster: &str, machine: &Machine, tariff: Option<&Tariff>) -> Option<Price> {
         let Some(tariff) = tariff else { return self.price(cluster, machine) };
         // A `[[commitment]]` says how far the spend may fall. Without one, none of what a commitment paid can be saved.
-        let is_described = self.settings.commitments.iter().any(|own| own.matches.holds_for(cluster, machine));
+        let is_described =
+            self.settings.commitments.iter().any(|commitment| commitment.matches.holds_for(cluster, machine));
         let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
         let committed = is_prepaid || (tariff.is_committed && !is_described);
         Some(Price { committed, ..Price::new(tariff.mean, machine, PriceSource::Bill) })
@@ -92,7 +93,7 @@ impl<'a> Pricer<'a> {
     /// cloud and region, bought in the same way and priced as a new node of them would be.
     pub fn offerings(&self, cluster: &str, from: &Machine) -> Vec<Offering> {
         let is_spot = from.capacity_type() == CapacityType::Spot;
-        let own = self.settings.offerings.iter().map(|offering| Offering {
+        let configured = self.settings.offerings.iter().map(|offering| Offering {
             instance_type: offering.instance_type.as_str().into(),
             gpu: offering.gpu().clone(),
             cards: offering.cards(),
@@ -123,7 +124,7 @@ impl<'a> Pricer<'a> {
             }
             Some(Offering { instance_type, gpu, cards, capacity, node_hour: self.price(cluster, &machine)?.node_hour })
         });
-        own.chain(listed).collect()
+        configured.chain(listed).collect()
     }
 
     /// What `machine` would cost as a spot node, if it is sold so.

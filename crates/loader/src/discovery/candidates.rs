@@ -135,7 +135,7 @@ impl Candidate {
 
     /// Whether both are shards of one Prometheus, each with a part of its series.
     pub fn is_shard_beside(&self, other: &Candidate) -> bool {
-        let server = |own: &Candidate| own.pod.as_ref().map(|pod| pod.metadata.labels.get(SERVER).cloned());
+        let server = |candidate: &Candidate| candidate.pod.as_ref().map(|pod| pod.metadata.labels.get(SERVER).cloned());
         (&self.namespace, &self.service) == (&other.namespace, &other.service)
             && server(self).is_some()
             && server(self) == server(other)
@@ -188,12 +188,12 @@ fn by_server(api: &Api, candidate: Candidate) -> Vec<Candidate> {
     };
     let servers: BTreeMap<_, Pod> = pods.into_iter().rev().map(|pod| (key(&pod), pod)).collect();
     let are_several = servers.len() > 1;
-    let own = |pod: Pod| Candidate {
+    let at_pod = |pod: Pod| Candidate {
         first_pod: Some(pod.metadata.name.clone()),
         pod: are_several.then_some(pod),
         ..candidate.clone()
     };
-    if servers.is_empty() { vec![candidate] } else { servers.into_values().map(own).collect() }
+    if servers.is_empty() { vec![candidate] } else { servers.into_values().map(at_pod).collect() }
 }
 
 /// The pods behind a service that have not ended: the ready ones, then the running ones, then the rest.

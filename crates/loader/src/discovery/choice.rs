@@ -44,7 +44,8 @@ pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: 
     candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
     candidates.truncate(MOST_CANDIDATES);
     let (mut offers, mut unreached) = (Vec::new(), Vec::new());
-    for (outcome, candidate) in in_parallel(candidates, PROBES_AT_ONCE, |own| (reach(api, &own, keyring, window), own))
+    for (outcome, candidate) in
+        in_parallel(candidates, PROBES_AT_ONCE, |candidate| (reach(api, &candidate, keyring, window), candidate))
     {
         match outcome {
             Ok(Reached { store, metrics }) => {
@@ -60,7 +61,8 @@ pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: 
     }
     let useless: Vec<Offer> = offers.extract_if(.., |offer| !offer.has_utilization && !offer.has_state).collect();
     let chosen = best_of(offers, window, journal);
-    if let Some(best) = chosen.first().filter(|best| best.has_utilization && chosen.iter().any(|own| own.has_state)) {
+    if let Some(best) = chosen.first().filter(|best| best.has_utilization && chosen.iter().any(|offer| offer.has_state))
+    {
         unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
     }
     let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
@@ -86,10 +88,11 @@ fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<O
     });
     let (mut chosen, mut rivals) = (Vec::<Offer>::new(), Vec::new());
     for offer in offers {
-        let lacks_state = offer.has_state && !chosen.iter().any(|own| own.has_state);
+        let lacks_state = offer.has_state && !chosen.iter().any(|offer| offer.has_state);
         if chosen.first().is_none_or(|best| best.candidate.is_shard_beside(&offer.candidate) || lacks_state) {
             chosen.push(offer);
-        } else if offer.has_utilization && !chosen.iter().any(|own| own.candidate.is_same_server(&offer.candidate)) {
+        } else if offer.has_utilization && !chosen.iter().any(|other| other.candidate.is_same_server(&offer.candidate))
+        {
             rivals.push(offer.candidate);
         }
     }
@@ -103,7 +106,7 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
     let others = if others.is_empty() {
         String::new()
     } else {
-        format!(" (nor could {})", listed(others.iter().map(|own| &own.0)))
+        format!(" (nor could {})", listed(others.iter().map(|(candidate, _)| candidate)))
     };
     let remedy = if *is_denied {
         "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
@@ -137,12 +140,13 @@ fn doubt(candidate: &Candidate) -> Option<Trouble> {
 }
 
 /// The services that may be a store, and why there may be others.
-fn candidates(api: &Api, own: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
+fn candidates(api: &Api, user_namespaces: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
     match list_candidates(api, None) {
         Ok(found) => (found, None),
         Err(error @ ApiError::Forbidden(_)) => {
-            let usual = USUAL_NAMESPACES.into_iter().filter(|usual| own.iter().all(|name| **name != **usual));
-            let namespaces = own.iter().map(|name| &**name).chain(usual);
+            let usual =
+                USUAL_NAMESPACES.into_iter().filter(|usual| user_namespaces.iter().all(|name| **name != **usual));
+            let namespaces = user_namespaces.iter().map(|name| &**name).chain(usual);
             let mut found: Vec<Candidate> =
                 namespaces.flat_map(|name| list_candidates(api, Some(name)).unwrap_or_default()).collect();
             found.extend(

@@ -114,6 +114,6 @@ impl Sharer<'_, '_> {
     pub fn nodes_by_host(&self, kind: &NodeKind) -> [f64; 2] {
         let requests = self.work.needs().scaled(self.replicas().into());
         [Resources { memory_gib: 0.0, ..requests }, Resources { cpus: 0.0, ..requests }]
-            .map(|own| own.share_of(kind.room))
+            .map(|resources| resources.share_of(kind.room))
     }
 }

@@ -14,23 +14,24 @@ impl Draft<'_> {
     /// None if it is a question of cost.
     pub(super) fn audit(&mut self) -> Option<Intent> {
         let terms = &mut self.terms;
-        let is_key = |own: &Term| matches!(own, Key(_) | Keys(_) | Who | Label(_) | Kind(_));
+        let is_key = |term: &Term| matches!(term, Key(_) | Keys(_) | Who | Label(_) | Kind(_));
         let is_of_nodes = asks_of_nodes(terms);
-        let is_of_cards_by_node = !is_of_nodes && terms.any(|own| matches!(own, Key("node") | Keys("node")));
-        let is_figure = |own: &Term| {
-            matches!(own, Money | Hours | Share | Most | Least | Top | Worst | Amount(_) | Percent(_) | By | Per)
+        let is_of_cards_by_node = !is_of_nodes && terms.any(|term| matches!(term, Key("node") | Keys("node")));
+        let is_figure = |term: &Term| {
+            matches!(term, Money | Hours | Share | Most | Least | Top | Worst | Amount(_) | Percent(_) | By | Per)
         };
-        let is_other_key =
-            |own: &Term| is_key(own) && !matches!(own, Key("workload" | "node") | Keys("workload" | "node") | Kind(_));
-        let asks_amount = terms.all.iter().any(|own| own.lead.iter().any(|own| own == "much"))
+        let is_other_key = |term: &Term| {
+            is_key(term) && !matches!(term, Key("workload" | "node") | Keys("workload" | "node") | Kind(_))
+        };
+        let asks_amount = terms.all.iter().any(|found| found.lead.iter().any(|word| word == "much"))
             || (terms.has(&HowMany) && !terms.any(is_key) && !terms.has(&Part(P::Bucket("failed"))));
         let is_cost = terms.any(is_figure) || terms.any(is_other_key) || asks_amount || is_of_cards_by_node;
-        let is_rule = |own: &Term| matches!(own, Rule(_)) || !is_cost;
-        let mut rules = terms.take_each(|own| rule_of(own, is_of_nodes).filter(|_| is_rule(own)));
+        let is_rule = |term: &Term| matches!(term, Rule(_)) || !is_cost;
+        let mut rules = terms.take_each(|term| rule_of(term, is_of_nodes).filter(|_| is_rule(term)));
         rules.dedup();
         let is_about_waste = terms.has(&Part(P::Waste))
             && !terms.any(is_key)
-            && terms.any(|own| matches!(own, Where | Most | Why | Top));
+            && terms.any(|term| matches!(term, Where | Most | Why | Top));
         let is_of_findings = terms.take(&[Findings]) || !rules.is_empty() || is_about_waste;
         let is_open = terms.has(&Audit)
             || terms.has(&Why)
@@ -40,10 +41,10 @@ impl Draft<'_> {
             terms.take(&[Audit]);
             return None;
         }
-        let lasts = !rules.is_empty() && rules.iter().all(|own| ["idle-gpu", "empty-node"].contains(own));
+        let lasts = !rules.is_empty() && rules.iter().all(|rule| ["idle-gpu", "empty-node"].contains(rule));
         let is_ongoing = terms.take(&[Now]) && lasts;
-        if is_of_findings && terms.any(|own| matches!(own, Most | Top | Worst)) {
-            terms.take_each(|own| matches!(own, Number(_) | Save).then_some(()));
+        if is_of_findings && terms.any(|term| matches!(term, Most | Top | Worst)) {
+            terms.take_each(|term| matches!(term, Number(_) | Save).then_some(()));
         }
         terms.take(&[
             Audit,
@@ -62,20 +63,20 @@ impl Draft<'_> {
             Or,
         ]);
         if is_of_findings {
-            let is_of = |list: &[&str]| rules.iter().any(|own| list.contains(own));
+            let is_of = |list: &[&str]| rules.iter().any(|rule| list.contains(rule));
             let subjects: &[&str] = match (is_of(&OF_NODES), is_of(&OF_POOLS)) {
                 (true, _) => &["node"],
                 (_, true) => &["pool", "node"],
                 _ => &["workload", "pod", "model", "pool"],
             };
-            terms.take_each(|own| {
-                matches!(own, Key(key) | Keys(key) if subjects.contains(key) && (!rules.is_empty() || *key == "workload")).then_some(())
+            terms.take_each(|term| {
+                matches!(term, Key(key) | Keys(key) if subjects.contains(key) && (!rules.is_empty() || *key == "workload")).then_some(())
             });
             terms.take(&[HowMany, Only]);
-            terms.take_each(|own| (*own == Signal && rules == ["broken-gpu-node"]).then_some(()));
+            terms.take_each(|term| (*term == Signal && rules == ["broken-gpu-node"]).then_some(()));
             if rules
                 .iter()
-                .any(|own| ["stalled-training", "data-starved", "failed-runs", "spot-candidate"].contains(own))
+                .any(|rule| ["stalled-training", "data-starved", "failed-runs", "spot-candidate"].contains(rule))
             {
                 terms.take(&[Training, Kind("job"), Kind("training")]);
             }

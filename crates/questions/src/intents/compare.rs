@@ -15,7 +15,7 @@ impl Draft<'_> {
         let (period, against) = take_periods(&mut self.terms, self.context)?;
         (self.period, self.filters) = (period, Filters::take(&mut self.terms, &["team"])?);
         let terms = &mut self.terms;
-        let directions = terms.take_each(|own| if let Moved(is_up) = own { Some(*is_up) } else { None });
+        let directions = terms.take_each(|term| if let Moved(is_up) = term { Some(*is_up) } else { None });
         let asks_who = terms.has(&Which) || terms.has(&Most);
         let is_by_team = terms.take(&[Who, Key("team"), Keys("team")]);
         let focus = match directions.into_iter().flatten().next() {
@@ -46,42 +46,46 @@ impl Draft<'_> {
             Inspect,
             Between,
         ]);
-        terms.take_each(|own| matches!(own, Bound { is_inclusive: false, .. }).then_some(()));
+        terms.take_each(|term| matches!(term, Bound { is_inclusive: false, .. }).then_some(()));
         Ok((Request::Compare(Selection::default(), against.into()), focus))
     }
 }
 
 pub(super) fn compares_times(terms: &Terms) -> bool {
-    let is_against = |own: &Term| matches!(own, Versus | Bound { .. } | Comparative(_) | Or);
-    let periods = terms.all.iter().filter(|own| matches!(own.term, When(_))).count();
-    let is_set_against = terms.all.windows(2).any(|own| {
-        is_against(&own[0].term)
-            && matches!(&own[1].term, When(own) if !matches!(own, Period::Rolling { is_bare: true, .. }))
-            && own[1].lead.iter().all(|own| own != "for")
+    let is_against = |term: &Term| matches!(term, Versus | Bound { .. } | Comparative(_) | Or);
+    let periods = terms.all.iter().filter(|found| matches!(found.term, When(_))).count();
+    let is_set_against = terms.all.windows(2).any(|pair| {
+        is_against(&pair[0].term)
+            && matches!(&pair[1].term, When(period) if !matches!(period, Period::Rolling { is_bare: true, .. }))
+            && pair[1].lead.iter().all(|word| word != "for")
     });
-    let names_sides = terms.all.iter().filter(|own| matches!(own.term, Name(_) | Capacity(_) | Unknown)).count() > 1;
-    terms.any(|own| matches!(own, Moved(_)))
+    let names_sides =
+        terms.all.iter().filter(|found| matches!(found.term, Name(_) | Capacity(_) | Unknown)).count() > 1;
+    terms.any(|term| matches!(term, Moved(_)))
         || (periods > 1 && terms.any(is_against))
         || (is_set_against && !names_sides)
-        || terms
-            .all
-            .iter()
-            .any(|own| own.term == Versus && own.text.contains(' ') && own.text.to_lowercase().ends_with(['d', 'w']))
+        || terms.all.iter().any(|found| {
+            found.term == Versus && found.text.contains(' ') && found.text.to_lowercase().ends_with(['d', 'w'])
+        })
 }
 
 /// The later window, and the earlier as `--against` takes it.
 pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Option<Period>, Option<String>), Refusal> {
     let is_against = |place: usize| place > 0 && matches!(terms.term(place - 1), Some(Versus | Bound { .. }));
-    let first = terms.position(|own| matches!(own, When(_)));
+    let first = terms.position(|term| matches!(term, When(_)));
     let is_baseline =
-        first.is_some_and(|own| is_against(own) || terms.all[own].lead.last().is_some_and(|own| own == "from"));
-    let text =
-        terms.all.iter().rfind(|own| matches!(own.term, When(_))).map(|own| own.text.clone()).unwrap_or_default();
-    let has_year = |text: &str| text.split([' ', '-']).any(|own| own.len() == 4 && own.starts_with("20"));
+        first.is_some_and(|index| is_against(index) || terms.all[index].lead.last().is_some_and(|word| word == "from"));
+    let text = terms
+        .all
+        .iter()
+        .rfind(|found| matches!(found.term, When(_)))
+        .map(|found| found.text.clone())
+        .unwrap_or_default();
+    let has_year = |text: &str| text.split([' ', '-']).any(|word| word.len() == 4 && word.starts_with("20"));
     let is_yearless =
-        |text: &str| !has_year(text) && !["this", "last"].iter().any(|own| text.to_lowercase().contains(own));
-    let lends_year = has_year(&text) && first.is_some_and(|own| is_yearless(&terms.all[own].text));
-    let mut periods = terms.take_each(|own| if let When(period) = own { Some(period.clone()) } else { None });
+        |text: &str| !has_year(text) && !["this", "last"].iter().any(|word| text.to_lowercase().contains(word));
+    let lends_year = has_year(&text) && first.is_some_and(|index| is_yearless(&terms.all[index].text));
+    let mut periods = terms.take_each(|term| if let When(period) = term { Some(period.clone()) } else { None });
     let month = Days::around(context.today, Calendar::Month);
     periods
         .extend(terms.take(&[LastMonth]).then_some(Period::Calendar(month.later(-1))).filter(|_| periods.is_empty()));
@@ -101,7 +105,7 @@ pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Optio
         [Period::Calendar(a), Period::Calendar(b)] if lends_year && a.first.year() > b.first.year() => {
             return Err(Refusal::new(&text, "has a year that the other lacks. Give both one"));
         }
-        [Period::Previous(own)] => match **own {
+        [Period::Previous(period)] => match **period {
             Period::Calendar(days) => from(days),
             ref rolling => (Some(rolling.clone()), None),
         },
@@ -110,11 +114,13 @@ pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Optio
         [Period::Range(a, b)] | [Period::Calendar(a), Period::Calendar(b)] if a.unit == b.unit && a != b => {
             pair(*a, *b)
         }
-        [own] if !is_baseline => (Some(own.clone()), None),
-        [own, earlier @ Period::Previous(_)] if own.hours().is_some() && own.hours() == earlier.hours() => match own {
-            Period::Calendar(days) => pair(*days, days.later(-1)),
-            _ => (Some(own.clone()), None),
-        },
+        [period] if !is_baseline => (Some(period.clone()), None),
+        [period, earlier @ Period::Previous(_)] if period.hours().is_some() && period.hours() == earlier.hours() => {
+            match period {
+                Period::Calendar(days) => pair(*days, days.later(-1)),
+                _ => (Some(period.clone()), None),
+            }
+        }
         _ => {
             return Err(Refusal::new(
                 &text,

@@ -8,15 +8,15 @@ use crate::{Part as P, Refusal, ranking};
 
 impl Draft<'_> {
     pub(super) fn cost(&mut self, is_conditional: bool) -> Intent {
-        let machine = self.filters.all.iter().find(|own| own.is_of_machines() && is_conditional);
-        if let Some(own) = machine {
+        let machine = self.filters.all.iter().find(|condition| condition.is_of_machines() && is_conditional);
+        if let Some(condition) = machine {
             return Err(Refusal::new(
-                &own.first.text,
+                &condition.first.text,
                 "may be a what-if. Ask what it did cost, or what would be saved",
             ));
         }
         let terms = &mut self.terms;
-        if let Some(place) = terms.position(|own| *own == Monthly) {
+        if let Some(place) = terms.position(|term| *term == Monthly) {
             match self.period {
                 None => drop((terms.all.remove(place), self.period.insert(Period::last(720)))),
                 Some(_) => {
@@ -25,29 +25,31 @@ impl Draft<'_> {
                 }
             }
         }
-        let is_instant = |own: &Found| own.term == Now && !own.text.eq_ignore_ascii_case("current");
+        let is_instant = |found: &Found| found.term == Now && !found.text.eq_ignore_ascii_case("current");
         if self.period.is_none() && terms.all.iter().any(is_instant) {
             self.period = Some(Period::last(1));
         }
         terms.take(&[Now]);
-        if terms.any(|own| matches!(own, Part(P::Bucket("idle" | "failed" | "empty") | P::Unheld))) {
+        if terms.any(|term| matches!(term, Part(P::Bucket("idle" | "failed" | "empty") | P::Unheld))) {
             terms.take(&[Part(P::Waste)]);
         }
-        if self.filters.all.iter().any(|own| own.values.len() > 1) {
+        if self.filters.all.iter().any(|condition| condition.values.len() > 1) {
             // In `more than search or vision`, the names are not set against each other.
-            let are_sides = self.filters.all.iter().any(|own| own.joints.contains(&Versus));
-            terms.all.retain(|own| !matches!(own.term, Versus | Between) || (!are_sides && own.text.ends_with("than")));
-            if are_sides && !terms.any(|own| matches!(own, Amount(_) | Percent(_) | Number(_))) {
-                terms.take_each(|own| matches!(own, Bound { .. }).then_some(()));
+            let are_sides = self.filters.all.iter().any(|condition| condition.joints.contains(&Versus));
+            terms.all.retain(|found| {
+                !matches!(found.term, Versus | Between) || (!are_sides && found.text.ends_with("than"))
+            });
+            if are_sides && !terms.any(|term| matches!(term, Amount(_) | Percent(_) | Number(_))) {
+                terms.take_each(|term| matches!(term, Bound { .. }).then_some(()));
             }
-        } else if terms.any(|own| matches!(own, Key(_) | Keys(_))) && self.filters.all.is_empty() {
+        } else if terms.any(|term| matches!(term, Key(_) | Keys(_))) && self.filters.all.is_empty() {
             terms.take(&[Versus]);
         }
         // `which cluster is cheaper`.
-        if terms.has(&Which) || self.filters.all.iter().any(|own| own.values.len() > 1) {
-            for own in &mut terms.all {
-                if let Comparative(is_more) = own.term {
-                    own.term = if is_more { Most } else { Least };
+        if terms.has(&Which) || self.filters.all.iter().any(|condition| condition.values.len() > 1) {
+            for found in &mut terms.all {
+                if let Comparative(is_more) = found.term {
+                    found.term = if is_more { Most } else { Least };
                 }
             }
         }

@@ -10,14 +10,20 @@ impl Draft<'_> {
     /// The place among the filters of the one workload, pod or node that is named.
     pub(super) fn inspect(&self) -> Option<usize> {
         let is_subject = |key: &str| ["workload", "pod", "node"].contains(&key);
-        self.filters.all.iter().position(|own| is_subject(&own.key) && !own.is_excluded && own.values.len() == 1)
+        self.filters
+            .all
+            .iter()
+            .position(|condition| is_subject(&condition.key) && !condition.is_excluded && condition.values.len() == 1)
     }
 
     pub(super) fn inspection(&mut self, place: usize) -> Intent {
         let subject = self.filters.all.remove(place);
-        let kind =
-            self.filters.all.iter().position(|own| own.key == "kind" && !own.is_excluded && subject.key == "workload");
-        let kind = kind.map_or(subject.key, |own| self.filters.all.remove(own).values.concat());
+        let kind = self
+            .filters
+            .all
+            .iter()
+            .position(|condition| condition.key == "kind" && !condition.is_excluded && subject.key == "workload");
+        let kind = kind.map_or(subject.key, |index| self.filters.all.remove(index).values.concat());
         self.only(&["cluster", "namespace"], "can't narrow a timeline. Only a cluster or a namespace helps to choose")?;
         self.terms.take(&[
             Inspect,
@@ -35,7 +41,7 @@ impl Draft<'_> {
             Most,
             Least,
         ]);
-        self.terms.take_each(|own| matches!(own, Part(_) | Rule(_)).then_some(()));
+        self.terms.take_each(|term| matches!(term, Part(_) | Rule(_)).then_some(()));
         let subject = format!("{kind}/{}", subject.values[0]).parse::<SubjectName>().map_err(Refusal::of_all)?;
         Ok((Request::Inspect(Selection::default(), subject), Focus::Whole))
     }

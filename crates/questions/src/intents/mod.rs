@@ -21,12 +21,12 @@ use crate::terms::{Found, Terms};
 use crate::{Context, Focus, Part as P, Reading, Refusal};
 
 pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusal> {
-    let ends = terms.all.iter().rposition(|own| own.term != Stop).map_or(0, |last| last + 1);
+    let ends = terms.all.iter().rposition(|found| found.term != Stop).map_or(0, |last| last + 1);
     terms.all.truncate(ends);
-    terms.all.drain(..terms.position(|own| !matches!(own, Stop | Comma)).unwrap_or(0));
-    for (place, own) in terms.all.iter().enumerate() {
-        match own.term {
-            Unknown | Aside => return Err(Refusal::unknown(&own.text, context.fleet)),
+    terms.all.drain(..terms.position(|term| !matches!(term, Stop | Comma)).unwrap_or(0));
+    for (place, found) in terms.all.iter().enumerate() {
+        match found.term {
+            Unknown | Aside => return Err(Refusal::unknown(&found.text, context.fleet)),
             Refused(why) => return terms.refuse(place, why),
             Stop if !terms.has(&Doctor) => {
                 return terms.refuse(place + 1, "is in a second sentence. Ask one question at a time");
@@ -34,8 +34,8 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
             _ => {}
         }
     }
-    if terms.all.iter().all(|own| {
-        matches!(own.term, When(_) | Comma | Which | Gpus | Now) && !own.lead.iter().any(|own| own == "total")
+    if terms.all.iter().all(|found| {
+        matches!(found.term, When(_) | Comma | Which | Gpus | Now) && !found.lead.iter().any(|word| word == "total")
     }) {
         return Err(Refusal::of_all("that asks for no figure"));
     }
@@ -64,28 +64,28 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
 /// As [`read`] will find it, whatever the names.
 pub(crate) fn window(mut terms: Terms, context: Context) -> WindowRequest {
     let period = if compares_times(&terms) {
-        take_periods(&mut terms, context).ok().and_then(|own| own.0)
+        take_periods(&mut terms, context).ok().and_then(|(later, _)| later)
     } else {
         take_period(&mut terms)
     };
-    period.map(|own| own.window()).unwrap_or_default()
+    period.map(|period| period.window()).unwrap_or_default()
 }
 
 impl Draft<'_> {
     fn request(&mut self) -> Intent {
         let terms = &self.terms;
-        let has_names = terms.any(|own| matches!(own, Name(_)));
-        let rule = terms.any(|own| matches!(own, Rule(_) | Part(P::Bucket("idle" | "empty" | "failed"))));
-        let is_noun = |own: &Found| {
-            own.text.contains('-')
-                || (matches!(own.term, Rule(_))
-                    && own.text.contains(' ')
-                    && !own.text.ends_with('s')
-                    && own.lead.get(1).is_some_and(|own| own == "is")
-                    && !own.text.ends_with("ed"))
+        let has_names = terms.any(|term| matches!(term, Name(_)));
+        let rule = terms.any(|term| matches!(term, Rule(_) | Part(P::Bucket("idle" | "empty" | "failed"))));
+        let is_noun = |found: &Found| {
+            found.text.contains('-')
+                || (matches!(found.term, Rule(_))
+                    && found.text.contains(' ')
+                    && !found.text.ends_with('s')
+                    && found.lead.get(1).is_some_and(|word| word == "is")
+                    && !found.text.ends_with("ed"))
         };
         let is_defined =
-            matches!(&terms.all[..], [only] if only.lead.first().is_some_and(|own| own == "what") && is_noun(only));
+            matches!(&terms.all[..], [only] if only.lead.first().is_some_and(|word| word == "what") && is_noun(only));
         if terms.has(&Rules) || (rule && !has_names && (terms.has(&Explain) || is_defined)) {
             return self.explain();
         } else if self.terms.take(&[Doctor]) {
@@ -115,9 +115,9 @@ impl Draft<'_> {
         }
         check_period(&self.terms, rule)?;
         self.period = take_period(&mut self.terms);
-        let is_conditional = self.terms.all.iter().any(|own| is_conditional(&own.lead));
-        let is_inspected = self.terms.any(|own| matches!(own, Inspect | Signal | Why | Explain));
-        let likely: &[&str] = match self.terms.any(|own| matches!(own, Unit(_))) {
+        let is_conditional = self.terms.all.iter().any(|found| is_conditional(&found.lead));
+        let is_inspected = self.terms.any(|term| matches!(term, Inspect | Signal | Why | Explain));
+        let likely: &[&str] = match self.terms.any(|term| matches!(term, Unit(_))) {
             true => &["workload", "model"],
             false => &[],
         };
@@ -129,14 +129,14 @@ impl Draft<'_> {
     }
 
     fn supposes(&self) -> bool {
-        let names_change = self.terms.any(|own| matches!(own, Action(_) | Capacity("spot")));
+        let names_change = self.terms.any(|term| matches!(term, Action(_) | Capacity("spot")));
         self.terms.has(&Save)
             || (names_change
-                && self.terms.all.iter().any(|own| own.term == Supposing && own.text.eq_ignore_ascii_case("if")))
+                && self.terms.all.iter().any(|found| found.term == Supposing && found.text.eq_ignore_ascii_case("if")))
     }
 
     fn explain(&mut self) -> Intent {
-        let rule = self.terms.take_one(|own| rule_of(own, false));
+        let rule = self.terms.take_one(|term| rule_of(term, false));
         self.terms.take(&[Rules, Explain, Which, Gpus, Key("node"), Keys("node"), Findings, Supposing]);
         Ok((Request::Explain(rule.map(parse::rule).transpose().map_err(Refusal::of_all)?), Focus::Whole))
     }
@@ -145,34 +145,34 @@ impl Draft<'_> {
         self.filters
             .all
             .iter()
-            .find(|own| !keys.contains(&&*own.key))
-            .map_or(Ok(()), |own| Err(Refusal::new(&own.first.text, why)))
+            .find(|condition| !keys.contains(&&*condition.key))
+            .map_or(Ok(()), |condition| Err(Refusal::new(&condition.first.text, why)))
     }
 }
 
 /// `which nodes have idle GPUs` is about their cards.
 fn asks_of_nodes(terms: &Terms) -> bool {
     let is_of_cards = |pair: &[Found]| pair[0].term == Part(P::Bucket("idle")) && pair[1].term == Gpus;
-    terms.any(|own| matches!(own, Key("node") | Keys("node"))) && !terms.all.windows(2).any(is_of_cards)
+    terms.any(|term| matches!(term, Key("node") | Keys("node"))) && !terms.all.windows(2).any(is_of_cards)
 }
 
 /// `what would`, and not `could you`.
 fn is_conditional(lead: &[String]) -> bool {
-    let has = |words: &[&str]| lead.iter().any(|own| words.contains(&&**own));
+    let has = |words: &[&str]| lead.iter().any(|word| words.contains(&&**word));
     has(&["would", "could", "can", "might"]) && !has(&["you", "like", "get", "see", "have"])
 }
 
 /// Words before a time can make it a duration, or the end of a window with no start.
 fn check_period(terms: &Terms, is_of_rule: bool) -> Result<(), Refusal> {
-    let Some(place) = terms.position(|own| matches!(own, When(_))) else { return Ok(()) };
-    let (found, before) = (&terms.all[place], place.checked_sub(1).and_then(|own| terms.term(own)));
+    let Some(place) = terms.position(|term| matches!(term, When(_))) else { return Ok(()) };
+    let (found, before) = (&terms.all[place], place.checked_sub(1).and_then(|index| terms.term(index)));
     let lead: Vec<&str> = found.lead.iter().map(String::as_str).collect();
-    let chooses_rows = terms.any(|own| matches!(own, Which | HowMany)) && lead.last() != Some(&"in");
+    let chooses_rows = terms.any(|term| matches!(term, Which | HowMany)) && lead.last() != Some(&"in");
     if matches!(found.term, When(Period::Rolling { is_bare: true, .. }))
-        && (is_of_rule || chooses_rows || terms.any(|own| matches!(own, Bound { .. } | Percent(_))))
+        && (is_of_rule || chooses_rows || terms.any(|term| matches!(term, Bound { .. } | Percent(_))))
     {
         terms.refuse(place, "could be a window or a duration. For a window, write `in the last …`")
-    } else if matches!(&found.term, When(Period::Previous(own)) if matches!(**own, Period::Rolling { .. }))
+    } else if matches!(&found.term, When(Period::Previous(period)) if matches!(**period, Period::Rolling { .. }))
         && found.text.contains("before")
     {
         terms.refuse(place, "has nothing to be before. Give its dates")
@@ -194,5 +194,5 @@ fn rule_of(term: &Term, is_of_nodes: bool) -> Option<&'static str> {
 }
 
 fn take_period(terms: &mut Terms) -> Option<Period> {
-    terms.take_one(|own| if let When(period) = own { Some(period.clone()) } else { None })
+    terms.take_one(|term| if let When(period) = term { Some(period.clone()) } else { None })
 }

@@ -24,20 +24,24 @@ impl Draft<'_> {
                 Action(action) => Some(vec![action]),
                 Capacity("spot") => Some(vec!["spot"]),
                 Part(P::Unused) if is_of_nodes => Some(vec!["scale-to-zero"]),
-                _ => rule_of(term, is_of_nodes).map(of_rule).filter(|own| !own.is_empty()),
+                _ => rule_of(term, is_of_nodes).map(of_rule).filter(|actions| !actions.is_empty()),
             }
         };
-        let is_action = |own: &Term| actions_of(own).is_some();
+        let is_action = |term: &Term| actions_of(term).is_some();
         check_direction(terms, is_action)?;
-        terms.all.iter_mut().filter(|own| matches!(own.term, Adding | Removing)).for_each(|own| own.term = Verb);
+        terms
+            .all
+            .iter_mut()
+            .filter(|found| matches!(found.term, Adding | Removing))
+            .for_each(|found| found.term = Verb);
         // Only jobs are ever moved to spot.
-        let is_jobs_to_spot = |own: &[Found]| {
-            matches!(own[0].term, Kind("job" | "training") | Training) && own[1].term == Capacity("spot")
+        let is_jobs_to_spot = |pair: &[Found]| {
+            matches!(pair[0].term, Kind("job" | "training") | Training) && pair[1].term == Capacity("spot")
         };
         terms.all.windows(2).position(is_jobs_to_spot).into_iter().for_each(|place| drop(terms.all.remove(place)));
         let first = terms.position(is_action);
-        let denial = terms.all[..first.unwrap_or(0)].iter().rposition(|own| !matches!(own.term, Verb | Usage));
-        let denial = denial.filter(|own| matches!(terms.term(*own), Some(Not | Except)));
+        let denial = terms.all[..first.unwrap_or(0)].iter().rposition(|found| !matches!(found.term, Verb | Usage));
+        let denial = denial.filter(|index| matches!(terms.term(*index), Some(Not | Except)));
         check_list(terms, is_action, denial.is_some())?;
         denial.into_iter().for_each(|place| drop(terms.all.remove(place)));
         let named = terms.take_each(actions_of).concat();
@@ -46,7 +50,7 @@ impl Draft<'_> {
         let only = plan::Action::ALL.into_iter().filter(is_meant).collect();
         let has_verb = terms.has(&Verb) || terms.has(&Usage) || terms.has(&Supposing);
         // The notebooks of `idle notebooks` are what the action finds.
-        terms.all.retain(|own| !(named == ["release"] && own.text.eq_ignore_ascii_case("notebooks")));
+        terms.all.retain(|found| !(named == ["release"] && found.text.eq_ignore_ascii_case("notebooks")));
         if !named.is_empty() {
             terms.take(&[Verb, Usage, Or, Only]);
         }
@@ -59,21 +63,25 @@ impl Draft<'_> {
         self.filters = Filters::take(terms, &[])?;
         self.filters.take_kinds(terms, self.context)?;
         // In `moving to L4s` a name is where work would go, and no filter.
-        let has_payer = self.filters.all.iter().any(|own| PAYERS.contains(&&*own.key));
-        for own in self.filters.all.iter().filter(|own| !own.is_excluded && !PAYERS.contains(&&*own.key)) {
-            let is_led_by = |words: &[&str]| own.first.lead.iter().any(|own| words.contains(&&**own));
+        let has_payer = self.filters.all.iter().any(|condition| PAYERS.contains(&&*condition.key));
+        for condition in
+            self.filters.all.iter().filter(|condition| !condition.is_excluded && !PAYERS.contains(&&*condition.key))
+        {
+            let is_led_by = |words: &[&str]| condition.first.lead.iter().any(|word| words.contains(&&**word));
             if is_led_by(&["to", "into"])
-                || (own.is_of_machines() && named.is_empty() && (has_verb || has_payer || !is_led_by(&["on", "in"])))
+                || (condition.is_of_machines()
+                    && named.is_empty()
+                    && (has_verb || has_payer || !is_led_by(&["on", "in"])))
             {
                 return Err(Refusal::new(
-                    &own.first.text,
+                    &condition.first.text,
                     "can't be chosen as a target. The plan picks the cheapest that fits",
                 ));
             }
         }
         let is_largest = terms.take(&[Most, Top, Best]);
-        terms.take_each(|own| {
-            (*own == Only || matches!(own, Comparative(false)) || (is_largest && matches!(own, Number(_))))
+        terms.take_each(|term| {
+            (*term == Only || matches!(term, Comparative(false)) || (is_largest && matches!(term, Number(_))))
                 .then_some(())
         });
         terms.take(&[
@@ -91,9 +99,9 @@ impl Draft<'_> {
             Part(P::Waste),
             HowMany,
         ]);
-        terms
-            .all
-            .retain(|own| !(matches!(own.term, Keys(_)) && own.lead.iter().any(|own| own == "all" || own == "across")));
+        terms.all.retain(|found| {
+            !(matches!(found.term, Keys(_)) && found.lead.iter().any(|word| word == "all" || word == "across"))
+        });
         let request = Request::Plan(Selection::default(), WhatIf { only, without: Vec::new() });
         Ok((request, if is_largest { Focus::LargestStep } else { Focus::Whole }))
     }
@@ -101,16 +109,16 @@ impl Draft<'_> {
 
 /// The plan only looks ahead, and only makes a change: it never undoes one.
 fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(), Refusal> {
-    let is_led_by = |own: &Found, word: &str| own.lead.iter().any(|own| own == word);
-    if terms.all.iter().any(|own| is_led_by(own, "did"))
-        && !terms.all.iter().any(|own| own.text.to_lowercase().ends_with("if"))
+    let is_led_by = |found: &Found, word: &str| found.lead.iter().any(|lead| lead == word);
+    if terms.all.iter().any(|found| is_led_by(found, "did"))
+        && !terms.all.iter().any(|found| found.text.to_lowercase().ends_with("if"))
     {
         return Err(Refusal::new("did", "is about the past. Ask what changed, or what would be saved"));
     }
-    let is_verb = |own: &Found| matches!(own.term, Verb | Adding | Removing);
-    for (place, verb) in terms.all.iter().enumerate().filter(|own| is_verb(own.1)) {
+    let is_verb = |found: &Found| matches!(found.term, Verb | Adding | Removing);
+    for (place, verb) in terms.all.iter().enumerate().filter(|(_, found)| is_verb(*found)) {
         let Some(object) =
-            terms.all[place + 1..].iter().take_while(|own| !is_verb(own)).find(|own| is_action(&own.term))
+            terms.all[place + 1..].iter().take_while(|found| !is_verb(found)).find(|found| is_action(&found.term))
         else {
             continue;
         };
@@ -127,16 +135,17 @@ fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(
 
 /// In `without spot but with MIG` and `on spot by releasing`, the two do not stand in one list.
 fn check_list(terms: &Terms, is_action: impl Fn(&Term) -> bool, is_denied: bool) -> Result<(), Refusal> {
-    let places: Vec<usize> = (0..terms.all.len()).filter(|own| is_action(&terms.all[*own].term)).collect();
-    let is_list = places.windows(2).any(|own| terms.all[own[0]..own[1]].iter().any(|own| matches!(own.term, And | Or)));
-    let is_object = |own: &[Found]| own[0].term == Verb && matches!(own[1].term, Name(_) | Kind(_));
+    let places: Vec<usize> = (0..terms.all.len()).filter(|index| is_action(&terms.all[*index].term)).collect();
+    let is_list =
+        places.windows(2).any(|pair| terms.all[pair[0]..pair[1]].iter().any(|found| matches!(found.term, And | Or)));
+    let is_object = |pair: &[Found]| pair[0].term == Verb && matches!(pair[1].term, Name(_) | Kind(_));
     if let Some(verb) = terms.all.windows(2).position(is_object).filter(|_| is_list) {
         return terms.refuse(verb + 1, "would narrow every action, and not only this one. Ask about one at a time");
     }
     for pair in places.windows(2) {
         let (first, second) = (&terms.all[pair[0]], &terms.all[pair[1]]);
-        let is_joined = terms.all[pair[0]..pair[1]].iter().any(|own| matches!(own.term, And | Or | Comma));
-        let has_spot = [first, second].iter().any(|own| own.term == Capacity("spot"));
+        let is_joined = terms.all[pair[0]..pair[1]].iter().any(|found| matches!(found.term, And | Or | Comma));
+        let has_spot = [first, second].iter().any(|found| found.term == Capacity("spot"));
         if first.text != second.text && (is_denied && !second.lead.is_empty() || has_spot && !is_joined) {
             return terms.refuse(pair[1], "may be a further action, or a condition. Ask about one at a time");
         }

@@ -11,7 +11,9 @@ use crate::{Focus, Refusal};
 impl Draft<'_> {
     pub(super) fn statement(&mut self) -> Intent {
         let (is_budget, terms) = (self.terms.take(&[Budget]), &mut self.terms);
-        let month = match take_period(terms).map(|own| if let Period::Previous(own) = own { *own } else { own }) {
+        let month = match take_period(terms)
+            .map(|period| if let Period::Previous(inner) = period { *inner } else { period })
+        {
             Some(Period::Calendar(days)) if days.unit == Calendar::Month => days,
             Some(_) => return Err(Refusal::of_all("statements and budgets are for a month of the calendar. Name one")),
             None => Days::around(self.context.today, Calendar::Month),

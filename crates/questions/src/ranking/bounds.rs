@@ -15,24 +15,28 @@ pub(super) struct Bound {
 }
 
 pub(super) fn take_bounds(terms: &mut Terms) -> Result<Vec<Bound>, Refusal> {
-    let number = |own: &Term| {
-        if let Term::Percent(own) | Term::Amount(own) | Term::Number(own) = own { Some(*own) } else { None }
+    let number = |term: &Term| {
+        if let Term::Percent(number) | Term::Amount(number) | Term::Number(number) = term {
+            Some(*number)
+        } else {
+            None
+        }
     };
     let (mut bounds, mut place) = (Vec::<Bound>::new(), 0);
     while let Some(found) = terms.all.get(place) {
-        let before = place.checked_sub(1).and_then(|own| terms.term(own));
+        let before = place.checked_sub(1).and_then(|index| terms.term(index));
         let (is_above, is_inclusive, taken) = match before {
             Some(Term::Bound { is_above, is_inclusive }) => (*is_above, *is_inclusive, 1),
             Some(Term::Between) if terms.term(place + 1) == Some(&Term::And) => (true, true, 1),
-            Some(Term::And) if bounds.last().is_some_and(|own| own.is_above) => (false, true, 1),
-            _ if found.lead.last().is_some_and(|own| own == "over") => (true, false, 0),
+            Some(Term::And) if bounds.last().is_some_and(|bound| bound.is_above) => (false, true, 1),
+            _ if found.lead.last().is_some_and(|word| word == "over") => (true, false, 0),
             _ => (false, false, usize::MAX),
         };
         let Some(value) = number(&found.term).filter(|_| taken < 2) else {
             place += 1;
             continue;
         };
-        let is_percent = |own: &Term| matches!(own, Term::Percent(_));
+        let is_percent = |term: &Term| matches!(term, Term::Percent(_));
         // In `between 10 and 30%` the second says what both are.
         let of =
             if before == Some(&Term::Between) { terms.term(place + 2).unwrap_or(&found.term) } else { &found.term }
@@ -40,7 +44,7 @@ pub(super) fn take_bounds(terms: &mut Terms) -> Result<Vec<Bound>, Refusal> {
         let most = if is_percent(&of) { 100.0 } else { f64::MAX };
         if value > most {
             return terms.refuse(place, "is more than all");
-        } else if bounds.iter().any(|own| own.is_above == is_above && is_percent(&own.of) == is_percent(&of)) {
+        } else if bounds.iter().any(|bound| bound.is_above == is_above && is_percent(&bound.of) == is_percent(&of)) {
             return terms.refuse(place, "is a second bound of the same kind");
         } else if is_inclusive && value == if is_above { 0.0 } else { most } {
             return terms.refuse(place, "leaves out nothing");
@@ -66,22 +70,23 @@ pub(super) fn take_bounds(terms: &mut Terms) -> Result<Vec<Bound>, Refusal> {
 /// `of those that cost over $500, which waste most`: the flags can bound only the figure of the order.
 fn is_of_whole_cost(terms: &Terms, bound: usize) -> bool {
     use Term::*;
-    let Some(money) = terms.all[..bound].last().filter(|own| own.term == Money) else { return false };
-    let is_apart =
-        money.lead.iter().any(|own| own == "that") || terms.any(|own| matches!(own, Most | Least | Top | Worst | And));
-    is_apart && terms.any(|own| matches!(own, Part(_) | Overprovisioned))
+    let Some(money) = terms.all[..bound].last().filter(|found| found.term == Money) else { return false };
+    let is_apart = money.lead.iter().any(|word| word == "that")
+        || terms.any(|term| matches!(term, Most | Least | Top | Worst | And));
+    is_apart && terms.any(|term| matches!(term, Part(_) | Overprovisioned))
 }
 
 /// `top 5`, `the 3 cheapest` or `5 nodes`.
 pub(super) fn take_limit(terms: &mut Terms) -> Result<Option<usize>, Refusal> {
     use Term::*;
-    let Some(place) = terms.position(|own| matches!(own, Number(_))) else { return Ok(None) };
-    let is_order = |own: &Term| matches!(own, Top | Most | Least | Worst | Best);
-    let is_rows =
-        |own: &Term| matches!(own, Keys(_) | Key(_) | Kind(_)) && terms.any(|own| is_order(own) || *own == Underused);
-    let fits = place.checked_sub(1).and_then(|own| terms.term(own)).is_some_and(is_order)
+    let Some(place) = terms.position(|term| matches!(term, Number(_))) else { return Ok(None) };
+    let is_order = |term: &Term| matches!(term, Top | Most | Least | Worst | Best);
+    let is_rows = |term: &Term| {
+        matches!(term, Keys(_) | Key(_) | Kind(_)) && terms.any(|term| is_order(term) || *term == Underused)
+    };
+    let fits = place.checked_sub(1).and_then(|index| terms.term(index)).is_some_and(is_order)
         && terms.all[place].lead.is_empty()
-        || terms.term(place + 1).is_some_and(|own| is_order(own) || is_rows(own));
+        || terms.term(place + 1).is_some_and(|term| is_order(term) || is_rows(term));
     match terms.all[place].term {
         Number(count) if fits && count.fract() == 0.0 && count >= 1.0 => {
             terms.all.remove(place);

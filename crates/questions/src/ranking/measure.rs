@@ -16,9 +16,10 @@ pub(super) fn take_measure(
     rows: &Rows,
 ) -> Result<(Measure, Option<bool>), Refusal> {
     use Term::{Average, Best, Dear, Gpus, Hours, Least, Money, Most, Top, Usage, Utilization, Worst};
-    let has_percent = bounds.iter().any(|own| matches!(own.of, Term::Percent(_)));
-    let has_amount = bounds.iter().any(|own| !matches!(own.of, Term::Percent(_)));
-    let mut is_most = terms.take_one(|own| [Least, Most].iter().position(|term| term == own)).map(|own| own == 1);
+    let has_percent = bounds.iter().any(|bound| matches!(bound.of, Term::Percent(_)));
+    let has_amount = bounds.iter().any(|bound| !matches!(bound.of, Term::Percent(_)));
+    let mut is_most =
+        terms.take_one(|other| [Least, Most].iter().position(|term| term == other)).map(|index| index == 1);
     let is_top = terms.take(&[Top]);
     if is_of_unit {
         is_most =
@@ -31,7 +32,7 @@ pub(super) fn take_measure(
         return Ok((Measure::Cost(Part::All), is_most));
     }
     let names_utilization = terms.has(&Utilization) || terms.has(&Term::Underused);
-    let is_of_other = terms.any(|own| matches!(own, Term::Part(_) | Term::Share | Hours))
+    let is_of_other = terms.any(|term| matches!(term, Term::Part(_) | Term::Share | Hours))
         || (terms.has(&Money) && !has_amount && is_most.is_none() && !is_top);
     if has_percent && !names_utilization && is_of_other {
         return Err(Refusal::of_all("a percentage can only bound utilization. Write `under 10% utilization`"));
@@ -43,7 +44,7 @@ pub(super) fn take_measure(
     let is_underused = is_most != Some(false) && terms.take(&[Term::Underused]);
     // In `the least utilized that cost over $500`, the money is the bound's.
     let is_of_amount =
-        terms.any(|own| matches!(own, Dear | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
+        terms.any(|term| matches!(term, Dear | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
     if is_underused && is_of_amount && !has_percent {
         terms.all.push(Found {
             term: Term::Part(Part::Bucket("underused")),
@@ -53,8 +54,8 @@ pub(super) fn take_measure(
     } else if is_underused
         || (terms.has(&Utilization) || has_percent) && (!is_of_amount || (is_most.is_none() && !is_top && !has_percent))
     {
-        let praises = |own: &Found| {
-            own.term == Utilization && ["efficient", "well u"].iter().any(|word| own.text.starts_with(word))
+        let praises = |found: &Found| {
+            found.term == Utilization && ["efficient", "well u"].iter().any(|word| found.text.starts_with(word))
         };
         let is_praised = rows.is_asked && terms.all.iter().any(praises);
         let (is_best, is_worst) = (terms.take(&[Best]) || is_praised, terms.take(&[Worst]) || is_underused);
@@ -64,15 +65,15 @@ pub(super) fn take_measure(
     } else if has_percent {
         terms.take(&[Utilization, Average]);
     }
-    let part = terms.take_one(|own| if let Term::Part(part) = own { Some(*part) } else { None });
+    let part = terms.take_one(|term| if let Term::Part(part) = term { Some(*part) } else { None });
     let is_worst = !terms.has(&Money) && terms.take(&[Worst]) || part.is_some() && terms.take(&[Worst]);
     let (part, is_dear) = (part.unwrap_or(if is_worst { Part::Unused } else { Part::All }), terms.take(&[Dear]));
     let is_most = is_most.or((is_top || is_worst || (is_dear && rows.is_given)).then_some(true));
     // `burning the most hours` is not about money.
     if terms.has(&Hours) {
-        terms.all.retain(|own| !own.text.starts_with("burn"));
+        terms.all.retain(|found| !found.text.starts_with("burn"));
     }
-    let is_money = terms.take(&[Money]) || is_dear || bounds.iter().any(|own| matches!(own.of, Term::Amount(_)));
+    let is_money = terms.take(&[Money]) || is_dear || bounds.iter().any(|bound| matches!(bound.of, Term::Amount(_)));
     let is_hours = (!is_money || is_most.is_none() && !has_amount) && terms.take(&[Hours]);
     let (names_gpus, is_usage) = (terms.take(&[Gpus]), terms.take(&[Usage]));
     let measure = if terms.take(&[Term::Share]) {
@@ -123,6 +124,6 @@ pub(super) fn order(
     };
     let is_from_above = measure == Measure::Utilization && matches!(bounds, [Bound { is_above: true, .. }]);
     let is_reversed =
-        is_most.or(is_from_above.then_some(true)).is_some_and(|own| own == (measure == Measure::Utilization));
+        is_most.or(is_from_above.then_some(true)).is_some_and(|is_most| is_most == (measure == Measure::Utilization));
     Ok(((sort != Sort::Cost || is_of_time).then_some(sort), is_reversed))
 }

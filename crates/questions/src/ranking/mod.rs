@@ -21,21 +21,22 @@ const USUAL_ROWS: usize = 20;
 /// The request of `cost`, but for `filters`, which it may change.
 pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -> Result<(Request, Focus), Refusal> {
     check_share(terms)?;
-    let counts_jobs = |own: &[Found]| {
-        ["most", "fewest"].iter().any(|word| own[0].text.ends_with(word))
-            && matches!(own[1].term, Term::Kind(_))
-            && own[1].lead.is_empty()
+    let counts_jobs = |pair: &[Found]| {
+        ["most", "fewest"].iter().any(|word| pair[0].text.ends_with(word))
+            && matches!(pair[1].term, Term::Kind(_))
+            && pair[1].lead.is_empty()
     };
     if let Some(place) = terms.all.windows(2).position(counts_jobs) {
         return terms.refuse(place + 1, "can be counted, but rows can't be ranked by their number");
     }
-    let cheap = terms.all.iter().find(|own| own.text.to_lowercase().starts_with("cheap")).map(|own| own.text.clone());
+    let cheap =
+        terms.all.iter().find(|found| found.text.to_lowercase().starts_with("cheap")).map(|found| found.text.clone());
     let (is_hourly, is_usage) = (is_hourly_spend(terms), terms.has(&Term::Usage));
     let bounds = take_bounds(terms)?;
     let limit = take_limit(terms)?;
-    let rows = Rows::take(terms, filters, context, bounds.iter().any(|own| matches!(own.of, Term::Percent(_))))?;
+    let rows = Rows::take(terms, filters, context, bounds.iter().any(|bound| matches!(bound.of, Term::Percent(_))))?;
     let is_counted = rows.is_counted;
-    let unit = terms.take_one(|own| if let Term::Unit(unit) = own { Some(*unit) } else { None });
+    let unit = terms.take_one(|term| if let Term::Unit(unit) = term { Some(*unit) } else { None });
     let (measure, is_most) = take_measure(terms, &bounds, unit.is_some(), &rows)?;
     let is_most = is_most.or(limit.map(|_| true));
     // Having any idle time is having any idle cost.
@@ -45,8 +46,8 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
         Measure::Cost(Part::All) if !rows.is_given && is_of_one_card(filters) => Measure::Rate,
         other => other,
     };
-    let names_card =
-        filters.all.iter().any(|own| own.key == "gpu-model") || rows.keys.iter().any(|own| own == "gpu-model");
+    let names_card = filters.all.iter().any(|condition| condition.key == "gpu-model")
+        || rows.keys.iter().any(|key| key == "gpu-model");
     if measure == Measure::Rate && is_hourly && !names_card {
         return Err(Refusal::new("hour", "could be of the clock or of a GPU. Ask for a day's cost, or `per GPU hour`"));
     }
@@ -59,14 +60,16 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     check_list(filters, &rows, is_ranked)?;
 
     let mut keys = rows.keys;
-    let compared = filters
-        .all
-        .iter()
-        .find(|own| !own.is_excluded && own.values.len() > 1 && (own.key != "kind" || !own.joints.is_empty()));
+    let compared = filters.all.iter().find(|condition| {
+        !condition.is_excluded
+            && condition.values.len() > 1
+            && (condition.key != "kind" || !condition.joints.is_empty())
+    });
     if keys.is_empty() {
-        let named = filters.all.iter().find(|own| !own.is_excluded).filter(|_| !is_ranked && unit.is_none());
+        let named =
+            filters.all.iter().find(|condition| !condition.is_excluded).filter(|_| !is_ranked && unit.is_none());
         let usual = if is_ranked || unit.is_some() { "workload" } else { "cluster" };
-        keys.push(compared.or(named).map_or(usual, |own| &own.key).to_owned());
+        keys.push(compared.or(named).map_or(usual, |condition| &condition.key).to_owned());
     } else if is_ranked && keys.len() > 1 && (is_most.is_some() || bounds.is_empty()) {
         return Err(Refusal::new(
             &keys[1],
@@ -98,7 +101,7 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
         }
         return share(filters, measure, part, grouping, rows.is_given);
     }
-    if is_list || (measure != Measure::Cost(Part::All) && !keys.iter().any(|own| is_of_time(own))) {
+    if is_list || (measure != Measure::Cost(Part::All) && !keys.iter().any(|key| is_of_time(key))) {
         (grouping.sort, grouping.is_reversed) = order(measure, is_most, &bounds, is_of_time(&keys[0]), is_ranked)?;
     }
     for Bound { of, is_above, value } in &bounds {
@@ -125,7 +128,7 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     };
     // Time that no pod held is no team, and must not take a place in their ranking.
     let is_holder = |key: &str| HOLDERS.contains(&key) || key.starts_with("label:");
-    let has_holder = filters.all.iter().any(|own| is_holder(&own.key));
+    let has_holder = filters.all.iter().any(|condition| is_holder(&condition.key));
     if (is_list || is_counted) && is_holder(&keys[0]) && !has_holder {
         exclude(&grouping.keys[0], UNALLOCATED);
     } else if measure == Measure::Gpus(Part::All) && is_usage && !has_holder {
@@ -153,9 +156,9 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
 
 /// Rows have a share of their own cost, and together of the whole, but none of each other or of the waste.
 fn check_share(terms: &Terms) -> Result<(), Refusal> {
-    let is_rows = |own: &Term| matches!(own, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
-    let whole = terms.position(|own| *own == Term::Share).map(|own| own + 1);
-    match whole.filter(|own| terms.all.get(*own).is_some_and(|own| own.lead.iter().any(|own| own == "of"))) {
+    let is_rows = |term: &Term| matches!(term, Term::Key(_) | Term::Keys(_) | Term::Kind(_) | Term::Who);
+    let whole = terms.position(|term| *term == Term::Share).map(|index| index + 1);
+    match whole.filter(|index| terms.all.get(*index).is_some_and(|found| found.lead.iter().any(|word| word == "of"))) {
         Some(place) if matches!(terms.term(place), Some(Term::Keys(_) | Term::Kind(_))) => {
             terms.refuse(place, "can be counted, but not as a share. Ask `how many`")
         }
@@ -167,16 +170,16 @@ fn check_share(terms: &Terms) -> Result<(), Refusal> {
 }
 
 fn is_of_one_card(filters: &Filters) -> bool {
-    let is_one = |own: &Found| own.lead.last().is_some_and(|own| own == "a" || own == "an");
+    let is_one = |found: &Found| found.lead.last().is_some_and(|word| word == "a" || word == "an");
     matches!(&filters.all[..], [only] if only.key == "gpu-model" && !only.is_excluded && is_one(&only.first))
 }
 
 /// `what do we spend per hour`, which is not the price of one GPU.
 fn is_hourly_spend(terms: &Terms) -> bool {
     let is_of_clock =
-        |text: &str| ["per hour", "an hour", "hourly cost"].iter().any(|own| own.eq_ignore_ascii_case(text));
-    terms.all.iter().any(|own| is_of_clock(&own.text))
-        && !terms.all.iter().any(|own| own.lead.ends_with(&["a", "gpu"].map(String::from)))
+        |text: &str| ["per hour", "an hour", "hourly cost"].iter().any(|phrase| phrase.eq_ignore_ascii_case(text));
+    terms.all.iter().any(|found| is_of_clock(&found.text))
+        && !terms.all.iter().any(|found| found.lead.ends_with(&["a", "gpu"].map(String::from)))
 }
 
 /// A share of the whole needs the whole, so what it is the share of is no filter.
@@ -187,8 +190,8 @@ fn share(
     mut grouping: Grouping,
     has_rows: bool,
 ) -> Result<(Request, Focus), Refusal> {
-    let chosen: Vec<usize> = (0..filters.all.len()).filter(|own| !filters.all[*own].is_excluded).collect();
-    let is_whole = |own: &usize| part != Part::All && !filters.all[*own].follows_part;
+    let chosen: Vec<usize> = (0..filters.all.len()).filter(|index| !filters.all[*index].is_excluded).collect();
+    let is_whole = |index: &usize| part != Part::All && !filters.all[*index].follows_part;
     match chosen[..] {
         _ if chosen.iter().all(is_whole) && (part != Part::All || has_rows) => {
             Ok((Request::Cost(Selection::default(), grouping), Focus::Total(measure)))

@@ -21,45 +21,47 @@ impl Rows {
         context: Context,
         has_percent: bool,
     ) -> Result<Self, Refusal> {
-        let is_key = |own: &Term| matches!(own, Term::Key(_) | Term::Keys(_) | Term::Label(_) | Term::Kind(_));
+        let is_key = |term: &Term| matches!(term, Term::Key(_) | Term::Keys(_) | Term::Label(_) | Term::Kind(_));
         let after = |term: Term| {
             terms
-                .position(|own| *own == term)
-                .and_then(|own| terms.all[own + 1..].iter().find(|own| !matches!(own.term, Term::Part(_))))
+                .position(|other| *other == term)
+                .and_then(|index| terms.all[index + 1..].iter().find(|found| !matches!(found.term, Term::Part(_))))
         };
-        let counted = after(Term::HowMany).map(|own| own.term.clone());
-        let is_gpu = |own: &Found| {
-            own.term == Term::Gpus || (!is_key(&own.term) && own.lead.first().is_some_and(|own| own == "gpu"))
+        let counted = after(Term::HowMany).map(|found| found.term.clone());
+        let is_gpu = |found: &Found| {
+            found.term == Term::Gpus || (!is_key(&found.term) && found.lead.first().is_some_and(|word| word == "gpu"))
         };
-        let opens = |own: &Found| own.term == Term::Gpus && own.lead == ["what"];
+        let opens = |found: &Found| found.term == Term::Gpus && found.lead == ["what"];
         let asks_for_gpus = after(Term::Which).is_some_and(is_gpu) || terms.all.first().is_some_and(opens);
         if asks_for_gpus
-            && (has_percent || terms.any(|own| matches!(own, Term::Utilization | Term::Underused | Term::Part(_))))
+            && (has_percent || terms.any(|term| matches!(term, Term::Utilization | Term::Underused | Term::Part(_))))
         {
             return Err(Refusal::new("GPUs", "are not ranked one by one. Ask for nodes, workloads or GPU models"));
         }
         let is_ranked =
-            terms.any(|own| matches!(own, Term::Most | Term::Least | Term::Top | Term::Worst | Term::Underused));
+            terms.any(|term| matches!(term, Term::Most | Term::Least | Term::Top | Term::Worst | Term::Underused));
         let (mut keys, mut is_asked, mut place) = (Vec::<String>::new(), terms.has(&Term::Which), 0);
         // `across all clusters` says only that none is left out.
-        let is_all = |own: &Found| {
-            matches!(own.term, Term::Keys(_)) && own.lead.iter().any(|own| own == "all" || own == "across")
+        let is_all = |found: &Found| {
+            matches!(found.term, Term::Keys(_)) && found.lead.iter().any(|word| word == "all" || word == "across")
         };
-        if terms.all.iter().any(|own| (is_key(&own.term) || own.term == Term::Who) && !is_all(own)) {
-            terms.all.retain(|own| !is_all(own));
+        if terms.all.iter().any(|found| (is_key(&found.term) || found.term == Term::Who) && !is_all(found)) {
+            terms.all.retain(|found| !is_all(found));
         }
         while let Some(found) = terms.all.get(place) {
-            let before = place.checked_sub(1).and_then(|own| terms.term(own));
+            let before = place.checked_sub(1).and_then(|index| terms.term(index));
             let is_by = matches!(before, Some(Term::By | Term::Per))
                 || (!keys.is_empty() && matches!(before, Some(Term::And | Term::Comma)));
-            is_asked |=
-                is_key(&found.term) && !is_by && found.lead.last().is_some_and(|own| own == "what") && keys.is_empty();
+            is_asked |= is_key(&found.term)
+                && !is_by
+                && found.lead.last().is_some_and(|word| word == "what")
+                && keys.is_empty();
             // `the cost of team gpu`, where there is none of that name.
-            let is_led = found.lead.iter().any(|own| ["of", "for", "in", "on"].contains(&&**own));
+            let is_led = found.lead.iter().any(|word| ["of", "for", "in", "on"].contains(&&**word));
             let is_adjective = terms
                 .all
                 .get(place + 1)
-                .is_some_and(|own| own.term != Term::Comma && own.lead.iter().all(|own| own == "gpu"));
+                .is_some_and(|found| found.term != Term::Comma && found.lead.iter().all(|word| word == "gpu"));
             if matches!(found.term, Term::Key(_)) && is_led && !(is_by || is_asked || is_ranked || is_adjective) {
                 return terms.refuse(place, "has no name that is known. Give one, or write `by` before it");
             }
@@ -91,7 +93,7 @@ impl Rows {
         if asks_for_gpus && keys.is_empty() {
             keys.push("gpu-model".to_owned());
         } else if keys.is_empty()
-            && terms.all.iter().all(|own| matches!(own.term, Term::Comma | Term::Which))
+            && terms.all.iter().all(|found| matches!(found.term, Term::Comma | Term::Which))
             && filters.all.len() == 1
             && filters.all[0].values.len() == 1
         {
@@ -100,15 +102,19 @@ impl Rows {
         }
         if terms.take(&[Term::Who])
             && keys.is_empty()
-            && !filters
-                .all
-                .iter()
-                .any(|own| own.values.len() > 1 && !own.is_excluded && HOLDERS[..3].contains(&&*own.key))
+            && !filters.all.iter().any(|condition| {
+                condition.values.len() > 1 && !condition.is_excluded && HOLDERS[..3].contains(&&*condition.key)
+            })
         {
             keys.push("team".to_owned());
         } else if keys.is_empty() && terms.take(&[Term::Where]) {
             keys.push(
-                if filters.all.iter().any(|own| HOLDERS.contains(&&*own.key)) { "workload" } else { "team" }.to_owned(),
+                if filters.all.iter().any(|condition| HOLDERS.contains(&&*condition.key)) {
+                    "workload"
+                } else {
+                    "team"
+                }
+                .to_owned(),
             );
         }
         let counts_gpus = terms.take(&[Term::HowMany]);
@@ -121,16 +127,21 @@ impl Rows {
 /// `which teams are not on spot` asks for those with none, which no filter gives.
 pub(super) fn check_list(filters: &Filters, rows: &Rows, is_ranked: bool) -> Result<(), Refusal> {
     let is_of_others =
-        |key: &str| (rows.is_asked || rows.is_counted) && rows.keys.first().is_some_and(|own| own != key);
-    let is_doubtful = |own: &&Condition| {
-        let spans = rows.keys.first().is_some_and(|own| ["team", "namespace", "cluster"].contains(&&**own));
-        let is_denied = own.joints.contains(&Term::Not)
-            && (spans || HOLDERS.contains(&&*own.key) && !HOLDERS.contains(&&*rows.keys[0]));
+        |key: &str| (rows.is_asked || rows.is_counted) && rows.keys.first().is_some_and(|first| first != key);
+    let is_doubtful = |condition: &&Condition| {
+        let spans = rows.keys.first().is_some_and(|key| ["team", "namespace", "cluster"].contains(&&**key));
+        let is_denied = condition.joints.contains(&Term::Not)
+            && (spans || HOLDERS.contains(&&*condition.key) && !HOLDERS.contains(&&*rows.keys[0]));
         !is_ranked
-            && (is_denied || ((spans || own.is_of_machines()) && !own.is_excluded && own.joints.contains(&Term::And)))
+            && (is_denied
+                || ((spans || condition.is_of_machines())
+                    && !condition.is_excluded
+                    && condition.joints.contains(&Term::And)))
     };
-    match filters.all.iter().filter(|own| is_of_others(&own.key)).find(is_doubtful) {
-        Some(own) => Err(Refusal::new(&own.first.text, "would test each row as a whole. Ask for a breakdown by both")),
+    match filters.all.iter().filter(|condition| is_of_others(&condition.key)).find(is_doubtful) {
+        Some(condition) => {
+            Err(Refusal::new(&condition.first.text, "would test each row as a whole. Ask for a breakdown by both"))
+        }
         None => Ok(()),
     }
 }

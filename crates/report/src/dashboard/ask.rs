@@ -32,7 +32,7 @@ pub fn asked(Asked { header, told, notes, answer, .. }: &Asked, here: &Link) -> 
         pre.muted { (told.line) }
     };
     let mut json = here.at("api/v1/ask");
-    if told.command.iter().any(|own| own == "--window" || own == "--from") {
+    if told.command.iter().any(|argument| argument == "--window" || argument == "--from") {
         json = json.without(&["window", "from", "to"]);
     }
     Screen::new(
@@ -59,5 +59,5 @@ pub fn unclear(refusal: &questions::Refusal, here: &Link) -> Screen {
 }
 
 fn links(questions: &[&str], here: &Link) -> Markup {
-    html! { ul.entries { @for own in questions { li { a href=(here.to("ask").with("question", *own)) { (own) } } } } }
+    html! { ul.entries { @for question in questions { li { a href=(here.to("ask").with("question", *question)) { (question) } } } } }
 }

@@ -19,24 +19,24 @@ const BARELY_USED: f64 = 0.05;
 /// The map.
 pub fn cards(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
     let context = Context::new(header, sum(nodes), Some(here));
-    let present = || nodes.iter().filter(|own| own.present);
+    let present = || nodes.iter().filter(|node| node.present);
     let count = |is_it: fn(&Card) -> bool| {
-        number(present().flat_map(|own| &own.cards).filter(|own| is_it(own)).count() as f64, 0)
+        number(present().flat_map(|node| &node.cards).filter(|card| is_it(card)).count() as f64, 0)
     };
     let is_named = present().count() <= MOST_NAMED;
-    let buckets = nodes.first().into_iter().flat_map(|own| own.buckets.keys().copied());
+    let buckets = nodes.first().into_iter().flat_map(|node| node.buckets.keys().copied());
     let body = html! {
         (tiles([
             ("Cards", count(|_| true), format!("In {}, as the window ends", counted(present().count(), "node"))),
-            ("Above 70%", count(|own| own.utilization.is_some_and(|own| own > 0.7)), "Utilized, on average".to_owned()),
-            ("Under 5%", count(|own| own.utilization.is_some_and(|own| own < BARELY_USED)), "Held or not".to_owned()),
-            ("No telemetry", count(|own| own.utilization.is_none()), "Not known to be idle".to_owned()),
+            ("Above 70%", count(|card| card.utilization.is_some_and(|ratio| ratio > 0.7)), "Utilized, on average".to_owned()),
+            ("Under 5%", count(|card| card.utilization.is_some_and(|ratio| ratio < BARELY_USED)), "Held or not".to_owned()),
+            ("No telemetry", count(|card| card.utilization.is_none()), "Not known to be idle".to_owned()),
         ]))
         ul.legend { li { "A square is a card. Its mean utilization:" } (ramp("0%", "100%")) li { (swatch("unmeasured")) "no telemetry" } }
         @if is_named { (legend(buckets)) }
         div.grid.packed {
             @if nodes.is_empty() { (panel(Width::Whole, "", "", nothing("No node matches."))) }
-            @for own in nodes.chunk_by(|a, b| (&a.cluster, &a.pool) == (&b.cluster, &b.pool)) { (pool(own, is_named, context)) }
+            @for of_pool in nodes.chunk_by(|a, b| (&a.cluster, &a.pool) == (&b.cluster, &b.pool)) { (pool(of_pool, is_named, context)) }
             (gaps(&header.gaps))
         }
     };
@@ -44,12 +44,12 @@ pub fn cards(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
 }
 
 fn sum(nodes: &[NodeCards]) -> Amount {
-    nodes.iter().fold(Amount::default(), |sum, own| sum + own.amount)
+    nodes.iter().fold(Amount::default(), |sum, node| sum + node.amount)
 }
 
 fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
-    let (present, gone): (Vec<&NodeCards>, Vec<&NodeCards>) = nodes.iter().partition(|own| own.present);
-    let mut models: Vec<&str> = nodes.iter().map(|own| &*own.gpu_model).collect();
+    let (present, gone): (Vec<&NodeCards>, Vec<&NodeCards>) = nodes.iter().partition(|node| node.present);
+    let mut models: Vec<&str> = nodes.iter().map(|node| &*node.gpu_model).collect();
     models.sort_unstable();
     models.dedup();
     let note = format!(
@@ -60,7 +60,7 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
             + &if gone.is_empty() { String::new() } else { format!(", and {} that went", gone.len()) },
         context.purse.cost(sum(nodes))
     );
-    let map = |nodes: &[&NodeCards]| html! { div.nodes.named[is_named] { @for own in nodes { (node(own, is_named, context)) } } };
+    let map = |nodes: &[&NodeCards]| html! { div.nodes.named[is_named] { @for one_node in nodes { (node(one_node, is_named, context)) } } };
     let body = html! {
         (map(&present))
         @if !gone.is_empty() {
@@ -78,10 +78,10 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
     panel(width, &nodes[0].pool, &note, body)
 }
 
-fn node(own: &NodeCards, is_named: bool, context: Context) -> Markup {
+fn node(node: &NodeCards, is_named: bool, context: Context) -> Markup {
     let subject =
-        Subject { kind: "Node".to_owned(), name: own.name.clone(), namespace: None, cluster: own.cluster.clone() };
-    let (side, count) = (if is_named { 22 } else { 9 }, own.cards.len());
+        Subject { kind: "Node".to_owned(), name: node.name.clone(), namespace: None, cluster: node.cluster.clone() };
+    let (side, count) = (if is_named { 22 } else { 9 }, node.cards.len());
     let square = |place: usize, card: &Card| {
         html! {
             rect.(if card.utilization.is_some() { "used" } else { "unmeasured" }) fill-opacity=[card.utilization.map(strength)]
@@ -91,11 +91,11 @@ fn node(own: &NodeCards, is_named: bool, context: Context) -> Markup {
         }
     };
     html! {
-        a.node href=[context.here.and_then(|here| here.about(&subject))] title={ (own.name) ", " (context.purse.cost(own.amount)) } {
+        a.node href=[context.here.and_then(|here| here.about(&subject))] title={ (node.name) ", " (context.purse.cost(node.amount)) } {
             svg.squares width=(count.min(IN_A_ROW) * side) height=(count.div_ceil(IN_A_ROW) * side) aria-hidden="true" {
-                @for (place, card) in own.cards.iter().enumerate() { (square(place, card)) }
+                @for (place, card) in node.cards.iter().enumerate() { (square(place, card)) }
             }
-            @if is_named { (bucket_bar(&own.buckets, own.amount.gpu_hours, |own| own.gpu_hours)) small { (own.name) } }
+            @if is_named { (bucket_bar(&node.buckets, node.amount.gpu_hours, |amount| amount.gpu_hours)) small { (node.name) } }
         }
     }
 }

@@ -18,7 +18,7 @@ const UNALLOCATED: &str = "(unallocated)";
 
 /// The key below all those that the conditions of `here` have chosen.
 pub fn next_key(here: &Link) -> &'static str {
-    let has = |key: &str| conditions(here).any(|(own, _)| own == key);
+    let has = |key: &str| conditions(here).any(|(chosen, _)| chosen == key);
     match DRILL.iter().rposition(|key| has(key)) {
         // Time that no pod held has no workload.
         _ if conditions(here).any(|(_, value)| value == UNALLOCATED) => "node",
@@ -49,8 +49,8 @@ pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
     let workload =
         cost.rows.first().and_then(spenders::subject).zip(conditions(here).find(|(key, _)| *key == "workload"));
     let timeline =
-        workload.zip(cost.rows.first().and_then(|row| row.key.get("kind"))).and_then(|((own, (_, name)), kind)| {
-            here.about(&crate::documents::Subject { kind: kind.clone(), name: name.to_owned(), ..own })
+        workload.zip(cost.rows.first().and_then(|row| row.key.get("kind"))).and_then(|((subject, (_, name)), kind)| {
+            here.about(&crate::documents::Subject { kind: kind.clone(), name: name.to_owned(), ..subject })
         });
     timeline.into_iter().fold(screen, |screen, link| screen.offering("Its timeline", link))
 }
@@ -96,7 +96,7 @@ fn deeper(here: &Link, row: &Row) -> Option<Link> {
         return here.about(&spenders::subject(row)?);
     }
     let is_new = |(key, value): &(&String, &String)| {
-        conditions(here).filter(|own| own.0 == *key).map(|own| own.1).ne([&***value])
+        conditions(here).filter(|(chosen, _)| *chosen == *key).map(|(_, chosen)| chosen).ne([&***value])
     };
     // The qualifiers go first, so that a step of the trail has them.
     let pairs = row.key.iter().skip(1).chain(row.key.first()).filter(is_new);
@@ -105,13 +105,14 @@ fn deeper(here: &Link, row: &Row) -> Option<Link> {
 
 /// Each condition as its key and its value. That of `team!=x` has the key `team!`.
 fn conditions(here: &Link) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = here.values("where").filter_map(|own| own.split_once('='));
+    let pairs = here.values("where").filter_map(|condition| condition.split_once('='));
     pairs.map(|(key, value)| (key, value.strip_prefix('=').unwrap_or(value)))
 }
 
 fn trail(here: &Link) -> Markup {
     let (all, start): (Vec<&str>, _) = (here.values("where").collect(), here.without(&["where", "by"]));
-    let up_to = |place: usize| all[..=place].iter().fold(start.clone(), |link, own| link.with("where", *own));
+    let up_to =
+        |place: usize| all[..=place].iter().fold(start.clone(), |link, condition| link.with("where", *condition));
     let has_workload = conditions(here).any(|(key, _)| key == "workload");
     let steps = conditions(here).enumerate().filter(|(_, (key, _))| !(has_workload && QUALIFIERS.contains(key)));
     html! {

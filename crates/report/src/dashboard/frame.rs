@@ -40,7 +40,7 @@ impl Freshness {
             .as_ref()
             .zip(self.age)
             .map(|(trouble, age)| format!("This is the last good answer, read {}. {trouble}", ago(age)));
-        kept.into_iter().chain(self.lag.map(|own| format!("The data ends {}.", ago(own))))
+        kept.into_iter().chain(self.lag.map(|seconds| format!("The data ends {}.", ago(seconds))))
     }
 }
 
@@ -62,7 +62,7 @@ pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, f
             header.top {
                 div { h1 { (title) } p.muted { (subtitle) } }
                 div.tools {
-                    (choices("Window", WINDOWS.map(|(name, own)| (name.to_owned(), here.in_window(own), window.as_deref() == Some(own)))))
+                    (choices("Window", WINDOWS.map(|(name, value)| (name.to_owned(), here.in_window(value), window.as_deref() == Some(value)))))
                     @for (place, (words, link)) in actions.iter().enumerate() {
                         a.button.main[place == 0 && actions.len() > 1] href=(link) { (words) }
                     }

@@ -30,7 +30,7 @@ pub struct Screen {
 
 impl Screen {
     fn new(title: impl Into<String>, header: &Header, json: Link, body: Markup) -> Self {
-        let subtitle = header.window.as_ref().map(|own| own.title.clone()).unwrap_or_default();
+        let subtitle = header.window.as_ref().map(|window| window.title.clone()).unwrap_or_default();
         Self { title: title.into(), subtitle, actions: vec![("JSON", json)], body: html! { (notices(header)) (body) } }
     }
 
@@ -58,7 +58,7 @@ pub fn overview(audit: &Audit, profile: &Profile, rules: &[Explanation], here: &
 /// The same for one team. `here` has the condition in place of the name.
 pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
     let mut header = audit.header.clone();
-    header.filters.retain(|own| *own != format!("team={name}"));
+    header.filters.retain(|filter| *filter != format!("team={name}"));
     let body = overview::body(audit, profile, rules, Some(here));
     Screen::new(format!("Team {name}"), &header, here.at("api/v1/audit"), body)
         .offering("Its workloads", here.at("explore").with("by", "workload"))
@@ -69,20 +69,20 @@ pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation],
 pub fn findings(audit: &Audit, rules: &[Explanation], here: &Link) -> Screen {
     let (context, chosen, all) =
         (Context::new(&audit.header, audit.total, Some(here)), here.values("rule").next(), here.without(&["rule"]));
-    let of_rule = rules.iter().filter_map(|own| {
-        let count = Some(audit.findings.iter().filter(|finding| finding.rule == own.rule).count())
+    let of_rule = rules.iter().filter_map(|rule| {
+        let count = Some(audit.findings.iter().filter(|finding| finding.rule == rule.rule).count())
             .filter(|count| *count > 0)?;
-        Some((format!("{} {count}", own.rule), all.clone().with("rule", own.rule), chosen == Some(own.rule)))
+        Some((format!("{} {count}", rule.rule), all.clone().with("rule", rule.rule), chosen == Some(rule.rule)))
     });
     let (shown, rule) = (
-        audit.findings.iter().filter(|own| chosen.is_none_or(|rule| rule == own.rule)),
-        rules.iter().find(|own| Some(own.rule) == chosen),
+        audit.findings.iter().filter(|finding| chosen.is_none_or(|rule| rule == finding.rule)),
+        rules.iter().find(|rule| Some(rule.rule) == chosen),
     );
     let list = html::findings::list(shown, MOST_FINDINGS, rules, context);
     let body = html! {
         (choices("Rules", [(format!("All {}", audit.findings.len()), all.clone(), chosen.is_none())].into_iter().chain(of_rule)))
         div.grid {
-            (panel(Width::Whole, rule.map_or("By what is at stake", |own| own.title), html::findings::OVERLAP, list))
+            (panel(Width::Whole, rule.map_or("By what is at stake", |rule| rule.title), html::findings::OVERLAP, list))
             (gaps(&audit.header.gaps))
         }
     };

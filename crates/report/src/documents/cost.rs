@@ -45,7 +45,7 @@ impl Cost {
             .by
             .iter()
             .map(String::as_str)
-            .chain(self.header.filters.iter().filter_map(|own| own.split(['=', '!']).next()));
+            .chain(self.header.filters.iter().filter_map(|filter| filter.split(['=', '!']).next()));
         keys.into_iter().any(|key| ["day", "month", "hour-of-day"].contains(&key))
     }
 }

@@ -81,7 +81,7 @@ pub fn schemas() -> [(&'static str, Schema); ALL.len()] {
 
 /// The same as the components of an OpenAPI document, and a reference to each document among them.
 pub fn components() -> (Map<String, Value>, [(&'static str, Schema); ALL.len()]) {
-    let settings = SchemaSettings::default().with(|own| own.definitions_path = "/components/schemas".into());
+    let settings = SchemaSettings::default().with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut generator = settings.into_generator();
     let references = ALL.map(|(name, _, part)| (name, part(&mut generator)));
     (generator.take_definitions(true), references)

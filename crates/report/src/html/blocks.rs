@@ -17,7 +17,7 @@ pub(crate) fn panels(page: &Page, width: Width) -> Markup {
     html! {
         @for blocks in page.0.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
             @let title = if let Block::Heading(title) = &blocks[0] { title.as_str() } else { "" };
-            @if !matches!(blocks, [Block::Title(_)]) { (panel(width, title, "", html! { @for own in blocks { (block(own)) } })) }
+            @if !matches!(blocks, [Block::Title(_)]) { (panel(width, title, "", html! { @for part in blocks { (block(part)) } })) }
         }
     }
 }
@@ -30,7 +30,7 @@ pub(crate) fn block(block: &Block) -> Markup {
             let titles: Vec<String> = table
                 .columns
                 .iter()
-                .map(|own| format!("{}{}", if own.is_number { ">" } else { "" }, own.title))
+                .map(|column| format!("{}{}", if column.is_number { ">" } else { "" }, column.title))
                 .collect();
             let titles: Vec<&str> = titles.iter().map(String::as_str).collect();
             parts::table(&titles, table.rows.iter().map(|row| row.iter().map(styled).collect()))

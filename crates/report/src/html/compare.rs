@@ -17,24 +17,28 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
     let (context, mut rest) = (Context::new(header, larger, here), Page::default());
     let purse = context.purse;
     comparison.add_what_follows(&mut rest, MOST_ROWS, purse, "The JSON has them.");
-    let most = teams.iter().map(|own| own.movement.change.abs()).fold(total.change.abs(), f64::max);
-    let is_priced = |own: &Movement| own.before.unpriced_gpu_hours + own.after.unpriced_gpu_hours == 0.0;
-    let change = |own: &Movement| if is_priced(own) { purse.signed(own.change) } else { "unknown".to_owned() };
-    let row = |name: Markup, own: &Movement| {
-        let piece =
-            if own.change > 0.0 { ("over", most, own.change) } else { ("saved", most + own.change, -own.change) };
-        let mut cells = vec![name, text(purse.cost(own.before)), text(purse.cost(own.after))];
+    let most = teams.iter().map(|team| team.movement.change.abs()).fold(total.change.abs(), f64::max);
+    let is_priced = |movement: &Movement| movement.before.unpriced_gpu_hours + movement.after.unpriced_gpu_hours == 0.0;
+    let change =
+        |movement: &Movement| if is_priced(movement) { purse.signed(movement.change) } else { "unknown".to_owned() };
+    let row = |name: Markup, movement: &Movement| {
+        let piece = if movement.change > 0.0 {
+            ("over", most, movement.change)
+        } else {
+            ("saved", most + movement.change, -movement.change)
+        };
+        let mut cells = vec![name, text(purse.cost(movement.before)), text(purse.cost(movement.after))];
         cells.extend([
             bar(most * 2.0, [("ink", most * 0.997, most * 0.006), piece]),
-            html! { strong { (change(own)) } },
+            html! { strong { (change(movement)) } },
         ]);
-        let causes = apportioned(&[own.hours, own.rate, own.mix], purse.decimals);
+        let causes = apportioned(&[movement.hours, movement.rate, movement.mix], purse.decimals);
         cells.extend(causes.into_iter().map(|amount| text(purse.signed(amount))));
         cells
     };
     let team =
         |name: &str| html! { span.name { (context.link(name, |here| Some(here.to("team").with("name", name)))) } };
-    let rows = teams.iter().take(MOST_ROWS).map(|own| row(team(&own.team), &own.movement));
+    let rows = teams.iter().take(MOST_ROWS).map(|moved| row(team(&moved.team), &moved.movement));
     let rows = rows.chain([row(html! { strong { "Total" } }, total)]);
     let moved = html! {
         (table(&["Team", ">Before?", ">After", "~", ">Change", ">Hours?", ">Rate?", ">Mix?"], rows))
@@ -47,7 +51,7 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
     } else {
         "From nothing".to_owned()
     };
-    let made = savings.iter().filter(|own| !own.still_proposed).count();
+    let made = savings.iter().filter(|saving| !saving.still_proposed).count();
     html! {
         p.notice { "Against " (against.title) "." }
         (tiles([

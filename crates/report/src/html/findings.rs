@@ -21,21 +21,21 @@ pub(crate) fn list<'a>(
     context: Context,
 ) -> Markup {
     let mut all: Vec<&Finding> = findings.into_iter().collect();
-    let weight = |own: &Finding| context.weight(&own.at_stake);
+    let weight = |finding: &Finding| context.weight(&finding.at_stake);
     all.sort_by(|a, b| a.intended.is_some().cmp(&b.intended.is_some()).then(weight(b).total_cmp(&weight(a))));
     html! {
         @if all.is_empty() { (nothing("No rule found waste. The gaps name any that could not run.")) }
-        @for (place, own) in all.iter().take(most).enumerate() {
+        @for (place, finding) in all.iter().take(most).enumerate() {
             details.finding open[context.here.is_none() && place < OPEN_IN_A_FILE] {
                 summary {
-                    strong.stake { @if own.estimate.is_some() { (ABOUT) } (context.figure(&own.at_stake)) }
+                    strong.stake { @if finding.estimate.is_some() { (ABOUT) } (context.figure(&finding.at_stake)) }
                     span {
-                        span.name { (own.subject.path()) } " " (badge("plain", own.rule))
-                        @if let Some(reason) = &own.intended { " " (badge("good", &format!("intended: {reason}"))) }
-                        small.muted { (own.summary) }
+                        span.name { (finding.subject.path()) } " " (badge("plain", finding.rule))
+                        @if let Some(reason) = &finding.intended { " " (badge("good", &format!("intended: {reason}"))) }
+                        small.muted { (finding.summary) }
                     }
                 }
-                (particulars(own, rules, context))
+                (particulars(finding, rules, context))
             }
         }
         @if all.len() > most && (context.here.is_none() || most > OPEN_IN_A_FILE * 2) {
@@ -44,15 +44,15 @@ pub(crate) fn list<'a>(
     }
 }
 
-fn particulars(own: &Finding, rules: &[Explanation], context: Context) -> Markup {
-    let (lists, figures): (Vec<_>, Vec<_>) = own.evidence.iter().partition(|(_, value)| value.is_array());
+fn particulars(finding: &Finding, rules: &[Explanation], context: Context) -> Markup {
+    let (lists, figures): (Vec<_>, Vec<_>) = finding.evidence.iter().partition(|(_, value)| value.is_array());
     html! {
         div.particulars {
-            p { (context.subject(&own.subject)) }
+            p { (context.subject(&finding.subject)) }
             dl.facts { @for (name, value) in figures { div { dt { (spaced(name)) } dd { (figure(value)) } } } }
             @for (name, rows) in lists { (evidence_table(name, rows.as_array().map_or(&[], Vec::as_slice))) }
-            @if let Some(estimate) = &own.estimate { p { "An estimate: it saves " (context.purse.money(estimate.saving)) " " (estimate.basis) "." } }
-            @if let Some(rule) = rules.iter().find(|rule| rule.rule == own.rule) { p { strong { "The fix. " } (with_code(rule.fix)) } }
+            @if let Some(estimate) = &finding.estimate { p { "An estimate: it saves " (context.purse.money(estimate.saving)) " " (estimate.basis) "." } }
+            @if let Some(rule) = rules.iter().find(|rule| rule.rule == finding.rule) { p { strong { "The fix. " } (with_code(rule.fix)) } }
         }
     }
 }
@@ -68,7 +68,7 @@ fn evidence_table(name: &str, rows: &[Value]) -> Markup {
 }
 
 fn spaced(name: &str) -> String {
-    let spelled = |word| SPELLINGS.into_iter().find(|own| own.eq_ignore_ascii_case(word)).unwrap_or(word);
+    let spelled = |word| SPELLINGS.into_iter().find(|spelling| spelling.eq_ignore_ascii_case(word)).unwrap_or(word);
     name.split('_').map(spelled).collect::<Vec<_>>().join(" ")
 }
 

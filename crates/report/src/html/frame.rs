@@ -13,7 +13,7 @@ pub const STYLE: &str = include_str!("style.css");
 pub const ICON: &str = include_str!("icon.svg");
 
 pub(crate) fn file(title: &str, header: &Header, body: &Markup) -> String {
-    bare_file(title, header.window.as_ref().map(|own| &*own.title), &html! { (parts::notices(header)) (body) })
+    bare_file(title, header.window.as_ref().map(|window| &*window.title), &html! { (parts::notices(header)) (body) })
 }
 
 pub(crate) fn bare_file(title: &str, subtitle: Option<&str>, body: &Markup) -> String {

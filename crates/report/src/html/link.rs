@@ -17,7 +17,7 @@ pub struct Link {
 impl Link {
     /// The values of the parameter `name`.
     pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.parameters.iter().filter(move |(own, _)| own == name).map(|(_, value)| &**value)
+        self.parameters.iter().filter(move |(key, _)| key == name).map(|(_, value)| &**value)
     }
 
     /// Another page, for the same window.
@@ -54,8 +54,10 @@ impl Link {
 
     /// With the condition that `key` is `value`, in place of any that would be its alternative.
     pub fn narrowed(self, key: &str, value: &str) -> Self {
-        let is_other = |own: &str| own.split_once('=').is_none_or(|own| !own.0.trim().eq_ignore_ascii_case(key));
-        let others = self.keeping(|name, own| if name == "where" { is_other(own) } else { name != key });
+        let is_other = |condition: &str| {
+            condition.split_once('=').is_none_or(|(other, _)| !other.trim().eq_ignore_ascii_case(key))
+        };
+        let others = self.keeping(|name, condition| if name == "where" { is_other(condition) } else { name != key });
         // A second `=` is part of the operator.
         others.with("where", format!("{key}={}{value}", if value.starts_with('=') { "=" } else { "" }))
     }

@@ -27,9 +27,9 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
     bill::reconciliation(&mut rest, audit.bill.as_ref(), context.purse.currency);
     let more =
         |words: &str, path: &str| html! { @if let Some(here) = here { p.more { a href=(here.at(path)) { (words) } } } };
-    let steps = audit.plan.as_ref().filter(|own| !own.steps.is_empty()).map_or_else(
+    let steps = audit.plan.as_ref().filter(|headline| !headline.steps.is_empty()).map_or_else(
         || nothing(if audit.plan.is_some() { "The plan has no step." } else { "A plan needs a whole window of history." }),
-        |own| html! { (plan::waterfall(&own.totals, &Vec::from_iter(&own.steps), MOST_STEPS[medium], context, false)) (more("Open the plan", "plan")) },
+        |headline| html! { (plan::waterfall(&headline.totals, &Vec::from_iter(&headline.steps), MOST_STEPS[medium], context, false)) (more("Open the plan", "plan")) },
     );
     let found = html! { (findings::list(&audit.findings, MOST_FINDINGS[medium], rules, context)) (more("All findings", "findings")) };
     html! {
@@ -73,17 +73,17 @@ fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, conte
     };
     let wasted = kpi("waste_ratio").map_or(unknown("The gaps say why"), |_| (context.figure(waste), part));
     let target = percent(kpis.get("gpu_utilization").and_then(|kpi| kpi.target));
-    let utilized = kpi("gpu_utilization").map_or(unknown("No held GPU has telemetry"), |own| {
-        (percent(Some(own)), format!("Of held GPUs. The target is {target}"))
+    let utilized = kpi("gpu_utilization").map_or(unknown("No held GPU has telemetry"), |ratio| {
+        (percent(Some(ratio)), format!("Of held GPUs. The target is {target}"))
     });
-    let saved = plan.as_ref().map_or(unknown("A plan needs a whole window of history"), |own| {
-        let purse = crate::pages::plan::purse(context.purse.currency, &own.totals);
+    let saved = plan.as_ref().map_or(unknown("A plan needs a whole window of history"), |headline| {
+        let purse = crate::pages::plan::purse(context.purse.currency, &headline.totals);
         let of = if header.filters.is_empty() {
-            format!("Of {}", purse.cost(own.totals.today()))
+            format!("Of {}", purse.cost(headline.totals.today()))
         } else {
             "On the nodes that it uses".to_owned()
         };
-        (purse.cost(own.totals.saving()), format!("{of}, in {}", counted(own.steps.len(), "step")))
+        (purse.cost(headline.totals.saving()), format!("{of}, in {}", counted(headline.steps.len(), "step")))
     });
     tiles([
         ("Spent", format!("{about}{}", context.purse.cost(*total)), size),
@@ -96,7 +96,7 @@ fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, conte
 fn buckets(audit: &Audit, Total { buckets, amount, .. }: &Total, context: Context) -> Markup {
     let figures = context.figures(buckets.values());
     let whole = context.weight(amount).max(f64::MIN_POSITIVE);
-    let shares = apportioned(&buckets.values().map(|own| context.weight(own) / whole).collect::<Vec<_>>(), 2);
+    let shares = apportioned(&buckets.values().map(|amount| context.weight(amount) / whole).collect::<Vec<_>>(), 2);
     html! {
         ul.buckets {
             @for (place, name) in buckets.keys().enumerate() {
@@ -135,21 +135,22 @@ fn standing(name: &str, kpi: &Kpi, context: Context) -> Markup {
 
 /// A team's page has only its own.
 fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
-    let is_shown = |own: &&Budget| header.filters.is_empty() || header.filters.contains(&format!("team={}", own.team));
+    let is_shown =
+        |budget: &&Budget| header.filters.is_empty() || header.filters.contains(&format!("team={}", budget.team));
     let shown: Vec<&Budget> = budgets.iter().filter(is_shown).collect();
-    let row = |own: &&Budget| {
-        let (money, forecast) = (|amount| text(context.purse.money(amount)), own.forecast.unwrap_or(0.0));
+    let row = |budget: &&Budget| {
+        let (money, forecast) = (|amount| text(context.purse.money(amount)), budget.forecast.unwrap_or(0.0));
         let pieces = [
-            ("blank", 0.0, own.monthly),
-            ("accent", 0.0, forecast.min(own.monthly)),
-            ("over", own.monthly, forecast - own.monthly),
+            ("blank", 0.0, budget.monthly),
+            ("accent", 0.0, forecast.min(budget.monthly)),
+            ("over", budget.monthly, forecast - budget.monthly),
         ];
         vec![
-            context.link(&own.team, |here| Some(here.to("team").with("name", &own.team))),
-            bar(own.monthly.max(forecast), pieces),
-            money(own.monthly),
-            own.forecast.map_or(text("unknown"), money),
-            html! { @if forecast > own.monthly { (badge("bad", "over")) } @else if own.forecast.is_some() { (badge("good", "within")) } },
+            context.link(&budget.team, |here| Some(here.to("team").with("name", &budget.team))),
+            bar(budget.monthly.max(forecast), pieces),
+            money(budget.monthly),
+            budget.forecast.map_or(text("unknown"), money),
+            html! { @if forecast > budget.monthly { (badge("bad", "over")) } @else if budget.forecast.is_some() { (badge("good", "within")) } },
         ]
     };
     html! {

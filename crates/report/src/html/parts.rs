@@ -39,16 +39,16 @@ impl<'a> Context<'a> {
         let unused = total
             .buckets
             .iter()
-            .filter(|own| !["used", "unmeasured"].contains(own.0))
-            .fold(Amount::default(), |sum, own| sum + *own.1);
+            .filter(|(bucket, _)| !["used", "unmeasured"].contains(*bucket))
+            .fold(Amount::default(), |sum, (_, amount)| sum + *amount);
         let is_known = total.utilization.is_some() || unused.gpu_hours > 0.0;
         if is_known { self.purse.cost(Amount { cost: total.unused_cost, ..unused }) } else { "unknown".to_owned() }
     }
 
     /// Rounded so that they add up to their total.
     pub fn figures<'b>(self, parts: impl Iterator<Item = &'b Amount> + Clone) -> Vec<String> {
-        let costs = apportioned(&parts.clone().map(|own| own.cost).collect::<Vec<_>>(), self.purse.decimals);
-        parts.zip(costs).map(|(own, cost)| self.figure(&Amount { cost, ..*own })).collect()
+        let costs = apportioned(&parts.clone().map(|amount| amount.cost).collect::<Vec<_>>(), self.purse.decimals);
+        parts.zip(costs).map(|(amount, cost)| self.figure(&Amount { cost, ..*amount })).collect()
     }
 
     /// A weight, short enough for an axis.
@@ -107,8 +107,8 @@ pub(crate) fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<Markup>>
         let title = titles.get(column).copied().unwrap_or_default();
         let classes =
             [(title.starts_with('>'), "number"), (title.ends_with('?'), "wide"), (title.contains('~'), "plot")];
-        Some(classes.into_iter().filter(|own| own.0).map(|own| own.1).collect::<Vec<_>>().join(" "))
-            .filter(|own| !own.is_empty())
+        Some(classes.into_iter().filter(|(applies, _)| *applies).map(|(_, class)| class).collect::<Vec<_>>().join(" "))
+            .filter(|joined| !joined.is_empty())
     };
     html! {
         div.scrolls {
@@ -156,7 +156,7 @@ pub(crate) fn notices(header: &Header) -> Markup {
             }
         }
         @for gap in header.holes().take(3) { p.notice.bad { (gap.message) } }
-        @if header.gaps.iter().any(|own| own.code == "estimated-price") { p.notice { "Some prices are estimates. " a href="#gaps" { "See the gaps." } } }
+        @if header.gaps.iter().any(|gap| gap.code == "estimated-price") { p.notice { "Some prices are estimates. " a href="#gaps" { "See the gaps." } } }
         @if header.synthetic { p.notice { "Synthetic demo data: an invented fleet at real list prices." } }
         @if !header.filters.is_empty() { p.notice { "Only where " (header.filters.join(" and ")) "." } }
     }

@@ -18,9 +18,9 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
     let PlanTotals { monthly_cost, monthly_saving, gpus_freed, .. } = plan.totals;
     let today = plan.totals.today();
     let context = Context::new(&plan.header, today, here);
-    let rounded = |own: f64| apportioned(&[own], context.purse.decimals)[0];
-    let steps: Vec<&StepFigures> = plan.steps.iter().map(|own| &own.figures).collect();
-    let effort: f64 = steps.iter().map(|own| own.effort_hours.ceil()).sum();
+    let rounded = |amount: f64| apportioned(&[amount], context.purse.decimals)[0];
+    let steps: Vec<&StepFigures> = plan.steps.iter().map(|step| &step.figures).collect();
+    let effort: f64 = steps.iter().map(|step| step.effort_hours.ceil()).sum();
     let mut rest = Page::default();
     plan.add_what_is_no_step(&mut rest, Detail::Brief, context.purse);
     let falls = html! {
@@ -41,7 +41,7 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
                     }
                 }
                 @let page = { let mut page = Page::default(); describe(&mut page, step, saving, context.purse, Detail::Brief); page };
-                div.particulars { @for own in &page.0 { (blocks::block(own)) } }
+                div.particulars { @for block in &page.0 { (blocks::block(block)) } }
             }
         }
     };
@@ -86,7 +86,7 @@ pub(crate) fn waterfall(
     is_wide: bool,
 ) -> Markup {
     let (purse, today) = (purse(context.purse.currency, totals), totals.monthly_cost);
-    let savings = apportioned(&steps.iter().map(|own| own.monthly_saving).collect::<Vec<_>>(), purse.decimals);
+    let savings = apportioned(&steps.iter().map(|step| step.monthly_saving).collect::<Vec<_>>(), purse.decimals);
     let level = |name: &str, bill: f64| {
         vec![
             html! { strong { (name) } },
@@ -110,7 +110,7 @@ pub(crate) fn waterfall(
         fall(name, *saving, step.estimate, switch(&step.id, true, context.here));
     }
     if steps.len() > most {
-        let is_estimate = steps[most..].iter().any(|own| own.estimate);
+        let is_estimate = steps[most..].iter().any(|step| step.estimate);
         fall(text(format!("{} more", steps.len() - most)), savings[most..].iter().sum(), is_estimate, html! {});
     }
     rows.push(level("Planned", bill.max(0.0)));

@@ -35,12 +35,12 @@ pub(crate) fn subject(Row { key, .. }: &Row) -> Option<Subject> {
 pub(crate) fn least_used(rows: &[Row], context: Context) -> Markup {
     let most = rows.iter().map(|row| row.total.amount.gpu_hours).fold(0.0, f64::max);
     let cells = |row: &Row| {
-        let own = &row.total;
+        let total = &row.total;
         vec![
             name(row, context, |here| here.about(&subject(row)?)),
-            bucket_bar(&own.buckets, most, |own| own.gpu_hours),
-            text(format!("{} h", hours(own.amount.gpu_hours))),
-            text(format!("{} h", hours(own.buckets["used"].gpu_hours))),
+            bucket_bar(&total.buckets, most, |amount| amount.gpu_hours),
+            text(format!("{} h", hours(total.amount.gpu_hours))),
+            text(format!("{} h", hours(total.buckets["used"].gpu_hours))),
         ]
     };
     if rows.is_empty() {
@@ -57,15 +57,15 @@ pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) ->
     let most = cost.rows.iter().map(|row| context.weight(&row.total.amount)).fold(0.0, f64::max);
     let whole = context.weight(&cost.total.amount);
     let cells = |row: &Row| {
-        let own = &row.total;
+        let total = &row.total;
         vec![
             name(row, context, |here| target(here, row)),
-            bucket_bar(&own.buckets, most, |own| context.weight(own)),
-            html! { strong { (context.purse.cost(own.amount)) } },
-            text(percent((whole > 0.0).then(|| context.weight(&own.amount) / whole))),
-            text(hours(own.amount.gpu_hours)),
-            text(context.unused(own)),
-            text(percent(own.utilization)),
+            bucket_bar(&total.buckets, most, |amount| context.weight(amount)),
+            html! { strong { (context.purse.cost(total.amount)) } },
+            text(percent((whole > 0.0).then(|| context.weight(&total.amount) / whole))),
+            text(hours(total.amount.gpu_hours)),
+            text(context.unused(total)),
+            text(percent(total.utilization)),
         ]
     };
     let by = cost.by.join(", ");

@@ -14,22 +14,22 @@ pub(crate) fn body(statement: &Statement) -> Markup {
     let (purse, mut rest) =
         (Purse { decimals: 2, ..Context::new(header, total.amount(), None).purse }, Page::default());
     statement.add_what_follows(&mut rest, purse);
-    let most = teams.iter().map(|own| own.charges.direct_cost + own.charges.shared_cost).fold(0.0, f64::max);
-    let row = |name: Markup, own: &Charges, whole: f64| {
+    let most = teams.iter().map(|team| team.charges.direct_cost + team.charges.shared_cost).fold(0.0, f64::max);
+    let row = |name: Markup, charges: &Charges, whole: f64| {
         let figures = [
-            hours(own.gpu_hours),
-            purse.money(own.direct_cost),
-            purse.money(own.shared_cost),
-            purse.signed(own.adjustments),
+            hours(charges.gpu_hours),
+            purse.money(charges.direct_cost),
+            purse.money(charges.shared_cost),
+            purse.signed(charges.adjustments),
         ];
-        let parts = bar(whole, stacked([("direct", own.direct_cost), ("shared", own.shared_cost)]));
+        let parts = bar(whole, stacked([("direct", charges.direct_cost), ("shared", charges.shared_cost)]));
         [name, parts]
             .into_iter()
             .chain(figures.map(text))
-            .chain([html! { strong { (purse.cost(own.amount())) } }])
+            .chain([html! { strong { (purse.cost(charges.amount())) } }])
             .collect()
     };
-    let rows = teams.iter().map(|own| row(html! { span.name { (own.team) } }, &own.charges, most));
+    let rows = teams.iter().map(|team| row(html! { span.name { (team.team) } }, &team.charges, most));
     let rows = rows.chain([row(html! { strong { "Total" } }, total, 0.0)]);
     let charges = html! {
         (table(&["Team", "~?", ">GPU-hours?", ">Direct", ">Shared", ">Adjusted", ">Charge"], rows))

@@ -31,18 +31,18 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<
             }
             @for (kind, events) in inspection.marks() { (marks(kind, &events, timeline.len())) }
             div {}
-            (axis(timeline.iter().enumerate().step_by(timeline.len().div_ceil(LABELS).max(1)).map(|(place, own)| (place as f64 / timeline.len() as f64, &*own.title))))
+            (axis(timeline.iter().enumerate().step_by(timeline.len().div_ceil(LABELS).max(1)).map(|(place, point)| (place as f64 / timeline.len() as f64, &*point.title))))
         }
     };
-    let happened: Vec<&Event> = events.iter().filter(|own| own.kind != "finding").collect();
-    let row = |own: &&Event| [&*own.title, own.kind, &own.place, &own.detail].map(text).into();
+    let happened: Vec<&Event> = events.iter().filter(|event| event.kind != "finding").collect();
+    let row = |event: &&Event| [&*event.title, event.kind, &event.place, &event.detail].map(text).into();
     let listed = html! {
         details {
             summary { "Show " (counted(happened.len().min(MOST_EVENTS), "event")) @if happened.len() > MOST_EVENTS { ", the last of " (happened.len()) } }
             (table(&["When", "What", "Where", "Detail"], happened[happened.len().saturating_sub(MOST_EVENTS)..].iter().map(row)))
         }
     };
-    let spent = html! { (bucket_bar(&total.buckets, total.amount.gpu_hours, |own| own.gpu_hours)) (bucket_legend(&total.buckets)) };
+    let spent = html! { (bucket_bar(&total.buckets, total.amount.gpu_hours, |amount| amount.gpu_hours)) (bucket_legend(&total.buckets)) };
     let serves = if models.is_empty() { String::new() } else { format!("Serves {}", models.join(", ")) };
     html! {
         (tiles([
@@ -65,7 +65,8 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<
 fn gpus(timeline: &[Point]) -> Markup {
     let (requested, used) = (SIGNALS[0].3, SIGNALS[1].3);
     let Some((_, most, held)) = range(timeline, requested) else { return html! {} };
-    let words = format!("{held} requested, {} used", range(timeline, used).map_or("unknown".to_owned(), |own| own.2));
+    let words =
+        format!("{held} requested, {} used", range(timeline, used).map_or("unknown".to_owned(), |(_, _, words)| words));
     let shapes = html! {
         path.blank d=(line(timeline, requested, 0.0, most, true)) {}
         path.used d=(line(timeline, used, 0.0, most, true)) {}
@@ -85,27 +86,27 @@ fn lane(title: &str, words: &str, timeline: &[Point], shapes: &Markup) -> Markup
 fn line(timeline: &[Point], value: fn(&Point) -> Option<f64>, floor: f64, top: f64, is_filled: bool) -> String {
     let heights = timeline
         .iter()
-        .map(|own| value(own).map(|own| 100.0 - 94.0 * (own - floor) / (top - floor).max(f64::MIN_POSITIVE)));
+        .map(|point| value(point).map(|level| 100.0 - 94.0 * (level - floor) / (top - floor).max(f64::MIN_POSITIVE)));
     let (heights, mut path): (Vec<(usize, Option<f64>)>, _) = (heights.enumerate().collect(), String::new());
     for run in heights.chunk_by(|a, b| a.1.is_some() == b.1.is_some()) {
         let (start, Some(first)) = run[0] else { continue };
         let _ = write!(path, "M{start} {:.1}", if is_filled { 100.0 } else { first });
-        run.iter().filter_map(|own| own.1).for_each(|height| _ = write!(path, "V{height:.1}h1"));
+        run.iter().filter_map(|(_, height)| *height).for_each(|height| _ = write!(path, "V{height:.1}h1"));
         path += if is_filled { "V100Z" } else { "" };
     }
     path
 }
 
 fn marks(kind: &str, events: &[&Event], periods: usize) -> Markup {
-    let is_finding = events.iter().all(|own| own.kind == "finding");
+    let is_finding = events.iter().all(|event| event.kind == "finding");
     html! {
         div { strong { (kind) } @if is_finding { small.muted { "its longest stretch" } } }
         svg.marks role="img" aria-label={ (kind) ": " (counted(events.len(), "time")) } {
             rect.blank y="6" width="100%" height="2" {}
-            @for own in events.iter().rev().take(MOST_EVENTS * 3) {
-                rect.(if is_finding { "ink" } else { "over" }) x=(share(own.periods.0 as f64, periods as f64)) height="14" rx="2"
-                    width=(share((own.periods.1 + 1).saturating_sub(own.periods.0) as f64, periods as f64)) {
-                    title { (own.title) " " (own.place) " " (own.detail) }
+            @for event in events.iter().rev().take(MOST_EVENTS * 3) {
+                rect.(if is_finding { "ink" } else { "over" }) x=(share(event.periods.0 as f64, periods as f64)) height="14" rx="2"
+                    width=(share((event.periods.1 + 1).saturating_sub(event.periods.0) as f64, periods as f64)) {
+                    title { (event.title) " " (event.place) " " (event.detail) }
                 }
             }
         }

@@ -8,9 +8,9 @@ use crate::{Detail, Render, plain};
 impl Render for Asked {
     fn page(&self, detail: Detail) -> Page {
         let mut page = Page::default();
-        for own in self.earlier.iter().chain([&self.told]) {
-            page.add(Block::Code("sh", plain(&own.line)));
-            page.line(Tone::Strong.of(&own.sentence));
+        for told in self.earlier.iter().chain([&self.told]) {
+            page.add(Block::Code("sh", plain(&told.line)));
+            page.line(Tone::Strong.of(&told.sentence));
         }
         page.0.extend(self.answer.page(detail).0);
         page

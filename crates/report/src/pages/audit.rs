@@ -117,9 +117,9 @@ impl Layout<'_> {
                 )
             }
         };
-        let planned = self.audit.plan.iter().filter(|own| !own.steps.is_empty()).map(|own| {
-            let purse = plan::purse(self.purse.currency, &own.totals);
-            format!("Plan: {}", plan::headline(&own.totals, own.steps.len(), purse))
+        let planned = self.audit.plan.iter().filter(|headline| !headline.steps.is_empty()).map(|headline| {
+            let purse = plan::purse(self.purse.currency, &headline.totals);
+            format!("Plan: {}", plan::headline(&headline.totals, headline.steps.len(), purse))
         });
         [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line)).collect()
     }
@@ -152,7 +152,7 @@ impl Layout<'_> {
     }
 
     fn daily_rhythm(&self) -> Option<Table> {
-        let of_hour = |hour| self.audit.by_hour_of_day.iter().find(|own| own.hour == hour)?.utilization;
+        let of_hour = |hour| self.audit.by_hour_of_day.iter().find(|other| other.hour == hour)?.utilization;
         let values: Vec<Option<f64>> = (0..24).map(of_hour).collect();
         let known = values.iter().flatten().copied();
         let (least, most) =

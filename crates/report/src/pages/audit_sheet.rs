@@ -17,7 +17,7 @@ struct Record<'a> {
 pub(super) fn sheet(audit: &Audit) -> Sheet {
     let amount = |kind, name, amount: &Amount| Record { kind, name, amount: Some(*amount), ..Record::default() };
     let mut records = vec![amount("total", "all", &audit.total), amount("total", "waste", &audit.waste)];
-    records.extend(audit.buckets.iter().map(|(name, own)| amount("bucket", name, own)));
+    records.extend(audit.buckets.iter().map(|(name, paid)| amount("bucket", name, paid)));
     records.extend(audit.kpis.iter().map(|(name, kpi)| Record {
         kind: "kpi",
         name,
@@ -32,7 +32,9 @@ pub(super) fn sheet(audit: &Audit) -> Sheet {
         ..amount("finding", finding.rule, &finding.at_stake)
     }));
     let money = |kind, name, cost| Record { kind, name, value: Some(cost), ..Record::default() };
-    records.extend(audit.unused_commitments.iter().map(|own| money("unused-commitment", &own.name, own.cost)));
+    records.extend(
+        audit.unused_commitments.iter().map(|commitment| money("unused-commitment", &commitment.name, commitment.cost)),
+    );
     records.extend(audit.header.gaps.iter().map(|gap| Record {
         kind: "gap",
         name: &gap.code,

@@ -5,24 +5,41 @@ use crate::page::{Block, Page, Table, Text, Tone};
 use crate::words::{Purse, apportioned, counted, number};
 
 pub(crate) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, currency: &str) {
-    let (Some(own), purse) = (bill, Purse { currency, decimals: 2 }) else { return };
-    let rows = format!("{} of {}", number(own.gpu_rows as f64, 0), counted(own.rows as usize, "row"));
-    page.heading(format!("The bill ({}; {rows} are for GPUs in the window)", own.formats.join(" and ")));
-    let strays = counted(own.unmatched_resources.len(), "machine");
-    let billed = apportioned(&[own.matched, own.outside_history, own.unmatched, own.unused_commitment], 2);
+    let (Some(reconciliation), purse) = (bill, Purse { currency, decimals: 2 }) else { return };
+    let rows =
+        format!("{} of {}", number(reconciliation.gpu_rows as f64, 0), counted(reconciliation.rows as usize, "row"));
+    page.heading(format!("The bill ({}; {rows} are for GPUs in the window)", reconciliation.formats.join(" and ")));
+    let strays = counted(reconciliation.unmatched_resources.len(), "machine");
+    let billed = apportioned(
+        &[
+            reconciliation.matched,
+            reconciliation.outside_history,
+            reconciliation.unmatched,
+            reconciliation.unused_commitment,
+        ],
+        2,
+    );
     let parts = [
         (Tone::Strong, "billed for GPUs".to_owned(), billed.iter().sum()),
         (Tone::Plain, "- matched to nodes".to_owned(), billed[0]),
         (Tone::Plain, "- the same nodes, outside the history".to_owned(), billed[1]),
         (Tone::Plain, format!("- GPU rows that match no node ({strays})"), billed[2]),
         (Tone::Plain, "- unused commitment".to_owned(), billed[3]),
-        (Tone::Strong, "in the books".to_owned(), own.matched + own.unbilled_time + own.unbilled.cost),
+        (
+            Tone::Strong,
+            "in the books".to_owned(),
+            reconciliation.matched + reconciliation.unbilled_time + reconciliation.unbilled.cost,
+        ),
         (Tone::Plain, "- matched to nodes".to_owned(), billed[0]),
-        (Tone::Plain, "- their time that is in no row".to_owned(), own.unbilled_time),
-        (Tone::Plain, format!("- nodes in no row ({})", own.unbilled_nodes.len()), own.unbilled.cost),
+        (Tone::Plain, "- their time that is in no row".to_owned(), reconciliation.unbilled_time),
+        (
+            Tone::Plain,
+            format!("- nodes in no row ({})", reconciliation.unbilled_nodes.len()),
+            reconciliation.unbilled.cost,
+        ),
     ];
-    let credits =
-        (own.credits != 0.0).then(|| (Tone::Plain, "credits on the nodes, in neither".to_owned(), own.credits));
+    let credits = (reconciliation.credits != 0.0)
+        .then(|| (Tone::Plain, "credits on the nodes, in neither".to_owned(), reconciliation.credits));
     let rows =
         parts.into_iter().chain(credits).map(|(tone, words, cost)| vec![tone.of(words), tone.of(purse.money(cost))]);
     page.add(Block::Table(Table::new(["part", ">cost"], rows).summary()));
@@ -31,7 +48,7 @@ pub(crate) fn reconciliation(page: &mut Page, bill: Option<&Reconciliation>, cur
 pub(crate) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: Purse) {
     if !unused.is_empty() {
         page.heading("Unused commitments, paid on top of the total");
-        let row = |own: &UnusedCommitment| vec![(&own.name).into(), purse.money(own.cost).into()];
+        let row = |commitment: &UnusedCommitment| vec![(&commitment.name).into(), purse.money(commitment.cost).into()];
         page.add(Block::Table(Table::new(["commitment", ">unused"], unused.iter().map(row)).summary()));
     }
 }
@@ -39,9 +56,9 @@ pub(crate) fn commitments(page: &mut Page, unused: &[UnusedCommitment], purse: P
 pub(crate) fn budgets(page: &mut Page, budgets: &[Budget], purse: Purse) {
     if let Some(first) = budgets.first() {
         page.heading(format!("Budgets for {}", first.month));
-        let row = |own: &Budget| {
-            let figures = [(&own.team).into(), purse.money(own.spent).into()];
-            figures.into_iter().chain(standing(Some(own.monthly), own.forecast, purse)).collect()
+        let row = |budget: &Budget| {
+            let figures = [(&budget.team).into(), purse.money(budget.spent).into()];
+            figures.into_iter().chain(standing(Some(budget.monthly), budget.forecast, purse)).collect()
         };
         page.add(Block::Table(Table::new(["team", ">seen", ">budget", ">forecast", ""], budgets.iter().map(row))));
     }

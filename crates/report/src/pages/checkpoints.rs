@@ -25,7 +25,7 @@ impl Render for Checkpoints {
             gaps(&mut page, &self.header.gaps);
             return page;
         }
-        let count = |own: Portion| counted(own.count as usize, "checkpoint");
+        let count = |portion: Portion| counted(portion.count as usize, "checkpoint");
         let monthly = total.all.monthly_cost.map(|cost| format!(", {} a month", purse.money(cost))).unwrap_or_default();
         let saving = total
             .monthly_saving
@@ -52,22 +52,22 @@ impl Render for Checkpoints {
             Tone::Faint.of(others),
         ]));
         let verdicts = [("keep", total.keep), ("archive", total.archive), ("delete", total.delete)];
-        let row = |(name, own): (&str, Portion)| {
-            [name.to_owned(), number(own.count as f64, 0), size(own.bytes), money(own.monthly_cost)]
+        let row = |(name, portion): (&str, Portion)| {
+            [name.to_owned(), number(portion.count as f64, 0), size(portion.bytes), money(portion.monthly_cost)]
                 .map(Text::from)
                 .into()
         };
         page.add(Block::Table(Table::new(["", ">checkpoints", ">size", ">a month"], verdicts.map(row))));
 
         let shown = if detail == Detail::Brief { BRIEF_RUNS } else { usize::MAX };
-        let row = |Run { path, layout, state, storage: own, .. }: &Run| {
-            let fates = format!("{}/{}/{}", own.keep.count, own.archive.count, own.delete.count);
+        let row = |Run { path, layout, state, storage: sizes, .. }: &Run| {
+            let fates = format!("{}/{}/{}", sizes.keep.count, sizes.archive.count, sizes.delete.count);
             [
                 path.clone(),
                 (*layout).to_owned(),
                 (*state).to_owned(),
-                size(own.all.bytes),
-                money(own.all.monthly_cost),
+                size(sizes.all.bytes),
+                money(sizes.all.monthly_cost),
                 fates,
             ]
             .map(Text::from)
@@ -79,8 +79,13 @@ impl Render for Checkpoints {
             self.runs.iter().take(shown).map(row),
         )));
         for (run, checkpoints) in self.runs.iter().filter_map(|run| Some((run, run.checkpoints.as_ref()?))) {
-            let row = |own: &Checkpoint| {
-                vec![(&own.name).into(), own.verdict.into(), Tone::Faint.of(own.reason), size(own.bytes).into()]
+            let row = |checkpoint: &Checkpoint| {
+                vec![
+                    (&checkpoint.name).into(),
+                    checkpoint.verdict.into(),
+                    Tone::Faint.of(checkpoint.reason),
+                    size(checkpoint.bytes).into(),
+                ]
             };
             page.heading(&run.path);
             page.add(Block::Table(Table::new(["checkpoint", "verdict", "why", ">size"], checkpoints.iter().map(row))));
@@ -100,30 +105,30 @@ impl Render for Checkpoints {
         let rows = |run: &Run| -> Vec<Vec<(&str, Field)>> {
             let names = [("run", (&run.path).into()), ("layout", run.layout.into()), ("state", run.state.into())];
             let Some(checkpoints) = &run.checkpoints else {
-                let own = &run.storage;
+                let storage = &run.storage;
                 let counts = [
-                    ("checkpoints", own.all.count),
-                    ("bytes", own.all.bytes),
-                    ("growth_bytes", own.growth_bytes),
-                    ("archive_bytes", own.archive.bytes),
-                    ("delete_bytes", own.delete.bytes),
+                    ("checkpoints", storage.all.count),
+                    ("bytes", storage.all.bytes),
+                    ("growth_bytes", storage.growth_bytes),
+                    ("archive_bytes", storage.archive.bytes),
+                    ("delete_bytes", storage.delete.bytes),
                 ];
                 let money = [
-                    ("monthly_cost", own.all.monthly_cost.into()),
-                    ("monthly_saving", own.monthly_saving.into()),
+                    ("monthly_cost", storage.all.monthly_cost.into()),
+                    ("monthly_saving", storage.monthly_saving.into()),
                     ("currency", (&self.header.currency).into()),
                 ];
                 return vec![
                     names.into_iter().chain(counts.map(|(name, count)| (name, figure(count)))).chain(money).collect(),
                 ];
             };
-            let row = |own: &Checkpoint| {
+            let row = |checkpoint: &Checkpoint| {
                 let fields = [
-                    ("checkpoint", (&own.name).into()),
-                    ("bytes", figure(own.bytes)),
-                    ("written", (&own.written).into()),
-                    ("verdict", own.verdict.into()),
-                    ("reason", own.reason.into()),
+                    ("checkpoint", (&checkpoint.name).into()),
+                    ("bytes", figure(checkpoint.bytes)),
+                    ("written", (&checkpoint.written).into()),
+                    ("verdict", checkpoint.verdict.into()),
+                    ("reason", checkpoint.reason.into()),
                 ];
                 names.clone().into_iter().chain(fields).collect()
             };

@@ -8,8 +8,10 @@ use crate::{Detail, Render};
 impl Render for Collection {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("Collected", &self.header);
-        let row = |own: &Collected| {
-            [own.cluster.clone(), hours(own.hours), own.files.to_string(), size(own.bytes)].map(Into::into).into()
+        let row = |collected: &Collected| {
+            [collected.cluster.clone(), hours(collected.hours), collected.files.to_string(), size(collected.bytes)]
+                .map(Into::into)
+                .into()
         };
         if self.clusters.is_empty() {
             page.line("Nothing new.");
@@ -22,7 +24,7 @@ impl Render for Collection {
         let remarks = [(self.skipped_hours, "were stored already"), (self.empty_hours, "have no data at the source")];
         let remarks: Vec<_> = remarks
             .iter()
-            .filter(|own| own.0 > 0.0)
+            .filter(|(hours, _)| *hours > 0.0)
             .map(|(count, words)| format!("{} h {words}.", hours(*count)))
             .collect();
         if !remarks.is_empty() {
@@ -34,9 +36,13 @@ impl Render for Collection {
 
     fn sheet(&self) -> Sheet {
         const TITLES: [&str; 4] = ["cluster", "hours", "files", "bytes"];
-        let row = |own: &Collected| {
-            let fields: [Field; 4] =
-                [(&own.cluster).into(), own.hours.into(), (own.files as f64).into(), (own.bytes as f64).into()];
+        let row = |collected: &Collected| {
+            let fields: [Field; 4] = [
+                (&collected.cluster).into(),
+                collected.hours.into(),
+                (collected.files as f64).into(),
+                (collected.bytes as f64).into(),
+            ];
             TITLES.into_iter().zip(fields).collect()
         };
         Sheet::of(&TITLES, self.clusters.iter().map(row))

@@ -28,7 +28,7 @@ impl Render for Comparison {
             format!("GPU-hours went from {} to {}.", hours(before.gpu_hours), hours(after.gpu_hours)).into(),
         ]));
         page.heading("What moved, and why");
-        let teams = self.teams.iter().map(|own| movement(&own.team, &own.movement, Tone::Plain, purse));
+        let teams = self.teams.iter().map(|team| movement(&team.team, &team.movement, Tone::Plain, purse));
         let titles = ["team", ">before", ">after", ">change", ">hours", ">rate", ">mix"];
         page.add(Block::Table(Table::new(titles, teams.chain([movement("total", &self.total, Tone::Strong, purse)]))));
         page.line(Tone::Faint.of("Hours: more or fewer GPU-hours. Rate: other prices for the same GPUs. Mix: other models or capacity types."));
@@ -49,7 +49,7 @@ impl Render for Comparison {
                 ("name", name.into()),
                 ("before", before.into()),
                 ("after", after.into()),
-                ("change", movement.map(|own| own.change).into()),
+                ("change", movement.map(|movement| movement.change).into()),
                 ("hours", movement.map(|movement| movement.hours).into()),
                 ("rate", movement.map(|movement| movement.rate).into()),
                 ("mix", movement.map(|movement| movement.mix).into()),
@@ -57,24 +57,26 @@ impl Render for Comparison {
                 ("complete", self.header.complete.into()),
             ]
         };
-        let moved = |record, name: &str, own: &Movement| {
-            row(record, name, [own.before.cost, own.after.cost].map(Some), Some(own))
+        let moved = |record, name: &str, movement: &Movement| {
+            row(record, name, [movement.before.cost, movement.after.cost].map(Some), Some(movement))
         };
-        let both = |record, name: &str, own: &BeforeAndAfter| row(record, name, [own.before, own.after], None);
+        let both = |record, name: &str, values: &BeforeAndAfter| row(record, name, [values.before, values.after], None);
         let mut rows = vec![moved("total", "all", &self.total)];
-        rows.extend(self.teams.iter().map(|own| moved("team", &own.team, &own.movement)));
-        rows.extend(self.kpis.iter().map(|(name, own)| both("kpi", name, own)));
+        rows.extend(self.teams.iter().map(|team| moved("team", &team.team, &team.movement)));
+        rows.extend(self.kpis.iter().map(|(name, values)| both("kpi", name, values)));
+        rows.extend(self.savings.iter().map(|saving| {
+            row("saving", &saving.id, [Some(saving.predicted_monthly_saving), saving.arrived_monthly_saving], None)
+        }));
         rows.extend(
-            self.savings.iter().map(|own| {
-                row("saving", &own.id, [Some(own.predicted_monthly_saving), own.arrived_monthly_saving], None)
-            }),
+            self.new_findings.iter().map(|finding| row("finding", &finding.id, [None, Some(finding.cost)], None)),
         );
-        rows.extend(self.new_findings.iter().map(|own| row("finding", &own.id, [None, Some(own.cost)], None)));
-        rows.extend(self.gone_findings.iter().map(|own| row("finding", &own.id, [Some(own.cost), None], None)));
-        for own in &self.models {
-            rows.push(both("cost_per_request", &own.model, &own.cost_per_request));
-            rows.push(both("cost_per_1k_tokens", &own.model, &own.cost_per_1k_tokens));
-            rows.push(both("mean_latency_seconds", &own.model, &own.mean_latency_seconds));
+        rows.extend(
+            self.gone_findings.iter().map(|finding| row("finding", &finding.id, [Some(finding.cost), None], None)),
+        );
+        for served in &self.models {
+            rows.push(both("cost_per_request", &served.model, &served.cost_per_request));
+            rows.push(both("cost_per_1k_tokens", &served.model, &served.cost_per_1k_tokens));
+            rows.push(both("mean_latency_seconds", &served.model, &served.mean_latency_seconds));
         }
         Sheet::of(&[], rows)
     }
@@ -100,15 +102,15 @@ impl Comparison {
             return;
         }
         page.heading("Predicted savings, and what arrived, in a month");
-        let item = |own: &Saving| {
-            let arrived = own
+        let item = |saving: &Saving| {
+            let arrived = saving
                 .arrived_monthly_saving
-                .map_or("What arrived is not known".to_owned(), |own| format!("{} arrived", purse.money(own)));
-            let state = if own.still_proposed { "The plan still has it." } else { "The plan no longer has it." };
-            let figures = format!("{} predicted. {arrived}. {state}", purse.money(own.predicted_monthly_saving));
+                .map_or("What arrived is not known".to_owned(), |arrived| format!("{} arrived", purse.money(arrived)));
+            let state = if saving.still_proposed { "The plan still has it." } else { "The plan no longer has it." };
+            let figures = format!("{} predicted. {arrived}. {state}", purse.money(saving.predicted_monthly_saving));
             let cluster =
-                own.cluster.as_ref().filter(|_| self.savings.iter().any(|other| other.cluster != own.cluster));
-            let lead = cluster.map_or(own.summary.clone(), |cluster| format!("{cluster}: {}", own.summary));
+                saving.cluster.as_ref().filter(|_| self.savings.iter().any(|other| other.cluster != saving.cluster));
+            let lead = cluster.map_or(saving.summary.clone(), |cluster| format!("{cluster}: {}", saving.summary));
             Item { lead: lead.into(), lines: vec![figures.into()] }
         };
         page.add(Block::List(self.savings.iter().take(most).map(item).collect()));
@@ -118,21 +120,22 @@ impl Comparison {
     }
 
     fn add_figures(&self, page: &mut Page, purse: Purse) {
-        let row = |name: String, own: &BeforeAndAfter, write: &dyn Fn(f64) -> String| -> Option<Vec<Text>> {
-            let [before, after] = [own.before, own.after].map(|figure| figure.map_or("-".to_owned(), write).into());
-            own.before.or(own.after).map(|_| vec![name.into(), before, after])
+        let row = |name: String, values: &BeforeAndAfter, write: &dyn Fn(f64) -> String| -> Option<Vec<Text>> {
+            let [before, after] =
+                [values.before, values.after].map(|figure| figure.map_or("-".to_owned(), write).into());
+            values.before.or(values.after).map(|_| vec![name.into(), before, after])
         };
         let (money, seconds) = (|cost| purse.exact(cost), |time| format!("{} s", compact(time)));
-        let kpi = |(name, own): (&String, &BeforeAndAfter)| {
+        let kpi = |(name, values): (&String, &BeforeAndAfter)| {
             let (title, figure) = indicator(name, purse);
-            row(title.to_owned(), own, &figure)
+            row(title.to_owned(), values, &figure)
         };
-        let model = |own: &ModelMovement| {
-            let name = |what: &str| format!("{}: {what}", own.model.rsplit('/').next().unwrap_or_default());
+        let model = |served: &ModelMovement| {
+            let name = |what: &str| format!("{}: {what}", served.model.rsplit('/').next().unwrap_or_default());
             [
-                row(name("a request"), &own.cost_per_request, &money),
-                row(name("1k tokens"), &own.cost_per_1k_tokens, &money),
-                row(name("latency"), &own.mean_latency_seconds, &seconds),
+                row(name("a request"), &served.cost_per_request, &money),
+                row(name("1k tokens"), &served.cost_per_1k_tokens, &money),
+                row(name("latency"), &served.mean_latency_seconds, &seconds),
             ]
         };
         let tables: [(_, Vec<_>); 2] = [
@@ -146,10 +149,11 @@ impl Comparison {
     }
 }
 
-fn movement(name: &str, own: &Movement, tone: Tone, purse: Purse) -> Vec<Text> {
-    let causes = apportioned(&[own.hours, own.rate, own.mix], purse.decimals);
+fn movement(name: &str, movement: &Movement, tone: Tone, purse: Purse) -> Vec<Text> {
+    let causes = apportioned(&[movement.hours, movement.rate, movement.mix], purse.decimals);
     let causes = causes.into_iter().map(|amount| purse.signed(amount));
-    let cells = [name.to_owned(), purse.cost(own.before), purse.cost(own.after), purse.signed(own.change)];
+    let cells =
+        [name.to_owned(), purse.cost(movement.before), purse.cost(movement.after), purse.signed(movement.change)];
     cells.into_iter().chain(causes).map(|cell| tone.of(cell)).collect()
 }
 
@@ -158,11 +162,11 @@ fn findings(page: &mut Page, title: &str, all: &[FindingInBrief], most: usize, p
         return;
     }
     page.heading(title);
-    let row = |own: &FindingInBrief| {
+    let row = |finding: &FindingInBrief| {
         vec![
-            purse.money(own.cost).into(),
-            (&own.rule).into(),
-            format!("{} {}", own.subject.kind, own.subject.path()).into(),
+            purse.money(finding.cost).into(),
+            (&finding.rule).into(),
+            format!("{} {}", finding.subject.kind, finding.subject.path()).into(),
         ]
     };
     page.add(Block::Table(Table::new([">at stake", "rule", "subject"], all.iter().take(most).map(row)).summary()));

@@ -16,7 +16,11 @@ impl Render for Cost {
             let mut table = table(&self.by, &self.columns, &self.rows, Some(&self.total), purse);
             if let Some((title, amounts)) = &self.ordered_by {
                 table.columns.push(Column { title: (*title).to_owned(), is_number: true });
-                table.rows.iter_mut().zip(amounts).for_each(|(row, own)| row.push(row[0].tone.of(purse.cost(*own))));
+                table
+                    .rows
+                    .iter_mut()
+                    .zip(amounts)
+                    .for_each(|(row, amount)| row.push(row[0].tone.of(purse.cost(*amount))));
             }
             page.add(Block::Table(table));
         }

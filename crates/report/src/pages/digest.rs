@@ -20,24 +20,24 @@ impl Render for Digest {
         if self.teams.is_empty() {
             page.line("No team held a GPU.");
         }
-        for own in &self.teams {
-            page.heading(&own.team);
-            page.add(Block::Lines(self.lines(own).into_iter().map(Text::from).collect()));
+        for team in &self.teams {
+            page.heading(&team.team);
+            page.add(Block::Lines(self.lines(team).into_iter().map(Text::from).collect()));
         }
         gaps(&mut page, &self.header.gaps);
         page
     }
 
     fn sheet(&self) -> Sheet {
-        let row = |own: &TeamDigest| -> Vec<(&str, Field)> {
+        let row = |team: &TeamDigest| -> Vec<(&str, Field)> {
             vec![
-                ("team", (&own.team).into()),
-                ("gpu_hours", own.amount.gpu_hours.into()),
-                ("cost", own.amount.cost.into()),
-                ("cost_before", own.cost_before.into()),
-                ("utilization", own.utilization.into()),
-                ("largest_finding", own.largest_finding.as_ref().map(|own| &own.id).into()),
-                ("workloads_overnight", (own.overnight.len() as f64).into()),
+                ("team", (&team.team).into()),
+                ("gpu_hours", team.amount.gpu_hours.into()),
+                ("cost", team.amount.cost.into()),
+                ("cost_before", team.cost_before.into()),
+                ("utilization", team.utilization.into()),
+                ("largest_finding", team.largest_finding.as_ref().map(|finding| &finding.id).into()),
+                ("workloads_overnight", (team.overnight.len() as f64).into()),
                 ("currency", (&self.header.currency).into()),
                 ("complete", self.header.complete.into()),
             ]
@@ -48,16 +48,16 @@ impl Render for Digest {
 
 impl Digest {
     /// The message for one team, as Slack's incoming webhooks take it. Other chats show its `text`.
-    pub fn message(&self, own: &TeamDigest, link: Option<&str>) -> Value {
-        let title = format!("GPU spend of {}", inert(&shortened(&own.team, LONGEST_TITLE)));
+    pub fn message(&self, team: &TeamDigest, link: Option<&str>) -> Value {
+        let title = format!("GPU spend of {}", inert(&shortened(&team.team, LONGEST_TITLE)));
         let window = self.header.window.as_ref().map(|window| window.title.clone());
         let warnings = [
             (self.header.synthetic, "Synthetic demo data."),
             (self.header.holes().next().is_some(), "Part of the window has no data."),
             (!self.header.complete, "Part of the data could not be read, so these figures may be too small."),
         ];
-        let warnings = warnings.into_iter().filter(|own| own.0).map(|own| own.1.to_owned());
-        let lines = window.into_iter().chain(warnings).chain(self.lines(own));
+        let warnings = warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning.to_owned());
+        let lines = window.into_iter().chain(warnings).chain(self.lines(team));
         let lines: Vec<String> = lines.map(|line| inert(&shortened(&line, LONGEST_LINE))).collect();
         let text = |text: &str| json!({ "type": "plain_text", "text": text, "emoji": false });
         let mut blocks = vec![json!({ "type": "header", "text": text(&title) })];
@@ -68,11 +68,11 @@ impl Digest {
         json!({ "text": all.join("\n"), "mrkdwn": false, "unfurl_links": false, "blocks": blocks })
     }
 
-    fn lines(&self, own: &TeamDigest) -> Vec<String> {
-        let purse = Purse::fitting(&self.header.currency, own.amount.cost);
-        let utilized = own.utilization.map(|own| format!(", {} utilized", percent(Some(own)))).unwrap_or_default();
-        let change = match own.cost_before.map(|before| (before, own.amount.cost - before)) {
-            None if own.amount.unpriced_gpu_hours > 0.0 => {
+    fn lines(&self, team: &TeamDigest) -> Vec<String> {
+        let purse = Purse::fitting(&self.header.currency, team.amount.cost);
+        let utilized = team.utilization.map(|ratio| format!(", {} utilized", percent(Some(ratio)))).unwrap_or_default();
+        let change = match team.cost_before.map(|before| (before, team.amount.cost - before)) {
+            None if team.amount.unpriced_gpu_hours > 0.0 => {
                 "Some of that has no price, so the change is not known.".to_owned()
             }
             None => "The change is not known, since the two windows are not known equally well.".to_owned(),
@@ -84,28 +84,35 @@ impl Digest {
                 purse.money(before)
             ),
         };
-        let finding = own.largest_finding.as_ref().map_or("No finding is about its workloads.".to_owned(), |own| {
+        let finding =
+            team.largest_finding.as_ref().map_or("No finding is about its workloads.".to_owned(), |finding| {
+                format!(
+                    "Largest finding: {} in {}, {} at stake. {}",
+                    finding.rule,
+                    finding.subject.path(),
+                    purse.worth(finding.at_stake),
+                    finding.summary
+                )
+            });
+        let left_on = |overnight: &Overnight| {
+            let gpus =
+                format!("{} GPU{}", compact(overnight.gpus), if compact(overnight.gpus) == "1" { "" } else { "s" });
             format!(
-                "Largest finding: {} in {}, {} at stake. {}",
-                own.rule,
-                own.subject.path(),
-                purse.worth(own.at_stake),
-                own.summary
+                "{} ({gpus}, {}, {} idle)",
+                overnight.subject.path(),
+                counted(overnight.nights, "night"),
+                purse.worth(overnight.idle)
             )
-        });
-        let left_on = |own: &Overnight| {
-            let gpus = format!("{} GPU{}", compact(own.gpus), if compact(own.gpus) == "1" { "" } else { "s" });
-            format!("{} ({gpus}, {}, {} idle)", own.subject.path(), counted(own.nights, "night"), purse.worth(own.idle))
         };
-        let mut named: Vec<String> = own.overnight.iter().take(NAMED_OVERNIGHT).map(left_on).collect();
+        let mut named: Vec<String> = team.overnight.iter().take(NAMED_OVERNIGHT).map(left_on).collect();
         named.extend(
-            (own.overnight.len() > named.len()).then(|| format!("and {} more", own.overnight.len() - named.len())),
+            (team.overnight.len() > named.len()).then(|| format!("and {} more", team.overnight.len() - named.len())),
         );
         vec![
             format!(
                 "Held {} GPU-hours{utilized}{}. {change}",
-                hours(own.amount.gpu_hours),
-                if own.amount.cost > 0.0 { format!(", for {}", purse.cost(own.amount)) } else { String::new() }
+                hours(team.amount.gpu_hours),
+                if team.amount.cost > 0.0 { format!(", for {}", purse.cost(team.amount)) } else { String::new() }
             ),
             finding,
             if named.is_empty() {

@@ -47,10 +47,9 @@ pub(super) fn add(
 
 fn lines(finding: &Finding, purse: Purse) -> impl Iterator<Item = Text> {
     let reason = finding.intended.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let estimate = finding
-        .estimate
-        .as_ref()
-        .map(|own| Tone::Faint.of(format!("Estimate: saves {} {}.", purse.money(own.saving), own.basis)));
+    let estimate = finding.estimate.as_ref().map(|estimate| {
+        Tone::Faint.of(format!("Estimate: saves {} {}.", purse.money(estimate.saving), estimate.basis))
+    });
     [format!("{}, {}{reason}: {}", finding.rule, purse.cost(finding.at_stake), finding.summary).into()]
         .into_iter()
         .chain(estimate)

@@ -18,21 +18,21 @@ const ROUTINE: [&str; 5] = ["pod-started", "pod-succeeded", "pod-gone", "node-ad
 type Signal = (&'static str, &'static str, &'static str, fn(&Point) -> Option<f64>);
 
 pub(crate) const SIGNALS: [Signal; 9] = [
-    ("requested", "requested_gpus", " GPUs", |own| Some(own.requested_gpus)),
-    ("used", "used_gpus", " GPUs", |own| own.used_gpus),
-    ("memory", "memory_gib", " GiB", |own| own.memory_gib),
-    ("temperature", "celsius", " °C", |own| own.celsius),
-    ("running", "running_requests", "", |own| own.running_requests),
-    ("queue", "queued_requests", "", |own| own.queued_requests),
-    ("latency", "latency_seconds", " s", |own| own.latency_seconds),
-    ("loss", "loss", "", |own| own.loss),
-    ("reads", "read_mib_per_second", " MiB/s", |own| own.read_mib_per_second),
+    ("requested", "requested_gpus", " GPUs", |point| Some(point.requested_gpus)),
+    ("used", "used_gpus", " GPUs", |point| point.used_gpus),
+    ("memory", "memory_gib", " GiB", |point| point.memory_gib),
+    ("temperature", "celsius", " °C", |point| point.celsius),
+    ("running", "running_requests", "", |point| point.running_requests),
+    ("queue", "queued_requests", "", |point| point.queued_requests),
+    ("latency", "latency_seconds", " s", |point| point.latency_seconds),
+    ("loss", "loss", "", |point| point.loss),
+    ("reads", "read_mib_per_second", " MiB/s", |point| point.read_mib_per_second),
 ];
 
 impl Render for Inspection {
     fn page(&self, detail: Detail) -> Page {
         let (name, purse) = (
-            |own: &Subject| format!("{} {}", own.kind, own.path()),
+            |subject: &Subject| format!("{} {}", subject.kind, subject.path()),
             Purse { currency: &self.header.currency, decimals: 2 },
         );
         let mut page = opening(&format!("{} in {}", name(&self.subject), self.subject.cluster), &self.header);
@@ -48,9 +48,9 @@ impl Render for Inspection {
 
     fn sheet(&self) -> Sheet {
         let row = |(number, point): (usize, &Point)| {
-            let events = self.events.iter().filter(|own| (own.periods.0..=own.periods.1).contains(&number));
+            let events = self.events.iter().filter(|event| (event.periods.0..=event.periods.1).contains(&number));
             let events: Vec<String> =
-                events.map(|own| format!("{} {}", own.kind, own.detail).trim_end().to_owned()).collect();
+                events.map(|event| format!("{} {}", event.kind, event.detail).trim_end().to_owned()).collect();
             let mut fields: Vec<(&str, Field)> = vec![("from", (&point.from).into()), ("to", (&point.to).into())];
             fields.extend(SIGNALS.map(|(_, column, _, value)| (column, value(point).into())));
             fields.extend([("restarts", (point.restarts as f64).into()), ("events", (&events.join("; ")).into())]);
@@ -63,14 +63,14 @@ impl Render for Inspection {
 impl Inspection {
     pub(crate) fn add_costing(&self, page: &mut Page, purse: Purse) {
         page.heading("How the cost was reached");
-        page.add(Block::List(self.charges.iter().map(|own| charge(own, purse)).collect()));
-        units::add(page, &[], &Vec::from_iter(self.total.units.map(|own| (Vec::new(), own))), purse);
+        page.add(Block::List(self.charges.iter().map(|charged| charge(charged, purse)).collect()));
+        units::add(page, &[], &Vec::from_iter(self.total.units.map(|units| (Vec::new(), units))), purse);
     }
 
     /// The events that tell something, by their kind or their rule.
     pub(crate) fn marks(&self) -> BTreeMap<&str, Vec<&Event>> {
         let mut by_kind: BTreeMap<&str, Vec<&Event>> = BTreeMap::new();
-        for event in self.events.iter().filter(|own| !ROUTINE.contains(&own.kind)) {
+        for event in self.events.iter().filter(|event| !ROUTINE.contains(&event.kind)) {
             by_kind.entry(if event.kind == "finding" { &event.detail } else { event.kind }).or_default().push(event);
         }
         by_kind
@@ -78,14 +78,15 @@ impl Inspection {
 
     fn headline(&self, purse: Purse) -> Vec<Text> {
         let total = &self.total;
-        let utilized = total.utilization.map(|own| format!(", {} utilized", percent(Some(own)))).unwrap_or_default();
+        let utilized =
+            total.utilization.map(|ratio| format!(", {} utilized", percent(Some(ratio)))).unwrap_or_default();
         let paid =
             format!("It cost {} for {} GPU-hours{utilized}.", purse.cost(total.amount), hours(total.amount.gpu_hours));
         let buckets = total
             .buckets
             .iter()
-            .filter(|(_, own)| own.gpu_hours > 0.0)
-            .map(|(name, own)| format!("{name} {}", purse.cost(*own)));
+            .filter(|(_, amount)| amount.gpu_hours > 0.0)
+            .map(|(name, amount)| format!("{name} {}", purse.cost(*amount)));
         let lists = [("Buckets", &buckets.collect()), ("Paid by", &self.teams), ("Serves", &self.models)];
         let lists = lists
             .into_iter()
@@ -97,12 +98,12 @@ impl Inspection {
     fn chart(&self) -> Table {
         let (periods, columns) = (self.timeline.len(), self.timeline.len().min(COLUMNS));
         let within = |column: usize| column * periods / columns..(column + 1) * periods / columns;
-        let most_requested = self.timeline.iter().map(|own| own.requested_gpus).fold(0.0, f64::max);
+        let most_requested = self.timeline.iter().map(|point| point.requested_gpus).fold(0.0, f64::max);
         let signal = |(title, _, unit, value): Signal| -> Option<Vec<Text>> {
             let (least, most, range) = range(&self.timeline, value)?;
             let mean = |column| {
-                let own: Vec<f64> = self.timeline[within(column)].iter().filter_map(value).collect();
-                (!own.is_empty()).then(|| own.iter().sum::<f64>() / own.len() as f64)
+                let values: Vec<f64> = self.timeline[within(column)].iter().filter_map(value).collect();
+                (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
             };
             let (floor, top) = match title {
                 "used" => (0.0, most_requested),
@@ -114,13 +115,13 @@ impl Inspection {
         };
         let marks = |(kind, events): (&str, Vec<&Event>)| -> Vec<Text> {
             let touches =
-                |column, own: &Event| own.periods.0 < within(column).end && within(column).start <= own.periods.1;
+                |column, event: &Event| event.periods.0 < within(column).end && within(column).start <= event.periods.1;
             let line: String = (0..columns)
-                .map(|column| if events.iter().any(|own| touches(column, own)) { '━' } else { '·' })
+                .map(|column| if events.iter().any(|event| touches(column, event)) { '━' } else { '·' })
                 .collect();
             vec![kind.into(), Tone::Bucket(3).of(line), "".into()]
         };
-        let ends = [self.timeline.first(), self.timeline.last()].map(|own| own.map_or("", |own| &own.title));
+        let ends = [self.timeline.first(), self.timeline.last()].map(|edge| edge.map_or("", |point| &point.title));
         let axis = format!(
             "{} {:>width$}",
             ends[0],
@@ -134,22 +135,22 @@ impl Inspection {
 
     fn events(&self, page: &mut Page, detail: Detail) {
         let mut shown: Vec<(usize, &Event)> =
-            self.events.iter().filter(|own| own.kind != "finding").enumerate().collect();
+            self.events.iter().filter(|event| event.kind != "finding").enumerate().collect();
         let all = shown.len();
-        shown.sort_by_key(|(number, own)| (ROUTINE.contains(&own.kind), all - number));
+        shown.sort_by_key(|(number, event)| (ROUTINE.contains(&event.kind), all - number));
         shown.truncate(if detail == Detail::Brief { BRIEF_EVENTS } else { all });
         shown.sort_by_key(|(number, _)| *number);
         if all == 0 {
             return;
         }
-        let line = |(_, own): &(usize, &Event)| Item {
+        let line = |(_, event): &(usize, &Event)| Item {
             lead: format!(
                 "{}  {} {}{}{}",
-                own.title,
-                own.kind,
-                own.place,
-                if own.detail.is_empty() { "" } else { ": " },
-                own.detail
+                event.title,
+                event.kind,
+                event.place,
+                if event.detail.is_empty() { "" } else { ": " },
+                event.detail
             )
             .into(),
             lines: Vec::new(),
@@ -170,33 +171,33 @@ pub(crate) fn range(timeline: &[Point], value: fn(&Point) -> Option<f64>) -> Opt
     Some((least, most, if from == to { to } else { format!("{from} to {to}") }))
 }
 
-fn charge(own: &Charge, purse: Purse) -> Item {
-    let machine = own.instance_type.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let rate = own
+fn charge(charge: &Charge, purse: Purse) -> Item {
+    let machine = charge.instance_type.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    let rate = charge
         .gpu_hour
         .map_or("no price".to_owned(), |rate| format!("{} a GPU-hour", Purse { decimals: 4, ..purse }.money(rate)));
-    let estimate = own.estimate.map(|why| format!(", an estimate: {why}")).unwrap_or_default();
-    let measured = own
+    let estimate = charge.estimate.map(|why| format!(", an estimate: {why}")).unwrap_or_default();
+    let measured = charge
         .measured
         .map(|share| format!(" Telemetry covers {} of the held time.", percent(Some(share))))
         .unwrap_or_default();
-    let share = format!("{:.3}", own.share);
+    let share = format!("{:.3}", charge.share);
     Item {
         lead: Tone::Strong.of(format!(
             "{}{machine}, {}, {}",
-            own.gpu_model,
-            own.capacity_type,
-            counted(own.nodes, "node")
+            charge.gpu_model,
+            charge.capacity_type,
+            counted(charge.nodes, "node")
         )),
         lines: vec![
             format!(
                 "{:.2} h × {} GPUs × {rate} = {}",
-                own.hours,
+                charge.hours,
                 share.trim_end_matches('0').trim_end_matches('.'),
-                purse.cost(own.amount)
+                purse.cost(charge.amount)
             )
             .into(),
-            Tone::Faint.of(format!("Price: {}{estimate}.{measured}", own.source_detail)),
+            Tone::Faint.of(format!("Price: {}{estimate}.{measured}", charge.source_detail)),
         ],
     }
 }

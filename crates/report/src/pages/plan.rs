@@ -58,20 +58,20 @@ impl Render for Plan {
             "currency",
             "complete",
         ];
-        let row = |Step { figures: own, monthly_cost_after, .. }: &Step| {
+        let row = |Step { figures: step, monthly_cost_after, .. }: &Step| {
             let fields = [
-                (&own.id).into(),
-                own.action.into(),
-                own.subjects.first().map(|subject| &subject.cluster).into(),
-                (&own.subjects.iter().map(Subject::path).collect::<Vec<_>>().join(" ")).into(),
-                own.monthly_saving.into(),
-                own.standalone_monthly_saving.into(),
+                (&step.id).into(),
+                step.action.into(),
+                step.subjects.first().map(|subject| &subject.cluster).into(),
+                (&step.subjects.iter().map(Subject::path).collect::<Vec<_>>().join(" ")).into(),
+                step.monthly_saving.into(),
+                step.standalone_monthly_saving.into(),
                 (*monthly_cost_after).into(),
-                own.gpus_freed.into(),
-                own.effort_hours.into(),
-                own.risk.into(),
-                own.estimate.into(),
-                (&own.summary).into(),
+                step.gpus_freed.into(),
+                step.effort_hours.into(),
+                step.risk.into(),
+                step.estimate.into(),
+                (&step.summary).into(),
                 (&self.header.currency).into(),
                 self.header.complete.into(),
             ];
@@ -86,14 +86,14 @@ impl Plan {
         let shown = if detail == Detail::Brief { BRIEF_STEPS } else { usize::MAX };
         if !self.advice.is_empty() {
             page.heading("Estimates that no replay can show (they are in no total)");
-            let item = |own: &Advice| Item {
-                lead: Tone::Strong.of(format!("{}: {}", own.rule, own.subject.path())),
+            let item = |advice: &Advice| Item {
+                lead: Tone::Strong.of(format!("{}: {}", advice.rule, advice.subject.path())),
                 lines: vec![
-                    (&own.summary).into(),
+                    (&advice.summary).into(),
                     Tone::Faint.of(format!(
                         "About {} a month, {}.",
-                        purse.money(own.estimated_monthly_saving),
-                        own.basis
+                        purse.money(advice.estimated_monthly_saving),
+                        advice.basis
                     )),
                 ],
             };
@@ -101,24 +101,24 @@ impl Plan {
         }
         if !self.declined.is_empty() {
             page.heading("Declined");
-            let item = |own: &Declined| Item {
+            let item = |declined: &Declined| Item {
                 lead: Tone::Strong.of(format!(
                     "{}: {}",
-                    own.action,
-                    few(own.subjects.iter().map(Subject::path).collect(), detail).join(", ")
+                    declined.action,
+                    few(declined.subjects.iter().map(Subject::path).collect(), detail).join(", ")
                 )),
-                lines: vec![(&own.reason).into()],
+                lines: vec![(&declined.reason).into()],
             };
             page.add(Block::List(self.declined.iter().map(item).collect()));
         }
         if !self.autoscaled_pools.is_empty() {
             page.heading("Pools that autoscale, replayed unchanged");
-            let rows = self.autoscaled_pools.iter().map(|own| {
-                let verdict = if own.is_close { "within 5%" } else { "savings are estimates" };
+            let rows = self.autoscaled_pools.iter().map(|pool| {
+                let verdict = if pool.is_close { "within 5%" } else { "savings are estimates" };
                 let cells = [
-                    own.pool.name.clone(),
-                    hours(own.actual_node_hours),
-                    hours(own.replayed_node_hours),
+                    pool.pool.name.clone(),
+                    hours(pool.actual_node_hours),
+                    hours(pool.replayed_node_hours),
                     verdict.to_owned(),
                 ];
                 cells.map(Text::from).into()
@@ -177,18 +177,18 @@ pub(crate) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> Strin
 }
 
 pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
-    let own = &step.figures;
+    let figures = &step.figures;
     let changes =
-        own.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", subject.path()));
-    let alone = purse.money(own.standalone_monthly_saving);
-    let is_apart = alone == purse.money(own.monthly_saving);
+        figures.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", subject.path()));
+    let alone = purse.money(figures.standalone_monthly_saving);
+    let is_apart = alone == purse.money(figures.monthly_saving);
     let lead = format!(
         "In {}. Saves {}{} a month{}. Frees {} GPUs.",
-        own.subjects.first().map_or("", |subject| &subject.cluster),
-        if own.estimate { "about " } else { "" },
+        figures.subjects.first().map_or("", |subject| &subject.cluster),
+        if figures.estimate { "about " } else { "" },
         purse.money(saving),
         if is_apart { String::new() } else { format!(" after the steps before it, or {alone} alone") },
-        hours(own.gpus_freed),
+        hours(figures.gpus_freed),
     );
     page.line(lead);
     let signed = |text: String, value: f64| if value < 0.0 { format!("-{text}") } else { text };
@@ -213,7 +213,7 @@ pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, 
     page.add(Block::List(vec![
         item("Change".to_owned(), &few(changes.collect(), detail)),
         item("Assumes".to_owned(), &step.assumptions),
-        item(format!("Risk: {}", own.risk), &step.risks),
+        item(format!("Risk: {}", figures.risk), &step.risks),
         item("Check".to_owned(), std::slice::from_ref(&step.check)),
     ]));
 }

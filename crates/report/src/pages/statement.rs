@@ -54,12 +54,12 @@ impl Statement {
 
     /// All below the table of teams.
     pub(crate) fn add_what_follows(&self, page: &mut Page, purse: Purse) {
-        let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|own| own.budget.is_some()).collect();
+        let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|team| team.budget.is_some()).collect();
         if !budgeted.is_empty() {
             page.heading("Budgets");
-            let row = |own: &&TeamCharges| {
-                let figures = [(&own.team).into(), purse.money(own.charges.cost).into()];
-                figures.into_iter().chain(bill::standing(own.budget, own.forecast, purse)).collect()
+            let row = |team: &&TeamCharges| {
+                let figures = [(&team.team).into(), purse.money(team.charges.cost).into()];
+                figures.into_iter().chain(bill::standing(team.budget, team.forecast, purse)).collect()
             };
             page.add(Block::Table(Table::new(
                 ["team", ">charged", ">budget", ">forecast", ""],
@@ -68,8 +68,8 @@ impl Statement {
         }
         let adjustments = self.lines.iter().filter(|line| line.charge == LineKind::Adjustment);
         let rows: Vec<Vec<Text>> = adjustments
-            .map(|own| {
-                vec![own.item.clone().unwrap_or_default().into(), (&own.team).into(), purse.signed(own.cost).into()]
+            .map(|line| {
+                vec![line.item.clone().unwrap_or_default().into(), (&line.team).into(), purse.signed(line.cost).into()]
             })
             .collect();
         if !rows.is_empty() {
@@ -80,18 +80,22 @@ impl Statement {
     }
 
     fn charges(&self, purse: Purse) -> Table {
-        let is_adjusted = self.teams.iter().any(|own| own.charges.adjustments != 0.0);
-        let row = |team: &str, own: &Charges, tone: Tone| {
-            let mut cells =
-                vec![team.to_owned(), hours(own.gpu_hours), purse.money(own.direct_cost), purse.money(own.shared_cost)];
-            cells.extend(is_adjusted.then(|| purse.signed(own.adjustments)));
-            cells.push(purse.cost(own.amount()));
+        let is_adjusted = self.teams.iter().any(|team| team.charges.adjustments != 0.0);
+        let row = |team: &str, charges: &Charges, tone: Tone| {
+            let mut cells = vec![
+                team.to_owned(),
+                hours(charges.gpu_hours),
+                purse.money(charges.direct_cost),
+                purse.money(charges.shared_cost),
+            ];
+            cells.extend(is_adjusted.then(|| purse.signed(charges.adjustments)));
+            cells.push(purse.cost(charges.amount()));
             cells.into_iter().map(|cell| tone.of(cell)).collect()
         };
         let titles = ["team", ">GPU-hours", ">direct", ">shared", ">adjusted", ">cost"];
-        let rows = self.teams.iter().map(|own| row(&own.team, &own.charges, Tone::Plain));
+        let rows = self.teams.iter().map(|team| row(&team.team, &team.charges, Tone::Plain));
         Table::new(
-            titles.into_iter().filter(|own| is_adjusted || *own != ">adjusted"),
+            titles.into_iter().filter(|title| is_adjusted || *title != ">adjusted"),
             rows.chain([row("total", &self.total, Tone::Strong)]),
         )
     }

@@ -16,7 +16,7 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
     match focus {
         _ if cost.rows.is_empty() => format!("No {}{} fits that.", teller.noun(), teller.of),
         Focus::Count(measure) => {
-            let count = cost.rows.iter().filter(|own| name(cost, own) != UNALLOCATED).count() + cost.omitted_rows;
+            let count = cost.rows.iter().filter(|row| name(cost, row) != UNALLOCATED).count() + cost.omitted_rows;
             let figure = teller.figure(&cost.total, *measure).unwrap_or("not known".to_owned());
             let having = if *measure == Measure::Cost(Part::All) { "" } else { " with any such time" };
             format!(
@@ -27,7 +27,8 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
             )
         }
         Focus::DailyMean => {
-            let (whole, days) = (cost.total.amount, cost.header.window.as_ref().map_or(1.0, |own| own.hours / 24.0));
+            let (whole, days) =
+                (cost.total.amount, cost.header.window.as_ref().map_or(1.0, |window| window.hours / 24.0));
             let mean = Amount { cost: whole.cost / days, gpu_hours: whole.gpu_hours / days, ..whole };
             format!("A day{} cost {} on average, over {} days.", teller.of, teller.purse.worth(mean), compact(days))
         }
@@ -58,24 +59,25 @@ impl Teller<'_> {
         let mut told = format!("{}{} is {figure}", capital(&title(measure)), self.of);
         if let Measure::Cost(part) = measure {
             let share = self.figure(total, Measure::CostShare(part)).filter(|_| part != Part::All);
-            told += &share.map(|own| format!(", or {own} of {}", self.purse.worth(total.amount))).unwrap_or_default();
+            told +=
+                &share.map(|share| format!(", or {share} of {}", self.purse.worth(total.amount))).unwrap_or_default();
         }
         if let Measure::Hours(part) | Measure::Gpus(part) = measure {
             told +=
-                &self.figure(total, Measure::Cost(part)).map(|own| format!(", which cost {own}")).unwrap_or_default();
+                &self.figure(total, Measure::Cost(part)).map(|cost| format!(", which cost {cost}")).unwrap_or_default();
         }
         told += ".";
-        let is_holder = |own: &&String| {
-            ["team!", "namespace!", "workload!", "pod!", "model!", "kind!"].iter().any(|key| own.starts_with(key))
+        let is_holder = |column: &&String| {
+            ["team!", "namespace!", "workload!", "pod!", "model!", "kind!"].iter().any(|key| column.starts_with(key))
         };
-        if header.filters.iter().any(|own| is_holder(&own)) {
+        if header.filters.iter().any(|filter| is_holder(&filter)) {
             told += " That also leaves out the time that no pod held.";
         }
         // A breakdown is sorted by cost or by time, so its first rows need not be the largest in this figure.
         if rows.len() + omitted_rows > 1 {
             let more = (rows.len() + omitted_rows).saturating_sub(NAMED);
-            let named = rows.iter().take(NAMED).map(|own| {
-                format!("{} {}", name(self.cost, own), self.figure(&own.total, measure).unwrap_or("unknown".to_owned()))
+            let named = rows.iter().take(NAMED).map(|row| {
+                format!("{} {}", name(self.cost, row), self.figure(&row.total, measure).unwrap_or("unknown".to_owned()))
             });
             told += &format!(
                 " By {}: {}.",
@@ -84,7 +86,7 @@ impl Teller<'_> {
             );
         } else if let [row] = &rows[..]
             && by[0] != "cluster"
-            && !header.filters.iter().any(|own| own.starts_with(&format!("{}=", by[0])))
+            && !header.filters.iter().any(|filter| filter.starts_with(&format!("{}=", by[0])))
         {
             told += &format!(" All of it is of {} {}.", self.noun(), name(self.cost, row));
         }
@@ -95,15 +97,15 @@ impl Teller<'_> {
         let Cost { rows, omitted_rows, .. } = self.cost;
         let known: Vec<String> = rows
             .iter()
-            .filter_map(|own| Some(format!("{} ({})", name(self.cost, own), self.figure(&own.total, measure)?)))
+            .filter_map(|row| Some(format!("{} ({})", name(self.cost, row), self.figure(&row.total, measure)?)))
             .collect();
         let count = counted(rows.len() + omitted_rows, &self.noun());
         let Some(first) = known.first() else {
             return format!("{} is not known for any of {count}.", capital(&title(measure)));
         };
-        let unknown = Some(rows.len() - known.len()).filter(|own| *own > 0);
+        let unknown = Some(rows.len() - known.len()).filter(|count| *count > 0);
         let unknown = unknown
-            .map(|own| format!(" It is not known for {own}, which no pod held or which have no telemetry."))
+            .map(|count| format!(" It is not known for {count}, which no pod held or which have no telemetry."))
             .unwrap_or_default();
         let order = if self.cost.is_least_first { "lowest" } else { "highest" };
         match &known[1..known.len().min(NAMED)] {
@@ -121,15 +123,15 @@ impl Teller<'_> {
     }
 
     fn share(&self, names: &[String], measure: Measure) -> String {
-        let is_named = |own: &&Row| {
-            own.key.values().next().is_some_and(|own| {
-                names
-                    .iter()
-                    .any(|name| own == name || (self.cost.by[0] == "gpu-model" && own.starts_with(&format!("{name}-"))))
+        let is_named = |row: &&Row| {
+            row.key.values().next().is_some_and(|value| {
+                names.iter().any(|name| {
+                    value == name || (self.cost.by[0] == "gpu-model" && value.starts_with(&format!("{name}-")))
+                })
             })
         };
         let (part, whole) =
-            (sum(self.cost.rows.iter().filter(is_named).map(|own| own.total.amount)), self.cost.total.amount);
+            (sum(self.cost.rows.iter().filter(is_named).map(|row| row.total.amount)), self.cost.total.amount);
         let (share, words) = match measure {
             Measure::Cost(_) => {
                 (part.cost / whole.cost, format!("the cost: {} of {}", self.purse.worth(part), self.purse.worth(whole)))
@@ -139,22 +141,24 @@ impl Teller<'_> {
                 format!("the GPU-hours: {} of {}", hours(part.gpu_hours), hours(whole.gpu_hours)),
             ),
         };
-        let share =
-            Some(share).filter(|own| own.is_finite()).map_or("an unknown share".to_owned(), |own| percent(Some(own)));
+        let share = Some(share)
+            .filter(|share| share.is_finite())
+            .map_or("an unknown share".to_owned(), |share| percent(Some(share)));
         format!("{} {} has {share} of {words}.", capital(&self.noun()), listed(names, "with"))
     }
 
     fn unit(&self, unit: Unit, is_most: Option<bool>) -> String {
-        let is_served = self.cost.rows.iter().any(|own| own.total.units.is_some_and(|own| own.output_tokens.is_some()));
+        let is_served =
+            self.cost.rows.iter().any(|row| row.total.units.is_some_and(|units| units.output_tokens.is_some()));
         let (what, of): (String, CostAndCount) = match unit {
-            Unit::Request => ("a request".to_owned(), |own| own.cost_per_request.zip(own.requests)),
-            Unit::Run => ("a run".to_owned(), |own| own.cost_per_run.zip(own.runs)),
-            Unit::Step => ("a step".to_owned(), |own| own.cost_per_step.zip(own.steps)),
+            Unit::Request => ("a request".to_owned(), |units| units.cost_per_request.zip(units.requests)),
+            Unit::Run => ("a run".to_owned(), |units| units.cost_per_run.zip(units.runs)),
+            Unit::Step => ("a step".to_owned(), |units| units.cost_per_step.zip(units.steps)),
             Unit::Tokens(count) if is_served => {
-                (tokens(count, "output"), |own| own.cost_per_1k_tokens.zip(own.output_tokens))
+                (tokens(count, "output"), |units| units.cost_per_1k_tokens.zip(units.output_tokens))
             }
             Unit::Tokens(count) | Unit::TrainingTokens(count) => {
-                (tokens(count, "training"), |own| own.cost_per_1k_training_tokens.zip(own.training_tokens))
+                (tokens(count, "training"), |units| units.cost_per_1k_training_tokens.zip(units.training_tokens))
             }
         };
         let scale =
@@ -162,11 +166,11 @@ impl Teller<'_> {
         let price = |total: &Total| {
             let (units, (cost, count)) = (total.units?, of(&total.units?)?);
             let bound =
-                if unit == Unit::Run && units.partial_runs.is_some_and(|own| own > 0.0) { "at least " } else { "" };
+                if unit == Unit::Run && units.partial_runs.is_some_and(|runs| runs > 0.0) { "at least " } else { "" };
             Some((cost, format!("{bound}{}", self.purse.exact(cost * scale)), count))
         };
         let mut rows: Vec<_> =
-            self.cost.rows.iter().filter_map(|own| Some((name(self.cost, own), price(&own.total)?))).collect();
+            self.cost.rows.iter().filter_map(|row| Some((name(self.cost, row), price(&row.total)?))).collect();
         let Some((_, whole, count)) = price(&self.cost.total).filter(|_| !rows.is_empty()) else {
             return format!(
                 "The cost of {what}{} is not known, since none was counted with a price. `gpuspend doctor` names the metrics.",
@@ -176,7 +180,7 @@ impl Teller<'_> {
         if let Some(is_most) = is_most {
             rows.sort_by(|a, b| if is_most { b.1.0.total_cmp(&a.1.0) } else { a.1.0.total_cmp(&b.1.0) });
         }
-        let named = listed(rows.iter().take(NAMED).map(|(name, own)| format!("{name} ({})", own.1)), "and");
+        let named = listed(rows.iter().take(NAMED).map(|(name, unit_cost)| format!("{name} ({})", unit_cost.1)), "and");
         let whole =
             format!("{}{} cost {whole} on average, and {} were counted.", capital(&what), self.of, compact(count));
         match is_most {
@@ -197,24 +201,25 @@ impl Teller<'_> {
         let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
         // With no telemetry at all, no idleness is seen and none is ruled out.
         let is_blind = total.utilization.is_none() && total.buckets["unmeasured"].gpu_hours > 0.0;
-        let of = |part: Part| Some(amount(total, part)).filter(|own| !is_blind || own.gpu_hours > 0.0);
-        let (window, all) = (self.cost.header.window.as_ref().map_or(0.0, |own| own.hours), self.cost.total.amount);
+        let of = |part: Part| Some(amount(total, part)).filter(|amount| !is_blind || amount.gpu_hours > 0.0);
+        let (window, all) =
+            (self.cost.header.window.as_ref().map_or(0.0, |window| window.hours), self.cost.total.amount);
         match measure {
             Measure::Cost(part) => Some(self.purse.worth(of(part)?)),
             Measure::Hours(part) => Some(format!("{} GPU-hours", hours(of(part)?.gpu_hours))),
             Measure::Gpus(part) => ratio(of(part)?.gpu_hours, window).filter(|_| !self.cost.is_of_time()).map(compact),
             // Of itself, each row would have all.
-            Measure::CostShare(Part::All) => ratio(total.amount.cost, all.cost).map(|own| percent(Some(own))),
+            Measure::CostShare(Part::All) => ratio(total.amount.cost, all.cost).map(|share| percent(Some(share))),
             Measure::HoursShare(Part::All) => {
-                ratio(total.amount.gpu_hours, all.gpu_hours).map(|own| percent(Some(own)))
+                ratio(total.amount.gpu_hours, all.gpu_hours).map(|share| percent(Some(share)))
             }
-            Measure::CostShare(part) => ratio(of(part)?.cost, total.amount.cost).map(|own| percent(Some(own))),
+            Measure::CostShare(part) => ratio(of(part)?.cost, total.amount.cost).map(|share| percent(Some(share))),
             Measure::HoursShare(part) => {
-                ratio(of(part)?.gpu_hours, total.amount.gpu_hours).map(|own| percent(Some(own)))
+                ratio(of(part)?.gpu_hours, total.amount.gpu_hours).map(|share| percent(Some(share)))
             }
-            Measure::Utilization => total.utilization.map(|own| percent(Some(own))),
+            Measure::Utilization => total.utilization.map(|ratio| percent(Some(ratio))),
             Measure::Rate => ratio(total.amount.cost, total.amount.gpu_hours - total.amount.unpriced_gpu_hours)
-                .map(|own| self.purse.exact(own)),
+                .map(|rate| self.purse.exact(rate)),
         }
     }
 
@@ -259,11 +264,11 @@ fn amount(total: &Total, part: Part) -> Amount {
         Part::Unheld => &["unallocated", "empty"],
         Part::Bucket(name) => std::slice::from_ref(name),
     };
-    sum(buckets.iter().filter_map(|own| total.buckets.get(own).copied()))
+    sum(buckets.iter().filter_map(|bucket| total.buckets.get(bucket).copied()))
 }
 
 fn sum(all: impl Iterator<Item = Amount>) -> Amount {
-    all.fold(Amount::default(), |sum, own| sum + own)
+    all.fold(Amount::default(), |sum, amount| sum + amount)
 }
 
 fn name(cost: &Cost, row: &Row) -> String {

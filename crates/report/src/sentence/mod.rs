@@ -14,22 +14,24 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
     let header = answer.header();
     let purse = |largest| Purse::fitting(&header.currency, largest);
     let told = match answer {
-        Document::Cost(own) => cost::told(own, focus),
-        Document::Audit(own) if *focus == Focus::Whole && own.rules.is_empty() => audit(own, purse(own.total.cost)),
-        Document::Audit(own) => findings(own, focus, purse(own.total.cost)),
-        Document::Plan(own) => plan(own, focus, purse(own.totals.monthly_cost)),
-        Document::Inspection(own) => inspection(own, purse(own.total.amount.cost)),
-        Document::Comparison(own) => comparison(own, focus, purse(own.total.after.cost)),
-        Document::Statement(own) => statement(own, focus, purse(0.0)),
-        Document::Doctor(own) => doctor(own),
-        Document::Files(own) => format!("There are {}. Nothing was applied.", counted(own.files.len(), "file")),
-        Document::Rules(own) => match &own.rules[..] {
+        Document::Cost(cost) => cost::told(cost, focus),
+        Document::Audit(document) if *focus == Focus::Whole && document.rules.is_empty() => {
+            audit(document, purse(document.total.cost))
+        }
+        Document::Audit(audit) => findings(audit, focus, purse(audit.total.cost)),
+        Document::Plan(document) => plan(document, focus, purse(document.totals.monthly_cost)),
+        Document::Inspection(document) => inspection(document, purse(document.total.amount.cost)),
+        Document::Comparison(document) => comparison(document, focus, purse(document.total.after.cost)),
+        Document::Statement(document) => statement(document, focus, purse(0.0)),
+        Document::Doctor(document) => doctor(document),
+        Document::Files(files) => format!("There are {}. Nothing was applied.", counted(files.files.len(), "file")),
+        Document::Rules(rules) => match &rules.rules[..] {
             [rule] => format!("{}: {}.", rule.rule, rule.title),
             all => format!("There are {}.", counted(all.len(), "rule")),
         },
         _ => String::new(),
     };
-    let has = |code: &str| header.gaps.iter().any(|own| own.code == code);
+    let has = |code: &str| header.gaps.iter().any(|gap| gap.code == code);
     let warnings = [
         (!header.complete, " Part of the data could not be read, so this may be too small."),
         (header.holes().next().is_some(), " Part of the time has no data, or is known less well: see the gaps."),
@@ -38,19 +40,19 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
     ];
     let told =
         if has("no-match") { format!("Nothing{} held or had a GPU in this window.", scope(header)) } else { told };
-    warnings.into_iter().filter(|own| own.0).fold(told, |told, own| told + own.1)
+    warnings.into_iter().filter(|(applies, _)| *applies).fold(told, |told, (_, warning)| told + warning)
 }
 
 fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse: Purse) -> String {
-    let is_known = |name: &str| kpis.get(name).and_then(|own| own.value);
+    let is_known = |name: &str| kpis.get(name).and_then(|kpi| kpi.value);
     let mut told = format!("GPUs{} cost {}", scope(header), purse.worth(*total));
     told +=
         &is_known("waste_ratio").map(|_| format!(", of which {} was waste", purse.worth(*waste))).unwrap_or_default();
     told += &is_known("gpu_utilization")
-        .map(|own| format!(". Held GPUs were {} utilized", percent(Some(own))))
+        .map(|ratio| format!(". Held GPUs were {} utilized", percent(Some(ratio))))
         .unwrap_or_default();
     told += &format!(". The rules have {}.", counted(findings.len(), "finding"));
-    match plan.as_ref().and_then(|own| Some((own.totals.monthly_saving, own.steps.first()?))) {
+    match plan.as_ref().and_then(|headline| Some((headline.totals.monthly_saving, headline.steps.first()?))) {
         Some((saving, first)) if saving > 0.0 => {
             format!(
                 "{told} The plan saves {} a month. First: {} ({}).",
@@ -65,16 +67,17 @@ fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse
 
 fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, purse: Purse) -> String {
     let is_ongoing = *focus == Focus::Ongoing;
-    let mut all: Vec<&Finding> = findings.iter().filter(|own| !is_ongoing || own.ongoing_hours.is_some()).collect();
+    let mut all: Vec<&Finding> =
+        findings.iter().filter(|finding| !is_ongoing || finding.ongoing_hours.is_some()).collect();
     all.sort_by(|a, b| {
         b.at_stake.cost.total_cmp(&a.at_stake.cost).then(b.at_stake.gpu_hours.total_cmp(&a.at_stake.gpu_hours))
     });
     let of = if rules.is_empty() { String::new() } else { format!(" of {}", listed(rules, "or")) };
     let what = format!("{of}{}{}", scope(header), if is_ongoing { " as the data ends" } else { "" });
-    let named = all.iter().take(NAMED).map(|own| {
-        let rule = if rules.len() == 1 { String::new() } else { format!("{}, ", own.rule) };
-        let intended = if own.intended.is_some() { ", intended" } else { "" };
-        format!("{} ({rule}{}{intended})", own.subject.path(), purse.worth(own.at_stake))
+    let named = all.iter().take(NAMED).map(|finding| {
+        let rule = if rules.len() == 1 { String::new() } else { format!("{}, ", finding.rule) };
+        let intended = if finding.intended.is_some() { ", intended" } else { "" };
+        format!("{} ({rule}{}{intended})", finding.subject.path(), purse.worth(finding.at_stake))
     });
     match all.len() {
         0 => format!("There is no finding{what}. The gaps name any rule that could not run."),
@@ -87,16 +90,16 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
     let who =
         if only.is_empty() { "The plan".to_owned() } else { format!("With only {}, the plan", listed(only, "and")) }
             + &scope(header);
-    let largest = steps.iter().map(|own| &own.figures).max_by(|a, b| a.monthly_saving.total_cmp(&b.monthly_saving));
+    let largest = steps.iter().map(|step| &step.figures).max_by(|a, b| a.monthly_saving.total_cmp(&b.monthly_saving));
     let (lead, step) = if *focus == Focus::LargestStep {
         ("The largest", largest)
     } else {
-        ("First", steps.first().map(|own| &own.figures))
+        ("First", steps.first().map(|step| &step.figures))
     };
     let Some(step) = step else {
         let why = declined
             .first()
-            .map(|own| format!(" One reason that a change was declined: {}", own.reason))
+            .map(|declined| format!(" One reason that a change was declined: {}", declined.reason))
             .unwrap_or(" No rule found anything that it applies to.".to_owned());
         return format!("{who} has no step, and saves nothing.{why}");
     };
@@ -104,17 +107,20 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
     if totals.monthly_saving == 0.0 && totals.monthly_unpriced_gpu_hours > 0.0 {
         return format!("{who} has {what}. What that saves is not known. {lead}: {}.", step.summary);
     }
-    let about = if steps.iter().any(|own| own.figures.estimate) { "about " } else { "" };
+    let about = if steps.iter().any(|step| step.figures.estimate) { "about " } else { "" };
     let (saving, all, steps) = (purse.money(totals.monthly_saving), steps, counted(steps.len(), "step"));
-    let mut others: Vec<_> =
-        all.iter().map(|own| &own.figures).filter(|own| *focus == Focus::LargestStep && own.id != step.id).collect();
+    let mut others: Vec<_> = all
+        .iter()
+        .map(|step| &step.figures)
+        .filter(|other| *focus == Focus::LargestStep && other.id != step.id)
+        .collect();
     others.sort_by(|a, b| b.monthly_saving.total_cmp(&a.monthly_saving));
     let next = listed(
-        others.iter().take(NAMED - 1).map(|own| format!("{} ({})", own.summary, purse.money(own.monthly_saving))),
+        others.iter().take(NAMED - 1).map(|step| format!("{} ({})", step.summary, purse.money(step.monthly_saving))),
         "and",
     );
     let mut next = if next.is_empty() { next } else { format!(" Then: {next}.") };
-    if only.iter().any(|own| ["spot", "release", "autoscale"].contains(&&**own)) {
+    if only.iter().any(|action| ["spot", "release", "autoscale"].contains(&&**action)) {
         next += " This what-if can assume more than the whole plan does, as its steps say.";
     }
     format!(
@@ -126,8 +132,8 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
 
 fn inspection(Inspection { subject, total, findings, .. }: &Inspection, purse: Purse) -> String {
     let utilized =
-        total.utilization.map(|own| format!(", and was {} utilized", percent(Some(own)))).unwrap_or_default();
-    let found = findings.first().map(|own| format!(" Its first finding is {}: {}", own.rule, own.summary));
+        total.utilization.map(|ratio| format!(", and was {} utilized", percent(Some(ratio)))).unwrap_or_default();
+    let found = findings.first().map(|finding| format!(" Its first finding is {}: {}", finding.rule, finding.summary));
     let found = found.unwrap_or(" No finding is about it.".to_owned());
     format!("{} {} cost {}{utilized}.{found}", subject.kind, subject.path(), purse.worth(total.amount))
 }
@@ -141,8 +147,8 @@ fn comparison(
     if *focus == Focus::UtilizationChange {
         let [before, after] = kpis
             .get("gpu_utilization")
-            .map_or([None; 2], |own| [own.before, own.after])
-            .map(|own| own.map_or("unknown".to_owned(), |own| percent(Some(own))));
+            .map_or([None; 2], |values| [values.before, values.after])
+            .map(|value| value.map_or("unknown".to_owned(), |ratio| percent(Some(ratio))));
         return format!("Utilization{of} went from {before} to {after}, against {}.", against.title);
     }
     let (before, after) = (purse.worth(total.before), purse.worth(total.after));
@@ -163,20 +169,20 @@ fn comparison(
         .filter(|(amount, _)| purse.shows(*amount))
         .map(|(amount, name)| format!("{} from {name}", purse.signed(*amount)));
     let causes = Some(listed(causes, "and"))
-        .filter(|own| !own.is_empty())
-        .map(|own| format!(" That is {own}."))
+        .filter(|words| !words.is_empty())
+        .map(|words| format!(" That is {words}."))
         .unwrap_or_default();
     let whole = format!("Cost{of} {moved}, against {}.{causes}", against.title);
     let named = |is_it: &dyn Fn(f64) -> bool| {
         let mut all: Vec<_> =
-            teams.iter().filter(|own| purse.shows(own.movement.change) && is_it(own.movement.change)).collect();
-        all.retain(|own| *focus == Focus::Whole || own.team != "(unallocated)");
+            teams.iter().filter(|team| purse.shows(team.movement.change) && is_it(team.movement.change)).collect();
+        all.retain(|team| *focus == Focus::Whole || team.team != "(unallocated)");
         all.sort_by(|a, b| b.movement.change.abs().total_cmp(&a.movement.change.abs()));
         Some(listed(
-            all.iter().take(NAMED).map(|own| format!("{} ({})", own.team, purse.signed(own.movement.change))),
+            all.iter().take(NAMED).map(|team| format!("{} ({})", team.team, purse.signed(team.movement.change))),
             "and",
         ))
-        .filter(|own| !own.is_empty())
+        .filter(|words| !words.is_empty())
     };
     match focus {
         Focus::Mover { is_up } => {
@@ -184,10 +190,12 @@ fn comparison(
             let movers = named(&|change| (change > 0.0) == *is_up);
             format!(
                 "{} {whole}",
-                movers.map_or(format!("No team's cost {way}."), |own| format!("The cost {way} most for {own}."))
+                movers.map_or(format!("No team's cost {way}."), |names| format!("The cost {way} most for {names}."))
             )
         }
-        _ => whole + &named(&|_| teams.len() > 1).map(|own| format!(" It moved most for {own}.")).unwrap_or_default(),
+        _ => {
+            whole + &named(&|_| teams.len() > 1).map(|names| format!(" It moved most for {names}.")).unwrap_or_default()
+        }
     }
 }
 
@@ -204,17 +212,17 @@ fn statement(
             purse.worth(total.amount())
         );
     }
-    let budgets: Vec<_> = teams.iter().filter_map(|own| Some((&own.team, own.budget?, own.forecast))).collect();
+    let budgets: Vec<_> = teams.iter().filter_map(|team| Some((&team.team, team.budget?, team.forecast))).collect();
     let words = |(team, budget, forecast): &(&String, f64, Option<f64>)| {
         format!(
             "{team} ({} of {})",
-            forecast.map_or("unknown".to_owned(), |own| purse.money(own)),
+            forecast.map_or("unknown".to_owned(), |forecast| purse.money(forecast)),
             purse.money(*budget)
         )
     };
     let (over, others): (Vec<_>, Vec<_>) =
-        budgets.iter().partition(|own| own.2.is_some_and(|forecast| forecast > own.1));
-    let others = Some(listed(others.into_iter().map(words), "and")).filter(|own| !own.is_empty());
+        budgets.iter().partition(|team_budget| team_budget.2.is_some_and(|forecast| forecast > team_budget.1));
+    let others = Some(listed(others.into_iter().map(words), "and")).filter(|words| !words.is_empty());
     match &budgets[..] {
         [] => format!(
             "There is no budget{} in the statement of {month}. [[budget]] in the settings gives one.",
@@ -227,21 +235,21 @@ fn statement(
         _ => format!(
             "The forecast for {month} is over the budget of {}.{}",
             listed(over.into_iter().map(words), "and"),
-            others.map(|own| format!(" It is not for {own}.")).unwrap_or_default()
+            others.map(|names| format!(" It is not for {names}.")).unwrap_or_default()
         ),
     }
 }
 
 fn doctor(Doctor { sources, inputs, optional_inputs, .. }: &Doctor) -> String {
     let lacking = |checks: &[&[crate::documents::Check]]| {
-        let all = checks.iter().copied().flatten().filter(|own| !matches!(own.status, Status::Found));
-        listed(all.map(|own| &own.name), "and")
+        let all = checks.iter().copied().flatten().filter(|check| !matches!(check.status, Status::Found));
+        listed(all.map(|check| &check.name), "and")
     };
     let optional = Some(lacking(&[optional_inputs]))
-        .filter(|own| !own.is_empty())
-        .map(|own| format!(" Of the optional ones, these are not whole: {own}."));
-    let needed = Some(lacking(&[sources, inputs])).filter(|own| !own.is_empty());
-    needed.map_or("Every input that is needed was found.".to_owned(), |own| {
-        format!("These inputs are missing, or partly so: {own}.")
+        .filter(|names| !names.is_empty())
+        .map(|names| format!(" Of the optional ones, these are not whole: {names}."));
+    let needed = Some(lacking(&[sources, inputs])).filter(|names| !names.is_empty());
+    needed.map_or("Every input that is needed was found.".to_owned(), |names| {
+        format!("These inputs are missing, or partly so: {names}.")
     }) + &optional.unwrap_or_default()
 }

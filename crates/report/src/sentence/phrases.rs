@@ -11,7 +11,7 @@ pub(crate) fn scope(header: &Header) -> String {
         let (key, values) = condition.split_once('=')?;
         let values = values
             .split('|')
-            .filter(|own| !["(unallocated)", "(none)"].contains(own) || !key.ends_with('!'))
+            .filter(|value| !["(unallocated)", "(none)"].contains(value) || !key.ends_with('!'))
             .collect::<Vec<_>>();
         let key = key.strip_suffix('!').map_or(format!("for {key}"), |key| format!("without {key}"));
         (!values.is_empty())
@@ -21,7 +21,7 @@ pub(crate) fn scope(header: &Header) -> String {
 }
 
 pub(crate) fn listed<T: AsRef<str>>(all: impl IntoIterator<Item = T>, joint: &str) -> String {
-    let all: Vec<String> = all.into_iter().map(|own| own.as_ref().to_owned()).collect();
+    let all: Vec<String> = all.into_iter().map(|item| item.as_ref().to_owned()).collect();
     match &all[..] {
         [others @ .., last] if !others.is_empty() => format!("{} {joint} {last}", others.join(", ")),
         _ => all.concat(),

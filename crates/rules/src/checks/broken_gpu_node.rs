@@ -80,7 +80,7 @@ impl Faults {
         // A node whose GPUs were taken all along offered them in a way that metrics don't show.
         let unoffered: Spans = withheld()
             .filter(|(span, share)| *share >= 1.0 && held.length_within(*span) * 2 < span.length())
-            .map(|own| own.0)
+            .map(|(span, _)| *span)
             .collect();
         let out = not_ready.union(&unoffered);
         let mut time: GpuTime = out.iter().map(|span| node.gpu_time(span)).sum();
@@ -90,14 +90,16 @@ impl Faults {
         }
         let (mut any_hot, mut of_cards) = (Spans::default(), GpuTime::ZERO);
         for device in &node.devices {
-            let is_hot = |reading: Reading| reading.celsius().is_some_and(|own| f64::from(own) >= thresholds.celsius.0);
+            let is_hot =
+                |reading: Reading| reading.celsius().is_some_and(|celsius| f64::from(celsius) >= thresholds.celsius.0);
             let hot = Some(when(device, is_hot).lasting(SHORTEST_HEAT))
                 .filter(|hot| hot.length() >= least)
                 .unwrap_or_default();
             let fatal = || device.errors.iter().flatten().filter(|(code, _)| FATAL_XIDS.contains(code));
             self.xids.extend(fatal().map(|(code, _)| *code));
             let failed: Spans = fatal().flat_map(|(_, spans)| spans.iter()).collect();
-            let dead = if failed.is_empty() { failed } else { failed.minus(&when(device, |own| !own.is_idle())) };
+            let dead =
+                if failed.is_empty() { failed } else { failed.minus(&when(device, |reading| !reading.is_idle())) };
             of_cards += GpuTime::of(device.share(), hot.union(&dead).minus(&out).length());
             any_hot = any_hot.union(&hot);
         }

@@ -49,7 +49,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> Option<Finding<'a>> {
     let (thresholds, mut waiting) = (&settings.rules.data_starved, Waiting::default());
     let pods: Vec<Tenant> =
-        tenants.iter().filter(|own| own.pod.is_training() && own.whole_cards().is_some()).copied().collect();
+        tenants.iter().filter(|tenant| tenant.pod.is_training() && tenant.whole_cards().is_some()).copied().collect();
     pods.iter().for_each(|tenant| waiting.add(tenant, thresholds.reads_mib_per_second.0 * MEBIBYTE));
     let Waiting { working, lost, stalls, byte_hours } = waiting;
     let share = lost.time.over(working.time).filter(|share| *share >= thresholds.lost_at_least.0)?;
@@ -74,8 +74,11 @@ impl Waiting {
         // A pod that telemetry does not place has only its part of the cards that it may be on.
         let part = (f64::from(tenant.whole_cards().unwrap_or(0)) / cards.len() as f64).min(1.0);
         for (device, spans) in cards {
-            let cells: Vec<(Span, Reading)> =
-                spans.iter().flat_map(|span| device.usage.cells(span)).map(|(_, span, own)| (span, own)).collect();
+            let cells: Vec<(Span, Reading)> = spans
+                .iter()
+                .flat_map(|span| device.usage.cells(span))
+                .map(|(_, span, reading)| (span, reading))
+                .collect();
             let is_active = |(_, reading): &(Span, Reading)| !reading.is_idle();
             let Some((first, last)) = cells.iter().position(is_active).zip(cells.iter().rposition(is_active)) else {
                 continue;

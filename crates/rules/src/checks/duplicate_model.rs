@@ -64,10 +64,15 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut by_model: BTreeMap<Subject, Vec<Copy>> = BTreeMap::new();
     for (subject, tenants) in &fleet.workloads {
         let is_half = subject.name.split('-').any(|word| matches!(word, "prefill" | "decode"));
-        let latest = tenants.iter().filter(|own| !own.pod.vitals.served.is_empty()).max_by_key(|own| own.pod.bound.end);
-        let Some(name) = latest.filter(|own| own.pod.is_replica() && !is_half).and_then(model_of) else { continue };
+        let latest = tenants
+            .iter()
+            .filter(|tenant| !tenant.pod.vitals.served.is_empty())
+            .max_by_key(|tenant| tenant.pod.bound.end);
+        let Some(name) = latest.filter(|tenant| tenant.pod.is_replica() && !is_half).and_then(model_of) else {
+            continue;
+        };
         let pods: Vec<Tenant> =
-            tenants.iter().filter(|own| model_of(own).is_none_or(|own| own == name)).copied().collect();
+            tenants.iter().filter(|tenant| model_of(tenant).is_none_or(|model| model == name)).copied().collect();
         let model =
             Subject { cluster: subject.cluster.clone(), namespace: None, name: name.clone(), kind: "Model".into() };
         by_model.entry(model).or_default().push(Copy {
@@ -105,18 +110,18 @@ fn model_of<'a>(tenant: &Tenant<'a>) -> Option<&'a Name> {
 fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
     let mut totals = BTreeMap::new();
     let way = |(keeper, copy): (usize, &Copy<'_, 'a>)| {
-        let sample = copy.pods.iter().max_by_key(|own| own.pod.bound.end)?;
+        let sample = copy.pods.iter().max_by_key(|tenant| tenant.pod.bound.end)?;
         let total = totals.entry(shape(sample)).or_insert_with(|| total_load(copies, sample)).as_ref()?;
         merged(copies, keeper, sample, total, settings)
     };
     let ways: Vec<Merged> = copies.iter().enumerate().filter_map(way).collect();
-    let rank = |own: &Merged| (own.saving.cost, own.saving.time, copies[own.keeper].pods.len());
+    let rank = |merged: &Merged| (merged.saving.cost, merged.saving.time, copies[merged.keeper].pods.len());
     let best = ways.into_iter().rev().max_by_key(rank);
     let best = best.ok_or(Lack { what: "the load of each replica", remedy: "Scrape every replica's own metrics." })?;
     let (Merged { replicas, load, during, saving, .. }, keeper) = (&best, copies[best.keeper].subject);
     let pods: Vec<Tenant> = copies.iter().flat_map(|copy| copy.pods.iter().copied()).collect();
-    let today =
-        pods.iter().map(|own| during.length_within(own.pod.bound)).sum::<Millis>().hours() / during.length().hours();
+    let today = pods.iter().map(|tenant| during.length_within(tenant.pod.bound)).sum::<Millis>().hours()
+        / during.length().hours();
     if during.length() < Millis::HOUR
         || today < f64::from(*replicas) + 0.5
         || saving.cost < Default::default()
@@ -148,7 +153,7 @@ fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) ->
 /// The load of all copies, in replicas like `sample`. None if it can't be put so.
 fn total_load(copies: &[Copy], sample: &Tenant) -> Option<Track> {
     let pods = || copies.iter().flat_map(|copy| &copy.pods);
-    let alike: Vec<Tenant> = pods().filter(|own| shape(own) == shape(sample)).copied().collect();
+    let alike: Vec<Tenant> = pods().filter(|tenant| shape(tenant) == shape(sample)).copied().collect();
     let full = capacity(&alike);
     let load = |tenant: &Tenant| match (requests(tenant.pod), full) {
         _ if is_larger(tenant, sample) => None,
@@ -201,11 +206,12 @@ fn gpu_load(tenant: &Tenant) -> Track {
 
 /// A request on such a replica may take more of the cache or of the time than the other's do.
 fn is_larger(tenant: &Tenant, other: &Tenant) -> bool {
-    let sizes = |own: &Tenant| {
-        let gpu = &own.account.node.machine.gpu;
-        Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * cards(own)))
+    let sizes = |tenant: &Tenant| {
+        let gpu = &tenant.account.node.machine.gpu;
+        Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * cards(tenant)))
     };
-    let exceeds = |(own, other): ([f64; 2], [f64; 2])| own.iter().zip(other).any(|(own, other)| *own > other * 1.1);
+    let exceeds =
+        |(first, other): ([f64; 2], [f64; 2])| first.iter().zip(other).any(|(mine, other)| *mine > other * 1.1);
     shape(tenant) != shape(other) && sizes(tenant).zip(sizes(other)).is_none_or(exceeds)
 }
 

@@ -39,11 +39,11 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
     let mut is_known = false;
     for account in accounts {
         let (node, known) = (account.node, account.node.holders_known());
-        let own = known.minus(&node.held()).minus(&account.busy_unheld).lasting(least);
+        let spans = known.minus(&node.held()).minus(&account.busy_unheld).lasting(least);
         is_known |= !known.is_empty() || node.life.length() < least;
-        measured = measured + own.intersect(&node.measured()).length();
-        at_stake += account.amount(own.iter().map(|span| node.gpu_time(span)).sum());
-        empty = empty.union(&own);
+        measured = measured + spans.intersect(&node.measured()).length();
+        at_stake += account.amount(spans.iter().map(|span| node.gpu_time(span)).sum());
+        empty = empty.union(&spans);
     }
     let Some(longest) = empty.longest() else { return if is_known { Ok(None) } else { Err(Lack::REQUESTS) } };
 

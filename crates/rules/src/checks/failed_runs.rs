@@ -40,7 +40,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: f64) -> Result<Op
         return Ok(None);
     }
     let share = at_stake.time.over(tenants.iter().map(|tenant| tenant.paid().time).sum()).unwrap_or(1.0);
-    let failures = attempts(pods.clone(), |own| own.pod).len();
+    let failures = attempts(pods.clone(), |tenant| tenant.pod).len();
     let reasons = listed(pods.iter().flat_map(|tenant| &tenant.pod.vitals.crashes).map(|(reason, _)| reason));
     let summary = format!(
         "It failed {}, after {:.1} GPU-hours in all: {} of its time.{}",

@@ -48,9 +48,9 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<
     let (mut spare, mut at_stake) = (0, Amount::default());
     for nodes in alike.values() {
         let moments = (0..MOMENTS).map(|index| life.start + period * index + Millis(period.0 / 2));
-        let own: usize = moments.map(|time| spare_nodes(nodes, time)).sum();
-        spare += own;
-        at_stake += nodes[0].amount(GpuTime::of(own as f64 * f64::from(nodes[0].node.machine.cards), period));
+        let spare_count: usize = moments.map(|time| spare_nodes(nodes, time)).sum();
+        spare += spare_count;
+        at_stake += nodes[0].amount(GpuTime::of(spare_count as f64 * f64::from(nodes[0].node.machine.cards), period));
     }
     let mean = spare as f64 / MOMENTS as f64;
     let summary = format!("Its GPU pods would fit on {mean:.1} nodes fewer, on average.");

@@ -67,8 +67,8 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 /// A workload that has an autoscaler and does not move needs other bounds or another metric, not a second one.
 fn with_autoscaler<'a>(mut finding: Finding<'a>, tenant: Tenant) -> Finding<'a> {
     let mut autoscalers = tenant.account.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
-    if let Some(own) = autoscalers.find(|own| own.target == tenant.pod.workload) {
-        let (kind, name, (fewest, most)) = (&own.kind, &own.name, own.replicas);
+    if let Some(autoscaler) = autoscalers.find(|autoscaler| autoscaler.target == tenant.pod.workload) {
+        let (kind, name, (fewest, most)) = (&autoscaler.kind, &autoscaler.name, autoscaler.replicas);
         finding.summary += &format!(" Its {kind} {name} allows {fewest} to {most} replicas.");
         finding.evidence.push(("autoscaler", Evidence::text(format!("{kind}/{name}"))));
     }

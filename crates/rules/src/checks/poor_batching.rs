@@ -42,11 +42,11 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result
         for served in &tenant.pod.vitals.served {
             let queues = served.waiting.when(|waiting| waiting >= 1.0);
             let steps = queues.iter().flat_map(Span::steps).map(|(_, span)| span);
-            let own: Spans = steps.filter(|span| is_serial(served, *span)).collect();
-            queued += own.iter().map(|span| served.waiting.total(span)).sum::<f64>();
-            seconds += own.length().seconds();
+            let spans: Spans = steps.filter(|span| is_serial(served, *span)).collect();
+            queued += spans.iter().map(|span| served.waiting.total(span)).sum::<f64>();
+            seconds += spans.length().seconds();
             unjudged = unjudged + if served.running.is_empty() { queues.length() } else { Millis::ZERO };
-            serial = serial.union(&own);
+            serial = serial.union(&spans);
         }
         pods.extend((!serial.is_empty()).then_some(*tenant));
         at_stake += tenant.shares_during(&serial);

@@ -56,18 +56,19 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
     let Some(latest) =
-        tenants.iter().filter(|own| !own.pod.vitals.served.is_empty()).max_by_key(|own| own.pod.bound.end)
+        tenants.iter().filter(|tenant| !tenant.pod.vitals.served.is_empty()).max_by_key(|tenant| tenant.pod.bound.end)
     else {
         return Ok(None);
     };
     let (node, held) = (latest.account.node, latest.whole_cards());
-    let is_alike =
-        |own: &&Tenant| own.account.node.machine.gpu.name == node.machine.gpu.name && own.whole_cards() == held;
+    let is_alike = |tenant: &&Tenant| {
+        tenant.account.node.machine.gpu.name == node.machine.gpu.name && tenant.whole_cards() == held
+    };
     let pods: Vec<Tenant> = tenants.iter().filter(is_alike).copied().collect();
-    let definition = node.cluster.controls.as_ref().and_then(|own| own.definitions.get(&latest.pod.workload));
+    let definition = node.cluster.controls.as_ref().and_then(|controls| controls.definitions.get(&latest.pod.workload));
     let footprint = match Footprint::of(&pods, settings) {
-        _ if definition.is_some_and(|own| own.quantizes) => return Ok(None),
-        _ if pods.iter().map(|own| own.pod.bound.length()).sum::<Millis>() < Millis::HOUR => return Ok(None),
+        _ if definition.is_some_and(|definition| definition.quantizes) => return Ok(None),
+        _ if pods.iter().map(|tenant| tenant.pod.bound.length()).sum::<Millis>() < Millis::HOUR => return Ok(None),
         Ok(footprint) => footprint,
         Err(Unsized::NoServer) => return Ok(None),
         Err(Unsized::Model) => return Err(Lack::MODEL_SIZE),
@@ -88,10 +89,17 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
     // The more bits the safer, so the first choice is the one that is advised.
     let Some(first) = choices.first() else { return Ok(None) };
 
-    let words = |own: &Choice| {
-        format!("at {} bits it fits {} × {}, for {} less", own.bits, own.cards, own.gpu.name, percent(gain(own)))
+    let words = |choice: &Choice| {
+        format!(
+            "at {} bits it fits {} × {}, for {} less",
+            choice.bits,
+            choice.cards,
+            choice.gpu.name,
+            percent(gain(choice))
+        )
     };
-    let further = choices[1..].iter().filter(|own| gain(own) > gain(first)).map(|own| format!("; {}", words(own)));
+    let further =
+        choices[1..].iter().filter(|choice| gain(choice) > gain(first)).map(|choice| format!("; {}", words(choice)));
     let weights = footprint.size.weights_gib(footprint.size.bits);
     let summary = format!(
         "Its weights take {weights:.0} GiB on {} × {}, and {}{}.",
@@ -100,17 +108,17 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
         words(first),
         further.collect::<String>()
     );
-    let row = |own: &Choice| {
+    let row = |choice: &Choice| {
         let figures = [
-            ("bits", own.bits),
-            ("weights_gib", footprint.size.weights_gib(own.bits)),
-            ("gpus", own.cards.into()),
-            ("would_pay", own.price.cost.amount()),
+            ("bits", choice.bits),
+            ("weights_gib", footprint.size.weights_gib(choice.bits)),
+            ("gpus", choice.cards.into()),
+            ("would_pay", choice.price.cost.amount()),
         ];
         figures
             .into_iter()
             .map(|(name, figure)| (name, Evidence::Number(figure)))
-            .chain([("gpu_model", Evidence::text(&own.gpu.name))])
+            .chain([("gpu_model", Evidence::text(&choice.gpu.name))])
             .collect()
     };
     let evidence = vec![
@@ -133,19 +141,19 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
 impl<'t> Sizing<'t, '_> {
     /// The cheapest cards that it fits at `bits`, if they cost no more than its own.
     fn cheapest(&self, bits: f64, offerings: &'t [Offering]) -> Option<Choice<'t>> {
-        let (own, held) = (&self.pods[0].account.node.machine.gpu, self.pods[0].whole_cards()?);
-        let fewest = |gpu: &Gpu| CARDS.into_iter().find(|cards| self.fits(bits, own, gpu, *cards));
-        let on_own = fewest(own).filter(|cards| *cards <= held);
+        let (other, held) = (&self.pods[0].account.node.machine.gpu, self.pods[0].whole_cards()?);
+        let fewest = |gpu: &Gpu| CARDS.into_iter().find(|cards| self.fits(bits, other, gpu, *cards));
+        let on_own = fewest(other).filter(|cards| *cards <= held);
         let on_own = on_own.map(|cards| Choice {
             bits,
-            gpu: own,
+            gpu: other,
             cards,
             price: self.paid.scaled(f64::from(cards) / f64::from(held)),
         });
         let (mut demand, replicas) = (Demand::of(self.pods, self.settings).ok(), replicas_over_time(self.pods));
         let on_other = offerings.iter().filter(|_| self.paid.unpriced == Default::default()).filter_map(|offering| {
             let (demand, gpu) = (demand.as_mut()?, &offering.gpu);
-            demand.cards = fewest(gpu).filter(|cards| *cards <= held && !gpu.is_priced_like(own))?;
+            demand.cards = fewest(gpu).filter(|cards| *cards <= held && !gpu.is_priced_like(other))?;
             let cost = cost_on(offering, demand, &replicas).filter(|cost| *cost < self.paid.cost)?;
             Some(Choice { bits, gpu, cards: demand.cards, price: Amount { cost, ..self.paid } })
         });
@@ -177,7 +185,7 @@ fn activity(pods: &[Tenant]) -> (Option<f64>, f64) {
     let (mut tensor, mut memory) = ((0.0, 0.0), (0.0, 0.0));
     for tenant in pods {
         each_reading(tenant, |_, _, reading| {
-            tensor = reading.tensor().map_or(tensor, |own| (tensor.0 + own, tensor.1 + 1.0));
+            tensor = reading.tensor().map_or(tensor, |activity| (tensor.0 + activity, tensor.1 + 1.0));
             memory = (memory.0 + reading.dram().unwrap_or(reading.utilization()), memory.1 + 1.0);
         });
     }

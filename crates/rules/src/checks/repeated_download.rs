@@ -37,14 +37,14 @@ struct Start<'a> {
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let downloads = |own: &Tenant| own.pod.is_training() && !own.pod.vitals.downloads.is_empty();
+    let downloads = |tenant: &Tenant| tenant.pod.is_training() && !tenant.pod.vitals.downloads.is_empty();
     let candidates = fleet.workloads.iter().filter(|(_, tenants)| tenants.iter().any(downloads));
     Verdicts::of(candidates.filter_map(|(subject, tenants)| judge(subject, tenants, fleet)))
 }
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
     let settings: &Settings = fleet.settings;
-    let mut starts: Vec<Start> = attempts(tenants.to_vec(), |own| own.pod).into_iter().map(start).collect();
+    let mut starts: Vec<Start> = attempts(tenants.to_vec(), |tenant| tenant.pod).into_iter().map(start).collect();
     starts.retain(|start| start.largest_gib >= settings.rules.repeated_download.gib.0);
     starts.sort_by(|a, b| a.largest_gib.total_cmp(&b.largest_gib));
     let size = starts.get(starts.len() / 2)?.largest_gib;
@@ -53,7 +53,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
 
     let gib: f64 = starts.iter().map(|start| start.gib).sum();
     let (wait, paid): (Millis, Amount) =
-        (starts.iter().map(|own| own.wait).sum(), starts.iter().map(|own| own.paid).sum());
+        (starts.iter().map(|start| start.wait).sum(), starts.iter().map(|start| start.paid).sum());
     let transfer = settings.download_price().map(|price| price.times(gib));
     let at_stake = Amount { cost: paid.cost + transfer.unwrap_or_default(), ..paid };
     let cache = settings.storage_price(Medium::Volume).map(|(price, _)| price.times(size));

@@ -37,22 +37,23 @@ struct Stall<'a> {
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let reporting = fleet.workloads.iter().filter(|(_, all)| all.iter().any(|own| !own.pod.vitals.loss.is_empty()));
+    let reporting =
+        fleet.workloads.iter().filter(|(_, all)| all.iter().any(|tenant| !tenant.pod.vitals.loss.is_empty()));
     Verdicts::of(reporting.filter_map(|(subject, tenants)| judge(subject, tenants, fleet.settings)))
 }
 
 fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> Option<Finding<'a>> {
     let stalls: Vec<Stall> =
-        runs(tenants.to_vec(), |own| own.pod).into_iter().filter_map(|run| stall(run, settings)).collect();
+        runs(tenants.to_vec(), |tenant| tenant.pod).into_iter().filter_map(|run| stall(run, settings)).collect();
     let longest = stalls.iter().filter_map(|stall| stall.wasted.longest()).max_by_key(|span| span.length())?;
     let time: Millis = stalls.iter().map(|stall| stall.wasted.length()).sum();
     let diverged = stalls.iter().filter(|stall| stall.is_nan || stall.has_exploded).count();
     let ways = [
-        (stalls.iter().any(|own| own.is_nan), "was NaN"),
-        (stalls.iter().any(|own| own.has_exploded && !own.is_nan), "had exploded"),
+        (stalls.iter().any(|stall| stall.is_nan), "was NaN"),
+        (stalls.iter().any(|stall| stall.has_exploded && !stall.is_nan), "had exploded"),
         (diverged < stalls.len(), "did not improve"),
     ];
-    let what = ways.iter().filter(|own| own.0).map(|own| own.1).collect::<Vec<_>>().join(" or ");
+    let what = ways.iter().filter(|(applies, _)| *applies).map(|(_, way)| *way).collect::<Vec<_>>().join(" or ");
     let within = if stalls.len() > 1 { format!(" in {}", counted(stalls.len(), "run")) } else { String::new() };
     let summary = format!("Its loss {what} for {}{within}, while its GPUs stayed held.", duration(time));
     let mut evidence = vec![
@@ -75,14 +76,17 @@ fn stall<'a>(run: Vec<Tenant<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let thresholds = &settings.rules.stalled_training;
     // The pods of one job may be trials of their own, so it has a loss while any of them has.
     let vitals = || run.iter().map(|tenant| &*tenant.pod.vitals);
-    let loss = Track::merged_numbers(vitals().map(|own| &own.loss), Merge::Mean);
+    let loss = Track::merged_numbers(vitals().map(|vitals| &vitals.loss), Merge::Mean);
     let (seen, run_end) = (loss.seen().hull()?, run.iter().map(|tenant| tenant.pod.bound.end).max()?);
     let nan = loss.when(|value| !value.is_finite()).lasting(SURELY_DIVERGED);
     let final_nan = nan.iter().next_back().filter(|span| span.end == seen.end);
     let numbers: Vec<_> = loss.numbers(seen).collect();
     let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0);
-    let explosion = |own| leap(own, thresholds.explosion.0).filter(|own| own.0 == Failure::Exploded).map(|own| own.1);
-    let to_the_end = vitals().filter(|own| own.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
+    let explosion = |vitals| {
+        leap(vitals, thresholds.explosion.0).filter(|(failure, _)| *failure == Failure::Exploded).map(|(_, span)| span)
+    };
+    let to_the_end =
+        vitals().filter(|vitals| vitals.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
     let exploded = to_the_end.map(explosion).reduce(|a, b| Some(a?.intersect(b?))).flatten();
     let diverged = exploded.or(final_nan).map(|span| span.start + SURELY_DIVERGED);
     let stop = flat.map(|span| span.start + thresholds.hours.0).into_iter().chain(diverged).min();

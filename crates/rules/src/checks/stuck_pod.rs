@@ -40,12 +40,12 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result
     let found: Vec<_> = all.iter().filter(|(_, spans)| !spans.is_empty()).collect();
     let any: Spans = found.iter().flat_map(|(_, spans)| spans.iter()).collect();
     let Some(longest) = any.longest() else {
-        return if tenants.iter().all(|own| own.pod.unknown.phase) { Err(Lack::PHASES) } else { Ok(None) };
+        return if tenants.iter().all(|tenant| tenant.pod.unknown.phase) { Err(Lack::PHASES) } else { Ok(None) };
     };
     let reasons: Vec<&Name> = found
         .iter()
-        .flat_map(|(tenant, spans)| reasons(tenant).filter(|own| !own.1.intersect(spans).is_empty()))
-        .map(|own| &own.0)
+        .flat_map(|(tenant, spans)| reasons(tenant).filter(|(_, during)| !during.intersect(spans).is_empty()))
+        .map(|(reason, _)| reason)
         .collect();
     let reasons = if reasons.is_empty() { "restarts".to_owned() } else { listed(reasons) };
     let restarts: usize = found.iter().map(|(tenant, _)| tenant.pod.vitals.restarts.len()).sum();
@@ -81,7 +81,7 @@ fn stuck(tenant: &Tenant, least: Millis) -> Spans {
             (utilized, measured) = (utilized + reading.utilization() * hours, measured + hours);
         });
         let serving: Spans =
-            tenant.pod.vitals.served.iter().flat_map(|own| own.requests.when(|rate| rate > 0.0)).collect();
+            tenant.pod.vitals.served.iter().flat_map(|served| served.requests.when(|rate| rate > 0.0)).collect();
         (utilized > 0.0 && utilized >= measured * WORKING) || serving.length_within(*span) * 2 > span.length()
     };
     let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&tenant.held()).lasting(least);

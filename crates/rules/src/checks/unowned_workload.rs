@@ -37,9 +37,10 @@ struct Marks<'f, 'a> {
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let all: Vec<Marks> =
         fleet.workloads.iter().filter_map(|(subject, tenants)| marks(subject, tenants, fleet.settings)).collect();
-    let with_owners: BTreeSet<_> = all.iter().filter(|own| own.has_owner).map(|own| &own.subject.cluster).collect();
+    let with_owners: BTreeSet<_> =
+        all.iter().filter(|marks| marks.has_owner).map(|marks| &marks.subject.cluster).collect();
     let with_runbooks: BTreeSet<_> =
-        all.iter().filter(|own| own.has_runbook).map(|own| (&own.subject.cluster, own.is_server)).collect();
+        all.iter().filter(|marks| marks.has_runbook).map(|marks| (&marks.subject.cluster, marks.is_server)).collect();
     let judge = |Marks { subject, tenants, is_server, has_owner, has_runbook }: &Marks<'_, 'a>| {
         let lacks_owner = !has_owner && with_owners.contains(&subject.cluster);
         let lacks = match (lacks_owner, !has_runbook && with_runbooks.contains(&(&subject.cluster, *is_server))) {

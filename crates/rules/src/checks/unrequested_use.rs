@@ -43,10 +43,10 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
         // Telemetry does not name every kind of holder, so only requests show that there is none.
         let doubted = node.pods.iter().filter(|pod| pod.unknown.devices).map(|pod| pod.bound).collect();
         let known = all.intersect(&node.cluster.requests_known).minus(&doubted);
-        let own = known.lasting(SHORTEST);
+        let spans = known.lasting(SHORTEST);
         unjudged = unjudged + (all.length() - known.length());
-        at_stake += account.amount(account.busy_unheld_time).scaled(own.length().hours() / all.length().hours());
-        busy = busy.union(&own);
+        at_stake += account.amount(account.busy_unheld_time).scaled(spans.length().hours() / all.length().hours());
+        busy = busy.union(&spans);
     }
     let Some(longest) = busy.longest().filter(|_| busy.length() >= least) else {
         return if unjudged >= least { Err(Lack::REQUESTS) } else { Ok(None) };

@@ -21,8 +21,8 @@ struct Sample {
 
 /// The requests that a pod was running or had in its queue. Empty if its server does not show both.
 pub fn requests(pod: &Pod) -> Track {
-    let served = pod.vitals.served.iter().filter(|own| !own.running.is_empty() && !own.waiting.is_empty());
-    Track::merged(served.flat_map(|own| [&own.running, &own.waiting]), Merge::Sum)
+    let served = pod.vitals.served.iter().filter(|served| !served.running.is_empty() && !served.waiting.is_empty());
+    Track::merged(served.flat_map(|served| [&served.running, &served.waiting]), Merge::Sum)
 }
 
 /// The requests at which one of these like replicas is full.
@@ -42,7 +42,7 @@ pub fn capacity(tenants: &[Tenant]) -> Option<f64> {
     }
     let ranked = |is_full: bool| {
         let mut running: Vec<f64> =
-            samples.iter().filter(|own| own.is_full == is_full).map(|own| own.running).collect();
+            samples.iter().filter(|sample| sample.is_full == is_full).map(|sample| sample.running).collect();
         running.sort_by(|a, b| b.total_cmp(a));
         Some(running).filter(|running| running.len() >= FEWEST_STEPS)
     };
@@ -50,15 +50,16 @@ pub fn capacity(tenants: &[Tenant]) -> Option<f64> {
         return Some(full[full.len() / 2]);
     }
     let proven = ranked(false)?[FEWEST_STEPS - 1];
-    let by_gpu = limit(&samples, |own| own.utilization).unwrap_or(proven);
-    Some(proven.max(limit(&samples, |own| own.cache).map_or(by_gpu, |by_cache| by_cache.min(by_gpu))))
+    let by_gpu = limit(&samples, |sample| sample.utilization).unwrap_or(proven);
+    Some(proven.max(limit(&samples, |sample| sample.cache).map_or(by_gpu, |by_cache| by_cache.min(by_gpu))))
 }
 
 /// The requests at which `share` would reach one.
 fn limit(samples: &[Sample], share: fn(&Sample) -> Option<f64>) -> Option<f64> {
-    let mut known: Vec<(f64, f64)> = samples.iter().filter_map(|own| Some((share(own)?, own.running))).collect();
+    let mut known: Vec<(f64, f64)> =
+        samples.iter().filter_map(|sample| Some((share(sample)?, sample.running))).collect();
     known.sort_by(|a, b| b.0.total_cmp(&a.0));
     let nearest = &known[..known.len().div_ceil(NEAREST)];
-    let (shares, running) = nearest.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    let (shares, running) = nearest.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
     Some(running / shares).filter(|limit| limit.is_finite())
 }

@@ -46,15 +46,16 @@ pub fn server_of(tenants: &[Tenant]) -> Option<Server> {
 impl Footprint {
     /// The footprint of a workload's pods that serve the model that it served last.
     pub fn of(tenants: &[Tenant], settings: &Settings) -> Result<Self, Unsized> {
-        let lasting = tenants.iter().filter(|own| own.pod.bound.length() >= SHORTEST_LIFE && own.activity.has_worked());
+        let lasting =
+            tenants.iter().filter(|tenant| tenant.pod.bound.length() >= SHORTEST_LIFE && tenant.activity.has_worked());
         let mut all = Vec::new();
         for tenant in lasting {
             let [served] = &tenant.pod.vitals.served[..] else { return Err(Unsized::NoServer) };
             all.push((tenant.pod.bound.end, &served.model, Self::of_pod(tenant, served, settings)));
         }
         let latest = all.iter().map(|(end, model, _)| (*end, *model)).max().map(|(_, model)| model);
-        let alike = all.into_iter().filter(|(_, model, _)| Some(*model) == latest).map(|(.., own)| own);
-        let per_card = |own: &Self| own.card_gib(own.size.bits, own.cards, own.cache_gib);
+        let alike = all.into_iter().filter(|(_, model, _)| Some(*model) == latest).map(|(.., footprint)| footprint);
+        let per_card = |footprint: &Self| footprint.card_gib(footprint.size.bits, footprint.cards, footprint.cache_gib);
         let alike = alike.collect::<Result<Vec<_>, _>>()?;
         alike.into_iter().max_by(|a, b| per_card(a).total_cmp(&per_card(b))).ok_or(Unsized::NoServer)
     }
@@ -64,7 +65,8 @@ impl Footprint {
         let mut size = served.model.as_ref().and_then(|name| Size::of(name, settings)).ok_or(Unsized::Model)?;
         let controls = tenant.account.node.cluster.controls.as_ref();
         let definition = controls.and_then(|controls| controls.definitions.get(&tenant.pod.workload));
-        size.context_tokens = definition.and_then(|own| own.context_tokens).map(f64::from).or(size.context_tokens);
+        size.context_tokens =
+            definition.and_then(|definition| definition.context_tokens).map(f64::from).or(size.context_tokens);
         let peak = |(device, spans): (&model::Device, model::Spans)| {
             spans.iter().flat_map(|span| device.usage.cells(span)).filter_map(|(.., reading)| reading.memory()).max()
         };

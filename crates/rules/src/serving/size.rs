@@ -24,7 +24,7 @@ pub(crate) struct Size {
 
 impl Size {
     pub fn of(name: &str, settings: &Settings) -> Option<Self> {
-        let stated = settings.models.iter().find(|own| own.name.matches(name));
+        let stated = settings.models.iter().find(|model| model.name.matches(name));
         let lower = name.trim_end_matches('/').rsplit('/').next()?.to_ascii_lowercase();
         let words: Vec<&str> = lower.split(['-', '_', ':', ' ']).collect();
         let has = |some: &[&str]| words.iter().any(|word| some.contains(word));
@@ -34,14 +34,15 @@ impl Size {
         let is_telling = |word: &&str| ![&HARMLESS[..], &FOUR_BITS, &EIGHT_BITS].iter().any(|some| some.contains(word));
         let telling = words.iter().copied().filter(is_telling).collect::<Vec<_>>().join(" ");
         let family = FAMILIES.iter().find(|family| family.words == telling);
-        let setting = |key: fn(&settings::Model) -> Option<settings::Positive>| stated.and_then(key).map(|own| own.0);
+        let setting =
+            |key: fn(&settings::Model) -> Option<settings::Positive>| stated.and_then(key).map(|number| number.0);
         Some(Self {
-            parameters: setting(|own| own.parameters_billion)
-                .or(family.map(|own| own.parameters))
+            parameters: setting(|model| model.parameters_billion)
+                .or(family.map(|family| family.parameters))
                 .or_else(|| billions(&words))?,
-            bits: setting(|own| own.bits).or(bits).unwrap_or(16.0),
-            kv_kib_per_token: setting(|own| own.kv_kib_per_token).or(family.map(|own| own.kv_kib_per_token)),
-            context_tokens: setting(|own| own.context_tokens).or(family.map(|own| own.context_tokens)),
+            bits: setting(|model| model.bits).or(bits).unwrap_or(16.0),
+            kv_kib_per_token: setting(|model| model.kv_kib_per_token).or(family.map(|family| family.kv_kib_per_token)),
+            context_tokens: setting(|model| model.context_tokens).or(family.map(|family| family.context_tokens)),
         })
     }
 
@@ -53,8 +54,9 @@ impl Size {
 
 /// The one size among `words`. A name that counts experts, as `17B-16E` does, gives only the active part.
 fn billions(words: &[&str]) -> Option<f64> {
-    let number =
-        |word: &str, suffix| word.strip_suffix(suffix)?.parse::<f64>().ok().filter(|own| own.is_finite() && *own > 0.0);
+    let number = |word: &str, suffix| {
+        word.strip_suffix(suffix)?.parse::<f64>().ok().filter(|number| number.is_finite() && *number > 0.0)
+    };
     let sizes: Vec<f64> = words.iter().filter_map(|word| number(word, 'b')).collect();
     let counts_experts = words.iter().any(|word| number(word, 'e').is_some());
     if let [only] = sizes[..] { Some(only).filter(|_| !counts_experts) } else { None }
@@ -81,7 +83,7 @@ mod tests {
         ];
         for (name, expected) in cases {
             let size = Size::of(name, &Settings::default());
-            assert_eq!(size.map(|own| (own.parameters, own.bits, own.kv_kib_per_token)), expected, "{name}");
+            assert_eq!(size.map(|size| (size.parameters, size.bits, size.kv_kib_per_token)), expected, "{name}");
         }
     }
 }

@@ -36,8 +36,9 @@ pub(super) fn fetch(query: &PriceQuery, server: &Server) -> Result<Vec<Listing>,
 
 impl Rows for Region<'_> {
     fn header(&mut self, names: &[String]) -> Result<Vec<Option<usize>>, String> {
-        let place =
-            |name: &str| names.iter().position(|own| own == name).map(Some).ok_or(format!("it has no column {name}"));
+        let place = |name: &str| {
+            names.iter().position(|other| other == name).map(Some).ok_or(format!("it has no column {name}"))
+        };
         VALUES.into_iter().chain(CONDITIONS.map(|(name, _)| name)).map(place).collect()
     }
 
@@ -46,7 +47,7 @@ impl Rows for Region<'_> {
         let listing = || self.query.listing(self.name, &row.text(0));
         if is_plain
             && !matches!(&*row.text(1), "" | "NA" | "0")
-            && let Some(price) = row.number(2)?.filter(|own| *own > 0.0)
+            && let Some(price) = row.number(2)?.filter(|price| *price > 0.0)
         {
             self.listings.push(Listing { on_demand: Some(Rate::hourly(price)), ..listing() });
         }

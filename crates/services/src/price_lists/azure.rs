@@ -39,16 +39,16 @@ pub(super) fn fetch(query: &PriceQuery, server: &Server) -> Result<Vec<Listing>,
             format!("{PATH}api-version=2023-01-01-preview&$filter={}", utf8_percent_encode(&filter, NON_ALPHANUMERIC));
         let mut items = Vec::new();
         server.pages(first, None, |page: Page| {
-            items.extend(page.items.into_iter().filter(|own| own.is_plain_gpu_machine(query.today)));
+            items.extend(page.items.into_iter().filter(|item| item.is_plain_gpu_machine(query.today)));
             // Only the query is taken, so that a page can't send us to another host.
             Some(format!("{PATH}{}", page.next_page_link?.split_once('?')?.1.replace(' ', "%20")))
         })?;
         items.sort_by(|a, b| a.effective_start_date.cmp(&b.effective_start_date));
         for item in items {
-            let own = listings
+            let listing = listings
                 .entry((region, item.arm_sku_name.clone()))
                 .or_insert_with(|| query.listing(region, &item.arm_sku_name));
-            *if item.sku_name.contains("Spot") { &mut own.spot } else { &mut own.on_demand } =
+            *if item.sku_name.contains("Spot") { &mut listing.spot } else { &mut listing.on_demand } =
                 Some(Rate::hourly(item.retail_price));
         }
     }

@@ -26,11 +26,12 @@ pub fn fetch_prices(query: &PriceQuery) -> Result<Vec<Listing>, String> {
         query.mirror.cloned().map_or_else(|| home.parse::<Address>(), Ok).map_err(|error| error.to_string())?;
     let connection = Connection::new(&address, &Transport::default()).map_err(|error| error.to_string())?;
     let listings = fetch(query, &Server { address, connection })?;
-    let is_odd = |own: &&Listing| own.on_demand.into_iter().chain(own.spot).any(|price| !is_price(price.per_hour()));
+    let is_odd =
+        |listing: &&Listing| listing.on_demand.into_iter().chain(listing.spot).any(|price| !is_price(price.per_hour()));
     if let Some(odd) = listings.iter().find(is_odd) {
         return Err(excerpt(&format!("its list has an impossible price for {} in {}", odd.instance_type, odd.region)));
     }
-    match query.regions.iter().find(|region| listings.iter().all(|own| own.region != **region)) {
+    match query.regions.iter().find(|region| listings.iter().all(|listing| listing.region != **region)) {
         Some(region) => Err(format!("its list has no GPU machine in {region}")),
         None => Ok(listings),
     }

@@ -42,9 +42,9 @@ impl PriceQuery<'_> {
 
 impl Server {
     pub(super) fn get(&self, target: &str, key: Option<&str>) -> Result<Response<'_>, String> {
-        let request = key
-            .iter()
-            .fold(Request::get(format!("{}{target}", self.address)), |own, key| own.header("x-goog-api-key", *key));
+        let request = key.iter().fold(Request::get(format!("{}{target}", self.address)), |builder, key| {
+            builder.header("x-goog-api-key", *key)
+        });
         let request = request.body(Vec::new()).map_err(|error| error.to_string())?;
         let response =
             self.connection.send(request, READ_TIMEOUT).map_err(|error| format!("{} {error}", self.address))?;

@@ -37,18 +37,26 @@ pub fn read_price_list(path: &Path, today: &str) -> Result<Vec<Listing>, FileErr
 
 /// The same as CSV.
 pub fn write_price_list<'a>(listings: impl Iterator<Item = &'a Listing>) -> String {
-    let price = |price: Option<Rate>| price.map(|own| own.per_hour().to_string()).unwrap_or_default();
-    let line = |own: &Listing| {
-        let Listing { provider, region, instance_type, as_of, .. } = own;
-        format!("{},{region},{instance_type},{},{},{as_of}\n", provider.as_str(), price(own.on_demand), price(own.spot))
+    let price = |price: Option<Rate>| price.map(|rate| rate.per_hour().to_string()).unwrap_or_default();
+    let line = |listing: &Listing| {
+        let Listing { provider, region, instance_type, as_of, .. } = listing;
+        format!(
+            "{},{region},{instance_type},{},{},{as_of}\n",
+            provider.as_str(),
+            price(listing.on_demand),
+            price(listing.spot)
+        )
     };
-    [HEADER.join(",") + "\n"].into_iter().chain(listings.filter(|own| own.has_plain_names()).map(line)).collect()
+    [HEADER.join(",") + "\n"]
+        .into_iter()
+        .chain(listings.filter(|listing| listing.has_plain_names()).map(line))
+        .collect()
 }
 
 impl Rows for List<'_> {
     fn header(&mut self, names: &[String]) -> Result<Vec<Option<usize>>, String> {
         let places =
-            COLUMNS.map(|spellings| spellings.iter().find_map(|name| names.iter().position(|own| own == name)));
+            COLUMNS.map(|spellings| spellings.iter().find_map(|name| names.iter().position(|other| other == name)));
         let is_whole = places[1].and(places[2]).and(places[3].or(places[4])).is_some();
         is_whole.then(|| places.into()).ok_or(format!("it needs the columns {}", HEADER[..4].join(", ")))
     }
@@ -59,7 +67,8 @@ impl Rows for List<'_> {
             return Err(format!("list prices are in USD, and this one is in {currency}. Set it in a [[price]]"));
         }
         let known = Catalog::built_in().of_type(&instance_type).first();
-        let provider = Provider::named(&provider).or(known.filter(|_| provider.is_empty()).map(|own| own.provider));
+        let provider =
+            Provider::named(&provider).or(known.filter(|_| provider.is_empty()).map(|listing| listing.provider));
         let provider =
             provider.ok_or("its provider is none of aws, gcp, azure and lambda. Set other prices in a [[price]]")?;
         let price = |column| match row.number(column)? {
@@ -69,7 +78,7 @@ impl Rows for List<'_> {
             price => Ok(price.map(Rate::hourly)),
         };
         let as_of = row.time(5)?.map(|time| TimeZone::UTC.to_datetime(time.timestamp()).date().to_string());
-        let name = known.map_or(&*instance_type, |own| &own.instance_type);
+        let name = known.map_or(&*instance_type, |listing| &listing.instance_type);
         let listing = Listing {
             on_demand: price(3)?,
             spot: price(4)?.filter(|_| !row.text(7).eq_ignore_ascii_case("true")),

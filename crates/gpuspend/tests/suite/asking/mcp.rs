@@ -37,23 +37,25 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         ("compare", json!({}), "compare", "/total"),
         ("doctor", json!({}), "doctor", "/total"),
     ];
-    let expected: Vec<Value> = same.iter().map(|own| sandbox.json(&format!("{} --demo", own.2))).collect();
+    let expected: Vec<Value> =
+        same.iter().map(|(_, _, command, _)| sandbox.json(&format!("{} --demo", *command))).collect();
     let others = [
         json!(["manifests", { "only": ["release"], "step": plan["steps"][0]["id"] }]),
         json!(["explain", { "rule": "idle-gpu" }]),
     ];
-    let calls: Value = same.iter().map(|own| json!([own.0, own.1])).chain(others).collect();
+    let calls: Value = same.iter().map(|(tool, arguments, _, _)| json!([*tool, *arguments])).chain(others).collect();
 
     let served = Served::start(&sandbox, Served::command(&sandbox, "--demo").env("GPUSPEND_AUTH_TOKEN", TOKEN));
     let http = json!({ "url": format!("{}/mcp", served.url), "token": TOKEN });
-    for (server, mode) in
-        [&stdio(&sandbox, "--demo"), &http].into_iter().flat_map(|own| [(own, "auto"), (own, "legacy")])
+    for (server, mode) in [&stdio(&sandbox, "--demo"), &http]
+        .into_iter()
+        .flat_map(|transport| [(transport, "auto"), (transport, "legacy")])
     {
         let (tools, results) = session(&sandbox, server.clone(), mode, &calls);
         assert_eq!(tools.len(), results.len());
         for tool in &tools {
             assert!(
-                calls.as_array().unwrap().iter().any(|own| own[0] == tool["name"]),
+                calls.as_array().unwrap().iter().any(|call| call[0] == tool["name"]),
                 "{} is not called",
                 tool["name"]
             );
@@ -76,7 +78,10 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
             );
         }
         assert_eq!(document(7)["rules"], sandbox.json("explain idle-gpu")["rules"]);
-        assert!(results.iter().all(|own| own["structuredContent"].to_string().len() < 25_000), "a result is not short");
+        assert!(
+            results.iter().all(|result| result["structuredContent"].to_string().len() < 25_000),
+            "a result is not short"
+        );
     }
 }
 
@@ -91,11 +96,11 @@ fn pages_make_the_whole_list_and_a_mistake_is_told_to_the_caller() {
     ];
     let calls = [0, 10, 20].map(page).into_iter().chain(mistakes).collect();
     let (_, results) = session(&sandbox, stdio(&sandbox, "--store history"), "auto", &calls);
-    let pages = || results[..3].iter().map(|own| &own["structuredContent"]);
-    let rows: Value = pages().flat_map(|own| own["document"]["rows"].as_array().unwrap().clone()).collect();
+    let pages = || results[..3].iter().map(|result| &result["structuredContent"]);
+    let rows: Value = pages().flat_map(|page| page["document"]["rows"].as_array().unwrap().clone()).collect();
     assert_same("the rows", &rows, &sandbox.json("cost --store history --by hour-of-day")["rows"]);
-    let next = pages().map(|own| {
-        own["cut"].as_array().unwrap().iter().find(|own| own["list"] == "/rows").unwrap()["next_offset"].clone()
+    let next = pages().map(|page| {
+        page["cut"].as_array().unwrap().iter().find(|cut| cut["list"] == "/rows").unwrap()["next_offset"].clone()
     });
     assert_eq!(next.collect::<Value>(), json!([10, 20, null]));
     for (result, name) in results[3..].iter().zip(["`by`", "`list`", "`write`"]) {
@@ -113,7 +118,7 @@ fn repeated_calls_read_the_source_once() {
     let server = stdio(&sandbox, &format!("--prometheus {} {}", proxy.url, window_flags(fleet.window())));
     let [none, one, three] = [json!([]), json!([["cost", {}]]), json!([["cost", {}], ["audit", {}], ["plan", {}]])]
         .map(|calls| {
-            assert!(session(&sandbox, server.clone(), "auto", &calls).1.iter().all(|own| own["isError"] != true));
+            assert!(session(&sandbox, server.clone(), "auto", &calls).1.iter().all(|result| result["isError"] != true));
             REQUESTS.swap(0, SeqCst)
         });
     // Two reads can differ by a few requests, and a second read would double them.

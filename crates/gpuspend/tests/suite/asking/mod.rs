@@ -62,7 +62,7 @@ fn every_example_is_answered_for_the_demo() {
     let sandbox = Sandbox::new();
     let served = Served::ready(&sandbox, "--demo");
     // The demo has one week of one month.
-    for question in questions::EXAMPLES.into_iter().filter(|own| !own.contains("last month")) {
+    for question in questions::EXAMPLES.into_iter().filter(|example| !example.contains("last month")) {
         let query = form_urlencoded::Serializer::new(String::new()).append_pair("question", question).finish();
         let asked = served.json(&format!("ask?{query}"));
         let schema = format!("gpuspend.{}/v1", asked["command"][0].as_str().unwrap());
@@ -91,9 +91,9 @@ fn what_is_not_understood_is_named_and_nothing_is_printed() {
 fn flags_win_over_the_window_and_narrow_the_question() {
     let sandbox = two_days("");
     let question = "What did search spend on 2026-11-03?";
-    let own = ask(&sandbox, question, "-o json").json();
+    let asked = ask(&sandbox, question, "-o json").json();
     assert_eq!(
-        (&own["answer"]["total"]["cost"], &own["command"][5], &own["notes"]),
+        (&asked["answer"]["total"]["cost"], &asked["command"][5], &asked["notes"]),
         (&json!(48.0), &json!("--window"), &json!([]))
     );
     let overruled = ask(&sandbox, question, "--window 2026-11-02 -o json");
@@ -107,7 +107,7 @@ fn flags_win_over_the_window_and_narrow_the_question() {
 fn a_name_that_holds_markup_is_quoted_for_the_shell() {
     let sandbox = two_days("");
     let text = ask(&sandbox, &format!("What did `{MARKUP}` spend?"), "-o markdown").success();
-    let line = text.lines().find_map(|own| own.strip_prefix("gpuspend ")).unwrap();
+    let line = text.lines().find_map(|line| line.strip_prefix("gpuspend ")).unwrap();
     let mut shell = std::process::Command::new("/bin/sh");
     let words =
         Outcome::of(shell.env_clear().current_dir(sandbox.path("")).args(["-c", &format!("printf '%s\\n' {line}")]))

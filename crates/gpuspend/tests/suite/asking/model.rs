@@ -30,7 +30,7 @@ fn ask(sandbox: &Sandbox, question: &str, flags: &str, replies: &[(u16, String)]
         let sent = scope.spawn(|| {
             let reply = |(place, mut request): (usize, tiny_http::Request)| {
                 assert_eq!(request.url(), "/v1/chat/completions");
-                assert!(request.headers().iter().any(|own| own.value == "Bearer key-secret"));
+                assert!(request.headers().iter().any(|header| header.value == "Bearer key-secret"));
                 let (sent, (status, body)) =
                     (serde_json::from_reader(request.as_reader()).unwrap(), &replies[place.min(replies.len() - 1)]);
                 let _ = request.respond(Response::from_string(body).with_status_code(*status));
@@ -55,7 +55,7 @@ fn it_chooses_over_several_steps_and_none_of_its_words_is_shown() {
     ];
     let (outcome, sent) = ask(&two_days(""), OPEN, "--window 2026-11-03 --show-sent -o json", &replies);
     assert!(!outcome.stdout.contains("999") && !outcome.stderr.contains("secret"));
-    sent.iter().for_each(|own| assert_has(&outcome.stderr, &[&own.to_string()]));
+    sent.iter().for_each(|request| assert_has(&outcome.stderr, &[&request.to_string()]));
     let asked = outcome.json();
     assert_eq!(
         (&asked["earlier"][0]["command"], &asked["command"]),

@@ -12,7 +12,7 @@ struct Entry {
     name: String,
     about: String,
     usage: String,
-    own: Flags,
+    own_flags: Flags,
     /// The groups of flags that it shares with other commands.
     groups: Vec<String>,
 }
@@ -32,17 +32,17 @@ impl Reference {
     }
 
     fn add_below(&mut self, parent: &Command) {
-        for command in parent.get_subcommands().filter(|own| own.get_name() != "help") {
+        for command in parent.get_subcommands().filter(|command| command.get_name() != "help") {
             let mut entry = Entry {
                 name: command.get_bin_name().unwrap().trim_start_matches("gpuspend ").to_owned(),
                 about: format!("{}.", command.get_about().unwrap()),
                 usage: command.clone().render_usage().to_string().replace("Usage: ", "").replace("       ", ""),
-                own: Vec::new(),
+                own_flags: Vec::new(),
                 groups: Vec::new(),
             };
-            for arg in command.get_arguments().filter(|own| !own.is_hide_set() && own.get_id() != "help") {
-                let Some(group) = arg.get_help_heading().and_then(|own| own.split([',', '[']).next()) else {
-                    entry.own.push(flag(arg));
+            for arg in command.get_arguments().filter(|arg| !arg.is_hide_set() && arg.get_id() != "help") {
+                let Some(group) = arg.get_help_heading().and_then(|heading| heading.split([',', '[']).next()) else {
+                    entry.own_flags.push(flag(arg));
                     continue;
                 };
                 let group = once(&mut entry.groups, group.trim().to_owned(), String::eq).clone();
@@ -56,7 +56,7 @@ impl Reference {
 
 /// The item of `all` that is the same as `new`, which is added if there is none.
 fn once<T>(all: &mut Vec<T>, new: T, is_same: impl Fn(&T, &T) -> bool) -> &mut T {
-    let place = all.iter().position(|own| is_same(own, &new)).unwrap_or_else(|| {
+    let place = all.iter().position(|known| is_same(known, &new)).unwrap_or_else(|| {
         all.push(new);
         all.len() - 1
     });
@@ -64,16 +64,19 @@ fn once<T>(all: &mut Vec<T>, new: T, is_same: impl Fn(&T, &T) -> bool) -> &mut T
 }
 
 fn flag(arg: &Arg) -> (String, String) {
-    let short = arg.get_short().filter(|_| arg.get_long().is_some()).map(|own| format!("-{own}, "));
+    let short = arg.get_short().filter(|_| arg.get_long().is_some()).map(|letter| format!("-{letter}, "));
     let takes_value = arg.get_action().takes_values();
     let listed = |title: &str, all: Vec<String>| {
         (takes_value && !all.is_empty()).then(|| format!("[{title}: {}]", all.join(", ")))
     };
     let help = [
         arg.get_help().map(ToString::to_string),
-        listed("one of", arg.get_possible_values().iter().map(|own| own.get_name().to_owned()).collect()),
-        listed("default", arg.get_default_values().iter().map(|own| own.display().to_string()).collect()),
-        arg.get_env().map(|own| format!("[variable: {}]", own.display())),
+        listed(
+            "one of",
+            arg.get_possible_values().iter().map(|possible_value| possible_value.get_name().to_owned()).collect(),
+        ),
+        listed("default", arg.get_default_values().iter().map(|name| name.display().to_string()).collect()),
+        arg.get_env().map(|name| format!("[variable: {}]", name.display())),
     ];
     (format!("{}{arg}", short.unwrap_or_default()), help.into_iter().flatten().collect::<Vec<_>>().join(" "))
 }
@@ -81,17 +84,18 @@ fn flag(arg: &Arg) -> (String, String) {
 #[test]
 fn the_page_is_current() {
     let Reference { entries, groups } = Reference::new();
-    let rows =
-        |flags: &Flags| table(["Argument", "Meaning"], flags.iter().map(|own| [format!("`{}`", own.0), own.1.clone()]));
+    let rows = |flags: &Flags| {
+        table(["Argument", "Meaning"], flags.iter().map(|(flag, meaning)| [format!("`{}`", *flag), meaning.clone()]))
+    };
     let mut page =
         "# Every command and flag\n\nThis is made from the program. [Commands](../commands.md) explains windows, \
                     keys, filters and formats.\n"
             .to_owned();
-    for Entry { name, about, usage, own, groups } in &entries {
-        let links: Vec<_> = groups.iter().map(|own| format!("[{own}](#{})", anchor(own))).collect();
+    for Entry { name, about, usage, own_flags, groups } in &entries {
+        let links: Vec<_> = groups.iter().map(|group| format!("[{group}](#{})", anchor(group))).collect();
         page += &format!(
             "\n## {name}\n\n{about}\n\n```text\n{usage}\n```\n{}\nIt also takes: {}.\n",
-            rows(own),
+            rows(own_flags),
             links.join(", ")
         );
     }
@@ -112,10 +116,10 @@ fn the_man_page_is_current() {
     let (examples, statuses) = after_help.split_once("\n\nExit status: ").unwrap();
     page.text([roman(root.get_about().unwrap().to_string())]).control("PP", []).control("nf", []);
     page.text([roman(examples)]).control("fi", []).control("SH", ["COMMANDS"]);
-    for Entry { usage, about, own, groups, .. } in &entries {
+    for Entry { usage, about, own_flags, groups, .. } in &entries {
         page.control("SS", usage.lines().take(1))
             .text([roman(format!("{about} It also takes: {}.", groups.join(", ")))]);
-        list(&mut page, own);
+        list(&mut page, own_flags);
     }
     page.control("SH", ["SHARED OPTIONS"]);
     groups.iter().for_each(|(name, flags)| list(page.control("SS", [name.as_str()]), flags));

@@ -27,7 +27,7 @@ fn commands(text: &str) -> Vec<Vec<String>> {
     let script = blocks(text, "sh").collect::<String>().replace("\\\n", " ");
     let words = script.lines().map(|line| shlex::split(line).unwrap_or_else(|| panic!("a shell would refuse: {line}")));
     let of_ours = |words: Vec<String>| {
-        let mut words = words.into_iter().skip_while(|own| own.contains('='));
+        let mut words = words.into_iter().skip_while(|word| word.contains('='));
         (words.next()? == "gpuspend").then(|| words.collect())
     };
     words.filter_map(of_ours).collect()
@@ -35,7 +35,7 @@ fn commands(text: &str) -> Vec<Vec<String>> {
 
 /// The same command, with what is the reader's own replaced by what is here.
 fn localized(words: &[String], lab: &Lab, home: &Sandbox) -> Command {
-    let has = |flags: &[&str]| words.iter().any(|own| flags.contains(&own.as_str()));
+    let has = |flags: &[&str]| words.iter().any(|word| flags.contains(&word.as_str()));
     let is_live = has(&["--prometheus", "--context", "--all-contexts", "--tenant"]);
     let mut command = home.command("");
     let mut rest = words.iter().map(String::as_str);
@@ -78,7 +78,7 @@ fn every_command_in_the_manual_works() {
         let all = commands(&fs::read_to_string(repository().join(&page)).unwrap());
         let home = home(&lab);
         for words in all {
-            if words.iter().any(|own| ONLY_PARSED.iter().any(|start| own.starts_with(start))) {
+            if words.iter().any(|word| ONLY_PARSED.iter().any(|start| word.starts_with(start))) {
                 gpuspend::command().try_get_matches_from(["gpuspend".to_owned()].iter().chain(&words)).unwrap();
                 continue;
             }

@@ -24,28 +24,31 @@ fn assert_current(path: &str, content: &str) {
 /// Every page, from the repository's root.
 fn pages() -> Vec<PathBuf> {
     let within = |folder: &'static str| {
-        let names = fs::read_dir(repository().join(folder)).unwrap().map(|own| own.unwrap().file_name());
+        let names = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().file_name());
         names
             .map(move |name| PathBuf::from(folder).join(name))
-            .filter(|own| own.extension().is_some_and(|own| own == "md"))
+            .filter(|path| path.extension().is_some_and(|name| name == "md"))
     };
     ["", "docs", "docs/platforms", "docs/reference"].into_iter().flat_map(within).collect()
 }
 
 /// The content of each code block in `language`.
 fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split("```").skip(1).step_by(2).filter_map(move |own| own.strip_prefix(language)?.strip_prefix('\n'))
+    text.split("```").skip(1).step_by(2).filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
 }
 
 /// What a link calls the section with this title.
 fn anchor(title: &str) -> String {
-    title.to_lowercase().replace(' ', "-").replace(|own: char| !own.is_alphanumeric() && !"-_".contains(own), "")
+    title
+        .to_lowercase()
+        .replace(' ', "-")
+        .replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "")
 }
 
 /// A Markdown table after a blank line, or nothing if it has no rows.
 fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let line = |cells: [String; N]| {
-        format!("| {} |\n", cells.map(|own| own.replace('|', "\\|").replace('\n', " ")).join(" | "))
+        format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|").replace('\n', " ")).join(" | "))
     };
     let body: String = rows.into_iter().map(line).collect();
     if body.is_empty() { body } else { format!("\n{}|{}\n{body}", line(titles.map(str::to_owned)), "---|".repeat(N)) }
@@ -77,16 +80,16 @@ fn the_readmes_picture_is_real_output() {
 #[test]
 fn every_link_leads_somewhere() {
     let mut broken = Vec::new();
-    for page in pages().into_iter().map(|own| repository().join(own)) {
+    for page in pages().into_iter().map(|path| repository().join(path)) {
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
-        for link in links.filter(|own| !own.contains("://")) {
+        for link in links.filter(|link| !link.contains("://")) {
             let (file, section) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
             let has_section = |text: String| {
                 text.lines()
-                    .filter(|own| own.starts_with('#'))
-                    .any(|own| anchor(own.trim_matches(['#', ' '])) == section)
+                    .filter(|line| line.starts_with('#'))
+                    .any(|heading| anchor(heading.trim_matches(['#', ' '])) == section)
             };
             if !target.exists() || !(section.is_empty() || fs::read_to_string(target).is_ok_and(has_section)) {
                 broken.push(format!("{}: {link}", page.display()));

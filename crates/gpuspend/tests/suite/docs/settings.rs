@@ -10,24 +10,25 @@ use crate::support::repository;
 
 /// A row for each key of `schema`, and of the tables in it.
 fn rows(schema: &Value, path: &str, found: &mut Vec<[String; 4]>) {
-    for (key, own) in schema["properties"].as_object().into_iter().flatten() {
-        let is_repeated = own["items"]["properties"].is_object();
-        if is_repeated || own["properties"].is_object() {
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        let is_repeated = property["items"]["properties"].is_object();
+        if is_repeated || property["properties"].is_object() {
             rows(
-                if is_repeated { &own["items"] } else { own },
+                if is_repeated { &property["items"] } else { property },
                 &format!("{path}{key}{}.", if is_repeated { "[]" } else { "" }),
                 found,
             );
             continue;
         }
-        let is_required = schema["required"].as_array().is_some_and(|all| all.iter().any(|own| own == key));
-        let default = match own["default"].to_string() {
+        let is_required =
+            schema["required"].as_array().is_some_and(|all| all.iter().any(|required_key| required_key == key));
+        let default = match property["default"].to_string() {
             _ if is_required => "required".to_owned(),
             text if ["null", "[]", "{}"].contains(&&*text) => String::new(),
             text => format!("`{}`", text.trim_end_matches(".0")),
         };
-        let meaning = own["description"].as_str().unwrap_or_else(|| panic!("{path}{key} has no doc comment"));
-        found.push([format!("`{path}{key}`"), kind(own), default, meaning.to_owned()]);
+        let meaning = property["description"].as_str().unwrap_or_else(|| panic!("{path}{key} has no doc comment"));
+        found.push([format!("`{path}{key}`"), kind(property), default, meaning.to_owned()]);
     }
 }
 
@@ -56,8 +57,8 @@ fn the_schema_and_the_page_are_current() {
 
 #[test]
 fn the_examples_in_the_manual_are_valid() {
-    let pages = super::pages().into_iter().filter(|own| !own.ends_with("CONTRIBUTING.md"));
-    let text: String = pages.map(|own| fs::read_to_string(repository().join(own)).unwrap()).collect();
+    let pages = super::pages().into_iter().filter(|path| !path.ends_with("CONTRIBUTING.md"));
+    let text: String = pages.map(|path| fs::read_to_string(repository().join(path)).unwrap()).collect();
     let examples: Vec<&str> = super::blocks(&text, "toml").collect();
     assert!(examples.len() > 20);
     examples.into_iter().for_each(|example| drop(Settings::parse(example).unwrap()));

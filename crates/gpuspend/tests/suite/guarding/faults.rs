@@ -18,13 +18,17 @@ const WRITES: usize = 7;
 
 /// `s0` and so on, and then one that works.
 pub(super) fn idle_sets(count: usize) -> Fleet {
-    let set = |own| {
-        format!("{{ name = 'lab/s{own}-0', workload = 's{own}', kind = 'StatefulSet', gpus = [{own}], util = 0 }},")
+    let set = |number| {
+        format!(
+            "{{ name = 'lab/s{number}-0', workload = 's{number}', kind = 'StatefulSet', gpus = [{number}], util = 0 }},"
+        )
     };
     let sets: String = (0..count).map(set).collect();
     // The server would put one in place of a count that was lost.
-    let size = |own| {
-        format!("{{ kind = 'StatefulSet', metadata = {{ namespace = 'lab', name = 's{own}' }}, spec.replicas = 3 }},")
+    let size = |number| {
+        format!(
+            "{{ kind = 'StatefulSet', metadata = {{ namespace = 'lab', name = 's{number}' }}, spec.replicas = 3 }},"
+        )
     };
     let sizes: String = (0..count).map(size).collect();
     present(&format!(
@@ -41,10 +45,10 @@ fn set(name: &str) -> String {
 #[track_caller]
 fn assert_paused_once(site: &Site, name: &str) {
     let writes = site.take_writes();
-    let is_pause = |own: &(String, String)| own.1.contains("\"replicas\":0");
-    assert_eq!(writes.iter().filter(|own| is_pause(own)).count(), 1, "{name}: {writes:?}");
+    let is_pause = |(_, body): &(String, String)| body.contains("\"replicas\":0");
+    assert_eq!(writes.iter().filter(|write| is_pause(write)).count(), 1, "{name}: {writes:?}");
     assert!(
-        writes.iter().take_while(|own| !is_pause(own)).any(|own| own.1.contains("GuardWarning")),
+        writes.iter().take_while(|write| !is_pause(write)).any(|(_, body)| body.contains("GuardWarning")),
         "{name}: {writes:?}"
     );
     site.resume(&format!("statefulset/{name}")).success();
@@ -61,9 +65,9 @@ fn a_kill_after_any_write_causes_no_second_pause_and_keeps_the_way_back() {
         }
         // The proxy keeps the answer back until the process is dead.
         let ((reach, reached), (kill, killed), mut seen) = (mpsc::channel(), mpsc::channel::<()>(), 0);
-        site.meddle(move |own| {
-            seen += usize::from(own.method != "GET");
-            if own.method != "GET" && seen == number % WRITES + 1 {
+        site.meddle(move |exchange| {
+            seen += usize::from(exchange.method != "GET");
+            if exchange.method != "GET" && seen == number % WRITES + 1 {
                 _ = (reach.send(()), killed.recv());
             }
         });
@@ -82,8 +86,8 @@ fn a_conflict_a_lost_lease_or_a_rival_causes_no_second_pause() {
     let site = Site::of(idle_sets(4));
     let once_judged = |path: String, patch: serde_json::Value| {
         let (plane, mut patch) = (site.plane.clone(), Some(patch));
-        site.meddle(move |own| {
-            if let Some(patch) = patch.take_if(|_| own.path.contains("/lab/horizontalpodautoscalers")) {
+        site.meddle(move |exchange| {
+            if let Some(patch) = patch.take_if(|_| exchange.path.contains("/lab/horizontalpodautoscalers")) {
                 plane.send(Method::PATCH, &path, &patch);
             }
         });
@@ -105,9 +109,9 @@ fn a_conflict_a_lost_lease_or_a_rival_causes_no_second_pause() {
     );
     assert_eq!(site.get(&set("s0"))["spec"]["replicas"], 3);
     // The answer to the pause is lost.
-    site.meddle(|own| {
-        if own.request.contains("\"replicas\":0") && !own.path.contains("dryRun") {
-            own.answer(504, "text/plain", "")
+    site.meddle(|exchange| {
+        if exchange.request.contains("\"replicas\":0") && !exchange.path.contains("dryRun") {
+            exchange.answer(504, "text/plain", "")
         }
     });
     assert_eq!(Outcome::of(&mut site.command(&format!("--once {first}"))).status, 1);
@@ -126,7 +130,7 @@ fn a_conflict_a_lost_lease_or_a_rival_causes_no_second_pause() {
                 .success()
             };
         for _ in 0..3 {
-            thread::scope(|scope| leases.into_iter().for_each(|own| drop(scope.spawn(move || run(own)))));
+            thread::scope(|scope| leases.into_iter().for_each(|lease| drop(scope.spawn(move || run(lease)))));
         }
         assert_paused_once(&site, name);
     }

@@ -18,12 +18,14 @@ const FLAT: &str = "kind = 'Job', trains = { learns_for = 1 }";
 
 /// A node for each workload in `lab`, given by its name, its pod's keys, and what is merged into its object.
 fn fleet_of(workloads: &[(&str, &str, Value)], more: &str) -> Fleet {
-    let each = |line: &dyn Fn(&str, &str) -> String| workloads.iter().map(|own| line(own.0, own.1)).collect::<String>();
+    let each = |line: &dyn Fn(&str, &str) -> String| {
+        workloads.iter().map(|(name, kind, _)| line(*name, *kind)).collect::<String>()
+    };
     let nodes = each(&|name, _| format!("{{ name = '{name}', gpus = 2 }},"));
     let pods =
         each(&|name, keys| format!("{{ name = 'lab/{name}-0', workload = '{name}', node = '{name}', {keys} }},"));
     let mut fleet = present(&format!("node = [{nodes}]\npod = [{pods}]\nobject = [{OPTED_IN}]\n{more}"));
-    for (pod, (name, _, object)) in fleet.pods.iter().zip(workloads).filter(|own| own.1.2.is_object()) {
+    for (pod, (name, _, object)) in fleet.pods.iter().zip(workloads).filter(|pair| pair.1.2.is_object()) {
         let mut object = object.clone();
         (object["kind"], object["metadata"]["namespace"], object["metadata"]["name"]) =
             (json!(pod.kind), json!("lab"), json!(name));
@@ -83,8 +85,8 @@ fn nothing_is_written_for_any_reason_to_hold_back() {
         ("no-loss", "kind = 'Job'", none.clone(), ""),
         ("one-trial-learns", "kind = 'Job', trains = { diverges_after = 5 }", none.clone(), ""),
     ];
-    let mut fleet = fleet_of(&cases.clone().map(|own| (own.0, own.1, own.2)), "");
-    let place = |name: &str| cases.iter().position(|own| own.0 == name).unwrap();
+    let mut fleet = fleet_of(&cases.clone().map(|(name, kind, object, _)| (name, kind, object)), "");
+    let place = |name: &str| cases.iter().position(|(case_name, _, _, _)| *case_name == name).unwrap();
     fleet.pods[place("woke")].util = load(&fleet, &[(-1.0, 0.0), (5.95, 80.0)]);
     fleet.nodes[place("stuck-and-unseen")].monitored = false;
     let trial = fleet.pods[place("one-trial-learns")].clone();
@@ -120,7 +122,7 @@ fn nothing_is_written_for_any_reason_to_hold_back() {
     site.plane.create(&new);
 
     let named = |name: &'static str| if name == "bare" { "bare-0" } else { name };
-    let held = cases.iter().filter(|own| !own.3.is_empty()).map(|own| (named(own.0), own.3));
+    let held = cases.iter().filter(|(_, _, _, hold)| !hold.is_empty()).map(|(name, _, _, hold)| (named(*name), *hold));
     let mut expected: Value = held.chain([("stranger", "not-opted-in")]).collect();
     let mut found = steps(&site.round("--apply"));
     [&mut expected, &mut found].into_iter().for_each(Value::sort_all_objects);
@@ -141,9 +143,9 @@ fn nothing_is_written_on_data_that_is_stale() {
 fn nothing_is_written_on_data_that_is_partly_read() {
     let site = Site::of(fleet_of(&[("diverged", "kind = 'Job', trains = { diverges_after = 5 }", Value::Null)], ""));
     assert_eq!(steps(&site.round("")), json!({ "diverged": "warn" }));
-    site.meddle(|own| {
-        if own.path.starts_with("/api/v1/nodes") {
-            own.answer(403, "application/json", "{}")
+    site.meddle(|exchange| {
+        if exchange.path.starts_with("/api/v1/nodes") {
+            exchange.answer(403, "application/json", "{}")
         }
     });
     let outcome = Outcome::of(&mut site.command("--once --apply"));
@@ -155,7 +157,7 @@ fn nothing_is_written_on_data_that_is_partly_read() {
 fn a_fleet_that_falls_idle_at_once_stops_it_and_the_cap_holds_across_runs() {
     let mut fleet = faults::idle_sets(3);
     let sudden = load(&fleet, &[(-1.0, 90.0), (0.5, 0.0)]);
-    fleet.pods[..3].iter_mut().for_each(|own| own.util = sudden.clone());
+    fleet.pods[..3].iter_mut().for_each(|pod| pod.util = sudden.clone());
     let site = Site::of(fleet);
     // The second window is too short to show when it began.
     site.sandbox.write("short.toml", format!("{NO_GRACE}\n[rules.idle-gpu]\nhours = 1"));
@@ -178,7 +180,7 @@ fn a_fleet_that_falls_idle_at_once_stops_it_and_the_cap_holds_across_runs() {
 #[test]
 fn each_kind_is_paused_in_its_own_way_and_restored() {
     let custom = |kind: &str| format!("kind = '{kind}', util = 0");
-    let keys = CUSTOM.map(|own| custom(own.1));
+    let keys = CUSTOM.map(|(_, kind)| custom(kind));
     let object = |spec: Value| json!({ "spec": spec });
     let cases = [
         ("notebook", &*keys[0], object(json!({})), "/metadata/annotations/kubeflow-resource-stopped"),
@@ -190,7 +192,7 @@ fn each_kind_is_paused_in_its_own_way_and_restored() {
         ("impatient", FLAT, annotated("gpuspend.io/patience", "2000 steps"), "/spec/suspend"),
         ("flat", &format!("{FLAT}, annotations = {{ 'gpuspend.io/patience' = '2h' }}"), Value::Null, ""),
     ];
-    let mut fleet = fleet_of(&cases.clone().map(|own| (own.0, own.1, own.2)), "");
+    let mut fleet = fleet_of(&cases.clone().map(|(name, kind, object, _)| (name, kind, object)), "");
     let mut versions = vec!["apps/v1".to_owned(); cases.len()];
     versions[5..].fill("batch/v1".to_owned());
     for (place, (group, kind)) in CUSTOM.into_iter().enumerate() {
@@ -204,17 +206,22 @@ fn each_kind_is_paused_in_its_own_way_and_restored() {
         }
         versions[place] = version;
     }
-    let kinds: Vec<String> = fleet.pods.iter().map(|own| own.kind.clone()).collect();
+    let kinds: Vec<String> = fleet.pods.iter().map(|pod| pod.kind.clone()).collect();
     let site = Site::of(fleet);
-    let objects =
-        || (0..cases.len()).map(|own| site.get(&path(&versions[own], &kinds[own], cases[own].0))).collect::<Vec<_>>();
+    let objects = || {
+        (0..cases.len())
+            .map(|index| site.get(&path(&versions[index], &kinds[index], cases[index].0)))
+            .collect::<Vec<_>>()
+    };
     let all = |step: &str, flat: &str| {
-        cases.iter().map(|own| (own.0, if own.3.is_empty() { flat } else { step })).collect::<Value>()
+        cases.iter().map(|(name, _, _, hold)| (*name, if hold.is_empty() { flat } else { step })).collect::<Value>()
     };
     let before = objects();
     assert_eq!(steps(&site.round("--apply")), all("warn", "warn"));
     assert_eq!(steps(&site.round("--apply")), all("pause", "wait"));
-    for (place, (paused, case)) in objects().iter().zip(&cases).enumerate().filter(|own| !own.1.1.3.is_empty()) {
+    for (place, (paused, case)) in
+        objects().iter().zip(&cases).enumerate().filter(|numbered| !numbered.1.1.3.is_empty())
+    {
         assert_ne!(paused.pointer(case.3), before[place].pointer(case.3), "{}", case.0);
         site.resume(&format!("{}/{}", kinds[place], case.0)).success();
     }

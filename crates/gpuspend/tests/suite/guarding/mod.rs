@@ -65,8 +65,9 @@ impl Site {
         plane.create(&json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "gpus" } }));
         let chart = helm(&sandbox, "auth.behindProxy=true,guard.enabled=true,guard.apply=true").success();
         let objects = serde_saphyr::from_multiple::<Value>(&chart).unwrap();
-        let is_right = |own: &&Value| own["kind"] == "ServiceAccount" || own["kind"].as_str().unwrap().contains("Role");
-        objects.iter().filter(is_right).for_each(|own| drop(plane.create(own)));
+        let is_right =
+            |object: &&Value| object["kind"] == "ServiceAccount" || object["kind"].as_str().unwrap().contains("Role");
+        objects.iter().filter(is_right).for_each(|object| drop(plane.create(object)));
         let token = plane.send(
             Method::POST,
             "/api/v1/namespaces/gpus/serviceaccounts/gpuspend-guard/token",
@@ -76,11 +77,11 @@ impl Site {
         let proxy = Proxy::to(&plane.url, plane.client.clone(), move |exchange| {
             if exchange.method != "GET"
                 && exchange.status < 300
-                && !["/leases", "dryRun"].iter().any(|own| exchange.path.contains(own))
+                && !["/leases", "dryRun"].iter().any(|part| exchange.path.contains(part))
             {
                 seen.lock().unwrap().push((exchange.path.clone(), exchange.request.clone()));
             }
-            meddle.lock().unwrap().iter_mut().for_each(|own| own(exchange));
+            meddle.lock().unwrap().iter_mut().for_each(|meddler| meddler(exchange));
         });
         let guard = json!({ "token": token["status"]["token"] });
         sandbox
@@ -122,12 +123,13 @@ fn path(version: &str, kind: &str, name: &str) -> String {
 
 /// The step of each workload, or why it is held.
 fn steps(round: &Value) -> Value {
-    let step = |own: &Value| if own["hold"].is_null() { own["step"].clone() } else { own["hold"].clone() };
+    let step =
+        |workload: &Value| if workload["hold"].is_null() { workload["step"].clone() } else { workload["hold"].clone() };
     round["workloads"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|own| (own["subject"]["name"].as_str().unwrap(), step(own)))
+        .map(|workload| (workload["subject"]["name"].as_str().unwrap(), step(workload)))
         .collect()
 }
 
@@ -138,7 +140,7 @@ fn eventually<T>(look: impl Fn() -> Option<T>) -> T {
 
 fn pods(plane: &ControlPlane) -> Vec<Value> {
     let all = plane.send(Method::GET, "/api/v1/namespaces/lab/pods", &Value::Null)["items"].take();
-    all.as_array().unwrap().iter().filter(|own| own["metadata"]["deletionTimestamp"].is_null()).cloned().collect()
+    all.as_array().unwrap().iter().filter(|object| object["metadata"]["deletionTimestamp"].is_null()).cloned().collect()
 }
 
 #[test]
@@ -160,7 +162,7 @@ fn a_diverged_job_and_an_idle_statefulset_are_warned_paused_and_resumed_by_their
   spec: {{ replicas: 2, podManagementPolicy: Parallel, selector: {{ matchLabels: {{ a: b }} }},
     template: {{ metadata: {{ labels: {{ a: b }} }}, spec: {{ nodeName: n1, {container} }} }} }} }}"
     ));
-    for (card, pod) in eventually(|| Some(pods(&plane)).filter(|own| own.len() == 3)).iter().enumerate() {
+    for (card, pod) in eventually(|| Some(pods(&plane)).filter(|listed| listed.len() == 3)).iter().enumerate() {
         let (name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
         plane.send(Method::PATCH, &(path("v1", "Pod", name) + "/status"), &json!({ "status": { "phase": "Running" } }));
         let what = match name.starts_with("train") {
@@ -182,8 +184,8 @@ fn a_diverged_job_and_an_idle_statefulset_are_warned_paused_and_resumed_by_their
     let chat = tiny_http::Server::http("127.0.0.1:0").unwrap();
     let hook = format!("http://{}/hook", chat.server_addr());
     let messages = std::thread::spawn(move || {
-        let read = |mut own: tiny_http::Request| {
-            (std::io::read_to_string(own.as_reader()).unwrap(), own.respond(tiny_http::Response::empty(200))).0
+        let read = |mut request: tiny_http::Request| {
+            (std::io::read_to_string(request.as_reader()).unwrap(), request.respond(tiny_http::Response::empty(200))).0
         };
         chat.incoming_requests().take(2).map(read).collect::<String>()
     });
@@ -203,8 +205,12 @@ fn a_diverged_job_and_an_idle_statefulset_are_warned_paused_and_resumed_by_their
     site.take_writes();
     assert_eq!((steps(&site.round("")), site.take_writes()), (both("pause"), vec![]));
 
-    let paused = eventually(|| Some(site.round("--apply")).filter(|own| own["record"].as_array().unwrap().len() == 2));
-    assert_eq!(paused["record"].as_array().unwrap().iter().map(|own| own["gpus"].as_f64().unwrap()).sum::<f64>(), 3.0);
+    let paused =
+        eventually(|| Some(site.round("--apply")).filter(|round| round["record"].as_array().unwrap().len() == 2));
+    assert_eq!(
+        paused["record"].as_array().unwrap().iter().map(|pause| pause["gpus"].as_f64().unwrap()).sum::<f64>(),
+        3.0
+    );
     assert_eq!((&site.get(&job)["spec"]["suspend"], &site.get(&set)["spec"]["replicas"]), (&json!(true), &json!(0)));
     eventually(|| pods(&site.plane).is_empty().then_some(()));
     assert_eq!(steps(&site.round("")), both("paused"));
@@ -229,7 +235,7 @@ fn it_keeps_watch_with_a_lease_and_tells_its_metrics() {
     let _guard =
         Server::of(&mut site.command(&format!("--apply --every 1s --listen {port}")), site.sandbox.path("log"));
     let scrape = || client().get(format!("http://127.0.0.1:{port}/metrics")).send().ok()?.text().ok();
-    let metrics = eventually(|| scrape().filter(|own| own.contains("gpuspend_guard_paused_gpus 1")));
+    let metrics = eventually(|| scrape().filter(|text| text.contains("gpuspend_guard_paused_gpus 1")));
     assert_has(
         &metrics,
         &[r#"gpuspend_guard_actions_total{step="pause",rule="idle-gpu"} 1"#, "gpuspend_guard_released_gpu_seconds"],

@@ -1,7 +1,7 @@
 //! The real kubectl, and what a plan makes of the objects that a real API server lists.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -83,7 +83,7 @@ impl<'a> Kubectl<'a> {
             .as_array()
             .unwrap()
             .iter()
-            .filter(|own| own["metadata"]["namespace"] != "kube-system")
+            .filter(|object| object["metadata"]["namespace"] != "kube-system")
             .cloned()
             .collect()
     }
@@ -94,8 +94,13 @@ impl<'a> Kubectl<'a> {
 }
 
 fn specs(objects: &[Value]) -> Value {
-    let name = |own: &Value| format!("{} {}/{}", own["kind"], own["metadata"]["namespace"], own["metadata"]["name"]);
-    objects.iter().map(|own| (name(own), json!([own["spec"], own["data"], own["metadata"]["labels"]]))).collect()
+    let name = |object: &Value| {
+        format!("{} {}/{}", object["kind"], object["metadata"]["namespace"], object["metadata"]["name"])
+    };
+    objects
+        .iter()
+        .map(|object| (name(object), json!([object["spec"], object["data"], object["metadata"]["labels"]])))
+        .collect()
 }
 
 pub fn steps_in(folder: &Path) -> Vec<PathBuf> {
@@ -142,7 +147,7 @@ fn patches_fit_the_objects_that_a_real_api_server_lists() {
     assert_has(&readme("live"), &["The Helm release `serving` owns `Deployment ml/api`"]);
     assert_has(&readme("live"), &["The scripts take `test` as the kubectl context"]);
     kubectl.change_objects(&steps_in(&sandbox.path("live"))[0]);
-    let api = kubectl.objects().into_iter().find(|own| own["kind"] == "Deployment").unwrap();
+    let api = kubectl.objects().into_iter().find(|object| object["kind"] == "Deployment").unwrap();
     assert_eq!(api["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/gpu"], "1");
 }
 
@@ -170,9 +175,11 @@ fn what_real_kubectl_does_by_hand_is_found_and_what_a_pipeline_applies_is_not() 
     let prometheus = Prometheus::of(&fleet);
     let window = crate::support::window_flags(fleet.window());
     let audit = sandbox.json(&format!("audit --context test --prometheus {} {window}", prometheus.url));
-    let found = audit["findings"].as_array().unwrap().iter().filter(|own| own["rule"] == "manual-operations");
+    let found = audit["findings"].as_array().unwrap().iter().filter(|finding| finding["rule"] == "manual-operations");
     let found: Value = found
-        .map(|own| (own["subject"]["name"].as_str().unwrap(), own["evidence"]["edits"][0]["only_replicas"].clone()))
+        .map(|finding| {
+            (finding["subject"]["name"].as_str().unwrap(), finding["evidence"]["edits"][0]["only_replicas"].clone())
+        })
         .collect();
     assert_eq!(found, json!({ "scaled": true, "patched": false }));
 }

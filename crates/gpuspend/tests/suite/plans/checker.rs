@@ -23,12 +23,12 @@ pub fn check(fleet: &Fleet, history: &History, plan: &Plan) {
 /// The synthetic pod behind a recorded one.
 pub fn source<'f>(fleet: &'f Fleet, pod: &Pod) -> &'f synth::Pod {
     let name = format!("{}/{}", pod.workload.namespace, pod.name);
-    fleet.pods.iter().find(|own| own.name == name).unwrap()
+    fleet.pods.iter().find(|pod| pod.name == name).unwrap()
 }
 
 /// What it holds; for a server of a known size, its weights and the part of the rest that its requests take.
 fn needs_gib(pod: &synth::Pod) -> f64 {
-    let Some((serving, weights)) = pod.serves.as_ref().and_then(|own| Some((own, own.weights_gib?))) else {
+    let Some((serving, weights)) = pod.serves.as_ref().and_then(|serving| Some((serving, serving.weights_gib?))) else {
         return pod.gpu_gib;
     };
     weights
@@ -70,10 +70,11 @@ fn is_not_overfilled(fleet: &Fleet, host: &Host, time: Time) {
     if let Division::Mig(layout) = &host.kind.division {
         assert!(has_slots_for(layout), "{layout:?}");
         for (profile, count) in instances {
-            assert!(count <= layout.iter().filter(|own| **own == profile).count() as u32 * machine.cards);
+            assert!(count <= layout.iter().filter(|other| **other == profile).count() as u32 * machine.cards);
         }
-        for (pod, profile) in
-            pods.iter().filter_map(|pod| if let Gpus::Instance(own) = pod.gpus { Some((pod, own)) } else { None })
+        for (pod, profile) in pods
+            .iter()
+            .filter_map(|pod| if let Gpus::Instance(profile) = pod.gpus { Some((pod, profile)) } else { None })
         {
             assert!(needs_gib(source(fleet, pod.pod)) * 1.1 <= f64::from(profile.memory_gb));
         }
@@ -112,27 +113,28 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
         let is_own = |subject: &rules::Subject| {
             subject.name == pod.workload.name && subject.namespace.as_ref() == Some(&pod.workload.namespace)
         };
-        let is_under = |action| changes().any(|(own, change)| own == action && is_own(&change.subject));
+        let is_under = |action| changes().any(|(other, change)| other == action && is_own(&change.subject));
         let is_evicted =
             changes().any(|(_, change)| matches!(&change.what, What::Evict(all) if all.iter().any(is_own)));
         let spans = |test: &dyn Fn(&Pod) -> bool| {
-            placed.iter().filter(|own| test(own.pod)).map(|own| own.span).collect::<Vec<Span>>()
+            placed.iter().filter(|placed| test(placed.pod)).map(|placed| placed.span).collect::<Vec<Span>>()
         };
-        let own = spans(&|own| std::ptr::eq(own, pod));
+        let of_pod = spans(&|other| std::ptr::eq(other, pod));
         if is_under(Action::AUTOSCALE) {
-            let served: Spans = spans(&|own| own.workload == pod.workload).into_iter().collect();
+            let served: Spans = spans(&|other| other.workload == pod.workload).into_iter().collect();
             assert!(
                 Spans::from(pod.bound).minus(&served).lasting(Millis::STEP).is_empty(),
                 "{} has no replica",
                 pod.name
             );
         } else if is_under(Action::MERGE_MODELS) {
-            let model = |pod: &Pod| source(fleet, pod).serves.as_ref().map(|own| own.model.clone());
+            let model = |pod: &Pod| source(fleet, pod).serves.as_ref().map(|serving| serving.model.clone());
             let served: Spans =
-                spans(&|own| !own.holdings.is_empty() && model(own) == model(pod)).into_iter().collect();
+                spans(&|other| !other.holdings.is_empty() && model(other) == model(pod)).into_iter().collect();
             assert!(Spans::from(pod.bound).minus(&served).is_empty(), "nothing serves for {}", pod.name);
         } else if is_under(Action::STOP_EARLY) {
-            let (own_source, stopped) = (source(fleet, pod), Spans::from(pod.bound).minus(&own.into_iter().collect()));
+            let (own_source, stopped) =
+                (source(fleet, pod), Spans::from(pod.bound).minus(&of_pod.into_iter().collect()));
             let trains = own_source.trains.as_ref().unwrap();
             let learned_until = own_source.hours.unwrap().0 + trains.learns_for.min(trains.diverges_after);
             assert!(
@@ -141,12 +143,12 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
                 pod.name
             );
         } else if is_under(Action::RELEASE) {
-            let stopped = Spans::from(pod.bound).minus(&own.into_iter().collect());
+            let stopped = Spans::from(pod.bound).minus(&of_pod.into_iter().collect());
             let mut moments = stopped.iter().flat_map(Span::steps).map(|(_, part)| part.start);
             assert!(moments.all(|time| load_at(source(fleet, pod), time) == 0.0), "{} is stopped at work", pod.name);
         } else {
             assert!(
-                own == [pod.bound] || (own.is_empty() && is_evicted && pod.holdings.is_empty()),
+                of_pod == [pod.bound] || (of_pod.is_empty() && is_evicted && pod.holdings.is_empty()),
                 "{} is lost",
                 pod.name
             );

@@ -124,28 +124,28 @@ pub fn planned(fleet: &Fleet, plan: &Plan) -> Fleet {
             let old = source(fleet, placed.pod);
             let mut take = |count: u32, suits: &dyn Fn(usize) -> bool| {
                 let devices: Vec<usize> = (0..free.len())
-                    .filter(|own| free[*own] <= placed.span.start && suits(*own))
+                    .filter(|index| free[*index] <= placed.span.start && suits(*index))
                     .take(count as usize)
                     .collect();
-                devices.iter().for_each(|own| free[*own] = placed.span.end);
+                devices.iter().for_each(|device| free[*device] = placed.span.end);
                 devices
             };
             let (gpus, resource) = match placed.gpus {
                 Gpus::None => (Vec::new(), None),
                 Gpus::Whole(cards) => (take(cards, &|_| true), None),
                 Gpus::Part(_) => (vec![placed.card.unwrap() as usize], None),
-                Gpus::Instance(own) => (
-                    take(1, &|device| node.mig[device % node.mig.len()] == own.to_string()),
-                    Some(format!("nvidia.com/mig-{own}")),
+                Gpus::Instance(profile) => (
+                    take(1, &|device| node.mig[device % node.mig.len()] == profile.to_string()),
+                    Some(format!("nvidia.com/mig-{profile}")),
                 ),
             };
             // An A10G has 0.29 of an A100's bandwidth.
             let slower = if host.kind.machine_name() == "a10g-1" { 3.4 } else { 1.0 };
             let util = match &old.util {
                 _ if autoscaled.contains(&&placed.pod.workload.name) => Load::Flat(65.0),
-                Load::Shaped(own) => Load::Shaped(Shape {
-                    from: own.from.iter().map(|(hour, load)| (*hour, (load * slower).round())).collect(),
-                    ..own.clone()
+                Load::Shaped(shape) => Load::Shaped(Shape {
+                    from: shape.from.iter().map(|(hour, load)| (*hour, (load * slower).round())).collect(),
+                    ..shape.clone()
                 }),
                 flat => flat.clone(),
             };
@@ -194,8 +194,8 @@ pub fn node_of(host: &Host, name: String) -> Node {
         Division::Mig(layout) => {
             label("nvidia.com/mig.strategy", "mixed".to_owned());
             let mut offered = BTreeMap::new();
-            layout.iter().for_each(|own| {
-                *offered.entry(format!("nvidia.com/mig-{own}")).or_default() += f64::from(machine.cards)
+            layout.iter().for_each(|profile| {
+                *offered.entry(format!("nvidia.com/mig-{profile}")).or_default() += f64::from(machine.cards)
             });
             (node.advertises, node.mig) = (Some(offered), layout.iter().map(ToString::to_string).collect());
         }

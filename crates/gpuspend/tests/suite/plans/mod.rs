@@ -121,8 +121,8 @@ fn planning_again_finds_next_to_nothing() {
             // On another model a workload has a new load, for which a second plan may do more, such as share that card.
             let moved =
                 first.steps.iter().filter(|step| step.action == Action::CHANGE_GPU).flat_map(|step| &step.changes);
-            let intended =
-                moved.map(|own| format!("[[intended]]\nreason = 'other'\nmatch.workload = '{}'\n", own.subject.name));
+            let intended = moved
+                .map(|change| format!("[[intended]]\nreason = 'other'\nmatch.workload = '{}'\n", change.subject.name));
             let settings = fleets::SETTINGS.to_owned() + &intended.collect::<String>();
             let second =
                 with_plan(&history(&fleets::planned(&fleet, first)), &settings, &[], |plan, _| plan.monthly_saving());
@@ -130,7 +130,7 @@ fn planning_again_finds_next_to_nothing() {
         })
     };
     let all: Vec<(f64, f64)> = (0..config().cases).map(|_| savings()).collect();
-    let (first, second) = all.iter().fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1));
+    let (first, second) = all.iter().fold((0.0, 0.0), |sum, (first, second)| (sum.0 + *first, sum.1 + *second));
     let with_more = all.iter().filter(|(_, second)| *second > 0.0).count();
     println!(
         "second plans save {:.2}% of what the first do, in {with_more} of {} fleets",
@@ -147,7 +147,7 @@ fn the_demo_has_a_sound_step_for_every_action() {
     with_plan(&history, "", &[], |plan, _| {
         checker::check(&fleet, &history, plan);
         let missing: Vec<_> =
-            Action::ALL.into_iter().filter(|own| plan.steps.iter().all(|step| step.action != *own)).collect();
+            Action::ALL.into_iter().filter(|action| plan.steps.iter().all(|step| step.action != *action)).collect();
         assert_eq!(missing, []);
     });
 }

@@ -1,7 +1,6 @@
 //! The placement routine on Alibaba's trace of 2023 (Weng et al., "Beware of Fragmentation", USENIX ATC 2023).
 
-use std::path::PathBuf;
-use std::{env, fs};
+use std::fs;
 
 use model::{Resources, Span, Time};
 use plan::placement::{Ask, BestFit, Bin, CARD, Gpus};
@@ -49,8 +48,8 @@ fn measured_best_fit_allocates_as_much_as_was_published() {
         (1..pods.len()).rev().for_each(|last| pods.swap(last, random.random_range(0..=last)));
         let mut demand: f64 = pods.iter().map(|(_, demand)| demand).sum();
         let copies = std::iter::repeat_with(|| listed[random.random_range(0..listed.len())]);
-        pods.extend(copies.take_while(|(_, own)| {
-            demand += own;
+        pods.extend(copies.take_while(|(_, ask_cpus)| {
+            demand += ask_cpus;
             demand <= 1.3 * cards
         }));
         nodes.iter().for_each(|node| {

@@ -84,13 +84,13 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
     let objects = fleet.objects("");
     objects
         .iter()
-        .filter(|own| own["kind"] != "Pod" && own["kind"] != "ReplicaSet")
-        .for_each(|own| drop(plane.create(own)));
+        .filter(|object| object["kind"] != "Pod" && object["kind"] != "ReplicaSet")
+        .for_each(|object| drop(plane.create(object)));
     let step = &steps_in(&sandbox.path("plan"))[0];
     kubectl.change_objects(step);
 
     let list = |path: &str| plane.send(Method::GET, path, &Value::Null)["items"].as_array().unwrap().clone();
-    let model = objects.iter().find(|own| own["kind"] == "Node").unwrap();
+    let model = objects.iter().find(|object| object["kind"] == "Node").unwrap();
     // Every old node stays open, and each new pool has as many, so that only the profile keeps the scheduler from spreading.
     for pool in list("/apis/karpenter.sh/v1/nodepools").iter().filter(|pool| pool["metadata"]["name"] != "gpu") {
         let (template, mut node) = (&pool["spec"]["template"], model.clone());
@@ -123,7 +123,7 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
     for pod in &fleet.pods {
         let template = &deployments
             .iter()
-            .find(|own| own["metadata"]["name"] == pod.workload.as_deref().unwrap())
+            .find(|deployment| deployment["metadata"]["name"] == pod.workload.as_deref().unwrap())
             .unwrap()["spec"]["template"];
         plane.create(&json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "namespace": "ml", "name": pod.name[3..] }, "spec": template["spec"] }));
     }
@@ -155,8 +155,9 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
 fn devices(labels: &Value, step: &std::path::Path, config_maps: &[Value], policy: &Value) -> Vec<(String, u64)> {
     let parse = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap();
     if let Some(name) = labels["nvidia.com/device-plugin.config"].as_str() {
-        let config_map =
-            config_maps.iter().find(|own| own["metadata"]["name"] == policy["spec"]["devicePlugin"]["config"]["name"]);
+        let config_map = config_maps
+            .iter()
+            .find(|config_map| config_map["metadata"]["name"] == policy["spec"]["devicePlugin"]["config"]["name"]);
         let shared =
             &parse(config_map.unwrap()["data"][name].as_str().unwrap())["sharing"]["timeSlicing"]["resources"][0];
         return vec![(shared["name"].as_str().unwrap().to_owned(), shared["replicas"].as_u64().unwrap())];

@@ -33,16 +33,19 @@ fn each_route_gives_its_commands_document() {
     }
     assert_same("explain", &served.json("explain?rule=idle-gpu"), &sandbox.json("explain idle-gpu"));
 
-    let sum = |list: &Value| list.as_array().unwrap().iter().map(|own| own["cost"].as_f64().unwrap()).sum::<f64>();
+    let sum = |list: &Value| list.as_array().unwrap().iter().map(|row| row["cost"].as_f64().unwrap()).sum::<f64>();
     let (profile, cards) = (served.json("profile"), served.json("cards"));
-    let buckets =
-        profile["periods"].as_array().unwrap().iter().flat_map(|own| own["buckets"].as_object().unwrap().values());
+    let buckets = profile["periods"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|period| period["buckets"].as_object().unwrap().values());
     assert_eq!(
-        [&buckets.cloned().collect(), &profile["payers"], &cards["nodes"]].map(|own| sum(own).round()),
+        [&buckets.cloned().collect(), &profile["payers"], &cards["nodes"]].map(|list| sum(list).round()),
         [192.0; 3]
     );
     assert_eq!(sum(&served.json("cards?where=team%3Dsearch")["nodes"]), 72.0);
-    let utilized = cards["nodes"][0]["cards"].as_array().unwrap().iter().map(|own| own["utilization"].as_f64());
+    let utilized = cards["nodes"][0]["cards"].as_array().unwrap().iter().map(|gpu| gpu["utilization"].as_f64());
     assert_eq!(utilized.collect::<Vec<_>>(), [0.6, 0.3, 0.0, 0.0].map(Some));
 }
 
@@ -51,13 +54,15 @@ fn openapi_names_every_route_and_each_of_its_references_leads_somewhere() {
     let sandbox = two_days("");
     let served = Served::ready(&sandbox, "--store history --window 1d");
     let (text, document) = (served.text("api/v1/openapi.json"), served.json("openapi.json"));
-    for reference in text.split("\"$ref\": \"#").skip(1).map(|own| own.split('"').next().unwrap()) {
+    for reference in text.split("\"$ref\": \"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference}");
     }
     assert_eq!(document["paths"].as_object().unwrap().len(), 17);
     for (path, route) in document["paths"].as_object().unwrap() {
         let parameters = route["get"]["parameters"].as_array().into_iter().flatten();
-        let needed = parameters.filter(|own| own["required"] == true).map(|own| own["name"].as_str().unwrap());
+        let needed = parameters
+            .filter(|parameter| parameter["required"] == true)
+            .map(|parameter| parameter["name"].as_str().unwrap());
         let query: String = needed
             .map(|name| match name {
                 "month" => "?month=2026-11",

@@ -32,7 +32,7 @@ pub(crate) fn helm(sandbox: &Sandbox, values: &str) -> Outcome {
 }
 
 fn of_kind(yaml: &str, kind: &str) -> Value {
-    serde_saphyr::from_multiple::<Value>(yaml).unwrap().into_iter().find(|own| own["kind"] == kind).unwrap()
+    serde_saphyr::from_multiple::<Value>(yaml).unwrap().into_iter().find(|object| object["kind"] == kind).unwrap()
 }
 
 #[test]

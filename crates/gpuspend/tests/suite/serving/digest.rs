@@ -37,13 +37,13 @@ fn sent(sandbox: &Sandbox, statuses: &[u16]) -> (Outcome, BTreeMap<String, Value
 fn each_team_hears_its_spend_the_change_its_finding_and_what_was_left_on() {
     let sandbox = two_days(SETTINGS);
     let teams = sandbox.json(DIGEST)["teams"].take();
-    let figures = |own: &Value| {
+    let figures = |team: &Value| {
         json!([
-            own["team"],
-            own["cost"],
-            own["cost_before"],
-            own["largest_finding"]["rule"],
-            own["overnight"][0]["nights"]
+            team["team"],
+            team["cost"],
+            team["cost_before"],
+            team["largest_finding"]["rule"],
+            team["overnight"][0]["nights"]
         ])
     };
     assert_eq!(figures(&teams[0]), json!(["search", 48.0, 24.0, null, null]));
@@ -56,7 +56,7 @@ fn each_team_hears_its_spend_the_change_its_finding_and_what_was_left_on() {
     assert_has(text("/shared-secret"), &["idle-gpu", "lab/notebook", "overnight"]);
     assert!(!text("/shared-secret").contains(['<', '>']), "{}", text("/shared-secret"));
     let blocks = messages["/shared-secret"]["blocks"].as_array().unwrap();
-    let marked_up: Vec<&Value> = blocks.iter().filter(|own| own["text"]["type"] != "plain_text").collect();
+    let marked_up: Vec<&Value> = blocks.iter().filter(|block| block["text"]["type"] != "plain_text").collect();
     assert_eq!((marked_up.len(), marked_up[0].to_string().matches('<').count()), (1, 1), "only our own link");
 }
 

@@ -60,19 +60,22 @@ fn every_query_of_grafana_and_every_metric_of_the_alerts_has_data() {
             ("Wasted", "/waste/cost"),
             ("The plan saves in a month", "/plan/monthly_saving"),
         ];
-        for (_, place) in same.into_iter().filter(|own| panel["title"] == own.0) {
+        for (_, place) in same.into_iter().filter(|(title, _)| panel["title"] == *title) {
             assert!((figure(&series) - audit.pointer(place).unwrap().as_f64().unwrap()).abs() < 0.001, "{expression}");
         }
     }
-    for variable in dashboard["templating"]["list"].as_array().unwrap().iter().filter(|own| own["type"] == "query") {
+    for variable in
+        dashboard["templating"]["list"].as_array().unwrap().iter().filter(|variable| variable["type"] == "query")
+    {
         let arguments = variable["query"].as_str().unwrap().trim_start_matches("label_values(").trim_end_matches(')');
         let (metric, label) = arguments.split_once(", ").unwrap();
         assert!(prometheus.query(metric)[0]["metric"][label].is_string(), "{arguments}");
     }
     let alerts = shipped("alerts.yaml");
-    let selectors: BTreeSet<&str> = alerts.split([' ', '(', '\n']).filter(|own| own.starts_with("gpuspend_")).collect();
+    let selectors: BTreeSet<&str> =
+        alerts.split([' ', '(', '\n']).filter(|word| word.starts_with("gpuspend_")).collect();
     assert!(selectors.len() > 5);
-    for selector in selectors.into_iter().filter(|own| !own.contains('!')) {
+    for selector in selectors.into_iter().filter(|selector| !selector.contains('!')) {
         assert!(!prometheus.query(selector.trim_end_matches(')')).is_empty(), "{selector}");
     }
 }
@@ -88,14 +91,14 @@ fn a_label_that_holds_markup_arrives_as_it_is() {
 #[test]
 fn twice_the_teams_make_no_more_series_and_still_add_up() {
     let [fewer, more] = [120, 240].map(|teams: usize| {
-        let pod = |own| {
+        let pod = |number| {
             format!(
-                "{{ name = 'lab/p{own}', node = 'n{}', gpus = [{}], util = 0, labels.team = 't{own}' }},",
-                own / 8,
-                own % 8
+                "{{ name = 'lab/p{number}', node = 'n{}', gpus = [{}], util = 0, labels.team = 't{number}' }},",
+                number / 8,
+                number % 8
             )
         };
-        let nodes: String = (0..teams / 8).map(|own| format!("{{ name = 'n{own}', gpus = 8 }},")).collect();
+        let nodes: String = (0..teams / 8).map(|number| format!("{{ name = 'n{number}', gpus = 8 }},")).collect();
         let fleet = format!("hours = 6\nnode = [{nodes}]\npod = [{}]", (0..teams).map(pod).collect::<String>());
         let sandbox = stored(&fleet, "[[price]]\ngpu_hour = 1");
         let text = Served::ready(&sandbox, "--store history").text("metrics");

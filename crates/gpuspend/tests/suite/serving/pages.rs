@@ -17,8 +17,8 @@ const PAGES: [&str; 7] = ["", "explore", "teams", "cards", "findings", "plan", "
 /// `shown` is `figure`, to its last digit. `slack` is in units of that digit.
 #[track_caller]
 fn assert_near(shown: &str, figure: &Value, slack: f64) {
-    let digits: String = shown.chars().filter(|own| own.is_ascii_digit() || *own == '.').collect();
-    let unit = 0.1_f64.powi(digits.split_once('.').map_or(0, |own| own.1.len() as i32));
+    let digits: String = shown.chars().filter(|letter| letter.is_ascii_digit() || *letter == '.').collect();
+    let unit = 0.1_f64.powi(digits.split_once('.').map_or(0, |(_, decimals)| decimals.len() as i32));
     let figure = figure.as_f64().unwrap() * if shown.ends_with('%') { 100.0 } else { 1.0 };
     assert!((digits.parse::<f64>().unwrap() - figure).abs() <= unit * slack + 1e-9, "{shown} is shown for {figure}");
 }
@@ -37,7 +37,7 @@ fn assert_parts<'a>(shown: &[String], figures: impl IntoIterator<Item = &'a Valu
 }
 
 fn each<'a>(list: &'a Value, field: &'a str) -> impl Iterator<Item = &'a Value> {
-    list.as_array().unwrap().iter().map(move |own| &own[field])
+    list.as_array().unwrap().iter().map(move |item| &item[field])
 }
 
 #[track_caller]
@@ -47,7 +47,7 @@ fn assert_is_of(browser: &Browser, audit: &Value) {
     assert_shows(&tiles[1], &audit["waste"]["cost"]);
     assert_shows(&tiles[2], &audit["kpis"]["gpu_utilization"]["value"]);
     let buckets = browser.texts(".buckets > li > span:first-of-type");
-    let costs = buckets.iter().map(|own| &audit["buckets"][own.lines().next().unwrap()]["cost"]);
+    let costs = buckets.iter().map(|bucket| &audit["buckets"][bucket.lines().next().unwrap()]["cost"]);
     assert_parts(&browser.texts(".buckets strong"), costs);
 }
 
@@ -75,9 +75,9 @@ fn a_drill_down_a_what_if_and_a_download_have_the_figures_of_the_json() {
         let names = browser.texts(".rows .name");
         assert_eq!(
             Value::from(names.clone()),
-            each(&cost["rows"], "key").map(|own| own[key].clone()).collect::<Value>()
+            each(&cost["rows"], "key").map(|row_key| row_key[key].clone()).collect::<Value>()
         );
-        let name = names.iter().find(|own| !own.starts_with('(')).unwrap();
+        let name = names.iter().find(|name| !name.starts_with('(')).unwrap();
         browser.follow(name);
         conditions += &format!(" --where {key}={name}");
     }
@@ -109,7 +109,7 @@ fn a_drill_down_a_what_if_and_a_download_have_the_figures_of_the_json() {
     assert_shows(&browser.texts(".figure")[0], &whole["monthly_saving"]);
 
     browser.follow("Teams");
-    let team = browser.texts(".rows .name").into_iter().find(|own| !own.starts_with('(')).unwrap();
+    let team = browser.texts(".rows .name").into_iter().find(|name| !name.starts_with('(')).unwrap();
     browser.follow(&team);
     assert_is_of(&browser, &sandbox.json(&format!("audit --demo --where team={team}")));
     for page in PAGES {

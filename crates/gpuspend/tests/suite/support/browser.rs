@@ -93,12 +93,12 @@ impl Browser {
     /// All that the console has shown since the last call. A request that failed or was blocked is among it.
     pub fn console(&self) -> Vec<String> {
         let entries = self.post("/se/log", json!({ "type": "browser" }));
-        entries.as_array().unwrap().iter().map(|own| own["message"].to_string()).collect()
+        entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
     }
 
     pub fn downloaded(&mut self, name: &str) -> PathBuf {
         let path = self.folder.path().join(name);
-        self.driver.wait_for(|_| fs::metadata(&path).ok().filter(|own| own.len() > 0));
+        self.driver.wait_for(|_| fs::metadata(&path).ok().filter(|metadata| metadata.len() > 0));
         path
     }
 

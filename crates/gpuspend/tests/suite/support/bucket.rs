@@ -37,7 +37,11 @@ impl Minio {
         );
         let url = format!("http://127.0.0.1:{port}");
         server.wait_for(|_| {
-            client().get(format!("{url}/minio/health/cluster")).send().ok().filter(|own| own.status().is_success())
+            client()
+                .get(format!("{url}/minio/health/cluster"))
+                .send()
+                .ok()
+                .filter(|response| response.status().is_success())
         });
         let minio = Self { url, client: client(), _server: server, scratch: folder };
         minio.put("", Vec::new());

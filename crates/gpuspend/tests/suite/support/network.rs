@@ -54,7 +54,7 @@ impl Network {
     /// A port that ends TLS, and passes on to `port` only the connections whose first request has `header`.
     pub fn guard(&self, port: u16, header: String) -> u16 {
         let listener = self.runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let own = listener.local_addr().unwrap().port();
+        let port_number = listener.local_addr().unwrap().port();
         self.runtime.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let header = header.clone();
@@ -71,7 +71,7 @@ impl Network {
                 });
             }
         });
-        own
+        port_number
     }
 }
 

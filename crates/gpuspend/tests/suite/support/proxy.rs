@@ -68,7 +68,7 @@ impl Proxy {
                 let sent: BTreeMap<String, String> = request
                     .headers()
                     .iter()
-                    .map(|own| (own.field.to_string().to_lowercase(), own.value.to_string()))
+                    .map(|header| (header.field.to_string().to_lowercase(), header.value.to_string()))
                     .collect();
                 // A client that takes it for a forward proxy sends the whole URL.
                 let path = request
@@ -89,7 +89,7 @@ impl Proxy {
                     status: answer.status().as_u16(),
                     headers: vec![(
                         "Content-Type",
-                        answer.headers().get("Content-Type").map_or("", |own| own.to_str().unwrap()).to_owned(),
+                        answer.headers().get("Content-Type").map_or("", |header| header.to_str().unwrap()).to_owned(),
                     )],
                     body: answer.bytes().unwrap().to_vec(),
                 };

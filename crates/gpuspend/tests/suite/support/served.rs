@@ -56,7 +56,7 @@ impl Served {
     pub fn text(&self, target: &str) -> String {
         let is_loading =
             |(status, body): &(u16, String)| *status == 202 || (*status == 503 && body.contains("still being read"));
-        let (status, body) = (0..100).map(|_| self.get(target)).find(|own| !is_loading(own)).unwrap();
+        let (status, body) = (0..100).map(|_| self.get(target)).find(|reply| !is_loading(reply)).unwrap();
         assert_eq!(status, 200, "{target}: {body}");
         body
     }

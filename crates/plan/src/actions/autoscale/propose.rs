@@ -41,7 +41,7 @@ fn has_tides(estate: &Estate, work: &Work) -> bool {
     let (schedules, thresholds) = (Schedules::of(work), &estate.settings.rules.no_autoscaling);
     let Some(latest) = work.latest().filter(|_| schedules.capacity.is_some()) else { return false };
     let schedule = schedules.on(estate, work, &latest.tenant.account.node.machine.gpu);
-    let hours = |level: Option<&Spans>| level.map_or(0.0, |own| own.length().hours());
+    let hours = |level: Option<&Spans>| level.map_or(0.0, |spans| spans.length().hours());
     let (always, ran) = (hours(schedule.levels.first()), work.gpu_runs().map(|run| run.span.length()).sum::<Millis>());
     ran.hours() >= always * f64::from(schedule.today) * (1.0 - thresholds.size_moves_at_most.0)
         && hours(schedule.levels.last()) <= always * (1.0 - thresholds.load_falls_by.0)
@@ -58,10 +58,10 @@ fn judge_work(proposer: Proposer, work: &Work) -> Option<Verdict> {
         |run: &Run| run.gpus == latest.gpus && run.tenant.account.node.machine.gpu.name == node.machine.gpu.name;
     let refusal = if let Err(reason) = proposer.may_change(work) {
         reason
-    } else if let Some(own) = autoscalers.find(|own| own.target == pod.workload) {
+    } else if let Some(other) = autoscalers.find(|autoscaler| autoscaler.target == pod.workload) {
         format!(
             "It has an autoscaler, {} {}. Lower its minimum of {}, or let it follow GPU load.",
-            own.kind, own.name, own.replicas.0
+            other.kind, other.name, other.replicas.0
         )
     } else if let Err(reason) = work.allows(Operation::ScaleDown).and(work.allows(Operation::Move)) {
         reason

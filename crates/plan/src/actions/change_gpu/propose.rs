@@ -56,9 +56,11 @@ fn market_of(Proposer { estate, .. }: Proposer, site: &Site) -> Vec<(Offering, A
     let others = Pricer::new(estate.settings)
         .offerings(cluster, machine)
         .into_iter()
-        .filter(|own| !own.gpu.is_priced_like(&machine.gpu));
+        .filter(|offering| !offering.gpu.is_priced_like(&machine.gpu));
     others
-        .map(|own| (own.clone(), site.kind.replaced_by(&own, site.agents).with_spot(cluster, estate.settings)))
+        .map(|offering| {
+            (offering.clone(), site.kind.replaced_by(&offering, site.agents).with_spot(cluster, estate.settings))
+        })
         .collect()
 }
 
@@ -91,7 +93,7 @@ impl<'b> Buyer<'b> {
             tenant.account.amount(model::GpuTime::of(cards.into(), tenant.pod.bound.length())).cost
         };
         let (paid, ran): (Money, Millis) =
-            (self.pods.iter().map(paid).sum(), self.pods.iter().map(|own| own.pod.bound.length()).sum());
+            (self.pods.iter().map(paid).sum(), self.pods.iter().map(|tenant| tenant.pod.bound.length()).sum());
         let cost = |offering: &Offering| {
             let (alone, per_node) = (
                 cost_on(offering, &self.demand, &self.replicas)?,
@@ -105,7 +107,7 @@ impl<'b> Buyer<'b> {
         };
         let roomy = market.iter().filter(|(_, kind)| kind.has_room_for(self.work.needs()));
         let mut cheaper: Vec<_> =
-            roomy.filter_map(|(own, kind)| Some((cost(own).filter(|cost| *cost < paid)?, kind))).collect();
+            roomy.filter_map(|(offering, kind)| Some((cost(offering).filter(|cost| *cost < paid)?, kind))).collect();
         cheaper.sort_by_key(|(cost, kind)| (*cost, kind.machine.cards));
         let mut reason = "No cheaper machine is known that has the GPUs, processors and memory for one of its pods.";
         for (_, kind) in cheaper {

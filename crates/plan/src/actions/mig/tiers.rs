@@ -32,7 +32,8 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
 
     let mut by_profile: BTreeMap<MigProfile, Vec<_>> = BTreeMap::new();
     needs.iter().for_each(|need| by_profile.entry(need.1).or_default().push(*need));
-    let mut designs: Vec<Design> = vec![by_profile.into_iter().map(|(profile, own)| (uniform(profile), own)).collect()];
+    let mut designs: Vec<Design> =
+        vec![by_profile.into_iter().map(|(profile, of_profile)| (uniform(profile), of_profile)).collect()];
     for profile in &profiles {
         let members = needs.iter().filter(|(sharer, _)| fits(sharer, *profile)).map(|(sharer, _)| (*sharer, *profile));
         designs.push(vec![(uniform(*profile), members.collect())]);
@@ -59,9 +60,10 @@ fn cards_freed(design: &Design, kind: &NodeKind) -> i64 {
     let in_pool = |(layout, members): &(Vec<MigProfile>, Vec<(&Sharer, MigProfile)>)| {
         let mut pods: BTreeMap<MigProfile, u32> = BTreeMap::new();
         members.iter().for_each(|(sharer, profile)| *pods.entry(*profile).or_default() += sharer.replicas());
-        let per_node = |profile| layout.iter().filter(|own| *own == profile).count() as u32 * kind.machine.cards;
-        let by_host =
-            |index: usize| members.iter().map(|(own, _)| own.nodes_by_host(kind)[index]).sum::<f64>().ceil() as u32;
+        let per_node = |profile| layout.iter().filter(|other| *other == profile).count() as u32 * kind.machine.cards;
+        let by_host = |index: usize| {
+            members.iter().map(|(sharer, _)| sharer.nodes_by_host(kind)[index]).sum::<f64>().ceil() as u32
+        };
         let nodes =
             pods.iter().map(|(profile, pods)| pods.div_ceil(per_node(profile))).chain([0, 1].map(by_host)).max();
         i64::from(pods.values().sum::<u32>()) - i64::from(nodes.unwrap_or(0)) * i64::from(kind.machine.cards)

@@ -20,7 +20,7 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
     left.sort_by(|a, b| size(a).total_cmp(&size(b)));
     while tiers.len() < MOST_TIERS {
         // Two tiers with one number of replicas would be one pool, and their pods would mix.
-        let limit = tiers.last().map_or(MOST_REPLICAS as u32, |(own, _)| replicas_of(own) - 1);
+        let limit = tiers.last().map_or(MOST_REPLICAS as u32, |(kind, _)| replicas_of(kind) - 1);
         let (mut crowd, mut best) = (Crowd::new(estate), None);
         for (index, sharer) in left.iter().enumerate() {
             crowd.add(estate, sharer, kind);
@@ -77,7 +77,7 @@ impl Crowd {
 
     fn most_replicas(&self, fit: &Fit) -> u32 {
         let fitting = |highest: &[f32; MOST_REPLICAS], limit: f64| {
-            let sums = highest.iter().scan(0.0, |sum, own| Some(std::mem::replace(sum, *sum + own) + own));
+            let sums = highest.iter().scan(0.0, |sum, load| Some(std::mem::replace(sum, *sum + load) + load));
             sums.take_while(|sum| f64::from(*sum) <= limit + 1e-6).count()
         };
         let mut steps_by_most = [0_u32; MOST_REPLICAS + 1];
@@ -98,7 +98,7 @@ impl Crowd {
 }
 
 fn keep_highest(highest: &mut [f32; MOST_REPLICAS], value: f64) {
-    if let Some(place) = highest.iter().position(|own| *own < value as f32) {
+    if let Some(place) = highest.iter().position(|load| *load < value as f32) {
         highest[place..].rotate_right(1);
         highest[place] = value as f32;
     }

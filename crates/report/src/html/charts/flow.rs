@@ -18,24 +18,24 @@ const LONGEST_NAME: usize = 15;
 pub(crate) fn flow(Profile { total, payers, .. }: &Profile, context: Context) -> Markup {
     let scale = WHOLE / context.weight(&total.amount).max(f64::MIN_POSITIVE);
     let size = |amount| context.weight(amount) * scale;
-    let payers: Vec<_> = payers.iter().filter(|own| size(&own.total.amount) > 0.0).collect();
-    let buckets: Vec<_> = total.buckets.iter().filter(|(_, own)| size(own) > 0.0).collect();
-    let sizes: Vec<f64> = payers.iter().map(|own| size(&own.total.amount)).collect();
-    let bucket_sizes: Vec<f64> = buckets.iter().map(|(_, own)| size(own)).collect();
+    let payers: Vec<_> = payers.iter().filter(|row| size(&row.total.amount) > 0.0).collect();
+    let buckets: Vec<_> = total.buckets.iter().filter(|(_, amount)| size(amount) > 0.0).collect();
+    let sizes: Vec<f64> = payers.iter().map(|row| size(&row.total.amount)).collect();
+    let bucket_sizes: Vec<f64> = buckets.iter().map(|(_, amount)| size(amount)).collect();
     let height = length(&sizes).max(length(&bucket_sizes)).max(WHOLE);
     let (tops, bucket_tops, bill_top) = (column(&sizes, height), column(&bucket_sizes, height), (height - WHOLE) / 2.0);
-    let figures = context.figures(buckets.iter().map(|own| own.1));
+    let figures = context.figures(buckets.iter().map(|(_, amount)| *amount));
     let name = |place: usize| payers[place].key.values().next().map_or("", String::as_str);
 
     let (mut ribbons, mut filled) = (Vec::new(), bucket_tops.clone());
     for (place, start, whole) in stacked(sizes.iter().copied().enumerate()) {
-        let own = &payers[place].total;
-        let tip = format!("{} {}", name(place), context.figure(&own.amount));
+        let total = &payers[place].total;
+        let tip = format!("{} {}", name(place), context.figure(&total.amount));
         ribbons.push(ribbon("paid", [(0.0, bill_top + start), (MIDDLE, tops[place])], whole, &tip));
-        let parts = buckets.iter().enumerate().map(|(number, (bucket, _))| (number, size(&own.buckets[**bucket])));
-        for (number, start, part) in stacked(parts).filter(|own| own.2 > 0.0) {
+        let parts = buckets.iter().enumerate().map(|(number, (bucket, _))| (number, size(&total.buckets[**bucket])));
+        for (number, start, part) in stacked(parts).filter(|(_, _, part)| *part > 0.0) {
             let bucket = *buckets[number].0;
-            let tip = format!("{}: {bucket} {}", name(place), context.figure(&own.buckets[bucket]));
+            let tip = format!("{}: {bucket} {}", name(place), context.figure(&total.buckets[bucket]));
             ribbons.push(ribbon(bucket, [(MIDDLE, tops[place] + start), (100.0, filled[number])], part, &tip));
             filled[number] += part;
         }
@@ -48,10 +48,10 @@ pub(crate) fn flow(Profile { total, payers, .. }: &Profile, context: Context) ->
     };
     html! {
         svg.flow height=(pixels(height)) role="img" aria-label="The flow from the bill to payers to buckets" {
-            svg.ribbons viewBox={ "0 0 100 " (pixels(height)) } preserveAspectRatio="none" { @for own in ribbons { (own) } }
+            svg.ribbons viewBox={ "0 0 100 " (pixels(height)) } preserveAspectRatio="none" { @for ribbon in ribbons { (ribbon) } }
             rect.ink y=(pixels(bill_top)) width="8" height=(WHOLE) { title { "The bill: " (context.figure(&total.amount)) } }
-            @for (place, own) in payers.iter().enumerate() {
-                (node("ink", MIDDLE, tops[place], sizes[place], name(place), context.figure(&own.total.amount)))
+            @for (place, row) in payers.iter().enumerate() {
+                (node("ink", MIDDLE, tops[place], sizes[place], name(place), context.figure(&row.total.amount)))
             }
             @for (place, (bucket, _)) in buckets.iter().enumerate() {
                 (node(bucket, 100.0, bucket_tops[place], bucket_sizes[place], bucket, figures[place].clone()))

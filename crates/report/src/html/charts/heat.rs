@@ -13,22 +13,22 @@ const HOURS: [&str; 8] = ["00h", "03h", "06h", "09h", "12h", "15h", "18h", "21h"
 const LEAST_RANGE: f64 = 0.2;
 
 pub(crate) fn heat_map(Profile { week, .. }: &Profile, context: Context) -> Markup {
-    let known = || week.iter().filter_map(|own| own.utilization);
+    let known = || week.iter().filter_map(|hour| hour.utilization);
     let Some((least, most)) = known().reduce(f64::min).zip(known().reduce(f64::max)) else {
         return nothing("No GPU was both held and measured.");
     };
     let (least, most) = (least.min(most - LEAST_RANGE).max(0.0), most.max(LEAST_RANGE));
-    let tip = |name: &str, own: &HourOfWeek| {
-        let (paid, waste) = (context.figure(&own.total), context.figure(&own.waste));
-        format!("{name} {:02}:00\n{} utilized\n{paid} paid\n{waste} wasted", own.hour, percent(own.utilization))
+    let tip = |name: &str, hour: &HourOfWeek| {
+        let (paid, waste) = (context.figure(&hour.total), context.figure(&hour.waste));
+        format!("{name} {:02}:00\n{} utilized\n{paid} paid\n{waste} wasted", hour.hour, percent(hour.utilization))
     };
     let cell = |day: usize, hour: u8| {
-        let own = week.iter().find(|own| (usize::from(own.weekday), own.hour) == (day + 1, hour));
-        let opacity = own.and_then(|own| own.utilization).map(|own| strength((own - least) / (most - least)));
+        let cell = week.iter().find(|other| (usize::from(other.weekday), other.hour) == (day + 1, hour));
+        let opacity = cell.and_then(|hour| hour.utilization).map(|ratio| strength((ratio - least) / (most - least)));
         html! {
             rect.(if opacity.is_some() { "used" } else { "blank" }) fill-opacity=[opacity] rx="2"
                 x=(share(hour.into(), 24.0)) y=(share(day as f64, 7.0)) width="3.8%" height="12.8%" {
-                @if let Some(own) = own { title { (tip(DAYS[day], own)) } }
+                @if let Some(hour) = cell { title { (tip(DAYS[day], hour)) } }
             }
         }
     };

@@ -21,7 +21,7 @@ pub(crate) fn share(part: f64, whole: f64) -> String {
 pub(crate) fn bar<'a>(whole: f64, pieces: impl IntoIterator<Item = (&'a str, f64, f64)>) -> Markup {
     html! {
         svg.bar aria-hidden="true" {
-            @for (class, start, length) in pieces.into_iter().filter(|own| own.2 > 0.0) {
+            @for (class, start, length) in pieces.into_iter().filter(|(_, _, length)| *length > 0.0) {
                 rect.(class) x=(share(start, whole)) width=(share(length, whole)) height="100%" {}
             }
         }
@@ -50,7 +50,7 @@ pub(crate) fn legend<'a>(classes: impl IntoIterator<Item = &'a str>) -> Markup {
 
 /// The legend of the buckets that have any time.
 pub(crate) fn bucket_legend(buckets: &Buckets) -> Markup {
-    legend(buckets.iter().filter(|(_, own)| own.gpu_hours > 0.0).map(|(name, _)| *name))
+    legend(buckets.iter().filter(|(_, amount)| amount.gpu_hours > 0.0).map(|(name, _)| *name))
 }
 
 /// How strongly a ratio is drawn. The least still shows.

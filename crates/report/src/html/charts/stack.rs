@@ -14,16 +14,18 @@ const FILLED: f64 = 0.82;
 const LEAST_PLACES: usize = 8;
 
 pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> Markup {
-    let weights = |own: &Period| own.buckets.iter().map(|(name, own)| (*name, context.weight(own))).collect::<Vec<_>>();
-    let sum = |own: &Period| weights(own).iter().map(|own| own.1).sum::<f64>();
+    let weights = |period: &Period| {
+        period.buckets.iter().map(|(name, amount)| (*name, context.weight(amount))).collect::<Vec<_>>()
+    };
+    let sum = |period: &Period| weights(period).iter().map(|(_, weight)| *weight).sum::<f64>();
     let most = periods.iter().map(sum).fold(0.0, f64::max);
     let step = round_step(most / MOST_LINES);
     let (lines, places) = ((most / step).ceil().max(1.0), periods.len().max(LEAST_PLACES) as f64);
     let (top, ticks) = (lines * step, || (0..=lines as u32).map(|line| f64::from(line) * step));
-    let tip = |own: &Period| {
-        let parts = own.buckets.iter().filter(|(_, own)| own.gpu_hours > 0.0);
-        let parts: String = parts.map(|(name, own)| format!("\n{name} {}", context.figure(own))).collect();
-        format!("{}{parts}", own.title.join(" "))
+    let tip = |period: &Period| {
+        let parts = period.buckets.iter().filter(|(_, amount)| amount.gpu_hours > 0.0);
+        let parts: String = parts.map(|(name, amount)| format!("\n{name} {}", context.figure(amount))).collect();
+        format!("{}{parts}", period.title.join(" "))
     };
     html! {
         figure.plotted {
@@ -35,7 +37,7 @@ pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> 
                 @for (place, period) in periods.iter().enumerate() {
                     g.column {
                         title { (tip(period)) }
-                        @for (name, start, length) in stacked(weights(period)).filter(|own| own.2 > 0.0) {
+                        @for (name, start, length) in stacked(weights(period)).filter(|(_, _, length)| *length > 0.0) {
                             rect.(name) x=(share(place as f64, places)) width=(share(FILLED, places))
                                 y=(share(top - start - length, top)) height=(share(length, top)) {}
                         }
@@ -50,11 +52,11 @@ pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> 
 /// The days where there are several, and else the times.
 fn labels(periods: &[Period]) -> Vec<(usize, &str)> {
     let all = || periods.iter().enumerate();
-    let is_midnight = |own: &Period| matches!(&*own.title[1], "" | "00:00");
+    let is_midnight = |period: &Period| matches!(&*period.title[1], "" | "00:00");
     let mut labels: Vec<_> =
-        all().filter(|(_, own)| is_midnight(own)).map(|(place, own)| (place, &*own.title[0])).collect();
+        all().filter(|(_, period)| is_midnight(period)).map(|(place, period)| (place, &*period.title[0])).collect();
     if labels.len() < 3 {
-        labels = all().map(|(place, own)| (place, &*own.title[usize::from(!is_midnight(own))])).collect();
+        labels = all().map(|(place, period)| (place, &*period.title[usize::from(!is_midnight(period))])).collect();
     }
     labels.iter().copied().step_by(labels.len().div_ceil(MOST_LABELS).max(1)).collect()
 }
@@ -62,5 +64,5 @@ fn labels(periods: &[Period]) -> Vec<(usize, &str)> {
 /// The next of 1, 2, 2.5 and 5 times a power of ten.
 fn round_step(least: f64) -> f64 {
     let power = 10_f64.powf(least.max(1e-3).log10().floor());
-    [1.0, 2.0, 2.5, 5.0].map(|own| own * power).into_iter().find(|own| *own >= least).unwrap_or(10.0 * power)
+    [1.0, 2.0, 2.5, 5.0].map(|factor| factor * power).into_iter().find(|step| *step >= least).unwrap_or(10.0 * power)
 }

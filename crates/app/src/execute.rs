@@ -7,7 +7,7 @@ use request::{Request, Selection};
 use rules::{RULES, Rule};
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, cards, cost, doctor, explain, inspect, plan, prices, profile};
+use crate::answers::{audit, cost, doctor, explain, gpus, inspect, plan, prices, profile};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::session::{Need, Session};
@@ -29,7 +29,7 @@ impl App {
             }
             Request::Profile(selection) => Document::Profile(self.analyse(selection, session, profile::profile)?),
             Request::Gpus(selection) => {
-                let gpus = self.analyse(selection, session, cards::cards)?;
+                let gpus = self.analyse(selection, session, gpus::gpus)?;
                 Document::Cards(gpus.map_err(|problem| Error::parameter("where", problem))?)
             }
             Request::Plan(selection, what_if) => {

@@ -38,8 +38,8 @@ pub(crate) enum Meter {
     Machine(f64),
     /// The same, for something that it does not name as such.
     Unnamed(f64),
-    /// Google counts the hours of each card.
-    Cards(f64),
+    /// Google counts the hours of each GPU.
+    Gpus(f64),
     /// Something that runs beside the machine, so that its hours are not more hours of it.
     Extra,
 }
@@ -167,7 +167,7 @@ impl Charge<'_> {
         let words = format!("{} {usage_type}", self.text(Description)).to_ascii_lowercase();
         Ok(match () {
             _ if BESIDE_A_MACHINE.iter().any(|word| words.contains(word)) => Meter::Extra,
-            _ if self.is_googles() && words.contains("gpu") => Meter::Cards(hours),
+            _ if self.is_googles() && words.contains("gpu") => Meter::Gpus(hours),
             _ if self.is_googles() => Meter::Unnamed(0.0),
             _ if self.names_gpus() => Meter::Machine(hours),
             _ => Meter::Unnamed(hours),
@@ -205,7 +205,7 @@ impl Charge<'_> {
     }
 }
 
-/// Google bills the cores and the memory apart from the cards, as `G2 Instance Core running in Americas`.
+/// Google bills the cores and the memory apart from the GPUs, as `G2 Instance Core running in Americas`.
 fn is_part_of_gpu_machine(text: &str) -> bool {
     let series =
         text.split_once(" instance ").and_then(|(before, _)| before.rsplit(' ').find(|word| *word != "custom"));

@@ -43,7 +43,7 @@ pub struct Bill {
     pub credits: Money,
     /// The cost of the periods in which a machine is billed for more time than it can have run.
     pub repeated: Money,
-    /// The machines with GPUs that are no node, the dearest first.
+    /// The machines with GPUs that are no node, the most expensive first.
     pub strays: Vec<Item>,
     /// Each commitment that covers GPUs, with their part of what was paid and not used.
     pub commitments: Vec<Item>,

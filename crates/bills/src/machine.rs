@@ -41,7 +41,7 @@ struct Sum {
     cost: f64,
     /// Of the rows that name a machine with GPUs, and of those that don't say what they are for.
     hours: [f64; 2],
-    card_hours: f64,
+    gpu_hours: f64,
     first: Option<Origin>,
     /// The file of the last row, and whether a row of another file was just like the first.
     last: (u32, bool),
@@ -68,7 +68,7 @@ impl Machine {
 
     pub fn book(&mut self, period: Span, Row { cost, meter, is_covered, origin }: Row) {
         // A free extra does not show that the machine itself was billed.
-        if cost == 0.0 && !matches!(meter, Meter::Machine(_) | Meter::Cards(_)) {
+        if cost == 0.0 && !matches!(meter, Meter::Machine(_) | Meter::Gpus(_)) {
             return;
         }
         let sum = self.sums.entry(period).or_default();
@@ -79,7 +79,7 @@ impl Machine {
             Meter::Extra => return,
             Meter::Machine(hours) => sum.hours[0] += hours,
             Meter::Unnamed(hours) => sum.hours[1] += hours,
-            Meter::Cards(hours) => sum.card_hours += hours,
+            Meter::Gpus(hours) => sum.gpu_hours += hours,
         }
         let first = *sum.first.get_or_insert(origin);
         sum.last = (origin.file, sum.last.1 || (first.file != origin.file && first.mark == origin.mark));
@@ -153,13 +153,14 @@ impl Machine {
 
     /// The hours of `period` for which it was billed.
     fn hours_run(&self, period: Span, sum: &Sum, history: &History) -> f64 {
-        let (is_cut, cards) = (period.intersect(history.window) != period, history.nodes[self.nodes[0]].machine.cards);
-        let by_cards = sum.card_hours / f64::from(cards.max(1));
+        let (is_cut, gpu_count) =
+            (period.intersect(history.window) != period, history.nodes[self.nodes[0]].machine.gpu_count);
+        let by_gpus = sum.gpu_hours / f64::from(gpu_count.max(1));
         let seen = hours_of(self.lives(period, history).map(|(_, life)| life));
         match sum.hours() {
             Some(hours) if self.is_set => hours,
             Some(hours) => hours.min(period.length().hours()),
-            None if is_cut && by_cards >= seen => by_cards.min(period.length().hours()),
+            None if is_cut && by_gpus >= seen => by_gpus.min(period.length().hours()),
             None => self.hours_seen_uncut(period, history),
         }
     }

@@ -26,7 +26,7 @@ const AWS_VARIABLES: [&str; 4] = [
 /// Away from the cloud, its metadata service takes minutes to fail.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The cloud whose managed store is at `host`.
+/// The cloud whose managed backend is at `host`.
 pub fn cloud_of_host(host: &str) -> Option<Cloud> {
     match host {
         "monitoring.googleapis.com" => Some(Cloud::Google),

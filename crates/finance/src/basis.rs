@@ -34,7 +34,7 @@ impl Basis {
         let all: Amount = entries().map(|entry| entry.totals.all()).sum();
         let labelled = entries().filter(|entry| entry.pod.is_some_and(Pod::has_labels));
         let billed = accounts()
-            .filter_map(|account| Some(GpuTime::of(account.node.machine.cards.into(), account.tariff?.length())));
+            .filter_map(|account| Some(GpuTime::of(account.node.machine.gpu_count.into(), account.tariff?.length())));
         Self {
             month,
             clusters: accounts().map(|account| account.node.cluster.name.to_string()).collect(),

@@ -22,7 +22,7 @@ pub struct Standing<'a> {
     pub is_known: bool,
 }
 
-/// One for each `[[budget]]`. The books must keep days apart.
+/// One for each `[[budget]]`. The ledger must keep days apart.
 pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
     let (history, zone) = (ledger.history, ledger.settings.zone());
     let seen = history.nodes.iter().map(|node| history.window_of(&node.cluster)).reduce(Span::hull);

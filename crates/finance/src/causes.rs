@@ -16,7 +16,7 @@ type Class<'a> = (&'a str, &'a str);
 pub struct Causes {
     /// More or fewer GPU-hours, at the earlier mean rate.
     pub hours: f64,
-    /// The later hours lying in dearer or cheaper classes, at the earlier rates.
+    /// The later hours lying in more expensive or cheaper classes, at the earlier rates.
     pub mix: f64,
     /// Other rates for the same classes.
     pub rate: f64,

@@ -1,4 +1,4 @@
-//! The books as lines that teams are billed by, in cents that add up however the lines are summed.
+//! The ledger as lines that teams are billed by, in cents that add up however the lines are summed.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +28,7 @@ pub(crate) enum ChargeItem<'a> {
     Held(&'a Account<'a>, &'a Workload),
     /// A team's part of the time that no pod held there.
     Shared(&'a Account<'a>),
-    /// That time, in a pool that had no tenant.
+    /// That time, in a pool that had no holder.
     Unallocated(&'a Account<'a>),
     /// The commitment of this name.
     Unused(String),
@@ -36,7 +36,7 @@ pub(crate) enum ChargeItem<'a> {
 
 /// Every line, node by node. Time is shared as `--share-unallocated` does.
 pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
-    let (mut lines, mut tenants) = (Vec::new(), BTreeMap::<_, BTreeMap<Name, Amount>>::new());
+    let (mut lines, mut holders) = (Vec::new(), BTreeMap::<_, BTreeMap<Name, Amount>>::new());
     let mut add = |team, item, amount| lines.push(ChargeLine { team, item, amount, cents: Cents::default() });
     let mut unheld = Vec::new();
     for account in &ledger.accounts {
@@ -45,7 +45,7 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
         for entry in account.entries() {
             let (paid, team) = (entry.totals.all(), Key::Team.value(&entry, ledger.settings));
             if let Some(pod) = entry.pod {
-                *tenants.entry(pool_of(&entry)).or_default().entry(team.clone()).or_default() += paid;
+                *holders.entry(pool_of(&entry)).or_default().entry(team.clone()).or_default() += paid;
                 *held.entry((team, &pod.workload)).or_default() += paid;
             } else {
                 free.get_or_insert((account, pool_of(&entry), Amount::default())).2 += paid;
@@ -55,7 +55,7 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
         unheld.extend(free);
     }
     for (account, pool, free) in unheld {
-        let Some(teams) = tenants.get(&pool).filter(|teams| teams.values().any(|paid| *paid != Amount::default()))
+        let Some(teams) = holders.get(&pool).filter(|teams| teams.values().any(|paid| *paid != Amount::default()))
         else {
             add(UNALLOCATED.into(), ChargeItem::Unallocated(account), free);
             continue;

@@ -60,15 +60,15 @@ fn main() {
     assert!(after.1 < MOST_MIB);
 }
 
-/// Nodes of eight cards, with a pod on each card.
+/// Nodes of eight GPUs, with a pod on each GPU.
 fn gpu_fleet() -> Fleet {
     let mut fleet = Fleet { hours: 6.0, scrape_seconds: 120, ..Fleet::default() };
     for index in 0..GPU_NODES {
         let (node, workload) = (format!("n{index}"), Some(format!("api-{index}")));
-        fleet.pods.extend((0..8).map(|card| Pod {
-            name: format!("team-{}/api-{index}-{card}", index % 20),
+        fleet.pods.extend((0..8).map(|gpu| Pod {
+            name: format!("team-{}/api-{index}-{gpu}", index % 20),
             node: node.clone(),
-            gpus: vec![card],
+            gpus: vec![gpu],
             workload: workload.clone(),
             ..Pod::default()
         }));

@@ -17,8 +17,8 @@ use support::{Sandbox, window_flags};
 use synth::{Fleet, Load, Pod, Shape};
 
 const DAYS: usize = 30;
-/// A quarter of the cards run them.
-const RUNS_ON_A_CARD: usize = 400;
+/// A quarter of the GPUs run them.
+const RUNS_ON_A_GPU: usize = 400;
 const GPU_HOUR: f64 = 3.0;
 
 fn main() {
@@ -63,19 +63,19 @@ fn churning(gpus: usize) -> Fleet {
     let nodes: Vec<String> =
         fleet.nodes.iter().filter(|node| node.pool == "pool-2").map(|node| node.name.clone()).collect();
     fleet.pods.retain(|pod| !nodes.contains(&pod.node));
-    let every = fleet.hours / RUNS_ON_A_CARD as f64;
+    let every = fleet.hours / RUNS_ON_A_GPU as f64;
     for (index, node) in nodes.iter().enumerate() {
-        for (card, run) in (0..8).flat_map(|card| (0..RUNS_ON_A_CARD).map(move |run| (card, run))) {
-            let (start, dice) = (run as f64 * every + card as f64 / 60.0, index * 7 + card * 13 + run * 29);
+        for (gpu, run) in (0..8).flat_map(|gpu| (0..RUNS_ON_A_GPU).map(move |run| (gpu, run))) {
+            let (start, dice) = (run as f64 * every + gpu as f64 / 60.0, index * 7 + gpu * 13 + run * 29);
             let load = Shape { from: vec![(0.0, (dice % 16 * 5 + 20) as f64)], noise: 10.0, ..Shape::default() };
-            let is_scheduled = card < 4;
+            let is_scheduled = gpu < 4;
             fleet.pods.push(Pod {
-                name: format!("team-{}/batch-{index}-{card}-{run}", index % 20),
+                name: format!("team-{}/batch-{index}-{gpu}-{run}", index % 20),
                 node: node.clone(),
                 hours: Some((start, start + (20 + dice % 81) as f64 / 60.0)),
-                gpus: vec![card],
+                gpus: vec![gpu],
                 kind: if is_scheduled { "CronJob" } else { "Job" }.to_owned(),
-                workload: is_scheduled.then(|| format!("batch-{index}-{card}")),
+                workload: is_scheduled.then(|| format!("batch-{index}-{gpu}")),
                 util: Load::Shaped(load),
                 ..Pod::default()
             });

@@ -58,7 +58,7 @@ fn main() {
     println!("from the store {stored:.2} s in {stored_mib:.0} MiB, {stored_ratio:.2} of the audit from Prometheus");
 }
 
-/// Nodes of eight cards. Half serve on a daily cycle, and half run jobs that each start with ten idle minutes.
+/// Nodes of eight GPUs. Half serve on a daily cycle, and half run jobs that each start with ten idle minutes.
 fn week(gpus: usize) -> Fleet {
     let mut fleet = Fleet { hours: WEEK, scrape_seconds: 30, ..Fleet::default() };
     for index in 0..gpus / 8 {

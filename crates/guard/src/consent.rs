@@ -151,5 +151,5 @@ fn reverter(object: &Value) -> Option<&'static str> {
     let managers = items(&metadata["managedFields"]).filter_map(|entry| entry["manager"].as_str());
     let names: Vec<&str> = keys.map(String::as_str).chain(managers).collect();
     let marks_it = |starts: &[&str]| names.iter().any(|name| starts.iter().any(|start| name.starts_with(start)));
-    REVERTERS.iter().find(|(_, marks)| marks_it(*marks)).map(|(name, _)| *name)
+    REVERTERS.iter().find(|(_, marks)| marks_it(marks)).map(|(name, _)| *name)
 }

@@ -2,7 +2,7 @@
 
 use ledger::Ledger;
 use model::{Millis, Span, Time};
-use rules::Tenant;
+use rules::Holder;
 
 use crate::suspects::{last_holdings, running};
 
@@ -28,20 +28,20 @@ struct Rest {
 /// The blackout that goes on, if any. `known` is when one began that was seen before, perhaps before this window.
 pub fn blackout(ledger: &Ledger, known: Option<Time>) -> Option<Blackout> {
     let (jobs, window) = (running(ledger), ledger.history.window);
-    let gpus = |pods: &[Tenant]| pods.iter().flat_map(last_holdings).map(|holding| holding.share).sum::<f64>();
-    let rest = |pods: &[Tenant]| {
+    let gpus = |pods: &[Holder]| pods.iter().flat_map(last_holdings).map(|holding| holding.share).sum::<f64>();
+    let rest = |pods: &[Holder]| {
         // A hole in the telemetry is no work, and would make all seem to fall idle as it ends.
-        let last = |tenant: &Tenant| {
-            let measured = tenant.account.node.measured();
-            let idle = tenant.activity.idle.bridged(|gap| measured.length_within(gap) < Millis::MINUTE);
+        let last = |holder: &Holder| {
+            let measured = holder.account.node.measured();
+            let idle = holder.activity.idle.bridged(|gap| measured.length_within(gap) < Millis::MINUTE);
             idle.iter().next_back().filter(|span| span.end + AT_ONCE >= window.end)
         };
         let since =
-            pods.iter().map(|tenant| Some(last(tenant)?.start)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+            pods.iter().map(|holder| Some(last(holder)?.start)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
         Some(Rest {
             since,
             gpus: gpus(pods),
-            worked_before: pods.iter().any(|tenant| tenant.activity.first_worked.is_some()),
+            worked_before: pods.iter().any(|holder| holder.activity.first_worked.is_some()),
         })
     };
     let rests: Vec<Rest> = jobs.iter().filter_map(|(_, pods)| rest(pods)).collect();

@@ -8,7 +8,7 @@ use model::{GpuTime, Holding, Millis, Span, Spans, Time};
 use platform::{Hazard, Observed, Operation, is_serving};
 use rules::fit::has_any_load;
 use rules::loss::{self, Failure};
-use rules::{Finding, Remedy, Subject, Tenant, duration};
+use rules::{Finding, Holder, Remedy, Subject, duration};
 use settings::{RuleName, Settings};
 
 use crate::Hold;
@@ -61,7 +61,7 @@ pub struct Suspect<'a> {
     /// For how long it was so on end.
     pub span: Span,
     /// Its pods that hold GPUs as the data ends.
-    pub pods: Vec<Tenant<'a>>,
+    pub pods: Vec<Holder<'a>>,
     /// What the history says against acting.
     pub doubt: Option<Hold>,
 }
@@ -82,24 +82,24 @@ impl Suspect<'_> {
 
     /// What it holds, for an hour.
     pub fn hourly(&self) -> Amount {
-        let of = |tenant: &Tenant| {
-            tenant.account.amount(GpuTime::of(last_holdings(tenant).map(|holding| holding.share).sum(), Millis::HOUR))
+        let of = |holder: &Holder| {
+            holder.account.amount(GpuTime::of(last_holdings(holder).map(|holding| holding.share).sum(), Millis::HOUR))
         };
         self.pods.iter().map(of).sum()
     }
 
     /// What the history shows against stopping it. Requests that it answers are a doubt already.
     pub(crate) fn hazard(&self) -> Option<&'static Hazard> {
-        let (first, pods) = (self.pods.first()?, self.pods.iter().map(|tenant| tenant.pod).collect::<Vec<_>>());
+        let (first, pods) = (self.pods.first()?, self.pods.iter().map(|holder| holder.pod).collect::<Vec<_>>());
         let has_faint_load =
-            self.fault == Fault::Idle && self.pods.iter().any(|tenant| has_any_load(tenant, &self.span.into()));
+            self.fault == Fault::Idle && self.pods.iter().any(|holder| has_any_load(holder, &self.span.into()));
         let seen = Observed::running(&first.account.node.cluster, &first.pod.workload, &pods);
         Hazard::in_history(Operation::Stop, &Observed { has_faint_load, ..seen })
     }
 
     /// The steps that it made meanwhile, if it counts them.
     pub(crate) fn steps(&self) -> Option<f64> {
-        let counted = self.pods.iter().map(|tenant| &tenant.pod.vitals.steps).filter(|track| !track.is_empty());
+        let counted = self.pods.iter().map(|holder| &holder.pod.app_metrics.steps).filter(|track| !track.is_empty());
         counted.map(|track| track.total(self.span)).reduce(f64::min)
     }
 }
@@ -114,10 +114,10 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
         rules::findings_of(rule, ledger).into_iter().filter_map(last).collect()
     };
     let (stuck, idle) = (stretches(RuleName::StuckPod), stretches(RuleName::IdleGpu));
-    let of_job = |(subject, pods): (Subject, Vec<Tenant<'a>>)| {
+    let of_job = |(subject, pods): (Subject, Vec<Holder<'a>>)| {
         let of_rest = |fault, all: &BTreeMap<Subject, Span>, least: Millis| {
             // The stretch is the whole workload's, and may have begun with other pods.
-            let (whole, first) = (*all.get(&subject)?, pods.iter().map(|tenant| tenant.pod.bound.start).min()?);
+            let (whole, first) = (*all.get(&subject)?, pods.iter().map(|holder| holder.pod.bound.start).min()?);
             at_rest(
                 fault,
                 Some(Span::new(whole.start.max(first), whole.end)).filter(|span| span.length() >= least)?,
@@ -137,32 +137,32 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
                 .flatten()
                 .filter(|sign| sign.span.end + REPORTED >= now)
                 .min_by_key(|sign| (sign.doubt.is_some(), sign.fault == Fault::Loss(Failure::Plateau)))?;
-        let excuse = pods.iter().find_map(|tenant| rules::excuse(fault.rule(), tenant, &ledger.settings.intended, day));
+        let excuse = pods.iter().find_map(|holder| rules::excuse(fault.rule(), holder, &ledger.settings.intended, day));
         Some(Suspect { subject, fault, span, pods, doubt: excuse.map(Hold::Intended).or(doubt) })
     };
     running(ledger).into_iter().filter_map(of_job).collect()
 }
 
 /// The pods that hold GPUs as the data ends, job by job.
-pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Tenant<'a>>)> {
-    let mut jobs: BTreeMap<_, Vec<Tenant>> = BTreeMap::new();
-    for tenant in ledger.accounts.iter().flat_map(Tenant::all_on) {
-        let end = ledger.history.window_of(&tenant.account.node.cluster).end;
-        if held_until(&tenant).is_some_and(|time| time + STALE >= end) {
-            jobs.entry((tenant.workload(), tenant.pod.job())).or_default().push(tenant);
+pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Holder<'a>>)> {
+    let mut jobs: BTreeMap<_, Vec<Holder>> = BTreeMap::new();
+    for holder in ledger.accounts.iter().flat_map(Holder::all_on) {
+        let end = ledger.history.window_of(&holder.account.node.cluster).end;
+        if held_until(&holder).is_some_and(|time| time + STALE >= end) {
+            jobs.entry((holder.workload(), holder.pod.job())).or_default().push(holder);
         }
     }
     jobs.into_iter().map(|((subject, _), pods)| (subject, pods)).collect()
 }
 
-fn held_until(tenant: &Tenant) -> Option<Time> {
-    tenant.pod.holdings.iter().map(|holding| holding.span.end).max()
+fn held_until(holder: &Holder) -> Option<Time> {
+    holder.pod.holdings.iter().map(|holding| holding.span.end).max()
 }
 
-pub(crate) fn last_holdings<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = &'a Holding> + use<'a> {
+pub(crate) fn last_holdings<'a>(holder: &Holder<'a>) -> impl Iterator<Item = &'a Holding> + use<'a> {
     // The exporters are scraped at other moments, so the very end is ragged.
-    let moment = held_until(tenant).map(|time| time - STALE);
-    tenant.pod.holdings.iter().filter(move |holding| moment.is_some_and(|moment| holding.span.contains(moment)))
+    let moment = held_until(holder).map(|time| time - STALE);
+    holder.pod.holdings.iter().filter(move |holding| moment.is_some_and(|moment| holding.span.contains(moment)))
 }
 
 struct Sign {
@@ -172,14 +172,16 @@ struct Sign {
 }
 
 /// The pods of one job may be trials of their own, so each that has a loss must have failed.
-fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
-    let reporting = || pods.iter().map(|tenant| &*tenant.pod.vitals).filter(|vitals| !vitals.loss.is_empty());
+fn by_loss(pods: &[Holder], settings: &Settings, now: Time) -> Option<Sign> {
+    let reporting =
+        || pods.iter().map(|holder| &*holder.pod.app_metrics).filter(|app_metrics| !app_metrics.loss.is_empty());
     let each: Vec<(Failure, Span)> =
-        reporting().map(|vitals| loss::failure(vitals, settings)).collect::<Option<_>>()?;
+        reporting().map(|app_metrics| loss::failure(app_metrics, settings)).collect::<Option<_>>()?;
     let (failure, span) = each.into_iter().reduce(|a, b| (a.0.max(b.0), a.1.intersect(b.1)))?;
     // A gauge keeps its last value while the trainer evaluates.
     let lately = Span::new(now - LATELY, now).intersect(span);
-    let stands_still = |vitals: &model::Vitals| !vitals.steps.is_empty() && vitals.steps.total(lately) == 0.0;
+    let stands_still =
+        |app_metrics: &model::AppMetrics| !app_metrics.steps.is_empty() && app_metrics.steps.total(lately) == 0.0;
     let is_stale = span.end + STALE < now || reporting().any(stands_still);
     (span.length() >= Millis::STEP).then_some(Sign {
         fault: Fault::Loss(failure),
@@ -188,14 +190,14 @@ fn by_loss(pods: &[Tenant], settings: &Settings, now: Time) -> Option<Sign> {
     })
 }
 
-fn at_rest(fault: Fault, span: Span, pods: &[Tenant], now: Time) -> Option<Sign> {
-    let serves = |tenant: &Tenant| is_serving(tenant.pod, &Span::new(span.start, now).into());
-    let trains = |tenant: &Tenant| tenant.pod.vitals.steps.total(Span::new(now - LATELY, now)) > 0.0;
-    let unrest = |tenant: &Tenant| Spans::from(Span::new(now - LATELY, now)).minus(&tenant.activity.idle);
-    let doubt = if pods.iter().any(|tenant| serves(tenant) || trains(tenant) || has_worked(tenant, &unrest(tenant))) {
+fn at_rest(fault: Fault, span: Span, pods: &[Holder], now: Time) -> Option<Sign> {
+    let serves = |holder: &Holder| is_serving(holder.pod, &Span::new(span.start, now).into());
+    let trains = |holder: &Holder| holder.pod.app_metrics.steps.total(Span::new(now - LATELY, now)) > 0.0;
+    let unrest = |holder: &Holder| Spans::from(Span::new(now - LATELY, now)).minus(&holder.activity.idle);
+    let doubt = if pods.iter().any(|holder| serves(holder) || trains(holder) || has_worked(holder, &unrest(holder))) {
         Some(Hold::Busy)
     } else {
-        pods.iter().any(|tenant| unrest(tenant).length() > STALE).then_some(Hold::StaleTelemetry)
+        pods.iter().any(|holder| unrest(holder).length() > STALE).then_some(Hold::StaleTelemetry)
     };
     // A pod that has just got its image is idle too, while it starts.
     let slack = if fault == Fault::Stuck { Millis::MINUTE } else { STALE };
@@ -204,8 +206,8 @@ fn at_rest(fault: Fault, span: Span, pods: &[Tenant], now: Time) -> Option<Sign>
 }
 
 /// Whether any device that it may be on was active in `time`.
-fn has_worked(tenant: &Tenant, time: &Spans) -> bool {
-    let Tenant { account, pod, .. } = tenant;
+fn has_worked(holder: &Holder, time: &Spans) -> bool {
+    let Holder { account, pod, .. } = holder;
     let lately = time.hull().unwrap_or_default().widened(STALE);
     let places: Vec<Option<usize>> =
         pod.holdings.iter().filter(|holding| holding.span.overlaps(lately)).map(|holding| holding.device).collect();

@@ -79,8 +79,8 @@ impl Family {
         let namespace = suspect.subject.namespace.as_deref().unwrap_or_default();
         let place = Place { objects, cluster: &suspect.subject.cluster, namespace };
         let was_judged = |pod: &Value| {
-            suspect.pods.iter().any(|tenant| {
-                *tenant.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *tenant.account.node.name
+            suspect.pods.iter().any(|holder| {
+                *holder.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *holder.account.node.name
             })
         };
         let all = place.list(&ApiKind::new("", "Pod"))?;
@@ -98,7 +98,7 @@ impl Family {
             pods.extend(was_judged(pod).then(|| pod.clone()));
             below.extend(chain.drain(..depth.unwrap_or(0)));
         }
-        if pods.len() != suspect.pods.iter().map(|tenant| &tenant.pod.name).collect::<BTreeSet<_>>().len() {
+        if pods.len() != suspect.pods.iter().map(|holder| &holder.pod.name).collect::<BTreeSet<_>>().len() {
             return Err(Hold::Changed);
         }
         if target.is_kueues() {

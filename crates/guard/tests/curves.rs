@@ -144,15 +144,15 @@ impl Trial {
                 .map(|minute| Span::new(time(minute), time(minute + 1)))
                 .collect();
             let pod = history.nodes[0].pods.iter_mut().find(|pod| !pod.holdings.is_empty()).unwrap();
-            let vitals = std::sync::Arc::make_mut(&mut pod.vitals);
-            vitals.loss = Track::over(&seen, |part| {
+            let app_metrics = std::sync::Arc::make_mut(&mut pod.app_metrics);
+            app_metrics.loss = Track::over(&seen, |part| {
                 let numbers = || curve.loss[minutes(part)].iter().flatten().filter(|value| value.is_finite());
                 numbers().sum::<f64>() / numbers().count() as f64
             });
-            vitals.lowest_loss = vitals.loss.clone();
+            app_metrics.lowest_loss = app_metrics.loss.clone();
             let so_far = Span::new(start, time(*minute)).into();
             curve.steps.iter().for_each(|flags| {
-                vitals.steps = Track::over(&so_far, |part| f64::from(flags[minutes(part)].contains(&true)))
+                app_metrics.steps = Track::over(&so_far, |part| f64::from(flags[minutes(part)].contains(&true)))
             });
             let ledger = Ledger::billed(&history, &settings, None, &[]);
             let Some(suspect) = suspects(&ledger, time(*minute), jiff::civil::date(2026, 11, 2)).pop() else {

@@ -4,19 +4,19 @@ use model::{Backend, Labels, Millis, Provenance};
 use objects::Snapshot;
 use series::Cadence;
 
+use crate::app_metrics::AppSeries;
 use crate::assemble::has_gpus;
 use crate::live;
 use crate::record::{Body, ClusterLabel, Record};
 use crate::state::{Fact, Kind, Spelling, State, Values};
 use crate::telemetry::{Bundler, Telemetry};
-use crate::vitals::Vital;
 
-/// Gathers the records of one store or set of files.
+/// Gathers the records of one backend or set of files.
 #[derive(Debug, Default)]
 pub struct Collector {
     pub(crate) clusters: BTreeMap<Option<ClusterLabel>, ClusterRecords>,
     /// Applications label their series as they please, so these find their cluster last.
-    pub(crate) vitals: Vec<(Option<ClusterLabel>, Vital)>,
+    pub(crate) app_metrics: Vec<(Option<ClusterLabel>, AppSeries)>,
     pub(crate) spellings: BTreeSet<Spelling>,
     bundlers: BTreeMap<Option<ClusterLabel>, Bundler>,
     external_cluster: Option<ClusterLabel>,
@@ -35,7 +35,7 @@ pub(crate) struct ClusterRecords {
     /// The series that `state` was made of, if they are to be stored.
     pub observed: Vec<(Labels, Values)>,
     pub telemetry: Vec<Telemetry>,
-    pub vitals: Vec<Vital>,
+    pub app_metrics: Vec<AppSeries>,
     pub snapshot: Option<Snapshot>,
     pub is_partial: bool,
     /// Whether the scrape of state adds a `node` label of its own.
@@ -68,14 +68,14 @@ impl ClusterRecords {
         self.state.absorb(other.state);
         self.observed.extend(other.observed);
         self.telemetry.extend(other.telemetry);
-        self.vitals.extend(other.vitals);
+        self.app_metrics.extend(other.app_metrics);
         let size = |snapshot: &Snapshot| (snapshot.has_all_pods, snapshot.nodes.len(), snapshot.pods.len());
         self.snapshot = other.snapshot.into_iter().chain(self.snapshot.take()).max_by_key(size);
     }
 }
 
 impl Collector {
-    /// A collector that puts records with no cluster label where the store's `external_labels` would.
+    /// A collector that puts records with no cluster label where the backend's `external_labels` would.
     pub fn with_external_labels(external_labels: &Labels, cluster_label: Option<&str>) -> Self {
         Self { external_cluster: ClusterLabel::among(external_labels, cluster_label), ..Self::default() }
     }
@@ -111,7 +111,9 @@ impl Collector {
                 let all = &mut self.clusters.entry(record.cluster.clone()).or_default().telemetry;
                 self.bundlers.entry(record.cluster).or_default().add(telemetry, all);
             }
-            Body::Vital(vital) => self.vitals.push((record.cluster, Vital { labels: record.labels, ..*vital })),
+            Body::AppSeries(app_series) => {
+                self.app_metrics.push((record.cluster, AppSeries { labels: record.labels, ..*app_series }))
+            }
         }
     }
 

@@ -10,28 +10,28 @@
 //! A series is folded as it arrives and its samples are dropped. Records may be added in any order, twice, or cut
 //! into pieces by time, and the history is the same. Every dialect of the exporters ends in this crate.
 
+mod app_metrics;
 mod assemble;
 mod clusters;
 mod collector;
 mod live;
 mod pool;
 mod pools;
+mod query_plan;
 mod record;
 mod recording;
 mod state;
 mod telemetry;
-mod vitals;
-mod wishlist;
 
 use model::{Millis, Span};
 
+pub use app_metrics::{LatencyTarget, Vocabulary};
 pub use clusters::{Combined, Member, Source, combine};
 pub use collector::Collector;
 pub use live::{Exporter, WantedOwners, WantedPods};
+pub use query_plan::QueryPlan;
 pub use record::{Record, Recorder};
-pub use recording::{Recording, are_strangers};
-pub use vitals::{LatencyTarget, Vocabulary};
-pub use wishlist::Wishlist;
+pub use recording::{Recording, are_other_clusters};
 
 /// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.
 fn is_brief(gap: Span) -> bool {

@@ -1,10 +1,10 @@
 use model::{Labels, Name, Span};
 use series::{Cadence, Folded, Series, Shape};
 
+use crate::app_metrics::{AppSeries, Vocabulary};
 use crate::pools::Pools;
 use crate::state::{Observation, Values};
 use crate::telemetry::{Telemetry, Trace};
-use crate::vitals::{Vital, Vocabulary};
 
 /// The labels that may name a series' cluster, the most usual first.
 const CLUSTER_LABELS: [&str; 11] = [
@@ -34,7 +34,7 @@ pub struct Record {
 pub(crate) enum Body {
     State(Observation),
     Telemetry(Telemetry),
-    Vital(Box<Vital>),
+    AppSeries(Box<AppSeries>),
 }
 
 /// The label that names a series' cluster.
@@ -99,7 +99,9 @@ impl<'a> Recorder<'a> {
             None if Telemetry::reads(series.name()) => {
                 Body::Telemetry(Telemetry::of(labels, |field| Trace::of(field, samples, interval, piece), pools)?)
             }
-            None => Body::Vital(Vital::of(series, cadence, piece, self.vocabulary)?.sharing(&pools.names).into()),
+            None => {
+                Body::AppSeries(AppSeries::of(series, cadence, piece, self.vocabulary)?.sharing(&pools.names).into())
+            }
         };
         Some(Record { cluster, cadence, body, labels: None })
     }
@@ -112,8 +114,9 @@ impl<'a> Recorder<'a> {
                 Body::Telemetry(Telemetry::of(&labels, |field| Trace::folded(field, cells), &self.pools)?)
             }
             Shape::Steps(steps) => {
-                let vital = Vital { track: steps.into(), ..Vital::described_by(&labels, self.vocabulary)?.0 };
-                Body::Vital(vital.sharing(&self.pools.names).into())
+                let app_series =
+                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.vocabulary)?.0 };
+                Body::AppSeries(app_series.sharing(&self.pools.names).into())
             }
         };
         Some(Record { cluster: None, cadence: None, body, labels: None })

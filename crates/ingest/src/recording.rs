@@ -31,7 +31,7 @@ impl Recording {
     /// One for each cluster that has series in `source`, whose records must be [`crate::Record::keeping`] their labels.
     pub fn all_of(source: Source) -> Vec<Self> {
         let of_cluster = |(cluster, records): (Name, ClusterRecords)| {
-            let ClusterRecords { observed, telemetry, vitals, mut snapshot, .. } = records;
+            let ClusterRecords { observed, telemetry, app_metrics, mut snapshot, .. } = records;
             // The others may hold anything.
             snapshot
                 .iter_mut()
@@ -44,8 +44,9 @@ impl Recording {
             let cells = telemetry.into_iter().filter_map(|mut telemetry| {
                 folded(telemetry.labels.take(), Shape::Cells(telemetry.traces().next()?.unpacked().cells))
             });
-            let steps =
-                vitals.into_iter().filter_map(|vital| folded(vital.labels, Shape::Steps(vital.track.steps()?.clone())));
+            let steps = app_metrics
+                .into_iter()
+                .filter_map(|app_series| folded(app_series.labels, Shape::Steps(app_series.track.steps()?.clone())));
             Self { cluster, series: runs.chain(cells).chain(steps).collect(), snapshot }
         };
         // Objects that match nothing in a short piece may still match in the window that it is read for.
@@ -74,11 +75,11 @@ fn fit_to_keep(labels: &Labels) -> Labels {
     labels.iter().filter(|(key, _)| is_kept(key)).cloned().collect()
 }
 
-/// Whether both have telemetry during `time`, and of no card in common. Then they are not of one cluster.
-pub fn are_strangers(first: &[Folded], second: &[Folded], time: Span) -> bool {
+/// Whether both have telemetry during `time`, and of no GPU in common. Then they are not of one cluster.
+pub fn are_other_clusters(first: &[Folded], second: &[Folded], time: Span) -> bool {
     let [first, second] = [first, second].map(|series| {
         let then = series.iter().filter(|folded| folded.shape.extent().is_some_and(|span| span.overlaps(time)));
-        then.filter_map(|folded| Some(Origin::of(&folded.labels)?.0.card)).collect::<BTreeSet<_>>()
+        then.filter_map(|folded| Some(Origin::of(&folded.labels)?.0.gpu)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }

@@ -54,10 +54,10 @@ impl ApiError {
     /// The next thing to try.
     pub fn remedy(&self) -> &'static str {
         match self {
-            Self::Config(_) => "Mend the kubeconfig, or choose another context with --context.",
+            Self::Config(_) => "Fix the kubeconfig, or choose another context with --context.",
             Self::Credential(_) | Self::Unauthorized => "Log in again, and check that `kubectl get nodes` works.",
             Self::Unreachable(_) | Self::Silent | Self::Other(_) | Self::NotFound(_) | Self::Invalid(_) => {
-                "Check that `kubectl get nodes` works with this context. To read a store alone, give --prometheus URL."
+                "Check that `kubectl get nodes` works with this context. To read a metrics backend alone, give --prometheus URL."
             }
             Self::Forbidden(_) => "`gpuspend doctor` gives the RBAC rule that allows it.",
             Self::Conflict | Self::Expired(_) | Self::Throttled(_) | Self::Busy(_) | Self::CutOff(_) => {

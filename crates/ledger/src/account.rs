@@ -11,7 +11,7 @@ use crate::periods::Periods;
 use crate::units::Counts;
 use crate::{Amount, Bucket, Price, Totals};
 
-/// The books of one node.
+/// The ledger of one node.
 pub struct Account<'a> {
     /// The node.
     pub node: &'a Node,
@@ -130,12 +130,12 @@ impl<'a> Account<'a> {
     fn book(&mut self, moment: &Moment, period: u32, index: &mut LineIndex) {
         let (span, length) = (moment.span, moment.span.length());
         let whole = self.node.gpu_time(span);
-        let rate = self.tariff.map(|tariff| tariff.during(span).scaled(1.0 / f64::from(self.node.machine.cards)));
+        let rate = self.tariff.map(|tariff| tariff.during(span).scaled(1.0 / f64::from(self.node.machine.gpu_count)));
         // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
-        let (mut cards, mut booked) = (0.0, GpuTime::ZERO);
+        let (mut gpu_count, mut booked) = (0.0, GpuTime::ZERO);
         let mut take = |part: f64| {
-            cards += part;
-            let before = std::mem::replace(&mut booked, GpuTime::of(cards, length).min(whole));
+            gpu_count += part;
+            let before = std::mem::replace(&mut booked, GpuTime::of(gpu_count, length).min(whole));
             booked - before
         };
         let mut held = GpuTime::ZERO;
@@ -147,7 +147,7 @@ impl<'a> Account<'a> {
                 (Bucket::Idle, idle),
                 (Bucket::Unmeasured, unmeasured),
             ]
-            .map(|(bucket, cards)| (bucket, take(cards)));
+            .map(|(bucket, gpu_count)| (bucket, take(gpu_count)));
             let measured = parts[0].1 + parts[1].1 + parts[2].1;
             let load = HourlyLoad {
                 hour: span.start.0.div_euclid(Millis::HOUR.0),

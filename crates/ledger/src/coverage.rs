@@ -5,12 +5,12 @@ use settings::Settings;
 
 use crate::{Amount, Entry, Filter, Ledger, PriceSource};
 
-/// Something that the books rest on.
+/// Something that the ledger rest on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Input {
-    /// The activity of the cards.
+    /// The activity of the GPUs.
     Telemetry,
-    /// Which card a pod is on.
+    /// Which GPU a pod is on.
     Placement,
     /// The GPU memory in use. An audit reads it only where it needs to, so ask for all of it first.
     Memory,
@@ -30,7 +30,7 @@ pub enum Input {
     Prices,
     /// The devices of DRA claims.
     Claims,
-    /// The pods that share a card under KAI.
+    /// The pods that share a GPU under KAI.
     Fractions,
 }
 

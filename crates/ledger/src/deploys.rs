@@ -53,7 +53,8 @@ fn rollouts<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Millis> {
 
 /// When it was ready; else when its server first reported; else when its GPU first worked.
 fn first_served(account: &Account, pod: &Pod) -> Option<Time> {
-    let reported = || pod.vitals.served.iter().filter_map(|served| served.seen().hull()).map(|seen| seen.start).min();
+    let reported =
+        || pod.app_metrics.served.iter().filter_map(|served| served.seen().hull()).map(|seen| seen.start).min();
     let worked =
         || account.node.pods.iter().zip(&account.activity).find(|(other, _)| ptr::eq(*other, pod))?.1.first_worked;
     pod.created.and(pod.ready.or_else(reported).or_else(worked))

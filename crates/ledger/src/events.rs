@@ -44,7 +44,7 @@ fn of_node(part: &Part, window: Span) -> Vec<Event> {
     }
     for (index, device) in node.devices.iter().enumerate() {
         for (code, spans) in device.errors.iter().flatten() {
-            add("xid", &spans.intersect(&part.time_on(index)), format!("{code} on {}", device.card));
+            add("xid", &spans.intersect(&part.time_on(index)), format!("{code} on {}", device.gpu));
         }
     }
     let edges = [("node-added", node.life.start), ("node-removed", node.life.end)];
@@ -54,7 +54,7 @@ fn of_node(part: &Part, window: Span) -> Vec<Event> {
 }
 
 fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
-    let (vitals, mut events) = (&pod.vitals, Vec::new());
+    let (app_metrics, mut events) = (&pod.app_metrics, Vec::new());
     let started = is_inside(pod.bound.start, window) || pod.created.is_some();
     events.extend(started.then(|| moment(pod.bound.start, "pod-started", &pod.name, "")));
     let end = match pod.outcome {
@@ -65,14 +65,14 @@ fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
     };
     events.extend(end.map(|kind| moment(pod.bound.end, kind, &pod.name, "")));
     let lasting = |span, kind, detail: &str| Event { span, ..moment(span.start, kind, &pod.name, detail) };
-    for (reason, spans) in &vitals.waits {
+    for (reason, spans) in &app_metrics.waits {
         events.extend(
             spans.bridged(|gap| gap.length() <= LONGEST_PAUSE).iter().map(|span| lasting(span, "waiting", reason)),
         );
     }
-    for close in vitals.restarts.chunk_by(|a, b| *b - *a <= LONGEST_PAUSE) {
+    for close in app_metrics.restarts.chunk_by(|a, b| *b - *a <= LONGEST_PAUSE) {
         let span = Span::new(close[0], close[close.len() - 1]);
-        let reason = vitals
+        let reason = app_metrics
             .crashes
             .iter()
             .filter(|(_, since)| *since <= span.end + Millis::MINUTE)
@@ -80,7 +80,9 @@ fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
         let reason = reason.map(|(reason, _)| format!(", after {reason}")).unwrap_or_default();
         events.push(lasting(span, "restarted", &(model::counted(close.len(), "time") + &reason)));
     }
-    events.extend(vitals.loss.when(|loss| !loss.is_finite()).iter().map(|span| lasting(span, "loss-not-a-number", "")));
+    events.extend(
+        app_metrics.loss.when(|loss| !loss.is_finite()).iter().map(|span| lasting(span, "loss-not-a-number", "")),
+    );
     events
 }
 

@@ -1,4 +1,4 @@
-//! What the books could not price or measure.
+//! What the ledger could not price or measure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,7 +53,7 @@ impl Ledger<'_> {
     /// A histogram tells only how many requests were within each of its own bounds.
     fn latency_gap(&self) -> Option<Gap> {
         let target = self.settings.serving.latency_seconds?.0;
-        let served = self.history.nodes.iter().flat_map(|node| &node.pods).flat_map(|pod| &pod.vitals.served);
+        let served = self.history.nodes.iter().flat_map(|node| &node.pods).flat_map(|pod| &pod.app_metrics.served);
         let inexact =
             served.filter(|served| !served.output_tokens.is_empty()).filter_map(|served| match &served.punctuality {
                 Some(bucket) if bucket.seconds >= target * (1.0 - 1e-9) => None,
@@ -167,7 +167,7 @@ impl Ledger<'_> {
             gaps.push(reserved.gap(
                 GapCode::UnknownSharers,
                 format!(
-                    "{} are billed to KAI's reservation pods. {} The pods that shared those cards are not all known.",
+                    "{} are billed to KAI's reservation pods. {} The pods that shared those GPUs are not all known.",
                     reserved.describe(),
                     reserved.cost(self.settings)
                 ),
@@ -177,8 +177,8 @@ impl Ledger<'_> {
         if pooled.amount.time.hours() >= LEAST_HOURS {
             gaps.push(pooled.gap(
                 GapCode::PooledActivity,
-                format!("{} were held on cards that telemetry does not name. Those pods' activity is inferred from their node's.", pooled.describe()),
-                "Run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true, and for shared cards with KUBERNETES_VIRTUAL_GPUS=true.",
+                format!("{} were held on GPUs that telemetry does not name. Those pods' activity is inferred from their node's.", pooled.describe()),
+                "Run dcgm-exporter with DCGM_EXPORTER_KUBERNETES=true, and for shared GPUs with KUBERNETES_VIRTUAL_GPUS=true.",
             ));
         }
         if !filter.conditions().is_empty() && self.entries(filter).next().is_none() {

@@ -14,7 +14,7 @@ use crate::{Account, Amount, Bucket, Filter, Key, Ledger, Output, Totals};
 pub struct Grouping {
     /// What makes a row.
     pub keys: Vec<Key>,
-    /// The order of rows. By default the dearest is first, or the earliest if the first key is a time.
+    /// The order of rows. By default the most expensive is first, or the earliest if the first key is a time.
     pub sort: Option<Sort>,
     /// Turn the order round. Rows whose utilization is not known stay last.
     pub is_reversed: bool,
@@ -28,14 +28,14 @@ pub struct Grouping {
     pub above: Option<f64>,
     /// The same, under this.
     pub below: Option<f64>,
-    /// Hand each pool's unallocated time to its tenants.
+    /// Hand each pool's unallocated time to its holders.
     pub share_unallocated: bool,
 }
 
 /// An order of rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
-    /// The dearest first.
+    /// The most expensive first.
     Cost,
     /// The most that was paid for and not used first.
     Unused,
@@ -248,6 +248,6 @@ impl Group<'_> {
             entry.output().into_iter().for_each(|other| output += other);
         }
         let all = totals.all().cost;
-        Row { values, totals, shared, output: output.dearer(all.over(all - shared.cost).unwrap_or(1.0)) }
+        Row { values, totals, shared, output: output.more_expensive(all.over(all - shared.cost).unwrap_or(1.0)) }
     }
 }

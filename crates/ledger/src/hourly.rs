@@ -1,4 +1,4 @@
-//! The books hour by hour. They are drawn up for one node at a time, since all at once would be large.
+//! The ledger hour by hour. They are drawn up for one node at a time, since all at once would be large.
 
 use std::collections::BTreeMap;
 

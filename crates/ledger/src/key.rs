@@ -31,7 +31,7 @@ pub enum Key {
     Node,
     /// The node's pool.
     Pool,
-    /// The model of the node's cards.
+    /// The model of the node's GPUs.
     GpuModel,
     /// On demand, spot or reserved.
     CapacityType,

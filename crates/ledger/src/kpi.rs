@@ -4,7 +4,7 @@ use model::{GapCode, Millis, rounded, significant};
 
 use crate::{Filter, Ledger, Totals, Unit};
 
-/// A key performance indicator.
+/// A key performance KPI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kpi {
     /// The mean utilization of the GPUs that pods hold.

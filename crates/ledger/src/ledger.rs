@@ -14,7 +14,7 @@ use crate::pricing::Pricer;
 use crate::totals::Totals;
 use crate::units::{Output, Unit};
 
-/// The books of one history.
+/// The ledger of one history.
 pub struct Ledger<'a> {
     /// What the fleet did.
     pub history: &'a History,
@@ -42,7 +42,7 @@ impl Entry<'_> {
 }
 
 impl<'a> Ledger<'a> {
-    /// Draws up the books. `keys` are all those that they will be grouped or filtered by: time is only kept apart as
+    /// Draws up the ledger. `keys` are all those that they will be grouped or filtered by: time is only kept apart as
     /// finely as these need.
     pub fn new(history: &'a History, settings: &'a Settings, keys: &[Key]) -> Self {
         Self::billed(history, settings, None, keys)

@@ -5,13 +5,13 @@
 
 mod account;
 mod attribution;
-mod cards;
 mod commitments;
 mod coverage;
 mod deploys;
 mod events;
 mod filter;
 mod gaps;
+mod gpus;
 mod grouping;
 mod hourly;
 mod key;
@@ -32,11 +32,11 @@ mod units;
 pub use model::Amount;
 
 pub use self::account::{Account, Activity, Entry, HourlyLoad};
-pub use self::cards::{Card, cards};
 pub use self::commitments::{Commitments, Unused};
 pub use self::coverage::Input;
 pub use self::events::{Event, events};
 pub use self::filter::{Condition, Filter, FilterError};
+pub use self::gpus::{PhysicalGpu, gpus};
 pub use self::grouping::{Grouping, Row, Sort, Table};
 pub use self::key::{Key, KeyError, NONE, UNALLOCATED};
 pub use self::kpi::Kpi;

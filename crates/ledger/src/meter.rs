@@ -37,15 +37,15 @@ pub(crate) struct Meter {
 #[derive(Default)]
 struct Reports {
     model: Option<Name>,
-    dials: Vec<Dial>,
+    counters: Vec<WorkCounter>,
 }
 
 #[derive(Clone)]
-struct Dial {
+struct WorkCounter {
     unit: Unit,
     rate: Track,
     counted: Spans,
-    /// The cards of all the pods that share `rate`, if there are several.
+    /// The GPUs of all the pods that share `rate`, if there are several.
     crew: Option<Track>,
 }
 
@@ -85,12 +85,12 @@ pub(crate) fn meters(history: &History, settings: &Settings) -> Vec<Vec<Meter>> 
 
 impl Meter {
     pub fn without_work(&self) -> Self {
-        let reports = self.model().map(|model| Reports { model: Some(model.clone()), dials: Vec::new() }.into());
+        let reports = self.model().map(|model| Reports { model: Some(model.clone()), counters: Vec::new() }.into());
         Self { reports, run: None }
     }
 
     pub fn is_blank(&self) -> bool {
-        self.dials().is_empty() && self.run.is_none()
+        self.counters().is_empty() && self.run.is_none()
     }
 
     /// What its workload serves.
@@ -98,8 +98,8 @@ impl Meter {
         self.reports.as_ref()?.model.as_ref()
     }
 
-    fn dials(&self) -> &[Dial] {
-        self.reports.as_ref().map_or(&[], |reports| &reports.dials)
+    fn counters(&self) -> &[WorkCounter] {
+        self.reports.as_ref().map_or(&[], |reports| &reports.counters)
     }
 
     fn reports(&mut self) -> &mut Reports {
@@ -109,7 +109,7 @@ impl Meter {
     /// Tells `add` the work of `pod` in `span`, which lies within a step, and the part of `paid` that it stands for.
     pub fn read(&self, pod: &Pod, span: Span, paid: GpuTime, mut add: impl FnMut(Unit, f64, GpuTime)) {
         let held = held(pod, span);
-        for Dial { unit, rate, counted, crew } in self.dials() {
+        for WorkCounter { unit, rate, counted, crew } in self.counters() {
             let step = span.start.step().span();
             let part = |crew: &Track| held.hours() * Millis::HOUR.seconds() / crew.total(step).max(f64::MIN_POSITIVE);
             let count = crew.as_ref().map_or_else(|| rate.total(span), |crew| rate.total(step) * part(crew));
@@ -132,25 +132,26 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
     let has_followers = !matches!(
         &*members[0].0.workload.kind,
         "Deployment" | "ReplicaSet" | "Rollout" | "InferenceService" | "DaemonSet"
-    ) && members.iter().any(|(pod, _)| pod.vitals.served.is_empty());
+    ) && members.iter().any(|(pod, _)| pod.app_metrics.served.is_empty());
     for (unit, reader) in SERVING {
-        let rate =
-            |(pod, _): &Member| Track::merged(&pod.vitals.served.iter().map(reader).collect::<Vec<_>>(), Merge::Sum);
+        let rate = |(pod, _): &Member| {
+            Track::merged(&pod.app_metrics.served.iter().map(reader).collect::<Vec<_>>(), Merge::Sum)
+        };
         let rates: Vec<Track> = members.iter().map(rate).collect();
         if rates.iter().all(Track::is_empty) {
             continue;
         }
-        let dials = members.iter().zip(rates).map(|((pod, _), rate)| Dial {
+        let counters = members.iter().zip(rates).map(|((pod, _), rate)| WorkCounter {
             unit,
             counted: counted(pod, &rate),
             rate,
             crew: None,
         });
-        let mut dials: Vec<Dial> = dials.collect();
+        let mut counters: Vec<WorkCounter> = counters.collect();
         if has_followers {
-            dials = vec![pooled(unit, &dials, Merge::Sum, members); members.len()];
+            counters = vec![pooled(unit, &counters, Merge::Sum, members); members.len()];
         }
-        members.iter().zip(dials).for_each(|((_, index), dial)| meters[*index].reports().dials.push(dial));
+        members.iter().zip(counters).for_each(|((_, index), counter)| meters[*index].reports().counters.push(counter));
     }
 }
 
@@ -164,26 +165,31 @@ fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Sett
     run.iter().for_each(|(_, index)| meters[*index].run = Some((whole, is_cut)));
     let of_tokens = if settings.training.tokens_per_pod { Merge::Sum } else { Merge::Max };
     for (unit, merge) in [(Unit::Step, Merge::Max), (Unit::TrainingToken, of_tokens)] {
-        let dial = |(pod, _): &Member| {
-            let rate = if unit == Unit::Step { &pod.vitals.steps } else { &pod.vitals.training_tokens };
-            (!rate.is_empty()).then(|| Dial { unit, counted: counted(pod, rate), rate: rate.clone(), crew: None })
+        let counter = |(pod, _): &Member| {
+            let rate = if unit == Unit::Step { &pod.app_metrics.steps } else { &pod.app_metrics.training_tokens };
+            (!rate.is_empty()).then(|| WorkCounter {
+                unit,
+                counted: counted(pod, rate),
+                rate: rate.clone(),
+                crew: None,
+            })
         };
-        let dials: Vec<Dial> = run.iter().filter_map(dial).collect();
-        if !dials.is_empty() {
-            let dial = pooled(unit, &dials, merge, run);
-            run.iter().for_each(|(_, index)| meters[*index].reports().dials.push(dial.clone()));
+        let counters: Vec<WorkCounter> = run.iter().filter_map(counter).collect();
+        if !counters.is_empty() {
+            let counter = pooled(unit, &counters, merge, run);
+            run.iter().for_each(|(_, index)| meters[*index].reports().counters.push(counter.clone()));
         }
     }
 }
 
-fn pooled(unit: Unit, dials: &[Dial], merge: Merge, crew: &[Member]) -> Dial {
+fn pooled(unit: Unit, counters: &[WorkCounter], merge: Merge, crew: &[Member]) -> WorkCounter {
     let holdings = crew.iter().flat_map(|(pod, _)| &pod.holdings);
-    let cards: Vec<Track> = holdings.map(|holding| Track::over(&holding.span.into(), |_| holding.share)).collect();
-    Dial {
+    let gpus: Vec<Track> = holdings.map(|holding| Track::over(&holding.span.into(), |_| holding.share)).collect();
+    WorkCounter {
         unit,
-        rate: Track::merged(dials.iter().map(|dial| &dial.rate), merge),
-        counted: dials.iter().flat_map(|dial| dial.counted.iter()).collect(),
-        crew: Some(Track::merged(&cards, Merge::Sum)),
+        rate: Track::merged(counters.iter().map(|counter| &counter.rate), merge),
+        counted: counters.iter().flat_map(|counter| counter.counted.iter()).collect(),
+        crew: Some(Track::merged(&gpus, Merge::Sum)),
     }
 }
 
@@ -191,13 +197,13 @@ fn pooled(unit: Unit, dials: &[Dial], merge: Merge, crew: &[Member]) -> Dial {
 fn counted(pod: &Pod, rate: &Track) -> Spans {
     let before_first = Span::new(pod.bound.start, rate.seen().hull().map_or(pod.bound.end, |seen| seen.start));
     // These have no counter until their first request.
-    let lazy = pod.vitals.served.iter().filter(|served| matches!(served.server, Server::Tgi | Server::Sglang));
+    let lazy = pod.app_metrics.served.iter().filter(|served| matches!(served.server, Server::Tgi | Server::Sglang));
     let known = lazy
         .flat_map(|served| served.seen().intersect(&before_first.into()))
         .chain(rate.when(f64::is_finite))
         .collect::<Spans>();
     let is_start = |hole: &Span| {
-        let has_restarted = pod.vitals.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
+        let has_restarted = pod.app_metrics.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
         hole.length() <= LONGEST_START && (has_restarted || (hole.start == pod.bound.start && pod.created.is_some()))
     };
     let holes = Spans::from(pod.bound).minus(&known);
@@ -218,7 +224,7 @@ fn timely_tokens(served: &Served) -> Track {
 
 /// The cost of a server can't be told apart by model, so several have one name together.
 fn model_name<'a>(pods: impl Iterator<Item = &'a Pod>) -> Option<Name> {
-    let names: BTreeSet<Name> = pods.flat_map(|pod| &pod.vitals.served).map(Served::name).collect();
+    let names: BTreeSet<Name> = pods.flat_map(|pod| &pod.app_metrics.served).map(Served::name).collect();
     (!names.is_empty()).then(|| names.into_iter().collect::<Vec<_>>().join("+").into())
 }
 

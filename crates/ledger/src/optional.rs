@@ -6,7 +6,7 @@ use model::{Node, Pod};
 
 use crate::{Amount, Filter, Ledger};
 
-/// Something without which the books still balance.
+/// Something without which the ledger still balance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Optional {
     /// The metrics of model servers.
@@ -59,10 +59,12 @@ impl Optional {
     }
 
     fn is_there(self, node: &Node, pod: Option<&Pod>) -> bool {
-        match (self, pod.map(|pod| &pod.vitals)) {
-            (Self::Servers, Some(vitals)) => !vitals.served.is_empty(),
-            (Self::Loss, Some(vitals)) => !vitals.loss.is_empty(),
-            (Self::Reads, Some(vitals)) => !(vitals.downloads.is_empty() && vitals.disk_reads.is_empty()),
+        match (self, pod.map(|pod| &pod.app_metrics)) {
+            (Self::Servers, Some(app_metrics)) => !app_metrics.served.is_empty(),
+            (Self::Loss, Some(app_metrics)) => !app_metrics.loss.is_empty(),
+            (Self::Reads, Some(app_metrics)) => {
+                !(app_metrics.downloads.is_empty() && app_metrics.disk_reads.is_empty())
+            }
             (Self::Volumes, None) => !node.cluster.volumes.is_empty(),
             (Self::Faults, None) => node
                 .devices

@@ -1,4 +1,4 @@
-//! Hands each pool's unallocated time to its tenants. That changes who pays, not where or when the money was spent.
+//! Hands each pool's unallocated time to its holders. That changes who pays, not where or when the money was spent.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ type Half = (Vec<Option<Name>>, bool);
 #[derive(Default)]
 struct Pool {
     /// By the columns of the holder.
-    tenants: BTreeMap<Half, Amount>,
+    holders: BTreeMap<Half, Amount>,
     /// By the columns of the node and the time.
     unheld: BTreeMap<Half, Totals>,
 }
@@ -35,15 +35,15 @@ impl<'a> Overhead<'a> {
                 pools.entry(pool_of(&entry)).or_default(),
             );
             match entry.pod {
-                Some(_) => *pool.tenants.entry(half).or_default() += entry.totals.all(),
+                Some(_) => *pool.holders.entry(half).or_default() += entry.totals.all(),
                 None => *pool.unheld.entry(half).or_default() += entry.totals,
             }
         }
-        pools.retain(|_, pool| pool.tenants.values().any(|paid| *paid != Amount::default()));
+        pools.retain(|_, pool| pool.holders.values().any(|paid| *paid != Amount::default()));
         Self { columns, pools }
     }
 
-    /// Whether `entry` is handed out. In a pool with no tenant it keeps its row.
+    /// Whether `entry` is handed out. In a pool with no holder it keeps its row.
     pub fn takes(&self, entry: &Entry<'a>) -> bool {
         entry.pod.is_none() && self.pools.contains_key(&pool_of(entry))
     }
@@ -53,7 +53,7 @@ impl<'a> Overhead<'a> {
         for pool in self.pools.values() {
             for ((place, _), unheld) in pool.unheld.iter().filter(|((_, passes), _)| *passes) {
                 let mut handed = Totals::default();
-                for ((holder, passes), reached) in pool.tenants.keys().zip(running_shares(pool.tenants.values())) {
+                for ((holder, passes), reached) in pool.holders.keys().zip(running_shares(pool.holders.values())) {
                     let mut part = Totals::default();
                     for bucket in [Bucket::Unallocated, Bucket::Empty] {
                         part[bucket] = unheld[bucket].scaled(reached) - handed[bucket];
@@ -73,7 +73,7 @@ impl<'a> Overhead<'a> {
     }
 }
 
-/// The share of each tenant and those before it, by cost or else by time. Rounding what these come to, and not each
+/// The share of each holder and those before it, by cost or else by time. Rounding what these come to, and not each
 /// part, makes the parts add up to the whole.
 pub fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> impl Iterator<Item = f64> {
     let all: Amount = paid.clone().copied().sum();

@@ -1,14 +1,14 @@
-//! What is left over when the books are held against a bill.
+//! What is left over when the ledger are held against a bill.
 
 use bills::Bill;
 use model::{Cents, Gap, GapCode, Money, counted, listed};
 
 use crate::{Account, Amount, Ledger};
 
-/// Less than this share of the books is the skew between a scrape and the cloud's own clock.
+/// Less than this share of the ledger is the skew between a scrape and the cloud's own clock.
 const SKEW: f64 = 0.001;
 
-/// The books' side of a bill. Their total is what the bill matches, and these two.
+/// The ledger' side of a bill. Their total is what the bill matches, and these two.
 pub struct Reconciliation<'a> {
     /// The bill's side.
     pub bill: &'a Bill,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
-use model::{GpuTime, Merge, Millis, Pod, Served, Span, Spans, Time, Track, Vitals};
+use model::{AppMetrics, GpuTime, Merge, Millis, Pod, Served, Span, Spans, Time, Track};
 
 use crate::attribution::attribute;
 use crate::{Account, Entry, Filter, Key, Ledger, Totals};
@@ -28,11 +28,11 @@ pub struct Part<'a> {
 pub struct Point {
     /// The period.
     pub span: Span,
-    /// The cards that were held, on average.
+    /// The GPUs that were held, on average.
     pub requested: f64,
-    /// The cards' worth that was utilized.
+    /// The GPUs' worth that was utilized.
     pub used: Option<f64>,
-    /// The most memory in use on one card.
+    /// The most memory in use on one GPU.
     pub memory_gib: Option<f64>,
     /// The highest temperature.
     pub celsius: Option<f64>,
@@ -93,7 +93,7 @@ impl Part<'_> {
     }
 }
 
-/// How the cost of `parts` was reached, the dearest first.
+/// How the cost of `parts` was reached, the most expensive first.
 pub fn charges<'a>(parts: &[Part<'a>]) -> Vec<Charge<'a>> {
     let mut by_price = BTreeMap::new();
     for Part { account, pods, is_whole, totals } in parts {
@@ -122,7 +122,10 @@ pub fn timeline(parts: &[Part]) -> Vec<Point> {
     let mut points: Vec<Point> = spans.into_iter().map(|span| Point { span, ..Point::default() }).collect();
     let index = |time: Time| (time.0.div_euclid(length.0) - first) as usize;
     parts.iter().for_each(|part| add_gpus(part, &mut points, index));
-    add_vitals(&parts.iter().flat_map(|part| &part.pods).map(|pod| &*pod.vitals).collect::<Vec<_>>(), &mut points);
+    add_app_metrics(
+        &parts.iter().flat_map(|part| &part.pods).map(|pod| &*pod.app_metrics).collect::<Vec<_>>(),
+        &mut points,
+    );
     points
 }
 
@@ -132,7 +135,7 @@ fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
     attribute(node, |moment| {
         for (_, paid) in moment.pods.iter().zip(moment.uses).filter(|(pod, _)| is_own[**pod]) {
             let point = &mut points[index(moment.span.start)];
-            let mean = |cards| GpuTime::of(cards, moment.span.length()).mean_cards(point.span.length());
+            let mean = |gpu_count| GpuTime::of(gpu_count, moment.span.length()).mean_gpus(point.span.length());
             let (requested, used) = (mean(paid.paid()), mean(paid.utilized));
             point.requested += requested;
             if paid.measured() > 0.0 {
@@ -150,17 +153,22 @@ fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
     }
 }
 
-fn add_vitals(vitals: &[&Vitals], points: &mut [Point]) {
+fn add_app_metrics(app_metrics: &[&AppMetrics], points: &mut [Point]) {
     let served = |track: fn(&Served) -> &Track| {
-        Track::merged(vitals.iter().flat_map(|vitals| &vitals.served).map(track), Merge::Sum)
+        Track::merged(app_metrics.iter().flat_map(|app_metrics| &app_metrics.served).map(track), Merge::Sum)
     };
     let (running, queued) = (served(|served| &served.running), served(|served| &served.waiting));
     let (latency, timed) = (served(|served| &served.latency), served(|served| &served.timed));
-    let loss = Track::merged(vitals.iter().map(|vitals| &vitals.loss), Merge::Mean);
-    let reads = Track::merged(&vitals.iter().map(|vitals| vitals.reads()).collect::<Vec<_>>(), Merge::Sum);
+    let loss = Track::merged(app_metrics.iter().map(|app_metrics| &app_metrics.loss), Merge::Mean);
+    let reads =
+        Track::merged(&app_metrics.iter().map(|app_metrics| app_metrics.reads()).collect::<Vec<_>>(), Merge::Sum);
     for point in points {
         let span = point.span;
-        point.restarts = vitals.iter().flat_map(|vitals| &vitals.restarts).filter(|time| span.contains(**time)).count();
+        point.restarts = app_metrics
+            .iter()
+            .flat_map(|app_metrics| &app_metrics.restarts)
+            .filter(|time| span.contains(**time))
+            .count();
         (point.running, point.queued, point.reads) = (running.mean(span), queued.mean(span), reads.mean(span));
         point.latency =
             latency.mean(span).map(|_| latency.total(span) / timed.total(span)).filter(|mean| mean.is_finite());

@@ -114,7 +114,7 @@ impl Output {
     }
 
     /// The same work at `factor` times the cost.
-    pub(crate) fn dearer(self, factor: f64) -> Self {
+    pub(crate) fn more_expensive(self, factor: f64) -> Self {
         Self(self.0.map(|tally| Tally { cost: tally.cost.scaled(factor), ..tally }))
     }
 }

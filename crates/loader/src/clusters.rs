@@ -1,4 +1,4 @@
-//! Reads clusters and stores side by side, and reports them as one. One that fails leaves a gap.
+//! Reads clusters and backends side by side, and reports them as one. One that fails leaves a gap.
 
 use std::time::Duration;
 
@@ -21,9 +21,9 @@ use crate::sampling;
 
 const TARGETS_AT_ONCE: usize = 8;
 
-/// The clusters and stores to read.
+/// The clusters and backends to read.
 pub struct Clusters {
-    /// Each store, with its clusters.
+    /// Each backend, with its clusters.
     pub targets: Vec<Target>,
     /// The kubeconfig, if any of them has a context.
     pub kubeconfig: Option<Kubeconfig>,
@@ -31,21 +31,21 @@ pub struct Clusters {
     pub namespaces: Vec<Name>,
     /// Whether to try remote read before queries.
     pub allow_remote_read: bool,
-    /// How long to watch the exporters of a cluster that has no store.
+    /// How long to watch the exporters of a cluster that has no backend.
     pub sample: Duration,
 }
 
-/// One store, and the clusters that it is read for.
+/// One backend, and the clusters that it is read for.
 pub struct Target {
-    /// The clusters. There is one, if the store is yet to be found in it.
+    /// The clusters. There is one, if the backend is yet to be found in it.
     pub members: Vec<Member>,
-    /// The store's URL, unless it is to be found.
+    /// The backend's URL, unless it is to be found.
     pub address: Option<Address>,
-    /// What the store needs of a request.
+    /// What the backend needs of a request.
     pub keyring: Result<Keyring, AccessError>,
     /// The label that tells its clusters apart, if it is none of the usual ones.
     pub cluster_label: Option<String>,
-    /// Whose series the store gives, if it has several tenants.
+    /// Whose series the backend gives, if it has several tenants.
     pub tenant: String,
 }
 
@@ -75,15 +75,15 @@ pub struct Member {
 }
 
 /// What was read for one target.
-struct Visit<'a> {
-    stays: Vec<Stay<'a>>,
+struct TargetRead<'a> {
+    cluster_reads: Vec<ClusterRead<'a>>,
     collectors: Vec<Collector>,
     is_partial: bool,
-    has_store: bool,
+    has_backend: bool,
 }
 
 /// What was read of one cluster.
-struct Stay<'a> {
+struct ClusterRead<'a> {
     member: &'a Member,
     listing: Option<Listing<'a>>,
     journal: Journal,
@@ -94,29 +94,32 @@ impl Clusters {
         // A window that ends on a step gives the same answer for minutes, and leaves out scrapes still under way.
         let present = request.now.step().span().start;
         let mut window = request.window_at(if request.window.to.is_some() { request.now } else { present })?;
-        let mut visits =
-            in_parallel(self.targets.iter().collect(), TARGETS_AT_ONCE, |target| self.visit(target, window, request));
+        let mut reads = in_parallel(self.targets.iter().collect(), TARGETS_AT_ONCE, |target| {
+            self.read_target(target, window, request)
+        });
 
         let (mut gaps, mut notes) = (Vec::new(), Vec::new());
-        let has_gpus = |visit: &Visit| visit.stays.iter().any(Stay::has_gpus);
-        // The present stands in for a store that is missing, not for a past that a store has forgotten.
+        let has_gpus = |read_target: &TargetRead| read_target.cluster_reads.iter().any(ClusterRead::has_gpus);
+        // The present stands in for a backend that is missing, not for a past that a backend has forgotten.
         let is_past = window.end + Millis::DAY < present;
-        let lacks_history = |visit: &Visit| visit.collectors.is_empty() && !(is_past && visit.has_store);
-        if visits.iter().all(lacks_history) && visits.iter().any(has_gpus) {
+        let lacks_history =
+            |read_target: &TargetRead| read_target.collectors.is_empty() && !(is_past && read_target.has_backend);
+        if reads.iter().all(lacks_history) && reads.iter().any(has_gpus) {
             gaps.extend(is_past.then(|| unread_past(window)));
             window = Span::starting(present, Millis::HOUR);
-            let stays = visits.into_iter().flat_map(|visit| visit.stays).collect();
-            visits = in_parallel(stays, TARGETS_AT_ONCE, |stay| self.sampled(stay, window, request));
+            let cluster_reads = reads.into_iter().flat_map(|read_target| read_target.cluster_reads).collect();
+            reads =
+                in_parallel(cluster_reads, TARGETS_AT_ONCE, |cluster_read| self.sampled(cluster_read, window, request));
             let remedy =
                 "For a history, let a Prometheus scrape the exporters, or name yours with --prometheus and --context.";
-            gaps.push(one_instant(" No metrics store could give a history.", remedy));
+            gaps.push(one_instant(" No metrics backend could give a history.", remedy));
             notes.extend((!request.window.is_default()).then(|| "with no history, the window is ignored.".to_owned()));
         }
 
         let (mut sources, mut outcomes) = (Vec::new(), Vec::new());
-        for Visit { stays, collectors, is_partial, .. } in visits {
+        for TargetRead { cluster_reads, collectors, is_partial, .. } in reads {
             let mut members = Vec::new();
-            for Stay { member, listing, mut journal } in stays {
+            for ClusterRead { member, listing, mut journal } in cluster_reads {
                 listing
                     .iter()
                     .for_each(|listing| journal.note_throttling("the API server", listing.api.times_throttled()));
@@ -145,28 +148,31 @@ impl Clusters {
                 self.kubeconfig.as_ref().zip(context.as_ref()).and_then(|(config, context)| config.server(context));
             [name.as_deref(), context.as_deref(), server].map(Option::unwrap_or_default).join(" ")
         };
-        let store = [
+        let backend = [
             address.as_ref().map(ToString::to_string).unwrap_or_default(),
             cluster_label.clone().unwrap_or_default(),
             tenant.clone(),
         ];
-        fingerprint(store.into_iter().chain(members.iter().map(member)).collect::<Vec<_>>().join("\n").as_bytes())
+        fingerprint(backend.into_iter().chain(members.iter().map(member)).collect::<Vec<_>>().join("\n").as_bytes())
     }
 
     /// Reads `piece` of one target, to be stored.
     pub fn record(&self, target: &Target, piece: Span, request: &LoadRequest) -> Recorded {
-        let Visit { stays, collectors, is_partial, has_store } = self.visit(target, piece, request);
+        let TargetRead { cluster_reads, collectors, is_partial, has_backend } =
+            self.read_target(target, piece, request);
         let mut recorded =
-            Recorded { listed_at: request.now, is_failed: is_partial, is_down: !has_store, ..Recorded::default() };
+            Recorded { listed_at: request.now, is_failed: is_partial, is_down: !has_backend, ..Recorded::default() };
         let mut members = Vec::new();
-        for Stay { member, listing, journal } in stays {
+        for ClusterRead { member, listing, journal } in cluster_reads {
             let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
             let mut gaps = journal.gaps();
             // An audit would go on with the present instant, of which there is nothing to keep.
-            let storeless = journal.troubles().filter(|trouble| trouble.gap.is_none() && trouble.effect == NO_HISTORY);
-            let storeless = storeless.filter(|_| listing.as_ref().is_none_or(Listing::has_gpus));
+            let without_backend =
+                journal.troubles().filter(|trouble| trouble.gap.is_none() && trouble.effect == NO_HISTORY);
+            let without_backend = without_backend.filter(|_| listing.as_ref().is_none_or(Listing::has_gpus));
             gaps.extend(
-                storeless.map(|trouble| Gap::new(GapCode::PartialRead, sentence(&trouble.cause), &trouble.remedy)),
+                without_backend
+                    .map(|trouble| Gap::new(GapCode::PartialRead, sentence(&trouble.cause), &trouble.remedy)),
             );
             let label = name.as_ref().or(context.as_ref()).filter(|_| self.targets.len() > 1);
             recorded
@@ -179,53 +185,54 @@ impl Clusters {
         Recorded { recordings: Recording::all_of(ingest::Source { collectors, members, is_partial }), ..recorded }
     }
 
-    fn visit<'a>(&self, target: &'a Target, window: Span, request: &LoadRequest<'a>) -> Visit<'a> {
-        let mut stays =
-            in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.arrive(member, request));
-        let (listings, mut of_store) = (stays.iter().flat_map(|stay| &stay.listing), Journal::default());
+    fn read_target<'a>(&self, target: &'a Target, window: Span, request: &LoadRequest<'a>) -> TargetRead<'a> {
+        let mut cluster_reads =
+            in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.connect(member, request));
+        let (listings, mut of_backend) =
+            (cluster_reads.iter().flat_map(|cluster_read| &cluster_read.listing), Journal::default());
         let choice = match (&target.keyring, &target.address, listings.clone().next()) {
             (Err(error), ..) => {
-                of_store.add("store", Err(no_credential(error)));
+                of_backend.add("store", Err(no_credential(error)));
                 Choice::default()
             }
             (Ok(keyring), Some(address), _) => Choice {
-                stores: vec![Backend::new(address.clone(), keyring.clone())],
+                backends: vec![Backend::new(address.clone(), keyring.clone())],
                 may_lack: false,
                 has_answered: true,
             },
-            (Ok(keyring), None, Some(listing)) => choice::stores(
+            (Ok(keyring), None, Some(listing)) => choice::backends(
                 &listing.api,
                 &listing.namespaces,
                 keyring,
                 request.collecting.unwrap_or(window),
-                &mut of_store,
+                &mut of_backend,
             ),
             (Ok(_), None, None) => Choice::default(),
         };
-        let Choice { stores, may_lack: mut is_partial, has_answered: has_store } = choice;
+        let Choice { backends, may_lack: mut is_partial, has_answered: has_backend } = choice;
         let snapshots: Vec<_> = listings.map(|listing| &listing.snapshot).collect();
         let mut collectors = Vec::new();
-        for store in &stores {
+        for backend in &backends {
             let (allow_remote_read, cluster_label) = (self.allow_remote_read, target.cluster_label.as_deref());
-            let reader = Reader { store, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
-            let (collector, is_whole) = reader.read(&mut of_store, target.address.is_none());
+            let reader = Reader { backend, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
+            let (collector, is_whole) = reader.read(&mut of_backend, target.address.is_none());
             collectors.extend(collector);
             is_partial |= !is_whole;
         }
-        for Stay { listing, journal, .. } in &mut stays {
-            journal.attempts.extend(of_store.attempts.iter().cloned());
-            journal.notes.append(&mut of_store.notes);
+        for ClusterRead { listing, journal, .. } in &mut cluster_reads {
+            journal.attempts.extend(of_backend.attempts.iter().cloned());
+            journal.notes.append(&mut of_backend.notes);
             if let Some(listing) = listing.as_mut().filter(|listing| !collectors.is_empty() || listing.has_gpus()) {
                 listing.finish(&collectors, journal);
             }
         }
-        Visit { stays, collectors, is_partial, has_store }
+        TargetRead { cluster_reads, collectors, is_partial, has_backend }
     }
 
-    fn arrive<'a>(&self, member: &'a Member, request: &LoadRequest<'a>) -> Stay<'a> {
+    fn connect<'a>(&self, member: &'a Member, request: &LoadRequest<'a>) -> ClusterRead<'a> {
         let mut journal = Journal::default();
         let Some((context, kubeconfig)) = member.context.as_ref().zip(self.kubeconfig.as_ref()) else {
-            return Stay { member, listing: None, journal };
+            return ClusterRead { member, listing: None, journal };
         };
         let api = kubeconfig
             .check(context)
@@ -242,23 +249,28 @@ impl Clusters {
             };
             journal.add("api", Err(trouble));
         }
-        Stay { member, listing: listing.ok(), journal }
+        ClusterRead { member, listing: listing.ok(), journal }
     }
 
-    fn sampled<'a>(&self, mut stay: Stay<'a>, window: Span, request: &LoadRequest) -> Visit<'a> {
-        let listing = stay.listing.as_ref().filter(|listing| listing.has_gpus());
+    fn sampled<'a>(&self, mut cluster_read: ClusterRead<'a>, window: Span, request: &LoadRequest) -> TargetRead<'a> {
+        let listing = cluster_read.listing.as_ref().filter(|listing| listing.has_gpus());
         let collector =
-            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut stay.journal, request));
+            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut cluster_read.journal, request));
         let is_partial = listing.is_some_and(|listing| !listing.is_whole);
-        Visit { stays: vec![stay], collectors: collector.into_iter().collect(), is_partial, has_store: false }
+        TargetRead {
+            cluster_reads: vec![cluster_read],
+            collectors: collector.into_iter().collect(),
+            is_partial,
+            has_backend: false,
+        }
     }
 }
 
 fn no_credential(error: &AccessError) -> Trouble {
     Trouble {
-        cause: format!("the credentials for its store can't be used: {error}"),
+        cause: format!("the credentials for its backend can't be used: {error}"),
         effect: NO_HISTORY.to_owned(),
-        remedy: "Mend the `access` of its [[cluster]].".to_owned(),
+        remedy: "Fix the `access` of its [[cluster]].".to_owned(),
         gap: Some(GapCode::PartialRead),
         ..Trouble::default()
     }
@@ -267,10 +279,10 @@ fn no_credential(error: &AccessError) -> Trouble {
 fn unread_past(window: Span) -> Gap {
     let message =
         format!("Nothing is known of the window that was asked for, {window}. These figures are of the present.");
-    Gap::new(GapCode::PartialRead, message, "Name a store that has that time with --prometheus.")
+    Gap::new(GapCode::PartialRead, message, "Name a metrics backend that has that time with --prometheus.")
 }
 
-impl Stay<'_> {
+impl ClusterRead<'_> {
     fn has_gpus(&self) -> bool {
         self.listing.as_ref().is_some_and(Listing::has_gpus)
     }

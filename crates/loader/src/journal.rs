@@ -1,4 +1,4 @@
-//! What was asked of a cluster or a store, and what came of it. Gaps and `doctor` are both made from this.
+//! What was asked of a cluster or a backend, and what came of it. Gaps and `doctor` are both made from this.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub struct Trouble {
     pub effect: String,
     /// The next thing to try.
     pub remedy: String,
-    /// The right that would have allowed it.
+    /// The permission that would have allowed it.
     pub grant: Option<Grant>,
     /// Whether some of it was read all the same.
     pub is_partial: bool,

@@ -1,4 +1,4 @@
-//! Lists a cluster's objects, as far as the user's rights go, and keeps only those that have to do with GPUs.
+//! Lists a cluster's objects, as far as the user's permissions go, and keeps only those that have to do with GPUs.
 
 use std::collections::BTreeSet;
 
@@ -48,10 +48,13 @@ impl<'a> Listing<'a> {
     ) -> Result<Self, ApiError> {
         let namespaces = if namespaces.is_empty() { vec![api.namespace()] } else { namespaces.to_vec() };
         let mut listing = Self { api, snapshot: Snapshot::default(), namespaces, is_whole: true, progress };
-        let vital = |group, kind, effect| Need(ApiKind::new(group, kind), Some(GapCode::PartialRead), effect);
+        let essential = |group, kind, effect| Need(ApiKind::new(group, kind), Some(GapCode::PartialRead), effect);
 
-        let nodes =
-            vital("", "Node", "Nodes are known only from metrics and from the pods on them, so prices may be missing.");
+        let nodes = essential(
+            "",
+            "Node",
+            "Nodes are known only from metrics and from the pods on them, so prices may be missing.",
+        );
         match listing.list(&nodes, journal, &|_| true) {
             Err(error) if error.is_of_connection() => {
                 journal.attempts.pop();
@@ -61,11 +64,11 @@ impl<'a> Listing<'a> {
         }
         // Slices show which nodes have GPUs, but their lack matters only if some pod turns out to have a claim.
         let mut of_slices = Journal::default();
-        let slices = vital(DRA, "ResourceSlice", "The cards that only DRA offers may be missing.");
+        let slices = essential(DRA, "ResourceSlice", "The GPUs that only DRA offers may be missing.");
         let has_slices = listing.list(&slices, &mut of_slices, &|_| true).is_ok();
 
         let (wanted, pods) =
-            (WantedPods::of(&listing.snapshot), vital("", "Pod", "Other pods are known only from metrics."));
+            (WantedPods::of(&listing.snapshot), essential("", "Pod", "Other pods are known only from metrics."));
         let is_wanted = |object: &Object| matches!(object, Object::Pod(pod) if wanted.includes(pod));
         listing.snapshot.has_all_pods = listing.list(&pods, journal, &is_wanted).is_ok();
         listing.is_whole &= listing.snapshot.has_all_pods;
@@ -75,8 +78,11 @@ impl<'a> Listing<'a> {
         if !claimants.is_empty() {
             journal.attempts.append(&mut of_slices.attempts);
             let is_wanted = |object: &Object| matches!(object, Object::Claim(claim) if claim.status.reserved_for.iter().any(|pod| claimants.contains(&pod.uid)));
-            let claims =
-                vital(DRA, "ResourceClaim", "A GPU that DRA gave out is held only by the pod that telemetry names.");
+            let claims = essential(
+                DRA,
+                "ResourceClaim",
+                "A GPU that DRA gave out is held only by the pod that telemetry names.",
+            );
             listing.is_whole &= listing.list(&claims, journal, &is_wanted).is_ok() && has_slices;
         }
         Ok(listing)

@@ -17,7 +17,7 @@ pub(crate) struct Outcome<'a> {
     pub journal: Journal,
 }
 
-enum Fate<'a> {
+enum Status<'a> {
     Reported,
     /// It is this cluster, which was also reached in a way that lacked nothing more.
     Again(&'a Name),
@@ -31,26 +31,26 @@ pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
         let (journal, label) = (&outcome.journal, outcome.label.as_ref().filter(|_| outcomes.len() > 1));
         let prefix = label.map(|label| format!("{label}: ")).unwrap_or_default();
         let gravest = journal.troubles().min_by_key(|trouble| trouble.gap.unwrap_or(GapCode::RuleAbstained));
-        let (own_notes, own_gaps) = match fate(index, outcomes, &names, &history) {
-            Fate::Reported => {
+        let (own_notes, own_gaps) = match status(index, outcomes, &names, &history) {
+            Status::Reported => {
                 let gapless = journal.troubles().filter(|trouble| trouble.gap.is_none() && !trouble.is_partial);
                 let remarks = gapless.map(|trouble| format!("{}. {}", trouble.cause, trouble.effect));
                 (journal.notes.iter().cloned().chain(remarks).collect(), journal.gaps())
             }
-            Fate::Again(twin) => {
+            Status::Again(twin) => {
                 let besides = gravest.map(|trouble| format!(" {}", sentence(&trouble.cause))).unwrap_or_default();
                 (vec![format!("it is the cluster {twin} again, which counts once.{besides}")], Vec::new())
             }
-            Fate::WithoutGpus => {
-                let store = gravest.map(|trouble| format!(", and {}", trouble.cause)).unwrap_or_default();
+            Status::WithoutGpus => {
+                let backend = gravest.map(|trouble| format!(", and {}", trouble.cause)).unwrap_or_default();
                 let context = outcome.label.as_deref().unwrap_or_default();
                 failures.push(format!(
-                    "the cluster {context} has no GPU node{store}.\nChoose another with --context, or try --demo."
+                    "the cluster {context} has no GPU node{backend}.\nChoose another with --context, or try --demo."
                 ));
                 ([&journal.notes[..], &["it has no GPU node.".to_owned()]].concat(), Vec::new())
             }
-            Fate::LeftOut => {
-                let Trouble { cause, remedy, .. } = gravest.cloned().unwrap_or_else(absent_from_store);
+            Status::LeftOut => {
+                let Trouble { cause, remedy, .. } = gravest.cloned().unwrap_or_else(absent_from_backend);
                 failures.push(format!("{prefix}{cause}.\n{remedy}"));
                 let alone = if outcome.has_gpus == Some(true) {
                     " Audited by itself, it gives the present instant."
@@ -75,14 +75,16 @@ pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
     let all = history.nodes.iter().map(|node| &node.cluster.name);
     let unasked = listed(all.filter(|name| !names.iter().flatten().any(|asked| asked == *name)));
     if !unasked.is_empty() && outcomes.iter().any(|outcome| outcome.label.is_some()) {
-        notes.push(format!("the answer includes the store's other clusters ({unasked}). --cluster NAME narrows it."));
+        notes.push(format!(
+            "the answer includes the metrics backend's other clusters ({unasked}). --cluster NAME narrows it."
+        ));
     }
     history.gaps.extend(gaps);
     Loaded { failure: history.nodes.is_empty().then(|| failures.join("\n")), history, notes, attempts }
 }
 
 /// `names` has the clusters that each outcome is reported as.
-fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history: &History) -> Fate<'a> {
+fn status<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history: &History) -> Status<'a> {
     let outcome = &outcomes[index];
     let is_twin = |other: &usize| names[*other] == names[index];
     let best = (0..outcomes.len())
@@ -92,10 +94,10 @@ fn fate<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], history:
         |name: &&Name| history.nodes.iter().all(|node| node.cluster.name != **name || !node.cluster.is_partial);
     let twin = best.filter(|best| *best != index).and_then(|best| names[best].first()).filter(is_sound);
     match (twin, names[index].first()) {
-        (Some(twin), _) => Fate::Again(twin),
-        (_, Some(_)) => Fate::Reported,
-        (_, None) if outcome.has_gpus == Some(false) && outcome.is_whole() => Fate::WithoutGpus,
-        (_, None) => Fate::LeftOut,
+        (Some(twin), _) => Status::Again(twin),
+        (_, Some(_)) => Status::Reported,
+        (_, None) if outcome.has_gpus == Some(false) && outcome.is_whole() => Status::WithoutGpus,
+        (_, None) => Status::LeftOut,
     }
 }
 
@@ -109,10 +111,11 @@ impl Outcome<'_> {
     }
 }
 
-fn absent_from_store() -> Trouble {
+fn absent_from_backend() -> Trouble {
     Trouble {
-        cause: "the store has no series of it, neither a GPU node nor GPU telemetry, in the window".to_owned(),
-        remedy: "Check the window, and that a [[cluster]] in a shared store is named as its label is.".to_owned(),
+        cause: "the metrics backend has no series of it, neither a GPU node nor GPU telemetry, in the window"
+            .to_owned(),
+        remedy: "Check the window, and that a [[cluster]] in a shared backend is named as its label is.".to_owned(),
         ..Trouble::default()
     }
 }

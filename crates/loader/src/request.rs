@@ -43,7 +43,7 @@ pub struct Loaded {
     pub failure: Option<String>,
     /// Remarks that are no part of the answer.
     pub notes: Vec<String>,
-    /// What was asked of each cluster and store.
+    /// What was asked of each cluster and backend.
     pub attempts: Vec<Attempt>,
 }
 

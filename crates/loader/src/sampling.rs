@@ -1,4 +1,4 @@
-//! Watches the GPU exporters for a short while, where no store has their series.
+//! Watches the GPU exporters for a short while, where no backend has their series.
 
 use std::collections::BTreeMap;
 use std::thread;

@@ -31,7 +31,7 @@ pub(crate) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Loa
         Timing::Instant(time) => {
             let is_ignored = !request.window.is_default();
             notes.extend(is_ignored.then(|| "the files hold one instant, so the window is ignored.".to_owned()));
-            gaps.push(one_instant("", "For a history, read a metrics store, or dump a range with its timestamps."));
+            gaps.push(one_instant("", "For a history, read a metrics backend, or dump a range with its timestamps."));
             Span::starting(time, Millis::HOUR)
         }
     };
@@ -70,7 +70,7 @@ fn without_slices(snapshot: &Snapshot) -> Option<Gap> {
     let claimants = snapshot.pods.iter().filter(|pod| !pod.spec.resource_claims.is_empty() && !pod.is_finished());
     let claimants = counted(Some(claimants.count()).filter(|count| *count > 0 && snapshot.slices.is_empty())?, "pod");
     let message = format!(
-        "The files have {claimants} with DRA claims, and no ResourceSlice. Cards that only DRA offers may be missing \
+        "The files have {claimants} with DRA claims, and no ResourceSlice. GPUs that only DRA offers may be missing \
          from the total."
     );
     Some(Gap::new(GapCode::UnreadObjects, message, "Add `kubectl get resourceslices,resourceclaims -A -o json`."))

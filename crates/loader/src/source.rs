@@ -10,7 +10,7 @@ use crate::{saved_files, stored, synthetic};
 
 /// Where series and objects come from.
 pub enum Source {
-    /// Clusters and metrics stores.
+    /// Clusters and metrics backends.
     Clusters(Box<Clusters>),
     /// Saved files.
     Files {

@@ -1,6 +1,6 @@
 //! Collected history.
 
-use ingest::{Recording, Wishlist};
+use ingest::{QueryPlan, Recording};
 use model::{Gap, GapCode, Millis, Span, Spans, Time};
 use rayon::prelude::*;
 use store::{DayFile, Stretch};
@@ -34,7 +34,7 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
         }
         let mut source = source_of(stretch);
         for beyond in
-            source.collectors.first().map(|collector| Wishlist::beyond_holes(window, collector)).unwrap_or_default()
+            source.collectors.first().map(|collector| QueryPlan::beyond_holes(window, collector)).unwrap_or_default()
         {
             let (state, _) = joined(history_store, files, Span::default(), beyond, &mut gaps)?;
             source.collectors.extend(source_of(state).collectors.into_iter().filter(|collector| !collector.is_empty()));

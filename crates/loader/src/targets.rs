@@ -68,7 +68,7 @@ fn resolve_live(options: &SourceOptions, configured: &Configured) -> Result<Sour
         (of_contexts(options, &kubeconfig, configured)?, Some(kubeconfig))
     } else if options.names_user() {
         return Err(Error::usage(
-            "--token, --user and --client-certificate are for a cluster, and none is read. For the store, give \
+            "--token, --user and --client-certificate are for a cluster, and none is read. For the metrics backend, give \
              --prometheus-token, --prometheus-user or --prometheus-cert",
         ));
     } else {
@@ -86,21 +86,21 @@ fn resolve_live(options: &SourceOptions, configured: &Configured) -> Result<Sour
             name: (!entry.name.is_empty()).then(|| entry.name.as_str().into()),
             context: entry.context.clone(),
         };
-        let chooses_store = entry.prometheus != options.prometheus;
-        if configured.named_file.is_none() && chooses_store && defaults.has_secrets() {
+        let chooses_backend = entry.prometheus != options.prometheus;
+        if configured.named_file.is_none() && chooses_backend && defaults.has_secrets() {
             return Err(named(
-                &"your credentials go only to a store in settings that you name. Add --config gpuspend.toml",
+                &"your credentials go only to a metrics backend in settings that you name. Add --config gpuspend.toml",
             ));
         }
         entry.access = configured.trusted(&entry.access).map_err(|error| named(&error))?.or(&defaults);
         entry.cluster_label = entry.cluster_label.take().or(cluster_label.clone());
-        // A store that several clusters share is read once.
-        let is_same_store = |(other, _): &&mut (Cluster, Target)| {
+        // A backend that several clusters share is read once.
+        let is_same_backend = |(other, _): &&mut (Cluster, Target)| {
             entry.prometheus.is_some()
                 && (&other.prometheus, &other.access, &other.cluster_label)
                     == (&entry.prometheus, &entry.access, &entry.cluster_label)
         };
-        if let Some((_, target)) = targets.iter_mut().find(is_same_store) {
+        if let Some((_, target)) = targets.iter_mut().find(is_same_backend) {
             target.members.push(member);
             continue;
         }
@@ -149,7 +149,7 @@ fn of_contexts(options: &SourceOptions, kubeconfig: &Kubeconfig, configured: &Co
         let cluster =
             entries.iter().find(|entry| entry.context.as_deref() == Some(context)).cloned().unwrap_or_default();
         match &options.prometheus {
-            // The credentials in the settings are for the store in the settings.
+            // The credentials in the settings are for the backend in the settings.
             Some(url) => Cluster {
                 name: cluster.name,
                 context: Some(context.to_owned()),
@@ -182,7 +182,7 @@ impl Configured<'_> {
     /// `access` with its files found from the settings' folder.
     ///
     /// A file that merely lies in the working folder may be a stranger's, so it may neither run a command nor send a
-    /// secret of the user's to a store of its choice.
+    /// secret of the user's to a backend of its choice.
     fn trusted(&self, access: &Access) -> Result<Access, &'static str> {
         let Some(file) = self.named_file else {
             let Access { tenant, headers, region, .. } = access.clone();

@@ -144,7 +144,7 @@ fn gke_options(NewPool { kind, is_divided_by_cloud, labels, .. }: &NewPool, acce
         _ => String::new(),
     };
     let driver = if labels.contains_key(GKE_PLUGIN_OFF) { ",gpu-driver-version=disabled" } else { "" };
-    Some(format!("type={accelerator},count={}{division}{driver}", kind.machine.cards))
+    Some(format!("type={accelerator},count={}{division}{driver}", kind.machine.gpu_count))
 }
 
 /// With the GPU Operator, GKE's own plugin is off.

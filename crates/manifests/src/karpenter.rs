@@ -35,7 +35,7 @@ pub(crate) fn clone_pool(folder: &mut Folder, pool: &NewPool) -> bool {
         let spec = json!({ "requirements": [in_pool], "capacity": capacity });
         folder.attach(&path, &json!({ "apiVersion": "karpenter.sh/v1alpha1", "kind": "NodeOverlay", "metadata": { "name": pool.name }, "spec": spec }));
         folder.warn(&format!(
-            "Karpenter sizes a node by its whole cards: it starts too many for shared ones, and none for a resource named \
+            "Karpenter sizes a node by its whole GPUs: it starts too many for shared ones, and none for a resource named \
              `nvidia.com/mig-`. Turn on its alpha feature `NodeOverlay`, and apply `{path}` first."
         ));
     }

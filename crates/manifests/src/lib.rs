@@ -79,9 +79,9 @@ pub fn folder_of(plan: &Plan, id: &str) -> Option<String> {
 }
 
 fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
-    let has_room_for_two = |node: &model::Node| node.machine.cards > 1;
+    let has_room_for_two = |node: &model::Node| node.machine.gpu_count > 1;
     let packs = |change: &Change| match &change.what {
-        What::Relocate { to, gpus, .. } => gpus.is_some() || to.machine.cards > 1,
+        What::Relocate { to, gpus, .. } => gpus.is_some() || to.machine.gpu_count > 1,
         What::Replicas { .. } => {
             step.resized.iter().flat_map(|resized| folder.cluster.nodes_in(&resized.pool)).any(has_room_for_two)
         }
@@ -106,7 +106,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
             What::Stop { comes_back, is_idle_now } => {
                 stopping::stop(folder, subject, *comes_back, *is_idle_now, settings)
             }
-            What::Cards(cards) => requests::lower(folder, subject, *cards),
+            What::GpuCount(gpu_count) => requests::lower(folder, subject, *gpu_count),
             What::StopEarly { is_running } => stopping::stop_early(folder, subject, *is_running, settings),
             What::ServeForAll(replicas) => serving::keep(folder, subject, *replicas),
             What::Retire(keeper) => serving::retire(folder, subject, keeper),

@@ -15,15 +15,15 @@ use crate::pod_edits::edit_pods;
 use crate::sharing::{MIG_READY, mig_resource};
 use crate::template::{NODE_TERMS, at, list_at, tolerate};
 
-pub(crate) fn lower(folder: &mut Folder, subject: &Subject, cards: u32) {
-    let what = format!("set each pod's request and limit of GPUs to {cards}.");
+pub(crate) fn lower(folder: &mut Folder, subject: &Subject, gpu_count: u32) {
+    let what = format!("set each pod's request and limit of GPUs to {gpu_count}.");
     edit_pods(folder, &key_of(subject), &what, |all| {
         for template in with_gpus(all)? {
             for amounts in gpu_amounts(template)? {
                 let (_, count) =
                     amounts.iter_mut().find(|(name, _)| VENDORS.iter().any(|vendor| vendor.resource == *name))?;
-                if count.as_u64().or_else(|| count.as_str()?.parse().ok())? > u64::from(cards) {
-                    *count = cards.to_string().into();
+                if count.as_u64().or_else(|| count.as_str()?.parse().ok())? > u64::from(gpu_count) {
+                    *count = gpu_count.to_string().into();
                 }
             }
         }

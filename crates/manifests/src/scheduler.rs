@@ -12,7 +12,7 @@ const SECOND_SCHEDULER: &str = "gpuspend-packing";
 pub(crate) fn write_profile(folder: &mut Folder) {
     let instances = folder.cluster.mig_layouts.values().flatten().map(|profile| format!("nvidia.com/mig-{profile}"));
     let gpus: BTreeSet<String> = VENDORS.iter().map(|vendor| vendor.resource.to_owned()).chain(instances).collect();
-    // As in the replay: the 8 cards and the 96 processors of a usual node weigh 8 and 6.
+    // As in the replay: the 8 GPUs and the 96 CPUs of a usual node weigh 8 and 6.
     let weights =
         gpus.iter().map(|name| json!({ "name": name, "weight": 4 })).chain([json!({ "name": "cpu", "weight": 3 })]);
     let mut profile = json!({

@@ -48,7 +48,7 @@ pub(crate) fn mig_resource(cluster: &Cluster, pool: &Name, profile: MigProfile) 
     (names_profiles(cluster) && !is_done_by_cloud(cluster, pool)).then(|| format!("nvidia.com/mig-{profile}"))
 }
 
-/// What a node of `kind` offers, if its cards are divided.
+/// What a node of `kind` offers, if its GPUs are divided.
 pub(crate) fn offered(cluster: &Cluster, kind: &NodeKind) -> Option<BTreeMap<String, String>> {
     let resources = match &kind.division {
         Division::Whole => return None,
@@ -57,7 +57,7 @@ pub(crate) fn offered(cluster: &Cluster, kind: &NodeKind) -> Option<BTreeMap<Str
     };
     let mut counts: BTreeMap<String, u32> = BTreeMap::new();
     resources.into_iter().for_each(|name| {
-        *counts.entry(name.unwrap_or_else(|| "nvidia.com/gpu".to_owned())).or_default() += kind.machine.cards
+        *counts.entry(name.unwrap_or_else(|| "nvidia.com/gpu".to_owned())).or_default() += kind.machine.gpu_count
     });
     Some(counts.into_iter().map(|(name, count)| (name, count.to_string())).collect())
 }
@@ -106,7 +106,7 @@ fn time_slice(folder: &mut Folder, replicas: u32) -> String {
     }
     folder.say(format!(
         "To share by MPS, label the new pool `{by_mps}` in place of `{sliced}`. That caps each pod at 1/{replicas} of the \
-         card's memory and compute, which the replay did not check."
+         GPU's memory and compute, which the replay did not check."
     ));
     sliced
 }
@@ -158,7 +158,7 @@ fn mig_configs(cluster: &Cluster) -> Value {
     let named = cluster.nodes.iter().filter_map(|node| {
         let name = node.machine.labels.get("nvidia_com_mig_config")?;
         let profile = MigProfile::find(name).filter(|profile| **name == format!("all-{profile}"))?;
-        Some((name.to_string(), vec![profile; profile.most_per_card(&node.machine.gpu) as usize]))
+        Some((name.to_string(), vec![profile; profile.most_per_gpu(&node.machine.gpu) as usize]))
     });
     let planned = cluster.mig_layouts.iter().map(|(pool, layout)| (config_name(pool, layout), layout.clone()));
     let mut configs = json!({ "all-disabled": [{ "devices": "all", "mig-enabled": false }] });

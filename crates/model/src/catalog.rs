@@ -67,7 +67,7 @@ impl Listing {
         if capacity_type == CapacityType::Spot { self.spot } else { self.on_demand }
     }
 
-    /// The model of its cards, or the card that it is, among the parts of a Google N1 machine.
+    /// The model of its GPUs, or the GPU that it is, among the parts of a Google N1 machine.
     pub fn gpu(&self) -> Option<Gpu> {
         let part =
             || Some(Gpu::identify(self.instance_type.strip_prefix("n1:")?, None)).filter(|gpu| gpu.spec.is_some());

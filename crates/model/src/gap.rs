@@ -68,8 +68,8 @@ pub enum GapCode {
     NoPhases,
     /// The data is of one instant.
     OneInstant,
-    /// The number of cards in some nodes is inferred from what they advertise.
-    AssumedCards,
+    /// The number of GPUs in some nodes is inferred from what they advertise.
+    AssumedGpus,
     /// Some prices are estimates.
     EstimatedPrice,
     /// Some nodes don't say whether they are spot.
@@ -82,7 +82,7 @@ pub enum GapCode {
     UnreadObjects,
     /// Cluster state is missing for a while within the window.
     StateHole,
-    /// Telemetry does not say which cards some pods are on.
+    /// Telemetry does not say which GPUs some pods are on.
     PooledActivity,
     /// Some GPUs were busy while no pod held them.
     UnheldActivity,
@@ -123,7 +123,7 @@ impl GapCode {
             Self::UnmatchedServers => "unmatched-servers",
             Self::NoPhases => "no-phases",
             Self::OneInstant => "one-instant",
-            Self::AssumedCards => "assumed-cards",
+            Self::AssumedGpus => "assumed-cards",
             Self::EstimatedPrice => "estimated-price",
             Self::AssumedOnDemand => "assumed-on-demand",
             Self::UnknownOwner => "unknown-owner",

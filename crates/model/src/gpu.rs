@@ -4,14 +4,14 @@ use self::specs::Form;
 pub use self::specs::{GpuSpec, Performance};
 use crate::{Mebibytes, Name};
 
-/// The model of a node's cards.
+/// The model of a node's GPUs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gpu {
     /// The table's name for it, or else the driver's.
     pub name: Name,
     /// Its row in the table of models.
     pub spec: Option<&'static GpuSpec>,
-    /// The memory that software sees on one card.
+    /// The memory that software sees on one GPU.
     pub memory: Option<Mebibytes>,
 }
 
@@ -91,12 +91,12 @@ impl Words {
             "NVL" => Some(Form::Nvl),
             word => (word.starts_with("SXM") || word == "HBM3").then_some(Form::Sxm),
         });
-        // The `480GB` of a GH200 is its processor's memory.
+        // The `480GB` of a GH200 is its CPU's memory.
         let size = self.number_before(&["GB", "G"]).filter(|_| !spec.arm_host).or(self.virtual_gb());
         form.is_none_or(|form| form == spec.form) && size.is_none_or(|size| size == spec.memory_gb)
     }
 
-    /// A virtual GPU such as `GRID A100-4C` is a part of a card, and must not be priced as a whole one.
+    /// A virtual GPU such as `GRID A100-4C` is a part of a GPU, and must not be priced as a whole one.
     fn is_part_of(&self, spec: &GpuSpec) -> bool {
         self.virtual_gb().is_some_and(|size| size < spec.memory_gb)
     }

@@ -94,7 +94,7 @@ impl Cluster {
     pub fn has_local_data(&self, pod: &Pod) -> bool {
         let is_local =
             |claim: &Name| self.constraints.local_claims.contains(&(pod.workload.namespace.clone(), claim.clone()));
-        pod.vitals.has_host_path || pod.vitals.volumes.iter().any(is_local)
+        pod.app_metrics.has_host_path || pod.app_metrics.volumes.iter().any(is_local)
     }
 }
 
@@ -106,7 +106,7 @@ pub struct Waiting {
     /// How many they were.
     pub pods: u32,
     /// The GPUs that each asked for. A queue's count of jobs does not show that.
-    pub cards: Option<u32>,
+    pub gpu_count: Option<u32>,
     /// The CPUs and memory that each asked for.
     pub requests: Resources,
     /// Whether they waited for quota, so that a node with room for them did not end their wait.
@@ -134,7 +134,7 @@ pub struct Node {
     pub taints: Option<Vec<Taint>>,
     /// When it was out of order.
     pub health: Health,
-    /// The devices that have telemetry. A card that has none is only counted, in [`Machine::cards`].
+    /// The devices that have telemetry. A GPU that has none is only counted, in [`Machine::gpu_count`].
     pub devices: Vec<Device>,
     /// The pods that were bound to it, with GPUs or without.
     pub pods: Vec<Pod>,
@@ -156,9 +156,9 @@ impl Node {
         self.machine.labels.get("nvidia_com_mig_strategy").is_some_and(|strategy| &**strategy == "mixed")
     }
 
-    /// All its cards, for `span`.
+    /// All its GPUs, for `span`.
     pub fn gpu_time(&self, span: Span) -> GpuTime {
-        GpuTime::of(f64::from(self.machine.cards), span.length())
+        GpuTime::of(f64::from(self.machine.gpu_count), span.length())
     }
 
     /// When some pod held one of its GPUs.
@@ -180,11 +180,11 @@ impl Node {
     }
 }
 
-/// A whole card, or a MIG instance of one.
+/// A whole GPU, or a MIG instance of one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Device {
-    /// The UUID of the card.
-    pub card: Name,
+    /// The UUID of the GPU.
+    pub gpu: Name,
     /// Set for a MIG instance.
     pub instance: Option<Instance>,
     /// What it did.
@@ -196,21 +196,21 @@ pub struct Device {
 impl Device {
     /// What a holder of it holds.
     pub fn grant(&self) -> Grant {
-        self.instance.map_or(Grant::Card, |instance| Grant::Mig(instance.profile))
+        self.instance.map_or(Grant::Whole, |instance| Grant::Mig(instance.profile))
     }
 
-    /// Its share of a card.
+    /// Its share of a GPU.
     pub fn share(&self) -> f64 {
         self.instance.map_or(1.0, |instance| instance.share)
     }
 }
 
-/// A partition of a card.
+/// A partition of a GPU.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Instance {
     /// Its shape.
     pub profile: MigProfile,
-    /// Its share of the card.
+    /// Its share of the GPU.
     pub share: f64,
 }
 

@@ -4,6 +4,7 @@
 //! to it, with what each held. It has no money in it, so any prices can be applied to it.
 
 mod amount;
+mod app_metrics;
 mod catalog;
 mod cents;
 mod constraints;
@@ -29,10 +30,10 @@ mod time;
 mod timeline;
 mod track;
 mod usage;
-mod vitals;
 mod window;
 
 pub use self::amount::Amount;
+pub use self::app_metrics::{AppMetrics, Health, Punctuality, Served, Server};
 pub use self::catalog::{Catalog, Listing};
 pub use self::cents::Cents;
 pub use self::constraints::{Constraints, MeasuredBudget};
@@ -60,5 +61,4 @@ pub use self::time::{Millis, Span, Step, Time};
 pub use self::timeline::Timeline;
 pub use self::track::{Merge, Track};
 pub use self::usage::Usage;
-pub use self::vitals::{Health, Punctuality, Served, Server, Vitals};
 pub use self::window::{WindowError, WindowRequest};

@@ -15,11 +15,11 @@ pub struct Machine {
     pub stated_capacity_type: Option<CapacityType>,
     /// Its node pool.
     pub pool: Option<Name>,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu: Gpu,
-    /// Its physical cards: at least one.
-    pub cards: u32,
-    /// Its processors and memory.
+    /// Its physical GPUs: at least one.
+    pub gpu_count: u32,
+    /// Its CPUs and memory.
     pub capacity: Resources,
     /// Its labels, as last seen.
     pub labels: Labels,
@@ -104,11 +104,11 @@ pub struct InstanceType {
     pub provider: Provider,
     /// Its name.
     pub name: &'static str,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu: Gpu,
-    /// Its cards; a fraction for a virtual GPU.
+    /// Its GPUs; a fraction for a virtual GPU.
     pub gpus: f64,
-    /// Its processors and memory.
+    /// Its CPUs and memory.
     pub capacity: Resources,
 }
 
@@ -124,7 +124,7 @@ impl InstanceType {
         Self::all().iter().find(|known| known.name.eq_ignore_ascii_case(name))
     }
 
-    /// The provider's types with this GPU model and these processors, nearest in memory first.
+    /// The provider's types with this GPU model and these CPUs, nearest in memory first.
     pub fn shaped_like(provider: Provider, gpu: &Gpu, capacity: Resources) -> Vec<&'static InstanceType> {
         let distance = |known: &InstanceType| (known.capacity.memory_gib - capacity.memory_gib).abs();
         let mut alike: Vec<_> = Self::all()
@@ -137,7 +137,7 @@ impl InstanceType {
     }
 
     /// The devices that its operating system sees.
-    pub fn cards(&self) -> u32 {
+    pub fn gpu_count(&self) -> u32 {
         self.gpus.ceil() as u32
     }
 

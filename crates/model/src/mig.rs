@@ -22,7 +22,7 @@ impl MigProfile {
         })
     }
 
-    /// This instance's share of a card that is laid out as `layout`, itself included.
+    /// This instance's share of a GPU that is laid out as `layout`, itself included.
     ///
     /// Slices that no further instance could use are paid for by the instances that strand them.
     pub fn share(self, layout: &[MigProfile], gpu: &Gpu) -> f64 {
@@ -33,7 +33,7 @@ impl MigProfile {
         f64::from(self.compute) / f64::from(if is_full { compute.min(all_compute) } else { all_compute })
     }
 
-    /// The shapes that divide a card of this model, the smallest first.
+    /// The shapes that divide a GPU of this model, the smallest first.
     pub fn all_of(gpu: &Gpu) -> Vec<Self> {
         let shapes: &[(u8, u16)] = match gpu.spec.map(|spec| (spec.family, spec.memory_gb)) {
             Some(("A30", _)) => &[(1, 6), (2, 12)],
@@ -50,39 +50,39 @@ impl MigProfile {
         shapes.iter().map(|&(compute, memory_gb)| Self { compute, memory_gb }).collect()
     }
 
-    /// Whether an empty card can be cut into `layout`.
+    /// Whether an empty GPU can be cut into `layout`.
     pub fn is_legal(layout: &[Self], gpu: &Gpu) -> bool {
         let (all_compute, all_memory) = slices(gpu);
         layout.iter().map(|profile| u32::from(profile.compute)).sum::<u32>() <= all_compute
             && layout.iter().map(|profile| profile.memory_slices(gpu)).sum::<u32>() <= all_memory
     }
 
-    /// Its part of the card's processors.
+    /// Its part of the GPU's CPUs.
     pub fn compute_share(self, gpu: &Gpu) -> f64 {
         f64::from(self.compute) / f64::from(slices(gpu).0)
     }
 
-    /// The part of the card's memory that it can use, which is less than its slices.
+    /// The part of the GPU's memory that it can use, which is less than its slices.
     pub fn memory_share(self, gpu: &Gpu) -> f64 {
         let is_published = gpu.spec.is_some_and(|spec| ["A100", "A30"].contains(&spec.family));
         f64::from(self.memory_slices(gpu)) / f64::from(slices(gpu).1) * if is_published { 0.95 } else { 0.9 }
     }
 
-    /// How many instances of this shape fit on one card.
-    pub fn most_per_card(self, gpu: &Gpu) -> u32 {
+    /// How many instances of this shape fit on one GPU.
+    pub fn most_per_gpu(self, gpu: &Gpu) -> u32 {
         let (all_compute, all_memory) = slices(gpu);
         (all_compute / u32::from(self.compute)).min(all_memory / self.memory_slices(gpu)).max(1)
     }
 
     fn memory_slices(self, gpu: &Gpu) -> u32 {
         let least = u32::from(self.compute).next_power_of_two();
-        // Only one-slice profiles come in two sizes, and only the card's memory tells them apart.
+        // Only one-slice profiles come in two sizes, and only the GPU's memory tells them apart.
         let eighths = gpu.spec.map_or(1.0, |spec| f64::from(self.memory_gb) / f64::from(spec.memory_gb) * 8.0);
         if least == 1 && slices(gpu).1 == 8 && eighths > 1.5 { 2 } else { least }
     }
 }
 
-/// A card's compute and memory slices. Most cards that have MIG have seven and eight.
+/// A GPU's compute and memory slices. Most GPUs that have MIG have seven and eight.
 fn slices(gpu: &Gpu) -> (u32, u32) {
     if gpu.spec.is_some_and(|spec| spec.mig_slices == 4) { (4, 4) } else { (7, 8) }
 }

@@ -6,14 +6,14 @@ use crate::Millis;
 const MICROS_PER_HOUR: f64 = 3.6e9;
 const NANOS_PER_UNIT: f64 = 1e9;
 
-/// Cards times time, in whole card-microseconds so that sums are exact in any order.
+/// GPUs times time, in whole GPU-microseconds so that sums are exact in any order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GpuTime(i64);
 
 impl GpuTime {
-    /// `cards`, which may be a fraction, for `length`.
-    pub fn of(cards: f64, length: Millis) -> Self {
-        Self((cards * (length.0 as f64 * 1000.0) + 0.5) as i64)
+    /// `gpu_count`, which may be a fraction, for `length`.
+    pub fn of(gpu_count: f64, length: Millis) -> Self {
+        Self((gpu_count * (length.0 as f64 * 1000.0) + 0.5) as i64)
     }
 
     /// The time of `hours` GPU-hours.
@@ -21,8 +21,8 @@ impl GpuTime {
         Self((hours * MICROS_PER_HOUR).round() as i64)
     }
 
-    /// The cards that this time comes to, on average over `length`.
-    pub fn mean_cards(self, length: Millis) -> f64 {
+    /// The GPUs that this time comes to, on average over `length`.
+    pub fn mean_gpus(self, length: Millis) -> f64 {
         self.hours() / length.hours()
     }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::{Labels, Meta, MigProfile, Name, Resources, Span, Stepped, Time, Vitals};
+use crate::{AppMetrics, Labels, Meta, MigProfile, Name, Resources, Span, Stepped, Time};
 
 /// A pod that was bound to a GPU node. A history may have a million.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub struct Pod {
     pub ready: Option<Time>,
     /// How it ended.
     pub outcome: Outcome,
-    /// Its effective request of processors and memory.
+    /// Its effective request of CPUs and memory.
     pub requests: Resources,
     /// Its service-mesh proxies.
     pub sidecars: Box<[Sidecar]>,
@@ -32,7 +32,7 @@ pub struct Pod {
     /// The labels that it demands of its node, where the API showed them.
     pub node_selector: Labels,
     /// What it reported of its work, and what befell it. Most pods share one that is blank.
-    pub vitals: Arc<Vitals>,
+    pub app_metrics: Arc<AppMetrics>,
     /// What could not be seen of it.
     pub unknown: Unknown,
 }
@@ -48,7 +48,7 @@ pub struct Unknown {
     pub phase: bool,
     /// Whether it holds a GPU, by a DRA claim or as a KAI fraction.
     pub devices: bool,
-    /// Who uses the card that it reserves for KAI, so that it pays in their place.
+    /// Who uses the GPU that it reserves for KAI, so that it pays in their place.
     pub sharers: bool,
 }
 
@@ -60,7 +60,7 @@ impl Pod {
 
     /// The CPUs and memory that it needs on another machine: its requests, or the memory that it used if that is more.
     pub fn needs(&self) -> Resources {
-        Resources { memory_gib: self.requests.memory_gib.max(self.vitals.peak_memory_gib.ceil()), ..self.requests }
+        Resources { memory_gib: self.requests.memory_gib.max(self.app_metrics.peak_memory_gib.ceil()), ..self.requests }
     }
 
     /// Whether it, or any object above it, is known to have had a label.
@@ -90,7 +90,7 @@ impl Pod {
 
     /// Whether it is a batch job's, or reports a loss or steps.
     pub fn is_training(&self) -> bool {
-        self.is_batch || !self.vitals.loss.is_empty() || !self.vitals.steps.is_empty()
+        self.is_batch || !self.app_metrics.loss.is_empty() || !self.app_metrics.steps.is_empty()
     }
 
     /// The name of the job that it is part of: under a schedule the one that was started, else its workload.
@@ -173,7 +173,7 @@ pub struct Holding {
     pub span: Span,
     /// What was held.
     pub grant: Grant,
-    /// The share of one card.
+    /// The share of one GPU.
     pub share: f64,
     /// The index in [`crate::Node::devices`], where telemetry says which device it was.
     pub device: Option<usize>,
@@ -184,8 +184,8 @@ pub struct Holding {
 /// The kinds of holding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grant {
-    /// A card, or a fraction of one that has no partitions.
-    Card,
+    /// A GPU, or a fraction of one that has no partitions.
+    Whole,
     /// A MIG instance, or a time-slice of one.
     Mig(MigProfile),
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Add;
 
-/// Processors and host memory. Zero stands for none, or for not known.
+/// CPUs and host memory. Zero stands for none, or for not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Resources {
-    /// Virtual processors.
+    /// Virtual CPUs.
     pub cpus: f64,
     /// Host memory in GiB.
     pub memory_gib: f64,

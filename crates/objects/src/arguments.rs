@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// The fraction of its card that a server claims: vLLM's, SGLang's and TGI's.
+/// The fraction of its GPU that a server claims: vLLM's, SGLang's and TGI's.
 pub const MEMORY_FLAGS: [&str; 3] = ["--gpu-memory-utilization", "--mem-fraction-static", "--cuda-memory-fraction"];
 /// The longest request.
 pub const CONTEXT_FLAGS: [&str; 3] = ["--max-model-len", "--context-length", "--max-total-tokens"];

@@ -7,9 +7,9 @@ use ledger::Commitments;
 use model::{GpuTime, Millis, Money, Name, Spans};
 
 use crate::draft::PoolEdits;
-use crate::estate::Estate;
 use crate::host::Host;
 use crate::kind::Cost;
+use crate::pool_group::PoolGroup;
 use crate::waiting::Queue;
 
 /// Cash saved and GPU time freed in the window. Cash decides between two gains.
@@ -19,7 +19,7 @@ pub(crate) struct Gain {
     pub gpus: GpuTime,
 }
 
-/// Something that a change makes cheaper or dearer.
+/// Something that a change makes cheaper or more expensive.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Item {
     /// The nodes of one kind.
@@ -58,9 +58,15 @@ pub(crate) struct Bill {
 }
 
 impl Bill {
-    pub fn of(estate: &Estate, commitments: &Commitments, queue: &Queue, hosts: &[Host], pools: &[PoolEdits]) -> Self {
-        let unused_commitment =
-            crate::commitments::with_hosts(commitments, &estate.cluster().name, hosts).unused() - commitments.unused();
+    pub fn of(
+        pool_group: &PoolGroup,
+        commitments: &Commitments,
+        queue: &Queue,
+        hosts: &[Host],
+        pools: &[PoolEdits],
+    ) -> Self {
+        let unused_commitment = crate::commitments::with_hosts(commitments, &pool_group.cluster().name, hosts).unused()
+            - commitments.unused();
         let mut bill = Self {
             items: BTreeMap::new(),
             by_pool: vec![Gain::default(); pools.len()],
@@ -69,12 +75,12 @@ impl Bill {
             unused_commitment,
         };
         bill.items.insert(Item::UnusedCommitment, (Millis::ZERO, Money::ZERO - unused_commitment));
-        let mut queues: Vec<_> = estate.pools.iter().map(|pool| pool.queue.clone()).collect();
+        let mut queues: Vec<_> = pool_group.pools.iter().map(|pool| pool.queue.clone()).collect();
         let (mut ended, mut held_less) = (vec![GpuTime::ZERO; pools.len()], vec![GpuTime::ZERO; pools.len()]);
-        estate.sites.iter().for_each(|site| held_less[site.pool] += site.held);
+        pool_group.candidates.iter().for_each(|candidate| held_less[candidate.pool] += candidate.held);
         for (number, host) in hosts.iter().enumerate() {
-            let (kind, pool) = (&host.kind, estate.pool(&host.kind.pool));
-            let (rate, cards) = (kind.cost.rate().unwrap_or_default(), kind.machine.cards);
+            let (kind, pool) = (&host.kind, pool_group.pool(&host.kind.pool));
+            let (rate, gpu_count) = (kind.cost.rate().unwrap_or_default(), kind.machine.gpu_count);
             let removed = host.recorded.map_or_else(Spans::default, |node| Spans::from(node.life).minus(&host.paid));
             let (was_paid, paid) = (host.recorded.map_or(Millis::ZERO, |node| node.life.length()), host.paid.length());
             if !removed.is_empty() || paid != was_paid {
@@ -87,22 +93,26 @@ impl Bill {
                     is_estimate: kind.is_estimate,
                 };
                 bill.book(pool, item, was_paid + paid * -1, rate.for_length(was_paid) - rate.for_length(paid));
-                let taken = queues[pool].take(&mut bill.queue, cards, &removed);
+                let taken = queues[pool].take(&mut bill.queue, gpu_count, &removed);
                 bill.book(pool, Item::WaitingPods, taken * -1, Money::ZERO - rate.for_length(taken));
             }
             let held = host.held();
-            // Cards of another model don't take the place of those that were freed.
+            // GPUs of another model don't take the place of those that were freed.
             if !kind.is_other_model {
-                bill.by_pool[pool].gpus += GpuTime::of(cards.into(), was_paid) - GpuTime::of(cards.into(), paid);
+                bill.by_pool[pool].gpus +=
+                    GpuTime::of(gpu_count.into(), was_paid) - GpuTime::of(gpu_count.into(), paid);
                 held_less[pool] = held_less[pool] - held;
                 bill.held += held;
             }
-            ended[pool] += estate.sites.get(number).map_or(GpuTime::ZERO, |site| site.held_during(&host.paid) - held);
+            ended[pool] += pool_group
+                .candidates
+                .get(number)
+                .map_or(GpuTime::ZERO, |candidate| candidate.held_during(&host.paid) - held);
         }
         for (pool, (edits, ended)) in pools.iter().zip(ended).enumerate() {
             bill.book(pool, Item::CpuCapacity, Millis::ZERO, Money::ZERO - edits.cpu_cost);
             bill.book(pool, Item::RepeatedWork, Millis::ZERO, Money::ZERO - edits.repeated_work);
-            // Sharing frees cards even where its new node is as large as the old.
+            // Sharing frees GPUs even where its new node is as large as the old.
             bill.by_pool[pool].gpus = (bill.by_pool[pool].gpus + ended.max(GpuTime::ZERO)).max(held_less[pool]);
         }
         bill

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 use ledger::{Account, Filter, Ledger};
 use model::Pod;
-use rules::{Chosen, Finding, Subject, Tenant, is_intended, node_of};
+use rules::{Chosen, Finding, Holder, Subject, is_intended, node_of};
 use settings::{RuleName, Settings};
 
 pub(crate) struct Bounds<'a> {
@@ -48,7 +48,7 @@ impl<'a> Bounds<'a> {
         self.intended.contains(&(subject, None))
     }
 
-    pub fn keeps_pod(&self, Tenant { account, pod, .. }: &Tenant) -> bool {
+    pub fn keeps_pod(&self, Holder { account, pod, .. }: &Holder) -> bool {
         let is_chosen = if pod.holdings.is_empty() { self.has_node(account) } else { self.has_pod(pod) };
         !is_chosen || is_intended(account.node, Some(pod), &self.settings.intended, self.day)
     }

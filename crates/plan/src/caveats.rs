@@ -4,20 +4,20 @@ use model::{CapacityType, Millis, Money, Span, listed};
 
 use crate::action::Effect;
 use crate::bill::Item;
-use crate::contrast::Contrast;
 use crate::edit::{Edit, What};
 use crate::host::Host;
 use crate::kind::Cost;
+use crate::replays::StepReplays;
 use crate::{Action, Risk, Step};
 
 /// The families that a cloud often has none of.
 const SCARCE: [&str; 8] = ["A100", "H100", "H200", "GH200", "B200", "GB200", "B300", "MI300X"];
 
 /// Adds the assumptions and risks that come from the step's own edits and nodes.
-pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
+pub(crate) fn qualify(step: &mut Step, replays: &StepReplays, edits: &[Edit]) {
     step.assumptions.extend(step.changes.iter().find_map(|change| of_servers(&change.what)).map(str::to_owned));
     let freed: Vec<(&Host, &Host)> =
-        contrast.recorded().filter(|(before, after)| before.paid.length() > after.paid.length()).collect();
+        replays.recorded().filter(|(before, after)| before.paid.length() > after.paid.length()).collect();
     let nodes = || freed.iter().filter_map(|(host, _)| host.recorded);
 
     let is_scarce = |(host, _): &&(&Host, &Host)| {
@@ -36,7 +36,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
         step.risks.push(format!("No telemetry rules out work outside Kubernetes on {}.", listed(blind)));
     }
     let moves_pods = step.action.about.effect != Effect::Stop && step.action != Action::SCALE_TO_ZERO;
-    if moves_pods && contrast.estate.cluster().controls.is_none() {
+    if moves_pods && replays.pool_group.cluster().controls.is_none() {
         step.risks
             .push("Selectors, spread rules and disruption budgets are not known without the cluster's API.".to_owned());
     }
@@ -48,12 +48,12 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
         );
     }
     for pool in step.resized.iter().filter(|pool| !pool.follows) {
-        let lives = contrast
+        let lives = replays
             .recorded()
             .filter(|(host, _)| host.kind.pool == pool.pool)
             .filter_map(|(host, _)| Some(host.recorded?.life));
-        let mean = lives.clone().map(Span::length).sum::<Millis>().hours() / contrast.estate.window.length().hours();
-        if lives.filter(|life| life.contains(contrast.estate.now())).count() as f64 <= mean - 0.25 {
+        let mean = lives.clone().map(Span::length).sum::<Millis>().hours() / replays.pool_group.window.length().hours();
+        if lives.filter(|life| life.contains(replays.pool_group.now())).count() as f64 <= mean - 0.25 {
             step.is_estimate = true;
             step.assumptions.push(format!(
                 "Pool {} has shrunk within the window, so part of this may be saved already.",
@@ -61,7 +61,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
             ));
         }
     }
-    let overload = |edit| contrast.schedule(edit).map(|schedule| schedule.overload_a_day);
+    let overload = |edit| replays.schedule(edit).map(|schedule| schedule.overload_a_day);
     if let Some(most) = edits.iter().filter_map(overload).max() {
         step.risks
             .push(format!("Overload while replicas start, in the replay: {:.0} minutes a day.", most.hours() * 60.0));
@@ -76,7 +76,7 @@ pub(crate) fn qualify(step: &mut Step, contrast: &Contrast, edits: &[Edit]) {
             Item::Nodes { is_estimate: true, .. } => (true, "Some of the prices are estimates."),
             Item::WaitingPods => (false, "Pods or queued jobs waited for GPUs, and would take freed nodes."),
             Item::UnusedCommitment => (false, "Under a commitment, only the spend above it can be saved."),
-            Item::CpuCapacity if contrast.estate.cpu_rates.is_some_and(|rates| rates.is_estimate) => {
+            Item::CpuCapacity if replays.pool_group.cpu_rates.is_some_and(|rates| rates.is_estimate) => {
                 (true, "The cloud is not known, so the CPU rates are AWS's.")
             }
             _ => continue,

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use model::{Money, Span, Spans};
 
-use crate::estate::Estate;
 use crate::kind::NodeKind;
 use crate::placement::Gpus;
-use crate::work::Run;
+use crate::pool_group::PoolGroup;
+use crate::workload::Run;
 
 /// A pod as the edits would have had it.
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
-    pub work: usize,
+    pub workload: usize,
     pub run: Run<'a>,
     /// The kind of node that it is placed on anew. With none it stays where it was.
     pub needs: Option<Arc<NodeKind>>,
@@ -22,8 +22,8 @@ pub(crate) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// The kind of node that it ran on.
-    pub fn recorded_kind<'e>(&self, estate: &'e Estate<'a>) -> &'e Arc<NodeKind> {
-        &estate.sites[self.run.home].kind
+    pub fn recorded_kind<'e>(&self, pool_group: &'e PoolGroup<'a>) -> &'e Arc<NodeKind> {
+        &pool_group.candidates[self.run.home].kind
     }
 
     pub fn holds_gpus(&self) -> bool {

@@ -11,9 +11,9 @@ use crate::placement::Gpus;
 use crate::schedule::Schedules;
 
 /// Shared, since a search keeps several lists of them, with one for each of perhaps half a million jobs.
-pub(crate) type Edit = Arc<Terms>;
+pub(crate) type Edit = Arc<EditTerms>;
 
-pub(crate) struct Terms {
+pub(crate) struct EditTerms {
     pub action: Action,
     /// The number of the workload or the pool, as the action has it.
     pub target: usize,
@@ -28,8 +28,8 @@ pub(crate) enum Detail {
     Cut { cuts: Vec<(Name, Span)>, is_running: bool },
     /// It serves for the `others` too, which stop. With no `replicas` it keeps those that it has.
     Merge { others: Vec<usize>, replicas: Option<u32>, during: Spans },
-    /// Its pods hold at most this many cards.
-    Cards(u32),
+    /// Its pods hold at most this many GPUs.
+    GpuCount(u32),
     /// Its pods on the model `from` go to a new pool, where they ask for `gpus` if that is given.
     Relocate { from: Name, to: Arc<NodeKind>, gpus: Option<Gpus> },
     /// Its pods on machines like `from` go to spot nodes, and take `stretch` times as long.
@@ -40,7 +40,7 @@ pub(crate) enum Detail {
     Pool,
 }
 
-impl Terms {
+impl EditTerms {
     /// Its target and its new pool, by which two edits of one action differ.
     pub fn outline(&self) -> (usize, Option<&Name>) {
         (self.target, if let Detail::Relocate { to, .. } = &self.detail { to.new_pool.as_ref() } else { None })
@@ -58,8 +58,8 @@ impl Terms {
             (Detail::Stop { comes_back: false, .. } | Detail::Merge { .. }, _) => true,
             (Detail::Stop { .. }, Detail::Replicas { .. }) => true,
             (Detail::Relocate { .. }, Detail::Relocate { .. }) => true,
-            // Fewer replicas are busier, and would no longer fit their part of a card. How many requests another
-            // card carries is not known.
+            // Fewer replicas are busier, and would no longer fit their part of a GPU. How many requests another
+            // GPU carries is not known.
             (Detail::Relocate { .. }, Detail::Replicas(schedules)) => {
                 first.action.is_sharing() || schedules.capacity.is_some()
             }
@@ -91,8 +91,8 @@ pub enum What {
     ServeForAll(Option<u32>),
     /// It stops, and this workload takes its requests.
     Retire(Subject),
-    /// Each of its pods asks for this many cards.
-    Cards(u32),
+    /// Each of its pods asks for this many GPUs.
+    GpuCount(u32),
     /// It moves to a new pool.
     Relocate {
         /// The nodes there.

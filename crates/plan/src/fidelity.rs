@@ -4,7 +4,7 @@ use model::Millis;
 use rules::Subject;
 
 use crate::Step;
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 
 const TOLERANCE: f64 = 0.05;
 
@@ -19,14 +19,15 @@ pub struct Fidelity {
 }
 
 impl Fidelity {
-    pub(crate) fn of(estate: &Estate) -> Vec<Self> {
-        let following = estate.pools.iter().enumerate().filter(|(_, pool)| pool.follows);
+    pub(crate) fn of(pool_group: &PoolGroup) -> Vec<Self> {
+        let following = pool_group.pools.iter().enumerate().filter(|(_, pool)| pool.follows);
         let fidelity = following.map(|(number, pool)| {
-            let sites = estate.sites.iter().filter(|site| site.pool == number && !site.must_stay());
+            let candidates =
+                pool_group.candidates.iter().filter(|candidate| candidate.pool == number && !candidate.must_stay());
             Self {
                 pool: pool.subject.clone(),
-                actual: sites.clone().map(|site| site.node().life.length()).sum(),
-                replayed: sites.map(|site| estate.paid_for(&site.busy).length()).sum(),
+                actual: candidates.clone().map(|candidate| candidate.node().life.length()).sum(),
+                replayed: candidates.map(|candidate| pool_group.paid_for(&candidate.busy).length()).sum(),
             }
         });
         fidelity.filter(|fidelity| fidelity.actual > Millis::ZERO).collect()

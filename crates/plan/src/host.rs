@@ -28,20 +28,20 @@ pub struct Placed<'a> {
     pub span: Span,
     /// Its GPUs.
     pub gpus: Gpus,
-    /// For a part of a card that the replay divides: which card.
-    pub card: Option<u32>,
+    /// For a part of a GPU that the replay divides: which GPU.
+    pub gpu: Option<u32>,
     pub(crate) share: f64,
-    pub(crate) work: usize,
+    pub(crate) workload: usize,
 }
 
 impl Host<'_> {
-    /// How much of its GPUs is held. On a node that the replay divides, that is rounded up to whole cards.
+    /// How much of its GPUs is held. On a node that the replay divides, that is rounded up to whole GPUs.
     pub(crate) fn held(&self) -> GpuTime {
         let held: GpuTime = self.pods.iter().map(|pod| GpuTime::of(pod.share, pod.span.length())).sum();
         if self.kind.division == Division::Whole {
             return held;
         }
-        GpuTime::of((held.mean_cards(self.paid.length()) - 1e-6).ceil(), self.paid.length())
+        GpuTime::of((held.mean_gpus(self.paid.length()) - 1e-6).ceil(), self.paid.length())
     }
 
     pub(crate) fn machine(&self) -> &Machine {

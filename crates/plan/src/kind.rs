@@ -19,15 +19,15 @@ pub struct NodeKind {
     pub new_pool: Option<Name>,
     /// The machine.
     pub machine: Machine,
-    /// How its cards are divided.
+    /// How its GPUs are divided.
     pub division: Division,
-    /// What is left to pods of its processors and memory, beside its DaemonSets. Zero where that is not known.
+    /// What is left to pods of its CPUs and memory, beside its DaemonSets. Zero where that is not known.
     pub room: Resources,
     /// What a node costs.
     pub cost: Cost,
     /// Whether that is only an estimate.
     pub is_estimate: bool,
-    /// Whether its cards are of another model than those of the pool that it is modelled on.
+    /// Whether its GPUs are of another model than those of the pool that it is modelled on.
     pub(crate) is_other_model: bool,
     /// The same as a spot node, where that is sold.
     pub(crate) on_spot: Option<Arc<NodeKind>>,
@@ -44,7 +44,7 @@ pub enum Cost {
     Hourly(Rate),
 }
 
-/// How the cards of a node are divided.
+/// How the GPUs of a node are divided.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Division {
     /// Not at all.
@@ -77,7 +77,7 @@ impl NodeKind {
         }
     }
 
-    /// The same machine in a new pool, with its cards divided.
+    /// The same machine in a new pool, with its GPUs divided.
     pub(crate) fn divided(&self, division: Division) -> Self {
         let tag = match &division {
             Division::Whole => String::new(),
@@ -90,7 +90,7 @@ impl NodeKind {
 
     /// Another machine in a new pool. `agents` is what the DaemonSets request.
     pub(crate) fn replaced_by(&self, offering: &Offering, agents: Resources) -> Self {
-        let Offering { instance_type, gpu, cards, capacity, node_hour } = offering.clone();
+        let Offering { instance_type, gpu, gpu_count, capacity, node_hour } = offering.clone();
         let (instance_type, labels) = (Some(instance_type), Labels::default());
         // A reservation is of the old machine.
         let stated_capacity_type =
@@ -98,7 +98,7 @@ impl NodeKind {
         let machine = Machine {
             instance_type,
             gpu,
-            cards,
+            gpu_count,
             capacity,
             labels,
             stated_capacity_type,
@@ -145,7 +145,7 @@ impl NodeKind {
         self.machine.capacity_type() == CapacityType::Spot
     }
 
-    /// Its instance type, or else its cards.
+    /// Its instance type, or else its GPUs.
     pub fn machine_name(&self) -> String {
         name_of(&self.machine)
     }
@@ -155,7 +155,7 @@ impl NodeKind {
         self.is_other_model || self.division != Division::Whole
     }
 
-    /// Whether an empty node has the processors and memory for `requests`.
+    /// Whether an empty node has the CPUs and memory for `requests`.
     pub(crate) fn has_room_for(&self, requests: Resources) -> bool {
         requests.share_of(self.room) <= 1.0
     }
@@ -167,7 +167,10 @@ impl NodeKind {
 }
 
 fn name_of(machine: &Machine) -> String {
-    machine.instance_type.as_deref().map_or_else(|| format!("{}x {}", machine.cards, machine.gpu.name), str::to_owned)
+    machine
+        .instance_type
+        .as_deref()
+        .map_or_else(|| format!("{}x {}", machine.gpu_count, machine.gpu.name), str::to_owned)
 }
 
 /// What is left of `room`. A resource that is not known stays so, and a known one never becomes zero.

@@ -12,28 +12,28 @@ mod action;
 mod actions;
 mod bill;
 mod bounds;
+mod candidate;
 mod caveats;
 mod commitments;
 mod compose;
-mod contrast;
 mod draft;
 mod edit;
-mod estate;
 mod fidelity;
 mod host;
 mod kind;
 mod limits;
 mod order;
 pub mod placement;
+mod pool_group;
 mod proposer;
 mod replay;
 mod replayed;
+mod replays;
 mod schedule;
 mod search;
-mod site;
 mod step;
 mod waiting;
-mod work;
+mod workload;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -47,13 +47,13 @@ use rules::{Finding, Subject};
 pub use self::action::{Action, Risk};
 pub use self::bill::Item;
 use self::bounds::Bounds;
-use self::contrast::Contrast;
 pub use self::edit::What;
-use self::estate::Estate;
 pub use self::fidelity::Fidelity;
 pub use self::host::{Host, Placed};
 pub use self::kind::{Cost, Division, NodeKind};
+use self::pool_group::PoolGroup;
 use self::replay::Replayer;
+use self::replays::StepReplays;
 pub use self::schedule::STABILIZATION;
 use self::search::{Search, edits_of};
 pub use self::step::{Change, Line, Resized, Step};
@@ -128,32 +128,39 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         .filter_map(advice)
         .collect();
     plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
-    let (mut estates, mut commitments) =
-        (Estate::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
-    estates.retain(|estate| estate.sites.iter().any(|site| bounds.touches(site.account)));
-    // These share something, so they go in turn. Waiting pods are taken to want the dearest cards.
-    let (mut in_turn, apart): (Vec<&Estate>, Vec<&Estate>) = estates
+    let (mut pool_groups, mut commitments) =
+        (PoolGroup::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
+    pool_groups.retain(|pool_group| pool_group.candidates.iter().any(|candidate| bounds.touches(candidate.account)));
+    // These share something, so they go in turn. Waiting pods are taken to want the most expensive GPUs.
+    let (mut in_turn, apart): (Vec<&PoolGroup>, Vec<&PoolGroup>) = pool_groups
         .iter()
-        .partition(|estate| !commitments.is_empty() || estate.pools.iter().any(|pool| !pool.queue.is_empty()));
-    in_turn.sort_by_key(|estate| {
-        Reverse(estate.sites.iter().map(|site| site.account.price.as_ref().map(|price| price.gpu_hour)).max())
+        .partition(|pool_group| !commitments.is_empty() || pool_group.pools.iter().any(|pool| !pool.queue.is_empty()));
+    in_turn.sort_by_key(|pool_group| {
+        Reverse(
+            pool_group
+                .candidates
+                .iter()
+                .map(|candidate| candidate.account.price.as_ref().map(|price| price.gpu_hour))
+                .max(),
+        )
     });
-    let alone = |estate: &&Estate<'a>| {
-        plan_estate(
-            Replayer { estate, commitments: &commitments, queue: &Queue::of([], 0, estate.window) },
+    let alone = |pool_group: &&PoolGroup<'a>| {
+        plan_pool_group(
+            Replayer { pool_group, commitments: &commitments, queue: &Queue::of([], 0, pool_group.window) },
             &bounds,
             request,
         )
         .0
     };
     let (mut parts, mut queues): (Vec<Plan>, _) = (apart.par_iter().map(alone).collect(), BTreeMap::new());
-    for estate in in_turn {
-        let cluster = estate.cluster();
+    for pool_group in in_turn {
+        let cluster = pool_group.cluster();
         let queue = queues.remove(&cluster.name).unwrap_or_else(|| {
             let nodes = ledger.history.nodes.iter().filter(|node| node.cluster.name == cluster.name);
-            Queue::of(&cluster.waiting, nodes.map(|node| node.machine.cards).max().unwrap_or(1), estate.window)
+            Queue::of(&cluster.waiting, nodes.map(|node| node.machine.gpu_count).max().unwrap_or(1), pool_group.window)
         });
-        let (part, left) = plan_estate(Replayer { estate, commitments: &commitments, queue: &queue }, &bounds, request);
+        let (part, left) =
+            plan_pool_group(Replayer { pool_group, commitments: &commitments, queue: &queue }, &bounds, request);
         commitments = commitments::with_hosts(&commitments, &cluster.name, &part.hosts);
         queues.insert(&cluster.name, left);
         parts.push(part);
@@ -174,10 +181,10 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     plan
 }
 
-/// The plan of one estate, and the pods that still wait after it.
-fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Request) -> (Plan<'a>, Queue) {
-    let (estate, is_what_if) = (replayer.estate, !request.only.is_empty());
-    let is_off = |action: &Action| request.without.contains(&estate.step_id(*action));
+/// The plan of one pool group, and the pods that still wait after it.
+fn plan_pool_group<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Request) -> (Plan<'a>, Queue) {
+    let (pool_group, is_what_if) = (replayer.pool_group, !request.only.is_empty());
+    let is_off = |action: &Action| request.without.contains(&pool_group.step_id(*action));
     let actions: Vec<Action> = Action::ALL
         .into_iter()
         .filter(|action| !is_off(action) && (!is_what_if || request.only.contains(action)))
@@ -189,27 +196,27 @@ fn plan_estate<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request: &Re
             Err(step) => search.give_up(step),
         }
     };
-    let switched_off = Action::ALL.into_iter().filter(is_off).map(|action| estate.step_id(action)).collect();
-    let mut plan = Plan { fidelity: Fidelity::of(estate), switched_off, ..Plan::default() };
+    let switched_off = Action::ALL.into_iter().filter(is_off).map(|action| pool_group.step_id(action)).collect();
+    let mut plan = Plan { fidelity: Fidelity::of(pool_group), switched_off, ..Plan::default() };
     let after = |count: usize| replayer.gently(&edits_of(order[..count].iter().map(|step| &search.chosen[*step])));
     let alone =
         |step: &usize| replayer.replay(&edits_of([&search.chosen[*step]])).map(|replay| replay.bill.gain().cash);
     let standalone: Vec<Money> = order.iter().map(|step| alone(step).unwrap_or(Money::ZERO)).collect();
     let mut last = after(0);
     for (choice, standalone) in order.iter().map(|step| &search.chosen[*step]).zip(standalone) {
-        let Some(before) = last.take().map(|replay| replay.with_pods_at(estate.now())) else { break };
+        let Some(before) = last.take().map(|replay| replay.with_pods_at(pool_group.now())) else { break };
         last = after(plan.steps.len() + 1);
         let Some(after) = &last else { break };
         let freed_before = plan.steps.iter().map(|step| step.gpus_freed).sum();
-        let contrast = Contrast::of(estate, &before, after, freed_before);
-        let mut step = contrast.step(choice, standalone);
-        caveats::qualify(&mut step, &contrast, &choice.1);
+        let replays = StepReplays::of(pool_group, &before, after, freed_before);
+        let mut step = replays.step(choice, standalone);
+        caveats::qualify(&mut step, &replays, &choice.1);
         plan.fidelity.iter().for_each(|pool| pool.qualify(&mut step));
         plan.steps.push(step);
     }
     let Some(last) = last.or_else(|| after(plan.steps.len())) else { return (plan, replayer.queue.clone()) };
     let declined = |((action, reason), targets): (_, Vec<usize>)| {
-        let subjects = targets.into_iter().map(|target| estate.subject(action, target).clone()).collect();
+        let subjects = targets.into_iter().map(|target| pool_group.subject(action, target).clone()).collect();
         Declined { action, subjects, reason }
     };
     (

@@ -3,19 +3,19 @@
 
 use std::collections::BTreeMap;
 
-use crate::estate::Estate;
 use crate::host::{Host, Placed};
 use crate::kind::{Division, NodeKind};
-use crate::placement::{CARD, Gpus};
-use crate::work::most_at_once;
+use crate::placement::{Gpus, WHOLE_GPU};
+use crate::pool_group::PoolGroup;
+use crate::workload::most_at_once;
 
 /// `hosts` are the pool's nodes in a replay.
-pub(crate) fn most_nodes(estate: &Estate, hosts: &[&Host]) -> u32 {
-    let seats = hosts.iter().flat_map(|host| host.pods.iter().map(|pod| (pod.work, (pod, &*host.kind))));
+pub(crate) fn most_nodes(pool_group: &PoolGroup, hosts: &[&Host]) -> u32 {
+    let seats = hosts.iter().flat_map(|host| host.pods.iter().map(|pod| (pod.workload, (pod, &*host.kind))));
     let servers: BTreeMap<_, _> = seats.filter(|(_, (placed, _))| !placed.pod.is_batch).collect();
-    let autoscalers = || estate.cluster().controls.iter().flat_map(|controls| &controls.autoscalers);
-    let nodes_at_most = |(work, (placed, kind)): (usize, (&Placed, &NodeKind))| {
-        let recorded = most_at_once(estate.works[work].gpu_runs().map(|run| run.span));
+    let autoscalers = || pool_group.cluster().controls.iter().flat_map(|controls| &controls.autoscalers);
+    let nodes_at_most = |(workload, (placed, kind)): (usize, (&Placed, &NodeKind))| {
+        let recorded = most_at_once(pool_group.workloads[workload].gpu_runs().map(|run| run.span));
         let allowed =
             autoscalers().filter(|scaler| scaler.target == placed.pod.workload).map(|scaler| scaler.replicas.1);
         f64::from(with_surge(allowed.fold(recorded, u32::max))) / f64::from(pods_per_node(placed, kind))
@@ -33,12 +33,12 @@ fn with_surge(count: u32) -> u32 {
 }
 
 fn pods_per_node(placed: &Placed, kind: &NodeKind) -> u32 {
-    let cards = kind.machine.cards;
+    let gpu_count = kind.machine.gpu_count;
     let by_gpus = match (placed.gpus, &kind.division) {
-        (Gpus::Whole(each), _) => cards / each.max(1),
-        (Gpus::Part(part), _) => cards * (CARD / part.max(1)),
+        (Gpus::Whole(each), _) => gpu_count / each.max(1),
+        (Gpus::Part(part), _) => gpu_count * (WHOLE_GPU / part.max(1)),
         (Gpus::Instance(profile), Division::Mig(layout)) => {
-            cards * layout.iter().filter(|slot| **slot == profile).count() as u32
+            gpu_count * layout.iter().filter(|slot| **slot == profile).count() as u32
         }
         _ => u32::MAX,
     };

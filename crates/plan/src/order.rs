@@ -8,7 +8,7 @@ use crate::edit::effort_hours;
 use crate::replay::Replayer;
 use crate::search::{Choice, edits_of};
 
-/// The steps of one estate in order, or else the number of one that raises the bill in any order that was tried.
+/// The steps of one pool group in order, or else the number of one that raises the bill in any order that was tried.
 pub(crate) fn in_order(replayer: Replayer, chosen: &Choice) -> Result<Vec<usize>, usize> {
     let gain_of = |steps: &[usize]| {
         replayer.replay(&edits_of(steps.iter().map(|step| &chosen[*step]))).map(|replay| replay.bill.gain())
@@ -33,11 +33,11 @@ pub(crate) fn in_order(replayer: Replayer, chosen: &Choice) -> Result<Vec<usize>
     Ok(order)
 }
 
-/// The steps of all estates in one list, each estate's in their own order. A step that opens the way for a better
+/// The steps of all pool groups in one list, each pool group's in their own order. A step that opens the way for a better
 /// one is ranked by both together.
-pub(crate) fn merged(estates: Vec<Vec<Step>>) -> Vec<Step> {
+pub(crate) fn merged(pool_groups: Vec<Vec<Step>>) -> Vec<Step> {
     let mut ranked = Vec::new();
-    for steps in estates {
+    for steps in pool_groups {
         let best_from = |first: usize| {
             let sums = steps[first..].iter().scan((Money::ZERO, 0.0), |sum, step| {
                 *sum = (sum.0 + step.monthly_saving, sum.1 + step.effort_hours);

@@ -6,21 +6,21 @@ use std::iter;
 
 use model::{MigProfile, Resources, Span, Time};
 
-/// One card, in a unit that thousandths and up to eight slices divide.
-pub const CARD: u32 = 21_000;
-/// In the score of a node, this many processors weigh as much as a card.
-const CPUS_PER_CARD: i64 = 16;
+/// One GPU, in a unit that thousandths and up to eight slices divide.
+pub const WHOLE_GPU: u32 = 21_000;
+/// In the score of a node, this many CPUs weigh as much as a GPU.
+const CPUS_PER_GPU: i64 = 16;
 /// Above any node's score, and any amount of a resource.
 const VAST: i64 = 1 << 40;
 
-/// What a pod needs of a node's cards.
+/// What a pod needs of a node's GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gpus {
     /// Nothing.
     None,
-    /// Whole cards.
+    /// Whole GPUs.
     Whole(u32),
-    /// This much of one card, out of [`CARD`].
+    /// This much of one GPU, out of [`WHOLE_GPU`].
     Part(u32),
     /// A MIG instance.
     Instance(MigProfile),
@@ -33,7 +33,7 @@ pub struct Ask {
     pub span: Span,
     /// Its GPUs.
     pub gpus: Gpus,
-    /// Its processors and memory.
+    /// Its CPUs and memory.
     pub requests: Resources,
     /// Pods with the same number never share a node.
     pub apart: Option<usize>,
@@ -44,8 +44,8 @@ pub struct Ask {
 pub struct Seat {
     /// The node, by the order in which it was added.
     pub bin: usize,
-    /// For a part of a card: which of the node's divided cards.
-    pub card: Option<u32>,
+    /// For a part of a GPU: which of the node's divided GPUs.
+    pub gpu: Option<u32>,
 }
 
 /// A node that takes pods.
@@ -53,39 +53,43 @@ pub struct Seat {
 pub struct Bin {
     /// When it does.
     pub open: Span,
-    /// Its cards.
-    pub cards: u32,
-    /// The processors and memory that pods may request. Zero sets no limit.
+    /// Its GPUs.
+    pub gpu_count: u32,
+    /// The CPUs and memory that pods may request. Zero sets no limit.
     pub room: Resources,
-    /// The MIG instances on each card.
+    /// The MIG instances on each GPU.
     pub layout: Vec<MigProfile>,
-    /// The pods that are there already, with whole cards or none.
+    /// The pods that are there already, with whole GPUs or none.
     pub residents: Vec<Ask>,
     /// While it is empty, it is tried after all nodes in use and all empty ones of a lower rank. Zero: like any other.
     pub rank: u32,
 }
 
-/// Whole cards, processors and memory, in integers so that sums are exact.
+/// Whole GPUs, CPUs and memory, in integers so that sums are exact.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Load {
-    cards: i64,
+    gpu_count: i64,
     millicpus: i64,
     mebibytes: i64,
 }
 
 impl Load {
-    fn of(cards: u32, host: Resources) -> Self {
+    fn of(gpu_count: u32, host: Resources) -> Self {
         let whole = |amount: f64| (amount.round() as i64).min(VAST);
-        Self { cards: cards.into(), millicpus: whole(host.cpus * 1000.0), mebibytes: whole(host.memory_gib * 1024.0) }
+        Self {
+            gpu_count: gpu_count.into(),
+            millicpus: whole(host.cpus * 1000.0),
+            mebibytes: whole(host.memory_gib * 1024.0),
+        }
     }
 
     fn of_ask(ask: &Ask) -> Self {
-        Self::of(if let Gpus::Whole(cards) = ask.gpus { cards } else { 0 }, ask.requests)
+        Self::of(if let Gpus::Whole(gpu_count) = ask.gpus { gpu_count } else { 0 }, ask.requests)
     }
 
     fn plus(self, other: Self, times: i64) -> Self {
         Self {
-            cards: self.cards + other.cards * times,
+            gpu_count: self.gpu_count + other.gpu_count * times,
             millicpus: self.millicpus + other.millicpus * times,
             mebibytes: self.mebibytes + other.mebibytes * times,
         }
@@ -101,7 +105,7 @@ struct Occupancy {
     present: usize,
     /// The pods that were placed here and still run. None starts later than now, so their load only falls.
     running: Vec<(Ask, Load, Option<u32>)>,
-    /// Where it is in the index: whether its cards are full, and its score.
+    /// Where it is in the index: whether its GPUs are full, and its score.
     entry: Option<(bool, i64)>,
 }
 
@@ -116,7 +120,8 @@ impl Occupancy {
             load = together.iter().fold(load, |load, (_, change, sign)| load.plus(*change, *sign));
             timeline.push((together[0].0, load));
         }
-        let (stated, or_vast) = (Load::of(bin.cards, bin.room), |amount| if amount > 0 { amount } else { VAST >> 12 });
+        let (stated, or_vast) =
+            (Load::of(bin.gpu_count, bin.room), |amount| if amount > 0 { amount } else { VAST >> 12 });
         let capacity = Load { millicpus: or_vast(stated.millicpus), mebibytes: or_vast(stated.mebibytes), ..stated };
         Self { bin, capacity, timeline, present: 0, running: Vec::new(), entry: None }
     }
@@ -126,13 +131,13 @@ impl Occupancy {
         self.timeline.get(self.present + 1).map(|(time, _)| *time)
     }
 
-    /// How much of each divided card is taken at `time`.
+    /// How much of each divided GPU is taken at `time`.
     fn parts(&self, time: Time) -> Vec<u32> {
         let mut parts = Vec::new();
-        for (ask, _, card) in self.running.iter().filter(|(ask, ..)| ask.span.end > time) {
-            if let (Gpus::Part(part), Some(card)) = (ask.gpus, card) {
-                parts.resize(parts.len().max(*card as usize + 1), 0);
-                parts[*card as usize] += part;
+        for (ask, _, gpu) in self.running.iter().filter(|(ask, ..)| ask.span.end > time) {
+            if let (Gpus::Part(part), Some(gpu)) = (ask.gpus, gpu) {
+                parts.resize(parts.len().max(*gpu as usize + 1), 0);
+                parts[*gpu as usize] += part;
             }
         }
         parts
@@ -143,19 +148,20 @@ impl Occupancy {
         running.fold(self.capacity.plus(residents, -1), |free, (_, load, _)| free.plus(*load, -1))
     }
 
-    /// Whether `ask` fits for all its time, and if it needs a part of a card, on which.
+    /// Whether `ask` fits for all its time, and if it needs a part of a GPU, on which.
     fn admits(&self, ask: &Ask) -> Option<Option<u32>> {
         let others = || self.running.iter().map(|(other, ..)| other);
         if ask.span.end > self.bin.open.end || (ask.apart.is_some() && others().any(|other| other.apart == ask.apart)) {
             return None;
         }
-        let card = match ask.gpus {
+        let gpu = match ask.gpus {
             Gpus::Part(part) => {
                 let taken = self.parts(ask.span.start).into_iter().chain([0]).zip(0..);
-                Some(taken.filter(|(taken, _)| taken + part <= CARD).min_by_key(|(taken, _)| Reverse(*taken))?.1)
+                Some(taken.filter(|(taken, _)| taken + part <= WHOLE_GPU).min_by_key(|(taken, _)| Reverse(*taken))?.1)
             }
             Gpus::Instance(profile) => {
-                let all = self.bin.layout.iter().filter(|other| **other == profile).count() * self.bin.cards as usize;
+                let all =
+                    self.bin.layout.iter().filter(|other| **other == profile).count() * self.bin.gpu_count as usize;
                 (others().filter(|other| other.gpus == ask.gpus).count() < all).then_some(None)?
             }
             Gpus::None | Gpus::Whole(_) => None,
@@ -165,35 +171,35 @@ impl Occupancy {
             let time = ask.span.start.max(*from);
             let left = self.free(time, *residents).plus(load, -1);
             let divided =
-                self.parts(time).into_iter().zip(0..).filter(|(taken, index)| *taken > 0 && Some(*index) != card);
-            left.millicpus.min(left.mebibytes) >= 0 && left.cards >= (divided.count() + card.iter().count()) as i64
+                self.parts(time).into_iter().zip(0..).filter(|(taken, index)| *taken > 0 && Some(*index) != gpu);
+            left.millicpus.min(left.mebibytes) >= 0 && left.gpu_count >= (divided.count() + gpu.iter().count()) as i64
         };
-        self.timeline[self.present..].iter().take_while(|(from, _)| *from < ask.span.end).all(has_room).then_some(card)
+        self.timeline[self.present..].iter().take_while(|(from, _)| *from < ask.span.end).all(has_room).then_some(gpu)
     }
 
-    /// Whether its cards are full, and how much room it has.
+    /// Whether its GPUs are full, and how much room it has.
     fn score(&self, now: Time) -> (bool, i64) {
         let free = self.free(now, self.timeline[self.present].1);
         let size = |(ask, ..): &(Ask, Load, Option<u32>)| match ask.gpus {
             Gpus::Part(part) => i64::from(part),
-            Gpus::Instance(_) => i64::from(CARD) / self.bin.layout.len().max(1) as i64,
+            Gpus::Instance(_) => i64::from(WHOLE_GPU) / self.bin.layout.len().max(1) as i64,
             Gpus::None | Gpus::Whole(_) => 0,
         };
-        let gpus = free.cards * i64::from(CARD) - self.running.iter().map(size).sum::<i64>();
+        let gpus = free.gpu_count * i64::from(WHOLE_GPU) - self.running.iter().map(size).sum::<i64>();
         let is_empty = self.running.is_empty() && free == self.capacity;
         (gpus <= 0, score(gpus, free.millicpus) + if is_empty { VAST * i64::from(self.bin.rank) } else { 0 })
     }
 }
 
 fn score(gpus: i64, millicpus: i64) -> i64 {
-    gpus + millicpus * i64::from(CARD) / (CPUS_PER_CARD * 1000)
+    gpus + millicpus * i64::from(WHOLE_GPU) / (CPUS_PER_GPU * 1000)
 }
 
 /// Some nodes, at the moment at which the last pod started.
 #[derive(Default)]
 pub struct BestFit {
     nodes: Vec<Occupancy>,
-    /// The open nodes by score: those with some of a card free, and those without.
+    /// The open nodes by score: those with some of a GPU free, and those without.
     by_score: [BTreeSet<(i64, usize)>; 2],
     /// When each node's score next changes.
     alarms: BinaryHeap<Reverse<(Time, usize)>>,
@@ -217,18 +223,18 @@ impl BestFit {
             self.refresh(number, now);
         }
         let load = Load::of_ask(ask);
-        let least = score(load.cards * i64::from(CARD), load.millicpus);
+        let least = score(load.gpu_count * i64::from(WHOLE_GPU), load.millicpus);
         let best = |index: &BTreeSet<(i64, usize)>| {
             let mut allowed = index.range((least, 0)..).filter(|(_, bin)| allows(*bin));
             allowed.find_map(|&(score, bin)| Some((score, bin, self.nodes[bin].admits(ask)?)))
         };
         let [with_gpus, full] = &self.by_score;
-        let (_, bin, card) =
+        let (_, bin, gpu) =
             iter::once(with_gpus).chain((ask.gpus == Gpus::None).then_some(full)).filter_map(best).min()?;
-        self.nodes[bin].running.push((*ask, load, card));
+        self.nodes[bin].running.push((*ask, load, gpu));
         self.alarms.push(Reverse((ask.span.end, bin)));
         self.refresh(bin, now);
-        Some(Seat { bin, card })
+        Some(Seat { bin, gpu })
     }
 
     fn refresh(&mut self, number: usize, now: Time) {
@@ -257,7 +263,9 @@ mod tests {
 
     fn nodes(residents: impl IntoIterator<Item = Vec<Ask>>) -> BestFit {
         let (mut nodes, open) = (BestFit::default(), Span::new(Time(0), Time(100)));
-        residents.into_iter().for_each(|residents| _ = nodes.add(Bin { open, cards: 2, residents, ..Bin::default() }));
+        residents
+            .into_iter()
+            .for_each(|residents| _ = nodes.add(Bin { open, gpu_count: 2, residents, ..Bin::default() }));
         nodes
     }
 
@@ -269,10 +277,10 @@ mod tests {
     }
 
     #[test]
-    fn a_part_never_spans_two_cards() {
-        let (mut nodes, most) = (nodes([vec![]]), Gpus::Part(CARD / 10 * 6));
-        let cards = [(); 3].map(|()| nodes.place(&ask(0, 10, most), |_| true).map(|seat| seat.card));
-        assert_eq!(cards, [Some(Some(0)), Some(Some(1)), None]);
+    fn a_part_never_spans_two_gpus() {
+        let (mut nodes, most) = (nodes([vec![]]), Gpus::Part(WHOLE_GPU / 10 * 6));
+        let gpus = [(); 3].map(|()| nodes.place(&ask(0, 10, most), |_| true).map(|seat| seat.gpu));
+        assert_eq!(gpus, [Some(Some(0)), Some(Some(1)), None]);
         assert!(nodes.place(&ask(10, 20, Gpus::Whole(2)), |_| true).is_some());
     }
 }

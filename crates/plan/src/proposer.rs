@@ -9,9 +9,9 @@ use settings::RuleName;
 
 use crate::Action;
 use crate::bounds::Bounds;
-use crate::edit::{Detail, Edit, Terms};
-use crate::estate::Estate;
-use crate::work::{Hold, Work};
+use crate::edit::{Detail, Edit, EditTerms};
+use crate::pool_group::PoolGroup;
+use crate::workload::{Hold, Workload};
 
 /// What rests for longer than this is taken not to come back.
 pub(crate) const LONG_WEEKEND: Millis = Millis(3 * Millis::DAY.0);
@@ -25,7 +25,7 @@ pub(crate) type Verdict = Result<Detail, String>;
 /// A verdict for each workload or pool, by its number.
 pub(crate) type Verdicts = Vec<(usize, Verdict)>;
 
-/// What an action could do in an estate.
+/// What an action could do in a pool group.
 #[derive(Default)]
 pub(crate) struct Proposal {
     /// Its edits, in each of the ways in which it could choose them. None is empty.
@@ -45,7 +45,7 @@ impl Proposal {
             let mut edits = Vec::new();
             for (target, verdict) in verdicts {
                 match verdict {
-                    Ok(detail) => edits.push(Edit::new(Terms { action, target, detail })),
+                    Ok(detail) => edits.push(Edit::new(EditTerms { action, target, detail })),
                     Err(reason) => _ = proposal.refusals.insert(target, reason),
                 }
             }
@@ -59,47 +59,49 @@ impl Proposal {
     }
 }
 
-/// What an action needs to judge the workloads and pools of an estate.
+/// What an action needs to judge the workloads and pools of a pool group.
 #[derive(Clone, Copy)]
 pub(crate) struct Proposer<'r, 'a> {
-    pub estate: &'r Estate<'a>,
+    pub pool_group: &'r PoolGroup<'a>,
     pub bounds: &'r Bounds<'a>,
     /// Whether the user named the actions, and so wants an answer even where a fact must be assumed.
     pub is_what_if: bool,
-    /// The cards that the pods of shrunk workloads are left with.
+    /// The GPUs that the pods of shrunk workloads are left with.
     pub shrunk: &'r BTreeMap<usize, u32>,
 }
 
 impl<'r, 'a> Proposer<'r, 'a> {
     /// The verdict of `judge` on each workload that `rule` found and that may be changed.
-    pub fn by_rule(self, rule: RuleName, judge: impl Fn(&Work, &Finding) -> Option<Verdict>) -> Verdicts {
+    pub fn by_rule(self, rule: RuleName, judge: impl Fn(&Workload, &Finding) -> Option<Verdict>) -> Verdicts {
         let verdict = |(number, finding): (usize, _)| {
-            let work = &self.estate.works[number];
-            let verdict = self.may_change(work).map_or_else(|reason| Some(Err(reason)), |()| judge(work, finding))?;
-            Some((number, verdict.and_then(|detail| check_hazards(work, detail, self.is_what_if))))
+            let workload = &self.pool_group.workloads[number];
+            let verdict =
+                self.may_change(workload).map_or_else(|reason| Some(Err(reason)), |()| judge(workload, finding))?;
+            Some((number, verdict.and_then(|detail| check_hazards(workload, detail, self.is_what_if))))
         };
         self.found(rule).filter_map(verdict).collect()
     }
 
     /// Every workload in a what-if, and else those that `rule` found.
     pub fn found_unless_what_if(self, rule: RuleName) -> BTreeSet<usize> {
-        if self.is_what_if { self.all_workloads() } else { self.found(rule).map(|(work, _)| work).collect() }
+        if self.is_what_if { self.all_workloads() } else { self.found(rule).map(|(workload, _)| workload).collect() }
     }
 
     pub fn all_workloads(self) -> BTreeSet<usize> {
-        (0..self.estate.works.len()).collect()
+        (0..self.pool_group.workloads.len()).collect()
     }
 
     /// The workloads that `rule` found.
     pub fn found(self, rule: RuleName) -> impl Iterator<Item = (usize, &'a Finding<'a>)> + use<'r, 'a> {
-        let findings = self.estate.findings.iter().filter(move |finding| finding.rule == rule);
-        findings.filter_map(move |finding| Some((self.estate.work(&finding.subject)?, *finding)))
+        let findings = self.pool_group.findings.iter().filter(move |finding| finding.rule == rule);
+        findings.filter_map(move |finding| Some((self.pool_group.workload(&finding.subject)?, *finding)))
     }
 
     /// Jobs that have ended stand for those to come, but a server that is gone has nothing left to save.
-    pub fn may_change(self, work: &Work) -> Result<(), String> {
-        let is_gone = work.latest().is_some_and(|run| run.tenant.pod.is_replica() && self.is_long_ago(run.span.end));
-        Err(match work.hold {
+    pub fn may_change(self, workload: &Workload) -> Result<(), String> {
+        let is_gone =
+            workload.latest().is_some_and(|run| run.holder.pod.is_replica() && self.is_long_ago(run.span.end));
+        Err(match workload.hold {
             Some(Hold::Chosen) => "Some of its pods are intended, or outside the filter.",
             Some(Hold::Unmeasured) => "Most of its time has no telemetry.",
             None if is_gone => "Its pods have been gone for three days or more.",
@@ -109,17 +111,19 @@ impl<'r, 'a> Proposer<'r, 'a> {
     }
 
     pub fn is_long_ago(self, time: Time) -> bool {
-        time + LONG_WEEKEND <= self.estate.window.end
+        time + LONG_WEEKEND <= self.pool_group.window.end
     }
 }
 
-/// `detail`, unless a hazard forbids what it does to `work`.
-fn check_hazards(work: &Work, detail: Detail, is_what_if: bool) -> Verdict {
+/// `detail`, unless a hazard forbids what it does to `workload`.
+fn check_hazards(workload: &Workload, detail: Detail, is_what_if: bool) -> Verdict {
     match &detail {
-        Detail::Stop { cut, .. } => work.allows_stop(cut, is_what_if)?,
-        Detail::Cut { is_running: true, .. } => work.allows(Operation::Stop)?,
+        Detail::Stop { cut, .. } => workload.allows_stop(cut, is_what_if)?,
+        Detail::Cut { is_running: true, .. } => workload.allows(Operation::Stop)?,
         // A new request restarts a server's pods, on any node. Of a job it changes only the next run.
-        Detail::Cards(_) if work.gpu_runs().any(|run| !run.tenant.pod.is_batch) => work.allows(Operation::Move)?,
+        Detail::GpuCount(_) if workload.gpu_runs().any(|run| !run.holder.pod.is_batch) => {
+            workload.allows(Operation::Move)?
+        }
         _ => {}
     }
     Ok(detail)

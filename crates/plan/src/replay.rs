@@ -9,15 +9,15 @@ use model::{Span, Spans, Time};
 
 use crate::Action;
 use crate::bill::Bill;
+use crate::candidate::{MARGIN, NodeGroup};
 use crate::compose::compose;
 use crate::draft::Draft;
 use crate::edit::Edit;
-use crate::estate::Estate;
 use crate::host::{Host, Placed};
 use crate::kind::{Division, NodeKind};
 use crate::placement::{Ask, BestFit, Bin};
+use crate::pool_group::PoolGroup;
 use crate::replayed::Replay;
-use crate::site::{MARGIN, Neighbourhood};
 use crate::waiting::Queue;
 
 /// A pod that needs a place.
@@ -28,11 +28,11 @@ struct Mover<'a> {
     needs: Arc<NodeKind>,
 }
 
-/// Replays an estate.
+/// Replays a pool group.
 #[derive(Clone, Copy)]
 pub(crate) struct Replayer<'r, 'a> {
-    pub estate: &'r Estate<'a>,
-    /// These two are as the estates before it have left them.
+    pub pool_group: &'r PoolGroup<'a>,
+    /// These two are as the pool groups before it have left them.
     pub commitments: &'r Commitments<'a>,
     pub queue: &'r Queue,
 }
@@ -51,42 +51,46 @@ impl<'a> Replayer<'_, 'a> {
         }
         // A replay may hold a million pods, so it is made again rather than kept.
         let stays: Vec<bool> = bold.hosts.into_iter().map(|host| !host.paid.is_empty()).collect();
-        let gentle = self.replay_leaving(edits, |site| stays[site]);
+        let gentle = self.replay_leaving(edits, |candidate| stays[candidate]);
         gentle.filter(|gentle| gentle.bill.gain() == bold.bill.gain()).or_else(|| self.replay(edits))
     }
 
     fn replay_leaving(self, edits: &[&Edit], is_left: impl Fn(usize) -> bool) -> Option<Replay<'a>> {
-        let estate = self.estate;
+        let pool_group = self.pool_group;
         let empty = |recorded, kind: &Arc<NodeKind>| Host {
             recorded,
             kind: kind.clone(),
             paid: Spans::default(),
             pods: vec![],
         };
-        let mut hosts: Vec<Host> = estate.sites.iter().map(|site| empty(Some(site.node()), &site.kind)).collect();
-        let mut movers = Vec::with_capacity(estate.works.iter().map(|work| work.runs.len()).sum());
-        let mut moving: BTreeMap<Neighbourhood, Vec<usize>> = BTreeMap::new();
-        let pools = compose(estate, edits, |draft| {
+        let mut hosts: Vec<Host> =
+            pool_group.candidates.iter().map(|candidate| empty(Some(candidate.node()), &candidate.kind)).collect();
+        let mut movers = Vec::with_capacity(pool_group.workloads.iter().map(|workload| workload.runs.len()).sum());
+        let mut moving: BTreeMap<NodeGroup, Vec<usize>> = BTreeMap::new();
+        let pools = compose(pool_group, edits, |draft| {
             let (pod, home) = (placed(&draft), draft.run.home);
-            let stays = draft.is_packed && is_left(home) && !estate.works[draft.work].spreads;
+            let stays = draft.is_packed && is_left(home) && !pool_group.workloads[draft.workload].spreads;
             match draft.needs.filter(|_| !stays) {
                 Some(needs) => {
-                    moving.entry(estate.sites[home].neighbourhood(&needs)).or_default().push(movers.len());
+                    moving.entry(pool_group.candidates[home].neighbourhood(&needs)).or_default().push(movers.len());
                     movers.push(Mover { pod, host: home, needs });
                 }
                 None => {
                     let pods = &mut hosts[home].pods;
                     // Lists that grow by doubling would take twice the memory, for what may be a million pods.
-                    pods.reserve_exact(if pods.is_empty() { estate.sites[home].node().pods.len() } else { 0 });
+                    pods.reserve_exact(if pods.is_empty() { pool_group.candidates[home].node().pods.len() } else { 0 });
                     pods.push(pod);
                 }
             }
         })?;
-        let mut open: BTreeMap<Neighbourhood, Vec<usize>> = BTreeMap::new();
-        for (number, site) in
-            estate.sites.iter().enumerate().filter(|(_, site)| !moving.is_empty() && !site.open.is_empty())
+        let mut open: BTreeMap<NodeGroup, Vec<usize>> = BTreeMap::new();
+        for (number, candidate) in pool_group
+            .candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, candidate)| !moving.is_empty() && !candidate.open.is_empty())
         {
-            open.entry(site.neighbourhood(&site.kind)).or_default().push(number);
+            open.entry(candidate.neighbourhood(&candidate.kind)).or_default().push(number);
         }
         for (neighbourhood, mut order) in moving {
             // Pods that start together come workload by workload. Sorting them by size would beat a real scheduler.
@@ -99,42 +103,45 @@ impl<'a> Replayer<'_, 'a> {
                 let (ask, kind) = (self.ask(mover), &mover.needs);
                 let seat = nodes.place(&ask, |bin| self.suits(mover, models[bin])).or_else(|| {
                     let added =
-                        nodes.add(bin(kind, Span::new(ask.span.start, estate.window.end), numbers.len(), vec![]));
+                        nodes.add(bin(kind, Span::new(ask.span.start, pool_group.window.end), numbers.len(), vec![]));
                     numbers.push(hosts.len());
                     models.push(mover.host);
                     hosts.push(empty(None, kind));
                     nodes.place(&ask, |bin| bin == added)
                 })?;
-                (mover.host, mover.pod.card) = (numbers[seat.bin], seat.card);
+                (mover.host, mover.pod.gpu) = (numbers[seat.bin], seat.gpu);
             }
             move_in(order.iter().map(|index| &movers[*index]), &mut hosts);
         }
         drop(movers);
         for (number, host) in hosts.iter_mut().enumerate() {
-            let site = estate.sites.get(number);
-            let reserved = site.into_iter().flat_map(|site| site.reserved.iter());
+            let candidate = pool_group.candidates.get(number);
+            let reserved = candidate.into_iter().flat_map(|candidate| candidate.reserved.iter());
             let busy: Spans = host.pods.iter().map(|pod| pod.span).chain(reserved).collect();
-            host.paid = match site {
-                Some(site) => {
-                    site.paid(&busy, pools[site.pool].is_autoscaled, pools[site.pool].goes_to_zero, estate.window)
-                }
-                None => estate.paid_for(&busy),
+            host.paid = match candidate {
+                Some(candidate) => candidate.paid(
+                    &busy,
+                    pools[candidate.pool].is_autoscaled,
+                    pools[candidate.pool].goes_to_zero,
+                    pool_group.window,
+                ),
+                None => pool_group.paid_for(&busy),
             };
         }
         self.has_the_machines(&hosts)
-            .then(|| Replay { bill: Bill::of(self.estate, self.commitments, self.queue, &hosts, &pools), hosts })
+            .then(|| Replay { bill: Bill::of(self.pool_group, self.commitments, self.queue, &hosts, &pools), hosts })
     }
 
-    /// The sites as bins, in the order in which an autoscaler would rather keep them.
-    fn bins(self, mut sites: Vec<usize>, hosts: &[Host]) -> (BestFit, Vec<usize>) {
-        sites.sort_by_cached_key(|number| {
-            let (site, kind) = (&self.estate.sites[*number], &hosts[*number].kind);
-            let per_card = kind.cost.rate().map(|rate| rate.scaled(1.0 / f64::from(kind.machine.cards)));
-            let size = (kind.machine.cards, site.node().life.length(), site.held);
-            (per_card.is_some(), hosts[*number].pods.is_empty(), per_card, Reverse(size))
+    /// The candidate nodes as bins, in the order in which an autoscaler would rather keep them.
+    fn bins(self, mut candidates: Vec<usize>, hosts: &[Host]) -> (BestFit, Vec<usize>) {
+        candidates.sort_by_cached_key(|number| {
+            let (candidate, kind) = (&self.pool_group.candidates[*number], &hosts[*number].kind);
+            let per_gpu = kind.cost.rate().map(|rate| rate.scaled(1.0 / f64::from(kind.machine.gpu_count)));
+            let size = (kind.machine.gpu_count, candidate.node().life.length(), candidate.held);
+            (per_gpu.is_some(), hosts[*number].pods.is_empty(), per_gpu, Reverse(size))
         });
         let mut nodes = BestFit::default();
-        for (order, number) in sites.iter().enumerate() {
+        for (order, number) in candidates.iter().enumerate() {
             let resident = |placed: &Placed| Ask {
                 span: placed.span,
                 gpus: placed.gpus,
@@ -142,34 +149,34 @@ impl<'a> Replayer<'_, 'a> {
                 apart: None,
             };
             let Host { kind, pods, .. } = &hosts[*number];
-            nodes.add(bin(kind, self.estate.sites[*number].open, order, pods.iter().map(resident).collect()));
+            nodes.add(bin(kind, self.pool_group.candidates[*number].open, order, pods.iter().map(resident).collect()));
         }
-        (nodes, sites)
+        (nodes, candidates)
     }
 
     /// The step that sends a pod to a new pool also raises its request to the memory that it uses.
     fn ask(self, mover: &Mover) -> Ask {
-        let Placed { pod, span, gpus, work, .. } = mover.pod;
+        let Placed { pod, span, gpus, workload, .. } = mover.pod;
         let requests = if mover.needs.is_resized() { pod.needs() } else { pod.requests };
-        Ask { span, gpus, requests, apart: self.estate.works[work].spreads.then_some(work) }
+        Ask { span, gpus, requests, apart: self.pool_group.workloads[workload].spreads.then_some(workload) }
     }
 
-    /// Whether a node like `site` agrees with the pod's own in every label that the pod selects by. In a new pool the
+    /// Whether a node like `candidate` agrees with the pod's own in every label that the pod selects by. In a new pool the
     /// step sets the selector.
-    fn suits(self, Mover { pod, host: home, needs }: &Mover, site: usize) -> bool {
-        let labels = |site: usize| &self.estate.sites[site].node().machine.labels;
-        let agrees = |key: &model::Name| labels(site).get(key) == labels(*home).get(key);
-        needs.new_pool.is_some() || self.estate.works[pod.work].selects_by.iter().all(agrees)
+    fn suits(self, Mover { pod, host: home, needs }: &Mover, candidate: usize) -> bool {
+        let labels = |candidate: usize| &self.pool_group.candidates[candidate].node().machine.labels;
+        let agrees = |key: &model::Name| labels(candidate).get(key) == labels(*home).get(key);
+        needs.new_pool.is_some() || self.pool_group.workloads[pod.workload].selects_by.iter().all(agrees)
     }
 
     /// A machine that can't be rented must be one that the replay has emptied, and that was there at the time.
     fn has_the_machines(self, hosts: &[Host]) -> bool {
         let mut changes: BTreeMap<_, BTreeMap<Time, i64>> = BTreeMap::new();
         for (number, host) in hosts.iter().enumerate().filter(|(_, host)| host.kind.cost.rate().is_none()) {
-            let (spans, spare): (Spans, _) = match self.estate.sites.get(number) {
+            let (spans, spare): (Spans, _) = match self.pool_group.candidates.get(number) {
                 None => (host.pods.iter().map(|pod| pod.span).collect(), -1),
-                Some(site) if host.pods.is_empty() && site.reserved.is_empty() && !site.must_stay() => {
-                    (site.node().life.widened(MARGIN).into(), 1)
+                Some(candidate) if host.pods.is_empty() && candidate.reserved.is_empty() && !candidate.must_stay() => {
+                    (candidate.node().life.widened(MARGIN).into(), 1)
                 }
                 Some(_) => continue,
             };
@@ -191,11 +198,11 @@ fn move_in<'m, 'a: 'm>(movers: impl Iterator<Item = &'m Mover<'a>> + Clone, host
     movers.for_each(|mover| hosts[mover.host].pods.push(mover.pod));
 }
 
-fn placed<'a>(Draft { work, run, .. }: &Draft<'a>) -> Placed<'a> {
-    Placed { pod: run.tenant.pod, span: run.span, gpus: run.gpus, card: None, share: run.share, work: *work }
+fn placed<'a>(Draft { workload, run, .. }: &Draft<'a>) -> Placed<'a> {
+    Placed { pod: run.holder.pod, span: run.span, gpus: run.gpus, gpu: None, share: run.share, workload: *workload }
 }
 
 fn bin(kind: &NodeKind, open: Span, order: usize, residents: Vec<Ask>) -> Bin {
     let layout = if let Division::Mig(layout) = &kind.division { layout.clone() } else { Vec::new() };
-    Bin { open, cards: kind.machine.cards, room: kind.room, layout, residents, rank: order as u32 + 1 }
+    Bin { open, gpu_count: kind.machine.gpu_count, room: kind.room, layout, residents, rank: order as u32 + 1 }
 }

@@ -6,7 +6,7 @@ use crate::bill::Bill;
 use crate::host::Host;
 
 pub(crate) struct Replay<'a> {
-    /// The estate's sites in their order, and then the added nodes.
+    /// The pool group's candidate nodes in their order, and then the added nodes.
     pub hosts: Vec<Host<'a>>,
     pub bill: Bill,
 }

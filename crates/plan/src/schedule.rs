@@ -7,9 +7,9 @@ use model::{Gpu, Millis, Name, Reading, Span, Spans, Step};
 use rules::fit::{projected_load, step_loads};
 use rules::serving::{capacity, requests};
 
-use crate::estate::Estate;
-use crate::site::MARGIN;
-use crate::work::{Run, Work};
+use crate::candidate::MARGIN;
+use crate::pool_group::PoolGroup;
+use crate::workload::{Run, Workload};
 
 /// How long an autoscaler waits before it removes a replica.
 pub const STABILIZATION: Millis = Millis(30 * Millis::MINUTE.0);
@@ -33,44 +33,49 @@ pub(crate) struct Schedules {
 }
 
 impl Schedules {
-    pub fn of(work: &Work) -> Self {
-        let names_pods = |run: &Run| run.tenant.account.node.cluster.provenance.server_labels.is_some();
-        let capacity = capacity(&work.holders()).filter(|_| work.latest().is_some_and(names_pods));
+    pub fn of(workload: &Workload) -> Self {
+        let names_pods = |run: &Run| run.holder.account.node.cluster.provenance.server_labels.is_some();
+        let capacity = capacity(&workload.holders()).filter(|_| workload.latest().is_some_and(names_pods));
         Self { capacity, known: Mutex::default() }
     }
 
-    pub fn on(&self, estate: &Estate, work: &Work, gpu: &Gpu) -> Arc<Schedule> {
-        let recorded_gpu =
-            work.latest().map(|run| &estate.sites[run.home].kind.machine.gpu).filter(|other| other.name != gpu.name);
+    pub fn on(&self, pool_group: &PoolGroup, workload: &Workload, gpu: &Gpu) -> Arc<Schedule> {
+        let recorded_gpu = workload
+            .latest()
+            .map(|run| &pool_group.candidates[run.home].kind.machine.gpu)
+            .filter(|other| other.name != gpu.name);
         let speeds = recorded_gpu.and_then(|other| other.spec?.performance.zip(gpu.spec?.performance));
         let load =
             |reading: Reading| speeds.map_or(reading.utilization(), |(from, to)| projected_load(reading, from, to));
         let loads = |run: &Run| match self.capacity {
             Some(full) => {
-                let requests = requests(run.tenant.pod);
+                let requests = requests(run.holder.pod);
                 run.span.steps().map(|(_, part)| Some(requests.mean(part)? / full)).collect()
             }
-            None => step_loads(&run.tenant, load),
+            None => step_loads(&run.holder, load),
         };
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(gpu.name.clone()).or_insert_with(|| schedule(estate, work, loads, self.capacity.is_none())).clone()
+        known
+            .entry(gpu.name.clone())
+            .or_insert_with(|| schedule(pool_group, workload, loads, self.capacity.is_none()))
+            .clone()
     }
 }
 
 /// `is_capped` says that the autoscaler sees no more load than its ready replicas carry, as with a GPU's.
 pub(crate) fn schedule(
-    estate: &Estate,
-    work: &Work,
+    pool_group: &PoolGroup,
+    workload: &Workload,
     loads_of: impl Fn(&Run) -> Vec<Option<f64>>,
     is_capped: bool,
 ) -> Arc<Schedule> {
-    let fewest = work.fewest_replicas();
-    let (window, target) = (estate.window, estate.settings.plan.target_load.0);
+    let fewest = workload.fewest_replicas();
+    let (window, target) = (pool_group.window, pool_group.settings.plan.target_load.0);
     let (first, steps) = (window.start.step(), window.step_count());
     let span_of = |index: usize| Step(first.0 + index as i64).span().intersect(window);
     // The replicas and their summed load. One that was not measured is taken to be needed.
     let mut recorded = vec![(0.0, 0.0); steps];
-    for run in work.gpu_runs() {
+    for run in workload.gpu_runs() {
         for (index, load) in
             ((run.span.start.step().0 - first.0) as usize..).zip(loads_of(run)).filter(|(index, _)| *index < steps)
         {

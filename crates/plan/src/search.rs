@@ -1,4 +1,4 @@
-//! Chooses the edits of an estate: the action that saves most, then the next best beside it, and so on.
+//! Chooses the edits of a pool group: the action that saves most, then the next best beside it, and so on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,9 +56,10 @@ impl<'r, 'a> Search<'r, 'a> {
                 search.take(action, edits);
             }
         }
-        let cards =
-            |edit: &Edit| if let Detail::Cards(cards) = edit.detail { Some((edit.target, cards)) } else { None };
-        search.shrunk = edits_of(&search.chosen).into_iter().filter_map(cards).collect();
+        let gpus = |edit: &Edit| {
+            if let Detail::GpuCount(gpu_count) = edit.detail { Some((edit.target, gpu_count)) } else { None }
+        };
+        search.shrunk = edits_of(&search.chosen).into_iter().filter_map(gpus).collect();
         actions.iter().filter(|action| !REDUCERS.contains(action)).for_each(|action| search.propose(*action));
         for action in allowed(ENABLERS) {
             search.take(action, search.on_pools(action, |_, gain| gain >= Gain::default()));
@@ -109,7 +110,7 @@ impl<'r, 'a> Search<'r, 'a> {
 
     fn proposer(&self) -> Proposer<'_, 'a> {
         Proposer {
-            estate: self.replayer.estate,
+            pool_group: self.replayer.pool_group,
             bounds: self.bounds,
             is_what_if: self.is_what_if,
             shrunk: &self.shrunk,
@@ -224,11 +225,11 @@ impl<'r, 'a> Search<'r, 'a> {
 
     /// Edits pay or fail together if they fill one new pool, or else if they are in one pool.
     fn group(&self, edit: &Edit) -> Name {
-        let estate = self.replayer.estate;
+        let pool_group = self.replayer.pool_group;
         match &edit.detail {
-            Detail::Pool => estate.pools[edit.target].subject.name.clone(),
+            Detail::Pool => pool_group.pools[edit.target].subject.name.clone(),
             Detail::Relocate { to, .. } => to.pool_shown().clone(),
-            _ => estate.sites[estate.works[edit.target].runs[0].home].kind.pool.clone(),
+            _ => pool_group.candidates[pool_group.workloads[edit.target].runs[0].home].kind.pool.clone(),
         }
     }
 
@@ -237,7 +238,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let unpacked = edits_of(&self.chosen).into_iter().filter(|edit| edit.action != Action::PACK);
         let Some(after) = self.replayer.replay(&unpacked.chain(edits).collect::<Vec<_>>()) else { return Vec::new() };
         let frees = |edit: &&Edit| {
-            let runs = self.replayer.estate.works[edit.target].gpu_runs();
+            let runs = self.replayer.pool_group.workloads[edit.target].gpu_runs();
             let still_paid: model::Millis =
                 runs.clone().map(|run| after.hosts[run.home].paid.length_within(run.span)).sum();
             still_paid * 2 < runs.map(|run| run.span.length()).sum()
@@ -264,11 +265,12 @@ impl<'r, 'a> Search<'r, 'a> {
         let index = self.index_of(action);
         let all = std::mem::take(&mut self.chosen[index].1);
         let Some(without) = self.gain_with(&[]) else { return self.chosen[index].1 = all };
-        let (estate, expected) = (self.replayer.estate, definition(action).expected(self.proposer()));
+        let (pool_group, expected) = (self.replayer.pool_group, definition(action).expected(self.proposer()));
         let useful = self.on_pools(action, |pool, gain| {
-            let sites = estate.sites.iter().filter(|site| site.pool == pool);
-            let size: model::Amount =
-                sites.map(|site| site.account.amount(site.node().gpu_time(site.node().life))).sum();
+            let candidates = pool_group.candidates.iter().filter(|candidate| candidate.pool == pool);
+            let size: model::Amount = candidates
+                .map(|candidate| candidate.account.amount(candidate.node().gpu_time(candidate.node().life)))
+                .sum();
             let is_large = gain.cash > size.cost.scaled(LEAST_OF_POOL) || gain.gpus > size.time.scaled(LEAST_OF_POOL);
             self.is_worth_a_step(gain) && (is_large || expected.contains(&pool))
         });
@@ -300,13 +302,18 @@ impl<'r, 'a> Search<'r, 'a> {
     }
 
     fn is_worth_a_step(&self, gain: Gain) -> bool {
-        let estate = self.replayer.estate;
+        let pool_group = self.replayer.pool_group;
         // A free GPU on a rented node is worth no effort or risk, unless the user asks.
         let wants_gpus = self.is_what_if
             || !(self.replayer.commitments.is_empty() && self.replayer.queue.is_empty())
-            || estate.sites.iter().any(|site| site.kind.cost.rate().is_none_or(|rate| rate == Rate::default()));
-        gain.cash.amount() * estate.to_month() >= LEAST_MONTHLY_CASH
-            || (wants_gpus && gain.cash >= Money::ZERO && gain.gpus >= GpuTime::of(LEAST_GPUS, estate.window.length()))
+            || pool_group
+                .candidates
+                .iter()
+                .any(|candidate| candidate.kind.cost.rate().is_none_or(|rate| rate == Rate::default()));
+        gain.cash.amount() * pool_group.to_month() >= LEAST_MONTHLY_CASH
+            || (wants_gpus
+                && gain.cash >= Money::ZERO
+                && gain.gpus >= GpuTime::of(LEAST_GPUS, pool_group.window.length()))
     }
 }
 

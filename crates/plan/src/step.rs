@@ -9,14 +9,14 @@ use rules::Subject;
 use crate::action::Effect;
 use crate::actions::definition;
 use crate::bill::Item;
-use crate::contrast::Contrast;
 use crate::edit::{Edit, What, effort_hours};
 use crate::host::Host;
 use crate::replayed::Replay;
-use crate::work::most_at_once;
+use crate::replays::StepReplays;
+use crate::workload::most_at_once;
 use crate::{Action, Risk};
 
-/// One action on one estate.
+/// One action on one pool group.
 pub struct Step {
     /// The same from run to run.
     pub id: String,
@@ -34,7 +34,7 @@ pub struct Step {
     pub monthly_saving: Money,
     /// What it would save alone.
     pub standalone_monthly_saving: Money,
-    /// The mean number of cards that it frees.
+    /// The mean number of GPUs that it frees.
     pub gpus_freed: f64,
     /// A rough guess at the work.
     pub effort_hours: f64,
@@ -70,7 +70,7 @@ pub struct Change {
 
 /// One part of a saving.
 pub struct Line {
-    /// What becomes cheaper or dearer.
+    /// What becomes cheaper or more expensive.
     pub item: Item,
     /// The node-hours saved in a month; below zero for those that are added.
     pub node_hours: f64,
@@ -92,28 +92,28 @@ pub struct Resized {
     pub follows: bool,
 }
 
-impl<'r, 'a> Contrast<'r, 'a> {
+impl<'r, 'a> StepReplays<'r, 'a> {
     pub fn step(&self, choice: &(Action, Vec<Edit>), standalone: Money) -> Step {
-        let (estate, (action, edits), lines) = (self.estate, choice, self.lines());
-        let (about, first) = (action.about, &estate.pools[0].subject);
+        let (pool_group, (action, edits), lines) = (self.pool_group, choice, self.lines());
+        let (about, first) = (action.about, &pool_group.pools[0].subject);
         let mut changes: Vec<Change> = Vec::with_capacity(edits.len());
         changes.extend(edits.iter().flat_map(|edit| edit.targets().filter_map(|target| self.change(edit, target))));
         let pools = if action.is_on_pools() { if edits.len() > 1 { " pools" } else { " pool" } } else { "" };
         let monthly_saving = lines.iter().map(|line| line.saving).sum();
         let is_gone = |(before, after): (&Host, &Host)| {
-            before.paid.around(estate.now()).is_some() && after.paid.around(estate.now()).is_none()
+            before.paid.around(pool_group.now()).is_some() && after.paid.around(pool_group.now()).is_none()
         };
         let drains =
             self.recorded().filter(|hosts| is_gone(*hosts)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
         Step {
-            id: estate.step_id(*action),
+            id: pool_group.step_id(*action),
             action: *action,
             summary: format!("{}{pools} {}", about.verb, listed(changes.iter().map(|change| change.subject.path()))),
             cluster: first.cluster.clone(),
-            pools: estate.pools.iter().map(|pool| pool.subject.name.clone()).collect(),
+            pools: pool_group.pools.iter().map(|pool| pool.subject.name.clone()).collect(),
             changes,
             monthly_saving,
-            standalone_monthly_saving: standalone.max(Money::ZERO).scaled(estate.to_month()),
+            standalone_monthly_saving: standalone.max(Money::ZERO).scaled(pool_group.to_month()),
             gpus_freed: self.gpus_freed(*action),
             effort_hours: effort_hours(choice),
             risk: about.risk,
@@ -128,16 +128,16 @@ impl<'r, 'a> Contrast<'r, 'a> {
         }
     }
 
-    /// A card that one step frees and a later one removes counts once.
+    /// A GPU that one step frees and a later one removes counts once.
     fn gpus_freed(&self, action: Action) -> f64 {
-        let mean = |time: GpuTime| time.mean_cards(self.estate.window.length());
+        let mean = |time: GpuTime| time.mean_gpus(self.pool_group.window.length());
         let ends_holdings = matches!(action.about.effect, Effect::Stop | Effect::Reduce);
         let ended = if ends_holdings { mean(self.before.bill.held - self.after.bill.held) } else { 0.0 };
         (mean(self.after.bill.gain().gpus) - self.freed_before).max(ended).max(0.0)
     }
 
     fn lines(&self) -> Vec<Line> {
-        let (before, after, month) = (&self.before.bill.items, &self.after.bill.items, self.estate.to_month());
+        let (before, after, month) = (&self.before.bill.items, &self.after.bill.items, self.pool_group.to_month());
         let line = |item: &Item| {
             let [before, after] = [before, after].map(|items| items.get(item).copied().unwrap_or_default());
             let (node_hours, saving) =
@@ -149,33 +149,35 @@ impl<'r, 'a> Contrast<'r, 'a> {
 
     fn change(&self, edit: &Edit, target: usize) -> Option<Change> {
         let (what, words) = definition(edit.action).describe(self, edit, target)?;
-        Some(Change { subject: self.estate.subject(edit.action, target).clone(), what, words })
+        Some(Change { subject: self.pool_group.subject(edit.action, target).clone(), what, words })
     }
 
     fn resized(&self) -> Vec<Resized> {
         let changed = self.recorded().filter(|(before, after)| before.paid != after.paid);
         let pools: BTreeSet<&Name> = changed.map(|(host, _)| &host.kind.pool).collect();
         // The ends of the window cut every node's first and last scrape.
-        let inner = Spans::from(self.estate.window.widened(Millis::STEP * -1));
+        let inner = Spans::from(self.pool_group.window.widened(Millis::STEP * -1));
         let resized = |pool: &Name| {
             let is_own = |host: &&Host| host.kind.new_pool.is_none() && host.kind.pool == *pool;
             let [before, after] = [self.before, self.after].map(|replay| replay.hosts.iter().filter(is_own));
             let [fewest_before, fewest_after] = [&before, &after].map(|nodes| {
                 nodes.clone().count() as u32 - most_at_once(nodes.clone().flat_map(|host| inner.minus(&host.paid)))
             });
-            let sites = self.estate.sites.iter().filter(|site| site.kind.pool == *pool);
-            let kept = sites.clone().filter(|site| site.must_stay() || !site.is_chosen || !site.reserved.is_empty());
+            let candidates = self.pool_group.candidates.iter().filter(|candidate| candidate.kind.pool == *pool);
+            let kept = candidates
+                .clone()
+                .filter(|candidate| candidate.must_stay() || !candidate.is_chosen || !candidate.reserved.is_empty());
             Resized {
                 pool: pool.clone(),
                 fewest: (fewest_before, fewest_after),
-                most: most_at_once(sites.map(|site| site.node().life))
+                most: most_at_once(candidates.map(|candidate| candidate.node().life))
                     .max(most_at_once(after.flat_map(|host| host.paid.iter()))),
                 kept: kept
-                    .map(|site| site.node())
-                    .filter(|node| node.life.contains(self.estate.now()))
+                    .map(|candidate| candidate.node())
+                    .filter(|node| node.life.contains(self.pool_group.now()))
                     .map(|node| node.name.clone())
                     .collect(),
-                follows: self.estate.pools[self.estate.pool(pool)].follows,
+                follows: self.pool_group.pools[self.pool_group.pool(pool)].follows,
             }
         };
         pools.into_iter().map(resized).collect()
@@ -183,7 +185,7 @@ impl<'r, 'a> Contrast<'r, 'a> {
 
     /// A job that runs now ends where it is, unless it is stopped.
     fn restarts(&self, edits: &[Edit]) -> Vec<String> {
-        let now = self.estate.now();
+        let now = self.pool_group.now();
         let running = |replay: &Replay| {
             let mut seats: BTreeMap<*const Pod, _> = BTreeMap::new();
             for (number, host) in replay.hosts.iter().enumerate() {
@@ -196,7 +198,12 @@ impl<'r, 'a> Contrast<'r, 'a> {
         };
         let (before, after) = (running(self.before), running(self.after));
         let is_stop = edits.iter().any(|edit| edit.action.about.effect == Effect::Stop);
-        let pods = self.estate.sites.iter().flat_map(|site| &site.node().pods).filter(|pod| is_stop || !pod.is_batch);
+        let pods = self
+            .pool_group
+            .candidates
+            .iter()
+            .flat_map(|candidate| &candidate.node().pods)
+            .filter(|pod| is_stop || !pod.is_batch);
         let changed = pods.filter(|pod| {
             before.get(&ptr::from_ref(*pod)).is_some_and(|seat| after.get(&ptr::from_ref(*pod)) != Some(seat))
         });

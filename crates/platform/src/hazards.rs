@@ -77,7 +77,7 @@ static HAZARDS: [Hazard; 11] = [
         forbids: &[Stop],
         reason: "Its GPUs show a little load, and no request counter shows that nobody calls it.",
         in_history: |seen| {
-            let is_counted = |pod: &Pod| pod.vitals.served.iter().any(|model| !model.requests.is_empty());
+            let is_counted = |pod: &Pod| pod.app_metrics.served.iter().any(|model| !model.requests.is_empty());
             seen.has_faint_load
                 && seen.pods.iter().any(|pod| pod.is_replica() && !pod.holdings.is_empty() && !is_counted(pod))
         },
@@ -121,7 +121,7 @@ static HAZARDS: [Hazard; 11] = [
         reason: "Its server (TGI or SGLang) sizes its cache by the GPU memory that is free as it starts, so the second \
                  pod on a GPU gets too little. MIG gives each pod memory of its own.",
         in_history: |seen| {
-            let mut served = seen.pods.iter().flat_map(|pod| &pod.vitals.served);
+            let mut served = seen.pods.iter().flat_map(|pod| &pod.app_metrics.served);
             served.any(|model| ModelServer::of(model.server).is_some_and(|server| server.counts_neighbours))
         },
         in_object: |object| {
@@ -163,7 +163,7 @@ impl Hazard {
 
 /// Whether a model server in `pod` answered a request at any of these `times`.
 pub fn is_serving(pod: &Pod, times: &Spans) -> bool {
-    let mut counters = pod.vitals.served.iter().flat_map(|model| [&model.requests, &model.output_tokens]);
+    let mut counters = pod.app_metrics.served.iter().flat_map(|model| [&model.requests, &model.output_tokens]);
     counters.any(|counter| times.within(pod.bound).any(|span| counter.total(span) > 0.0))
 }
 

@@ -64,6 +64,6 @@ pub fn gke_accelerator(gpu: &Gpu) -> Option<&'static str> {
 /// Whether GKE can divide `gpu` into instances of `profile`. Its plugin has no `4g` size. It looks a size up by name
 /// alone, so `1g.10gb` always means seven instances, and an A100 of 40 GB holds only four.
 pub fn is_gke_partition(profile: MigProfile, gpu: &Gpu) -> bool {
-    let is_misread = (profile.compute, profile.memory_gb) == (1, 10) && profile.most_per_card(gpu) != 7;
+    let is_misread = (profile.compute, profile.memory_gb) == (1, 10) && profile.most_per_gpu(gpu) != 7;
     profile.compute != 4 && !is_misread
 }

@@ -1,4 +1,4 @@
-//! What a store says of itself.
+//! What a backend says of itself.
 
 use model::{Labels, Limit, Name, Span};
 use serde::Deserialize;
@@ -17,7 +17,7 @@ struct Reply<T> {
     warnings: Option<Vec<String>>,
 }
 
-/// The metrics that a store has.
+/// The metrics that a backend has.
 pub struct MetricNames {
     names: Vec<String>,
     /// Why it may have more.
@@ -36,7 +36,7 @@ struct Configuration {
     yaml: String,
 }
 
-/// The names of the metrics that it has in `range`, or near it: stores answer by whole blocks of time.
+/// The names of the metrics that it has in `range`, or near it: backends answer by whole blocks of time.
 pub(crate) fn metric_names(http: &Http, range: Span) -> Result<MetricNames, BackendError> {
     let form =
         [("start", range.start), ("end", range.end)].map(|(key, time)| (key, time.0.div_euclid(1000).to_string()));
@@ -51,7 +51,7 @@ pub(crate) fn external_labels(http: &Http) -> Result<Labels, BackendError> {
         Ok(reply) => reply.data.yaml,
         // Some gateways answer so to every path that they do not pass on.
         Err(BackendError::Busy { is_throttling: false, .. }) => String::new(),
-        // They name the cluster, so a store that may have some must not pass for one that has none.
+        // They name the cluster, so a backend that may have some must not pass for one that has none.
         Err(error) if error.is_passing() || matches!(error, BackendError::Limit(_) | BackendError::TooLarge(_)) => {
             return Err(error);
         }
@@ -68,7 +68,7 @@ pub(crate) fn external_labels(http: &Http) -> Result<Labels, BackendError> {
 fn reply<T: DeserializeOwned>(response: Response) -> Result<Reply<T>, BackendError> {
     let is_json = response.is("json");
     serde_json::from_slice(&read_all(response, REPLY)?).map_err(|error| match error.is_data() || !is_json {
-        true => BackendError::NotAStore("its reply is not the JSON of one".to_owned()),
+        true => BackendError::NotPrometheus("its reply is not the JSON of one".to_owned()),
         false => BackendError::Corrupt(error.to_string()),
     })
 }

@@ -1,4 +1,4 @@
-//! A Prometheus-compatible store, read by streamed remote read or by queries for raw samples.
+//! A Prometheus-compatible backend, read by streamed remote read or by queries for raw samples.
 
 use std::any::Any;
 use std::fmt;
@@ -14,17 +14,17 @@ use crate::{BackendError, Keyring, MetricNames, about, query, remote_read};
 
 /// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
 const MARGIN: Millis = Millis(2 * Millis::STEP.0);
-/// A query's answer is built whole in the store's memory, so queries go by slices of about this many samples.
+/// A query's answer is built whole in the backend's memory, so queries go by slices of about this many samples.
 const SAMPLES_PER_QUERY: i64 = 2_000_000;
 const FIRST_SLICE: Millis = Millis(6 * Millis::HOUR.0);
 const LONGEST_SLICE: Millis = Millis(2 * Millis::DAY.0);
 
-/// A way of reading a store. One audit keeps to one, since only remote read adds the store's external labels.
+/// A way of reading a backend. One audit keeps to one, since only remote read adds the backend's external labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
-    /// Compressed chunks as the store keeps them: the fast way.
+    /// Compressed chunks as the backend keeps them: the fast way.
     RemoteRead,
-    /// Raw samples as JSON, which every store serves.
+    /// Raw samples as JSON, which every backend serves.
     Queries,
 }
 
@@ -52,7 +52,7 @@ pub struct Failure {
 /// Folds a series for the piece of time that it was read for. It is called on many threads.
 type Fold<'a, T> = &'a (dyn Fn(&Series, Span) -> Option<T> + Sync);
 
-/// A connection to a store. It is shown as where the store is, with no secret.
+/// A connection to a backend. It is shown as where the backend is, with no secret.
 pub struct Backend {
     http: Http,
     place: String,
@@ -69,7 +69,7 @@ impl fmt::Display for Backend {
 }
 
 impl Backend {
-    /// A connection to the store at `address`. Nothing is sent yet.
+    /// A connection to the backend at `address`. Nothing is sent yet.
     pub fn new(address: Address, keyring: Keyring) -> Self {
         let place = address.to_string();
         Self::by(Route::Direct(address), keyring).named(place.clone(), place)
@@ -102,7 +102,7 @@ impl Backend {
         }
     }
 
-    /// Whether the store speaks `protocol`, by a request that matches next to nothing.
+    /// Whether the backend speaks `protocol`, by a request that matches next to nothing.
     pub fn probe(&self, protocol: Protocol, range: Span) -> Result<(), BackendError> {
         self.http.reset_health();
         let (selector, last) = (Selector::all("gpuspend_probe"), Span::new(range.end - Millis::MINUTE, range.end));
@@ -112,7 +112,7 @@ impl Backend {
         };
         match attempt(false) {
             // A read-only role or gateway allows no POST.
-            Err(error @ (BackendError::Forbidden(_) | BackendError::Denied(_) | BackendError::NotAStore(_)))
+            Err(error @ (BackendError::Forbidden(_) | BackendError::Denied(_) | BackendError::NotPrometheus(_)))
                 if protocol == Protocol::Queries =>
             {
                 attempt(true).map_err(|_| error)
@@ -121,7 +121,7 @@ impl Backend {
         }
     }
 
-    /// The names of the metrics that it has in or near `range`. Only a store that is busy is asked again.
+    /// The names of the metrics that it has in or near `range`. Only a backend that is busy is asked again.
     pub fn metric_names(&self, range: Span) -> Result<MetricNames, BackendError> {
         let ask = || about::metric_names(&self.http, range);
         match ask() {
@@ -156,9 +156,9 @@ impl Backend {
         fold: Fold<T>,
         keep: &mut dyn FnMut(Vec<T>),
     ) -> Vec<Failure> {
-        let mut read = Read { store: self, protocol, fold, keep, failures: Vec::new(), samples: 0, was_split: false };
+        let mut read = Read { backend: self, protocol, fold, keep, failures: Vec::new(), samples: 0, was_split: false };
         let mut slice = if protocol == Protocol::Queries { FIRST_SLICE } else { range.length() };
-        // The newest first: a slice sized by a time before the store's retention would be far too long.
+        // The newest first: a slice sized by a time before the backend's retention would be far too long.
         let mut end = range.end;
         while end > range.start {
             let piece = Span::new((end - slice).step().span().start.max(range.start), end);
@@ -189,7 +189,7 @@ impl Backend {
 
 /// The reading of one selector.
 struct Read<'a, T> {
-    store: &'a Backend,
+    backend: &'a Backend,
     protocol: Protocol,
     fold: Fold<'a, T>,
     keep: &'a mut dyn FnMut(Vec<T>),
@@ -200,11 +200,11 @@ struct Read<'a, T> {
 
 impl<T: Send> Read<'_, T> {
     fn piece(&mut self, selector: &Selector, span: Span) {
-        // Once the smallest request was too large, halving every other one would only hammer the store.
+        // Once the smallest request was too large, halving every other one would only hammer the backend.
         if let Some(hopeless) = self.failures.iter().find(|failure| matches!(failure.error, BackendError::Limit(_))) {
             return self.failures.push(Failure { span, ..hopeless.clone() });
         }
-        let error = match self.store.request(self.protocol, selector, span, self.fold) {
+        let error = match self.backend.request(self.protocol, selector, span, self.fold) {
             Ok(answer) => {
                 self.samples += answer.samples;
                 (self.keep)(answer.folded);

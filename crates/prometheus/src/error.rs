@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use transport::{ConnectionError, root_cause};
 
-/// Why a request to a store gave no answer. Each reads on from "the store at URL".
+/// Why a request to a backend gave no answer. Each reads on from "the backend at URL".
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum BackendError {
     /// No connection could be made.
@@ -32,7 +32,7 @@ pub enum BackendError {
     Redirected(String),
     /// It has no such endpoint, or the endpoint speaks something else.
     #[error("does not answer as a Prometheus API: {0}")]
-    NotAStore(String),
+    NotPrometheus(String),
     /// It is throttling, or failing for the moment.
     #[error("keeps answering {status}")]
     Busy {
@@ -96,29 +96,31 @@ impl BackendError {
     pub fn remedy(&self) -> &'static str {
         match self {
             Self::Unreachable(_) => {
-                "Check that the store is up, and its URL. For a store in a cluster leave out --prometheus, or use \
+                "Check that the metrics backend is up, and its URL. For a backend in a cluster leave out --prometheus, or use \
                  `kubectl port-forward`."
             }
             Self::Denied(_) => {
-                "The credential is missing, has expired or lacks the right. Give --prometheus-token-file, \
+                "The credential is missing, has expired or lacks the permission. Give --prometheus-token-file, \
                  --prometheus-token-command or https://USER:PASSWORD@HOST, and --tenant for Mimir."
             }
             Self::Forbidden(_) => "`gpuspend doctor` gives the RBAC rule that allows it.",
             Self::NoCredential(_) => "Log in again, or give --prometheus-token-file or --prometheus-token-command.",
             Self::Tls(_) => {
-                "For a private authority give --prometheus-ca. If the store wants a client certificate, give \
+                "For a private authority give --prometheus-ca. If the metrics backend wants a client certificate, give \
                  --prometheus-cert and --prometheus-key."
             }
             Self::WebPage | Self::Redirected(_) => {
-                "Give the URL of the store itself, not that of Grafana or a login proxy. `kubectl port-forward` goes around the proxy."
+                "Give the URL of the metrics backend itself, not that of Grafana or a login proxy. `kubectl port-forward` goes around the proxy."
             }
-            Self::NotAStore(_) => {
+            Self::NotPrometheus(_) => {
                 "Check the URL's path: Mimir's ends in /prometheus, and a VictoriaMetrics cluster's in /select/0/prometheus."
             }
-            Self::Silent | Self::Busy { .. } => "Check the store's health, and try again when it is less busy.",
-            Self::Limit(_) => "Raise that limit in the store.",
+            Self::Silent | Self::Busy { .. } => {
+                "Check the metrics backend's health, and try again when it is less busy."
+            }
+            Self::Limit(_) => "Raise that limit in the metrics backend.",
             Self::TooLarge(_) => "Choose a shorter window, or `gpuspend collect` it into a store.",
-            Self::Rejected(_) | Self::Partial(_) => "Look in the store's log for the cause, and try again.",
+            Self::Rejected(_) | Self::Partial(_) => "Look in the metrics backend's log for the cause, and try again.",
             Self::CutOff(_) | Self::Checksum | Self::Corrupt(_) | Self::UnknownEncoding(_) => {
                 "Try again. If it happens again, go around any proxy in between, or choose a shorter window."
             }

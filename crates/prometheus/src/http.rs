@@ -1,4 +1,4 @@
-//! Sends requests to a store, and backs off when it asks.
+//! Sends requests to a backend, and backs off when it asks.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -12,9 +12,9 @@ use transport::{Address, Connection, LONGEST_WAIT, READ_TIMEOUT, Response, Retry
 use crate::refusal::refusal;
 use crate::{BackendError, Keyring};
 
-/// A store that has yet to answer anything is not waited for as long as a large query is.
+/// A backend that has yet to answer anything is not waited for as long as a large query is.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(30);
-/// After this many requests in a row have failed for good, the store is down, and the rest are tried only once.
+/// After this many requests in a row have failed for good, the backend is down, and the rest are tried only once.
 const FAILURES_UNTIL_DOWN: u32 = 4;
 /// How long the other requests wait when a busy backend names no time.
 const SHARED_PAUSE: Duration = Duration::from_millis(200);
@@ -56,7 +56,7 @@ struct Health {
     times_throttled: u32,
     has_answered: bool,
     failures_in_a_row: u32,
-    /// Why the store counts as gone, after which no request is sent to wait for it.
+    /// Why the backend counts as gone, after which no request is sent to wait for it.
     gone: Option<BackendError>,
 }
 
@@ -189,7 +189,7 @@ impl Http {
         outcome
     }
 
-    /// Starts afresh with a store that may have seemed down.
+    /// Starts afresh with a backend that may have seemed down.
     pub fn reset_health(&self) {
         let mut health = self.health.lock();
         (health.gone, health.has_answered, health.failures_in_a_row) = (None, false, 0);

@@ -1,4 +1,4 @@
-//! What a store needs of each request. No secret in it is ever shown.
+//! What a backend needs of each request. No secret in it is ever shown.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ const SHORTEST_SECRET: usize = 6;
 #[error("{0}")]
 pub struct AccessError(String);
 
-/// The credentials, headers and trust with which a store is asked.
+/// The credentials, headers and trust with which a backend is asked.
 #[derive(Clone, Default)]
 pub struct Keyring {
     /// How the backend is reached and trusted.
@@ -58,7 +58,7 @@ enum Proof {
 }
 
 impl Keyring {
-    /// The keyring for the store at `address`, or for one that is yet to be found.
+    /// The keyring for the backend at `address`, or for one that is yet to be found.
     pub fn new(access: &Access, address: Option<&Address>) -> Result<Self, AccessError> {
         let mut keyring = Self { transport: transport(access).map_err(AccessError)?, ..Self::default() };
         let tenants = access.tenant.iter().flat_map(|tenant| TENANT_HEADERS.map(|name| (name, tenant)));
@@ -86,11 +86,11 @@ impl Keyring {
             cloud.is_some(),
         ];
         if ways.into_iter().filter(|is_given| *is_given).count() > 1 {
-            return Err("the store was given several credentials. Give one token, user or cloud".to_owned());
+            return Err("the metrics backend was given several credentials. Give one token, user or cloud".to_owned());
         }
         let from_env =
             |name: &String| std::env::var(name).map_err(|_| format!("token_env names ${name}, which is not set"));
-        // A token may be the environment's, for all stores, and a user in the URL is for this one.
+        // A token may be the environment's, for all backends, and a user in the URL is for this one.
         let in_url = address.and_then(Address::user_and_password).filter(|_| cloud.is_none());
         let token = token.clone().filter(|_| in_url.is_none());
         if let Some(token) = token.map(Ok).or(token_env.as_ref().map(from_env)).transpose()? {
@@ -190,7 +190,7 @@ impl Keyring {
             Identity::Google => credentials::google_token()?,
             Identity::Azure => credentials::azure_token()?,
             Identity::Cluster(token) => {
-                token().ok_or("the kubeconfig has no token, and the store takes no certificate")?
+                token().ok_or("the kubeconfig has no token, and the metrics backend takes no certificate")?
             }
         };
         self.bearer(&token).map(Proof::Header)
@@ -211,7 +211,7 @@ impl Keyring {
         }
     }
 
-    /// `text` from the store, which may repeat what it was sent, without the secrets.
+    /// `text` from the backend, which may repeat what it was sent, without the secrets.
     pub(crate) fn redacted(&self, text: &str) -> String {
         self.secrets.lock().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "(hidden)"))
     }

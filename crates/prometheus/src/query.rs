@@ -32,7 +32,7 @@ fn fold_reply<T>(
     fold: &dyn Fn(&Series) -> Option<T>,
 ) -> Result<Answer<T>, BackendError> {
     let is_json = response.is("json");
-    // Only VictoriaMetrics sends this header. It stores no NaN but the stale markers, and returns those as NaN.
+    // Only VictoriaMetrics sends this header. It backends no NaN but the stale markers, and returns those as NaN.
     let has_stale_markers = response.header("x-server-hostname").is_some();
     let quoted = |text: &str| excerpt(&keyring.redacted(text));
     let (mut folded, mut samples, meter) = (Vec::new(), 0, Meter::default());
@@ -53,7 +53,7 @@ fn fold_reply<T>(
         if error.is_io() {
             std::io::Error::from(error).into()
         } else if !is_json {
-            BackendError::NotAStore("its reply is not JSON".to_owned())
+            BackendError::NotPrometheus("its reply is not JSON".to_owned())
         } else if error.is_eof() {
             BackendError::CutOff("the JSON ends early".to_owned())
         } else {
@@ -62,7 +62,7 @@ fn fold_reply<T>(
     })?;
     match envelope.error {
         Some(error) => Err(BackendError::Rejected(quoted(&error))),
-        None if !envelope.has_result => Err(BackendError::NotAStore("its reply has no result".to_owned())),
+        None if !envelope.has_result => Err(BackendError::NotPrometheus("its reply has no result".to_owned())),
         None => Ok(Answer { folded, samples, warning: envelope.warnings.first().map(|warning| quoted(warning)) }),
     }
 }

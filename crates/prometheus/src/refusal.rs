@@ -6,7 +6,7 @@ use transport::{Response, excerpt, without_secrets};
 
 use crate::{BackendError, Keyring};
 
-/// How stores word a refusal that a smaller request would not get.
+/// How backends word a refusal that a smaller request would not get.
 const LIMIT_WORDS: [&str; 10] = [
     "too many",
     "too large",
@@ -30,7 +30,7 @@ pub(crate) fn refusal(response: Response, url: &str, keyring: &Keyring) -> Backe
     let is_from_cluster = json["kind"] == "Status";
     let stated = json["error"].as_str().or(json["error"]["message"].as_str()).or(json["message"].as_str());
     let text = keyring.redacted(&stated.map_or_else(|| String::from_utf8_lossy(&body), Into::into));
-    // Some stores repeat the whole query before the reason.
+    // Some backends repeat the whole query before the reason.
     let is_limit =
         LIMIT_WORDS.iter().any(|word| text.to_ascii_lowercase().replace("resource_limits", "").contains(word));
     let status =
@@ -39,13 +39,13 @@ pub(crate) fn refusal(response: Response, url: &str, keyring: &Keyring) -> Backe
     let reason = ["expired", "no org id"].into_iter().find(|words| text.to_ascii_lowercase().contains(words));
     match code.as_u16() {
         200..=299 if is_html => BackendError::WebPage,
-        200..=299 => BackendError::NotAStore(status),
+        200..=299 => BackendError::NotPrometheus(status),
         300..=399 => {
             BackendError::Redirected(location.as_ref().map_or_else(|| "another page".to_owned(), without_secrets))
         }
         403 if is_from_cluster => BackendError::Forbidden(excerpt(&text)),
         401 | 403 | 407 => BackendError::Denied(reason.map_or(code.to_string(), |reason| format!("{code} ({reason})"))),
-        404 | 405 | 415 | 501 => BackendError::NotAStore(status),
+        404 | 405 | 415 | 501 => BackendError::NotPrometheus(status),
         413 | 414 | 431 | 504 => BackendError::Limit(status),
         429 => BackendError::Busy { status, is_throttling: true, retry_after },
         400 | 422 if is_limit => BackendError::Limit(status),

@@ -34,7 +34,7 @@ pub(crate) fn read<T: Send>(
     http.post("read", &headers, body, |response| {
         // The stream has no end marker, so without HTTP's a cut between two frames would pass for the end.
         if !response.is("application/x-streamed-protobuf") || !response.is_delimited() {
-            return Err(BackendError::NotAStore("its remote read is not streamed".to_owned()));
+            return Err(BackendError::NotPrometheus("its remote read is not streamed".to_owned()));
         }
         Ok(Answer { folded: fold_stream(response, range, fold)?, samples: 0, warning: None })
     })
@@ -52,7 +52,7 @@ fn fold_stream<T: Send>(stream: impl BufRead, range: Span, fold: Fold<T>) -> Res
                 folded.filter_map(Result::transpose).for_each(|result| drop(sender.send(result)));
                 backlog.fetch_sub(1, Ordering::Relaxed);
             };
-            // When every core has a batch, the reader decodes too, and so slows the store down.
+            // When every core has a batch, the reader decodes too, and so slows the backend down.
             if backlog.fetch_add(1, Ordering::Relaxed) < rayon::current_num_threads() {
                 scope.spawn(|_| work())
             } else {

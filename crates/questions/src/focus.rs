@@ -22,7 +22,7 @@ pub enum Focus {
     UnitRanking {
         /// The unit.
         unit: Unit,
-        /// Whether the dearest is wanted.
+        /// Whether the most expensive is wanted.
         is_most: bool,
     },
     /// The findings.

@@ -108,7 +108,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("price/prices/pricing", &[Money, Rate]),
     ("list/catalog/public price/prices/rate/rates", &[Refused("is not what was paid. `gpuspend prices` has it")]),
     ("and what/how much? do/did/does/is/are they/it/each/that pay/cost/spend/paying/costing", &[Money]),
-    ("expensive/costly/pricey", &[Dear]),
+    ("expensive/costly/pricey", &[Expensive]),
     ("gpu/compute/card hours/hrs/time|hours/time", &[Hours]),
     ("gpus/cards/accelerators", &[Gpus]),
     ("use/uses/used/using/usage/consume/consumes/consumed/consuming/consumption", &[Usage]),

@@ -123,7 +123,7 @@ fn topic(terms: &Terms, prose: &Prose) -> Option<&'static str> {
     let named = terms.all.iter().filter_map(|found| if let Rule(rule) = found.term { Some(rule) } else { None });
     let is_denied = terms.all.iter().any(|found| !matches!(found.term, Rule(_)) && is_denial(&found.text));
     let mut all =
-        named.filter(|_| !is_denied).chain(TOPICS.iter().filter(|(_, cues, _)| fits(*cues)).map(|(name, _, _)| *name));
+        named.filter(|_| !is_denied).chain(TOPICS.iter().filter(|(_, cues, _)| fits(cues)).map(|(name, _, _)| *name));
     let first = all.next()?;
     (!terms.any(|term| matches!(term, And | Or)) || all.all(|topic| topic == first)).then_some(first)
 }
@@ -165,7 +165,9 @@ fn is_harmless(terms: &Terms, place: usize, is_listed: bool, is_of_findings: boo
         Stop => !is_of_findings || place + 1 == terms.all.len(),
         Money | Hours => !is_of_findings || !is_compound,
         Bound { .. } | Versus | Comparative(_) => !has_names || !is_of_findings,
-        Comma | And | Or | Only | Not | Which | Who | Where | Why | By | Per | HowMany | Gpus | Usage | Dear => true,
+        Comma | And | Or | Only | Not | Which | Who | Where | Why | By | Per | HowMany | Gpus | Usage | Expensive => {
+            true
+        }
         // `and delete them` asks for a change.
         Verb | Adding | Removing => before != Some(&And) || !is_of_findings,
         Supposing | Save | Part(crate::Part::Waste) => true,

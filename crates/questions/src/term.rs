@@ -45,7 +45,7 @@ pub(crate) enum Term {
     Monthly,
 
     Money,
-    Dear,
+    Expensive,
     Hours,
     Gpus,
     Usage,

@@ -40,14 +40,10 @@ impl Metrics {
     pub fn add(&mut self, audit: &Audit, payers: &[Row]) {
         self.add_payers(payers);
         let kpis = || audit.kpis.iter().map(|(name, kpi)| (vec![("kpi", *name)], kpi));
-        self.family(
-            "kpi",
-            "Each indicator that is known.",
-            kpis().filter_map(|(labels, kpi)| Some((labels, kpi.value?))),
-        );
+        self.family("kpi", "Each KPI that is known.", kpis().filter_map(|(labels, kpi)| Some((labels, kpi.value?))));
         self.family(
             "kpi_target",
-            "The bound that an indicator should keep to.",
+            "The bound that a KPI should keep to.",
             kpis().filter_map(|(labels, kpi)| Some((labels, kpi.target?))),
         );
         self.add_findings(&audit.findings.iter().filter(|finding| finding.intended.is_none()).collect::<Vec<_>>());

@@ -4,12 +4,12 @@ use crate::documents::Amount;
 
 /// Writes money in one currency, to one precision.
 #[derive(Clone, Copy)]
-pub(crate) struct Purse<'a> {
+pub(crate) struct MoneyFormat<'a> {
     pub currency: &'a str,
     pub decimals: usize,
 }
 
-impl<'a> Purse<'a> {
+impl<'a> MoneyFormat<'a> {
     /// With cents, unless the figures go into the thousands.
     pub fn fitting(currency: &'a str, largest: f64) -> Self {
         Self { currency, decimals: if largest < 1000.0 { 2 } else { 0 } }
@@ -64,8 +64,8 @@ impl<'a> Purse<'a> {
     }
 }
 
-/// An indicator's name in words, and how its value is written.
-pub(crate) fn indicator<'a>(name: &'a str, purse: Purse<'a>) -> (&'a str, impl Fn(f64) -> String + 'a) {
+/// A KPI's name in words, and how its value is written.
+pub(crate) fn kpi_format<'a>(name: &'a str, money_format: MoneyFormat<'a>) -> (&'a str, impl Fn(f64) -> String + 'a) {
     const TITLES: [(&str, &str); 5] = [
         ("gpu_utilization", "GPU utilization"),
         ("waste_ratio", "Waste, of GPU-hours"),
@@ -74,7 +74,7 @@ pub(crate) fn indicator<'a>(name: &'a str, purse: Purse<'a>) -> (&'a str, impl F
         ("platform_ops_share", "Share of operations"),
     ];
     let figure = move |value: f64| match name {
-        "cost_per_inference" => purse.exact(value),
+        "cost_per_inference" => money_format.exact(value),
         "time_to_deploy" => format!("{} h", compact(value)),
         _ => percent(Some(value)),
     };
@@ -170,7 +170,7 @@ mod tests {
     #[test]
     fn a_missing_price_is_not_shown_as_free() {
         let cost = |cost| {
-            Purse { currency: "USD", decimals: 0 }.cost(Amount { gpu_hours: 2.0, cost, unpriced_gpu_hours: 1.0 })
+            MoneyFormat { currency: "USD", decimals: 0 }.cost(Amount { gpu_hours: 2.0, cost, unpriced_gpu_hours: 1.0 })
         };
         assert_eq!([cost(0.0), cost(3.0)], ["unpriced", "≥$3"]);
     }

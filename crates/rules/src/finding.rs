@@ -5,7 +5,7 @@ use ledger::{Account, Amount, Filter, Ledger};
 use model::{Millis, Money, Name, Pod, Span, Spans, Time};
 use settings::RuleName;
 
-use crate::fleet::Tenant;
+use crate::fleet::Holder;
 use crate::subject::Subject;
 
 /// One case of waste.
@@ -27,7 +27,7 @@ pub struct Finding<'a> {
     /// The nodes of a pool or node that it is about.
     pub nodes: Vec<&'a Account<'a>>,
     /// The pods that it is about.
-    pub pods: Vec<Tenant<'a>>,
+    pub pods: Vec<Holder<'a>>,
     /// What the rule knows of the change that would end it.
     pub remedy: Option<Remedy<'a>>,
     /// What its advice might save, which no replay can show.
@@ -53,7 +53,7 @@ impl Estimate {
 pub enum Remedy<'a> {
     /// The pods need not have run at these times.
     Release(Spans),
-    /// This many cards are enough for each pod.
+    /// This many GPUs are enough for each pod.
     Shrink(u32),
     /// Each of these pods could have been stopped for this time.
     Cut(Vec<(&'a Pod, Span)>),
@@ -167,7 +167,7 @@ impl Chosen {
 
     pub(crate) fn includes(&self, finding: &Finding) -> bool {
         finding.nodes.iter().any(|account| self.has_node(account))
-            || finding.pods.iter().any(|tenant| self.has_pod(tenant.pod))
+            || finding.pods.iter().any(|holder| self.has_pod(holder.pod))
     }
 }
 

@@ -1,27 +1,27 @@
-//! Whether a workload fits another model of GPU, or a part of a card.
+//! Whether a workload fits another model of GPU, or a part of a GPU.
 
 use ledger::HourlyLoad;
 use model::{GpuSpec, Mebibytes, Millis, Performance, Reading, Resources, Span, Spans, Step};
 use settings::{Fit, Settings};
 
-use crate::Tenant;
-use crate::fleet::cards_of;
+use crate::Holder;
+use crate::fleet::gpu_count_of;
 use crate::serving::{Footprint, Unsized};
 
-/// What the kubelet and the node's agents leave to pods, of a machine's processors and memory.
+/// What the kubelet and the node's agents leave to pods, of a machine's CPUs and memory.
 pub const ALLOCATABLE: f64 = 0.95;
 
-/// What the pods of a workload asked of the whole cards that they ran on.
+/// What the pods of a workload asked of the whole GPUs that they ran on.
 pub struct Demand<'a> {
-    tenants: &'a [Tenant<'a>],
+    holders: &'a [Holder<'a>],
     source: &'static GpuSpec,
     performance: Performance,
     measured: Millis,
-    /// The most cards that one pod held.
-    pub cards: u32,
-    /// The most processors and memory that one pod requested.
+    /// The most GPUs that one pod held.
+    pub gpu_count: u32,
+    /// The most CPUs and memory that one pod requested.
     pub requests: Resources,
-    /// The most memory that it needs on any one card.
+    /// The most memory that it needs on any one GPU.
     pub peak_memory: Mebibytes,
 }
 
@@ -37,11 +37,11 @@ pub enum Unknown {
 /// Why a workload does not fit a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Misfit {
-    /// The model has no rating, or comes with another processor architecture.
+    /// The model has no rating, or comes with another CPU architecture.
     Incomparable,
     /// It lacks BF16.
     Precision,
-    /// Its cards are not joined by NVLink.
+    /// Its GPUs are not joined by NVLink.
     Interconnect,
     /// It has too little memory.
     Memory,
@@ -50,26 +50,26 @@ pub enum Misfit {
 }
 
 impl<'a> Demand<'a> {
-    /// The demand of `tenants`, which all held whole cards of one model.
-    pub fn of(tenants: &'a [Tenant<'a>], settings: &Settings) -> Result<Self, Unknown> {
-        let source = tenants.first().and_then(|tenant| tenant.account.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
+    /// The demand of `holders`, which all held whole GPUs of one model.
+    pub fn of(holders: &'a [Holder<'a>], settings: &Settings) -> Result<Self, Unknown> {
+        let source = holders.first().and_then(|holder| holder.account.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
         let performance = source.performance.ok_or(Unknown::Speed)?;
-        let peak_memory = needed_memory(tenants, settings).ok_or(Unknown::Memory)?;
-        let measured = tenants.iter().map(|tenant| when(tenant, |_| true).length()).sum();
-        let cards = tenants.iter().filter_map(Tenant::whole_cards);
-        let requests = tenants.iter().map(|tenant| tenant.pod.needs()).fold(Resources::default(), Resources::max);
+        let peak_memory = needed_memory(holders, settings).ok_or(Unknown::Memory)?;
+        let measured = holders.iter().map(|holder| when(holder, |_| true).length()).sum();
+        let gpus = holders.iter().filter_map(Holder::whole_gpus);
+        let requests = holders.iter().map(|holder| holder.pod.needs()).fold(Resources::default(), Resources::max);
         Ok(Self {
-            tenants,
+            holders,
             source,
             performance,
             measured,
-            cards: cards.max().unwrap_or(1).max(1),
+            gpu_count: gpus.max().unwrap_or(1).max(1),
             requests,
             peak_memory,
         })
     }
 
-    /// Whether the workload fits a card of the model `target`, and if so its mean projected load there.
+    /// Whether the workload fits a GPU of the model `target`, and if so its mean projected load there.
     pub fn on(&self, target: &GpuSpec, fit: &Fit) -> Result<f64, Misfit> {
         let (from, to) = (
             self.performance,
@@ -78,7 +78,7 @@ impl<'a> Demand<'a> {
         if from.bf16 && !to.bf16 {
             return Err(Misfit::Precision);
         }
-        if self.cards > 1 && from.nvlink && !to.nvlink {
+        if self.gpu_count > 1 && from.nvlink && !to.nvlink {
             return Err(Misfit::Interconnect);
         }
         if self.peak_memory.gib() * (1.0 + fit.memory_headroom.0) > target.usable.gib() {
@@ -90,7 +90,7 @@ impl<'a> Demand<'a> {
             (sum, count) = (sum + load, count + 1.0);
             load > fit.load_at_most.0
         };
-        let overloaded: Millis = self.tenants.iter().map(|tenant| when(tenant, &mut is_overloaded).length()).sum();
+        let overloaded: Millis = self.holders.iter().map(|holder| when(holder, &mut is_overloaded).length()).sum();
         if overloaded.hours() > self.measured.hours() * (1.0 - fit.share_of_steps.0) + 1e-9 {
             return Err(Misfit::Load);
         }
@@ -98,9 +98,9 @@ impl<'a> Demand<'a> {
     }
 
     /// How many of its pods a machine takes.
-    pub fn pods_per_node(&self, cards: u32, capacity: Resources) -> u32 {
+    pub fn pods_per_node(&self, gpu_count: u32, capacity: Resources) -> u32 {
         let by_host = (1.0 / self.requests.share_of(capacity.scaled(ALLOCATABLE))) as u32;
-        by_host.min(cards / self.cards)
+        by_host.min(gpu_count / self.gpu_count)
     }
 }
 
@@ -113,42 +113,42 @@ pub fn projected_load(reading: Reading, from: Performance, to: Performance) -> f
     utilization.max(compute).max(memory)
 }
 
-/// The most memory that these pods need on any one card: their peak, or less for a model server that can be sized.
-pub fn needed_memory(tenants: &[Tenant], settings: &Settings) -> Option<Mebibytes> {
+/// The most memory that these pods need on any one GPU: their peak, or less for a model server that can be sized.
+pub fn needed_memory(holders: &[Holder], settings: &Settings) -> Option<Mebibytes> {
     let (peak, sized) =
-        (peak_memory(tenants)?, Footprint::of(tenants, settings).ok().and_then(|footprint| footprint.need()));
+        (peak_memory(holders)?, Footprint::of(holders, settings).ok().and_then(|footprint| footprint.need()));
     Some(sized.map_or(peak, |sized| sized.min(peak)))
 }
 
 /// Whether they are a model server that is taken to need all that it holds, for want of its model's size.
-pub fn is_unsized_server(tenants: &[Tenant], settings: &Settings) -> bool {
-    Footprint::of(tenants, settings).map_or_else(|why| why == Unsized::Model, |footprint| footprint.need().is_none())
+pub fn is_unsized_server(holders: &[Holder], settings: &Settings) -> bool {
+    Footprint::of(holders, settings).map_or_else(|why| why == Unsized::Model, |footprint| footprint.need().is_none())
 }
 
-/// The most memory in use on any one card. None if it was measured for less than half of their time.
-fn peak_memory(tenants: &[Tenant]) -> Option<Mebibytes> {
+/// The most memory in use on any one GPU. None if it was measured for less than half of their time.
+fn peak_memory(holders: &[Holder]) -> Option<Mebibytes> {
     let mut peak = Mebibytes(0);
     let mut has_memory = |reading: Reading| reading.memory().inspect(|memory| peak = peak.max(*memory)).is_some();
-    let with_memory: Millis = tenants.iter().map(|tenant| when(tenant, &mut has_memory).length()).sum();
-    (with_memory * 2 > tenants.iter().map(|tenant| tenant.held().length()).sum()).then_some(peak)
+    let with_memory: Millis = holders.iter().map(|holder| when(holder, &mut has_memory).length()).sum();
+    (with_memory * 2 > holders.iter().map(|holder| holder.held().length()).sum()).then_some(peak)
 }
 
-/// Whether these pods each hold whole `cards`, and use so little of one that sharing is worth a look.
-pub fn may_share(tenants: &[Tenant], cards: u32, fit: &Fit) -> bool {
+/// Whether these pods each hold whole `gpu_count`, and use so little of one that sharing is worth a look.
+pub fn may_share(holders: &[Holder], gpu_count: u32, fit: &Fit) -> bool {
     let mut load = HourlyLoad::default();
-    tenants.iter().for_each(|tenant| load.add(&tenant.load()));
-    tenants.iter().all(|tenant| !tenant.pod.is_batch && tenant.whole_cards().is_some_and(|held| held <= cards))
-        && tenants.iter().any(|tenant| tenant.activity.has_worked())
+    holders.iter().for_each(|holder| load.add(&holder.load()));
+    holders.iter().all(|holder| !holder.pod.is_batch && holder.whole_gpus().is_some_and(|held| held <= gpu_count))
+        && holders.iter().any(|holder| holder.activity.has_worked())
         && load.measured + load.measured > load.held
-        && load.utilized.over(load.measured).is_some_and(|mean| mean * f64::from(cards) <= fit.load_at_most.0 / 2.0)
+        && load.utilized.over(load.measured).is_some_and(|mean| mean * f64::from(gpu_count) <= fit.load_at_most.0 / 2.0)
 }
 
 /// The utilization that these pods stay within, in the share of steps that `fit` demands.
-pub fn high_load(tenants: &[Tenant], fit: &Fit) -> f64 {
+pub fn high_load(holders: &[Holder], fit: &Fit) -> f64 {
     let mut counts = vec![0_u32; usize::from(Reading::FULL) + 1];
     let scale = f64::from(Reading::FULL);
-    for tenant in tenants {
-        let loads = step_loads(tenant, Reading::utilization).into_iter().flatten();
+    for holder in holders {
+        let loads = step_loads(holder, Reading::utilization).into_iter().flatten();
         loads.for_each(|load| counts[(load.min(1.0) * scale).round() as usize] += 1);
     }
     let (needed, mut seen) = (f64::from(counts.iter().sum::<u32>()) * fit.share_of_steps.0, 0);
@@ -159,10 +159,10 @@ pub fn high_load(tenants: &[Tenant], fit: &Fit) -> f64 {
     level.unwrap_or_default() as f64 / scale
 }
 
-/// For each step of a pod, the load of its busiest card, where that was measured.
-pub fn step_loads(tenant: &Tenant, load: impl Fn(Reading) -> f64) -> Vec<Option<f64>> {
-    let (mut loads, first) = (vec![None::<f64>; tenant.pod.bound.step_count()], tenant.pod.bound.start.step());
-    each_reading(tenant, |step, _, reading| {
+/// For each step of a pod, the load of its busiest GPU, where that was measured.
+pub fn step_loads(holder: &Holder, load: impl Fn(Reading) -> f64) -> Vec<Option<f64>> {
+    let (mut loads, first) = (vec![None::<f64>; holder.pod.bound.step_count()], holder.pod.bound.start.step());
+    each_reading(holder, |step, _, reading| {
         if let Some(most) = loads.get_mut((step.0 - first.0) as usize) {
             *most = Some(most.unwrap_or(0.0).max(load(reading)));
         }
@@ -170,27 +170,27 @@ pub fn step_loads(tenant: &Tenant, load: impl Fn(Reading) -> f64) -> Vec<Option<
     loads
 }
 
-/// Calls `visit` with each reading of each card of a pod. A pod that telemetry does not place may be on any card that
+/// Calls `visit` with each reading of each GPU of a pod. A pod that telemetry does not place may be on any GPU that
 /// is not another's, so all of those are visited.
-pub fn each_reading(tenant: &Tenant, mut visit: impl FnMut(Step, Span, Reading)) {
-    for (device, spans) in cards_of(tenant) {
+pub fn each_reading(holder: &Holder, mut visit: impl FnMut(Step, Span, Reading)) {
+    for (device, spans) in gpu_count_of(holder) {
         spans.iter().flat_map(|span| device.usage.cells(span)).for_each(|(step, span, cell)| visit(step, span, cell));
     }
 }
 
-/// Whether a GPU of `tenant` showed any load at these `times`, once the pod had had time to load its model.
-pub fn has_any_load(tenant: &Tenant, times: &Spans) -> bool {
-    let (loaded, mut has_load) = (tenant.pod.bound.start + Millis::HOUR, false);
-    each_reading(tenant, |_, span, reading| {
+/// Whether a GPU of `holder` showed any load at these `times`, once the pod had had time to load its model.
+pub fn has_any_load(holder: &Holder, times: &Spans) -> bool {
+    let (loaded, mut has_load) = (holder.pod.bound.start + Millis::HOUR, false);
+    each_reading(holder, |_, span, reading| {
         has_load |= reading.utilization() > 0.0 && span.start >= loaded && times.length_within(span) == span.length();
     });
     has_load
 }
 
-/// When `test` holds for any card of a pod.
-fn when(tenant: &Tenant, mut test: impl FnMut(Reading) -> bool) -> Spans {
+/// When `test` holds for any GPU of a pod.
+fn when(holder: &Holder, mut test: impl FnMut(Reading) -> bool) -> Spans {
     let mut found = Spans::default();
-    for (device, spans) in cards_of(tenant) {
+    for (device, spans) in gpu_count_of(holder) {
         let mut of_pod = Spans::default();
         let cells = spans.iter().flat_map(|span| device.usage.cells(span));
         cells.filter(|(_, _, reading)| test(*reading)).for_each(|(_, span, _)| of_pod.push(span));

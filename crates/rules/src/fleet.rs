@@ -12,7 +12,7 @@ pub(crate) struct Fleet<'a> {
     history: &'a History,
     pub settings: &'a Settings,
     /// The pods of each workload that held a GPU.
-    pub workloads: BTreeMap<Subject, Vec<Tenant<'a>>>,
+    pub workloads: BTreeMap<Subject, Vec<Holder<'a>>>,
     pub pools: BTreeMap<Subject, Vec<&'a Account<'a>>>,
     /// The machines that bore each name.
     pub nodes: BTreeMap<Subject, Vec<&'a Account<'a>>>,
@@ -20,7 +20,7 @@ pub(crate) struct Fleet<'a> {
 
 /// A pod on its node.
 #[derive(Clone, Copy)]
-pub struct Tenant<'a> {
+pub struct Holder<'a> {
     /// The node's account.
     pub account: &'a Account<'a>,
     /// The pod.
@@ -41,17 +41,17 @@ impl<'a> Fleet<'a> {
         for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
             fleet.nodes.entry(node_of(account)).or_default().push(account);
             fleet.pools.entry(pool_of(account)).or_default().push(account);
-            for tenant in Tenant::all_on(account).filter(|tenant| !tenant.pod.holdings.is_empty()) {
+            for holder in Holder::all_on(account).filter(|holder| !holder.pod.holdings.is_empty()) {
                 // Most of a large fleet's workloads are jobs of one pod.
-                fleet.workloads.entry(tenant.workload()).or_insert_with(|| Vec::with_capacity(1)).push(tenant);
+                fleet.workloads.entry(holder.workload()).or_insert_with(|| Vec::with_capacity(1)).push(holder);
             }
         }
         fleet
     }
 
     /// The time for which a pod's cluster has data.
-    pub fn window_of(&self, tenant: &Tenant) -> Span {
-        self.history.window_of(&tenant.account.node.cluster)
+    pub fn window_of(&self, holder: &Holder) -> Span {
+        self.history.window_of(&holder.account.node.cluster)
     }
 }
 
@@ -69,7 +69,7 @@ fn subject_of(account: &Account, kind: Name, name: &Name) -> Subject {
     Subject { cluster: account.node.cluster.name.clone(), namespace: None, name: name.clone(), kind }
 }
 
-impl<'a> Tenant<'a> {
+impl<'a> Holder<'a> {
     /// The pods on a node.
     pub fn all_on(account: &'a Account<'a>) -> impl Iterator<Item = Self> {
         account.node.pods.iter().zip(&account.activity).map(move |(pod, activity)| Self { account, pod, activity })
@@ -89,11 +89,11 @@ impl<'a> Tenant<'a> {
         self.pod.holdings.iter().map(|holding| holding.span).collect()
     }
 
-    /// The most cards that it held at once, if they were all whole.
-    pub fn whole_cards(&self) -> Option<u32> {
+    /// The most GPUs that it held at once, if they were all whole.
+    pub fn whole_gpus(&self) -> Option<u32> {
         let holdings = &self.pod.holdings;
         let at_once = |one: &Holding| holdings.iter().filter(|other| other.span.contains(one.span.start)).count();
-        let is_whole = holdings.iter().all(|holding| holding.grant == Grant::Card && holding.share == 1.0);
+        let is_whole = holdings.iter().all(|holding| holding.grant == Grant::Whole && holding.share == 1.0);
         is_whole.then(|| holdings.iter().map(at_once).max().unwrap_or(0) as u32)
     }
 
@@ -123,12 +123,12 @@ impl<'a> Tenant<'a> {
     }
 }
 
-/// The cards that a pod may have been on, and when.
-pub(crate) fn cards_of<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
-    let Tenant { account, pod, .. } = *tenant;
+/// The GPUs that a pod may have been on, and when.
+pub(crate) fn gpu_count_of<'a>(holder: &Holder<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
+    let Holder { account, pod, .. } = *holder;
     let on =
         move |device| pod.holdings.iter().filter(|held| held.device == device).map(|held| held.span).collect::<Spans>();
-    let (cards, unplaced) = (account.node.devices.iter().enumerate(), on(None));
-    let cards = cards.filter(|(_, device)| device.grant() == Grant::Card);
-    cards.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
+    let (gpus, unplaced) = (account.node.devices.iter().enumerate(), on(None));
+    let gpus = gpus.filter(|(_, device)| device.grant() == Grant::Whole);
+    gpus.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
 }

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use model::{Name, Node, Pod};
 use settings::{Intended, IntendedMatch, Pattern, RuleName};
 
-use crate::{Finding, Tenant};
+use crate::{Finding, Holder};
 
 /// `gpuspend.io/intended`, as metrics spell it.
 const ANNOTATION: &str = "gpuspend_io_intended";
@@ -12,15 +12,15 @@ const ANNOTATION: &str = "gpuspend_io_intended";
 pub(crate) fn reason(finding: &Finding, settings: &[Intended], day: Date) -> Option<Name> {
     let covers =
         |intended: &&Intended| intended.until.is_none_or(|until| day <= until.0) && holds(&intended.matches, finding);
-    let on_pods = || on_all(finding.pods.iter().map(|tenant| tenant.pod.annotation(ANNOTATION)));
+    let on_pods = || on_all(finding.pods.iter().map(|holder| holder.pod.annotation(ANNOTATION)));
     let on_nodes = || on_all(nodes(finding).map(|node| node.annotations.get(ANNOTATION)));
     settings.iter().find(covers).map(|intended| intended.reason.as_str().into()).or_else(on_pods).or_else(on_nodes)
 }
 
 /// Why what `rule` finds of this one pod is chosen, if it is.
-pub fn excuse(rule: RuleName, tenant: &Tenant, settings: &[Intended], day: Date) -> Option<Name> {
+pub fn excuse(rule: RuleName, holder: &Holder, settings: &[Intended], day: Date) -> Option<Name> {
     let alone =
-        Finding { pods: vec![*tenant], ..Finding::new(rule, &tenant.workload(), String::new(), Default::default()) };
+        Finding { pods: vec![*holder], ..Finding::new(rule, &holder.workload(), String::new(), Default::default()) };
     reason(&alone, settings, day)
 }
 
@@ -44,7 +44,7 @@ fn holds(conditions: &IntendedMatch, finding: &Finding) -> bool {
     let of_pods = |condition: &Option<Pattern>, name: fn(&model::Workload) -> &Name| {
         let mut pods = finding.pods.iter().peekable();
         (condition.is_none() || pods.peek().is_some())
-            && pods.all(|tenant| Pattern::allows(condition, Some(name(&tenant.pod.workload))))
+            && pods.all(|holder| Pattern::allows(condition, Some(name(&holder.pod.workload))))
     };
     conditions.rule.is_none_or(|rule| rule == finding.rule)
         && Pattern::allows(&conditions.cluster, Some(&finding.subject.cluster))
@@ -55,7 +55,7 @@ fn holds(conditions: &IntendedMatch, finding: &Finding) -> bool {
 }
 
 fn nodes<'a>(finding: &'a Finding) -> impl Iterator<Item = &'a Node> {
-    finding.nodes.iter().map(|account| account.node).chain(finding.pods.iter().map(|tenant| tenant.account.node))
+    finding.nodes.iter().map(|account| account.node).chain(finding.pods.iter().map(|holder| holder.account.node))
 }
 
 /// The first of `values`, if none is missing or `false`.

@@ -1,4 +1,4 @@
-//! Finds waste in the books. Each rule is one file in `checks`, with its explanation and its check.
+//! Finds waste in the ledger. Each rule is one file in `checks`, with its explanation and its check.
 //!
 //! Rules fire independently, so findings overlap and their costs must never be summed.
 
@@ -28,7 +28,7 @@ pub use self::abstention::missing_inputs;
 pub use self::checks::RULES;
 pub use self::finding::{Chosen, Estimate, Evidence, Finding, Remedy, duration, percent};
 use self::fleet::Fleet;
-pub use self::fleet::{Tenant, node_of, pool_of};
+pub use self::fleet::{Holder, node_of, pool_of};
 pub use self::intended::{excuse, is_intended};
 use self::lack::Lack;
 use self::rule::Verdicts;
@@ -58,16 +58,16 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
     if !skipped.is_empty() {
         let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
         let message = format!("One instant is too little for the rules {}.", names.join(", "));
-        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history from a metrics store."));
+        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history from a metrics backend."));
     }
 
     let fleet = Fleet::of(ledger);
     let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
-    let is_blind = |tenants: &Vec<fleet::Tenant>| {
-        tenants.iter().flat_map(|tenant| &tenant.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
+    let is_blind = |holders: &Vec<fleet::Holder>| {
+        holders.iter().flat_map(|holder| &holder.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
     };
     let blind: Vec<Subject> =
-        fleet.workloads.iter().filter(|(_, tenants)| is_blind(tenants)).map(|(subject, _)| subject.clone()).collect();
+        fleet.workloads.iter().filter(|(_, holders)| is_blind(holders)).map(|(subject, _)| subject.clone()).collect();
     let verdicts: Vec<_> = rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect();
     drop(fleet);
     let mut findings = Vec::with_capacity(verdicts.iter().map(|(_, verdicts)| verdicts.findings.len()).sum());

@@ -2,7 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use model::{Millis, Span, Vitals};
+use model::{AppMetrics, Millis, Span};
 use settings::Settings;
 
 /// Mixed precision overflows now and then, and a loss spikes. Both recover.
@@ -36,11 +36,11 @@ pub enum Failure {
 }
 
 /// What is wrong with a pod's loss as it ends, and since when. That may be less than [`SURELY_DIVERGED`].
-pub fn failure(vitals: &Vitals, settings: &Settings) -> Option<(Failure, Span)> {
-    let (loss, thresholds) = (&vitals.loss, &settings.rules.stalled_training);
+pub fn failure(app_metrics: &AppMetrics, settings: &Settings) -> Option<(Failure, Span)> {
+    let (loss, thresholds) = (&app_metrics.loss, &settings.rules.stalled_training);
     let seen = loss.seen().hull()?;
     let nan = loss.when(|value| !value.is_finite()).iter().next_back().filter(|span| span.end == seen.end);
-    match (nan.filter(|span| span.length() >= Millis::STEP), leap(vitals, thresholds.explosion.0)) {
+    match (nan.filter(|span| span.length() >= Millis::STEP), leap(app_metrics, thresholds.explosion.0)) {
         (Some(nan), Some((failure, before))) if before.end == nan.start => {
             Some((if nan.length() >= SURELY_DIVERGED { Failure::NoNumber } else { failure }, before.hull(nan)))
         }
@@ -54,7 +54,7 @@ pub fn failure(vitals: &Vitals, settings: &Settings) -> Option<(Failure, Span)> 
 }
 
 /// From when the loss has stayed at `times` its level of the hour before or more, unless it learns up there.
-pub(crate) fn leap(Vitals { lowest_loss, steps, .. }: &Vitals, times: f64) -> Option<(Failure, Span)> {
+pub(crate) fn leap(AppMetrics { lowest_loss, steps, .. }: &AppMetrics, times: f64) -> Option<(Failure, Span)> {
     let loss: Vec<_> = lowest_loss.numbers(lowest_loss.seen().hull()?).collect();
     // A loss that can be negative has no scale.
     let lowest = loss.iter().map(|(_, value)| *value).reduce(f64::min).filter(|lowest| *lowest > 0.0)?;

@@ -6,7 +6,7 @@ use ledger::Optional;
 use settings::RuleName;
 
 use crate::finding::Finding;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::lack::Lack;
 use crate::subject::Subject;
 
@@ -44,9 +44,9 @@ pub struct Rule {
 /// The three places in which GPU money is lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
-    /// Cards that are too many, too large, too dear, or busy to no end.
+    /// GPUs that are too many, too large, too expensive, or busy to no end.
     Compute,
-    /// The way of data to and from the cards.
+    /// The way of data to and from the GPUs.
     DataPath,
     /// What is broken, or is nobody's.
     Operations,
@@ -73,10 +73,10 @@ impl<'a> Verdicts<'a> {
 
     pub fn of_workloads(
         fleet: &Fleet<'a>,
-        judge: impl Fn(&Subject, &[Tenant<'a>]) -> Result<Option<Finding<'a>>, Lack>,
+        judge: impl Fn(&Subject, &[Holder<'a>]) -> Result<Option<Finding<'a>>, Lack>,
     ) -> Self {
         let mut verdicts = Self::default();
-        fleet.workloads.iter().for_each(|(subject, tenants)| verdicts.add(subject, judge(subject, tenants)));
+        fleet.workloads.iter().for_each(|(subject, holders)| verdicts.add(subject, judge(subject, holders)));
         verdicts
     }
 

@@ -85,7 +85,7 @@ impl Samples {
         let (interval, is_sure) = if regular * 3 >= total * 2 {
             (median, total >= FEWEST_REGULAR && median <= Millis::HOUR)
         } else {
-            // The series comes and goes, as when the holder of a shared card changes from scrape to scrape.
+            // The series comes and goes, as when the holder of a shared GPU changes from scrape to scrape.
             let shortest = quantile(10)?;
             (shortest, total >= FEWEST_IRREGULAR && shortest <= Millis::STEP)
         };

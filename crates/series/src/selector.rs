@@ -6,7 +6,7 @@ use model::Name;
 
 use crate::NAME_LABEL;
 
-/// A question for a metrics store. It names one metric, as managed stores demand.
+/// A question for a metrics backend. It names one metric, as managed backends demand.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selector {
     /// The metric.
@@ -26,7 +26,7 @@ pub struct Matcher {
     pub value: Name,
 }
 
-/// The comparisons that stores know.
+/// The comparisons that backends know.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Comparison {
     /// `=`

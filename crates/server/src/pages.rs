@@ -113,7 +113,7 @@ fn teams(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
 }
 
 fn gpus(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "cards", here, |exchange, request| Ok(dashboard::cards(&exchange.document(request)?, here)))
+    screen(exchange, "cards", here, |exchange, request| Ok(dashboard::gpus(&exchange.document(request)?, here)))
 }
 
 fn plan(exchange: &mut Exchange, here: &Link) -> Result<Reply> {

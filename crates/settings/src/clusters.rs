@@ -13,16 +13,16 @@ pub struct Cluster {
     pub name: String,
     /// Its kubeconfig context.
     pub context: Option<String>,
-    /// The URL of its metrics store.
+    /// The URL of its metrics backend.
     pub prometheus: Option<String>,
-    /// The label that tells the store's clusters apart, if it is none of the usual ones.
+    /// The label that tells the backend's clusters apart, if it is none of the usual ones.
     pub cluster_label: Option<String>,
-    /// What its store needs of a request.
+    /// What its backend needs of a request.
     #[serde(default)]
     pub access: Access,
 }
 
-/// What a metrics store needs of a request, and how to trust it.
+/// What a metrics backend needs of a request, and how to trust it.
 #[derive(Clone, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct Access {
@@ -63,7 +63,7 @@ pub struct Access {
     pub proxy: Option<String>,
 }
 
-/// A cloud with a managed store.
+/// A cloud with a managed backend.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(try_from = "String")]
 pub enum Cloud {
@@ -86,7 +86,7 @@ impl Access {
             || self.cloud.is_some()
     }
 
-    /// Whether it has anything that a store should not get unless the user chose that store.
+    /// Whether it has anything that a backend should not get unless the user chose that backend.
     pub fn has_secrets(&self) -> bool {
         self.has_identity() || self.password.is_some() || self.password_file.is_some() || !self.headers.is_empty()
     }

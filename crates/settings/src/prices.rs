@@ -28,7 +28,7 @@ pub struct PriceRule {
 pub enum Basis {
     /// For the whole node.
     NodeHour(Rate),
-    /// For each card.
+    /// For each GPU.
     GpuHour(Rate),
     /// As a fraction off the catalog's price.
     Discount(f64),
@@ -41,7 +41,7 @@ struct WrittenPrice {
     matches: MachineMatch,
     /// The price of a node.
     node_hour: Option<Amount>,
-    /// Or of each card.
+    /// Or of each GPU.
     gpu_hour: Option<Amount>,
     /// Or the fraction off the catalog's price.
     discount: Option<Ratio>,
@@ -74,7 +74,7 @@ impl TryFrom<WrittenPrice> for PriceRule {
 pub struct MachineMatch {
     /// The node's instance type.
     instance_type: Option<Pattern>,
-    /// The model of its cards. `A100` means every A100.
+    /// The model of its GPUs. `A100` means every A100.
     gpu_model: Option<String>,
     /// Its pool.
     pool: Option<Pattern>,
@@ -134,12 +134,12 @@ impl TryFrom<String> for WrittenCapacityType {
 pub struct Offering {
     /// Its name.
     pub instance_type: String,
-    /// The model of its cards.
+    /// The model of its GPUs.
     #[schemars(with = "String")]
     gpu_model: KnownGpu,
     /// How many it has.
     gpus: NonZeroU16,
-    /// Its processors.
+    /// Its CPUs.
     vcpus: Positive,
     /// Its main memory.
     memory_gib: Positive,
@@ -150,17 +150,17 @@ pub struct Offering {
 }
 
 impl Offering {
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub fn gpu(&self) -> &Gpu {
         &self.gpu_model.0
     }
 
-    /// How many cards it has.
-    pub fn cards(&self) -> u32 {
+    /// How many GPUs it has.
+    pub fn gpu_count(&self) -> u32 {
         self.gpus.get().into()
     }
 
-    /// Its processors and memory.
+    /// Its CPUs and memory.
     pub fn capacity(&self) -> model::Resources {
         model::Resources { cpus: self.vcpus.0, memory_gib: self.memory_gib.0 }
     }

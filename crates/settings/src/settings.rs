@@ -46,7 +46,7 @@ pub struct Settings {
     pub intended: Vec<Intended>,
     /// When rules fire.
     pub rules: Thresholds,
-    /// When a workload fits a card.
+    /// When a workload fits a GPU.
     pub fit: Fit,
     /// The clusters that are read when no flag names a source.
     #[serde(rename = "cluster")]

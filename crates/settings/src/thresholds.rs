@@ -151,7 +151,7 @@ table! {
     BrokenGpuNode {
         /// How long on end a node must be out of order.
         hours: Hours = Hours(Millis::MINUTE * 30),
-        /// The temperature from which a card is too hot.
+        /// The temperature from which a GPU is too hot.
         celsius: Positive = Positive(87.0),
     }
 }
@@ -227,7 +227,7 @@ table! {
 }
 
 table! {
-    /// `[fit]`: when a workload fits a card.
+    /// `[fit]`: when a workload fits a GPU.
     Fit {
         /// What is added to its peak memory.
         memory_headroom: Ratio = Ratio(0.1),

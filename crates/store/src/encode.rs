@@ -108,7 +108,7 @@ impl Usage<'_> {
         let mut row = vec![
             ("record", "usage".into()),
             ("labels", labels.as_deref().into()),
-            ("node_gpus", f64::from(machine.cards).into()),
+            ("node_gpus", f64::from(machine.gpu_count).into()),
         ];
         row.extend(edges(hour));
         row.extend(NAMES.into_iter().zip(names.map(Into::into)));

@@ -24,7 +24,7 @@ pub struct Fleet {
     pub scrape_seconds: i64,
     /// Seconds by which dcgm-exporter is scraped after kube-state-metrics.
     pub skew_seconds: i64,
-    /// What dcgm-exporter sends for a shared card.
+    /// What dcgm-exporter sends for a shared GPU.
     pub shared_series: SharedSeries,
     /// How its installation differs from the default.
     pub dialects: Vec<Dialect>,
@@ -47,7 +47,7 @@ pub struct Fleet {
     pub given_objects: Vec<serde_json::Value>,
 }
 
-/// What dcgm-exporter sends for a shared card.
+/// What dcgm-exporter sends for a shared GPU.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub enum SharedSeries {
@@ -56,9 +56,9 @@ pub enum SharedSeries {
     LastSharer,
     /// One series, which names another sharer every few scrapes.
     Rotating,
-    /// A copy of the card's series for each sharer.
+    /// A copy of the GPU's series for each sharer.
     Copies,
-    /// The card's utilization without a holder, and each sharer's own.
+    /// The GPU's utilization without a holder, and each sharer's own.
     PerProcess,
 }
 
@@ -74,7 +74,7 @@ pub struct Node {
     pub machine: Option<String>,
     /// The hours between which it exists; by default always.
     pub hours: Option<(f64, f64)>,
-    /// Its cards.
+    /// Its GPUs.
     pub gpus: usize,
     /// The driver's name for them.
     pub model: String,
@@ -86,9 +86,9 @@ pub struct Node {
     pub pool: String,
     /// Its provider ID.
     pub provider_id: String,
-    /// Its processors; by default twelve a card.
+    /// Its CPUs; by default twelve a GPU.
     pub cpus: Option<f64>,
-    /// Its memory; by default 96 GiB a card.
+    /// Its memory; by default 96 GiB a GPU.
     pub memory_gib: Option<f64>,
     /// Labels, besides and over the usual ones.
     pub labels: Map<String>,
@@ -96,9 +96,9 @@ pub struct Node {
     pub annotations: Map<String>,
     /// Whether it has the GPU taint.
     pub tainted: bool,
-    /// What it advertises; by default its cards.
+    /// What it advertises; by default its GPUs.
     pub advertises: Option<Map<f64>>,
-    /// The MIG instances on each card. Pods then name instances by their position in the node.
+    /// The MIG instances on each GPU. Pods then name instances by their position in the node.
     pub mig: Vec<String>,
     /// Whether DRA offers its devices, in place of the device plugin and its labels.
     pub dra: bool,
@@ -108,9 +108,9 @@ pub struct Node {
     pub silent: Vec<usize>,
     /// The load on devices that no pod holds.
     pub unheld_util: Load,
-    /// The temperature of its cards. With one, they report XID errors too.
+    /// The temperature of its GPUs. With one, they report XID errors too.
     pub celsius: Option<Load>,
-    /// The XID error that its first card shows, and between which hours.
+    /// The XID error that its first GPU shows, and between which hours.
     pub xid: Option<(f64, (f64, f64))>,
     /// The hours between which it is not ready.
     pub not_ready: Option<(f64, f64)>,
@@ -152,7 +152,7 @@ pub struct Pod {
     pub ends: Option<String>,
     /// Why it ended, such as `Evicted`.
     pub reason: Option<String>,
-    /// The processors that it requests.
+    /// The CPUs that it requests.
     pub cpus: f64,
     /// The memory that it requests.
     pub memory_gib: f64,
@@ -228,7 +228,7 @@ impl Fleet {
             && self.nodes.iter().any(|node| node.dra && (&node.cluster, &node.name) == (&pod.cluster, &pod.node))
     }
 
-    /// What `pod` requests besides processors and memory.
+    /// What `pod` requests besides CPUs and memory.
     pub(crate) fn requests_of(&self, pod: &Pod) -> Map<f64> {
         pod.requests.clone().unwrap_or_else(|| devices(if self.has_claim(pod) { 0 } else { pod.gpus.len() }))
     }
@@ -267,11 +267,11 @@ impl Node {
         self.tainted && self.gpus > 0
     }
 
-    /// Its processors, its GiB of memory and its other resources.
+    /// Its CPUs, its GiB of memory and its other resources.
     pub(crate) fn offered(&self) -> (f64, f64, Map<f64>) {
-        let cards = self.gpus.max(1) as f64;
+        let gpu_count = self.gpus.max(1) as f64;
         let others = self.advertises.clone().unwrap_or_else(|| devices(if self.dra { 0 } else { self.gpus }));
-        (self.cpus.unwrap_or(12.0 * cards), self.memory_gib.unwrap_or(96.0 * cards), others)
+        (self.cpus.unwrap_or(12.0 * gpu_count), self.memory_gib.unwrap_or(96.0 * gpu_count), others)
     }
 
     /// A UUID that stays the same for this machine and `part`.

@@ -181,12 +181,12 @@ fn container(name: &str, amounts: Value) -> Value {
 
 fn slice(node: &Node) -> Option<Value> {
     let device = |index: usize| {
-        let (card, text) =
+        let (gpu, text) =
             (format!("GPU-{}", node.uuid(index / node.mig.len().max(1))), |text: &str| json!({ "string": text }));
-        let mut attributes = json!({ "productName": text(&node.model), "uuid": text(&card) });
+        let mut attributes = json!({ "productName": text(&node.model), "uuid": text(&gpu) });
         if let Some(profile) = node.mig.get(index % node.mig.len().max(1)) {
             (attributes["uuid"], attributes["parentUUID"], attributes["profile"]) =
-                (text(&format!("MIG-{index}")), text(&card), text(profile));
+                (text(&format!("MIG-{index}")), text(&gpu), text(profile));
         }
         json!({ "name": format!("gpu-{index}"), "attributes": attributes })
     };

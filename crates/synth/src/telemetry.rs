@@ -11,11 +11,11 @@ const UTILIZATION: &str = "DCGM_FI_DEV_GPU_UTIL";
 pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for (node, exporter) in fleet.nodes.iter().filter_map(|node| Some((node, node.exporter()?))) {
-        let tenants: Vec<&Pod> =
+        let holders: Vec<&Pod> =
             fleet.pods.iter().filter(|pod| (&pod.cluster, &pod.node) == (&node.cluster, &node.name)).collect();
         for index in (0..node.gpus * node.mig.len().max(1)).filter(|index| !node.silent.contains(index)) {
             let device = Device { fleet, node, exporter: &exporter, index };
-            let users: Vec<&Pod> = tenants.iter().copied().filter(|pod| pod.gpus.contains(&index)).collect();
+            let users: Vec<&Pod> = holders.iter().copied().filter(|pod| pod.gpus.contains(&index)).collect();
             for span in fleet.span(node.hours).cut_at(users.iter().flat_map(|pod| fleet.span(pod.hours).edges())) {
                 let holders: Vec<&Pod> =
                     users.iter().copied().filter(|pod| fleet.span(pod.hours).contains(span.start)).collect();
@@ -77,7 +77,7 @@ impl Device<'_> {
     fn readings(&self, span: Span, holders: &[&Pod]) -> Vec<Draft> {
         let (node, (namespace, exporter)) = (self.node, self.exporter.namespace_and_name());
         let profile = node.mig.get(self.index % node.mig.len().max(1));
-        let card = self.index / node.mig.len().max(1);
+        let gpu = self.index / node.mig.len().max(1);
         let mut labels = vec![
             ("cluster", node.cluster.clone()),
             ("job", "nvidia-dcgm-exporter".to_owned()),
@@ -86,9 +86,9 @@ impl Device<'_> {
             ("pod", exporter.to_owned()),
             ("container", "nvidia-dcgm-exporter".to_owned()),
             ("Hostname", node.name.clone()),
-            ("gpu", card.to_string()),
+            ("gpu", gpu.to_string()),
             ("modelName", node.model.clone()),
-            ("UUID", format!("GPU-{}", node.uuid(card))),
+            ("UUID", format!("GPU-{}", node.uuid(gpu))),
         ];
         labels.extend(
             profile
@@ -106,7 +106,7 @@ impl Device<'_> {
             holders.iter().find_map(|pod| pod.encoder).map(|load| ("DCGM_FI_DEV_ENC_UTIL", Value::Constant(load))),
         );
         if let Some(celsius) = node.celsius.clone() {
-            let error = node.xid.filter(|_| card == 0).map(|(code, hours)| (code, self.fleet.span(Some(hours))));
+            let error = node.xid.filter(|_| gpu == 0).map(|(code, hours)| (code, self.fleet.span(Some(hours))));
             let xid =
                 |(code, shown): (f64, Span)| Value::varying(move |time| if shown.contains(time) { code } else { 0.0 });
             values.push(("DCGM_FI_DEV_XID_ERRORS", error.map_or(Value::Constant(0.0), xid)));

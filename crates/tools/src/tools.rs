@@ -13,7 +13,7 @@ pub(crate) type Object = Map<String, Value>;
 pub(crate) const TOOLS: [(&str, &str); 8] = [
     (
         "audit",
-        "Start here. What the GPUs cost, which part was waste, indicators, findings with their evidence, and the plan's headline. Findings overlap: never add them up.",
+        "Start here. What the GPUs cost, which part was waste, KPIs, findings with their evidence, and the plan's headline. Findings overlap: never add them up.",
     ),
     (
         "cost",
@@ -32,7 +32,10 @@ pub(crate) const TOOLS: [(&str, &str); 8] = [
         "One workload, pod or node: how its cost was reached, its findings, its events, and its load over time.",
     ),
     ("compare", "What changed since an earlier window: by team, and whether hours, rates or the mix moved it."),
-    ("doctor", "Which metrics and rights were found, which answers each missing one costs, and how to turn it on."),
+    (
+        "doctor",
+        "Which metrics and permissions were found, which answers each missing one costs, and how to turn it on.",
+    ),
     ("explain", "What a rule finds, why it matters and how to fix it. It reads no history."),
 ];
 pub(crate) const INSTRUCTIONS: &str = "gpuspend audits the GPU bill of Kubernetes clusters. Every tool only reads. A window is the last 7 \

@@ -14,7 +14,7 @@ pub struct Address(Url);
 #[error("the URL is not valid: {0}. Give one such as http://localhost:9090")]
 pub struct AddressError(String);
 
-/// What people copy from their browser or from a query, along with the store's URL.
+/// What people copy from their browser or from a query, along with the backend's URL.
 const PAGES: [&str; 6] = ["/api/v1/query_range", "/api/v1/query", "/api/v1/read", "/api/v1", "/graph", "/query"];
 
 impl FromStr for Address {

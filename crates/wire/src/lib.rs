@@ -13,7 +13,7 @@ pub mod text;
 pub enum StreamError {
     /// It could not be read on, or ends within a frame.
     Broken(std::io::Error),
-    /// The store gave up, with these words in place of a frame.
+    /// The backend gave up, with these words in place of a frame.
     Abandoned(String),
     /// A frame does not match its checksum.
     Checksum,

@@ -102,7 +102,7 @@ fn fleet(analysis: &Analysis, ledger: &Ledger, totals: &Totals) -> Fleet {
     Fleet {
         clusters: clusters.len(),
         nodes: nodes.len(),
-        mean_gpus: rounded(totals.all().time.mean_cards(analysis.history.window.length())),
+        mean_gpus: rounded(totals.all().time.mean_gpus(analysis.history.window.length())),
     }
 }
 
@@ -122,7 +122,7 @@ fn by_hour_of_day(ledger: &Ledger, filter: &Filter) -> Vec<HourOfDay> {
 
 pub(crate) fn finding(analysis: &Analysis, finding: &rules::Finding) -> Finding {
     let rule = Rule::named(finding.rule);
-    let account = finding.nodes.first().copied().or(finding.pods.first().map(|tenant| tenant.account));
+    let account = finding.nodes.first().copied().or(finding.pods.first().map(|holder| holder.account));
     let goes_on = |span: &model::Span| {
         account.is_some_and(|account| analysis.history.lasts_to_the_end(&account.node.cluster, *span))
     };

@@ -83,7 +83,7 @@ fn gaps(Surveyed { survey, medium, retention, unreadable }: &Surveyed, settings:
     }
     if !idle.is_empty() {
         let message = format!("Under [checkpoints], nothing here matches {}.", listed(idle));
-        add("no-match", message, "If it is meant to protect something here, mend it before you act on the lists.");
+        add("no-match", message, "If it is meant to protect something here, fix it before you act on the lists.");
     }
     let key = if *medium == Medium::Volume { "volume_gib_month" } else { "bucket_gib_month" };
     let remedy = format!("Set {key} and archive_gib_month under [storage] in gpuspend.toml.");

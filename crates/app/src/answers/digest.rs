@@ -62,7 +62,7 @@ fn are_alike(first: &Analysis, second: &Analysis) -> bool {
 /// The team of the workload that it is about, unless it is intended.
 fn team_of(finding: &Finding, analysis: &Analysis) -> Option<Name> {
     finding.subject.namespace.as_ref().filter(|_| finding.intended.is_none())?;
-    let pod = finding.pods.iter().map(|tenant| tenant.pod).max_by_key(|pod| pod.bound.end)?;
+    let pod = finding.pods.iter().map(|holder| holder.pod).max_by_key(|pod| pod.bound.end)?;
     Some(
         analysis
             .settings
@@ -85,7 +85,7 @@ fn overnight(finding: &Finding, analysis: &Analysis) -> Option<Overnight> {
     (nights > 0).then(|| Overnight {
         subject: subject(&finding.subject),
         nights,
-        gpus: rounded(finding.at_stake.time.mean_cards(finding.during.length())),
+        gpus: rounded(finding.at_stake.time.mean_gpus(finding.during.length())),
         idle: amount(finding.at_stake),
     })
 }

@@ -34,32 +34,32 @@ pub(crate) fn doctor(analysis: &Analysis, attempts: &[Attempt]) -> Doctor {
     let ledger = analysis.ledger(&[]);
     let total = ledger.total(analysis.filter);
     let held = total.all() - total[ledger::Bucket::Unallocated] - total[ledger::Bucket::Empty];
-    let books = Books { analysis, ledger: &ledger, total: total.all(), held };
+    let checker = Checker { analysis, ledger: &ledger, total: total.all(), held };
     // Of a cluster that could not be reached, nothing can be said to be missing.
     let is_unread = analysis.history.nodes.is_empty()
         && attempts.iter().any(|attempt| attempt.name == "api" && attempt.outcome.is_err());
-    let inputs = INPUTS.iter().filter(|_| !is_unread).filter_map(|about| books.input(about));
+    let inputs = INPUTS.iter().filter(|_| !is_unread).filter_map(|about| checker.input(about));
     let mut gaps = ledger.gaps(analysis.filter);
     let troubles = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
     let is_of_attempt = |code| troubles.clone().any(|trouble| trouble.gap == Some(code));
     gaps.retain(|gap| !CHECKED.contains(&gap.code) && !is_of_attempt(gap.code));
     Doctor {
         header: analysis.header(Doctor::SCHEMA, gaps),
-        total: amount(books.total),
-        sources: attempts.iter().map(|attempt| books.source(attempt)).collect(),
-        inputs: [books.history()].into_iter().chain(inputs).collect(),
-        optional_inputs: OPTIONAL.iter().filter_map(|about| books.optional(about)).collect(),
+        total: amount(checker.total),
+        sources: attempts.iter().map(|attempt| checker.source(attempt)).collect(),
+        inputs: [checker.history()].into_iter().chain(inputs).collect(),
+        optional_inputs: OPTIONAL.iter().filter_map(|about| checker.optional(about)).collect(),
     }
 }
 
-struct Books<'a> {
+struct Checker<'a> {
     analysis: &'a Analysis<'a>,
     ledger: &'a Ledger<'a>,
     total: Amount,
     held: Amount,
 }
 
-impl Books<'_> {
+impl Checker<'_> {
     fn share(&self, part: Amount) -> Option<f64> {
         let by_money = part.cost.over(self.total.cost).filter(|_| self.total.unpriced == GpuTime::ZERO);
         by_money.or(part.time.over(self.total.time))

@@ -21,13 +21,13 @@ pub(super) const INPUTS: [About; 12] = [
     about(
         Input::Telemetry,
         "telemetry",
-        "The activity of each card, from dcgm-exporter or AMD's exporter.",
+        "The activity of each GPU, from dcgm-exporter or AMD's exporter.",
         "Without it held GPUs are unmeasured: no utilization, no idle time, and no idle-gpu, wrong-gpu-type or no-autoscaling.",
     ),
     about(
         Input::Placement,
         "holder-labels",
-        "Which card each pod is on, from the exporter's pod labels.",
+        "Which GPU each pod is on, from the exporter's pod labels.",
         "Without it a pod's activity is inferred from its node's, so idle and busy pods can be mixed up.",
     ),
     about(Input::Memory, "gpu-memory", "The GPU memory in use.", "Without it wrong-gpu-type abstains."),
@@ -53,7 +53,7 @@ pub(super) const INPUTS: [About; 12] = [
         Input::NodeLabels,
         "node-labels",
         "The instance type, pool and sharing of each node.",
-        "Without them prices and card counts are inferred, and there is no cost by pool.",
+        "Without them prices and GPU counts are inferred, and there is no cost by pool.",
     ),
     about(
         Input::CapacityType,
@@ -83,7 +83,7 @@ pub(super) const INPUTS: [About; 12] = [
         Input::Fractions,
         "kai-fractions",
         "The fractions that pods ask of KAI.",
-        "Without them KAI's reservation pods pay in place of the pods that use their cards.",
+        "Without them KAI's reservation pods pay in place of the pods that use their GPUs.",
     ),
 ];
 

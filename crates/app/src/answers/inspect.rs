@@ -118,7 +118,7 @@ fn concerns(finding: &Finding, parts: &[Part], pods: &HashSet<*const Pod>) -> bo
     };
     (&*finding.subject.kind == "Node" && parts.iter().any(is_of_its_node))
         || (&*finding.subject.kind != "Pool"
-            && finding.pods.iter().any(|tenant| pods.contains(&ptr::from_ref(tenant.pod))))
+            && finding.pods.iter().any(|holder| pods.contains(&ptr::from_ref(holder.pod))))
 }
 
 fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> Charge {
@@ -130,7 +130,7 @@ fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> C
         capacity_type: price.capacity_type,
         nodes: *nodes,
         hours: rounded(time.hours()),
-        share: rounded(totals.all().time.mean_cards(*time)),
+        share: rounded(totals.all().time.mean_gpus(*time)),
         gpu_hour: price.gpu_hour,
         source: price.source,
         source_detail: price.source_detail,

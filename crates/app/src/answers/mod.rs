@@ -2,7 +2,6 @@
 
 pub(crate) mod audit;
 pub(crate) mod bill;
-pub(crate) mod cards;
 pub(crate) mod checkpoints;
 pub(crate) mod collect;
 pub(crate) mod compare;
@@ -10,6 +9,7 @@ pub(crate) mod cost;
 pub(crate) mod digest;
 pub(crate) mod doctor;
 pub(crate) mod explain;
+pub(crate) mod gpus;
 pub(crate) mod guard;
 mod inputs;
 pub(crate) mod inspect;

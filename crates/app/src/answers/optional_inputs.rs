@@ -46,7 +46,7 @@ pub(super) const OPTIONAL: [About; 6] = [
     About {
         input: Optional::Faults,
         name: "gpu-faults",
-        detail: "The XID errors and the temperature of each card.",
+        detail: "The XID errors and the temperature of each GPU.",
         loses: "Without them broken-gpu-node sees only nodes that are not ready or offer no GPU.",
         fix: "Have DCGM_FI_DEV_XID_ERRORS and DCGM_FI_DEV_GPU_TEMP in the exporter's list of counters, and in any keep-list.",
     },

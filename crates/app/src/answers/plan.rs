@@ -124,7 +124,7 @@ fn with_plan<T>(
 fn caveats(analysis: &Analysis, made: &plan::Plan) -> Vec<String> {
     let (history, clusters) = (analysis.history, || analysis.history.nodes.iter().map(|node| &node.cluster));
     if history.is_one_instant() {
-        return vec!["One instant can't be replayed. Read a history from a metrics store.".to_owned()];
+        return vec!["One instant can't be replayed. Read a history from a metrics backend.".to_owned()];
     }
     let partial: Vec<_> = clusters().filter(|cluster| cluster.is_partial).map(|cluster| &cluster.name).collect();
     let is_short = clusters().any(|cluster| history.window_of(cluster).length() < Millis::DAY * 6);

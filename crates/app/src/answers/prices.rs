@@ -37,7 +37,7 @@ pub(crate) fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
         instance_type: machine.instance_type.as_deref().map(str::to_owned),
         capacity_type: machine.capacity_type().as_str(),
         gpu_model: machine.gpu.name.to_string(),
-        gpus: machine.cards,
+        gpus: machine.gpu_count,
         node_hour: price.map(|price| rounded(price.node_hour.per_hour())),
         gpu_hour: price.map(|price| rounded(price.gpu_hour.per_hour())),
         source,

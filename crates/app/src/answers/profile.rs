@@ -65,7 +65,7 @@ pub(crate) fn profile(analysis: &Analysis) -> Profile {
     }
 }
 
-/// The `most` dearest teams of any cluster, and the rest as one.
+/// The `most` most expensive teams of any cluster, and the rest as one.
 pub(crate) fn payers_by_cluster(analysis: &Analysis, most: usize) -> Vec<Row> {
     let grouping = Grouping { keys: vec![Key::Cluster, Key::Team], ..Grouping::default() };
     cost::rows(&analysis.ledger(&[]).group(&grouping, analysis.filter).with_rest_as_one(most))

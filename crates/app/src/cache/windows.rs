@@ -143,7 +143,7 @@ fn setback(new: &LoadedWindow, old: &LoadedWindow) -> Option<String> {
     if old.age() >= OLDEST_COMPLETE {
         return None;
     } else if now.is_one_instant() && !then.is_one_instant() {
-        return Some("The metrics store was not found any more.".to_owned());
+        return Some("The metrics backend was not found any more.".to_owned());
     }
     let is_worse = !now.is_complete() && then.is_complete();
     now.gaps.iter().min().filter(|_| is_worse).map(|gap| gap.message.clone())

@@ -83,7 +83,7 @@ pub(crate) fn run_round(
     let window = demo.as_ref().map_or(window, |fleet| fleet.window().intersect(window));
     if let Source::Files { .. } = source {
         return Err(Error::usage(
-            "collect reads clusters and metrics stores. Files can be read as they are, with --file",
+            "collect reads clusters and metrics backends. Files can be read as they are, with --file",
         ));
     }
     let history_store = HistoryStore::open_to_write(place, sources.aws_region(), demo.is_some())?;

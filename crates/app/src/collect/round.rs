@@ -126,7 +126,8 @@ impl<'a> Round<'a> {
         let set_aside = self.history_store.update(file, |mut stored| {
             let series = |stretch: &Stretch| stretch.clone().into_parts().0;
             let (shared, fresh) = (new.covered.intersect(&stored.covered).hull(), new.covered.minus(&stored.covered));
-            is_other_cluster = shared.is_some_and(|time| ingest::are_strangers(&series(&stored), &series(new), time));
+            is_other_cluster =
+                shared.is_some_and(|time| ingest::are_other_clusters(&series(&stored), &series(new), time));
             written = None;
             if is_other_cluster {
                 return Ok(None);
@@ -163,7 +164,7 @@ fn end_within(recording: &Recording, piece: Span) -> Time {
     extents.filter(|span| span.overlaps(piece)).map(|span| span.end).max().unwrap_or(piece.start)
 }
 
-/// The file of a day, with the books of that day alone for the engines that read it.
+/// The file of a day, with the ledger of that day alone for the engines that read it.
 fn encoded(day: &Stretch, cluster: &Name, vocabulary: &Vocabulary) -> Result<Vec<u8>, loader::Error> {
     let (series, snapshot) = day.clone().into_parts();
     let source = Recording { cluster: cluster.clone(), series, snapshot }.into_source(vocabulary);

@@ -54,8 +54,8 @@ pub(super) fn run(
     let (chosen, day) = (Chosen::of(&ledger, &filter), now.timestamp().to_zoned(settings.zone().clone()).date());
     let mut suspects = guard::suspects(&ledger, now, day);
     // A store may also have other clusters, with the same names in them.
-    let is_here = |tenant: &rules::Tenant| api.is_none() || tenant.account.node.cluster.controls.is_some();
-    suspects.retain(|suspect| suspect.pods.iter().all(|tenant| is_here(tenant) && chosen.has_pod(tenant.pod)));
+    let is_here = |holder: &rules::Holder| api.is_none() || holder.account.node.cluster.controls.is_some();
+    suspects.retain(|suspect| suspect.pods.iter().all(|holder| is_here(holder) && chosen.has_pod(holder.pod)));
     let outcome =
         |suspect| Outcome { verdict: guard::judge(suspect, objects, settings, now), written: None, error: None };
     let mut outcomes: Vec<Outcome> = suspects.into_iter().map(outcome).collect();
@@ -83,7 +83,7 @@ pub(super) fn run(
         gaps.push(Gap::new(
             GapCode::UnreadObjects,
             format!("The record of pauses is missing. {cause}."),
-            "Grant the rights of the chart's guard.",
+            "Grant the permissions of the chart's guard.",
         ));
         None
     });
@@ -109,7 +109,7 @@ fn window(asked: &WindowRequest, settings: &Settings, now: Time) -> Result<Windo
 
 fn unfit(history: &History) -> Option<&'static str> {
     if history.is_one_instant() {
-        Some("No metrics store gave a history.")
+        Some("No metrics backend gave a history.")
     } else {
         (!history.is_complete()).then_some("Part of the data could not be read.")
     }

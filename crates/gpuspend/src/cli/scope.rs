@@ -8,7 +8,7 @@ use loader::SourceOptions;
 use request::{Gate, Selection};
 
 use super::selection::SelectionFlags;
-use super::source::{KubectlFlags, Reading, Source, StoreFlags};
+use super::source::{BackendFlags, KubectlFlags, Reading, Source};
 
 /// Which history a command is about.
 #[derive(Args)]
@@ -26,7 +26,7 @@ pub(crate) struct Scope {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
-    pub store: StoreFlags,
+    pub store: BackendFlags,
     #[command(flatten)]
     pub kubectl: KubectlFlags,
 }

@@ -22,7 +22,7 @@ pub(crate) struct Source {
     /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
-    /// A Prometheus, or a store with its API. No cluster is contacted without --context or --kubeconfig
+    /// A Prometheus, or a backend with its API. No cluster is contacted without --context or --kubeconfig
     #[arg(long, value_name = "URL")]
     pub prometheus: Option<String>,
     /// Saved scrapes, dumps, query replies or `kubectl get -o json|yaml`, gzipped or not; `-` is standard input.
@@ -38,26 +38,34 @@ pub(crate) struct Source {
 }
 
 /// The flags that make no sense for data at hand.
-const LIVE: [&str; 8] =
-    ["contexts", "all_contexts", "kubeconfig", "prometheus", "no_remote_read", "sample", "StoreFlags", "KubectlFlags"];
+const LIVE: [&str; 8] = [
+    "contexts",
+    "all_contexts",
+    "kubeconfig",
+    "prometheus",
+    "no_remote_read",
+    "sample",
+    "BackendFlags",
+    "KubectlFlags",
+];
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub(crate) struct Reading {
-    /// The label that tells a store's clusters apart, if it is none of the usual ones
+    /// The label that tells a backend's clusters apart, if it is none of the usual ones
     #[arg(long, value_name = "LABEL", hide_short_help = true)]
     pub cluster_label: Option<String>,
-    /// Read the store by queries, even if it has remote read
+    /// Read the backend by queries, even if it has remote read
     #[arg(long, hide_short_help = true)]
     pub no_remote_read: bool,
-    /// With no store, how long to watch the exporters [default: 30s]
+    /// With no metrics backend, how long to watch the exporters [default: 30s]
     #[arg(long, value_name = "DURATION", value_parser = duration, hide_short_help = true)]
     pub sample: Option<Duration>,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Access to the metrics store")]
-pub(crate) struct StoreFlags {
+#[command(next_help_heading = "Access to the metrics backend")]
+pub(crate) struct BackendFlags {
     /// A bearer token. $GPUSPEND_PROMETHEUS_TOKEN keeps it out of the process list
     #[arg(long, value_name = "TOKEN", hide_short_help = true, allow_hyphen_values = true)]
     prometheus_token: Option<String>,
@@ -94,10 +102,10 @@ pub(crate) struct StoreFlags {
     /// Its key, unless that is in the same file
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     prometheus_key: Option<PathBuf>,
-    /// Accept any certificate from the store
+    /// Accept any certificate from the backend
     #[arg(long, hide_short_help = true)]
     prometheus_insecure: bool,
-    /// An HTTP proxy to the store [default: $HTTPS_PROXY or $HTTP_PROXY]
+    /// An HTTP proxy to the backend [default: $HTTPS_PROXY or $HTTP_PROXY]
     #[arg(long, value_name = "URL", hide_short_help = true)]
     prometheus_proxy: Option<String>,
 }
@@ -140,7 +148,7 @@ pub(crate) struct KubectlFlags {
     request_timeout: Option<Duration>,
 }
 
-impl StoreFlags {
+impl BackendFlags {
     /// The flags, and the environment where they give no credential.
     pub fn access(&self) -> Result<Access> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());

@@ -10,7 +10,7 @@ use crate::support::proxy::Proxy;
 use crate::support::server::free_port;
 use crate::support::{Sandbox, assert_has, costs, fleet, gap_text, window_flags};
 
-/// A node with `gpus` cards that no pod holds, whose cluster is in no label unless it is `labelled`.
+/// A node with `gpus` GPUs that no pod holds, whose cluster is in no label unless it is `labelled`.
 fn idle_fleet(gpus: usize, labelled: &str) -> Fleet {
     fleet(&format!("hours = 2\nnode = [{{ gpus = {gpus}, machine = '{gpus}', cluster = '{labelled}' }}]"))
 }
@@ -68,7 +68,7 @@ fn a_shared_store_gives_the_clusters_that_are_named() {
 #[test]
 fn any_label_can_tell_clusters_apart() {
     let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
-    let line = |card, site| format!("DCGM_FI_DEV_GPU_UTIL{{UUID=\"{card}\",Hostname=\"n1\",site=\"{site}\"}} 0\n");
+    let line = |gpu, site| format!("DCGM_FI_DEV_GPU_UTIL{{UUID=\"{gpu}\",Hostname=\"n1\",site=\"{site}\"}} 0\n");
     sandbox.write("scrape", line("a", "east") + &line("b", "west"));
     let cost = sandbox.json("cost --by cluster --file scrape --cluster-label site");
     assert_eq!(costs(&cost, "cluster"), json!({ "east": 1.0, "west": 1.0 }));
@@ -119,7 +119,7 @@ fn contexts_are_one_fleet() {
     other.populate(&mut other_fleet);
     let without_store = by_cluster("--context prod --context other").json();
     assert_eq!(costs(&without_store, "cluster"), json!({ "prod": 12.0 }));
-    assert_has(&gap_text(&without_store, "partial-read"), &["Cluster other: No metrics store", "not in the total"]);
+    assert_has(&gap_text(&without_store, "partial-read"), &["Cluster other: No metrics backend", "not in the total"]);
 
     let store = Prometheus::of(&other_fleet);
     other.serve("default", "prometheus", json!({}), &[(store.port(), json!({}))]);

@@ -23,7 +23,7 @@ fn the_first_screen_answers_the_four_questions() {
 }
 
 #[test]
-fn the_demo_shows_every_bucket_rule_and_indicator_and_is_always_the_same() {
+fn the_demo_shows_every_bucket_rule_and_kpi_and_is_always_the_same() {
     let sandbox = Sandbox::new();
     let audit = sandbox.json("audit --demo");
     assert!(audit["buckets"].as_object().unwrap().values().all(|amount| amount["cost"].as_f64().unwrap() > 0.0));

@@ -158,7 +158,7 @@ fn lists_of_objects_are_an_instant_or_fill_in_a_history() {
 }
 
 #[test]
-fn amds_partitions_under_dra_are_parts_of_one_card() {
+fn amds_partitions_under_dra_are_parts_of_one_gpu() {
     let nvidia = fleet("node = [{ gpus = 8, dra = true }]\npod = [{ name = 'a/x' }]");
     let as_amd = Value::from(nvidia.objects("")).to_string().replace("gpu.nvidia.com", "gpu.amd.com");
     let mut objects: Vec<Value> = serde_json::from_str(&as_amd).unwrap();
@@ -219,13 +219,13 @@ fn one_scrape_of_a_server_names_its_model_and_gives_no_rate() {
 /// Scrapes that others published. They are not part of this repository.
 #[test]
 #[ignore = "needs the published files of GPUSPEND_DATA"]
-fn measured_published_scrapes_give_their_number_of_cards() {
+fn measured_published_scrapes_give_their_number_of_gpus() {
     let (folder, sandbox) = (published("dumps").unwrap(), Sandbox::new());
     let audit = |names: &[&str]| -> Value {
         names.iter().for_each(|name| sandbox.write(name, fs::read(folder.join(name)).unwrap()));
         sandbox.json(&format!("audit --file {}", names.join(" ")))
     };
-    let cards = [
+    let gpus = [
         ("dcgm-1x-legacy-labels.prom", 2.0),
         ("dcgm-2020-blank-value.prom", 1.0),
         ("dcgm-aws-kops-l4.prom", 1.0),
@@ -238,9 +238,9 @@ fn measured_published_scrapes_give_their_number_of_cards() {
         ("promapi-h100-fb-used.json", 16.0),
         ("promapi-h100-gpu-util.json", 16.0),
     ];
-    for (name, cards) in cards {
+    for (name, gpu_count) in gpus {
         let audit = audit(&[name]);
-        assert_eq!(audit["total"]["gpu_hours"], cards, "{name}");
+        assert_eq!(audit["total"]["gpu_hours"], gpu_count, "{name}");
         assert_eq!(gap_codes(&audit).contains(&"dropped-samples"), name.contains("blank"), "{name}");
     }
     let models = audit(&["vllm-v1-idle.prom"])["models"].clone();

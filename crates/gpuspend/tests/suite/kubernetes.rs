@@ -311,16 +311,14 @@ fn only_lists_and_queries_are_sent() {
     );
 }
 
-/// A stand-in for dcgm-exporter, which needs a GPU. The card `GPU-a` is busy in one scrape of three.
+/// A stand-in for dcgm-exporter, which needs a GPU. The GPU `GPU-a` is busy in one scrape of three.
 fn exporter() -> u16 {
     let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
     let port = server.server_addr().to_ip().unwrap().port();
     thread::spawn(move || {
         for (number, request) in server.incoming_requests().enumerate() {
-            let line = |card, pod, value| {
-                format!(
-                    "DCGM_FI_DEV_GPU_UTIL{{UUID=\"{card}\",Hostname=\"x\",namespace=\"a\",pod=\"{pod}\"}} {value}\n"
-                )
+            let line = |gpu, pod, value| {
+                format!("DCGM_FI_DEV_GPU_UTIL{{UUID=\"{gpu}\",Hostname=\"x\",namespace=\"a\",pod=\"{pod}\"}} {value}\n")
             };
             let body = line("GPU-a", "busy", if number % 3 == 0 { 90 } else { 0 }) + &line("GPU-b", "idle", 0);
             let _ = request.respond(tiny_http::Response::from_string(body));
@@ -340,7 +338,7 @@ fn a_cluster_is_read_by_whatever_monitoring_it_has() {
     let (plane, home) = (ControlPlane::start(), Sandbox::with_settings("[[price]]\ngpu_hour = 1"));
     plane.apply_shipped("rbac.yaml");
     home.write(".kube/config", kubeconfig(&[("default", &plane.url, json!({ "token": plane.shipped_token() }))]));
-    home.run("audit").assert_error(1, &["has no GPU node", "no metrics store was found"]);
+    home.run("audit").assert_error(1, &["has no GPU node", "no metrics backend was found"]);
     let hours = |audit: &Value, buckets: &[&str]| {
         buckets.iter().map(|name| audit["buckets"][name]["gpu_hours"].as_f64().unwrap()).collect::<Vec<_>>()
     };

@@ -1,4 +1,4 @@
-//! Every scenario file through a real Prometheus and through the history store. `crates/app/tests` checks their answers.
+//! Every scenario file through a real Prometheus and through the history store. The crate `scenarios` checks their answers.
 
 use app::Round;
 use ledger::Grouping;
@@ -7,12 +7,12 @@ use model::{Millis, Span};
 use rayon::prelude::*;
 use report::documents::Cost;
 use request::{Request, Selection};
+use scenarios::{Expect, Scenario};
 use serde_json::json;
 use settings::Settings;
 use synth::Dialect;
 
 use crate::support::prometheus::Prometheus;
-use crate::support::scenario::{Expect, Scenario};
 use crate::support::{Sandbox, as_if_live, assert_same, audit, window_flags};
 
 #[test]

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use model::{Millis, Span};
+use scenarios::Audited;
 use synth::{Dialect, Fleet, Pod, START};
 
 use crate::support::prometheus::Prometheus;
 use crate::support::proxy::Proxy;
-use crate::support::scenario::Audited;
 use crate::support::{Sandbox, assert_same, audit, fleet, gap_codes, window_flags};
 
 /// A day of the demo's fleet, which has every kind of node and of pod.

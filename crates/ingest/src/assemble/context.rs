@@ -30,7 +30,7 @@ pub(crate) struct Context<'a> {
     pub(crate) lists_pods: bool,
     pub(crate) has_hami: bool,
     pub(crate) sharers: Sharers,
-    /// Whether DRA may offer cards, which no metric of state then shows.
+    /// Whether DRA may offer GPUs, which no metric of state then shows.
     pub(crate) has_dra: bool,
     pub(crate) reports: Reports,
     /// The labels of telemetry that are no holder's.

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Grant, Instance, Machine, Mebibytes, MigProfile, Name, Reading, Span, Spans, Sweep, Time, Timeline};
 use platform::Signal;
 
-use super::cards::most_at_once;
 use super::feeds::Feed;
+use super::gpus::most_at_once;
 use super::sharing::Sharing;
 use crate::is_brief;
 use crate::state::Path;
 
-/// A card, or a MIG instance for as long as its share of the card stayed the same.
+/// A GPU, or a MIG instance for as long as its share of the GPU stayed the same.
 pub(super) struct Slot<'a> {
-    pub card: &'a Name,
+    pub gpu: &'a Name,
     pub instance: Option<Instance>,
     /// When it had any series.
     pub present: Spans,
@@ -26,14 +26,14 @@ pub(super) struct Slot<'a> {
 type InstanceKey<'a> = (&'a Name, &'a (Name, MigProfile));
 
 impl<'a> Slot<'a> {
-    fn new(card: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed<'a>]) -> Self {
+    fn new(gpu: &'a Name, instance: Option<Instance>, present: Spans, all: &[&'a Feed<'a>]) -> Self {
         let unnamed: Vec<&Feed> = all.iter().copied().filter(|feed| feed.holder.is_none()).collect();
         let (per_process, feeds) = all.iter().partition(|feed| is_per_process(feed, &unnamed));
-        Self { card, instance, present, feeds, per_process }
+        Self { gpu, instance, present, feeds, per_process }
     }
 
     pub fn grant(&self) -> Grant {
-        self.instance.map_or(Grant::Card, |instance| Grant::Mig(instance.profile))
+        self.instance.map_or(Grant::Whole, |instance| Grant::Mig(instance.profile))
     }
 
     pub fn share(&self) -> f64 {
@@ -74,12 +74,12 @@ pub(super) fn slots<'a>(
     machine: &Machine,
     sharing: &Timeline<Sharing>,
 ) -> Vec<Slot<'a>> {
-    let mut cards: BTreeMap<&Name, Vec<&Feed>> = BTreeMap::new();
+    let mut gpus: BTreeMap<&Name, Vec<&Feed>> = BTreeMap::new();
     let mut instances: BTreeMap<InstanceKey, Vec<&Feed>> = BTreeMap::new();
     for feed in feeds {
         match &feed.origin.instance {
-            Some(instance) => instances.entry((&feed.origin.card, instance)).or_default().push(feed),
-            None => cards.entry(&feed.origin.card).or_default().push(feed),
+            Some(instance) => instances.entry((&feed.origin.gpu, instance)).or_default().push(feed),
+            None => gpus.entry(&feed.origin.gpu).or_default().push(feed),
         }
     }
     let present = |feeds: &[&Feed]| -> Spans {
@@ -90,10 +90,10 @@ pub(super) fn slots<'a>(
         instances.iter().flat_map(|(key, feeds)| present(feeds).into_iter().map(|span| (span, *key))).collect();
 
     let mut slots = Vec::new();
-    for (card, feeds) in &cards {
-        // Some settings export a partitioned card beside its instances.
-        let partitioned = sightings.iter().filter(|(_, (seen_on, _))| seen_on == card).map(|(span, _)| *span).collect();
-        slots.push(Slot::new(card, None, present(feeds).minus(&partitioned), feeds));
+    for (gpu, feeds) in &gpus {
+        // Some settings export a partitioned GPU beside its instances.
+        let partitioned = sightings.iter().filter(|(_, (seen_on, _))| seen_on == gpu).map(|(span, _)| *span).collect();
+        slots.push(Slot::new(gpu, None, present(feeds).minus(&partitioned), feeds));
     }
     for ((key, share), spans) in instance_shares(sightings, life, machine, sharing) {
         let instance = Instance { profile: key.1.1, share: f64::from_bits(share) };
@@ -103,7 +103,7 @@ pub(super) fn slots<'a>(
     slots
 }
 
-/// When each instance had each share, given as its bits. The share depends on what else the card held at the time.
+/// When each instance had each share, given as its bits. The share depends on what else the GPU held at the time.
 fn instance_shares<'a>(
     sightings: Vec<(Span, InstanceKey<'a>)>,
     life: Span,
@@ -116,9 +116,9 @@ fn instance_shares<'a>(
     for period in periods {
         let present: Vec<InstanceKey> = sweep.during(period).copied().collect();
         let beyond_sight = sharing.at(period.start).filter(|sharing| sharing.instances() > present.len());
-        for key @ (card, (_, profile)) in &present {
+        for key @ (gpu, (_, profile)) in &present {
             let layout: Vec<MigProfile> =
-                present.iter().filter(|(seen_on, _)| seen_on == card).map(|(_, (_, profile))| *profile).collect();
+                present.iter().filter(|(seen_on, _)| seen_on == gpu).map(|(_, (_, profile))| *profile).collect();
             let seen = profile.share(&layout, &machine.gpu);
             let share =
                 beyond_sight.map_or(seen, |sharing| sharing.device_share(Grant::Mig(*profile), machine).max(seen));
@@ -148,20 +148,20 @@ fn is_per_process(feed: &Feed, unnamed: &[&Feed]) -> bool {
     at_once * 2 > current
 }
 
-/// The size of a card's memory: its own figure, or what is used, free and reserved together.
-pub(super) fn card_memory(feeds: &[&Feed]) -> Option<Mebibytes> {
+/// The size of a GPU's memory: its own figure, or what is used, free and reserved together.
+pub(super) fn gpu_memory(feeds: &[&Feed]) -> Option<Mebibytes> {
     let of = |signal| feeds.iter().filter(move |feed| feed.signal == signal && feed.origin.instance.is_none());
     let cells = |feed: &&Feed| feed.cells.steps.cells(feed.extent()).map(|(_, _, cell)| u32::from(cell.value)).max();
-    let summed = |(time, card): (Time, &Name)| {
+    let summed = |(time, gpu): (Time, &Name)| {
         let at = |signal| {
-            let same_card = of(signal).filter(|other| other.origin.card == *card);
-            same_card.filter_map(|other| other.cells.steps.at(time)).map(|cell| u32::from(cell.value)).max()
+            let same_gpu = of(signal).filter(|other| other.origin.gpu == *gpu);
+            same_gpu.filter_map(|other| other.cells.steps.at(time)).map(|cell| u32::from(cell.value)).max()
         };
         Some(at(Signal::MemoryFree)? + at(Signal::MemoryUsed)? + at(Signal::MemoryReserved).unwrap_or(0))
     };
     // Each is its step's peak, so the least of a few sums is the nearest.
     const SUMS: usize = 16;
-    let starts: BTreeSet<_> = of(Signal::MemoryFree).map(|free| (free.extent().start, &free.origin.card)).collect();
+    let starts: BTreeSet<_> = of(Signal::MemoryFree).map(|free| (free.extent().start, &free.origin.gpu)).collect();
     let units = of(Signal::MemoryTotal)
         .filter_map(cells)
         .max()

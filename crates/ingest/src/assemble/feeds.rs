@@ -90,7 +90,7 @@ fn looks_like_exporter(pod: &Path, series: &Telemetry, state: &State) -> bool {
         || owners.any(|owner| owner.is_node_agent())
 }
 
-/// The keys among `extras` that can't be the holder's own. The scrape's labels are also on free cards, or the same for
+/// The keys among `extras` that can't be the holder's own. The scrape's labels are also on free GPUs, or the same for
 /// every holder; billing by one of those would charge the team that runs the exporter.
 pub(super) fn scrape_labels(all: &[Held]) -> BTreeSet<Name> {
     let labelled =

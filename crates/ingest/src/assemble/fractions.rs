@@ -1,4 +1,4 @@
-//! KAI's fractions. A reservation pod holds each shared card, and the pods that use it request no GPU.
+//! KAI's fractions. A reservation pod holds each shared GPU, and the pods that use it request no GPU.
 
 use model::{Grant, Holding, Machine, Name, Span, Time};
 
@@ -9,7 +9,7 @@ use crate::{is_brief, only};
 const FRACTION: &str = "gpu_fraction";
 const MEMORY: &str = "gpu_memory";
 const DEVICES: &str = "gpu_fraction_num_devices";
-/// The label that ties a pod to its reservation. A pod on several cards has one for each, with a suffix.
+/// The label that ties a pod to its reservation. A pod on several GPUs has one for each, with a suffix.
 const GROUP: &str = "runai_gpu_group";
 const MOST_DEVICES: usize = 16;
 /// Less than any fraction that can be asked for.
@@ -24,7 +24,7 @@ pub(crate) fn asks_fraction(fact: &Fact) -> bool {
     [FRACTION, MEMORY].iter().any(|key| fact.annotation(key).is_some())
 }
 
-/// How much is known of the pods that share cards.
+/// How much is known of the pods that share GPUs.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sharers {
     /// The metrics have their annotations from this time on.
@@ -35,28 +35,28 @@ pub(super) enum Sharers {
     Unlisted,
 }
 
-/// One pod's part of one card.
+/// One pod's part of one GPU.
 struct Part {
     span: Span,
     fraction: f64,
-    /// The tenant that reserves the card, if that can be told.
+    /// The holder that reserves the GPU, if that can be told.
     reservation: Option<usize>,
 }
 
-/// Moves what the reservation pods hold to the pods that use their cards. Where these may not all be known, a
-/// reservation keeps the rest of its card. Returns the tenants that may be such pods.
+/// Moves what the reservation pods hold to the pods that use their GPUs. Where these may not all be known, a
+/// reservation keeps the rest of its GPU. Returns the holders that may be such pods.
 pub(super) fn hand_over(
-    tenants: &[PodLife],
+    holders: &[PodLife],
     holdings: &mut [Vec<Holding>],
     machine: &Machine,
     sharers: Sharers,
 ) -> Vec<usize> {
     let (reservations, others): (Vec<usize>, Vec<usize>) =
-        (0..tenants.len()).partition(|index| is_reservation(&tenants[*index].path));
+        (0..holders.len()).partition(|index| is_reservation(&holders[*index].path));
     let (mut parts, mut suspects) = (Vec::new(), Vec::new());
     for index in others {
-        let (pod, groups) = (&tenants[index], groups(&tenants[index]));
-        let beside = || reservations.iter().copied().filter(|other| tenants[*other].bound.overlaps(pod.bound));
+        let (pod, groups) = (&holders[index], groups(&holders[index]));
+        let beside = || reservations.iter().copied().filter(|other| holders[*other].bound.overlaps(pod.bound));
         if !holdings[index].is_empty() || (groups.is_empty() && beside().next().is_none()) {
             continue;
         }
@@ -69,26 +69,27 @@ pub(super) fn hand_over(
         };
         for device in 0..devices {
             let is_of_group =
-                |other: &usize| groups.get(device).is_some_and(|group| self::groups(&tenants[*other]).contains(group));
-            let outlasts = |other: &usize| is_brief(Span::starting(pod.bound.start, outside(pod, &tenants[*other])));
+                |other: &usize| groups.get(device).is_some_and(|group| self::groups(&holders[*other]).contains(group));
+            let outlasts = |other: &usize| is_brief(Span::starting(pod.bound.start, outside(pod, &holders[*other])));
             let reservation = beside().find(is_of_group).or_else(|| only(beside().filter(outlasts)));
-            let card = reservation.and_then(|other| holdings[other].iter().find(|held| held.span.overlaps(pod.bound)));
+            let gpu = reservation.and_then(|other| holdings[other].iter().find(|held| held.span.overlaps(pod.bound)));
             let (grant, share, device) =
-                card.map_or((Grant::Card, 1.0, None), |card| (card.grant, card.share, card.device));
+                gpu.map_or((Grant::Whole, 1.0, None), |gpu| (gpu.grant, gpu.share, gpu.device));
             holdings[index].push(Holding { span: pod.bound, grant, share: share * fraction, device, own_use: None });
             parts.push(Part { span: pod.bound, fraction, reservation });
         }
     }
 
-    let doubted: Vec<Span> = suspects.iter().map(|index| tenants[*index].bound).collect();
-    let reserved: Vec<Span> = reservations.iter().map(|index| tenants[*index].bound).collect();
+    let doubted: Vec<Span> = suspects.iter().map(|index| holders[*index].bound).collect();
+    let reserved: Vec<Span> = reservations.iter().map(|index| holders[*index].bound).collect();
     let spans = parts.iter().map(|part| part.span).chain(doubted.iter().chain(&reserved).copied());
     let edges: Vec<_> = spans.flat_map(Span::edges).collect();
     for index in reservations {
         let rest = |span: Span| {
-            // A pod whose card is not known is taken to be on all of them alike.
-            let cards = reserved.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
-            let weight = |part: &Part| part.reservation.map_or(1.0 / cards, |reserved| f64::from(reserved == index));
+            // A pod whose GPU is not known is taken to be on all of them alike.
+            let gpu_count = reserved.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
+            let weight =
+                |part: &Part| part.reservation.map_or(1.0 / gpu_count, |reserved| f64::from(reserved == index));
             let current = parts.iter().filter(|part| part.span.overlaps(span));
             let taken: f64 = current.map(|part| part.fraction * weight(part)).sum();
             let is_in_doubt = sharers == Sharers::Unlisted || doubted.iter().any(|other| other.overlaps(span));
@@ -108,13 +109,13 @@ fn outside(pod: &PodLife, reservation: &PodLife) -> model::Millis {
     model::Millis(pod.bound.length().0 - pod.bound.intersect(reservation.bound).length().0)
 }
 
-/// The fraction of each card that a pod asks for, and the number of cards.
+/// The fraction of each GPU that a pod asks for, and the number of GPUs.
 fn request(pod: &PodLife, machine: &Machine) -> Option<(f64, usize)> {
     let number = |key| {
         let text = pod.facts.iter().find_map(|(fact, _)| fact.annotation(key))?;
         text.trim().parse::<f64>().ok().filter(|number| *number > 0.0)
     };
-    let by_memory = number(MEMORY).zip(machine.gpu.memory).map(|(mib, card)| mib / f64::from(card.0));
+    let by_memory = number(MEMORY).zip(machine.gpu.memory).map(|(mib, gpu)| mib / f64::from(gpu.0));
     let fraction = number(FRACTION).into_iter().chain(by_memory).reduce(f64::max)?;
     Some((fraction.min(1.0), number(DEVICES).map_or(1, |count| (count as usize).clamp(1, MOST_DEVICES))))
 }

@@ -11,8 +11,8 @@ pub(super) struct Doubts {
     pub dropped: u64,
     pub has_requests: bool,
     pub unmatched_hosts: BTreeSet<Name>,
-    /// The nodes whose number of cards is inferred.
-    pub assumed_cards: BTreeSet<Name>,
+    /// The nodes whose number of GPUs is inferred.
+    pub assumed_gpus: BTreeSet<Name>,
     /// The GPU nodes that the API shows and no metric does.
     pub unseen_nodes: BTreeSet<Name>,
 }
@@ -52,7 +52,7 @@ impl Doubts {
                 hours(&holes),
                 listed(holes.iter())
             ),
-            "Check that kube-state-metrics and the metrics store stay up.",
+            "Check that kube-state-metrics and the metrics backend stay up.",
         );
         add(
             !self.has_requests && !cluster.names_holders,
@@ -75,7 +75,7 @@ impl Doubts {
             ),
             "Set NODE_NAME in dcgm-exporter's environment from spec.nodeName, or add a `node` label to its scrape.",
         );
-        let Self { assumed_cards, unseen_nodes, .. } = &self;
+        let Self { assumed_gpus, unseen_nodes, .. } = &self;
         add(
             !unseen_nodes.is_empty(),
             GapCode::UnseenNodes,
@@ -106,7 +106,7 @@ impl Doubts {
             !shared.is_empty(),
             GapCode::UnknownSharers,
             format!(
-                "Telemetry names one pod of a shared card at a time, and past requests are not known ({}). What \
+                "Telemetry names one pod of a shared GPU at a time, and past requests are not known ({}). What \
                  other pods held there may count as unallocated.",
                 listed(&shared)
             ),
@@ -115,12 +115,12 @@ impl Doubts {
         let unrequested = pods(|pod| pod.unknown.request);
         let phaseless = pods(|pod| pod.unknown.phase && !pod.unknown.request && !pod.holdings.is_empty());
         add(
-            !assumed_cards.is_empty(),
-            GapCode::AssumedCards,
+            !assumed_gpus.is_empty(),
+            GapCode::AssumedGpus,
             format!(
-                "The number of cards in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
-                counted(assumed_cards.len(), "node"),
-                listed(assumed_cards)
+                "The number of GPUs in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
+                counted(assumed_gpus.len(), "node"),
+                listed(assumed_gpus)
             ),
             "Run the GPU exporter there. If its labels are not read, start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
         );
@@ -142,7 +142,7 @@ impl Doubts {
                 counted(phaseless.len(), "pod"),
                 listed(&phaseless)
             ),
-            "Keep kube_pod_status_phase in the metrics store.",
+            "Keep kube_pod_status_phase in the metrics backend.",
         );
         add(
             self.dropped > 0,
@@ -155,7 +155,7 @@ impl Doubts {
 }
 
 fn has_unnamed_sharers(node: &Node) -> bool {
-    let is_replica = |held: &Holding| held.grant == Grant::Card && held.share < 1.0 && held.own_use.is_none();
+    let is_replica = |held: &Holding| held.grant == Grant::Whole && held.share < 1.0 && held.own_use.is_none();
     !node.has_reservation() && node.pods.iter().flat_map(|pod| &pod.holdings).any(is_replica)
 }
 

@@ -3,7 +3,7 @@
 use model::{Health, Machine, Span, Spans};
 use platform::Resource;
 
-use super::DRA_CARDS;
+use super::DRA_GPUS;
 use crate::is_brief;
 use crate::state::{Fact, Values};
 
@@ -14,7 +14,7 @@ pub(super) fn of(facts: &[(&Fact, &Values)], life: Span, machine: &Machine, clus
     Health {
         not_ready: known.minus(&set(Fact::Ready)).within(life).collect(),
         cordoned: set(Fact::Cordoned).within(life).collect(),
-        withheld: withheld(facts, life, cluster_has_dra || machine.labels.get(DRA_CARDS).is_some()),
+        withheld: withheld(facts, life, cluster_has_dra || machine.labels.get(DRA_GPUS).is_some()),
     }
 }
 

@@ -12,17 +12,17 @@ use super::usage::own_use;
 use crate::only;
 use crate::state::ClaimedDevice;
 
-/// The cards of one node.
-pub(super) struct Cards<'a> {
+/// The GPUs of one node.
+pub(super) struct PhysicalGpus<'a> {
     pub machine: &'a Machine,
     pub sharing: &'a Timeline<Sharing>,
     pub slots: &'a [Slot<'a>],
 }
 
-impl Cards<'_> {
+impl PhysicalGpus<'_> {
     /// The holdings that follow from `claims`. `named` has the slots whose series name the pod.
     ///
-    /// A pod keeps its devices, so one sighting places it for all its life. That matters on a time-sliced card,
+    /// A pod keeps its devices, so one sighting places it for all its life. That matters on a time-sliced GPU,
     /// whose series name one sharer at a time.
     pub fn requested(&self, pod: &PodLife, claims: &[Claim], named: &[(usize, Spans)]) -> Vec<Holding> {
         let named: Vec<(usize, Span)> = named
@@ -46,7 +46,7 @@ impl Cards<'_> {
                 let is_certain = |slot: &usize| {
                     fraction < 1.0 && fits(self.slots[*slot].grant()) && self.slots[*slot].names_every_holder()
                 };
-                // Of several cards, it is not known which has how many.
+                // Of several GPUs, it is not known which has how many.
                 let again = only(free.iter().map(|(slot, _)| *slot).filter(is_certain));
                 for _ in 0..claim.count {
                     let next = free
@@ -64,19 +64,19 @@ impl Cards<'_> {
     }
 
     /// The holdings that follow from a pod's DRA claims. Pods that share a device pay for it in equal parts.
-    pub fn claimed(&self, pod: &PodLife, tenants: &[PodLife], named: &[(usize, Spans)]) -> Vec<Holding> {
+    pub fn claimed(&self, pod: &PodLife, holders: &[PodLife], named: &[(usize, Spans)]) -> Vec<Holding> {
         let mut named: Vec<usize> =
             named.iter().filter(|(_, spans)| spans.overlaps(pod.bound)).map(|(slot, _)| *slot).collect();
         let mut holdings = Vec::new();
-        for ClaimedDevice { key, card, profile, parts } in pod.devices() {
-            let grant = profile.map_or(Grant::Card, Grant::Mig);
+        for ClaimedDevice { key, gpu, profile, parts } in pod.devices() {
+            let grant = profile.map_or(Grant::Whole, Grant::Mig);
             let may_be = |slot: &usize| {
                 let slot = &self.slots[*slot];
-                slot.grant() == grant && card.as_ref().is_none_or(|card| card.eq_ignore_ascii_case(slot.card))
+                slot.grant() == grant && gpu.as_ref().is_none_or(|gpu| gpu.eq_ignore_ascii_case(slot.gpu))
             };
-            let by_card = || only((0..self.slots.len()).filter(may_be)).filter(|_| card.is_some());
-            let slot = named.iter().position(may_be).map(|position| named.remove(position)).or_else(by_card);
-            let sharers = tenants.iter().filter(|other| other.devices().iter().any(|device| device.key == *key));
+            let by_gpu = || only((0..self.slots.len()).filter(may_be)).filter(|_| gpu.is_some());
+            let slot = named.iter().position(may_be).map(|position| named.remove(position)).or_else(by_gpu);
+            let sharers = holders.iter().filter(|other| other.devices().iter().any(|device| device.key == *key));
             let sharers: Vec<Span> = sharers.map(|other| other.bound).collect();
             for span in pod.bound.cut_at(sharers.iter().flat_map(|span| span.edges())) {
                 let at_once = sharers.iter().filter(|other| other.overlaps(span)).count().max(1) as f64;
@@ -127,6 +127,6 @@ impl Cards<'_> {
         let weights = alike.map(|slot| (slot.share(), slot.present.length_within(span).hours()));
         let (sum, weight) =
             weights.fold((0.0, 0.0), |(sum, total), (share, weight)| (sum + share * weight, total + weight));
-        if grant != Grant::Card && weight > 0.0 { sum / weight } else { sharing.device_share(grant, self.machine) }
+        if grant != Grant::Whole && weight > 0.0 { sum / weight } else { sharing.device_share(grant, self.machine) }
     }
 }

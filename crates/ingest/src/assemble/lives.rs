@@ -103,7 +103,7 @@ impl Witness<'_> {
         if !is_hole && self.created(next.span).is_none_or(|created| created >= gap.start) {
             return false;
         }
-        let (before, after) = (self.cards(last.span), self.cards(next.span));
+        let (before, after) = (self.gpus(last.span), self.gpus(next.span));
         agreement == Some(true)
             || if before.is_empty() || after.is_empty() { is_hole } else { !before.is_disjoint(&after) }
     }
@@ -119,8 +119,8 @@ impl Witness<'_> {
         facts.filter_map(|(_, values)| values.time(during)).max()
     }
 
-    fn cards(&self, during: Span) -> BTreeSet<&Name> {
+    fn gpus(&self, during: Span) -> BTreeSet<&Name> {
         let feeds = self.host.feeds.iter().filter(|feed| feed.cells.steps.within(during).next().is_some());
-        feeds.map(|feed| &feed.origin.card).collect()
+        feeds.map(|feed| &feed.origin.gpu).collect()
     }
 }

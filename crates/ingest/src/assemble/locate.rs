@@ -81,20 +81,20 @@ pub(crate) fn nodes_of(all: &[&Telemetry], state: &State, pods: &[PodLife]) -> V
     spread(all, &mut nodes, |series| {
         Some(&series.target).filter(|target| target.instance.is_some() || !target.hosts.is_empty())
     });
-    spread(all, &mut nodes, |series| Some(&series.card));
-    set_strangers_apart(all, &mut nodes, &directory);
+    spread(all, &mut nodes, |series| Some(&series.gpu));
+    set_other_clusters_apart(all, &mut nodes, &directory);
     nodes
 }
 
-/// Pods' names and cards move between machines. So a series that names a machine of its own is not from the node to
-/// which they lead, if that node came later, or had other cards under its own name at the time.
-fn set_strangers_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory: &Directory) {
-    let is_stranger = |series: &Telemetry| {
+/// Pods' names and GPUs move between machines. So a series that names a machine of its own is not from the node to
+/// which they lead, if that node came later, or had other GPUs under its own name at the time.
+fn set_other_clusters_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory: &Directory) {
+    let is_other_cluster = |series: &Telemetry| {
         let is_known = |host: &Name| directory.names.find(host).is_some() || directory.named(host).next().is_some();
         series.machine_name().is_some() && !series.target.hosts.iter().any(is_known)
     };
     let (strangers, others): (Vec<_>, Vec<_>) =
-        all.iter().zip(nodes).filter(|(_, node)| node.is_some()).partition(|(series, _)| is_stranger(series));
+        all.iter().zip(nodes).filter(|(_, node)| node.is_some()).partition(|(series, _)| is_other_cluster(series));
     let mut residents: BTreeMap<&Name, Vec<&Telemetry>> = BTreeMap::new();
     for (series, node) in others.iter().filter(|_| !strangers.is_empty()) {
         node.iter().for_each(|node| residents.entry(node).or_default().push(series));
@@ -105,10 +105,10 @@ fn set_strangers_apart(all: &[&Telemetry], nodes: &mut [Option<Name>], directory
             let seen = directory.names.state.node(node).into_iter().flat_map(|object| object.facts());
             let first_seen = seen.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
             let came_later = first_seen.is_some_and(|start| start > when.start && start + Millis::STEP > when.end);
-            let has_other_cards = series.has_unique_card()
-                && on_node.iter().all(|other| other.card != series.card)
+            let has_other_gpus = series.has_unique_gpu()
+                && on_node.iter().all(|other| other.gpu != series.gpu)
                 && on_node.iter().any(|other| !is_brief(other.extent().intersect(when)));
-            (came_later && !is_brief(when)) || has_other_cards
+            (came_later && !is_brief(when)) || has_other_gpus
         });
     }
 }
@@ -128,7 +128,7 @@ fn spread<'a, K: Ord>(all: &[&'a Telemetry], nodes: &mut [Option<Name>], key: im
 }
 
 /// Groups the telemetry of machines that state knows nothing of. Where only the exporter's pod or address names a
-/// machine, that name changes at each restart, so its cards tie the names together.
+/// machine, that name changes at each restart, so its GPUs tie the names together.
 fn by_host(all: Vec<Held>) -> BTreeMap<Name, Vec<Held>> {
     let real_name = |held: &Held| {
         let is_real = |host: &&Name| !is_exporter_name(host) && held.exporters().all(|pod| pod.name != **host);
@@ -136,15 +136,15 @@ fn by_host(all: Vec<Held>) -> BTreeMap<Name, Vec<Held>> {
     };
     let any_name =
         |target: &Target| target.hosts.first().or(target.instance.as_ref()).cloned().unwrap_or_else(|| UNNAMED.into());
-    let mut by_card: BTreeMap<Name, (bool, Name)> = BTreeMap::new();
+    let mut by_gpu: BTreeMap<Name, (bool, Name)> = BTreeMap::new();
     for held in &all {
         let name = real_name(held).map_or_else(|| (true, any_name(&held.series.target)), |name| (false, name));
-        let best = by_card.entry(held.series.card.clone()).or_insert_with(|| name.clone());
+        let best = by_gpu.entry(held.series.gpu.clone()).or_insert_with(|| name.clone());
         *best = name.min(best.clone());
     }
     let mut hosts: BTreeMap<Name, Vec<Held>> = BTreeMap::new();
     for held in all {
-        hosts.entry(real_name(&held).unwrap_or_else(|| by_card[&held.series.card].1.clone())).or_default().push(held);
+        hosts.entry(real_name(&held).unwrap_or_else(|| by_gpu[&held.series.gpu].1.clone())).or_default().push(held);
     }
     hosts
 }

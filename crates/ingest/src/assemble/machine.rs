@@ -39,9 +39,9 @@ pub(crate) const OPENSHIFT_SPOT: &str = "machine_openshift_io_interruptible_inst
 const SPOT_TAINTS: [&str; 3] =
     ["kubernetes.azure.com/scalesetpriority", "cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible"];
 pub(super) const PRODUCT: &str = "nvidia_com_gpu_product";
-/// What a node's ResourceSlices say of its cards, written as labels.
+/// What a node's ResourceSlices say of its GPUs, written as labels.
 pub(crate) const DRA_PRODUCT: &str = "gpuspend_io_dra_product";
-pub(crate) const DRA_CARDS: &str = "gpuspend_io_dra_cards";
+pub(crate) const DRA_GPUS: &str = "gpuspend_io_dra_cards";
 /// Labels that name the GPU model, the most exact first.
 const MODEL: [&str; 8] = [
     PRODUCT,
@@ -58,19 +58,19 @@ fn model_label(labels: &Labels) -> Option<&Name> {
     labels.first_of(&MODEL).or_else(|| VENDORS.iter().find_map(|vendor| labels.first_of(vendor.model_labels)))
 }
 
-/// Whether a node has cards, even if it offers none because its driver is missing.
+/// Whether a node has GPUs, even if it offers none because its driver is missing.
 pub(crate) fn has_gpus(node: &Object) -> bool {
     node.facts().any(|(fact, values)| shows_gpus(fact) && values.set().next().is_some())
 }
 
-/// Whether a node has cards, if `fact` holds for it with a value above zero.
+/// Whether a node has GPUs, if `fact` holds for it with a value above zero.
 pub(crate) fn shows_gpus(fact: &Fact) -> bool {
     match fact {
         Fact::Capacity(name) => Resource::named(name).is_some_and(Resource::is_device),
         Fact::Labels(labels) => {
             model_label(labels).is_some()
                 || instance_type(labels).is_some()
-                || ["nvidia_com_gpu_count", DRA_CARDS].iter().any(|key| number(labels, key).is_some())
+                || ["nvidia_com_gpu_count", DRA_GPUS].iter().any(|key| number(labels, key).is_some())
                 || labels.get("nvidia_com_gpu_present").is_some_and(|value| &**value == "true")
         }
         _ => false,
@@ -96,13 +96,13 @@ pub(super) fn number(labels: &Labels, key: &str) -> Option<u32> {
     labels.get(key)?.parse::<u16>().ok().filter(|number| *number > 0).map(u32::from)
 }
 
-/// What telemetry says of a node's cards.
+/// What telemetry says of a node's GPUs.
 pub(super) struct SeenGpu {
     pub model: Option<Name>,
     pub memory: Option<Mebibytes>,
 }
 
-/// The machine, with one card: counting them needs the rest of it.
+/// The machine, with one GPU: counting them needs the rest of it.
 pub(super) fn describe(
     labels: Labels,
     identity: &Identity,
@@ -125,16 +125,16 @@ pub(super) fn describe(
         stated_capacity_type: if is_spot { Some(CapacityType::Spot) } else { stated },
         pool: labels.first_of(&POOL).cloned(),
         gpu: gpu(&labels, known_type, seen),
-        cards: 1,
+        gpu_count: 1,
         capacity: if capacity.cpus > 0.0 { capacity } else { known_type.map_or(capacity, |known| known.capacity) },
         labels,
     }
 }
 
 fn gpu(labels: &Labels, known_type: Option<&InstanceType>, seen: SeenGpu) -> Gpu {
-    // Under MIG's single strategy the labels describe an instance, not the card.
-    let is_of_card = labels.get(PRODUCT).is_none_or(|product| MigProfile::find(product).is_none());
-    let labelled = labels.get("nvidia_com_gpu_memory").filter(|_| is_of_card).and_then(|text| text.parse::<u64>().ok());
+    // Under MIG's single strategy the labels describe an instance, not the GPU.
+    let is_of_gpu = labels.get(PRODUCT).is_none_or(|product| MigProfile::find(product).is_none());
+    let labelled = labels.get("nvidia_com_gpu_memory").filter(|_| is_of_gpu).and_then(|text| text.parse::<u64>().ok());
     // Some versions write bytes.
     let labelled =
         labelled.filter(|size| *size > 0).map(|size| Mebibytes(if size >> 24 > 0 { size >> 20 } else { size } as u32));

@@ -1,13 +1,15 @@
 //! Puts state and telemetry together: first the pods, then whose each series is, then node by node.
 
-mod cards;
+mod app_metrics;
 mod constraints;
 mod context;
 mod devices;
 mod feeds;
 mod fractions;
 mod gaps;
+mod gpus;
 mod health;
+mod holders;
 mod holdings;
 mod lives;
 mod locate;
@@ -21,9 +23,7 @@ mod queued;
 mod reports;
 mod sharing;
 mod sight;
-mod tenants;
 mod usage;
-mod vitals;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,7 +39,7 @@ use self::fractions::Sharers;
 pub(crate) use self::fractions::{asks_fraction, is_reservation};
 use self::gaps::Doubts;
 pub(crate) use self::locate::{NodeNames, nodes_of};
-pub(crate) use self::machine::{DRA_CARDS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
+pub(crate) use self::machine::{DRA_GPUS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
 pub(crate) use self::owners::Owners;
 pub(crate) use self::pods::{PodLife, lives as pod_lives};
 use self::reports::Reports;
@@ -61,7 +61,7 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
         nodes.extend(own_nodes);
         stray_servers.extend(strays);
     }
-    gaps.extend(vitals::stray_gap(&stray_servers));
+    gaps.extend(app_metrics::stray_gap(&stray_servers));
     History { window, nodes, stray_servers, gaps }
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn cluster(
     is_instant: bool,
 ) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
     let provenance = provenance::of(&records);
-    let ClusterRecords { mut state, mut telemetry, vitals, snapshot, is_partial, .. } = records;
+    let ClusterRecords { mut state, mut telemetry, app_metrics, snapshot, is_partial, .. } = records;
     let dropped = telemetry.iter().flat_map(Telemetry::traces).map(|trace| trace.dropped).fold(0, u64::saturating_add);
     let mut doubts = Doubts { dropped, ..Doubts::default() };
     telemetry.retain(|series| !series.extent().is_empty());
@@ -104,7 +104,7 @@ pub(crate) fn cluster(
     let pods = pods::lives(&state, &pod_holes, window);
     let held = feeds::with_holders(telemetry, &state);
     let scrape_labels = feeds::scrape_labels(&held);
-    let reports = Reports::of(vitals, &pods, is_instant.then_some(window));
+    let reports = Reports::of(app_metrics, &pods, is_instant.then_some(window));
     let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
     let observed: Spans = sight.state.union(&sight.measured).bridged(is_brief).within(window).collect();
     let (controls, seen) = (snapshot.as_ref().map(live::controls), observed.hull().unwrap_or(window));
@@ -164,7 +164,7 @@ pub(crate) fn cluster(
         node::build(&name, &Host { feeds: held.iter().flat_map(Held::feeds).collect(), pods }, &context)
     };
     let built: Vec<_> = hosts.into_par_iter().flat_map_iter(build).collect();
-    doubts.assumed_cards =
+    doubts.assumed_gpus =
         built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
     let mut nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
     // A node may have lived through a hole at the window's edge.

@@ -4,20 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use model::{
-    CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time,
-    Timeline, Unknown, Vitals,
+    AppMetrics, CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans,
+    Taint, Time, Timeline, Unknown,
 };
 use platform::{Resource, Signal};
 
 use super::devices::Slot;
 use super::feeds::Feed;
-use super::holdings::Cards;
+use super::holdings::PhysicalGpus;
 use super::lives::Life;
 use super::machine::SeenGpu;
 use super::owners::Lineage;
 use super::pods::{PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
-use super::{Context, Host, cards, devices, fractions, health, lives, machine, offer, tenants, usage, vitals};
+use super::{Context, Host, app_metrics, devices, fractions, gpus, health, holders, lives, machine, offer, usage};
 use crate::state::{Fact, Values};
 use crate::{is_brief, state};
 
@@ -32,9 +32,9 @@ const PASSING_TAINTS: [&str; 7] = [
     "aws-node-termination-handler/",
 ];
 
-static NO_VITALS: LazyLock<Arc<Vitals>> = LazyLock::new(Arc::default);
+static NO_VITALS: LazyLock<Arc<AppMetrics>> = LazyLock::new(Arc::default);
 
-/// Each node, and whether its number of cards is only assumed.
+/// Each node, and whether its number of GPUs is only assumed.
 pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, bool)> {
     let object = context.state.node(name);
     let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
@@ -74,7 +74,7 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     let meta = state::meta(facts.iter().copied(), described);
     let taints = taints(facts, described);
     let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
-    let seen = SeenGpu { model: commonest_model(&feeds), memory: devices::card_memory(&feeds) };
+    let seen = SeenGpu { model: commonest_model(&feeds), memory: devices::gpu_memory(&feeds) };
     let capacity = resources(facts, described, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
     let mut machine = machine::describe(labels, &life.identity, capacity, &taints, seen);
 
@@ -86,35 +86,35 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         .collect();
     let requested = claims.iter().map(|(bound, claims)| (*bound, claims.iter().map(|claim| claim.count as u32).sum()));
     let offers = offer::offers(facts, &meta.labels, &feeds, described);
-    let count = cards::count(&machine, &offers, &feeds, described, cards::most_at_once(requested.collect(), span));
-    machine.cards = count.cards;
+    let count = gpus::count(&machine, &offers, &feeds, described, gpus::most_at_once(requested.collect(), span));
+    machine.gpu_count = count.gpu_count;
     let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
     let hami = Hami { on_node: asked.any(|resource| resource.is_hami()), in_cluster: context.has_hami };
     let sharing = offers.map(|offer| Sharing::of(offer, &machine, hami));
 
     let slots = devices::slots(&feeds, span, &machine, &sharing);
-    let naming = tenants::naming(&slots);
-    let tenants = tenants::tenants(name, &host.pods, &naming, context, span);
-    let cards = Cards { machine: &machine, sharing: &sharing, slots: &slots };
-    let held = |tenant: &PodLife| {
-        let (claims, named) = (tenant.containers().claims(), naming.get(&tenant.path).map_or(&[][..], Vec::as_slice));
-        match (claims.is_empty(), tenant.devices().is_empty()) {
-            (false, _) => cards.requested(tenant, &claims, named),
-            (true, false) => cards.claimed(tenant, &tenants, named),
-            (true, true) => cards.named(tenant, named),
+    let naming = holders::naming(&slots);
+    let holders = holders::holders(name, &host.pods, &naming, context, span);
+    let gpus = PhysicalGpus { machine: &machine, sharing: &sharing, slots: &slots };
+    let held = |holder: &PodLife| {
+        let (claims, named) = (holder.containers().claims(), naming.get(&holder.path).map_or(&[][..], Vec::as_slice));
+        match (claims.is_empty(), holder.devices().is_empty()) {
+            (false, _) => gpus.requested(holder, &claims, named),
+            (true, false) => gpus.claimed(holder, &holders, named),
+            (true, true) => gpus.named(holder, named),
         }
     };
-    let mut holdings: Vec<Vec<Holding>> = tenants.iter().map(held).collect();
-    let mut unknowns: Vec<Unknown> = tenants.iter().zip(&holdings).map(|(pod, held)| unknown(pod, held)).collect();
-    for suspect in fractions::hand_over(&tenants, &mut holdings, &machine, context.sharers) {
+    let mut holdings: Vec<Vec<Holding>> = holders.iter().map(held).collect();
+    let mut unknowns: Vec<Unknown> = holders.iter().zip(&holdings).map(|(pod, held)| unknown(pod, held)).collect();
+    for suspect in fractions::hand_over(&holders, &mut holdings, &machine, context.sharers) {
         unknowns[suspect].devices = true;
     }
     let copied_labels = copied_labels(&feeds, &context.scrape_labels);
-    let mut pods: Vec<Pod> = (tenants.iter().zip(holdings).zip(unknowns))
-        .map(|((tenant, held), unknown)| pod(tenant, held, unknown, copied_labels.get(&tenant.path), context))
+    let mut pods: Vec<Pod> = (holders.iter().zip(holdings).zip(unknowns))
+        .map(|((holder, held), unknown)| pod(holder, held, unknown, copied_labels.get(&holder.path), context))
         .collect();
-    let devices = devices(&slots, &tenants, &pods);
-    // A reservation that has handed over all of its card is no tenant.
+    let devices = devices(&slots, &holders, &pods);
+    // A reservation that has handed over all of its GPU is no holder.
     pods.retain(|pod| !(pod.unknown.sharers && pod.holdings.is_empty()));
 
     let allocatable =
@@ -140,13 +140,13 @@ fn feeds_of<'a>(host: &'a Host<'a>, life: Span) -> Vec<&'a Feed<'a>> {
     let mut extents: BTreeMap<&Name, Span> = BTreeMap::new();
     for feed in &host.feeds {
         let span = feed.extent();
-        extents.entry(&feed.origin.card).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
+        extents.entry(&feed.origin.gpu).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
     }
     let is_anothers = |extent: Span| {
         is_brief(extent.intersect(life)) && extent.intersect(life).length() * 2 < extent.length().min(life.length())
     };
     let is_own =
-        |feed: &&Feed| !is_anothers(extents[&feed.origin.card]) && feed.cells.steps.within(life).next().is_some();
+        |feed: &&Feed| !is_anothers(extents[&feed.origin.gpu]) && feed.cells.steps.within(life).next().is_some();
     host.feeds.iter().filter(is_own).collect()
 }
 
@@ -169,42 +169,42 @@ fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<
     }
     let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
     let meta = (merged != Meta::default()).then(|| context.metas.shared(merged)).into_iter().chain(above).collect();
-    let vitals = if holdings.is_empty() { vitals::storage(life) } else { vitals::of(life, context) };
+    let app_metrics = if holdings.is_empty() { app_metrics::storage(life) } else { app_metrics::of(life, context) };
     Pod {
         name: life.path.name.clone(),
         workload,
         parent: life.owner().map(|owner| owner.name),
         is_batch,
         bound: life.bound,
-        created: vitals::created(life, context).filter(|_| !holdings.is_empty()),
+        created: app_metrics::created(life, context).filter(|_| !holdings.is_empty()),
         ready: life.first_set(&Fact::Ready).filter(|_| !holdings.is_empty()),
         outcome: life.outcome,
         requests: containers.host_requests(),
         sidecars: containers.mesh_sidecars().into(),
         meta,
-        vitals: if vitals == **NO_VITALS { NO_VITALS.clone() } else { vitals.into() },
+        app_metrics: if app_metrics == **NO_VITALS { NO_VITALS.clone() } else { app_metrics.into() },
         holdings: holdings.into(),
         node_selector: life.node_selector().cloned().unwrap_or_default(),
         unknown,
     }
 }
 
-fn devices(slots: &[Slot], tenants: &[PodLife], pods: &[Pod]) -> Vec<Device> {
-    let mut holders = vec![Vec::new(); slots.len()];
-    for (tenant, pod) in tenants.iter().zip(pods) {
+fn devices(slots: &[Slot], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
+    let mut held_by = vec![Vec::new(); slots.len()];
+    for (holder, pod) in holders.iter().zip(pods) {
         for holding in &pod.holdings {
             if let Some(index) = holding.device {
-                holders[index].push((holding.span, &tenant.path));
+                held_by[index].push((holding.span, &holder.path));
             }
         }
     }
-    let device = |(slot, holders): (&Slot, _)| Device {
-        card: slot.card.clone(),
+    let device = |(slot, held_by): (&Slot, _)| Device {
+        gpu: slot.gpu.clone(),
         instance: slot.instance,
-        usage: usage::usage(slot, holders),
+        usage: usage::usage(slot, held_by),
         errors: usage::errors(slot),
     };
-    slots.iter().zip(holders).map(device).collect()
+    slots.iter().zip(held_by).map(device).collect()
 }
 
 /// The pod labels that the exporter copied to its series.
@@ -224,13 +224,13 @@ fn copied_labels<'a>(feeds: &[&Feed<'a>], scrapes: &BTreeSet<Name>) -> BTreeMap<
 }
 
 fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
-    let mut cards: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
+    let mut gpus: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
     for feed in feeds {
         if let Some(model) = &feed.origin.model {
-            cards.entry(model).or_default().insert(&feed.origin.card);
+            gpus.entry(model).or_default().insert(&feed.origin.gpu);
         }
     }
-    cards.into_iter().max_by_key(|(_, cards)| cards.len()).map(|(model, _)| model.clone())
+    gpus.into_iter().max_by_key(|(_, gpus)| gpus.len()).map(|(model, _)| model.clone())
 }
 
 fn resources(facts: &[(&Fact, &Values)], life: Span, name_in: impl Fn(&Fact) -> Option<&Name>) -> Resources {

@@ -13,7 +13,7 @@ use crate::{is_brief, only};
 /// Keeps a corrupt value from overflowing the arithmetic on it.
 const MOST_UNITS: f64 = 65_535.0;
 
-/// A node's GPU resources in one period. The units may be cards, replicas or MIG instances.
+/// A node's GPU resources in one period. The units may be GPUs, replicas or MIG instances.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Offer {
     /// Units of `nvidia.com/gpu`.
@@ -26,7 +26,7 @@ pub(super) struct Offer {
     pub single: Option<MigProfile>,
     /// Units for each device, where a label says so.
     pub replicas: Option<u32>,
-    /// `nvidia.com/gpu.count`: cards, or instances where `single` is set.
+    /// `nvidia.com/gpu.count`: GPUs, or instances where `single` is set.
     pub labelled_count: Option<u32>,
     /// Whether `labelled_count` counts instances.
     pub counts_instances: bool,
@@ -106,7 +106,7 @@ fn read<'a>(
     offer
 }
 
-/// The partitions of each AMD card, which are paid for as replicas are.
+/// The partitions of each AMD GPU, which are paid for as replicas are.
 fn amd_partitions(feeds: &[&Feed], period: Span) -> Option<u32> {
     let all = feeds.iter().filter(|feed| feed.origin.is_partition);
     let lasting = all.filter(|feed| !is_brief(feed.extent().intersect(period)));

@@ -295,14 +295,14 @@ fn own_claims(requests: &BTreeMap<Resource, f64>) -> Vec<Claim> {
         .filter(|(resource, _)| resource.is_device())
         .map(|(resource, amount)| claim(*resource, *amount))
         .collect();
-    // HAMi gives one card to a container that asks only for a fraction.
+    // HAMi gives one GPU to a container that asks only for a fraction.
     if claims.is_empty() && requests.iter().any(|(resource, amount)| resource.is_hami() && *amount > 0.0) {
         claims.push(claim(Resource::Gpu, 1.0));
     }
     claims
 }
 
-/// Processors and memory, from amounts in cores and bytes.
+/// CPUs and memory, from amounts in cores and bytes.
 pub(super) fn host_resources(amount: impl Fn(Resource) -> f64) -> Resources {
     Resources { cpus: amount(Resource::Cpu), memory_gib: amount(Resource::Memory) / GIB }
 }

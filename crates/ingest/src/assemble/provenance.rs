@@ -11,7 +11,7 @@ use crate::telemetry::{Packed, Telemetry, surest, surest_holder_labels};
 
 /// `records` must not have been filled from objects yet, since a query can't see those.
 pub(super) fn of(records: &ClusterRecords) -> Provenance {
-    let servers = records.vitals.iter().filter(|vital| vital.server.is_some());
+    let servers = records.app_metrics.iter().filter(|app_series| app_series.server.is_some());
     let gpu_load = [Signal::Utilization, Signal::Engine].map(|signal| load_metrics(&records.telemetry, signal));
     let mut namespaces = records.snapshot.iter().flat_map(|snapshot| &snapshot.namespaces);
     Provenance {
@@ -19,7 +19,7 @@ pub(super) fn of(records: &ClusterRecords) -> Provenance {
             .rfind(|namespace| &*namespace.name == "kube-system")
             .and_then(|found| found.uid.clone()),
         gpu_load: gpu_load.into_iter().find(|metrics| !metrics.is_empty()).unwrap_or_default(),
-        server_labels: surest(servers.filter_map(|vital| vital.pod_labels)),
+        server_labels: surest(servers.filter_map(|app_series| app_series.pod_labels)),
         ownership: ownership(&records.state, records.has_scraped_pod),
         ..records.provenance.clone()
     }

@@ -22,7 +22,7 @@ pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, window: Span) 
     let mut waiting = counted(&gpus, &[], Some(1), &window.into());
 
     let listed = snapshot.map(|snapshot| listed(snapshot, window)).unwrap_or_default();
-    for pods in listed.iter().flatten().filter(|pods| pods.cards != Some(0)) {
+    for pods in listed.iter().flatten().filter(|pods| pods.gpu_count != Some(0)) {
         waiting.extend(
             Spans::from(pods.span).minus(&sized).lasting(LONG_WAIT).iter().map(|span| Waiting { span, ..*pods }),
         );
@@ -33,8 +33,8 @@ pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, window: Span) 
     waiting
 }
 
-/// The sum of `series`, less one for each wait that is `known`, as so many pods of `cards` each. Short waits are left out.
-fn counted(series: &[&Values], known: &[Span], cards: Option<u32>, within: &Spans) -> Vec<Waiting> {
+/// The sum of `series`, less one for each wait that is `known`, as so many pods of `gpu_count` each. Short waits are left out.
+fn counted(series: &[&Values], known: &[Span], gpu_count: Option<u32>, within: &Spans) -> Vec<Waiting> {
     let long_waits =
         series.iter().flat_map(|values| values.set()).collect::<Spans>().lasting(LONG_WAIT).intersect(within);
     let Some(hull) = long_waits.hull() else { return Vec::new() };
@@ -54,7 +54,7 @@ fn counted(series: &[&Values], known: &[Span], cards: Option<u32>, within: &Span
         let pods = sums[(step.0 - first) as usize].ceil() as u32;
         match runs.last_mut().filter(|last| last.pods == pods && last.span.end == span.start) {
             Some(last) => last.span.end = span.end,
-            None => runs.push(Waiting { span, pods, cards, requests: Resources::default(), is_queued: true }),
+            None => runs.push(Waiting { span, pods, gpu_count, requests: Resources::default(), is_queued: true }),
         }
     }
     runs.retain(|run| run.pods > 0);
@@ -77,7 +77,7 @@ fn listed(snapshot: &Snapshot, window: Span) -> Vec<Vec<Waiting>> {
         let count = job["spec"]["parallelism"].as_u64().map_or(1, |count| count.try_into().unwrap_or(u32::MAX));
         let span = since(owner.metadata.creation_timestamp.map(|moment| moment.0));
         // Other kinds keep their templates elsewhere, so their size is unknown.
-        let without_size = Waiting { span, pods: 1, cards: None, requests: Resources::default(), is_queued: true };
+        let without_size = Waiting { span, pods: 1, gpu_count: None, requests: Resources::default(), is_queued: true };
         waiting.push(vec![containers.map_or(without_size, |containers| pods_of(&containers, count, span))]);
     }
     waiting
@@ -90,7 +90,7 @@ fn pods_of(containers: &[Container], pods: u32, span: Span) -> Waiting {
     };
     let requests =
         Resources { cpus: sum(|name| name == "cpu"), memory_gib: sum(|name| name == "memory") / f64::from(1 << 30) };
-    Waiting { span, pods, cards: Some(sum(is_device).ceil() as u32), requests, is_queued: true }
+    Waiting { span, pods, gpu_count: Some(sum(is_device).ceil() as u32), requests, is_queued: true }
 }
 
 fn is_device(resource: &str) -> bool {

@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Merge, Millis, Name, Node, Punctuality, Served, Server, Span, Track};
 
 use super::pods::PodLife;
+use crate::app_metrics::{AppSeries, Measure};
 use crate::is_brief;
 use crate::state::{Fact, Path};
-use crate::vitals::{Measure, Vital};
 
 /// The series of a cluster, by their pod or volume. Those with none are by the address that was scraped.
-pub(crate) struct Reports(pub BTreeMap<Path, Vec<Vital>>);
+pub(crate) struct Reports(pub BTreeMap<Path, Vec<AppSeries>>);
 
 impl Reports {
     /// Data of one `instant` stands for that time. Of a counter it shows only that one at zero did not rise.
-    pub fn of(vitals: Vec<Vital>, pods: &[PodLife], instant: Option<Span>) -> Self {
+    pub fn of(app_metrics: Vec<AppSeries>, pods: &[PodLife], instant: Option<Span>) -> Self {
         let mut at_address: BTreeMap<&Name, Vec<&PodLife>> = BTreeMap::new();
-        let has_nameless = vitals.iter().any(|vital| vital.owner.is_none());
+        let has_nameless = app_metrics.iter().any(|app_series| app_series.owner.is_none());
         for pod in pods.iter().filter(|pod| has_nameless && pod.requests_gpus()) {
             let ips = pod
                 .facts
@@ -29,30 +29,31 @@ impl Reports {
             let all = there.clone();
             there.retain(|pod| all.iter().filter(|other| !is_brief(other.bound.intersect(pod.bound))).count() == 1);
         }
-        let mut by_owner: BTreeMap<Path, Vec<Vital>> = BTreeMap::new();
-        for mut vital in vitals {
-            if let Some((window, value)) = instant.zip(vital.lone) {
-                let value = if vital.measure.is_counter() && value != 0.0 { f64::NAN } else { value };
-                vital.track = Track::over(&window.into(), |_| value);
+        let mut by_owner: BTreeMap<Path, Vec<AppSeries>> = BTreeMap::new();
+        for mut app_series in app_metrics {
+            if let Some((window, value)) = instant.zip(app_series.lone) {
+                let value = if app_series.measure.is_counter() && value != 0.0 { f64::NAN } else { value };
+                app_series.track = Track::over(&window.into(), |_| value);
             }
-            let there = vital.address.as_ref().filter(|_| vital.owner.is_none()).and_then(|ip| at_address.get(ip));
+            let there =
+                app_series.address.as_ref().filter(|_| app_series.owner.is_none()).and_then(|ip| at_address.get(ip));
             let alone = there.map_or(&[][..], Vec::as_slice);
             for pod in alone {
                 by_owner
                     .entry(pod.path.clone())
                     .or_default()
-                    .push(Vital { track: vital.track.within(pod.bound), ..vital.clone() });
+                    .push(AppSeries { track: app_series.track.within(pod.bound), ..app_series.clone() });
             }
             if alone.is_empty() {
-                let nobody = || Path::global(&vital.address.clone().unwrap_or_default());
-                by_owner.entry(vital.owner.clone().unwrap_or_else(nobody)).or_default().push(vital);
+                let nobody = || Path::global(&app_series.address.clone().unwrap_or_default());
+                by_owner.entry(app_series.owner.clone().unwrap_or_else(nobody)).or_default().push(app_series);
             }
         }
         Self(by_owner)
     }
 
     pub fn volumes(&self) -> BTreeMap<(Name, Name), Track> {
-        let bytes = |(path, of_volume): (&Path, &Vec<Vital>)| {
+        let bytes = |(path, of_volume): (&Path, &Vec<AppSeries>)| {
             let track = merged(of_volume.iter(), Measure::VolumeBytes, Merge::Max);
             (!track.is_empty()).then(|| ((path.namespace.clone(), path.name.clone()), track))
         };
@@ -74,15 +75,18 @@ impl Reports {
     }
 }
 
-pub(crate) fn served(vitals: &[Vital], bounds: Span) -> Vec<Served> {
-    let mut by_model: BTreeMap<(Server, &Option<Name>), Vec<&Vital>> = BTreeMap::new();
-    for (server, vital) in vitals.iter().filter_map(|vital| Some((vital.server?, vital))) {
-        by_model.entry((server, &vital.model)).or_default().push(vital);
+pub(crate) fn served(app_metrics: &[AppSeries], bounds: Span) -> Vec<Served> {
+    let mut by_model: BTreeMap<(Server, &Option<Name>), Vec<&AppSeries>> = BTreeMap::new();
+    for (server, app_series) in app_metrics.iter().filter_map(|app_series| Some((app_series.server?, app_series))) {
+        by_model.entry((server, &app_series.model)).or_default().push(app_series);
     }
-    let of_model = |((server, model), of_server): ((Server, &Option<Name>), Vec<&Vital>)| {
+    let of_model = |((server, model), of_server): ((Server, &Option<Name>), Vec<&AppSeries>)| {
         let track = |measure, merge| merged(of_server.iter().copied(), measure, merge).within(bounds);
         let (sum, requests) = (|measure| track(measure, Merge::Sum), track(Measure::Requests, Merge::Sum));
-        let engines = of_server.iter().filter(|vital| vital.measure == Measure::Running).map(|vital| vital.engine());
+        let engines = of_server
+            .iter()
+            .filter(|app_series| app_series.measure == Measure::Running)
+            .map(|app_series| app_series.engine());
         Served {
             server,
             model: model.clone(),
@@ -102,11 +106,11 @@ pub(crate) fn served(vitals: &[Vital], bounds: Span) -> Vec<Served> {
 }
 
 /// The series of `measure` as one track. Duplicates of a part count once, and the parts are joined by `merge`.
-pub(crate) fn merged<'a>(vitals: impl Iterator<Item = &'a Vital>, measure: Measure, merge: Merge) -> Track {
+pub(crate) fn merged<'a>(app_metrics: impl Iterator<Item = &'a AppSeries>, measure: Measure, merge: Merge) -> Track {
     let mut parts: BTreeMap<_, Vec<&Track>> = BTreeMap::new();
-    vitals
-        .filter(|vital| vital.measure == measure)
-        .for_each(|vital| parts.entry(&vital.part).or_default().push(&vital.track));
+    app_metrics
+        .filter(|app_series| app_series.measure == measure)
+        .for_each(|app_series| parts.entry(&app_series.part).or_default().push(&app_series.track));
     let among_duplicates = if measure.is_peak() { Merge::Max } else { Merge::Mean };
     Track::merged(
         &parts.into_values().map(|duplicates| Track::merged(duplicates, among_duplicates)).collect::<Vec<_>>(),
@@ -125,11 +129,12 @@ pub(crate) fn is_member(other: &Served, of: &Served, bounds: Span) -> bool {
     is_ensemble(of) && !is_ensemble(other) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
 }
 
-pub(crate) fn punctuality(vitals: &[&Vital], bounds: Span) -> Option<Punctuality> {
-    let buckets = || vitals.iter().copied().filter(|vital| vital.measure.is_bucket());
-    let highest = buckets().filter(|vital| vital.bound.is_finite()).max_by(|a, b| a.bound.total_cmp(&b.bound))?;
+pub(crate) fn punctuality(app_metrics: &[&AppSeries], bounds: Span) -> Option<Punctuality> {
+    let buckets = || app_metrics.iter().copied().filter(|app_series| app_series.measure.is_bucket());
+    let highest =
+        buckets().filter(|app_series| app_series.bound.is_finite()).max_by(|a, b| a.bound.total_cmp(&b.bound))?;
     let [within, all] = [highest.bound, f64::INFINITY].map(|bound| {
-        merged(buckets().filter(|vital| vital.bound == bound), highest.measure, Merge::Sum).within(bounds)
+        merged(buckets().filter(|app_series| app_series.bound == bound), highest.measure, Merge::Sum).within(bounds)
     });
     Some(Punctuality { seconds: highest.bound, within, all })
 }

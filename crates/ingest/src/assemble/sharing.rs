@@ -1,15 +1,15 @@
-//! What one unit of each GPU resource is worth on a node, in cards.
+//! What one unit of each GPU resource is worth on a node, in GPUs.
 
 use std::collections::BTreeMap;
 
 use model::{Grant, Machine, MigProfile};
 use platform::Resource;
 
-use super::cards::HAMI_SPLIT;
+use super::gpus::HAMI_SPLIT;
 use super::offer::Offer;
 use super::pods::Claim;
 
-/// How a node's cards were divided in one period.
+/// How a node's GPUs were divided in one period.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Sharing {
     single: Option<MigProfile>,
@@ -19,7 +19,7 @@ pub(super) struct Sharing {
     is_hami: bool,
     /// For each profile: its instances, and the replicas of each.
     mig: BTreeMap<MigProfile, (u32, u32)>,
-    partitioned_cards: u32,
+    partitioned_gpus: u32,
 }
 
 /// Whether pods ask for HAMi's fractions.
@@ -33,28 +33,29 @@ impl Sharing {
     pub fn of(offer: &Offer, machine: &Machine, hami: Hami) -> Self {
         let labelled = offer.replicas.filter(|replicas| *replicas > 1);
         let named = offer.mig.iter().map(|(profile, (units, replicas))| {
-            let replicas = replicas.unwrap_or((units / (machine.cards * profile.most_per_card(&machine.gpu))).max(1));
+            let replicas =
+                replicas.unwrap_or((units / (machine.gpu_count * profile.most_per_gpu(&machine.gpu))).max(1));
             (*profile, (units.div_ceil(replicas), replicas))
         });
         let mut mig: BTreeMap<MigProfile, (u32, u32)> = named.collect();
         let slices: u32 = mig.iter().map(|(profile, (instances, _))| instances * u32::from(profile.compute)).sum();
-        let whole_cards = machine.cards.saturating_sub(slices.div_ceil(7)).max(1);
-        let devices = whole_cards * offer.single.map_or(1, |profile| profile.most_per_card(&machine.gpu));
+        let whole_gpus = machine.gpu_count.saturating_sub(slices.div_ceil(7)).max(1);
+        let devices = whole_gpus * offer.single.map_or(1, |profile| profile.most_per_gpu(&machine.gpu));
 
         let (plain_replicas, renamed_replicas) = if offer.renamed > 0 {
             (1, labelled.unwrap_or(offer.renamed / devices.saturating_sub(offer.plain).max(1)).max(1))
         } else {
             (labelled.unwrap_or(offer.plain / devices).max(1), labelled.unwrap_or(1))
         };
-        // HAMi multiplies the units too, but there a unit without a fraction is a whole card.
+        // HAMi multiplies the units too, but there a unit without a fraction is a whole GPU.
         let is_hami = labelled.is_none()
             && (hami.on_node || (plain_replicas == HAMI_SPLIT && (hami.in_cluster || offer.replicas.is_some())));
         let plain_devices = offer.plain / plain_replicas + offer.renamed / renamed_replicas;
         if let Some(profile) = offer.single {
             mig.insert(profile, (plain_devices, plain_replicas.max(renamed_replicas)));
         }
-        let partitioned_cards =
-            machine.cards.saturating_sub(if offer.single.is_some() { 0 } else { plain_devices }).max(1);
+        let partitioned_gpus =
+            machine.gpu_count.saturating_sub(if offer.single.is_some() { 0 } else { plain_devices }).max(1);
         let has_only_renamed = offer.plain == 0 && offer.renamed > 0;
         Self {
             single: offer.single,
@@ -63,13 +64,13 @@ impl Sharing {
             has_only_renamed,
             is_hami,
             mig,
-            partitioned_cards,
+            partitioned_gpus,
         }
     }
 
     /// What one unit of `claim` grants, and its fraction of that device.
     pub fn unit(&self, claim: &Claim, machine: &Machine) -> (Grant, f64) {
-        let plain = self.single.map_or(Grant::Card, Grant::Mig);
+        let plain = self.single.map_or(Grant::Whole, Grant::Mig);
         match claim.resource {
             Resource::Mig(profile) => (Grant::Mig(profile), self.fraction(Grant::Mig(profile))),
             Resource::SharedGpu => (plain, 1.0 / f64::from(self.renamed_replicas)),
@@ -82,9 +83,9 @@ impl Sharing {
     pub fn fraction(&self, grant: Grant) -> f64 {
         let replicas = match grant {
             Grant::Mig(profile) => self.mig.get(&profile).map_or(1, |(_, replicas)| *replicas),
-            Grant::Card if self.is_hami => 1,
-            Grant::Card if self.has_only_renamed => self.renamed_replicas,
-            Grant::Card => self.plain_replicas,
+            Grant::Whole if self.is_hami => 1,
+            Grant::Whole if self.has_only_renamed => self.renamed_replicas,
+            Grant::Whole => self.plain_replicas,
         };
         1.0 / f64::from(replicas)
     }
@@ -94,16 +95,16 @@ impl Sharing {
         self.mig.values().map(|(instances, _)| *instances as usize).sum()
     }
 
-    /// A device's share of its card, if the advertised instances are spread evenly over the partitioned cards.
+    /// A device's share of its GPU, if the advertised instances are spread evenly over the partitioned GPUs.
     pub fn device_share(&self, grant: Grant, machine: &Machine) -> f64 {
         let Grant::Mig(profile) = grant else { return 1.0 };
-        let on_each_card = |(profile, (instances, _)): (&MigProfile, &(u32, u32))| {
+        let on_each_gpu = |(profile, (instances, _)): (&MigProfile, &(u32, u32))| {
             std::iter::repeat_n(
                 *profile,
-                (instances / self.partitioned_cards).min(profile.most_per_card(&machine.gpu)) as usize,
+                (instances / self.partitioned_gpus).min(profile.most_per_gpu(&machine.gpu)) as usize,
             )
         };
-        let mut layout: Vec<MigProfile> = self.mig.iter().flat_map(on_each_card).collect();
+        let mut layout: Vec<MigProfile> = self.mig.iter().flat_map(on_each_gpu).collect();
         if !layout.contains(&profile) {
             layout = vec![profile];
         }

@@ -34,7 +34,7 @@ pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
     usage.into()
 }
 
-/// Each XID code that `slot` showed, and when. A card that has fallen off the bus may report nothing else.
+/// Each XID code that `slot` showed, and when. A GPU that has fallen off the bus may report nothing else.
 pub(super) fn errors(slot: &Slot) -> Option<Vec<(u16, Spans)>> {
     let mut feeds = slot.feeds.iter().filter(|feed| feed.signal == Signal::Error).peekable();
     feeds.peek()?;

@@ -28,17 +28,17 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         }
         let sum =
             |resource| amounts.iter().filter(|((name, _), _)| *name == resource).map(|(_, amount)| amount).sum::<f64>();
-        let [cards, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
+        let [gpu_count, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
         // Where a store drops the label `node`, every request looks unbound.
         let same_name =
             placed[placed.partition_point(|life| life.path < *path)..].iter().take_while(|life| life.path == *path);
         let bound = same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
-        waiting.extend(waits.within(window).filter(|_| cards >= 1.0).map(|span| Waiting {
+        waiting.extend(waits.within(window).filter(|_| gpu_count >= 1.0).map(|span| Waiting {
             span,
             pods: 1,
-            cards: Some(cards as u32),
+            gpu_count: Some(gpu_count as u32),
             requests,
             is_queued: false,
         }));

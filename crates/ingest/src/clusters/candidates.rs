@@ -1,4 +1,4 @@
-//! Matches the clusters that the user named with those that a store has.
+//! Matches the clusters that the user named with those that a backend has.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -61,12 +61,12 @@ pub(super) fn candidates(
     trusts_objects: bool,
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
-    let vitals: Vec<_> =
-        source.collectors.iter_mut().flat_map(|collector| std::mem::take(&mut collector.vitals)).collect();
+    let app_metrics: Vec<_> =
+        source.collectors.iter_mut().flat_map(|collector| std::mem::take(&mut collector.app_metrics)).collect();
     let labelling = Labelling::of(&source.collectors);
     let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
     labelling.describe(&mut records);
-    labels::deal_out(vitals, &mut records);
+    labels::deal_out(app_metrics, &mut records);
     if source.members.iter().all(|member| member.name.is_some() && records.contains_key(&member.name)) {
         records.retain(|label, _| source.members.iter().any(|member| member.name == *label));
     }
@@ -80,7 +80,7 @@ pub(super) fn candidates(
         records.into_iter().map(|(label, records)| (label.clone(), candidate(label, records))).collect();
     let (mut apart, is_only_member) = (Vec::new(), source.members.len() == 1);
     for (number, mut member) in (first_member..).zip(source.members) {
-        // A cluster that has scaled its GPUs to zero for the while is still the one that its store is read for.
+        // A cluster that has scaled its GPUs to zero for the while is still the one that its backend is read for.
         let is_alone = clusters.len() == 1;
         let may_be_it =
             |candidate: &Candidate| candidate.records.shows_gpus() || (is_alone && !candidate.records.is_blank());
@@ -88,7 +88,7 @@ pub(super) fn candidates(
         if let Some(matched) = likeliest(&member, &clusters).and_then(|label| clusters.get_mut(&label)) {
             matched.take(number, member);
         } else if member.snapshot.is_none() && !is_one_cluster {
-            // It names the whole store.
+            // It names the whole backend.
             clusters.values_mut().filter(|_| is_only_member).for_each(|candidate| candidate.members.push(number));
         } else if let Some(matched) = only(clusters.values_mut().filter(|candidate| may_be_it(candidate)))
             .filter(|_| is_only_member || (member.snapshot.is_none() && member.context.is_none()))
@@ -110,11 +110,11 @@ pub(super) fn candidates(
 /// The label of the cluster that shows most of a member's objects, or else that has its name.
 fn likeliest(member: &Member, clusters: &Clusters) -> Option<Option<Name>> {
     let ranked = clusters.iter().filter_map(|(label, Candidate { records, .. })| {
-        let likeness =
-            member.snapshot.as_ref().and_then(|snapshot| live::likeness(&records.state, &records.telemetry, snapshot));
+        let overlap =
+            member.snapshot.as_ref().and_then(|snapshot| live::overlap(&records.state, &records.telemetry, snapshot));
         let is_named = label.is_some() && (*label == member.name || *label == member.context);
-        let is_sure = likeness.is_some_and(|likeness| likeness.by_identity > 0);
-        (likeness.is_some() || is_named).then_some(((is_sure, is_named, likeness), label))
+        let is_sure = overlap.is_some_and(|overlap| overlap.by_identity > 0);
+        (overlap.is_some() || is_named).then_some(((is_sure, is_named, overlap), label))
     });
     ranked.max().map(|(_, label)| label.clone())
 }

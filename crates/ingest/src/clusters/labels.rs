@@ -1,4 +1,4 @@
-//! Series of one store that are labelled unlike the rest of their cluster.
+//! Series of one backend that are labelled unlike the rest of their cluster.
 //!
 //! Those with no cluster label are a cluster of their own, or else the label was added within the window or to one
 //! scrape job only. An unusual one may be a pod's own label, which the exporter copied. Left apart, each node would be
@@ -8,16 +8,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::Name;
 
+use crate::app_metrics::AppSeries;
 use crate::collector::ClusterRecords;
 use crate::only;
 use crate::record::ClusterLabel;
 use crate::state::{Kind, Path};
 use crate::telemetry::Telemetry;
-use crate::vitals::Vital;
 
 type Labelled = BTreeMap<Option<ClusterLabel>, ClusterRecords>;
 
-/// The clusters of some stores that complete each other, by the values of their labels.
+/// The clusters of some backends that complete each other, by the values of their labels.
 pub(super) fn rejoined(stores: Vec<Labelled>) -> BTreeMap<Option<Name>, ClusterRecords> {
     // Each may add an external label of its own to the series of the one cluster that they are in.
     let common = stores
@@ -41,29 +41,29 @@ pub(super) fn rejoined(stores: Vec<Labelled>) -> BTreeMap<Option<Name>, ClusterR
     by_value
 }
 
-/// Gives each of `vitals` to the cluster that its label names, or else to the one that knows its pod.
+/// Gives each of `app_metrics` to the cluster that its label names, or else to the one that knows its pod.
 pub(super) fn deal_out(
-    vitals: Vec<(Option<ClusterLabel>, Vital)>,
+    app_metrics: Vec<(Option<ClusterLabel>, AppSeries)>,
     clusters: &mut BTreeMap<Option<Name>, ClusterRecords>,
 ) {
     let pods_of = |records: &ClusterRecords| -> BTreeSet<Path> {
         let named = records.telemetry.iter().flat_map(Telemetry::pods);
         records.state.of_kind(Kind::Pod).map(|(path, _)| path).chain(named).cloned().collect()
     };
-    let has_choice = clusters.len() > 1 && !vitals.is_empty();
+    let has_choice = clusters.len() > 1 && !app_metrics.is_empty();
     let pods: Vec<_> =
         clusters.iter().filter(|_| has_choice).map(|(name, records)| (name.clone(), pods_of(records))).collect();
-    for (label, mut vital) in vitals {
+    for (label, mut app_series) in app_metrics {
         let named = Some(label.map(|label| label.value)).filter(|name| clusters.contains_key(name));
-        let knowing = pods.iter().filter(|(_, pods)| vital.owner.as_ref().is_some_and(|pod| pods.contains(pod)));
+        let knowing = pods.iter().filter(|(_, pods)| app_series.owner.as_ref().is_some_and(|pod| pods.contains(pod)));
         let knowing = only(knowing).map(|(name, _)| name.clone());
         let home = if named == Some(None) { knowing.or(named) } else { named.or(knowing) };
         if home.is_none() && has_choice {
             // It must not go to a namesake.
-            (vital.owner, vital.address, vital.labels) = (None, None, None);
+            (app_series.owner, app_series.address, app_series.labels) = (None, None, None);
         }
         let home = home.or_else(|| clusters.keys().next().cloned()).flatten();
-        clusters.entry(home).or_default().vitals.push(vital);
+        clusters.entry(home).or_default().app_metrics.push(app_series);
     }
 }
 
@@ -93,7 +93,7 @@ fn rejoin_unusual(label: ClusterLabel, clusters: &mut Labelled) {
     }
 }
 
-/// A pod may have even the usual label, in a store whose clusters go by another one.
+/// A pod may have even the usual label, in a backend whose clusters go by another one.
 fn rejoin_copied(label: ClusterLabel, clusters: &mut Labelled) {
     let key = Some(label);
     let Some(records) = clusters.remove(&key) else { return };
@@ -138,11 +138,11 @@ fn rejoin_unlabelled(clusters: &mut BTreeMap<Option<Name>, ClusterRecords>) {
     clusters.insert(None, unlabelled);
 }
 
-/// The names that are unique in the world: cards' UUIDs and machines' system UUIDs.
+/// The names that are unique in the world: GPUs' UUIDs and machines' system UUIDs.
 fn identities(cluster: &ClusterRecords) -> BTreeSet<Name> {
     let nodes = cluster.state.of_kind(Kind::Node).flat_map(|(_, node)| node.identities());
     let machines = nodes.filter_map(|(identity, _)| identity.system_uuid.clone());
-    machines.chain(cluster.telemetry.iter().map(|series| series.card.clone())).collect()
+    machines.chain(cluster.telemetry.iter().map(|series| series.gpu.clone())).collect()
 }
 
 /// Whether `first` has nothing but the telemetry of nodes in `second`, which has none.

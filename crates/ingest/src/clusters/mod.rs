@@ -61,7 +61,7 @@ pub(crate) fn by_name(
     let wishes: Vec<Name> = distinct.iter().filter_map(|candidate| Some(candidate.names.first()?.1.clone())).collect();
     let mut clusters = BTreeMap::new();
     for Candidate { names: namings, members, records, .. } in distinct {
-        // Two stores may both call their cluster `kubernetes`. Then neither keeps that name, if it has another.
+        // Two backends may both call their cluster `kubernetes`. Then neither keeps that name, if it has another.
         let is_free = |(naming, name): &&(Naming, Name)| {
             matches!(naming, Naming::Stated(_)) || wishes.iter().filter(|wish| *wish == name).count() < 2
         };

@@ -10,7 +10,7 @@ use crate::{is_brief, live};
 
 /// The surest evidence that both have decides. Machines move between clusters, so it must be of one time.
 pub(super) fn is_one_cluster(first: &ClusterRecords, second: &ClusterRecords) -> bool {
-    by_objects(first, second).or_else(|| by_cards(first, second)).unwrap_or_else(|| {
+    by_objects(first, second).or_else(|| by_gpus(first, second)).unwrap_or_else(|| {
         has_machine_of(first, second) || has_objects_of(first, second) || has_objects_of(second, first)
     })
 }
@@ -26,18 +26,18 @@ fn by_objects(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
     if first.is_disjoint(&second) { (has_nodes && also_has_nodes).then_some(false) } else { Some(true) }
 }
 
-fn by_cards(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
+fn by_gpus(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
     let [first, second] = [first, second].map(|records| {
-        let mut cards: BTreeMap<_, Vec<Span>> = BTreeMap::new();
+        let mut gpus: BTreeMap<_, Vec<Span>> = BTreeMap::new();
         for series in &records.telemetry {
             // Two clusters may each have a `gpu-1`, but hardly at one address.
-            let address = series.target.instance.as_ref().filter(|_| !series.has_unique_card());
-            cards.entry((&series.card, address)).or_default().push(series.extent());
+            let address = series.target.instance.as_ref().filter(|_| !series.has_unique_gpu());
+            gpus.entry((&series.gpu, address)).or_default().push(series.extent());
         }
-        cards
+        gpus
     });
-    let is_shared = |(card, spans): (&(&Name, Option<&Name>), &Vec<Span>)| {
-        second.get(card).is_some_and(|other| at_once(spans.iter().copied().collect(), other.iter().copied().collect()))
+    let is_shared = |(gpu, spans): (&(&Name, Option<&Name>), &Vec<Span>)| {
+        second.get(gpu).is_some_and(|other| at_once(spans.iter().copied().collect(), other.iter().copied().collect()))
     };
     (!first.is_empty() && !second.is_empty()).then(|| first.iter().any(is_shared))
 }
@@ -54,9 +54,8 @@ fn has_machine_of(first: &ClusterRecords, second: &ClusterRecords) -> bool {
 }
 
 fn has_objects_of(first: &ClusterRecords, second: &ClusterRecords) -> bool {
-    let likeness =
-        second.snapshot.as_ref().and_then(|snapshot| live::likeness(&first.state, &first.telemetry, snapshot));
-    likeness.is_some_and(|likeness| likeness.by_identity > 0)
+    let overlap = second.snapshot.as_ref().and_then(|snapshot| live::overlap(&first.state, &first.telemetry, snapshot));
+    overlap.is_some_and(|overlap| overlap.by_identity > 0)
 }
 
 fn at_once(first: Spans, second: Spans) -> bool {

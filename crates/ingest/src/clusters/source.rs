@@ -5,10 +5,10 @@ use objects::Snapshot;
 
 use crate::Collector;
 
-/// What was read from one store or set of files.
+/// What was read from one backend or set of files.
 #[derive(Debug, Default)]
 pub struct Source {
-    /// Its records. Stores that complete each other have one each.
+    /// Its records. Backends that complete each other have one each.
     pub collectors: Vec<Collector>,
     /// The clusters that it was read for. If it has one of each name that they state, its others are left out.
     pub members: Vec<Member>,

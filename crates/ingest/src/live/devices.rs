@@ -1,4 +1,4 @@
-//! DRA: the cards that a node's slices offer, and those that a pod's claims were given.
+//! DRA: the GPUs that a node's slices offer, and those that a pod's claims were given.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use model::{MigProfile, Name};
 use objects::{Device, Pod, ResourceClaim, Snapshot};
 use platform::VENDORS;
 
-use crate::assemble::{DRA_CARDS, DRA_PRODUCT};
+use crate::assemble::{DRA_GPUS, DRA_PRODUCT};
 use crate::state::ClaimedDevice;
 
 pub(super) struct Devices<'a> {
@@ -38,12 +38,12 @@ impl<'a> Devices<'a> {
         devices
     }
 
-    /// The model and the number of a node's cards. The devices that overlap on one card all name it.
+    /// The model and the number of a node's GPUs. The devices that overlap on one GPU all name it.
     pub fn labels_of(&self, node: &Name) -> impl Iterator<Item = (Name, Name)> + use<> {
         let devices = self.by_node.get(node).map_or(&[][..], Vec::as_slice);
-        let cards: BTreeSet<&Name> = devices.iter().map(|device| board(device)).collect();
+        let gpus: BTreeSet<&Name> = devices.iter().map(|device| board(device)).collect();
         let product = devices.iter().find_map(|device| device.attribute("productName"));
-        let count = (!cards.is_empty()).then(|| (DRA_CARDS.into(), cards.len().to_string().into()));
+        let count = (!gpus.is_empty()).then(|| (DRA_GPUS.into(), gpus.len().to_string().into()));
         count.into_iter().chain(product.map(|product| (DRA_PRODUCT.into(), product.clone())))
     }
 
@@ -61,7 +61,7 @@ impl<'a> Devices<'a> {
                 let named = || MigProfile::find(&result.device.split_once("-mig-")?.1.replacen('g', "g.", 1));
                 ClaimedDevice {
                     key: format!("{}/{}/{}", result.driver, result.pool, result.device).into(),
-                    card: offered.and_then(|device| card(device)).cloned(),
+                    gpu: offered.and_then(|device| gpu(device)).cloned(),
                     profile: stated.or_else(named),
                     parts: offered.map_or(1, |device| self.parts_beside(device, pod.spec.node_name.as_ref())),
                 }
@@ -70,7 +70,7 @@ impl<'a> Devices<'a> {
         Some(devices.into_iter().collect())
     }
 
-    /// The number of AMD partitions on the card of `device`.
+    /// The number of AMD partitions on the GPU of `device`.
     fn parts_beside(&self, device: &Device, node: Option<&Name>) -> u32 {
         let is_part = |device: &Device| device.attribute("type").is_some_and(|kind| &**kind == "amdgpu-partition");
         let all = node.and_then(|node| self.by_node.get(node)).into_iter().flatten();
@@ -78,13 +78,13 @@ impl<'a> Devices<'a> {
     }
 }
 
-/// What all the devices on one card have in common. AMD's have no UUID.
+/// What all the devices on one GPU have in common. AMD's have no UUID.
 fn board(device: &Device) -> &Name {
     let address = || ["parentPciAddr", "pciAddr", "pciBusID"].into_iter().find_map(|name| device.attribute(name));
-    card(device).or_else(address).unwrap_or(&device.name)
+    gpu(device).or_else(address).unwrap_or(&device.name)
 }
 
-fn card(device: &Device) -> Option<&Name> {
+fn gpu(device: &Device) -> Option<&Name> {
     device.attribute("parentUUID").or(device.attribute("uuid"))
 }
 

@@ -1,4 +1,4 @@
-//! Finds the GPU exporters that run in a cluster, for when no store has their series.
+//! Finds the GPU exporters that run in a cluster, for when no backend has their series.
 
 use model::Name;
 use objects::{Pod, Snapshot};
@@ -10,7 +10,7 @@ const AKS_EXPORTER: (&str, u16) = ("kubernetes.azure.com/dcgm-exporter", 19400);
 /// An exporter that can be scraped.
 #[derive(Clone, Debug)]
 pub struct Exporter {
-    /// The node whose cards it measures.
+    /// The node whose GPUs it measures.
     pub node: Name,
     /// The namespace and name of its pod, unless it runs on the node itself.
     pub pod: Option<(Name, Name)>,

@@ -16,17 +16,17 @@ use crate::telemetry::{Telemetry, is_exporter_name};
 
 /// How many nodes and pods of a snapshot some metrics show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Likeness {
+pub(crate) struct Overlap {
     pub by_identity: usize,
     by_name: usize,
 }
 
 /// None if the metrics show nothing of `snapshot`.
-pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapshot) -> Option<Likeness> {
-    let (mut likeness, never, always) = (Likeness::default(), Spans::default(), Spans::from(lifetime(None)));
+pub(crate) fn overlap(state: &State, telemetry: &[Telemetry], snapshot: &Snapshot) -> Option<Overlap> {
+    let (mut overlap, never, always) = (Overlap::default(), Spans::default(), Spans::from(lifetime(None)));
     let mut count = |when: &dyn Fn(&Spans) -> Spans| match (when(&never).is_empty(), when(&always).is_empty()) {
-        (false, _) => likeness.by_identity += 1,
-        (true, is_absent) => likeness.by_name += usize::from(!is_absent),
+        (false, _) => overlap.by_identity += 1,
+        (true, is_absent) => overlap.by_name += usize::from(!is_absent),
     };
     let mut live = State::default();
     for listed_node in &snapshot.nodes {
@@ -52,9 +52,9 @@ pub(crate) fn likeness(state: &State, telemetry: &[Telemetry], snapshot: &Snapsh
             series.target.hosts.iter().any(|host| names.find(host).is_some())
                 || series.pods().filter(is_telling).any(|pod| paths.contains(pod))
         };
-        likeness.by_name += telemetry.iter().filter(is_named).count();
+        overlap.by_name += telemetry.iter().filter(is_named).count();
     }
-    (likeness != Likeness::default()).then_some(likeness)
+    (overlap != Overlap::default()).then_some(overlap)
 }
 
 /// When `object` is the node `live`, which has existed during `lived`.

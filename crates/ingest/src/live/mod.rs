@@ -25,14 +25,14 @@ pub(crate) use self::controls::controls;
 use self::devices::Devices;
 pub use self::exporters::Exporter;
 use self::facts::Stated;
-pub(crate) use self::matching::likeness;
+pub(crate) use self::matching::overlap;
 pub use self::wanted::{WantedOwners, WantedPods};
 use crate::assemble::{nodes_of, pod_lives};
 use crate::state::{Fact, Kind, Object, Path, State, Values};
 use crate::telemetry::{Origin, Telemetry};
 use crate::{is_brief, reach};
 
-/// The labels that say how a node's cards are divided, which can change while it lives.
+/// The labels that say how a node's GPUs are divided, which can change while it lives.
 const SHARING_LABELS: [&str; 3] = ["nvidia_com_", "cloud_google_com_gke_gpu_", "cloud_google_com_gke_max_shared_"];
 
 pub(crate) struct Filled {
@@ -41,7 +41,7 @@ pub(crate) struct Filled {
     pub unseen_nodes: BTreeSet<Name>,
 }
 
-/// The names of the nodes that have cards.
+/// The names of the nodes that have GPUs.
 pub(crate) fn gpu_nodes(snapshot: &Snapshot) -> Vec<&Name> {
     let devices = Devices::of(snapshot);
     let with_gpus = snapshot.nodes.iter().filter(|node| facts::show_gpus(&facts::of_node(node, &devices)));

@@ -23,7 +23,7 @@ impl WantedPods {
         Self { gpu_nodes: gpu_nodes(snapshot).into_iter().cloned().collect() }
     }
 
-    /// Whether any node has cards.
+    /// Whether any node has GPUs.
     pub fn has_gpu_nodes(&self) -> bool {
         !self.gpu_nodes.is_empty()
     }

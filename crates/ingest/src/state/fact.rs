@@ -81,15 +81,15 @@ pub(crate) struct Request {
     pub node: Option<Binding>,
 }
 
-/// A card or a MIG instance that DRA allocated.
+/// A GPU or a MIG instance that DRA allocated.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ClaimedDevice {
     /// The same for every pod that shares it.
     pub key: Name,
-    /// The UUID of its card.
-    pub card: Option<Name>,
+    /// The UUID of its GPU.
+    pub gpu: Option<Name>,
     pub profile: Option<MigProfile>,
-    /// Into how many equal partitions its card is cut, if it is one of them; else 1.
+    /// Into how many equal partitions its GPU is cut, if it is one of them; else 1.
     pub parts: u32,
 }
 

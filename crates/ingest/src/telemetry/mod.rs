@@ -123,7 +123,7 @@ impl Bundler {
         if new.labels.is_some() {
             return all.push(new);
         }
-        let hash = |telemetry: &Telemetry| self.hasher.hash_one((&telemetry.card, &telemetry.first_pod));
+        let hash = |telemetry: &Telemetry| self.hasher.hash_one((&telemetry.gpu, &telemetry.first_pod));
         let is_like = |telemetry: &Telemetry| {
             telemetry.origin == new.origin && telemetry.first_pod == new.first_pod && telemetry.extras == new.extras
         };

@@ -59,9 +59,9 @@ const OWN_PREFIXES: [&str; 7] = ["__", "exported_", "dcgm_", "gpu_", "dra_", "ca
 /// A device, and where it was scraped. It outlasts the pods that hold the device.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Origin {
-    /// The card's UUID.
-    pub card: Name,
-    /// The card's number within its node.
+    /// The GPU's UUID.
+    pub gpu: Name,
+    /// The GPU's number within its node.
     pub index: Option<Name>,
     pub instance: Option<(Name, MigProfile)>,
     pub model: Option<Name>,
@@ -73,7 +73,7 @@ pub(crate) struct Origin {
     /// The pod that it names, if the container beside it is the exporter's.
     pub exporter: Option<Path>,
     pub has_pod_uid: bool,
-    /// The part of a shared card that its holder has. An exporter that gives this names every holder.
+    /// The part of a shared GPU that its holder has. An exporter that gives this names every holder.
     pub replica: Option<Name>,
     /// Whether that part is one of AMD's partitions, which have series even while they are free.
     pub is_partition: bool,
@@ -91,7 +91,7 @@ impl Origin {
     /// That of a series with these labels, what it tells of the device, and the first pod that it names.
     pub fn of(labels: &Labels) -> Option<(Self, &'static Field, Option<Path>)> {
         let get = |key: &str| labels.get(key).cloned();
-        let Device { field, card, index, instance, model, replica, is_partition } =
+        let Device { field, gpu, index, instance, model, replica, is_partition } =
             Device::of(Field::named(labels.get(NAME_LABEL)?)?, labels)?;
         // Google's collector writes a DaemonSet's node and the name of its port.
         let scraped_node = labels.get("instance").and_then(|instance| instance.rsplit_once(':'));
@@ -99,7 +99,7 @@ impl Origin {
             scraped_node.filter(|(_, port)| port.starts_with(char::is_alphabetic) && !port.ends_with(']'));
         let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).chain(scraped_node.map(|(node, _)| node.into()));
         let target = Target { job: get("job"), instance: get("instance"), hosts: hosts.collect() };
-        let card = card.or_else(|| {
+        let gpu = gpu.or_else(|| {
             let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
             Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), index.as_ref()?).into())
         })?;
@@ -107,7 +107,7 @@ impl Origin {
         pods.dedup_by(|later, first| later.name == first.name);
         let first_pod = (!pods.is_empty()).then(|| pods.remove(0));
         let origin = Self {
-            card,
+            gpu,
             index,
             instance,
             model,
@@ -124,9 +124,9 @@ impl Origin {
         Some((origin, field, first_pod))
     }
 
-    /// Whether `card` is unique in the world, and not made up from a host's name and an index.
-    pub fn has_unique_card(&self) -> bool {
-        !self.card.contains('/')
+    /// Whether `gpu` is unique in the world, and not made up from a host's name and an index.
+    pub fn has_unique_gpu(&self) -> bool {
+        !self.gpu.contains('/')
     }
 }
 

@@ -1,7 +1,7 @@
 //! Decides whether a series that never rises above 1 is a ratio or a very low percentage.
 //!
 //! Some collectors rescale `GPU_UTIL` to a ratio, and some exporters fill `GPU_UTIL_RATIO` with percentages. A steady
-//! 1 is then a full card or an idle one, and only the series around it can tell.
+//! 1 is then a full GPU or an idle one, and only the series around it can tell.
 
 use std::collections::BTreeMap;
 
@@ -78,11 +78,11 @@ pub(crate) fn is_in_doubt(Packed { field, evidence, .. }: Packed) -> bool {
     field.signal.is_activity() && !evidence.is_percent && !is_plain_ratio
 }
 
-/// A card, and the pods that are named on it.
+/// A GPU, and the pods that are named on it.
 type Place<'a> = (&'a Name, &'a Option<Path>, &'a [Path]);
 
 fn place(series: &Telemetry) -> Place<'_> {
-    (&series.card, &series.first_pod, &series.later_pods)
+    (&series.gpu, &series.first_pod, &series.later_pods)
 }
 
 /// Compares with engine activity, which measures nearly the same thing, unless that is stuck at zero.

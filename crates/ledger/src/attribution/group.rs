@@ -2,7 +2,7 @@
 
 use super::Use;
 
-/// One holder's part in a group, in cards.
+/// One holder's part in a group, in GPUs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Part {
     /// The holder's place in the list of uses.
@@ -14,7 +14,7 @@ pub(super) struct Part {
     pub measured: f64,
 }
 
-/// Holders of a shared card pay for the larger of their shares and its activity.
+/// Holders of a shared GPU pay for the larger of their shares and its activity.
 pub(super) fn settle_active(parts: &[Part], activity: f64, uses: &mut [Use]) {
     let sum = |of: &dyn Fn(&Part) -> f64| parts.iter().map(of).sum::<f64>();
     let held = sum(&|part| part.share);

@@ -57,7 +57,7 @@ impl<'a> Measured<'a> {
         self.readings[clock.index].is_idle()
     }
 
-    /// Its activity, in cards.
+    /// Its activity, in GPUs.
     pub fn activity(&self, clock: &Clock) -> f64 {
         self.readings[clock.index].utilization() * self.device.share()
     }

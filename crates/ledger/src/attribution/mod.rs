@@ -1,4 +1,4 @@
-//! Divides a node's cards among its pods, moment by moment.
+//! Divides a node's GPUs among its pods, moment by moment.
 //!
 //! The node's life is cut into segments, in each of which the same pods hold the same devices and the same devices
 //! have telemetry. Within a segment only the readings change, from step to step.

@@ -10,14 +10,14 @@ use super::unplaced::{Room, Unplaced};
 use super::{Clock, Moment, Use};
 
 pub(super) struct Segment<'a> {
-    cards: f64,
+    gpu_count: f64,
     pods: Vec<usize>,
     /// What each pod holds on devices that have no telemetry.
     blind: Vec<Use>,
     measured: Vec<Measured<'a>>,
     /// The holdings that telemetry does not place, by what they are.
     unplaced: Vec<Unplaced>,
-    /// The cards without telemetry that no placed pod holds.
+    /// The GPUs without telemetry that no placed pod holds.
     silent: f64,
     uses: Vec<Use>,
     group: Vec<Part>,
@@ -25,7 +25,7 @@ pub(super) struct Segment<'a> {
 
 impl<'a> Segment<'a> {
     pub fn new(node: &'a Node, span: Span, holdings: impl Iterator<Item = (usize, &'a Holding)> + Clone) -> Self {
-        let cards = f64::from(node.machine.cards);
+        let gpu_count = f64::from(node.machine.gpu_count);
         let pods: Vec<usize> = holdings.clone().map(|(pod, _)| pod).collect::<BTreeSet<_>>().into_iter().collect();
         let mut measured: BTreeMap<usize, Measured> = node
             .devices
@@ -65,10 +65,10 @@ impl<'a> Segment<'a> {
             }
         }
         let unplaced = unplaced.into_iter().map(|(grant, parts)| Unplaced { grant, parts }).collect();
-        let heard: BTreeSet<_> = measured.values().map(|measured| &measured.device.card).collect();
-        let silent = (cards - heard.len() as f64 - blind.iter().map(Use::paid).sum::<f64>()).max(0.0);
+        let heard: BTreeSet<_> = measured.values().map(|measured| &measured.device.gpu).collect();
+        let silent = (gpu_count - heard.len() as f64 - blind.iter().map(Use::paid).sum::<f64>()).max(0.0);
         Self {
-            cards,
+            gpu_count,
             pods,
             blind,
             measured: measured.into_values().collect(),
@@ -97,15 +97,17 @@ impl<'a> Segment<'a> {
             }
         }
         let paid: f64 = self.uses.iter().map(Use::paid).sum();
-        if paid > self.cards + NOTHING {
-            self.uses.iter_mut().for_each(|payer| shrink(payer, self.cards / paid));
+        if paid > self.gpu_count + NOTHING {
+            self.uses.iter_mut().for_each(|payer| shrink(payer, self.gpu_count / paid));
         }
         Moment { span: clock.span, pods: &self.pods, uses: &self.uses, busy_unheld }
     }
 }
 
 fn shrink(payer: &mut Use, factor: f64) {
-    for cards in [&mut payer.used, &mut payer.underused, &mut payer.idle, &mut payer.unmeasured, &mut payer.utilized] {
-        *cards *= factor;
+    for gpu_count in
+        [&mut payer.used, &mut payer.underused, &mut payer.idle, &mut payer.unmeasured, &mut payer.utilized]
+    {
+        *gpu_count *= factor;
     }
 }

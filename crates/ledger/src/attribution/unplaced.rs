@@ -1,7 +1,7 @@
 //! Settles the pods whose devices telemetry does not name.
 //!
 //! They get the benefit of the doubt. They are taken to be on active devices that no placed pod holds, then beside
-//! the holders of active ones, then on cards that export nothing, and only then on idle devices.
+//! the holders of active ones, then on GPUs that export nothing, and only then on idle devices.
 
 use model::Grant;
 
@@ -18,9 +18,9 @@ pub(super) struct Unplaced {
 /// What is left of a node for them, in one step.
 pub(super) struct Room<'a, 'b> {
     pub devices: &'b mut [Measured<'a>],
-    /// The cards without telemetry that no other pod was taken to be on.
+    /// The GPUs without telemetry that no other pod was taken to be on.
     pub silent: f64,
-    /// Active cards that no pod can be on, since there are more of them than pods.
+    /// Active GPUs that no pod can be on, since there are more of them than pods.
     pub busy_unheld: f64,
     pub uses: &'b mut [Use],
 }
@@ -28,7 +28,7 @@ pub(super) struct Room<'a, 'b> {
 impl Unplaced {
     pub fn settle(&self, room: &mut Room, clock: &Clock, group: &mut Vec<Part>) {
         let wanted: f64 = self.parts.iter().map(|part| part.share).sum();
-        let taking = |cards: f64| self.parts.iter().map(move |part| part.scaled(cards / wanted));
+        let taking = |gpu_count: f64| self.parts.iter().map(move |part| part.scaled(gpu_count / wanted));
         let [mut free, mut shared, mut idle] = [Pool::default(); 3];
         let mut may_sleep = false;
         for device in room.devices.iter().filter(|device| self.may_be_on(device)) {
@@ -72,7 +72,7 @@ impl Unplaced {
                 let (unexplained, explaining) = (device.unexplained(clock), on_shared.min(shared.activity));
                 let here = portion(explaining, unexplained, shared.activity)
                     + portion(on_shared - explaining, device.room - unexplained, shared.room - shared.activity);
-                // A pod that may be asleep on another card is not billed for a burst on this one.
+                // A pod that may be asleep on another GPU is not billed for a burst on this one.
                 let guest = |part: Part| if may_sleep { Part { headroom: 0.0, ..part } } else { part };
                 group.clone_from(&device.holders);
                 group.extend(taking(here).map(guest));
@@ -102,7 +102,7 @@ struct Pool {
 
 impl Part {
     fn scaled(&self, factor: f64) -> Self {
-        // Part of a pod is on an active card whenever any of it is, and can then take all the room there.
+        // Part of a pod is on an active GPU whenever any of it is, and can then take all the room there.
         let headroom =
             if factor > 0.0 && self.headroom > 0.0 { self.headroom + self.share * (1.0 - factor) } else { 0.0 };
         Self { share: self.share * factor, headroom, ..*self }

@@ -2,7 +2,7 @@
 
 use model::Span;
 
-/// What one pod pays for, in cards.
+/// What one pod pays for, in GPUs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Use {
     pub used: f64,
@@ -30,7 +30,7 @@ pub(crate) struct Moment<'a> {
     pub pods: &'a [usize],
     /// What each of `pods` pays for.
     pub uses: &'a [Use],
-    /// The cards that were active and that no pod held.
+    /// The GPUs that were active and that no pod held.
     pub busy_unheld: f64,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct Clock<'a> {
     pub(crate) demand: &'a Demand,
 }
 
-/// In each segment, the cards held by pods that telemetry does not place.
+/// In each segment, the GPUs held by pods that telemetry does not place.
 pub(crate) struct Demand(pub Vec<(Span, f64)>);
 
 impl Demand {
@@ -59,7 +59,7 @@ impl Demand {
     fn mean(&self, span: Span) -> f64 {
         let first = self.0.partition_point(|(segment, _)| segment.end <= span.start);
         let within = self.0[first..].iter().take_while(|(segment, _)| segment.start < span.end);
-        within.map(|(segment, cards)| cards * segment.intersect(span).length().hours()).sum::<f64>()
+        within.map(|(segment, gpu_count)| gpu_count * segment.intersect(span).length().hours()).sum::<f64>()
             / span.length().hours()
     }
 }

@@ -1,6 +1,6 @@
 use model::{Provider, Rate, Resources};
 
-/// The price of ordinary processors and memory.
+/// The price of ordinary CPUs and memory.
 #[derive(Clone, Copy, Debug)]
 pub struct CpuRates {
     /// One vCPU.

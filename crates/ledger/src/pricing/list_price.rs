@@ -24,7 +24,7 @@ pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
 pub(super) fn kind_of(machine: &Machine) -> String {
     let names = [machine.provider.map(Provider::as_str), machine.region.as_deref(), machine.instance_type.as_deref()];
     let (names, bought) = (names.map(|name| name.unwrap_or("-")).join(" "), machine.capacity_type().as_str());
-    format!("{names} {bought} {}x{} {:.0}cpu", machine.cards, machine.gpu.name, machine.capacity.cpus)
+    format!("{names} {bought} {}x{} {:.0}cpu", machine.gpu_count, machine.gpu.name, machine.capacity.cpus)
 }
 
 fn of_type(catalog: &Catalog, name: &str, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
@@ -48,11 +48,11 @@ fn of_type(catalog: &Catalog, name: &str, machine: &Machine, capacity_type: Capa
 
 fn of_shape(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
     let shapes = InstanceType::shaped_like(machine.provider?, &machine.gpu, machine.capacity);
-    let shape = shapes.into_iter().find(|shape| shape.gpus == f64::from(machine.cards))?;
+    let shape = shapes.into_iter().find(|shape| shape.gpus == f64::from(machine.gpu_count))?;
     Some(Price { source: PriceSource::Shape(shape.name), ..of_type(catalog, shape.name, machine, capacity_type)? })
 }
 
-/// Google attaches its older cards to N1 machines of any size, and bills each part.
+/// Google attaches its older GPUs to N1 machines of any size, and bills each part.
 fn of_n1_parts(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
     let family =
         machine.gpu.spec.filter(|_| machine.provider == Some(Provider::Gcp) && machine.capacity.cpus > 0.0)?.family;
@@ -66,20 +66,21 @@ fn of_n1_parts(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType
         _ => machine.capacity.memory_gib,
     };
     let part = |name: &str| of_type(catalog, &format!("n1:{name}"), machine, capacity_type);
-    let (cards, vcpu, gib) = (part(family)?, part("vcpu")?, part("gib")?);
-    let node_hour =
-        cards.node_hour.scaled(machine.cards.into()) + vcpu.node_hour.scaled(cpus) + gib.node_hour.scaled(memory_gib);
+    let (gpus, vcpu, gib) = (part(family)?, part("vcpu")?, part("gib")?);
+    let node_hour = gpus.node_hour.scaled(machine.gpu_count.into())
+        + vcpu.node_hour.scaled(cpus)
+        + gib.node_hour.scaled(memory_gib);
     let source = if machine.instance_type.is_some() { PriceSource::InstanceType } else { PriceSource::Shape("n1") };
-    Some(Price { source, ..cards.at(node_hour, machine) })
+    Some(Price { source, ..gpus.at(node_hour, machine) })
 }
 
 fn of_model<'a>(catalog: &'a Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
-    let per_card = |listing: &'a Listing| {
+    let per_gpu = |listing: &'a Listing| {
         let shape = listing.shape.filter(|shape| shape.gpus >= 1.0 && shape.gpu.is_priced_like(&machine.gpu))?;
         Some((listing.price(capacity_type)?.scaled(1.0 / shape.gpus), listing))
     };
-    let (gpu_hour, listing) = median(catalog.all().filter_map(per_card))?;
-    let price = Price::new(gpu_hour.scaled(machine.cards.into()), machine, PriceSource::Median);
+    let (gpu_hour, listing) = median(catalog.all().filter_map(per_gpu))?;
+    let price = Price::new(gpu_hour.scaled(machine.gpu_count.into()), machine, PriceSource::Median);
     Some(Price { estimate: Some(Estimate::Median), as_of: Some(listing.as_of.clone()), ..price })
 }
 

@@ -16,11 +16,11 @@ pub use self::price::{Estimate, Price, PriceSource};
 pub struct Offering {
     /// Its name.
     pub instance_type: Name,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu: Gpu,
-    /// How many cards it has.
-    pub cards: u32,
-    /// Its processors and memory.
+    /// How many GPUs it has.
+    pub gpu_count: u32,
+    /// Its CPUs and memory.
     pub capacity: Resources,
     /// Its price.
     pub node_hour: Rate,
@@ -45,7 +45,7 @@ impl<'a> Pricer<'a> {
             let price =
                 match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
                     (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => from_settings(node_hour),
-                    (None, Basis::GpuHour(gpu_hour)) => from_settings(gpu_hour.scaled(machine.cards.into())),
+                    (None, Basis::GpuHour(gpu_hour)) => from_settings(gpu_hour.scaled(machine.gpu_count.into())),
                     (None, Basis::Discount(off)) => {
                         listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
                     }
@@ -89,14 +89,14 @@ impl<'a> Pricer<'a> {
         self.settings.prices.iter().enumerate().filter(move |(_, rule)| rule.matches.holds_for(cluster, machine))
     }
 
-    /// The machines that the work of `from` may move to: the user's offerings, and whole-card machines of its own
+    /// The machines that the work of `from` may move to: the user's offerings, and whole-GPU machines of its own
     /// cloud and region, bought in the same way and priced as a new node of them would be.
     pub fn offerings(&self, cluster: &str, from: &Machine) -> Vec<Offering> {
         let is_spot = from.capacity_type() == CapacityType::Spot;
         let configured = self.settings.offerings.iter().map(|offering| Offering {
             instance_type: offering.instance_type.as_str().into(),
             gpu: offering.gpu().clone(),
-            cards: offering.cards(),
+            gpu_count: offering.gpu_count(),
             capacity: offering.capacity(),
             node_hour: offering.spot_node_hour.filter(|_| is_spot).unwrap_or(offering.node_hour).0,
         });
@@ -106,12 +106,12 @@ impl<'a> Pricer<'a> {
                 && listing.price(from.capacity_type()).is_some()
         });
         let listed = nearby.filter_map(|listing| listing.shape).filter(|shape| shape.gpus >= 1.0).filter_map(|shape| {
-            let (instance_type, gpu, cards, capacity) =
-                (Name::from(shape.name), shape.gpu.clone(), shape.cards(), shape.capacity);
+            let (instance_type, gpu, gpu_count, capacity) =
+                (Name::from(shape.name), shape.gpu.clone(), shape.gpu_count(), shape.capacity);
             let machine = Machine {
                 instance_type: Some(instance_type.clone()),
                 gpu: gpu.clone(),
-                cards,
+                gpu_count,
                 capacity,
                 pool: None,
                 labels: Labels::default(),
@@ -122,7 +122,13 @@ impl<'a> Pricer<'a> {
             if rule.is_some_and(|rule| !rule.matches.names_hardware() && !matches!(rule.basis, Basis::Discount(_))) {
                 return None;
             }
-            Some(Offering { instance_type, gpu, cards, capacity, node_hour: self.price(cluster, &machine)?.node_hour })
+            Some(Offering {
+                instance_type,
+                gpu,
+                gpu_count,
+                capacity,
+                node_hour: self.price(cluster, &machine)?.node_hour,
+            })
         });
         configured.chain(listed).collect()
     }
@@ -137,7 +143,7 @@ impl<'a> Pricer<'a> {
             .then_some(Price { committed: false, ..price })
     }
 
-    /// What processors and memory cost apart from a GPU node, in the cloud of `machine`.
+    /// What CPUs and memory cost apart from a GPU node, in the cloud of `machine`.
     pub fn cpu_rates(&self, machine: &Machine) -> Option<CpuRates> {
         Some(CpuRates::of(machine.provider, self.settings.catalog_rate()?))
     }

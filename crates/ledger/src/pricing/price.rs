@@ -7,7 +7,7 @@ use model::{Machine, Name, Rate};
 pub struct Price {
     /// The whole node.
     pub node_hour: Rate,
-    /// One of its cards, over which the whole price is spread.
+    /// One of its GPUs, over which the whole price is spread.
     pub gpu_hour: Rate,
     /// Where it came from.
     pub source: PriceSource,
@@ -61,7 +61,7 @@ impl Estimate {
 
 impl Price {
     pub(super) fn new(node_hour: Rate, machine: &Machine, source: PriceSource) -> Self {
-        let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.cards));
+        let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.gpu_count));
         Self { node_hour, gpu_hour, source, estimate: None, as_of: None, committed: false }
     }
 

@@ -1,4 +1,4 @@
-//! Finds the services that may be a metrics store, by the labels that the usual installs give them.
+//! Finds the services that may be a metrics backend, by the labels that the usual installs give them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -40,7 +40,7 @@ const fn install(
 
 const PLAIN: &[&str] = &["", "/prometheus"];
 
-/// Of two stores with the same series the earlier is read. Prometheus is first, since only it has fast remote read.
+/// Of two backends with the same series the earlier is read. Prometheus is first, since only it has fast remote read.
 #[rustfmt::skip]
 static INSTALLS: &[Install] = &[
     install("Prometheus",      &[("app", "*-prometheus")],                                   &[9090],             PLAIN),
@@ -86,7 +86,7 @@ pub(super) struct Port {
     pub target_port: Value,
 }
 
-/// A service that may be a metrics store.
+/// A service that may be a metrics backend.
 #[derive(Clone, Default)]
 pub(super) struct Candidate {
     /// The service's namespace.
@@ -168,7 +168,7 @@ impl fmt::Display for Candidate {
     }
 }
 
-/// The services in `namespace`, or in all, that may be a metrics store.
+/// The services in `namespace`, or in all, that may be a metrics backend.
 pub(super) fn list_candidates(api: &Api, namespace: Option<&str>) -> Result<Vec<Candidate>, ApiError> {
     let mut found = Vec::new();
     api.list_json(&Resource::core("Service"), namespace, "", &mut |json| {

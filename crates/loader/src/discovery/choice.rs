@@ -1,8 +1,8 @@
-//! Chooses, among the stores in a cluster, the one that has the GPU series.
+//! Chooses, among the backends in a cluster, the one that has the GPU series.
 
 use std::cmp::Reverse;
 
-use ingest::Wishlist;
+use ingest::QueryPlan;
 use kubernetes::{Api, ApiError};
 use model::{GapCode, Millis, Name, Span, listed};
 use prometheus::{Backend, Keyring};
@@ -19,12 +19,11 @@ const USUAL_NAMESPACES: [&str; 5] =
 const MOST_CANDIDATES: usize = 32;
 const PROBES_AT_ONCE: usize = 8;
 pub(crate) const NO_HISTORY: &str = "There is no history of this cluster.";
-const GIVE_URL: &str =
-    "If the store is elsewhere, as a managed one is, give its URL with --prometheus and the cluster with --context.";
+const GIVE_URL: &str = "If the metrics backend is elsewhere, as a managed one is, give its URL with --prometheus and the cluster with --context.";
 
 struct Offer {
     candidate: Candidate,
-    store: Backend,
+    backend: Backend,
     has_utilization: bool,
     has_state: bool,
 }
@@ -32,14 +31,20 @@ struct Offer {
 #[derive(Default)]
 pub(crate) struct Choice {
     /// One, with its other shards, and another if only that has the cluster's state.
-    pub stores: Vec<Backend>,
-    /// Whether a store that could not be reached may have had more.
+    pub backends: Vec<Backend>,
+    /// Whether a backend that could not be reached may have had more.
     pub may_lack: bool,
-    /// Whether any store answered, if only to say that it has nothing.
+    /// Whether any backend answered, if only to say that it has nothing.
     pub has_answered: bool,
 }
 
-pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: Span, journal: &mut Journal) -> Choice {
+pub(crate) fn backends(
+    api: &Api,
+    namespaces: &[Name],
+    keyring: &Keyring,
+    window: Span,
+    journal: &mut Journal,
+) -> Choice {
     let (mut candidates, unlisted) = candidates(api, namespaces);
     candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
     candidates.truncate(MOST_CANDIDATES);
@@ -48,12 +53,12 @@ pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: 
         in_parallel(candidates, PROBES_AT_ONCE, |candidate| (reach(api, &candidate, keyring, window), candidate))
     {
         match outcome {
-            Ok(Reached { store, metrics }) => {
+            Ok(Reached { backend, metrics }) => {
                 let (has_utilization, has_state) =
-                    (metrics.has(Wishlist::is_utilization), metrics.has(Wishlist::is_state));
+                    (metrics.has(QueryPlan::is_utilization), metrics.has(QueryPlan::is_state));
                 match metrics.warning.filter(|_| !has_utilization && !has_state) {
                     Some(warning) => unreached.push((candidate, Unreached::from(warning))),
-                    None => offers.push(Offer { candidate, store, has_utilization, has_state }),
+                    None => offers.push(Offer { candidate, backend, has_utilization, has_state }),
                 }
             }
             Err(why) => unreached.push((candidate, why)),
@@ -74,14 +79,14 @@ pub(crate) fn stores(api: &Api, namespaces: &[Name], keyring: &Keyring, window: 
         journal.add("store", Err(absence(unlisted, &useless)));
     }
     let has_answered = !chosen.is_empty() || !useless.is_empty();
-    Choice { stores: chosen.into_iter().map(|offer| offer.store).collect(), may_lack, has_answered }
+    Choice { backends: chosen.into_iter().map(|offer| offer.backend).collect(), may_lack, has_answered }
 }
 
 fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<Offer> {
     let has_rivals = offers.iter().filter(|offer| offer.has_utilization).count() > 1;
     let reaches_back = |offer: &Offer| {
-        let first = offer.store.metric_names(Span::starting(window.start, Millis::HOUR));
-        first.is_ok_and(|metrics| metrics.has(Wishlist::is_utilization))
+        let first = offer.backend.metric_names(Span::starting(window.start, Millis::HOUR));
+        first.is_ok_and(|metrics| metrics.has(QueryPlan::is_utilization))
     };
     offers.sort_by_cached_key(|offer| {
         Reverse((offer.has_utilization, offer.has_state, has_rivals && reaches_back(offer)))
@@ -96,7 +101,10 @@ fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<O
             rivals.push(offer.candidate);
         }
     }
-    let note = format!("GPU series are also in {}, which was not read. --prometheus chooses a store.", listed(&rivals));
+    let note = format!(
+        "GPU series are also in {}, which was not read. --prometheus chooses a metrics backend.",
+        listed(&rivals)
+    );
     journal.notes.extend((!rivals.is_empty()).then_some(note));
     chosen
 }
@@ -109,15 +117,15 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
         format!(" (nor could {})", listed(others.iter().map(|(candidate, _)| candidate)))
     };
     let remedy = if *is_denied {
-        "`gpuspend doctor` gives the RBAC rule that allows it. Or give the store's own URL with --prometheus."
+        "`gpuspend doctor` gives the RBAC rule that allows it. Or give the metrics backend's own URL with --prometheus."
     } else if *wants_credentials {
-        "A store that was found in the cluster gets no credential, since any tenant can create such a service. If it is \
+        "A metrics backend that was found in the cluster gets no credential, since any tenant can create such a service. If it is \
          yours, give its URL with --prometheus and the cluster with --context. `kubectl port-forward` gives it a URL."
     } else {
-        "Check that the store is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
+        "Check that the metrics backend is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
     };
     Some(Trouble {
-        cause: format!("the store {candidate} could not be reached{others}: {reasons}"),
+        cause: format!("the metrics backend {candidate} could not be reached{others}: {reasons}"),
         effect: effect.to_owned(),
         remedy: remedy.to_owned(),
         grant: is_denied.then(|| Grant { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
@@ -129,7 +137,7 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
 
 fn doubt(candidate: &Candidate) -> Option<Trouble> {
     candidate.doubt.as_ref().map(|error| Trouble {
-        cause: format!("asked for the pods behind the store {candidate}, the API server {error}"),
+        cause: format!("asked for the pods behind the metrics backend {candidate}, the API server {error}"),
         effect: "If it has shards, each request reached only one of them.".to_owned(),
         remedy: error.remedy().to_owned(),
         grant: None,
@@ -139,7 +147,7 @@ fn doubt(candidate: &Candidate) -> Option<Trouble> {
     })
 }
 
-/// The services that may be a store, and why there may be others.
+/// The services that may be a backend, and why there may be others.
 fn candidates(api: &Api, user_namespaces: &[Name]) -> (Vec<Candidate>, Option<ApiError>) {
     match list_candidates(api, None) {
         Ok(found) => (found, None),
@@ -163,7 +171,7 @@ fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
     match unlisted {
         Some(error) => Trouble {
             cause: failed_list("services", &error),
-            effect: "No metrics store could be found, so there is no history of this cluster.".to_owned(),
+            effect: "No metrics backend could be found, so there is no history of this cluster.".to_owned(),
             remedy: error.remedy().to_owned(),
             grant: matches!(error, ApiError::Forbidden(_)).then(|| Grant {
                 group: "".into(),
@@ -174,13 +182,15 @@ fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
             ..trouble
         },
         None if useless.is_empty() => {
-            Trouble { cause: "no metrics store was found in the cluster".to_owned(), ..trouble }
+            Trouble { cause: "no metrics backend was found in the cluster".to_owned(), ..trouble }
         }
         None => {
             let names = listed(useless.iter().map(|offer| &offer.candidate));
             Trouble {
-                cause: format!("no store in the cluster has series of GPUs or of nodes in the window ({names})"),
-                remedy: format!("Check that the window is within the store's retention. {GIVE_URL}"),
+                cause: format!(
+                    "no metrics backend in the cluster has series of GPUs or of nodes in the window ({names})"
+                ),
+                remedy: format!("Check that the window is within the metrics backend's retention. {GIVE_URL}"),
                 ..trouble
             }
         }

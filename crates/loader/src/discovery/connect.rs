@@ -1,4 +1,4 @@
-//! Reaches a store in a cluster: by the API server's proxy, else by a port-forward, else by OpenShift's route.
+//! Reaches a backend in a cluster: by the API server's proxy, else by a port-forward, else by OpenShift's route.
 
 use std::time::Duration;
 
@@ -17,15 +17,15 @@ const OPENSHIFT_ROUTE: &str = "/apis/route.openshift.io/v1/namespaces/openshift-
 /// The authority of a cluster's routes, which every user may read.
 const OPENSHIFT_AUTHORITY: &str = "/api/v1/namespaces/openshift-config-managed/configmaps/default-ingress-cert";
 
-/// A store that answered.
+/// A backend that answered.
 pub(super) struct Reached {
     /// The connection to it.
-    pub store: Backend,
+    pub backend: Backend,
     /// What it has in the window.
     pub metrics: MetricNames,
 }
 
-/// Why a store did not answer.
+/// Why a backend did not answer.
 pub(super) struct Unreached {
     /// What went wrong on each way to it.
     pub reasons: String,
@@ -41,12 +41,12 @@ impl From<BackendError> for Unreached {
     }
 }
 
-/// A way to a store, given what stands before its `/api/v1`.
+/// A way to a backend, given what stands before its `/api/v1`.
 type Way = fn(&Api, &Candidate, &Keyring, &str) -> Result<Backend, String>;
 
-/// The store behind `candidate`, or why each way to it failed.
+/// The backend behind `candidate`, or why each way to it failed.
 ///
-/// Anyone who may create a service can make one that looks like a store. So only OpenShift's own gets a credential.
+/// Anyone who may create a service can make one that looks like a backend. So only OpenShift's own gets a credential.
 pub(super) fn reach(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
     if candidate.is_openshift() && is_openshift(api) {
         let user = api.clone();
@@ -70,18 +70,18 @@ fn reach_with(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span)
     for (way, _, open) in ways.into_iter().filter(|(_, applies, _)| *applies) {
         let mut failure = String::new();
         for prefix in candidate.install().prefixes {
-            let store = match open(api, candidate, keyring, prefix) {
-                Ok(store) => store.named(format!("{candidate} (by {way})"), url_in_cluster(candidate, prefix)),
+            let backend = match open(api, candidate, keyring, prefix) {
+                Ok(backend) => backend.named(format!("{candidate} (by {way})"), url_in_cluster(candidate, prefix)),
                 Err(reason) => {
                     failure = reason;
                     break;
                 }
             };
-            match store.metric_names(window) {
-                Ok(metrics) => return Ok(Reached { store, metrics }),
+            match backend.metric_names(window) {
+                Ok(metrics) => return Ok(Reached { backend, metrics }),
                 Err(error) => {
                     failure = format!("it {error}");
-                    if !matches!(errors.push_mut(error), BackendError::NotAStore(_) | BackendError::Redirected(_)) {
+                    if !matches!(errors.push_mut(error), BackendError::NotPrometheus(_) | BackendError::Redirected(_)) {
                         break;
                     }
                 }

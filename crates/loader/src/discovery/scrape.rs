@@ -1,4 +1,4 @@
-//! Scrapes an exporter, where no store has.
+//! Scrapes an exporter, where no backend has.
 
 use std::io::BufReader;
 use std::time::Duration;

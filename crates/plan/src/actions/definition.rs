@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 /// What an action does. The crate `manifests` writes the files for each [`What`] that it describes.
 pub(crate) trait Definition {
@@ -20,7 +20,7 @@ pub(crate) trait Definition {
     }
 
     /// Makes an edit to the pods of one workload. None if it needs another edit that is not made.
-    fn edit_pods<'a>(&self, _: &Estate<'a>, _: &Edit, _: &mut Vec<Draft<'a>>, _: &mut [PoolEdits]) -> Option<()> {
+    fn edit_pods<'a>(&self, _: &PoolGroup<'a>, _: &Edit, _: &mut Vec<Draft<'a>>, _: &mut [PoolEdits]) -> Option<()> {
         None
     }
 
@@ -28,8 +28,8 @@ pub(crate) trait Definition {
     fn edit_pool(&self, _: &mut PoolEdits) {}
 
     /// What one of its edits does to `target`, and the same in words.
-    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)>;
+    fn describe(&self, replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)>;
 
     /// What its saving takes for granted.
-    fn assumptions(&self, contrast: &Contrast, edits: &[Edit]) -> Vec<String>;
+    fn assumptions(&self, replays: &StepReplays, edits: &[Edit]) -> Vec<String>;
 }

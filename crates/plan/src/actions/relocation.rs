@@ -6,55 +6,56 @@ use model::{Mebibytes, Server};
 use rules::percent;
 use settings::Settings;
 
-use crate::contrast::Contrast;
 use crate::draft::Draft;
 use crate::edit::{Detail, Edit, What};
-use crate::estate::Estate;
 use crate::kind::{Division, NodeKind};
-use crate::placement::{CARD, Gpus};
+use crate::placement::{Gpus, WHOLE_GPU};
+use crate::pool_group::PoolGroup;
+use crate::replays::StepReplays;
 
 pub(super) const NEW_NODES: &str =
     "The new nodes come and go with their pods, and are paid for 10 minutes before and after.";
-/// What a model server claims of a card or an instance that is its own.
+/// What a model server claims of a GPU or an instance that is its own.
 const USUAL_FRACTION: f64 = 0.9;
 
 /// The runtime needs the rest.
 const MOST_FRACTION: f64 = 0.95;
 
-pub(super) fn edit_pods<'a>(estate: &Estate<'a>, edit: &Edit, drafts: &mut [Draft<'a>]) -> Option<()> {
+pub(super) fn edit_pods<'a>(pool_group: &PoolGroup<'a>, edit: &Edit, drafts: &mut [Draft<'a>]) -> Option<()> {
     let Detail::Relocate { from, to, gpus } = &edit.detail else { return None };
-    for draft in
-        drafts.iter_mut().filter(|draft| draft.holds_gpus() && draft.recorded_kind(estate).machine.gpu.name == *from)
+    for draft in drafts
+        .iter_mut()
+        .filter(|draft| draft.holds_gpus() && draft.recorded_kind(pool_group).machine.gpu.name == *from)
     {
         draft.needs = Some(to.clone());
         (draft.run.gpus, draft.run.share) = match *gpus {
             None => continue,
             Some(_) if draft.run.gpus != Gpus::Whole(1) => return None,
             Some(gpus @ Gpus::Instance(profile)) => (gpus, profile.compute_share(&to.machine.gpu)),
-            Some(gpus @ Gpus::Part(part)) => (gpus, f64::from(part) / f64::from(CARD)),
+            Some(gpus @ Gpus::Part(part)) => (gpus, f64::from(part) / f64::from(WHOLE_GPU)),
             Some(gpus) => (gpus, draft.run.share),
         };
     }
     Some(())
 }
 
-pub(super) fn describe(contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
+pub(super) fn describe(replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {
     let (planned, gpus, changes_gpu) = match &edit.detail {
         Detail::Relocate { to, gpus, .. } => (to, *gpus, true),
         Detail::Spot { from, .. } => (from.on_spot.as_ref().unwrap_or(from), None, false),
         _ => return None,
     };
     // Another step may have sent it on, to the spot nodes of its new model.
-    let to: Arc<NodeKind> = contrast.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
-    let memory = memory_flag(contrast, target, &to, gpus).filter(|_| changes_gpu);
-    let work = &contrast.estate.works[target];
-    let most_nodes = contrast.most_nodes.get(to.pool_shown()).copied().unwrap_or(1);
+    let to: Arc<NodeKind> = replays.new_homes.get(&edit.target).copied().unwrap_or(planned).clone();
+    let memory = memory_flag(replays, target, &to, gpus).filter(|_| changes_gpu);
+    let workload = &replays.pool_group.workloads[target];
+    let most_nodes = replays.most_nodes.get(to.pool_shown()).copied().unwrap_or(1);
     let uses_more =
-        work.gpu_runs().any(|run| run.tenant.pod.vitals.peak_memory_gib > run.tenant.pod.requests.memory_gib);
-    let host_memory_gib = (uses_more && to.is_resized()).then(|| work.needs().memory_gib);
+        workload.gpu_runs().any(|run| run.holder.pod.app_metrics.peak_memory_gib > run.holder.pod.requests.memory_gib);
+    let host_memory_gib = (uses_more && to.is_resized()).then(|| workload.needs().memory_gib);
 
     let part = match (&to.division, gpus) {
-        (Division::Sliced(replicas), _) => format!(", {replicas} pods to a card"),
+        (Division::Sliced(replicas), _) => format!(", {replicas} pods to a GPU"),
         (_, Some(Gpus::Instance(profile))) => format!(", as {profile} instances"),
         _ => String::new(),
     };
@@ -77,16 +78,16 @@ pub(super) fn fit(settings: &Settings) -> String {
     )
 }
 
-fn memory_flag(contrast: &Contrast, work: usize, to: &NodeKind, gpus: Option<Gpus>) -> Option<(Server, f64)> {
-    let work = &contrast.estate.works[work];
+fn memory_flag(replays: &StepReplays, workload: usize, to: &NodeKind, gpus: Option<Gpus>) -> Option<(Server, f64)> {
+    let workload = &replays.pool_group.workloads[workload];
     let memory = match gpus {
         Some(Gpus::Instance(profile)) => Some(Mebibytes(u32::from(profile.memory_gb) * 1024)),
         _ => to.machine.gpu.memory,
     };
-    let share = memory.and_then(|memory| work.share_of(memory, contrast.estate.settings));
+    let share = memory.and_then(|memory| workload.share_of(memory, replays.pool_group.settings));
     let fraction = match to.division {
         Division::Sliced(_) => share?,
         _ => share.unwrap_or(USUAL_FRACTION).clamp(USUAL_FRACTION, MOST_FRACTION),
     };
-    Some((work.reserving_server()?, fraction))
+    Some((workload.reserving_server()?, fraction))
 }

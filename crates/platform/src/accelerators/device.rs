@@ -7,7 +7,7 @@ pub struct Device {
     /// What the series tells of it, which may be less than its metric promises.
     pub field: &'static Field,
     /// What names the physical GPU wherever it is scraped.
-    pub card: Option<Name>,
+    pub gpu: Option<Name>,
     /// The GPU's number on its node.
     pub index: Option<Name>,
     /// The ID and the profile of a MIG instance.

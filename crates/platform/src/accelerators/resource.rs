@@ -6,9 +6,9 @@ use model::MigProfile;
 pub enum Resource {
     Cpu,
     Memory,
-    /// A card, a replica or a MIG instance: the node's configuration says which.
+    /// A GPU, a replica or a MIG instance: the node's configuration says which.
     Gpu,
-    /// A replica, under the name that sets it apart from whole cards.
+    /// A replica, under the name that sets it apart from whole GPUs.
     SharedGpu,
     Mig(MigProfile),
     HamiMemory,

@@ -19,7 +19,7 @@ pub enum Signal {
     Temperature,
     /// The code of the latest XID error.
     Error,
-    /// Any other field. It only shows that its card exists.
+    /// Any other field. It only shows that its GPU exists.
     Presence,
 }
 
@@ -32,23 +32,23 @@ impl Signal {
         self <= Self::Decoder
     }
 
-    /// Whether it shows what a workload needs of a card.
+    /// Whether it shows what a workload needs of a GPU.
     pub fn is_profile(self) -> bool {
         matches!(self, Self::Tensor | Self::Dram | Self::MemoryUsed)
     }
 
-    /// Whether it shows a fault, which any card may have.
+    /// Whether it shows a fault, which any GPU may have.
     pub fn is_health(self) -> bool {
         matches!(self, Self::Temperature | Self::Error)
     }
 
-    /// Whether it serves only to learn the size of a card.
-    pub fn is_card_size(self) -> bool {
+    /// Whether it serves only to learn the size of a GPU.
+    pub fn is_gpu_size(self) -> bool {
         matches!(self, Self::MemoryFree | Self::MemoryReserved | Self::MemoryTotal)
     }
 
     /// Whether MIG lacks it. Some versions report it there as a constant zero.
-    pub fn is_whole_card_only(self) -> bool {
+    pub fn is_whole_gpu_only(self) -> bool {
         matches!(self, Self::Utilization | Self::MemoryCopy)
     }
 }
@@ -81,5 +81,5 @@ pub(super) const fn field(name: &'static str, signal: Signal, unit: Unit) -> Fie
     Field { name, signal, unit }
 }
 
-/// Stands for any field that only shows that its card exists.
+/// Stands for any field that only shows that its GPU exists.
 pub(super) static PRESENCE: Field = field("", Signal::Presence, Unit::Other);

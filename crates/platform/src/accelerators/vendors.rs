@@ -153,13 +153,13 @@ fn amd_resource(name: &str) -> Option<Resource> {
 fn nvidia_device(field: &'static Field, labels: &Labels) -> Option<Device> {
     let id = labels.first_of(&["GPU_I_ID", "gpu_i_id"]).cloned();
     let profile = labels.first_of(&["GPU_I_PROFILE", "gpu_i_profile"]).and_then(|name| MigProfile::find(name));
-    if id.is_some() && (profile.is_none() || field.signal.is_whole_card_only()) {
+    if id.is_some() && (profile.is_none() || field.signal.is_whole_gpu_only()) {
         return None;
     }
     let uuid = labels.first_of(&["UUID", "uuid", "gpu_uuid"]);
     Some(Device {
         field,
-        card: uuid.map(|uuid| uuid.strip_prefix("gpu-").map_or(uuid.clone(), |rest| format!("GPU-{rest}").into())),
+        gpu: uuid.map(|uuid| uuid.strip_prefix("gpu-").map_or(uuid.clone(), |rest| format!("GPU-{rest}").into())),
         index: labels.get("gpu").cloned(),
         instance: id.zip(profile),
         model: labels.first_of(&["modelName", "model_name", "modelname"]).cloned(),
@@ -168,8 +168,8 @@ fn nvidia_device(field: &'static Field, labels: &Labels) -> Option<Device> {
     })
 }
 
-/// The partitions of a card have numbers and UUIDs of their own, and share only its serial number. The first
-/// has the whole card's activity, and each has its own memory.
+/// The partitions of a GPU have numbers and UUIDs of their own, and share only its serial number. The first
+/// has the whole GPU's activity, and each has its own memory.
 fn amd_device(field: &'static Field, labels: &Labels) -> Option<Device> {
     let get = |key: &str| labels.get(key).cloned();
     let is_partition = get("gpu_compute_partition_type")
@@ -177,12 +177,12 @@ fn amd_device(field: &'static Field, labels: &Labels) -> Option<Device> {
     // A virtual function has a placeholder for a serial number.
     let serial = get("serial_number").filter(|serial| serial.trim_matches(['0', 'x']).len() > 3);
     let partition = get("gpu_partition_id").filter(|_| is_partition && serial.is_some());
-    let is_of_card = partition.as_deref().is_none_or(|id| id == "0" && field.signal.is_activity());
+    let is_of_gpu = partition.as_deref().is_none_or(|id| id == "0" && field.signal.is_activity());
     // `card_model` is often a part number, and the node's labels then say more.
     let model = get("card_model").filter(|model| Gpu::identify(model, None).spec.is_some());
     Some(Device {
-        field: if is_of_card { field } else { &PRESENCE },
-        card: match (&partition, serial) {
+        field: if is_of_gpu { field } else { &PRESENCE },
+        gpu: match (&partition, serial) {
             (Some(_), serial) => serial,
             // The two dies of an MI250 are two devices with one serial number.
             (None, Some(serial)) => Some(format!("{serial}/{}", get("gpu_id").unwrap_or_default()).into()),

@@ -16,7 +16,7 @@ impl Draft<'_> {
         let terms = &mut self.terms;
         let is_key = |term: &Term| matches!(term, Key(_) | Keys(_) | Who | Label(_) | Kind(_));
         let is_of_nodes = asks_of_nodes(terms);
-        let is_of_cards_by_node = !is_of_nodes && terms.any(|term| matches!(term, Key("node") | Keys("node")));
+        let is_of_gpus_by_node = !is_of_nodes && terms.any(|term| matches!(term, Key("node") | Keys("node")));
         let is_figure = |term: &Term| {
             matches!(term, Money | Hours | Share | Most | Least | Top | Worst | Amount(_) | Percent(_) | By | Per)
         };
@@ -25,7 +25,7 @@ impl Draft<'_> {
         };
         let asks_amount = terms.all.iter().any(|found| found.lead.iter().any(|word| word == "much"))
             || (terms.has(&HowMany) && !terms.any(is_key) && !terms.has(&Part(P::Bucket("failed"))));
-        let is_cost = terms.any(is_figure) || terms.any(is_other_key) || asks_amount || is_of_cards_by_node;
+        let is_cost = terms.any(is_figure) || terms.any(is_other_key) || asks_amount || is_of_gpus_by_node;
         let is_rule = |term: &Term| matches!(term, Rule(_)) || !is_cost;
         let mut rules = terms.take_each(|term| rule_of(term, is_of_nodes).filter(|_| is_rule(term)));
         rules.dedup();
@@ -55,7 +55,7 @@ impl Draft<'_> {
             Which,
             Gpus,
             Money,
-            Dear,
+            Expensive,
             Part(P::Waste),
             Most,
             Top,

@@ -37,7 +37,7 @@ impl Draft<'_> {
             Why,
             Explain,
             Money,
-            Dear,
+            Expensive,
             Gpus,
             Which,
             By,

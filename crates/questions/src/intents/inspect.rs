@@ -31,7 +31,7 @@ impl Draft<'_> {
             Why,
             Explain,
             Money,
-            Dear,
+            Expensive,
             Gpus,
             Usage,
             Utilization,

@@ -150,10 +150,10 @@ impl Draft<'_> {
     }
 }
 
-/// `which nodes have idle GPUs` is about their cards.
+/// `which nodes have idle GPUs` is about their GPUs.
 fn asks_of_nodes(terms: &Terms) -> bool {
-    let is_of_cards = |pair: &[Found]| pair[0].term == Part(P::Bucket("idle")) && pair[1].term == Gpus;
-    terms.any(|term| matches!(term, Key("node") | Keys("node"))) && !terms.all.windows(2).any(is_of_cards)
+    let is_of_gpus = |pair: &[Found]| pair[0].term == Part(P::Bucket("idle")) && pair[1].term == Gpus;
+    terms.any(|term| matches!(term, Key("node") | Keys("node"))) && !terms.all.windows(2).any(is_of_gpus)
 }
 
 /// `what would`, and not `could you`.

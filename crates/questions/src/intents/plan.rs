@@ -116,7 +116,7 @@ fn check_direction(terms: &Terms, is_action: impl Fn(&Term) -> bool) -> Result<(
         return Err(Refusal::new("did", "is about the past. Ask what changed, or what would be saved"));
     }
     let is_verb = |found: &Found| matches!(found.term, Verb | Adding | Removing);
-    for (place, verb) in terms.all.iter().enumerate().filter(|(_, found)| is_verb(*found)) {
+    for (place, verb) in terms.all.iter().enumerate().filter(|(_, found)| is_verb(found)) {
         let Some(object) =
             terms.all[place + 1..].iter().take_while(|found| !is_verb(found)).find(|found| is_action(&found.term))
         else {

@@ -15,17 +15,18 @@ pub(super) fn take_measure(
     is_of_unit: bool,
     rows: &Rows,
 ) -> Result<(Measure, Option<bool>), Refusal> {
-    use Term::{Average, Best, Dear, Gpus, Hours, Least, Money, Most, Top, Usage, Utilization, Worst};
+    use Term::{Average, Best, Expensive, Gpus, Hours, Least, Money, Most, Top, Usage, Utilization, Worst};
     let has_percent = bounds.iter().any(|bound| matches!(bound.of, Term::Percent(_)));
     let has_amount = bounds.iter().any(|bound| !matches!(bound.of, Term::Percent(_)));
     let mut is_most =
         terms.take_one(|other| [Least, Most].iter().position(|term| term == other)).map(|index| index == 1);
     let is_top = terms.take(&[Top]);
     if is_of_unit {
-        is_most =
-            is_most.or((terms.has(&Dear) && rows.is_given).then_some(true)).or(terms.take(&[Best]).then_some(false));
+        is_most = is_most
+            .or((terms.has(&Expensive) && rows.is_given).then_some(true))
+            .or(terms.take(&[Best]).then_some(false));
         // `the most tokens` is no question of what they cost.
-        if !terms.take(&[Money, Dear]) && (is_most.is_some() || is_top) {
+        if !terms.take(&[Money, Expensive]) && (is_most.is_some() || is_top) {
             return Err(Refusal::of_all("rows can be ranked by the cost of a unit, but not by their number"));
         }
         terms.take(&[Average, Gpus, Term::Rate, Usage]);
@@ -44,7 +45,7 @@ pub(super) fn take_measure(
     let is_underused = is_most != Some(false) && terms.take(&[Term::Underused]);
     // In `the least utilized that cost over $500`, the money is the bound's.
     let is_of_amount =
-        terms.any(|term| matches!(term, Dear | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
+        terms.any(|term| matches!(term, Expensive | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
     if is_underused && is_of_amount && !has_percent {
         terms.all.push(Found {
             term: Term::Part(Part::Bucket("underused")),
@@ -67,13 +68,15 @@ pub(super) fn take_measure(
     }
     let part = terms.take_one(|term| if let Term::Part(part) = term { Some(*part) } else { None });
     let is_worst = !terms.has(&Money) && terms.take(&[Worst]) || part.is_some() && terms.take(&[Worst]);
-    let (part, is_dear) = (part.unwrap_or(if is_worst { Part::Unused } else { Part::All }), terms.take(&[Dear]));
-    let is_most = is_most.or((is_top || is_worst || (is_dear && rows.is_given)).then_some(true));
+    let (part, is_expensive) =
+        (part.unwrap_or(if is_worst { Part::Unused } else { Part::All }), terms.take(&[Expensive]));
+    let is_most = is_most.or((is_top || is_worst || (is_expensive && rows.is_given)).then_some(true));
     // `burning the most hours` is not about money.
     if terms.has(&Hours) {
         terms.all.retain(|found| !found.text.starts_with("burn"));
     }
-    let is_money = terms.take(&[Money]) || is_dear || bounds.iter().any(|bound| matches!(bound.of, Term::Amount(_)));
+    let is_money =
+        terms.take(&[Money]) || is_expensive || bounds.iter().any(|bound| matches!(bound.of, Term::Amount(_)));
     let is_hours = (!is_money || is_most.is_none() && !has_amount) && terms.take(&[Hours]);
     let (names_gpus, is_usage) = (terms.take(&[Gpus]), terms.take(&[Usage]));
     let measure = if terms.take(&[Term::Share]) {

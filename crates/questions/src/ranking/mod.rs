@@ -43,12 +43,12 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     let measure = match measure {
         Measure::Hours(part) if is_counted && part != Part::All && bounds.is_empty() => Measure::Cost(part),
         // `what does an H100 cost`.
-        Measure::Cost(Part::All) if !rows.is_given && is_of_one_card(filters) => Measure::Rate,
+        Measure::Cost(Part::All) if !rows.is_given && is_of_one_gpu(filters) => Measure::Rate,
         other => other,
     };
-    let names_card = filters.all.iter().any(|condition| condition.key == "gpu-model")
+    let names_gpu = filters.all.iter().any(|condition| condition.key == "gpu-model")
         || rows.keys.iter().any(|key| key == "gpu-model");
-    if measure == Measure::Rate && is_hourly && !names_card {
+    if measure == Measure::Rate && is_hourly && !names_gpu {
         return Err(Refusal::new("hour", "could be of the clock or of a GPU. Ask for a day's cost, or `per GPU hour`"));
     }
     let has_part = matches!(measure, Measure::Cost(part) if part != Part::All);
@@ -169,7 +169,7 @@ fn check_share(terms: &Terms) -> Result<(), Refusal> {
     }
 }
 
-fn is_of_one_card(filters: &Filters) -> bool {
+fn is_of_one_gpu(filters: &Filters) -> bool {
     let is_one = |found: &Found| found.lead.last().is_some_and(|word| word == "a" || word == "an");
     matches!(&filters.all[..], [only] if only.key == "gpu-model" && !only.is_excluded && is_one(&only.first))
 }

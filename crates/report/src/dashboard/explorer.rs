@@ -80,12 +80,12 @@ fn figures(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) 
     tiles([
         (
             "Spent",
-            context.purse.cost(total.amount),
+            context.money_format.cost(total.amount),
             format!("In {}", counted(rows.len() + omitted_rows, if by.len() == 1 { "row" } else { "combination" })),
         ),
         ("Unused", context.unused(total), UNUSED.to_owned()),
         ("Utilization", percent(total.utilization), "Of the GPUs that pods held".to_owned()),
-        ("GPU-hours", hours(total.amount.gpu_hours), "Cards times hours".to_owned()),
+        ("GPU-hours", hours(total.amount.gpu_hours), "GPUs times hours".to_owned()),
     ])
 }
 

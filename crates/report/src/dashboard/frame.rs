@@ -11,7 +11,7 @@ const PAGES: [(&str, &str, &str); 7] = [
     ("Overview", "", ""),
     ("Explore", "explore", "timeline"),
     ("Teams", "teams", "team"),
-    ("Cards", "cards", "cards"),
+    ("GPUs", "cards", "cards"),
     ("Findings", "findings", "findings"),
     ("Plan", "plan", "plan"),
     ("Compare", "compare", "compare"),

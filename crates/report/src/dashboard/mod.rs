@@ -1,16 +1,16 @@
 //! The pages that `serve` shows. A page is a [`Screen`], which is made from documents, in a frame that tells their age.
 
 mod ask;
-mod cards;
 mod explorer;
 mod frame;
+mod gpus;
 
 use maud::{Markup, html};
 
 pub use self::ask::{asked, examples, unclear};
-pub use self::cards::cards;
 pub use self::explorer::{explorer, next_key, teams};
 pub use self::frame::{Freshness, framed, sign_in};
+pub use self::gpus::gpus;
 use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
 use crate::html;
 use crate::html::parts::{Context, Width, choices, gaps, notices, panel, with_code};

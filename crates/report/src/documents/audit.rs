@@ -20,7 +20,7 @@ pub struct Audit {
     pub waste: Amount,
     /// The bill by what it was spent on.
     pub buckets: Buckets,
-    /// The indicators, by name.
+    /// The KPIs, by name.
     pub kpis: IndexMap<&'static str, Kpi>,
     /// The bill by local hour of the day, for the hours that the window has.
     pub by_hour_of_day: Vec<HourOfDay>,
@@ -36,7 +36,7 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// The rules that `findings` are narrowed to. Empty for all.
     pub rules: Vec<&'static str>,
-    /// The books held against the bill. Null without one.
+    /// The ledger held against the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// The commitments that were not used up. Empty under a filter.
     pub unused_commitments: Vec<UnusedCommitment>,
@@ -60,7 +60,7 @@ pub struct Slice {
     pub cluster: String,
     /// The pool.
     pub pool: String,
-    /// The model of the cards.
+    /// The model of the GPUs.
     pub gpu_model: String,
     /// `on-demand`, `spot` or `reserved`.
     pub capacity_type: String,
@@ -82,7 +82,7 @@ pub struct Fleet {
     pub mean_gpus: f64,
 }
 
-/// An indicator and its target.
+/// A KPI and its target.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Kpi {
     /// Null if it can't be computed.

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Amount;
 
-/// The books held against a bill, for the whole fleet whatever the filter. All money is amortized, and in the window.
+/// The ledger held against a bill, for the whole fleet whatever the filter. All money is amortized, and in the window.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct Reconciliation {
     /// `FOCUS`, `CUR`, or both.
@@ -14,7 +14,7 @@ pub struct Reconciliation {
     pub gpu_rows: u64,
     /// All that it charges for GPUs: `matched`, `outside_history`, `unmatched` and `unused_commitment`.
     pub billed: f64,
-    /// What it charges for time that the history has. With `unbilled_time` and `unbilled`, that is the books' total.
+    /// What it charges for time that the history has. With `unbilled_time` and `unbilled`, that is the ledger' total.
     pub matched: f64,
     /// What it charges for the same nodes at other times: as they start, as they stop, or where there is no data.
     pub outside_history: f64,
@@ -29,7 +29,7 @@ pub struct Reconciliation {
     pub unbilled_time: f64,
     /// The nodes that are in no row, at their other prices.
     pub unbilled: Amount,
-    /// Each machine with GPUs that is no node, the dearest first.
+    /// Each machine with GPUs that is no node, the most expensive first.
     pub unmatched_resources: Vec<UnmatchedResource>,
     /// Each node that is in no row.
     pub unbilled_nodes: Vec<UnbilledNode>,

@@ -3,7 +3,7 @@ use serde::Serialize;
 
 use super::{Amount, Buckets, Header};
 
-/// Every card of every node.
+/// Every GPU of every node.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Cards {
     /// The common fields.
@@ -27,7 +27,7 @@ pub struct NodeCards {
     pub pool: String,
     /// Its name.
     pub name: String,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu_model: String,
     /// Whether it was there as its cluster's data ends.
     pub present: bool,
@@ -36,11 +36,11 @@ pub struct NodeCards {
     pub amount: Amount,
     /// What that was spent on.
     pub buckets: Buckets,
-    /// Its physical cards.
+    /// Its physical GPUs.
     pub cards: Vec<Card>,
 }
 
-/// One physical card.
+/// One physical GPU.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Card {
     /// Null if it has no telemetry.

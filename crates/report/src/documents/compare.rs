@@ -16,7 +16,7 @@ pub struct Comparison {
     pub total: Movement,
     /// Each team, the largest change first.
     pub teams: Vec<TeamMovement>,
-    /// Each indicator.
+    /// Each KPI.
     pub kpis: IndexMap<String, BeforeAndAfter>,
     /// The findings that only the later window has.
     pub new_findings: Vec<FindingInBrief>,
@@ -46,7 +46,7 @@ pub struct Movement {
     pub hours: f64,
     /// From other rates for the same GPU model and capacity type.
     pub rate: f64,
-    /// From hours that lie on dearer or cheaper models and capacity types, at the earlier rates.
+    /// From hours that lie on more expensive or cheaper models and capacity types, at the earlier rates.
     pub mix: f64,
 }
 

@@ -9,7 +9,7 @@ pub struct Digest {
     /// The common fields.
     #[serde(flatten)]
     pub header: Header,
-    /// The dearest first.
+    /// The most expensive first.
     pub teams: Vec<TeamDigest>,
 }
 
@@ -32,7 +32,7 @@ pub struct TeamDigest {
     pub utilization: Option<f64>,
     /// The finding about its workloads with the most at stake, of those that are not intended.
     pub largest_finding: Option<Finding>,
-    /// Its workloads whose GPUs were all idle from midnight to six, the dearest first.
+    /// Its workloads whose GPUs were all idle from midnight to six, the most expensive first.
     pub overnight: Vec<Overnight>,
 }
 
@@ -43,7 +43,7 @@ pub struct Overnight {
     pub subject: Subject,
     /// How many nights.
     pub nights: usize,
-    /// The cards that it held while it was idle, on average.
+    /// The GPUs that it held while it was idle, on average.
     pub gpus: f64,
     /// All its long idle stretches, by night or day.
     pub idle: Amount,

@@ -70,7 +70,7 @@ pub struct Gap {
 /// GPU time and its cost.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Amount {
-    /// Physical cards times hours.
+    /// Physical GPUs times hours.
     pub gpu_hours: f64,
     /// The cost of the GPU-hours that have a price.
     pub cost: f64,

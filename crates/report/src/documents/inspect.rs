@@ -35,7 +35,7 @@ impl Inspection {
 /// Time on like machines at one price: `hours` times `share` times `gpu_hour` is its cost.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Charge {
-    /// The model of the cards.
+    /// The model of the GPUs.
     pub gpu_model: String,
     /// The machine, where known.
     pub instance_type: Option<String>,
@@ -45,9 +45,9 @@ pub struct Charge {
     pub nodes: usize,
     /// The hours of its pods there, or of the nodes, summed.
     pub hours: f64,
-    /// The cards that each paid for, on average.
+    /// The GPUs that each paid for, on average.
     pub share: f64,
-    /// The price of a card for an hour. Null if there is none.
+    /// The price of a GPU for an hour. Null if there is none.
     pub gpu_hour: Option<f64>,
     /// `settings`, `instance-type`, `shape`, `median` or `unpriced`.
     pub source: &'static str,
@@ -69,11 +69,11 @@ pub struct Point {
     pub from: String,
     /// The first moment after it.
     pub to: String,
-    /// The cards that were held, on average.
+    /// The GPUs that were held, on average.
     pub requested_gpus: f64,
-    /// The cards' worth that was utilized.
+    /// The GPUs' worth that was utilized.
     pub used_gpus: Option<f64>,
-    /// The most memory in use on one card.
+    /// The most memory in use on one GPU.
     pub memory_gib: Option<f64>,
     /// The highest temperature.
     pub celsius: Option<f64>,

@@ -73,7 +73,7 @@ pub struct StepFigures {
     pub monthly_saving: f64,
     /// What it would save alone. These overlap: never sum them.
     pub standalone_monthly_saving: f64,
-    /// A mean over the window: the cards of removed nodes less new ones of that model, and holdings ended on the rest.
+    /// A mean over the window: the GPUs of removed nodes less new ones of that model, and holdings ended on the rest.
     pub gpus_freed: f64,
     /// A rough guess at the work, from the action and the number of its subjects.
     pub effort_hours: f64,

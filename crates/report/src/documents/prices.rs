@@ -35,13 +35,13 @@ pub struct NodePrice {
     pub instance_type: Option<String>,
     /// `on-demand`, `spot` or `reserved`.
     pub capacity_type: &'static str,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu_model: String,
-    /// Its physical cards.
+    /// Its physical GPUs.
     pub gpus: u32,
     /// Its price for an hour. Null if none was found.
     pub node_hour: Option<f64>,
-    /// The price of one card for an hour.
+    /// The price of one GPU for an hour.
     pub gpu_hour: Option<f64>,
     /// `bill`, `settings`, `instance-type`, `shape`, `median` or `unpriced`.
     pub source: &'static str,
@@ -82,11 +82,11 @@ pub struct Listing {
     pub region: String,
     /// The instance type. `n1:vcpu`, `n1:gib` and `n1:MODEL` are the parts of a Google N1 machine.
     pub instance_type: String,
-    /// The model of its cards, where known.
+    /// The model of its GPUs, where known.
     pub gpu_model: Option<String>,
-    /// Its cards; a fraction for a virtual GPU.
+    /// Its GPUs; a fraction for a virtual GPU.
     pub gpus: Option<f64>,
-    /// Its processors.
+    /// Its CPUs.
     pub vcpus: Option<f64>,
     /// Its memory.
     pub memory_gib: Option<f64>,

@@ -19,11 +19,11 @@ pub struct Statement {
     pub closed_at: Option<String>,
     /// The sum of all teams.
     pub total: Charges,
-    /// The dearest first. `(unallocated)` pays for pools with no tenant, and `(unused commitment)` for that.
+    /// The most expensive first. `(unallocated)` pays for pools with no holder, and `(unused commitment)` for that.
     pub teams: Vec<TeamCharges>,
     /// The lines that the teams' charges are the sums of.
     pub lines: Vec<Line>,
-    /// The books held against the bill. Null without one.
+    /// The ledger held against the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// What was known of this month, and then of each closed one that it checked for corrections.
     pub bases: Vec<Basis>,
@@ -120,7 +120,7 @@ pub enum LineKind {
     Direct,
     /// A team's part of time that no pod held.
     Shared,
-    /// Such time in a pool with no tenant.
+    /// Such time in a pool with no holder.
     Unallocated,
     /// A commitment that was not used.
     UnusedCommitment,
@@ -141,7 +141,7 @@ pub struct LineNode {
     pub provider: Option<String>,
     /// Its region.
     pub region: Option<String>,
-    /// The model of its cards.
+    /// The model of its GPUs.
     pub gpu_model: String,
     /// The line's part of all its time.
     pub share: f64,

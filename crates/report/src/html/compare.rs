@@ -15,25 +15,26 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
     let Comparison { header, against, total, teams, savings, .. } = comparison;
     let larger = if total.before.cost > total.after.cost { total.before } else { total.after };
     let (context, mut rest) = (Context::new(header, larger, here), Page::default());
-    let purse = context.purse;
-    comparison.add_what_follows(&mut rest, MOST_ROWS, purse, "The JSON has them.");
+    let money_format = context.money_format;
+    comparison.add_what_follows(&mut rest, MOST_ROWS, money_format, "The JSON has them.");
     let most = teams.iter().map(|team| team.movement.change.abs()).fold(total.change.abs(), f64::max);
     let is_priced = |movement: &Movement| movement.before.unpriced_gpu_hours + movement.after.unpriced_gpu_hours == 0.0;
-    let change =
-        |movement: &Movement| if is_priced(movement) { purse.signed(movement.change) } else { "unknown".to_owned() };
+    let change = |movement: &Movement| {
+        if is_priced(movement) { money_format.signed(movement.change) } else { "unknown".to_owned() }
+    };
     let row = |name: Markup, movement: &Movement| {
         let piece = if movement.change > 0.0 {
             ("over", most, movement.change)
         } else {
             ("saved", most + movement.change, -movement.change)
         };
-        let mut cells = vec![name, text(purse.cost(movement.before)), text(purse.cost(movement.after))];
+        let mut cells = vec![name, text(money_format.cost(movement.before)), text(money_format.cost(movement.after))];
         cells.extend([
             bar(most * 2.0, [("ink", most * 0.997, most * 0.006), piece]),
             html! { strong { (change(movement)) } },
         ]);
-        let causes = apportioned(&[movement.hours, movement.rate, movement.mix], purse.decimals);
-        cells.extend(causes.into_iter().map(|amount| text(purse.signed(amount))));
+        let causes = apportioned(&[movement.hours, movement.rate, movement.mix], money_format.decimals);
+        cells.extend(causes.into_iter().map(|amount| text(money_format.signed(amount))));
         cells
     };
     let team =
@@ -55,8 +56,8 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
     html! {
         p.notice { "Against " (against.title) "." }
         (tiles([
-            ("Before", purse.cost(total.before), format!("{} GPU-hours", hours(total.before.gpu_hours))),
-            ("After", purse.cost(total.after), format!("{} GPU-hours", hours(total.after.gpu_hours))),
+            ("Before", money_format.cost(total.before), format!("{} GPU-hours", hours(total.before.gpu_hours))),
+            ("After", money_format.cost(total.after), format!("{} GPU-hours", hours(total.after.gpu_hours))),
             ("Change", change(total), share),
             ("Steps no longer planned", made.to_string(), format!("Of {} in the earlier plan", savings.len())),
         ]))

@@ -51,7 +51,7 @@ fn particulars(finding: &Finding, rules: &[Explanation], context: Context) -> Ma
             p { (context.subject(&finding.subject)) }
             dl.facts { @for (name, value) in figures { div { dt { (spaced(name)) } dd { (figure(value)) } } } }
             @for (name, rows) in lists { (evidence_table(name, rows.as_array().map_or(&[], Vec::as_slice))) }
-            @if let Some(estimate) = &finding.estimate { p { "An estimate: it saves " (context.purse.money(estimate.saving)) " " (estimate.basis) "." } }
+            @if let Some(estimate) = &finding.estimate { p { "An estimate: it saves " (context.money_format.money(estimate.saving)) " " (estimate.basis) "." } }
             @if let Some(rule) = rules.iter().find(|rule| rule.rule == finding.rule) { p { strong { "The fix. " } (with_code(rule.fix)) } }
         }
     }

@@ -9,7 +9,7 @@ use crate::documents::{Audit, Budget, Explanation, Kpi, Profile, Total};
 use crate::page::Page;
 use crate::pages::audit::meaning;
 use crate::pages::{bill, units};
-use crate::words::{apportioned, counted, hours, indicator, percent};
+use crate::words::{apportioned, counted, hours, kpi_format, percent};
 
 /// On a page that links to the rest, and in a file that must stay small.
 const MOST_FINDINGS: [usize; 2] = [5, 100];
@@ -22,9 +22,9 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
     }
     let payer = profile.payers.first().and_then(|row| row.key.keys().next()).map_or("team", String::as_str);
     let mut rest = Page::default();
-    units::models(&mut rest, &audit.models[..audit.models.len().min(MOST_STEPS[1])], context.purse);
-    bill::commitments(&mut rest, &audit.unused_commitments, context.purse);
-    bill::reconciliation(&mut rest, audit.bill.as_ref(), context.purse.currency);
+    units::models(&mut rest, &audit.models[..audit.models.len().min(MOST_STEPS[1])], context.money_format);
+    bill::commitments(&mut rest, &audit.unused_commitments, context.money_format);
+    bill::reconciliation(&mut rest, audit.bill.as_ref(), context.money_format.currency);
     let more =
         |words: &str, path: &str| html! { @if let Some(here) = here { p.more { a href=(here.at(path)) { (words) } } } };
     let steps = audit.plan.as_ref().filter(|headline| !headline.steps.is_empty()).map_or_else(
@@ -42,7 +42,7 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
             (panel(Width::Half, "What the plan saves", &format!("In a month, each step after those above it.{}", plan::whole_nodes(&audit.header)), steps))
             (panel(Width::Half, "Requested against used", "The workloads that paid most for what they did not use.", spenders::least_used(&profile.least_used, context)))
             (panel(Width::TwoThirds, "Largest findings", findings::OVERLAP, found))
-            (panel(Width::Third, "Indicators", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
+            (panel(Width::Third, "KPIs", "", html! { @for (name, kpi) in &audit.kpis { (standing(name, kpi, context)) } }))
             (budgets(audit, context))
             (blocks::panels(&rest, Width::Whole))
             (gaps(&audit.header.gaps))
@@ -77,16 +77,16 @@ fn headline(Audit { header, total, waste, fleet, kpis, plan, .. }: &Audit, conte
         (percent(Some(ratio)), format!("Of held GPUs. The target is {target}"))
     });
     let saved = plan.as_ref().map_or(unknown("A plan needs a whole window of history"), |headline| {
-        let purse = crate::pages::plan::purse(context.purse.currency, &headline.totals);
+        let money_format = crate::pages::plan::money_format(context.money_format.currency, &headline.totals);
         let of = if header.filters.is_empty() {
-            format!("Of {}", purse.cost(headline.totals.today()))
+            format!("Of {}", money_format.cost(headline.totals.today()))
         } else {
             "On the nodes that it uses".to_owned()
         };
-        (purse.cost(headline.totals.saving()), format!("{of}, in {}", counted(headline.steps.len(), "step")))
+        (money_format.cost(headline.totals.saving()), format!("{of}, in {}", counted(headline.steps.len(), "step")))
     });
     tiles([
-        ("Spent", format!("{about}{}", context.purse.cost(*total)), size),
+        ("Spent", format!("{about}{}", context.money_format.cost(*total)), size),
         ("Wasted", wasted.0, wasted.1),
         ("Utilization", utilized.0, utilized.1),
         ("To save each month", saved.0, saved.1),
@@ -112,12 +112,12 @@ fn buckets(audit: &Audit, Total { buckets, amount, .. }: &Total, context: Contex
 }
 
 fn standing(name: &str, kpi: &Kpi, context: Context) -> Markup {
-    let (title, figure) = indicator(name, context.purse);
+    let (title, figure) = kpi_format(name, context.money_format);
     let goal = kpi
         .target
         .map_or(format!("It should be {}", kpi.goal), |target| format!("Target: {} {}", kpi.goal, figure(target)));
     html! {
-        div.indicator {
+        div.kpi {
             span { (title) } strong { (kpi.value.map_or("–".to_owned(), &figure)) }
             @if let Some((value, target)) = kpi.value.zip(kpi.target) {
                 @let whole = if name == "time_to_deploy" { value.max(target) * 1.25 } else { value.max(1.0) };
@@ -139,7 +139,7 @@ fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
         |budget: &&Budget| header.filters.is_empty() || header.filters.contains(&format!("team={}", budget.team));
     let shown: Vec<&Budget> = budgets.iter().filter(is_shown).collect();
     let row = |budget: &&Budget| {
-        let (money, forecast) = (|amount| text(context.purse.money(amount)), budget.forecast.unwrap_or(0.0));
+        let (money, forecast) = (|amount| text(context.money_format.money(amount)), budget.forecast.unwrap_or(0.0));
         let pieces = [
             ("blank", 0.0, budget.monthly),
             ("accent", 0.0, forecast.min(budget.monthly)),

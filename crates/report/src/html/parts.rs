@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::Link;
 use crate::documents::{Amount, Gap, Header, Subject, Total};
-use crate::words::{Purse, apportioned, compact, hours};
+use crate::words::{MoneyFormat, apportioned, compact, hours};
 
 pub(crate) const UNUSED: &str = "Waste, and what was underused";
 /// Marks an estimate. Beside digits, `~` passes for a minus.
@@ -13,7 +13,7 @@ pub(crate) const ABOUT: &str = "≈";
 /// What a page's figures have in common.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    pub purse: Purse<'a>,
+    pub money_format: MoneyFormat<'a>,
     /// Where nothing has a price, charts are of hours.
     pub is_priced: bool,
     /// The page itself. A file has none, and no links.
@@ -23,7 +23,7 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(header: &'a Header, total: Amount, here: Option<&'a Link>) -> Self {
         let is_priced = total.cost > 0.0 || total.unpriced_gpu_hours == 0.0;
-        Self { purse: Purse::fitting(&header.currency, total.cost), is_priced, here }
+        Self { money_format: MoneyFormat::fitting(&header.currency, total.cost), is_priced, here }
     }
 
     pub fn weight(self, amount: &Amount) -> f64 {
@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn figure(self, amount: &Amount) -> String {
-        if self.is_priced { self.purse.cost(*amount) } else { format!("{} h", hours(amount.gpu_hours)) }
+        if self.is_priced { self.money_format.cost(*amount) } else { format!("{} h", hours(amount.gpu_hours)) }
     }
 
     /// What `total` is known not to have used.
@@ -42,18 +42,23 @@ impl<'a> Context<'a> {
             .filter(|(bucket, _)| !["used", "unmeasured"].contains(*bucket))
             .fold(Amount::default(), |sum, (_, amount)| sum + *amount);
         let is_known = total.utilization.is_some() || unused.gpu_hours > 0.0;
-        if is_known { self.purse.cost(Amount { cost: total.unused_cost, ..unused }) } else { "unknown".to_owned() }
+        if is_known {
+            self.money_format.cost(Amount { cost: total.unused_cost, ..unused })
+        } else {
+            "unknown".to_owned()
+        }
     }
 
     /// Rounded so that they add up to their total.
     pub fn figures<'b>(self, parts: impl Iterator<Item = &'b Amount> + Clone) -> Vec<String> {
-        let costs = apportioned(&parts.clone().map(|amount| amount.cost).collect::<Vec<_>>(), self.purse.decimals);
+        let costs =
+            apportioned(&parts.clone().map(|amount| amount.cost).collect::<Vec<_>>(), self.money_format.decimals);
         parts.zip(costs).map(|(amount, cost)| self.figure(&Amount { cost, ..*amount })).collect()
     }
 
     /// A weight, short enough for an axis.
     pub fn tick(self, weight: f64) -> String {
-        if self.is_priced { self.purse.around(&compact(weight)) } else { format!("{} h", compact(weight)) }
+        if self.is_priced { self.money_format.around(&compact(weight)) } else { format!("{} h", compact(weight)) }
     }
 
     /// `text`, which leads to the page that `target` makes of this one.

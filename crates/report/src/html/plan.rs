@@ -8,7 +8,7 @@ use super::{Link, blocks};
 use crate::Detail;
 use crate::documents::{Amount, Header, Plan, PlanTotals, StepFigures};
 use crate::page::Page;
-use crate::pages::plan::{describe, purse};
+use crate::pages::plan::{describe, money_format};
 use crate::words::{apportioned, counted, hours, number, percent};
 
 /// A plan of a large fleet has a step for each action and pool.
@@ -18,11 +18,11 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
     let PlanTotals { monthly_cost, monthly_saving, gpus_freed, .. } = plan.totals;
     let today = plan.totals.today();
     let context = Context::new(&plan.header, today, here);
-    let rounded = |amount: f64| apportioned(&[amount], context.purse.decimals)[0];
+    let rounded = |amount: f64| apportioned(&[amount], context.money_format.decimals)[0];
     let steps: Vec<&StepFigures> = plan.steps.iter().map(|step| &step.figures).collect();
     let effort: f64 = steps.iter().map(|step| step.effort_hours.ceil()).sum();
     let mut rest = Page::default();
-    plan.add_what_is_no_step(&mut rest, Detail::Brief, context.purse);
+    plan.add_what_is_no_step(&mut rest, Detail::Brief, context.money_format);
     let falls = html! {
         @if steps.is_empty() { (nothing("The plan has no step.")) } @else { (waterfall(&plan.totals, &steps, MOST_STEPS, context, true)) }
         @if !plan.without.is_empty() {
@@ -31,16 +31,16 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
         }
     };
     let explained = html! {
-        @for (place, (step, saving)) in plan.steps.iter().zip(plan.savings(context.purse)).enumerate().take(MOST_STEPS) {
+        @for (place, (step, saving)) in plan.steps.iter().zip(plan.savings(context.money_format)).enumerate().take(MOST_STEPS) {
             details.finding open[here.is_none() && place == 0] {
                 summary {
-                    strong.stake { (if context.is_priced { context.purse.money(saving) } else { "unpriced".to_owned() }) }
+                    strong.stake { (if context.is_priced { context.money_format.money(saving) } else { "unpriced".to_owned() }) }
                     span {
                         span.name { (place + 1) ". " (step.figures.summary) } " "
                         (badge(if step.figures.risk == "high" { "bad" } else { "plain" }, &format!("{} risk", step.figures.risk)))
                     }
                 }
-                @let page = { let mut page = Page::default(); describe(&mut page, step, saving, context.purse, Detail::Brief); page };
+                @let page = { let mut page = Page::default(); describe(&mut page, step, saving, context.money_format, Detail::Brief); page };
                 div.particulars { @for block in &page.0 { (blocks::block(block)) } }
             }
         }
@@ -58,8 +58,8 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
         @if !plan.only.is_empty() { p.notice { "What if: only " (plan.only.join(", ")) "." } }
         @for caveat in &plan.caveats { p.notice { (caveat) } }
         (tiles([
-            ("Saves", context.purse.cost(plan.totals.saving()), if today.unpriced_gpu_hours == 0.0 && monthly_cost > 0.0 { format!("A month, {} of the bill", percent(Some(monthly_saving / monthly_cost))) } else { "A month".to_owned() }),
-            ("The bill after it", context.purse.cost(Amount { cost: rounded(monthly_cost) - rounded(monthly_saving), ..today }), format!("A month, from {}", context.purse.cost(today))),
+            ("Saves", context.money_format.cost(plan.totals.saving()), if today.unpriced_gpu_hours == 0.0 && monthly_cost > 0.0 { format!("A month, {} of the bill", percent(Some(monthly_saving / monthly_cost))) } else { "A month".to_owned() }),
+            ("The bill after it", context.money_format.cost(Amount { cost: rounded(monthly_cost) - rounded(monthly_saving), ..today }), format!("A month, from {}", context.money_format.cost(today))),
             ("GPUs freed", hours(gpus_freed), "On average".to_owned()),
             ("Effort", format!("{} h", number(effort + 0.0, 0)), format!("A rough guess, for {}", counted(steps.len(), "step"))),
         ]))
@@ -85,21 +85,21 @@ pub(crate) fn waterfall(
     context: Context,
     is_wide: bool,
 ) -> Markup {
-    let (purse, today) = (purse(context.purse.currency, totals), totals.monthly_cost);
-    let savings = apportioned(&steps.iter().map(|step| step.monthly_saving).collect::<Vec<_>>(), purse.decimals);
+    let (money_format, today) = (money_format(context.money_format.currency, totals), totals.monthly_cost);
+    let savings = apportioned(&steps.iter().map(|step| step.monthly_saving).collect::<Vec<_>>(), money_format.decimals);
     let level = |name: &str, bill: f64| {
         vec![
             html! { strong { (name) } },
             bar(today, [("ink", 0.0, bill)]),
-            html! { strong { (purse.cost(Amount { cost: bill, ..totals.today() })) } },
+            html! { strong { (money_format.cost(Amount { cost: bill, ..totals.today() })) } },
             html! {},
         ]
     };
-    let mut bill = apportioned(&[today], purse.decimals)[0];
+    let mut bill = apportioned(&[today], money_format.decimals)[0];
     let mut rows = vec![level("Today", bill)];
     let mut fall = |name: Markup, saving: f64, is_estimate: bool, switch: Markup| {
         bill -= saving;
-        let figure = format!("{}{}", if is_estimate { ABOUT } else { "" }, purse.money(-saving));
+        let figure = format!("{}{}", if is_estimate { ABOUT } else { "" }, money_format.money(-saving));
         let figure =
             if today == 0.0 && totals.monthly_unpriced_gpu_hours > 0.0 { "unpriced".to_owned() } else { figure };
         rows.push(vec![name, bar(today, [("blank", 0.0, bill), ("saved", bill, saving)]), text(figure), switch]);

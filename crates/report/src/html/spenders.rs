@@ -61,7 +61,7 @@ pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) ->
         vec![
             name(row, context, |here| target(here, row)),
             bucket_bar(&total.buckets, most, |amount| context.weight(amount)),
-            html! { strong { (context.purse.cost(total.amount)) } },
+            html! { strong { (context.money_format.cost(total.amount)) } },
             text(percent((whole > 0.0).then(|| context.weight(&total.amount) / whole))),
             text(hours(total.amount.gpu_hours)),
             text(context.unused(total)),

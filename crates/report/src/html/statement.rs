@@ -7,26 +7,26 @@ use super::charts::{bar, legend, stacked};
 use super::parts::{Context, Width, gaps, panel, table, text, tiles};
 use crate::documents::{Charges, Statement};
 use crate::page::Page;
-use crate::words::{Purse, hours};
+use crate::words::{MoneyFormat, hours};
 
 pub(crate) fn body(statement: &Statement) -> Markup {
     let Statement { header, total, teams, .. } = statement;
-    let (purse, mut rest) =
-        (Purse { decimals: 2, ..Context::new(header, total.amount(), None).purse }, Page::default());
-    statement.add_what_follows(&mut rest, purse);
+    let (money_format, mut rest) =
+        (MoneyFormat { decimals: 2, ..Context::new(header, total.amount(), None).money_format }, Page::default());
+    statement.add_what_follows(&mut rest, money_format);
     let most = teams.iter().map(|team| team.charges.direct_cost + team.charges.shared_cost).fold(0.0, f64::max);
     let row = |name: Markup, charges: &Charges, whole: f64| {
         let figures = [
             hours(charges.gpu_hours),
-            purse.money(charges.direct_cost),
-            purse.money(charges.shared_cost),
-            purse.signed(charges.adjustments),
+            money_format.money(charges.direct_cost),
+            money_format.money(charges.shared_cost),
+            money_format.signed(charges.adjustments),
         ];
         let parts = bar(whole, stacked([("direct", charges.direct_cost), ("shared", charges.shared_cost)]));
         [name, parts]
             .into_iter()
             .chain(figures.map(text))
-            .chain([html! { strong { (purse.cost(charges.amount())) } }])
+            .chain([html! { strong { (money_format.cost(charges.amount())) } }])
             .collect()
     };
     let rows = teams.iter().map(|team| row(html! { span.name { (team.team) } }, &team.charges, most));
@@ -38,10 +38,10 @@ pub(crate) fn body(statement: &Statement) -> Markup {
     html! {
         p.notice { (statement.state()) }
         (tiles([
-            ("Charged", purse.cost(total.amount()), format!("{} GPU-hours", hours(total.gpu_hours))),
-            ("Direct", purse.money(total.direct_cost), "What no other team shares".to_owned()),
-            ("Shared", purse.money(total.shared_cost), "Time that no pod held".to_owned()),
-            ("Adjustments", purse.signed(total.adjustments), "Corrections of closed months".to_owned()),
+            ("Charged", money_format.cost(total.amount()), format!("{} GPU-hours", hours(total.gpu_hours))),
+            ("Direct", money_format.money(total.direct_cost), "What no other team shares".to_owned()),
+            ("Shared", money_format.money(total.shared_cost), "Time that no pod held".to_owned()),
+            ("Adjustments", money_format.signed(total.adjustments), "Corrections of closed months".to_owned()),
         ]))
         div.grid {
             (panel(Width::Whole, "Charges by team", "", charges))

@@ -18,7 +18,7 @@ const LABELS: usize = 5;
 pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<&Link>) -> Markup {
     let Inspection { header, total, teams, models, timeline, events, findings, .. } = inspection;
     let (context, mut rest) = (Context::new(header, total.amount, here), Page::default());
-    inspection.add_costing(&mut rest, context.purse);
+    inspection.add_costing(&mut rest, context.money_format);
     let lanes = html! {
         div.lanes {
             (gpus(timeline))
@@ -46,7 +46,7 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<
     let serves = if models.is_empty() { String::new() } else { format!("Serves {}", models.join(", ")) };
     html! {
         (tiles([
-            ("Cost", context.purse.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),
+            ("Cost", context.money_format.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),
             ("Unused", context.unused(total), UNUSED.to_owned()),
             ("Utilization", percent(total.utilization), "Of the GPUs that it held".to_owned()),
             ("Paid by", if teams.len() > 1 { counted(teams.len(), "team") } else { teams.first().cloned().unwrap_or("No team".to_owned()) }, serves),

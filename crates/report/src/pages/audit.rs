@@ -4,7 +4,7 @@ use super::{audit_sheet, bill, cost, findings, gaps, opening, plan, units};
 use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
-use crate::words::{Purse, apportioned, bar, counted, hours, indicator, percent, sparkline};
+use crate::words::{MoneyFormat, apportioned, bar, counted, hours, kpi_format, percent, sparkline};
 use crate::{Detail, Render};
 
 const MEANINGS: [&str; 7] = [
@@ -23,16 +23,22 @@ const LEAST_RANGE: f64 = 0.1;
 
 impl Render for Audit {
     fn page(&self, detail: Detail) -> Page {
-        let layout = Layout { audit: self, purse: Purse::fitting(&self.header.currency, self.total.cost) };
+        let layout = Layout { audit: self, money_format: MoneyFormat::fitting(&self.header.currency, self.total.cost) };
         let mut page = opening("GPU audit", &self.header);
         if layout.has_gap("no-match") || self.fleet.nodes == 0 {
-            units::models(&mut page, &self.models, layout.purse);
+            units::models(&mut page, &self.models, layout.money_format);
             gaps(&mut page, &self.header.gaps);
             return page;
         }
         if !self.rules.is_empty() {
             page.line(format!("{} of {}.", counted(self.findings.len(), "finding"), self.rules.join(", ")));
-            findings::add(&mut page, &self.findings, |subject| layout.subject(subject), layout.purse, Detail::Full);
+            findings::add(
+                &mut page,
+                &self.findings,
+                |subject| layout.subject(subject),
+                layout.money_format,
+                Detail::Full,
+            );
             gaps(&mut page, &self.header.gaps);
             return page;
         }
@@ -41,20 +47,20 @@ impl Render for Audit {
         layout.daily_rhythm().into_iter().for_each(|table| page.add(Block::Table(table)));
         layout.causes(&mut page);
         layout.unseen(&mut page);
-        for (title, rows) in [("Who paid", &self.top_payers), ("Dearest workloads", &self.top_workloads)] {
+        for (title, rows) in [("Who paid", &self.top_payers), ("Most expensive workloads", &self.top_workloads)] {
             if let Some(first) = rows.first() {
                 page.heading(title);
                 let columns: Vec<String> = first.key.keys().cloned().collect();
-                page.add(Block::Table(cost::table(&columns[..1], &columns, rows, None, layout.purse)));
+                page.add(Block::Table(cost::table(&columns[..1], &columns, rows, None, layout.money_format)));
             }
         }
-        bill::commitments(&mut page, &self.unused_commitments, layout.purse);
+        bill::commitments(&mut page, &self.unused_commitments, layout.money_format);
         bill::reconciliation(&mut page, self.bill.as_ref(), &self.header.currency);
-        bill::budgets(&mut page, &self.budgets, layout.purse);
-        page.heading("Indicators");
-        page.add(Block::Table(layout.indicators()));
-        units::models(&mut page, &self.models, layout.purse);
-        findings::add(&mut page, &self.findings, |subject| layout.subject(subject), layout.purse, detail);
+        bill::budgets(&mut page, &self.budgets, layout.money_format);
+        page.heading("KPIs");
+        page.add(Block::Table(layout.kpis()));
+        units::models(&mut page, &self.models, layout.money_format);
+        findings::add(&mut page, &self.findings, |subject| layout.subject(subject), layout.money_format, detail);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -72,7 +78,7 @@ pub(crate) fn meaning(audit: &Audit, place: usize) -> &'static str {
 
 struct Layout<'a> {
     audit: &'a Audit,
-    purse: Purse<'a>,
+    money_format: MoneyFormat<'a>,
 }
 
 impl Layout<'_> {
@@ -101,8 +107,12 @@ impl Layout<'_> {
             )
         } else {
             (
-                format!("Spent {about}{} on {} GPU-hours: {size}.", self.purse.cost(*total), hours(total.gpu_hours)),
-                self.purse.cost(*waste),
+                format!(
+                    "Spent {about}{} on {} GPU-hours: {size}.",
+                    self.money_format.cost(*total),
+                    hours(total.gpu_hours)
+                ),
+                self.money_format.cost(*waste),
             )
         };
         let kpi = |name: &str| kpis.get(name).and_then(|kpi| Some((kpi.value?, kpi.target)));
@@ -118,8 +128,8 @@ impl Layout<'_> {
             }
         };
         let planned = self.audit.plan.iter().filter(|headline| !headline.steps.is_empty()).map(|headline| {
-            let purse = plan::purse(self.purse.currency, &headline.totals);
-            format!("Plan: {}", plan::headline(&headline.totals, headline.steps.len(), purse))
+            let money_format = plan::money_format(self.money_format.currency, &headline.totals);
+            format!("Plan: {}", plan::headline(&headline.totals, headline.steps.len(), money_format))
         });
         [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line)).collect()
     }
@@ -131,11 +141,12 @@ impl Layout<'_> {
             weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max),
             weights.iter().sum::<f64>().max(f64::MIN_POSITIVE),
         );
-        let costs = apportioned(&buckets.values().map(|amount| amount.cost).collect::<Vec<_>>(), self.purse.decimals);
+        let costs =
+            apportioned(&buckets.values().map(|amount| amount.cost).collect::<Vec<_>>(), self.money_format.decimals);
         let shares = apportioned(&weights.iter().map(|weight| weight / all).collect::<Vec<_>>(), 2);
         let row = |(index, (name, amount)): (usize, (&&str, &Amount))| {
             let figure = if self.audit.total.cost > 0.0 {
-                self.purse.cost(Amount { cost: costs[index], ..*amount })
+                self.money_format.cost(Amount { cost: costs[index], ..*amount })
             } else {
                 format!("{} h", hours(amount.gpu_hours))
             };
@@ -174,8 +185,12 @@ impl Layout<'_> {
             let finding =
                 group.iter().rev().max_by(|a, b| self.weight(&a.at_stake).total_cmp(&self.weight(&b.at_stake)))?;
             Some(vec![
-                format!("{}{}", if finding.estimate.is_some() { "~" } else { "" }, self.purse.cost(finding.at_stake))
-                    .into(),
+                format!(
+                    "{}{}",
+                    if finding.estimate.is_some() { "~" } else { "" },
+                    self.money_format.cost(finding.at_stake)
+                )
+                .into(),
                 finding.rule.into(),
                 self.subject(&finding.subject).into(),
             ])
@@ -211,9 +226,9 @@ impl Layout<'_> {
         page.add(Block::Table(Table::new(["Gap"], rows).summary()));
     }
 
-    fn indicators(&self) -> Table {
+    fn kpis(&self) -> Table {
         let row = |(name, kpi @ Kpi { value, target, goal, needs }): (&&str, &Kpi)| {
-            let (_, figure) = indicator(name, self.purse);
+            let (_, figure) = kpi_format(name, self.money_format);
             let verdict = match (kpi.is_met(), needs) {
                 (_, Some(needs)) => Tone::Faint.of(format!("needs {needs}")),
                 (Some(true), _) => "met".into(),
@@ -223,7 +238,7 @@ impl Layout<'_> {
             let target = target.map_or((*goal).to_owned(), |target| format!("{goal} {}", figure(target)));
             vec![(*name).into(), value.map_or("-".to_owned(), figure).into(), Tone::Faint.of(target), verdict]
         };
-        Table::new(["Indicator", ">Value", "Target", ""], self.audit.kpis.iter().map(row)).summary()
+        Table::new(["KPI", ">Value", "Target", ""], self.audit.kpis.iter().map(row)).summary()
     }
 
     fn subject(&self, subject: &Subject) -> String {

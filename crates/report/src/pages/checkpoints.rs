@@ -2,7 +2,7 @@ use super::{gaps, opening};
 use crate::documents::{Checkpoint, Checkpoints, Portion, Run};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, counted, number, size};
+use crate::words::{MoneyFormat, counted, number, size};
 use crate::{Detail, Render};
 
 const BRIEF_RUNS: usize = 20;
@@ -10,8 +10,8 @@ const BRIEF_RUNS: usize = 20;
 impl Render for Checkpoints {
     fn page(&self, detail: Detail) -> Page {
         let (mut page, total) = (opening(&format!("Checkpoints in {}", self.root), &self.header), &self.total);
-        let purse = Purse { currency: &self.header.currency, decimals: 2 };
-        let money = |amount: Option<f64>| amount.map_or("unpriced".to_owned(), |amount| purse.money(amount));
+        let money_format = MoneyFormat { currency: &self.header.currency, decimals: 2 };
+        let money = |amount: Option<f64>| amount.map_or("unpriced".to_owned(), |amount| money_format.money(amount));
         let others = format!(
             "Of {}, {} are in no checkpoint, and are left alone.",
             counted(self.files as usize, "file"),
@@ -26,10 +26,11 @@ impl Render for Checkpoints {
             return page;
         }
         let count = |portion: Portion| counted(portion.count as usize, "checkpoint");
-        let monthly = total.all.monthly_cost.map(|cost| format!(", {} a month", purse.money(cost))).unwrap_or_default();
+        let monthly =
+            total.all.monthly_cost.map(|cost| format!(", {} a month", money_format.money(cost))).unwrap_or_default();
         let saving = total
             .monthly_saving
-            .map(|saving| format!(" That saves {} a month.", purse.money(saving)))
+            .map(|saving| format!(" That saves {} a month.", money_format.money(saving)))
             .unwrap_or_default();
         page.add(Block::Lines(vec![
             Tone::Strong.of(format!(

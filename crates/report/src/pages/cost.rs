@@ -2,25 +2,25 @@ use super::{bill, gaps, opening, units};
 use crate::documents::{Amount, Cost, Row, Total};
 use crate::page::{Block, Column, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, counted, hours, percent};
+use crate::words::{MoneyFormat, counted, hours, percent};
 use crate::{Detail, Render};
 
 impl Render for Cost {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening(&format!("GPU cost by {}", self.by.join(", ")), &self.header);
-        let purse = Purse { currency: &self.header.currency, decimals: 2 };
+        let money_format = MoneyFormat { currency: &self.header.currency, decimals: 2 };
         if self.rows.is_empty() && self.omitted_rows == 0 {
             page.line("No row matches.");
-            units::models(&mut page, &self.models, purse);
+            units::models(&mut page, &self.models, money_format);
         } else {
-            let mut table = table(&self.by, &self.columns, &self.rows, Some(&self.total), purse);
+            let mut table = table(&self.by, &self.columns, &self.rows, Some(&self.total), money_format);
             if let Some((title, amounts)) = &self.ordered_by {
                 table.columns.push(Column { title: (*title).to_owned(), is_number: true });
                 table
                     .rows
                     .iter_mut()
                     .zip(amounts)
-                    .for_each(|(row, amount)| row.push(row[0].tone.of(purse.cost(*amount))));
+                    .for_each(|(row, amount)| row.push(row[0].tone.of(money_format.cost(*amount))));
             }
             page.add(Block::Table(table));
         }
@@ -30,11 +30,11 @@ impl Render for Cost {
                     .of(format!("The total includes {} that --limit left out.", counted(self.omitted_rows, "row"))),
             );
         }
-        bill::commitments(&mut page, &self.unused_commitments, purse);
-        bill::reconciliation(&mut page, self.bill.as_ref(), purse.currency);
+        bill::commitments(&mut page, &self.unused_commitments, money_format);
+        bill::reconciliation(&mut page, self.bill.as_ref(), money_format.currency);
         let shown = shown(&self.by, &self.columns, &self.rows);
         let rows: Vec<_> = self.rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
-        units::add(&mut page, &shown, &rows, purse);
+        units::add(&mut page, &shown, &rows, money_format);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -93,18 +93,24 @@ fn names(shown: &[&str], row: &Row) -> Vec<Text> {
     shown.iter().map(|column| row.key.get(*column).map_or("", String::as_str).into()).collect()
 }
 
-pub(super) fn table(asked: &[String], columns: &[String], rows: &[Row], total: Option<&Total>, purse: Purse) -> Table {
+pub(super) fn table(
+    asked: &[String],
+    columns: &[String],
+    rows: &[Row],
+    total: Option<&Total>,
+    money_format: MoneyFormat,
+) -> Table {
     let shown = shown(asked, columns, rows);
     let is_shared = total.is_some_and(|total| total.shared_gpu_hours > 0.0);
     let figures = |total: &Total, tone: Tone| {
         let part = |cost| {
-            purse.cost(Amount {
+            money_format.cost(Amount {
                 cost,
                 unpriced_gpu_hours: if total.amount.cost > 0.0 { 0.0 } else { total.amount.unpriced_gpu_hours },
                 ..total.amount
             })
         };
-        let mut cells = vec![hours(total.amount.gpu_hours), purse.cost(total.amount)];
+        let mut cells = vec![hours(total.amount.gpu_hours), money_format.cost(total.amount)];
         cells.extend(is_shared.then(|| part(total.shared_cost)));
         cells.extend([part(total.unused_cost), percent(total.utilization)]);
         cells.into_iter().map(move |cell| tone.of(cell))

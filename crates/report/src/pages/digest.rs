@@ -6,7 +6,7 @@ use super::{gaps, opening};
 use crate::documents::{Digest, Overnight, TeamDigest};
 use crate::page::{Block, Page, Text};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, compact, counted, hours, percent, shortened};
+use crate::words::{MoneyFormat, compact, counted, hours, percent, shortened};
 use crate::{Detail, Render, plain};
 
 const NAMED_OVERNIGHT: usize = 3;
@@ -69,19 +69,19 @@ impl Digest {
     }
 
     fn lines(&self, team: &TeamDigest) -> Vec<String> {
-        let purse = Purse::fitting(&self.header.currency, team.amount.cost);
+        let money_format = MoneyFormat::fitting(&self.header.currency, team.amount.cost);
         let utilized = team.utilization.map(|ratio| format!(", {} utilized", percent(Some(ratio)))).unwrap_or_default();
         let change = match team.cost_before.map(|before| (before, team.amount.cost - before)) {
             None if team.amount.unpriced_gpu_hours > 0.0 => {
                 "Some of that has no price, so the change is not known.".to_owned()
             }
             None => "The change is not known, since the two windows are not known equally well.".to_owned(),
-            Some((_, change)) if !purse.shows(change) => "That is the same as in the window before.".to_owned(),
+            Some((_, change)) if !money_format.shows(change) => "That is the same as in the window before.".to_owned(),
             Some((before, change)) => format!(
                 "That is {} {} than the {} of the window before.",
-                purse.money(change.abs()),
+                money_format.money(change.abs()),
                 if change > 0.0 { "more" } else { "less" },
-                purse.money(before)
+                money_format.money(before)
             ),
         };
         let finding =
@@ -90,7 +90,7 @@ impl Digest {
                     "Largest finding: {} in {}, {} at stake. {}",
                     finding.rule,
                     finding.subject.path(),
-                    purse.worth(finding.at_stake),
+                    money_format.worth(finding.at_stake),
                     finding.summary
                 )
             });
@@ -101,7 +101,7 @@ impl Digest {
                 "{} ({gpus}, {}, {} idle)",
                 overnight.subject.path(),
                 counted(overnight.nights, "night"),
-                purse.worth(overnight.idle)
+                money_format.worth(overnight.idle)
             )
         };
         let mut named: Vec<String> = team.overnight.iter().take(NAMED_OVERNIGHT).map(left_on).collect();
@@ -112,7 +112,11 @@ impl Digest {
             format!(
                 "Held {} GPU-hours{utilized}{}. {change}",
                 hours(team.amount.gpu_hours),
-                if team.amount.cost > 0.0 { format!(", for {}", purse.cost(team.amount)) } else { String::new() }
+                if team.amount.cost > 0.0 {
+                    format!(", for {}", money_format.cost(team.amount))
+                } else {
+                    String::new()
+                }
             ),
             finding,
             if named.is_empty() {

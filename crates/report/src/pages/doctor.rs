@@ -2,26 +2,31 @@ use super::{gaps, opening};
 use crate::documents::{Check, Doctor, Fix, Status};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, hours, percent};
+use crate::words::{MoneyFormat, hours, percent};
 use crate::{Detail, Render};
 
 impl Render for Doctor {
     fn page(&self, _: Detail) -> Page {
         let mut page = opening("Inputs", &self.header);
-        let purse = Purse { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } };
+        let money_format =
+            MoneyFormat { currency: &self.header.currency, decimals: if self.total.cost < 1000.0 { 2 } else { 0 } };
         for checks in self.sources.chunk_by(|a, b| a.cluster == b.cluster) {
             page.heading(checks[0].cluster.as_ref().map_or("Sources".to_owned(), |name| format!("Sources of {name}")));
             let row = |check: &Check| vec![(&check.name).into(), status(check), Tone::Faint.of(&check.detail)];
             page.add(Block::Table(Table::new(["Source", "Status", "Detail"], checks.iter().map(row)).summary()));
         }
         if self.total.gpu_hours > 0.0 {
-            page.heading(format!("Inputs to {} GPU-hours ({})", hours(self.total.gpu_hours), purse.cost(self.total)));
+            page.heading(format!(
+                "Inputs to {} GPU-hours ({})",
+                hours(self.total.gpu_hours),
+                money_format.cost(self.total)
+            ));
         } else {
             page.heading("Inputs");
         }
         let row = |check: &Check| {
             let affected = check.affects.filter(|_| check.status != Status::Found);
-            let cost = affected.map(|amount| purse.cost(amount)).unwrap_or_default();
+            let cost = affected.map(|amount| money_format.cost(amount)).unwrap_or_default();
             vec![
                 (&check.name).into(),
                 status(check),

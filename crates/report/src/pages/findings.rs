@@ -3,7 +3,7 @@
 use crate::Detail;
 use crate::documents::{Finding, Subject};
 use crate::page::{Block, Item, Page, Text, Tone};
-use crate::words::{Purse, number};
+use crate::words::{MoneyFormat, number};
 
 const CATEGORIES: [(&str, &str); 3] =
     [("compute", "compute"), ("data-path", "the data path"), ("operations", "operations")];
@@ -19,7 +19,7 @@ pub(super) fn add(
     page: &mut Page,
     findings: &[Finding],
     name: impl Fn(&Subject) -> String,
-    purse: Purse,
+    money_format: MoneyFormat,
     detail: Detail,
 ) {
     let shown = if detail == Detail::Full { usize::MAX } else { BRIEF_SUBJECTS };
@@ -31,7 +31,7 @@ pub(super) fn add(
         }
         let item = |group: &&[Finding]| Item {
             lead: Tone::Strong.of(name(&group[0].subject)),
-            lines: group.iter().flat_map(|finding| lines(finding, purse)).collect(),
+            lines: group.iter().flat_map(|finding| lines(finding, money_format)).collect(),
         };
         page.heading(title);
         page.add(Block::List(groups.iter().take(shown).map(item).collect()));
@@ -45,12 +45,12 @@ pub(super) fn add(
     }
 }
 
-fn lines(finding: &Finding, purse: Purse) -> impl Iterator<Item = Text> {
+fn lines(finding: &Finding, money_format: MoneyFormat) -> impl Iterator<Item = Text> {
     let reason = finding.intended.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let estimate = finding.estimate.as_ref().map(|estimate| {
-        Tone::Faint.of(format!("Estimate: saves {} {}.", purse.money(estimate.saving), estimate.basis))
+        Tone::Faint.of(format!("Estimate: saves {} {}.", money_format.money(estimate.saving), estimate.basis))
     });
-    [format!("{}, {}{reason}: {}", finding.rule, purse.cost(finding.at_stake), finding.summary).into()]
+    [format!("{}, {}{reason}: {}", finding.rule, money_format.cost(finding.at_stake), finding.summary).into()]
         .into_iter()
         .chain(estimate)
 }

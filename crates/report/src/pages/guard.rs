@@ -2,7 +2,7 @@ use super::{gaps, opening};
 use crate::documents::{Guarded, Guarding, PauseRecord};
 use crate::page::{Block, Item, Page, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, compact, hours};
+use crate::words::{MoneyFormat, compact, hours};
 use crate::{Detail, Render};
 
 impl Render for Guarding {
@@ -80,7 +80,7 @@ impl Guarding {
             compact(workload.hourly.gpu_hours),
             if workload.hourly.gpu_hours == 1.0 { "" } else { "s" }
         );
-        let cost = Some(Purse::fitting(&self.header.currency, 0.0).money(workload.hourly.cost));
+        let cost = Some(MoneyFormat::fitting(&self.header.currency, 0.0).money(workload.hourly.cost));
         let cost =
             cost.filter(|_| workload.hourly.unpriced_gpu_hours == 0.0).map(|cost| format!(", at {cost} an hour"));
         let seen = format!("{} A pause releases {gpus}{}.", workload.evidence, cost.unwrap_or_default());

@@ -6,7 +6,7 @@ use super::{findings, gaps, opening, units};
 use crate::documents::{Charge, Event, Inspection, Point, Subject};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, compact, counted, hours, percent, sparkline};
+use crate::words::{MoneyFormat, compact, counted, hours, percent, sparkline};
 use crate::{Detail, Render};
 
 const COLUMNS: usize = 42;
@@ -31,17 +31,17 @@ pub(crate) const SIGNALS: [Signal; 9] = [
 
 impl Render for Inspection {
     fn page(&self, detail: Detail) -> Page {
-        let (name, purse) = (
+        let (name, money_format) = (
             |subject: &Subject| format!("{} {}", subject.kind, subject.path()),
-            Purse { currency: &self.header.currency, decimals: 2 },
+            MoneyFormat { currency: &self.header.currency, decimals: 2 },
         );
         let mut page = opening(&format!("{} in {}", name(&self.subject), self.subject.cluster), &self.header);
-        page.add(Block::Lines(self.headline(purse)));
+        page.add(Block::Lines(self.headline(money_format)));
         page.heading("Timeline");
         page.add(Block::Table(self.chart()));
         self.events(&mut page, detail);
-        findings::add(&mut page, &self.findings, name, purse, detail);
-        self.add_costing(&mut page, purse);
+        findings::add(&mut page, &self.findings, name, money_format, detail);
+        self.add_costing(&mut page, money_format);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -61,10 +61,10 @@ impl Render for Inspection {
 }
 
 impl Inspection {
-    pub(crate) fn add_costing(&self, page: &mut Page, purse: Purse) {
+    pub(crate) fn add_costing(&self, page: &mut Page, money_format: MoneyFormat) {
         page.heading("How the cost was reached");
-        page.add(Block::List(self.charges.iter().map(|charged| charge(charged, purse)).collect()));
-        units::add(page, &[], &Vec::from_iter(self.total.units.map(|units| (Vec::new(), units))), purse);
+        page.add(Block::List(self.charges.iter().map(|charged| charge(charged, money_format)).collect()));
+        units::add(page, &[], &Vec::from_iter(self.total.units.map(|units| (Vec::new(), units))), money_format);
     }
 
     /// The events that tell something, by their kind or their rule.
@@ -76,17 +76,20 @@ impl Inspection {
         by_kind
     }
 
-    fn headline(&self, purse: Purse) -> Vec<Text> {
+    fn headline(&self, money_format: MoneyFormat) -> Vec<Text> {
         let total = &self.total;
         let utilized =
             total.utilization.map(|ratio| format!(", {} utilized", percent(Some(ratio)))).unwrap_or_default();
-        let paid =
-            format!("It cost {} for {} GPU-hours{utilized}.", purse.cost(total.amount), hours(total.amount.gpu_hours));
+        let paid = format!(
+            "It cost {} for {} GPU-hours{utilized}.",
+            money_format.cost(total.amount),
+            hours(total.amount.gpu_hours)
+        );
         let buckets = total
             .buckets
             .iter()
             .filter(|(_, amount)| amount.gpu_hours > 0.0)
-            .map(|(name, amount)| format!("{name} {}", purse.cost(*amount)));
+            .map(|(name, amount)| format!("{name} {}", money_format.cost(*amount)));
         let lists = [("Buckets", &buckets.collect()), ("Paid by", &self.teams), ("Serves", &self.models)];
         let lists = lists
             .into_iter()
@@ -171,11 +174,11 @@ pub(crate) fn range(timeline: &[Point], value: fn(&Point) -> Option<f64>) -> Opt
     Some((least, most, if from == to { to } else { format!("{from} to {to}") }))
 }
 
-fn charge(charge: &Charge, purse: Purse) -> Item {
+fn charge(charge: &Charge, money_format: MoneyFormat) -> Item {
     let machine = charge.instance_type.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let rate = charge
-        .gpu_hour
-        .map_or("no price".to_owned(), |rate| format!("{} a GPU-hour", Purse { decimals: 4, ..purse }.money(rate)));
+    let rate = charge.gpu_hour.map_or("no price".to_owned(), |rate| {
+        format!("{} a GPU-hour", MoneyFormat { decimals: 4, ..money_format }.money(rate))
+    });
     let estimate = charge.estimate.map(|why| format!(", an estimate: {why}")).unwrap_or_default();
     let measured = charge
         .measured
@@ -194,7 +197,7 @@ fn charge(charge: &Charge, purse: Purse) -> Item {
                 "{:.2} h × {} GPUs × {rate} = {}",
                 charge.hours,
                 share.trim_end_matches('0').trim_end_matches('.'),
-                purse.cost(charge.amount)
+                money_format.cost(charge.amount)
             )
             .into(),
             Tone::Faint.of(format!("Price: {}{estimate}.{measured}", charge.source_detail)),

@@ -4,7 +4,7 @@ use super::{gaps, opening};
 use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
-use crate::words::{Purse, apportioned, bar, counted, hours, number, percent};
+use crate::words::{MoneyFormat, apportioned, bar, counted, hours, number, percent};
 use crate::{Detail, Render};
 
 const BAR_WIDTH: usize = 10;
@@ -13,30 +13,30 @@ const BRIEF_SUBJECTS: usize = 4;
 
 impl Render for Plan {
     fn page(&self, detail: Detail) -> Page {
-        let purse = purse(&self.header.currency, &self.totals);
+        let money_format = money_format(&self.header.currency, &self.totals);
         let mut page = opening("GPU plan", &self.header);
         let what_if = (!self.only.is_empty()).then(|| format!("What if: only {}.", self.only.join(", ")).into());
         let without = (!self.without.is_empty()).then(|| format!("Without {}.", self.without.join(", ")).into());
         let lines = what_if.into_iter().chain(without).chain([Tone::Strong.of(headline(
             &self.totals,
             self.steps.len(),
-            purse,
+            money_format,
         ))]);
         page.add(Block::Lines(lines.chain(self.caveats.iter().map(Text::from)).collect()));
         if !self.steps.is_empty() {
-            page.add(Block::Table(self.waterfall(purse)));
+            page.add(Block::Table(self.waterfall(money_format)));
         }
         let shown = if detail == Detail::Brief { BRIEF_STEPS } else { usize::MAX };
-        for (number, (step, saving)) in (1..).zip(self.steps.iter().zip(self.savings(purse))).take(shown) {
+        for (number, (step, saving)) in (1..).zip(self.steps.iter().zip(self.savings(money_format))).take(shown) {
             page.heading(format!("{number}. {}", step.figures.summary));
-            describe(&mut page, step, saving, purse, detail);
+            describe(&mut page, step, saving, money_format, detail);
         }
         if self.steps.len() > shown {
             page.line(
                 Tone::Faint.of(format!("--all explains the other {}.", counted(self.steps.len() - shown, "step"))),
             );
         }
-        self.add_what_is_no_step(&mut page, detail, purse);
+        self.add_what_is_no_step(&mut page, detail, money_format);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -82,7 +82,7 @@ impl Render for Plan {
 }
 
 impl Plan {
-    pub(crate) fn add_what_is_no_step(&self, page: &mut Page, detail: Detail, purse: Purse) {
+    pub(crate) fn add_what_is_no_step(&self, page: &mut Page, detail: Detail, money_format: MoneyFormat) {
         let shown = if detail == Detail::Brief { BRIEF_STEPS } else { usize::MAX };
         if !self.advice.is_empty() {
             page.heading("Estimates that no replay can show (they are in no total)");
@@ -92,7 +92,7 @@ impl Plan {
                     (&advice.summary).into(),
                     Tone::Faint.of(format!(
                         "About {} a month, {}.",
-                        purse.money(advice.estimated_monthly_saving),
+                        money_format.money(advice.estimated_monthly_saving),
                         advice.basis
                     )),
                 ],
@@ -128,26 +128,31 @@ impl Plan {
     }
 
     /// Rounded so that they add up to the rounded total.
-    pub(crate) fn savings(&self, purse: Purse) -> Vec<f64> {
-        apportioned(&self.steps.iter().map(|step| step.figures.monthly_saving).collect::<Vec<_>>(), purse.decimals)
+    pub(crate) fn savings(&self, money_format: MoneyFormat) -> Vec<f64> {
+        apportioned(
+            &self.steps.iter().map(|step| step.figures.monthly_saving).collect::<Vec<_>>(),
+            money_format.decimals,
+        )
     }
 
-    fn waterfall(&self, purse: Purse) -> Table {
+    fn waterfall(&self, money_format: MoneyFormat) -> Table {
         let today = self.totals.monthly_cost;
-        let rounded = |amount: f64| apportioned(&[amount], purse.decimals)[0];
+        let rounded = |amount: f64| apportioned(&[amount], money_format.decimals)[0];
         let level = |name: &str, bill: f64, tone: Tone| -> Vec<Text> {
             let cells =
-                ["".into(), tone.of(name), "".into(), "".into(), "".into(), tone.of(purse.money(bill.max(0.0)))];
+                ["".into(), tone.of(name), "".into(), "".into(), "".into(), tone.of(money_format.money(bill.max(0.0)))];
             cells.into_iter().chain([Tone::Faint.of(bar(bill / today, BAR_WIDTH))]).collect()
         };
         let (mut rows, mut bill) = (vec![level("today", rounded(today), Tone::Strong)], rounded(today));
-        for (index, (Step { figures: step, .. }, saving)) in self.steps.iter().zip(self.savings(purse)).enumerate() {
+        for (index, (Step { figures: step, .. }, saving)) in
+            self.steps.iter().zip(self.savings(money_format)).enumerate()
+        {
             bill -= saving;
             let mut row = level(step.action, bill, Tone::Plain);
             row[0] = (index + 1).to_string().into();
             row[2] = step.id.split_once('/').map_or("", |(_, pool)| pool).into();
             row[3] = format!("{} h", number(step.effort_hours.ceil(), 0)).into();
-            row[4] = format!("{}{}", if step.estimate { "~" } else { "" }, purse.money(saving)).into();
+            row[4] = format!("{}{}", if step.estimate { "~" } else { "" }, money_format.money(saving)).into();
             rows.push(row);
         }
         rows.push(level("planned", bill, Tone::Strong));
@@ -155,11 +160,11 @@ impl Plan {
     }
 }
 
-pub(crate) fn purse<'a>(currency: &'a str, totals: &PlanTotals) -> Purse<'a> {
-    Purse::fitting(currency, totals.monthly_cost)
+pub(crate) fn money_format<'a>(currency: &'a str, totals: &PlanTotals) -> MoneyFormat<'a> {
+    MoneyFormat::fitting(currency, totals.monthly_cost)
 }
 
-pub(crate) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> String {
+pub(crate) fn headline(totals: &PlanTotals, steps: usize, money_format: MoneyFormat) -> String {
     let (cost, saving) = (totals.monthly_cost, totals.monthly_saving);
     let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
     let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
@@ -168,25 +173,25 @@ pub(crate) fn headline(totals: &PlanTotals, steps: usize, purse: Purse) -> Strin
         (false, true) => format!("{steps} {frees}, and save{verb} no cash."),
         (true, does_free) => format!(
             "{steps} save{verb} {} of {} a month ({}){}.",
-            purse.money(saving),
-            purse.money(cost),
+            money_format.money(saving),
+            money_format.money(cost),
             percent(Some(saving / cost)),
             if does_free { format!(", and {frees}") } else { String::new() }
         ),
     }
 }
 
-pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, detail: Detail) {
+pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, money_format: MoneyFormat, detail: Detail) {
     let figures = &step.figures;
     let changes =
         figures.subjects.iter().zip(&step.changes).map(|(subject, change)| format!("{}: {change}", subject.path()));
-    let alone = purse.money(figures.standalone_monthly_saving);
-    let is_apart = alone == purse.money(figures.monthly_saving);
+    let alone = money_format.money(figures.standalone_monthly_saving);
+    let is_apart = alone == money_format.money(figures.monthly_saving);
     let lead = format!(
         "In {}. Saves {}{} a month{}. Frees {} GPUs.",
         figures.subjects.first().map_or("", |subject| &subject.cluster),
         if figures.estimate { "about " } else { "" },
-        purse.money(saving),
+        money_format.money(saving),
         if is_apart { String::new() } else { format!(" after the steps before it, or {alone} alone") },
         hours(figures.gpus_freed),
     );
@@ -194,8 +199,9 @@ pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, purse: Purse, 
     let signed = |text: String, value: f64| if value < 0.0 { format!("-{text}") } else { text };
     let term = |term: &Term| {
         let time = signed(hours(term.node_hours.abs()), term.node_hours);
-        let saving = signed(purse.money(term.monthly_saving.abs()), term.monthly_saving);
-        let price = term.node_hour.map(|price| Purse { decimals: 3, ..purse }.money(price)).unwrap_or_default();
+        let saving = signed(money_format.money(term.monthly_saving.abs()), term.monthly_saving);
+        let price =
+            term.node_hour.map(|price| MoneyFormat { decimals: 3, ..money_format }.money(price)).unwrap_or_default();
         [term.description.clone(), if term.node_hours == 0.0 { String::new() } else { time }, price, saving]
             .map(Text::from)
             .into()

@@ -6,7 +6,7 @@ use super::{gaps, opening};
 use crate::documents::{Amount, Catalog, Listing, NodePrice, NodePrices};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::Purse;
+use crate::words::MoneyFormat;
 use crate::{Detail, Render};
 
 const ESTIMATE: &str = "~";
@@ -14,11 +14,12 @@ const ESTIMATE: &str = "~";
 impl Render for NodePrices {
     /// One row for each kind of machine, or for each node in full detail.
     fn page(&self, detail: Detail) -> Page {
-        let purse = |decimals| Purse { currency: &self.header.currency, decimals };
+        let money_format = |decimals| MoneyFormat { currency: &self.header.currency, decimals };
         let mut groups: IndexMap<Vec<String>, (usize, Amount)> = IndexMap::new();
         for node in &self.nodes {
-            let marked =
-                |price| format!("{}{}", if node.estimate.is_some() { ESTIMATE } else { "" }, purse(3).money(price));
+            let marked = |price| {
+                format!("{}{}", if node.estimate.is_some() { ESTIMATE } else { "" }, money_format(3).money(price))
+            };
             let machine = [
                 node.instance_type.clone(),
                 Some(format!("{}×{}", node.gpus, node.gpu_model)),
@@ -38,7 +39,7 @@ impl Render for NodePrices {
         }
         groups.sort_by(|_, a, _, b| b.1.cost.total_cmp(&a.1.cost));
         let row = |(cells, (count, sum)): (Vec<String>, (usize, Amount))| {
-            cells.into_iter().chain([count.to_string(), purse(2).cost(sum)]).map(Text::from).collect()
+            cells.into_iter().chain([count.to_string(), money_format(2).cost(sum)]).map(Text::from).collect()
         };
 
         let mut page = opening("Node prices", &self.header);
@@ -90,10 +91,10 @@ impl Render for NodePrices {
 
 impl Render for Catalog {
     fn page(&self, _: Detail) -> Page {
-        let purse = Purse { currency: &self.header.currency, decimals: 3 };
+        let money_format = MoneyFormat { currency: &self.header.currency, decimals: 3 };
         let price = |price: Option<f64>, is_estimate| {
             price.map_or("-".to_owned(), |price| {
-                format!("{}{}", if is_estimate { ESTIMATE } else { "" }, purse.money(price))
+                format!("{}{}", if is_estimate { ESTIMATE } else { "" }, money_format.money(price))
             })
         };
         let row = |listing: &Listing| {

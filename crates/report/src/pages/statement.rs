@@ -2,7 +2,7 @@ use super::{bill, gaps, opening};
 use crate::documents::{Charges, Header, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{Purse, hours};
+use crate::words::{MoneyFormat, hours};
 use crate::{Detail, Render};
 
 impl Render for Statement {
@@ -13,9 +13,9 @@ impl Render for Statement {
             &Header { window: None, ..self.header.clone() },
         );
         page.line(self.state());
-        let purse = Purse { currency: &self.header.currency, decimals: 2 };
-        page.add(Block::Table(self.charges(purse)));
-        self.add_what_follows(&mut page, purse);
+        let money_format = MoneyFormat { currency: &self.header.currency, decimals: 2 };
+        page.add(Block::Table(self.charges(money_format)));
+        self.add_what_follows(&mut page, money_format);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -53,13 +53,13 @@ impl Statement {
     }
 
     /// All below the table of teams.
-    pub(crate) fn add_what_follows(&self, page: &mut Page, purse: Purse) {
+    pub(crate) fn add_what_follows(&self, page: &mut Page, money_format: MoneyFormat) {
         let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|team| team.budget.is_some()).collect();
         if !budgeted.is_empty() {
             page.heading("Budgets");
             let row = |team: &&TeamCharges| {
-                let figures = [(&team.team).into(), purse.money(team.charges.cost).into()];
-                figures.into_iter().chain(bill::standing(team.budget, team.forecast, purse)).collect()
+                let figures = [(&team.team).into(), money_format.money(team.charges.cost).into()];
+                figures.into_iter().chain(bill::standing(team.budget, team.forecast, money_format)).collect()
             };
             page.add(Block::Table(Table::new(
                 ["team", ">charged", ">budget", ">forecast", ""],
@@ -69,27 +69,31 @@ impl Statement {
         let adjustments = self.lines.iter().filter(|line| line.charge == LineKind::Adjustment);
         let rows: Vec<Vec<Text>> = adjustments
             .map(|line| {
-                vec![line.item.clone().unwrap_or_default().into(), (&line.team).into(), purse.signed(line.cost).into()]
+                vec![
+                    line.item.clone().unwrap_or_default().into(),
+                    (&line.team).into(),
+                    money_format.signed(line.cost).into(),
+                ]
             })
             .collect();
         if !rows.is_empty() {
             page.heading("Adjustments of closed months");
             page.add(Block::Table(Table::new(["month", "team", ">change"], rows)));
         }
-        bill::reconciliation(page, self.bill.as_ref(), purse.currency);
+        bill::reconciliation(page, self.bill.as_ref(), money_format.currency);
     }
 
-    fn charges(&self, purse: Purse) -> Table {
+    fn charges(&self, money_format: MoneyFormat) -> Table {
         let is_adjusted = self.teams.iter().any(|team| team.charges.adjustments != 0.0);
         let row = |team: &str, charges: &Charges, tone: Tone| {
             let mut cells = vec![
                 team.to_owned(),
                 hours(charges.gpu_hours),
-                purse.money(charges.direct_cost),
-                purse.money(charges.shared_cost),
+                money_format.money(charges.direct_cost),
+                money_format.money(charges.shared_cost),
             ];
-            cells.extend(is_adjusted.then(|| purse.signed(charges.adjustments)));
-            cells.push(purse.cost(charges.amount()));
+            cells.extend(is_adjusted.then(|| money_format.signed(charges.adjustments)));
+            cells.push(money_format.cost(charges.amount()));
             cells.into_iter().map(|cell| tone.of(cell)).collect()
         };
         let titles = ["team", ">GPU-hours", ">direct", ">shared", ">adjusted", ">cost"];

@@ -3,7 +3,7 @@
 use crate::documents::{ServedModel, Units};
 use crate::page::{Block, Page, Table, Text};
 use crate::render::csv::Field;
-use crate::words::{Purse, compact};
+use crate::words::{MoneyFormat, compact};
 
 /// A title, the count, and the cost of a unit if the column is that.
 type Column = (&'static str, fn(&Units) -> Option<f64>, Option<fn(&Units) -> Option<f64>>);
@@ -23,9 +23,9 @@ const TRAINING: [Column; 4] = [
 ];
 
 /// Adds a table for serving and one for training, of the `rows` that did any. Each row starts with its names.
-pub(crate) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)], purse: Purse) {
+pub(crate) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)], money_format: MoneyFormat) {
     for (heading, columns) in [("Unit costs of serving", SERVING), ("Unit costs of training", TRAINING)] {
-        if let Some(table) = table(titles, rows, &columns, purse) {
+        if let Some(table) = table(titles, rows, &columns, money_format) {
             page.heading(heading);
             page.add(Block::Table(table));
         }
@@ -33,7 +33,7 @@ pub(crate) fn add(page: &mut Page, titles: &[&str], rows: &[(Vec<Text>, Units)],
 }
 
 /// A model goes without its maker's name, and its requests go uncounted, unless these tell something.
-pub(crate) fn models(page: &mut Page, models: &[ServedModel], purse: Purse) {
+pub(crate) fn models(page: &mut Page, models: &[ServedModel], money_format: MoneyFormat) {
     fn short(served: &ServedModel) -> &str {
         served
             .model
@@ -53,17 +53,17 @@ pub(crate) fn models(page: &mut Page, models: &[ServedModel], purse: Purse) {
         let names_alone = || Table::new(["model", "GPU"], rows.iter().map(|(names, _)| names.clone()));
         page.heading("Served models");
         page.add(Block::Table(
-            table(&["model", "GPU"], &rows, &SERVING[is_priced.into()..], purse).unwrap_or_else(names_alone),
+            table(&["model", "GPU"], &rows, &SERVING[is_priced.into()..], money_format).unwrap_or_else(names_alone),
         ));
     }
 }
 
-fn table(titles: &[&str], rows: &[(Vec<Text>, Units)], columns: &[Column], purse: Purse) -> Option<Table> {
+fn table(titles: &[&str], rows: &[(Vec<Text>, Units)], columns: &[Column], money_format: MoneyFormat) -> Option<Table> {
     let columns: Vec<&Column> =
         columns.iter().filter(|(_, count, _)| rows.iter().any(|(_, units)| count(units).is_some())).collect();
     let cell = |(title, count, cost): &Column, units: &Units| {
         let is_bound = *title == RUN && units.partial_runs.is_some_and(|runs| runs > 0.0);
-        let priced = |cost| format!("{}{}", if is_bound { "≥" } else { "" }, purse.exact(cost));
+        let priced = |cost| format!("{}{}", if is_bound { "≥" } else { "" }, money_format.exact(cost));
         cost.map_or_else(|| count(units).map(compact), |cost| cost(units).map(priced)).unwrap_or_else(|| "-".to_owned())
     };
     let counted = rows.iter().filter(|(_, units)| columns.iter().any(|(_, count, _)| count(units).is_some()));

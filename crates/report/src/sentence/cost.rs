@@ -4,15 +4,18 @@ use questions::{Focus, Measure, Part, Unit};
 
 use super::{NAMED, listed, scope};
 use crate::documents::{Amount, Cost, Row, Total, Units};
-use crate::words::{Purse, compact, counted, hours, number, percent};
+use crate::words::{MoneyFormat, compact, counted, hours, number, percent};
 
 const UNALLOCATED: &str = "(unallocated)";
 
 type CostAndCount = fn(&Units) -> Option<(f64, f64)>;
 
 pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
-    let teller =
-        Teller { cost, purse: Purse::fitting(&cost.header.currency, cost.total.amount.cost), of: scope(&cost.header) };
+    let teller = CostSummary {
+        cost,
+        money_format: MoneyFormat::fitting(&cost.header.currency, cost.total.amount.cost),
+        of: scope(&cost.header),
+    };
     match focus {
         _ if cost.rows.is_empty() => format!("No {}{} fits that.", teller.noun(), teller.of),
         Focus::Count(measure) => {
@@ -30,7 +33,12 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
             let (whole, days) =
                 (cost.total.amount, cost.header.window.as_ref().map_or(1.0, |window| window.hours / 24.0));
             let mean = Amount { cost: whole.cost / days, gpu_hours: whole.gpu_hours / days, ..whole };
-            format!("A day{} cost {} on average, over {} days.", teller.of, teller.purse.worth(mean), compact(days))
+            format!(
+                "A day{} cost {} on average, over {} days.",
+                teller.of,
+                teller.money_format.worth(mean),
+                compact(days)
+            )
         }
         Focus::Ranking(Measure::Utilization) if cost.by == ["node"] && cost.is_least_first => {
             teller.ranking(Measure::Utilization)
@@ -45,22 +53,23 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
     }
 }
 
-struct Teller<'a> {
+struct CostSummary<'a> {
     cost: &'a Cost,
-    purse: Purse<'a>,
+    money_format: MoneyFormat<'a>,
     /// The filters, in words.
     of: String,
 }
 
-impl Teller<'_> {
+impl CostSummary<'_> {
     fn total(&self, measure: Measure) -> String {
         let Cost { total, rows, by, header, omitted_rows, .. } = self.cost;
         let figure = self.figure(total, measure).unwrap_or("not known".to_owned());
         let mut told = format!("{}{} is {figure}", capital(&title(measure)), self.of);
         if let Measure::Cost(part) = measure {
             let share = self.figure(total, Measure::CostShare(part)).filter(|_| part != Part::All);
-            told +=
-                &share.map(|share| format!(", or {share} of {}", self.purse.worth(total.amount))).unwrap_or_default();
+            told += &share
+                .map(|share| format!(", or {share} of {}", self.money_format.worth(total.amount)))
+                .unwrap_or_default();
         }
         if let Measure::Hours(part) | Measure::Gpus(part) = measure {
             told +=
@@ -133,9 +142,10 @@ impl Teller<'_> {
         let (part, whole) =
             (sum(self.cost.rows.iter().filter(is_named).map(|row| row.total.amount)), self.cost.total.amount);
         let (share, words) = match measure {
-            Measure::Cost(_) => {
-                (part.cost / whole.cost, format!("the cost: {} of {}", self.purse.worth(part), self.purse.worth(whole)))
-            }
+            Measure::Cost(_) => (
+                part.cost / whole.cost,
+                format!("the cost: {} of {}", self.money_format.worth(part), self.money_format.worth(whole)),
+            ),
             _ => (
                 part.gpu_hours / whole.gpu_hours,
                 format!("the GPU-hours: {} of {}", hours(part.gpu_hours), hours(whole.gpu_hours)),
@@ -167,7 +177,7 @@ impl Teller<'_> {
             let (units, (cost, count)) = (total.units?, of(&total.units?)?);
             let bound =
                 if unit == Unit::Run && units.partial_runs.is_some_and(|runs| runs > 0.0) { "at least " } else { "" };
-            Some((cost, format!("{bound}{}", self.purse.exact(cost * scale)), count))
+            Some((cost, format!("{bound}{}", self.money_format.exact(cost * scale)), count))
         };
         let mut rows: Vec<_> =
             self.cost.rows.iter().filter_map(|row| Some((name(self.cost, row), price(&row.total)?))).collect();
@@ -205,7 +215,7 @@ impl Teller<'_> {
         let (window, all) =
             (self.cost.header.window.as_ref().map_or(0.0, |window| window.hours), self.cost.total.amount);
         match measure {
-            Measure::Cost(part) => Some(self.purse.worth(of(part)?)),
+            Measure::Cost(part) => Some(self.money_format.worth(of(part)?)),
             Measure::Hours(part) => Some(format!("{} GPU-hours", hours(of(part)?.gpu_hours))),
             Measure::Gpus(part) => ratio(of(part)?.gpu_hours, window).filter(|_| !self.cost.is_of_time()).map(compact),
             // Of itself, each row would have all.
@@ -219,7 +229,7 @@ impl Teller<'_> {
             }
             Measure::Utilization => total.utilization.map(|ratio| percent(Some(ratio))),
             Measure::Rate => ratio(total.amount.cost, total.amount.gpu_hours - total.amount.unpriced_gpu_hours)
-                .map(|rate| self.purse.exact(rate)),
+                .map(|rate| self.money_format.exact(rate)),
         }
     }
 

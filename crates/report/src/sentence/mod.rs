@@ -7,22 +7,22 @@ use questions::Focus;
 
 use self::phrases::{NAMED, listed, scope};
 use crate::documents::{Audit, Comparison, Doctor, Document, Finding, Inspection, Plan, Statement, Status};
-use crate::words::{Purse, counted, hours, percent};
+use crate::words::{MoneyFormat, counted, hours, percent};
 
 /// What `answer` says of `focus`.
 pub fn sentence(answer: &Document, focus: &Focus) -> String {
     let header = answer.header();
-    let purse = |largest| Purse::fitting(&header.currency, largest);
+    let money_format = |largest| MoneyFormat::fitting(&header.currency, largest);
     let told = match answer {
         Document::Cost(cost) => cost::told(cost, focus),
         Document::Audit(document) if *focus == Focus::Whole && document.rules.is_empty() => {
-            audit(document, purse(document.total.cost))
+            audit(document, money_format(document.total.cost))
         }
-        Document::Audit(audit) => findings(audit, focus, purse(audit.total.cost)),
-        Document::Plan(document) => plan(document, focus, purse(document.totals.monthly_cost)),
-        Document::Inspection(document) => inspection(document, purse(document.total.amount.cost)),
-        Document::Comparison(document) => comparison(document, focus, purse(document.total.after.cost)),
-        Document::Statement(document) => statement(document, focus, purse(0.0)),
+        Document::Audit(audit) => findings(audit, focus, money_format(audit.total.cost)),
+        Document::Plan(document) => plan(document, focus, money_format(document.totals.monthly_cost)),
+        Document::Inspection(document) => inspection(document, money_format(document.total.amount.cost)),
+        Document::Comparison(document) => comparison(document, focus, money_format(document.total.after.cost)),
+        Document::Statement(document) => statement(document, focus, money_format(0.0)),
         Document::Doctor(document) => doctor(document),
         Document::Files(files) => format!("There are {}. Nothing was applied.", counted(files.files.len(), "file")),
         Document::Rules(rules) => match &rules.rules[..] {
@@ -43,11 +43,12 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
     warnings.into_iter().filter(|(applies, _)| *applies).fold(told, |told, (_, warning)| told + warning)
 }
 
-fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse: Purse) -> String {
+fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, money_format: MoneyFormat) -> String {
     let is_known = |name: &str| kpis.get(name).and_then(|kpi| kpi.value);
-    let mut told = format!("GPUs{} cost {}", scope(header), purse.worth(*total));
-    told +=
-        &is_known("waste_ratio").map(|_| format!(", of which {} was waste", purse.worth(*waste))).unwrap_or_default();
+    let mut told = format!("GPUs{} cost {}", scope(header), money_format.worth(*total));
+    told += &is_known("waste_ratio")
+        .map(|_| format!(", of which {} was waste", money_format.worth(*waste)))
+        .unwrap_or_default();
     told += &is_known("gpu_utilization")
         .map(|ratio| format!(". Held GPUs were {} utilized", percent(Some(ratio))))
         .unwrap_or_default();
@@ -56,16 +57,16 @@ fn audit(Audit { header, total, waste, kpis, plan, findings, .. }: &Audit, purse
         Some((saving, first)) if saving > 0.0 => {
             format!(
                 "{told} The plan saves {} a month. First: {} ({}).",
-                purse.money(saving),
+                money_format.money(saving),
                 first.summary,
-                purse.money(first.monthly_saving)
+                money_format.money(first.monthly_saving)
             )
         }
         _ => told,
     }
 }
 
-fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, purse: Purse) -> String {
+fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, money_format: MoneyFormat) -> String {
     let is_ongoing = *focus == Focus::Ongoing;
     let mut all: Vec<&Finding> =
         findings.iter().filter(|finding| !is_ongoing || finding.ongoing_hours.is_some()).collect();
@@ -77,7 +78,7 @@ fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, purse:
     let named = all.iter().take(NAMED).map(|finding| {
         let rule = if rules.len() == 1 { String::new() } else { format!("{}, ", finding.rule) };
         let intended = if finding.intended.is_some() { ", intended" } else { "" };
-        format!("{} ({rule}{}{intended})", finding.subject.path(), purse.worth(finding.at_stake))
+        format!("{} ({rule}{}{intended})", finding.subject.path(), money_format.worth(finding.at_stake))
     });
     match all.len() {
         0 => format!("There is no finding{what}. The gaps name any rule that could not run."),
@@ -86,7 +87,7 @@ fn findings(Audit { header, findings, rules, .. }: &Audit, focus: &Focus, purse:
     }
 }
 
-fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus, purse: Purse) -> String {
+fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus, money_format: MoneyFormat) -> String {
     let who =
         if only.is_empty() { "The plan".to_owned() } else { format!("With only {}, the plan", listed(only, "and")) }
             + &scope(header);
@@ -108,7 +109,7 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
         return format!("{who} has {what}. What that saves is not known. {lead}: {}.", step.summary);
     }
     let about = if steps.iter().any(|step| step.figures.estimate) { "about " } else { "" };
-    let (saving, all, steps) = (purse.money(totals.monthly_saving), steps, counted(steps.len(), "step"));
+    let (saving, all, steps) = (money_format.money(totals.monthly_saving), steps, counted(steps.len(), "step"));
     let mut others: Vec<_> = all
         .iter()
         .map(|step| &step.figures)
@@ -116,7 +117,10 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
         .collect();
     others.sort_by(|a, b| b.monthly_saving.total_cmp(&a.monthly_saving));
     let next = listed(
-        others.iter().take(NAMED - 1).map(|step| format!("{} ({})", step.summary, purse.money(step.monthly_saving))),
+        others
+            .iter()
+            .take(NAMED - 1)
+            .map(|step| format!("{} ({})", step.summary, money_format.money(step.monthly_saving))),
         "and",
     );
     let mut next = if next.is_empty() { next } else { format!(" Then: {next}.") };
@@ -126,22 +130,22 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
     format!(
         "{who} saves {about}{saving} a month, in {steps}. {lead}: {} ({}).{next}",
         step.summary,
-        purse.money(step.monthly_saving)
+        money_format.money(step.monthly_saving)
     )
 }
 
-fn inspection(Inspection { subject, total, findings, .. }: &Inspection, purse: Purse) -> String {
+fn inspection(Inspection { subject, total, findings, .. }: &Inspection, money_format: MoneyFormat) -> String {
     let utilized =
         total.utilization.map(|ratio| format!(", and was {} utilized", percent(Some(ratio)))).unwrap_or_default();
     let found = findings.first().map(|finding| format!(" Its first finding is {}: {}", finding.rule, finding.summary));
     let found = found.unwrap_or(" No finding is about it.".to_owned());
-    format!("{} {} cost {}{utilized}.{found}", subject.kind, subject.path(), purse.worth(total.amount))
+    format!("{} {} cost {}{utilized}.{found}", subject.kind, subject.path(), money_format.worth(total.amount))
 }
 
 fn comparison(
     Comparison { header, against, total, teams, kpis, .. }: &Comparison,
     focus: &Focus,
-    purse: Purse,
+    money_format: MoneyFormat,
 ) -> String {
     let of = scope(header);
     if *focus == Focus::UtilizationChange {
@@ -151,35 +155,37 @@ fn comparison(
             .map(|value| value.map_or("unknown".to_owned(), |ratio| percent(Some(ratio))));
         return format!("Utilization{of} went from {before} to {after}, against {}.", against.title);
     }
-    let (before, after) = (purse.worth(total.before), purse.worth(total.after));
+    let (before, after) = (money_format.worth(total.before), money_format.worth(total.after));
     let moved = match total.change {
         _ if total.before.unpriced_gpu_hours + total.after.unpriced_gpu_hours > 0.0 => {
             format!("went from {before} to {after}")
         }
-        change if !purse.shows(change) => format!("did not change from {before}"),
+        change if !money_format.shows(change) => format!("did not change from {before}"),
         change => format!(
             "{} by {}, from {before} to {after}",
             if change > 0.0 { "rose" } else { "fell" },
-            purse.money(change.abs())
+            money_format.money(change.abs())
         ),
     };
     let causes = [(total.hours, "GPU-hours"), (total.rate, "rates"), (total.mix, "the mix of GPUs")];
     let causes = causes
         .iter()
-        .filter(|(amount, _)| purse.shows(*amount))
-        .map(|(amount, name)| format!("{} from {name}", purse.signed(*amount)));
+        .filter(|(amount, _)| money_format.shows(*amount))
+        .map(|(amount, name)| format!("{} from {name}", money_format.signed(*amount)));
     let causes = Some(listed(causes, "and"))
         .filter(|words| !words.is_empty())
         .map(|words| format!(" That is {words}."))
         .unwrap_or_default();
     let whole = format!("Cost{of} {moved}, against {}.{causes}", against.title);
     let named = |is_it: &dyn Fn(f64) -> bool| {
-        let mut all: Vec<_> =
-            teams.iter().filter(|team| purse.shows(team.movement.change) && is_it(team.movement.change)).collect();
+        let mut all: Vec<_> = teams
+            .iter()
+            .filter(|team| money_format.shows(team.movement.change) && is_it(team.movement.change))
+            .collect();
         all.retain(|team| *focus == Focus::Whole || team.team != "(unallocated)");
         all.sort_by(|a, b| b.movement.change.abs().total_cmp(&a.movement.change.abs()));
         Some(listed(
-            all.iter().take(NAMED).map(|team| format!("{} ({})", team.team, purse.signed(team.movement.change))),
+            all.iter().take(NAMED).map(|team| format!("{} ({})", team.team, money_format.signed(team.movement.change))),
             "and",
         ))
         .filter(|words| !words.is_empty())
@@ -202,22 +208,22 @@ fn comparison(
 fn statement(
     Statement { header, month, total, teams, closed_at, .. }: &Statement,
     focus: &Focus,
-    purse: Purse,
+    money_format: MoneyFormat,
 ) -> String {
     if *focus != Focus::Budgets {
         let state = if closed_at.is_some() { "closed" } else { "not closed" };
         return format!(
             "The statement of {month}{} charges {}. The month is {state}.",
             scope(header),
-            purse.worth(total.amount())
+            money_format.worth(total.amount())
         );
     }
     let budgets: Vec<_> = teams.iter().filter_map(|team| Some((&team.team, team.budget?, team.forecast))).collect();
     let words = |(team, budget, forecast): &(&String, f64, Option<f64>)| {
         format!(
             "{team} ({} of {})",
-            forecast.map_or("unknown".to_owned(), |forecast| purse.money(forecast)),
-            purse.money(*budget)
+            forecast.map_or("unknown".to_owned(), |forecast| money_format.money(forecast)),
+            money_format.money(*budget)
         )
     };
     let (over, others): (Vec<_>, Vec<_>) =

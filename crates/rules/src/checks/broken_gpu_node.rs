@@ -11,12 +11,12 @@ pub(super) const RULE: Rule = Rule {
     title: "A node is paid for, and its GPUs are out of order",
     subject: "node",
     action: "advice",
-    fires_when: "For 30 minutes on end a node was not ready, or did not offer its GPUs. Or a card showed a fatal XID \
+    fires_when: "For 30 minutes on end a node was not ready, or did not offer its GPUs. Or a GPU showed a fatal XID \
                  error (48, 62, 64, 74, 79, 95, 119, 120 or 140), or was at 87 °C or more for 30 minutes in all, 15 at a time. A node \
-                 with no GPU resource is spared where DRA may offer its cards.",
-    why: "A driver that did not load or a card that fell off the bus costs as much as one that works, and no pod \
-          complains of a GPU that it never got. A hot card slows down, and with it every rank of its job.",
-    at_stake: "The price of the cards while they were out of order. After an XID error, only while they did no work.",
+                 with no GPU resource is spared where DRA may offer its GPUs.",
+    why: "A driver that did not load or a GPU that fell off the bus costs as much as one that works, and no pod \
+          complains of a GPU that it never got. A hot GPU slows down, and with it every rank of its job.",
+    at_stake: "The price of the GPUs while they were out of order. After an XID error, only while they did no work.",
     fix: "Read the logs of the driver and the device plugin there. Drain and reboot the node, and have the cloud \
           replace one that fails again. Draining ends its pods.",
     settings: "[rules.broken-gpu-node]\nhours = 0.5\ncelsius = 87",
@@ -26,7 +26,7 @@ pub(super) const RULE: Rule = Rule {
     check,
 };
 
-/// The codes for which NVIDIA asks for a reset of the card or the node. The others are an application's, or contained.
+/// The codes for which NVIDIA asks for a reset of the GPU or the node. The others are an application's, or contained.
 const FATAL_XIDS: [u16; 9] = [48, 62, 64, 74, 79, 95, 119, 120, 140];
 
 /// A step has only its highest temperature, so one hot sample makes up to two of them hot.
@@ -54,14 +54,14 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
         ("not_ready_hours", faults.not_ready, "It was not ready".to_owned()),
         ("unoffered_hours", faults.unoffered, "It offered no GPU".to_owned()),
         ("partly_offered_hours", faults.partly_offered, "It offered only some of its GPUs".to_owned()),
-        ("hot_hours", faults.hot, format!("A card was at {celsius} °C or more")),
+        ("hot_hours", faults.hot, format!("A GPU was at {celsius} °C or more")),
     ];
     let lasting = lengths.iter().filter(|(_, length, _)| *length > Millis::ZERO);
     let mut sentences: Vec<String> =
         lasting.map(|(_, length, words)| format!("{words} for {}.", duration(*length))).collect();
     let mut evidence: Vec<_> = lengths.iter().map(|(name, length, _)| (*name, Evidence::hours(*length))).collect();
     if !faults.xids.is_empty() {
-        sentences.push(format!("A card showed the fatal XID error {}.", listed(&faults.xids)));
+        sentences.push(format!("A GPU showed the fatal XID error {}.", listed(&faults.xids)));
         evidence.push(("xid", Evidence::text(listed(&faults.xids))));
     }
     (!sentences.is_empty()).then(|| Finding {
@@ -86,9 +86,9 @@ impl Faults {
         let mut time: GpuTime = out.iter().map(|span| node.gpu_time(span)).sum();
         for (span, share) in withheld().filter(|(_, share)| *share < 1.0) {
             self.partly_offered = self.partly_offered + span.length();
-            time += GpuTime::of(f64::from(node.machine.cards) * share, span.length() - out.length_within(*span));
+            time += GpuTime::of(f64::from(node.machine.gpu_count) * share, span.length() - out.length_within(*span));
         }
-        let (mut any_hot, mut of_cards) = (Spans::default(), GpuTime::ZERO);
+        let (mut any_hot, mut of_gpus) = (Spans::default(), GpuTime::ZERO);
         for device in &node.devices {
             let is_hot =
                 |reading: Reading| reading.celsius().is_some_and(|celsius| f64::from(celsius) >= thresholds.celsius.0);
@@ -100,12 +100,12 @@ impl Faults {
             let failed: Spans = fatal().flat_map(|(_, spans)| spans.iter()).collect();
             let dead =
                 if failed.is_empty() { failed } else { failed.minus(&when(device, |reading| !reading.is_idle())) };
-            of_cards += GpuTime::of(device.share(), hot.union(&dead).minus(&out).length());
+            of_gpus += GpuTime::of(device.share(), hot.union(&dead).minus(&out).length());
             any_hot = any_hot.union(&hot);
         }
-        // A card that failed is most likely the one that is no longer offered.
+        // A GPU that failed is most likely the one that is no longer offered.
         let whole: GpuTime = out.iter().map(|span| node.gpu_time(span)).sum();
-        self.at_stake += account.amount(time.max(whole + of_cards));
+        self.at_stake += account.amount(time.max(whole + of_gpus));
         self.not_ready = self.not_ready + not_ready.length();
         self.unoffered = self.unoffered + unoffered.length();
         self.hot = self.hot + any_hot.length();

@@ -4,7 +4,7 @@ use ledger::{Amount, Optional};
 use model::{GIB, Millis, Span, Track};
 use settings::{Medium, RuleName, Settings};
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Estimate, Evidence, Finding, Rule, Subject, Verdicts, duration};
 
 pub(super) const RULE: Rule = Rule {
@@ -34,14 +34,14 @@ const FEWEST_HOURS: usize = 3;
 const SLIGHT: f64 = 0.05;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let mut volumes: BTreeMap<Subject, (&Track, Vec<Tenant>)> = BTreeMap::new();
-    for (subject, tenants) in &fleet.workloads {
-        for tenant in tenants.iter().filter(|tenant| tenant.pod.is_training()) {
-            for claim in &tenant.pod.vitals.volumes {
-                let key = (tenant.pod.workload.namespace.clone(), claim.clone());
-                let Some(bytes) = tenant.account.node.cluster.volumes.get(&key) else { continue };
+    let mut volumes: BTreeMap<Subject, (&Track, Vec<Holder>)> = BTreeMap::new();
+    for (subject, holders) in &fleet.workloads {
+        for holder in holders.iter().filter(|holder| holder.pod.is_training()) {
+            for claim in &holder.pod.app_metrics.volumes {
+                let key = (holder.pod.workload.namespace.clone(), claim.clone());
+                let Some(bytes) = holder.account.node.cluster.volumes.get(&key) else { continue };
                 let volume = Subject { name: claim.clone(), kind: "Volume".into(), ..subject.clone() };
-                volumes.entry(volume).or_insert((bytes, Vec::new())).1.push(*tenant);
+                volumes.entry(volume).or_insert((bytes, Vec::new())).1.push(*holder);
             }
         }
     }
@@ -50,7 +50,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     )
 }
 
-fn judge<'a>(subject: &Subject, bytes: &Track, pods: Vec<Tenant<'a>>, settings: &Settings) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, bytes: &Track, pods: Vec<Holder<'a>>, settings: &Settings) -> Option<Finding<'a>> {
     let seen = bytes.seen().hull().filter(|seen| seen.length() >= SHORTEST)?;
     let sizes: Vec<(Span, f64)> = bytes.numbers(seen).map(|(span, bytes)| (span, bytes / GIB)).collect();
     let (first, last) = (sizes.first()?.1, sizes.last()?.1);

@@ -4,7 +4,7 @@ use ledger::{Account, Amount, Pricer};
 use model::{GpuTime, Millis, Money, Name, Node, Pod, Resources, Spans, Sweep, counted, listed};
 use settings::{RuleName, Settings};
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -15,7 +15,7 @@ pub(super) const RULE: Rule = Rule {
     action: "taint",
     fires_when: "Pods that hold no GPU, and are neither a DaemonSet's nor static, ran in the pool for 15 minutes or \
                  more. The evidence says which kept a node alive that had no GPU work, and which blocked a GPU: \
-                 took the processors or memory that the pool's typical GPU pod needs beside a free card. It also \
+                 took the CPUs or memory that the pool's typical GPU pod needs beside a free GPU. It also \
                  lists mesh sidecars and DaemonSets with their requests.",
     why: "Such a pod costs nothing while there is room, and a whole node when it is the last one there.",
     at_stake: "Their requests as a share of the nodes' price. The evidence also prices them at CPU rates. The \
@@ -41,7 +41,7 @@ fn can_tell(accounts: &[&Account]) -> Result<(), Lack> {
     match &accounts[0].node.cluster {
         cluster if cluster.requests_known.is_empty() => Err(Lack::REQUESTS),
         cluster if !cluster.knows_owners => {
-            Err(Lack { what: "pods' owners", remedy: "Keep kube_pod_owner in the metrics store." })
+            Err(Lack { what: "pods' owners", remedy: "Keep kube_pod_owner in the metrics backend." })
         }
         _ => Ok(()),
     }
@@ -51,31 +51,31 @@ fn can_tell(accounts: &[&Account]) -> Result<(), Lack> {
 pub(super) fn cpu_workloads<'a>(
     accounts: &[&'a Account<'a>],
     settings: &Settings,
-) -> BTreeMap<Subject, Vec<Tenant<'a>>> {
-    let mut workloads: BTreeMap<Subject, Vec<Tenant>> = BTreeMap::new();
+) -> BTreeMap<Subject, Vec<Holder<'a>>> {
+    let mut workloads: BTreeMap<Subject, Vec<Holder>> = BTreeMap::new();
     let known = accounts.iter().filter(|_| can_tell(accounts).is_ok());
-    for tenant in known.flat_map(|account| Tenant::all_on(account)).filter(|tenant| needs_no_gpu(tenant.pod)) {
-        workloads.entry(tenant.workload()).or_default().push(tenant);
+    for holder in known.flat_map(|account| Holder::all_on(account)).filter(|holder| needs_no_gpu(holder.pod)) {
+        workloads.entry(holder.workload()).or_default().push(holder);
     }
-    workloads.retain(|_, tenants| pod_time(tenants) >= settings.rules.cpu_pods_on_gpu_nodes.hours.0);
+    workloads.retain(|_, holders| pod_time(holders) >= settings.rules.cpu_pods_on_gpu_nodes.hours.0);
     workloads
 }
 
-/// The part of their nodes' time and price that the requests of `tenants` amount to.
-pub(super) fn share_of_nodes<'a>(tenants: impl IntoIterator<Item = &'a Tenant<'a>>) -> Amount {
-    let share = |Tenant { account, pod, .. }: &Tenant| {
+/// The part of their nodes' time and price that the requests of `holders` amount to.
+pub(super) fn share_of_nodes<'a>(holders: impl IntoIterator<Item = &'a Holder<'a>>) -> Amount {
+    let share = |Holder { account, pod, .. }: &Holder| {
         account
             .amount(account.node.gpu_time(pod.bound).scaled(pod.requests.share_of(account.node.allocatable).min(1.0)))
     };
-    tenants.into_iter().map(share).sum()
+    holders.into_iter().map(share).sum()
 }
 
 fn needs_no_gpu(pod: &Pod) -> bool {
     pod.holdings.is_empty() && !pod.unknown.devices && !pod.workload.is_node_agent()
 }
 
-fn pod_time(tenants: &[Tenant]) -> Millis {
-    tenants.iter().map(|tenant| tenant.pod.bound.length()).sum()
+fn pod_time(holders: &[Holder]) -> Millis {
+    holders.iter().map(|holder| holder.pod.bound.length()).sum()
 }
 
 fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Settings) -> Option<Finding<'a>> {
@@ -83,39 +83,39 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
     if workloads.is_empty() {
         return None;
     }
-    let typical = typical_requests_per_card(accounts);
-    let harms: BTreeMap<_, Harm> = accounts
+    let typical = typical_requests_per_gpu(accounts);
+    let harms: BTreeMap<_, Blocking> = accounts
         .iter()
-        .map(|account| ((&account.node.name, account.node.life), Harm::of(account.node, typical)))
+        .map(|account| ((&account.node.name, account.node.life), Blocking::of(account.node, typical)))
         .collect();
     let rates = Pricer::new(settings).cpu_rates(&accounts[0].node.machine);
-    let at_cpu_rates = |tenants: &[Tenant]| {
+    let at_cpu_rates = |holders: &[Holder]| {
         let cost =
-            |tenant: &Tenant| Some(rates?.for_resources(tenant.pod.requests).for_length(tenant.pod.bound.length()));
-        tenants
+            |holder: &Holder| Some(rates?.for_resources(holder.pod.requests).for_length(holder.pod.bound.length()));
+        holders
             .iter()
             .map(cost)
             .sum::<Option<Money>>()
             .map(|cost| ("cost_at_cpu_rates", Evidence::Number(cost.amount())))
     };
     let (mut blocking, mut keeping, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-    for (workload, tenants) in &workloads {
-        let during = |spans: fn(&Harm) -> &Spans| -> Millis {
-            let harm = |tenant: &Tenant<'a>| &harms[&(&tenant.account.node.name, tenant.account.node.life)];
-            tenants.iter().map(|tenant| spans(harm(tenant)).length_within(tenant.pod.bound)).sum()
+    for (workload, holders) in &workloads {
+        let during = |spans: fn(&Blocking) -> &Spans| -> Millis {
+            let harm = |holder: &Holder<'a>| &harms[&(&holder.account.node.name, holder.account.node.life)];
+            holders.iter().map(|holder| spans(harm(holder)).length_within(holder.pod.bound)).sum()
         };
         let (blocked, kept) = (during(|harm| &harm.blocked), during(|harm| &harm.kept_alive));
         blocking.extend((blocked > Millis::ZERO).then(|| workload.path()));
         keeping.extend((kept > Millis::ZERO).then(|| workload.path()));
-        let mut row = requests_row(workload.path(), tenants.iter().map(|tenant| tenant.pod.requests));
+        let mut row = requests_row(workload.path(), holders.iter().map(|holder| holder.pod.requests));
         row.extend([
-            ("pod_hours", Evidence::hours(pod_time(tenants))),
+            ("pod_hours", Evidence::hours(pod_time(holders))),
             ("blocked_gpu_pod_hours", Evidence::hours(blocked)),
             ("kept_node_alive_pod_hours", Evidence::hours(kept)),
-            ("cost_as_share_of_node", Evidence::Number(share_of_nodes(tenants).cost.amount())),
+            ("cost_as_share_of_node", Evidence::Number(share_of_nodes(holders).cost.amount())),
         ]);
-        row.extend(at_cpu_rates(tenants));
-        row.extend(tenants.iter().max_by_key(|tenant| tenant.pod.bound.end).into_iter().flat_map(anchors));
+        row.extend(at_cpu_rates(holders));
+        row.extend(holders.iter().max_by_key(|holder| holder.pod.bound.end).into_iter().flat_map(anchors));
         rows.push(row);
     }
 
@@ -129,7 +129,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
             summary += &format!(" {} {harm}.", if workloads.len() == 1 { "It".to_owned() } else { listed(culprits) });
         }
     }
-    let pods: Vec<Tenant> = workloads.into_values().flatten().collect();
+    let pods: Vec<Holder> = workloads.into_values().flatten().collect();
     let mut evidence = vec![("workloads", Evidence::List(rows))];
     evidence.extend(at_cpu_rates(&pods));
     evidence.extend(rates.map(|rates| ("cpu_rates_are_estimate", Evidence::Flag(rates.is_estimate))));
@@ -139,7 +139,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
 }
 
 /// What may keep a pod from moving, where the API shows it.
-fn anchors(Tenant { account, pod, .. }: &Tenant) -> Vec<(&'static str, Evidence)> {
+fn anchors(Holder { account, pod, .. }: &Holder) -> Vec<(&'static str, Evidence)> {
     let mut budgets = account.node.cluster.controls.iter().flat_map(|controls| &controls.budgets);
     let budget = budgets.find(|budget| budget.allowed == 0 && budget.covers(pod));
     let selector: Vec<String> = pod.node_selector.iter().map(|(key, value)| format!("{key}={value}")).collect();
@@ -183,25 +183,25 @@ fn requests_row(name: impl ToString, each: impl ExactSizeIterator<Item = Resourc
     ]
 }
 
-/// What the pool's median GPU pod requests for each card that it holds.
-fn typical_requests_per_card(accounts: &[&Account]) -> Resources {
-    let per_card = |pod: &Pod| {
+/// What the pool's median GPU pod requests for each GPU that it holds.
+fn typical_requests_per_gpu(accounts: &[&Account]) -> Resources {
+    let per_gpu = |pod: &Pod| {
         let held: GpuTime = pod.holdings.iter().map(|holding| GpuTime::of(holding.share, holding.span.length())).sum();
         Some(pod.requests.scaled(GpuTime::of(1.0, pod.bound.length()).over(held)?))
     };
-    let mut all: Vec<Resources> = accounts.iter().flat_map(|account| &account.node.pods).filter_map(per_card).collect();
+    let mut all: Vec<Resources> = accounts.iter().flat_map(|account| &account.node.pods).filter_map(per_gpu).collect();
     all.sort_by(|a, b| a.cpus.total_cmp(&b.cpus).then(a.memory_gib.total_cmp(&b.memory_gib)));
     all.get(all.len() / 2).copied().unwrap_or_default()
 }
 
 /// When the pods that need no GPU did harm on one node.
 #[derive(Default)]
-struct Harm {
+struct Blocking {
     blocked: Spans,
     kept_alive: Spans,
 }
 
-impl Harm {
+impl Blocking {
     fn of(node: &Node, typical: Resources) -> Self {
         // An autoscaler waits some minutes before it removes any node.
         let kept_alive = Spans::from(node.life).minus(&node.held()).lasting(Millis::MINUTE * 15);
@@ -210,24 +210,24 @@ impl Harm {
             let pods = sweep.during(period);
             let holdings =
                 pods.clone().flat_map(|pod| &pod.holdings).filter(|holding| holding.span.contains(period.start));
-            let free_cards =
-                (f64::from(node.machine.cards) - holdings.map(|holding| holding.share).sum::<f64>() + 1e-9).floor();
-            let usable_cards = |with_cpu_pods: bool| {
+            let free_gpus =
+                (f64::from(node.machine.gpu_count) - holdings.map(|holding| holding.share).sum::<f64>() + 1e-9).floor();
+            let usable_gpus = |with_cpu_pods: bool| {
                 let taken = pods
                     .clone()
                     .filter(|pod| with_cpu_pods || !needs_no_gpu(pod))
                     .fold(Resources::default(), |sum, pod| sum + pod.requests);
                 let room = |all: f64, taken: f64, each: f64| {
-                    if all > 0.0 && each > 0.0 { ((all - taken) / each).floor().max(0.0) } else { free_cards }
+                    if all > 0.0 && each > 0.0 { ((all - taken) / each).floor().max(0.0) } else { free_gpus }
                 };
                 let all = node.allocatable;
-                free_cards.min(room(all.cpus, taken.cpus, typical.cpus)).min(room(
+                free_gpus.min(room(all.cpus, taken.cpus, typical.cpus)).min(room(
                     all.memory_gib,
                     taken.memory_gib,
                     typical.memory_gib,
                 ))
             };
-            if usable_cards(true) < usable_cards(false) {
+            if usable_gpus(true) < usable_gpus(false) {
                 blocked.push(period);
             }
         }

@@ -2,7 +2,7 @@ use ledger::{Amount, Optional};
 use model::{GpuTime, Millis, Reading, Span};
 use settings::{RuleName, Settings};
 
-use crate::fleet::{Fleet, Tenant, cards_of};
+use crate::fleet::{Fleet, Holder, gpu_count_of};
 use crate::{Category, Estimate, Evidence, Finding, Rule, Subject, Verdicts, percent};
 
 pub(super) const RULE: Rule = Rule {
@@ -11,7 +11,7 @@ pub(super) const RULE: Rule = Rule {
     title: "A training job's GPUs wait for its data",
     subject: "workload",
     action: "advice",
-    fires_when: "Between their first active step and their last, a training job's whole cards lose 20% of their time or \
+    fires_when: "Between their first active step and their last, a training job's whole GPUs lose 20% of their time or \
                  more in repeated stalls, while its pod reads 5 MiB a second from disks or the network. A step has a stall if it \
                  is idle, or if it peaks at 50% or more and averages 70% of that peak or less. Bytes that the pod sends \
                  are taken off those that it receives, since ranks exchange as much as they get.",
@@ -36,21 +36,21 @@ const FEWEST_STALLS: usize = 4;
 struct Waiting {
     working: Amount,
     lost: Amount,
-    /// The most stalls of any card.
+    /// The most stalls of any GPU.
     stalls: usize,
-    /// The bytes that were read in them, over that card-time.
+    /// The bytes that were read in them, over that GPU-time.
     byte_hours: f64,
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants, fleet.settings)))
+    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, holders)| judge(subject, holders, fleet.settings)))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> Option<Finding<'a>> {
     let (thresholds, mut waiting) = (&settings.rules.data_starved, Waiting::default());
-    let pods: Vec<Tenant> =
-        tenants.iter().filter(|tenant| tenant.pod.is_training() && tenant.whole_cards().is_some()).copied().collect();
-    pods.iter().for_each(|tenant| waiting.add(tenant, thresholds.reads_mib_per_second.0 * MEBIBYTE));
+    let pods: Vec<Holder> =
+        holders.iter().filter(|holder| holder.pod.is_training() && holder.whole_gpus().is_some()).copied().collect();
+    pods.iter().for_each(|holder| waiting.add(holder, thresholds.reads_mib_per_second.0 * MEBIBYTE));
     let Waiting { working, lost, stalls, byte_hours } = waiting;
     let share = lost.time.over(working.time).filter(|share| *share >= thresholds.lost_at_least.0)?;
     if stalls < FEWEST_STALLS || working.time < GpuTime::of(1.0, Millis::HOUR) {
@@ -68,12 +68,12 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
 }
 
 impl Waiting {
-    fn add(&mut self, tenant: &Tenant, least_bytes: f64) {
-        let reads = tenant.pod.vitals.reads();
-        let cards: Vec<_> = cards_of(tenant).filter(|(_, spans)| !reads.is_empty() && !spans.is_empty()).collect();
-        // A pod that telemetry does not place has only its part of the cards that it may be on.
-        let part = (f64::from(tenant.whole_cards().unwrap_or(0)) / cards.len() as f64).min(1.0);
-        for (device, spans) in cards {
+    fn add(&mut self, holder: &Holder, least_bytes: f64) {
+        let reads = holder.pod.app_metrics.reads();
+        let gpus: Vec<_> = gpu_count_of(holder).filter(|(_, spans)| !reads.is_empty() && !spans.is_empty()).collect();
+        // A pod that telemetry does not place has only its part of the GPUs that it may be on.
+        let part = (f64::from(holder.whole_gpus().unwrap_or(0)) / gpus.len() as f64).min(1.0);
+        for (device, spans) in gpus {
             let cells: Vec<(Span, Reading)> = spans
                 .iter()
                 .flat_map(|span| device.usage.cells(span))
@@ -89,8 +89,8 @@ impl Waiting {
                 let lost = GpuTime::of(part * speed.map_or(0.0, |_| stalled_share(*reading)), span.length());
                 stalls += usize::from(lost > GpuTime::ZERO && !(was_idle && reading.is_idle()));
                 was_idle = reading.is_idle();
-                self.working += tenant.account.amount(GpuTime::of(part, span.length()));
-                self.lost += tenant.account.amount(lost);
+                self.working += holder.account.amount(GpuTime::of(part, span.length()));
+                self.lost += holder.account.amount(lost);
                 self.byte_hours += speed.unwrap_or(0.0) * lost.hours();
             }
             self.stalls = self.stalls.max(stalls);

@@ -5,7 +5,7 @@ use model::{GpuTime, Merge, Millis, Name, Reading, Spans, Track, counted, listed
 use settings::{RuleName, Settings};
 
 use crate::fit::step_loads;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::serving::{capacity, requests};
 use crate::{Category, Evidence, Finding, Lack, Remedy, Rule, Subject, Verdicts, percent};
 
@@ -47,7 +47,7 @@ const PLACEHOLDERS: [&str; 12] = [
 /// A workload, with those of its pods that serve the model.
 struct Copy<'f, 'a> {
     subject: &'f Subject,
-    pods: Vec<Tenant<'a>>,
+    pods: Vec<Holder<'a>>,
     time: Spans,
 }
 
@@ -62,22 +62,22 @@ struct Merged {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut by_model: BTreeMap<Subject, Vec<Copy>> = BTreeMap::new();
-    for (subject, tenants) in &fleet.workloads {
+    for (subject, holders) in &fleet.workloads {
         let is_half = subject.name.split('-').any(|word| matches!(word, "prefill" | "decode"));
-        let latest = tenants
+        let latest = holders
             .iter()
-            .filter(|tenant| !tenant.pod.vitals.served.is_empty())
-            .max_by_key(|tenant| tenant.pod.bound.end);
-        let Some(name) = latest.filter(|tenant| tenant.pod.is_replica() && !is_half).and_then(model_of) else {
+            .filter(|holder| !holder.pod.app_metrics.served.is_empty())
+            .max_by_key(|holder| holder.pod.bound.end);
+        let Some(name) = latest.filter(|holder| holder.pod.is_replica() && !is_half).and_then(model_of) else {
             continue;
         };
-        let pods: Vec<Tenant> =
-            tenants.iter().filter(|tenant| model_of(tenant).is_none_or(|model| model == name)).copied().collect();
+        let pods: Vec<Holder> =
+            holders.iter().filter(|holder| model_of(holder).is_none_or(|model| model == name)).copied().collect();
         let model =
             Subject { cluster: subject.cluster.clone(), namespace: None, name: name.clone(), kind: "Model".into() };
         by_model.entry(model).or_default().push(Copy {
             subject,
-            time: pods.iter().flat_map(Tenant::held).collect(),
+            time: pods.iter().flat_map(Holder::held).collect(),
             pods,
         });
     }
@@ -94,8 +94,8 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     verdicts
 }
 
-fn model_of<'a>(tenant: &Tenant<'a>) -> Option<&'a Name> {
-    let [served] = &tenant.pod.vitals.served[..] else { return None };
+fn model_of<'a>(holder: &Holder<'a>) -> Option<&'a Name> {
+    let [served] = &holder.pod.app_metrics.served[..] else { return None };
     let is_telling = |name: &&Name| {
         let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         // A folder tells only if it is named after a model, with a size such as `8b` in it.
@@ -110,7 +110,7 @@ fn model_of<'a>(tenant: &Tenant<'a>) -> Option<&'a Name> {
 fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
     let mut totals = BTreeMap::new();
     let way = |(keeper, copy): (usize, &Copy<'_, 'a>)| {
-        let sample = copy.pods.iter().max_by_key(|tenant| tenant.pod.bound.end)?;
+        let sample = copy.pods.iter().max_by_key(|holder| holder.pod.bound.end)?;
         let total = totals.entry(shape(sample)).or_insert_with(|| total_load(copies, sample)).as_ref()?;
         merged(copies, keeper, sample, total, settings)
     };
@@ -119,8 +119,8 @@ fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) ->
     let best = ways.into_iter().rev().max_by_key(rank);
     let best = best.ok_or(Lack { what: "the load of each replica", remedy: "Scrape every replica's own metrics." })?;
     let (Merged { replicas, load, during, saving, .. }, keeper) = (&best, copies[best.keeper].subject);
-    let pods: Vec<Tenant> = copies.iter().flat_map(|copy| copy.pods.iter().copied()).collect();
-    let today = pods.iter().map(|tenant| during.length_within(tenant.pod.bound)).sum::<Millis>().hours()
+    let pods: Vec<Holder> = copies.iter().flat_map(|copy| copy.pods.iter().copied()).collect();
+    let today = pods.iter().map(|holder| during.length_within(holder.pod.bound)).sum::<Millis>().hours()
         / during.length().hours();
     if during.length() < Millis::HOUR
         || today < f64::from(*replicas) + 0.5
@@ -151,28 +151,28 @@ fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) ->
 }
 
 /// The load of all copies, in replicas like `sample`. None if it can't be put so.
-fn total_load(copies: &[Copy], sample: &Tenant) -> Option<Track> {
+fn total_load(copies: &[Copy], sample: &Holder) -> Option<Track> {
     let pods = || copies.iter().flat_map(|copy| &copy.pods);
-    let alike: Vec<Tenant> = pods().filter(|tenant| shape(tenant) == shape(sample)).copied().collect();
+    let alike: Vec<Holder> = pods().filter(|holder| shape(holder) == shape(sample)).copied().collect();
     let full = capacity(&alike);
-    let load = |tenant: &Tenant| match (requests(tenant.pod), full) {
-        _ if is_larger(tenant, sample) => None,
+    let load = |holder: &Holder| match (requests(holder.pod), full) {
+        _ if is_larger(holder, sample) => None,
         (requests, Some(full)) if !requests.is_empty() => {
             Some(Track::over(&requests.seen(), |span| requests.mean(span).unwrap_or(full) / full))
         }
         // A pod that reports nothing may be part of another's model, or may have served unseen.
-        _ if tenant.pod.vitals.served.is_empty()
-            && tenant.activity.has_worked()
-            && tenant.pod.bound.length() >= Millis::HOUR =>
+        _ if holder.pod.app_metrics.served.is_empty()
+            && holder.activity.has_worked()
+            && holder.pod.bound.length() >= Millis::HOUR =>
         {
             None
         }
-        _ => (shape(tenant) == shape(sample)).then(|| gpu_load(tenant)),
+        _ => (shape(holder) == shape(sample)).then(|| gpu_load(holder)),
     };
     Some(Track::merged(&pods().map(load).collect::<Option<Vec<_>>>()?, Merge::Sum))
 }
 
-fn merged(copies: &[Copy], keeper: usize, sample: &Tenant, total: &Track, settings: &Settings) -> Option<Merged> {
+fn merged(copies: &[Copy], keeper: usize, sample: &Holder, total: &Track, settings: &Settings) -> Option<Merged> {
     let others = copies.iter().enumerate().filter(|(index, _)| *index != keeper).flat_map(|(_, copy)| copy.time.iter());
     let during = copies[keeper].time.intersect(&others.collect());
     let nearly_most = |time: &Spans| {
@@ -184,9 +184,9 @@ fn merged(copies: &[Copy], keeper: usize, sample: &Tenant, total: &Track, settin
     let load =
         nearly_most(&during).or(during.is_empty().then_some(0.0))?.max(nearly_most(&total.seen()).unwrap_or(0.0));
     let replicas = ((load / settings.plan.target_load.0 - 1e-6).ceil() as u32).max(1);
-    let needed = sample.account.amount(GpuTime::of(f64::from(replicas) * cards(sample), during.length()));
+    let needed = sample.account.amount(GpuTime::of(f64::from(replicas) * gpu_count(sample), during.length()));
     let saving =
-        copies.iter().flat_map(|copy| &copy.pods).map(|tenant| tenant.shares_during(&during)).sum::<Amount>() - needed;
+        copies.iter().flat_map(|copy| &copy.pods).map(|holder| holder.shares_during(&during)).sum::<Amount>() - needed;
     Some(Merged {
         keeper,
         replicas,
@@ -197,28 +197,28 @@ fn merged(copies: &[Copy], keeper: usize, sample: &Tenant, total: &Track, settin
 }
 
 /// A replica that was not measured is taken to be full.
-fn gpu_load(tenant: &Tenant) -> Track {
-    let (loads, first) = (step_loads(tenant, Reading::utilization), tenant.pod.bound.start.step());
-    Track::over(&tenant.held(), |span| {
+fn gpu_load(holder: &Holder) -> Track {
+    let (loads, first) = (step_loads(holder, Reading::utilization), holder.pod.bound.start.step());
+    Track::over(&holder.held(), |span| {
         loads.get((span.start.step().0 - first.0) as usize).copied().flatten().unwrap_or(1.0)
     })
 }
 
 /// A request on such a replica may take more of the cache or of the time than the other's do.
-fn is_larger(tenant: &Tenant, other: &Tenant) -> bool {
-    let sizes = |tenant: &Tenant| {
-        let gpu = &tenant.account.node.machine.gpu;
-        Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * cards(tenant)))
+fn is_larger(holder: &Holder, other: &Holder) -> bool {
+    let sizes = |holder: &Holder| {
+        let gpu = &holder.account.node.machine.gpu;
+        Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * gpu_count(holder)))
     };
     let exceeds =
         |(first, other): ([f64; 2], [f64; 2])| first.iter().zip(other).any(|(mine, other)| *mine > other * 1.1);
-    shape(tenant) != shape(other) && sizes(tenant).zip(sizes(other)).is_none_or(exceeds)
+    shape(holder) != shape(other) && sizes(holder).zip(sizes(other)).is_none_or(exceeds)
 }
 
-fn cards(tenant: &Tenant) -> f64 {
-    tenant.shares_during(&tenant.held()).time.mean_cards(tenant.held().length())
+fn gpu_count(holder: &Holder) -> f64 {
+    holder.shares_during(&holder.held()).time.mean_gpus(holder.held().length())
 }
 
-fn shape<'a>(tenant: &Tenant<'a>) -> (&'a Name, i64) {
-    (&tenant.account.node.machine.gpu.name, (cards(tenant) * 100.0).round() as i64)
+fn shape<'a>(holder: &Holder<'a>) -> (&'a Name, i64) {
+    (&holder.account.node.machine.gpu.name, (gpu_count(holder) * 100.0).round() as i64)
 }

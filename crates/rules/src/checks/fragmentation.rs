@@ -4,7 +4,7 @@ use ledger::{Account, Amount};
 use model::{GpuTime, Millis, Resources, Span, Time};
 use settings::RuleName;
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -14,8 +14,8 @@ pub(super) const RULE: Rule = Rule {
     subject: "pool",
     action: "pack",
     fires_when: "At 48 moments spread over the window, the GPU pods on a pool's like nodes are packed anew by their \
-                 GPUs, processors and memory. On average that needs at least half a node less. Nodes with shared \
-                 cards are left out, and so are those that were empty.",
+                 GPUs, CPUs and memory. On average that needs at least half a node less. Nodes with shared \
+                 GPUs are left out, and so are those that were empty.",
     why: "By default the scheduler spreads pods over nodes, so that each has a few GPUs free and none can be removed.",
     at_stake: "The price of the nodes that would not have been needed, if every pod could move at once.",
     fix: "Let the scheduler score nodes by their allocated GPUs, and the autoscaler consolidate. Running jobs stay \
@@ -36,10 +36,10 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<'a>> {
     let mut alike: BTreeMap<_, Vec<&Account>> = BTreeMap::new();
-    for account in accounts.iter().filter(|account| account.node.machine.cards > 1) {
+    for account in accounts.iter().filter(|account| account.node.machine.gpu_count > 1) {
         let machine = &account.node.machine;
-        if Tenant::all_on(account).all(|tenant| tenant.whole_cards().is_some()) {
-            let kind = (&machine.gpu.name, machine.cards, &machine.instance_type, machine.capacity_type());
+        if Holder::all_on(account).all(|holder| holder.whole_gpus().is_some()) {
+            let kind = (&machine.gpu.name, machine.gpu_count, &machine.instance_type, machine.capacity_type());
             alike.entry(kind).or_default().push(account);
         }
     }
@@ -50,7 +50,8 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<
         let moments = (0..MOMENTS).map(|index| life.start + period * index + Millis(period.0 / 2));
         let spare_count: usize = moments.map(|time| spare_nodes(nodes, time)).sum();
         spare += spare_count;
-        at_stake += nodes[0].amount(GpuTime::of(spare_count as f64 * f64::from(nodes[0].node.machine.cards), period));
+        at_stake +=
+            nodes[0].amount(GpuTime::of(spare_count as f64 * f64::from(nodes[0].node.machine.gpu_count), period));
     }
     let mean = spare as f64 / MOMENTS as f64;
     let summary = format!("Its GPU pods would fit on {mean:.1} nodes fewer, on average.");
@@ -65,23 +66,25 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<
 fn spare_nodes(nodes: &[&Account], time: Time) -> usize {
     let (mut pods, mut in_use) = (Vec::new(), 0_usize);
     for account in nodes.iter().filter(|account| account.node.life.contains(time)) {
-        let (known, running) = (pods.len(), Tenant::all_on(account).filter(|tenant| tenant.pod.bound.contains(time)));
+        let (known, running) = (pods.len(), Holder::all_on(account).filter(|holder| holder.pod.bound.contains(time)));
         pods.extend(
-            running.filter_map(|tenant| Some((tenant.whole_cards().filter(|cards| *cards > 0)?, tenant.pod.requests))),
+            running.filter_map(|holder| {
+                Some((holder.whole_gpus().filter(|gpu_count| *gpu_count > 0)?, holder.pod.requests))
+            }),
         );
         in_use += usize::from(pods.len() > known);
     }
     pods.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.cpus.total_cmp(&a.1.cpus)));
     let (node, mut open, mut opened) = (nodes[0].node, Vec::<(u32, Resources)>::new(), 0);
-    for (cards, requests) in pods {
+    for (gpu_count, requests) in pods {
         let fits = |(taken, host): &(u32, Resources)| {
-            taken + cards <= node.machine.cards && (*host + requests).share_of(node.allocatable) <= 1.0
+            taken + gpu_count <= node.machine.gpu_count && (*host + requests).share_of(node.allocatable) <= 1.0
         };
         let (taken, host) = open.iter().position(fits).map(|index| open.swap_remove(index)).unwrap_or_else(|| {
             opened += 1;
             Default::default()
         });
-        open.extend((taken + cards < node.machine.cards).then_some((taken + cards, host + requests)));
+        open.extend((taken + gpu_count < node.machine.gpu_count).then_some((taken + gpu_count, host + requests)));
     }
     in_use.saturating_sub(opened)
 }

@@ -2,7 +2,7 @@ use model::{Spans, counted};
 use settings::RuleName;
 
 use crate::finding::duration;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -26,18 +26,18 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants, fleet)))
+    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, holders)| judge(subject, holders, fleet)))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
-    let some_idle: Spans = tenants.iter().flat_map(|tenant| tenant.activity.idle.iter()).collect();
-    let not_idle = |tenant: &Tenant| tenant.held().minus(&tenant.activity.idle);
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
+    let some_idle: Spans = holders.iter().flat_map(|holder| holder.activity.idle.iter()).collect();
+    let not_idle = |holder: &Holder| holder.held().minus(&holder.activity.idle);
     let idle =
-        some_idle.minus(&tenants.iter().flat_map(not_idle).collect()).lasting(fleet.settings.rules.idle_gpu.hours.0);
+        some_idle.minus(&holders.iter().flat_map(not_idle).collect()).lasting(fleet.settings.rules.idle_gpu.hours.0);
     let longest = idle.longest()?;
 
-    let pods: Vec<Tenant> = tenants.iter().filter(|tenant| idle.overlaps(tenant.pod.bound)).copied().collect();
-    let at_stake = pods.iter().map(|tenant| tenant.shares_during(&idle)).sum();
+    let pods: Vec<Holder> = holders.iter().filter(|holder| idle.overlaps(holder.pod.bound)).copied().collect();
+    let at_stake = pods.iter().map(|holder| holder.shares_during(&idle)).sum();
     let stretches = idle.iter().count();
     let mut summary = match stretches {
         1 => format!("All its GPUs were idle for {} on end.", duration(longest.length())),
@@ -48,7 +48,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
             duration(longest.length())
         ),
     };
-    if pods.iter().any(|tenant| platform::is_serving(tenant.pod, &idle)) {
+    if pods.iter().any(|holder| platform::is_serving(holder.pod, &idle)) {
         summary += " It answered requests meanwhile, so give it a smaller or a shared GPU, and do not stop it.";
     }
     let mut evidence =

@@ -2,7 +2,7 @@ use ledger::Optional;
 use model::{HandEdit, listed};
 use settings::RuleName;
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -26,12 +26,12 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, tenants)| judge(subject, tenants)))
+    Verdicts::of(fleet.workloads.iter().filter_map(|(subject, holders)| judge(subject, holders)))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>]) -> Option<Finding<'a>> {
-    let controls = tenants[0].account.node.cluster.controls.as_ref()?;
-    let edits = controls.hand_edits.get(&tenants[0].pod.workload).filter(|edits| !edits.is_empty())?;
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>]) -> Option<Finding<'a>> {
+    let controls = holders[0].account.node.cluster.controls.as_ref()?;
+    let edits = controls.hand_edits.get(&holders[0].pod.workload).filter(|edits| !edits.is_empty())?;
     let what = match edits.iter().filter(|edit| edit.is_scaling).count() {
         0 => "edited",
         all if all == edits.len() => "scaled",
@@ -49,7 +49,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>]) -> Option<Finding<'a>> {
     };
     Some(Finding {
         evidence: vec![("edits", Evidence::List(edits.iter().map(row).collect()))],
-        pods: tenants.to_vec(),
-        ..Finding::new(RULE.name, subject, summary, tenants.iter().map(Tenant::unused).sum())
+        pods: holders.to_vec(),
+        ..Finding::new(RULE.name, subject, summary, holders.iter().map(Holder::unused).sum())
     })
 }

@@ -5,7 +5,7 @@ use model::{Cluster, GpuTime, Millis, Span, Time};
 use settings::{RuleName, Settings};
 
 use crate::finding::percent;
-use crate::fleet::{Fleet, Tenant, pool_of};
+use crate::fleet::{Fleet, Holder, pool_of};
 use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -36,38 +36,38 @@ const LEAST_SWING: f64 = 0.1;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let of_pool = |(subject, accounts): (&Subject, &Vec<&'a Account<'a>>)| {
-        let sizes = accounts.iter().map(|account| (account.node.life, f64::from(account.node.machine.cards)));
-        let tenants: Vec<Tenant> = accounts.iter().flat_map(|account| Tenant::all_on(account)).collect();
+        let sizes = accounts.iter().map(|account| (account.node.life, f64::from(account.node.machine.gpu_count)));
+        let holders: Vec<Holder> = accounts.iter().flat_map(|account| Holder::all_on(account)).collect();
         let paid = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
-        let profile = Profile::of(sizes, &tenants, &accounts[0].node.cluster);
+        let profile = Profile::of(sizes, &holders, &accounts[0].node.cluster);
         Some(Finding {
             nodes: accounts.clone(),
-            ..profile.judge(subject, usual_replica(&tenants), paid, fleet.settings)?
+            ..profile.judge(subject, usual_replica(&holders), paid, fleet.settings)?
         })
     };
     let mut findings: Vec<Finding> = fleet.pools.iter().filter_map(of_pool).collect();
 
     let reported: BTreeSet<Subject> = findings.iter().map(|finding| finding.subject.clone()).collect();
-    for (subject, tenants) in &fleet.workloads {
-        let (first, workload) = (tenants[0], &tenants[0].pod.workload);
+    for (subject, holders) in &fleet.workloads {
+        let (first, workload) = (holders[0], &holders[0].pod.workload);
         let has_replicas = !(first.pod.is_batch || workload.is_bare_pod() || workload.is_node_agent());
-        if has_replicas && !tenants.iter().all(|tenant| reported.contains(&pool_of(tenant.account))) {
+        if has_replicas && !holders.iter().all(|holder| reported.contains(&pool_of(holder.account))) {
             let sizes =
-                tenants.iter().flat_map(|tenant| &tenant.pod.holdings).map(|holding| (holding.span, holding.share));
-            let profile = Profile::of(sizes, tenants, &first.account.node.cluster);
+                holders.iter().flat_map(|holder| &holder.pod.holdings).map(|holding| (holding.span, holding.share));
+            let profile = Profile::of(sizes, holders, &first.account.node.cluster);
             let finding =
-                profile.judge(subject, usual_replica(tenants), tenants.iter().map(Tenant::paid).sum(), fleet.settings);
+                profile.judge(subject, usual_replica(holders), holders.iter().map(Holder::paid).sum(), fleet.settings);
             findings
-                .extend(finding.map(|finding| with_autoscaler(Finding { pods: tenants.clone(), ..finding }, first)));
+                .extend(finding.map(|finding| with_autoscaler(Finding { pods: holders.clone(), ..finding }, first)));
         }
     }
     Verdicts { findings, ..Verdicts::default() }
 }
 
 /// A workload that has an autoscaler and does not move needs other bounds or another metric, not a second one.
-fn with_autoscaler<'a>(mut finding: Finding<'a>, tenant: Tenant) -> Finding<'a> {
-    let mut autoscalers = tenant.account.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
-    if let Some(autoscaler) = autoscalers.find(|autoscaler| autoscaler.target == tenant.pod.workload) {
+fn with_autoscaler<'a>(mut finding: Finding<'a>, holder: Holder) -> Finding<'a> {
+    let mut autoscalers = holder.account.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
+    if let Some(autoscaler) = autoscalers.find(|autoscaler| autoscaler.target == holder.pod.workload) {
         let (kind, name, (fewest, most)) = (&autoscaler.kind, &autoscaler.name, autoscaler.replicas);
         finding.summary += &format!(" Its {kind} {name} allows {fewest} to {most} replicas.");
         finding.evidence.push(("autoscaler", Evidence::text(format!("{kind}/{name}"))));
@@ -75,18 +75,18 @@ fn with_autoscaler<'a>(mut finding: Finding<'a>, tenant: Tenant) -> Finding<'a> 
     finding
 }
 
-/// The cards that the median pod holds: a size can't follow the load more finely than that.
-fn usual_replica(tenants: &[Tenant]) -> f64 {
-    let at_first = |tenant: &Tenant| {
-        let (holdings, start) = (&tenant.pod.holdings, tenant.pod.holdings.first()?.span.start);
+/// The GPUs that the median pod holds: a size can't follow the load more finely than that.
+fn usual_replica(holders: &[Holder]) -> f64 {
+    let at_first = |holder: &Holder| {
+        let (holdings, start) = (&holder.pod.holdings, holder.pod.holdings.first()?.span.start);
         Some(holdings.iter().filter(|holding| holding.span.contains(start)).map(|holding| holding.share).sum())
     };
-    let mut sizes: Vec<f64> = tenants.iter().filter_map(at_first).collect();
+    let mut sizes: Vec<f64> = holders.iter().filter_map(at_first).collect();
     sizes.sort_by(f64::total_cmp);
     sizes.get(sizes.len() / 2).copied().unwrap_or(1.0)
 }
 
-/// Size and load, in cards, in each whole hour in which both are known.
+/// Size and load, in GPUs, in each whole hour in which both are known.
 struct Profile(Vec<Hour>);
 
 struct Hour {
@@ -97,20 +97,20 @@ struct Hour {
 }
 
 impl Profile {
-    fn of(sizes: impl Iterator<Item = (Span, f64)> + Clone, tenants: &[Tenant], cluster: &Cluster) -> Self {
+    fn of(sizes: impl Iterator<Item = (Span, f64)> + Clone, holders: &[Holder], cluster: &Cluster) -> Self {
         let hour_of = |time: Time| time.0.div_euclid(Millis::HOUR.0);
         let span_of = |hour: i64| Span::starting(Time(hour * Millis::HOUR.0), Millis::HOUR);
         let life = sizes.clone().map(|(span, _)| span).reduce(Span::hull).unwrap_or_default();
         let first = hour_of(life.start);
         let mut hours = vec![(0.0, HourlyLoad::default()); (hour_of(life.end) - first + 1) as usize];
-        for (span, cards) in sizes {
+        for (span, gpu_count) in sizes {
             for hour in hour_of(span.start)..=hour_of(span.end) {
-                hours[(hour - first) as usize].0 += cards * span.intersect(span_of(hour)).length().hours();
+                hours[(hour - first) as usize].0 += gpu_count * span.intersect(span_of(hour)).length().hours();
             }
         }
-        tenants
+        holders
             .iter()
-            .flat_map(|tenant| &tenant.activity.hours)
+            .flat_map(|holder| &holder.activity.hours)
             .for_each(|load| hours[(load.hour - first) as usize].1.add(load));
 
         let known = (first..).zip(hours).filter_map(|(number, (size, load))| {
@@ -129,7 +129,7 @@ impl Profile {
         Self(known.collect())
     }
 
-    /// `unit` is the size, in cards, by which the subject can grow and shrink.
+    /// `unit` is the size, in GPUs, by which the subject can grow and shrink.
     fn judge<'a>(&self, subject: &Subject, unit: f64, paid: Amount, settings: &Settings) -> Option<Finding<'a>> {
         let thresholds = &settings.rules.no_autoscaling;
         let mut sizes: Vec<f64> = self.0.iter().map(|hour| hour.size).collect();

@@ -2,7 +2,7 @@ use ledger::{Amount, Optional};
 use model::{Millis, Served, Span, Spans};
 use settings::RuleName;
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Estimate, Evidence, Finding, Lack, Rule, Subject, Verdicts, duration};
 
 pub(super) const RULE: Rule = Rule {
@@ -29,17 +29,17 @@ const ABOUT_ONE: std::ops::RangeInclusive<f64> = 0.5..=1.5;
 const FULL_CACHE: f64 = 0.8;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of_workloads(fleet, |subject, tenants| {
-        judge(subject, tenants, fleet.settings.rules.poor_batching.hours.0)
+    Verdicts::of_workloads(fleet, |subject, holders| {
+        judge(subject, holders, fleet.settings.rules.poor_batching.hours.0)
     })
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
     let (mut pods, mut any, mut at_stake) = (Vec::new(), Spans::default(), Amount::default());
     let (mut queued, mut seconds, mut unjudged) = (0.0, 0.0, Millis::ZERO);
-    for tenant in tenants {
+    for holder in holders {
         let mut serial = Spans::default();
-        for served in &tenant.pod.vitals.served {
+        for served in &holder.pod.app_metrics.served {
             let queues = served.waiting.when(|waiting| waiting >= 1.0);
             let steps = queues.iter().flat_map(Span::steps).map(|(_, span)| span);
             let spans: Spans = steps.filter(|span| is_serial(served, *span)).collect();
@@ -48,8 +48,8 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result
             unjudged = unjudged + if served.running.is_empty() { queues.length() } else { Millis::ZERO };
             serial = serial.union(&spans);
         }
-        pods.extend((!serial.is_empty()).then_some(*tenant));
-        at_stake += tenant.shares_during(&serial);
+        pods.extend((!serial.is_empty()).then_some(*holder));
+        at_stake += holder.shares_during(&serial);
         any = any.union(&serial);
     }
     if any.length() < least {

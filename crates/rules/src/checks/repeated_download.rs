@@ -2,7 +2,7 @@ use ledger::{Amount, Optional, attempts};
 use model::{GIB, Millis, Money, Span, Spans};
 use settings::{Medium, RuleName, Settings};
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Estimate, Evidence, Finding, Rule, Subject, Verdicts, duration};
 
 pub(super) const RULE: Rule = Rule {
@@ -28,7 +28,7 @@ const ALIKE: f64 = 0.25;
 
 /// How one run began.
 struct Start<'a> {
-    pods: Vec<Tenant<'a>>,
+    pods: Vec<Holder<'a>>,
     wait: Millis,
     paid: Amount,
     /// The download of all its pods, and the largest of one.
@@ -37,14 +37,14 @@ struct Start<'a> {
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let downloads = |tenant: &Tenant| tenant.pod.is_training() && !tenant.pod.vitals.downloads.is_empty();
-    let candidates = fleet.workloads.iter().filter(|(_, tenants)| tenants.iter().any(downloads));
-    Verdicts::of(candidates.filter_map(|(subject, tenants)| judge(subject, tenants, fleet)))
+    let downloads = |holder: &Holder| holder.pod.is_training() && !holder.pod.app_metrics.downloads.is_empty();
+    let candidates = fleet.workloads.iter().filter(|(_, holders)| holders.iter().any(downloads));
+    Verdicts::of(candidates.filter_map(|(subject, holders)| judge(subject, holders, fleet)))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
     let settings: &Settings = fleet.settings;
-    let mut starts: Vec<Start> = attempts(tenants.to_vec(), |tenant| tenant.pod).into_iter().map(start).collect();
+    let mut starts: Vec<Start> = attempts(holders.to_vec(), |holder| holder.pod).into_iter().map(start).collect();
     starts.retain(|start| start.largest_gib >= settings.rules.repeated_download.gib.0);
     starts.sort_by(|a, b| a.largest_gib.total_cmp(&b.largest_gib));
     let size = starts.get(starts.len() / 2)?.largest_gib;
@@ -71,7 +71,7 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
     let money = |name, money: Option<Money>| money.map(|money| (name, Evidence::Number(money.amount())));
     evidence.extend([money("download_cost", transfer), money("cache_monthly_cost", cache)].into_iter().flatten());
     let cache_cost =
-        cache.unwrap_or_default().scaled(fleet.window_of(&tenants[0]).length().hours() / Millis::MONTH.hours());
+        cache.unwrap_or_default().scaled(fleet.window_of(&holders[0]).length().hours() / Millis::MONTH.hours());
     let repeats = at_stake.scaled(1.0 - 1.0 / runs as f64);
     Some(Finding {
         evidence,
@@ -84,17 +84,17 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], fleet: &Fleet) -> Option
     })
 }
 
-fn start(pods: Vec<Tenant>) -> Start {
+fn start(pods: Vec<Holder>) -> Start {
     let mut start = Start { pods: Vec::new(), wait: Millis::ZERO, paid: Amount::default(), gib: 0.0, largest_gib: 0.0 };
-    for tenant in pods {
-        let lead = Span::new(tenant.pod.bound.start, tenant.activity.first_worked.unwrap_or(tenant.pod.bound.start));
-        let idle: Spans = tenant.activity.idle.within(lead).collect();
+    for holder in pods {
+        let lead = Span::new(holder.pod.bound.start, holder.activity.first_worked.unwrap_or(holder.pod.bound.start));
+        let idle: Spans = holder.activity.idle.within(lead).collect();
         if idle.length() >= Millis::STEP {
-            let gib = tenant.pod.vitals.downloads.total(lead) / GIB;
+            let gib = holder.pod.app_metrics.downloads.total(lead) / GIB;
             (start.gib, start.largest_gib) = (start.gib + gib, start.largest_gib.max(gib));
             start.wait = start.wait.max(idle.length());
-            start.paid += tenant.shares_during(&idle);
-            start.pods.push(tenant);
+            start.paid += holder.shares_during(&idle);
+            start.pods.push(holder);
         }
     }
     start

@@ -4,7 +4,7 @@ use ledger::{Amount, Pricer};
 use model::{CapacityType, Millis};
 use settings::RuleName;
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Rule, Subject, Verdicts, duration, percent};
 
 pub(super) const RULE: Rule = Rule {
@@ -28,7 +28,7 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let (pricer, mut discounts) = (Pricer::new(fleet.settings), BTreeMap::new());
-    let mut discount = |Tenant { account, pod, .. }: &Tenant<'a>| {
+    let mut discount = |Holder { account, pod, .. }: &Holder<'a>| {
         let (node, price) = (account.node, account.price.as_ref().filter(|price| pod.is_batch && !price.committed)?);
         *discounts.entry((&node.cluster.name, &node.name, node.life)).or_insert_with(|| {
             let is_on_demand = node.machine.capacity_type() == CapacityType::OnDemand;
@@ -37,22 +37,22 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
             Some(1.0 - spot.node_hour.per_hour() / price.node_hour.per_hour()).filter(|off| *off > 0.0)
         })
     };
-    let findings = fleet.workloads.iter().filter_map(|(subject, tenants)| {
-        judge(subject, tenants.iter().filter_map(|tenant| Some((*tenant, discount(tenant)?))).collect())
+    let findings = fleet.workloads.iter().filter_map(|(subject, holders)| {
+        judge(subject, holders.iter().filter_map(|holder| Some((*holder, discount(holder)?))).collect())
     });
     Verdicts::of(findings)
 }
 
-fn judge<'a>(subject: &Subject, discounted: Vec<(Tenant<'a>, f64)>) -> Option<Finding<'a>> {
-    let ran: Millis = discounted.iter().map(|(tenant, _)| tenant.pod.bound.length()).sum();
-    let paid: Amount = discounted.iter().map(|(tenant, _)| tenant.paid()).sum();
-    let cost = discounted.iter().map(|(tenant, off)| tenant.paid().cost.scaled(*off)).sum();
+fn judge<'a>(subject: &Subject, discounted: Vec<(Holder<'a>, f64)>) -> Option<Finding<'a>> {
+    let ran: Millis = discounted.iter().map(|(holder, _)| holder.pod.bound.length()).sum();
+    let paid: Amount = discounted.iter().map(|(holder, _)| holder.paid()).sum();
+    let cost = discounted.iter().map(|(holder, off)| holder.paid().cost.scaled(*off)).sum();
     let at_stake = Amount { cost, ..paid };
     let off = at_stake.cost.over(paid.cost).filter(|_| ran >= Millis::HOUR)?;
     let summary = format!("Its pods ran for {} on demand. Spot costs {} less.", duration(ran), percent(off));
     Some(Finding {
         evidence: vec![("pod_hours", Evidence::hours(ran)), ("spot_discount", Evidence::Number(off))],
-        pods: discounted.into_iter().map(|(tenant, _)| tenant).collect(),
+        pods: discounted.into_iter().map(|(holder, _)| holder).collect(),
         ..Finding::new(RULE.name, subject, summary, at_stake)
     })
 }

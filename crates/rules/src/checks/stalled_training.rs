@@ -2,7 +2,7 @@ use ledger::{Amount, Optional, runs};
 use model::{Merge, Millis, Span, Spans, Track, counted};
 use settings::{RuleName, Settings};
 
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::loss::{Failure, SURELY_DIVERGED, leap, plateau};
 use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts, duration};
 
@@ -28,7 +28,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 struct Stall<'a> {
-    run: Vec<Tenant<'a>>,
+    run: Vec<Holder<'a>>,
     wasted: Spans,
     /// What a trainer that stops by itself would have been spared.
     spared: Span,
@@ -38,13 +38,13 @@ struct Stall<'a> {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let reporting =
-        fleet.workloads.iter().filter(|(_, all)| all.iter().any(|tenant| !tenant.pod.vitals.loss.is_empty()));
-    Verdicts::of(reporting.filter_map(|(subject, tenants)| judge(subject, tenants, fleet.settings)))
+        fleet.workloads.iter().filter(|(_, all)| all.iter().any(|holder| !holder.pod.app_metrics.loss.is_empty()));
+    Verdicts::of(reporting.filter_map(|(subject, holders)| judge(subject, holders, fleet.settings)))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> Option<Finding<'a>> {
     let stalls: Vec<Stall> =
-        runs(tenants.to_vec(), |tenant| tenant.pod).into_iter().filter_map(|run| stall(run, settings)).collect();
+        runs(holders.to_vec(), |holder| holder.pod).into_iter().filter_map(|run| stall(run, settings)).collect();
     let longest = stalls.iter().filter_map(|stall| stall.wasted.longest()).max_by_key(|span| span.length())?;
     let time: Millis = stalls.iter().map(|stall| stall.wasted.length()).sum();
     let diverged = stalls.iter().filter(|stall| stall.is_nan || stall.has_exploded).count();
@@ -62,8 +62,8 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
         ("diverged_runs", Evidence::Number(diverged as f64)),
     ];
     evidence.extend(Evidence::longest(longest));
-    let paid = |stall: &Stall| stall.run.iter().map(|tenant| tenant.shares_during(&stall.wasted)).sum::<Amount>();
-    let cuts = stalls.iter().flat_map(|stall| stall.run.iter().map(|tenant| (tenant.pod, stall.spared)));
+    let paid = |stall: &Stall| stall.run.iter().map(|holder| holder.shares_during(&stall.wasted)).sum::<Amount>();
+    let cuts = stalls.iter().flat_map(|stall| stall.run.iter().map(|holder| (holder.pod, stall.spared)));
     Some(Finding {
         evidence,
         pods: stalls.iter().flat_map(|stall| stall.run.iter().copied()).collect(),
@@ -72,21 +72,23 @@ fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], settings: &Settings) -> 
     })
 }
 
-fn stall<'a>(run: Vec<Tenant<'a>>, settings: &Settings) -> Option<Stall<'a>> {
+fn stall<'a>(run: Vec<Holder<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let thresholds = &settings.rules.stalled_training;
     // The pods of one job may be trials of their own, so it has a loss while any of them has.
-    let vitals = || run.iter().map(|tenant| &*tenant.pod.vitals);
-    let loss = Track::merged_numbers(vitals().map(|vitals| &vitals.loss), Merge::Mean);
-    let (seen, run_end) = (loss.seen().hull()?, run.iter().map(|tenant| tenant.pod.bound.end).max()?);
+    let app_metrics = || run.iter().map(|holder| &*holder.pod.app_metrics);
+    let loss = Track::merged_numbers(app_metrics().map(|app_metrics| &app_metrics.loss), Merge::Mean);
+    let (seen, run_end) = (loss.seen().hull()?, run.iter().map(|holder| holder.pod.bound.end).max()?);
     let nan = loss.when(|value| !value.is_finite()).lasting(SURELY_DIVERGED);
     let final_nan = nan.iter().next_back().filter(|span| span.end == seen.end);
     let numbers: Vec<_> = loss.numbers(seen).collect();
     let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0);
-    let explosion = |vitals| {
-        leap(vitals, thresholds.explosion.0).filter(|(failure, _)| *failure == Failure::Exploded).map(|(_, span)| span)
+    let explosion = |app_metrics| {
+        leap(app_metrics, thresholds.explosion.0)
+            .filter(|(failure, _)| *failure == Failure::Exploded)
+            .map(|(_, span)| span)
     };
-    let to_the_end =
-        vitals().filter(|vitals| vitals.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
+    let to_the_end = app_metrics()
+        .filter(|app_metrics| app_metrics.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
     let exploded = to_the_end.map(explosion).reduce(|a, b| Some(a?.intersect(b?))).flatten();
     let diverged = exploded.or(final_nan).map(|span| span.start + SURELY_DIVERGED);
     let stop = flat.map(|span| span.start + thresholds.hours.0).into_iter().chain(diverged).min();

@@ -2,7 +2,7 @@ use model::{Millis, Name, Span, Spans, counted, listed};
 use settings::RuleName;
 
 use crate::fit::each_reading;
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::{Category, Evidence, Finding, Lack, Remedy, Rule, Subject, Verdicts, duration};
 
 pub(super) const RULE: Rule = Rule {
@@ -32,58 +32,58 @@ const WORKING: f64 = 0.2;
 const INITIALIZING: &str = "PodInitializing";
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of_workloads(fleet, |subject, tenants| judge(subject, tenants, fleet.settings.rules.stuck_pod.hours.0))
+    Verdicts::of_workloads(fleet, |subject, holders| judge(subject, holders, fleet.settings.rules.stuck_pod.hours.0))
 }
 
-fn judge<'a>(subject: &Subject, tenants: &[Tenant<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
-    let all: Vec<(Tenant, Spans)> = tenants.iter().map(|tenant| (*tenant, stuck(tenant, least))).collect();
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+    let all: Vec<(Holder, Spans)> = holders.iter().map(|holder| (*holder, stuck(holder, least))).collect();
     let found: Vec<_> = all.iter().filter(|(_, spans)| !spans.is_empty()).collect();
     let any: Spans = found.iter().flat_map(|(_, spans)| spans.iter()).collect();
     let Some(longest) = any.longest() else {
-        return if tenants.iter().all(|tenant| tenant.pod.unknown.phase) { Err(Lack::PHASES) } else { Ok(None) };
+        return if holders.iter().all(|holder| holder.pod.unknown.phase) { Err(Lack::PHASES) } else { Ok(None) };
     };
     let reasons: Vec<&Name> = found
         .iter()
-        .flat_map(|(tenant, spans)| reasons(tenant).filter(|(_, during)| !during.intersect(spans).is_empty()))
+        .flat_map(|(holder, spans)| reasons(holder).filter(|(_, during)| !during.intersect(spans).is_empty()))
         .map(|(reason, _)| reason)
         .collect();
     let reasons = if reasons.is_empty() { "restarts".to_owned() } else { listed(reasons) };
-    let restarts: usize = found.iter().map(|(tenant, _)| tenant.pod.vitals.restarts.len()).sum();
+    let restarts: usize = found.iter().map(|(holder, _)| holder.pod.app_metrics.restarts.len()).sum();
     let summary =
         format!("{} held GPUs for {} without running: {reasons}.", counted(found.len(), "pod"), duration(any.length()));
     let mut evidence = vec![("reasons", Evidence::text(reasons)), ("restarts", Evidence::Number(restarts as f64))];
     evidence.extend(Evidence::longest(longest));
-    let running: Spans = all.iter().flat_map(|(tenant, spans)| tenant.held().minus(spans)).collect();
+    let running: Spans = all.iter().flat_map(|(holder, spans)| holder.held().minus(spans)).collect();
     Ok(Some(Finding {
         evidence,
-        pods: found.iter().map(|(tenant, _)| *tenant).collect(),
+        pods: found.iter().map(|(holder, _)| *holder).collect(),
         remedy: Some(Remedy::Release(any.minus(&running))),
         ..Finding::new(
             RULE.name,
             subject,
             summary,
-            found.iter().map(|(tenant, spans)| tenant.shares_during(spans)).sum(),
+            found.iter().map(|(holder, spans)| holder.shares_during(spans)).sum(),
         )
     }))
 }
 
-fn reasons<'a>(tenant: &Tenant<'a>) -> impl Iterator<Item = &'a (Name, Spans)> + use<'a> {
-    tenant.pod.vitals.waits.iter().filter(|(reason, _)| !reason.eq_ignore_ascii_case(INITIALIZING))
+fn reasons<'a>(holder: &Holder<'a>) -> impl Iterator<Item = &'a (Name, Spans)> + use<'a> {
+    holder.pod.app_metrics.waits.iter().filter(|(reason, _)| !reason.eq_ignore_ascii_case(INITIALIZING))
 }
 
-fn stuck(tenant: &Tenant, least: Millis) -> Spans {
-    let restarts = tenant.pod.vitals.restarts.iter().map(|time| Span::starting(*time, Millis::SECOND));
-    let signs: Spans = reasons(tenant).flat_map(|(_, spans)| spans.iter()).chain(restarts).collect();
+fn stuck(holder: &Holder, least: Millis) -> Spans {
+    let restarts = holder.pod.app_metrics.restarts.iter().map(|time| Span::starting(*time, Millis::SECOND));
+    let signs: Spans = reasons(holder).flat_map(|(_, spans)| spans.iter()).chain(restarts).collect();
     let is_working = |span: &Span| {
         let (mut utilized, mut measured) = (0.0, 0.0);
-        each_reading(tenant, |_, part, reading| {
+        each_reading(holder, |_, part, reading| {
             let hours = part.intersect(*span).length().hours();
             (utilized, measured) = (utilized + reading.utilization() * hours, measured + hours);
         });
         let serving: Spans =
-            tenant.pod.vitals.served.iter().flat_map(|served| served.requests.when(|rate| rate > 0.0)).collect();
+            holder.pod.app_metrics.served.iter().flat_map(|served| served.requests.when(|rate| rate > 0.0)).collect();
         (utilized > 0.0 && utilized >= measured * WORKING) || serving.length_within(*span) * 2 > span.length()
     };
-    let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&tenant.held()).lasting(least);
+    let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&holder.held()).lasting(least);
     stretches.iter().filter(|span| !is_working(span)).collect()
 }

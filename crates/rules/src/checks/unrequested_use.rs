@@ -13,9 +13,9 @@ pub(super) const RULE: Rule = Rule {
     action: "advice",
     fires_when: "A GPU that no pod held was active for 30 minutes in all, in stretches of 10 minutes or more. Time in \
                  which its node's pods could not be seen does not count.",
-    why: "Nobody is billed for that work, and the scheduler may give the card to a pod that then finds it full. The \
+    why: "Nobody is billed for that work, and the scheduler may give the GPU to a pod that then finds it full. The \
           usual cause is a container with `NVIDIA_VISIBLE_DEVICES=all` and no request, or a process on the host.",
-    at_stake: "The price of those cards meanwhile.",
+    at_stake: "The price of those GPUs meanwhile.",
     fix: "Find the process with `nvidia-smi` on the node, and give its pod a request. Setting the container toolkit's \
           `accept-nvidia-visible-devices-envvar-when-unprivileged` to false closes the way, and cuts off whoever uses it.",
     settings: "[rules.unrequested-use]\nhours = 0.5",

@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     action: "taint",
     fires_when: "Some of a pool's latest nodes have no NoSchedule or NoExecute taint, apart from those that \
                  Kubernetes and the autoscalers set for a while.",
-    why: "GPU nodes are large and mostly have processors to spare, so the scheduler likes to put ordinary pods there. \
+    why: "GPU nodes are large and mostly have CPUs to spare, so the scheduler likes to put ordinary pods there. \
           These then take the room that GPU pods need, and keep empty nodes alive.",
     at_stake: "The share of the nodes' price that such pods took. It is zero if none has come yet.",
     fix: "Taint the pool with nvidia.com/gpu:NoSchedule. First give the toleration to GPU pods and to the DaemonSets \

@@ -6,7 +6,7 @@ use settings::{RuleName, Settings};
 
 use crate::finding::percent;
 use crate::fit::{Demand, Unknown, is_unsized_server};
-use crate::fleet::{Fleet, Tenant};
+use crate::fleet::{Fleet, Holder};
 use crate::market::{cost_on, replicas_over_time, underused};
 use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
@@ -16,17 +16,17 @@ pub(super) const RULE: Rule = Rule {
     title: "A workload runs on a larger GPU than it needs",
     subject: "workload",
     action: "change-gpu",
-    fires_when: "A workload on whole cards has a mean utilization under 30%, and fits a cheaper machine with another \
+    fires_when: "A workload on whole GPUs has a mean utilization under 30%, and fits a cheaper machine with another \
                  model: an [[offering]], or one of the catalog's in its own cloud and region. It fits when its peak \
                  GPU memory plus 10% does, its pods' requests do, and its projected load is at most 80% in 99% of \
                  steps. The projected load is the largest of its utilization, its tensor activity times the ratio of \
-                 FLOPS, and its memory activity times the ratio of bandwidth. The new card must keep BF16 and, for \
+                 FLOPS, and its memory activity times the ratio of bandwidth. The new GPU must keep BF16 and, for \
                  pods with several GPUs, NVLink. A model server needs its weights, its peak KV cache and one request \
                  of full length, whatever it holds.",
-    why: "The largest card is the easy default, and costs several times as much as one that would do.",
+    why: "The largest GPU is the easy default, and costs several times as much as one that would do.",
     at_stake: "What the workload paid, less the price of enough of the cheaper machines for the same time.",
     fix: "Move one replica to the cheaper machine and compare its latency, which utilization does not show. Metrics \
-          don't show whether a workload computes in FP8 either: check that before leaving an Ada or Hopper card.",
+          don't show whether a workload computes in FP8 either: check that before leaving an Ada or Hopper GPU.",
     settings: "[rules.wrong-gpu-type]\nutilization_below = 0.3\n\n[fit]\nmemory_headroom = 0.1\nload_at_most = 0.8\nshare_of_steps = 0.99",
     needs_history: true,
     needs_telemetry: true,
@@ -37,10 +37,10 @@ pub(super) const RULE: Rule = Rule {
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let pricer = Pricer::new(fleet.settings);
     let (mut verdicts, mut markets) = (Verdicts::default(), BTreeMap::new());
-    for (subject, tenants) in &fleet.workloads {
-        let Some((pods, utilization)) = underused(tenants, fleet.settings) else { continue };
+    for (subject, holders) in &fleet.workloads {
+        let Some((pods, utilization)) = underused(holders, fleet.settings) else { continue };
         // What ran on demand at all is not compared with spot prices.
-        let machines = pods.iter().map(|tenant| &tenant.account.node.machine);
+        let machines = pods.iter().map(|holder| &holder.account.node.machine);
         let Some(machine) = machines.min_by_key(|machine| machine.capacity_type() == CapacityType::Spot) else {
             continue;
         };
@@ -53,13 +53,13 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn judge<'a>(
     subject: &Subject,
-    pods: Vec<Tenant<'a>>,
+    pods: Vec<Holder<'a>>,
     utilization: f64,
     offerings: &[Offering],
     settings: &Settings,
 ) -> Result<Option<Finding<'a>>, Lack> {
     let gpu = &pods[0].account.node.machine.gpu;
-    let paid: Amount = pods.iter().map(Tenant::paid).sum();
+    let paid: Amount = pods.iter().map(Holder::paid).sum();
     let others: Vec<&Offering> = offerings.iter().filter(|offering| !offering.gpu.is_priced_like(gpu)).collect();
     if others.is_empty() {
         return Err(Lack {

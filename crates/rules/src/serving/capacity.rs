@@ -2,7 +2,7 @@
 
 use model::{Merge, Pod, Reading, Track};
 
-use crate::Tenant;
+use crate::Holder;
 use crate::fit::step_loads;
 
 /// With this many requests waiting on average, a replica is full.
@@ -21,7 +21,8 @@ struct Sample {
 
 /// The requests that a pod was running or had in its queue. Empty if its server does not show both.
 pub fn requests(pod: &Pod) -> Track {
-    let served = pod.vitals.served.iter().filter(|served| !served.running.is_empty() && !served.waiting.is_empty());
+    let served =
+        pod.app_metrics.served.iter().filter(|served| !served.running.is_empty() && !served.waiting.is_empty());
     Track::merged(served.flat_map(|served| [&served.running, &served.waiting]), Merge::Sum)
 }
 
@@ -29,11 +30,11 @@ pub fn requests(pod: &Pod) -> Track {
 ///
 /// If requests queued, it is what ran then. Otherwise it is the most that ran, or more if both the GPU and the KV cache
 /// had room for more in proportion.
-pub fn capacity(tenants: &[Tenant]) -> Option<f64> {
+pub fn capacity(holders: &[Holder]) -> Option<f64> {
     let mut samples = Vec::new();
-    for tenant in tenants {
-        let ([served], bound) = (&tenant.pod.vitals.served[..], tenant.pod.bound) else { continue };
-        let loads = step_loads(tenant, Reading::utilization);
+    for holder in holders {
+        let ([served], bound) = (&holder.pod.app_metrics.served[..], holder.pod.bound) else { continue };
+        let loads = step_loads(holder, Reading::utilization);
         for (span, running) in served.running.numbers(bound).filter(|(_, running)| *running > 0.0) {
             let Some(waiting) = served.waiting.mean(span) else { continue };
             let utilization = loads.get((span.start.step().0 - bound.start.step().0) as usize).copied().flatten();

@@ -1,4 +1,4 @@
-//! What a model server needs of a card's memory, and how many requests one replica carries.
+//! What a model server needs of a GPU's memory, and how many requests one replica carries.
 
 mod capacity;
 mod families;

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{PriceQuery, Server};
 
 const COMPUTE_ENGINE: &str = "/v1/services/6F81-5844-456A/skus?currencyCode=USD";
-/// How a machine's name starts, its host and its cards. The series that come with local SSD are left out: their
+/// How a machine's name starts, its host and its GPUs. The series that come with local SSD are left out: their
 /// price has a further part.
 const MACHINES: [(&str, &str, &str); 3] = [
     ("a2-highgpu", "A2", "Nvidia Tesla A100 GPU"),
@@ -54,10 +54,10 @@ pub(super) fn fetch(query: &PriceQuery, server: &Server) -> Result<Vec<Listing>,
     })?;
 
     let machine = |shape: &'static InstanceType| {
-        let (_, host, card) = MACHINES.iter().find(|(start, ..)| shape.name.starts_with(start))?;
+        let (_, host, gpu) = MACHINES.iter().find(|(start, ..)| shape.name.starts_with(start))?;
         let host = [("Core", shape.capacity.cpus), ("Ram", shape.capacity.memory_gib)]
             .map(|(part, count)| (format!("{host} Instance {part}"), count));
-        Some((shape.name, host.into_iter().chain([((*card).to_owned(), shape.gpus)]).collect()))
+        Some((shape.name, host.into_iter().chain([((*gpu).to_owned(), shape.gpus)]).collect()))
     };
     let parts = N1_PARTS.map(|(name, part)| (name, vec![(part.to_owned(), 1.0)]));
     let mut listings = Vec::new();

@@ -24,10 +24,10 @@ pub const DEMO_SETTINGS: &str = "
 pub fn demo() -> Fleet {
     let mut demo = Demo(Fleet { hours: WEEK, ..Fleet::default() });
     demo.chat_sized_for_its_peak();
-    demo.embeddings_on_large_cards();
+    demo.embeddings_on_large_gpus();
     demo.autoscaled_ranking();
-    demo.small_models_on_shared_cards();
-    demo.light_models_on_whole_cards();
+    demo.small_models_on_shared_gpus();
+    demo.light_models_on_whole_gpus();
     demo.requests_that_were_copied();
     demo.warm_and_unmonitored_nodes();
     demo.pretraining();
@@ -65,7 +65,7 @@ impl Demo {
         }
     }
 
-    fn embeddings_on_large_cards(&mut self) {
+    fn embeddings_on_large_gpus(&mut self) {
         let node = self.add(machine(SERVING, "embeddings", "p4d.24xlarge", 0));
         let serves = Serving {
             server: Server::Triton,
@@ -73,10 +73,10 @@ impl Demo {
             requests_each: 2500.0,
             ..Serving::default()
         };
-        self.0.pods.extend((0..8).map(|card| Pod {
+        self.0.pods.extend((0..8).map(|gpu| Pod {
             serves: Some(serves.clone()),
             gpu_gib: 13.5,
-            ..replica("search/embedder", &node, card..card + 1, steady(19.0))
+            ..replica("search/embedder", &node, gpu..gpu + 1, steady(19.0))
         }));
     }
 
@@ -91,14 +91,14 @@ impl Demo {
         }
         for (index, pods) in [3, 3, 2, 2, 2].into_iter().enumerate() {
             let node = self.add(machine(SERVING, "speech", "g6.12xlarge", index));
-            self.0.pods.extend((0..pods).map(|card| Pod {
+            self.0.pods.extend((0..pods).map(|gpu| Pod {
                 gpu_gib: 15.0,
-                ..replica("voice/transcriber", &node, card..card + 1, daily(66.0, 84.0))
+                ..replica("voice/transcriber", &node, gpu..gpu + 1, daily(66.0, 84.0))
             }));
         }
     }
 
-    fn small_models_on_shared_cards(&mut self) {
+    fn small_models_on_shared_gpus(&mut self) {
         for index in 0..4 {
             let mut node = machine(SERVING, "shared", "g5.4xlarge", index);
             node.advertises = Some(BTreeMap::from([("nvidia.com/gpu".to_owned(), 4.0)]));
@@ -116,7 +116,7 @@ impl Demo {
         }
     }
 
-    fn light_models_on_whole_cards(&mut self) {
+    fn light_models_on_whole_gpus(&mut self) {
         for (index, name) in
             ["support/intent", "support/sentiment", "support/language-id"].repeat(3).into_iter().enumerate()
         {
@@ -135,16 +135,16 @@ impl Demo {
                 slow: 0.03,
                 ..Serving::default()
             };
-            let pod = |card| Pod {
+            let pod = |gpu| Pod {
                 serves: Some(serves.clone()),
                 gpu_gib: 72.0,
-                ..replica("assistant/summarizer", &node, card..card + 1, load())
+                ..replica("assistant/summarizer", &node, gpu..gpu + 1, load())
             };
             self.0.pods.extend((0..8).map(pod));
         }
     }
 
-    /// A server that uses one of its four cards, and another that nobody calls any more.
+    /// A server that uses one of its four GPUs, and another that nobody calls any more.
     fn requests_that_were_copied(&mut self) {
         for index in 0..4 {
             let node = self.add(machine(SERVING, "imaging", "g5.12xlarge", index));
@@ -161,10 +161,10 @@ impl Demo {
             ..machine(SERVING, "failover", "g5.12xlarge", 0)
         });
         let node = self.add(Node { monitored: false, ..machine(SERVING, "legacy", "g4dn.12xlarge", 0) });
-        self.0.pods.extend((0..4).map(|card| replica("trust/image-scan", &node, card..card + 1, steady(40.0))));
+        self.0.pods.extend((0..4).map(|gpu| replica("trust/image-scan", &node, gpu..gpu + 1, steady(40.0))));
     }
 
-    /// Four H100 nodes that are kept between runs. A card falls off the bus and ends a run, and the last node is never
+    /// Four H100 nodes that are kept between runs. A GPU falls off the bus and ends a run, and the last node is never
     /// used again. No checkpoint is ever deleted.
     fn pretraining(&mut self) {
         let node = |index| Node {
@@ -238,10 +238,10 @@ impl Demo {
         let nodes: Vec<Node> = (0..4)
             .map(|index| self.add(Node { tainted: false, ..machine(RESEARCH, "notebooks", "a2-highgpu-4g", index) }))
             .collect();
-        for ((name, cards), node) in notebooks.into_iter().zip([&nodes[0], &nodes[0], &nodes[1], &nodes[2]]) {
+        for ((name, gpus), node) in notebooks.into_iter().zip([&nodes[0], &nodes[0], &nodes[1], &nodes[2]]) {
             let from = vec![(9.0, 55.0), (12.0, 0.0), (13.5, 70.0), (18.0, 0.0)];
             let load = Load::Shaped(Shape { from, every: Some(24.0), weekend: Some(0.0), noise: 25.0 });
-            let pod = replica(&format!("labs/{name}"), node, cards, load);
+            let pod = replica(&format!("labs/{name}"), node, gpus, load);
             self.0.pods.push(Pod {
                 name: format!("labs/{name}-0"),
                 kind: "StatefulSet".to_owned(),
@@ -308,7 +308,7 @@ fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node
     };
     let Some(shape) = InstanceType::named(instance_type) else { return node };
     Node {
-        gpus: shape.cards() as usize,
+        gpus: shape.gpu_count() as usize,
         model: format!("NVIDIA {}", shape.gpu.name),
         gpu_mib: shape.gpu.memory.map_or(node.gpu_mib, |memory| memory.0.into()),
         cpus: Some(shape.capacity.cpus),
@@ -318,14 +318,14 @@ fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node
 }
 
 /// A pod of the workload `TEAM/NAME`.
-fn replica(workload: &str, node: &Node, cards: std::ops::Range<usize>, util: Load) -> Pod {
+fn replica(workload: &str, node: &Node, gpus: std::ops::Range<usize>, util: Load) -> Pod {
     let (team, name) = workload.split_once('/').unwrap_or_default();
-    let size = cards.len() as f64;
+    let size = gpus.len() as f64;
     Pod {
-        name: format!("{workload}-7c9f8b6d5b-{}", suffix(&format!("{}{cards:?}", node.name))),
+        name: format!("{workload}-7c9f8b6d5b-{}", suffix(&format!("{}{gpus:?}", node.name))),
         cluster: node.cluster.clone(),
         node: node.name.clone(),
-        gpus: cards.collect(),
+        gpus: gpus.collect(),
         util,
         workload: Some(name.to_owned()),
         cpus: 3.0 * size,

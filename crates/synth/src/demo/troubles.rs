@@ -35,7 +35,7 @@ impl Demo {
         }
     }
 
-    /// A busy server on the right card, which gets a new version on Wednesday.
+    /// A busy server on the right GPU, which gets a new version on Wednesday.
     pub(super) fn a_healthy_team(&mut self) {
         for (index, instance_type) in ["g6.xlarge", "g6.xlarge", "g5.xlarge"].into_iter().enumerate() {
             let node = self.add(machine(SERVING, "maps", instance_type, index));

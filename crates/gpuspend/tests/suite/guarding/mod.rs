@@ -1,4 +1,4 @@
-//! `guard` against a real API server and Prometheus, with the rights of the chart. No kubelet runs.
+//! `guard` against a real API server and Prometheus, with the permissions of the chart. No kubelet runs.
 
 mod faults;
 mod holds;
@@ -162,14 +162,14 @@ fn a_diverged_job_and_an_idle_statefulset_are_warned_paused_and_resumed_by_their
   spec: {{ replicas: 2, podManagementPolicy: Parallel, selector: {{ matchLabels: {{ a: b }} }},
     template: {{ metadata: {{ labels: {{ a: b }} }}, spec: {{ nodeName: n1, {container} }} }} }} }}"
     ));
-    for (card, pod) in eventually(|| Some(pods(&plane)).filter(|listed| listed.len() == 3)).iter().enumerate() {
+    for (gpu, pod) in eventually(|| Some(pods(&plane)).filter(|listed| listed.len() == 3)).iter().enumerate() {
         let (name, uid) = (pod["metadata"]["name"].as_str().unwrap(), &pod["metadata"]["uid"]);
         plane.send(Method::PATCH, &(path("v1", "Pod", name) + "/status"), &json!({ "status": { "phase": "Running" } }));
         let what = match name.starts_with("train") {
             true => "kind = 'Job'\nworkload = 'train'\nutil = 90\ntrains = { diverges_after = 6 }",
             false => "kind = 'StatefulSet'\nworkload = 'notebook'\nutil = 0",
         };
-        fleet.pods.push(toml::from_str(&format!("name = 'lab/{name}'\nuid = {uid}\ngpus = [{card}]\n{what}")).unwrap());
+        fleet.pods.push(toml::from_str(&format!("name = 'lab/{name}'\nuid = {uid}\ngpus = [{gpu}]\n{what}")).unwrap());
     }
     let (site, job, set) =
         (Site::on(plane, &fleet), path("batch/v1", "Job", "train"), path("apps/v1", "StatefulSet", "notebook"));

@@ -156,7 +156,7 @@ fn what_real_kubectl_does_by_hand_is_found_and_what_a_pipeline_applies_is_not() 
     let pods = ["scaled", "patched", "applied", "labelled"]
         .map(|name| format!("{{ name = 'ml/{name}-1', workload = '{name}' }}"));
     let mut fleet = crate::support::fleet(&format!("hours = 2\nnode = [{{ gpus = 4 }}]\npod = [{}]", pods.join(", ")));
-    fleet.pods.iter_mut().zip(0..).for_each(|(pod, card)| pod.gpus = vec![card]);
+    fleet.pods.iter_mut().zip(0..).for_each(|(pod, gpu)| pod.gpus = vec![gpu]);
     let (plane, sandbox) = (ControlPlane::start(), Sandbox::new());
     let kubectl = Kubectl::of(&plane, &sandbox);
     plane.populate(&mut fleet);

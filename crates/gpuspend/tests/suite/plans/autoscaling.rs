@@ -11,9 +11,9 @@ use crate::support::{Sandbox, fleet, window_flags};
 
 /// `chat` has a load of 160 in the end. A Deployment and a Job have pods that are named like its own.
 fn crowded(top: &str, serves: &str) -> Fleet {
-    let replica = |name: &str, card: u32, load: u32| {
+    let replica = |name: &str, gpu: u32, load: u32| {
         format!(
-            "{{ name = 'ml/chat-7c9f8b6d5b-{name}', workload = 'chat', gpus = [{card}], util = {{ from = [[0, 5], [12, {load}]] }}{serves} }}"
+            "{{ name = 'ml/chat-7c9f8b6d5b-{name}', workload = 'chat', gpus = [{gpu}], util = {{ from = [[0, 5], [12, {load}]] }}{serves} }}"
         )
     };
     fleet(&format!(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use model::{History, MigProfile, Millis, Pod, Span, Spans, Time};
-use plan::placement::{CARD, Gpus};
+use plan::placement::{Gpus, WHOLE_GPU};
 use plan::{Action, Cost, Division, Host, Item, Placed, Plan, What};
 use synth::{Fleet, START};
 
@@ -46,31 +46,31 @@ fn is_not_overfilled(fleet: &Fleet, host: &Host, time: Time) {
     for pod in &pods {
         match pod.gpus {
             Gpus::None => {}
-            Gpus::Whole(cards) => whole += cards,
+            Gpus::Whole(gpu_count) => whole += gpu_count,
             // A recorded share stays where it was.
-            Gpus::Part(_) if pod.card.is_none() => assert!(host.recorded.unwrap().pods.contains(pod.pod)),
-            Gpus::Part(part) => parts.entry(pod.card).or_default().push((part, source(fleet, pod.pod))),
+            Gpus::Part(_) if pod.gpu.is_none() => assert!(host.recorded.unwrap().pods.contains(pod.pod)),
+            Gpus::Part(part) => parts.entry(pod.gpu).or_default().push((part, source(fleet, pod.pod))),
             Gpus::Instance(profile) => *instances.entry(profile).or_default() += 1,
         }
         let is_on_its_division = match (pod.gpus, &host.kind.division) {
             (Gpus::Instance(_), division) => matches!(division, Division::Mig(_)),
-            (gpus, Division::Sliced(replicas)) => gpus == Gpus::Part(CARD / replicas),
+            (gpus, Division::Sliced(replicas)) => gpus == Gpus::Part(WHOLE_GPU / replicas),
             (_, division) => *division == Division::Whole,
         };
         assert!(is_on_its_division, "{}", pod.pod.name);
     }
-    assert!(whole + parts.len() as u32 <= machine.cards, "too many cards on {}", host.kind.pool_shown());
-    let card_gib = machine.gpu.memory.unwrap().gib();
+    assert!(whole + parts.len() as u32 <= machine.gpu_count, "too many GPUs on {}", host.kind.pool_shown());
+    let gpu_gib = machine.gpu.memory.unwrap().gib();
     for sharers in parts.values() {
-        assert!(sharers.iter().map(|(part, _)| part).sum::<u32>() <= CARD);
-        assert!(sharers.iter().map(|(_, pod)| needs_gib(pod) * 1.1).sum::<f64>() <= card_gib);
+        assert!(sharers.iter().map(|(part, _)| part).sum::<u32>() <= WHOLE_GPU);
+        assert!(sharers.iter().map(|(_, pod)| needs_gib(pod) * 1.1).sum::<f64>() <= gpu_gib);
         let through_a_day = |pod| (0..24).map(|hour| load_at(pod, START + Millis::HOUR * hour)).sum::<f64>() / 24.0;
         assert!(sharers.iter().map(|(_, pod)| through_a_day(pod)).sum::<f64>() <= 80.0);
     }
     if let Division::Mig(layout) = &host.kind.division {
         assert!(has_slots_for(layout), "{layout:?}");
         for (profile, count) in instances {
-            assert!(count <= layout.iter().filter(|other| **other == profile).count() as u32 * machine.cards);
+            assert!(count <= layout.iter().filter(|other| **other == profile).count() as u32 * machine.gpu_count);
         }
         for (pod, profile) in pods
             .iter()
@@ -79,7 +79,7 @@ fn is_not_overfilled(fleet: &Fleet, host: &Host, time: Time) {
             assert!(needs_gib(source(fleet, pod.pod)) * 1.1 <= f64::from(profile.memory_gb));
         }
     } else if host.recorded.is_none() {
-        assert!(pods.iter().all(|pod| pod.gpus == Gpus::None || needs_gib(source(fleet, pod.pod)) * 1.1 <= card_gib));
+        assert!(pods.iter().all(|pod| pod.gpus == Gpus::None || needs_gib(source(fleet, pod.pod)) * 1.1 <= gpu_gib));
     }
     let room = host.recorded.map_or(machine.capacity, |node| node.allocatable);
     assert!(pods.iter().map(|pod| pod.pod.requests.cpus).sum::<f64>() <= room.cpus);
@@ -96,7 +96,7 @@ fn has_slots_for(layout: &[MigProfile]) -> bool {
             "2g.20gb" => (2, &[0, 2, 4]),
             "3g.40gb" => (4, &[0, 4]),
             "4g.40gb" => (4, &[0]),
-            other => panic!("{other} is no profile of this card"),
+            other => panic!("{other} is no profile of this GPU"),
         };
         starts
             .iter()

@@ -28,7 +28,7 @@ pub const SETTINGS: &str = r#"
     training = { checkpoint_minutes = 10 }
 "#;
 
-/// A kind of pod with its cards, the GiB on each, its processors, and its load by day and by night.
+/// A kind of pod with its GPUs, the GiB on each, its CPUs, and its load by day and by night.
 type Sort = (&'static str, &'static str, usize, f64, f64, (f64, f64));
 const PODS: [Sort; 13] = [
     ("tiny", "Deployment", 1, 3.0, 1.0, (7.0, 7.0)),
@@ -74,19 +74,19 @@ pub fn any() -> impl Strategy<Value = Fleet> {
 fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, is_brief: bool) {
     let (mut pods, mut taken) = (Vec::new(), 0);
     for (kind, start, length) in wishes {
-        let (name, kind, cards, gpu_gib, cpus, (by_day, by_night)) = PODS[kind];
-        if taken + cards > node.gpus || (cards == 0 && pods.iter().any(|pod: &Pod| pod.gpus.is_empty())) {
+        let (name, kind, gpu_count, gpu_gib, cpus, (by_day, by_night)) = PODS[kind];
+        if taken + gpu_count > node.gpus || (gpu_count == 0 && pods.iter().any(|pod: &Pod| pod.gpus.is_empty())) {
             continue;
         }
         let number = fleet.pods.len() + pods.len();
         pods.push(Pod {
             name: format!("ml/{name}-{number}"),
             workload: (kind == "Deployment")
-                .then(|| format!("{name}-{}", &node.pool[..if cards == 0 || name == "heavy" { 1 } else { 2 }])),
+                .then(|| format!("{name}-{}", &node.pool[..if gpu_count == 0 || name == "heavy" { 1 } else { 2 }])),
             node: node.name.clone(),
             kind: kind.to_owned(),
             hours: (kind == "Job").then(|| (f64::from(start) - 1.0, f64::from(start + length))),
-            gpus: (taken..taken + cards).collect(),
+            gpus: (taken..taken + gpu_count).collect(),
             unused: if name == "oversized" { vec![taken + 1] } else { Vec::new() },
             util: Load::Shaped(Shape {
                 from: vec![(9.0, by_day), (17.0, by_night)],
@@ -99,7 +99,7 @@ fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, i
             trains: (name == "doomed").then(|| Training { diverges_after: 1.5, ..Training::default() }),
             ..Pod::default()
         });
-        taken += cards;
+        taken += gpu_count;
     }
     let jobs: Option<Vec<(f64, f64)>> = pods.iter().map(|pod| pod.hours).collect();
     let hull = jobs.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
@@ -132,8 +132,8 @@ pub fn planned(fleet: &Fleet, plan: &Plan) -> Fleet {
             };
             let (gpus, resource) = match placed.gpus {
                 Gpus::None => (Vec::new(), None),
-                Gpus::Whole(cards) => (take(cards, &|_| true), None),
-                Gpus::Part(_) => (vec![placed.card.unwrap() as usize], None),
+                Gpus::Whole(gpu_count) => (take(gpu_count, &|_| true), None),
+                Gpus::Part(_) => (vec![placed.gpu.unwrap() as usize], None),
                 Gpus::Instance(profile) => (
                     take(1, &|device| node.mig[device % node.mig.len()] == profile.to_string()),
                     Some(format!("nvidia.com/mig-{profile}")),
@@ -176,7 +176,7 @@ pub fn node_of(host: &Host, name: String) -> Node {
         instance_type: host.kind.machine_name(),
         model: format!("NVIDIA {}", machine.gpu.name),
         gpu_mib: machine.gpu.memory.unwrap().0.into(),
-        gpus: machine.cards as usize,
+        gpus: machine.gpu_count as usize,
         cpus: Some(machine.capacity.cpus),
         memory_gib: Some(machine.capacity.memory_gib),
         ..Node::default()
@@ -189,13 +189,13 @@ pub fn node_of(host: &Host, name: String) -> Node {
         Division::Whole => {}
         Division::Sliced(replicas) => {
             label("nvidia.com/gpu.replicas", replicas.to_string());
-            node.advertises = Some([("nvidia.com/gpu".to_owned(), f64::from(replicas * machine.cards))].into());
+            node.advertises = Some([("nvidia.com/gpu".to_owned(), f64::from(replicas * machine.gpu_count))].into());
         }
         Division::Mig(layout) => {
             label("nvidia.com/mig.strategy", "mixed".to_owned());
             let mut offered = BTreeMap::new();
             layout.iter().for_each(|profile| {
-                *offered.entry(format!("nvidia.com/mig-{profile}")).or_default() += f64::from(machine.cards)
+                *offered.entry(format!("nvidia.com/mig-{profile}")).or_default() += f64::from(machine.gpu_count)
             });
             (node.advertises, node.mig) = (Some(offered), layout.iter().map(ToString::to_string).collect());
         }

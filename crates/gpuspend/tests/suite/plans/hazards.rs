@@ -123,7 +123,7 @@ fn harms(plan: &Plan, hazards: &BTreeMap<String, Hazard>) -> Vec<(Hazard, String
                 keeps_data || hazard == Autoscaler || (hazard == Budget && *fewest <= MIN_AVAILABLE)
             }
             What::Relocate { to, .. } => keeps_data || (hazard == Tgi && matches!(to.division, Division::Sliced(_))),
-            What::Cards(_) => keeps_data,
+            What::GpuCount(_) => keeps_data,
             _ => false,
         };
         harms.extend(is_harm.then(|| (hazard, format!("{}: {}", change.subject.name, change.words))));

@@ -118,7 +118,7 @@ fn planning_again_finds_next_to_nothing() {
     let mut savings = || {
         let fleet = fleets::any().new_tree(&mut runner).unwrap().current();
         with_plan(&history(&fleet), fleets::SETTINGS, &[], |first, _| {
-            // On another model a workload has a new load, for which a second plan may do more, such as share that card.
+            // On another model a workload has a new load, for which a second plan may do more, such as share that GPU.
             let moved =
                 first.steps.iter().filter(|step| step.action == Action::CHANGE_GPU).flat_map(|step| &step.changes);
             let intended = moved

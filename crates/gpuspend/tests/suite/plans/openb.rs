@@ -3,7 +3,7 @@
 use std::fs;
 
 use model::{Resources, Span, Time};
-use plan::placement::{Ask, BestFit, Bin, CARD, Gpus};
+use plan::placement::{Ask, BestFit, Bin, Gpus, WHOLE_GPU};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -29,8 +29,8 @@ fn pods() -> Vec<(Ask, f64)> {
     let pod = |row: Vec<f64>| {
         let gpus = match (row[2] as u32, row[3] as u32) {
             (0, _) => Gpus::None,
-            (cards, 1000) => Gpus::Whole(cards),
-            (_, thousandths) => Gpus::Part(CARD / 1000 * thousandths),
+            (gpu_count, 1000) => Gpus::Whole(gpu_count),
+            (_, thousandths) => Gpus::Part(WHOLE_GPU / 1000 * thousandths),
         };
         (Ask { span: ALWAYS, gpus, requests: resources(&row), apart: None }, row[2] * row[3] / 1000.0)
     };
@@ -41,7 +41,7 @@ fn pods() -> Vec<(Ask, f64)> {
 #[ignore = "needs the published files of GPUSPEND_DATA"]
 fn measured_best_fit_allocates_as_much_as_was_published() {
     let (nodes, listed) = (rows("openb_node_list_gpu_node.csv"), pods());
-    let cards: f64 = nodes.iter().map(|node| node[2]).sum();
+    let gpu_count: f64 = nodes.iter().map(|node| node[2]).sum();
     let allocation = |seed: u8| {
         let (mut random, mut pods, mut cluster) =
             (TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]), listed.clone(), BestFit::default());
@@ -50,13 +50,13 @@ fn measured_best_fit_allocates_as_much_as_was_published() {
         let copies = std::iter::repeat_with(|| listed[random.random_range(0..listed.len())]);
         pods.extend(copies.take_while(|(_, ask_cpus)| {
             demand += ask_cpus;
-            demand <= 1.3 * cards
+            demand <= 1.3 * gpu_count
         }));
         nodes.iter().for_each(|node| {
-            _ = cluster.add(Bin { open: ALWAYS, cards: node[2] as u32, room: resources(node), ..Bin::default() })
+            _ = cluster.add(Bin { open: ALWAYS, gpu_count: node[2] as u32, room: resources(node), ..Bin::default() })
         });
         pods.iter().filter(|(ask, _)| cluster.place(ask, |_| true).is_some()).map(|(_, demand)| demand).sum::<f64>()
-            / cards
+            / gpu_count
             * 100.0
     };
     let mean = (42..52).map(allocation).sum::<f64>() / 10.0;
@@ -67,16 +67,16 @@ fn measured_best_fit_allocates_as_much_as_was_published() {
 #[test]
 #[ignore = "needs the published files of GPUSPEND_DATA"]
 fn measured_by_share_alone_the_pods_pack_within_two_percent_of_the_bound() {
-    let (mut pods, mut nodes, mut cards) = (pods(), BestFit::default(), 0);
+    let (mut pods, mut nodes, mut gpu_count) = (pods(), BestFit::default(), 0);
     pods.sort_by(|a, b| b.1.total_cmp(&a.1));
     for (ask, demand) in pods.into_iter().filter(|(_, demand)| *demand > 0.0) {
         let ask = Ask { requests: Resources::default(), ..ask };
         if nodes.place(&ask, |_| true).is_none() {
-            nodes.add(Bin { open: ALWAYS, cards: demand.ceil() as u32, ..Bin::default() });
-            cards += demand.ceil() as u32;
+            nodes.add(Bin { open: ALWAYS, gpu_count: demand.ceil() as u32, ..Bin::default() });
+            gpu_count += demand.ceil() as u32;
             nodes.place(&ask, |_| true).unwrap();
         }
     }
-    println!("{cards} cards");
-    assert!((6277..=6402).contains(&cards), "{cards}");
+    println!("{gpu_count} GPUs");
+    assert!((6277..=6402).contains(&gpu_count), "{gpu_count}");
 }

@@ -20,18 +20,19 @@ use crate::support::server::Server;
 
 const NODES: usize = 104;
 
-/// A workload's cards, processors, load and GiB of GPU memory.
+/// A workload's GPUs, CPUs, load and GiB of GPU memory.
 type Shape = (usize, f64, f64, f64);
 
-/// Each node takes the next shapes while they fit in `filled` of its cards.
+/// Each node takes the next shapes while they fit in `filled` of its GPUs.
 fn fleet(gpus: usize, filled: usize, shapes: &[Shape]) -> Fleet {
     let mut fleet = Fleet { hours: 2.0, scrape_seconds: 120, ..Fleet::default() };
     let mut next = shapes.iter().enumerate().cycle().peekable();
     for name in (0..NODES).map(|number| format!("n{number}")) {
         let mut taken = 0;
-        while let Some((kind, &(cards, cpus, load, gpu_gib))) = next.next_if(|(_, shape)| taken + shape.0 <= filled) {
+        while let Some((kind, &(gpu_count, cpus, load, gpu_gib))) = next.next_if(|(_, shape)| taken + shape.0 <= filled)
+        {
             let (pod, workload) = (format!("ml/w{kind}-{}", fleet.pods.len()), Some(format!("w{kind}")));
-            let (gpus, util) = ((taken..taken + cards).collect(), Load::Flat(load));
+            let (gpus, util) = ((taken..taken + gpu_count).collect(), Load::Flat(load));
             fleet.pods.push(Pod {
                 name: pod,
                 workload,
@@ -42,7 +43,7 @@ fn fleet(gpus: usize, filled: usize, shapes: &[Shape]) -> Fleet {
                 gpu_gib,
                 ..Pod::default()
             });
-            taken += cards;
+            taken += gpu_count;
         }
         fleet.nodes.push(Node { name, gpus, ..Node::default() });
     }
@@ -97,14 +98,14 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
         (node["metadata"]["labels"], node["spec"]["taints"]) =
             (template["metadata"]["labels"].clone(), template["spec"]["taints"].clone());
         let mut offered = model["status"]["capacity"].as_object().unwrap().clone();
-        let cards: u64 = offered.remove("nvidia.com/gpu").unwrap().as_str().unwrap().parse().unwrap();
-        let per_card = devices(
+        let gpu_count: u64 = offered.remove("nvidia.com/gpu").unwrap().as_str().unwrap().parse().unwrap();
+        let per_gpu = devices(
             &node["metadata"]["labels"],
             step,
             &list("/api/v1/configmaps"),
             &list("/apis/nvidia.com/v1/clusterpolicies")[0],
         );
-        offered.extend(per_card.into_iter().map(|(name, count)| (name, (count * cards).to_string().into())));
+        offered.extend(per_gpu.into_iter().map(|(name, count)| (name, (count * gpu_count).to_string().into())));
         node["status"] = json!({ "capacity": offered, "allocatable": offered });
         for number in 0..NODES {
             node["metadata"]["name"] = format!("{}-{number}", pool["metadata"]["name"].as_str().unwrap()).into();
@@ -151,7 +152,7 @@ fn assert_scheduled_as_predicted(action: Action, fleet: &Fleet) {
     assert!(used.len().abs_diff(predicted) * 20 <= predicted, "predicted {predicted}, scheduled {}", used.len());
 }
 
-/// What one card is offered as, on a node with these labels.
+/// What one GPU is offered as, on a node with these labels.
 fn devices(labels: &Value, step: &std::path::Path, config_maps: &[Value], policy: &Value) -> Vec<(String, u64)> {
     let parse = |text: &str| serde_saphyr::from_str::<Value>(text).unwrap();
     if let Some(name) = labels["nvidia.com/device-plugin.config"].as_str() {

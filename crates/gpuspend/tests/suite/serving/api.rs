@@ -34,18 +34,18 @@ fn each_route_gives_its_commands_document() {
     assert_same("explain", &served.json("explain?rule=idle-gpu"), &sandbox.json("explain idle-gpu"));
 
     let sum = |list: &Value| list.as_array().unwrap().iter().map(|row| row["cost"].as_f64().unwrap()).sum::<f64>();
-    let (profile, cards) = (served.json("profile"), served.json("cards"));
+    let (profile, gpus) = (served.json("profile"), served.json("cards"));
     let buckets = profile["periods"]
         .as_array()
         .unwrap()
         .iter()
         .flat_map(|period| period["buckets"].as_object().unwrap().values());
     assert_eq!(
-        [&buckets.cloned().collect(), &profile["payers"], &cards["nodes"]].map(|list| sum(list).round()),
+        [&buckets.cloned().collect(), &profile["payers"], &gpus["nodes"]].map(|list| sum(list).round()),
         [192.0; 3]
     );
     assert_eq!(sum(&served.json("cards?where=team%3Dsearch")["nodes"]), 72.0);
-    let utilized = cards["nodes"][0]["cards"].as_array().unwrap().iter().map(|gpu| gpu["utilization"].as_f64());
+    let utilized = gpus["nodes"][0]["cards"].as_array().unwrap().iter().map(|gpu| gpu["utilization"].as_f64());
     assert_eq!(utilized.collect::<Vec<_>>(), [0.6, 0.3, 0.0, 0.0].map(Some));
 }
 

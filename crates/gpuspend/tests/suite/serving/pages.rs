@@ -186,7 +186,7 @@ fn a_browser_signs_in_once_and_lands_where_it_was_going() {
     assert_eq!(browser.texts("[role=alert]"), ["That is not its token."]);
     browser.press("#token", "0123456789abcdef\n");
     assert_has(&browser.url(), &["/teams?sort=unused"]);
-    browser.follow("Cards");
-    assert_eq!(browser.texts(".pages [aria-current]"), ["Cards"]);
+    browser.follow("GPUs");
+    assert_eq!(browser.texts(".pages [aria-current]"), ["GPUs"]);
     assert_eq!(browser.script("return document.cookie", &[]), "");
 }

@@ -17,7 +17,7 @@ use super::prometheus::client_builder;
 use super::repository;
 use super::server::{Server, free_port};
 
-/// Each user's token is their name and `-secret`. Only `admin` has rights of their own.
+/// Each user's token is their name and `-secret`. Only `admin` has permissions of their own.
 const USERS: [&str; 4] = ["admin", "tenant", "forwarder", "viewer"];
 
 pub struct ControlPlane {

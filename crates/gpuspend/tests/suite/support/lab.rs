@@ -9,7 +9,7 @@ use super::control_plane::{ControlPlane, kubeconfig};
 use super::prometheus::Prometheus;
 use super::{Sandbox, fleet, window_flags};
 
-/// 6 cards for 2 hours. Only the API has the labels of the namespace and of the custom owner.
+/// 6 GPUs for 2 hours. Only the API has the labels of the namespace and of the custom owner.
 const FLEET: &str = r#"
     hours = 2
     node = [{ gpus = 4, provider_id = "metal://1" }, { name = "n2", gpus = 2 }, { name = "web", gpus = 0 }]

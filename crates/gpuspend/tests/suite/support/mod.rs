@@ -8,9 +8,6 @@ pub mod network;
 pub mod prometheus;
 pub mod proxy;
 pub mod running;
-#[path = "../../../../app/tests/scenarios/scenario.rs"]
-#[expect(dead_code, reason = "only `app` checks the expected answers")]
-pub mod scenario;
 pub mod served;
 pub mod server;
 
@@ -167,7 +164,7 @@ pub fn as_if_live(mut audit: Value) -> Value {
 }
 
 /// The JSON of an audit that reads no source.
-pub fn audit(mut audited: scenario::Audited) -> Value {
+pub fn audit(mut audited: scenarios::Audited) -> Value {
     serde_json::json!(audited.document::<Audit>(Request::Audit(Default::default(), Vec::new())))
 }
 

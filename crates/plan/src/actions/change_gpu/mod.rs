@@ -9,11 +9,11 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::relocation;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "change-gpu",
@@ -39,20 +39,20 @@ impl Definition for ChangeGpu {
 
     fn edit_pods<'a>(
         &self,
-        estate: &Estate<'a>,
+        pool_group: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         _: &mut [PoolEdits],
     ) -> Option<()> {
-        relocation::edit_pods(estate, edit, drafts)
+        relocation::edit_pods(pool_group, edit, drafts)
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
-        relocation::describe(contrast, edit, target)
+    fn describe(&self, replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {
+        relocation::describe(replays, edit, target)
     }
 
-    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
-        let fit = relocation::fit(contrast.estate.settings);
-        vec![format!("Each pod fits the new card {fit}. It takes no longer there."), relocation::NEW_NODES.to_owned()]
+    fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
+        let fit = relocation::fit(replays.pool_group.settings);
+        vec![format!("Each pod fits the new GPU {fit}. It takes no longer there."), relocation::NEW_NODES.to_owned()]
     }
 }

@@ -10,12 +10,12 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
-use crate::work::Run;
+use crate::replays::StepReplays;
+use crate::workload::Run;
 
 pub(super) const ABOUT: About = About {
     name: "merge-models",
@@ -38,19 +38,19 @@ impl Definition for MergeModels {
 
     fn edit_pods<'a>(
         &self,
-        estate: &Estate<'a>,
+        pool_group: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         _: &mut [PoolEdits],
     ) -> Option<()> {
         let Detail::Merge { replicas, during, .. } = &edit.detail else { return None };
         let latest = drafts.iter().filter(|draft| draft.holds_gpus()).max_by_key(|draft| draft.run.span.end)?.clone();
-        let replicas = if latest.work == edit.target { *replicas } else { Some(0) };
+        let replicas = if latest.workload == edit.target { *replicas } else { Some(0) };
         if let Some(replicas) = replicas {
             *drafts = drafts.iter().flat_map(|draft| stopped(draft, during)).collect();
             let replica = |span| Draft {
                 run: Run { span, ..latest.run },
-                needs: Some(latest.recorded_kind(estate).clone()),
+                needs: Some(latest.recorded_kind(pool_group).clone()),
                 ..latest
             };
             drafts.extend((0..replicas).flat_map(|_| during.iter().map(replica)));
@@ -58,10 +58,10 @@ impl Definition for MergeModels {
         Some(())
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
+    fn describe(&self, replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {
         let Detail::Merge { replicas, .. } = edit.detail else { return None };
         if target != edit.target {
-            let keeper = contrast.estate.works[edit.target].subject.clone();
+            let keeper = replays.pool_group.workloads[edit.target].subject.clone();
             let words = format!("send its callers to {}, and stop it", keeper.path());
             return Some((What::Retire(keeper), words));
         }
@@ -69,8 +69,8 @@ impl Definition for MergeModels {
         Some((What::ServeForAll(replicas), format!("it serves for all, with {count}")))
     }
 
-    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
-        let settings = contrast.estate.settings;
+    fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
+        let settings = replays.pool_group.settings;
         vec![format!(
             "The copies are alike, and the replicas that stay carry all their requests at {} load in {} of steps.",
             percent(settings.plan.target_load.0),

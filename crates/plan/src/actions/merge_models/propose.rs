@@ -4,38 +4,38 @@ use std::collections::BTreeSet;
 
 use model::Millis;
 use platform::Operation;
-use rules::{Finding, Remedy, Tenant};
+use rules::{Finding, Holder, Remedy};
 use settings::RuleName;
 
 use crate::edit::Detail;
 use crate::proposer::{Proposer, Verdict};
 
 pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
-    let findings = proposer.estate.findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel);
+    let findings = proposer.pool_group.findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel);
     findings.filter_map(|finding| judge_model(proposer, finding)).collect()
 }
 
 fn judge_model(proposer: Proposer, finding: &Finding) -> Option<(usize, Verdict)> {
-    let (estate, Some(Remedy::Merge { keeper, replicas, during })) = (proposer.estate, &finding.remedy) else {
+    let (pool_group, Some(Remedy::Merge { keeper, replicas, during })) = (proposer.pool_group, &finding.remedy) else {
         return None;
     };
-    let subjects: BTreeSet<_> = finding.pods.iter().map(Tenant::workload).collect();
-    let members = subjects.iter().map(|subject| estate.work(subject)).collect::<Option<Vec<usize>>>()?;
-    let (keeper, work) = estate.work(keeper).map(|number| (number, &estate.works[number]))?;
+    let subjects: BTreeSet<_> = finding.pods.iter().map(Holder::workload).collect();
+    let members = subjects.iter().map(|subject| pool_group.workload(subject)).collect::<Option<Vec<usize>>>()?;
+    let (keeper, workload) = pool_group.workload(keeper).map(|number| (number, &pool_group.workloads[number]))?;
     // Not the most that ever ran, which has the surge of a rollout in it.
     let lately = during.hull()?.end - Millis::STEP;
-    let today = work.gpu_runs().filter(|run| run.span.contains(lately)).count() as u32;
-    let replicas = (*replicas).max(work.fewest_replicas().min(today));
-    let may_resize = &*work.subject.kind == "Deployment" && work.gpu_runs().all(|run| run.is_portable);
-    let verdict = members.iter().try_for_each(|member| proposer.may_change(&estate.works[*member])).and_then(|()| {
-        if during.length() * 2 < Millis::DAY.min(estate.window.length()) {
+    let today = workload.gpu_runs().filter(|run| run.span.contains(lately)).count() as u32;
+    let replicas = (*replicas).max(workload.fewest_replicas().min(today));
+    let may_resize = &*workload.subject.kind == "Deployment" && workload.gpu_runs().all(|run| run.is_portable);
+    let verdict = members.iter().try_for_each(|member| proposer.may_change(&pool_group.workloads[*member])).and_then(|()| {
+        if during.length() * 2 < Millis::DAY.min(pool_group.window.length()) {
             return Err("The copies have run together for less than half a day, so one may be replacing another.".to_owned());
         }
         if today != replicas && !may_resize {
-            return Err("It would need other replicas than it has, and they share cards, are tied to their nodes, or are no Deployment's.".to_owned());
+            return Err("It would need other replicas than it has, and they share GPUs, are tied to their nodes, or are no Deployment's.".to_owned());
         }
         let others: Vec<usize> = members.iter().copied().filter(|member| *member != keeper).collect();
-        for copy in others.iter().map(|other| &estate.works[*other]) {
+        for copy in others.iter().map(|other| &pool_group.workloads[*other]) {
             let verdict = copy.allows(Operation::Retire);
             verdict.map_err(|reason| format!("Its copy {} can't be stopped. {reason}", copy.subject.path()))?;
         }

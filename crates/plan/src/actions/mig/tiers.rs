@@ -1,4 +1,4 @@
-//! Which MIG instance each pod needs, and how to lay out the cards for them.
+//! Which MIG instance each pod needs, and how to lay out the GPUs for them.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +6,15 @@ use model::{Gpu, MigProfile, Provider};
 use platform::{NodeProvider, is_gke_partition};
 
 use crate::actions::sharing::{Sharer, Tier};
-use crate::estate::Estate;
 use crate::kind::{Division, NodeKind};
 use crate::placement::Gpus;
+use crate::pool_group::PoolGroup;
 
 /// One way to do it: some pools, each with its layout and the instance that each of its sharers gets.
 type Design<'s, 'r, 'a> = Vec<(Vec<MigProfile>, Vec<(&'s Sharer<'r, 'a>, MigProfile)>)>;
 
-pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
-    let (gpu, fit) = (&kind.machine.gpu, &estate.settings.fit);
+pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+    let (gpu, fit) = (&kind.machine.gpu, &pool_group.settings.fit);
     let is_gke =
         kind.machine.provider == Some(Provider::Gcp) || NodeProvider::of(&kind.machine) == Some(NodeProvider::Gke);
     let mut profiles = MigProfile::all_of(gpu);
@@ -28,7 +28,7 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
     };
     let smallest = |sharer| Some((sharer, *profiles.iter().find(|profile| fits(sharer, **profile))?));
     let needs: Vec<_> = sharers.iter().filter_map(smallest).collect();
-    let uniform = |profile: MigProfile| vec![profile; profile.most_per_card(gpu) as usize];
+    let uniform = |profile: MigProfile| vec![profile; profile.most_per_gpu(gpu) as usize];
 
     let mut by_profile: BTreeMap<MigProfile, Vec<_>> = BTreeMap::new();
     needs.iter().for_each(|need| by_profile.entry(need.1).or_default().push(*need));
@@ -39,7 +39,7 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
         designs.push(vec![(uniform(*profile), members.collect())]);
     }
     // Mixed layouts change how every MIG node of a cluster names its instances, and GKE has none.
-    if !is_gke && !estate.has_single_mig {
+    if !is_gke && !pool_group.has_single_mig {
         designs.extend(layouts(gpu).into_iter().map(|layout| {
             let members = needs.iter().filter(|(_, profile)| layout.contains(profile)).copied().collect();
             vec![(layout, members)]
@@ -47,26 +47,27 @@ pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Ve
     }
     designs.iter_mut().for_each(|design| design.retain(|(layout, members)| layout.len() > 1 && !members.is_empty()));
     let best =
-        designs.into_iter().filter(|design| !design.is_empty()).rev().max_by_key(|design| cards_freed(design, kind));
+        designs.into_iter().filter(|design| !design.is_empty()).rev().max_by_key(|design| gpus_freed(design, kind));
     let tier = |(layout, members): (_, Vec<(&Sharer, _)>)| {
         let members = members.into_iter().map(|(sharer, profile)| (sharer.number, Gpus::Instance(profile)));
         (kind.divided(Division::Mig(layout)), members.collect())
     };
-    let reason = "Its memory or its load needs an instance that leaves too little of the card to the others.";
+    let reason = "Its memory or its load needs an instance that leaves too little of the GPU to the others.";
     (best.into_iter().flatten().map(tier).collect(), reason.to_owned())
 }
 
-fn cards_freed(design: &Design, kind: &NodeKind) -> i64 {
+fn gpus_freed(design: &Design, kind: &NodeKind) -> i64 {
     let in_pool = |(layout, members): &(Vec<MigProfile>, Vec<(&Sharer, MigProfile)>)| {
         let mut pods: BTreeMap<MigProfile, u32> = BTreeMap::new();
         members.iter().for_each(|(sharer, profile)| *pods.entry(*profile).or_default() += sharer.replicas());
-        let per_node = |profile| layout.iter().filter(|other| *other == profile).count() as u32 * kind.machine.cards;
+        let per_node =
+            |profile| layout.iter().filter(|other| *other == profile).count() as u32 * kind.machine.gpu_count;
         let by_host = |index: usize| {
             members.iter().map(|(sharer, _)| sharer.nodes_by_host(kind)[index]).sum::<f64>().ceil() as u32
         };
         let nodes =
             pods.iter().map(|(profile, pods)| pods.div_ceil(per_node(profile))).chain([0, 1].map(by_host)).max();
-        i64::from(pods.values().sum::<u32>()) - i64::from(nodes.unwrap_or(0)) * i64::from(kind.machine.cards)
+        i64::from(pods.values().sum::<u32>()) - i64::from(nodes.unwrap_or(0)) * i64::from(kind.machine.gpu_count)
     };
     design.iter().map(in_pool).sum()
 }

@@ -7,10 +7,10 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::pools;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::PoolEdits;
 use crate::edit::{Detail, Edit, What};
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "pack",
@@ -27,9 +27,9 @@ pub(super) struct Pack;
 
 impl Definition for Pack {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        pools::judge_each(proposer, |pool, sites| {
-            let may_pack = sites.len() > 1 && !pools::is_excused(proposer, pool, RuleName::Fragmentation);
-            pools::refusal_for_data(sites).or(may_pack.then_some(Ok(Detail::Pool)))
+        pools::judge_each(proposer, |pool, candidates| {
+            let may_pack = candidates.len() > 1 && !pools::is_excused(proposer, pool, RuleName::Fragmentation);
+            pools::refusal_for_data(candidates).or(may_pack.then_some(Ok(Detail::Pool)))
         })
     }
 
@@ -41,11 +41,11 @@ impl Definition for Pack {
         pool.is_packed = true;
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
-        Some((What::Pool, pools::mean_nodes(contrast, edit)))
+    fn describe(&self, replays: &StepReplays, edit: &Edit, _: usize) -> Option<(What, String)> {
+        Some((What::Pool, pools::mean_nodes(replays, edit)))
     }
 
-    fn assumptions(&self, _: &Contrast, _: &[Edit]) -> Vec<String> {
+    fn assumptions(&self, _: &StepReplays, _: &[Edit]) -> Vec<String> {
         vec!["Each pod goes to the fullest node of its pool and zone that has room. Running jobs stay.".to_owned()]
     }
 }

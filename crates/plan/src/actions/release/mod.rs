@@ -10,11 +10,11 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "release",
@@ -31,17 +31,20 @@ pub(super) struct Release;
 
 impl Definition for Release {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        let mut verdicts = proposer.by_rule(RuleName::IdleGpu, |work, finding| idle::judge(proposer, work, finding));
-        verdicts
-            .extend(proposer.by_rule(RuleName::StuckPod, |work, finding| stuck::judge(proposer.estate, work, finding)));
-        verdicts.sort_by_key(|(work, verdict)| (*work, verdict.is_err()));
-        verdicts.dedup_by_key(|(work, _)| *work);
+        let mut verdicts =
+            proposer.by_rule(RuleName::IdleGpu, |workload, finding| idle::judge(proposer, workload, finding));
+        verdicts.extend(
+            proposer
+                .by_rule(RuleName::StuckPod, |workload, finding| stuck::judge(proposer.pool_group, workload, finding)),
+        );
+        verdicts.sort_by_key(|(workload, verdict)| (*workload, verdict.is_err()));
+        verdicts.dedup_by_key(|(workload, _)| *workload);
         vec![verdicts]
     }
 
     fn edit_pods<'a>(
         &self,
-        _: &Estate<'a>,
+        _: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         _: &mut [PoolEdits],
@@ -51,14 +54,14 @@ impl Definition for Release {
         Some(())
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
+    fn describe(&self, replays: &StepReplays, edit: &Edit, _: usize) -> Option<(What, String)> {
         let Detail::Stop { comes_back, is_idle_now, .. } = edit.detail else { return None };
-        let patience = duration(contrast.estate.settings.rules.idle_gpu.hours.0);
+        let patience = duration(replays.pool_group.settings.rules.idle_gpu.hours.0);
         let words = if comes_back { format!("stop it after {patience} of idling") } else { "stop it".to_owned() };
         Some((What::Stop { comes_back, is_idle_now }, words))
     }
 
-    fn assumptions(&self, _: &Contrast, edits: &[Edit]) -> Vec<String> {
+    fn assumptions(&self, _: &StepReplays, edits: &[Edit]) -> Vec<String> {
         if edits.iter().any(|edit| matches!(edit.detail, Detail::Stop { comes_back: true, .. })) {
             vec!["What is stopped each time it idles is a notebook, which its owner starts again.".to_owned()]
         } else {

@@ -7,10 +7,10 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::pools;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::PoolEdits;
 use crate::edit::{Detail, Edit, What};
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "scale-to-zero",
@@ -27,9 +27,9 @@ pub(super) struct ScaleToZero;
 
 impl Definition for ScaleToZero {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        pools::judge_each(proposer, |pool, sites| {
+        pools::judge_each(proposer, |pool, candidates| {
             let may_shrink = !pools::is_excused(proposer, pool, RuleName::NoAutoscaling);
-            pools::refusal_for_data(sites).or(may_shrink.then_some(Ok(Detail::Pool)))
+            pools::refusal_for_data(candidates).or(may_shrink.then_some(Ok(Detail::Pool)))
         })
     }
 
@@ -41,11 +41,11 @@ impl Definition for ScaleToZero {
         pool.goes_to_zero = true;
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
-        Some((What::Pool, pools::mean_nodes(contrast, edit)))
+    fn describe(&self, replays: &StepReplays, edit: &Edit, _: usize) -> Option<(What, String)> {
+        Some((What::Pool, pools::mean_nodes(replays, edit)))
     }
 
-    fn assumptions(&self, _: &Contrast, _: &[Edit]) -> Vec<String> {
+    fn assumptions(&self, _: &StepReplays, _: &[Edit]) -> Vec<String> {
         vec!["A node is paid for 10 minutes before its first pod and after its last. No pod moves.".to_owned()]
     }
 }

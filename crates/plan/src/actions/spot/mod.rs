@@ -10,12 +10,12 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::relocation;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Detail, Edit, What};
-use crate::estate::Estate;
 use crate::kind::NodeKind;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "spot",
@@ -33,38 +33,38 @@ pub(super) struct Spot;
 
 impl Definition for Spot {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        vec![
-            proposer
-                .by_rule(RuleName::SpotCandidate, |work, _| propose::judge(proposer.estate, work, proposer.is_what_if)),
-        ]
+        vec![proposer.by_rule(RuleName::SpotCandidate, |workload, _| {
+            propose::judge(proposer.pool_group, workload, proposer.is_what_if)
+        })]
     }
 
     fn edit_pods<'a>(
         &self,
-        estate: &Estate<'a>,
+        pool_group: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         pools: &mut [PoolEdits],
     ) -> Option<()> {
         let Detail::Spot { from, stretch, .. } = &edit.detail else { return None };
         let is_like = |kind: &NodeKind| kind.cost == from.cost && kind.machine_name() == from.machine_name();
-        for draft in drafts.iter_mut().filter(|draft| draft.holds_gpus() && is_like(draft.recorded_kind(estate))) {
+        for draft in drafts.iter_mut().filter(|draft| draft.holds_gpus() && is_like(draft.recorded_kind(pool_group))) {
             let moved = draft.needs.as_ref().filter(|kind| kind.new_pool.is_some());
             let Some(spot) = moved.unwrap_or(from).on_spot.clone() else { continue };
-            let node_time = draft.run.span.length().hours() * draft.run.share / f64::from(spot.machine.cards);
+            let node_time = draft.run.span.length().hours() * draft.run.share / f64::from(spot.machine.gpu_count);
             let repeated = Millis::from_hours(node_time * (stretch - 1.0));
-            pools[estate.pool(&spot.pool)].repeated_work += spot.cost.rate().unwrap_or_default().for_length(repeated);
+            pools[pool_group.pool(&spot.pool)].repeated_work +=
+                spot.cost.rate().unwrap_or_default().for_length(repeated);
             draft.needs = Some(spot);
         }
         Some(())
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
-        relocation::describe(contrast, edit, target)
+    fn describe(&self, replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {
+        relocation::describe(replays, edit, target)
     }
 
-    fn assumptions(&self, contrast: &Contrast, edits: &[Edit]) -> Vec<String> {
-        let settings = contrast.estate.settings;
+    fn assumptions(&self, replays: &StepReplays, edits: &[Edit]) -> Vec<String> {
+        let settings = replays.pool_group.settings;
 
         let minutes = |edit: &Edit| match edit.detail {
             Detail::Spot { checkpoint_minutes, is_assumed, .. } => Some((checkpoint_minutes, is_assumed)),

@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 
 use model::{Span, Spans};
 
+use crate::candidate::MARGIN;
 use crate::edit::Detail;
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::Verdict;
-use crate::site::MARGIN;
-use crate::work::{Work, most_at_once};
+use crate::workload::{Workload, most_at_once};
 
 const ANNOTATION: &str = "gpuspend_io_checkpoint_minutes";
 const WHAT_IF_MINUTES: f64 = 10.0;
 
-pub(super) fn judge(estate: &Estate, work: &Work, is_what_if: bool) -> Option<Verdict> {
-    let on_demand = work.gpu_runs().filter(|run| estate.sites[run.home].kind.on_spot.is_some());
+pub(super) fn judge(pool_group: &PoolGroup, workload: &Workload, is_what_if: bool) -> Option<Verdict> {
+    let on_demand = workload.gpu_runs().filter(|run| pool_group.candidates[run.home].kind.on_spot.is_some());
     let latest = on_demand.max_by_key(|run| run.span.end)?;
-    let from = estate.sites[latest.home].kind.clone();
+    let from = pool_group.candidates[latest.home].kind.clone();
     let (rate, spot_rate) = from.cost.rate().zip(from.on_spot.as_ref()?.cost.rate())?;
-    let annotated = latest.tenant.pod.annotation(ANNOTATION).map(|text| text.trim().parse().map_err(drop));
-    let declared = match annotated.or(estate.settings.training.checkpoint_minutes.map(|minutes| Ok(minutes.0))) {
+    let annotated = latest.holder.pod.annotation(ANNOTATION).map(|text| text.trim().parse().map_err(drop));
+    let declared = match annotated.or(pool_group.settings.training.checkpoint_minutes.map(|minutes| Ok(minutes.0))) {
         Some(Ok(minutes)) if minutes > 0.0 && f64::is_finite(minutes) => Some(minutes),
         Some(_) => {
             return Some(Err("Its annotation gpuspend.io/checkpoint-minutes is no number above zero.".to_owned()));
@@ -31,9 +31,9 @@ pub(super) fn judge(estate: &Estate, work: &Work, is_what_if: bool) -> Option<Ve
             return Some(Err(reason.to_owned()));
         }
     };
-    let (checkpoint_minutes, nodes) = (declared.unwrap_or(WHAT_IF_MINUTES), most_nodes(work));
-    let stretch = stretch(estate.settings.plan.spot_interruptions.0 * f64::from(nodes), checkpoint_minutes / 60.0);
-    Some(match work.may_leave() {
+    let (checkpoint_minutes, nodes) = (declared.unwrap_or(WHAT_IF_MINUTES), most_nodes(workload));
+    let stretch = stretch(pool_group.settings.plan.spot_interruptions.0 * f64::from(nodes), checkpoint_minutes / 60.0);
+    Some(match workload.may_leave() {
         Ok(()) if spot_rate.per_hour() * stretch >= rate.per_hour() => {
             Err("The work that interruptions would lose costs more than spot saves.".to_owned())
         }
@@ -41,11 +41,11 @@ pub(super) fn judge(estate: &Estate, work: &Work, is_what_if: bool) -> Option<Ve
     })
 }
 
-/// The most nodes that one job of `work` ran on at once. An interruption strikes a node, with all the pods on it.
-fn most_nodes(work: &Work) -> u32 {
+/// The most nodes that one job of `workload` ran on at once. An interruption strikes a node, with all the pods on it.
+fn most_nodes(workload: &Workload) -> u32 {
     let mut jobs: BTreeMap<_, BTreeMap<usize, Vec<Span>>> = BTreeMap::new();
-    for run in work.gpu_runs() {
-        jobs.entry(run.tenant.pod.job()).or_default().entry(run.home).or_default().push(run.span);
+    for run in workload.gpu_runs() {
+        jobs.entry(run.holder.pod.job()).or_default().entry(run.home).or_default().push(run.span);
     }
     jobs.into_values().map(|nodes| most_at_once(nodes.into_values().flat_map(Spans::from_iter))).max().unwrap_or(1)
 }

@@ -7,13 +7,13 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
+use crate::candidate::MARGIN;
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdict, Verdicts};
-use crate::site::MARGIN;
-use crate::work::Work;
+use crate::replays::StepReplays;
+use crate::workload::Workload;
 
 pub(super) const ABOUT: About = About {
     name: "stop-early",
@@ -31,31 +31,34 @@ pub(super) struct StopEarly;
 
 impl Definition for StopEarly {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        vec![proposer.by_rule(RuleName::StalledTraining, |work, finding| judge(proposer.estate, work, finding))]
+        vec![
+            proposer
+                .by_rule(RuleName::StalledTraining, |workload, finding| judge(proposer.pool_group, workload, finding)),
+        ]
     }
 
     fn edit_pods<'a>(
         &self,
-        _: &Estate<'a>,
+        _: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         _: &mut [PoolEdits],
     ) -> Option<()> {
         let Detail::Cut { cuts, .. } = &edit.detail else { return None };
         let cuts_of = |draft: &Draft| {
-            cuts.iter().filter(|(pod, _)| *pod == draft.run.tenant.pod.name).map(|(_, cut)| *cut).collect()
+            cuts.iter().filter(|(pod, _)| *pod == draft.run.holder.pod.name).map(|(_, cut)| *cut).collect()
         };
         *drafts = drafts.iter().flat_map(|draft| stopped(draft, &cuts_of(draft))).collect();
         Some(())
     }
 
-    fn describe(&self, _: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
+    fn describe(&self, _: &StepReplays, edit: &Edit, _: usize) -> Option<(What, String)> {
         let Detail::Cut { is_running, .. } = edit.detail else { return None };
         Some((What::StopEarly { is_running }, "stop a run that has stalled".to_owned()))
     }
 
-    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
-        let settings = contrast.estate.settings;
+    fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
+        let settings = replays.pool_group.settings;
         vec![
             format!(
                 "A run is stopped 15 minutes after its loss is NaN, or {} after it last improved, and is not run again.",
@@ -66,14 +69,14 @@ impl Definition for StopEarly {
     }
 }
 
-fn judge(estate: &Estate, work: &Work, finding: &Finding) -> Option<Verdict> {
+fn judge(pool_group: &PoolGroup, workload: &Workload, finding: &Finding) -> Option<Verdict> {
     let Some(Remedy::Cut(cuts)) = &finding.remedy else { return None };
     Some(if cuts.is_empty() {
         Err("Its loss recovered, or the run ended before a trainer would have given up.".to_owned())
-    } else if !(work.latest()?.tenant.pod.is_batch || work.latest()?.tenant.pod.workload.is_bare_pod()) {
+    } else if !(workload.latest()?.holder.pod.is_batch || workload.latest()?.holder.pod.workload.is_bare_pod()) {
         Err("It is no job, so its pods would stay after its training had stopped.".to_owned())
     } else {
-        let is_running = cuts.iter().any(|(_, cut)| cut.end + MARGIN >= estate.window.end);
+        let is_running = cuts.iter().any(|(_, cut)| cut.end + MARGIN >= pool_group.window.end);
         Ok(Detail::Cut { cuts: cuts.iter().map(|(pod, cut)| (pod.name.clone(), *cut)).collect(), is_running })
     })
 }

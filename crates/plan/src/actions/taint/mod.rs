@@ -8,10 +8,10 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::pools;
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::PoolEdits;
 use crate::edit::{Detail, Edit, What};
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "taint",
@@ -30,13 +30,14 @@ pub(super) struct Taint;
 
 impl Definition for Taint {
     fn propose(&self, proposer: Proposer, _: &BTreeSet<usize>) -> Vec<Verdicts> {
-        let (estate, found) = (proposer.estate, self.expected(proposer));
+        let (pool_group, found) = (proposer.pool_group, self.expected(proposer));
         pools::judge_each(proposer, |pool, _| {
             if !found.contains(&pool) || ABOUT.fixes.iter().any(|rule| pools::is_excused(proposer, pool, *rule)) {
                 None
-            } else if estate.cpu_rates.is_none() {
+            } else if pool_group.cpu_rates.is_none() {
                 Some(Err("The pods that would leave can't be priced in this currency. Set usd_rate.".to_owned()))
-            } else if estate.works.iter().any(|work| work.is_evicted_from(pool, &estate.sites)) {
+            } else if pool_group.workloads.iter().any(|workload| workload.is_evicted_from(pool, &pool_group.candidates))
+            {
                 Some(Ok(Detail::Pool))
             } else {
                 Some(Err(NONE_LEAVES.to_owned()))
@@ -52,15 +53,18 @@ impl Definition for Taint {
         pool.is_tainted = true;
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, _: usize) -> Option<(What, String)> {
-        let estate = contrast.estate;
-        let evicted = estate.works.iter().filter(|work| work.is_evicted_from(edit.target, &estate.sites));
-        let evicted: Vec<_> = evicted.map(|work| work.subject.clone()).collect();
+    fn describe(&self, replays: &StepReplays, edit: &Edit, _: usize) -> Option<(What, String)> {
+        let pool_group = replays.pool_group;
+        let evicted = pool_group
+            .workloads
+            .iter()
+            .filter(|workload| workload.is_evicted_from(edit.target, &pool_group.candidates));
+        let evicted: Vec<_> = evicted.map(|workload| workload.subject.clone()).collect();
         let words = format!("{} must leave", listed(evicted.iter().map(|subject| subject.path())));
         Some((What::Evict(evicted), words))
     }
 
-    fn assumptions(&self, _: &Contrast, _: &[Edit]) -> Vec<String> {
+    fn assumptions(&self, _: &StepReplays, _: &[Edit]) -> Vec<String> {
         vec!["The pods that leave pay for their requests at the catalog's CPU rates.".to_owned()]
     }
 }

@@ -10,20 +10,20 @@ use settings::RuleName;
 use super::definition::Definition;
 use super::{relocation, sharing};
 use crate::action::{About, Effect, Risk};
-use crate::contrast::Contrast;
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Edit, What};
-use crate::estate::Estate;
+use crate::pool_group::PoolGroup;
 use crate::proposer::{Proposer, Verdicts};
+use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "time-slice",
-    verb: "Share cards in time among",
+    verb: "Share GPUs in time among",
     effect: Effect::Share,
     fixes: &[RuleName::ShareableGpu],
     effort: (6.0, 1.0),
     risk: Risk::High,
-    danger: "Sharers are not isolated: one can take the memory of all, or crash the card. Latency is not \
+    danger: "Sharers are not isolated: one can take the memory of all, or crash the GPU. Latency is not \
              replayed, so start with one workload on the new pool, as a canary.",
     sign: "fewer GPU-hours for them, and a higher utilization",
 };
@@ -41,23 +41,23 @@ impl Definition for TimeSlice {
 
     fn edit_pods<'a>(
         &self,
-        estate: &Estate<'a>,
+        pool_group: &PoolGroup<'a>,
         edit: &Edit,
         drafts: &mut Vec<Draft<'a>>,
         _: &mut [PoolEdits],
     ) -> Option<()> {
-        relocation::edit_pods(estate, edit, drafts)
+        relocation::edit_pods(pool_group, edit, drafts)
     }
 
-    fn describe(&self, contrast: &Contrast, edit: &Edit, target: usize) -> Option<(What, String)> {
-        relocation::describe(contrast, edit, target)
+    fn describe(&self, replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {
+        relocation::describe(replays, edit, target)
     }
 
-    fn assumptions(&self, contrast: &Contrast, _: &[Edit]) -> Vec<String> {
-        let fit = relocation::fit(contrast.estate.settings);
+    fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
+        let fit = relocation::fit(replays.pool_group.settings);
 
         vec![
-            format!("However the scheduler groups the pods, each group fits its card {fit}."),
+            format!("However the scheduler groups the pods, each group fits its GPU {fit}."),
             relocation::NEW_NODES.to_owned(),
         ]
     }

@@ -1,43 +1,43 @@
-//! How many pods may share a card in time. The scheduler can put any of them together, so the worst group must fit.
+//! How many pods may share a GPU in time. The scheduler can put any of them together, so the worst group must fit.
 
 use model::Reading;
 use settings::Fit;
 
 use crate::actions::sharing::{Sharer, Tier};
-use crate::estate::Estate;
 use crate::kind::{Division, NodeKind};
-use crate::placement::{CARD, Gpus};
+use crate::placement::{Gpus, WHOLE_GPU};
+use crate::pool_group::PoolGroup;
 
 const MOST_REPLICAS: usize = 8;
 /// Each is a node pool to look after.
 const MOST_TIERS: usize = 3;
 
-/// The lightest sharers first: as many as free the most cards together, and then the same with the rest.
-pub(super) fn tiers(estate: &Estate, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
-    let (fit, mut tiers) = (&estate.settings.fit, Vec::<Tier>::new());
+/// The lightest sharers first: as many as free the most GPUs together, and then the same with the rest.
+pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+    let (fit, mut tiers) = (&pool_group.settings.fit, Vec::<Tier>::new());
     let size = |sharer: &Sharer| sharer.memory.max(sharer.load / fit.load_at_most.0);
     let mut left: Vec<&Sharer> = sharers.iter().filter(|sharer| sharer.memory < 1.0).collect();
     left.sort_by(|a, b| size(a).total_cmp(&size(b)));
     while tiers.len() < MOST_TIERS {
         // Two tiers with one number of replicas would be one pool, and their pods would mix.
         let limit = tiers.last().map_or(MOST_REPLICAS as u32, |(kind, _)| replicas_of(kind) - 1);
-        let (mut crowd, mut best) = (Crowd::new(estate), None);
+        let (mut crowd, mut best) = (SharingGroup::new(pool_group), None);
         for (index, sharer) in left.iter().enumerate() {
-            crowd.add(estate, sharer, kind);
+            crowd.add(pool_group, sharer, kind);
             let most = crowd.most_replicas(fit).min(limit);
             if most < 2 && crowd.pods > 1 {
                 break;
             }
             if let Some((nodes, replicas)) = (2..=most).map(|replicas| (crowd.nodes(kind, replicas), replicas)).min() {
-                let freed = i64::from(crowd.pods) - i64::from(nodes * kind.machine.cards);
+                let freed = i64::from(crowd.pods) - i64::from(nodes * kind.machine.gpu_count);
                 best = best.max(Some((freed, index, replicas)));
             }
         }
         let Some((_, last, replicas)) = best else { break };
-        let members = left.drain(..=last).map(|sharer| (sharer.number, Gpus::Part(CARD / replicas)));
+        let members = left.drain(..=last).map(|sharer| (sharer.number, Gpus::Part(WHOLE_GPU / replicas)));
         tiers.push((kind.divided(Division::Sliced(replicas)), members.collect()));
     }
-    let reason = "No other pod of its pool fits beside it, in memory and in load at every step, on a card that is shared in time.";
+    let reason = "No other pod of its pool fits beside it, in memory and in load at every step, on a GPU that is shared in time.";
     (tiers, reason.to_owned())
 }
 
@@ -46,7 +46,7 @@ fn replicas_of(kind: &NodeKind) -> u32 {
 }
 
 /// Some sharers, as the worst group of each size sees them.
-struct Crowd {
+struct SharingGroup {
     /// For each step: how many pods ran, and the highest of their loads in falling order.
     steps: Vec<(u32, [f32; MOST_REPLICAS])>,
     /// The largest of their shares of memory, in falling order.
@@ -55,15 +55,15 @@ struct Crowd {
     nodes_by_host: [f64; 2],
 }
 
-impl Crowd {
-    fn new(estate: &Estate) -> Self {
-        let steps = vec![Default::default(); estate.window.step_count()];
+impl SharingGroup {
+    fn new(pool_group: &PoolGroup) -> Self {
+        let steps = vec![Default::default(); pool_group.window.step_count()];
         Self { steps, memory: Default::default(), pods: 0, nodes_by_host: [0.0; 2] }
     }
 
-    fn add(&mut self, estate: &Estate, sharer: &Sharer, kind: &NodeKind) {
-        for run in sharer.work.gpu_runs() {
-            for (index, load) in run.loads(estate.window.start.step(), Reading::utilization) {
+    fn add(&mut self, pool_group: &PoolGroup, sharer: &Sharer, kind: &NodeKind) {
+        for run in sharer.workload.gpu_runs() {
+            for (index, load) in run.loads(pool_group.window.start.step(), Reading::utilization) {
                 if let Some((pods, loads)) = self.steps.get_mut(index) {
                     *pods += 1;
                     keep_highest(loads, load.unwrap_or(sharer.load));
@@ -93,7 +93,7 @@ impl Crowd {
 
     fn nodes(&self, kind: &NodeKind, replicas: u32) -> u32 {
         let by_host = self.nodes_by_host.into_iter().fold(0.0, f64::max).ceil() as u32;
-        self.pods.div_ceil(kind.machine.cards * replicas).max(by_host)
+        self.pods.div_ceil(kind.machine.gpu_count * replicas).max(by_host)
     }
 }
 

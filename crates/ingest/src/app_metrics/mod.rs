@@ -1,0 +1,144 @@
+//! What a model server, a trainer or the kubelet says: one measure of one pod or volume.
+
+mod fold;
+mod metrics;
+
+use model::{Labels, Millis, Name, PodLabels, Server, Span, Track};
+use series::{Cadence, NAME_LABEL, Series};
+
+pub use metrics::{LatencyTarget, Vocabulary};
+pub(crate) use metrics::{Measure, Metric, WORKING_SET};
+
+use crate::pool::Pool;
+use crate::state::Path;
+use crate::telemetry::{pod_labels, pods_named};
+
+/// The labels by which a server splits one measure. Series that differ only in others are duplicates.
+const PART_LABELS: [&str; 8] =
+    ["engine", "dp_rank", "finished_reason", "is_streaming", "engine_type", "priority", "version", "gpu_uuid"];
+/// The first so many of them name an engine.
+const ENGINE_LABELS: usize = 2;
+const FAILURES: [&str; 2] = ["abort", "error"];
+
+/// One series, folded.
+#[derive(Clone, Debug)]
+pub(crate) struct AppSeries {
+    pub measure: Measure,
+    pub server: Option<Server>,
+    /// Its pod, or its volume's claim.
+    pub owner: Option<Path>,
+    /// The labels that name that pod.
+    pub pod_labels: Option<PodLabels>,
+    /// The host that was scraped.
+    pub address: Option<Name>,
+    pub model: Option<Name>,
+    /// Which part of the measure it is.
+    pub part: Vec<Option<Name>>,
+    /// The seconds at which a bucket ends.
+    pub bound: f64,
+    pub track: Track,
+    /// The value of a series that has only one sample, and so no track.
+    pub lone: Option<f64>,
+    /// The series' own, if it is to be stored.
+    pub labels: Option<Box<Labels>>,
+}
+
+impl AppSeries {
+    pub fn of(series: &Series, cadence: Option<Cadence>, piece: Span, vocabulary: &Vocabulary) -> Option<Self> {
+        let (app_series, Metric { measure, scale, .. }) = Self::described_by(&series.labels, vocabulary)?;
+        let interval =
+            cadence.map(|cadence| if cadence.is_sure { cadence.interval } else { cadence.interval.min(Millis::STEP) });
+        let mut track = interval.map(|length| fold::track(&series.samples, measure, length, piece)).unwrap_or_default();
+        // Where prefill is split off, the decoding server counts each request too.
+        let is_counted_twice = has(&series.labels, "engine_type", &["prefill"])
+            && matches!(measure, Measure::Requests | Measure::OutputTokens);
+        let factor = if is_counted_twice {
+            0.0
+        } else if measure.is_bucket() {
+            1.0
+        } else {
+            scale
+        };
+        if factor != 1.0 {
+            track = Track::over(&track.seen(), |part| track.mean(part).map_or(f64::NAN, |mean| mean * factor));
+        }
+        let first = series.samples.iter().next().filter(|(time, _)| interval.is_none() && piece.contains(*time));
+        (!track.is_empty() || first.is_some()).then(|| Self {
+            track,
+            lone: first.map(|(_, value)| value),
+            ..app_series
+        })
+    }
+
+    /// A series with these labels and no samples, and its metric. None for one that is of no use.
+    pub fn described_by<'v>(labels: &Labels, vocabulary: &'v Vocabulary) -> Option<(Self, Metric<'v>)> {
+        let metric @ Metric { measure, server, scale, .. } = vocabulary.metric(labels.get(NAME_LABEL)?)?;
+        let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
+        let is_beyond_target = vocabulary.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
+        if has(labels, "finished_reason", &FAILURES)
+            || has(labels, "interface", &["lo"])
+            // The series of the whole pod repeats its containers' bytes.
+            || (measure == Measure::WorkingSet && labels.get("container").is_none_or(|name| &**name == "POD"))
+            || (is_beyond_target && bound.is_finite())
+        {
+            return None;
+        }
+        let app_series = Self {
+            measure,
+            server,
+            owner: if measure == Measure::VolumeBytes { claim(labels) } else { pods_named(labels).next() },
+            pod_labels: pod_labels(labels),
+            address: labels
+                .get("instance")
+                .and_then(|address| address.rsplit_once(':'))
+                .map(|(host, _)| host.trim_matches(['[', ']']).into()),
+            model: model(server, labels),
+            part: part(measure, server, labels),
+            bound,
+            track: Track::default(),
+            lone: None,
+            labels: None,
+        };
+        Some((app_series, metric))
+    }
+
+    /// The same, with its names from `names`.
+    pub fn sharing(mut self, names: &Pool<str>) -> Self {
+        let of_owner = self.owner.iter_mut().flat_map(|path| [&mut path.namespace, &mut path.name]);
+        let all = of_owner.chain(&mut self.address).chain(&mut self.model).chain(self.part.iter_mut().flatten());
+        all.for_each(|name| *name = names.shared(name.clone()));
+        self
+    }
+
+    /// Which of a server's copies of the model it is of.
+    pub fn engine(&self) -> &[Option<Name>] {
+        self.part.get(..ENGINE_LABELS).unwrap_or_default()
+    }
+}
+
+fn has(labels: &Labels, key: &str, words: &[&str]) -> bool {
+    labels.get(key).is_some_and(|value| words.contains(&&**value))
+}
+
+fn claim(labels: &Labels) -> Option<Path> {
+    let namespace = labels.first_of(&["exported_namespace", "namespace"])?.clone();
+    Some(Path { namespace, name: labels.get("persistentvolumeclaim")?.clone() })
+}
+
+/// TGI names no model, so any such label on its series was added by the scrape.
+fn model(server: Option<Server>, labels: &Labels) -> Option<Name> {
+    let keys =
+        if server? == Server::Triton { ["exported_model", "model"] } else { ["exported_model_name", "model_name"] };
+    labels.first_of(&keys).or(labels.first_of(&["model_id", "model"])).cloned()
+}
+
+fn part(measure: Measure, server: Option<Server>, labels: &Labels) -> Vec<Option<Name>> {
+    let keys: &[&str] = match measure {
+        _ if server.is_some() => &PART_LABELS,
+        Measure::Received | Measure::Sent => &["interface"],
+        Measure::WorkingSet => &["container"],
+        Measure::DiskReads => &["container", "device"],
+        _ => &[],
+    };
+    keys.iter().map(|key| labels.get(key).cloned()).collect()
+}

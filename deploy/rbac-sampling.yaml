@@ -1,4 +1,4 @@
-# Only for a cluster with no metrics store: lets gpuspend scrape the GPU exporter's pods.
+# Only for a cluster with no metrics backend: lets gpuspend scrape the GPU exporter's pods.
 # Put the exporter's namespace in place of `gpu-operator`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -13,11 +13,13 @@ kind: ClusterRole
 metadata: { name: gpuspend }
 rules:
   - { apiGroups: [""], resources: [nodes, pods, namespaces, services], verbs: [list] }
-  # Queries to the metrics store. To narrow it, move it to a Role in the store's namespace.
+  # Queries to the metrics backend. To narrow it, move it to a Role in the backend's namespace.
   - { apiGroups: [""], resources: [services/proxy], verbs: [get] }
   - { apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list] }
 
-  # Owners. Add your own custom resources that own GPU pods; `gpuspend doctor` names them.
+  # Add here your own custom resources that own GPU pods; `gpuspend doctor` names them.
+
+  # The usual owners of pods.
   - { apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [list] }
   - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list] }
   - { apiGroups: [argoproj.io], resources: [rollouts, workflows], verbs: [list] }
@@ -30,7 +32,7 @@ rules:
   - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list] }
   - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list] }
 
-  # What scales workloads and pools, holds pods in place, and divides cards.
+  # What scales workloads and pools, holds pods in place, and divides GPUs.
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
   - { apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }

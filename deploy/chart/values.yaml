@@ -14,7 +14,7 @@ auth:
 # The names by which people reach it, besides those of its Service.
 hosts: []
 
-# The metrics store. Left empty it is searched for, and read through the API server, which is slower.
+# The metrics backend. Left empty it is searched for, and read through the API server, which is slower.
 prometheusUrl: ""
 window: 7d
 refresh: 5m
@@ -22,7 +22,7 @@ refresh: 5m
 # The text of gpuspend.toml.
 settings: ""
 
-# Where history is kept. With neither, only what the metrics store has can be shown.
+# Where history is kept. With neither, only what the metrics backend has can be shown.
 store:
   # s3://BUCKET/PREFIX or gs://BUCKET/PREFIX, in place of the volume. Give its keys in envFrom, or by the service account.
   bucket: ""

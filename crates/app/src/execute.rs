@@ -65,7 +65,7 @@ impl App {
                 Document::Checkpoints(checkpoints::run(query, self.settings(), session.now)?)
             }
             Request::Explain(rule) => {
-                let rules = rule.map_or(&RULES[..], |name| slice::from_ref(Rule::named(name)));
+                let rules = rule.map_or(RULES, |name| slice::from_ref(Rule::named(name)));
                 Document::Rules(explain::explain(rules, self.settings()))
             }
             Request::Ask { selection, question, window_wins } => {

@@ -32,7 +32,7 @@ pub fn frames(input: &[u8]) {
     framed.extend((checksum(CrcAlgorithm::Crc32Iscsi, input) as u32).to_be_bytes().iter().chain(input));
     assert_eq!(wire::frames::next(&mut &*framed).ok().flatten().as_deref(), Some(input));
     for stream in [input, &framed] {
-        let _ = wire::remote_read::each_batch(stream, |batch| {
+        let _ = wire::remote_read::each_batch(&mut &*stream, &mut |batch| {
             batch
                 .into_iter()
                 .flat_map(|encoded| encoded.decode(RANGE))

@@ -98,9 +98,16 @@ impl Reading {
         [utilization, memory, peak_percent.into(), tensor.into(), dram.into(), celsius.into()]
     }
 
-    pub(crate) fn joined([utilization, memory, narrow @ ..]: [u16; Self::FIELDS]) -> Self {
-        let [peak_percent, tensor, dram, celsius] = narrow.map(|field| field as u8);
-        Self { utilization, memory, peak_percent, tensor, dram, celsius }
+    #[inline]
+    pub(crate) fn joined([utilization, memory, peak, tensor, dram, celsius]: [u16; Self::FIELDS]) -> Self {
+        Self {
+            utilization,
+            memory,
+            peak_percent: peak as u8,
+            tensor: tensor as u8,
+            dram: dram as u8,
+            celsius: celsius as u8,
+        }
     }
 
     fn widen(narrow: u8) -> Option<f64> {

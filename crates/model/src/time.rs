@@ -90,6 +90,7 @@ pub struct Span {
 
 impl Span {
     /// From `start` to `end`; empty if they are the wrong way round.
+    #[inline]
     pub fn new(start: Time, end: Time) -> Self {
         Self { start, end: end.max(start) }
     }
@@ -115,6 +116,7 @@ impl Span {
     }
 
     /// The time in both; it may be empty.
+    #[inline]
     pub fn intersect(self, other: Self) -> Self {
         Self::new(self.start.max(other.start), self.end.min(other.end))
     }

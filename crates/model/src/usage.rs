@@ -62,11 +62,12 @@ impl Usage {
         let bit = place % BLOCK * usize::from(block.width);
         let words = &self.words[block.first_word as usize + bit / BLOCK..][..2];
         let mut bits = ((u128::from(words[1]) << BLOCK | u128::from(words[0])) >> (bit % BLOCK)) as u64;
-        Reading::joined(std::array::from_fn(|field| {
-            let above = bits & ((1 << block.widths[field]) - 1);
-            bits >>= block.widths[field];
-            block.least[field] + above as u16
-        }))
+        let mut fields = block.least;
+        for (field, width) in fields.iter_mut().zip(&block.widths) {
+            *field += (bits & ((1 << width) - 1)) as u16;
+            bits >>= width;
+        }
+        Reading::joined(fields)
     }
 }
 

@@ -9,7 +9,7 @@ use self::Update::{ByController, Never, NextRun, Replace, Surge};
 
 pub(crate) const KUEUE_GROUP: &str = "kueue.x-k8s.io";
 
-/// A kind of object that owns pods. `deploy/rbac.yaml` grants `list` on each.
+/// A kind of object that owns pods. The shipped roles grant `list` on each.
 #[derive(Debug, PartialEq)]
 pub struct WorkloadKind {
     /// Its API group.
@@ -86,7 +86,7 @@ const fn row(group: &'static str, kind: &'static str, update: Update, pause: Opt
 
 /// Kubernetes' own kinds come first, the nearest to the pods first, since owners are listed in this order.
 #[rustfmt::skip]
-pub static WORKLOAD_KINDS: [WorkloadKind; 23] = [
+pub static WORKLOAD_KINDS: &[WorkloadKind] = &[
     row("apps",                     "ReplicaSet",       Never,        Some(REPLICAS)),
     row("apps",                     "Deployment",       Surge,        Some(REPLICAS)).guarded(),
     row("apps",                     "StatefulSet",      Replace,      Some(REPLICAS)).guarded(),

@@ -23,32 +23,40 @@ pub(crate) fn read<T>(
 ) -> Result<Answer<T>, BackendError> {
     let (seconds, end) = (range.length().0.div_euclid(1000) + 1, (range.end.0 + 999).div_euclid(1000));
     let form = [("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
-    http.submit("query", &form, |response| fold_reply(response, &http.keyring, fold))
+    http.submit("query", &form, |response| {
+        let mut folded = Vec::new();
+        let Answer { samples, warning, .. } = each_series(response, &http.keyring, &mut |series| {
+            folded.extend(fold(series));
+            folded.len()
+        })?;
+        Ok(Answer { folded, samples, warning })
+    })
 }
 
-fn fold_reply<T>(
+/// Shows `keep` each series of a reply. It returns how many it has kept so far.
+fn each_series(
     response: Response,
     keyring: &Keyring,
-    fold: &dyn Fn(&Series) -> Option<T>,
-) -> Result<Answer<T>, BackendError> {
+    keep: &mut dyn FnMut(&Series) -> usize,
+) -> Result<Answer<()>, BackendError> {
     let is_json = response.is("json");
-    // Only VictoriaMetrics sends this header. It backends no NaN but the stale markers, and returns those as NaN.
+    // Only VictoriaMetrics sends this header. It stores no NaN but the stale markers, and returns those as NaN.
     let has_stale_markers = response.header("x-server-hostname").is_some();
     let quoted = |text: &str| excerpt(&keyring.redacted(text));
-    let (mut folded, mut samples, meter) = (Vec::new(), 0, Meter::default());
+    let (mut kept, mut samples, meter) = (0, 0, Meter::default());
     let mut each = |mut series: Series| {
         meter.reset();
         if has_stale_markers && series.samples.runs().iter().any(|run| run.value.is_nan()) {
             series.samples = series.samples.iter().filter(|(_, value)| !value.is_nan()).collect();
         }
         samples += series.samples.runs().iter().map(|run| run.count).sum::<i64>();
-        folded.extend(fold(&series));
-        SERIES.check(folded.len())
+        kept = keep(&series);
+        SERIES.check(kept)
     };
     let mut json =
         serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, meter.cap(response, reply::SERIES)));
     let envelope = Reply(&mut each).deserialize(&mut json).and_then(|envelope| json.end().map(|()| envelope));
-    SERIES.check(folded.len()).map_err(std::io::Error::from)?;
+    SERIES.check(kept).map_err(std::io::Error::from)?;
     let envelope = envelope.map_err(|error| {
         if error.is_io() {
             std::io::Error::from(error).into()
@@ -63,6 +71,10 @@ fn fold_reply<T>(
     match envelope.error {
         Some(error) => Err(BackendError::Rejected(quoted(&error))),
         None if !envelope.has_result => Err(BackendError::NotPrometheus("its reply has no result".to_owned())),
-        None => Ok(Answer { folded, samples, warning: envelope.warnings.first().map(|warning| quoted(warning)) }),
+        None => Ok(Answer {
+            folded: Vec::new(),
+            samples,
+            warning: envelope.warnings.first().map(|warning| quoted(warning)),
+        }),
     }
 }

@@ -40,11 +40,11 @@ pub(crate) fn read<T: Send>(
     })
 }
 
-fn fold_stream<T: Send>(stream: impl BufRead, range: Span, fold: Fold<T>) -> Result<Vec<T>, StreamError> {
+fn fold_stream<T: Send>(mut stream: impl BufRead, range: Span, fold: Fold<T>) -> Result<Vec<T>, StreamError> {
     let (sender, results) = mpsc::channel();
     let backlog = &AtomicUsize::new(0);
     rayon::in_place_scope(|scope| {
-        each_batch(stream, |batch| {
+        each_batch(&mut stream, &mut |batch| {
             let sender = sender.clone();
             let work = move || {
                 let folded = batch.into_iter().map(|series| series.decode(range).map(|series| fold(&series)));

@@ -23,7 +23,7 @@ impl Lack {
     };
     pub const MEMORY: Self = Self {
         what: "their use of GPU memory",
-        remedy: "Keep DCGM_FI_DEV_FB_USED in dcgm-exporter's list and in the store.",
+        remedy: "Keep DCGM_FI_DEV_FB_USED in dcgm-exporter's list and in the metrics backend.",
     };
     pub const MODEL_SIZE: Self = Self {
         what: "the size of their model",

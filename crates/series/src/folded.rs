@@ -1,6 +1,6 @@
 use model::{Labels, Millis, Span, Spans, Stepped};
 
-/// A series whose samples were folded, and that has not been given a meaning. It is what the backend keeps.
+/// A series whose samples were folded, and that has not been given a meaning. It is what the history store keeps.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folded {
     /// Its labels, the metric name among them.

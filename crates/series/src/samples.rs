@@ -103,9 +103,9 @@ impl Samples {
             let end = next.unwrap_or(run.last + interval);
             let mut start = run.first;
             if run.last - run.first > longest * (run.count - 1) {
-                run.times()
-                    .take_while(|time| *time < run.last)
-                    .for_each(|time| visit(Span::starting(time, interval), run.value));
+                for time in run.times().take_while(|time| *time < run.last) {
+                    visit(Span::starting(time, interval), run.value);
+                }
                 start = run.last;
             }
             visit(Span { start, end }, run.value);

@@ -86,7 +86,7 @@ struct Value {
 
 impl Value {
     /// `code` starts with the stream's next bits.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, code: u64, bits: &mut Bits) -> Result<(), Malformed> {
         match code >> 62 {
             0b00 | 0b01 => {

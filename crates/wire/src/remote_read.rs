@@ -48,7 +48,7 @@ pub fn request(selector: &Selector, range: Span) -> Vec<u8> {
 }
 
 /// Calls `visit` with batches of whole series. A long series spans frames, each of which repeats its labels.
-pub fn each_batch(mut stream: impl BufRead, mut visit: impl FnMut(Vec<Encoded>)) -> Result<(), StreamError> {
+pub fn each_batch(mut stream: &mut dyn BufRead, visit: &mut dyn FnMut(Vec<Encoded>)) -> Result<(), StreamError> {
     let (mut batch, mut bytes, mut count): (Vec<Encoded>, usize, usize) = (Vec::new(), 0, 0);
     while let Some(frame) = frames::next(&mut stream)? {
         bytes += frame.len();
@@ -177,7 +177,7 @@ mod tests {
 
     fn samples(stream: &[u8]) -> Result<Vec<Vec<(i64, f64)>>, StreamError> {
         let mut all = Vec::new();
-        each_batch(stream, |batch| all.extend(batch))?;
+        each_batch(&mut &*stream, &mut |batch| all.extend(batch))?;
         let listed = |series: Series| series.samples.iter().map(|(time, value)| ((time - ORIGIN).0, value)).collect();
         all.into_iter().map(|series| series.decode(Span::starting(ORIGIN, Millis::DAY)).map(listed)).collect()
     }

@@ -17,6 +17,8 @@ rules:
   - { apiGroups: [""], resources: [services/proxy], verbs: [get] }
   {{- end }}
   - { apiGroups: [resource.k8s.io], resources: [resourceslices, resourceclaims], verbs: [list] }
+
+  # The usual owners of pods.
   - { apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [list] }
   - { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list] }
   - { apiGroups: [argoproj.io], resources: [rollouts, workflows], verbs: [list] }
@@ -28,6 +30,7 @@ rules:
   - { apiGroups: [serving.kserve.io], resources: [inferenceservices], verbs: [list] }
   - { apiGroups: [sparkoperator.k8s.io], resources: [sparkapplications], verbs: [list] }
   - { apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list] }
+
   - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list] }
   - { apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list] }
   - { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list] }

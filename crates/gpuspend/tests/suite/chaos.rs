@@ -96,7 +96,7 @@ fn refusal(status: &str) -> Vec<u8> {
 /// Which of the three honest ends it came to.
 fn verdict(seed: u64, outcome: Outcome, truth: &Value) -> &'static str {
     if outcome.status != 0 {
-        outcome.assert_error(1, &["the store at"]);
+        outcome.assert_error(1, &["the metrics backend at"]);
         return "failed, and said why";
     }
     let (said, audit) = (outcome.stderr.clone(), outcome.json());

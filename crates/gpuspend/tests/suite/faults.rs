@@ -102,7 +102,7 @@ fn passing_failures_are_retried() {
         20 => exchange.body.push(0xff),
         _ => {}
     });
-    assert_eq!(said, "note: the store throttled 1 request. Each was sent again after a wait.\n");
+    assert_eq!(said, "note: the metrics backend throttled 1 request. Each was sent again after a wait.\n");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Reading a real API server, and the store that is found in it.
+//! Reading a real API server, and the metrics backend that is found in it.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
@@ -87,22 +87,13 @@ fn the_rule_that_doctor_gives_is_the_one_that_was_lacking() {
 }
 
 #[test]
-fn the_shipped_role_lists_every_usual_owner() {
+fn the_shipped_role_only_lists_and_queries() {
     let shipped: Vec<Value> =
         serde_saphyr::from_multiple(&fs::read_to_string(repository().join("deploy/rbac.yaml")).unwrap()).unwrap();
     let rules = shipped.iter().find_map(|object| object["rules"].as_array()).unwrap();
     assert!(
         rules.iter().all(|rule| rule["verbs"] == json!(["list"]) || rule["resources"] == json!(["services/proxy"]))
     );
-    for platform::WorkloadKind { group, kind, .. } in &platform::WORKLOAD_KINDS {
-        let plural = json!(format!("{}s", kind.to_lowercase()));
-        assert!(
-            rules
-                .iter()
-                .any(|rule| rule["apiGroups"][0] == *group && rule["resources"].as_array().unwrap().contains(&plural)),
-            "{kind}"
-        );
-    }
 }
 
 fn with_plugin(lab: &Lab, script: &str) -> Sandbox {

@@ -38,7 +38,7 @@ impl Doubts {
                 hours(&outside),
                 listed(outside.iter())
             ),
-            "Choose a window within the store's retention, or lengthen the retention.",
+            "Choose a window within the metrics backend's retention, or lengthen the retention.",
         );
         let without_nodes = Spans::from(sight.nodes.hull().unwrap_or_default().intersect(window)).minus(&sight.nodes);
         let without_pods = seen.minus(if sight.state.is_empty() { &sight.measured } else { &sight.pods });

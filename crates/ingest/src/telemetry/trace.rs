@@ -56,13 +56,17 @@ fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
 
     let mut folder = Folder { is_activity, ..Folder::default() };
     let mut has_impossible = false;
-    samples.standing(interval, |span, value| {
-        if is_possible(value) {
-            folder.add(span.intersect(piece), value * scale);
-        } else {
-            has_impossible = true;
-        }
-    });
+    samples.standing(
+        interval,
+        #[inline(always)]
+        |span, value| {
+            if is_possible(value) {
+                folder.add(span.intersect(piece), value * scale);
+            } else {
+                has_impossible = true;
+            }
+        },
+    );
     let is_dropped = |(time, value): &(Time, f64)| piece.contains(*time) && !is_possible(*value);
     let dropped = if has_impossible { samples.iter().filter(is_dropped).count() as u64 } else { 0 };
     Cells { steps: folder.finish(), evidence, dropped }

@@ -25,7 +25,7 @@ mod wrong_gpu_type;
 use crate::Rule;
 
 /// Every rule, in the order of [`settings::RuleName`].
-pub static RULES: [Rule; 23] = [
+pub static RULES: &[Rule] = &[
     broken_gpu_node::RULE,
     stuck_pod::RULE,
     stalled_training::RULE,

@@ -7,6 +7,9 @@ mod settings;
 use std::path::PathBuf;
 use std::{env, fs};
 
+use platform::WorkloadKind;
+
+use crate::support::control_plane::plural;
 use crate::support::{Sandbox, repository};
 
 fn assert_current(path: &str, content: &str) {
@@ -97,4 +100,20 @@ fn every_link_leads_somewhere() {
         }
     }
     assert_eq!(broken, [""; 0]);
+}
+
+#[test]
+fn the_shipped_roles_list_the_owners_in_the_table() {
+    const HEADING: &str = "  # The usual owners of pods.\n";
+    let rule = |group: &[&WorkloadKind]| {
+        let (name, resources) = (group[0].group, group.iter().map(|row| plural(row.kind)).collect::<Vec<_>>());
+        format!("  - {{ apiGroups: [{name}], resources: [{}], verbs: [list] }}\n", resources.join(", "))
+    };
+    let owners: Vec<_> = WorkloadKind::owners().collect();
+    let rules: String = owners.chunk_by(|row, next| row.group == next.group).map(rule).collect();
+    for path in ["deploy/rbac.yaml", "deploy/chart/templates/rbac.yaml"] {
+        let role = fs::read_to_string(repository().join(path)).unwrap();
+        let (before, rest) = role.split_once(HEADING).unwrap();
+        assert_current(path, &format!("{before}{HEADING}{rules}\n{}", rest.split_once("\n\n").unwrap().1));
+    }
 }

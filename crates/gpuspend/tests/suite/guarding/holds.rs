@@ -19,7 +19,7 @@ const FLAT: &str = "kind = 'Job', trains = { learns_for = 1 }";
 /// A node for each workload in `lab`, given by its name, its pod's keys, and what is merged into its object.
 fn fleet_of(workloads: &[(&str, &str, Value)], more: &str) -> Fleet {
     let each = |line: &dyn Fn(&str, &str) -> String| {
-        workloads.iter().map(|(name, kind, _)| line(*name, *kind)).collect::<String>()
+        workloads.iter().map(|(name, kind, _)| line(name, kind)).collect::<String>()
     };
     let nodes = each(&|name, _| format!("{{ name = '{name}', gpus = 2 }},"));
     let pods =
@@ -122,7 +122,7 @@ fn nothing_is_written_for_any_reason_to_hold_back() {
     site.plane.create(&new);
 
     let named = |name: &'static str| if name == "bare" { "bare-0" } else { name };
-    let held = cases.iter().filter(|(_, _, _, hold)| !hold.is_empty()).map(|(name, _, _, hold)| (named(*name), *hold));
+    let held = cases.iter().filter(|(_, _, _, hold)| !hold.is_empty()).map(|(name, _, _, hold)| (named(name), *hold));
     let mut expected: Value = held.chain([("stranger", "not-opted-in")]).collect();
     let mut found = steps(&site.round("--apply"));
     [&mut expected, &mut found].into_iter().for_each(Value::sort_all_objects);

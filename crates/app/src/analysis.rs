@@ -47,7 +47,7 @@ impl<'a> Analysis<'a> {
         let keys: Vec<Key> = keys.iter().cloned().chain(self.filter.keys()).collect();
         match self.daily_ledger.filter(|_| !keys.contains(&Key::HourOfDay)) {
             Some(ledger) => LedgerRef::Shared(ledger),
-            None => LedgerRef::Own(Ledger::billed(self.history, self.settings, self.bill, &keys)),
+            None => LedgerRef::Own(Ledger::with_bill(self.history, self.settings, self.bill, &keys)),
         }
     }
 

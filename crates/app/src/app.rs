@@ -2,15 +2,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::WindowRequest;
+use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use parking_lot::Mutex;
 use settings::Settings;
 
 use crate::answers::statement::MonthEnd;
 use crate::cache::windows::{Refresh, WindowCache};
-use crate::cache::workers::{Permit, Workers};
+use crate::cache::workers::Workers;
 use crate::environment::Environment;
-use crate::error::Result;
 
 const MOST_STATEMENTS: u64 = 4;
 
@@ -31,7 +31,7 @@ pub(crate) struct Caches {
     pub statements: Cache<String, Arc<MonthEnd>>,
     /// Held while the source is read.
     pub source: Mutex<()>,
-    workers: Workers,
+    pub workers: Arc<Workers>,
 }
 
 impl App {
@@ -49,11 +49,6 @@ impl App {
     pub fn refresh(&self) -> Duration {
         self.caches.as_ref().map_or(Refresh::default(), |caches| caches.windows.refresh).every
     }
-
-    /// Waits for a free worker, if several requests may run at once.
-    pub(crate) fn worker(&self) -> Result<Option<Permit<'_>>> {
-        self.caches.as_ref().map(|caches| caches.workers.acquire()).transpose()
-    }
 }
 
 impl Caches {
@@ -61,9 +56,13 @@ impl Caches {
         Self {
             windows: WindowCache::new(main, refresh),
             typed_window,
-            statements: Cache::builder().max_capacity(MOST_STATEMENTS).time_to_live(refresh.every).build(),
+            statements: Cache::builder()
+                .max_capacity(MOST_STATEMENTS)
+                .eviction_policy(EvictionPolicy::lru())
+                .time_to_live(refresh.every)
+                .build(),
             source: Mutex::default(),
-            workers: Workers::default(),
+            workers: Arc::default(),
         }
     }
 }

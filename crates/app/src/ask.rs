@@ -8,7 +8,7 @@ use request::{Against, Request, Selection};
 
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::session::{Need, Session};
+use crate::session::{DetailLevel, Session};
 
 /// One request that a question led to, and its answer.
 pub struct Answered {
@@ -43,7 +43,7 @@ impl App {
             _ => {
                 let named = questions::window(question, context);
                 let window = if given_window_counts(given, &named, window_wins) { &given.window } else { &named };
-                let loaded = session.window(self, window, Need::Signals)?;
+                let loaded = session.window(self, window, DetailLevel::Signals)?;
                 questions::read(question, Context { fleet: loaded.names(), ..context }).map_err(Error::Unclear)?
             }
         };
@@ -93,7 +93,7 @@ impl App {
         let Some(selection) = request.selection().filter(|_| has_one_window && !names.is_empty()) else {
             return Ok(Vec::new());
         };
-        let loaded = session.window(self, &selection.window, Need::Signals)?;
+        let loaded = session.window(self, &selection.window, DetailLevel::Signals)?;
         let unknown = names.into_iter().filter(|(key, value)| loaded.names().lacks(key, value));
         Ok(unknown.map(|(key, value)| format!("The window has no {key} `{value}`.")).collect())
     }

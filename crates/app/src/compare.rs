@@ -12,21 +12,21 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
 use crate::saved;
-use crate::session::{Need, Session};
+use crate::session::{DetailLevel, Session};
 
 /// The demo's week has two of these.
 const DEMO_WINDOW: &str = "3d";
 
 pub(crate) fn run(app: &App, selection: &Selection, against: &Against, session: &mut Session) -> Result<Comparison> {
     let filter = selection.filter();
-    let (later, before, name, _worker);
+    let (later, before, name);
     if let Against::SavedAudit(path) = against {
         before = saved::audit::read(path)?;
-        (later, name) = (session.window(app, &selection.window, Need::Costs)?, path.display().to_string());
+        (later, name) = (session.window(app, &selection.window, DetailLevel::Costs)?, path.display().to_string());
     } else {
         let earlier;
         [later, earlier] = windows(app, selection, against, session)?;
-        _worker = app.worker()?;
+        session.take_worker(app)?;
         (before, name) = (side(&earlier.analysis(&filter)), "the earlier window".to_owned());
     }
     session.has_incomplete_baseline = !before.header.complete;
@@ -41,7 +41,7 @@ pub(crate) fn windows(
     against: &Against,
     session: &mut Session,
 ) -> Result<[Arc<LoadedWindow>; 2]> {
-    let later = session.window(app, &later_window(app, &selection.window), Need::Costs)?;
+    let later = session.window(app, &later_window(app, &selection.window), DetailLevel::Costs)?;
     let named = if let Against::Window(text) = against { Some(&**text) } else { None };
     let span = earlier_span(app, named, &later).map_err(|error| error.blaming("against"))?;
     let told = |cause: &str| format!("can't compare with {span}: {cause}");

@@ -12,7 +12,7 @@ use crate::answers::digest::digest;
 use crate::app::App;
 use crate::compare::later_window;
 use crate::error::{Error, Result};
-use crate::session::{Need, Session};
+use crate::session::{DetailLevel, Session};
 use crate::webhook::from_variable;
 
 /// For the teams that have no webhook of their own.
@@ -23,7 +23,7 @@ pub(crate) fn run(app: &App, selection: &Selection, session: &mut Session) -> Re
     if filter.keys().any(|key| key != Key::Team) {
         return Err(Error::usage("a digest is of all that a team spent. Only --where team=NAME picks a part of it"));
     }
-    let later = session.window(app, &later_window(app, &selection.window), Need::Costs)?;
+    let later = session.window(app, &later_window(app, &selection.window), DetailLevel::Costs)?;
     let span = WindowRequest::before(later.history().window, app.settings().zone());
     let earlier = (!later.history().is_one_instant()).then(|| session.earlier_window(app, &span.into()));
     let earlier =
@@ -41,7 +41,8 @@ impl App {
     ) -> Result<()> {
         check_webhooks(self.settings())?;
         let digest = run(self, selection, session)?;
-        let end = session.window(self, &later_window(self, &selection.window), Need::Costs)?.history().data_end();
+        let end =
+            session.window(self, &later_window(self, &selection.window), DetailLevel::Costs)?.history().data_end();
         if selection.window.is_rolling() && !digest.header.synthetic && session.now - end > Millis::DAY {
             return Err(Error::Failed(format!(
                 "nothing was sent, since the data ends at {end}. To send it all the same, name its window with --from and --to"

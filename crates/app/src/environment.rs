@@ -60,8 +60,17 @@ impl Environment {
             }
             Signals::All => 1.0,
         };
-        let (zone, vocabulary, progress) = (settings.zone(), &loader::vocabulary(settings), &*(self.progress)());
-        Ok(source.load(&LoadRequest { window, zone, now, light_below, vocabulary, progress, collecting: None })?)
+        let (zone, app_metric_names, progress) =
+            (settings.zone(), &loader::app_metric_names(settings), &*(self.progress)());
+        Ok(source.load(&LoadRequest {
+            window,
+            zone,
+            now,
+            light_below,
+            app_metric_names,
+            progress,
+            collecting: None,
+        })?)
     }
 
     /// The bill of `history`, if one was given. It must be for that time.

@@ -10,7 +10,7 @@ use crate::analysis::Analysis;
 use crate::answers::{audit, cost, doctor, explain, gpus, inspect, plan, prices, profile};
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::session::{Need, Session};
+use crate::session::{DetailLevel, Session};
 use crate::{checkpoints, compare, digest, statement};
 
 impl App {
@@ -18,8 +18,9 @@ impl App {
     pub fn execute(&self, request: &Request, session: &mut Session) -> Result<Document> {
         Ok(match request {
             Request::Audit(selection, rules) if self.caches.is_some() && !selection.is_filtered() => {
-                let (loaded, _worker) = (session.window(self, &selection.window, Need::Costs)?, self.worker()?);
-                Document::Audit(audit::of_rules(loaded.whole_audit().clone(), rules))
+                let loaded = session.window(self, &selection.window, DetailLevel::Costs)?;
+                session.take_worker(self)?;
+                Document::Audit(audit::of_rules(loaded.unfiltered_audit().clone(), rules))
             }
             Request::Audit(selection, rules) => {
                 Document::Audit(audit::of_rules(self.analyse(selection, session, audit::audit)?, rules))
@@ -30,7 +31,7 @@ impl App {
             Request::Profile(selection) => Document::Profile(self.analyse(selection, session, profile::profile)?),
             Request::Gpus(selection) => {
                 let gpus = self.analyse(selection, session, gpus::gpus)?;
-                Document::Cards(gpus.map_err(|problem| Error::parameter("where", problem))?)
+                Document::GpuMap(gpus.map_err(|problem| Error::parameter("where", problem))?)
             }
             Request::Plan(selection, what_if) => {
                 plan::check_filter(&selection.filter())?;
@@ -43,11 +44,13 @@ impl App {
             }
             Request::Inspect(selection, subject) => {
                 inspect::check_filter(&selection.filter())?;
-                let (loaded, _worker) = (session.window(self, &selection.window, Need::Signals)?, self.worker()?);
+                let loaded = session.window(self, &selection.window, DetailLevel::Signals)?;
+                session.take_worker(self)?;
                 Document::Inspection(inspect::inspect(&loaded.analysis(&selection.filter()), subject)?)
             }
             Request::Doctor(selection) => {
-                let (loaded, _worker) = (session.window(self, &selection.window, Need::Diagnosis)?, self.worker()?);
+                let loaded = session.window(self, &selection.window, DetailLevel::Diagnosis)?;
+                session.take_worker(self)?;
                 Document::Doctor(doctor::doctor(&loaded.analysis(&selection.filter()), &loaded.attempts))
             }
             Request::NodePrices(selection) => {
@@ -83,7 +86,7 @@ impl App {
                 Some(compare::windows(self, selection, against, session)?.map(|loaded| loaded.id).into())
             }
             (Request::Statement { .. } | Request::Digest(_) | Request::Ask { .. }, _) | (_, None) => None,
-            (_, Some(selection)) => Some(vec![session.window(self, &selection.window, Need::Costs)?.id]),
+            (_, Some(selection)) => Some(vec![session.window(self, &selection.window, DetailLevel::Costs)?.id]),
         })
     }
 
@@ -94,7 +97,8 @@ impl App {
         session: &mut Session,
         compute: impl FnOnce(&Analysis) -> T,
     ) -> Result<T> {
-        let (loaded, _worker) = (session.window(self, &selection.window, Need::Costs)?, self.worker()?);
+        let loaded = session.window(self, &selection.window, DetailLevel::Costs)?;
+        session.take_worker(self)?;
         Ok(compute(&loaded.analysis(&selection.filter())))
     }
 }

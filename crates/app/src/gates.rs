@@ -8,7 +8,7 @@ use crate::answers::{bill, plan};
 use crate::app::App;
 use crate::compare::later_window;
 use crate::error::{Error, Result};
-use crate::session::{Need, Session};
+use crate::session::{DetailLevel, Session};
 
 const INCOMPLETE: &str = "the answer is incomplete";
 
@@ -40,7 +40,7 @@ impl App {
                 Request::Plan(_, what_if) | Request::Manifests { what_if, .. } => what_if,
                 _ => &WhatIf::default(),
             };
-            let (loaded, filter) = (session.window(self, &window, Need::Costs)?, selection.filter());
+            let (loaded, filter) = (session.window(self, &window, DetailLevel::Costs)?, selection.filter());
             let is_complete = loaded.history().is_complete() && !session.has_incomplete_baseline;
             gates.iter().flat_map(|gate| causes(*gate, &loaded.analysis(&filter), what_if, is_complete)).collect()
         };
@@ -52,11 +52,14 @@ fn causes(gate: Gate, analysis: &Analysis, what_if: &WhatIf, is_complete: bool) 
     let (figure, bound, side) = match gate {
         Gate::Incomplete => return Vec::from_iter((!is_complete).then(|| INCOMPLETE.to_owned())),
         Gate::Budget => {
-            let cause = |standing: &finance::Standing| {
-                let forecast = standing.forecast.map(|forecast| rounded(forecast.amount()));
-                over_budget(&standing.budget.team, standing.budget.monthly.0, forecast)
+            let cause = |budget_status: &finance::BudgetStatus| {
+                let forecast = budget_status.forecast.map(|forecast| rounded(forecast.amount()));
+                over_budget(&budget_status.budget.team, budget_status.budget.monthly.0, forecast)
             };
-            return bill::with_standings(analysis, |standings| standings.iter().filter_map(cause).collect()).0;
+            return bill::with_budget_statuses(analysis, |budget_statuses| {
+                budget_statuses.iter().filter_map(cause).collect()
+            })
+            .0;
         }
         Gate::Above(figure, bound) => (figure, bound, "above"),
         Gate::Below(figure, bound) => (figure, bound, "below"),

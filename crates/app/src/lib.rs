@@ -33,7 +33,7 @@ mod webhook;
 
 pub use self::app::App;
 pub use self::ask::Answered;
-pub use self::cache::reader::Reader;
+pub use self::cache::reader::WindowLoader;
 pub use self::cache::windows::Refresh;
 pub use self::collect::round::Round;
 pub use self::environment::Environment;

@@ -46,7 +46,7 @@ pub(crate) struct LoadedWindow {
     /// Why the history has no node, if it has none.
     pub failure: Option<String>,
     loaded: Instant,
-    whole_audit: OnceLock<Audit>,
+    unfiltered_audit: OnceLock<Audit>,
     names: OnceLock<Fleet>,
 }
 
@@ -73,7 +73,7 @@ impl LoadedWindow {
     /// For many requests, which share one ledger by day.
     pub fn shared(priced: PricedHistory, attempts: Vec<Attempt>) -> Self {
         let priced = WithLedger::new(priced, |priced| {
-            Some(Ledger::billed(&priced.history, &priced.settings, priced.bill.as_ref(), &[Key::Day]))
+            Some(Ledger::with_bill(&priced.history, &priced.settings, priced.bill.as_ref(), &[Key::Day]))
         });
         Self::new(priced, attempts, None)
     }
@@ -81,7 +81,7 @@ impl LoadedWindow {
     fn new(priced: WithLedger, attempts: Vec<Attempt>, failure: Option<String>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (id, loaded) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Instant::now());
-        Self { priced, id, attempts, failure, loaded, whole_audit: OnceLock::new(), names: OnceLock::new() }
+        Self { priced, id, attempts, failure, loaded, unfiltered_audit: OnceLock::new(), names: OnceLock::new() }
     }
 
     pub fn history(&self) -> &History {
@@ -116,7 +116,7 @@ impl LoadedWindow {
     }
 
     /// The audit with no filter, which several pages and the metrics share.
-    pub fn whole_audit(&self) -> &Audit {
-        self.whole_audit.get_or_init(|| audit::audit(&self.analysis(&Filter::default())))
+    pub fn unfiltered_audit(&self) -> &Audit {
+        self.unfiltered_audit.get_or_init(|| audit::audit(&self.analysis(&Filter::default())))
     }
 }

@@ -12,6 +12,7 @@ use tracing::info;
 use crate::answers::prices::unmatched_prices;
 use crate::answers::statement::MonthEnd;
 use crate::app::App;
+use crate::cache::workers::Permit;
 use crate::environment::{Signals, announce, now};
 use crate::error::{Error, Result};
 use crate::loaded_window::{LoadedWindow, PricedHistory};
@@ -26,8 +27,10 @@ pub struct Session {
     pub(crate) now: Time,
     /// How long a request waits for a cached window's first read.
     timeout: Duration,
-    /// The latest last, each with the trouble of its last read.
+    /// The latest last, each with the error of its last read.
     windows: Vec<(WindowRequest, Arc<LoadedWindow>, Option<Error>)>,
+    /// Kept until the session ends, so that rendering its documents counts as work too.
+    worker: Option<Permit>,
     /// The last statement, for the gates.
     pub(crate) statement: Option<Arc<MonthEnd>>,
     /// Whether the earlier side of a comparison was incomplete, for the gates.
@@ -36,7 +39,7 @@ pub struct Session {
 
 /// What a request needs of a window.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Need {
+pub(crate) enum DetailLevel {
     /// A node, and the signals that the rules and the plan use.
     Costs,
     /// A node, and every signal.
@@ -49,7 +52,7 @@ impl Session {
     /// A session whose requests wait at most `timeout` for a cached window.
     pub fn new(timeout: Duration) -> Self {
         let (freshness, windows) = Default::default();
-        Self { freshness, now: now(), timeout, windows, statement: None, has_incomplete_baseline: false }
+        Self { freshness, now: now(), timeout, windows, worker: None, statement: None, has_incomplete_baseline: false }
     }
 
     /// A session whose default window is a `history` that is in memory already, such as that of a synthetic fleet.
@@ -65,54 +68,69 @@ impl Session {
         self.windows.last()?.1.failure.as_deref()
     }
 
+    /// Waits for a free worker, if several requests may run at once and this session has none yet.
+    pub(crate) fn take_worker(&mut self, app: &App) -> Result<()> {
+        if let Some(caches) = app.caches.as_ref().filter(|_| self.worker.is_none()) {
+            self.worker = Some(caches.workers.acquire()?);
+        }
+        Ok(())
+    }
+
     /// The window that a request is about.
-    pub(crate) fn window(&mut self, app: &App, window: &WindowRequest, need: Need) -> Result<Arc<LoadedWindow>> {
+    pub(crate) fn window(&mut self, app: &App, window: &WindowRequest, need: DetailLevel) -> Result<Arc<LoadedWindow>> {
         let Some(caches) = &app.caches else {
             let is_first = self.windows.is_empty();
             let loaded = self.pinned(app, window, need)?.0;
-            if is_first && need != Need::Diagnosis {
+            if is_first && need != DetailLevel::Diagnosis {
                 note_odd_prices(&loaded);
             }
             return Ok(loaded);
         };
         let window = if window.is_default() { &caches.windows.main } else { window };
         self.freshness.window.clone_from(&window.window);
-        window.resolve(self.now, app.settings().zone()).map_err(|error| blamed(window, &error))?;
-        let (loaded, trouble) = self.pinned(app, window, need)?;
+        window.resolve(self.now, app.settings().zone()).map_err(|error| as_parameter_error(window, &error))?;
+        let (loaded, problem) = self.pinned(app, window, need)?;
         self.freshness.age = Some(loaded.age().as_secs());
-        self.freshness.trouble = trouble.map(|error| sentence(&error.to_string()));
+        self.freshness.problem = problem.map(|error| sentence(&error.to_string()));
         self.freshness.lag = loaded.lag().filter(|_| window.is_rolling());
         Ok(loaded)
     }
 
     /// A window that the request's own is compared with.
     pub(crate) fn earlier_window(&mut self, app: &App, window: &WindowRequest) -> Result<Arc<LoadedWindow>> {
-        let (loaded, trouble) = self.pinned(app, window, Need::Costs)?;
-        self.freshness.trouble = self.freshness.trouble.take().or(trouble.map(|error| sentence(&error.to_string())));
+        let (loaded, problem) = self.pinned(app, window, DetailLevel::Costs)?;
+        self.freshness.problem = self.freshness.problem.take().or(problem.map(|error| sentence(&error.to_string())));
         Ok(loaded)
     }
 
-    fn pinned(&mut self, app: &App, window: &WindowRequest, need: Need) -> Result<(Arc<LoadedWindow>, Option<Error>)> {
-        if let Some((_, loaded, trouble)) = self.windows.iter().find(|(pinned, ..)| pinned == window) {
-            return Ok((loaded.clone(), trouble.clone()));
+    fn pinned(
+        &mut self,
+        app: &App,
+        window: &WindowRequest,
+        need: DetailLevel,
+    ) -> Result<(Arc<LoadedWindow>, Option<Error>)> {
+        if let Some((_, loaded, problem)) = self.windows.iter().find(|(pinned, ..)| pinned == window) {
+            return Ok((loaded.clone(), problem.clone()));
         }
-        let (loaded, trouble) = match &app.caches {
+        // Waiting for a read is no work.
+        self.worker = None;
+        let (loaded, problem) = match &app.caches {
             Some(caches) => caches.windows.get(window, self.timeout)?,
             None => (Arc::new(self.read(app, window, need)?), None),
         };
         if self.windows.len() == MOST_PINNED {
             self.windows.remove(0);
         }
-        self.windows.push((window.clone(), loaded.clone(), trouble.clone()));
-        Ok((loaded, trouble))
+        self.windows.push((window.clone(), loaded.clone(), problem.clone()));
+        Ok((loaded, problem))
     }
 
-    fn read(&self, App { environment, .. }: &App, window: &WindowRequest, need: Need) -> Result<LoadedWindow> {
+    fn read(&self, App { environment, .. }: &App, window: &WindowRequest, need: DetailLevel) -> Result<LoadedWindow> {
         let source = environment.source()?;
-        let signals = if need == Need::Costs { Signals::OfLightWorkloads } else { Signals::All };
+        let signals = if need == DetailLevel::Costs { Signals::OfLightWorkloads } else { Signals::All };
         let Loaded { history, failure, notes, attempts } =
             environment.load(&source, window.clone(), signals, self.now)?;
-        if need != Need::Diagnosis {
+        if need != DetailLevel::Diagnosis {
             failure.clone().map_or(Ok(()), |failure| Err(Error::Failed(failure)))?;
             announce(&history, &notes);
         }
@@ -123,7 +141,7 @@ impl Session {
 }
 
 /// `error`, as the fault of one of the window's three parameters.
-fn blamed(window: &WindowRequest, error: &WindowError) -> Error {
+fn as_parameter_error(window: &WindowRequest, error: &WindowError) -> Error {
     let is_to =
         window.from.is_none() || matches!(error, WindowError::NotATime(text) if window.to.as_ref() == Some(text));
     Error::parameter(window.window.as_ref().map_or(if is_to { "to" } else { "from" }, |_| "window"), error)

@@ -18,7 +18,7 @@ pub struct Status {
     /// When its data ends.
     pub data_end: Option<Time>,
     /// What went wrong in the last read.
-    pub trouble: Option<String>,
+    pub problem: Option<String>,
     /// How often the window was read.
     pub refreshes: u64,
     /// How many of those reads had trouble.
@@ -28,11 +28,11 @@ pub struct Status {
 impl App {
     /// The state of the main window. It never waits for a read.
     pub fn status(&self) -> Status {
-        let WindowState { loaded, trouble, reads, failures, .. } = self.main_state();
+        let WindowState { loaded, problem, reads, failures, .. } = self.main_state();
         Status {
             read_at: loaded.as_ref().map(|loaded| loaded.read_at()),
             data_end: loaded.as_ref().map(|loaded| loaded.history().data_end()),
-            trouble: trouble.map(|error| error.to_string()),
+            problem: problem.map(|error| error.to_string()),
             refreshes: reads,
             failures,
         }
@@ -40,7 +40,7 @@ impl App {
 
     /// The main window, for Prometheus. It never waits for a read.
     pub fn metrics(&self) -> Metrics {
-        let (WindowState { loaded, reads, failures, trouble, .. }, mut metrics) =
+        let (WindowState { loaded, reads, failures, problem, .. }, mut metrics) =
             (self.main_state(), Metrics::default());
         let seconds = |time: fn(&LoadedWindow) -> Time| loaded.as_deref().map(|loaded| (time(loaded).0 / 1000) as f64);
         let labels = vec![("version", env!("CARGO_PKG_VERSION")), ("currency", &*self.settings().currency.0)];
@@ -58,10 +58,11 @@ impl App {
         let length = loaded.as_ref().map(|loaded| loaded.history().window.length().hours() * 3600.0);
         metrics.single("window_seconds", "The length of the window.", length);
         if let Some(loaded) = &loaded {
-            let is_complete = loaded.history().is_complete() && trouble.is_none();
+            let is_complete = loaded.history().is_complete() && problem.is_none();
             let help = "0 if a source failed, so that figures may be old or too small.";
             metrics.single("complete", help, Some(is_complete.into()));
-            metrics.add(loaded.whole_audit(), &payers_by_cluster(&loaded.analysis(&Filter::default()), MOST_PAYERS));
+            metrics
+                .add(loaded.unfiltered_audit(), &payers_by_cluster(&loaded.analysis(&Filter::default()), MOST_PAYERS));
         }
         metrics
     }

@@ -7,7 +7,7 @@ use model::{History, Limit, Millis, Money, Span};
 use crate::charge::{Charge, Meter, Purpose};
 use crate::dialect::Field;
 use crate::machine::{Machine, Origin, Row, part_within};
-use crate::{Bill, Cells, Dialect, Item, Tariff, keys};
+use crate::{Bill, BilledRates, Cells, Dialect, Item, keys};
 
 /// Files that both bill one in this many of the smaller one's rows are two exports of one time.
 const REPEATS_OF_A_COPY: u64 = 20;
@@ -118,7 +118,7 @@ impl<'a> Join<'a> {
         let currency = charge.text(Field::Currency);
         if !currency.is_empty() && !currency.eq_ignore_ascii_case(self.currency) {
             if currency.len() != 3 || !currency.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-                return Err(format!("`{currency:.40}` is no currency. If this is a row of totals, remove it"));
+                return Err(format!("`{currency:.40}` is not a currency. If this is a row of totals, remove it"));
             }
             return Err(format!(
                 "it is in {currency}, and reports are in {}. Set currency = \"{currency}\" in the settings",
@@ -226,10 +226,10 @@ impl<'a> Join<'a> {
         strays.sort_by_key(|item| std::cmp::Reverse(item.cost));
         Ok(Bill {
             formats: self.files.iter().map(|file| file.dialect.as_str()).collect(),
-            tariffs: parts
+            billed_rates_by_node: parts
                 .iter()
                 .zip(is_committed)
-                .map(|(parts, is_committed)| Tariff::of(parts, is_committed))
+                .map(|(parts, is_committed)| BilledRates::of(parts, is_committed))
                 .collect(),
             strays,
             commitments: self.commitments.into_iter().filter_map(|(id, commitment)| commitment.for_gpus(id)).collect(),

@@ -6,21 +6,21 @@
 //!
 //! A row is summed and dropped, so memory follows the GPU nodes and not the bill.
 
+mod billed_rates;
 mod charge;
 mod dialect;
 mod join;
 mod keys;
 mod machine;
-mod tariff;
 
 use std::collections::BTreeSet;
 
 use model::{Money, Span};
 
+pub use billed_rates::BilledRates;
 pub use charge::Cells;
 pub use dialect::Dialect;
 pub use join::{BillError, Join};
-pub use tariff::Tariff;
 
 /// What a bill says of one history. All money is amortized, and within the history's window.
 #[derive(Debug, Default)]
@@ -34,7 +34,7 @@ pub struct Bill {
     /// The rows in the window that are for the time of one of the nodes, or of any other machine with GPUs.
     pub gpu_rows: u64,
     /// For each node of the history, its rates, if it is in any row.
-    pub tariffs: Vec<Option<Tariff>>,
+    pub billed_rates_by_node: Vec<Option<BilledRates>>,
     /// What is billed for time that the history has.
     pub matched: Money,
     /// What is billed for the same nodes at other times: as they start, as they stop, or where there is no data.

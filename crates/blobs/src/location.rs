@@ -60,7 +60,7 @@ impl Location {
             .filter(|region| is_name(region))
             .ok_or_else(|| wrong("the region is not valid"))?;
         let parse =
-            |text: String| text.parse::<Address>().map_err(|_| wrong("the endpoint is no http:// or https:// URL"));
+            |text: String| text.parse::<Address>().map_err(|_| wrong("the endpoint is not an http:// or https:// URL"));
         let endpoint = endpoint.map(parse).transpose()?;
         let address = endpoint.clone().map_or_else(|| parse(at_aws(&region)), Ok)?;
         // The keys of an instance are for AWS alone.

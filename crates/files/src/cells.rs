@@ -62,7 +62,7 @@ fn number(text: &str, has_semicolons: bool) -> Result<f64, String> {
         }
     };
     let parsed = text.parse::<f64>().ok().or_else(|| plain()?.parse().ok()).filter(|number| number.is_finite());
-    parsed.ok_or_else(|| format!("`{}` is no number, or could be two. Write it as 1234.5", shortened(text)))
+    parsed.ok_or_else(|| format!("`{}` is not a number, or is ambiguous. Write it as 1234.5", shortened(text)))
 }
 
 pub(crate) fn time(text: &str) -> Result<Time, String> {
@@ -77,7 +77,9 @@ pub(crate) fn time(text: &str) -> Result<Time, String> {
         TimeZone::UTC.to_timestamp(civil.or_else(day).filter(|date_time| date_time.year() > 1970)?).ok()
     };
     let parsed = text.parse::<Timestamp>().ok().or_else(civil).map(Time::from);
-    parsed.ok_or_else(|| format!("`{}` is no time, or could be two. Write it as 2026-11-02T09:00:00Z", shortened(text)))
+    parsed.ok_or_else(|| {
+        format!("`{}` is not a time, or is ambiguous. Write it as 2026-11-02T09:00:00Z", shortened(text))
+    })
 }
 
 fn shortened(text: &str) -> String {

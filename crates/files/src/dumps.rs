@@ -219,7 +219,7 @@ impl<'a> Gathered<'a> {
         let extents = series.iter().filter_map(|series| series.samples.extent());
         let (first, last) = extents.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
         let mut intervals: Vec<Millis> =
-            series.iter().filter_map(|series| Some(series.samples.cadence()?.interval)).collect();
+            series.iter().filter_map(|series| Some(series.samples.scrape_interval()?.interval)).collect();
         intervals.sort_unstable();
         let interval = intervals.get(intervals.len() / 2);
         for (series, undated) in series.iter_mut().zip(undated) {

@@ -29,20 +29,23 @@ pub struct Basis {
 
 impl Basis {
     pub(crate) fn of(ledger: &Ledger, month: Month) -> Self {
-        let (accounts, pricer) = (|| ledger.accounts.iter(), Pricer::new(ledger.settings));
-        let entries = || accounts().flat_map(|account| account.entries());
+        let (node_ledgers, pricer) = (|| ledger.node_ledgers.iter(), Pricer::new(ledger.settings));
+        let entries = || node_ledgers().flat_map(|node_ledger| node_ledger.entries());
         let all: Amount = entries().map(|entry| entry.totals.all()).sum();
         let labelled = entries().filter(|entry| entry.pod.is_some_and(Pod::has_labels));
-        let billed = accounts()
-            .filter_map(|account| Some(GpuTime::of(account.node.machine.gpu_count.into(), account.tariff?.length())));
+        let billed = node_ledgers().filter_map(|node_ledger| {
+            Some(GpuTime::of(node_ledger.node.machine.gpu_count.into(), node_ledger.billed_rates?.length()))
+        });
         Self {
             month,
-            clusters: accounts().map(|account| account.node.cluster.name.to_string()).collect(),
+            clusters: node_ledgers().map(|node_ledger| node_ledger.node.cluster.name.to_string()).collect(),
             time: all.time,
             unpriced: all.unpriced,
             labelled: labelled.map(|entry| entry.totals.all().time).sum(),
             billed: ledger.bill.map(|_| billed.sum()),
-            list_prices: accounts().filter_map(|account| pricer.list_price_to_keep(&account.node.machine)).collect(),
+            list_prices: node_ledgers()
+                .filter_map(|node_ledger| pricer.list_price_to_keep(&node_ledger.node.machine))
+                .collect(),
         }
     }
 

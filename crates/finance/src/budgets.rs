@@ -9,7 +9,7 @@ use ledger::{Filter, Grouping, Key, Ledger};
 const RECENT_DAYS: i64 = 7;
 
 /// One budget in the month in which the data ends.
-pub struct Standing<'a> {
+pub struct BudgetStatus<'a> {
     /// The budget.
     pub budget: &'a Budget,
     /// The month.
@@ -23,7 +23,7 @@ pub struct Standing<'a> {
 }
 
 /// One for each `[[budget]]`. The ledger must keep days apart.
-pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
+pub fn budget_statuses<'a>(ledger: &'a Ledger<'a>) -> Vec<BudgetStatus<'a>> {
     let (history, zone) = (ledger.history, ledger.settings.zone());
     let seen = history.nodes.iter().map(|node| history.window_of(&node.cluster)).reduce(Span::hull);
     let Some(seen) = seen.filter(|_| !ledger.settings.budgets.is_empty()) else { return Vec::new() };
@@ -36,7 +36,7 @@ pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
     let recent =
         Span::new(first_recent.map_or(seen.start, |time| Time::from(time.timestamp())), seen.end).intersect(seen);
     let whole = month.span(zone);
-    let standing = |budget| {
+    let budget_status = |budget| {
         let Budget { team, .. }: &Budget = budget;
         let team_rows = || rows.iter().filter(|row| row.values[0].as_deref() == Some(team));
         let since = |time| {
@@ -50,7 +50,7 @@ pub fn standings<'a>(ledger: &'a Ledger<'a>) -> Vec<Standing<'a>> {
         let rest = (whole.length() - whole.intersect(seen).length()).hours() / recent.length().hours();
         let is_priced = spent.cost > Money::ZERO || spent.unpriced == Default::default();
         let forecast = is_priced.then(|| spent.cost + lately.cost.scaled(rest));
-        Standing { budget, month, spent: spent.cost, forecast, is_known: team_rows().next().is_some() }
+        BudgetStatus { budget, month, spent: spent.cost, forecast, is_known: team_rows().next().is_some() }
     };
-    ledger.settings.budgets.iter().map(standing).collect()
+    ledger.settings.budgets.iter().map(budget_status).collect()
 }

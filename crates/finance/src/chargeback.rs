@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use model::{Cents, Money, Name, Workload};
 
 use ledger::pool_of;
-use ledger::{Account, Amount, Key, Ledger, UNALLOCATED};
+use ledger::{Amount, Key, Ledger, NodeLedger, UNALLOCATED};
 
 /// The payer of commitments that were not used.
 pub(crate) const UNUSED_COMMITMENT: &str = "(unused commitment)";
@@ -25,11 +25,11 @@ pub(crate) struct ChargeLine<'a> {
 /// What a line is for.
 pub(crate) enum ChargeItem<'a> {
     /// The time that a workload held on a node.
-    Held(&'a Account<'a>, &'a Workload),
+    Held(&'a NodeLedger<'a>, &'a Workload),
     /// A team's part of the time that no pod held there.
-    Shared(&'a Account<'a>),
+    Shared(&'a NodeLedger<'a>),
     /// That time, in a pool that had no holder.
-    Unallocated(&'a Account<'a>),
+    Unallocated(&'a NodeLedger<'a>),
     /// The commitment of this name.
     Unused(String),
 }
@@ -39,31 +39,31 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
     let (mut lines, mut holders) = (Vec::new(), BTreeMap::<_, BTreeMap<Name, Amount>>::new());
     let mut add = |team, item, amount| lines.push(ChargeLine { team, item, amount, cents: Cents::default() });
     let mut unheld = Vec::new();
-    for account in &ledger.accounts {
+    for node_ledger in &ledger.node_ledgers {
         let mut held: BTreeMap<(Name, &Workload), Amount> = BTreeMap::new();
         let mut free = None;
-        for entry in account.entries() {
+        for entry in node_ledger.entries() {
             let (paid, team) = (entry.totals.all(), Key::Team.value(&entry, ledger.settings));
             if let Some(pod) = entry.pod {
                 *holders.entry(pool_of(&entry)).or_default().entry(team.clone()).or_default() += paid;
                 *held.entry((team, &pod.workload)).or_default() += paid;
             } else {
-                free.get_or_insert((account, pool_of(&entry), Amount::default())).2 += paid;
+                free.get_or_insert((node_ledger, pool_of(&entry), Amount::default())).2 += paid;
             }
         }
-        held.into_iter().for_each(|((team, workload), paid)| add(team, ChargeItem::Held(account, workload), paid));
+        held.into_iter().for_each(|((team, workload), paid)| add(team, ChargeItem::Held(node_ledger, workload), paid));
         unheld.extend(free);
     }
-    for (account, pool, free) in unheld {
+    for (node_ledger, pool, free) in unheld {
         let Some(teams) = holders.get(&pool).filter(|teams| teams.values().any(|paid| *paid != Amount::default()))
         else {
-            add(UNALLOCATED.into(), ChargeItem::Unallocated(account), free);
+            add(UNALLOCATED.into(), ChargeItem::Unallocated(node_ledger), free);
             continue;
         };
         let mut handed = Amount::default();
         for (team, reached) in teams.keys().zip(ledger::running_shares(teams.values())) {
             let before = std::mem::replace(&mut handed, free.scaled(reached));
-            add(team.clone(), ChargeItem::Shared(account), handed - before);
+            add(team.clone(), ChargeItem::Shared(node_ledger), handed - before);
         }
     }
     for unused in ledger.unused_commitments() {

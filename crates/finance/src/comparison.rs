@@ -99,7 +99,7 @@ pub fn compare<'a>(
     } else if before.is_synthetic != after.is_synthetic {
         return Err(Incomparable::Demo);
     }
-    let earlier_kpi = |name: &str| before.kpis.iter().find(|(other, _)| other == name).and_then(|(_, value)| *value);
+    let earlier_kpi = |name: &str| before.kpis.get(name).copied().flatten();
     let causes = Causes::of(&before.slices, &after.slices, |_| true);
     Ok(Comparison {
         total: Change { before: before.total, after: after.total, causes },

@@ -10,7 +10,7 @@ mod statement;
 mod summary;
 
 pub use self::basis::Basis;
-pub use self::budgets::{Standing, standings};
+pub use self::budgets::{BudgetStatus, budget_statuses};
 pub use self::causes::Causes;
 pub use self::comparison::{BeforeAndAfter, Change, Comparison, Incomparable, ModelChange, Saving, compare};
 pub use self::statement::{Charges, Line, LineKind, LineNode, Statement, TeamBudget, TeamCharges};

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ledger::{Account, Filter, Ledger, Pricer};
+use ledger::{Filter, Ledger, NodeLedger, Pricer};
 use model::{Cents, GpuTime, Money, Month, Provider, Span};
 
 use crate::basis::Basis;
-use crate::budgets::Standing;
+use crate::budgets::BudgetStatus;
 use crate::chargeback::{ChargeItem, ChargeLine, charge_lines};
 
 /// The charges of one month.
@@ -124,10 +124,10 @@ pub struct TeamCharges<'a> {
 
 impl Statement {
     /// The statement of `month`, with no corrections. `forecasts` has none once the month is over.
-    pub fn new(ledger: &Ledger, month: Month, period: Span, forecasts: &[Standing]) -> Self {
+    pub fn new(ledger: &Ledger, month: Month, period: Span, forecasts: &[BudgetStatus]) -> Self {
         let budget = |budget: &settings::Budget| {
-            let standing = forecasts.iter().find(|standing| standing.budget.team == budget.team);
-            let forecast = standing.and_then(|standing| standing.forecast).map(Cents::nearest);
+            let budget_status = forecasts.iter().find(|budget_status| budget_status.budget.team == budget.team);
+            let forecast = budget_status.and_then(|budget_status| budget_status.forecast).map(Cents::nearest);
             TeamBudget { team: budget.team.clone(), monthly: Money::of(budget.monthly.0), forecast }
         };
         Self {
@@ -204,16 +204,16 @@ impl Charges {
 
 impl Line {
     fn new(charge: &ChargeLine, month: Span, ledger: &Ledger) -> Self {
-        let (kind, account) = match &charge.item {
-            ChargeItem::Held(account, workload) => (
+        let (kind, node_ledger) = match &charge.item {
+            ChargeItem::Held(node_ledger, workload) => (
                 LineKind::Direct(format!("{}/{}/{}", workload.namespace, workload.kind, workload.name)),
-                Some(*account),
+                Some(*node_ledger),
             ),
-            ChargeItem::Shared(account) => (LineKind::Shared, Some(*account)),
-            ChargeItem::Unallocated(account) => (LineKind::Unallocated, Some(*account)),
+            ChargeItem::Shared(node_ledger) => (LineKind::Shared, Some(*node_ledger)),
+            ChargeItem::Unallocated(node_ledger) => (LineKind::Unallocated, Some(*node_ledger)),
             ChargeItem::Unused(name) => (LineKind::UnusedCommitment(name.clone()), None),
         };
-        let node = |Account { node, .. }: &Account| {
+        let node = |NodeLedger { node, .. }: &NodeLedger| {
             let list_price = node.machine.provider.and_then(|_| Pricer::new(ledger.settings).listed(&node.machine));
             LineNode {
                 cluster: node.cluster.name.to_string(),
@@ -231,11 +231,11 @@ impl Line {
         Self {
             team: charge.team.to_string(),
             kind,
-            period: account.map_or(month, |account| account.node.life),
+            period: node_ledger.map_or(month, |node_ledger| node_ledger.node.life),
             time: shown.time,
             unpriced: shown.unpriced,
             cost: charge.cents,
-            node: account.map(node),
+            node: node_ledger.map(node),
         }
     }
 }

@@ -3,6 +3,8 @@
 //! A summary comes from a ledger, or from an audit that was saved. Its figures have the precision of a document, so a
 //! window and its saved audit compare as equal.
 
+use std::collections::BTreeMap;
+
 use ledger::{Filter, Grouping, Key, Ledger, NONE};
 use model::{Amount, Money, Span, rounded};
 use rules::Subject;
@@ -24,7 +26,7 @@ pub struct Summary {
     /// The parts of the total.
     pub slices: Vec<Slice>,
     /// Each KPI's name, and its value if that is known.
-    pub kpis: Vec<(String, Option<f64>)>,
+    pub kpis: BTreeMap<String, Option<f64>>,
     /// The findings.
     pub findings: Vec<FindingSummary>,
     /// The steps of the plan.

@@ -68,8 +68,8 @@ pub fn reply(input: &[u8]) {
 fn assert_usable(samples: &Samples) {
     assert!(samples.iter().is_sorted_by(|a, b| a.0 < b.0));
     let mut last = Time(i64::MIN);
-    if let Some(cadence) = samples.cadence() {
-        samples.standing(cadence.interval, |span, _| {
+    if let Some(scrape_interval) = samples.scrape_interval() {
+        samples.for_each_span(scrape_interval.interval, |span, _| {
             assert!(last <= span.start && span.start <= span.end);
             last = span.end;
         });

@@ -58,7 +58,7 @@ impl Destination {
         };
         let output = output.map_or_else(by_extension, Ok)?;
         if output == Output::Parquet && file.is_none() && io::stdout().is_terminal() {
-            return Err(Error::usage("Parquet is no text. Add --save FILE"));
+            return Err(Error::usage("Parquet is not text. Add --save FILE"));
         }
         let format = match output {
             Output::Table => Format::Terminal(if file.is_some() { PIPE_COLUMNS } else { terminal_columns() }),

@@ -57,9 +57,7 @@ impl Family {
             return Some(Hold::Paused);
         } else if let Some((typed, meant)) = self.below.iter().chain([object]).chain(&self.above).find_map(mistyped_key)
         {
-            return Some(Hold::Unreadable(format!(
-                "{PREFIX}{typed} is no annotation that is known. Write {PREFIX}{meant}"
-            )));
+            return Some(Hold::Unreadable(format!("{PREFIX}{typed} is not a known annotation. Write {PREFIX}{meant}")));
         }
         let scales_it = |scaler: &&Value| {
             let scaled = &scaler["spec"]["scaleTargetRef"];

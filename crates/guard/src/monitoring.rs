@@ -32,8 +32,8 @@ pub fn blackout(ledger: &Ledger, known: Option<Time>) -> Option<Blackout> {
     let rest = |pods: &[Holder]| {
         // A hole in the telemetry is no work, and would make all seem to fall idle as it ends.
         let last = |holder: &Holder| {
-            let measured = holder.account.node.measured();
-            let idle = holder.activity.idle.bridged(|gap| measured.length_within(gap) < Millis::MINUTE);
+            let measured = holder.node_ledger.node.measured();
+            let idle = holder.activity.idle.joined_across(|gap| measured.length_within(gap) < Millis::MINUTE);
             idle.iter().next_back().filter(|span| span.end + AT_ONCE >= window.end)
         };
         let since =

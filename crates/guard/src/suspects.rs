@@ -83,7 +83,9 @@ impl Suspect<'_> {
     /// What it holds, for an hour.
     pub fn hourly(&self) -> Amount {
         let of = |holder: &Holder| {
-            holder.account.amount(GpuTime::of(last_holdings(holder).map(|holding| holding.share).sum(), Millis::HOUR))
+            holder
+                .node_ledger
+                .amount(GpuTime::of(last_holdings(holder).map(|holding| holding.share).sum(), Millis::HOUR))
         };
         self.pods.iter().map(of).sum()
     }
@@ -93,7 +95,7 @@ impl Suspect<'_> {
         let (first, pods) = (self.pods.first()?, self.pods.iter().map(|holder| holder.pod).collect::<Vec<_>>());
         let has_faint_load =
             self.fault == Fault::Idle && self.pods.iter().any(|holder| has_any_load(holder, &self.span.into()));
-        let seen = Observed::running(&first.account.node.cluster, &first.pod.workload, &pods);
+        let seen = Observed::running(&first.node_ledger.node.cluster, &first.pod.workload, &pods);
         Hazard::in_history(Operation::Stop, &Observed { has_faint_load, ..seen })
     }
 
@@ -131,12 +133,11 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
             of_rest(Fault::Stuck, &stuck, rules.stuck_pod.hours.0),
             of_rest(Fault::Idle, &idle, rules.idle_gpu.hours.0),
         ];
-        let Sign { fault, span, doubt } =
-            faults
-                .into_iter()
-                .flatten()
-                .filter(|sign| sign.span.end + REPORTED >= now)
-                .min_by_key(|sign| (sign.doubt.is_some(), sign.fault == Fault::Loss(Failure::Plateau)))?;
+        let Symptom { fault, span, doubt } = faults
+            .into_iter()
+            .flatten()
+            .filter(|sign| sign.span.end + REPORTED >= now)
+            .min_by_key(|sign| (sign.doubt.is_some(), sign.fault == Fault::Loss(Failure::Plateau)))?;
         let excuse = pods.iter().find_map(|holder| rules::excuse(fault.rule(), holder, &ledger.settings.intended, day));
         Some(Suspect { subject, fault, span, pods, doubt: excuse.map(Hold::Intended).or(doubt) })
     };
@@ -146,8 +147,8 @@ pub fn suspects<'a>(ledger: &'a Ledger<'a>, now: Time, day: Date) -> Vec<Suspect
 /// The pods that hold GPUs as the data ends, job by job.
 pub(crate) fn running<'a>(ledger: &'a Ledger<'a>) -> Vec<(Subject, Vec<Holder<'a>>)> {
     let mut jobs: BTreeMap<_, Vec<Holder>> = BTreeMap::new();
-    for holder in ledger.accounts.iter().flat_map(Holder::all_on) {
-        let end = ledger.history.window_of(&holder.account.node.cluster).end;
+    for holder in ledger.node_ledgers.iter().flat_map(Holder::all_on) {
+        let end = ledger.history.window_of(&holder.node_ledger.node.cluster).end;
         if held_until(&holder).is_some_and(|time| time + STALE >= end) {
             jobs.entry((holder.workload(), holder.pod.job())).or_default().push(holder);
         }
@@ -165,14 +166,14 @@ pub(crate) fn last_holdings<'a>(holder: &Holder<'a>) -> impl Iterator<Item = &'a
     holder.pod.holdings.iter().filter(move |holding| moment.is_some_and(|moment| holding.span.contains(moment)))
 }
 
-struct Sign {
+struct Symptom {
     fault: Fault,
     span: Span,
     doubt: Option<Hold>,
 }
 
 /// The pods of one job may be trials of their own, so each that has a loss must have failed.
-fn by_loss(pods: &[Holder], settings: &Settings, now: Time) -> Option<Sign> {
+fn by_loss(pods: &[Holder], settings: &Settings, now: Time) -> Option<Symptom> {
     let reporting =
         || pods.iter().map(|holder| &*holder.pod.app_metrics).filter(|app_metrics| !app_metrics.loss.is_empty());
     let each: Vec<(Failure, Span)> =
@@ -183,14 +184,14 @@ fn by_loss(pods: &[Holder], settings: &Settings, now: Time) -> Option<Sign> {
     let stands_still =
         |app_metrics: &model::AppMetrics| !app_metrics.steps.is_empty() && app_metrics.steps.total(lately) == 0.0;
     let is_stale = span.end + STALE < now || reporting().any(stands_still);
-    (span.length() >= Millis::STEP).then_some(Sign {
+    (span.length() >= Millis::STEP).then_some(Symptom {
         fault: Fault::Loss(failure),
         span,
         doubt: is_stale.then_some(Hold::StaleLoss),
     })
 }
 
-fn at_rest(fault: Fault, span: Span, pods: &[Holder], now: Time) -> Option<Sign> {
+fn at_rest(fault: Fault, span: Span, pods: &[Holder], now: Time) -> Option<Symptom> {
     let serves = |holder: &Holder| is_serving(holder.pod, &Span::new(span.start, now).into());
     let trains = |holder: &Holder| holder.pod.app_metrics.steps.total(Span::new(now - LATELY, now)) > 0.0;
     let unrest = |holder: &Holder| Spans::from(Span::new(now - LATELY, now)).minus(&holder.activity.idle);
@@ -202,20 +203,20 @@ fn at_rest(fault: Fault, span: Span, pods: &[Holder], now: Time) -> Option<Sign>
     // A pod that has just got its image is idle too, while it starts.
     let slack = if fault == Fault::Stuck { Millis::MINUTE } else { STALE };
     let goes_on = span.end + STALE >= now && pods.iter().filter_map(held_until).all(|end| span.end + slack >= end);
-    (goes_on || doubt.is_some()).then_some(Sign { fault, span, doubt })
+    (goes_on || doubt.is_some()).then_some(Symptom { fault, span, doubt })
 }
 
 /// Whether any device that it may be on was active in `time`.
 fn has_worked(holder: &Holder, time: &Spans) -> bool {
-    let Holder { account, pod, .. } = holder;
+    let Holder { node_ledger, pod, .. } = holder;
     let lately = time.hull().unwrap_or_default().widened(STALE);
     let places: Vec<Option<usize>> =
         pod.holdings.iter().filter(|holding| holding.span.overlaps(lately)).map(|holding| holding.device).collect();
-    account.node.devices.iter().enumerate().any(|(index, device)| {
+    node_ledger.node.devices.iter().enumerate().any(|(index, device)| {
         let spans = if places.contains(&Some(index)) {
             time.clone()
         } else if places.contains(&None) {
-            time.minus(&account.placed[index])
+            time.minus(&node_ledger.placed[index])
         } else {
             Spans::default()
         };

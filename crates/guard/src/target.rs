@@ -80,7 +80,7 @@ impl Family {
         let place = Place { objects, cluster: &suspect.subject.cluster, namespace };
         let was_judged = |pod: &Value| {
             suspect.pods.iter().any(|holder| {
-                *holder.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *holder.account.node.name
+                *holder.pod.name == *text(pod, "name") && pod["spec"]["nodeName"] == *holder.node_ledger.node.name
             })
         };
         let all = place.list(&ApiKind::new("", "Pod"))?;

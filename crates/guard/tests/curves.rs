@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use gpuspend_guard::{Objects, Step, judge, suspects};
-use ingest::{Collector, Recorder, Source, Vocabulary};
+use ingest::{AppMetricNames, RecordSet, SeriesParser, Source};
 use ledger::Ledger;
 use model::{History, Millis, Span, Spans, Track, fingerprint};
 use objects::ApiKind;
@@ -117,11 +117,13 @@ struct Trial {
 
 impl Trial {
     fn new() -> Self {
-        let (fleet, mut collector): (synth::Fleet, _) = (toml::from_str(FLEET).unwrap(), Collector::default());
-        let unused = Vocabulary { loss: "a".to_owned(), step: "b".to_owned(), tokens: "c".to_owned(), latency: None };
-        let recorder = Recorder::new(&unused, None);
-        collector.extend(fleet.drafts().iter().filter_map(|draft| recorder.fold(&draft.sampled(), fleet.window())));
-        let history = ingest::combine(vec![Source::of(collector, None)], fleet.window(), Vec::new()).history;
+        let (fleet, mut record_set): (synth::Fleet, _) = (toml::from_str(FLEET).unwrap(), RecordSet::default());
+        let unused =
+            AppMetricNames { loss: "a".to_owned(), step: "b".to_owned(), tokens: "c".to_owned(), latency: None };
+        let series_parser = SeriesParser::new(&unused, None);
+        record_set
+            .extend(fleet.drafts().iter().filter_map(|draft| series_parser.fold(&draft.sampled(), fleet.window())));
+        let history = ingest::combine(vec![Source::of(record_set, None)], fleet.window(), Vec::new()).history;
         Self { history, objects: fleet.objects("") }
     }
 
@@ -154,7 +156,7 @@ impl Trial {
             curve.steps.iter().for_each(|flags| {
                 app_metrics.steps = Track::over(&so_far, |part| f64::from(flags[minutes(part)].contains(&true)))
             });
-            let ledger = Ledger::billed(&history, &settings, None, &[]);
+            let ledger = Ledger::with_bill(&history, &settings, None, &[]);
             let Some(suspect) = suspects(&ledger, time(*minute), jiff::civil::date(2026, 11, 2)).pop() else {
                 return false;
             };

@@ -13,28 +13,28 @@
 mod app_metrics;
 mod assemble;
 mod clusters;
-mod collector;
+mod interner;
+mod interners;
 mod live;
-mod pool;
-mod pools;
 mod query_plan;
 mod record;
+mod record_set;
 mod recording;
 mod state;
 mod telemetry;
 
 use model::{Millis, Span};
 
-pub use app_metrics::{LatencyTarget, Vocabulary};
+pub use app_metrics::{AppMetricNames, LatencyTarget};
 pub use clusters::{Combined, Member, Source, combine};
-pub use collector::Collector;
 pub use live::{Exporter, WantedOwners, WantedPods};
 pub use query_plan::QueryPlan;
-pub use record::{Record, Recorder};
+pub use record::{Record, SeriesParser};
+pub use record_set::RecordSet;
 pub use recording::{Recording, are_other_clusters};
 
 /// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.
-fn is_brief(gap: Span) -> bool {
+fn is_short_outage(gap: Span) -> bool {
     gap.length() < Millis::STEP
 }
 
@@ -44,6 +44,6 @@ fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 /// The time for which state is read: a little more than `window`, to see how things stood at its very edges.
-pub fn reach(window: Span) -> Span {
+pub fn read_range(window: Span) -> Span {
     window.widened(Millis::STEP)
 }

@@ -1,10 +1,10 @@
 use model::{Labels, Name, Span};
-use series::{Cadence, Folded, Series, Shape};
+use series::{Folded, ScrapeInterval, Series, Shape};
 
-use crate::app_metrics::{AppSeries, Vocabulary};
-use crate::pools::Pools;
+use crate::app_metrics::{AppMetricNames, AppSeries};
+use crate::interners::Interners;
 use crate::state::{Observation, Values};
-use crate::telemetry::{Telemetry, Trace};
+use crate::telemetry::{Downsampled, Telemetry};
 
 /// The labels that may name a series' cluster, the most usual first.
 const CLUSTER_LABELS: [&str; 11] = [
@@ -25,7 +25,7 @@ const CLUSTER_LABELS: [&str; 11] = [
 #[derive(Debug)]
 pub struct Record {
     pub(crate) cluster: Option<ClusterLabel>,
-    pub(crate) cadence: Option<Cadence>,
+    pub(crate) scrape_interval: Option<ScrapeInterval>,
     pub(crate) body: Body,
     pub(crate) labels: Option<Box<Labels>>,
 }
@@ -47,10 +47,10 @@ pub(crate) struct ClusterLabel {
 }
 
 /// Makes the records of one read, on any thread. They share whatever they have in common.
-pub struct Recorder<'a> {
-    vocabulary: &'a Vocabulary,
+pub struct SeriesParser<'a> {
+    app_metric_names: &'a AppMetricNames,
     cluster_label: Option<&'a str>,
-    pools: Pools,
+    interners: Interners,
 }
 
 impl ClusterLabel {
@@ -65,8 +65,8 @@ impl ClusterLabel {
 
 impl Record {
     /// Whether series of this metric are of any use.
-    pub fn is_wanted(metric: &str, vocabulary: &Vocabulary) -> bool {
-        Observation::reads(metric) || Telemetry::reads(metric) || vocabulary.metric(metric).is_some()
+    pub fn is_wanted(metric: &str, app_metric_names: &AppMetricNames) -> bool {
+        Observation::reads(metric) || Telemetry::reads(metric) || app_metric_names.metric(metric).is_some()
     }
 
     /// Whether this metric is a GPU exporter's.
@@ -80,45 +80,49 @@ impl Record {
     }
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> SeriesParser<'a> {
     /// `cluster_label` is the label that names a series' cluster, if that is none of the usual ones.
-    pub fn new(vocabulary: &'a Vocabulary, cluster_label: Option<&'a str>) -> Self {
-        Self { vocabulary, cluster_label, pools: Pools::default() }
+    pub fn new(app_metric_names: &'a AppMetricNames, cluster_label: Option<&'a str>) -> Self {
+        Self { app_metric_names, cluster_label, interners: Interners::default() }
     }
 
     /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
     pub fn fold(&self, series: &Series, piece: Span) -> Option<Record> {
-        let (Series { labels, samples }, pools) = (series, &self.pools);
+        let (Series { labels, samples }, interners) = (series, &self.interners);
         samples.extent()?;
-        let cadence = samples.cadence();
-        let interval = cadence.filter(|cadence| cadence.is_sure).map(|cadence| cadence.interval);
+        let scrape_interval = samples.scrape_interval();
+        let interval = scrape_interval
+            .filter(|scrape_interval| scrape_interval.is_sure)
+            .map(|scrape_interval| scrape_interval.interval);
         let cluster = ClusterLabel::among(labels, self.cluster_label)
-            .map(|cluster_label| ClusterLabel { value: pools.names.shared(cluster_label.value), ..cluster_label });
-        let body = match Observation::of(labels, || Values::of(samples, interval), pools) {
+            .map(|cluster_label| ClusterLabel { value: interners.names.intern(cluster_label.value), ..cluster_label });
+        let body = match Observation::of(labels, || Values::of(samples, interval), interners) {
             Some(observation) => Body::State(observation),
-            None if Telemetry::reads(series.name()) => {
-                Body::Telemetry(Telemetry::of(labels, |field| Trace::of(field, samples, interval, piece), pools)?)
-            }
-            None => {
-                Body::AppSeries(AppSeries::of(series, cadence, piece, self.vocabulary)?.sharing(&pools.names).into())
-            }
+            None if Telemetry::reads(series.name()) => Body::Telemetry(Telemetry::of(
+                labels,
+                |field| Downsampled::of(field, samples, interval, piece),
+                interners,
+            )?),
+            None => Body::AppSeries(
+                AppSeries::of(series, scrape_interval, piece, self.app_metric_names)?.sharing(&interners.names).into(),
+            ),
         };
-        Some(Record { cluster, cadence, body, labels: None })
+        Some(Record { cluster, scrape_interval, body, labels: None })
     }
 
     /// The record of a series that was stored.
     pub(crate) fn restore(&self, Folded { labels, shape }: Folded) -> Option<Record> {
         let body = match shape {
-            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs), &self.pools)?),
+            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs), &self.interners)?),
             Shape::Cells(cells) => {
-                Body::Telemetry(Telemetry::of(&labels, |field| Trace::folded(field, cells), &self.pools)?)
+                Body::Telemetry(Telemetry::of(&labels, |field| Downsampled::folded(field, cells), &self.interners)?)
             }
             Shape::Steps(steps) => {
                 let app_series =
-                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.vocabulary)?.0 };
-                Body::AppSeries(app_series.sharing(&self.pools.names).into())
+                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.app_metric_names)?.0 };
+                Body::AppSeries(app_series.sharing(&self.interners.names).into())
             }
         };
-        Some(Record { cluster: None, cadence: None, body, labels: None })
+        Some(Record { cluster: None, scrape_interval: None, body, labels: None })
     }
 }

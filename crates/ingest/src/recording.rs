@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use series::{Folded, Shape};
 
 use crate::clusters::by_name;
-use crate::collector::ClusterRecords;
 use crate::record::ClusterLabel;
+use crate::record_set::ClusterRecords;
 use crate::state::is_read_annotation;
-use crate::telemetry::Origin;
-use crate::{Collector, Member, Recorder, Source, Vocabulary};
+use crate::telemetry::SeriesIdentity;
+use crate::{AppMetricNames, Member, RecordSet, SeriesParser, Source};
 
 const SERIES_AT_ONCE: usize = 1 << 16;
 
@@ -42,7 +42,7 @@ impl Recording {
                 shape: Shape::Runs(values.iter().collect()),
             });
             let cells = telemetry.into_iter().filter_map(|mut telemetry| {
-                folded(telemetry.labels.take(), Shape::Cells(telemetry.traces().next()?.unpacked().cells))
+                folded(telemetry.labels.take(), Shape::Cells(telemetry.all_downsampled().next()?.unpacked().cells))
             });
             let steps = app_metrics
                 .into_iter()
@@ -55,17 +55,18 @@ impl Recording {
     }
 
     /// The source that it was made from.
-    pub fn into_source(self, vocabulary: &Vocabulary) -> Source {
-        let (mut collector, recorder) = (Collector::default(), Recorder::new(vocabulary, None));
+    pub fn into_source(self, app_metric_names: &AppMetricNames) -> Source {
+        let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(app_metric_names, None));
         let labels = self.series.iter().filter_map(|series| ClusterLabel::among(&series.labels, None));
-        collector.stored_cluster = labels.filter(|label| label.value == self.cluster).min();
+        record_set.stored_cluster = labels.filter(|label| label.value == self.cluster).min();
         let mut series = self.series.into_iter();
         while !series.as_slice().is_empty() {
             let batch: Vec<Folded> = series.by_ref().take(SERIES_AT_ONCE).collect();
-            collector.extend(batch.into_par_iter().filter_map(|folded| recorder.restore(folded)).collect::<Vec<_>>());
+            record_set
+                .extend(batch.into_par_iter().filter_map(|folded| series_parser.restore(folded)).collect::<Vec<_>>());
         }
         let member = Member { name: Some(self.cluster), context: None, snapshot: self.snapshot };
-        Source { collectors: vec![collector], members: vec![member], is_partial: false }
+        Source { record_sets: vec![record_set], members: vec![member], is_partial: false }
     }
 }
 
@@ -79,7 +80,7 @@ fn fit_to_keep(labels: &Labels) -> Labels {
 pub fn are_other_clusters(first: &[Folded], second: &[Folded], time: Span) -> bool {
     let [first, second] = [first, second].map(|series| {
         let then = series.iter().filter(|folded| folded.shape.extent().is_some_and(|span| span.overlaps(time)));
-        then.filter_map(|folded| Some(Origin::of(&folded.labels)?.0.gpu)).collect::<BTreeSet<_>>()
+        then.filter_map(|folded| Some(SeriesIdentity::of(&folded.labels)?.0.gpu)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }

@@ -42,13 +42,13 @@ impl<'a> Commitments<'a> {
             .enumerate()
             .filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?)));
         let mut commitments = Self { window: ledger.history.window, all: all.collect(), spend: BTreeMap::new() };
-        for account in &ledger.accounts {
-            if let Some(price) = account.price.as_ref().filter(|price| !price.committed) {
+        for node_ledger in &ledger.node_ledgers {
+            if let Some(price) = node_ledger.price.as_ref().filter(|price| !price.committed) {
                 commitments.book(
-                    &account.node.cluster.name,
-                    &account.node.machine,
+                    &node_ledger.node.cluster.name,
+                    &node_ledger.node.machine,
                     price.node_hour,
-                    &account.node.life.into(),
+                    &node_ledger.node.life.into(),
                 );
             }
         }
@@ -134,7 +134,7 @@ impl Ledger<'_> {
         all
     }
 
-    /// The time in which it ran and all its clusters were in sight, with a price for each node. At other times what
+    /// The time in which it ran and all its clusters had data, with a price for each node. At other times what
     /// was spent under it is not known.
     fn due(&self, commitment: &Commitment) -> Spans {
         let midnight = |day: Date| Some(Time::from(self.settings.zone().to_timestamp(day.into()).ok()?));
@@ -143,15 +143,18 @@ impl Ledger<'_> {
         let end = commitment.until.and_then(|day| midnight(day.0.tomorrow().ok()?)).unwrap_or(window.end);
         let mut due = None::<Span>;
         let mut unknown = Vec::new();
-        for account in self.accounts.iter().filter(|account| matches.allows_cluster(&account.node.cluster.name)) {
-            let (node, seen) = (account.node, self.history.window_of(&account.node.cluster));
+        for node_ledger in
+            self.node_ledgers.iter().filter(|node_ledger| matches.allows_cluster(&node_ledger.node.cluster.name))
+        {
+            let (node, seen) = (node_ledger.node, self.history.window_of(&node_ledger.node.cluster));
             due = Some(due.unwrap_or(Span::new(start, end)).intersect(if node.cluster.is_partial {
                 Span::default()
             } else {
                 seen
             }));
             unknown.extend(
-                (account.price.is_none() && matches.holds_for(&node.cluster.name, &node.machine)).then_some(node.life),
+                (node_ledger.price.is_none() && matches.holds_for(&node.cluster.name, &node.machine))
+                    .then_some(node.life),
             );
         }
         Spans::from(due.unwrap_or_default()).minus(&unknown.into_iter().collect())

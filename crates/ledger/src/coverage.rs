@@ -26,7 +26,7 @@ pub enum Input {
     CapacityType,
     /// The team of a pod.
     Teams,
-    /// A price that is no estimate.
+    /// A price that is not an estimate.
     Prices,
     /// The devices of DRA claims.
     Claims,
@@ -44,16 +44,18 @@ impl Ledger<'_> {
 impl Input {
     /// The part of `entry` for which it is missing.
     pub(crate) fn lacking(self, entry: &Entry, settings: &Settings) -> Amount {
-        let (account, node, all) = (entry.account, entry.account.node, entry.totals.all());
+        let (node_ledger, node, all) = (entry.node_ledger, entry.node_ledger.node, entry.totals.all());
         let is_missing = match (self, entry.pod) {
-            (Self::Telemetry, Some(_)) => return account.amount((all.time - entry.totals.measured).max(GpuTime::ZERO)),
+            (Self::Telemetry, Some(_)) => {
+                return node_ledger.amount((all.time - entry.totals.measured).max(GpuTime::ZERO));
+            }
             (Self::Telemetry, None) => {
                 return all.scaled(1.0 - node.measured().length().hours() / node.life.length().hours());
             }
             (Self::Placement, Some(pod)) if pod.holdings.iter().any(|holding| holding.device.is_none()) => {
-                return account.amount(entry.totals.measured);
+                return node_ledger.amount(entry.totals.measured);
             }
-            (Self::Memory, Some(pod)) if !has_memory(node, pod) => return account.amount(entry.totals.measured),
+            (Self::Memory, Some(pod)) if !has_memory(node, pod) => return node_ledger.amount(entry.totals.measured),
             (Self::Requests, Some(pod)) => pod.unknown.request,
             (Self::Requests, None) => node.holders_known().is_empty() && node.cluster.requests_known.is_empty(),
             (Self::Phases, Some(pod)) => pod.unknown.phase,
@@ -61,7 +63,7 @@ impl Input {
             (Self::NodeLabels, _) => node.machine.labels.is_empty(),
             (Self::CapacityType, _) => may_be_spot(entry),
             (Self::Teams, Some(pod)) => settings.teams.of(pod, entry.at).is_none(),
-            (Self::Prices, _) => account.price.as_ref().is_none_or(|price| price.estimate.is_some()),
+            (Self::Prices, _) => node_ledger.price.as_ref().is_none_or(|price| price.estimate.is_some()),
             (Self::Claims, None) => node.pods.iter().any(|pod| pod.unknown.devices) && !node.has_reservation(),
             (Self::Fractions, Some(pod)) => pod.unknown.sharers,
             _ => false,
@@ -78,7 +80,7 @@ fn has_memory(node: &Node, pod: &Pod) -> bool {
 }
 
 fn may_be_spot(entry: &Entry) -> bool {
-    let (machine, price) = (&entry.account.node.machine, entry.account.price.as_ref());
+    let (machine, price) = (&entry.node_ledger.node.machine, entry.node_ledger.price.as_ref());
     // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
     let has_unlabelled_spot =
         machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());

@@ -6,7 +6,7 @@ use std::ptr;
 use jiff::Timestamp;
 use model::{Millis, Name, Pod, Time};
 
-use crate::{Account, Filter, Ledger};
+use crate::{Filter, Ledger, NodeLedger};
 
 /// `gpuspend.io/approved-at`, as metrics spell it.
 const APPROVAL: &str = "gpuspend_io_approved_at";
@@ -20,13 +20,13 @@ impl Ledger<'_> {
     /// The median time from approval, else rollout, to serving, of the rollouts in the window that pass `filter`.
     pub fn time_to_deploy(&self, filter: &Filter) -> Option<Millis> {
         let mut workloads: BTreeMap<_, BTreeMap<Option<&Name>, Version>> = BTreeMap::new();
-        let mut pods: Vec<_> = self.entries(filter).filter_map(|entry| Some((entry.account, entry.pod?))).collect();
+        let mut pods: Vec<_> = self.entries(filter).filter_map(|entry| Some((entry.node_ledger, entry.pod?))).collect();
         pods.retain(|(_, pod)| pod.is_replica() && !pod.is_training() && !pod.workload.is_node_agent());
         pods.sort_by_key(|(_, pod)| ptr::from_ref(*pod));
         pods.dedup_by_key(|(_, pod)| ptr::from_ref(*pod));
-        for (account, pod) in pods {
-            let versions = workloads.entry((&account.node.cluster.name, &pod.workload)).or_default();
-            versions.entry(pod.parent.as_ref()).or_default().push((pod, first_served(account, pod)));
+        for (node_ledger, pod) in pods {
+            let versions = workloads.entry((&node_ledger.node.cluster.name, &pod.workload)).or_default();
+            versions.entry(pod.parent.as_ref()).or_default().push((pod, first_served(node_ledger, pod)));
         }
         let mut times: Vec<Millis> =
             workloads.into_values().flat_map(|by_version| rollouts(by_version.into_values())).collect();
@@ -52,10 +52,11 @@ fn rollouts<'a>(versions: impl Iterator<Item = Version<'a>>) -> Vec<Millis> {
 }
 
 /// When it was ready; else when its server first reported; else when its GPU first worked.
-fn first_served(account: &Account, pod: &Pod) -> Option<Time> {
+fn first_served(node_ledger: &NodeLedger, pod: &Pod) -> Option<Time> {
     let reported =
         || pod.app_metrics.served.iter().filter_map(|served| served.seen().hull()).map(|seen| seen.start).min();
-    let worked =
-        || account.node.pods.iter().zip(&account.activity).find(|(other, _)| ptr::eq(*other, pod))?.1.first_worked;
+    let worked = || {
+        node_ledger.node.pods.iter().zip(&node_ledger.activity).find(|(other, _)| ptr::eq(*other, pod))?.1.first_worked
+    };
     pod.created.and(pod.ready.or_else(reported).or_else(worked))
 }

@@ -30,7 +30,7 @@ pub fn events(parts: &[Part], window: Span) -> Vec<Event> {
 }
 
 fn of_node(part: &Part, window: Span) -> Vec<Event> {
-    let (node, mut events) = (part.account.node, Vec::new());
+    let (node, mut events) = (part.node_ledger.node, Vec::new());
     // What ended a pod may be recorded just after it.
     let near: Spans = part.time().iter().map(|span| span.widened(Millis::STEP)).collect();
     let mut add = |kind, spans: &Spans, detail: String| {
@@ -67,7 +67,10 @@ fn of_pod(pod: &Pod, window: Span) -> Vec<Event> {
     let lasting = |span, kind, detail: &str| Event { span, ..moment(span.start, kind, &pod.name, detail) };
     for (reason, spans) in &app_metrics.waits {
         events.extend(
-            spans.bridged(|gap| gap.length() <= LONGEST_PAUSE).iter().map(|span| lasting(span, "waiting", reason)),
+            spans
+                .joined_across(|gap| gap.length() <= LONGEST_PAUSE)
+                .iter()
+                .map(|span| lasting(span, "waiting", reason)),
         );
     }
     for close in app_metrics.restarts.chunk_by(|a, b| *b - *a <= LONGEST_PAUSE) {

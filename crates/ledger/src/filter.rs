@@ -151,7 +151,7 @@ impl Condition {
         }
         let actual = self.key.value(entry, settings);
         let is_own = |value: &String| match self.key {
-            Key::GpuModel => entry.account.node.machine.gpu.is_named(value),
+            Key::GpuModel => entry.node_ledger.node.machine.gpu.is_named(value),
             Key::Kind => actual.eq_ignore_ascii_case(value),
             _ => *actual == **value,
         };

@@ -22,7 +22,7 @@ impl<'a> Affected<'a> {
     fn add(&mut self, entry: &Entry<'a>, amount: Amount) {
         if amount.time > GpuTime::ZERO {
             self.amount += amount;
-            self.nodes.insert((&entry.account.node.cluster.name, &entry.account.node.name));
+            self.nodes.insert((&entry.node_ledger.node.cluster.name, &entry.node_ledger.node.name));
         }
     }
 
@@ -87,12 +87,12 @@ impl Ledger<'_> {
             }
             uncounted.add(&entry, entry.uncounted());
             unmeasured.add(&entry, entry.totals[Bucket::Unmeasured]);
-            if entry.account.pools_activity
+            if entry.node_ledger.pools_activity
                 && entry.pod.is_some_and(|pod| pod.holdings.iter().any(|holding| holding.device.is_none()))
             {
-                pooled.add(&entry, entry.account.amount(entry.totals.measured));
+                pooled.add(&entry, entry.node_ledger.amount(entry.totals.measured));
             }
-            let Some(price) = &entry.account.price else {
+            let Some(price) = &entry.node_ledger.price else {
                 unpriced.add(&entry, all);
                 continue;
             };
@@ -210,11 +210,11 @@ impl Ledger<'_> {
     fn busy_unheld(&self, filter: &Filter) -> Option<Gap> {
         let mut busy = Affected::default();
         let mut entries: Vec<Entry> = self.entries(filter).filter(|entry| entry.pod.is_none()).collect();
-        entries.dedup_by_key(|entry| std::ptr::from_ref(entry.account));
+        entries.dedup_by_key(|entry| std::ptr::from_ref(entry.node_ledger));
         for entry in &entries {
             // A pod's last work shows in its step for some minutes after it has gone.
-            if !entry.account.busy_unheld.lasting(model::Millis::STEP * 2).is_empty() {
-                busy.add(entry, entry.account.amount(entry.account.busy_unheld_time));
+            if !entry.node_ledger.busy_unheld.lasting(model::Millis::STEP * 2).is_empty() {
+                busy.add(entry, entry.node_ledger.amount(entry.node_ledger.busy_unheld_time));
             }
         }
         (!busy.nodes.is_empty()).then(|| {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use model::Name;
 
-use crate::account::Line;
+use crate::node_ledger::Line;
 use crate::overhead::Overhead;
-use crate::{Account, Amount, Bucket, Filter, Key, Ledger, Output, Totals};
+use crate::{Amount, Bucket, Filter, Key, Ledger, NodeLedger, Totals, WorkDone};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -116,7 +116,7 @@ pub struct Row {
     /// What it was handed of its pools' unallocated time.
     pub shared: Amount,
     /// The work that it did, whose cost has its part of `shared`.
-    pub output: Output,
+    pub output: WorkDone,
 }
 
 impl Table {
@@ -169,12 +169,12 @@ impl Grouping {
         let (sort, utilization) = (self.sort.unwrap_or(Sort::Cost), totals.utilization());
         let (amount, is_of_hours) = (sort.amount(totals), sort == Sort::Hours);
         let figure = if is_of_hours { amount.time.hours() } else { amount.cost.amount() };
-        // A cost that lacks some hours is more than nothing, and under no bound for certain.
-        let is_open = !is_of_hours && amount.unpriced.hours() > 0.0;
+        // With unpriced hours, the cost is only a lower bound.
+        let is_lower_bound = !is_of_hours && amount.unpriced.hours() > 0.0;
         self.utilization_below.is_none_or(|bound| utilization.is_some_and(|ratio| ratio < bound))
             && self.utilization_above.is_none_or(|bound| utilization.is_some_and(|ratio| ratio > bound))
-            && self.above.is_none_or(|bound| figure > bound || (is_open && figure == bound))
-            && self.below.is_none_or(|bound| figure < bound && !is_open)
+            && self.above.is_none_or(|bound| figure > bound || (is_lower_bound && figure == bound))
+            && self.below.is_none_or(|bound| figure < bound && !is_lower_bound)
     }
 
     fn compare(&self, a: &Row, b: &Row) -> Ordering {
@@ -183,14 +183,14 @@ impl Grouping {
             size(a).cmp(&size(b))
         };
         let turned = |order: Ordering| if self.is_reversed { order.reverse() } else { order };
-        let [first, other] = [a, b].map(|row| row.totals.utilization());
+        let [first, second] = [a, b].map(|row| row.totals.utilization());
         match self.sort {
             None if self.keys.first().is_some_and(Key::is_of_time) => {
                 turned(a.values[0].cmp(&b.values[0])).then(by(Sort::Cost))
             }
             Some(Sort::Utilization) => {
-                let known = first.zip(other).map(|(first, other)| turned(first.total_cmp(&other)));
-                known.unwrap_or(first.is_none().cmp(&other.is_none())).then(by(Sort::Cost))
+                let known = first.zip(second).map(|(first, second)| turned(first.total_cmp(&second)));
+                known.unwrap_or(first.is_none().cmp(&second.is_none())).then(by(Sort::Cost))
             }
             Some(Sort::Hours) => turned(b.totals.all().time.cmp(&a.totals.all().time)),
             sort => turned(by(sort.unwrap_or(Sort::Cost))),
@@ -221,7 +221,7 @@ impl Ledger<'_> {
                 (entry.pod.is_some() || *applies).then(|| key.value(&entry, self.settings))
             };
             let group = groups.entry(columns.iter().zip(&applies_without_pod).map(value).collect()).or_default();
-            group.lines.push((entry.account, entry.line));
+            group.lines.push((entry.node_ledger, entry.line));
         }
         if let Some(overhead) = overhead {
             overhead
@@ -235,19 +235,19 @@ impl Ledger<'_> {
 /// A row that is yet to be summed. Rows are large, and of half a million jobs only the first few may be wanted.
 #[derive(Default)]
 struct Group<'a> {
-    lines: Vec<(&'a Account<'a>, &'a Line)>,
+    lines: Vec<(&'a NodeLedger<'a>, &'a Line)>,
     handed: Option<Box<Totals>>,
 }
 
 impl Group<'_> {
     fn into_row(self, values: Vec<Option<Name>>) -> Row {
         let mut totals = self.handed.map_or_else(Totals::default, |handed| *handed);
-        let (shared, mut output) = (totals.all(), Output::default());
-        for entry in self.lines.into_iter().map(|(account, line)| account.entry(line)) {
+        let (shared, mut output) = (totals.all(), WorkDone::default());
+        for entry in self.lines.into_iter().map(|(node_ledger, line)| node_ledger.entry(line)) {
             totals += entry.totals;
-            entry.output().into_iter().for_each(|other| output += other);
+            entry.output().into_iter().for_each(|work_done| output += work_done);
         }
         let all = totals.all().cost;
-        Row { values, totals, shared, output: output.more_expensive(all.over(all - shared.cost).unwrap_or(1.0)) }
+        Row { values, totals, shared, output: output.with_cost_scaled(all.over(all - shared.cost).unwrap_or(1.0)) }
     }
 }

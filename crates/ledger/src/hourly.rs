@@ -8,19 +8,25 @@ use rayon::prelude::*;
 
 use crate::meter::Meter;
 use crate::periods::Periods;
-use crate::{Account, Filter, Key, Ledger, Totals};
+use crate::{Filter, Key, Ledger, NodeLedger, Totals};
 
 impl Ledger<'_> {
     /// What passes `filter`, by the hour on the local clock in which it lies.
     pub fn by_hour(&self, filter: &Filter) -> BTreeMap<DateTime, Totals> {
         let (settings, zone) = (self.settings, self.settings.zone());
         let periods = Periods::new(self.history.window, zone, &[Key::Day, Key::HourOfDay]);
-        let has_part = |account: &&Account| {
-            account.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings))
+        let has_part = |node_ledger: &&NodeLedger| {
+            node_ledger.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings))
         };
-        let add = |mut sums: BTreeMap<Time, Totals>, account: &Account| {
-            let meters = account.meters.iter().map(Meter::without_work).collect();
-            let hourly = Account::new(account.node, account.price.clone(), account.tariff, meters, &periods);
+        let add = |mut sums: BTreeMap<Time, Totals>, node_ledger: &NodeLedger| {
+            let meters = node_ledger.meters.iter().map(Meter::without_work).collect();
+            let hourly = NodeLedger::new(
+                node_ledger.node,
+                node_ledger.price.clone(),
+                node_ledger.billed_rates,
+                meters,
+                &periods,
+            );
             hourly
                 .entries()
                 .filter(|entry| filter.passes(entry, settings))
@@ -28,7 +34,7 @@ impl Ledger<'_> {
             sums
         };
         let parts: Vec<BTreeMap<Time, Totals>> =
-            self.accounts.par_iter().filter(has_part).fold(BTreeMap::new, add).collect();
+            self.node_ledgers.par_iter().filter(has_part).fold(BTreeMap::new, add).collect();
         let mut hours = BTreeMap::new();
         for (time, totals) in parts.into_iter().flatten() {
             let local = zone.to_datetime(time.timestamp());

@@ -9,7 +9,7 @@ use crate::key::{Key, NONE, UNALLOCATED};
 impl Key {
     /// Its value for `entry`.
     pub fn value(&self, entry: &Entry, settings: &Settings) -> Name {
-        let node = entry.account.node;
+        let node = entry.node_ledger.node;
         let value = match (self, entry.pod) {
             (Self::Cluster, _) => Some(node.cluster.name.clone()),
             (Self::Node, _) => Some(node.name.clone()),

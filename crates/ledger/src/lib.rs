@@ -3,7 +3,6 @@
 //! A node's time is first divided among its pods, step by step, and summed into lines of whole GPU-microseconds.
 //! A line is priced only when a report groups it, so the totals of all groupings are equal to the last digit.
 
-mod account;
 mod attribution;
 mod commitments;
 mod coverage;
@@ -19,6 +18,7 @@ mod key_values;
 mod kpi;
 mod ledger;
 mod meter;
+mod node_ledger;
 mod optional;
 mod overhead;
 mod periods;
@@ -31,7 +31,6 @@ mod units;
 
 pub use model::Amount;
 
-pub use self::account::{Account, Activity, Entry, HourlyLoad};
 pub use self::commitments::{Commitments, Unused};
 pub use self::coverage::Input;
 pub use self::events::{Event, events};
@@ -41,6 +40,7 @@ pub use self::grouping::{Grouping, Row, Sort, Table};
 pub use self::key::{Key, KeyError, NONE, UNALLOCATED};
 pub use self::kpi::Kpi;
 pub use self::ledger::Ledger;
+pub use self::node_ledger::{Activity, Entry, HourlyLoad, NodeLedger};
 pub use self::optional::Optional;
 pub use self::overhead::{pool_of, running_shares};
 pub use self::pricing::{CpuRates, Estimate, Offering, Price, PriceSource, Pricer};
@@ -48,4 +48,4 @@ pub use self::reconciliation::Reconciliation;
 pub use self::runs::{attempts, runs};
 pub use self::timeline::{Charge, Part, Point, charges, timeline};
 pub use self::totals::{Bucket, Totals};
-pub use self::units::{Output, Unit};
+pub use self::units::{Unit, WorkDone};

@@ -38,9 +38,9 @@ impl Ledger<'_> {
             having.extend(pods.filter(|pod| input.is_there(node, *pod)).map(|pod| scope(node, pod)));
         }
         let (mut lacking, mut all) = Default::default();
-        for entry in self.entries(filter).filter(|entry| input.concerns(entry.account.node, entry.pod)) {
+        for entry in self.entries(filter).filter(|entry| input.concerns(entry.node_ledger.node, entry.pod)) {
             all += entry.totals.all();
-            if !having.contains(&scope(entry.account.node, entry.pod)) {
+            if !having.contains(&scope(entry.node_ledger.node, entry.pod)) {
                 lacking += entry.totals.all();
             }
         }

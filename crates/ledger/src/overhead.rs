@@ -7,14 +7,14 @@ use model::Name;
 use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, Totals};
 
 /// The values of some columns, and whether they pass the filter's conditions on such columns.
-type Half = (Vec<Option<Name>>, bool);
+type ColumnValues = (Vec<Option<Name>>, bool);
 
 #[derive(Default)]
 struct Pool {
     /// By the columns of the holder.
-    holders: BTreeMap<Half, Amount>,
+    holders: BTreeMap<ColumnValues, Amount>,
     /// By the columns of the node and the time.
-    unheld: BTreeMap<Half, Totals>,
+    unheld: BTreeMap<ColumnValues, Totals>,
 }
 
 /// What each row is handed.
@@ -27,7 +27,7 @@ impl<'a> Overhead<'a> {
     /// Every entry is weighed, whether it passes `filter` or not, so that a filter does not change what a row costs.
     pub fn of(ledger: &'a Ledger, columns: &'a [Key], filter: &Filter) -> Self {
         let mut pools: BTreeMap<_, Pool> = BTreeMap::new();
-        for entry in ledger.accounts.iter().flat_map(|account| account.entries()) {
+        for entry in ledger.node_ledgers.iter().flat_map(|node_ledger| node_ledger.entries()) {
             let is_own = |key: &Key| key.is_of_holder() == entry.pod.is_some();
             let values = columns.iter().map(|key| is_own(key).then(|| key.value(&entry, ledger.settings))).collect();
             let (half, pool) = (
@@ -85,5 +85,5 @@ pub fn running_shares<'a>(paid: impl Iterator<Item = &'a Amount> + Clone) -> imp
 
 /// The cluster and the pool of an entry, within which unallocated time is shared.
 pub fn pool_of<'a>(entry: &Entry<'a>) -> (&'a Name, Option<&'a Name>) {
-    (&entry.account.node.cluster.name, entry.account.node.machine.pool.as_ref())
+    (&entry.node_ledger.node.cluster.name, entry.node_ledger.node.machine.pool.as_ref())
 }

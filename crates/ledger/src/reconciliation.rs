@@ -3,29 +3,30 @@
 use bills::Bill;
 use model::{Cents, Gap, GapCode, Money, counted, listed};
 
-use crate::{Account, Amount, Ledger};
+use crate::{Amount, Ledger, NodeLedger};
 
 /// Less than this share of the ledger is the skew between a scrape and the cloud's own clock.
 const SKEW: f64 = 0.001;
 
-/// The ledger' side of a bill. Their total is what the bill matches, and these two.
+/// The ledger's side of a bill. Its total is what the bill matches, and these two.
 pub struct Reconciliation<'a> {
     /// The bill's side.
     pub bill: &'a Bill,
     /// The time of billed nodes that no row covers, at their mean rates.
     pub unbilled_time: Money,
     /// The nodes that are in no row, each with what it cost at its other price.
-    pub unbilled_nodes: Vec<(&'a Account<'a>, Amount)>,
+    pub unbilled_nodes: Vec<(&'a NodeLedger<'a>, Amount)>,
 }
 
 impl<'a> Ledger<'a> {
     /// None without a bill. It is of the whole fleet, since a row belongs to no team.
     pub fn reconciliation(&'a self) -> Option<Reconciliation<'a>> {
         let bill = self.bill?;
-        let paid =
-            |account: &'a Account<'a>| (account, account.entries().map(|entry| entry.totals.all()).sum::<Amount>());
+        let paid = |node_ledger: &'a NodeLedger<'a>| {
+            (node_ledger, node_ledger.entries().map(|entry| entry.totals.all()).sum::<Amount>())
+        };
         let (billed, unbilled_nodes): (Vec<_>, Vec<_>) =
-            self.accounts.iter().map(paid).partition(|(account, _)| account.tariff.is_some());
+            self.node_ledgers.iter().map(paid).partition(|(node_ledger, _)| node_ledger.billed_rates.is_some());
         let unbilled_time = billed.iter().map(|(_, paid)| paid.cost).sum::<Money>() - bill.matched;
         let unbilled_time = if Cents::nearest(unbilled_time) == Cents::default() { Money::ZERO } else { unbilled_time };
         Some(Reconciliation { bill, unbilled_time, unbilled_nodes })
@@ -37,7 +38,7 @@ impl<'a> Ledger<'a> {
         };
         let money = |cost: Money| format!("{:.2} {}", cost.amount(), self.settings.currency.0);
         let nodes = (!unbilled_nodes.is_empty()).then(|| {
-            let names = listed(unbilled_nodes.iter().map(|(account, _)| &account.node.name));
+            let names = listed(unbilled_nodes.iter().map(|(node_ledger, _)| &node_ledger.node.name));
             let message = format!(
                 "The bill has no cost for {} ({names}). The settings or the list prices stand in.",
                 counted(unbilled_nodes.len(), "node")

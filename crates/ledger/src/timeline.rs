@@ -6,15 +6,15 @@ use std::ptr;
 use model::{AppMetrics, GpuTime, Merge, Millis, Pod, Served, Span, Spans, Time, Track};
 
 use crate::attribution::attribute;
-use crate::{Account, Entry, Filter, Key, Ledger, Totals};
+use crate::{Entry, Filter, Key, Ledger, NodeLedger, Totals};
 
 const PERIOD_MINUTES: [i64; 7] = [5, 15, 30, 60, 180, 360, 1440];
 const MOST_PERIODS: i64 = 288;
 
 /// The part of one node that passes a filter.
 pub struct Part<'a> {
-    /// The node's account.
-    pub account: &'a Account<'a>,
+    /// The node's ledger.
+    pub node_ledger: &'a NodeLedger<'a>,
     /// The pods that pass.
     pub pods: Vec<&'a Pod>,
     /// Whether the node passes as a whole.
@@ -53,7 +53,7 @@ pub struct Point {
 /// The time on like machines at one price.
 pub struct Charge<'a> {
     /// One of the nodes.
-    pub account: &'a Account<'a>,
+    pub node_ledger: &'a NodeLedger<'a>,
     /// How many there are.
     pub nodes: usize,
     /// How long the pods held GPUs there, or the nodes were there, summed.
@@ -67,11 +67,16 @@ impl Ledger<'_> {
     pub fn parts(&self, filter: &Filter) -> Vec<Part<'_>> {
         let (entries, is_whole): (Vec<Entry>, _) =
             (self.entries(filter).collect(), !filter.keys().any(|key| Key::is_of_holder(&key)));
-        let chunks = entries.chunk_by(|a, b| ptr::eq(a.account, b.account)).map(|of_node| {
+        let chunks = entries.chunk_by(|a, b| ptr::eq(a.node_ledger, b.node_ledger)).map(|of_node| {
             let passing: BTreeSet<_> = of_node.iter().filter_map(|entry| entry.pod.map(ptr::from_ref)).collect();
             let pods =
-                of_node[0].account.node.pods.iter().filter(|pod| passing.contains(&ptr::from_ref(*pod))).collect();
-            Part { account: of_node[0].account, pods, is_whole, totals: of_node.iter().map(|entry| entry.totals).sum() }
+                of_node[0].node_ledger.node.pods.iter().filter(|pod| passing.contains(&ptr::from_ref(*pod))).collect();
+            Part {
+                node_ledger: of_node[0].node_ledger,
+                pods,
+                is_whole,
+                totals: of_node.iter().map(|entry| entry.totals).sum(),
+            }
         });
         chunks.collect()
     }
@@ -80,7 +85,7 @@ impl Ledger<'_> {
 impl Part<'_> {
     /// When it was there.
     pub fn time(&self) -> Spans {
-        if self.is_whole { self.account.node.life.into() } else { self.pods.iter().map(|pod| pod.bound).collect() }
+        if self.is_whole { self.node_ledger.node.life.into() } else { self.pods.iter().map(|pod| pod.bound).collect() }
     }
 
     /// When the device with this index may have been one of its own.
@@ -89,22 +94,31 @@ impl Part<'_> {
         let on = |wanted| {
             holdings().filter(|holding| holding.device == wanted).map(|holding| holding.span).collect::<Spans>()
         };
-        if self.is_whole { self.time() } else { on(None).minus(&self.account.placed[device]).union(&on(Some(device))) }
+        if self.is_whole {
+            self.time()
+        } else {
+            on(None).minus(&self.node_ledger.placed[device]).union(&on(Some(device)))
+        }
     }
 }
 
 /// How the cost of `parts` was reached, the most expensive first.
 pub fn charges<'a>(parts: &[Part<'a>]) -> Vec<Charge<'a>> {
     let mut by_price = BTreeMap::new();
-    for Part { account, pods, is_whole, totals } in parts {
+    for Part { node_ledger, pods, is_whole, totals } in parts {
         let (machine, price) =
-            (&account.node.machine, account.price.as_ref().map(|price| (price.gpu_hour, price.source)));
+            (&node_ledger.node.machine, node_ledger.price.as_ref().map(|price| (price.gpu_hour, price.source)));
         let key = (&machine.gpu.name, &machine.instance_type, machine.capacity_type(), &machine.region, price);
-        let charge =
-            by_price.entry(key).or_insert(Charge { account, nodes: 0, time: Millis::ZERO, totals: Totals::default() });
+        let charge = by_price.entry(key).or_insert(Charge {
+            node_ledger,
+            nodes: 0,
+            time: Millis::ZERO,
+            totals: Totals::default(),
+        });
         let held = |pod: &&Pod| pod.holdings.iter().map(|holding| holding.span).collect::<Spans>().length();
         charge.nodes += 1;
-        charge.time = charge.time + if *is_whole { account.node.life.length() } else { pods.iter().map(held).sum() };
+        charge.time =
+            charge.time + if *is_whole { node_ledger.node.life.length() } else { pods.iter().map(held).sum() };
         charge.totals += *totals;
     }
     let mut charges: Vec<Charge> = by_price.into_values().collect();
@@ -130,12 +144,12 @@ pub fn timeline(parts: &[Part]) -> Vec<Point> {
 }
 
 fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
-    let node = part.account.node;
+    let node = part.node_ledger.node;
     let is_own: Vec<bool> = node.pods.iter().map(|pod| part.pods.iter().any(|other| ptr::eq(*other, pod))).collect();
-    attribute(node, |moment| {
-        for (_, paid) in moment.pods.iter().zip(moment.uses).filter(|(pod, _)| is_own[**pod]) {
-            let point = &mut points[index(moment.span.start)];
-            let mean = |gpu_count| GpuTime::of(gpu_count, moment.span.length()).mean_gpus(point.span.length());
+    attribute(node, |allocation| {
+        for (_, paid) in allocation.pods.iter().zip(allocation.usage_by_pod).filter(|(pod, _)| is_own[**pod]) {
+            let point = &mut points[index(allocation.span.start)];
+            let mean = |gpu_count| GpuTime::of(gpu_count, allocation.span.length()).mean_gpus(point.span.length());
             let (requested, used) = (mean(paid.paid()), mean(paid.utilized));
             point.requested += requested;
             if paid.measured() > 0.0 {

@@ -37,7 +37,7 @@ struct Count {
     count: f64,
     /// The GPU time in which they could be counted.
     time: GpuTime,
-    /// The cost of that time, where the node's rate is the bill's and so moves.
+    /// The cost of that time, if the node's rate comes from the bill and so varies over time.
     billed: Money,
 }
 
@@ -65,8 +65,8 @@ impl Counts {
     }
 
     /// `cost` prices some GPU time, given what the bill charged for it.
-    pub fn priced(&self, has_price: bool, cost: impl Fn(GpuTime, Money) -> Money) -> Output {
-        Output(std::array::from_fn(|unit| self.at(unit)).map(|Count { count, time, billed }| Tally {
+    pub fn priced(&self, has_price: bool, cost: impl Fn(GpuTime, Money) -> Money) -> WorkDone {
+        WorkDone(std::array::from_fn(|unit| self.at(unit)).map(|Count { count, time, billed }| Tally {
             count,
             time,
             priced_count: if has_price { count } else { 0.0 },
@@ -84,7 +84,7 @@ impl Counts {
 
 /// The work of some pods, and its cost.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Output([Tally; Unit::COUNT]);
+pub struct WorkDone([Tally; Unit::COUNT]);
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Tally {
@@ -95,7 +95,7 @@ struct Tally {
     cost: Money,
 }
 
-impl Output {
+impl WorkDone {
     /// How many there were, if they were counted.
     pub fn count(&self, unit: Unit) -> Option<f64> {
         let tally = &self.0[unit as usize];
@@ -114,12 +114,12 @@ impl Output {
     }
 
     /// The same work at `factor` times the cost.
-    pub(crate) fn more_expensive(self, factor: f64) -> Self {
+    pub(crate) fn with_cost_scaled(self, factor: f64) -> Self {
         Self(self.0.map(|tally| Tally { cost: tally.cost.scaled(factor), ..tally }))
     }
 }
 
-impl AddAssign for Output {
+impl AddAssign for WorkDone {
     fn add_assign(&mut self, other: Self) {
         for (tally, other) in self.0.iter_mut().zip(other.0) {
             tally.count += other.count;
@@ -130,7 +130,7 @@ impl AddAssign for Output {
     }
 }
 
-impl std::iter::Sum for Output {
+impl std::iter::Sum for WorkDone {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         let mut sum = Self::default();
         parts.for_each(|part| sum += part);

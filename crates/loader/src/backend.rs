@@ -1,9 +1,10 @@
-//! Reads a backend: utilization beside the rounds of state, then what pods report, and then the other signals where they matter.
+//! Reads a metrics backend: first GPU utilization and kube-state-metrics in parallel, then application metrics, and
+//! then the other GPU metrics where they matter.
 
 use std::collections::BTreeMap;
 use std::thread;
 
-use ingest::{Collector, QueryPlan, Recorder};
+use ingest::{QueryPlan, RecordSet, SeriesParser};
 use model::{GapCode, Labels, Span, Spans, listed};
 use objects::Snapshot;
 use parking_lot::Mutex;
@@ -11,15 +12,15 @@ use prometheus::{Backend, BackendError, Failure, Protocol};
 use series::{Selector, Series};
 
 use crate::discovery::choice::NO_HISTORY;
-use crate::journal::{Grant, Journal, Trouble};
 use crate::parallel::in_parallel;
+use crate::read_log::{RbacRule, ReadLog, ReadProblem};
 use crate::request::LoadRequest;
 
-/// Prometheus serves ten remote reads at a time, and has other guests.
+/// Prometheus serves ten remote reads at a time, and has other clients.
 const REQUESTS_AT_ONCE: usize = 4;
 
 /// The reading of one backend.
-pub(crate) struct Reader<'a> {
+pub(crate) struct BackendReader<'a> {
     pub backend: &'a Backend,
     pub window: Span,
     pub request: &'a LoadRequest<'a>,
@@ -29,43 +30,43 @@ pub(crate) struct Reader<'a> {
     pub cluster_label: Option<&'a str>,
 }
 
-impl Reader<'_> {
+impl BackendReader<'_> {
     /// Its records, if they show GPUs, and whether it was read whole. `was_found` says that the user did not name it.
-    pub fn read(&self, journal: &mut Journal, was_found: bool) -> (Option<Collector>, bool) {
+    pub fn read(&self, read_log: &mut ReadLog, was_found: bool) -> (Option<RecordSet>, bool) {
         let (backend, is_piece) = (self.backend, self.request.collecting.is_some());
         let place = if was_found {
             format!("the metrics backend {backend}")
         } else {
             format!("the metrics backend at {backend}")
         };
-        let failed = |error: &BackendError| Trouble {
+        let failed = |error: &BackendError| ReadProblem {
             cause: format!("{place} {error}"),
             effect: NO_HISTORY.to_owned(),
             remedy: error.remedy().to_owned(),
             gap: Some(GapCode::PartialRead),
-            ..Trouble::default()
+            ..ReadProblem::default()
         };
-        let outcome = self.by_best_protocol(journal);
-        journal.note_throttling("the metrics backend", backend.times_throttled());
-        let trouble = match outcome {
-            Err(error) => Trouble { is_down: !matches!(error, BackendError::Rejected(_)), ..failed(&error) },
+        let outcome = self.by_best_protocol(read_log);
+        read_log.note_throttling("the metrics backend", backend.times_throttled());
+        let problem = match outcome {
+            Err(error) => ReadProblem { is_down: !matches!(error, BackendError::Rejected(_)), ..failed(&error) },
             // A piece may lie before the backend's retention, or in a night when no GPU ran.
-            Ok((collector, failures, _)) if is_piece && collector.is_empty() && failures.is_empty() => return (None, true),
-            Ok((mut collector, failures, protocol)) if collector.shows_gpus(self.snapshots) || (is_piece && !collector.is_empty()) => {
-                // Remote read adds external labels that a query would not see. They matter only to a query that is written.
-                let is_exported = protocol == Protocol::RemoteRead && collector.has_cluster_labels();
+            Ok((record_set, failures, _)) if is_piece && record_set.is_empty() && failures.is_empty() => return (None, true),
+            Ok((mut record_set, failures, protocol)) if record_set.shows_gpus(self.snapshots) || (is_piece && !record_set.is_empty()) => {
+                // Remote read adds external labels that a query would not see. Only the PromQL that we write needs them.
+                let is_exported = protocol == Protocol::RemoteRead && record_set.has_cluster_labels();
                 let external = is_exported.then(|| backend.external_labels().ok()).flatten().unwrap_or_default();
-                collector.set_backend(backend.endpoint(), &external, self.cluster_label);
+                record_set.set_backend(backend.endpoint(), &external, self.cluster_label);
                 let how = if protocol == Protocol::RemoteRead { "remote read" } else { "queries" };
-                journal.notes.extend(was_found.then(|| format!("read {backend}, with {how}.")));
-                let troubles = troubles(&failures, self.window);
-                if troubles.is_empty() {
-                    journal.add("store", Ok(format!("{backend}, with {how}")));
+                read_log.notes.extend(was_found.then(|| format!("read {backend}, with {how}.")));
+                let problems = problems(&failures, self.window);
+                if problems.is_empty() {
+                    read_log.add("store", Ok(format!("{backend}, with {how}")));
                 }
-                troubles.into_iter().for_each(|trouble| journal.add("store", Err(trouble)));
-                return (Some(collector), failures.is_empty());
+                problems.into_iter().for_each(|problem| read_log.add("store", Err(problem)));
+                return (Some(record_set), failures.is_empty());
             }
-            Ok((_, failures, _)) => failures.iter().min().map(|failure| failed(&failure.error)).unwrap_or_else(|| Trouble {
+            Ok((_, failures, _)) => failures.iter().min().map(|failure| failed(&failure.error)).unwrap_or_else(|| ReadProblem {
                 cause: format!("{place} has neither a GPU node nor GPU telemetry from {}", self.window),
                 remedy: "Check that it is the GPU cluster's, that the window is within its retention, and that it scrapes both \
                          exporters: the queries DCGM_FI_DEV_GPU_UTIL and kube_node_info should return series."
@@ -73,22 +74,22 @@ impl Reader<'_> {
                 // A cluster with no GPUs has a backend too, but one that the user names is meant to have some.
                 gap: (!was_found).then_some(GapCode::PartialRead),
                 effect: NO_HISTORY.to_owned(),
-                ..Trouble::default()
+                ..ReadProblem::default()
             }),
         };
-        let is_whole = trouble.gap.is_none();
-        journal.add("store", Err(trouble));
+        let is_whole = problem.gap.is_none();
+        read_log.add("store", Err(problem));
         (None, is_whole)
     }
 
-    fn by_best_protocol(&self, journal: &mut Journal) -> Result<(Collector, Vec<Failure>, Protocol), BackendError> {
-        let read = |protocol, gives_up| Pass::new(self, protocol, gives_up).run();
+    fn by_best_protocol(&self, read_log: &mut ReadLog) -> Result<(RecordSet, Vec<Failure>, Protocol), BackendError> {
+        let read = |protocol, stops_on_failure| ProtocolRead::new(self, protocol, stops_on_failure).run();
         let probe = |protocol| self.backend.probe(protocol, self.window);
         let has_remote_read = self.allow_remote_read
             && match probe(Protocol::RemoteRead) {
                 Err(error) if error.is_of_connection() => return Err(error),
                 Err(BackendError::Forbidden(_)) => {
-                    journal.add("remote-read", Err(no_post(self.backend)));
+                    read_log.add("remote-read", Err(no_post(self.backend)));
                     false
                 }
                 answer => answer.is_ok(),
@@ -103,7 +104,7 @@ impl Reader<'_> {
                 let note = |failure: Failure| {
                     format!("by remote read the metrics backend {}, so it was read by queries.", failure.error)
                 };
-                journal.notes.extend(first.flatten().map(note));
+                read_log.notes.extend(first.flatten().map(note));
                 Ok(read(Protocol::Queries, false))
             }
             (Err(error), Some(_)) if !error.is_of_connection() && error != BackendError::Silent => {
@@ -114,95 +115,95 @@ impl Reader<'_> {
     }
 }
 
-fn no_post(backend: &Backend) -> Trouble {
-    Trouble {
+fn no_post(backend: &Backend) -> ReadProblem {
+    ReadProblem {
         cause: "remote read is a POST, which the API server does not let you send".to_owned(),
         effect: "The metrics backend is read by queries, which give the same figures much more slowly.".to_owned(),
-        grant: backend.proxy().map(|proxy| Grant { group: "".into(), resource: proxy.into(), verb: "create" }),
-        ..Trouble::default()
+        rbac_rule: backend.proxy().map(|proxy| RbacRule { group: "".into(), resource: proxy.into(), verb: "create" }),
+        ..ReadProblem::default()
     }
 }
 
-fn troubles(failures: &[Failure], window: Span) -> Vec<Trouble> {
+fn problems(failures: &[Failure], window: Span) -> Vec<ReadProblem> {
     // Two messages of one kind differ only in their details, so one stands for all.
     let mut by_kind: BTreeMap<&str, Vec<&Failure>> = BTreeMap::new();
     failures.iter().for_each(|failure| by_kind.entry(failure.error.remedy()).or_default().push(failure));
-    let trouble = |(remedy, failures): (&str, Vec<&Failure>)| {
+    let problem = |(remedy, failures): (&str, Vec<&Failure>)| {
         let time: Spans = failures.iter().map(|failure| failure.span.intersect(window)).collect();
         let time = if time.is_empty() {
-            "beside the window, across whose edge a hole reaches".to_owned()
+            "just outside the window, where a hole at its edge had to be checked".to_owned()
         } else {
             format!("for {:.1} h of the window", time.length().hours())
         };
-        Some(Trouble {
+        Some(ReadProblem {
             cause: format!("the metrics backend {}", failures.iter().min()?.error),
             effect: format!(
                 "{} could not be read whole {time}.",
                 listed(failures.iter().map(|failure| &failure.metric))
             ),
             remedy: remedy.to_owned(),
-            grant: None,
+            rbac_rule: None,
             is_partial: true,
             is_down: false,
             gap: Some(GapCode::PartialRead),
         })
     };
-    by_kind.into_iter().filter_map(trouble).collect()
+    by_kind.into_iter().filter_map(problem).collect()
 }
 
 /// One pass over the backend, by one protocol.
-struct Pass<'a> {
-    reader: &'a Reader<'a>,
+struct ProtocolRead<'a> {
+    reader: &'a BackendReader<'a>,
     protocol: Protocol,
     /// Whether to stop at the first failure, because there is another protocol to try.
-    gives_up: bool,
-    recorder: Recorder<'a>,
-    collector: Mutex<Collector>,
+    stops_on_failure: bool,
+    series_parser: SeriesParser<'a>,
+    record_set: Mutex<RecordSet>,
     failures: Mutex<Vec<Failure>>,
 }
 
-impl<'a> Pass<'a> {
-    fn new(reader: &'a Reader<'a>, protocol: Protocol, gives_up: bool) -> Self {
+impl<'a> ProtocolRead<'a> {
+    fn new(reader: &'a BackendReader<'a>, protocol: Protocol, stops_on_failure: bool) -> Self {
         let failure = |error| Failure { error, metric: "external_labels".into(), span: reader.window };
         let (external, failures) = match (protocol == Protocol::Queries).then(|| reader.backend.external_labels()) {
             Some(Ok(labels)) => (labels, Vec::new()),
             Some(Err(error)) => (Labels::default(), vec![failure(error)]),
             None => Default::default(),
         };
-        let collector = Mutex::new(Collector::with_external_labels(&external, reader.cluster_label));
-        let recorder = Recorder::new(reader.request.vocabulary, reader.cluster_label);
-        Self { reader, protocol, gives_up, recorder, collector, failures: Mutex::new(failures) }
+        let record_set = Mutex::new(RecordSet::with_external_labels(&external, reader.cluster_label));
+        let series_parser = SeriesParser::new(reader.request.app_metric_names, reader.cluster_label);
+        Self { reader, protocol, stops_on_failure, series_parser, record_set, failures: Mutex::new(failures) }
     }
 
-    fn run(self) -> (Collector, Vec<Failure>, Protocol) {
-        let Reader { window, snapshots, request, .. } = *self.reader;
-        let (is_piece, range) = (request.collecting.is_some(), ingest::reach(window));
-        let mut query_plan = QueryPlan::new(window, snapshots, request.vocabulary).for_piece(is_piece);
+    fn run(self) -> (RecordSet, Vec<Failure>, Protocol) {
+        let BackendReader { window, snapshots, request, .. } = *self.reader;
+        let (is_piece, range) = (request.collecting.is_some(), ingest::read_range(window));
+        let mut query_plan = QueryPlan::new(window, snapshots, request.app_metric_names).for_piece(is_piece);
         thread::scope(|scope| {
             scope.spawn(|| self.read_all(QueryPlan::utilization(), &[range], 1));
             self.rounds(&mut query_plan, range, REQUESTS_AT_ONCE - 1);
         });
-        self.until_done(|collector| query_plan.next_app_metrics(collector), range, REQUESTS_AT_ONCE);
+        self.until_done(|record_set| query_plan.next_app_metrics(record_set), range, REQUESTS_AT_ONCE);
         let others =
-            query_plan.other_signals(&self.collector.lock(), request.light_below, self.protocol.selector_bytes());
-        let pieces = QueryPlan::pieces(&self.collector.lock(), range);
+            query_plan.other_signals(&self.record_set.lock(), request.light_below, self.protocol.selector_bytes());
+        let pieces = QueryPlan::pieces(&self.record_set.lock(), range);
         self.read_all(others, &pieces, REQUESTS_AT_ONCE);
         // Telemetry may have named nodes and GPUs that state did not.
         self.rounds(&mut query_plan, range, REQUESTS_AT_ONCE);
-        let beyond = if is_piece { Vec::new() } else { QueryPlan::beyond_holes(window, &self.collector.lock()) };
+        let beyond = if is_piece { Vec::new() } else { QueryPlan::beyond_holes(window, &self.record_set.lock()) };
         beyond.into_iter().for_each(|range| {
-            self.rounds(&mut QueryPlan::new(window, snapshots, request.vocabulary), range, REQUESTS_AT_ONCE)
+            self.rounds(&mut QueryPlan::new(window, snapshots, request.app_metric_names), range, REQUESTS_AT_ONCE)
         });
-        (std::mem::take(&mut self.collector.lock()), std::mem::take(&mut self.failures.lock()), self.protocol)
+        (std::mem::take(&mut self.record_set.lock()), std::mem::take(&mut self.failures.lock()), self.protocol)
     }
 
     fn rounds(&self, query_plan: &mut QueryPlan, range: Span, at_once: usize) {
-        self.until_done(|collector| query_plan.next_round(collector), range, at_once);
+        self.until_done(|record_set| query_plan.next_round(record_set), range, at_once);
     }
 
-    fn until_done(&self, mut next: impl FnMut(&Collector) -> Vec<Selector>, range: Span, at_once: usize) {
+    fn until_done(&self, mut next: impl FnMut(&RecordSet) -> Vec<Selector>, range: Span, at_once: usize) {
         loop {
-            let round = next(&self.collector.lock());
+            let round = next(&self.record_set.lock());
             if round.is_empty() {
                 return;
             }
@@ -219,13 +220,13 @@ impl<'a> Pass<'a> {
     }
 
     fn read(&self, selector: &Selector, range: Span) {
-        let Reader { backend, window, request, .. } = *self.reader;
-        if !self.gives_up || self.failures.lock().is_empty() {
+        let BackendReader { backend, window, request, .. } = *self.reader;
+        if !self.stops_on_failure || self.failures.lock().is_empty() {
             let fold = |series: &Series, piece: Span| {
-                let record = self.recorder.fold(series, piece.intersect(window))?;
+                let record = self.series_parser.fold(series, piece.intersect(window))?;
                 Some(if request.collecting.is_some() { record.keeping(&series.labels) } else { record })
             };
-            let mut keep = |records| self.collector.lock().extend(records);
+            let mut keep = |records| self.record_set.lock().extend(records);
             let mut failures = backend.read(self.protocol, selector, range, &fold, &mut keep);
             // Some backends reject a time before their retention, and beside the window that loses nothing.
             failures.retain(|failure| range.overlaps(window) || !matches!(failure.error, BackendError::Rejected(_)));

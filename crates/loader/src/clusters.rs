@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
-use ingest::{Collector, Recording};
+use ingest::{RecordSet, Recording};
 use kubernetes::{ApiError, Kubeconfig};
 use model::{Gap, GapCode, Millis, Name, Span, Time, fingerprint, sentence};
 use prometheus::{AccessError, Backend, Keyring};
 use transport::Address;
 
-use crate::backend::Reader;
+use crate::backend::BackendReader;
 use crate::discovery::choice;
 use crate::discovery::choice::{Choice, NO_HISTORY};
 use crate::error::Result;
-use crate::journal::{Journal, Trouble};
 use crate::listing::Listing;
-use crate::outcomes::{Outcome, told};
+use crate::outcomes::{Outcome, into_loaded};
 use crate::parallel::in_parallel;
+use crate::read_log::{ReadLog, ReadProblem};
 use crate::request::{LoadRequest, Loaded, one_instant};
 use crate::sampling;
 
@@ -77,7 +77,7 @@ pub struct Member {
 /// What was read for one target.
 struct TargetRead<'a> {
     cluster_reads: Vec<ClusterRead<'a>>,
-    collectors: Vec<Collector>,
+    record_sets: Vec<RecordSet>,
     is_partial: bool,
     has_backend: bool,
 }
@@ -86,7 +86,7 @@ struct TargetRead<'a> {
 struct ClusterRead<'a> {
     member: &'a Member,
     listing: Option<Listing<'a>>,
-    journal: Journal,
+    read_log: ReadLog,
 }
 
 impl Clusters {
@@ -99,11 +99,11 @@ impl Clusters {
         });
 
         let (mut gaps, mut notes) = (Vec::new(), Vec::new());
-        let has_gpus = |read_target: &TargetRead| read_target.cluster_reads.iter().any(ClusterRead::has_gpus);
+        let has_gpus = |target_read: &TargetRead| target_read.cluster_reads.iter().any(ClusterRead::has_gpus);
         // The present stands in for a backend that is missing, not for a past that a backend has forgotten.
         let is_past = window.end + Millis::DAY < present;
         let lacks_history =
-            |read_target: &TargetRead| read_target.collectors.is_empty() && !(is_past && read_target.has_backend);
+            |target_read: &TargetRead| target_read.record_sets.is_empty() && !(is_past && target_read.has_backend);
         if reads.iter().all(lacks_history) && reads.iter().any(has_gpus) {
             gaps.extend(is_past.then(|| unread_past(window)));
             window = Span::starting(present, Millis::HOUR);
@@ -117,12 +117,12 @@ impl Clusters {
         }
 
         let (mut sources, mut outcomes) = (Vec::new(), Vec::new());
-        for TargetRead { cluster_reads, collectors, is_partial, .. } in reads {
+        for TargetRead { cluster_reads, record_sets, is_partial, .. } in reads {
             let mut members = Vec::new();
-            for ClusterRead { member, listing, mut journal } in cluster_reads {
+            for ClusterRead { member, listing, mut read_log } in cluster_reads {
                 listing
                     .iter()
-                    .for_each(|listing| journal.note_throttling("the API server", listing.api.times_throttled()));
+                    .for_each(|listing| read_log.note_throttling("the API server", listing.api.times_throttled()));
                 let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
                 outcomes.push(Outcome {
                     label: name.clone().or(context.clone()),
@@ -132,13 +132,13 @@ impl Clusters {
                         .zip(context.as_ref())
                         .and_then(|(config, context)| config.server(context)),
                     has_gpus: listing.as_ref().map(Listing::has_gpus),
-                    journal,
+                    read_log,
                 });
                 members.push(ingest::Member { name, context, snapshot: listing.map(|listing| listing.snapshot) });
             }
-            sources.push(ingest::Source { collectors, members, is_partial });
+            sources.push(ingest::Source { record_sets, members, is_partial });
         }
-        Ok(told(ingest::combine(sources, window, gaps), &outcomes, notes))
+        Ok(into_loaded(ingest::combine(sources, window, gaps), &outcomes, notes))
     }
 
     /// What tells `target` from any other, from run to run.
@@ -158,38 +158,38 @@ impl Clusters {
 
     /// Reads `piece` of one target, to be stored.
     pub fn record(&self, target: &Target, piece: Span, request: &LoadRequest) -> Recorded {
-        let TargetRead { cluster_reads, collectors, is_partial, has_backend } =
+        let TargetRead { cluster_reads, record_sets, is_partial, has_backend } =
             self.read_target(target, piece, request);
         let mut recorded =
             Recorded { listed_at: request.now, is_failed: is_partial, is_down: !has_backend, ..Recorded::default() };
         let mut members = Vec::new();
-        for ClusterRead { member, listing, journal } in cluster_reads {
+        for ClusterRead { member, listing, read_log } in cluster_reads {
             let (name, context) = (member.name.clone(), member.context.as_deref().map(Name::from));
-            let mut gaps = journal.gaps();
+            let mut gaps = read_log.gaps();
             // An audit would go on with the present instant, of which there is nothing to keep.
             let without_backend =
-                journal.troubles().filter(|trouble| trouble.gap.is_none() && trouble.effect == NO_HISTORY);
+                read_log.problems().filter(|problem| problem.gap.is_none() && problem.effect == NO_HISTORY);
             let without_backend = without_backend.filter(|_| listing.as_ref().is_none_or(Listing::has_gpus));
             gaps.extend(
                 without_backend
-                    .map(|trouble| Gap::new(GapCode::PartialRead, sentence(&trouble.cause), &trouble.remedy)),
+                    .map(|problem| Gap::new(GapCode::PartialRead, sentence(&problem.cause), &problem.remedy)),
             );
             let label = name.as_ref().or(context.as_ref()).filter(|_| self.targets.len() > 1);
             recorded
                 .gaps
                 .extend(gaps.into_iter().map(|gap| if let Some(label) = label { gap.in_cluster(label) } else { gap }));
-            recorded.is_down |= journal.troubles().any(|trouble| trouble.is_down);
-            recorded.notes.extend(journal.notes);
+            recorded.is_down |= read_log.problems().any(|problem| problem.is_down);
+            recorded.notes.extend(read_log.notes);
             members.push(ingest::Member { name, context, snapshot: listing.map(|listing| listing.snapshot) });
         }
-        Recorded { recordings: Recording::all_of(ingest::Source { collectors, members, is_partial }), ..recorded }
+        Recorded { recordings: Recording::all_of(ingest::Source { record_sets, members, is_partial }), ..recorded }
     }
 
     fn read_target<'a>(&self, target: &'a Target, window: Span, request: &LoadRequest<'a>) -> TargetRead<'a> {
         let mut cluster_reads =
             in_parallel(target.members.iter().collect(), TARGETS_AT_ONCE, |member| self.connect(member, request));
         let (listings, mut of_backend) =
-            (cluster_reads.iter().flat_map(|cluster_read| &cluster_read.listing), Journal::default());
+            (cluster_reads.iter().flat_map(|cluster_read| &cluster_read.listing), ReadLog::default());
         let choice = match (&target.keyring, &target.address, listings.clone().next()) {
             (Err(error), ..) => {
                 of_backend.add("store", Err(no_credential(error)));
@@ -211,68 +211,69 @@ impl Clusters {
         };
         let Choice { backends, may_lack: mut is_partial, has_answered: has_backend } = choice;
         let snapshots: Vec<_> = listings.map(|listing| &listing.snapshot).collect();
-        let mut collectors = Vec::new();
+        let mut record_sets = Vec::new();
         for backend in &backends {
             let (allow_remote_read, cluster_label) = (self.allow_remote_read, target.cluster_label.as_deref());
-            let reader = Reader { backend, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
-            let (collector, is_whole) = reader.read(&mut of_backend, target.address.is_none());
-            collectors.extend(collector);
+            let reader =
+                BackendReader { backend, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
+            let (record_set, is_whole) = reader.read(&mut of_backend, target.address.is_none());
+            record_sets.extend(record_set);
             is_partial |= !is_whole;
         }
-        for ClusterRead { listing, journal, .. } in &mut cluster_reads {
-            journal.attempts.extend(of_backend.attempts.iter().cloned());
-            journal.notes.append(&mut of_backend.notes);
-            if let Some(listing) = listing.as_mut().filter(|listing| !collectors.is_empty() || listing.has_gpus()) {
-                listing.finish(&collectors, journal);
+        for ClusterRead { listing, read_log, .. } in &mut cluster_reads {
+            read_log.attempts.extend(of_backend.attempts.iter().cloned());
+            read_log.notes.append(&mut of_backend.notes);
+            if let Some(listing) = listing.as_mut().filter(|listing| !record_sets.is_empty() || listing.has_gpus()) {
+                listing.finish(&record_sets, read_log);
             }
         }
-        TargetRead { cluster_reads, collectors, is_partial, has_backend }
+        TargetRead { cluster_reads, record_sets, is_partial, has_backend }
     }
 
     fn connect<'a>(&self, member: &'a Member, request: &LoadRequest<'a>) -> ClusterRead<'a> {
-        let mut journal = Journal::default();
+        let mut read_log = ReadLog::default();
         let Some((context, kubeconfig)) = member.context.as_ref().zip(self.kubeconfig.as_ref()) else {
-            return ClusterRead { member, listing: None, journal };
+            return ClusterRead { member, listing: None, read_log };
         };
         let api = kubeconfig
             .check(context)
             .map_err(|error| ApiError::Config(error.to_string()))
             .and_then(|()| kubeconfig.connect(context));
-        let listing = api.and_then(|api| Listing::begin(api, &self.namespaces, &mut journal, request.progress));
+        let listing = api.and_then(|api| Listing::begin(api, &self.namespaces, &mut read_log, request.progress));
         if let Err(error) = &listing {
-            let trouble = Trouble {
+            let problem = ReadProblem {
                 cause: format!("the API server of context {context} {error}"),
                 effect: "None of its objects was read.".to_owned(),
                 remedy: error.remedy().to_owned(),
                 gap: Some(GapCode::PartialRead),
-                ..Trouble::default()
+                ..ReadProblem::default()
             };
-            journal.add("api", Err(trouble));
+            read_log.add("api", Err(problem));
         }
-        ClusterRead { member, listing: listing.ok(), journal }
+        ClusterRead { member, listing: listing.ok(), read_log }
     }
 
     fn sampled<'a>(&self, mut cluster_read: ClusterRead<'a>, window: Span, request: &LoadRequest) -> TargetRead<'a> {
         let listing = cluster_read.listing.as_ref().filter(|listing| listing.has_gpus());
-        let collector =
-            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut cluster_read.journal, request));
+        let record_set =
+            listing.map(|listing| sampling::sample(listing, self.sample, window, &mut cluster_read.read_log, request));
         let is_partial = listing.is_some_and(|listing| !listing.is_whole);
         TargetRead {
             cluster_reads: vec![cluster_read],
-            collectors: collector.into_iter().collect(),
+            record_sets: record_set.into_iter().collect(),
             is_partial,
             has_backend: false,
         }
     }
 }
 
-fn no_credential(error: &AccessError) -> Trouble {
-    Trouble {
+fn no_credential(error: &AccessError) -> ReadProblem {
+    ReadProblem {
         cause: format!("the credentials for its backend can't be used: {error}"),
         effect: NO_HISTORY.to_owned(),
         remedy: "Fix the `access` of its [[cluster]].".to_owned(),
         gap: Some(GapCode::PartialRead),
-        ..Trouble::default()
+        ..ReadProblem::default()
     }
 }
 

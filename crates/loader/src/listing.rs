@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use ingest::{Collector, WantedOwners, WantedPods};
+use ingest::{RecordSet, WantedOwners, WantedPods};
 use kubernetes::{Api, ApiError, Resource};
 use model::{GapCode, Name, counted, listed};
 use objects::{ApiKind, Object, Snapshot};
 use platform::kueue;
 
-use crate::journal::{Grant, Journal, Trouble};
+use crate::read_log::{RbacRule, ReadLog, ReadProblem};
 use crate::request::Progress;
 
 /// A kind, the gap that its lack leaves, and what that does to the answer.
-struct Need(ApiKind, Option<GapCode>, &'static str);
+struct ListedKind(ApiKind, Option<GapCode>, &'static str);
 
 const DRA: &str = "resource.k8s.io";
 const OWNERS_EFFECT: &str =
@@ -43,47 +43,47 @@ impl<'a> Listing<'a> {
     pub fn begin(
         api: Api,
         namespaces: &[Name],
-        journal: &mut Journal,
+        read_log: &mut ReadLog,
         progress: &'a dyn Progress,
     ) -> Result<Self, ApiError> {
         let namespaces = if namespaces.is_empty() { vec![api.namespace()] } else { namespaces.to_vec() };
         let mut listing = Self { api, snapshot: Snapshot::default(), namespaces, is_whole: true, progress };
-        let essential = |group, kind, effect| Need(ApiKind::new(group, kind), Some(GapCode::PartialRead), effect);
+        let essential = |group, kind, effect| ListedKind(ApiKind::new(group, kind), Some(GapCode::PartialRead), effect);
 
         let nodes = essential(
             "",
             "Node",
             "Nodes are known only from metrics and from the pods on them, so prices may be missing.",
         );
-        match listing.list(&nodes, journal, &|_| true) {
+        match listing.list(&nodes, read_log, &|_| true) {
             Err(error) if error.is_of_connection() => {
-                journal.attempts.pop();
+                read_log.attempts.pop();
                 return Err(error);
             }
             outcome => listing.is_whole = outcome.is_ok(),
         }
         // Slices show which nodes have GPUs, but their lack matters only if some pod turns out to have a claim.
-        let mut of_slices = Journal::default();
+        let mut of_slices = ReadLog::default();
         let slices = essential(DRA, "ResourceSlice", "The GPUs that only DRA offers may be missing.");
         let has_slices = listing.list(&slices, &mut of_slices, &|_| true).is_ok();
 
         let (wanted, pods) =
             (WantedPods::of(&listing.snapshot), essential("", "Pod", "Other pods are known only from metrics."));
         let is_wanted = |object: &Object| matches!(object, Object::Pod(pod) if wanted.includes(pod));
-        listing.snapshot.has_all_pods = listing.list(&pods, journal, &is_wanted).is_ok();
+        listing.snapshot.has_all_pods = listing.list(&pods, read_log, &is_wanted).is_ok();
         listing.is_whole &= listing.snapshot.has_all_pods;
 
         let claimants = listing.snapshot.pods.iter().filter(|pod| !pod.spec.resource_claims.is_empty());
         let claimants: BTreeSet<Name> = claimants.filter_map(|pod| pod.metadata.uid.clone()).collect();
         if !claimants.is_empty() {
-            journal.attempts.append(&mut of_slices.attempts);
+            read_log.attempts.append(&mut of_slices.attempts);
             let is_wanted = |object: &Object| matches!(object, Object::Claim(claim) if claim.status.reserved_for.iter().any(|pod| claimants.contains(&pod.uid)));
             let claims = essential(
                 DRA,
                 "ResourceClaim",
                 "A GPU that DRA gave out is held only by the pod that telemetry names.",
             );
-            listing.is_whole &= listing.list(&claims, journal, &is_wanted).is_ok() && has_slices;
+            listing.is_whole &= listing.list(&claims, read_log, &is_wanted).is_ok() && has_slices;
         }
         Ok(listing)
     }
@@ -93,21 +93,21 @@ impl<'a> Listing<'a> {
         !self.snapshot.pods.is_empty() || WantedPods::of(&self.snapshot).has_gpu_nodes()
     }
 
-    /// Lists what stands above the pods, among them the gone ones that `collectors` show.
-    pub fn finish(&mut self, collectors: &[Collector], journal: &mut Journal) {
-        let lesser = |kind, effect| Need(kind, Some(GapCode::UnreadObjects), effect);
+    /// Lists what stands above the pods, among them the gone ones that `record_sets` show.
+    pub fn finish(&mut self, record_sets: &[RecordSet], read_log: &mut ReadLog) {
+        let lesser = |kind, effect| ListedKind(kind, Some(GapCode::UnreadObjects), effect);
         let core = Resource::core("Namespace");
-        if self.list(&lesser(core.kind.clone(), OWNERS_EFFECT), journal, &|_| true).is_err() {
+        if self.list(&lesser(core.kind.clone(), OWNERS_EFFECT), read_log, &|_| true).is_err() {
             let readable: Vec<Object> =
                 self.namespaces.iter().filter_map(|name| self.api.get(&core, name).ok()).collect();
             readable.into_iter().for_each(|namespace| self.snapshot.add(namespace));
         }
 
-        let (mut wanted, mut failed) = (WantedOwners::of(&self.snapshot, collectors.iter()), BTreeSet::new());
+        let (mut wanted, mut failed) = (WantedOwners::of(&self.snapshot, record_sets.iter()), BTreeSet::new());
         while let Some((kind, is_wanted)) = wanted.next_kind() {
             let known = self.snapshot.owners.len();
             let is_wanted = |object: &Object| matches!(object, Object::Owner(owner) if is_wanted(&owner.metadata));
-            if !failed.contains(&kind) && self.list(&lesser(kind.clone(), OWNERS_EFFECT), journal, &is_wanted).is_err()
+            if !failed.contains(&kind) && self.list(&lesser(kind.clone(), OWNERS_EFFECT), read_log, &is_wanted).is_err()
             {
                 failed.insert(kind);
             }
@@ -130,37 +130,37 @@ impl<'a> Listing<'a> {
             ("nvidia.com", "ClusterPolicy"),
             ("", "PersistentVolume"),
         ] {
-            // The journal has the failure, and nothing else rests on these.
-            let _ = self.list(&lesser(ApiKind::new(group, kind), CONTROLS_EFFECT), journal, &is_wanted);
+            // The read log has the failure, and nothing else rests on these.
+            let _ = self.list(&lesser(ApiKind::new(group, kind), CONTROLS_EFFECT), read_log, &is_wanted);
         }
         let queued = lesser(ApiKind::new(kueue::GROUP, "Workload"), QUEUE_EFFECT);
-        if self.list(&queued, journal, &is_wanted).is_err() {
+        if self.list(&queued, read_log, &is_wanted).is_err() {
             let is_held = |object: &Object| matches!(object, Object::Owner(job) if job.definition.as_ref().is_some_and(kueue::is_held_in_queue));
-            let _ = self.list(&lesser(ApiKind::new("batch", "Job"), QUEUE_EFFECT), journal, &is_held);
+            let _ = self.list(&lesser(ApiKind::new("batch", "Job"), QUEUE_EFFECT), read_log, &is_held);
         }
     }
 
     /// Adds the wanted objects of one kind to the snapshot. A kind that is not installed has none.
     fn list(
         &mut self,
-        need: &Need,
-        journal: &mut Journal,
+        need: &ListedKind,
+        read_log: &mut ReadLog,
         is_wanted: &dyn Fn(&Object) -> bool,
     ) -> Result<(), ApiError> {
-        let Need(kind, gap, effect) = need;
-        let trouble = |name: &str, error: &ApiError| Trouble {
+        let ListedKind(kind, gap, effect) = need;
+        let problem = |name: &str, error: &ApiError| ReadProblem {
             cause: failed_list(name, error),
             effect: (*effect).to_owned(),
             remedy: error.remedy().to_owned(),
             gap: *gap,
-            ..Trouble::default()
+            ..ReadProblem::default()
         };
         let resource = match self.api.resource(kind) {
             Ok(Some(resource)) => resource,
             Ok(None) => return Ok(()),
             Err(error) => {
                 let name = format!("{}s", kind.kind.to_ascii_lowercase());
-                journal.add(&name, Err(trouble(&name, &error)));
+                read_log.add(&name, Err(problem(&name, &error)));
                 return Err(error);
             }
         };
@@ -182,29 +182,30 @@ impl<'a> Listing<'a> {
 
         let error = match outcome {
             Ok(has_expired) => {
-                journal.notes.extend(has_expired.then(|| {
+                read_log.notes.extend(has_expired.then(|| {
                     format!("the continue token of the list of {name} expired, so the list went on in a newer state. None was lost.")
                 }));
-                if journal.attempts.iter().all(|attempt| *attempt.name != **name) {
+                if read_log.attempts.iter().all(|attempt| *attempt.name != **name) {
                     let kept =
                         if kept < all { format!(", of which {kept} have to do with GPU nodes") } else { String::new() };
-                    journal.add(name, Ok(format!("{all} listed{kept}")));
+                    read_log.add(name, Ok(format!("{all} listed{kept}")));
                 }
                 return Ok(());
             }
             Err(error) => error,
         };
-        let mut trouble = Trouble { is_partial: all > 0 || !allowed.is_empty(), ..trouble(name, &error) };
-        trouble.grant = is_denied.then(|| Grant { group: kind.group.clone(), resource: name.clone(), verb: "list" });
+        let mut problem = ReadProblem { is_partial: all > 0 || !allowed.is_empty(), ..problem(name, &error) };
+        problem.rbac_rule =
+            is_denied.then(|| RbacRule { group: kind.group.clone(), resource: name.clone(), verb: "list" });
         if !allowed.is_empty() && &*kind.kind == "Pod" {
-            trouble.effect = format!("Only the pods in {} were read. {effect}", listed(allowed));
+            problem.effect = format!("Only the pods in {} were read. {effect}", listed(allowed));
         } else if !allowed.is_empty() && !had_all_pods {
             // They were read wherever pods were, and the gap about pods says the rest.
-            trouble.gap = None;
+            problem.gap = None;
         } else if !is_denied && all > 0 {
-            trouble.effect = format!("It ended after {}. {effect}", counted(all, "object"));
+            problem.effect = format!("It ended after {}. {effect}", counted(all, "object"));
         }
-        journal.add(name, Err(trouble));
+        read_log.add(name, Err(problem));
         Err(error)
     }
 }

@@ -3,7 +3,7 @@
 use ingest::Combined;
 use model::{Gap, GapCode, History, Name, listed, sentence};
 
-use crate::journal::{Attempt, Journal, Trouble};
+use crate::read_log::{Attempt, ReadLog, ReadProblem};
 use crate::request::Loaded;
 
 /// What is left of a cluster's visit, once its records and objects have gone to the ingest.
@@ -14,7 +14,7 @@ pub(crate) struct Outcome<'a> {
     pub server: Option<&'a str>,
     /// Whether its objects show GPUs. None if they were not read.
     pub has_gpus: Option<bool>,
-    pub journal: Journal,
+    pub read_log: ReadLog,
 }
 
 enum Status<'a> {
@@ -25,32 +25,36 @@ enum Status<'a> {
     LeftOut,
 }
 
-pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcome], mut notes: Vec<String>) -> Loaded {
+pub(crate) fn into_loaded(
+    Combined { mut history, names }: Combined,
+    outcomes: &[Outcome],
+    mut notes: Vec<String>,
+) -> Loaded {
     let (mut gaps, mut attempts, mut failures) = (Vec::new(), Vec::new(), Vec::new());
     for (index, outcome) in outcomes.iter().enumerate() {
-        let (journal, label) = (&outcome.journal, outcome.label.as_ref().filter(|_| outcomes.len() > 1));
+        let (read_log, label) = (&outcome.read_log, outcome.label.as_ref().filter(|_| outcomes.len() > 1));
         let prefix = label.map(|label| format!("{label}: ")).unwrap_or_default();
-        let gravest = journal.troubles().min_by_key(|trouble| trouble.gap.unwrap_or(GapCode::RuleAbstained));
+        let gravest = read_log.problems().min_by_key(|problem| problem.gap.unwrap_or(GapCode::RuleAbstained));
         let (own_notes, own_gaps) = match status(index, outcomes, &names, &history) {
             Status::Reported => {
-                let gapless = journal.troubles().filter(|trouble| trouble.gap.is_none() && !trouble.is_partial);
-                let remarks = gapless.map(|trouble| format!("{}. {}", trouble.cause, trouble.effect));
-                (journal.notes.iter().cloned().chain(remarks).collect(), journal.gaps())
+                let gapless = read_log.problems().filter(|problem| problem.gap.is_none() && !problem.is_partial);
+                let remarks = gapless.map(|problem| format!("{}. {}", problem.cause, problem.effect));
+                (read_log.notes.iter().cloned().chain(remarks).collect(), read_log.gaps())
             }
             Status::Again(twin) => {
-                let besides = gravest.map(|trouble| format!(" {}", sentence(&trouble.cause))).unwrap_or_default();
+                let besides = gravest.map(|problem| format!(" {}", sentence(&problem.cause))).unwrap_or_default();
                 (vec![format!("it is the cluster {twin} again, which counts once.{besides}")], Vec::new())
             }
             Status::WithoutGpus => {
-                let backend = gravest.map(|trouble| format!(", and {}", trouble.cause)).unwrap_or_default();
+                let backend = gravest.map(|problem| format!(", and {}", problem.cause)).unwrap_or_default();
                 let context = outcome.label.as_deref().unwrap_or_default();
                 failures.push(format!(
                     "the cluster {context} has no GPU node{backend}.\nChoose another with --context, or try --demo."
                 ));
-                ([&journal.notes[..], &["it has no GPU node.".to_owned()]].concat(), Vec::new())
+                ([&read_log.notes[..], &["it has no GPU node.".to_owned()]].concat(), Vec::new())
             }
             Status::LeftOut => {
-                let Trouble { cause, remedy, .. } = gravest.cloned().unwrap_or_else(absent_from_backend);
+                let ReadProblem { cause, remedy, .. } = gravest.cloned().unwrap_or_else(absent_from_backend);
                 failures.push(format!("{prefix}{cause}.\n{remedy}"));
                 let alone = if outcome.has_gpus == Some(true) {
                     " Audited by itself, it gives the present instant."
@@ -70,7 +74,7 @@ pub(crate) fn told(Combined { mut history, names }: Combined, outcomes: &[Outcom
         notes.extend(own_notes.iter().map(|note| format!("{prefix}{note}")));
         let cluster = outcome.label.as_ref().map(|label| if let [name] = &names[index][..] { name } else { label });
         attempts
-            .extend(journal.attempts.iter().map(|attempt| Attempt { cluster: cluster.cloned(), ..attempt.clone() }));
+            .extend(read_log.attempts.iter().map(|attempt| Attempt { cluster: cluster.cloned(), ..attempt.clone() }));
     }
     let all = history.nodes.iter().map(|node| &node.cluster.name);
     let unasked = listed(all.filter(|name| !names.iter().flatten().any(|asked| asked == *name)));
@@ -89,7 +93,7 @@ fn status<'a>(index: usize, outcomes: &[Outcome], names: &'a [Vec<Name>], histor
     let is_twin = |other: &usize| names[*other] == names[index];
     let best = (0..outcomes.len())
         .filter(is_twin)
-        .min_by_key(|other| (!outcomes[*other].is_whole(), outcomes[*other].journal.gaps().len()));
+        .min_by_key(|other| (!outcomes[*other].is_whole(), outcomes[*other].read_log.gaps().len()));
     let is_sound =
         |name: &&Name| history.nodes.iter().all(|node| node.cluster.name != **name || !node.cluster.is_partial);
     let twin = best.filter(|best| *best != index).and_then(|best| names[best].first()).filter(is_sound);
@@ -107,15 +111,15 @@ impl Outcome<'_> {
     }
 
     fn is_whole(&self) -> bool {
-        self.journal.troubles().all(|trouble| trouble.gap != Some(GapCode::PartialRead))
+        self.read_log.problems().all(|problem| problem.gap != Some(GapCode::PartialRead))
     }
 }
 
-fn absent_from_backend() -> Trouble {
-    Trouble {
+fn absent_from_backend() -> ReadProblem {
+    ReadProblem {
         cause: "the metrics backend has no series of it, neither a GPU node nor GPU telemetry, in the window"
             .to_owned(),
         remedy: "Check the window, and that a [[cluster]] in a shared backend is named as its label is.".to_owned(),
-        ..Trouble::default()
+        ..ReadProblem::default()
     }
 }

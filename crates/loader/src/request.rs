@@ -1,13 +1,13 @@
 //! What every kind of source is asked for, and what it gives back.
 
-use ingest::{Collector, LatencyTarget, Recorder, Vocabulary};
+use ingest::{AppMetricNames, LatencyTarget, RecordSet, SeriesParser};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
 use rayon::prelude::*;
 use series::Series;
 use settings::{LatencyOf, Settings};
 
 use crate::error::{Error, Result};
-use crate::journal::Attempt;
+use crate::read_log::Attempt;
 
 /// Which history is wanted.
 pub struct LoadRequest<'a> {
@@ -20,7 +20,7 @@ pub struct LoadRequest<'a> {
     /// The utilization under which a workload's memory and other signals are wanted, even if it was never idle.
     pub light_below: f64,
     /// What the applications' metrics are called.
-    pub vocabulary: &'a Vocabulary,
+    pub app_metric_names: &'a AppMetricNames,
     /// Hears how the read is going.
     pub progress: &'a dyn Progress,
     /// The whole time that is being collected, if what is read is a piece of that.
@@ -54,9 +54,9 @@ impl LoadRequest<'_> {
 }
 
 /// What `settings` say of the applications' metrics.
-pub fn vocabulary(Settings { training, serving, .. }: &Settings) -> Vocabulary {
+pub fn app_metric_names(Settings { training, serving, .. }: &Settings) -> AppMetricNames {
     let is_first_token = serving.latency_of == LatencyOf::FirstToken;
-    Vocabulary {
+    AppMetricNames {
         loss: training.loss_metric.clone(),
         step: training.step_metric.clone(),
         tokens: training.tokens_metric.clone(),
@@ -68,11 +68,11 @@ pub(crate) fn collected(
     series: impl ParallelIterator<Item = Series>,
     window: Span,
     cluster_label: Option<&str>,
-    vocabulary: &Vocabulary,
-) -> Collector {
-    let (mut collector, recorder) = (Collector::default(), Recorder::new(vocabulary, cluster_label));
-    collector.extend(series.filter_map(|series| recorder.fold(&series, window)).collect::<Vec<_>>());
-    collector
+    app_metric_names: &AppMetricNames,
+) -> RecordSet {
+    let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(app_metric_names, cluster_label));
+    record_set.extend(series.filter_map(|series| series_parser.fold(&series, window)).collect::<Vec<_>>());
+    record_set
 }
 
 pub(crate) fn one_instant(message: &str, remedy: &str) -> Gap {

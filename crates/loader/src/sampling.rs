@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ingest::{Collector, Exporter, Record};
+use ingest::{Exporter, Record, RecordSet};
 use kubernetes::ApiError;
 use model::{GapCode, Labels, Millis, Span, counted};
 use rayon::prelude::*;
 use series::Series;
 
 use crate::discovery::scrape::scrape;
-use crate::journal::{Grant, Journal, Trouble};
 use crate::listing::Listing;
 use crate::parallel::in_parallel;
+use crate::read_log::{RbacRule, ReadLog, ReadProblem};
 use crate::request::{LoadRequest, collected};
 
 /// dcgm-exporter takes a new reading every 30 s, so more scrapes would only repeat them.
@@ -21,7 +21,7 @@ const ROUNDS: u32 = 3;
 const SCRAPES_AT_ONCE: usize = 16;
 
 /// What one exporter said in each round.
-struct Watch {
+struct Scrapes {
     exporter: Exporter,
     readings: BTreeMap<Labels, Vec<f64>>,
     failure: Option<ApiError>,
@@ -32,17 +32,17 @@ pub(crate) fn sample(
     listing: &Listing,
     length: Duration,
     window: Span,
-    journal: &mut Journal,
+    read_log: &mut ReadLog,
     request: &LoadRequest,
-) -> Collector {
+) -> RecordSet {
     let progress = request.progress;
-    let watch = |exporter| Watch { exporter, readings: BTreeMap::new(), failure: None };
-    let mut watches: Vec<Watch> = Exporter::all(&listing.snapshot).into_iter().map(watch).collect();
+    let watch = |exporter| Scrapes { exporter, readings: BTreeMap::new(), failure: None };
+    let mut watches: Vec<Scrapes> = Exporter::all(&listing.snapshot).into_iter().map(watch).collect();
     let (rounds, began) = (if length.is_zero() { 1 } else { ROUNDS }, Instant::now());
     progress.planned(watches.len() * rounds as usize);
     for round in 0..rounds {
         // An exporter that failed at first is not waited for again.
-        let due: Vec<&mut Watch> =
+        let due: Vec<&mut Scrapes> =
             watches.iter_mut().filter(|watch| round == 0 || !watch.readings.is_empty()).collect();
         if !due.is_empty() {
             thread::sleep((length * round / (ROUNDS - 1)).saturating_sub(began.elapsed()));
@@ -52,15 +52,15 @@ pub(crate) fn sample(
             progress.advanced();
         });
     }
-    record(&watches, length, journal);
-    let series = watches.into_par_iter().flat_map_iter(|Watch { exporter, readings, .. }| {
+    record(&watches, length, read_log);
+    let series = watches.into_par_iter().flat_map_iter(|Scrapes { exporter, readings, .. }| {
         readings.into_iter().map(move |(labels, values)| as_series(&exporter, &labels, &values, window))
     });
     // Objects have no cluster label, so one that an exporter adds must not set its series apart.
-    collected(series, window, Some(""), request.vocabulary)
+    collected(series, window, Some(""), request.app_metric_names)
 }
 
-impl Watch {
+impl Scrapes {
     fn scrape(&mut self, listing: &Listing) {
         let Exporter { node, pod, port } = &self.exporter;
         match scrape(&listing.api, node, pod.as_ref(), *port, Record::is_telemetry) {
@@ -88,22 +88,22 @@ fn as_series(exporter: &Exporter, labels: &Labels, values: &[f64], window: Span)
     }
 }
 
-fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
-    let silent: Vec<&Watch> = watches.iter().filter(|watch| watch.readings.is_empty()).collect();
+fn record(watches: &[Scrapes], length: Duration, read_log: &mut ReadLog) {
+    let silent: Vec<&Scrapes> = watches.iter().filter(|watch| watch.readings.is_empty()).collect();
     let (all, effect) =
         (counted(watches.len(), "GPU exporter"), "The GPUs that pods hold there count as unmeasured.".to_owned());
     let outcome = match silent.iter().find_map(|watch| Some((&watch.exporter, watch.failure.as_ref()?))) {
-        _ if watches.is_empty() => Err(Trouble {
+        _ if watches.is_empty() => Err(ReadProblem {
             cause: "no GPU exporter was found among the pods that could be listed".to_owned(),
             remedy: "If none runs, install dcgm-exporter, which the GPU Operator includes, or AMD's exporter."
                 .to_owned(),
             effect,
-            ..Trouble::default()
+            ..ReadProblem::default()
         }),
         Some((exporter, error)) => {
             let (is_denied, kind) =
                 (matches!(error, ApiError::Forbidden(_)), if exporter.pod.is_some() { "pods" } else { "nodes" });
-            Err(Trouble {
+            Err(ReadProblem {
                 cause: format!(
                     "{} of {all} could not be scraped. For the one on {}, the API server {error}",
                     silent.len(),
@@ -115,7 +115,7 @@ fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
                     "Check the exporter's log, and that the API server can reach its port."
                 }
                 .to_owned(),
-                grant: is_denied.then(|| Grant {
+                rbac_rule: is_denied.then(|| RbacRule {
                     group: "".into(),
                     resource: format!("{kind}/proxy").into(),
                     verb: "get",
@@ -130,7 +130,7 @@ fn record(watches: &[Watch], length: Duration, journal: &mut Journal) {
     };
     let broken = watches.iter().filter(|watch| watch.failure.is_some() && !watch.readings.is_empty()).count();
     let note = format!("{} missed a scrape, so there are fewer samples.", counted(broken, "GPU exporter"));
-    journal.notes.extend((broken > 0).then_some(note));
-    journal.notes.extend(outcome.iter().map(|found| format!("telemetry is from {found}.")));
-    journal.add("exporters", outcome);
+    read_log.notes.extend((broken > 0).then_some(note));
+    read_log.notes.extend(outcome.iter().map(|found| format!("telemetry is from {found}.")));
+    read_log.add("exporters", outcome);
 }

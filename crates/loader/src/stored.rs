@@ -25,7 +25,7 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
     for files in files.chunk_by(|a, b| a.cluster == b.cluster) {
         let source_of = |stretch: Stretch| {
             let (series, snapshot) = stretch.into_parts();
-            Recording { cluster: files[0].cluster.clone(), series, snapshot }.into_source(request.vocabulary)
+            Recording { cluster: files[0].cluster.clone(), series, snapshot }.into_source(request.app_metric_names)
         };
         let (stretch, damaged) = joined(history_store, files, window, window, &mut gaps)?;
         gaps.extend(not_collected(files, window, &stretch.covered.union(&damaged)));
@@ -34,10 +34,12 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
         }
         let mut source = source_of(stretch);
         for beyond in
-            source.collectors.first().map(|collector| QueryPlan::beyond_holes(window, collector)).unwrap_or_default()
+            source.record_sets.first().map(|record_set| QueryPlan::beyond_holes(window, record_set)).unwrap_or_default()
         {
             let (state, _) = joined(history_store, files, Span::default(), beyond, &mut gaps)?;
-            source.collectors.extend(source_of(state).collectors.into_iter().filter(|collector| !collector.is_empty()));
+            source
+                .record_sets
+                .extend(source_of(state).record_sets.into_iter().filter(|record_set| !record_set.is_empty()));
         }
         sources.push(source);
     }
@@ -64,19 +66,19 @@ fn data_end(history_store: &HistoryStore, files: &[DayFile]) -> Result<Option<Ti
     Ok(end)
 }
 
-/// The steps of one cluster within `window` and its state around `reach`, and the days that are damaged.
+/// The steps of one cluster within `window` and its state around `read_range`, and the days that are damaged.
 fn joined(
     history_store: &HistoryStore,
     files: &[DayFile],
     window: Span,
-    reach: Span,
+    read_range: Span,
     gaps: &mut Vec<Gap>,
 ) -> Result<(Stretch, Spans)> {
     let (mut all, mut damaged) = (Stretch::default(), Spans::default());
-    let files: Vec<&DayFile> = files.iter().filter(|file| file.day.overlaps(reach)).collect();
+    let files: Vec<&DayFile> = files.iter().filter(|file| file.day.overlaps(read_range)).collect();
     for files in files.chunks(FILES_AT_ONCE) {
         let read =
-            |file: &&DayFile| Ok(history_store.read(file, Stretch::decode)?.map(|day| day.within(window, reach)));
+            |file: &&DayFile| Ok(history_store.read(file, Stretch::decode)?.map(|day| day.within(window, read_range)));
         for (file, day) in files.iter().zip(files.par_iter().map(read).collect::<Result<Vec<_>>>()?) {
             match day {
                 Ok(day) => all.add(day),
@@ -102,9 +104,11 @@ fn not_collected(files: &[DayFile], window: Span, known: &Spans) -> Option<Gap> 
     let missing = Spans::from(Span::new(start.max(window.start), window.end)).minus(known);
     let (hull, hours) = (missing.hull()?, missing.length().hours());
     let message = format!(
-        "Of the cluster {cluster}, {hours:.1} h from {hull} were not collected, or had no data. Nodes that came or went then are missing or cut short."
+        "Cluster {cluster}: {hours:.1} h from {hull} were not collected, or had no data. Nodes that came or went then are missing or cut short."
     );
-    let remedy =
-        format!("While the source has that time, run `gpuspend collect --from {} --to {}`.", hull.start, hull.end);
+    let remedy = format!(
+        "While the source has that time, run `gpuspend collect --from {} --to {}` with the same --store.",
+        hull.start, hull.end
+    );
     Some(Gap::new(GapCode::NotCollected, message, remedy))
 }

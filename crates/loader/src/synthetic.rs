@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ingest::{Collector, Recorder, Recording, Vocabulary};
+use ingest::{AppMetricNames, RecordSet, Recording, SeriesParser};
 use model::{History, Span};
 use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
@@ -11,54 +11,57 @@ use synth::{Draft, Fleet};
 
 use crate::clusters::Recorded;
 use crate::error::{Error, Result};
-use crate::request::{LoadRequest, Loaded, collected, vocabulary};
+use crate::request::{LoadRequest, Loaded, app_metric_names, collected};
 
 pub(crate) fn demo(request: &LoadRequest) -> Result<Loaded> {
     let fleet = synth::demo();
     let asked = request.window_at(fleet.window().end)?;
-    let history = synthetic_as(&fleet, asked.intersect(fleet.window()), &demo_vocabulary(request.vocabulary), true);
-    let failure = history.nodes.is_empty().then(|| {
-        Error::usage(format!(
-            "the demo has data only from {}. Leave out the window, or choose one in that week",
-            fleet.window()
-        ))
-    });
+    let history =
+        synthetic_as(&fleet, asked.intersect(fleet.window()), &demo_app_metric_names(request.app_metric_names), true);
+    let failure = history
+        .nodes
+        .is_empty()
+        .then(|| Error::usage(format!("the demo has data only from {}. Choose a time in that week", fleet.window())));
     let note = (asked != history.window).then(|| "the demo has one week, so the window is cut to that.".to_owned());
     failure.map_or(Ok(Loaded { history, failure: None, notes: note.into_iter().collect(), attempts: Vec::new() }), Err)
 }
 
 /// The demo's metrics have the usual names, whatever the user's are called.
-pub fn demo_vocabulary(users: &Vocabulary) -> Vocabulary {
-    Vocabulary { latency: users.latency, ..vocabulary(&Settings::default()) }
+pub fn demo_app_metric_names(users: &AppMetricNames) -> AppMetricNames {
+    AppMetricNames { latency: users.latency, ..app_metric_names(&Settings::default()) }
 }
 
 /// The history of a fleet.
 pub fn synthetic(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &vocabulary(&Settings::default()), false)
+    synthetic_as(fleet, window, &app_metric_names(&Settings::default()), false)
 }
 
 /// The same, as if the API of each of its clusters were read too.
 pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &vocabulary(&Settings::default()), true)
+    synthetic_as(fleet, window, &app_metric_names(&Settings::default()), true)
 }
 
-/// The same, with its objects or without, under any `vocabulary`.
-pub fn synthetic_as(fleet: &Fleet, window: Span, vocabulary: &Vocabulary, with_objects: bool) -> History {
-    let collector = collected(fleet.drafts().par_iter().map(Draft::sampled), window, None, vocabulary);
-    ingest::combine(vec![source(fleet, collector, with_objects)], window, Vec::new()).history
+/// The same, with its objects or without, under any `app_metric_names`.
+pub fn synthetic_as(fleet: &Fleet, window: Span, app_metric_names: &AppMetricNames, with_objects: bool) -> History {
+    let record_set = collected(fleet.drafts().par_iter().map(Draft::sampled), window, None, app_metric_names);
+    ingest::combine(vec![source(fleet, record_set, with_objects)], window, Vec::new()).history
 }
 
 /// What `collect` would read of it for `piece`, once its window is over.
-pub fn synthetic_piece(fleet: &Fleet, piece: Span, vocabulary: &Vocabulary, with_objects: bool) -> Recorded {
-    let recorder = Recorder::new(vocabulary, None);
-    let record = |series: series::Series| Some(recorder.fold(&series, piece)?.keeping(&series.labels));
-    let mut collector = Collector::default();
-    collector.extend(fleet.drafts().par_iter().map(Draft::sampled).filter_map(record).collect::<Vec<_>>());
-    let recordings = Recording::all_of(source(fleet, collector, with_objects));
-    Recorded { recordings, listed_at: ingest::reach(fleet.window()).end + model::Millis::HOUR, ..Recorded::default() }
+pub fn synthetic_piece(fleet: &Fleet, piece: Span, app_metric_names: &AppMetricNames, with_objects: bool) -> Recorded {
+    let series_parser = SeriesParser::new(app_metric_names, None);
+    let record = |series: series::Series| Some(series_parser.fold(&series, piece)?.keeping(&series.labels));
+    let mut record_set = RecordSet::default();
+    record_set.extend(fleet.drafts().par_iter().map(Draft::sampled).filter_map(record).collect::<Vec<_>>());
+    let recordings = Recording::all_of(source(fleet, record_set, with_objects));
+    Recorded {
+        recordings,
+        listed_at: ingest::read_range(fleet.window()).end + model::Millis::HOUR,
+        ..Recorded::default()
+    }
 }
 
-fn source(fleet: &Fleet, collector: Collector, with_objects: bool) -> ingest::Source {
+fn source(fleet: &Fleet, record_set: RecordSet, with_objects: bool) -> ingest::Source {
     let member = |cluster: &String| {
         let mut snapshot = Snapshot { has_all_pods: true, ..Snapshot::default() };
         for json in fleet.objects(cluster) {
@@ -70,7 +73,7 @@ fn source(fleet: &Fleet, collector: Collector, with_objects: bool) -> ingest::So
         ingest::Member { name, context: None, snapshot: Some(snapshot) }
     };
     let clusters: BTreeSet<&String> = fleet.nodes.iter().map(|node| &node.cluster).collect();
-    let mut source = ingest::Source::of(collector, None);
+    let mut source = ingest::Source::of(record_set, None);
     if with_objects {
         source.members = clusters.into_iter().map(member).collect();
     }

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use crate::resources::Resources;
 use crate::{
-    Constraints, Controls, Definition, Gap, GapCode, GpuTime, Grant, Health, Labels, Machine, MigProfile, Name, Pod,
-    Provenance, Served, Span, Spans, Track, Usage, Workload,
+    Constraints, Controls, Definition, DeviceKind, Gap, GapCode, GpuTime, Health, Labels, Machine, MigProfile, Name,
+    Pod, Provenance, Served, Span, Spans, Track, Usage, Workload,
 };
 
 /// Everything that is known of a fleet's GPU nodes in one window.
@@ -195,8 +195,8 @@ pub struct Device {
 
 impl Device {
     /// What a holder of it holds.
-    pub fn grant(&self) -> Grant {
-        self.instance.map_or(Grant::Whole, |instance| Grant::Mig(instance.profile))
+    pub fn device_kind(&self) -> DeviceKind {
+        self.instance.map_or(DeviceKind::Whole, |instance| DeviceKind::Mig(instance.profile))
     }
 
     /// Its share of a GPU.

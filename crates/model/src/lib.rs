@@ -49,7 +49,7 @@ pub use self::machine::{CapacityType, InstanceType, Machine, Provider};
 pub use self::mig::MigProfile;
 pub use self::money::{GpuTime, Money, Rate, UnitPrice};
 pub use self::month::Month;
-pub use self::pod::{Grant, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
+pub use self::pod::{DeviceKind, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
 pub use self::precision::{rounded, significant};
 pub use self::provenance::{Backend, ClusterMatcher, LoadMetric, Ownership, PodLabels, Provenance};
 pub use self::reading::{GIB, Mebibytes, Reading};

@@ -172,7 +172,7 @@ pub struct Holding {
     /// When it was held.
     pub span: Span,
     /// What was held.
-    pub grant: Grant,
+    pub device_kind: DeviceKind,
     /// The share of one GPU.
     pub share: f64,
     /// The index in [`crate::Node::devices`], where telemetry says which device it was.
@@ -183,8 +183,8 @@ pub struct Holding {
 
 /// The kinds of holding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Grant {
-    /// A GPU, or a fraction of one that has no partitions.
+pub enum DeviceKind {
+    /// A GPU that has no MIG partitions, or a fraction of it.
     Whole,
     /// A MIG instance, or a time-slice of one.
     Mig(MigProfile),

@@ -85,13 +85,13 @@ impl Spans {
     }
 
     /// The set with each gap filled for which `fill` holds.
-    pub fn bridged(&self, fill: impl Fn(Span) -> bool) -> Spans {
-        let mut bridged = Spans::default();
+    pub fn joined_across(&self, fill: impl Fn(Span) -> bool) -> Spans {
+        let mut joined_across = Spans::default();
         for span in self.iter() {
-            let gap = bridged.0.last().map(|last| Span::new(last.end, span.start));
-            bridged.push(gap.filter(|gap| fill(*gap)).map_or(span, |gap| gap.hull(span)));
+            let gap = joined_across.0.last().map(|last| Span::new(last.end, span.start));
+            joined_across.push(gap.filter(|gap| fill(*gap)).map_or(span, |gap| gap.hull(span)));
         }
-        bridged
+        joined_across
     }
 
     /// The spans that last `length` or longer.
@@ -156,7 +156,7 @@ mod tests {
     #[test]
     fn only_chosen_gaps_are_bridged() {
         let set: Spans = [(0, 10), (12, 20), (30, 40)].into_iter().map(|(a, b)| Span::new(Time(a), Time(b))).collect();
-        let ends: Vec<_> = set.bridged(|gap| gap.length() < Millis(5)).iter().map(|span| span.end.0).collect();
+        let ends: Vec<_> = set.joined_across(|gap| gap.length() < Millis(5)).iter().map(|span| span.end.0).collect();
         assert_eq!(ends, [20, 40]);
     }
 }

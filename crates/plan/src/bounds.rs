@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
-use ledger::{Account, Filter, Ledger};
+use ledger::{Filter, Ledger, NodeLedger};
 use model::Pod;
 use rules::{Chosen, Finding, Holder, Subject, is_intended, node_of};
 use settings::{RuleName, Settings};
@@ -35,22 +35,22 @@ impl<'a> Bounds<'a> {
         }
     }
 
-    pub fn keeps_node(&self, account: &Account) -> bool {
-        is_intended(account.node, None, &self.settings.intended, self.day)
-            || self.intended.contains(&(&node_of(account), None))
+    pub fn keeps_node(&self, node_ledger: &NodeLedger) -> bool {
+        is_intended(node_ledger.node, None, &self.settings.intended, self.day)
+            || self.intended.contains(&(&node_of(node_ledger), None))
     }
 
-    pub fn is_broken(&self, account: &Account) -> bool {
-        self.broken.contains(&node_of(account))
+    pub fn is_broken(&self, node_ledger: &NodeLedger) -> bool {
+        self.broken.contains(&node_of(node_ledger))
     }
 
     pub fn keeps_workload(&self, subject: &Subject) -> bool {
         self.intended.contains(&(subject, None))
     }
 
-    pub fn keeps_pod(&self, Holder { account, pod, .. }: &Holder) -> bool {
-        let is_chosen = if pod.holdings.is_empty() { self.has_node(account) } else { self.has_pod(pod) };
-        !is_chosen || is_intended(account.node, Some(pod), &self.settings.intended, self.day)
+    pub fn keeps_pod(&self, Holder { node_ledger, pod, .. }: &Holder) -> bool {
+        let is_chosen = if pod.holdings.is_empty() { self.has_node(node_ledger) } else { self.has_pod(pod) };
+        !is_chosen || is_intended(node_ledger.node, Some(pod), &self.settings.intended, self.day)
     }
 
     pub fn excuses_pool(&self, pool: &Subject, rule: RuleName) -> bool {
@@ -58,16 +58,16 @@ impl<'a> Bounds<'a> {
     }
 
     /// Whether the filter has the node as a whole, or else every pod that held its GPUs.
-    pub fn has_node(&self, account: &Account) -> bool {
-        let mut holders = account.node.pods.iter().filter(|pod| !pod.holdings.is_empty()).peekable();
+    pub fn has_node(&self, node_ledger: &NodeLedger) -> bool {
+        let mut holders = node_ledger.node.pods.iter().filter(|pod| !pod.holdings.is_empty()).peekable();
         self.chosen.as_ref().is_none_or(|chosen| {
-            chosen.has_node(account) || (holders.peek().is_some() && holders.all(|pod| chosen.has_pod(pod)))
+            chosen.has_node(node_ledger) || (holders.peek().is_some() && holders.all(|pod| chosen.has_pod(pod)))
         })
     }
 
     /// Whether the filter has the node or any of its pods.
-    pub fn touches(&self, account: &Account) -> bool {
-        self.has_node(account) || account.node.pods.iter().any(|pod| self.has_pod(pod))
+    pub fn touches(&self, node_ledger: &NodeLedger) -> bool {
+        self.has_node(node_ledger) || node_ledger.node.pods.iter().any(|pod| self.has_pod(pod))
     }
 
     fn has_pod(&self, pod: &Pod) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ledger::Account;
+use ledger::NodeLedger;
 use model::{GpuTime, Labels, Millis, Name, Node, Pod, Resources, Span, Spans, Time};
 use rules::Holder;
 
@@ -15,7 +15,7 @@ pub(crate) const MARGIN: Millis = Millis(10 * Millis::MINUTE.0);
 const ZONE: [&str; 2] = ["topology_kubernetes_io_zone", "failure_domain_beta_kubernetes_io_zone"];
 
 pub(crate) struct CandidateNode<'a> {
-    pub account: &'a Account<'a>,
+    pub node_ledger: &'a NodeLedger<'a>,
     pub pool: usize,
     /// The numbers of its zone, and of the nodes there with its pool, model, capacity type and taints.
     zone: usize,
@@ -48,48 +48,52 @@ pub(crate) type NodeGroup = (Option<Name>, usize);
 
 impl<'a> CandidateNode<'a> {
     pub fn of(
-        account: &'a Account<'a>,
+        node_ledger: &'a NodeLedger<'a>,
         (pool, pool_name): (usize, &Name),
         pool_follows: bool,
         window: Span,
         bounds: &Bounds<'a>,
         kind_of: &mut dyn FnMut(NodeKind) -> Arc<NodeKind>,
     ) -> Self {
-        let (node, life, held) = (account.node, Spans::from(account.node.life), account.node.held());
+        let (node, life, held) = (node_ledger.node, Spans::from(node_ledger.node.life), node_ledger.node.held());
         let agents = agents(node);
         // Telemetry and requests are scraped at different moments, so they disagree at the edges of every pod.
         let edges = node.pods.iter().flat_map(|pod| &pod.holdings).flat_map(|holding| holding.span.edges());
         let near_edges = || edges.map(|edge| Span::new(edge, edge).widened(Millis::STEP)).collect();
-        let unheld =
-            if account.busy_unheld.is_empty() { Spans::default() } else { account.busy_unheld.minus(&near_edges()) };
+        let unheld = if node_ledger.busy_unheld.is_empty() {
+            Spans::default()
+        } else {
+            node_ledger.busy_unheld.minus(&near_edges())
+        };
         // What is seen on both sides of a hole lived through it, so only a node that is much in the dark is in doubt.
         let dark = life.minus(&node.holders_known()).minus(&held);
         let reserved = if dark.length() * 4 > life.length() { dark.union(&unheld) } else { unheld };
         let busy = node.pods.iter().filter(|pod| !is_agent(pod)).map(|pod| pod.bound).chain(reserved.iter()).collect();
         let (is_divided, is_kept) =
-            (is_divided(account), bounds.keeps_node(account) || forbids_eviction(&node.annotations));
+            (is_divided(node_ledger), bounds.keeps_node(node_ledger) || forbids_eviction(&node.annotations));
         let definition = |pod: &Pod| node.cluster.controls.as_ref()?.definitions.get(&pod.workload);
         let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);
         // A node that never had a GPU pod may be unable to take one. If it is paid for anyway, telemetry is proof enough.
-        let is_prepaid = account.price.as_ref().is_some_and(|price| price.committed);
-        let is_proven = (!held.is_empty() || (is_prepaid && !node.devices.is_empty())) && !bounds.is_broken(account);
+        let is_prepaid = node_ledger.price.as_ref().is_some_and(|price| price.committed);
+        let is_proven =
+            (!held.is_empty() || (is_prepaid && !node.devices.is_empty())) && !bounds.is_broken(node_ledger);
         let takes_pods =
-            !(is_divided || is_kept || shuns_others) && is_proven && reserved.is_empty() && bounds.touches(account);
+            !(is_divided || is_kept || shuns_others) && is_proven && reserved.is_empty() && bounds.touches(node_ledger);
         let ready = if node.life.start > window.start { node.life.start + MARGIN } else { window.start };
         let follows = pool_follows && life.minus(&busy).lasting(Millis::HOUR).is_empty();
-        let is_rented = account.price.as_ref().is_some_and(|price| !price.committed);
+        let is_rented = node_ledger.price.as_ref().is_some_and(|price| !price.committed);
         // An autoscaler keeps a node for as long as it has pods.
         let end = if follows && is_rented { window.end } else { node.life.end };
         let open = Span::new(held.hull().map_or(ready, |held| held.start.min(ready)), end);
         Self {
-            account,
+            node_ledger,
             pool,
             zone: 0,
             group: 0,
             kind: kind_of(NodeKind::of(
                 pool_name,
                 &node.machine,
-                account.price.as_ref(),
+                node_ledger.price.as_ref(),
                 less(node.allocatable, agents),
             )),
             agents,
@@ -106,12 +110,12 @@ impl<'a> CandidateNode<'a> {
             is_divided,
             is_kept,
             holds_data: holds_data(node),
-            is_chosen: bounds.has_node(account),
+            is_chosen: bounds.has_node(node_ledger),
         }
     }
 
     pub fn node(&self) -> &'a Node {
-        self.account.node
+        self.node_ledger.node
     }
 
     pub fn must_stay(&self) -> bool {
@@ -130,7 +134,7 @@ impl<'a> CandidateNode<'a> {
 
     /// Its pods, but for those that come and go with it.
     pub fn holders(&self) -> impl Iterator<Item = Holder<'a>> + use<'a> {
-        Holder::all_on(self.account).filter(|holder| !is_agent(holder.pod))
+        Holder::all_on(self.node_ledger).filter(|holder| !is_agent(holder.pod))
     }
 
     /// Where a pod from here may go, if it needs a node of `kind`. It stays in its zone, where its volumes are.
@@ -204,16 +208,16 @@ fn agents(node: &Node) -> Resources {
     most.into_values().fold(Resources::default(), |sum, resources| sum + resources)
 }
 
-fn is_divided(account: &Account) -> bool {
-    let replicas = account.node.machine.labels.get("nvidia_com_gpu_replicas");
+fn is_divided(node_ledger: &NodeLedger) -> bool {
+    let replicas = node_ledger.node.machine.labels.get("nvidia_com_gpu_replicas");
     replicas.is_some_and(|replicas| &**replicas != "1")
-        || account.node.has_mig()
-        || Holder::all_on(account).any(|holder| holder.whole_gpus().is_none() || holder.pod.unknown.sharers)
+        || node_ledger.node.has_mig()
+        || Holder::all_on(node_ledger).any(|holder| holder.whole_gpus().is_none() || holder.pod.unknown.sharers)
 }
 
 /// Whether a pool both gained nodes and shrank. The replacement of a node does not make it smaller.
-pub(crate) fn follows_load(accounts: &[&Account], window: Span) -> bool {
-    let lives = || accounts.iter().map(|account| account.node.life);
+pub(crate) fn follows_load(node_ledgers: &[&NodeLedger], window: Span) -> bool {
+    let lives = || node_ledgers.iter().map(|node_ledger| node_ledger.node.life);
     let [starts, ends] = [0, 1].map(|edge| {
         let mut times: Vec<Time> = lives().map(|life| life.edges()[edge]).collect();
         times.sort_unstable();

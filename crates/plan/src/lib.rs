@@ -110,16 +110,16 @@ impl Plan<'_> {
 /// The plan for `findings`. One instant has no steps, and neither has a cluster that was read in part.
 pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &Request) -> Plan<'a> {
     let bounds = Bounds::of(ledger, findings, request.filter, request.day);
-    let monthly = ledger.accounts.iter().filter(|account| bounds.touches(account)).map(|account| {
-        let (node, window) = (account.node, ledger.history.window_of(&account.node.cluster));
-        account.amount(node.gpu_time(node.life)).scaled(Millis::MONTH.hours() / window.length().hours())
+    let monthly = ledger.node_ledgers.iter().filter(|node_ledger| bounds.touches(node_ledger)).map(|node_ledger| {
+        let (node, window) = (node_ledger.node, ledger.history.window_of(&node_ledger.node.cluster));
+        node_ledger.amount(node.gpu_time(node.life)).scaled(Millis::MONTH.hours() / window.length().hours())
     });
     let mut plan = Plan { monthly: monthly.sum(), ..Plan::default() };
     if ledger.history.is_one_instant() {
         return plan;
     }
     let advice = |finding: &'a Finding<'a>| {
-        let window = ledger.history.window_of(&finding.pods.first()?.account.node.cluster);
+        let window = ledger.history.window_of(&finding.pods.first()?.node_ledger.node.cluster);
         Some((finding, finding.estimate.as_ref()?.saving.scaled(Millis::MONTH.hours() / window.length().hours())))
     };
     plan.advice = findings
@@ -130,7 +130,8 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
     let (mut pool_groups, mut commitments) =
         (PoolGroup::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
-    pool_groups.retain(|pool_group| pool_group.candidates.iter().any(|candidate| bounds.touches(candidate.account)));
+    pool_groups
+        .retain(|pool_group| pool_group.candidates.iter().any(|candidate| bounds.touches(candidate.node_ledger)));
     // These share something, so they go in turn. Waiting pods are taken to want the most expensive GPUs.
     let (mut in_turn, apart): (Vec<&PoolGroup>, Vec<&PoolGroup>) = pool_groups
         .iter()
@@ -140,7 +141,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
             pool_group
                 .candidates
                 .iter()
-                .map(|candidate| candidate.account.price.as_ref().map(|price| price.gpu_hour))
+                .map(|candidate| candidate.node_ledger.price.as_ref().map(|price| price.gpu_hour))
                 .max(),
         )
     });

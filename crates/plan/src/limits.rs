@@ -11,8 +11,8 @@ use crate::workload::most_at_once;
 
 /// `hosts` are the pool's nodes in a replay.
 pub(crate) fn most_nodes(pool_group: &PoolGroup, hosts: &[&Host]) -> u32 {
-    let seats = hosts.iter().flat_map(|host| host.pods.iter().map(|pod| (pod.workload, (pod, &*host.kind))));
-    let servers: BTreeMap<_, _> = seats.filter(|(_, (placed, _))| !placed.pod.is_batch).collect();
+    let assignments = hosts.iter().flat_map(|host| host.pods.iter().map(|pod| (pod.workload, (pod, &*host.kind))));
+    let servers: BTreeMap<_, _> = assignments.filter(|(_, (placed, _))| !placed.pod.is_batch).collect();
     let autoscalers = || pool_group.cluster().controls.iter().flat_map(|controls| &controls.autoscalers);
     let nodes_at_most = |(workload, (placed, kind)): (usize, (&Placed, &NodeKind))| {
         let recorded = most_at_once(pool_group.workloads[workload].gpu_runs().map(|run| run.span));

@@ -28,7 +28,7 @@ pub enum Gpus {
 
 /// A pod, as a scheduler sees it.
 #[derive(Clone, Copy, Debug)]
-pub struct Ask {
+pub struct ResourceRequest {
     /// When it runs.
     pub span: Span,
     /// Its GPUs.
@@ -41,7 +41,7 @@ pub struct Ask {
 
 /// Where a pod was put.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seat {
+pub struct Assignment {
     /// The node, by the order in which it was added.
     pub bin: usize,
     /// For a part of a GPU: which of the node's divided GPUs.
@@ -60,7 +60,7 @@ pub struct Bin {
     /// The MIG instances on each GPU.
     pub layout: Vec<MigProfile>,
     /// The pods that are there already, with whole GPUs or none.
-    pub residents: Vec<Ask>,
+    pub residents: Vec<ResourceRequest>,
     /// While it is empty, it is tried after all nodes in use and all empty ones of a lower rank. Zero: like any other.
     pub rank: u32,
 }
@@ -83,7 +83,7 @@ impl Load {
         }
     }
 
-    fn of_ask(ask: &Ask) -> Self {
+    fn of_ask(ask: &ResourceRequest) -> Self {
         Self::of(if let Gpus::Whole(gpu_count) = ask.gpus { gpu_count } else { 0 }, ask.requests)
     }
 
@@ -104,14 +104,15 @@ struct Occupancy {
     /// The entry of the timeline that stands now.
     present: usize,
     /// The pods that were placed here and still run. None starts later than now, so their load only falls.
-    running: Vec<(Ask, Load, Option<u32>)>,
+    running: Vec<(ResourceRequest, Load, Option<u32>)>,
     /// Where it is in the index: whether its GPUs are full, and its score.
     entry: Option<(bool, i64)>,
 }
 
 impl Occupancy {
     fn new(mut bin: Bin) -> Self {
-        let edges = |ask: Ask| [(ask.span.start, Load::of_ask(&ask), 1), (ask.span.end, Load::of_ask(&ask), -1)];
+        let edges =
+            |ask: ResourceRequest| [(ask.span.start, Load::of_ask(&ask), 1), (ask.span.end, Load::of_ask(&ask), -1)];
         let mut changes: Vec<_> = std::mem::take(&mut bin.residents).into_iter().flat_map(edges).collect();
         changes.sort_unstable_by_key(|(time, ..)| *time);
         let (mut timeline, mut load) = (Vec::with_capacity(changes.len() + 1), Load::default());
@@ -149,7 +150,7 @@ impl Occupancy {
     }
 
     /// Whether `ask` fits for all its time, and if it needs a part of a GPU, on which.
-    fn admits(&self, ask: &Ask) -> Option<Option<u32>> {
+    fn admits(&self, ask: &ResourceRequest) -> Option<Option<u32>> {
         let others = || self.running.iter().map(|(other, ..)| other);
         if ask.span.end > self.bin.open.end || (ask.apart.is_some() && others().any(|other| other.apart == ask.apart)) {
             return None;
@@ -180,7 +181,7 @@ impl Occupancy {
     /// Whether its GPUs are full, and how much room it has.
     fn score(&self, now: Time) -> (bool, i64) {
         let free = self.free(now, self.timeline[self.present].1);
-        let size = |(ask, ..): &(Ask, Load, Option<u32>)| match ask.gpus {
+        let size = |(ask, ..): &(ResourceRequest, Load, Option<u32>)| match ask.gpus {
             Gpus::Part(part) => i64::from(part),
             Gpus::Instance(_) => i64::from(WHOLE_GPU) / self.bin.layout.len().max(1) as i64,
             Gpus::None | Gpus::Whole(_) => 0,
@@ -216,7 +217,7 @@ impl BestFit {
     }
 
     /// Puts a pod on the fullest node that `allows` it and has room for all its time. No pod may start before the last.
-    pub fn place(&mut self, ask: &Ask, allows: impl Fn(usize) -> bool) -> Option<Seat> {
+    pub fn place(&mut self, ask: &ResourceRequest, allows: impl Fn(usize) -> bool) -> Option<Assignment> {
         let now = ask.span.start;
         while let Some(Reverse((_, number))) = self.alarms.peek().copied().filter(|Reverse((time, _))| *time <= now) {
             self.alarms.pop();
@@ -234,7 +235,7 @@ impl BestFit {
         self.nodes[bin].running.push((*ask, load, gpu));
         self.alarms.push(Reverse((ask.span.end, bin)));
         self.refresh(bin, now);
-        Some(Seat { bin, gpu })
+        Some(Assignment { bin, gpu })
     }
 
     fn refresh(&mut self, number: usize, now: Time) {
@@ -257,11 +258,11 @@ impl BestFit {
 mod tests {
     use super::*;
 
-    fn ask(start: i64, end: i64, gpus: Gpus) -> Ask {
-        Ask { span: Span::new(Time(start), Time(end)), gpus, requests: Resources::default(), apart: None }
+    fn ask(start: i64, end: i64, gpus: Gpus) -> ResourceRequest {
+        ResourceRequest { span: Span::new(Time(start), Time(end)), gpus, requests: Resources::default(), apart: None }
     }
 
-    fn nodes(residents: impl IntoIterator<Item = Vec<Ask>>) -> BestFit {
+    fn nodes(residents: impl IntoIterator<Item = Vec<ResourceRequest>>) -> BestFit {
         let (mut nodes, open) = (BestFit::default(), Span::new(Time(0), Time(100)));
         residents
             .into_iter()
@@ -279,7 +280,7 @@ mod tests {
     #[test]
     fn a_part_never_spans_two_gpus() {
         let (mut nodes, most) = (nodes([vec![]]), Gpus::Part(WHOLE_GPU / 10 * 6));
-        let gpus = [(); 3].map(|()| nodes.place(&ask(0, 10, most), |_| true).map(|seat| seat.gpu));
+        let gpus = [(); 3].map(|()| nodes.place(&ask(0, 10, most), |_| true).map(|assignment| assignment.gpu));
         assert_eq!(gpus, [Some(Some(0)), Some(Some(1)), None]);
         assert!(nodes.place(&ask(10, 20, Gpus::Whole(2)), |_| true).is_some());
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use ledger::{Account, CpuRates, Ledger, Pricer};
+use ledger::{CpuRates, Ledger, NodeLedger, Pricer};
 use model::{Cluster, Millis, Name, Node, Span, Spans, Time};
 use rayon::prelude::*;
 use rules::{Finding, Holder, Subject, pool_of};
@@ -38,7 +38,7 @@ pub(crate) struct Pool {
 }
 
 /// The pools of one pool group, with their nodes.
-type Pools<'a> = BTreeMap<Subject, Vec<&'a Account<'a>>>;
+type Pools<'a> = BTreeMap<Subject, Vec<&'a NodeLedger<'a>>>;
 
 impl<'a> PoolGroup<'a> {
     /// Every pool group of the clusters that were read whole.
@@ -49,8 +49,8 @@ impl<'a> PoolGroup<'a> {
         }
         let mut found = vec![Vec::new(); linked.len()];
         for finding in findings.iter().filter(|finding| finding.intended.is_none()) {
-            let account = finding.nodes.first().copied().or(finding.pods.first().map(|holder| holder.account));
-            if let Some(number) = account.and_then(|account| by_pool.get(&pool_of(account))) {
+            let node_ledger = finding.nodes.first().copied().or(finding.pods.first().map(|holder| holder.node_ledger));
+            if let Some(number) = node_ledger.and_then(|node_ledger| by_pool.get(&pool_of(node_ledger))) {
                 found[*number].push(finding);
             }
         }
@@ -58,12 +58,13 @@ impl<'a> PoolGroup<'a> {
     }
 
     fn of(ledger: &'a Ledger<'a>, by_pool: Pools<'a>, findings: Vec<&'a Finding<'a>>, bounds: &Bounds<'a>) -> Self {
-        let (settings, first) = (ledger.settings, by_pool.values().flatten().next().map(|account| account.node));
+        let (settings, first) =
+            (ledger.settings, by_pool.values().flatten().next().map(|node_ledger| node_ledger.node));
         let window = first.map_or(ledger.history.window, |node| ledger.history.window_of(&node.cluster));
         let (mut pools, mut candidates, mut kinds) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for (pool, (subject, accounts)) in by_pool.into_iter().enumerate() {
-            let follows = follows_load(&accounts, window);
-            for account in &accounts {
+        for (pool, (subject, node_ledgers)) in by_pool.into_iter().enumerate() {
+            let follows = follows_load(&node_ledgers, window);
+            for node_ledger in &node_ledgers {
                 let mut kind_of = |kind: NodeKind| -> Arc<NodeKind> {
                     let machine = &kind.machine;
                     let key = (pool, kind.machine_name(), machine.gpu.name.clone(), machine.gpu_count, kind.cost);
@@ -72,7 +73,7 @@ impl<'a> PoolGroup<'a> {
                     entry.or_insert_with(|| kind.with_spot(&subject.cluster, settings)).clone()
                 };
                 candidates.push(CandidateNode::of(
-                    account,
+                    node_ledger,
                     (pool, &subject.name),
                     follows,
                     window,
@@ -80,7 +81,7 @@ impl<'a> PoolGroup<'a> {
                     &mut kind_of,
                 ));
             }
-            pools.push(Pool { queue: Queue::at(&accounts, window), subject, follows });
+            pools.push(Pool { queue: Queue::at(&node_ledgers, window), subject, follows });
         }
         number_neighbourhoods(&mut candidates);
         let at_home = candidates
@@ -143,8 +144,8 @@ impl<'a> PoolGroup<'a> {
 
 fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'a>> {
     let mut pools = Pools::new();
-    for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
-        pools.entry(pool_of(account)).or_default().push(account);
+    for node_ledger in ledger.node_ledgers.iter().filter(|node_ledger| !node_ledger.node.cluster.is_partial) {
+        pools.entry(pool_of(node_ledger)).or_default().push(node_ledger);
     }
     let of_node = |node: &'a Node| {
         node.pods.iter().filter(|pod| !pod.holdings.is_empty()).map(|pod| (&node.cluster.name, &pod.workload))
@@ -156,8 +157,8 @@ fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'
         copies.extend(pods.iter().map(|holder| ((&subject.cluster, &holder.pod.workload), &pods[0].pod.workload)));
     }
     let (mut group_of_pool, mut first_seen): (Vec<usize>, _) = ((0..pools.len()).collect(), BTreeMap::new());
-    for (pool, (subject, accounts)) in pools.iter().enumerate() {
-        let pods = accounts.iter().flat_map(|account| &account.node.pods);
+    for (pool, (subject, node_ledgers)) in pools.iter().enumerate() {
+        let pods = node_ledgers.iter().flat_map(|node_ledger| &node_ledger.node.pods);
         let workloads = pods.map(|pod| (&subject.cluster, &pod.workload)).filter(|key| holders.contains(key));
         let kin = workloads.map(|key| (key.0, *copies.get(&key).unwrap_or(&key.1)));
         let others: BTreeSet<usize> = kin.map(|key| *first_seen.entry(key).or_insert(pool)).collect();
@@ -167,8 +168,8 @@ fn linked_pools<'a>(ledger: &'a Ledger<'a>, findings: &[Finding]) -> Vec<Pools<'
         }
     }
     let mut pool_groups: BTreeMap<usize, Pools> = BTreeMap::new();
-    for (number, (subject, accounts)) in group_of_pool.into_iter().zip(pools) {
-        pool_groups.entry(number).or_default().insert(subject, accounts);
+    for (number, (subject, node_ledgers)) in group_of_pool.into_iter().zip(pools) {
+        pool_groups.entry(number).or_default().insert(subject, node_ledgers);
     }
     pool_groups.into_values().collect()
 }

@@ -15,7 +15,7 @@ use crate::draft::Draft;
 use crate::edit::Edit;
 use crate::host::{Host, Placed};
 use crate::kind::{Division, NodeKind};
-use crate::placement::{Ask, BestFit, Bin};
+use crate::placement::{BestFit, Bin, ResourceRequest};
 use crate::pool_group::PoolGroup;
 use crate::replayed::Replay;
 use crate::waiting::Queue;
@@ -101,7 +101,7 @@ impl<'a> Replayer<'_, 'a> {
             for index in order.iter().copied() {
                 let mover = &mut movers[index];
                 let (ask, kind) = (self.ask(mover), &mover.needs);
-                let seat = nodes.place(&ask, |bin| self.suits(mover, models[bin])).or_else(|| {
+                let assignment = nodes.place(&ask, |bin| self.suits(mover, models[bin])).or_else(|| {
                     let added =
                         nodes.add(bin(kind, Span::new(ask.span.start, pool_group.window.end), numbers.len(), vec![]));
                     numbers.push(hosts.len());
@@ -109,7 +109,7 @@ impl<'a> Replayer<'_, 'a> {
                     hosts.push(empty(None, kind));
                     nodes.place(&ask, |bin| bin == added)
                 })?;
-                (mover.host, mover.pod.gpu) = (numbers[seat.bin], seat.gpu);
+                (mover.host, mover.pod.gpu) = (numbers[assignment.bin], assignment.gpu);
             }
             move_in(order.iter().map(|index| &movers[*index]), &mut hosts);
         }
@@ -142,7 +142,7 @@ impl<'a> Replayer<'_, 'a> {
         });
         let mut nodes = BestFit::default();
         for (order, number) in candidates.iter().enumerate() {
-            let resident = |placed: &Placed| Ask {
+            let resident = |placed: &Placed| ResourceRequest {
                 span: placed.span,
                 gpus: placed.gpus,
                 requests: placed.pod.requests,
@@ -155,10 +155,10 @@ impl<'a> Replayer<'_, 'a> {
     }
 
     /// The step that sends a pod to a new pool also raises its request to the memory that it uses.
-    fn ask(self, mover: &Mover) -> Ask {
+    fn ask(self, mover: &Mover) -> ResourceRequest {
         let Placed { pod, span, gpus, workload, .. } = mover.pod;
         let requests = if mover.needs.is_resized() { pod.needs() } else { pod.requests };
-        Ask { span, gpus, requests, apart: self.pool_group.workloads[workload].spreads.then_some(workload) }
+        ResourceRequest { span, gpus, requests, apart: self.pool_group.workloads[workload].spreads.then_some(workload) }
     }
 
     /// Whether a node like `candidate` agrees with the pod's own in every label that the pod selects by. In a new pool the
@@ -202,7 +202,7 @@ fn placed<'a>(Draft { workload, run, .. }: &Draft<'a>) -> Placed<'a> {
     Placed { pod: run.holder.pod, span: run.span, gpus: run.gpus, gpu: None, share: run.share, workload: *workload }
 }
 
-fn bin(kind: &NodeKind, open: Span, order: usize, residents: Vec<Ask>) -> Bin {
+fn bin(kind: &NodeKind, open: Span, order: usize, residents: Vec<ResourceRequest>) -> Bin {
     let layout = if let Division::Mig(layout) = &kind.division { layout.clone() } else { Vec::new() };
     Bin { open, gpu_count: kind.machine.gpu_count, room: kind.room, layout, residents, rank: order as u32 + 1 }
 }

@@ -34,7 +34,7 @@ pub(crate) struct Schedules {
 
 impl Schedules {
     pub fn of(workload: &Workload) -> Self {
-        let names_pods = |run: &Run| run.holder.account.node.cluster.provenance.server_labels.is_some();
+        let names_pods = |run: &Run| run.holder.node_ledger.node.cluster.provenance.server_labels.is_some();
         let capacity = capacity(&workload.holders()).filter(|_| workload.latest().is_some_and(names_pods));
         Self { capacity, known: Mutex::default() }
     }

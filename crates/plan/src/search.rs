@@ -269,7 +269,7 @@ impl<'r, 'a> Search<'r, 'a> {
         let useful = self.on_pools(action, |pool, gain| {
             let candidates = pool_group.candidates.iter().filter(|candidate| candidate.pool == pool);
             let size: model::Amount = candidates
-                .map(|candidate| candidate.account.amount(candidate.node().gpu_time(candidate.node().life)))
+                .map(|candidate| candidate.node_ledger.amount(candidate.node().gpu_time(candidate.node().life)))
                 .sum();
             let is_large = gain.cash > size.cost.scaled(LEAST_OF_POOL) || gain.gpus > size.time.scaled(LEAST_OF_POOL);
             self.is_worth_a_step(gain) && (is_large || expected.contains(&pool))

@@ -187,14 +187,14 @@ impl<'r, 'a> StepReplays<'r, 'a> {
     fn restarts(&self, edits: &[Edit]) -> Vec<String> {
         let now = self.pool_group.now();
         let running = |replay: &Replay| {
-            let mut seats: BTreeMap<*const Pod, _> = BTreeMap::new();
+            let mut assignments: BTreeMap<*const Pod, _> = BTreeMap::new();
             for (number, host) in replay.hosts.iter().enumerate() {
                 let node = (host.recorded.map(|_| number), host.kind.new_pool.clone());
                 let pods =
                     host.pods.iter().filter(|placed| placed.span.contains(now) && placed.pod.bound.contains(now));
-                seats.extend(pods.map(|placed| (ptr::from_ref(placed.pod), (node.clone(), placed.gpus))));
+                assignments.extend(pods.map(|placed| (ptr::from_ref(placed.pod), (node.clone(), placed.gpus))));
             }
-            seats
+            assignments
         };
         let (before, after) = (running(self.before), running(self.after));
         let is_stop = edits.iter().any(|edit| edit.action.about.effect == Effect::Stop);
@@ -205,7 +205,9 @@ impl<'r, 'a> StepReplays<'r, 'a> {
             .flat_map(|candidate| &candidate.node().pods)
             .filter(|pod| is_stop || !pod.is_batch);
         let changed = pods.filter(|pod| {
-            before.get(&ptr::from_ref(*pod)).is_some_and(|seat| after.get(&ptr::from_ref(*pod)) != Some(seat))
+            before
+                .get(&ptr::from_ref(*pod))
+                .is_some_and(|assignment| after.get(&ptr::from_ref(*pod)) != Some(assignment))
         });
         let names: BTreeSet<String> = changed.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect();
         names.into_iter().collect()

@@ -1,6 +1,6 @@
 //! Pods and queued jobs that waited for GPUs would take freed nodes, which then stay on the bill.
 
-use ledger::Account;
+use ledger::NodeLedger;
 use model::{Millis, Node, Pod, Span, Spans, Step, Sweep, Time, Waiting};
 
 /// The GPUs that pods waited for in each step. Empty if none did.
@@ -25,15 +25,17 @@ impl Queue {
     }
 
     /// The pods that may have waited for one pool: they fit its nodes, and they waited for quota or it had no room.
-    pub fn at(accounts: &[&Account], window: Span) -> Self {
+    pub fn at(node_ledgers: &[&NodeLedger], window: Span) -> Self {
         let fits = |waiting: &Waiting, node: &Node| {
             Some(node.machine.gpu_count) >= waiting.gpu_count && waiting.requests.share_of(node.allocatable) <= 1.0
         };
-        let all = accounts.first().into_iter().flat_map(|account| &account.node.cluster.waiting);
+        let all = node_ledgers.first().into_iter().flat_map(|node_ledger| &node_ledger.node.cluster.waiting);
         let mut left: Vec<&Waiting> =
-            all.filter(|waiting| accounts.iter().any(|account| fits(waiting, account.node))).collect();
+            all.filter(|waiting| node_ledgers.iter().any(|node_ledger| fits(waiting, node_ledger.node))).collect();
         left.sort_by_key(|waiting| middle(waiting));
-        for node in accounts.iter().map(|account| account.node).take(if left.is_empty() { 0 } else { usize::MAX }) {
+        for node in
+            node_ledgers.iter().map(|node_ledger| node_ledger.node).take(if left.is_empty() { 0 } else { usize::MAX })
+        {
             let mut pods = Sweep::new(node.pods.iter().map(|pod| (pod.bound, pod)));
             left.retain(|waiting| {
                 waiting.is_queued
@@ -42,7 +44,11 @@ impl Queue {
                         && has_room(node, &mut pods, waiting))
             });
         }
-        Self::of(left, accounts.iter().map(|account| account.node.machine.gpu_count).max().unwrap_or(1), window)
+        Self::of(
+            left,
+            node_ledgers.iter().map(|node_ledger| node_ledger.node.machine.gpu_count).max().unwrap_or(1),
+            window,
+        )
     }
 
     pub fn is_empty(&self) -> bool {

@@ -60,7 +60,7 @@ pub(crate) struct Run<'a> {
 impl<'a> Workload<'a> {
     pub fn of(pods: &[(usize, Holder<'a>)], candidates: &[CandidateNode], window: Span, bounds: &Bounds) -> Self {
         let holders = || pods.iter().map(|(_, holder)| *holder);
-        let (pod, controls) = (pods[0].1.pod, pods[0].1.account.node.cluster.controls.as_ref());
+        let (pod, controls) = (pods[0].1.pod, pods[0].1.node_ledger.node.cluster.controls.as_ref());
         let subject = pods[0].1.workload();
         let definition = controls.and_then(|controls| controls.definitions.get(&pod.workload));
         let selectors = holders().flat_map(|holder| holder.pod.node_selector.iter().map(|(key, _)| key));
@@ -222,7 +222,7 @@ fn observe<'a, T>(holders: impl Iterator<Item = Holder<'a>>, ask: impl FnOnce(Ob
     let mut holders = holders.peekable();
     let first = *holders.peek()?;
     let pods: Vec<_> = holders.map(|holder| holder.pod).collect();
-    Some(ask(Observed::running(&first.account.node.cluster, &first.pod.workload, &pods)))
+    Some(ask(Observed::running(&first.node_ledger.node.cluster, &first.pod.workload, &pods)))
 }
 
 fn verdict(hazard: Option<&Hazard>) -> Result<(), String> {

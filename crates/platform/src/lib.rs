@@ -13,7 +13,7 @@ mod workloads;
 
 use serde_json::Value;
 
-pub use self::accelerators::{Device, Field, Resource, Signal, Unit, VENDORS, Vendor};
+pub use self::accelerators::{Device, ExporterMetric, Resource, Signal, Unit, VENDORS, Vendor};
 pub use self::budgets::fewest_replicas;
 pub use self::hazards::{Hazard, Operation, is_serving};
 pub use self::observed::Observed;

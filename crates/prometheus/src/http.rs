@@ -61,15 +61,16 @@ struct Health {
 }
 
 impl Health {
-    /// What to do about one failed attempt.
-    fn judge(&mut self, error: &BackendError) -> Retry {
+    /// What to do after a request's attempt has failed for the `failures`th time.
+    fn judge(&mut self, error: &BackendError, failures: u32) -> Retry {
         let is_down = self.failures_in_a_row >= FAILURES_UNTIL_DOWN || self.gone.is_some();
         let mut after = None;
         if let BackendError::Busy { is_throttling, retry_after, .. } = *error {
             self.times_throttled += u32::from(is_throttling);
             after = retry_after.map(|wait| wait.min(LONGEST_WAIT));
-            if !is_down {
-                self.resume_at = self.resume_at.max(Some(Instant::now() + after.unwrap_or(SHARED_PAUSE)));
+            if !is_down && failures < error.attempts() {
+                let pause = after.unwrap_or(SHARED_PAUSE * 2_u32.pow(failures - 1)).min(LONGEST_WAIT);
+                self.resume_at = self.resume_at.max(Some(Instant::now() + pause));
             }
         }
         Retry { attempts: if is_down { 1 } else { error.attempts() }, after }
@@ -184,7 +185,11 @@ impl Http {
                 (_, answer) => answer,
             }
         };
-        let outcome = retry(send, |error| self.health.lock().judge(error));
+        let mut failures = 0;
+        let outcome = retry(send, |error| {
+            failures += 1;
+            self.health.lock().judge(error, failures)
+        });
         self.health.lock().record(outcome.as_ref().err());
         outcome
     }
@@ -202,4 +207,22 @@ impl Http {
 
 fn encoded(form: Form) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_requests_wait_longer_the_more_often_one_is_throttled() {
+        let busy = BackendError::Busy { status: "429".to_owned(), is_throttling: true, retry_after: None };
+        let resume_at = |failures| {
+            let mut health = Health::default();
+            health.judge(&busy, failures);
+            health.resume_at
+        };
+        let start = Instant::now();
+        assert!(resume_at(4) >= Some(start + SHARED_PAUSE * 8));
+        assert_eq!(resume_at(busy.attempts()), None);
+    }
 }

@@ -33,7 +33,7 @@ pub struct Keyring {
     pub transport: Transport,
     headers: HeaderMap,
     identity: Option<Identity>,
-    renewed: Arc<Mutex<Option<(Instant, Proof)>>>,
+    renewed: Arc<Mutex<Option<(Instant, Credential)>>>,
     secrets: Arc<Mutex<Vec<String>>>,
 }
 
@@ -52,7 +52,7 @@ enum Identity {
 }
 
 #[derive(Clone)]
-enum Proof {
+enum Credential {
     Header(HeaderValue),
     Signature(Arc<credentials::Signer>),
 }
@@ -160,13 +160,13 @@ impl Keyring {
         request.headers_mut().extend(self.headers.clone());
         let Some(identity) = &self.identity else { return Ok(()) };
         let mut renewed = self.renewed.lock();
-        let proof = match renewed.clone().filter(|(at, _)| at.elapsed() < RENEW_AFTER) {
-            Some((_, proof)) => proof,
+        let credential = match renewed.clone().filter(|(at, _)| at.elapsed() < RENEW_AFTER) {
+            Some((_, credential)) => credential,
             None => renewed.insert((Instant::now(), self.prove(identity)?)).1.clone(),
         };
-        match proof {
-            Proof::Header(header) => drop(request.headers_mut().insert(AUTHORIZATION, header)),
-            Proof::Signature(signer) => signer.sign(request)?,
+        match credential {
+            Credential::Header(header) => drop(request.headers_mut().insert(AUTHORIZATION, header)),
+            Credential::Signature(signer) => signer.sign(request)?,
         }
         Ok(())
     }
@@ -177,13 +177,13 @@ impl Keyring {
         !matches!(self.identity, None | Some(Identity::Fixed(_)))
     }
 
-    fn prove(&self, identity: &Identity) -> Result<Proof, String> {
+    fn prove(&self, identity: &Identity) -> Result<Credential, String> {
         let token = match identity {
-            Identity::Fixed(header) => return Ok(Proof::Header(header.clone())),
+            Identity::Fixed(header) => return Ok(Credential::Header(header.clone())),
             Identity::Aws { region } => {
                 let signer = credentials::Signer::new("aps", region, true)?;
                 signer.secrets().for_each(|secret| self.hide(secret));
-                return Ok(Proof::Signature(Arc::new(signer)));
+                return Ok(Credential::Signature(Arc::new(signer)));
             }
             Identity::File(path) => text_of(path, "token")?,
             Identity::Command(line) => credentials::shell_output(line)?,
@@ -193,7 +193,7 @@ impl Keyring {
                 token().ok_or("the kubeconfig has no token, and the metrics backend takes no certificate")?
             }
         };
-        self.bearer(&token).map(Proof::Header)
+        self.bearer(&token).map(Credential::Header)
     }
 
     fn bearer(&self, text: &str) -> Result<HeaderValue, String> {

@@ -32,7 +32,7 @@ pub(crate) fn read<T: Send>(
         ("x-prometheus-remote-read-version", "0.1.0"),
     ];
     http.post("read", &headers, body, |response| {
-        // The stream has no end marker, so without HTTP's a cut between two frames would pass for the end.
+        // The stream has no end marker. Without HTTP's framing, a truncated stream would look complete.
         if !response.is("application/x-streamed-protobuf") || !response.is_delimited() {
             return Err(BackendError::NotPrometheus("its remote read is not streamed".to_owned()));
         }

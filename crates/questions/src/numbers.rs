@@ -16,7 +16,7 @@ const LARGE: [(&str, f64); 9] = [
     ("eighty", 80.0),
     ("ninety", 90.0),
 ];
-/// An amount in another currency than the ledger' is not understood.
+/// An amount in another currency than the ledger's is not understood.
 const CURRENCIES: [(&str, &str, &str); 3] =
     [("USD", "$", "dollar/dollars/usd/bucks"), ("EUR", "€", "euro/euros/eur"), ("GBP", "£", "pound/pounds/gbp")];
 

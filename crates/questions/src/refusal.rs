@@ -64,7 +64,7 @@ impl Refusal {
 
     pub(crate) fn unknown(word: &str, fleet: &Fleet) -> Self {
         let hint = nearest(word, fleet.familiar()).map(|near| format!(". Did you mean `{near}`?")).unwrap_or_default();
-        Self::new(word, &format!("is no word that is understood, and no name in this window{hint}"))
+        Self::new(word, &format!("is not a known word, or a name in this window{hint}"))
     }
 
     /// The examples that have the most words in common with `question`.

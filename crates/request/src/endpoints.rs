@@ -161,7 +161,7 @@ fn grouping(given: &Arguments) -> Result<Grouping, BadParameter> {
         keys: if keys.is_empty() { vec![Key::Namespace] } else { keys },
         sort: given.optional(SORT, parse::sort)?,
         is_reversed: given.switch(REVERSE)?,
-        limit: given.optional(LIMIT, str::parse)?.map(NonZeroUsize::get),
+        limit: given.optional(LIMIT, parse::count)?.map(NonZeroUsize::get),
         utilization_below: given.optional(UTILIZATION_BELOW, parse::percentage)?,
         utilization_above: given.optional(UTILIZATION_ABOVE, parse::percentage)?,
         above: given.optional(ABOVE, parse::amount)?,
@@ -199,7 +199,7 @@ mod tests {
             ("cost", "reverse=maybe", "`reverse`: give true or false"),
             ("audit", "window=7d&to=2026-11-02", "`window`: it can't go with `to`"),
             ("audit", "where=", "`where`: it is empty"),
-            ("inspect", "", "`subject`: it is needed"),
+            ("inspect", "", "`subject`: it is required"),
             ("explain", "window=7d", "`window`: there is no such parameter. These are: rule"),
         ] {
             assert_eq!(request(name, query), Err(error.to_owned()));

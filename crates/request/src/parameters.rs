@@ -44,12 +44,15 @@ pub const UTILIZATION_BELOW: Parameter =
     parameter("utilization_below", Kind::Percent, "Show only the rows whose utilization is under this");
 pub const UTILIZATION_ABOVE: Parameter =
     parameter("utilization_above", Kind::Percent, "Show only the rows whose utilization is over this");
-pub const ABOVE: Parameter =
-    parameter("above", Kind::Number, "Show only the rows whose cost is over this; with --sort, whose sorted figure is");
+pub const ABOVE: Parameter = parameter(
+    "above",
+    Kind::Number,
+    "Show only the rows whose cost is over this. With --sort, this applies to the sorted column",
+);
 pub const BELOW: Parameter = parameter(
     "below",
     Kind::Number,
-    "Show only the rows whose cost is under this; with --sort, whose sorted figure is",
+    "Show only the rows whose cost is under this. With --sort, this applies to the sorted column",
 );
 pub const SHARE_UNALLOCATED: Parameter = parameter(
     "share_unallocated",
@@ -191,7 +194,7 @@ impl Arguments<'_> {
         parameter: Parameter,
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<T, BadParameter> {
-        self.optional(parameter, parse)?.ok_or_else(|| BadParameter::new(parameter.name, "it is needed"))
+        self.optional(parameter, parse)?.ok_or_else(|| BadParameter::new(parameter.name, "it is required"))
     }
 
     pub fn switch(&self, parameter: Parameter) -> Result<bool, BadParameter> {

@@ -1,5 +1,7 @@
 //! Parsers for the values that flags and parameters share.
 
+use std::num::NonZeroUsize;
+
 use ledger::Sort;
 use plan::Action;
 use rules::RULES;
@@ -48,4 +50,9 @@ pub fn percentage(text: &str) -> Result<f64, &'static str> {
         }
         number => Ok(number / 100.0),
     }
+}
+
+/// A number of things, at least one.
+pub fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give a whole number, 1 or more")
 }

@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 use std::ptr;
 
-use ledger::{Account, Amount, Filter, Ledger};
+use ledger::{Amount, Filter, Ledger, NodeLedger};
 use model::{Millis, Money, Name, Pod, Span, Spans, Time};
 use settings::RuleName;
 
@@ -25,7 +25,7 @@ pub struct Finding<'a> {
     /// Why the waste is chosen, if it is.
     pub intended: Option<Name>,
     /// The nodes of a pool or node that it is about.
-    pub nodes: Vec<&'a Account<'a>>,
+    pub nodes: Vec<&'a NodeLedger<'a>>,
     /// The pods that it is about.
     pub pods: Vec<Holder<'a>>,
     /// What the rule knows of the change that would end it.
@@ -150,14 +150,14 @@ impl Chosen {
         let mut chosen = Self { nodes: HashSet::new(), pods: HashSet::new() };
         for entry in ledger.entries(filter) {
             chosen.pods.extend(entry.pod.map(address));
-            chosen.nodes.extend((!is_on_holders || entry.pod.is_none()).then_some(address(entry.account)));
+            chosen.nodes.extend((!is_on_holders || entry.pod.is_none()).then_some(address(entry.node_ledger)));
         }
         chosen
     }
 
     /// Whether it has the node as a whole, and not only some of its pods.
-    pub fn has_node(&self, account: &Account) -> bool {
-        self.nodes.contains(&address(account))
+    pub fn has_node(&self, node_ledger: &NodeLedger) -> bool {
+        self.nodes.contains(&address(node_ledger))
     }
 
     /// Whether it has this pod, which holds a GPU.
@@ -166,7 +166,7 @@ impl Chosen {
     }
 
     pub(crate) fn includes(&self, finding: &Finding) -> bool {
-        finding.nodes.iter().any(|account| self.has_node(account))
+        finding.nodes.iter().any(|node_ledger| self.has_node(node_ledger))
             || finding.pods.iter().any(|holder| self.has_pod(holder.pod))
     }
 }

@@ -52,7 +52,8 @@ pub enum Misfit {
 impl<'a> Demand<'a> {
     /// The demand of `holders`, which all held whole GPUs of one model.
     pub fn of(holders: &'a [Holder<'a>], settings: &Settings) -> Result<Self, Unknown> {
-        let source = holders.first().and_then(|holder| holder.account.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
+        let source =
+            holders.first().and_then(|holder| holder.node_ledger.node.machine.gpu.spec).ok_or(Unknown::Speed)?;
         let performance = source.performance.ok_or(Unknown::Speed)?;
         let peak_memory = needed_memory(holders, settings).ok_or(Unknown::Memory)?;
         let measured = holders.iter().map(|holder| when(holder, |_| true).length()).sum();

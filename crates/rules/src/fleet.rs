@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Account, Activity, Amount, HourlyLoad, Ledger, NONE};
-use model::{Device, GpuTime, Grant, History, Holding, Name, Pod, Span, Spans};
+use ledger::{Activity, Amount, HourlyLoad, Ledger, NONE, NodeLedger};
+use model::{Device, DeviceKind, GpuTime, History, Holding, Name, Pod, Span, Spans};
 use settings::Settings;
 
 use crate::Subject;
@@ -13,16 +13,16 @@ pub(crate) struct Fleet<'a> {
     pub settings: &'a Settings,
     /// The pods of each workload that held a GPU.
     pub workloads: BTreeMap<Subject, Vec<Holder<'a>>>,
-    pub pools: BTreeMap<Subject, Vec<&'a Account<'a>>>,
+    pub pools: BTreeMap<Subject, Vec<&'a NodeLedger<'a>>>,
     /// The machines that bore each name.
-    pub nodes: BTreeMap<Subject, Vec<&'a Account<'a>>>,
+    pub nodes: BTreeMap<Subject, Vec<&'a NodeLedger<'a>>>,
 }
 
 /// A pod on its node.
 #[derive(Clone, Copy)]
 pub struct Holder<'a> {
-    /// The node's account.
-    pub account: &'a Account<'a>,
+    /// The node's ledger.
+    pub node_ledger: &'a NodeLedger<'a>,
     /// The pod.
     pub pod: &'a Pod,
     /// What it did.
@@ -38,10 +38,10 @@ impl<'a> Fleet<'a> {
             pools: BTreeMap::new(),
             nodes: BTreeMap::new(),
         };
-        for account in ledger.accounts.iter().filter(|account| !account.node.cluster.is_partial) {
-            fleet.nodes.entry(node_of(account)).or_default().push(account);
-            fleet.pools.entry(pool_of(account)).or_default().push(account);
-            for holder in Holder::all_on(account).filter(|holder| !holder.pod.holdings.is_empty()) {
+        for node_ledger in ledger.node_ledgers.iter().filter(|node_ledger| !node_ledger.node.cluster.is_partial) {
+            fleet.nodes.entry(node_of(node_ledger)).or_default().push(node_ledger);
+            fleet.pools.entry(pool_of(node_ledger)).or_default().push(node_ledger);
+            for holder in Holder::all_on(node_ledger).filter(|holder| !holder.pod.holdings.is_empty()) {
                 // Most of a large fleet's workloads are jobs of one pod.
                 fleet.workloads.entry(holder.workload()).or_insert_with(|| Vec::with_capacity(1)).push(holder);
             }
@@ -51,28 +51,32 @@ impl<'a> Fleet<'a> {
 
     /// The time for which a pod's cluster has data.
     pub fn window_of(&self, holder: &Holder) -> Span {
-        self.history.window_of(&holder.account.node.cluster)
+        self.history.window_of(&holder.node_ledger.node.cluster)
     }
 }
 
 /// A node, with all that bore its name.
-pub fn node_of(account: &Account) -> Subject {
-    subject_of(account, "Node".into(), &account.node.name)
+pub fn node_of(node_ledger: &NodeLedger) -> Subject {
+    subject_of(node_ledger, "Node".into(), &node_ledger.node.name)
 }
 
 /// The pool of a node.
-pub fn pool_of(account: &Account) -> Subject {
-    subject_of(account, "Pool".into(), &account.node.machine.pool.clone().unwrap_or_else(|| NONE.into()))
+pub fn pool_of(node_ledger: &NodeLedger) -> Subject {
+    subject_of(node_ledger, "Pool".into(), &node_ledger.node.machine.pool.clone().unwrap_or_else(|| NONE.into()))
 }
 
-fn subject_of(account: &Account, kind: Name, name: &Name) -> Subject {
-    Subject { cluster: account.node.cluster.name.clone(), namespace: None, name: name.clone(), kind }
+fn subject_of(node_ledger: &NodeLedger, kind: Name, name: &Name) -> Subject {
+    Subject { cluster: node_ledger.node.cluster.name.clone(), namespace: None, name: name.clone(), kind }
 }
 
 impl<'a> Holder<'a> {
     /// The pods on a node.
-    pub fn all_on(account: &'a Account<'a>) -> impl Iterator<Item = Self> {
-        account.node.pods.iter().zip(&account.activity).map(move |(pod, activity)| Self { account, pod, activity })
+    pub fn all_on(node_ledger: &'a NodeLedger<'a>) -> impl Iterator<Item = Self> {
+        node_ledger.node.pods.iter().zip(&node_ledger.activity).map(move |(pod, activity)| Self {
+            node_ledger,
+            pod,
+            activity,
+        })
     }
 
     /// Its workload.
@@ -80,7 +84,7 @@ impl<'a> Holder<'a> {
         let workload = &self.pod.workload;
         Subject {
             namespace: Some(workload.namespace.clone()),
-            ..subject_of(self.account, workload.kind.clone(), &workload.name)
+            ..subject_of(self.node_ledger, workload.kind.clone(), &workload.name)
         }
     }
 
@@ -93,7 +97,7 @@ impl<'a> Holder<'a> {
     pub fn whole_gpus(&self) -> Option<u32> {
         let holdings = &self.pod.holdings;
         let at_once = |one: &Holding| holdings.iter().filter(|other| other.span.contains(one.span.start)).count();
-        let is_whole = holdings.iter().all(|holding| holding.grant == Grant::Whole && holding.share == 1.0);
+        let is_whole = holdings.iter().all(|holding| holding.device_kind == DeviceKind::Whole && holding.share == 1.0);
         is_whole.then(|| holdings.iter().map(at_once).max().unwrap_or(0) as u32)
     }
 
@@ -106,18 +110,18 @@ impl<'a> Holder<'a> {
 
     /// What it paid.
     pub(crate) fn paid(&self) -> Amount {
-        self.account.amount(self.activity.hours.iter().map(|hour| hour.held).sum())
+        self.node_ledger.amount(self.activity.hours.iter().map(|hour| hour.held).sum())
     }
 
     /// What it paid for and is known not to have used.
     pub(crate) fn unused(&self) -> Amount {
         let load = self.load();
-        self.account.amount(load.measured - load.utilized)
+        self.node_ledger.amount(load.measured - load.utilized)
     }
 
     /// What its shares cost during `spans`.
     pub(crate) fn shares_during(&self, spans: &Spans) -> Amount {
-        self.account.amount(
+        self.node_ledger.amount(
             self.pod.holdings.iter().map(|holding| GpuTime::of(holding.share, spans.length_within(holding.span))).sum(),
         )
     }
@@ -125,10 +129,10 @@ impl<'a> Holder<'a> {
 
 /// The GPUs that a pod may have been on, and when.
 pub(crate) fn gpu_count_of<'a>(holder: &Holder<'a>) -> impl Iterator<Item = (&'a Device, Spans)> + use<'a> {
-    let Holder { account, pod, .. } = *holder;
+    let Holder { node_ledger, pod, .. } = *holder;
     let on =
         move |device| pod.holdings.iter().filter(|held| held.device == device).map(|held| held.span).collect::<Spans>();
-    let (gpus, unplaced) = (account.node.devices.iter().enumerate(), on(None));
-    let gpus = gpus.filter(|(_, device)| device.grant() == Grant::Whole);
-    gpus.map(move |(index, device)| (device, unplaced.minus(&account.placed[index]).union(&on(Some(index)))))
+    let (gpus, unplaced) = (node_ledger.node.devices.iter().enumerate(), on(None));
+    let gpus = gpus.filter(|(_, device)| device.device_kind() == DeviceKind::Whole);
+    gpus.map(move |(index, device)| (device, unplaced.minus(&node_ledger.placed[index]).union(&on(Some(index)))))
 }

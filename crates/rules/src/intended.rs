@@ -55,7 +55,11 @@ fn holds(conditions: &IntendedMatch, finding: &Finding) -> bool {
 }
 
 fn nodes<'a>(finding: &'a Finding) -> impl Iterator<Item = &'a Node> {
-    finding.nodes.iter().map(|account| account.node).chain(finding.pods.iter().map(|holder| holder.account.node))
+    finding
+        .nodes
+        .iter()
+        .map(|node_ledger| node_ledger.node)
+        .chain(finding.pods.iter().map(|holder| holder.node_ledger.node))
 }
 
 /// The first of `values`, if none is missing or `false`.

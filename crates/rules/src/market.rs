@@ -14,9 +14,10 @@ const SHORTEST_RUN: Millis = Millis::HOUR;
 
 /// The workload's pods on the model that it ran on last, with their utilization, if that is low.
 pub fn underused<'a>(holders: &[Holder<'a>], settings: &Settings) -> Option<(Vec<Holder<'a>>, f64)> {
-    let price = |holder: &Holder| holder.account.price.as_ref().map(|price| price.gpu_hour);
+    let price = |holder: &Holder| holder.node_ledger.price.as_ref().map(|price| price.gpu_hour);
     let latest = holders.iter().max_by_key(|holder| (holder.pod.bound.end, price(holder)))?;
-    let is_alike = |holder: &&Holder| holder.account.node.machine.gpu.name == latest.account.node.machine.gpu.name;
+    let is_alike =
+        |holder: &&Holder| holder.node_ledger.node.machine.gpu.name == latest.node_ledger.node.machine.gpu.name;
     let pods: Vec<Holder> = holders.iter().filter(is_alike).copied().collect();
     let mut load = HourlyLoad::default();
     pods.iter().for_each(|holder| load.add(&holder.load()));

@@ -26,7 +26,7 @@ pub struct Cells {
     /// Its steps.
     pub steps: Stepped<Cell>,
     /// What its values said of their scale.
-    pub evidence: Evidence,
+    pub scale_hints: ScaleHints,
     /// How many impossible samples were left out.
     pub dropped: u64,
 }
@@ -45,7 +45,7 @@ pub struct Cell {
 
 /// What a series' values say of its scale. One that never rises above 1 is folded as a ratio, until that is settled.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Evidence {
+pub struct ScaleHints {
     /// Whether it was folded as percentages.
     pub is_percent: bool,
     /// Whether some value lay between 0 and 1.
@@ -76,7 +76,7 @@ impl Shape {
             }
             (Self::Cells(cells), Self::Cells(other)) => {
                 cells.steps.join(&other.steps);
-                cells.evidence.has_fractions |= other.evidence.has_fractions;
+                cells.scale_hints.has_fractions |= other.scale_hints.has_fractions;
                 cells.dropped = cells.dropped.saturating_add(other.dropped);
             }
             (Self::Steps(steps), Self::Steps(other)) => steps.join(&other),

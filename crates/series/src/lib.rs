@@ -6,8 +6,8 @@ mod selector;
 
 use model::Labels;
 
-pub use folded::{Cell, Cells, Evidence, Folded, Shape};
-pub use samples::{Cadence, Run, Samples, SamplesBuilder};
+pub use folded::{Cell, Cells, Folded, ScaleHints, Shape};
+pub use samples::{Run, Samples, SamplesBuilder, ScrapeInterval};
 pub use selector::{Comparison, Matcher, Selector};
 
 /// The label that holds a series' metric name.

@@ -34,7 +34,7 @@ impl Run {
 
 /// How often a series seems to be scraped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cadence {
+pub struct ScrapeInterval {
     /// Whether there are samples enough, and regular enough, to be sure.
     pub is_sure: bool,
     /// The usual time between samples, in whole seconds and at most an hour.
@@ -58,7 +58,7 @@ impl Samples {
     }
 
     /// The scrape interval, unless there are fewer than two samples.
-    pub fn cadence(&self) -> Option<Cadence> {
+    pub fn scrape_interval(&self) -> Option<ScrapeInterval> {
         const RUNS_LOOKED_AT: usize = 64;
         const FEWEST_REGULAR: i64 = 4;
         const FEWEST_IRREGULAR: i64 = 32;
@@ -90,13 +90,13 @@ impl Samples {
             (shortest, total >= FEWEST_IRREGULAR && shortest <= Millis::STEP)
         };
         let seconds = ((interval.min(Millis::HOUR).0 + 500) / 1000).max(1);
-        Some(Cadence { is_sure, interval: Millis::SECOND * seconds })
+        Some(ScrapeInterval { is_sure, interval: Millis::SECOND * seconds })
     }
 
     /// Calls `visit` with the time that each value stands for: until the next sample, or for one `interval` where a
     /// scrape is missing.
     #[inline]
-    pub fn standing(&self, interval: Millis, mut visit: impl FnMut(Span, f64)) {
+    pub fn for_each_span(&self, interval: Millis, mut visit: impl FnMut(Span, f64)) {
         let longest = Millis(interval.0 + interval.0 / 2);
         for (index, run) in self.0.iter().enumerate() {
             let next = self.0.get(index + 1).map(|next| next.first).filter(|next| *next - run.last <= longest);
@@ -191,20 +191,21 @@ mod tests {
     #[test]
     fn the_last_sample_before_a_hole_stands_for_one_interval() {
         let mut stood = Vec::new();
-        samples(&[(0, 1.0), (31, 2.0), (600, 2.0), (630, 3.0)])
-            .standing(Millis::SECOND * 30, |span, value| stood.push((span.start.0 / 1000, span.end.0 / 1000, value)));
+        samples(&[(0, 1.0), (31, 2.0), (600, 2.0), (630, 3.0)]).for_each_span(Millis::SECOND * 30, |span, value| {
+            stood.push((span.start.0 / 1000, span.end.0 / 1000, value))
+        });
         assert_eq!(stood, [(0, 31, 1.0), (31, 61, 2.0), (600, 630, 2.0), (630, 660, 3.0)]);
     }
 
     #[test]
     fn holes_do_not_lengthen_the_interval() {
         let holed = samples(&[(0, 1.0), (30, 1.0), (60, 2.0), (9000, 2.0), (9030, 1.0), (9060, 1.0)]);
-        assert_eq!(holed.cadence(), Some(Cadence { is_sure: true, interval: Millis(30_000) }));
+        assert_eq!(holed.scrape_interval(), Some(ScrapeInterval { is_sure: true, interval: Millis(30_000) }));
         assert_eq!(
-            samples(&[(0, 1.0), (9000, 1.0)]).cadence(),
-            Some(Cadence { is_sure: false, interval: Millis::HOUR })
+            samples(&[(0, 1.0), (9000, 1.0)]).scrape_interval(),
+            Some(ScrapeInterval { is_sure: false, interval: Millis::HOUR })
         );
-        assert_eq!(samples(&[(0, 1.0)]).cadence(), None);
+        assert_eq!(samples(&[(0, 1.0)]).scrape_interval(), None);
     }
 
     #[test]

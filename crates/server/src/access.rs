@@ -43,7 +43,7 @@ impl Access {
         }
     }
 
-    /// A page elsewhere can point a name of its own at this address, but not an address or `localhost`.
+    /// Prevents DNS rebinding: another site can point its own name here, but not an IP address or `localhost`.
     pub(crate) fn knows_host(&self, headers: &HeaderMap) -> bool {
         let authority = headers.get(HOST).and_then(|header| header.to_str().ok()?.parse::<Authority>().ok());
         authority.is_some_and(|authority| {
@@ -69,7 +69,7 @@ impl Access {
         })
     }
 
-    pub(crate) fn admits(&self, headers: &HeaderMap) -> bool {
+    pub(crate) fn is_authorized(&self, headers: &HeaderMap) -> bool {
         let texts = |name| headers.get_all(name).into_iter().filter_map(|header| header.to_str().ok());
         let bearers = texts(AUTHORIZATION)
             .filter_map(|header| header.split_once(' '))

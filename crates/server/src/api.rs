@@ -25,9 +25,9 @@ const READ_WAIT: Duration = Duration::from_secs(25);
 /// `/api/v1/NAME`, for each endpoint.
 pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
     respond(server, uri, |exchange| {
-        let endpoint = exchange.here.path.strip_prefix("api/v1/").and_then(Endpoint::named);
+        let endpoint = exchange.current_url.path.strip_prefix("api/v1/").and_then(Endpoint::named);
         let unknown = || Error::NotFound("There is no such route. /api/v1/openapi.json lists them.".to_owned());
-        let request = endpoint.ok_or_else(unknown)?.request(&exchange.here.parameters)?;
+        let request = endpoint.ok_or_else(unknown)?.request(&exchange.current_url.parameters)?;
         exchange.cached(&request, |exchange| match exchange.execute(&request)? {
             Document::Files(document) => {
                 let bytes = zipped(&document.files).map_err(Error::failed)?.into();
@@ -41,13 +41,13 @@ pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Respo
 
 pub(crate) async fn status(State(server): State<Arc<Server>>, uri: Uri) -> Response {
     respond(server, uri, |exchange| {
-        let Status { read_at, data_end, trouble, refreshes, failures } = exchange.server.app.status();
+        let Status { read_at, data_end, problem, refreshes, failures } = exchange.server.app.status();
         Reply::json(&json!({
             "version": env!("CARGO_PKG_VERSION"),
             "ready": read_at.is_some(),
             "read_at": read_at.map(|time| time.to_string()),
             "data_end": data_end.map(|time| time.to_string()),
-            "trouble": trouble,
+            "trouble": problem,
             "refreshes": refreshes,
             "failures": failures,
         }))
@@ -73,7 +73,7 @@ pub(crate) async fn readiness(State(server): State<Arc<Server>>) -> Response {
 
 async fn respond(server: Arc<Server>, uri: Uri, answer: fn(&mut Exchange) -> Result<Reply>) -> Response {
     let response = move |exchange: &mut Exchange| match answer(exchange) {
-        Ok(reply) => reply.into_response(&exchange.here, &exchange.session.freshness),
+        Ok(reply) => reply.into_response(&exchange.current_url, &exchange.session.freshness),
         Err(error) => error_response(&error),
     };
     server.exchange(&uri, READ_WAIT, response).await

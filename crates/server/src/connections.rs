@@ -16,11 +16,10 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use crate::limits::{ARRIVAL, with_limits};
+use crate::limits::{ARRIVAL, LARGEST_HEAD, with_limits};
 
 const MOST_CONNECTIONS: usize = 256;
 /// A proxy that does the login adds large cookies.
-const LARGEST_HEAD: usize = 64 << 10;
 /// A connection is then asked to close, and has as long again to do so.
 const LONGEST_CONNECTION: Duration = Duration::from_secs(120);
 

@@ -18,6 +18,7 @@ use crate::reply::plain;
 /// For a request to arrive, and for a connection to lie idle.
 pub(crate) const ARRIVAL: Duration = Duration::from_secs(10);
 const LONGEST_URL: usize = 8 << 10;
+pub(crate) const LARGEST_HEAD: usize = 64 << 10;
 const LARGEST_BODY: usize = 64 << 10;
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 const HEADERS: [(&str, &str); 5] = [
@@ -47,6 +48,10 @@ async fn receive(request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
     if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > LONGEST_URL) {
         return plain(StatusCode::URI_TOO_LONG, "The URL is longer than 8 KiB.");
+    }
+    // The connection's buffer may grow past its limit before hyper checks it.
+    if head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>() > LARGEST_HEAD {
+        return plain(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are larger than 64 KiB.");
     }
     match timeout(ARRIVAL, to_bytes(body, LARGEST_BODY)).await {
         Ok(Ok(body)) => next.run(Request::from_parts(head, body.into())).await,

@@ -13,7 +13,7 @@ const ERRORS: [(&str, &str); 6] = [
 ];
 /// The routes that take no parameter, each with its media type.
 const OTHERS: [(&str, &str, &str); 5] = [
-    ("api/v1/status", "application/json", "When the main window was read, and any trouble since"),
+    ("api/v1/status", "application/json", "When the main window was read, and any error since"),
     ("api/v1/openapi.json", "application/json", "This document"),
     ("metrics", "text/plain", "The main window, for Prometheus"),
     ("healthz", "text/plain", "Whether the server runs. It needs no token"),

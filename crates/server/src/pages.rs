@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::header::REFRESH;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use report::dashboard::{self, Screen};
+use report::dashboard::{self, PageContent};
 use report::documents::{Explanation, Profile, Rules};
 use report::html::{self, Link};
 use request::{Endpoint, Request, parse};
@@ -49,105 +49,125 @@ pub(crate) fn paths() -> impl Iterator<Item = &'static str> {
 /// Any page, or the page that says why there is none.
 pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
     let respond = |exchange: &mut Exchange| {
-        let here = exchange.here.clone();
-        let page = PAGES.iter().find(|page| page.path == here.path);
+        let current_url = exchange.current_url.clone();
+        let page = PAGES.iter().find(|page| page.path == current_url.path);
         let missing = || Error::NotFound("There is no such page.".to_owned());
         let reload = page.filter(|page| page.reloads).map(|_| exchange.server.app.refresh().max(QUICKEST_RELOAD));
-        let (status, reload, reply) = match page.ok_or_else(missing).and_then(|page| (page.draw)(exchange, &here)) {
-            Ok(reply) => (StatusCode::OK, reload, reply),
-            Err(Error::Loading) => (StatusCode::ACCEPTED, Some(READ_WAIT), dashboard::loading().into()),
-            Err(Error::Unclear(refusal)) => (StatusCode::BAD_REQUEST, None, dashboard::unclear(&refusal, &here).into()),
-            Err(error) => {
-                let (status, title) = status_of(&error);
-                let screen = dashboard::failure(title, &model::sentence(&error.to_string()));
-                (status, status.is_server_error().then_some(QUICKEST_RELOAD), screen.into())
-            }
-        };
+        let (status, reload, reply) =
+            match page.ok_or_else(missing).and_then(|page| (page.draw)(exchange, &current_url)) {
+                Ok(reply) => (StatusCode::OK, reload, reply),
+                Err(Error::Loading) => (StatusCode::ACCEPTED, Some(READ_WAIT), dashboard::loading().into()),
+                Err(Error::Unclear(refusal)) => {
+                    (StatusCode::BAD_REQUEST, None, dashboard::unclear(&refusal, &current_url).into())
+                }
+                Err(error) => {
+                    let (status, title) = status_of(&error);
+                    let content = dashboard::failure(title, &model::sentence(&error.to_string()));
+                    (status, status.is_server_error().then_some(QUICKEST_RELOAD), content.into())
+                }
+            };
         let reload = reload.map(|wait| [(REFRESH, wait.as_secs())]);
-        (status, reload, reply.into_response(&here, &exchange.session.freshness)).into_response()
+        (status, reload, reply.into_response(&current_url, &exchange.session.freshness)).into_response()
     };
     server.exchange(&uri, READ_WAIT, respond).await
 }
 
-fn overview(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "audit", here, |exchange, request| {
-        Ok(dashboard::overview(&exchange.document(request)?, &profile(exchange, request)?, &rules(exchange)?, here))
+fn overview(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "audit", current_url, |exchange, request| {
+        Ok(dashboard::overview(
+            &exchange.document(request)?,
+            &profile(exchange, request)?,
+            &rules(exchange)?,
+            current_url,
+        ))
     })
 }
 
-fn saved_report(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    let request = &request("audit", here)?;
+fn saved_report(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let request = &request("audit", current_url)?;
     exchange.cached(request, |exchange| {
         let bytes = html::audit(&exchange.document(request)?, &profile(exchange, request)?, &rules(exchange)?).into();
         Ok(Reply::Download { media_type: "text/html; charset=utf-8", name: "gpuspend-audit.html", bytes })
     })
 }
 
-fn team(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    let name = first_value(here, "name").ok_or_else(|| Error::parameter("name", "it is needed"))?;
-    let narrowed = &here.without(&["name"]).narrowed("team", name);
-    screen(exchange, "audit", narrowed, |exchange, request| {
+fn team(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let name = first_value(current_url, "name").ok_or_else(|| Error::parameter("name", "it is required"))?;
+    let narrowed = &current_url.without(&["name"]).narrowed("team", name);
+    content(exchange, "audit", narrowed, |exchange, request| {
         let audit = exchange.document(request)?;
         Ok(dashboard::team(name, &audit, &profile(exchange, request)?, &rules(exchange)?, narrowed))
     })
 }
 
 /// The page counts the findings of every rule, so it picks the chosen rule's itself.
-fn findings(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    first_value(here, "rule").map(parse::rule).transpose().map_err(|problem| Error::parameter("rule", problem))?;
-    screen(exchange, "audit", &here.without(&["rule"]), |exchange, request| {
-        Ok(dashboard::findings(&exchange.document(request)?, &rules(exchange)?, here))
+fn findings(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    first_value(current_url, "rule")
+        .map(parse::rule)
+        .transpose()
+        .map_err(|problem| Error::parameter("rule", problem))?;
+    content(exchange, "audit", &current_url.without(&["rule"]), |exchange, request| {
+        Ok(dashboard::findings(&exchange.document(request)?, &rules(exchange)?, current_url))
     })
 }
 
-fn explorer(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    let grouped = here.clone().or("by", dashboard::next_key(here)).or("limit", MOST_ROWS);
-    screen(exchange, "cost", &grouped, |exchange, request| {
-        Ok(dashboard::explorer(&exchange.document(request)?, &profile(exchange, request)?, here))
+fn explorer(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let grouped =
+        current_url.clone().with_default("by", dashboard::next_key(current_url)).with_default("limit", MOST_ROWS);
+    content(exchange, "cost", &grouped, |exchange, request| {
+        Ok(dashboard::explorer(&exchange.document(request)?, &profile(exchange, request)?, current_url))
     })
 }
 
-fn teams(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    let by_team = here.without(&["by"]).with("by", "team").or("limit", MOST_ROWS);
-    screen(exchange, "cost", &by_team, |exchange, request| Ok(dashboard::teams(&exchange.document(request)?, here)))
-}
-
-fn gpus(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "cards", here, |exchange, request| Ok(dashboard::gpus(&exchange.document(request)?, here)))
-}
-
-fn plan(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "plan", here, |exchange, request| Ok(dashboard::plan(&exchange.document(request)?, here)))
-}
-
-fn timeline(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "inspect", here, |exchange, request| {
-        Ok(dashboard::timeline(&exchange.document(request)?, &rules(exchange)?, here))
+fn teams(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let by_team = current_url.without(&["by"]).with("by", "team").with_default("limit", MOST_ROWS);
+    content(exchange, "cost", &by_team, |exchange, request| {
+        Ok(dashboard::teams(&exchange.document(request)?, current_url))
     })
 }
 
-fn comparison(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    screen(exchange, "compare", here, |exchange, request| Ok(dashboard::comparison(&exchange.document(request)?, here)))
+fn gpus(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "cards", current_url, |exchange, request| {
+        Ok(dashboard::gpus(&exchange.document(request)?, current_url))
+    })
 }
 
-fn ask(exchange: &mut Exchange, here: &Link) -> Result<Reply> {
-    if here.values("question").all(|question| question.trim().is_empty()) {
-        return Ok(dashboard::examples(here).into());
+fn plan(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "plan", current_url, |exchange, request| {
+        Ok(dashboard::plan(&exchange.document(request)?, current_url))
+    })
+}
+
+fn timeline(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "inspect", current_url, |exchange, request| {
+        Ok(dashboard::timeline(&exchange.document(request)?, &rules(exchange)?, current_url))
+    })
+}
+
+fn comparison(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "compare", current_url, |exchange, request| {
+        Ok(dashboard::comparison(&exchange.document(request)?, current_url))
+    })
+}
+
+fn ask(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    if current_url.values("question").all(|question| question.trim().is_empty()) {
+        return Ok(dashboard::examples(current_url).into());
     }
-    let mut request = request("ask", here)?;
+    let mut request = request("ask", current_url)?;
     // The page's window is only where the reader happens to be.
     if let Request::Ask { window_wins, .. } = &mut request {
         *window_wins = false;
     }
-    Ok(dashboard::asked(&exchange.document(&request)?, here).into())
+    Ok(dashboard::asked(&exchange.document(&request)?, current_url).into())
 }
 
 /// What `draw` makes of the request that the parameters of `link` make to `endpoint`.
-fn screen(
+fn content(
     exchange: &mut Exchange,
     endpoint: &str,
     link: &Link,
-    draw: impl FnOnce(&mut Exchange, &Request) -> Result<Screen>,
+    draw: impl FnOnce(&mut Exchange, &Request) -> Result<PageContent>,
 ) -> Result<Reply> {
     let request = &request(endpoint, link)?;
     exchange.cached(request, |exchange| draw(exchange, request).map(Reply::from))

@@ -1,4 +1,4 @@
-//! What a URL comes to, and how that is sent.
+//! The bodies of responses, and their headers.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{Html, IntoResponse, Response};
-use report::dashboard::{self, Freshness, Screen};
+use report::dashboard::{self, Freshness, PageContent};
 use report::html::Link;
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ use serde::Serialize;
 #[derive(Clone)]
 pub(crate) enum Reply {
     /// A page. It is framed for each request, since the age of its data moves on.
-    Screen(Arc<Screen>),
+    PageContent(Arc<PageContent>),
     /// JSON.
     Json(Bytes),
     /// A file to save.
@@ -29,14 +29,16 @@ impl Reply {
 
     pub fn size(&self) -> usize {
         match self {
-            Self::Screen(screen) => screen.size(),
+            Self::PageContent(content) => content.size(),
             Self::Json(bytes) | Self::Download { bytes, .. } => bytes.len(),
         }
     }
 
-    pub fn into_response(self, here: &Link, freshness: &Freshness) -> Response {
+    pub fn into_response(self, current_url: &Link, freshness: &Freshness) -> Response {
         match self {
-            Self::Screen(screen) => Html(dashboard::framed(&screen, here, freshness)).into_response(),
+            Self::PageContent(content) => {
+                Html(dashboard::render_page(&content, current_url, freshness)).into_response()
+            }
             Self::Json(bytes) => ([(CONTENT_TYPE, "application/json")], bytes).into_response(),
             Self::Download { media_type, name, bytes } => {
                 let disposition = format!("attachment; filename=\"{name}\"");
@@ -46,9 +48,9 @@ impl Reply {
     }
 }
 
-impl From<Screen> for Reply {
-    fn from(screen: Screen) -> Self {
-        Self::Screen(Arc::new(screen))
+impl From<PageContent> for Reply {
+    fn from(content: PageContent) -> Self {
+        Self::PageContent(Arc::new(content))
     }
 }
 

@@ -59,7 +59,7 @@ async fn check_site(State(server): State<Arc<Server>>, request: Request, next: N
 }
 
 async fn check_token(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    if server.access.admits(request.headers()) {
+    if server.access.is_authorized(request.headers()) {
         return next.run(request).await;
     }
     let (status, challenge) = (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")]);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use app::{App, Error, Result, Session};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use report::documents::Document;
 use report::html::Link;
@@ -15,7 +16,7 @@ use crate::access::Access;
 use crate::reply::{Reply, plain};
 
 const CACHED_BYTES: u64 = 32 << 20;
-const KEPT_UNASKED: Duration = Duration::from_secs(600);
+const CACHE_IDLE_TIME: Duration = Duration::from_secs(600);
 
 pub(crate) struct Server {
     pub app: App,
@@ -28,14 +29,16 @@ pub(crate) struct Server {
 pub(crate) struct Exchange<'a> {
     pub server: &'a Server,
     /// Its URL.
-    pub here: Link,
+    pub current_url: Link,
     pub session: Session,
 }
 
 impl Server {
     pub fn new(app: App, access: Access) -> Self {
         let weigh = |(url, _): &(String, _), reply: &Reply| (url.len() + reply.size()).try_into().unwrap_or(u32::MAX);
-        let replies = Cache::builder().max_capacity(CACHED_BYTES).weigher(weigh).time_to_idle(KEPT_UNASKED).build();
+        let replies = Cache::builder().max_capacity(CACHED_BYTES).weigher(weigh).time_to_idle(CACHE_IDLE_TIME);
+        // The default policy would keep the pages of earlier reads, which were asked for more often.
+        let replies = replies.eviction_policy(EvictionPolicy::lru()).build();
         Self { app, access, replies }
     }
 
@@ -46,9 +49,9 @@ impl Server {
         timeout: Duration,
         answer: impl FnOnce(&mut Exchange) -> Response + Send + 'static,
     ) -> Response {
-        let here = link(uri);
+        let current_url = link(uri);
         let work = tokio::task::spawn_blocking(move || {
-            let mut exchange = Exchange { server: &self, here, session: Session::new(timeout) };
+            let mut exchange = Exchange { server: &self, current_url, session: Session::new(timeout) };
             let response = answer(&mut exchange);
             (exchange.session.freshness.age.map(|age| [("gpuspend-age", age)]), response).into_response()
         });
@@ -73,7 +76,7 @@ impl Exchange<'_> {
         match server.app.data_version(request, &mut self.session)? {
             Some(version) => server
                 .replies
-                .try_get_with((self.here.to_string(), version), || make(self))
+                .try_get_with((self.current_url.to_string(), version), || make(self))
                 .map_err(Arc::unwrap_or_clone),
             None => make(self),
         }

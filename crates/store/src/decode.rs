@@ -1,7 +1,7 @@
 use model::{Span, Spans, Stepped};
 use objects::Object;
 use serde::de::DeserializeOwned;
-use series::{Cell, Cells, Evidence, Shape};
+use series::{Cell, Cells, ScaleHints, Shape};
 use tables::{Reader, Value};
 
 use crate::columns::{COVERED_KEY, FORMAT_KEY, LISTING_KEY, READ};
@@ -77,9 +77,9 @@ impl Stretch {
                     (Null, Null, Null) => Stepped::default(),
                     _ => return None,
                 };
-                let evidence =
-                    Evidence { is_percent: is_percent == Flag(true), has_fractions: has_fractions == Flag(true) };
-                Shape::Cells(Cells { steps, evidence, dropped: dropped as u64 })
+                let scale_hints =
+                    ScaleHints { is_percent: is_percent == Flag(true), has_fractions: has_fractions == Flag(true) };
+                Shape::Cells(Cells { steps, scale_hints, dropped: dropped as u64 })
             }
             _ => return None,
         };

@@ -60,7 +60,7 @@ impl Stretch {
             Shape::Steps(steps) => {
                 steps.within(all).for_each(|(span, values)| write(span, &[("steps", Value::Floats(values))]))
             }
-            Shape::Cells(Cells { steps, evidence, dropped }) => {
+            Shape::Cells(Cells { steps, scale_hints, dropped }) => {
                 // A series of which every sample was dropped still has a row, to say so.
                 let nothing = self
                     .covered
@@ -73,8 +73,8 @@ impl Stretch {
                         ("levels", Value::Integers(&list(|cell| cell.value.into()))),
                         ("peaks", Value::Integers(&list(|cell| cell.peak.into()))),
                         ("weights", Value::Integers(&list(|cell| cell.weight.into()))),
-                        ("is_percent", Value::Flag(evidence.is_percent)),
-                        ("has_fractions", Value::Flag(evidence.has_fractions)),
+                        ("is_percent", Value::Flag(scale_hints.is_percent)),
+                        ("has_fractions", Value::Flag(scale_hints.has_fractions)),
                         ("dropped", Value::Number(if index == 0 { *dropped as f64 } else { 0.0 })),
                     ];
                     write(span, &row);

@@ -102,7 +102,7 @@ impl Stretch {
     }
 
     pub(crate) fn add_series(&mut self, metric: Box<str>, labels: Box<str>, shape: Shape) {
-        let is_percent = matches!(&shape, Shape::Cells(cells) if cells.evidence.is_percent);
+        let is_percent = matches!(&shape, Shape::Cells(cells) if cells.scale_hints.is_percent);
         match self.series.entry(SeriesKey { metric, labels, is_percent }) {
             Entry::Vacant(entry) => _ = entry.insert(shape),
             Entry::Occupied(mut entry) => entry.get_mut().join(shape),

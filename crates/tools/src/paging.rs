@@ -115,6 +115,6 @@ pub(crate) fn cut_schema() -> Value {
         "offset": { "type": "integer" },
         "next_offset": { "type": ["integer", "null"] },
     });
-    let words = "The lists of `document` that are not whole. Totals count all items.";
+    let words = "The lists of `document` that are cut short. Totals count all items.";
     json!({ "type": "array", "description": words, "items": { "type": "object", "properties": properties } })
 }

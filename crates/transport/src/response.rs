@@ -42,7 +42,7 @@ impl RequestLog {
 impl Drop for RequestLog {
     fn drop(&mut self) {
         let status = self.status.as_ref().map_or("no answer", StatusCode::as_str);
-        debug!("{}: {status}, {} bytes, {} ms", self.request, self.bytes, self.began.elapsed().as_millis());
+        debug!("{}: {status}, {} bytes read, {} ms", self.request, self.bytes, self.began.elapsed().as_millis());
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) fn audit(analysis: &Analysis) -> Audit {
     let totals = ledger.total(filter);
     let review = rules::review(&ledger, filter, analysis.last_day());
     let (budgets, budget_gap) =
-        bill::with_standings(analysis, |standings| standings.iter().map(bill::budget).collect());
+        bill::with_budget_statuses(analysis, |budget_statuses| budget_statuses.iter().map(bill::budget).collect());
     let gaps = gaps(analysis, &ledger, review.gaps, budget_gap);
     let mut workloads =
         ledger.group(&Grouping { limit: Some(TOP_WORKLOADS + 1), ..Grouping::by(Key::Workload) }, filter);
@@ -95,7 +95,7 @@ fn top(mut table: Table, count: usize) -> Vec<Row> {
 fn fleet(analysis: &Analysis, ledger: &Ledger, totals: &Totals) -> Fleet {
     let nodes: BTreeSet<_> = ledger
         .entries(analysis.filter)
-        .map(|entry| entry.account.node)
+        .map(|entry| entry.node_ledger.node)
         .map(|node| (&node.cluster.name, &node.name, node.life))
         .collect();
     let clusters: BTreeSet<_> = nodes.iter().map(|(cluster, ..)| cluster).collect();
@@ -122,9 +122,9 @@ fn by_hour_of_day(ledger: &Ledger, filter: &Filter) -> Vec<HourOfDay> {
 
 pub(crate) fn finding(analysis: &Analysis, finding: &rules::Finding) -> Finding {
     let rule = Rule::named(finding.rule);
-    let account = finding.nodes.first().copied().or(finding.pods.first().map(|holder| holder.account));
+    let node_ledger = finding.nodes.first().copied().or(finding.pods.first().map(|holder| holder.node_ledger));
     let goes_on = |span: &model::Span| {
-        account.is_some_and(|account| analysis.history.lasts_to_the_end(&account.node.cluster, *span))
+        node_ledger.is_some_and(|node_ledger| analysis.history.lasts_to_the_end(&node_ledger.node.cluster, *span))
     };
     Finding {
         id: finding.id(),

@@ -1,6 +1,6 @@
 //! The money beside the GPU-hours: the bill, commitments and budgets.
 
-use finance::Standing;
+use finance::BudgetStatus;
 use ledger::{Key, Ledger};
 use model::{Gap, GapCode, listed};
 use report::documents::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
@@ -16,10 +16,10 @@ pub(crate) fn reconciliation(ledger: &Ledger) -> Option<Reconciliation> {
         rows: item.rows,
         cost: money(item.cost),
     };
-    let node = |(account, paid): &(&ledger::Account, ledger::Amount)| UnbilledNode {
-        cluster: account.node.cluster.name.to_string(),
-        node: account.node.name.to_string(),
-        provider_id: account.node.provider_id.as_deref().map(str::to_owned),
+    let node = |(node_ledger, paid): &(&ledger::NodeLedger, ledger::Amount)| UnbilledNode {
+        cluster: node_ledger.node.cluster.name.to_string(),
+        node: node_ledger.node.name.to_string(),
+        provider_id: node_ledger.node.provider_id.as_deref().map(str::to_owned),
         amount: amount(*paid),
     };
     Some(Reconciliation {
@@ -46,26 +46,34 @@ pub(crate) fn unused_commitments(analysis: &Analysis, ledger: &Ledger) -> Vec<Un
 }
 
 /// What `read` makes of each budget's standing, and the gap for budgets whose team may be mistyped.
-pub(crate) fn with_standings<T>(analysis: &Analysis, read: impl FnOnce(&[Standing]) -> T) -> (T, Option<Gap>) {
+pub(crate) fn with_budget_statuses<T>(
+    analysis: &Analysis,
+    read: impl FnOnce(&[BudgetStatus]) -> T,
+) -> (T, Option<Gap>) {
     if analysis.settings.budgets.is_empty() {
         return (read(&[]), None);
     }
     let ledger = analysis.ledger(&[Key::Day]);
-    let standings = finance::standings(&ledger);
-    let unknown = listed(standings.iter().filter(|standing| !standing.is_known).map(|standing| &standing.budget.team));
-    let gap = standings.iter().any(|standing| !standing.is_known).then(|| {
+    let budget_statuses = finance::budget_statuses(&ledger);
+    let unknown = listed(
+        budget_statuses
+            .iter()
+            .filter(|budget_status| !budget_status.is_known)
+            .map(|budget_status| &budget_status.budget.team),
+    );
+    let gap = budget_statuses.iter().any(|budget_status| !budget_status.is_known).then(|| {
         let message = format!("No GPU in the window was paid for by {unknown}, which a [[budget]] names.");
         Gap::new(GapCode::IdleBudget, message, "`gpuspend cost --by team` shows how the teams are spelled.")
     });
-    (read(&standings), gap)
+    (read(&budget_statuses), gap)
 }
 
-pub(crate) fn budget(standing: &Standing) -> Budget {
+pub(crate) fn budget(budget_status: &BudgetStatus) -> Budget {
     Budget {
-        team: standing.budget.team.clone(),
-        month: standing.month.to_string(),
-        monthly: standing.budget.monthly.0,
-        spent: money(standing.spent),
-        forecast: standing.forecast.map(money),
+        team: budget_status.budget.team.clone(),
+        month: budget_status.month.to_string(),
+        monthly: budget_status.budget.monthly.0,
+        spent: money(budget_status.spent),
+        forecast: budget_status.forecast.map(money),
     }
 }

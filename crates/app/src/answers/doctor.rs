@@ -1,5 +1,5 @@
 use ledger::{Amount, Input, Ledger};
-use loader::{Attempt, Grant};
+use loader::{Attempt, RbacRule};
 use model::{GapCode, GpuTime, rounded, sentence};
 use report::documents::{Check, Doctor, Fix, Status};
 
@@ -40,8 +40,8 @@ pub(crate) fn doctor(analysis: &Analysis, attempts: &[Attempt]) -> Doctor {
         && attempts.iter().any(|attempt| attempt.name == "api" && attempt.outcome.is_err());
     let inputs = INPUTS.iter().filter(|_| !is_unread).filter_map(|about| checker.input(about));
     let mut gaps = ledger.gaps(analysis.filter);
-    let troubles = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
-    let is_of_attempt = |code| troubles.clone().any(|trouble| trouble.gap == Some(code));
+    let problems = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
+    let is_of_attempt = |code| problems.clone().any(|problem| problem.gap == Some(code));
     gaps.retain(|gap| !CHECKED.contains(&gap.code) && !is_of_attempt(gap.code));
     Doctor {
         header: analysis.header(Doctor::SCHEMA, gaps),
@@ -72,7 +72,7 @@ impl Checker<'_> {
         let is_of_nodes =
             matches!(about.input, Input::Telemetry | Input::NodeLabels | Input::CapacityType | Input::Prices);
         let status = match about.input {
-            // With no GPU in sight, only the two exporters can be said to be missing.
+            // With no GPU found, only the two exporters can be said to be missing.
             Input::Telemetry | Input::Requests if is_blind => Status::Missing,
             _ if is_blind => return None,
             Input::Placement | Input::Memory if self.ledger.total(self.analysis.filter).measured == GpuTime::ZERO => {
@@ -146,31 +146,31 @@ impl Checker<'_> {
     }
 
     fn source(&self, Attempt { cluster, name, outcome }: &Attempt) -> Check {
-        let trouble = outcome.as_ref().err();
+        let problem = outcome.as_ref().err();
         let entries = self.ledger.entries(self.analysis.filter);
         let in_cluster =
-            entries.filter(|entry| cluster.as_ref().is_none_or(|name| *name == entry.account.node.cluster.name));
-        let affects = trouble
+            entries.filter(|entry| cluster.as_ref().is_none_or(|name| *name == entry.node_ledger.node.cluster.name));
+        let affects = problem
             .map(|_| in_cluster.map(|entry| entry.totals.all()).sum::<Amount>())
             .filter(|amount| amount.time > GpuTime::ZERO);
         Check {
             name: name.clone(),
             cluster: cluster.as_deref().map(str::to_owned),
-            status: trouble
-                .map_or(Status::Found, |trouble| if trouble.is_partial { Status::Partial } else { Status::Missing }),
-            detail: outcome.clone().unwrap_or_else(|trouble| sentence(&trouble.cause)),
+            status: problem
+                .map_or(Status::Found, |problem| if problem.is_partial { Status::Partial } else { Status::Missing }),
+            detail: outcome.clone().unwrap_or_else(|problem| sentence(&problem.cause)),
             affects: affects.map(amount),
             share: affects.and_then(|amount| self.share(amount)).map(rounded),
-            loses: trouble.map(|trouble| trouble.effect.clone()),
-            fix: trouble.map(|trouble| match &trouble.grant {
-                Some(grant) => rule(grant),
-                None => Fix { summary: trouble.remedy.clone(), snippet: None, language: "yaml" },
+            loses: problem.map(|problem| problem.effect.clone()),
+            fix: problem.map(|problem| match &problem.rbac_rule {
+                Some(rbac_rule) => rule(rbac_rule),
+                None => Fix { summary: problem.remedy.clone(), snippet: None, language: "yaml" },
             }),
         }
     }
 }
 
-fn rule(Grant { group, resource, verb }: &Grant) -> Fix {
+fn rule(RbacRule { group, resource, verb }: &RbacRule) -> Fix {
     let quoted = |name: &str| {
         let letters = name.chars().filter(|letter| letter.is_ascii_alphanumeric() || "./-".contains(*letter));
         format!("\"{}\"", letters.collect::<String>())

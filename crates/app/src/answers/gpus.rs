@@ -1,24 +1,24 @@
 use ledger::{NONE, Part};
 use model::rounded;
-use report::documents::{Card, Cards, NodeCards};
+use report::documents::{GpuMap, GpuStatus, NodeGpus};
 
 use crate::analysis::Analysis;
 use crate::convert::{amount, buckets};
 
 /// Every GPU of the nodes that the filter touches. The money is what passes it.
-pub(crate) fn gpus(analysis: &Analysis) -> Result<Cards, &'static str> {
+pub(crate) fn gpus(analysis: &Analysis) -> Result<GpuMap, &'static str> {
     if analysis.filter.keys().any(|key| key.is_of_time()) {
         return Err("a GPU's utilization is of the whole window. Choose the time with window, or from and to");
     }
     let ledger = analysis.ledger(&[]);
-    let gpu = |gpu: ledger::PhysicalGpu| Card {
+    let gpu = |gpu: ledger::PhysicalGpu| GpuStatus {
         uuid: gpu.uuid.map(ToString::to_string),
         utilization: gpu.utilization.map(rounded),
         last_holder: gpu.last_holder.map(|workload| format!("{}/{}", workload.namespace, workload.name)),
     };
-    let node = |Part { account, totals, .. }: Part| {
-        let node = account.node;
-        NodeCards {
+    let node = |Part { node_ledger, totals, .. }: Part| {
+        let node = node_ledger.node;
+        NodeGpus {
             cluster: node.cluster.name.to_string(),
             pool: node.machine.pool.as_deref().unwrap_or(NONE).to_owned(),
             name: node.name.to_string(),
@@ -29,7 +29,7 @@ pub(crate) fn gpus(analysis: &Analysis) -> Result<Cards, &'static str> {
             cards: ledger::gpus(node).into_iter().map(gpu).collect(),
         }
     };
-    let mut nodes: Vec<NodeCards> = ledger.parts(analysis.filter).into_iter().map(node).collect();
+    let mut nodes: Vec<NodeGpus> = ledger.parts(analysis.filter).into_iter().map(node).collect();
     nodes.sort_by(|a, b| (&a.cluster, &a.pool).cmp(&(&b.cluster, &b.pool)));
-    Ok(Cards { header: analysis.header(Cards::SCHEMA, ledger.gaps(analysis.filter)), nodes })
+    Ok(GpuMap { header: analysis.header(GpuMap::SCHEMA, ledger.gaps(analysis.filter)), nodes })
 }

@@ -70,7 +70,7 @@ pub(super) const INPUTS: [About; 12] = [
     about(
         Input::Prices,
         "prices",
-        "A price for each node that is no estimate.",
+        "A price for each node that is not an estimate.",
         "Without it costs are estimates, or are missing from the total.",
     ),
     about(

@@ -74,7 +74,7 @@ fn find(wanted: &SubjectName, ledger: &Ledger, filter: &Filter) -> Result<(Key, 
         _ => Key::Workload,
     };
     let named = |entry: Entry| {
-        let node = rules::node_of(entry.account);
+        let node = rules::node_of(entry.node_ledger);
         let Some(pod) = entry.pod.filter(|_| key != Key::Node) else {
             return Some(node).filter(|_| key == Key::Node);
         };
@@ -114,16 +114,18 @@ fn find(wanted: &SubjectName, ledger: &Ledger, filter: &Filter) -> Result<(Key, 
 fn concerns(finding: &Finding, parts: &[Part], pods: &HashSet<*const Pod>) -> bool {
     let is_of_its_node = |part: &Part| {
         (part.is_whole || finding.rule == RuleName::BrokenGpuNode)
-            && finding.nodes.iter().any(|account| ptr::addr_eq(*account, part.account))
+            && finding.nodes.iter().any(|node_ledger| ptr::addr_eq(*node_ledger, part.node_ledger))
     };
     (&*finding.subject.kind == "Node" && parts.iter().any(is_of_its_node))
         || (&*finding.subject.kind != "Pool"
             && finding.pods.iter().any(|holder| pods.contains(&ptr::from_ref(holder.pod))))
 }
 
-fn charge(ledger::Charge { account, nodes, time, totals }: &ledger::Charge) -> Charge {
-    let (price, held) =
-        (prices::node_price(account, totals.all()), totals.all() - totals[Bucket::Unallocated] - totals[Bucket::Empty]);
+fn charge(ledger::Charge { node_ledger, nodes, time, totals }: &ledger::Charge) -> Charge {
+    let (price, held) = (
+        prices::node_price(node_ledger, totals.all()),
+        totals.all() - totals[Bucket::Unallocated] - totals[Bucket::Empty],
+    );
     Charge {
         gpu_model: price.gpu_model,
         instance_type: price.instance_type,

@@ -76,7 +76,8 @@ fn with_plan<T>(
         plan::plan(&ledger, &review.findings, &plan::Request { only, without, filter, day: analysis.last_day() });
     // A mistyped ID must not pass for a step that changes nothing.
     if let Some(id) = without.iter().find(|id| !made.switched_off.contains(id)) {
-        let problem = format!("`{id}` is no step. Write its ID as ACTION:CLUSTER/POOL, as the plan's JSON has it");
+        let problem =
+            format!("`{id}` is not the ID of a step. Write its ID as ACTION:CLUSTER/POOL, as the plan's JSON has it");
         return Err(Error::parameter("without", problem));
     }
     let mut bill = made.monthly.cost;

@@ -1,4 +1,4 @@
-use ledger::{Account, Entry, PriceSource};
+use ledger::{Entry, NodeLedger, PriceSource};
 use model::{Gpu, Provider, Rate, rounded};
 use report::documents::{Catalog, Header, Listing, NodePrice, NodePrices};
 use request::ListPriceQuery;
@@ -12,13 +12,13 @@ pub(crate) fn node_prices(analysis: &Analysis) -> NodePrices {
     let ledger = analysis.ledger(&[]);
     let entries: Vec<Entry> = ledger.entries(analysis.filter).collect();
     let of_node =
-        |entries: &[Entry]| node_price(entries[0].account, entries.iter().map(|entry| entry.totals.all()).sum());
-    let nodes = entries.chunk_by(|a, b| std::ptr::eq(a.account, b.account)).map(of_node).collect();
+        |entries: &[Entry]| node_price(entries[0].node_ledger, entries.iter().map(|entry| entry.totals.all()).sum());
+    let nodes = entries.chunk_by(|a, b| std::ptr::eq(a.node_ledger, b.node_ledger)).map(of_node).collect();
     NodePrices { header: analysis.header(NodePrices::SCHEMA, ledger.gaps(analysis.filter)), nodes }
 }
 
-pub(crate) fn node_price(account: &Account, paid: ledger::Amount) -> NodePrice {
-    let (node, machine, price) = (account.node, &account.node.machine, account.price.as_ref());
+pub(crate) fn node_price(node_ledger: &NodeLedger, paid: ledger::Amount) -> NodePrice {
+    let (node, machine, price) = (node_ledger.node, &node_ledger.node.machine, node_ledger.price.as_ref());
     let region = machine.region.as_deref().unwrap_or("region unknown");
     let (source, source_detail) = match price.map(|price| price.source) {
         Some(PriceSource::Bill) => ("bill", "amortized, the mean in the window".to_owned()),

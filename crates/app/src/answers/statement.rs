@@ -19,8 +19,8 @@ impl MonthEnd {
     /// The statement of `month`, which runs for `period`, with no corrections.
     pub fn of(analysis: &Analysis, month: Month, period: Span) -> Self {
         let ledger = analysis.ledger(&[]);
-        let (statement, budget_gap) = bill::with_standings(analysis, |standings| {
-            Statement::new(&ledger, month, period, if analysis.now < period.end { standings } else { &[] })
+        let (statement, budget_gap) = bill::with_budget_statuses(analysis, |budget_statuses| {
+            Statement::new(&ledger, month, period, if analysis.now < period.end { budget_statuses } else { &[] })
         });
         let gaps = ledger.gaps(analysis.filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
         let header = analysis.header(documents::Statement::SCHEMA, gaps.chain(budget_gap).collect());

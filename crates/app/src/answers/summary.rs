@@ -19,7 +19,7 @@ pub(crate) struct Side {
 pub(crate) fn side(analysis: &Analysis) -> Side {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
     let (totals, review) = (ledger.total(filter), rules::review(&ledger, filter, analysis.last_day()));
-    let gaps = audit::gaps(analysis, &ledger, review.gaps.clone(), bill::with_standings(analysis, |_| ()).1);
+    let gaps = audit::gaps(analysis, &ledger, review.gaps.clone(), bill::with_budget_statuses(analysis, |_| ()).1);
     let steps = plan::replayed(analysis, &ledger, &review.findings, &WhatIf::default()).map(|plan| plan.steps);
     let strays = units::stray_servers(analysis).into_keys();
     let strays = strays.map(|name| ModelSummary { model: name.to_string(), ..ModelSummary::default() });

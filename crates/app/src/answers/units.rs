@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Grouping, Key, Ledger, NONE, Output, Row, UNALLOCATED, Unit};
+use ledger::{Grouping, Key, Ledger, NONE, Row, UNALLOCATED, Unit, WorkDone};
 use model::{Merge, Name, Served, Track, rounded, significant};
 use report::documents::{ServedModel, Units};
 
@@ -8,7 +8,7 @@ use crate::analysis::Analysis;
 use crate::convert::amount;
 
 /// None where no work was counted.
-pub(crate) fn units(output: &Output) -> Option<Units> {
+pub(crate) fn units(output: &WorkDone) -> Option<Units> {
     let count = |unit| output.count(unit).map(counted);
     let cost = |unit, of: f64| output.cost_of_one(unit).map(|cost| significant(cost * of));
     let units = Units {

@@ -18,7 +18,7 @@ use crate::loaded_window::{LoadedWindow, PricedHistory};
 const DEFAULT_WINDOW: &str = "7d";
 
 /// Fills the window cache of an [`App`].
-pub struct Reader {
+pub struct WindowLoader {
     environment: Arc<Environment>,
     caches: Arc<Caches>,
     /// What the next round adds to the history store, if this process collects.
@@ -29,10 +29,10 @@ pub struct Reader {
 
 impl App {
     /// An app that keeps the windows it has read. Nothing is read until the reader runs.
-    pub fn with_cache(environment: Environment, main: WindowRequest, refresh: Refresh) -> Result<(Self, Reader)> {
+    pub fn with_cache(environment: Environment, main: WindowRequest, refresh: Refresh) -> Result<(Self, WindowLoader)> {
         let source = if refresh.collects { environment.live_source()? } else { environment.source()? };
         let is_once_only = refresh.collects || environment.sources.reads_stdin();
-        if matches!(source, Source::Files { .. }) && refresh.is_eager && is_once_only {
+        if matches!(source, Source::Files { .. }) && refresh.refreshes_in_background && is_once_only {
             return Err(Error::usage(
                 "serve reads its files again and again, so it takes neither standard input nor --store with them",
             ));
@@ -42,11 +42,11 @@ impl App {
         };
         let usual = collect::first_window();
         let first = if start(&main)? < start(&usual)? { main.clone() } else { usual };
-        // With its name, so that a page which asks for it by that gets the same. Files are read whole.
+        // The default window is cached as `7d`, so that `?window=7d` finds it. Files are read whole.
         let is_named_by_default = main.is_default() && environment.sources.files.is_empty();
         let named = if is_named_by_default { WindowRequest::named(DEFAULT_WINDOW) } else { main.clone() };
         let (environment, caches) = (Arc::new(environment), Arc::new(Caches::new(main, named, refresh)));
-        let reader = Reader {
+        let reader = WindowLoader {
             environment: environment.clone(),
             caches: caches.clone(),
             to_collect: refresh.collects.then_some(first),
@@ -63,33 +63,38 @@ impl App {
     }
 }
 
-impl Reader {
+impl WindowLoader {
     /// Reads each window that is due, for as long as the process runs.
     pub fn run(mut self) -> ! {
         let caches = self.caches.clone();
         let windows = &caches.windows;
         loop {
             let window = windows.next_due();
-            let (is_main, source_lock) = (windows.refresh.is_eager && window == windows.main, caches.source.lock());
-            let work = || (is_main.then(|| self.collect().err()).flatten(), self.read(window.clone()));
+            let (is_main, source_lock) =
+                (windows.refresh.refreshes_in_background && window == windows.main, caches.source.lock());
+            let work = || {
+                let (not_collected, read) =
+                    (is_main.then(|| self.collect().err()).flatten(), self.read(window.clone()));
+                drop(source_lock);
+                // So that the first page and the next scrape are quick.
+                read.iter().filter(|_| is_main).for_each(|loaded| _ = loaded.unfiltered_audit());
+                (not_collected, read)
+            };
             // Without this thread, every request would wait for ever.
             let (not_collected, read) = catch_unwind(AssertUnwindSafe(work))
                 .unwrap_or_else(|_| (None, Err(Error::failed("gpuspend failed while it read this window"))));
-            drop(source_lock);
-            let trouble = not_collected.or_else(|| read.as_ref().err().cloned());
+            let problem = not_collected.or_else(|| read.as_ref().err().cloned());
             if is_main {
-                // So that the first page and the next scrape are quick.
-                read.iter().for_each(|loaded| _ = loaded.whole_audit());
-                self.warn_once(trouble.as_ref());
+                self.warn_once(problem.as_ref());
             }
-            let trouble = trouble.map(|error| if is_main { Error::failed(error) } else { error.blaming("window") });
-            windows.put(&window, read.ok(), trouble);
+            let problem = problem.map(|error| if is_main { Error::failed(error) } else { error.blaming("window") });
+            windows.put(&window, read.ok(), problem);
         }
     }
 
-    fn warn_once(&mut self, trouble: Option<&Error>) {
-        let warning = trouble.map(ToString::to_string).unwrap_or_default();
-        if warning != self.last_warning && trouble.is_some() {
+    fn warn_once(&mut self, problem: Option<&Error>) {
+        let warning = problem.map(ToString::to_string).unwrap_or_default();
+        if warning != self.last_warning && problem.is_some() {
             warn!("{warning}");
         }
         self.last_warning = warning;
@@ -116,10 +121,10 @@ impl Reader {
         if let Some(failure) = failure {
             return Err(Error::Failed(failure));
         }
-        if !self.caches.windows.refresh.is_eager {
+        if !self.caches.windows.refresh.refreshes_in_background {
             announce(&history, &notes);
         }
-        // A window that rolls on leaves its bill behind.
+        // A rolling window can move past the end of the billing export.
         let bill = environment.bill_for_any_time(&history)?.transpose().unwrap_or_else(|_| {
             let message = "The bill has nothing for this window. The settings or the list prices stand in.";
             history.gaps.push(Gap::new(

@@ -14,9 +14,9 @@ use crate::loaded_window::LoadedWindow;
 
 /// Each holds a whole history. Beside the main window, this is enough for a comparison and one more.
 const MOST_OTHER_WINDOWS: usize = 3;
-const KEPT_UNASKED: Duration = Duration::from_secs(1800);
+const CACHE_IDLE_TIME: Duration = Duration::from_secs(1800);
 const RETRY: Duration = Duration::from_secs(30);
-/// A read with a cluster missing is worth more than a complete one of this age.
+/// After this long, a partial read replaces a complete one.
 const OLDEST_COMPLETE: Duration = Duration::from_secs(6 * 3600);
 
 /// How the windows are kept fresh.
@@ -26,14 +26,14 @@ pub struct Refresh {
     pub every: Duration,
     /// The main window is read unasked, and a request gets the last good read at once. Otherwise a request waits for a
     /// fresh one.
-    pub is_eager: bool,
+    pub refreshes_in_background: bool,
     /// Each read of the main window first adds to the history store.
     pub collects: bool,
 }
 
 impl Default for Refresh {
     fn default() -> Self {
-        Self { every: Duration::from_secs(300), is_eager: false, collects: false }
+        Self { every: Duration::from_secs(300), refreshes_in_background: false, collects: false }
     }
 }
 
@@ -43,8 +43,9 @@ pub(crate) struct WindowCache {
     pub refresh: Refresh,
     main_state: Mutex<WindowState>,
     others: Cache<WindowRequest, WindowState>,
-    /// The first is being read. Every change of a state is made under this lock.
-    queue: Mutex<VecDeque<WindowRequest>>,
+    /// The first is being read. Each has its state with it, since `others` may evict it meanwhile. Every change of a
+    /// state is made under this lock.
+    queue: Mutex<VecDeque<(WindowRequest, WindowState)>>,
     changed: Condvar,
 }
 
@@ -54,7 +55,7 @@ pub(crate) struct WindowState {
     /// The last good read.
     pub loaded: Option<Arc<LoadedWindow>>,
     /// What went wrong in the last read.
-    pub trouble: Option<Error>,
+    pub problem: Option<Error>,
     pub reads: u64,
     pub failures: u64,
     last_read: Option<Instant>,
@@ -62,7 +63,7 @@ pub(crate) struct WindowState {
 
 impl WindowCache {
     pub fn new(main: WindowRequest, refresh: Refresh) -> Self {
-        let others = Cache::builder().max_capacity(MOST_OTHER_WINDOWS as u64).time_to_idle(KEPT_UNASKED);
+        let others = Cache::builder().max_capacity(MOST_OTHER_WINDOWS as u64).time_to_idle(CACHE_IDLE_TIME);
         let others = others.eviction_policy(EvictionPolicy::lru()).build();
         Self { main, refresh, main_state: Mutex::default(), others, queue: Mutex::default(), changed: Condvar::new() }
     }
@@ -71,24 +72,25 @@ impl WindowCache {
         if *window == self.main { self.main_state.lock().clone() } else { self.others.get(window).unwrap_or_default() }
     }
 
-    /// The last good read of `window`, and any trouble since. It waits up to `timeout` for a first one.
+    /// The last good read of `window`, and any error since. It waits up to `timeout` for a first one.
     pub fn get(&self, window: &WindowRequest, timeout: Duration) -> Result<(Arc<LoadedWindow>, Option<Error>)> {
         let (mut queue, deadline) = (self.queue.lock(), Instant::now() + timeout);
         loop {
-            let state = self.state(window);
-            if !queue.contains(window) && self.time_to_go(&state).is_zero() {
-                let others_queued = queue.iter().filter(|queued| **queued != self.main).count();
+            let cached = self.state(window);
+            let state = queued(&queue, window).cloned().unwrap_or(cached);
+            if queued(&queue, window).is_none() && self.time_until_refresh(&state).is_zero() {
+                let others_queued = queue.iter().filter(|(other, _)| *other != self.main).count();
                 if *window == self.main || others_queued < MOST_OTHER_WINDOWS {
-                    queue.push_back(window.clone());
+                    queue.push_back((window.clone(), state.clone()));
                     self.changed.notify_all();
-                } else if state.loaded.is_none() || !self.refresh.is_eager {
+                } else if state.loaded.is_none() || !self.refresh.refreshes_in_background {
                     return Err(Error::Busy);
                 }
             }
-            let awaits_fresh = queue.contains(window) && !self.refresh.is_eager;
-            match (state.loaded, state.trouble) {
-                (Some(loaded), trouble) if !awaits_fresh => return Ok((loaded, trouble)),
-                (None, Some(trouble)) if !awaits_fresh => return Err(trouble),
+            let awaits_fresh = queued(&queue, window).is_some() && !self.refresh.refreshes_in_background;
+            match (state.loaded, state.problem) {
+                (Some(loaded), problem) if !awaits_fresh => return Ok((loaded, problem)),
+                (None, Some(problem)) if !awaits_fresh => return Err(problem),
                 _ if Instant::now() >= deadline => return Err(Error::Loading),
                 _ => drop(self.changed.wait_until(&mut queue, deadline)),
             }
@@ -101,26 +103,30 @@ impl WindowCache {
             // Frees the windows that were evicted, or that nobody asks for any more.
             self.others.run_pending_tasks();
             let mut queue = self.queue.lock();
-            let to_go = if self.refresh.is_eager { self.time_to_go(&self.state(&self.main)) } else { KEPT_UNASKED };
-            if to_go.is_zero() && !queue.contains(&self.main) {
-                queue.push_back(self.main.clone());
+            let until_refresh = if self.refresh.refreshes_in_background {
+                self.time_until_refresh(&self.state(&self.main))
+            } else {
+                CACHE_IDLE_TIME
+            };
+            if until_refresh.is_zero() && queued(&queue, &self.main).is_none() {
+                queue.push_back((self.main.clone(), self.state(&self.main)));
             }
-            if let Some(window) = queue.front() {
+            if let Some((window, _)) = queue.front() {
                 return window.clone();
             }
-            self.changed.wait_for(&mut queue, to_go);
+            self.changed.wait_for(&mut queue, until_refresh);
         }
     }
 
     /// Takes what the read of the window that was due gave, unless the last read is better.
-    pub fn put(&self, window: &WindowRequest, read: Option<LoadedWindow>, trouble: Option<Error>) {
+    pub fn put(&self, window: &WindowRequest, read: Option<LoadedWindow>, problem: Option<Error>) {
         // Freeing a history takes a while, so the old one is dropped after the lock.
-        let old = self.state(window);
-        let setback = read.as_ref().zip(old.loaded.as_deref()).and_then(|(new, old)| setback(new, old));
-        let loaded = read.filter(|_| setback.is_none()).map(Arc::new).or_else(|| old.loaded.clone());
-        let trouble = trouble.or(setback.map(Error::Failed));
-        let (reads, failures) = (old.reads + 1, old.failures + u64::from(trouble.is_some()));
-        let state = WindowState { loaded, trouble, reads, failures, last_read: Some(Instant::now()) };
+        let old = queued(&self.queue.lock(), window).cloned().unwrap_or_default();
+        let degradation = read.as_ref().zip(old.loaded.as_deref()).and_then(|(new, old)| degradation(new, old));
+        let loaded = read.filter(|_| degradation.is_none()).map(Arc::new).or_else(|| old.loaded.clone());
+        let problem = problem.or(degradation.map(Error::Failed));
+        let (reads, failures) = (old.reads + 1, old.failures + u64::from(problem.is_some()));
+        let state = WindowState { loaded, problem, reads, failures, last_read: Some(Instant::now()) };
         let mut queue = self.queue.lock();
         if *window == self.main {
             *self.main_state.lock() = state;
@@ -131,14 +137,18 @@ impl WindowCache {
         self.changed.notify_all();
     }
 
-    fn time_to_go(&self, state: &WindowState) -> Duration {
+    fn time_until_refresh(&self, state: &WindowState) -> Duration {
         let pause = if state.loaded.is_some() { self.refresh.every } else { self.refresh.every.min(RETRY) };
         state.last_read.map_or(Duration::ZERO, |last_read| pause.saturating_sub(last_read.elapsed()))
     }
 }
 
+fn queued<'a>(queue: &'a VecDeque<(WindowRequest, WindowState)>, window: &WindowRequest) -> Option<&'a WindowState> {
+    queue.iter().find(|(other, _)| other == window).map(|(_, state)| state)
+}
+
 /// Why `new` is worse than `old`, if it is.
-fn setback(new: &LoadedWindow, old: &LoadedWindow) -> Option<String> {
+fn degradation(new: &LoadedWindow, old: &LoadedWindow) -> Option<String> {
     let (now, then) = (new.history(), old.history());
     if old.age() >= OLDEST_COMPLETE {
         return None;

@@ -87,11 +87,11 @@ pub(crate) fn run_round(
         ));
     }
     let history_store = HistoryStore::open_to_write(place, sources.aws_region(), demo.is_some())?;
-    let (vocabulary, progress) = (&loader::vocabulary(settings), (environment.progress)());
-    let mut round = Round::new(&history_store, vocabulary);
+    let (app_metric_names, progress) = (&loader::app_metric_names(settings), (environment.progress)());
+    let mut round = Round::new(&history_store, app_metric_names);
     if let Some(fleet) = &demo {
         round.fill(0, window, false, |piece| {
-            loader::synthetic_piece(fleet, piece, &loader::demo_vocabulary(vocabulary), true)
+            loader::synthetic_piece(fleet, piece, &loader::demo_app_metric_names(app_metric_names), true)
         })?;
     } else if let Source::Clusters(clusters) = &source {
         let request = LoadRequest {
@@ -99,7 +99,7 @@ pub(crate) fn run_round(
             zone,
             now,
             light_below: 1.0,
-            vocabulary,
+            app_metric_names,
             progress: &*progress,
             collecting: Some(window),
         };

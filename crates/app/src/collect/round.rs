@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ingest::{Recording, Vocabulary};
+use ingest::{AppMetricNames, Recording};
 use ledger::{Bucket, Filter, Key, Ledger};
 use loader::{HistoryStore, Recorded};
 use model::{Gap, GapCode, Millis, Name, Span, Spans, Time};
@@ -17,7 +17,7 @@ pub const LATEST_ARRIVAL: Millis = Millis(6 * Millis::HOUR.0);
 /// One round of collecting.
 pub struct Round<'a> {
     history_store: &'a HistoryStore,
-    vocabulary: &'a Vocabulary,
+    app_metric_names: &'a AppMetricNames,
     /// For each cluster: the time that is new, and the size of each day's file.
     pub added: BTreeMap<Name, (Millis, BTreeMap<Span, usize>)>,
     /// The time that was stored already.
@@ -36,9 +36,9 @@ pub struct Round<'a> {
 
 impl<'a> Round<'a> {
     /// A round that has added nothing yet.
-    pub fn new(history_store: &'a HistoryStore, vocabulary: &'a Vocabulary) -> Self {
+    pub fn new(history_store: &'a HistoryStore, app_metric_names: &'a AppMetricNames) -> Self {
         let (added, skipped, empty, gaps, notes, restarted, taken_names) = Default::default();
-        Self { history_store, vocabulary, added, skipped, empty, gaps, notes, restarted, taken_names }
+        Self { history_store, app_metric_names, added, skipped, empty, gaps, notes, restarted, taken_names }
     }
 
     /// Adds the part of `window` that was not fetched from `source`, the oldest first, since that is forgotten first.
@@ -133,7 +133,7 @@ impl<'a> Round<'a> {
                 return Ok(None);
             }
             stored.add(new.clone());
-            let bytes = encoded(&stored, &file.cluster, self.vocabulary)?;
+            let bytes = encoded(&stored, &file.cluster, self.app_metric_names)?;
             written = Some((fresh.length(), bytes.len()));
             Ok(Some(bytes))
         })?;
@@ -165,14 +165,14 @@ fn end_within(recording: &Recording, piece: Span) -> Time {
 }
 
 /// The file of a day, with the ledger of that day alone for the engines that read it.
-fn encoded(day: &Stretch, cluster: &Name, vocabulary: &Vocabulary) -> Result<Vec<u8>, loader::Error> {
+fn encoded(day: &Stretch, cluster: &Name, app_metric_names: &AppMetricNames) -> Result<Vec<u8>, loader::Error> {
     let (series, snapshot) = day.clone().into_parts();
-    let source = Recording { cluster: cluster.clone(), series, snapshot }.into_source(vocabulary);
+    let source = Recording { cluster: cluster.clone(), series, snapshot }.into_source(app_metric_names);
     let history = ingest::combine(vec![source], day.covered.hull().unwrap_or_default(), Vec::new()).history;
     let (settings, all) = (Settings::default(), Filter::default());
     let ledger = Ledger::new(&history, &settings, &[Key::HourOfDay]);
     let usage = ledger.entries(&all).map(|entry| Usage {
-        node: entry.account.node,
+        node: entry.node_ledger.node,
         pod: entry.pod,
         at: entry.at,
         hours: Bucket::ALL.map(|bucket| entry.totals[bucket].time.hours()),

@@ -36,7 +36,7 @@ pub(super) fn run(
     }
     let (bill, is_synthetic) = (environment.bill(&history)?, demo.is_some());
     let priced = PricedHistory { history, bill, settings: environment.settings.clone(), is_synthetic, read_at: now };
-    let ledger = Ledger::billed(&priced.history, settings, priced.bill.as_ref(), &filter.keys().collect::<Vec<_>>());
+    let ledger = Ledger::with_bill(&priced.history, settings, priced.bill.as_ref(), &filter.keys().collect::<Vec<_>>());
 
     let mut halted = unfit(&priced.history).map(str::to_owned);
     if halted.is_none() {
@@ -54,7 +54,7 @@ pub(super) fn run(
     let (chosen, day) = (Chosen::of(&ledger, &filter), now.timestamp().to_zoned(settings.zone().clone()).date());
     let mut suspects = guard::suspects(&ledger, now, day);
     // A store may also have other clusters, with the same names in them.
-    let is_here = |holder: &rules::Holder| api.is_none() || holder.account.node.cluster.controls.is_some();
+    let is_here = |holder: &rules::Holder| api.is_none() || holder.node_ledger.node.cluster.controls.is_some();
     suspects.retain(|suspect| suspect.pods.iter().all(|holder| is_here(holder) && chosen.has_pod(holder.pod)));
     let outcome =
         |suspect| Outcome { verdict: guard::judge(suspect, objects, settings, now), written: None, error: None };

@@ -26,10 +26,12 @@ impl BlobStorage for Folder {
     }
 
     fn get(&self, path: &str) -> Result<Option<(Vec<u8>, Version)>, String> {
+        tracing::debug!("reading {:?}", self.0.join(path));
         read(&self.0.join(path)).map_err(|error| error.to_string())
     }
 
     fn put(&self, path: &str, bytes: Vec<u8>, old: Option<&Version>) -> Result<bool, String> {
+        tracing::debug!("writing {:?}: {} bytes", self.0.join(path), bytes.len());
         self.replace(&self.0.join(path), &bytes, old).map_err(|error| error.to_string())
     }
 }

@@ -222,7 +222,7 @@ pub(crate) struct CheckpointsArgs {
     #[arg(value_name = "PATH|URL")]
     pub place: PathBuf,
     /// How many of each run's latest checkpoints to keep [default: keep_last under [checkpoints], or 3]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = request::parse::count)]
     pub keep_last: Option<NonZeroUsize>,
     /// Write the lists, and a bucket's lifecycle rules, into this folder. Nothing is applied
     #[arg(long, value_name = "DIR")]

@@ -61,7 +61,7 @@ pub(crate) struct CostOptions {
     sort: Option<Sort>,
     #[arg(long, help = REVERSE.help())]
     reverse: bool,
-    #[arg(long, value_name = "N", help = LIMIT.help())]
+    #[arg(long, value_name = "N", value_parser = parse::count, help = LIMIT.help())]
     limit: Option<NonZeroUsize>,
     #[arg(long, value_name = "PERCENT", value_parser = parse::percentage, help = UTILIZATION_BELOW.help())]
     utilization_below: Option<f64>,

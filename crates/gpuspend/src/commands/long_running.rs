@@ -20,7 +20,8 @@ pub(super) fn serve(environment: Environment, args: &ServeArgs) -> Result<()> {
     check_is_unfiltered(&args.scope, "serve")?;
     let access = Access::new(args.listen, args.auth_token_file.as_deref(), args.behind_proxy, args.hosts.clone())?;
     let collects = environment.sources.store.is_some() && (args.collect || environment.sources.is_live());
-    let refresh = Refresh { every: args.refresh.unwrap_or(Refresh::default().every), is_eager: true, collects };
+    let refresh =
+        Refresh { every: args.refresh.unwrap_or(Refresh::default().every), refreshes_in_background: true, collects };
     let (app, reader) = App::with_cache(environment, args.scope.selection().window, refresh)?;
     let _server = listen(args.listen, server::router(app, access))?;
     reader.run()

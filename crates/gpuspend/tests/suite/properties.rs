@@ -122,8 +122,8 @@ proptest! {
     #[test]
     fn money_is_conserved_under_every_grouping(fleet in fleets(), pair in prop::sample::subsequence(keys(), 2)) {
         let (history, settings) = (loader::synthetic(&fleet, fleet.window()), Settings::parse(SETTINGS).unwrap());
-        let accounts = Ledger::new(&history, &settings, &[]).accounts;
-        let bill: Amount = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
+        let node_ledgers = Ledger::new(&history, &settings, &[]).node_ledgers;
+        let bill: Amount = node_ledgers.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
         for keys in keys().into_iter().map(|key| vec![key]).chain([pair]) {
             for share_unallocated in [false, true] {
                 let grouping = Grouping { keys: keys.clone(), share_unallocated, ..Grouping::default() };
@@ -160,10 +160,10 @@ proptest! {
     fn the_order_of_series_is_irrelevant(fleet in fleets(), seed in any::<u64>()) {
         let mut drafts: Vec<(u64, Draft)> = (1_u64..).map(|index| index.wrapping_mul(seed | 1).rotate_left(17)).zip(fleet.drafts()).collect();
         drafts.sort_by_key(|(place, _)| *place);
-        let (vocabulary, mut collector) = (loader::vocabulary(&Settings::default()), ingest::Collector::default());
-        let recorder = ingest::Recorder::new(&vocabulary, None);
-        collector.extend(drafts.iter().filter_map(|(_, draft)| recorder.fold(&draft.sampled(), fleet.window())));
-        let shuffled = ingest::combine(vec![ingest::Source::of(collector, None)], fleet.window(), Vec::new()).history;
+        let (app_metric_names, mut record_set) = (loader::app_metric_names(&Settings::default()), ingest::RecordSet::default());
+        let series_parser = ingest::SeriesParser::new(&app_metric_names, None);
+        record_set.extend(drafts.iter().filter_map(|(_, draft)| series_parser.fold(&draft.sampled(), fleet.window())));
+        let shuffled = ingest::combine(vec![ingest::Source::of(record_set, None)], fleet.window(), Vec::new()).history;
         prop_assert!(shuffled == loader::synthetic(&fleet, fleet.window()));
     }
 

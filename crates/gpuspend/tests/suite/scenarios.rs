@@ -48,13 +48,13 @@ fn every_scenario_keeps_its_audit_and_its_objects_through_the_store() {
     all.into_par_iter().chain([demo]).for_each(|scenario| {
         let (window, sandbox) = (scenario.fleet.window(), Sandbox::with_settings(&scenario.settings));
         let settings = Settings::parse(&scenario.settings).unwrap();
-        let (archive, vocabulary) = (
+        let (archive, app_metric_names) = (
             HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap(),
-            loader::vocabulary(&settings),
+            loader::app_metric_names(&settings),
         );
         for piece in pieces(window) {
-            let read = |piece| loader::synthetic_piece(&scenario.fleet, piece, &vocabulary, true);
-            Round::new(&archive, &vocabulary).fill(0, piece, false, read).unwrap();
+            let read = |piece| loader::synthetic_piece(&scenario.fleet, piece, &app_metric_names, true);
+            Round::new(&archive, &app_metric_names).fill(0, piece, false, read).unwrap();
         }
         let direct = audit(scenario.read(&scenario.fleet, true));
         let stored = sandbox.json(&format!("audit --store history {}", window_flags(window)));

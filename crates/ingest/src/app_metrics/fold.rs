@@ -4,7 +4,7 @@ use model::{Millis, Span, Stepped, Track};
 use series::{Run, Samples};
 
 use super::Measure;
-use crate::is_brief;
+use crate::is_short_outage;
 
 /// A store is read this far beyond each piece, so a rise across a longer gap might be seen by one protocol only.
 const LONGEST_GAP: Millis = Millis(2 * Millis::STEP.0);
@@ -12,21 +12,21 @@ const LONGEST_GAP: Millis = Millis(2 * Millis::STEP.0);
 const RESTORED: f64 = 5.0;
 
 pub(super) fn track(samples: &Samples, measure: Measure, interval: Millis, piece: Span) -> Track {
-    let mut folder = Folder { keeps_peak: measure.is_peak(), ..Folder::default() };
-    let mut add = |span: Span, value: f64| folder.add(span.intersect(piece), value);
+    let mut downsampler = Downsampler { keeps_peak: measure.is_peak(), ..Downsampler::default() };
+    let mut add = |span: Span, value: f64| downsampler.add(span.intersect(piece), value);
     if measure.is_counter() {
         rates(samples, measure, LONGEST_GAP.max(Millis(interval.0 * 3 / 2)), add);
     } else {
         // A gauge reads zero until it is first set, which would pass for the best loss.
         let is_possible =
             |value: f64| if measure == Measure::Loss { value != 0.0 } else { value.is_finite() && value >= 0.0 };
-        samples.standing(interval, |span, value| {
+        samples.for_each_span(interval, |span, value| {
             if is_possible(value) {
                 add(span, value);
             }
         });
     }
-    folder.finish()
+    downsampler.finish()
 }
 
 /// Calls `add` with the rise in a second between each two samples. A fall is a restart, and counts as no rise.
@@ -52,7 +52,7 @@ fn rates(samples: &Samples, measure: Measure, longest: Millis, mut add: impl FnM
 }
 
 #[derive(Default)]
-struct Folder {
+struct Downsampler {
     keeps_peak: bool,
     steps: Stepped<f32>,
     /// The stretch being folded, and a sum for each of its steps.
@@ -67,12 +67,12 @@ struct Sum {
     peak: f64,
 }
 
-impl Folder {
+impl Downsampler {
     fn add(&mut self, span: Span, value: f64) {
         if span.is_empty() {
             return;
         }
-        if self.stretch.is_some_and(|stretch| !is_brief(Span::new(stretch.end, span.start))) {
+        if self.stretch.is_some_and(|stretch| !is_short_outage(Span::new(stretch.end, span.start))) {
             self.close();
         }
         let stretch = *self.stretch.insert(self.stretch.map_or(span, |stretch| stretch.hull(span)));

@@ -91,7 +91,7 @@ static METRICS: &[Metric] = &[
 
 /// What the user says of the applications' metrics.
 #[derive(Clone, Debug)]
-pub struct Vocabulary {
+pub struct AppMetricNames {
     /// The metric of a training loss.
     pub loss: String,
     /// The metric of a training step.
@@ -111,7 +111,7 @@ pub struct LatencyTarget {
     pub is_first_token: bool,
 }
 
-impl Vocabulary {
+impl AppMetricNames {
     /// Every metric that is read.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric<'_>> {
         let bucket = self.latency.map(|target| if target.is_first_token { FirstTokenBucket } else { RequestBucket });

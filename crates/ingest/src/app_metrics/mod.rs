@@ -4,13 +4,13 @@ mod fold;
 mod metrics;
 
 use model::{Labels, Millis, Name, PodLabels, Server, Span, Track};
-use series::{Cadence, NAME_LABEL, Series};
+use series::{NAME_LABEL, ScrapeInterval, Series};
 
-pub use metrics::{LatencyTarget, Vocabulary};
+pub use metrics::{AppMetricNames, LatencyTarget};
 pub(crate) use metrics::{Measure, Metric, WORKING_SET};
 
-use crate::pool::Pool;
-use crate::state::Path;
+use crate::interner::Interner;
+use crate::state::ObjectKey;
 use crate::telemetry::{pod_labels, pods_named};
 
 /// The labels by which a server splits one measure. Series that differ only in others are duplicates.
@@ -26,7 +26,7 @@ pub(crate) struct AppSeries {
     pub measure: Measure,
     pub server: Option<Server>,
     /// Its pod, or its volume's claim.
-    pub owner: Option<Path>,
+    pub owner: Option<ObjectKey>,
     /// The labels that name that pod.
     pub pod_labels: Option<PodLabels>,
     /// The host that was scraped.
@@ -44,10 +44,16 @@ pub(crate) struct AppSeries {
 }
 
 impl AppSeries {
-    pub fn of(series: &Series, cadence: Option<Cadence>, piece: Span, vocabulary: &Vocabulary) -> Option<Self> {
-        let (app_series, Metric { measure, scale, .. }) = Self::described_by(&series.labels, vocabulary)?;
-        let interval =
-            cadence.map(|cadence| if cadence.is_sure { cadence.interval } else { cadence.interval.min(Millis::STEP) });
+    pub fn of(
+        series: &Series,
+        scrape_interval: Option<ScrapeInterval>,
+        piece: Span,
+        app_metric_names: &AppMetricNames,
+    ) -> Option<Self> {
+        let (app_series, Metric { measure, scale, .. }) = Self::described_by(&series.labels, app_metric_names)?;
+        let interval = scrape_interval.map(|scrape_interval| {
+            if scrape_interval.is_sure { scrape_interval.interval } else { scrape_interval.interval.min(Millis::STEP) }
+        });
         let mut track = interval.map(|length| fold::track(&series.samples, measure, length, piece)).unwrap_or_default();
         // Where prefill is split off, the decoding server counts each request too.
         let is_counted_twice = has(&series.labels, "engine_type", &["prefill"])
@@ -71,10 +77,10 @@ impl AppSeries {
     }
 
     /// A series with these labels and no samples, and its metric. None for one that is of no use.
-    pub fn described_by<'v>(labels: &Labels, vocabulary: &'v Vocabulary) -> Option<(Self, Metric<'v>)> {
-        let metric @ Metric { measure, server, scale, .. } = vocabulary.metric(labels.get(NAME_LABEL)?)?;
+    pub fn described_by<'v>(labels: &Labels, app_metric_names: &'v AppMetricNames) -> Option<(Self, Metric<'v>)> {
+        let metric @ Metric { measure, server, scale, .. } = app_metric_names.metric(labels.get(NAME_LABEL)?)?;
         let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
-        let is_beyond_target = vocabulary.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
+        let is_beyond_target = app_metric_names.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
         if has(labels, "finished_reason", &FAILURES)
             || has(labels, "interface", &["lo"])
             // The series of the whole pod repeats its containers' bytes.
@@ -103,10 +109,10 @@ impl AppSeries {
     }
 
     /// The same, with its names from `names`.
-    pub fn sharing(mut self, names: &Pool<str>) -> Self {
-        let of_owner = self.owner.iter_mut().flat_map(|path| [&mut path.namespace, &mut path.name]);
+    pub fn sharing(mut self, names: &Interner<str>) -> Self {
+        let of_owner = self.owner.iter_mut().flat_map(|object_key| [&mut object_key.namespace, &mut object_key.name]);
         let all = of_owner.chain(&mut self.address).chain(&mut self.model).chain(self.part.iter_mut().flatten());
-        all.for_each(|name| *name = names.shared(name.clone()));
+        all.for_each(|name| *name = names.intern(name.clone()));
         self
     }
 
@@ -120,9 +126,9 @@ fn has(labels: &Labels, key: &str, words: &[&str]) -> bool {
     labels.get(key).is_some_and(|value| words.contains(&&**value))
 }
 
-fn claim(labels: &Labels) -> Option<Path> {
+fn claim(labels: &Labels) -> Option<ObjectKey> {
     let namespace = labels.first_of(&["exported_namespace", "namespace"])?.clone();
-    Some(Path { namespace, name: labels.get("persistentvolumeclaim")?.clone() })
+    Some(ObjectKey { namespace, name: labels.get("persistentvolumeclaim")?.clone() })
 }
 
 /// TGI names no model, so any such label on its series was added by the scrape.

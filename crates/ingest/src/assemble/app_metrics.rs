@@ -19,13 +19,13 @@ pub(super) fn stray_gap(strays: &[Served]) -> Option<Gap> {
 
 /// When `pod` was made, if it was seen to come.
 pub(super) fn created(pod: &PodLife, context: &Context) -> Option<Time> {
-    let is_in_sight = |time: &Time| context.pod_holes.around(*time - Millis::MINUTE).is_none();
+    let is_observed = |time: &Time| context.pod_holes.around(*time - Millis::MINUTE).is_none();
     let is_listed = context.lists_pods && !pod.facts.is_empty();
-    Some(pod.existed.start).filter(|time| is_listed && context.window.contains(*time)).filter(is_in_sight)
+    Some(pod.existed.start).filter(|time| is_listed && context.window.contains(*time)).filter(is_observed)
 }
 
 pub(super) fn of(pod: &PodLife, context: &Context) -> AppMetrics {
-    let of_pod = context.reports.0.get(&pod.path).map_or(&[][..], Vec::as_slice);
+    let of_pod = context.reports.0.get(&pod.object_key).map_or(&[][..], Vec::as_slice);
     // Interfaces and devices repeat each other's bytes, so the busiest stands for all.
     let track = |measure| merged(of_pod.iter(), measure, Merge::Max).within(pod.bound);
     let losses =

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use model::{Cluster, Meta, Name, Span, Spans};
 use platform::Resource;
 
-use super::feeds::Feed;
 use super::fractions::Sharers;
 use super::owners::Owners;
 use super::pods::PodLife;
-use super::reports::Reports;
-use crate::pool::Pool;
+use super::reports::AppSeriesByObject;
+use super::signals::SignalSeries;
+use crate::interner::Interner;
 use crate::state::{Fact, Kind, State};
 
 /// What every node of a cluster is assembled against.
@@ -25,21 +25,21 @@ pub(crate) struct Context<'a> {
     pub(crate) pod_holes: Spans,
     pub(crate) owners: Owners<'a>,
     /// The pods of a workload mostly have the same labels.
-    pub(crate) metas: Pool<Meta>,
+    pub(crate) metas: Interner<Meta>,
     /// Whether the metrics list pods. If not, those in `state` are the API's, which says exactly when they came.
     pub(crate) lists_pods: bool,
     pub(crate) has_hami: bool,
     pub(crate) sharers: Sharers,
     /// Whether DRA may offer GPUs, which no metric of state then shows.
     pub(crate) has_dra: bool,
-    pub(crate) reports: Reports,
+    pub(crate) reports: AppSeriesByObject,
     /// The labels of telemetry that are no holder's.
     pub(crate) scrape_labels: BTreeSet<Name>,
 }
 
 /// Everything that was seen under one node name.
-pub(crate) struct Host<'a> {
-    pub(crate) feeds: Vec<Feed<'a>>,
+pub(crate) struct NodeInputs<'a> {
+    pub(crate) signals: Vec<SignalSeries<'a>>,
     pub(crate) pods: Vec<PodLife<'a>>,
 }
 

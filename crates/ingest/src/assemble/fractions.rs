@@ -1,10 +1,10 @@
 //! KAI's fractions. A reservation pod holds each shared GPU, and the pods that use it request no GPU.
 
-use model::{Grant, Holding, Machine, Name, Span, Time};
+use model::{DeviceKind, Holding, Machine, Name, Span, Time};
 
 use super::pods::PodLife;
-use crate::state::{Fact, Path};
-use crate::{is_brief, only};
+use crate::state::{Fact, ObjectKey};
+use crate::{is_short_outage, only};
 
 const FRACTION: &str = "gpu_fraction";
 const MEMORY: &str = "gpu_memory";
@@ -15,7 +15,7 @@ const MOST_DEVICES: usize = 16;
 /// Less than any fraction that can be asked for.
 const NOTHING: f64 = 1e-6;
 
-pub(crate) fn is_reservation(pod: &Path) -> bool {
+pub(crate) fn is_reservation(pod: &ObjectKey) -> bool {
     matches!(&*pod.namespace, "kai-resource-reservation" | "runai-reservation")
 }
 
@@ -52,7 +52,7 @@ pub(super) fn hand_over(
     sharers: Sharers,
 ) -> Vec<usize> {
     let (reservations, others): (Vec<usize>, Vec<usize>) =
-        (0..holders.len()).partition(|index| is_reservation(&holders[*index].path));
+        (0..holders.len()).partition(|index| is_reservation(&holders[*index].object_key));
     let (mut parts, mut suspects) = (Vec::new(), Vec::new());
     for index in others {
         let (pod, groups) = (&holders[index], groups(&holders[index]));
@@ -70,12 +70,19 @@ pub(super) fn hand_over(
         for device in 0..devices {
             let is_of_group =
                 |other: &usize| groups.get(device).is_some_and(|group| self::groups(&holders[*other]).contains(group));
-            let outlasts = |other: &usize| is_brief(Span::starting(pod.bound.start, outside(pod, &holders[*other])));
+            let outlasts =
+                |other: &usize| is_short_outage(Span::starting(pod.bound.start, outside(pod, &holders[*other])));
             let reservation = beside().find(is_of_group).or_else(|| only(beside().filter(outlasts)));
             let gpu = reservation.and_then(|other| holdings[other].iter().find(|held| held.span.overlaps(pod.bound)));
-            let (grant, share, device) =
-                gpu.map_or((Grant::Whole, 1.0, None), |gpu| (gpu.grant, gpu.share, gpu.device));
-            holdings[index].push(Holding { span: pod.bound, grant, share: share * fraction, device, own_use: None });
+            let (device_kind, share, device) =
+                gpu.map_or((DeviceKind::Whole, 1.0, None), |gpu| (gpu.device_kind, gpu.share, gpu.device));
+            holdings[index].push(Holding {
+                span: pod.bound,
+                device_kind,
+                share: share * fraction,
+                device,
+                own_use: None,
+            });
             parts.push(Part { span: pod.bound, fraction, reservation });
         }
     }
@@ -93,7 +100,7 @@ pub(super) fn hand_over(
             let current = parts.iter().filter(|part| part.span.overlaps(span));
             let taken: f64 = current.map(|part| part.fraction * weight(part)).sum();
             let is_in_doubt = sharers == Sharers::Unlisted || doubted.iter().any(|other| other.overlaps(span));
-            if is_in_doubt || (taken == 0.0 && !is_brief(span)) { 1.0 - taken } else { 0.0 }
+            if is_in_doubt || (taken == 0.0 && !is_short_outage(span)) { 1.0 - taken } else { 0.0 }
         };
         let pieces = holdings[index].iter().flat_map(|held| {
             let spans = held.span.cut_at(edges.iter().copied());

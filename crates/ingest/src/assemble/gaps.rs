@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use model::{Cluster, Gap, GapCode, Grant, Holding, Millis, Name, Node, Pod, Span, Spans, counted, listed};
+use model::{Cluster, DeviceKind, Gap, GapCode, Holding, Millis, Name, Node, Pod, Span, Spans, counted, listed};
 
-use super::Sight;
+use super::ObservedPeriods;
 
 #[derive(Default)]
-pub(super) struct Doubts {
+pub(super) struct GapInputs {
     pub dropped: u64,
     pub has_requests: bool,
     pub unmatched_hosts: BTreeSet<Name>,
@@ -17,8 +17,14 @@ pub(super) struct Doubts {
     pub unseen_nodes: BTreeSet<Name>,
 }
 
-impl Doubts {
-    pub fn into_gaps(self, cluster: &Cluster, nodes: &[Node], sight: &Sight, window: Span) -> Vec<Gap> {
+impl GapInputs {
+    pub fn into_gaps(
+        self,
+        cluster: &Cluster,
+        nodes: &[Node],
+        observed_periods: &ObservedPeriods,
+        window: Span,
+    ) -> Vec<Gap> {
         let pods = |is_meant: fn(&Pod) -> bool| -> BTreeSet<String> {
             let meant = nodes.iter().flat_map(|node| &node.pods).filter(|pod| is_meant(pod));
             meant.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect()
@@ -28,7 +34,9 @@ impl Doubts {
             gaps.extend(applies.then(|| Gap::new(code, message, remedy)));
         };
 
-        let seen = Spans::from(sight.state.union(&sight.measured).hull().unwrap_or_default().intersect(window));
+        let seen = Spans::from(
+            observed_periods.state.union(&observed_periods.measured).hull().unwrap_or_default().intersect(window),
+        );
         let outside = Spans::from(window).minus(&seen).lasting(Millis::STEP);
         add(
             !outside.is_empty(),
@@ -38,10 +46,15 @@ impl Doubts {
                 hours(&outside),
                 listed(outside.iter())
             ),
-            "Choose a window within the metrics backend's retention, or lengthen the retention.",
+            "Choose a window that the source has, or keep its history for longer.",
         );
-        let without_nodes = Spans::from(sight.nodes.hull().unwrap_or_default().intersect(window)).minus(&sight.nodes);
-        let without_pods = seen.minus(if sight.state.is_empty() { &sight.measured } else { &sight.pods });
+        let without_nodes = Spans::from(observed_periods.nodes.hull().unwrap_or_default().intersect(window))
+            .minus(&observed_periods.nodes);
+        let without_pods = seen.minus(if observed_periods.state.is_empty() {
+            &observed_periods.measured
+        } else {
+            &observed_periods.pods
+        });
         let holes = without_nodes.union(&without_pods).lasting(Millis::STEP);
         add(
             !holes.is_empty(),
@@ -155,7 +168,8 @@ impl Doubts {
 }
 
 fn has_unnamed_sharers(node: &Node) -> bool {
-    let is_replica = |held: &Holding| held.grant == Grant::Whole && held.share < 1.0 && held.own_use.is_none();
+    let is_replica =
+        |held: &Holding| held.device_kind == DeviceKind::Whole && held.share < 1.0 && held.own_use.is_none();
     !node.has_reservation() && node.pods.iter().flat_map(|pod| &pod.holdings).any(is_replica)
 }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, InstanceType, Machine, Millis, Name, Span, Spans, Sweep, Timeline};
 
-use super::feeds::Feed;
 use super::machine::{DRA_GPUS, instance_type, number};
 use super::offer::Offer;
+use super::signals::SignalSeries;
 
 const COUNT_LABELS: [&str; 4] = [
     "karpenter_k8s_aws_instance_gpu_count",
@@ -30,11 +30,11 @@ pub(super) struct GpuCount {
 pub(super) fn count(
     machine: &Machine,
     offers: &Timeline<Offer>,
-    feeds: &[&Feed],
+    signals: &[&SignalSeries],
     life: Span,
     most_requested: u32,
 ) -> GpuCount {
-    let seen = seen(feeds, life);
+    let seen = seen(signals, life);
     let labelled = |offer: &Offer| {
         Some(offer.labelled_count?.div_ceil(if offer.counts_instances { per_gpu(offer, &machine.gpu) } else { 1 }))
     };
@@ -116,13 +116,17 @@ fn per_gpu(offer: &Offer, gpu: &Gpu) -> u32 {
 }
 
 /// The GPUs that telemetry shows. A GPU that was replaced has a new UUID and its old number.
-fn seen(feeds: &[&Feed], life: Span) -> u32 {
+fn seen(signals: &[&SignalSeries], life: Span) -> u32 {
     let mut by_gpu: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
-    for feed in feeds {
-        by_gpu.entry(&feed.origin.gpu).or_default().extend(feed.cells.steps.within(life).map(|(span, _)| span));
+    for signal_series in signals {
+        by_gpu
+            .entry(&signal_series.identity.gpu)
+            .or_default()
+            .extend(signal_series.cells.steps.within(life).map(|(span, _)| span));
     }
     let spans = by_gpu.into_values().flat_map(Spans::from_iter);
-    let numbers: BTreeSet<&Name> = feeds.iter().filter_map(|feed| feed.origin.index.as_ref()).collect();
+    let numbers: BTreeSet<&Name> =
+        signals.iter().filter_map(|signal_series| signal_series.identity.index.as_ref()).collect();
     most_at_once(spans.map(|span| (span, 1)).collect(), life).max(numbers.len() as u32)
 }
 

@@ -4,7 +4,7 @@ use model::{Health, Machine, Span, Spans};
 use platform::Resource;
 
 use super::DRA_GPUS;
-use crate::is_brief;
+use crate::is_short_outage;
 use crate::state::{Fact, Values};
 
 pub(super) fn of(facts: &[(&Fact, &Values)], life: Span, machine: &Machine, cluster_has_dra: bool) -> Health {
@@ -43,7 +43,7 @@ fn withheld(facts: &[(&Fact, &Values)], life: Span, may_be_dra: bool) -> Vec<(Sp
         };
         match withheld
             .last_mut()
-            .filter(|(last, last_share)| *last_share == share && is_brief(Span::new(last.end, period.start)))
+            .filter(|(last, last_share)| *last_share == share && is_short_outage(Span::new(last.end, period.start)))
         {
             Some((last, _)) => last.end = period.end,
             None => withheld.extend((share > 0.0).then_some((period, share))),

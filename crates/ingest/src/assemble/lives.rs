@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Labels, Millis, Name, Span, Spans, Time, Timeline};
 
 use super::machine::price_labels;
-use super::{Context, Host};
-use crate::is_brief;
+use super::{Context, NodeInputs};
+use crate::is_short_outage;
 use crate::state::{self, Fact, Identity, Object};
 
 /// One machine under the name, for as long as it was bought in one way.
-pub(super) struct Life {
+pub(super) struct NodeLifetime {
     /// The time that is paid for.
     pub span: Span,
     /// The time whose facts describe it: `span`, or more if all of that lies in a hole.
@@ -18,32 +18,32 @@ pub(super) struct Life {
     pub identity: Identity,
 }
 
-struct Sighting {
+struct NodeIdentity {
     span: Span,
     identity: Identity,
 }
 
-pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> Vec<Life> {
+pub(super) fn lives(object: Option<&Object>, host: &NodeInputs, context: &Context) -> Vec<NodeLifetime> {
     let facts = || object.into_iter().flat_map(Object::facts);
-    let mut sightings: Vec<Sighting> = Vec::new();
+    let mut sightings: Vec<NodeIdentity> = Vec::new();
     for (identity, values) in object.into_iter().flat_map(Object::identities) {
-        sightings.extend(values.seen().iter().map(|span| Sighting { span, identity: identity.clone() }));
+        sightings.extend(values.seen().iter().map(|span| NodeIdentity { span, identity: identity.clone() }));
     }
     let identified: Spans = sightings.iter().map(|life| life.span).collect();
     let listed: Spans = match object {
         Some(_) => facts().flat_map(|(_, values)| values.spans()).collect(),
         None => host.pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.bound).collect(),
     };
-    let measured: Spans = host.feeds.iter().flat_map(|feed| feed.measured()).collect();
+    let measured: Spans = host.signals.iter().flat_map(|signal_series| signal_series.measured()).collect();
     // The two exporters are scraped at different moments, so one always outlasts the other by a little.
-    let is_skew = |span: &Span| object.is_some() && is_brief(*span);
+    let is_skew = |span: &Span| object.is_some() && is_short_outage(*span);
     let unlisted: Spans = measured.minus(&listed).iter().filter(|span| !is_skew(span)).collect();
     let anonymous = listed.union(&unlisted).minus(&identified);
-    sightings.extend(anonymous.iter().map(|span| Sighting { span, identity: Identity::default() }));
+    sightings.extend(anonymous.iter().map(|span| NodeIdentity { span, identity: Identity::default() }));
     sightings.sort_by(|a, b| (a.span, &a.identity).cmp(&(b.span, &b.identity)));
 
     let witness = Witness { object, host, holes: &context.node_holes };
-    let mut lives: Vec<Sighting> = Vec::new();
+    let mut lives: Vec<NodeIdentity> = Vec::new();
     for mut next in sightings {
         match lives.last_mut() {
             Some(last) if witness.is_same_machine(last, &next) => {
@@ -61,11 +61,11 @@ pub(super) fn lives(object: Option<&Object>, host: &Host, context: &Context) -> 
         }
     }
     let mut found = Vec::new();
-    for Sighting { span, identity } in lives {
+    for NodeIdentity { span, identity } in lives {
         for whole in span.cut_at(repricings(&state::meta(facts(), span).labels, span)) {
             let span = whole.intersect(context.window);
             let described = if object.is_none() || listed.overlaps(span) { span } else { whole };
-            found.extend((!span.is_empty()).then(|| Life { span, described, identity: identity.clone() }));
+            found.extend((!span.is_empty()).then(|| NodeLifetime { span, described, identity: identity.clone() }));
         }
     }
     found
@@ -84,22 +84,22 @@ fn repricings(labels: &Timeline<Labels>, life: Span) -> Vec<Time> {
 
 struct Witness<'a> {
     object: Option<&'a Object>,
-    host: &'a Host<'a>,
+    host: &'a NodeInputs<'a>,
     holes: &'a Spans,
 }
 
 impl Witness<'_> {
-    fn is_same_machine(&self, last: &Sighting, next: &Sighting) -> bool {
+    fn is_same_machine(&self, last: &NodeIdentity, next: &NodeIdentity) -> bool {
         let agreement = last.identity.agrees_with(&next.identity);
         let gap = Span::new(last.span.end, next.span.start);
         let is_hole = self.holes.length_within(gap).0 * 2 >= gap.length().0;
         if agreement == Some(false) {
             return false;
         }
-        if is_brief(gap) {
+        if is_short_outage(gap) {
             return true;
         }
-        // While the rest of the cluster was in sight, it had really been away, unless its object dates from before.
+        // While the rest of the cluster had data, it had really been away, unless its object dates from before.
         if !is_hole && self.created(next.span).is_none_or(|created| created >= gap.start) {
             return false;
         }
@@ -120,7 +120,8 @@ impl Witness<'_> {
     }
 
     fn gpus(&self, during: Span) -> BTreeSet<&Name> {
-        let feeds = self.host.feeds.iter().filter(|feed| feed.cells.steps.within(during).next().is_some());
-        feeds.map(|feed| &feed.origin.gpu).collect()
+        let signals =
+            self.host.signals.iter().filter(|signal_series| signal_series.cells.steps.within(during).next().is_some());
+        signals.map(|signal_series| &signal_series.identity.gpu).collect()
     }
 }

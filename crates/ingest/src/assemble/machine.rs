@@ -145,8 +145,8 @@ fn gpu(labels: &Labels, known_type: Option<&InstanceType>, seen: SeenGpu) -> Gpu
 }
 
 fn provider_and_zone(provider_id: &str) -> (Option<Provider>, Option<&str>) {
-    let (scheme, path) = provider_id.split_once("://").unwrap_or_default();
-    let zone = path.rsplit('/').nth(1);
+    let (scheme, object_key) = provider_id.split_once("://").unwrap_or_default();
+    let zone = object_key.rsplit('/').nth(1);
     match scheme {
         "aws" => (Some(Provider::Aws), zone),
         "gce" => (Some(Provider::Gcp), zone),

@@ -1,10 +1,10 @@
-//! Puts state and telemetry together: first the pods, then whose each series is, then node by node.
+//! Joins kube-state-metrics and GPU telemetry into a history: it finds the pods, then the pod and the node of each
+//! series, and then builds each node.
 
 mod app_metrics;
 mod constraints;
 mod context;
 mod devices;
-mod feeds;
 mod fractions;
 mod gaps;
 mod gpus;
@@ -15,6 +15,7 @@ mod lives;
 mod locate;
 mod machine;
 mod node;
+mod observed_periods;
 mod offer;
 mod owners;
 mod pods;
@@ -22,7 +23,7 @@ mod provenance;
 mod queued;
 mod reports;
 mod sharing;
-mod sight;
+mod signals;
 mod usage;
 mod waiting;
 
@@ -33,23 +34,23 @@ use model::{Cluster, Gap, GapCode, History, Name, Node, Served, Span, Spans};
 use platform::Resource;
 use rayon::prelude::*;
 
-use self::context::{Context, Host, requests};
-use self::feeds::Held;
+use self::context::{Context, NodeInputs, requests};
 use self::fractions::Sharers;
 pub(crate) use self::fractions::{asks_fraction, is_reservation};
-use self::gaps::Doubts;
+use self::gaps::GapInputs;
 pub(crate) use self::locate::{NodeNames, nodes_of};
 pub(crate) use self::machine::{DRA_GPUS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
+pub(crate) use self::observed_periods::ObservedPeriods;
 pub(crate) use self::owners::Owners;
 pub(crate) use self::pods::{PodLife, lives as pod_lives};
-use self::reports::Reports;
-pub(crate) use self::sight::Sight;
+use self::reports::AppSeriesByObject;
+use self::signals::TelemetryWithHolder;
 pub(crate) use self::waiting::LONG_WAIT;
-use crate::collector::ClusterRecords;
-use crate::pool::Pool;
+use crate::interner::Interner;
+use crate::record_set::ClusterRecords;
 use crate::state::{Fact, Kind};
-use crate::telemetry::{Telemetry, settle_scales};
-use crate::{is_brief, live};
+use crate::telemetry::{Telemetry, resolve_scales};
+use crate::{is_short_outage, live};
 
 pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mut gaps: Vec<Gap>) -> History {
     let (is_one_of_many, is_instant) = (clusters.len() > 1, gaps.iter().any(|gap| gap.code == GapCode::OneInstant));
@@ -73,13 +74,17 @@ pub(crate) fn cluster(
 ) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
     let provenance = provenance::of(&records);
     let ClusterRecords { mut state, mut telemetry, app_metrics, snapshot, is_partial, .. } = records;
-    let dropped = telemetry.iter().flat_map(Telemetry::traces).map(|trace| trace.dropped).fold(0, u64::saturating_add);
-    let mut doubts = Doubts { dropped, ..Doubts::default() };
+    let dropped = telemetry
+        .iter()
+        .flat_map(Telemetry::all_downsampled)
+        .map(|downsampled| downsampled.dropped)
+        .fold(0, u64::saturating_add);
+    let mut doubts = GapInputs { dropped, ..GapInputs::default() };
     telemetry.retain(|series| !series.extent().is_empty());
-    settle_scales(&mut telemetry);
+    resolve_scales(&mut telemetry);
 
-    // Objects tell only of what still exists, so in a history they don't count as sight of the cluster.
-    let mut sight = Sight::of(&state, &telemetry, window);
+    // API objects show only what still exists, so they don't count as coverage by metrics.
+    let mut observed_periods = ObservedPeriods::of(&state, &telemetry, window);
     doubts.has_requests = requests(&state).next().is_some();
     let fractions = state.of_kind(Kind::Pod).flat_map(|(_, pod)| pod.facts()).filter(|(fact, _)| asks_fraction(fact));
     let first_fraction = fractions.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
@@ -90,7 +95,7 @@ pub(crate) fn cluster(
         let filled = live::fill(&mut state, &mut telemetry, snapshot, window, is_instant);
         (ancestors, doubts.unseen_nodes) = (filled.ancestors, filled.unseen_nodes);
         if is_instant {
-            sight = Sight::of(&state, &telemetry, window);
+            observed_periods = ObservedPeriods::of(&state, &telemetry, window);
             doubts.has_requests |= snapshot.has_all_pods;
         }
     }
@@ -100,13 +105,18 @@ pub(crate) fn cluster(
         (None, false) => Sharers::Unlisted,
     };
 
-    let (node_holes, pod_holes) = (sight.node_holes(), sight.pod_holes());
+    let (node_holes, pod_holes) = (observed_periods.node_holes(), observed_periods.pod_holes());
     let pods = pods::lives(&state, &pod_holes, window);
-    let held = feeds::with_holders(telemetry, &state);
-    let scrape_labels = feeds::scrape_labels(&held);
-    let reports = Reports::of(app_metrics, &pods, is_instant.then_some(window));
+    let held = signals::with_holders(telemetry, &state);
+    let scrape_labels = signals::scrape_labels(&held);
+    let reports = AppSeriesByObject::of(app_metrics, &pods, is_instant.then_some(window));
     let has_dra = pods.iter().any(|pod| pod.has_unknown_claims() || !pod.devices().is_empty());
-    let observed: Spans = sight.state.union(&sight.measured).bridged(is_brief).within(window).collect();
+    let observed: Spans = observed_periods
+        .state
+        .union(&observed_periods.measured)
+        .joined_across(is_short_outage)
+        .within(window)
+        .collect();
     let (controls, seen) = (snapshot.as_ref().map(live::controls), observed.hull().unwrap_or(window));
     let mut waiting = waiting::waiting(&state, &pods, window);
     waiting.extend(queued::waiting(&state, snapshot.as_ref(), window));
@@ -114,7 +124,11 @@ pub(crate) fn cluster(
         name: name.clone(),
         extent: observed.hull(),
         observed,
-        requests_known: if doubts.has_requests { sight.pods.within(window).collect() } else { Spans::default() },
+        requests_known: if doubts.has_requests {
+            observed_periods.pods.within(window).collect()
+        } else {
+            Spans::default()
+        },
         knows_owners: pods.iter().any(PodLife::has_known_owner)
             || (is_instant && pods.is_empty() && doubts.has_requests),
         names_holders: held.iter().any(|held| held.holder().is_some()),
@@ -128,11 +142,12 @@ pub(crate) fn cluster(
         volumes: reports.volumes(),
     };
 
-    let mut hosts: BTreeMap<Name, (Vec<Held>, Vec<PodLife>)> = BTreeMap::new();
+    let mut hosts: BTreeMap<Name, (Vec<TelemetryWithHolder>, Vec<PodLife>)> = BTreeMap::new();
     let located = locate::by_node(held, &state, &pods);
     doubts.unmatched_hosts = located.unmatched;
     hosts.extend(located.by_node.into_iter().map(|(node, held)| (node, (held, Vec::new()))));
-    let by_state = state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)).map(|(path, _)| path.name.clone());
+    let by_state =
+        state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)).map(|(object_key, _)| object_key.name.clone());
     let by_requests: BTreeSet<Name> =
         pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.node.clone()).collect();
     for node in by_state.chain(by_requests) {
@@ -146,13 +161,13 @@ pub(crate) fn cluster(
 
     let context = Context {
         window,
-        bounds: sight.bounds,
+        bounds: observed_periods.bounds,
         cluster: Arc::new(cluster),
         state: &state,
         node_holes,
         pod_holes,
-        owners: Owners::of(&state, &ancestors, sight.bounds),
-        metas: Pool::default(),
+        owners: Owners::of(&state, &ancestors, observed_periods.bounds),
+        metas: Interner::default(),
         lists_pods,
         has_hami: requests(&state).any(Resource::is_hami),
         sharers,
@@ -160,8 +175,12 @@ pub(crate) fn cluster(
         reports,
         scrape_labels,
     };
-    let build = |(name, (held, pods)): (Name, (Vec<Held>, _))| {
-        node::build(&name, &Host { feeds: held.iter().flat_map(Held::feeds).collect(), pods }, &context)
+    let build = |(name, (held, pods)): (Name, (Vec<TelemetryWithHolder>, _))| {
+        node::build(
+            &name,
+            &NodeInputs { signals: held.iter().flat_map(TelemetryWithHolder::signals).collect(), pods },
+            &context,
+        )
     };
     let built: Vec<_> = hosts.into_par_iter().flat_map_iter(build).collect();
     doubts.assumed_gpus =
@@ -173,7 +192,7 @@ pub(crate) fn cluster(
         let wider = Arc::new(Cluster { extent, ..Cluster::clone(&context.cluster) });
         nodes.iter_mut().for_each(|node| node.cluster = wider.clone());
     }
-    let gaps = doubts.into_gaps(&context.cluster, &nodes, &sight, window);
+    let gaps = doubts.into_gaps(&context.cluster, &nodes, &observed_periods, window);
     let strays = context.reports.strays(&nodes, window);
     (nodes, strays, gaps)
 }

@@ -1,4 +1,4 @@
-//! Builds each node that bore one name.
+//! Builds one `Node` for each lifetime of a node name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -9,17 +9,19 @@ use model::{
 };
 use platform::{Resource, Signal};
 
-use super::devices::Slot;
-use super::feeds::Feed;
-use super::holdings::PhysicalGpus;
-use super::lives::Life;
+use super::devices::DeviceSeries;
+use super::holdings::NodeDevices;
+use super::lives::NodeLifetime;
 use super::machine::SeenGpu;
 use super::owners::Lineage;
 use super::pods::{PodLife, host_resources};
 use super::sharing::{Hami, Sharing};
-use super::{Context, Host, app_metrics, devices, fractions, gpus, health, holders, lives, machine, offer, usage};
+use super::signals::SignalSeries;
+use super::{
+    Context, NodeInputs, app_metrics, devices, fractions, gpus, health, holders, lives, machine, offer, usage,
+};
 use crate::state::{Fact, Values};
-use crate::{is_brief, state};
+use crate::{is_short_outage, state};
 
 /// Kubernetes and the autoscalers set these for a while; they say nothing of how a pool is set up.
 const PASSING_TAINTS: [&str; 7] = [
@@ -32,16 +34,16 @@ const PASSING_TAINTS: [&str; 7] = [
     "aws-node-termination-handler/",
 ];
 
-static NO_VITALS: LazyLock<Arc<AppMetrics>> = LazyLock::new(Arc::default);
+static NO_APP_METRICS: LazyLock<Arc<AppMetrics>> = LazyLock::new(Arc::default);
 
 /// Each node, and whether its number of GPUs is only assumed.
-pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, bool)> {
+pub(super) fn build(name: &Name, host: &NodeInputs, context: &Context) -> Vec<(Node, bool)> {
     let object = context.state.node(name);
     let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
     let mut nodes: Vec<_> =
         lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect();
     let all: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
-    // From the last to the first, since a node that was bought anew passes its excuse back to its earlier self.
+    // From the last to the first, since a disruption that re-created a node also applies to its earlier lifetime.
     let mut excused: Vec<(Name, Time)> = Vec::new();
     for (node, _) in nodes.iter_mut().rev() {
         for pod in node.pods.iter_mut().filter(|pod| excused.contains(&(pod.name.clone(), pod.bound.end))) {
@@ -58,23 +60,29 @@ pub(super) fn build(name: &Name, host: &Host, context: &Context) -> Vec<(Node, b
 
 /// A pod that fails as its node goes away often has no reason recorded. It is the node's doing if the pod outlasted
 /// the node, or if the node was spot and went in the same scrape.
-fn excuse_failures(node: &mut Node, gone: Time, host: &Host) {
+fn excuse_failures(node: &mut Node, gone: Time, host: &NodeInputs) {
     let is_spot = node.machine.capacity_type() == CapacityType::Spot;
     for pod in node.pods.iter_mut().filter(|pod| pod.outcome == Outcome::Failed && pod.bound.end == gone) {
-        let outlasted = host.pods.iter().any(|life| life.path.name == pod.name && life.bound.contains(gone));
+        let outlasted = host.pods.iter().any(|life| life.object_key.name == pod.name && life.bound.contains(gone));
         if is_spot || outlasted {
             pod.outcome = Outcome::Disrupted;
         }
     }
 }
 
-fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, context: &Context) -> (Node, bool) {
-    let Life { span, described, .. } = *life;
-    let feeds = feeds_of(host, span);
+fn node(
+    name: &Name,
+    life: &NodeLifetime,
+    facts: &[(&Fact, &Values)],
+    host: &NodeInputs,
+    context: &Context,
+) -> (Node, bool) {
+    let NodeLifetime { span, described, .. } = *life;
+    let signals = signals_of(host, span);
     let meta = state::meta(facts.iter().copied(), described);
     let taints = taints(facts, described);
     let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
-    let seen = SeenGpu { model: commonest_model(&feeds), memory: devices::gpu_memory(&feeds) };
+    let seen = SeenGpu { model: commonest_model(&signals), memory: devices::gpu_memory(&signals) };
     let capacity = resources(facts, described, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
     let mut machine = machine::describe(labels, &life.identity, capacity, &taints, seen);
 
@@ -85,19 +93,20 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
         .map(|pod| (pod.bound, pod.containers().claims()))
         .collect();
     let requested = claims.iter().map(|(bound, claims)| (*bound, claims.iter().map(|claim| claim.count as u32).sum()));
-    let offers = offer::offers(facts, &meta.labels, &feeds, described);
-    let count = gpus::count(&machine, &offers, &feeds, described, gpus::most_at_once(requested.collect(), span));
+    let offers = offer::offers(facts, &meta.labels, &signals, described);
+    let count = gpus::count(&machine, &offers, &signals, described, gpus::most_at_once(requested.collect(), span));
     machine.gpu_count = count.gpu_count;
     let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
     let hami = Hami { on_node: asked.any(|resource| resource.is_hami()), in_cluster: context.has_hami };
     let sharing = offers.map(|offer| Sharing::of(offer, &machine, hami));
 
-    let slots = devices::slots(&feeds, span, &machine, &sharing);
-    let naming = holders::naming(&slots);
+    let series_by_device = devices::group_by_device(&signals, span, &machine, &sharing);
+    let naming = holders::naming(&series_by_device);
     let holders = holders::holders(name, &host.pods, &naming, context, span);
-    let gpus = PhysicalGpus { machine: &machine, sharing: &sharing, slots: &slots };
+    let gpus = NodeDevices { machine: &machine, sharing: &sharing, devices: &series_by_device };
     let held = |holder: &PodLife| {
-        let (claims, named) = (holder.containers().claims(), naming.get(&holder.path).map_or(&[][..], Vec::as_slice));
+        let (claims, named) =
+            (holder.containers().claims(), naming.get(&holder.object_key).map_or(&[][..], Vec::as_slice));
         match (claims.is_empty(), holder.devices().is_empty()) {
             (false, _) => gpus.requested(holder, &claims, named),
             (true, false) => gpus.claimed(holder, &holders, named),
@@ -109,11 +118,11 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
     for suspect in fractions::hand_over(&holders, &mut holdings, &machine, context.sharers) {
         unknowns[suspect].devices = true;
     }
-    let copied_labels = copied_labels(&feeds, &context.scrape_labels);
+    let copied_labels = copied_labels(&signals, &context.scrape_labels);
     let mut pods: Vec<Pod> = (holders.iter().zip(holdings).zip(unknowns))
-        .map(|((holder, held), unknown)| pod(holder, held, unknown, copied_labels.get(&holder.path), context))
+        .map(|((holder, held), unknown)| pod(holder, held, unknown, copied_labels.get(&holder.object_key), context))
         .collect();
-    let devices = devices(&slots, &holders, &pods);
+    let devices = devices(&series_by_device, &holders, &pods);
     // A reservation that has handed over all of its GPU is no holder.
     pods.retain(|pod| !(pod.unknown.sharers && pod.holdings.is_empty()));
 
@@ -136,18 +145,20 @@ fn node(name: &Name, life: &Life, facts: &[(&Fact, &Values)], host: &Host, conte
 }
 
 /// The series of the machine that bore the name during `life`. Its predecessor's last scrape can reach into that.
-fn feeds_of<'a>(host: &'a Host<'a>, life: Span) -> Vec<&'a Feed<'a>> {
+fn signals_of<'a>(host: &'a NodeInputs<'a>, life: Span) -> Vec<&'a SignalSeries<'a>> {
     let mut extents: BTreeMap<&Name, Span> = BTreeMap::new();
-    for feed in &host.feeds {
-        let span = feed.extent();
-        extents.entry(&feed.origin.gpu).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
+    for signal_series in &host.signals {
+        let span = signal_series.extent();
+        extents.entry(&signal_series.identity.gpu).and_modify(|extent| *extent = extent.hull(span)).or_insert(span);
     }
     let is_anothers = |extent: Span| {
-        is_brief(extent.intersect(life)) && extent.intersect(life).length() * 2 < extent.length().min(life.length())
+        is_short_outage(extent.intersect(life))
+            && extent.intersect(life).length() * 2 < extent.length().min(life.length())
     };
-    let is_own =
-        |feed: &&Feed| !is_anothers(extents[&feed.origin.gpu]) && feed.cells.steps.within(life).next().is_some();
-    host.feeds.iter().filter(is_own).collect()
+    let is_own = |signal_series: &&SignalSeries| {
+        !is_anothers(extents[&signal_series.identity.gpu]) && signal_series.cells.steps.within(life).next().is_some()
+    };
+    host.signals.iter().filter(is_own).collect()
 }
 
 fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
@@ -157,7 +168,7 @@ fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
         request: !holdings.is_empty() && !is_requested,
         phase: !pod.has_phases(),
         devices: holdings.is_empty() && pod.has_unknown_claims() && !pod.is_node_agent(),
-        sharers: fractions::is_reservation(&pod.path),
+        sharers: fractions::is_reservation(&pod.object_key),
     }
 }
 
@@ -168,10 +179,10 @@ fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<
         merged.labels.set(life.bound.start, copied.clone());
     }
     let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
-    let meta = (merged != Meta::default()).then(|| context.metas.shared(merged)).into_iter().chain(above).collect();
+    let meta = (merged != Meta::default()).then(|| context.metas.intern(merged)).into_iter().chain(above).collect();
     let app_metrics = if holdings.is_empty() { app_metrics::storage(life) } else { app_metrics::of(life, context) };
     Pod {
-        name: life.path.name.clone(),
+        name: life.object_key.name.clone(),
         workload,
         parent: life.owner().map(|owner| owner.name),
         is_batch,
@@ -182,40 +193,43 @@ fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<
         requests: containers.host_requests(),
         sidecars: containers.mesh_sidecars().into(),
         meta,
-        app_metrics: if app_metrics == **NO_VITALS { NO_VITALS.clone() } else { app_metrics.into() },
+        app_metrics: if app_metrics == **NO_APP_METRICS { NO_APP_METRICS.clone() } else { app_metrics.into() },
         holdings: holdings.into(),
         node_selector: life.node_selector().cloned().unwrap_or_default(),
         unknown,
     }
 }
 
-fn devices(slots: &[Slot], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
-    let mut held_by = vec![Vec::new(); slots.len()];
+fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
+    let mut held_by = vec![Vec::new(); series_by_device.len()];
     for (holder, pod) in holders.iter().zip(pods) {
         for holding in &pod.holdings {
             if let Some(index) = holding.device {
-                held_by[index].push((holding.span, &holder.path));
+                held_by[index].push((holding.span, &holder.object_key));
             }
         }
     }
-    let device = |(slot, held_by): (&Slot, _)| Device {
-        gpu: slot.gpu.clone(),
-        instance: slot.instance,
-        usage: usage::usage(slot, held_by),
-        errors: usage::errors(slot),
+    let device = |(device_series, held_by): (&DeviceSeries, _)| Device {
+        gpu: device_series.gpu.clone(),
+        instance: device_series.instance,
+        usage: usage::usage(device_series, held_by),
+        errors: usage::errors(device_series),
     };
-    slots.iter().zip(held_by).map(device).collect()
+    series_by_device.iter().zip(held_by).map(device).collect()
 }
 
 /// The pod labels that the exporter copied to its series.
-fn copied_labels<'a>(feeds: &[&Feed<'a>], scrapes: &BTreeSet<Name>) -> BTreeMap<&'a state::Path, Labels> {
+fn copied_labels<'a>(
+    signals: &[&SignalSeries<'a>],
+    scrapes: &BTreeSet<Name>,
+) -> BTreeMap<&'a state::ObjectKey, Labels> {
     let mut pairs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for feed in feeds.iter().filter(|feed| feed.signal <= Signal::Engine) {
-        for (holder, pair) in feed
+    for signal_series in signals.iter().filter(|signal_series| signal_series.signal <= Signal::Engine) {
+        for (holder, pair) in signal_series
             .extras
             .iter()
             .filter(|(key, _)| !scrapes.contains(key))
-            .filter_map(|extra| feed.holder.zip(Some(extra)))
+            .filter_map(|extra| signal_series.holder.zip(Some(extra)))
         {
             pairs.entry(holder).or_default().insert(pair.clone());
         }
@@ -223,11 +237,11 @@ fn copied_labels<'a>(feeds: &[&Feed<'a>], scrapes: &BTreeSet<Name>) -> BTreeMap<
     pairs.into_iter().map(|(holder, pairs)| (holder, pairs.into_iter().collect())).collect()
 }
 
-fn commonest_model(feeds: &[&Feed]) -> Option<Name> {
+fn commonest_model(signals: &[&SignalSeries]) -> Option<Name> {
     let mut gpus: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
-    for feed in feeds {
-        if let Some(model) = &feed.origin.model {
-            gpus.entry(model).or_default().insert(&feed.origin.gpu);
+    for signal_series in signals {
+        if let Some(model) = &signal_series.identity.model {
+            gpus.entry(model).or_default().insert(&signal_series.identity.gpu);
         }
     }
     gpus.into_iter().max_by_key(|(_, gpus)| gpus.len()).map(|(model, _)| model.clone())

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
 use platform::Resource;
 
-use super::feeds::Feed;
 use super::machine::{PRODUCT, number};
+use super::signals::SignalSeries;
 use crate::state::{Fact, Values};
-use crate::{is_brief, only};
+use crate::{is_short_outage, only};
 
 /// Keeps a corrupt value from overflowing the arithmetic on it.
 const MOST_UNITS: f64 = 65_535.0;
@@ -42,7 +42,7 @@ impl Offer {
 pub(super) fn offers(
     facts: &[(&Fact, &Values)],
     labels: &Timeline<Labels>,
-    feeds: &[&Feed],
+    signals: &[&SignalSeries],
     life: Span,
 ) -> Timeline<Offer> {
     let advertised = facts.iter().filter_map(|(fact, values)| match fact {
@@ -53,7 +53,7 @@ pub(super) fn offers(
     });
     let edges =
         advertised.clone().flat_map(|(_, _, values)| values.spans()).flat_map(Span::edges).chain(labels.changes());
-    let (none, partitions) = (Labels::default(), Partitions::of(feeds));
+    let (none, partitions) = (Labels::default(), Partitions::of(signals));
     let offer = |period: Span| {
         let units = advertised
             .clone()
@@ -63,7 +63,7 @@ pub(super) fn offers(
             labels.at(period.start).unwrap_or(&none),
             partitions.sole_profile(period),
         );
-        Offer { replicas: amd_partitions(feeds, period).or(offer.replicas), ..offer }
+        Offer { replicas: amd_partitions(signals, period).or(offer.replicas), ..offer }
     };
     let mut timeline = Timeline::default();
     for (period, offer) in life.cut_at(edges).into_iter().map(|period| (period, offer(period))) {
@@ -107,10 +107,10 @@ fn read<'a>(
 }
 
 /// The partitions of each AMD GPU, which are paid for as replicas are.
-fn amd_partitions(feeds: &[&Feed], period: Span) -> Option<u32> {
-    let all = feeds.iter().filter(|feed| feed.origin.is_partition);
-    let lasting = all.filter(|feed| !is_brief(feed.extent().intersect(period)));
-    let numbers: BTreeSet<_> = lasting.map(|feed| &feed.origin.replica).collect();
+fn amd_partitions(signals: &[&SignalSeries], period: Span) -> Option<u32> {
+    let all = signals.iter().filter(|signal_series| signal_series.identity.is_partition);
+    let lasting = all.filter(|signal_series| !is_short_outage(signal_series.extent().intersect(period)));
+    let numbers: BTreeSet<_> = lasting.map(|signal_series| &signal_series.identity.replica).collect();
     (numbers.len() > 1).then_some(numbers.len() as u32)
 }
 
@@ -121,14 +121,14 @@ struct Partitions {
 }
 
 impl Partitions {
-    fn of(feeds: &[&Feed]) -> Self {
+    fn of(signals: &[&SignalSeries]) -> Self {
         let mut by_profile: BTreeMap<MigProfile, Vec<Span>> = BTreeMap::new();
-        for feed in feeds {
-            if let Some((_, profile)) = feed.origin.instance {
-                by_profile.entry(profile).or_default().extend(feed.measured());
+        for signal_series in signals {
+            if let Some((_, profile)) = signal_series.identity.instance {
+                by_profile.entry(profile).or_default().extend(signal_series.measured());
             }
         }
-        let measured = feeds.iter().flat_map(|feed| feed.measured()).collect();
+        let measured = signals.iter().flat_map(|signal_series| signal_series.measured()).collect();
         Self {
             by_profile: by_profile.into_iter().map(|(profile, spans)| (profile, spans.into_iter().collect())).collect(),
             measured,

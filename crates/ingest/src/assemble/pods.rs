@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{GIB, Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
 use platform::Resource;
 
-use crate::is_brief;
-use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, Owner, Path, State, Values};
+use crate::is_short_outage;
+use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, ObjectKey, Owner, State, Values};
 
 const MESH_PROXIES: [&str; 6] =
     ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
@@ -47,7 +47,7 @@ impl<'a> Facts<'a> {
 /// One pod on one node.
 #[derive(Clone)]
 pub(crate) struct PodLife<'a> {
-    pub path: Path,
+    pub object_key: ObjectKey,
     pub node: Name,
     pub bound: Span,
     pub outcome: Outcome,
@@ -66,20 +66,20 @@ pub(crate) struct Claim {
     pub beside: BTreeMap<Resource, f64>,
 }
 
-/// Every pod that was bound, by path and then by time.
+/// Every pod that was bound, by name and then by time.
 pub(crate) fn lives<'a>(state: &'a State, holes: &Spans, window: Span) -> Vec<PodLife<'a>> {
     let mut lives = Vec::with_capacity(state.of_kind(Kind::Pod).count());
-    for (path, object) in state.of_kind(Kind::Pod) {
+    for (object_key, object) in state.of_kind(Kind::Pod) {
         let first = lives.len();
         for (facts, existed) in instances(object, holes) {
-            lives.extend(PodLife::of(path, facts, existed, holes, window));
+            lives.extend(PodLife::of(object_key, facts, existed, holes, window));
         }
         lives[first..].sort_by_key(|life| life.bound);
     }
     lives
 }
 
-/// The pods that bore one name, each with its facts. Facts without a UID go to whichever pod existed at the time.
+/// The pods that had one name, each with its facts. Facts without a UID go to whichever pod existed at the time.
 fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
     let (unnamed, anonymous) = (object.entries_of(None), object.facts_of(None));
     let mut found: Vec<(Facts, Span)> = Vec::new();
@@ -91,7 +91,7 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
     }
     let identified: Spans = found.iter().map(|(_, existed)| *existed).collect();
     let finished = anonymous.clone().filter(|(fact, _)| fact.is_phase());
-    let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().bridged(is_brief);
+    let finished = finished.flat_map(|(_, values)| values.set()).collect::<Spans>().joined_across(is_short_outage);
     let nodes: BTreeSet<&Name> = anonymous.clone().filter_map(|(fact, _)| fact.node()).collect();
     for node in nodes {
         let on_node = unnamed.iter().filter(move |entry| entry.fact.node().is_none_or(|other| other == node));
@@ -100,8 +100,10 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
             .filter(|entry| entry.fact.node().is_some())
             .flat_map(|entry| entry.values.spans())
             .collect();
-        let seen = seen.bridged(|gap| is_brief(gap) || holes.length_within(gap) == gap.length()).minus(&identified);
-        for span in seen.iter().filter(|span| identified.is_empty() || !is_brief(*span)) {
+        let seen = seen
+            .joined_across(|gap| is_short_outage(gap) || holes.length_within(gap) == gap.length())
+            .minus(&identified);
+        for span in seen.iter().filter(|span| identified.is_empty() || !is_short_outage(*span)) {
             found.extend(
                 span.cut_at(finished.iter().map(|span| span.end))
                     .into_iter()
@@ -114,9 +116,9 @@ fn instances<'a>(object: &'a Object, holes: &Spans) -> Vec<(Facts<'a>, Span)> {
 
 impl<'a> PodLife<'a> {
     /// A pod that only telemetry names.
-    pub fn unlisted(path: Path, node: Name, bound: Span) -> Self {
+    pub fn unlisted(object_key: ObjectKey, node: Name, bound: Span) -> Self {
         Self {
-            path,
+            object_key,
             node,
             bound,
             outcome: Outcome::Unfinished,
@@ -126,7 +128,7 @@ impl<'a> PodLife<'a> {
         }
     }
 
-    fn of(path: &Path, facts: Facts<'a>, existed: Span, holes: &Spans, window: Span) -> Option<Self> {
+    fn of(object_key: &ObjectKey, facts: Facts<'a>, existed: Span, holes: &Spans, window: Span) -> Option<Self> {
         let placed = facts.iter().filter_map(|(fact, values)| Some((fact.node()?, values)));
         let (node, _) = placed.clone().max_by_key(|(node, values)| (values.seen().length_within(existed), *node))?;
         let seen: Spans = placed
@@ -134,7 +136,7 @@ impl<'a> PodLife<'a> {
             .flat_map(|(_, values)| values.spans())
             .map(|span| span.intersect(existed))
             .collect();
-        let mut life = Self { facts, existed, ..Self::unlisted(path.clone(), node.clone(), seen.hull()?) };
+        let mut life = Self { facts, existed, ..Self::unlisted(object_key.clone(), node.clone(), seen.hull()?) };
 
         let ends = [(Fact::Succeeded, Outcome::Succeeded), (Fact::Failed, Outcome::Failed)];
         let ending = ends
@@ -150,7 +152,7 @@ impl<'a> PodLife<'a> {
                 seen.within(Span::new(existed.start, seen_finished)).last().map_or(life.bound.start, |span| span.end);
             let unseen = Span::new(last_running, seen_finished);
             let completed = life.time_of(&Fact::Completed).map(|time| time.clamp(unseen.start, unseen.end));
-            let end = if is_brief(unseen) { Some(seen_finished) } else { completed };
+            let end = if is_short_outage(unseen) { Some(seen_finished) } else { completed };
             (life.bound, life.end_is_known) = (Span::new(life.bound.start, end.unwrap_or(last_running)), end.is_some());
             if life.bound.end <= window.end {
                 let is_disrupted = life.first_set(&Fact::Disrupted).is_some()
@@ -187,7 +189,7 @@ impl<'a> PodLife<'a> {
 
     pub fn owner(&self) -> Option<Owner> {
         let stated = self.facts.iter().filter_map(|(fact, _)| fact.owner()).max().cloned();
-        if self.has_known_owner() { stated } else { Owner::implied_by_pod(&self.path.name) }
+        if self.has_known_owner() { stated } else { Owner::implied_by_pod(&self.object_key.name) }
     }
 
     /// Whether its object was read. Only that gives a selector, if only an empty one.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use model::{LoadMetric, Millis, Ownership, PodLabels, Provenance};
 use platform::{Signal, Unit};
 
-use crate::collector::ClusterRecords;
+use crate::record_set::ClusterRecords;
 use crate::state::{Fact, Kind, State};
 use crate::telemetry::{Packed, Telemetry, surest, surest_holder_labels};
 
@@ -29,19 +29,20 @@ pub(super) fn of(records: &ClusterRecords) -> Provenance {
 fn load_metrics(telemetry: &[Telemetry], signal: Signal) -> Vec<LoadMetric> {
     let mut by_name: BTreeMap<&'static str, Vec<(&Telemetry, Packed)>> = BTreeMap::new();
     for series in telemetry.iter().filter(|series| series.first_pod.is_some()) {
-        for trace in series.measuring().filter(|trace| trace.field.signal == signal) {
-            by_name.entry(trace.field.name).or_default().push((series, trace));
+        for downsampled in series.measuring().filter(|downsampled| downsampled.field.signal == signal) {
+            by_name.entry(downsampled.field.name).or_default().push((series, downsampled));
         }
     }
-    let end_of = |(_, trace): &(&Telemetry, Packed)| trace.stretches().map(|span| span.end).max();
+    let end_of = |(_, downsampled): &(&Telemetry, Packed)| downsampled.stretches().map(|span| span.end).max();
     let last = by_name.values().flatten().filter_map(end_of).max();
-    let metric = |(name, mut traces): (&'static str, Vec<(&Telemetry, Packed)>)| {
-        traces.retain(|trace| end_of(trace).map(|end| end + Millis::DAY) >= last);
-        let labels = surest_holder_labels(traces.iter().map(|(series, _)| &*series.origin))?;
-        let is_percent = traces.iter().any(|(_, trace)| trace.evidence.is_percent);
-        let looks_like_ratio =
-            |(_, trace): &(_, Packed)| trace.evidence.has_fractions || trace.field.unit == Unit::Ratio;
-        Some(LoadMetric { name, labels, is_ratio: !is_percent && traces.iter().any(looks_like_ratio) })
+    let metric = |(name, mut all_downsampled): (&'static str, Vec<(&Telemetry, Packed)>)| {
+        all_downsampled.retain(|downsampled| end_of(downsampled).map(|end| end + Millis::DAY) >= last);
+        let labels = surest_holder_labels(all_downsampled.iter().map(|(series, _)| &*series.identity))?;
+        let is_percent = all_downsampled.iter().any(|(_, downsampled)| downsampled.scale_hints.is_percent);
+        let looks_like_ratio = |(_, downsampled): &(_, Packed)| {
+            downsampled.scale_hints.has_fractions || downsampled.field.unit == Unit::Ratio
+        };
+        Some(LoadMetric { name, labels, is_ratio: !is_percent && all_downsampled.iter().any(looks_like_ratio) })
     };
     by_name.into_iter().filter_map(metric).collect()
 }

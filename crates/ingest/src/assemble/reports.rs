@@ -6,13 +6,13 @@ use model::{Merge, Millis, Name, Node, Punctuality, Served, Server, Span, Track}
 
 use super::pods::PodLife;
 use crate::app_metrics::{AppSeries, Measure};
-use crate::is_brief;
-use crate::state::{Fact, Path};
+use crate::is_short_outage;
+use crate::state::{Fact, ObjectKey};
 
 /// The series of a cluster, by their pod or volume. Those with none are by the address that was scraped.
-pub(crate) struct Reports(pub BTreeMap<Path, Vec<AppSeries>>);
+pub(crate) struct AppSeriesByObject(pub BTreeMap<ObjectKey, Vec<AppSeries>>);
 
-impl Reports {
+impl AppSeriesByObject {
     /// Data of one `instant` stands for that time. Of a counter it shows only that one at zero did not rise.
     pub fn of(app_metrics: Vec<AppSeries>, pods: &[PodLife], instant: Option<Span>) -> Self {
         let mut at_address: BTreeMap<&Name, Vec<&PodLife>> = BTreeMap::new();
@@ -27,9 +27,11 @@ impl Reports {
         // Pods on the host's network share its address.
         for there in at_address.values_mut() {
             let all = there.clone();
-            there.retain(|pod| all.iter().filter(|other| !is_brief(other.bound.intersect(pod.bound))).count() == 1);
+            there.retain(|pod| {
+                all.iter().filter(|other| !is_short_outage(other.bound.intersect(pod.bound))).count() == 1
+            });
         }
-        let mut by_owner: BTreeMap<Path, Vec<AppSeries>> = BTreeMap::new();
+        let mut by_owner: BTreeMap<ObjectKey, Vec<AppSeries>> = BTreeMap::new();
         for mut app_series in app_metrics {
             if let Some((window, value)) = instant.zip(app_series.lone) {
                 let value = if app_series.measure.is_counter() && value != 0.0 { f64::NAN } else { value };
@@ -40,12 +42,12 @@ impl Reports {
             let alone = there.map_or(&[][..], Vec::as_slice);
             for pod in alone {
                 by_owner
-                    .entry(pod.path.clone())
+                    .entry(pod.object_key.clone())
                     .or_default()
                     .push(AppSeries { track: app_series.track.within(pod.bound), ..app_series.clone() });
             }
             if alone.is_empty() {
-                let nobody = || Path::global(&app_series.address.clone().unwrap_or_default());
+                let nobody = || ObjectKey::global(&app_series.address.clone().unwrap_or_default());
                 by_owner.entry(app_series.owner.clone().unwrap_or_else(nobody)).or_default().push(app_series);
             }
         }
@@ -53,9 +55,9 @@ impl Reports {
     }
 
     pub fn volumes(&self) -> BTreeMap<(Name, Name), Track> {
-        let bytes = |(path, of_volume): (&Path, &Vec<AppSeries>)| {
+        let bytes = |(object_key, of_volume): (&ObjectKey, &Vec<AppSeries>)| {
             let track = merged(of_volume.iter(), Measure::VolumeBytes, Merge::Max);
-            (!track.is_empty()).then(|| ((path.namespace.clone(), path.name.clone()), track))
+            (!track.is_empty()).then(|| ((object_key.namespace.clone(), object_key.name.clone()), track))
         };
         self.0.iter().filter_map(bytes).collect()
     }
@@ -64,7 +66,7 @@ impl Reports {
     pub fn strays(&self, nodes: &[Node], window: Span) -> Vec<Served> {
         let holders = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty());
         let mut strays: BTreeMap<_, _> =
-            self.0.iter().map(|(path, of_pod)| ((&path.namespace, &path.name), of_pod)).collect();
+            self.0.iter().map(|(object_key, of_pod)| ((&object_key.namespace, &object_key.name), of_pod)).collect();
         holders.for_each(|pod| _ = strays.remove(&(&pod.workload.namespace, &pod.name)));
         // The last scrape of a pod that ended before the window may reach into it.
         strays

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{Grant, Machine, MigProfile};
+use model::{DeviceKind, Machine, MigProfile};
 use platform::Resource;
 
 use super::gpus::HAMI_SPLIT;
@@ -69,10 +69,10 @@ impl Sharing {
     }
 
     /// What one unit of `claim` grants, and its fraction of that device.
-    pub fn unit(&self, claim: &Claim, machine: &Machine) -> (Grant, f64) {
-        let plain = self.single.map_or(Grant::Whole, Grant::Mig);
+    pub fn unit(&self, claim: &Claim, machine: &Machine) -> (DeviceKind, f64) {
+        let plain = self.single.map_or(DeviceKind::Whole, DeviceKind::Mig);
         match claim.resource {
-            Resource::Mig(profile) => (Grant::Mig(profile), self.fraction(Grant::Mig(profile))),
+            Resource::Mig(profile) => (DeviceKind::Mig(profile), self.fraction(DeviceKind::Mig(profile))),
             Resource::SharedGpu => (plain, 1.0 / f64::from(self.renamed_replicas)),
             _ if self.is_hami => (plain, hami_fraction(claim, machine)),
             _ => (plain, 1.0 / f64::from(self.plain_replicas)),
@@ -80,12 +80,12 @@ impl Sharing {
     }
 
     /// The fraction of a device that a holder has, when its request is not known.
-    pub fn fraction(&self, grant: Grant) -> f64 {
-        let replicas = match grant {
-            Grant::Mig(profile) => self.mig.get(&profile).map_or(1, |(_, replicas)| *replicas),
-            Grant::Whole if self.is_hami => 1,
-            Grant::Whole if self.has_only_renamed => self.renamed_replicas,
-            Grant::Whole => self.plain_replicas,
+    pub fn fraction(&self, device_kind: DeviceKind) -> f64 {
+        let replicas = match device_kind {
+            DeviceKind::Mig(profile) => self.mig.get(&profile).map_or(1, |(_, replicas)| *replicas),
+            DeviceKind::Whole if self.is_hami => 1,
+            DeviceKind::Whole if self.has_only_renamed => self.renamed_replicas,
+            DeviceKind::Whole => self.plain_replicas,
         };
         1.0 / f64::from(replicas)
     }
@@ -96,8 +96,8 @@ impl Sharing {
     }
 
     /// A device's share of its GPU, if the advertised instances are spread evenly over the partitioned GPUs.
-    pub fn device_share(&self, grant: Grant, machine: &Machine) -> f64 {
-        let Grant::Mig(profile) = grant else { return 1.0 };
+    pub fn device_share(&self, device_kind: DeviceKind, machine: &Machine) -> f64 {
+        let DeviceKind::Mig(profile) = device_kind else { return 1.0 };
         let on_each_gpu = |(profile, (instances, _)): (&MigProfile, &(u32, u32))| {
             std::iter::repeat_n(
                 *profile,

@@ -6,72 +6,80 @@ use model::{Mebibytes, Reading, Span, Spans, Stepped, Sweep, Usage};
 use platform::Signal;
 use series::Cell;
 
-use super::devices::Slot;
-use super::feeds::Feed;
-use crate::is_brief;
-use crate::state::Path;
+use super::devices::DeviceSeries;
+use super::signals::SignalSeries;
+use crate::is_short_outage;
+use crate::state::ObjectKey;
 
-/// The usage of `slot`, cut wherever one of its `holders` came or went, so that none is charged another's activity.
-pub(super) fn usage(slot: &Slot, holders: Vec<(Span, &Path)>) -> Usage {
-    let utilization = slot.feeds.iter().filter(|feed| feed.signal <= Signal::Engine);
-    let measured: Spans = utilization.flat_map(|feed| feed.measured()).collect();
+/// The usage of `device_series`, cut wherever one of its `holders` came or went, so that none is charged another's activity.
+pub(super) fn usage(device_series: &DeviceSeries, holders: Vec<(Span, &ObjectKey)>) -> Usage {
+    let utilization = device_series.signals.iter().filter(|signal_series| signal_series.signal <= Signal::Engine);
+    let measured: Spans = utilization.flat_map(|signal_series| signal_series.measured()).collect();
     let edges: Vec<_> = holders.iter().flat_map(|(span, _)| span.edges()).collect();
     let mut holders = Sweep::new(holders);
-    let mut feeds = Sweep::new(slot.feeds.iter().map(|feed| (feed.extent(), *feed)));
-    let mut signals: [Vec<Blend>; Signal::COUNT] = Default::default();
+    let mut current_series =
+        Sweep::new(device_series.signals.iter().map(|signal_series| (signal_series.extent(), *signal_series)));
+    let mut signals: [Vec<WeightedMean>; Signal::COUNT] = Default::default();
     let mut usage = Stepped::default();
-    for stretch in
-        measured.bridged(is_brief).intersect(&slot.present).iter().flat_map(|span| span.cut_at(edges.iter().copied()))
+    for stretch in measured
+        .joined_across(is_short_outage)
+        .intersect(&device_series.present)
+        .iter()
+        .flat_map(|span| span.cut_at(edges.iter().copied()))
     {
-        let present: Vec<&Path> = holders.during(stretch).copied().collect();
+        let present: Vec<&ObjectKey> = holders.during(stretch).copied().collect();
         signals.iter_mut().for_each(Vec::clear);
-        for feed in feeds.during(stretch.whole_steps()) {
-            let is_about_them = feed.holder.map_or(present.is_empty(), |holder| present.contains(&holder));
-            blend(&mut signals[feed.signal as usize], feed, stretch, is_about_them);
+        for signal_series in current_series.during(stretch.whole_steps()) {
+            let is_about_them = signal_series.holder.map_or(present.is_empty(), |holder| present.contains(&holder));
+            add_to_means(&mut signals[signal_series.signal as usize], signal_series, stretch, is_about_them);
         }
         usage.push(stretch, (0..stretch.step_count()).map(|index| reading(&signals, index)));
     }
     usage.into()
 }
 
-/// Each XID code that `slot` showed, and when. A GPU that has fallen off the bus may report nothing else.
-pub(super) fn errors(slot: &Slot) -> Option<Vec<(u16, Spans)>> {
-    let mut feeds = slot.feeds.iter().filter(|feed| feed.signal == Signal::Error).peekable();
-    feeds.peek()?;
+/// Each XID code that `device_series` showed, and when. A GPU that has fallen off the bus may report nothing else.
+pub(super) fn errors(device_series: &DeviceSeries) -> Option<Vec<(u16, Spans)>> {
+    let mut signals =
+        device_series.signals.iter().filter(|signal_series| signal_series.signal == Signal::Error).peekable();
+    signals.peek()?;
     let mut by_code: BTreeMap<u16, Vec<Span>> = BTreeMap::new();
-    let cells = feeds.flat_map(|feed| slot.present.iter().flat_map(|span| feed.cells.steps.cells(span)));
+    let cells = signals
+        .flat_map(|signal_series| device_series.present.iter().flat_map(|span| signal_series.cells.steps.cells(span)));
     cells
         .filter(|(.., cell)| cell.value > 0)
         .for_each(|(_, span, cell)| by_code.entry(cell.value).or_default().push(span));
     Some(by_code.into_iter().map(|(code, spans)| (code, spans.into_iter().collect())).collect())
 }
 
-/// The utilization of `slot` by the processes of one pod, where the exporter measures that.
-pub(super) fn own_use(slot: &Slot, pod: &Path) -> Option<Stepped<u16>> {
-    let is_own = |feed: &&&Feed| feed.holder == Some(pod) && feed.signal == Signal::Utilization;
-    let feeds: Vec<_> = slot.per_process.iter().filter(is_own).collect();
-    let measured: Spans = feeds.iter().flat_map(|feed| feed.measured()).collect();
-    let mut steps_of_signal = Stepped::default();
+/// The utilization of `device_series` by the processes of one pod, where the exporter measures that.
+pub(super) fn own_use(device_series: &DeviceSeries, pod: &ObjectKey) -> Option<Stepped<u16>> {
+    let is_own = |signal_series: &&&SignalSeries| {
+        signal_series.holder == Some(pod) && signal_series.signal == Signal::Utilization
+    };
+    let signals: Vec<_> = device_series.per_process.iter().filter(is_own).collect();
+    let measured: Spans = signals.iter().flat_map(|signal_series| signal_series.measured()).collect();
+    let mut own_utilization = Stepped::default();
     for stretch in measured.iter() {
         let mut steps = Vec::new();
-        feeds.iter().for_each(|feed| blend(&mut steps, feed, stretch, true));
-        steps_of_signal.push(stretch, steps.iter().map(|step| step.mean().unwrap_or(0)));
+        signals.iter().for_each(|signal_series| add_to_means(&mut steps, signal_series, stretch, true));
+        own_utilization.push(stretch, steps.iter().map(|step| step.mean().unwrap_or(0)));
     }
-    (!measured.is_empty()).then_some(steps_of_signal)
+    (!measured.is_empty()).then_some(own_utilization)
 }
 
 /// The series of one signal in one step. Duplicates and successors are averaged by the time that each stands for.
 #[derive(Clone, Copy, Default)]
-struct Blend {
+struct WeightedMean {
     weighted_sum: u64,
     weight: u32,
     most: u16,
     peak: u8,
-    /// Whether the series so far name the holders of the time, which outranks naming others in the same step.
+    /// Whether the series so far are labelled with the current holders. Such series override the others in a step.
     is_about_holders: bool,
 }
 
-impl Blend {
+impl WeightedMean {
     #[inline]
     fn add(&mut self, cell: Cell, is_about_holders: bool) {
         if is_about_holders && !self.is_about_holders {
@@ -94,16 +102,16 @@ impl Blend {
     }
 }
 
-/// Adds `feed` to `steps`, which has a place for each step of `stretch`.
-fn blend(steps: &mut Vec<Blend>, feed: &Feed, stretch: Span, is_about_holders: bool) {
-    steps.resize(stretch.step_count(), Blend::default());
-    for (part, cells) in feed.cells.steps.within(stretch.whole_steps()) {
+/// Adds `signal_series` to `steps`, which has a place for each step of `stretch`.
+fn add_to_means(steps: &mut Vec<WeightedMean>, signal_series: &SignalSeries, stretch: Span, is_about_holders: bool) {
+    steps.resize(stretch.step_count(), WeightedMean::default());
+    for (part, cells) in signal_series.cells.steps.within(stretch.whole_steps()) {
         let offset = (part.start.step().0 - stretch.start.step().0) as usize;
         steps[offset..].iter_mut().zip(cells).for_each(|(step, cell)| step.add(*cell, is_about_holders));
     }
 }
 
-fn reading(signals: &[Vec<Blend>; Signal::COUNT], index: usize) -> Reading {
+fn reading(signals: &[Vec<WeightedMean>; Signal::COUNT], index: usize) -> Reading {
     let of = |signal: Signal| signals[signal as usize].get(index).filter(|step| step.weight > 0);
     let mean = |signal| of(signal)?.mean();
     // Only brief gaps are bridged, so every step that was measured has one of the two.

@@ -11,10 +11,10 @@ const GPU: &str = "nvidia_com_gpu";
 /// A shorter wait is one for a node to start.
 pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
 
-/// `placed` is in order of path.
+/// `placed` is in order of namespace and name.
 pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Waiting> {
     let mut waiting = Vec::new();
-    for (path, pod) in state.of_kind(Kind::Pod) {
+    for (object_key, pod) in state.of_kind(Kind::Pod) {
         let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
         for (fact, values) in pod.facts() {
             let Fact::Request(request @ Request { node: None, is_init: false, .. }) = fact else { continue };
@@ -30,9 +30,10 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
             |resource| amounts.iter().filter(|((name, _), _)| *name == resource).map(|(_, amount)| amount).sum::<f64>();
         let [gpu_count, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
-        // Where a store drops the label `node`, every request looks unbound.
-        let same_name =
-            placed[placed.partition_point(|life| life.path < *path)..].iter().take_while(|life| life.path == *path);
+        // Where a backend drops the label `node`, every request looks unbound.
+        let same_name = placed[placed.partition_point(|life| life.object_key < *object_key)..]
+            .iter()
+            .take_while(|life| life.object_key == *object_key);
         let bound = same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
         waiting.extend(waits.within(window).filter(|_| gpu_count >= 1.0).map(|span| Waiting {

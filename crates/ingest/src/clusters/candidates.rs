@@ -6,7 +6,7 @@ use model::{Gap, GapCode, Name};
 
 use super::matchers::Labelling;
 use super::{Member, Source, labels};
-use crate::collector::{ClusterRecords, Collector};
+use crate::record_set::{ClusterRecords, RecordSet};
 use crate::{live, only};
 
 /// A cluster that some sources reached.
@@ -22,7 +22,7 @@ pub(super) struct Candidate {
 /// Where a name comes from, the best first. Of two members, the earlier one's is better.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Naming {
-    Stated(usize),
+    FactValues(usize),
     Label,
     /// The context of a member that shows the whole cluster.
     Context(usize),
@@ -43,7 +43,7 @@ impl Candidate {
     }
 
     fn take(&mut self, number: usize, Member { name, context, snapshot }: Member) {
-        self.names.extend(name.map(|name| (Naming::Stated(number), name)));
+        self.names.extend(name.map(|name| (Naming::FactValues(number), name)));
         let is_whole = snapshot.as_ref().is_some_and(|snapshot| snapshot.has_all_pods);
         let naming = if is_whole { Naming::Context(number) } else { Naming::LesserContext(number) };
         self.records.provenance.context = self.records.provenance.context.take().or(context.clone());
@@ -62,9 +62,9 @@ pub(super) fn candidates(
     gaps: &mut Vec<Gap>,
 ) -> Vec<Candidate> {
     let app_metrics: Vec<_> =
-        source.collectors.iter_mut().flat_map(|collector| std::mem::take(&mut collector.app_metrics)).collect();
-    let labelling = Labelling::of(&source.collectors);
-    let mut records = labels::rejoined(source.collectors.into_iter().map(Collector::settled).collect());
+        source.record_sets.iter_mut().flat_map(|record_set| std::mem::take(&mut record_set.app_metrics)).collect();
+    let labelling = Labelling::of(&source.record_sets);
+    let mut records = labels::rejoined(source.record_sets.into_iter().map(RecordSet::into_clusters).collect());
     labelling.describe(&mut records);
     labels::deal_out(app_metrics, &mut records);
     if source.members.iter().all(|member| member.name.is_some() && records.contains_key(&member.name)) {

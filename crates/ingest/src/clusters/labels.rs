@@ -9,10 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::Name;
 
 use crate::app_metrics::AppSeries;
-use crate::collector::ClusterRecords;
 use crate::only;
 use crate::record::ClusterLabel;
-use crate::state::{Kind, Path};
+use crate::record_set::ClusterRecords;
+use crate::state::{Kind, ObjectKey};
 use crate::telemetry::Telemetry;
 
 type Labelled = BTreeMap<Option<ClusterLabel>, ClusterRecords>;
@@ -46,9 +46,9 @@ pub(super) fn deal_out(
     app_metrics: Vec<(Option<ClusterLabel>, AppSeries)>,
     clusters: &mut BTreeMap<Option<Name>, ClusterRecords>,
 ) {
-    let pods_of = |records: &ClusterRecords| -> BTreeSet<Path> {
+    let pods_of = |records: &ClusterRecords| -> BTreeSet<ObjectKey> {
         let named = records.telemetry.iter().flat_map(Telemetry::pods);
-        records.state.of_kind(Kind::Pod).map(|(path, _)| path).chain(named).cloned().collect()
+        records.state.of_kind(Kind::Pod).map(|(object_key, _)| object_key).chain(named).cloned().collect()
     };
     let has_choice = clusters.len() > 1 && !app_metrics.is_empty();
     let pods: Vec<_> =

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use model::{ClusterMatcher, Name};
 
-use crate::collector::{ClusterRecords, Collector};
 use crate::record::ClusterLabel;
+use crate::record_set::{ClusterRecords, RecordSet};
 
 /// How a backend labels its clusters.
 pub(super) struct Labelling {
@@ -17,14 +17,14 @@ pub(super) struct Labelling {
 }
 
 impl Labelling {
-    pub fn of(collectors: &[Collector]) -> Self {
+    pub fn of(record_sets: &[RecordSet]) -> Self {
         let mut labels: Vec<_> =
-            collectors.iter().flat_map(|collector| collector.clusters.keys().flatten().cloned()).collect();
+            record_sets.iter().flat_map(|record_set| record_set.clusters.keys().flatten().cloned()).collect();
         labels.sort();
         Self {
             labels,
-            exported: collectors.iter().find_map(|collector| collector.exported_cluster.clone()),
-            stored: collectors.iter().find_map(|collector| collector.stored_cluster.clone()),
+            exported: record_sets.iter().find_map(|record_set| record_set.exported_cluster.clone()),
+            stored: record_sets.iter().find_map(|record_set| record_set.stored_cluster.clone()),
         }
     }
 

@@ -13,7 +13,7 @@ use model::{Gap, GapCode, History, Name, Span};
 use self::candidates::{Candidate, Naming, candidates};
 pub use self::source::{Member, Source};
 use crate::assemble;
-use crate::collector::ClusterRecords;
+use crate::record_set::ClusterRecords;
 
 /// The name of a cluster that nothing names.
 const UNNAMED: &str = "default";
@@ -63,7 +63,7 @@ pub(crate) fn by_name(
     for Candidate { names: namings, members, records, .. } in distinct {
         // Two backends may both call their cluster `kubernetes`. Then neither keeps that name, if it has another.
         let is_free = |(naming, name): &&(Naming, Name)| {
-            matches!(naming, Naming::Stated(_)) || wishes.iter().filter(|wish| *wish == name).count() < 2
+            matches!(naming, Naming::FactValues(_)) || wishes.iter().filter(|wish| *wish == name).count() < 2
         };
         let base = namings.iter().find(is_free).or(namings.first()).map_or(UNNAMED, |(_, name)| name);
         let numbered = (2..).map(|number| Name::from(format!("{base}-{number}")));

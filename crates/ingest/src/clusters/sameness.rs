@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Name, Span, Spans};
 
-use crate::collector::ClusterRecords;
+use crate::record_set::ClusterRecords;
 use crate::state::Kind;
-use crate::{is_brief, live};
+use crate::{is_short_outage, live};
 
 /// The surest evidence that both have decides. Machines move between clusters, so it must be of one time.
 pub(super) fn is_one_cluster(first: &ClusterRecords, second: &ClusterRecords) -> bool {
@@ -44,8 +44,8 @@ fn by_gpus(first: &ClusterRecords, second: &ClusterRecords) -> Option<bool> {
 
 /// Cloned machines share a system UUID, so the name must be the same too.
 fn has_machine_of(first: &ClusterRecords, second: &ClusterRecords) -> bool {
-    first.state.of_kind(Kind::Node).any(|(path, node)| {
-        let others = || second.state.node(&path.name).into_iter().flat_map(|other| other.identities());
+    first.state.of_kind(Kind::Node).any(|(object_key, node)| {
+        let others = || second.state.node(&object_key.name).into_iter().flat_map(|other| other.identities());
         node.identities().any(|(identity, values)| {
             others()
                 .any(|(other, seen)| identity.agrees_with(other) == Some(true) && at_once(values.seen(), seen.seen()))
@@ -59,5 +59,5 @@ fn has_objects_of(first: &ClusterRecords, second: &ClusterRecords) -> bool {
 }
 
 fn at_once(first: Spans, second: Spans) -> bool {
-    first.intersect(&second).iter().any(|span| !is_brief(span))
+    first.intersect(&second).iter().any(|span| !is_short_outage(span))
 }

@@ -3,13 +3,13 @@
 use model::Name;
 use objects::Snapshot;
 
-use crate::Collector;
+use crate::RecordSet;
 
 /// What was read from one backend or set of files.
 #[derive(Debug, Default)]
 pub struct Source {
     /// Its records. Backends that complete each other have one each.
-    pub collectors: Vec<Collector>,
+    pub record_sets: Vec<RecordSet>,
     /// The clusters that it was read for. If it has one of each name that they state, its others are left out.
     pub members: Vec<Member>,
     /// Whether a read of its nodes, pods or telemetry failed.
@@ -29,7 +29,11 @@ pub struct Member {
 
 impl Source {
     /// The records and objects of one cluster that has no name.
-    pub fn of(collector: Collector, snapshot: Option<Snapshot>) -> Self {
-        Self { collectors: vec![collector], members: vec![Member { snapshot, ..Member::default() }], is_partial: false }
+    pub fn of(record_set: RecordSet, snapshot: Option<Snapshot>) -> Self {
+        Self {
+            record_sets: vec![record_set],
+            members: vec![Member { snapshot, ..Member::default() }],
+            is_partial: false,
+        }
     }
 }

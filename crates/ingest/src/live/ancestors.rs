@@ -7,10 +7,10 @@ use model::{Labels, Meta, Millis, Name, Span, Time, Timeline};
 use objects::{Metadata, Snapshot};
 
 use super::facts::{annotations, labels, lifetime};
-use crate::state::{Owner, Path};
+use crate::state::{ObjectKey, Owner};
 
 #[derive(Default)]
-pub(crate) struct Ancestors(BTreeMap<Path, Vec<Ancestor>>);
+pub(crate) struct Ancestors(BTreeMap<ObjectKey, Vec<Ancestor>>);
 
 pub(crate) struct Ancestor {
     kind: Name,
@@ -31,7 +31,7 @@ impl Ancestors {
         let namespaces = snapshot.namespaces.iter().map(|namespace| ("Namespace".into(), namespace, &none));
         for (kind, metadata, template) in owners.chain(namespaces) {
             let created = metadata.creation_timestamp.filter(|_| !is_instant).map(|moment| moment.0);
-            all.0.entry(Path::of(metadata)).or_default().push(Ancestor {
+            all.0.entry(ObjectKey::of(metadata)).or_default().push(Ancestor {
                 kind,
                 uid: metadata.uid.clone(),
                 since: lifetime(created).start,
@@ -41,32 +41,32 @@ impl Ancestors {
             });
         }
         for (pod, time) in proven {
-            all.existed_at(*time, "Namespace", &Path::global(&pod.namespace), None);
+            all.existed_at(*time, "Namespace", &ObjectKey::global(&pod.namespace), None);
             let (mut owner, mut uid) = (Owner::of(pod), pod.owner().and_then(|owner| owner.uid.clone()));
             for _ in 0..LONGEST_CHAIN {
                 let Some(Owner { kind, name, .. }) = owner else { break };
-                let path = Path { namespace: pod.namespace.clone(), name };
-                let Some(ancestor) = all.existed_at(*time, &kind, &path, uid.as_ref()) else { break };
+                let object_key = ObjectKey { namespace: pod.namespace.clone(), name };
+                let Some(ancestor) = all.existed_at(*time, &kind, &object_key, uid.as_ref()) else { break };
                 (owner, uid) = (ancestor.owner.clone(), ancestor.owner_uid.clone());
             }
         }
         all
     }
 
-    fn existed_at(&mut self, time: Time, kind: &str, path: &Path, uid: Option<&Name>) -> Option<&Ancestor> {
+    fn existed_at(&mut self, time: Time, kind: &str, object_key: &ObjectKey, uid: Option<&Name>) -> Option<&Ancestor> {
         let is_it = |ancestor: &&mut Ancestor| {
             *ancestor.kind == *kind && uid.is_none_or(|uid| ancestor.uid.as_ref() == Some(uid))
         };
-        let ancestor = self.0.get_mut(path)?.iter_mut().find(is_it)?;
+        let ancestor = self.0.get_mut(object_key)?.iter_mut().find(is_it)?;
         ancestor.since = ancestor.since.min(time);
         Some(ancestor)
     }
 
     /// The object of that kind and name, if it is the one that a pod which existed during `pod` had.
-    pub fn above(&self, kind: &str, path: &Path, pod: Span) -> Option<&Ancestor> {
+    pub fn above(&self, kind: &str, object_key: &ObjectKey, pod: Span) -> Option<&Ancestor> {
         // Clocks differ a little, and a creation time has whole seconds.
         let is_it = |ancestor: &&Ancestor| *ancestor.kind == *kind && ancestor.since <= pod.start + Millis::MINUTE;
-        self.0.get(path)?.iter().filter(is_it).max_by_key(|ancestor| ancestor.since)
+        self.0.get(object_key)?.iter().filter(is_it).max_by_key(|ancestor| ancestor.since)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::assemble::{OPENSHIFT_SPOT, shows_gpus};
 use crate::state::{Binding, Fact, Identity, Owner, Request, Values, is_read_annotation};
 
 /// Facts, each with its value.
-pub(super) type Stated = Vec<(Fact, f64)>;
+pub(super) type FactValues = Vec<(Fact, f64)>;
 
 /// Far beyond any window, and still safe to do arithmetic on.
 const FOREVER: i64 = 1 << 60;
@@ -32,7 +32,7 @@ pub(super) fn identity(node: &Node) -> Identity {
     }
 }
 
-pub(super) fn of_node(node: &Node, devices: &Devices) -> Stated {
+pub(super) fn of_node(node: &Node, devices: &Devices) -> FactValues {
     let metadata = &node.metadata;
     let is_spot = metadata.labels.keys().any(|key| label_key(key) == OPENSHIFT_SPOT);
     let implied = devices.labels_of(&metadata.name).chain(is_spot.then(|| (OPENSHIFT_SPOT.into(), "true".into())));
@@ -49,7 +49,7 @@ pub(super) fn of_node(node: &Node, devices: &Devices) -> Stated {
     facts
 }
 
-pub(super) fn show_gpus(facts: &Stated) -> bool {
+pub(super) fn show_gpus(facts: &FactValues) -> bool {
     facts.iter().any(|(fact, value)| *value > 0.0 && shows_gpus(fact))
 }
 
@@ -73,7 +73,7 @@ pub(super) fn of_pod(pod: &Pod, devices: &Devices, when: &Spans) -> Vec<(Fact, V
 }
 
 /// What holds for all of a pod's life.
-pub(super) fn lasting(pod: &Pod, devices: &Devices) -> Stated {
+pub(super) fn lasting(pod: &Pod, devices: &Devices) -> FactValues {
     let (metadata, spec) = (&pod.metadata, &pod.spec);
     let node = spec.node_name.clone().map(|node| Binding { node, is_in_doubt: false });
     let mut facts = vec![
@@ -95,7 +95,7 @@ pub(super) fn lasting(pod: &Pod, devices: &Devices) -> Stated {
         !matches!(&*pod.status.reason, "" | "DeadlineExceeded") || pod.condition("DisruptionTarget").is_some();
     facts.extend((pod.is_finished() && is_ended_by_cluster).then_some(Fact::Disrupted));
 
-    let mut stated: Stated = facts.into_iter().map(|fact| (fact, 1.0)).collect();
+    let mut stated: FactValues = facts.into_iter().map(|fact| (fact, 1.0)).collect();
     for (containers, is_init) in [(&spec.containers, false), (&spec.init_containers, true)] {
         for container in containers {
             stated.extend(container.requests().map(|(resource, amount)| {

@@ -10,8 +10,8 @@ use objects::{Node, Pod, Snapshot};
 
 use super::facts::{identity, lifetime};
 use crate::assemble::NodeNames;
-use crate::is_brief;
-use crate::state::{Fact, Kind, Object, Path, State, Values};
+use crate::is_short_outage;
+use crate::state::{Fact, Kind, Object, ObjectKey, State, Values};
 use crate::telemetry::{Telemetry, is_exporter_name};
 
 /// How many nodes and pods of a snapshot some metrics show.
@@ -34,21 +34,21 @@ pub(crate) fn overlap(state: &State, telemetry: &[Telemetry], snapshot: &Snapsho
             .node(&listed_node.metadata.name)
             .into_iter()
             .for_each(|object| count(&|lived| node(object, listed_node, lived)));
-        live.insert(Kind::Node, &Path::global(&listed_node.metadata.name), None, Fact::Created, Values::default());
+        live.insert(Kind::Node, &ObjectKey::global(&listed_node.metadata.name), None, Fact::Created, Values::default());
     }
     let mut paths = BTreeSet::new();
     for listed_pod in &snapshot.pods {
         state
-            .pod(&Path::of(&listed_pod.metadata))
+            .pod(&ObjectKey::of(&listed_pod.metadata))
             .into_iter()
             .for_each(|object| count(&|lived| pod(object, listed_pod, lived).1));
-        paths.insert(Path::of(&listed_pod.metadata));
+        paths.insert(ObjectKey::of(&listed_pod.metadata));
     }
     if !state.has(Kind::Node) {
         let names = NodeNames::of(&live);
         let is_named = |series: &&Telemetry| {
             // Staging has the pods' names of production, but not its machines or its exporters.
-            let is_telling = |pod: &&Path| series.machine_name().is_none() || is_exporter_name(&pod.name);
+            let is_telling = |pod: &&ObjectKey| series.machine_name().is_none() || is_exporter_name(&pod.name);
             series.target.hosts.iter().any(|host| names.find(host).is_some())
                 || series.pods().filter(is_telling).any(|pod| paths.contains(pod))
         };
@@ -65,7 +65,7 @@ pub(super) fn node(object: &Object, live: &Node, lived: &Spans) -> Spans {
         agreeing.flat_map(|(_, values)| values.spans()).collect()
     };
     let by_name = seen(object.facts()).minus(&with(Some(false))).intersect(lived);
-    with(Some(true)).union(&by_name).bridged(is_brief)
+    with(Some(true)).union(&by_name).joined_across(is_short_outage)
 }
 
 /// When `object` is the pod `live`, and the UID under which its facts are kept.
@@ -82,5 +82,5 @@ pub(super) fn pod<'a>(object: &Object, live: &'a Pod, lived: &Spans) -> (Option<
 
 /// When any of `facts` was in the metrics.
 pub(super) fn seen<'a>(facts: impl Iterator<Item = (&'a Fact, &'a Values)>) -> Spans {
-    facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(is_brief)
+    facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().joined_across(is_short_outage)
 }

@@ -24,13 +24,13 @@ pub(crate) use self::ancestors::{Ancestors, LONGEST_CHAIN};
 pub(crate) use self::controls::controls;
 use self::devices::Devices;
 pub use self::exporters::Exporter;
-use self::facts::Stated;
+use self::facts::FactValues;
 pub(crate) use self::matching::overlap;
 pub use self::wanted::{WantedOwners, WantedPods};
 use crate::assemble::{nodes_of, pod_lives};
-use crate::state::{Fact, Kind, Object, Path, State, Values};
-use crate::telemetry::{Origin, Telemetry};
-use crate::{is_brief, reach};
+use crate::state::{Fact, Kind, Object, ObjectKey, State, Values};
+use crate::telemetry::{SeriesIdentity, Telemetry};
+use crate::{is_short_outage, read_range};
 
 /// The labels that say how a node's GPUs are divided, which can change while it lives.
 const SHARING_LABELS: [&str; 3] = ["nvidia_com_", "cloud_google_com_gke_gpu_", "cloud_google_com_gke_max_shared_"];
@@ -78,7 +78,7 @@ pub(crate) fn fill(
         let is_listed = state.node(name).is_some_and(|object| matching::seen(object.facts()).overlaps(window));
         unseen_nodes.extend((is_missed && !is_listed && facts::show_gpus(&stated)).then(|| name.clone()));
         let stated = with_sharing_apart(stated, state.node(name), node, &when);
-        add(state, Kind::Node, &Path::global(name), None, stated);
+        add(state, Kind::Node, &ObjectKey::global(name), None, stated);
         listed_times.entry(name.clone()).and_modify(|all| *all = all.union(&when)).or_insert(when);
     }
 
@@ -86,9 +86,9 @@ pub(crate) fn fill(
 
     let mut proven = Vec::new();
     for pod in &snapshot.pods {
-        let (Some(node), path) = (&pod.spec.node_name, Path::of(&pod.metadata)) else { continue };
+        let (Some(node), object_key) = (&pod.spec.node_name, ObjectKey::of(&pod.metadata)) else { continue };
         let lived = since(pod.bound_at(), &pod.metadata);
-        let (uid, when) = match state.pod(&path) {
+        let (uid, when) = match state.pod(&object_key) {
             Some(object) if lists_pods => matching::pod(object, pod, &lived),
             _ if lists_pods || (pod.is_finished() && (is_instant || pod.finished_at().is_none())) => continue,
             _ if is_instant => (pod.metadata.uid.as_ref(), whole.clone()),
@@ -101,7 +101,7 @@ pub(crate) fn fill(
             }
         };
         if let Some(hull) = when.hull() {
-            add(state, Kind::Pod, &path, uid, facts::of_pod(pod, &devices, &when));
+            add(state, Kind::Pod, &object_key, uid, facts::of_pod(pod, &devices, &when));
             proven.push((&pod.metadata, hull.start));
         }
     }
@@ -118,17 +118,17 @@ fn locate(
 ) -> BTreeMap<Name, Spans> {
     let mut live = State::default();
     let lived = |created: Option<Time>, metadata: &Metadata| {
-        Spans::from(facts::lived(created.filter(|_| !is_instant), metadata).intersect(reach(window)))
+        Spans::from(facts::lived(created.filter(|_| !is_instant), metadata).intersect(read_range(window)))
     };
     for node in &snapshot.nodes {
         let when = lived(node.metadata.creation_timestamp.map(|moment| moment.0), &node.metadata);
         let stated =
             facts::of_node(node, devices).into_iter().map(|(fact, value)| (fact, Values::constant(&when, value)));
-        add(&mut live, Kind::Node, &Path::global(&node.metadata.name), None, stated.collect());
+        add(&mut live, Kind::Node, &ObjectKey::global(&node.metadata.name), None, stated.collect());
     }
     for pod in &snapshot.pods {
         let stated = facts::of_pod(pod, devices, &lived(pod.bound_at(), &pod.metadata));
-        add(&mut live, Kind::Pod, &Path::of(&pod.metadata), pod.metadata.uid.as_ref(), stated);
+        add(&mut live, Kind::Pod, &ObjectKey::of(&pod.metadata), pod.metadata.uid.as_ref(), stated);
     }
     let pods = pod_lives(&live, &Spans::default(), window);
     let nodes = nodes_of(&telemetry.iter().collect::<Vec<_>>(), &live, &pods);
@@ -137,19 +137,19 @@ fn locate(
     for (series, node) in telemetry.iter_mut().zip(nodes) {
         if let Some(node) = node {
             measured.entry(node.clone()).or_default().extend(series.measured());
-            let with_node = located.entry((series.origin.clone(), node)).or_insert_with_key(|(origin, node)| {
-                let mut origin = Origin::clone(origin);
-                origin.target.hosts.insert(0, node.clone());
-                Arc::new(origin)
+            let with_node = located.entry((series.identity.clone(), node)).or_insert_with_key(|(identity, node)| {
+                let mut identity = SeriesIdentity::clone(identity);
+                identity.target.hosts.insert(0, node.clone());
+                Arc::new(identity)
             });
-            series.origin = with_node.clone();
+            series.identity = with_node.clone();
         }
     }
-    measured.into_iter().map(|(node, spans)| (node, Spans::from_iter(spans).bridged(is_brief))).collect()
+    measured.into_iter().map(|(node, spans)| (node, Spans::from_iter(spans).joined_across(is_short_outage))).collect()
 }
 
 /// A node's facts during `when`. Today's sharing stands only for the time in which it offered what it offers today.
-fn with_sharing_apart(stated: Stated, object: Option<&Object>, node: &Node, when: &Spans) -> Vec<(Fact, Values)> {
+fn with_sharing_apart(stated: FactValues, object: Option<&Object>, node: &Node, when: &Spans) -> Vec<(Fact, Values)> {
     let is_device = |name: &str| Resource::named(name).is_some_and(Resource::is_device);
     let offered: Vec<_> = (object.into_iter().flat_map(Object::facts))
         .filter_map(|(fact, values)| if let Fact::Capacity(name) = fact { Some((name, values)) } else { None })
@@ -176,10 +176,10 @@ fn with_sharing_apart(stated: Stated, object: Option<&Object>, node: &Node, when
 }
 
 /// Adds the facts of one object whose like the metrics lack: the labels of other keys, and the other topics.
-fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts: Vec<(Fact, Values)>) {
+fn add(state: &mut State, kind: Kind, object_key: &ObjectKey, uid: Option<&Name>, mut facts: Vec<(Fact, Values)>) {
     facts.retain(|(_, values)| values.spans().next().is_some());
     let when: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
-    let object = state.get(kind, path);
+    let object = state.get(kind, object_key);
     let all_facts = object.into_iter().flat_map(|object| object.facts_of(uid).chain(object.facts_of(None)));
     // A namesake's last sample stands for a moment into this one's time.
     let shows = |values: &Values| {
@@ -209,7 +209,7 @@ fn add(state: &mut State, kind: Kind, path: &Path, uid: Option<&Name>, mut facts
     };
     let new = facts.into_iter().filter_map(|(fact, values)| Some((lacking(fact)?, values)));
     let new: Vec<_> = new.chain(labels_carried_over(&shown_facts, &when)).collect();
-    new.into_iter().for_each(|(fact, values)| state.insert(kind, path, uid, fact, values));
+    new.into_iter().for_each(|(fact, values)| state.insert(kind, object_key, uid, fact, values));
 }
 
 /// The metrics' labels, for the parts of `when` in which they give none. Alone they would stand for that time too,

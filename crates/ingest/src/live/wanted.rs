@@ -8,9 +8,9 @@ use platform::WorkloadKind;
 
 use super::devices::Devices;
 use super::{Exporter, facts, gpu_nodes};
-use crate::Collector;
+use crate::RecordSet;
 use crate::assemble::asks_fraction;
-use crate::state::{Fact, Kind, Owner, Path};
+use crate::state::{Fact, Kind, ObjectKey, Owner};
 
 /// Tells the pods that matter, once the nodes are known.
 pub struct WantedPods {
@@ -43,18 +43,21 @@ impl WantedPods {
 #[derive(Debug, Default)]
 pub struct WantedOwners {
     /// By namespace and name, each with whether it was looked for.
-    by_kind: BTreeMap<ApiKind, BTreeMap<Path, bool>>,
+    by_kind: BTreeMap<ApiKind, BTreeMap<ObjectKey, bool>>,
 }
 
 impl WantedOwners {
-    /// Those that the pods of `snapshot` and of the metrics in `collectors` name.
-    pub fn of<'a>(snapshot: &Snapshot, collectors: impl Iterator<Item = &'a Collector>) -> Self {
+    /// Those that the pods of `snapshot` and of the metrics in `record_sets` name.
+    pub fn of<'a>(snapshot: &Snapshot, record_sets: impl Iterator<Item = &'a RecordSet>) -> Self {
         let mut wanted = Self::default();
         snapshot.pods.iter().for_each(|pod| wanted.add_owner_of(&pod.metadata));
-        for cluster in collectors.flat_map(|collector| collector.clusters.values()) {
+        for cluster in record_sets.flat_map(|record_set| record_set.clusters.values()) {
             let above = built_in().flat_map(|row| cluster.state.of_kind(Kind::Owner(row.kind)));
-            for (path, object) in cluster.state.of_kind(Kind::Pod).chain(above) {
-                object.facts().filter_map(|(fact, _)| fact.owner()).for_each(|owner| wanted.add_named(path, owner));
+            for (object_key, object) in cluster.state.of_kind(Kind::Pod).chain(above) {
+                object
+                    .facts()
+                    .filter_map(|(fact, _)| fact.owner())
+                    .for_each(|owner| wanted.add_named(object_key, owner));
             }
             for pod in cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref()) {
                 Owner::implied_by_pod(&pod.name).into_iter().for_each(|owner| wanted.add_named(pod, &owner));
@@ -68,10 +71,10 @@ impl WantedOwners {
         let rank = |kind: &ApiKind| built_in().position(|row| row.api_kind() == *kind).unwrap_or(usize::MAX);
         let pending = self.by_kind.iter_mut().filter(|(_, owners)| owners.values().any(|is_done| !is_done));
         let (kind, owners) = pending.min_by_key(|(kind, _)| rank(kind))?;
-        let paths: BTreeSet<Path> =
-            owners.iter().filter(|(_, is_done)| !**is_done).map(|(path, _)| path.clone()).collect();
+        let paths: BTreeSet<ObjectKey> =
+            owners.iter().filter(|(_, is_done)| !**is_done).map(|(object_key, _)| object_key.clone()).collect();
         owners.values_mut().for_each(|is_done| *is_done = true);
-        Some((kind.clone(), move |metadata: &Metadata| paths.contains(&Path::of(metadata))))
+        Some((kind.clone(), move |metadata: &Metadata| paths.contains(&ObjectKey::of(metadata))))
     }
 
     /// Wants the owner of an object too.
@@ -80,11 +83,11 @@ impl WantedOwners {
         self.add(ApiKind::of(&owner.api_version, &owner.kind), &object.namespace, &owner.name);
         // So that a list which is denied does not hide the next one that will be.
         let implied = Owner::of(object).and_then(|owner| owner.implied_owner());
-        implied.into_iter().for_each(|implied| self.add_named(&Path::of(object), &implied));
+        implied.into_iter().for_each(|implied| self.add_named(&ObjectKey::of(object), &implied));
     }
 
     /// Metrics don't give an owner's group, so every usual kind of that name is meant.
-    fn add_named(&mut self, child: &Path, owner: &Owner) {
+    fn add_named(&mut self, child: &ObjectKey, owner: &Owner) {
         for owner in [Some(owner.clone()), owner.implied_owner()].into_iter().flatten() {
             for row in WorkloadKind::owners().filter(|row| *row.kind == *owner.kind) {
                 self.add(row.api_kind(), &child.namespace, &owner.name);
@@ -96,7 +99,7 @@ impl WantedOwners {
         self.by_kind
             .entry(kind)
             .or_default()
-            .entry(Path { namespace: namespace.clone(), name: name.clone() })
+            .entry(ObjectKey { namespace: namespace.clone(), name: name.clone() })
             .or_default();
     }
 }

@@ -9,12 +9,12 @@ use model::{Millis, Name, Reading, Span, Spans, Stepped};
 use platform::Signal;
 use series::Cell;
 
-use crate::assemble::{Owners, PodLife, Sight, is_reservation, pod_lives};
-use crate::collector::ClusterRecords;
-use crate::is_brief;
+use crate::assemble::{ObservedPeriods, Owners, PodLife, is_reservation, pod_lives};
+use crate::is_short_outage;
 use crate::live::Ancestors;
-use crate::state::Path;
-use crate::telemetry::{Origin, Telemetry, is_in_doubt};
+use crate::record_set::ClusterRecords;
+use crate::state::ObjectKey;
+use crate::telemetry::{SeriesIdentity, Telemetry, is_in_doubt};
 
 /// The mean here is of series, and the ledger's of holdings. They differ by much less than this.
 const MARGIN: f64 = 0.02;
@@ -33,7 +33,7 @@ pub(super) type Needs = BTreeMap<Name, (Need, Millis)>;
 
 /// One series of utilization.
 struct Utilization<'a> {
-    origin: &'a Origin,
+    identity: &'a SeriesIdentity,
     steps: Stepped<Cell>,
     /// Whether it is folded, with no sample dropped, and on a scale that is sure.
     is_sound: bool,
@@ -41,19 +41,20 @@ struct Utilization<'a> {
 
 pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, needs: &mut Needs) {
     let has_utilization =
-        |telemetry: &&Telemetry| telemetry.traces().any(|packed| packed.field.signal == Signal::Utilization);
+        |telemetry: &&Telemetry| telemetry.all_downsampled().any(|packed| packed.field.signal == Signal::Utilization);
     let named = cluster
         .telemetry
         .iter()
         .filter(has_utilization)
         .filter_map(|telemetry| Some((telemetry.first_pod.as_ref()?, telemetry)));
-    let mut named: Vec<(&Path, &Telemetry)> = named.collect();
-    named.sort_by_key(|(path, _)| *path);
-    let lives = pod_lives(&cluster.state, &Sight::of(&cluster.state, &cluster.telemetry, window).pod_holes(), window);
+    let mut named: Vec<(&ObjectKey, &Telemetry)> = named.collect();
+    named.sort_by_key(|(object_key, _)| *object_key);
+    let lives =
+        pod_lives(&cluster.state, &ObservedPeriods::of(&cluster.state, &cluster.telemetry, window).pod_holes(), window);
     let none = Ancestors::default();
     let owners = Owners::of(&cluster.state, &none, window);
     // The series of a reservation are about the pods that share its GPU.
-    let holders = lives.iter().filter(|life| life.requests_gpus() && !is_reservation(&life.path));
+    let holders = lives.iter().filter(|life| life.requests_gpus() && !is_reservation(&life.object_key));
     let holders: Vec<&PodLife> = holders.filter(|life| life.bound.overlaps(window)).collect();
     let mut by_workload: Vec<_> = holders.iter().map(|life| (owners.above(life).workload, *life)).collect();
     by_workload.sort_by(|a, b| a.0.cmp(&b.0));
@@ -66,9 +67,9 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
     for lives in by_workload.chunk_by(|a, b| a.0 == b.0) {
         let (mut sums, mut verdicts) = (Sums::default(), Vec::new());
         for (_, life) in lives {
-            let of_pod = named[named.partition_point(|(path, _)| **path < life.path)..].iter();
+            let of_pod = named[named.partition_point(|(object_key, _)| **object_key < life.object_key)..].iter();
             let series: Vec<_> = of_pod
-                .take_while(|(path, _)| **path == life.path)
+                .take_while(|(object_key, _)| **object_key == life.object_key)
                 .flat_map(|(_, series)| utilization(series))
                 .collect();
             series.iter().for_each(|series| sums.add(series));
@@ -82,16 +83,18 @@ pub(super) fn gather(cluster: &ClusterRecords, window: Span, light_below: f64, n
                 true => Need::Profile,
                 false => Need::Everything,
             };
-            note(&life.path.name, need, life.bound.length());
+            note(&life.object_key.name, need, life.bound.length());
         }
     }
-    let strangers = named.iter().filter(|(path, _)| holders.binary_search_by_key(path, |life| &life.path).is_err());
-    strangers.for_each(|(path, _)| note(&path.name, Need::Everything, Millis::ZERO));
+    let on_unknown_hosts = named
+        .iter()
+        .filter(|(object_key, _)| holders.binary_search_by_key(object_key, |life| &life.object_key).is_err());
+    on_unknown_hosts.for_each(|(object_key, _)| note(&object_key.name, Need::Everything, Millis::ZERO));
 }
 
 fn utilization(series: &Telemetry) -> impl Iterator<Item = Utilization<'_>> {
-    series.traces().filter(|packed| packed.field.signal == Signal::Utilization).map(|packed| Utilization {
-        origin: &series.origin,
+    series.all_downsampled().filter(|packed| packed.field.signal == Signal::Utilization).map(|packed| Utilization {
+        identity: &series.identity,
         steps: packed.unpacked().cells.steps,
         is_sound: !packed.is_waiting && packed.dropped == 0 && !is_in_doubt(packed),
     })
@@ -100,9 +103,10 @@ fn utilization(series: &Telemetry) -> impl Iterator<Item = Utilization<'_>> {
 /// Whether sound utilization is there for each of the pod's GPUs, for all its time.
 fn is_covered(life: &PodLife, series: &[Utilization], window: Span) -> bool {
     let mut by_gpu: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
-    series.iter().for_each(|series| by_gpu.entry(&series.origin.gpu).or_default().extend(series.steps.stretches()));
+    series.iter().for_each(|series| by_gpu.entry(&series.identity.gpu).or_default().extend(series.steps.stretches()));
     let held = Spans::from(life.bound.intersect(window));
-    let whole = by_gpu.into_values().filter(|spans| held.minus(&spans.iter().copied().collect()).iter().all(is_brief));
+    let whole =
+        by_gpu.into_values().filter(|spans| held.minus(&spans.iter().copied().collect()).iter().all(is_short_outage));
     let requested: usize = life.containers().claims().iter().map(|claim| claim.count).sum();
     whole.count() >= requested && series.iter().all(|series| series.is_sound)
 }
@@ -117,7 +121,7 @@ struct Sums<'a>(BTreeMap<&'a Option<Name>, (u64, u64)>);
 
 impl<'a> Sums<'a> {
     fn add(&mut self, series: &Utilization<'a>) {
-        let (sum, weight) = self.0.entry(&series.origin.model).or_default();
+        let (sum, weight) = self.0.entry(&series.identity.model).or_default();
         for cell in series.steps.all_cells() {
             (*sum, *weight) = (*sum + u64::from(cell.value) * u64::from(cell.weight), *weight + u64::from(cell.weight));
         }

@@ -12,13 +12,13 @@ use std::sync::Arc;
 
 use model::{Millis, Name, Span};
 use objects::Snapshot;
-use platform::{Field, Resource, Signal, VENDORS, Vendor};
+use platform::{ExporterMetric, Resource, Signal, VENDORS, Vendor};
 use series::Selector;
 
 use self::busy::Need;
 use self::names::{NameSet, Names};
-use crate::app_metrics::{Vocabulary, WORKING_SET};
-use crate::collector::Collector;
+use crate::app_metrics::{AppMetricNames, WORKING_SET};
+use crate::record_set::RecordSet;
 use crate::state::{Kind, METRICS, Topic};
 use crate::telemetry::Telemetry;
 use crate::{live, telemetry};
@@ -36,7 +36,7 @@ const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 #[derive(Debug)]
 pub struct QueryPlan {
     window: Span,
-    vocabulary: Vocabulary,
+    app_metric_names: AppMetricNames,
     /// A node whose GPUs only DRA offers shows them in no metric of state.
     live_nodes: Vec<Name>,
     /// The claims that the API's pods mount.
@@ -131,15 +131,15 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Condition)> {
 }
 
 impl QueryPlan {
-    /// A list for `window` on which nothing was asked yet, for the clusters of `snapshots` and any others.
-    pub fn new(window: Span, snapshots: &[&Snapshot], vocabulary: &Vocabulary) -> Self {
+    /// A plan for `window` with no request sent yet, for the clusters of `snapshots` and any others.
+    pub fn new(window: Span, snapshots: &[&Snapshot], app_metric_names: &AppMetricNames) -> Self {
         let live_nodes = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).cloned().collect();
         let volumes = snapshots.iter().flat_map(|snapshot| &snapshot.pods).flat_map(|pod| &pod.spec.volumes);
         let live_volumes =
             volumes.filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.clone())).collect();
         Self {
             window,
-            vocabulary: vocabulary.clone(),
+            app_metric_names: app_metric_names.clone(),
             live_nodes,
             live_volumes,
             is_piece: false,
@@ -158,7 +158,7 @@ impl QueryPlan {
 
     /// Whether a backend that has `metric` knows how busy GPUs were.
     pub fn is_utilization(metric: &str) -> bool {
-        Field::named(metric).is_some_and(|field| field.signal <= Signal::Engine)
+        ExporterMetric::named(metric).is_some_and(|field| field.signal <= Signal::Engine)
     }
 
     /// Whether a backend that has `metric` knows nodes or where pods ran.
@@ -168,32 +168,33 @@ impl QueryPlan {
 
     /// Utilization. It depends on no other answer, so it can be read beside the rounds of state.
     pub fn utilization() -> Vec<Selector> {
-        Field::all().filter(|field| field.signal == Signal::Utilization).map(telemetry).collect()
+        ExporterMetric::all().filter(|field| field.signal == Signal::Utilization).map(telemetry).collect()
     }
 
-    /// The other signals, once utilization and state are in `collector`. They leave out the pods that were never
+    /// The other signals, once utilization and state are in `record_set`. They leave out the pods that were never
     /// idle, except that a workload utilized under `light_below` keeps what shows whether it fits another GPU.
     ///
     /// Each selector has at most `most_bytes` of names.
-    pub fn other_signals(&self, collector: &Collector, light_below: f64, most_bytes: usize) -> Vec<Selector> {
+    pub fn other_signals(&self, record_set: &RecordSet, light_below: f64, most_bytes: usize) -> Vec<Selector> {
         let mut needs = busy::Needs::new();
-        collector.clusters.values().for_each(|cluster| busy::gather(cluster, self.window, light_below, &mut needs));
+        record_set.clusters.values().for_each(|cluster| busy::gather(cluster, self.window, light_below, &mut needs));
         // A server is sized by its memory, however busy it is.
         for pod in
-            collector.app_metrics.iter().filter_map(|(_, app_series)| app_series.server.and(app_series.owner.as_ref()))
+            record_set.app_metrics.iter().filter_map(|(_, app_series)| app_series.server.and(app_series.owner.as_ref()))
         {
             needs.entry(pod.name.clone()).and_modify(|(need, _)| *need = Need::Profile.max(*need));
         }
         let mut longest_first: Vec<_> = needs.into_iter().collect();
         longest_first.sort_by_key(|(_, (_, length))| std::cmp::Reverse(*length));
 
-        let all = collector.clusters.values().flat_map(|cluster| &cluster.telemetry);
-        let is_seen =
-            |vendor: &&Vendor| all.clone().flat_map(Telemetry::traces).any(|trace| vendor.exports(trace.field));
+        let all = record_set.clusters.values().flat_map(|cluster| &cluster.telemetry);
+        let is_seen = |vendor: &&Vendor| {
+            all.clone().flat_map(Telemetry::all_downsampled).any(|downsampled| vendor.exports(downsampled.field))
+        };
         let without_uuids: Vec<&Vendor> = VENDORS.iter().filter(|vendor| !vendor.has_uuids).filter(is_seen).collect();
         let holder_label =
-            telemetry::surest_holder_labels(all.clone().map(|series| &*series.origin)).map(|labels| labels.pod);
-        let selector = |field: &Field| {
+            telemetry::surest_holder_labels(all.clone().map(|series| &*series.identity)).map(|labels| labels.pod);
+        let selector = |field: &ExporterMetric| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
             match holder_label.filter(|_| !field.signal.is_health()) {
@@ -206,7 +207,7 @@ impl QueryPlan {
             longest_first.iter().filter(|(_, (need, _))| *need > Need::Nothing).map(|(name, _)| name.clone()).collect();
         may_move.sort();
         let working_sets = (!may_move.is_empty()).then(|| Selector::all(WORKING_SET).among("pod", may_move.into()));
-        Field::all()
+        ExporterMetric::all()
             .filter(|field| field.signal != Signal::Utilization)
             .filter(|field| {
                 if field.vendor().has_uuids {
@@ -222,15 +223,15 @@ impl QueryPlan {
 
     /// The pieces of `range` in which to ask for those signals. A backend would go through all the names of its pods
     /// for each part of the GPUs, but for a piece of time only through that time's.
-    pub fn pieces(collector: &Collector, range: Span) -> Vec<Span> {
-        cut_for(collector.clusters.values().map(|cluster| cluster.telemetry.len()).sum(), range)
+    pub fn pieces(record_set: &RecordSet, range: Span) -> Vec<Span> {
+        cut_for(record_set.clusters.values().map(|cluster| cluster.telemetry.len()).sum(), range)
     }
 
     /// The times beside the window whose state is needed too, because a hole reaches across that edge. What was seen
     /// on both sides of it lived through it.
-    pub fn beyond_holes(window: Span, collector: &Collector) -> Vec<Span> {
+    pub fn beyond_holes(window: Span, record_set: &RecordSet) -> Vec<Span> {
         let mut seen: Vec<Span> = Vec::new();
-        for cluster in collector.clusters.values() {
+        for cluster in record_set.clusters.values() {
             seen.extend([Kind::Node, Kind::Pod].map(|kind| cluster.state.listed(kind).hull().unwrap_or_default()));
         }
         let around = window.widened(LONGEST_HOLE_AT_EDGE);
@@ -240,12 +241,12 @@ impl QueryPlan {
         before.into_iter().chain(after).collect()
     }
 
-    /// What to ask next, given the answers in `collector`. Empty when there is nothing more to learn.
-    pub fn next_round(&mut self, collector: &Collector) -> Vec<Selector> {
+    /// What to ask next, given the answers in `record_set`. Empty when there is nothing more to learn.
+    pub fn next_round(&mut self, record_set: &RecordSet) -> Vec<Selector> {
         self.rounds += 1;
         // The first round finds the GPU nodes, and the second the pods on them.
         let mut names = Names::after(std::mem::take(&mut self.holders), self.rounds > 2, self.is_piece);
-        collector.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
+        record_set.clusters.values().for_each(|cluster| names.gather(cluster, self.window));
         self.live_nodes.iter().filter(|_| self.rounds > 1).for_each(|node| names.add(NameSet::GpuNodes, node));
         self.live_volumes.iter().for_each(|claim| names.add(NameSet::Volumes, claim));
         self.begin_round(&mut names);
@@ -268,7 +269,7 @@ impl QueryPlan {
                         round.extend(self.asked.insert((metric.name.into(), label, name_set)).then_some(selector));
                     }
                     _ => {
-                        for label in labels_in_use(collector, kind) {
+                        for label in labels_in_use(record_set, kind) {
                             let of_pods = if name_set == NameSet::GpuNodes && metric.kind == Kind::Pod {
                                 names.of(name_set).len()
                             } else {
@@ -285,7 +286,8 @@ impl QueryPlan {
                 }
             }
         }
-        let sizes = Field::all().filter(|field| field.signal.is_gpu_size() || field.signal == Signal::MemoryUsed);
+        let sizes =
+            ExporterMetric::all().filter(|field| field.signal.is_gpu_size() || field.signal == Signal::MemoryUsed);
         for field in sizes.filter(|field| field.vendor().has_uuids) {
             round.extend(self.narrowed(
                 Selector::all(field.name),
@@ -328,14 +330,14 @@ fn cut_for(series: usize, range: Span) -> Vec<Span> {
     range.cut_at((1..count).map(|part| (range.start + Millis(range.length().0 / count * part)).step().span().start))
 }
 
-fn telemetry(field: &Field) -> Selector {
+fn telemetry(field: &ExporterMetric) -> Selector {
     Selector::all(field.name).divisible_by(field.vendor().device_label)
 }
 
-fn labels_in_use(collector: &Collector, kind: Kind) -> Vec<&'static str> {
+fn labels_in_use(record_set: &RecordSet, kind: Kind) -> Vec<&'static str> {
     // Namespaces are first asked for by name, so there is no answer to learn their spelling from.
     let is_used = |label: &&'static str| {
-        matches!(kind, Kind::Namespace | Kind::Owner(_)) || collector.spellings.contains(&(kind, *label))
+        matches!(kind, Kind::Namespace | Kind::Owner(_)) || record_set.spellings.contains(&(kind, *label))
     };
     let used: Vec<_> = kind.name_labels().iter().copied().filter(is_used).collect();
     if used.is_empty() { kind.name_labels().to_vec() } else { used }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Gpu, Name, Span};
 use platform::Resource;
 
-use crate::assemble::{LONG_WAIT, NodeNames, Sight, asks_fraction, has_gpus, is_reservation};
-use crate::collector::ClusterRecords;
-use crate::state::{Fact, Kind, METRICS, Object, Owner, Path};
+use crate::assemble::{LONG_WAIT, NodeNames, ObservedPeriods, asks_fraction, has_gpus, is_reservation};
+use crate::record_set::ClusterRecords;
+use crate::state::{Fact, Kind, METRICS, Object, ObjectKey, Owner};
 
 /// The objects that a question is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,27 +80,28 @@ impl Names {
         let state = &cluster.state;
         let node_names = NodeNames::of(state);
         let (mut has_fractions, mut has_requests, mut has_nodes) = (false, false, false);
-        for (path, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
-            self.add(NameSet::GpuNodes, &path.name);
+        for (object_key, _) in state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node)) {
+            self.add(NameSet::GpuNodes, &object_key.name);
             has_nodes = true;
         }
-        let has_holes = self.is_piece || Sight::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
-        for (path, pod) in state.of_kind(Kind::Pod) {
+        let has_holes =
+            self.is_piece || ObservedPeriods::of(state, &cluster.telemetry, window).pod_holes().overlaps(window);
+        for (object_key, pod) in state.of_kind(Kind::Pod) {
             for (fact, values) in pod.facts() {
                 if let Fact::Request(request) = fact {
                     if request.node.is_none() && fact.is_gpu_request() && values.seen().length() >= LONG_WAIT {
-                        self.add(NameSet::Waiters, &path.name);
+                        self.add(NameSet::Waiters, &object_key.name);
                     }
                     has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
                 }
-                has_fractions |= asks_fraction(fact) || is_reservation(path);
+                has_fractions |= asks_fraction(fact) || is_reservation(object_key);
                 if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {
                     self.add(NameSet::GpuNodes, node);
                     has_requests = true;
                 }
             }
             if is_holder(pod) {
-                self.add_holder(cluster, path, pod, has_holes);
+                self.add_holder(cluster, object_key, pod, has_holes);
             }
         }
         for (fact, _) in state.of_kind(Kind::CLAIM).flat_map(|(_, claim)| claim.facts()) {
@@ -126,27 +127,27 @@ impl Names {
         }
     }
 
-    fn add_holder(&mut self, cluster: &ClusterRecords, path: &Path, pod: &Object, has_holes: bool) {
-        self.add(NameSet::Holders, &path.name);
-        self.add(NameSet::HolderNamespaces, &path.namespace);
+    fn add_holder(&mut self, cluster: &ClusterRecords, object_key: &ObjectKey, pod: &Object, has_holes: bool) {
+        self.add(NameSet::Holders, &object_key.name);
+        self.add(NameSet::HolderNamespaces, &object_key.namespace);
         for (fact, _) in pod.facts() {
             if let Fact::Volume(claim) = fact {
                 self.add(NameSet::Volumes, claim);
             }
         }
         let has_phases = pod.facts().any(|(fact, _)| fact.is_phase());
-        if has_holes || (!has_phases && self.earlier_holders.binary_search(&path.name).is_ok()) {
-            self.add(NameSet::HoldersOutOfSight, &path.name);
+        if has_holes || (!has_phases && self.earlier_holders.binary_search(&object_key.name).is_ok()) {
+            self.add(NameSet::HoldersOutOfSight, &object_key.name);
         }
         if pod.facts().any(|(fact, values)| *fact == Fact::Failed && values.set().next().is_some()) {
-            self.add(NameSet::FailedHolders, &path.name);
+            self.add(NameSet::FailedHolders, &object_key.name);
         }
         if self.knows_placements && lacks_creator(pod) {
-            self.add(NameSet::HoldersWithoutCreator, &path.name);
+            self.add(NameSet::HoldersWithoutCreator, &object_key.name);
         }
         for owner in owners(pod) {
-            let path = Path { namespace: path.namespace.clone(), name: owner.name.clone() };
-            let above = cluster.state.owner(&owner.kind, &path).into_iter().flat_map(owners).cloned();
+            let object_key = ObjectKey { namespace: object_key.namespace.clone(), name: owner.name.clone() };
+            let above = cluster.state.owner(&owner.kind, &object_key).into_iter().flat_map(owners).cloned();
             [owner.clone()]
                 .into_iter()
                 .chain(above)

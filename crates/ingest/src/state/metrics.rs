@@ -6,9 +6,9 @@ use model::{Labels, Name, Taint, label_key};
 use platform::{LOCAL_CSI_DRIVERS, WORKLOAD_KINDS};
 use series::NAME_LABEL;
 
-use super::{Binding, Fact, Identity, Kind, Owner, Path, Request, Values};
-use crate::pool::Pool;
-use crate::pools::Pools;
+use super::{Binding, Fact, Identity, Kind, ObjectKey, Owner, Request, Values};
+use crate::interner::Interner;
+use crate::interners::Interners;
 
 /// What a metric is about. A topic may have several metrics, from different versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,14 +153,14 @@ impl Kind {
     }
 }
 
-/// The label under which a store was seen to name a kind of object, and so the one to ask it by.
-pub(crate) type Spelling = (Kind, &'static str);
+/// A kind of object, and the label that names such objects in this backend.
+pub(crate) type KindLabel = (Kind, &'static str);
 
 /// One series of kube-state-metrics, folded.
 #[derive(Debug)]
 pub(crate) struct Observation {
     pub kind: Kind,
-    pub path: Path,
+    pub object_key: ObjectKey,
     pub uid: Option<Name>,
     pub fact: Arc<Fact>,
     pub values: Values,
@@ -173,37 +173,39 @@ impl Observation {
         METRICS.iter().any(|known| known.name.eq_ignore_ascii_case(metric))
     }
 
-    pub fn of(labels: &Labels, values: impl FnOnce() -> Values, pools: &Pools) -> Option<Self> {
+    pub fn of(labels: &Labels, values: impl FnOnce() -> Values, interners: &Interners) -> Option<Self> {
         let metric = labels.get(NAME_LABEL)?;
         let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(metric))?;
-        let names = &pools.names;
+        let names = &interners.names;
         let name = name_of(kind, labels, names)?;
-        let path = match kind {
-            Kind::Node | Kind::Namespace | Kind::VOLUME | Kind::QUEUE => Path { namespace: names.shared(""), name },
+        let object_key = match kind {
+            Kind::Node | Kind::Namespace | Kind::VOLUME | Kind::QUEUE => {
+                ObjectKey { namespace: names.intern(""), name }
+            }
             Kind::Pod | Kind::Owner(_) | Kind::Control(_) => {
-                Path { namespace: name_of(Kind::Namespace, labels, names)?, name }
+                ObjectKey { namespace: name_of(Kind::Namespace, labels, names)?, name }
             }
         };
-        let fact = pools.facts.shared(fact(topic, labels, names)?);
+        let fact = interners.facts.intern(fact(topic, labels, names)?);
         let spelling = |kind: Kind| Some(kind.name_labels().iter().position(|key| labels.get(key).is_some())? as u8);
         let spellings = [spelling(kind), fact.node().and_then(|_| spelling(Kind::Node))];
-        let uid = labels.get("uid").filter(|_| kind == Kind::Pod).map(|uid| names.shared(uid.clone()));
-        Some(Self { kind, path, uid, fact, values: values(), spellings })
+        let uid = labels.get("uid").filter(|_| kind == Kind::Pod).map(|uid| names.intern(uid.clone()));
+        Some(Self { kind, object_key, uid, fact, values: values(), spellings })
     }
 
-    pub fn spellings(&self) -> impl Iterator<Item = Spelling> {
+    pub fn spellings(&self) -> impl Iterator<Item = KindLabel> {
         let spelling = |(kind, place): (Kind, Option<u8>)| Some((kind, kind.name_labels()[usize::from(place?)]));
         [self.kind, Kind::Node].into_iter().zip(self.spellings).filter_map(spelling)
     }
 }
 
-fn name_of(kind: Kind, labels: &Labels, names: &Pool<str>) -> Option<Name> {
-    labels.first_of(kind.name_labels()).map(|name| names.shared(name.clone()))
+fn name_of(kind: Kind, labels: &Labels, names: &Interner<str>) -> Option<Name> {
+    labels.first_of(kind.name_labels()).map(|name| names.intern(name.clone()))
 }
 
-fn fact(topic: Topic, labels: &Labels, names: &Pool<str>) -> Option<Fact> {
-    let get = |key: &str| labels.get(key).map(|value| names.shared(value.clone()));
-    let word = |key: &str| labels.get(key).map(|value| names.shared(in_usual_case(value)));
+fn fact(topic: Topic, labels: &Labels, names: &Interner<str>) -> Option<Fact> {
+    let get = |key: &str| labels.get(key).map(|value| names.intern(value.clone()));
+    let word = |key: &str| labels.get(key).map(|value| names.intern(in_usual_case(value)));
     let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
     let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
     let is_in_doubt = labels.get("exported_pod").is_some() && labels.get("exported_node").is_none();
@@ -298,9 +300,9 @@ fn in_usual_case(word: &Name) -> Name {
 }
 
 /// The labels that start with `prefix` and are kept, without it. Keys that collided keep the first value.
-fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool, names: &Pool<str>) -> Labels {
+fn stripped(labels: &Labels, prefix: &str, is_kept: fn(&str) -> bool, names: &Interner<str>) -> Labels {
     let label_value = |key: &str| {
-        key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| names.shared(key.trim_end_matches("_conflict1")))
+        key.strip_prefix(prefix).filter(|key| is_kept(key)).map(|key| names.intern(key.trim_end_matches("_conflict1")))
     };
-    labels.iter().filter_map(|(key, value)| Some((label_value(key)?, names.shared(value.clone())))).collect()
+    labels.iter().filter_map(|(key, value)| Some((label_value(key)?, names.intern(value.clone())))).collect()
 }

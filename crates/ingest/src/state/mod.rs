@@ -3,8 +3,8 @@
 mod fact;
 mod metrics;
 mod object;
+mod object_key;
 mod owner;
-mod path;
 mod values;
 
 use std::collections::BTreeMap;
@@ -12,23 +12,23 @@ use std::collections::BTreeMap;
 use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Timeline};
 
 pub(crate) use self::fact::{Binding, ClaimedDevice, Fact, Identity, Request};
-pub(crate) use self::metrics::{METRICS, Observation, Spelling, Topic, is_read_annotation};
+pub(crate) use self::metrics::{KindLabel, METRICS, Observation, Topic, is_read_annotation};
 pub(crate) use self::object::{Entry, Object};
+pub(crate) use self::object_key::{Kind, ObjectKey};
 pub(crate) use self::owner::Owner;
-pub(crate) use self::path::{Kind, Path};
 pub(crate) use self::values::Values;
 
 /// The facts of one cluster.
 #[derive(Debug, Default)]
-pub(crate) struct State(BTreeMap<Kind, BTreeMap<Path, Object>>);
+pub(crate) struct State(BTreeMap<Kind, BTreeMap<ObjectKey, Object>>);
 
 impl State {
-    pub fn add(&mut self, Observation { kind, path, uid, fact, values, .. }: Observation) {
-        self.object_mut(kind, path).add(uid, Entry { fact, values });
+    pub fn add(&mut self, Observation { kind, object_key, uid, fact, values, .. }: Observation) {
+        self.object_mut(kind, object_key).add(uid, Entry { fact, values });
     }
 
-    pub fn insert(&mut self, kind: Kind, path: &Path, uid: Option<&Name>, fact: Fact, values: Values) {
-        self.object_mut(kind, path.clone()).add(uid.cloned(), Entry { fact: fact.into(), values });
+    pub fn insert(&mut self, kind: Kind, object_key: &ObjectKey, uid: Option<&Name>, fact: Fact, values: Values) {
+        self.object_mut(kind, object_key.clone()).add(uid.cloned(), Entry { fact: fact.into(), values });
     }
 
     pub fn absorb(&mut self, other: State) {
@@ -36,13 +36,13 @@ impl State {
             return *self = other;
         }
         for (kind, objects) in other.0 {
-            objects.into_iter().for_each(|(path, object)| self.object_mut(kind, path).absorb(object));
+            objects.into_iter().for_each(|(object_key, object)| self.object_mut(kind, object_key).absorb(object));
         }
     }
 
     /// Lets the last sample of each series that could not tell its own scrape interval stand for `interval`.
-    pub fn settle(&mut self, interval: Millis) {
-        self.entries_mut().flatten().for_each(|entry| entry.values.settle(interval));
+    pub fn apply_default_interval(&mut self, interval: Millis) {
+        self.entries_mut().flatten().for_each(|entry| entry.values.apply_default_interval(interval));
     }
 
     /// Where the scrape adds a `node` label, an unscheduled pod has only that one, which is not its own.
@@ -68,34 +68,38 @@ impl State {
         self.0.keys().all(|kind| matches!(kind, Kind::Control(_)))
     }
 
-    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&Path, &Object)> {
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&ObjectKey, &Object)> {
         self.0.get(&kind).into_iter().flatten()
     }
 
-    pub fn get(&self, kind: Kind, path: &Path) -> Option<&Object> {
-        self.0.get(&kind)?.get(path)
+    pub fn get(&self, kind: Kind, object_key: &ObjectKey) -> Option<&Object> {
+        self.0.get(&kind)?.get(object_key)
     }
 
     pub fn node(&self, name: &Name) -> Option<&Object> {
-        self.get(Kind::Node, &Path::global(name))
+        self.get(Kind::Node, &ObjectKey::global(name))
     }
 
-    pub fn pod(&self, path: &Path) -> Option<&Object> {
-        self.get(Kind::Pod, path)
+    pub fn pod(&self, object_key: &ObjectKey) -> Option<&Object> {
+        self.get(Kind::Pod, object_key)
     }
 
-    pub fn owner(&self, kind: &str, path: &Path) -> Option<&Object> {
-        self.0.iter().find(|(other, _)| matches!(other, Kind::Owner(owner_kind) if *owner_kind == kind))?.1.get(path)
+    pub fn owner(&self, kind: &str, object_key: &ObjectKey) -> Option<&Object> {
+        self.0
+            .iter()
+            .find(|(other, _)| matches!(other, Kind::Owner(owner_kind) if *owner_kind == kind))?
+            .1
+            .get(object_key)
     }
 
     /// When any object of `kind` was listed.
     pub fn listed(&self, kind: Kind) -> Spans {
         let facts = self.of_kind(kind).flat_map(|(_, object)| object.facts());
-        facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().bridged(crate::is_brief)
+        facts.flat_map(|(_, values)| values.spans()).collect::<Spans>().joined_across(crate::is_short_outage)
     }
 
-    fn object_mut(&mut self, kind: Kind, path: Path) -> &mut Object {
-        self.0.entry(kind).or_default().entry(path).or_default()
+    fn object_mut(&mut self, kind: Kind, object_key: ObjectKey) -> &mut Object {
+        self.0.entry(kind).or_default().entry(object_key).or_default()
     }
 
     fn entries_mut(&mut self) -> impl Iterator<Item = &mut Vec<Entry>> {

@@ -1,7 +1,7 @@
 use model::{Millis, Span, Spans, Time};
 use series::Samples;
 
-use crate::is_brief;
+use crate::is_short_outage;
 
 /// The values that a fact had, and when. Duplicate scrapes and pieces of one series overlap.
 #[derive(Clone, Debug)]
@@ -43,7 +43,9 @@ impl Values {
     pub fn of(samples: &Samples, interval: Option<Millis>) -> Self {
         let mut stretches: Vec<Stretch> = Vec::new();
         let mut add = |span: Span, value: f64| {
-            if let Some(last) = stretches.last_mut().filter(|last| is_brief(Span::new(last.span.end, span.start))) {
+            if let Some(last) =
+                stretches.last_mut().filter(|last| is_short_outage(Span::new(last.span.end, span.start)))
+            {
                 if last.value == value {
                     return last.span.end = span.end;
                 }
@@ -53,7 +55,7 @@ impl Values {
                 stretches.push(Stretch { span, value, is_open: interval.is_none() });
             }
         };
-        samples.standing(interval.unwrap_or_default(), &mut add);
+        samples.for_each_span(interval.unwrap_or_default(), &mut add);
         stretches.into()
     }
 
@@ -69,7 +71,7 @@ impl Values {
         *self = self.stretches().chain(other.stretches()).collect::<Vec<_>>().into();
     }
 
-    pub fn settle(&mut self, interval: Millis) {
+    pub fn apply_default_interval(&mut self, interval: Millis) {
         if self.stretches().any(|stretch| stretch.is_open) {
             let end = |stretch: Stretch| if stretch.is_open { stretch.span.end + interval } else { stretch.span.end };
             *self = Self::of_runs(
@@ -100,7 +102,7 @@ impl Values {
 
     /// When the series existed.
     pub fn seen(&self) -> Spans {
-        self.spans().collect::<Spans>().bridged(is_brief)
+        self.spans().collect::<Spans>().joined_across(is_short_outage)
     }
 
     /// When the value was not zero, in no order.

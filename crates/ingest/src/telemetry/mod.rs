@@ -1,9 +1,9 @@
 //! What a GPU exporter says: the signals of one device, and the labels that may name its node and its holder.
 
-mod origin;
+mod downsampled;
+mod identity;
 mod packed;
 mod scale;
-mod trace;
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Deref;
@@ -12,21 +12,23 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use model::{Labels, Millis, Name, Span};
-use platform::Field;
+use platform::ExporterMetric;
 
-pub(crate) use self::origin::{Origin, Target, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels};
+pub(crate) use self::downsampled::Downsampled;
+pub(crate) use self::identity::{
+    ScrapeTarget, SeriesIdentity, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels,
+};
 pub(crate) use self::packed::Packed;
-pub(crate) use self::scale::{is_in_doubt, settle_scales};
-pub(crate) use self::trace::Trace;
-use crate::pools::Pools;
-use crate::state::Path;
+pub(crate) use self::scale::{is_in_doubt, resolve_scales};
+use crate::interners::Interners;
+use crate::state::ObjectKey;
 
 /// The series of a GPU exporter that differ only in their metric or their time.
 #[derive(Debug)]
 pub(crate) struct Telemetry {
-    pub origin: Arc<Origin>,
+    pub identity: Arc<SeriesIdentity>,
     /// The likeliest holder.
-    pub first_pod: Option<Path>,
+    pub first_pod: Option<ObjectKey>,
     /// The labels that are not the exporter's own.
     pub extras: Arc<Labels>,
     /// The labels of its one series, if that is to be stored.
@@ -36,39 +38,45 @@ pub(crate) struct Telemetry {
 
 /// Finds the telemetry that a series belongs to.
 #[derive(Debug, Default)]
-pub(crate) struct Bundler {
+pub(crate) struct TelemetryIndex {
     hasher: RandomState,
     places: HashTable<usize>,
 }
 
 impl Deref for Telemetry {
-    type Target = Origin;
-    fn deref(&self) -> &Origin {
-        &self.origin
+    type Target = SeriesIdentity;
+    fn deref(&self) -> &SeriesIdentity {
+        &self.identity
     }
 }
 
 impl Telemetry {
     pub fn reads(metric: &str) -> bool {
-        Field::named(metric).is_some()
+        ExporterMetric::named(metric).is_some()
     }
 
-    /// That of one series.
-    pub fn of(labels: &Labels, trace: impl FnOnce(&'static Field) -> Trace, pools: &Pools) -> Option<Self> {
-        let (origin, field, first_pod) = Origin::of(labels)?;
-        let shared =
-            |path: Path| Path { namespace: pools.names.shared(path.namespace), name: pools.names.shared(path.name) };
+    /// The telemetry of one series.
+    pub fn of(
+        labels: &Labels,
+        downsampled: impl FnOnce(&'static ExporterMetric) -> Downsampled,
+        interners: &Interners,
+    ) -> Option<Self> {
+        let (identity, field, first_pod) = SeriesIdentity::of(labels)?;
+        let intern = |object_key: ObjectKey| ObjectKey {
+            namespace: interners.names.intern(object_key.namespace),
+            name: interners.names.intern(object_key.name),
+        };
         Some(Self {
-            origin: pools.origins.shared(origin),
-            first_pod: first_pod.map(shared),
-            extras: pools.labels.shared(origin::extras(labels)),
+            identity: interners.identities.intern(identity),
+            first_pod: first_pod.map(intern),
+            extras: interners.labels.intern(identity::extras(labels)),
             labels: None,
-            packed: packed::pack([trace(field)]),
+            packed: packed::pack([downsampled(field)]),
         })
     }
 
     /// The pods that it names, the likeliest holder first. The exporter may be among them.
-    pub fn pods(&self) -> impl DoubleEndedIterator<Item = &Path> {
+    pub fn pods(&self) -> impl DoubleEndedIterator<Item = &ObjectKey> {
         self.first_pod.iter().chain(&self.later_pods)
     }
 
@@ -78,23 +86,23 @@ impl Telemetry {
     }
 
     /// Its series.
-    pub fn traces(&self) -> impl Iterator<Item = Packed<'_>> {
+    pub fn all_downsampled(&self) -> impl Iterator<Item = Packed<'_>> {
         packed::all_in(&self.packed)
     }
 
     /// Those of its series that are folded, and have samples.
     pub fn measuring(&self) -> impl Iterator<Item = Packed<'_>> {
-        self.traces().filter(|trace| trace.stretches().next().is_some())
+        self.all_downsampled().filter(|downsampled| downsampled.stretches().next().is_some())
     }
 
     /// When it has samples, in no order.
     pub fn measured(&self) -> impl Iterator<Item = Span> + '_ {
-        self.traces().flat_map(Packed::stretches)
+        self.all_downsampled().flat_map(Packed::stretches)
     }
 
     /// For each of its series, the time from the first sample to the end of the last.
     pub fn extents(&self) -> impl Iterator<Item = Span> + '_ {
-        self.traces().filter_map(|packed| packed.stretches().reduce(Span::hull))
+        self.all_downsampled().filter_map(|packed| packed.stretches().reduce(Span::hull))
     }
 
     /// From its first sample to the end of its last; empty if it has none.
@@ -103,21 +111,21 @@ impl Telemetry {
     }
 
     /// Folds the samples that waited for a scrape interval.
-    pub fn settle(&mut self, interval: Millis) {
-        if self.traces().any(|trace| trace.is_waiting) {
-            self.change(|_, trace| trace.settle(interval));
+    pub fn apply_default_interval(&mut self, interval: Millis) {
+        if self.all_downsampled().any(|downsampled| downsampled.is_waiting) {
+            self.change(|_, downsampled| downsampled.apply_default_interval(interval));
         }
     }
 
     /// `change` gets each series with its number.
-    fn change(&mut self, change: impl Fn(usize, &mut Trace)) {
-        let mut traces: Vec<Trace> = self.traces().map(Packed::unpacked).collect();
-        traces.iter_mut().enumerate().for_each(|(number, trace)| change(number, trace));
-        self.packed = packed::pack(traces);
+    fn change(&mut self, change: impl Fn(usize, &mut Downsampled)) {
+        let mut all_downsampled: Vec<Downsampled> = self.all_downsampled().map(Packed::unpacked).collect();
+        all_downsampled.iter_mut().enumerate().for_each(|(number, downsampled)| change(number, downsampled));
+        self.packed = packed::pack(all_downsampled);
     }
 }
 
-impl Bundler {
+impl TelemetryIndex {
     /// Adds `new` to `all`, to which nothing else adds.
     pub fn add(&mut self, new: Telemetry, all: &mut Vec<Telemetry>) {
         if new.labels.is_some() {
@@ -125,7 +133,7 @@ impl Bundler {
         }
         let hash = |telemetry: &Telemetry| self.hasher.hash_one((&telemetry.gpu, &telemetry.first_pod));
         let is_like = |telemetry: &Telemetry| {
-            telemetry.origin == new.origin && telemetry.first_pod == new.first_pod && telemetry.extras == new.extras
+            telemetry.identity == new.identity && telemetry.first_pod == new.first_pod && telemetry.extras == new.extras
         };
         match self.places.entry(hash(&new), |place| is_like(&all[*place]), |place| hash(&all[*place])) {
             Entry::Occupied(place) => {

@@ -1,15 +1,15 @@
 //! Traces as bytes, which is how they wait until their node is put together. Unpacked they would not fit in memory.
 //!
-//! Every number is a varint. A trace is its field, flags, dropped samples, times and values. The last two each have
+//! Every number is a varint. A downsampled series is its metric, flags, dropped samples, times and values. The last two each have
 //! their length in front.
 
 use std::iter;
 
 use model::{Span, Stepped, Time};
-use platform::Field;
-use series::{Cell, Cells, Evidence};
+use platform::ExporterMetric;
+use series::{Cell, Cells, ScaleHints};
 
-use super::Trace;
+use super::Downsampled;
 
 /// The lowest two bits of a cell's first number say what follows. The rest is a count, or the rise of its value.
 const REPEATS: u64 = 0;
@@ -17,20 +17,20 @@ const VALUE: u64 = 1;
 const WITH_PEAK: u64 = 2;
 const WITH_PEAK_AND_WEIGHT: u64 = 3;
 
-/// One trace, of which all but the values can be read quickly.
+/// One downsampled series, of which all but the values can be read quickly.
 #[derive(Clone, Copy)]
 pub(crate) struct Packed<'a> {
-    pub field: &'static Field,
-    pub evidence: Evidence,
+    pub field: &'static ExporterMetric,
+    pub scale_hints: ScaleHints,
     pub dropped: u64,
     pub is_waiting: bool,
     times: &'a [u8],
     values: &'a [u8],
 }
 
-pub(super) fn pack(traces: impl IntoIterator<Item = Trace>) -> Vec<u8> {
+pub(super) fn pack(all_downsampled: impl IntoIterator<Item = Downsampled>) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for Trace { field, cells, waiting } in traces {
+    for Downsampled { field, cells, waiting } in all_downsampled {
         let (mut times, mut values) = (Vec::new(), Vec::new());
         if let Some((samples, piece)) = &waiting {
             put_times(piece.edges().into_iter().chain(samples.iter().map(|(time, _)| time)), &mut times);
@@ -39,7 +39,7 @@ pub(super) fn pack(traces: impl IntoIterator<Item = Trace>) -> Vec<u8> {
             put_times(cells.steps.stretches().flat_map(Span::edges), &mut times);
             put_cells(cells.steps.all_cells(), &mut values);
         }
-        let flags = [cells.evidence.is_percent, cells.evidence.has_fractions, waiting.is_some()];
+        let flags = [cells.scale_hints.is_percent, cells.scale_hints.has_fractions, waiting.is_some()];
         let flags = flags.into_iter().rfold(0, |all, flag| all << 1 | u64::from(flag));
         [field.number(), flags, cells.dropped].into_iter().for_each(|number| put(number, &mut bytes));
         for part in [times, values] {
@@ -52,11 +52,12 @@ pub(super) fn pack(traces: impl IntoIterator<Item = Trace>) -> Vec<u8> {
 
 pub(super) fn all_in(mut bytes: &[u8]) -> impl Iterator<Item = Packed<'_>> {
     iter::from_fn(move || {
-        let (field, flags, dropped) = (Field::numbered(take(&mut bytes)?), take(&mut bytes)?, take(&mut bytes)?);
+        let (field, flags, dropped) =
+            (ExporterMetric::numbered(take(&mut bytes)?), take(&mut bytes)?, take(&mut bytes)?);
         let mut part = || take(&mut bytes).and_then(|length| bytes.split_off(..length as usize));
         let [is_percent, has_fractions, is_waiting] = [1, 2, 4].map(|flag| flags & flag != 0);
-        let evidence = Evidence { is_percent, has_fractions };
-        Some(Packed { field, evidence, dropped, is_waiting, times: part()?, values: part()? })
+        let scale_hints = ScaleHints { is_percent, has_fractions };
+        Some(Packed { field, scale_hints, dropped, is_waiting, times: part()?, values: part()? })
     })
 }
 
@@ -67,13 +68,17 @@ impl<'a> Packed<'a> {
         iter::from_fn(move || span_from(&mut times))
     }
 
-    pub fn unpacked(self) -> Trace {
+    pub fn unpacked(self) -> Downsampled {
         let (mut steps, mut cells) = (Stepped::default(), cells_in(self.values));
         self.stretches().for_each(|span| steps.push(span, cells.by_ref().take(span.step_count())));
         let (mut times, values) = (times_in(self.times), self.values.as_chunks().0.iter().copied());
         let piece = span_from(&mut times).filter(|_| self.is_waiting);
         let waiting = piece.map(|piece| (times.zip(values.map(f64::from_le_bytes)).collect(), piece));
-        Trace { field: self.field, cells: Cells { steps, evidence: self.evidence, dropped: self.dropped }, waiting }
+        Downsampled {
+            field: self.field,
+            cells: Cells { steps, scale_hints: self.scale_hints, dropped: self.dropped },
+            waiting,
+        }
     }
 }
 
@@ -170,17 +175,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn traces_come_back_as_they_were() {
+    fn downsampled_series_come_back_as_they_were() {
         let dice = |minute: i64| fingerprint(&minute.to_le_bytes()) % 120;
         let sample =
             |minute: i64| (Time(1_793_577_600_000 + minute * 60_000), dice(minute / (1 + minute / 300 * 40)) as f64);
         let samples: Samples = (0..600).filter(|minute| minute % 97 > 8).map(sample).collect();
         let piece = Span::starting(sample(0).0, Millis::DAY);
-        let traces = || {
-            let of = |field| [Some(Millis::MINUTE), None].map(|interval| Trace::of(field, &samples, interval, piece));
-            Field::all().flat_map(of).chain([Trace::folded(Field::numbered(0), Cells::default())])
+        let all_downsampled = || {
+            let of =
+                |field| [Some(Millis::MINUTE), None].map(|interval| Downsampled::of(field, &samples, interval, piece));
+            ExporterMetric::all()
+                .flat_map(of)
+                .chain([Downsampled::folded(ExporterMetric::numbered(0), Cells::default())])
         };
-        let parts = |trace: Trace| (trace.field.name, trace.cells, trace.waiting);
-        assert!(all_in(&pack(traces())).map(Packed::unpacked).map(parts).eq(traces().map(parts)));
+        let parts = |downsampled: Downsampled| (downsampled.field.name, downsampled.cells, downsampled.waiting);
+        assert!(all_in(&pack(all_downsampled())).map(Packed::unpacked).map(parts).eq(all_downsampled().map(parts)));
     }
 }

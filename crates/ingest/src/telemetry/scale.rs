@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use model::{Name, Reading};
 use platform::{Signal, Unit};
 
-use super::{Packed, Target, Telemetry};
-use crate::state::Path;
+use super::{Packed, ScrapeTarget, Telemetry};
+use crate::state::ObjectKey;
 
 /// What the series of one metric, from one target or one job, look like.
 #[derive(Clone, Copy, Default)]
@@ -20,17 +20,17 @@ struct Votes {
     fractions: bool,
 }
 
-pub(crate) fn settle_scales(all: &mut [Telemetry]) {
-    let mut by_target: BTreeMap<(&str, &Target), Votes> = BTreeMap::new();
+pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
+    let mut by_target: BTreeMap<(&str, &ScrapeTarget), Votes> = BTreeMap::new();
     let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
     let mut engines: BTreeMap<Place, Vec<Packed>> = BTreeMap::new();
     for series in all.iter() {
-        for Packed { field, evidence, .. } in series.measuring().filter(|packed| packed.field.signal.is_activity()) {
+        for Packed { field, scale_hints, .. } in series.measuring().filter(|packed| packed.field.signal.is_activity()) {
             let target = by_target.entry((field.name, &series.target)).or_default();
             for votes in [target, by_job.entry((field.name, &series.target.job)).or_default()] {
-                votes.percent |= evidence.is_percent;
-                votes.fractional_percent |= evidence.is_percent && evidence.has_fractions;
-                votes.fractions |= evidence.has_fractions;
+                votes.percent |= scale_hints.is_percent;
+                votes.fractional_percent |= scale_hints.is_percent && scale_hints.has_fractions;
+                votes.fractions |= scale_hints.has_fractions;
             }
         }
         if series.measuring().any(|packed| packed.field.signal == Signal::Utilization && is_in_doubt(packed)) {
@@ -42,22 +42,22 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
             found.extend(series.measuring().filter(|packed| packed.field.signal == Signal::Engine));
         }
     }
-    let is_percent = |series: &Telemetry, trace: Packed| {
-        let name = trace.field.name;
+    let is_percent = |series: &Telemetry, downsampled: Packed| {
+        let name = downsampled.field.name;
         let (target, job) = (by_target[&(name, &series.target)], by_job[&(name, &series.target.job)]);
-        let engines = engines.get(&place(series)).filter(|_| trace.field.signal == Signal::Utilization);
-        engines.and_then(|engines| is_percent_beside(trace, engines)).unwrap_or(if target.percent {
+        let engines = engines.get(&place(series)).filter(|_| downsampled.field.signal == Signal::Utilization);
+        engines.and_then(|engines| is_percent_beside(downsampled, engines)).unwrap_or(if target.percent {
             true
         } else if target.fractions && !job.fractional_percent {
             false
         } else {
-            job.percent || (!job.fractions && trace.field.unit == Unit::Percent)
+            job.percent || (!job.fractions && downsampled.field.unit == Unit::Percent)
         })
     };
     let mut rescaled: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, series) in all.iter().enumerate() {
         let doubtful = series
-            .traces()
+            .all_downsampled()
             .enumerate()
             .filter(|(_, packed)| is_in_doubt(*packed) && packed.stretches().next().is_some());
         for (number, _) in doubtful.filter(|(_, packed)| is_percent(series, *packed)) {
@@ -65,29 +65,29 @@ pub(crate) fn settle_scales(all: &mut [Telemetry]) {
         }
     }
     for (index, numbers) in rescaled {
-        all[index].change(|number, trace| {
+        all[index].change(|number, downsampled| {
             if numbers.contains(&number) {
-                super::trace::rescale_as_percent(&mut trace.cells);
+                super::downsampled::rescale_as_percent(&mut downsampled.cells);
             }
         });
     }
 }
 
-pub(crate) fn is_in_doubt(Packed { field, evidence, .. }: Packed) -> bool {
-    let is_plain_ratio = field.unit == Unit::Ratio && evidence.has_fractions;
-    field.signal.is_activity() && !evidence.is_percent && !is_plain_ratio
+pub(crate) fn is_in_doubt(Packed { field, scale_hints, .. }: Packed) -> bool {
+    let is_plain_ratio = field.unit == Unit::Ratio && scale_hints.has_fractions;
+    field.signal.is_activity() && !scale_hints.is_percent && !is_plain_ratio
 }
 
 /// A GPU, and the pods that are named on it.
-type Place<'a> = (&'a Name, &'a Option<Path>, &'a [Path]);
+type Place<'a> = (&'a Name, &'a Option<ObjectKey>, &'a [ObjectKey]);
 
 fn place(series: &Telemetry) -> Place<'_> {
     (&series.gpu, &series.first_pod, &series.later_pods)
 }
 
 /// Compares with engine activity, which measures nearly the same thing, unless that is stuck at zero.
-fn is_percent_beside(trace: Packed, engines: &[Packed]) -> Option<bool> {
-    let (mut of_signal, mut engine, steps) = (0_u64, 0_u64, trace.unpacked().cells.steps);
+fn is_percent_beside(downsampled: Packed, engines: &[Packed]) -> Option<bool> {
+    let (mut of_signal, mut engine, steps) = (0_u64, 0_u64, downsampled.unpacked().cells.steps);
     let extent = steps.extent()?;
     for other in engines.iter().filter(|other| other.stretches().any(|span| span.overlaps(extent))) {
         for (_, time, cell) in other.unpacked().cells.steps.cells(extent) {

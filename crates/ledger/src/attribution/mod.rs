@@ -1,4 +1,4 @@
-//! Divides a node's GPUs among its pods, moment by moment.
+//! Divides a node's GPUs among its pods, one time step at a time.
 //!
 //! The node's life is cut into segments, in each of which the same pods hold the same devices and the same devices
 //! have telemetry. Within a segment only the readings change, from step to step.
@@ -12,10 +12,10 @@ mod usage;
 use model::{Holding, Node, Span, Sweep};
 
 use self::segment::Segment;
-use self::usage::{Clock, Demand};
-pub(crate) use self::usage::{Moment, Use};
+pub(crate) use self::usage::{PodUsage, StepAllocation};
+use self::usage::{TimeStep, UnplacedGpus};
 
-pub(crate) fn attribute(node: &Node, mut visit: impl FnMut(&Moment)) {
+pub(crate) fn attribute(node: &Node, mut visit: impl FnMut(&StepAllocation)) {
     let holdings: Vec<(usize, &Holding)> = node
         .pods
         .iter()
@@ -31,13 +31,13 @@ pub(crate) fn attribute(node: &Node, mut visit: impl FnMut(&Moment)) {
     let unplaced = |span: &Span| {
         sweep.during(*span).filter(|(_, holding)| holding.device.is_none()).map(|(_, holding)| holding.share).sum()
     };
-    let demand = Demand(spans.iter().copied().zip(spans.iter().map(unplaced)).collect());
+    let demand = UnplacedGpus(spans.iter().copied().zip(spans.iter().map(unplaced)).collect());
 
     let mut sweep = Sweep::new(holdings.iter().map(|held| (held.1.span, *held)));
     for span in spans {
         let mut segment = Segment::new(node, span, sweep.during(span).copied());
         for (index, (_, part)) in span.steps().enumerate() {
-            visit(&segment.settle(&Clock { index, span: part, demand: &demand }));
+            visit(&segment.attribute_step(&TimeStep { index, span: part, demand: &demand }));
         }
     }
 }

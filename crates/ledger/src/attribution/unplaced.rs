@@ -3,36 +3,36 @@
 //! They get the benefit of the doubt. They are taken to be on active devices that no placed pod holds, then beside
 //! the holders of active ones, then on GPUs that export nothing, and only then on idle devices.
 
-use model::Grant;
+use model::DeviceKind;
 
-use super::group::{Part, portion, settle_active, settle_idle};
-use super::measured::{Measured, NOTHING};
-use super::{Clock, Use};
+use super::group::{HolderShare, portion, split_active, split_idle};
+use super::measured::{MeasuredDevice, NOTHING};
+use super::{PodUsage, TimeStep};
 
 /// The unplaced holdings of one kind.
 pub(super) struct Unplaced {
-    pub grant: Grant,
-    pub parts: Vec<Part>,
+    pub device_kind: DeviceKind,
+    pub parts: Vec<HolderShare>,
 }
 
 /// What is left of a node for them, in one step.
-pub(super) struct Room<'a, 'b> {
-    pub devices: &'b mut [Measured<'a>],
+pub(super) struct SpareCapacity<'a, 'b> {
+    pub devices: &'b mut [MeasuredDevice<'a>],
     /// The GPUs without telemetry that no other pod was taken to be on.
-    pub silent: f64,
+    pub unmeasured_gpus: f64,
     /// Active GPUs that no pod can be on, since there are more of them than pods.
     pub busy_unheld: f64,
-    pub uses: &'b mut [Use],
+    pub usage_by_pod: &'b mut [PodUsage],
 }
 
 impl Unplaced {
-    pub fn settle(&self, room: &mut Room, clock: &Clock, group: &mut Vec<Part>) {
+    pub fn attribute_step(&self, spare: &mut SpareCapacity, time_step: &TimeStep, group: &mut Vec<HolderShare>) {
         let wanted: f64 = self.parts.iter().map(|part| part.share).sum();
-        let taking = |gpu_count: f64| self.parts.iter().map(move |part| part.scaled(gpu_count / wanted));
-        let [mut free, mut shared, mut idle] = [Pool::default(); 3];
+        let taking = |gpus: f64| self.parts.iter().map(move |part| part.scaled(gpus / wanted));
+        let [mut free, mut shared, mut idle] = [DeviceTotals::default(); 3];
         let mut may_sleep = false;
-        for device in room.devices.iter().filter(|device| self.may_be_on(device)) {
-            let (is_idle, is_free) = (device.is_idle(clock), device.holders.is_empty());
+        for device in spare.devices.iter().filter(|device| self.may_be_on(device)) {
+            let (is_idle, is_free) = (device.is_idle(time_step), device.holders.is_empty());
             let pool = if is_idle {
                 &mut idle
             } else if is_free {
@@ -41,68 +41,70 @@ impl Unplaced {
                 &mut shared
             };
             pool.devices += 1;
-            pool.room += device.room;
+            pool.spare += device.spare;
             pool.activity += if is_free {
-                device.free_activity(clock)
+                device.free_activity(time_step)
             } else if is_idle {
                 0.0
             } else {
-                device.unexplained(clock)
+                device.unexplained(time_step)
             };
             may_sleep |= is_idle && !is_free;
         }
         let mut left = wanted;
-        let [on_free, on_shared, on_silent, on_idle] = [free.room, shared.room, room.silent, idle.room].map(|room| {
-            let taken = left.min(room);
-            left -= taken;
-            taken
-        });
-        room.silent -= on_silent;
+        let [on_free, on_shared, on_unmeasured, on_idle] =
+            [free.spare, shared.spare, spare.unmeasured_gpus, idle.spare].map(|spare| {
+                let taken = left.min(spare);
+                left -= taken;
+                taken
+            });
+        spare.unmeasured_gpus -= on_unmeasured;
         if free.devices > self.parts.len() {
-            room.busy_unheld += free.room * (1.0 - self.parts.len() as f64 / free.devices as f64);
+            spare.busy_unheld += free.spare * (1.0 - self.parts.len() as f64 / free.devices as f64);
         }
 
         group.clear();
         group.extend(taking(on_free));
-        settle_active(group, free.activity.min(free.room), room.uses);
-        for device in room.devices.iter_mut().filter(|device| self.may_be_on(device) && !device.is_idle(clock)) {
-            device.is_settled = true;
+        split_active(group, free.activity.min(free.spare), spare.usage_by_pod);
+        for device in spare.devices.iter_mut().filter(|device| self.may_be_on(device) && !device.is_idle(time_step)) {
+            device.is_attributed = true;
             if !device.holders.is_empty() {
-                // They go first where there is work to account for, and then by room.
-                let (unexplained, explaining) = (device.unexplained(clock), on_shared.min(shared.activity));
-                let here = portion(explaining, unexplained, shared.activity)
-                    + portion(on_shared - explaining, device.room - unexplained, shared.room - shared.activity);
+                // They go first where there is work to account for, and then by spare capacity.
+                let (unexplained, explaining) = (device.unexplained(time_step), on_shared.min(shared.activity));
+                let on_device = portion(explaining, unexplained, shared.activity)
+                    + portion(on_shared - explaining, device.spare - unexplained, shared.spare - shared.activity);
                 // A pod that may be asleep on another GPU is not billed for a burst on this one.
-                let guest = |part: Part| if may_sleep { Part { headroom: 0.0, ..part } } else { part };
+                let unplaced_share =
+                    |part: HolderShare| if may_sleep { HolderShare { headroom: 0.0, ..part } } else { part };
                 group.clone_from(&device.holders);
-                group.extend(taking(here).map(guest));
-                settle_active(group, device.activity(clock), room.uses);
+                group.extend(taking(on_device).map(unplaced_share));
+                split_active(group, device.activity(time_step), spare.usage_by_pod);
             }
         }
         group.clear();
         group.extend(taking(on_idle));
-        settle_idle(group, idle.activity, room.uses);
-        if on_silent + left > NOTHING {
-            taking(on_silent + left).for_each(|part| room.uses[part.payer].unmeasured += part.share);
+        split_idle(group, idle.activity, spare.usage_by_pod);
+        if on_unmeasured + left > NOTHING {
+            taking(on_unmeasured + left).for_each(|part| spare.usage_by_pod[part.payer].unmeasured += part.share);
         }
     }
 
-    fn may_be_on(&self, device: &Measured) -> bool {
-        device.grant() == self.grant && device.room > NOTHING
+    fn may_be_on(&self, device: &MeasuredDevice) -> bool {
+        device.device_kind() == self.device_kind && device.spare > NOTHING
     }
 }
 
 #[derive(Clone, Copy, Default)]
-struct Pool {
+struct DeviceTotals {
     devices: usize,
-    room: f64,
+    spare: f64,
     /// The activity that placed pods' shares don't account for.
     activity: f64,
 }
 
-impl Part {
+impl HolderShare {
     fn scaled(&self, factor: f64) -> Self {
-        // Part of a pod is on an active GPU whenever any of it is, and can then take all the room there.
+        // Only a part of the share is on this device. The pod can still use the whole device, so its headroom grows.
         let headroom =
             if factor > 0.0 && self.headroom > 0.0 { self.headroom + self.share * (1.0 - factor) } else { 0.0 };
         Self { share: self.share * factor, headroom, ..*self }

@@ -4,7 +4,7 @@ use model::Span;
 
 /// What one pod pays for, in GPUs.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Use {
+pub(crate) struct PodUsage {
     pub used: f64,
     pub underused: f64,
     pub idle: f64,
@@ -13,7 +13,7 @@ pub(crate) struct Use {
     pub utilized: f64,
 }
 
-impl Use {
+impl PodUsage {
     pub fn measured(&self) -> f64 {
         self.used + self.underused + self.idle
     }
@@ -24,29 +24,29 @@ impl Use {
 }
 
 /// A step, or the part of one that lies in a segment.
-pub(crate) struct Moment<'a> {
+pub(crate) struct StepAllocation<'a> {
     pub span: Span,
     /// The pods that hold something, by their index in the node.
     pub pods: &'a [usize],
     /// What each of `pods` pays for.
-    pub uses: &'a [Use],
+    pub usage_by_pod: &'a [PodUsage],
     /// The GPUs that were active and that no pod held.
     pub busy_unheld: f64,
 }
 
 /// Where the walk through a segment stands.
-pub(crate) struct Clock<'a> {
+pub(crate) struct TimeStep<'a> {
     /// The number of the step within the segment.
     pub(crate) index: usize,
     /// The segment's part of that step.
     pub(crate) span: Span,
-    pub(crate) demand: &'a Demand,
+    pub(crate) demand: &'a UnplacedGpus,
 }
 
 /// In each segment, the GPUs held by pods that telemetry does not place.
-pub(crate) struct Demand(pub Vec<(Span, f64)>);
+pub(crate) struct UnplacedGpus(pub Vec<(Span, f64)>);
 
-impl Demand {
+impl UnplacedGpus {
     /// How the demand in `part` compares with its mean over `whole`.
     ///
     /// A reading is the mean of a step. If unplaced pods came or went within it, the work was done while they were
@@ -59,7 +59,7 @@ impl Demand {
     fn mean(&self, span: Span) -> f64 {
         let first = self.0.partition_point(|(segment, _)| segment.end <= span.start);
         let within = self.0[first..].iter().take_while(|(segment, _)| segment.start < span.end);
-        within.map(|(segment, gpu_count)| gpu_count * segment.intersect(span).length().hours()).sum::<f64>()
+        within.map(|(segment, gpus)| gpus * segment.intersect(span).length().hours()).sum::<f64>()
             / span.length().hours()
     }
 }

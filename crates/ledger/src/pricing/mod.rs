@@ -4,7 +4,7 @@ mod cpu_rates;
 mod list_price;
 mod price;
 
-use bills::Tariff;
+use bills::BilledRates;
 use model::{CapacityType, Gpu, Labels, Machine, Name, Rate, Resources};
 use settings::{Basis, PriceRule, Settings};
 
@@ -73,15 +73,15 @@ impl<'a> Pricer<'a> {
         Some(kept.map(|node_hour| price.at(*node_hour, machine)).unwrap_or(price))
     }
 
-    /// The mean of `tariff`, if the machine has one, and else its price.
-    pub(crate) fn billed(&self, cluster: &str, machine: &Machine, tariff: Option<&Tariff>) -> Option<Price> {
-        let Some(tariff) = tariff else { return self.price(cluster, machine) };
+    /// The mean of `billed_rates`, if the machine has one, and else its price.
+    pub(crate) fn billed(&self, cluster: &str, machine: &Machine, billed_rates: Option<&BilledRates>) -> Option<Price> {
+        let Some(billed_rates) = billed_rates else { return self.price(cluster, machine) };
         // A `[[commitment]]` says how far the spend may fall. Without one, none of what a commitment paid can be saved.
         let is_described =
             self.settings.commitments.iter().any(|commitment| commitment.matches.holds_for(cluster, machine));
         let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
-        let committed = is_prepaid || (tariff.is_committed && !is_described);
-        Some(Price { committed, ..Price::new(tariff.mean, machine, PriceSource::Bill) })
+        let committed = is_prepaid || (billed_rates.is_committed && !is_described);
+        Some(Price { committed, ..Price::new(billed_rates.mean, machine, PriceSource::Bill) })
     }
 
     /// Each `[[price]]` that matches, with its index.

@@ -9,9 +9,9 @@ use prometheus::{Backend, Keyring};
 
 use super::candidates::{Candidate, list_candidates};
 use super::connect::{Reached, Unreached, is_openshift, reach};
-use crate::journal::{Grant, Journal, Trouble};
 use crate::listing::failed_list;
 use crate::parallel::in_parallel;
+use crate::read_log::{RbacRule, ReadLog, ReadProblem};
 
 /// Where a user who may not list all services may still be allowed to look.
 const USUAL_NAMESPACES: [&str; 5] =
@@ -43,7 +43,7 @@ pub(crate) fn backends(
     namespaces: &[Name],
     keyring: &Keyring,
     window: Span,
-    journal: &mut Journal,
+    read_log: &mut ReadLog,
 ) -> Choice {
     let (mut candidates, unlisted) = candidates(api, namespaces);
     candidates.sort_by(|a, b| a.rank().cmp(&b.rank()));
@@ -65,24 +65,24 @@ pub(crate) fn backends(
         }
     }
     let useless: Vec<Offer> = offers.extract_if(.., |offer| !offer.has_utilization && !offer.has_state).collect();
-    let chosen = best_of(offers, window, journal);
+    let chosen = best_of(offers, window, read_log);
     if let Some(best) = chosen.first().filter(|best| best.has_utilization && chosen.iter().any(|offer| offer.has_state))
     {
         unreached.retain(|(candidate, _)| candidate.is_shard_beside(&best.candidate));
     }
     let effect = if chosen.is_empty() { NO_HISTORY } else { "The series that it has are missing." };
     let doubts = chosen.iter().filter_map(|offer| doubt(&offer.candidate));
-    let troubles: Vec<Trouble> = out_of_reach(&unreached, effect).into_iter().chain(doubts).collect();
-    let may_lack = !troubles.is_empty();
-    troubles.into_iter().for_each(|trouble| journal.add("store", Err(trouble)));
+    let problems: Vec<ReadProblem> = out_of_reach(&unreached, effect).into_iter().chain(doubts).collect();
+    let may_lack = !problems.is_empty();
+    problems.into_iter().for_each(|problem| read_log.add("store", Err(problem)));
     if chosen.is_empty() && !may_lack {
-        journal.add("store", Err(absence(unlisted, &useless)));
+        read_log.add("store", Err(absence(unlisted, &useless)));
     }
     let has_answered = !chosen.is_empty() || !useless.is_empty();
     Choice { backends: chosen.into_iter().map(|offer| offer.backend).collect(), may_lack, has_answered }
 }
 
-fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<Offer> {
+fn best_of(mut offers: Vec<Offer>, window: Span, read_log: &mut ReadLog) -> Vec<Offer> {
     let has_rivals = offers.iter().filter(|offer| offer.has_utilization).count() > 1;
     let reaches_back = |offer: &Offer| {
         let first = offer.backend.metric_names(Span::starting(window.start, Millis::HOUR));
@@ -105,11 +105,11 @@ fn best_of(mut offers: Vec<Offer>, window: Span, journal: &mut Journal) -> Vec<O
         "GPU series are also in {}, which was not read. --prometheus chooses a metrics backend.",
         listed(&rivals)
     );
-    journal.notes.extend((!rivals.is_empty()).then_some(note));
+    read_log.notes.extend((!rivals.is_empty()).then_some(note));
     chosen
 }
 
-fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Trouble> {
+fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<ReadProblem> {
     let ((candidate, Unreached { reasons, is_denied, wants_credentials }), others) = unreached.split_first()?;
     let others = if others.is_empty() {
         String::new()
@@ -124,23 +124,23 @@ fn out_of_reach(unreached: &[(Candidate, Unreached)], effect: &str) -> Option<Tr
     } else {
         "Check that the metrics backend is up, and give what it needs, such as --tenant. Or give its own URL with --prometheus."
     };
-    Some(Trouble {
+    Some(ReadProblem {
         cause: format!("the metrics backend {candidate} could not be reached{others}: {reasons}"),
         effect: effect.to_owned(),
         remedy: remedy.to_owned(),
-        grant: is_denied.then(|| Grant { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
+        rbac_rule: is_denied.then(|| RbacRule { group: "".into(), resource: candidate.proxy().into(), verb: "get" }),
         gap: Some(GapCode::PartialRead),
         is_partial: false,
         is_down: false,
     })
 }
 
-fn doubt(candidate: &Candidate) -> Option<Trouble> {
-    candidate.doubt.as_ref().map(|error| Trouble {
+fn doubt(candidate: &Candidate) -> Option<ReadProblem> {
+    candidate.doubt.as_ref().map(|error| ReadProblem {
         cause: format!("asked for the pods behind the metrics backend {candidate}, the API server {error}"),
         effect: "If it has shards, each request reached only one of them.".to_owned(),
         remedy: error.remedy().to_owned(),
-        grant: None,
+        rbac_rule: None,
         gap: Some(GapCode::PartialRead),
         is_partial: true,
         is_down: false,
@@ -166,32 +166,32 @@ fn candidates(api: &Api, user_namespaces: &[Name]) -> (Vec<Candidate>, Option<Ap
     }
 }
 
-fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> Trouble {
-    let trouble = Trouble { effect: NO_HISTORY.to_owned(), remedy: GIVE_URL.to_owned(), ..Trouble::default() };
+fn absence(unlisted: Option<ApiError>, useless: &[Offer]) -> ReadProblem {
+    let problem = ReadProblem { effect: NO_HISTORY.to_owned(), remedy: GIVE_URL.to_owned(), ..ReadProblem::default() };
     match unlisted {
-        Some(error) => Trouble {
+        Some(error) => ReadProblem {
             cause: failed_list("services", &error),
             effect: "No metrics backend could be found, so there is no history of this cluster.".to_owned(),
             remedy: error.remedy().to_owned(),
-            grant: matches!(error, ApiError::Forbidden(_)).then(|| Grant {
+            rbac_rule: matches!(error, ApiError::Forbidden(_)).then(|| RbacRule {
                 group: "".into(),
                 resource: "services".into(),
                 verb: "list",
             }),
             gap: Some(GapCode::PartialRead),
-            ..trouble
+            ..problem
         },
         None if useless.is_empty() => {
-            Trouble { cause: "no metrics backend was found in the cluster".to_owned(), ..trouble }
+            ReadProblem { cause: "no metrics backend was found in the cluster".to_owned(), ..problem }
         }
         None => {
             let names = listed(useless.iter().map(|offer| &offer.candidate));
-            Trouble {
+            ReadProblem {
                 cause: format!(
                     "no metrics backend in the cluster has series of GPUs or of nodes in the window ({names})"
                 ),
                 remedy: format!("Check that the window is within the metrics backend's retention. {GIVE_URL}"),
-                ..trouble
+                ..problem
             }
         }
     }

@@ -42,7 +42,7 @@ impl From<BackendError> for Unreached {
 }
 
 /// A way to a backend, given what stands before its `/api/v1`.
-type Way = fn(&Api, &Candidate, &Keyring, &str) -> Result<Backend, String>;
+type Connector = fn(&Api, &Candidate, &Keyring, &str) -> Result<Backend, String>;
 
 /// The backend behind `candidate`, or why each way to it failed.
 ///
@@ -61,7 +61,7 @@ pub(super) fn is_openshift(api: &Api) -> bool {
 }
 
 fn reach_with(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
-    let ways: [(&str, bool, Way); 3] = [
+    let ways: [(&str, bool, Connector); 3] = [
         ("the API server's proxy", !keyring.needs_own_connection(), by_proxy),
         ("a port-forward", true, by_tunnel),
         ("its route", candidate.is_openshift(), by_route),

@@ -1,11 +1,11 @@
 use model::{MigProfile, Name};
 
-use super::signals::Field;
+use super::signals::ExporterMetric;
 
 /// The device that a series is about.
 pub struct Device {
     /// What the series tells of it, which may be less than its metric promises.
-    pub field: &'static Field,
+    pub field: &'static ExporterMetric,
     /// What names the physical GPU wherever it is scraped.
     pub gpu: Option<Name>,
     /// The GPU's number on its node.

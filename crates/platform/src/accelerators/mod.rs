@@ -7,5 +7,5 @@ mod vendors;
 
 pub use self::device::Device;
 pub use self::resource::Resource;
-pub use self::signals::{Field, Signal, Unit};
+pub use self::signals::{ExporterMetric, Signal, Unit};
 pub use self::vendors::{VENDORS, Vendor};

@@ -68,7 +68,7 @@ pub enum Unit {
 
 /// One metric of an exporter.
 #[derive(Debug)]
-pub struct Field {
+pub struct ExporterMetric {
     /// Its name.
     pub name: &'static str,
     /// What it measures.
@@ -77,9 +77,9 @@ pub struct Field {
     pub unit: Unit,
 }
 
-pub(super) const fn field(name: &'static str, signal: Signal, unit: Unit) -> Field {
-    Field { name, signal, unit }
+pub(super) const fn field(name: &'static str, signal: Signal, unit: Unit) -> ExporterMetric {
+    ExporterMetric { name, signal, unit }
 }
 
 /// Stands for any field that only shows that its GPU exists.
-pub(super) static PRESENCE: Field = field("", Signal::Presence, Unit::Other);
+pub(super) static PRESENCE: ExporterMetric = field("", Signal::Presence, Unit::Other);

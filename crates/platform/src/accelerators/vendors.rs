@@ -7,7 +7,7 @@ use model::{Gpu, Labels, MigProfile};
 
 use super::device::Device;
 use super::resource::Resource;
-use super::signals::{Field, PRESENCE, Signal, Unit, field};
+use super::signals::{ExporterMetric, PRESENCE, Signal, Unit, field};
 
 /// What gpuspend knows of one vendor's device plugin and exporter.
 pub struct Vendor {
@@ -26,13 +26,13 @@ pub struct Vendor {
     /// The end of each exporter's name in the label `app` or `app.kubernetes.io/name`, and its usual port.
     pub exporters: &'static [(&'static str, u16)],
     /// The metrics that are read.
-    pub fields: &'static [Field],
+    pub fields: &'static [ExporterMetric],
     /// The label by which a request for its series can be split.
     pub device_label: &'static str,
     /// Whether that label is the GPU's UUID, so that the memory size can be asked for only the GPUs that lack one.
     pub has_uuids: bool,
     /// The device of a series. None for a series that says nothing true.
-    device: fn(&'static Field, &Labels) -> Option<Device>,
+    device: fn(&'static ExporterMetric, &Labels) -> Option<Device>,
 }
 
 /// Every vendor. A GPU of an unknown model is taken to be the first one's.
@@ -66,7 +66,7 @@ pub static VENDORS: &[Vendor] = &[
 ];
 
 #[rustfmt::skip]
-static DCGM_FIELDS: &[Field] = &[
+static DCGM_FIELDS: &[ExporterMetric] = &[
     // Until exporter 4.8.
     field("DCGM_FI_DEV_GPU_UTIL",              Signal::Utilization,     Unit::Percent),
     field("DCGM_FI_PROF_GR_ENGINE_ACTIVE",     Signal::Engine,          Unit::Ratio),
@@ -113,7 +113,7 @@ static DCGM_FIELDS: &[Field] = &[
 
 /// Those of AMD's device-metrics-exporter, without a prefix and with the usual one.
 #[rustfmt::skip]
-static AMD_FIELDS: &[Field] = &[
+static AMD_FIELDS: &[ExporterMetric] = &[
     field("gpu_gfx_activity",                  Signal::Utilization,     Unit::Percent),
     field("gpu_umc_activity",                  Signal::Dram,            Unit::Percent),
     field("gpu_used_vram",                     Signal::MemoryUsed,      Unit::Mebibytes),
@@ -150,7 +150,7 @@ fn amd_resource(name: &str) -> Option<Resource> {
 }
 
 /// Azure Monitor may return names and values in lower case.
-fn nvidia_device(field: &'static Field, labels: &Labels) -> Option<Device> {
+fn nvidia_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device> {
     let id = labels.first_of(&["GPU_I_ID", "gpu_i_id"]).cloned();
     let profile = labels.first_of(&["GPU_I_PROFILE", "gpu_i_profile"]).and_then(|name| MigProfile::find(name));
     if id.is_some() && (profile.is_none() || field.signal.is_whole_gpu_only()) {
@@ -170,7 +170,7 @@ fn nvidia_device(field: &'static Field, labels: &Labels) -> Option<Device> {
 
 /// The partitions of a GPU have numbers and UUIDs of their own, and share only its serial number. The first
 /// has the whole GPU's activity, and each has its own memory.
-fn amd_device(field: &'static Field, labels: &Labels) -> Option<Device> {
+fn amd_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device> {
     let get = |key: &str| labels.get(key).cloned();
     let is_partition = get("gpu_compute_partition_type")
         .is_some_and(|mode| ["dpx", "tpx", "qpx", "cpx"].iter().any(|split| split.eq_ignore_ascii_case(&mode)));
@@ -203,7 +203,7 @@ impl Vendor {
     }
 
     /// Whether `field` is one of its metrics.
-    pub fn exports(&self, field: &Field) -> bool {
+    pub fn exports(&self, field: &ExporterMetric) -> bool {
         self.fields.as_ptr_range().contains(&ptr::from_ref(field))
     }
 }
@@ -226,7 +226,7 @@ impl Resource {
     }
 }
 
-impl Field {
+impl ExporterMetric {
     /// The metrics of every vendor.
     pub fn all() -> impl Iterator<Item = &'static Self> {
         VENDORS.iter().flat_map(|vendor| vendor.fields)
@@ -257,7 +257,7 @@ impl Field {
 
 impl Device {
     /// The device of a series. None for a series that says nothing true.
-    pub fn of(field: &'static Field, labels: &Labels) -> Option<Self> {
+    pub fn of(field: &'static ExporterMetric, labels: &Labels) -> Option<Self> {
         (field.vendor().device)(field, labels)
     }
 }

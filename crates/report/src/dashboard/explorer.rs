@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::Screen;
+use super::PageContent;
 use crate::documents::{Cost, Header, Profile, Row};
 use crate::html::parts::{Context, UNUSED, Width, choices, gaps, panel, tiles};
 use crate::html::{Link, overview, spenders};
@@ -16,12 +16,12 @@ const QUALIFIERS: [&str; 2] = ["namespace", "kind"];
 const BOUNDS: [&str; 4] = ["utilization_below", "utilization_above", "above", "below"];
 const UNALLOCATED: &str = "(unallocated)";
 
-/// The key below all those that the conditions of `here` have chosen.
-pub fn next_key(here: &Link) -> &'static str {
-    let has = |key: &str| conditions(here).any(|(chosen, _)| chosen == key);
+/// The key below all those that the conditions of `current_url` have chosen.
+pub fn next_key(current_url: &Link) -> &'static str {
+    let has = |key: &str| conditions(current_url).any(|(chosen, _)| chosen == key);
     match DRILL.iter().rposition(|key| has(key)) {
         // Time that no pod held has no workload.
-        _ if conditions(here).any(|(_, value)| value == UNALLOCATED) => "node",
+        _ if conditions(current_url).any(|(_, value)| value == UNALLOCATED) => "node",
         _ if !has("workload") && (has("namespace") || has("model")) => "workload",
         Some(deepest) => DRILL[(deepest + 1).min(DRILL.len() - 1)],
         None => DRILL[0],
@@ -29,54 +29,57 @@ pub fn next_key(here: &Link) -> &'static str {
 }
 
 /// The explorer.
-pub fn explorer(cost: &Cost, profile: &Profile, here: &Link) -> Screen {
-    let (context, by) = (Context::new(&cost.header, cost.total.amount, Some(here)), cost.by.join(","));
-    let keys = KEYS.map(|key| (key.to_owned(), here.without(&["by"]).with("by", key), by == key));
-    let rows = html! { (choices("Group by", keys)) (spenders::all(cost, context, deeper)) };
+pub fn explorer(cost: &Cost, profile: &Profile, current_url: &Link) -> PageContent {
+    let (context, by) = (Context::new(&cost.header, cost.total.amount, Some(current_url)), cost.by.join(","));
+    let keys = KEYS.map(|key| (key.to_owned(), current_url.without(&["by"]).with("by", key), by == key));
+    let rows = html! { (choices("Group by", keys)) (spenders::cost_table(cost, context, drill_down_link)) };
     let body = html! {
-        (trail(here))
-        (options(cost, here))
-        (figures(cost, context))
+        (breadcrumbs(current_url))
+        (options(cost, current_url))
+        (summary_tiles(cost, context))
         div.grid {
             (panel(Width::Whole, "", "", rows))
             @if cost.total.amount.gpu_hours > 0.0 && cost.total.amount.gpu_hours == profile.total.amount.gpu_hours { (overview::over_time(Width::Whole, profile, context)) }
             (gaps(&cost.header.gaps))
         }
     };
-    let (header, json) =
-        (Header { filters: Vec::new(), ..cost.header.clone() }, here.at("api/v1/cost").without(&["by"]).with("by", by));
-    let screen = Screen::new("Explore", &header, json, body);
+    let (header, json) = (
+        Header { filters: Vec::new(), ..cost.header.clone() },
+        current_url.at("api/v1/cost").without(&["by"]).with("by", by),
+    );
+    let content = PageContent::new("Explore", &header, json, body);
     let workload =
-        cost.rows.first().and_then(spenders::subject).zip(conditions(here).find(|(key, _)| *key == "workload"));
+        cost.rows.first().and_then(spenders::subject).zip(conditions(current_url).find(|(key, _)| *key == "workload"));
     let timeline =
         workload.zip(cost.rows.first().and_then(|row| row.key.get("kind"))).and_then(|((subject, (_, name)), kind)| {
-            here.about(&crate::documents::Subject { kind: kind.clone(), name: name.to_owned(), ..subject })
+            current_url.about(&crate::documents::Subject { kind: kind.clone(), name: name.to_owned(), ..subject })
         });
-    timeline.into_iter().fold(screen, |screen, link| screen.offering("Its timeline", link))
+    timeline.into_iter().fold(content, |content, link| content.with_action("Its timeline", link))
 }
 
 /// Every team, each of which leads to its page.
-pub fn teams(cost: &Cost, here: &Link) -> Screen {
-    let context = Context::new(&cost.header, cost.total.amount, Some(here));
-    let page = |here: &Link, row: &Row| Some(here.keeping_filters("team").with("name", row.key.get("team")?));
+pub fn teams(cost: &Cost, current_url: &Link) -> PageContent {
+    let context = Context::new(&cost.header, cost.total.amount, Some(current_url));
+    let page =
+        |current_url: &Link, row: &Row| Some(current_url.keeping_filters("team").with("name", row.key.get("team")?));
     let note = "What each team's pods held. (unallocated) is time that no pod held, and (none) is pods with no team.";
     let body = html! {
-        (options(cost, here))
-        (figures(cost, context))
-        div.grid { (panel(Width::Whole, "Who paid", note, spenders::all(cost, context, page))) (gaps(&cost.header.gaps)) }
+        (options(cost, current_url))
+        (summary_tiles(cost, context))
+        div.grid { (panel(Width::Whole, "Who paid", note, spenders::cost_table(cost, context, page))) (gaps(&cost.header.gaps)) }
     };
-    Screen::new("Teams", &cost.header, here.at("api/v1/cost").with("by", "team"), body)
+    PageContent::new("Teams", &cost.header, current_url.at("api/v1/cost").with("by", "team"), body)
 }
 
 /// The parameters that change what the figures are of.
-fn options(cost: &Cost, here: &Link) -> Markup {
+fn options(cost: &Cost, current_url: &Link) -> Markup {
     html! {
-        @for name in BOUNDS { @for value in here.values(name) { p.notice { "Only the rows with " (name.replace('_', " ")) " " (value) "." } } }
+        @for name in BOUNDS { @for value in current_url.values(name) { p.notice { "Only the rows with " (name.replace('_', " ")) " " (value) "." } } }
         @if cost.total.shared_gpu_hours > 0.0 { p.notice { "Each row has its share of the time that no pod held. A team's page and a timeline do not." } }
     }
 }
 
-fn figures(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) -> Markup {
+fn summary_tiles(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) -> Markup {
     tiles([
         (
             "Spent",
@@ -90,36 +93,40 @@ fn figures(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Context) 
 }
 
 /// A pod and a node lead to their timelines, and any other row to what it is made of.
-fn deeper(here: &Link, row: &Row) -> Option<Link> {
+fn drill_down_link(current_url: &Link, row: &Row) -> Option<Link> {
     let (first, value) = row.key.first()?;
     if matches!(&**first, "pod" | "node") && value != UNALLOCATED {
-        return here.about(&spenders::subject(row)?);
+        return current_url.about(&spenders::subject(row)?);
     }
     let is_new = |(key, value): &(&String, &String)| {
-        conditions(here).filter(|(chosen, _)| *chosen == *key).map(|(_, chosen)| chosen).ne([&***value])
+        conditions(current_url).filter(|(chosen, _)| *chosen == *key).map(|(_, chosen)| chosen).ne([&***value])
     };
     // The qualifiers go first, so that a step of the trail has them.
     let pairs = row.key.iter().skip(1).chain(row.key.first()).filter(is_new);
-    Some(pairs.fold(here.without(&["by", "limit"]).without(&BOUNDS), |link, (key, value)| link.narrowed(key, value)))
+    Some(
+        pairs.fold(current_url.without(&["by", "limit"]).without(&BOUNDS), |link, (key, value)| {
+            link.narrowed(key, value)
+        }),
+    )
 }
 
 /// Each condition as its key and its value. That of `team!=x` has the key `team!`.
-fn conditions(here: &Link) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = here.values("where").filter_map(|condition| condition.split_once('='));
+fn conditions(current_url: &Link) -> impl Iterator<Item = (&str, &str)> {
+    let pairs = current_url.values("where").filter_map(|condition| condition.split_once('='));
     pairs.map(|(key, value)| (key, value.strip_prefix('=').unwrap_or(value)))
 }
 
-fn trail(here: &Link) -> Markup {
-    let (all, start): (Vec<&str>, _) = (here.values("where").collect(), here.without(&["where", "by"]));
+fn breadcrumbs(current_url: &Link) -> Markup {
+    let (all, start): (Vec<&str>, _) = (current_url.values("where").collect(), current_url.without(&["where", "by"]));
     let up_to =
         |place: usize| all[..=place].iter().fold(start.clone(), |link, condition| link.with("where", *condition));
-    let has_workload = conditions(here).any(|(key, _)| key == "workload");
-    let steps = conditions(here).enumerate().filter(|(_, (key, _))| !(has_workload && QUALIFIERS.contains(key)));
+    let has_workload = conditions(current_url).any(|(key, _)| key == "workload");
+    let steps = conditions(current_url).enumerate().filter(|(_, (key, _))| !(has_workload && QUALIFIERS.contains(key)));
     html! {
-        nav.trail aria-label="Where you are" {
-            a href=(here.to("explore")) { "Everything" }
+        nav.breadcrumbs aria-label="Where you are" {
+            a href=(current_url.to("explore")) { "Everything" }
             @for (place, (key, value)) in steps { a href=(up_to(place)) { span.muted { (key.replace('!', " not")) } " " (value) } }
-            @for name in ["cluster", "namespace", "selector"] { @for value in here.values(name) { span { span.muted { (name) } " " (value) } } }
+            @for name in ["cluster", "namespace", "selector"] { @for value in current_url.values(name) { span { span.muted { (name) } " " (value) } } }
         }
     }
 }

@@ -1,8 +1,8 @@
-//! What stands around every screen: the way to the others, the window, and the age of the data.
+//! The frame of every page: the navigation, the window, and the age of the data.
 
 use maud::{Markup, PreEscaped, html};
 
-use super::Screen;
+use super::PageContent;
 use crate::html::parts::choices;
 use crate::html::{ICON, Link, document};
 
@@ -19,7 +19,7 @@ const PAGES: [(&str, &str, &str); 7] = [
 const WINDOWS: [(&str, &str); 5] =
     [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];
 
-/// How new a screen's data is.
+/// How new a page's data is.
 #[derive(Default)]
 pub struct Freshness {
     /// The window as it was asked for, if it has a name.
@@ -27,7 +27,7 @@ pub struct Freshness {
     /// The seconds since it was read. None before the first read.
     pub age: Option<u64>,
     /// Why the last read gave nothing better.
-    pub trouble: Option<String>,
+    pub problem: Option<String>,
     /// The seconds by which the data ends before a window that should reach the present, if that is long.
     pub lag: Option<u64>,
 }
@@ -36,24 +36,28 @@ impl Freshness {
     /// What a reader must be told of it.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let kept = self
-            .trouble
+            .problem
             .as_ref()
             .zip(self.age)
-            .map(|(trouble, age)| format!("This is the last good answer, read {}. {trouble}", ago(age)));
+            .map(|(problem, age)| format!("This is the last good answer, read {}. {problem}", ago(age)));
         kept.into_iter().chain(self.lag.map(|seconds| format!("The data ends {}.", ago(seconds))))
     }
 }
 
 /// The whole page.
-pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, freshness: &Freshness) -> String {
+pub fn render_page(
+    PageContent { title, subtitle, actions, body }: &PageContent,
+    current_url: &Link,
+    freshness: &Freshness,
+) -> String {
     let Freshness { window, age, .. } = freshness;
     let page = html! {
         a.skip href="#main" { "Skip to the content" }
         aside.side {
-            a.brand href=(here.to("")) { (PreEscaped(ICON)) "gpuspend" }
+            a.brand href=(current_url.to("")) { (PreEscaped(ICON)) "gpuspend" }
             nav.pages aria-label="Pages" {
                 @for (name, path, under) in PAGES {
-                    a href=(here.to(path)) aria-current=[[path, under].contains(&&*here.path).then_some("page")] { (name) }
+                    a href=(current_url.to(path)) aria-current=[[path, under].contains(&&*current_url.path).then_some("page")] { (name) }
                 }
             }
             @if let Some(age) = age { p.age.stale[freshness.warnings().next().is_some()] { "Read " (ago(*age)) } }
@@ -62,13 +66,13 @@ pub fn framed(Screen { title, subtitle, actions, body }: &Screen, here: &Link, f
             header.top {
                 div { h1 { (title) } p.muted { (subtitle) } }
                 div.tools {
-                    (choices("Window", WINDOWS.map(|(name, value)| (name.to_owned(), here.in_window(value), window.as_deref() == Some(value)))))
+                    (choices("Window", WINDOWS.map(|(name, value)| (name.to_owned(), current_url.in_window(value), window.as_deref() == Some(value)))))
                     @for (place, (words, link)) in actions.iter().enumerate() {
                         a.button.main[place == 0 && actions.len() > 1] href=(link) { (words) }
                     }
                 }
             }
-            (super::ask::question_box(here))
+            (super::ask::question_box(current_url))
             @for warning in freshness.warnings() { p.notice.bad role="alert" { (warning) } }
             (body)
         }

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::Screen;
-use crate::documents::{Amount, Card, Cards, NodeCards, Subject};
+use super::PageContent;
+use crate::documents::{Amount, GpuMap, GpuStatus, NodeGpus, Subject};
 use crate::html::Link;
 use crate::html::charts::{bucket_bar, legend, ramp, strength, swatch};
 use crate::html::parts::{Context, Width, gaps, nothing, panel, tiles};
@@ -17,10 +17,10 @@ const IN_A_ROW: usize = 4;
 const BARELY_USED: f64 = 0.05;
 
 /// The map.
-pub fn gpus(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
-    let context = Context::new(header, sum(nodes), Some(here));
+pub fn gpus(GpuMap { header, nodes }: &GpuMap, current_url: &Link) -> PageContent {
+    let context = Context::new(header, sum(nodes), Some(current_url));
     let present = || nodes.iter().filter(|node| node.present);
-    let count = |is_it: fn(&Card) -> bool| {
+    let count = |is_it: fn(&GpuStatus) -> bool| {
         number(present().flat_map(|node| &node.cards).filter(|gpu| is_it(gpu)).count() as f64, 0)
     };
     let is_named = present().count() <= MOST_NAMED;
@@ -40,15 +40,15 @@ pub fn gpus(Cards { header, nodes }: &Cards, here: &Link) -> Screen {
             (gaps(&header.gaps))
         }
     };
-    Screen::new("GPUs", header, here.at("api/v1/cards"), body)
+    PageContent::new("GPUs", header, current_url.at("api/v1/cards"), body)
 }
 
-fn sum(nodes: &[NodeCards]) -> Amount {
+fn sum(nodes: &[NodeGpus]) -> Amount {
     nodes.iter().fold(Amount::default(), |sum, node| sum + node.amount)
 }
 
-fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
-    let (present, gone): (Vec<&NodeCards>, Vec<&NodeCards>) = nodes.iter().partition(|node| node.present);
+fn pool(nodes: &[NodeGpus], is_named: bool, context: Context) -> Markup {
+    let (present, gone): (Vec<&NodeGpus>, Vec<&NodeGpus>) = nodes.iter().partition(|node| node.present);
     let mut models: Vec<&str> = nodes.iter().map(|node| &*node.gpu_model).collect();
     models.sort_unstable();
     models.dedup();
@@ -60,7 +60,7 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
             + &if gone.is_empty() { String::new() } else { format!(", and {} that went", gone.len()) },
         context.money_format.cost(sum(nodes))
     );
-    let map = |nodes: &[&NodeCards]| html! { div.nodes.named[is_named] { @for one_node in nodes { (node(one_node, is_named, context)) } } };
+    let map = |nodes: &[&NodeGpus]| html! { div.nodes.named[is_named] { @for one_node in nodes { (node(one_node, is_named, context)) } } };
     let body = html! {
         (map(&present))
         @if !gone.is_empty() {
@@ -78,11 +78,11 @@ fn pool(nodes: &[NodeCards], is_named: bool, context: Context) -> Markup {
     panel(width, &nodes[0].pool, &note, body)
 }
 
-fn node(node: &NodeCards, is_named: bool, context: Context) -> Markup {
+fn node(node: &NodeGpus, is_named: bool, context: Context) -> Markup {
     let subject =
         Subject { kind: "Node".to_owned(), name: node.name.clone(), namespace: None, cluster: node.cluster.clone() };
     let (side, count) = (if is_named { 22 } else { 9 }, node.cards.len());
-    let square = |place: usize, gpu: &Card| {
+    let square = |place: usize, gpu: &GpuStatus| {
         html! {
             rect.(if gpu.utilization.is_some() { "used" } else { "unmeasured" }) fill-opacity=[gpu.utilization.map(strength)]
                 x=(place % IN_A_ROW * side) y=(place / IN_A_ROW * side) width=(side - 1 - side / 11) height=(side - 1 - side / 11) rx=(side / 7) {
@@ -91,7 +91,7 @@ fn node(node: &NodeCards, is_named: bool, context: Context) -> Markup {
         }
     };
     html! {
-        a.node href=[context.here.and_then(|here| here.about(&subject))] title={ (node.name) ", " (context.money_format.cost(node.amount)) } {
+        a.node href=[context.current_url.and_then(|current_url| current_url.about(&subject))] title={ (node.name) ", " (context.money_format.cost(node.amount)) } {
             svg.squares width=(count.min(IN_A_ROW) * side) height=(count.div_ceil(IN_A_ROW) * side) aria-hidden="true" {
                 @for (place, gpu) in node.cards.iter().enumerate() { (square(place, gpu)) }
             }

@@ -1,4 +1,4 @@
-//! The pages that `serve` shows. A page is a [`Screen`], which is made from documents, in a frame that tells their age.
+//! The pages that `serve` shows. A page is a [`PageContent`], which is made from documents, in a frame that tells their age.
 
 mod ask;
 mod explorer;
@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 pub use self::ask::{asked, examples, unclear};
 pub use self::explorer::{explorer, next_key, teams};
-pub use self::frame::{Freshness, framed, sign_in};
+pub use self::frame::{Freshness, render_page, sign_in};
 pub use self::gpus::gpus;
 use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
 use crate::html;
@@ -20,7 +20,7 @@ const MOST_FINDINGS: usize = 200;
 
 /// What a page shows.
 #[derive(Clone)]
-pub struct Screen {
+pub struct PageContent {
     title: String,
     subtitle: String,
     /// What can be downloaded. The first is the main one.
@@ -28,7 +28,7 @@ pub struct Screen {
     body: Markup,
 }
 
-impl Screen {
+impl PageContent {
     fn new(title: impl Into<String>, header: &Header, json: Link, body: Markup) -> Self {
         let subtitle = header.window.as_ref().map(|window| window.title.clone()).unwrap_or_default();
         Self { title: title.into(), subtitle, actions: vec![("JSON", json)], body: html! { (notices(header)) (body) } }
@@ -38,7 +38,7 @@ impl Screen {
         Self { title: title.to_owned(), subtitle: String::new(), actions: Vec::new(), body }
     }
 
-    fn offering(mut self, words: &'static str, link: Link) -> Self {
+    fn with_action(mut self, words: &'static str, link: Link) -> Self {
         self.actions.insert(0, (words, link));
         self
     }
@@ -50,25 +50,33 @@ impl Screen {
 }
 
 /// The first page.
-pub fn overview(audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
-    Screen::new("Overview", &audit.header, here.at("api/v1/audit"), overview::body(audit, profile, rules, Some(here)))
-        .offering("Download report", here.at("report.html"))
+pub fn overview(audit: &Audit, profile: &Profile, rules: &[Explanation], current_url: &Link) -> PageContent {
+    PageContent::new(
+        "Overview",
+        &audit.header,
+        current_url.at("api/v1/audit"),
+        overview::body(audit, profile, rules, Some(current_url)),
+    )
+    .with_action("Download report", current_url.at("report.html"))
 }
 
-/// The same for one team. `here` has the condition in place of the name.
-pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation], here: &Link) -> Screen {
+/// The same for one team. `current_url` has the condition in place of the name.
+pub fn team(name: &str, audit: &Audit, profile: &Profile, rules: &[Explanation], current_url: &Link) -> PageContent {
     let mut header = audit.header.clone();
     header.filters.retain(|filter| *filter != format!("team={name}"));
-    let body = overview::body(audit, profile, rules, Some(here));
-    Screen::new(format!("Team {name}"), &header, here.at("api/v1/audit"), body)
-        .offering("Its workloads", here.at("explore").with("by", "workload"))
-        .offering("Download report", here.at("report.html"))
+    let body = overview::body(audit, profile, rules, Some(current_url));
+    PageContent::new(format!("Team {name}"), &header, current_url.at("api/v1/audit"), body)
+        .with_action("Its workloads", current_url.at("explore").with("by", "workload"))
+        .with_action("Download report", current_url.at("report.html"))
 }
 
 /// All findings, or those of the parameter `rule`.
-pub fn findings(audit: &Audit, rules: &[Explanation], here: &Link) -> Screen {
-    let (context, chosen, all) =
-        (Context::new(&audit.header, audit.total, Some(here)), here.values("rule").next(), here.without(&["rule"]));
+pub fn findings(audit: &Audit, rules: &[Explanation], current_url: &Link) -> PageContent {
+    let (context, chosen, all) = (
+        Context::new(&audit.header, audit.total, Some(current_url)),
+        current_url.values("rule").next(),
+        current_url.without(&["rule"]),
+    );
     let of_rule = rules.iter().filter_map(|rule| {
         let count = Some(audit.findings.iter().filter(|finding| finding.rule == rule.rule).count())
             .filter(|count| *count > 0)?;
@@ -86,30 +94,48 @@ pub fn findings(audit: &Audit, rules: &[Explanation], here: &Link) -> Screen {
             (gaps(&audit.header.gaps))
         }
     };
-    Screen::new("Findings", &audit.header, all.at("api/v1/audit"), body)
+    PageContent::new("Findings", &audit.header, all.at("api/v1/audit"), body)
 }
 
 /// The plan, with its switches.
-pub fn plan(plan: &Plan, here: &Link) -> Screen {
-    let screen = Screen::new("Plan", &plan.header, here.at("api/v1/plan"), html::plan::body(plan, Some(here)));
-    if plan.steps.is_empty() { screen } else { screen.offering("Download manifests", here.at("api/v1/manifests")) }
+pub fn plan(plan: &Plan, current_url: &Link) -> PageContent {
+    let content = PageContent::new(
+        "Plan",
+        &plan.header,
+        current_url.at("api/v1/plan"),
+        html::plan::body(plan, Some(current_url)),
+    );
+    if plan.steps.is_empty() {
+        content
+    } else {
+        content.with_action("Download manifests", current_url.at("api/v1/manifests"))
+    }
 }
 
 /// One workload, pod or node.
-pub fn timeline(inspection: &Inspection, rules: &[Explanation], here: &Link) -> Screen {
+pub fn timeline(inspection: &Inspection, rules: &[Explanation], current_url: &Link) -> PageContent {
     let (subject, header) = (&inspection.subject, Header { filters: Vec::new(), ..inspection.header.clone() });
-    let screen =
-        Screen::new(subject.path(), &header, here.at("api/v1/inspect"), timeline::body(inspection, rules, Some(here)));
-    Screen { subtitle: format!("{} in {}, {}", subject.kind, subject.cluster, screen.subtitle), ..screen }
+    let content = PageContent::new(
+        subject.path(),
+        &header,
+        current_url.at("api/v1/inspect"),
+        timeline::body(inspection, rules, Some(current_url)),
+    );
+    PageContent { subtitle: format!("{} in {}, {}", subject.kind, subject.cluster, content.subtitle), ..content }
 }
 
 /// One window against another.
-pub fn comparison(comparison: &Comparison, here: &Link) -> Screen {
-    Screen::new("Compare", &comparison.header, here.at("api/v1/compare"), compare::body(comparison, Some(here)))
+pub fn comparison(comparison: &Comparison, current_url: &Link) -> PageContent {
+    PageContent::new(
+        "Compare",
+        &comparison.header,
+        current_url.at("api/v1/compare"),
+        compare::body(comparison, Some(current_url)),
+    )
 }
 
 /// While a window is read for the first time.
-pub fn loading() -> Screen {
+pub fn loading() -> PageContent {
     let body = html! {
         section.panel.state role="status" {
             div.spinner {}
@@ -117,16 +143,16 @@ pub fn loading() -> Screen {
             p.muted { "A long window or a large fleet takes a minute. This page looks again by itself." }
         }
     };
-    Screen::bare("One moment", body)
+    PageContent::bare("One moment", body)
 }
 
 /// In place of a page that can't be shown.
-pub fn failure(title: &str, message: &str) -> Screen {
+pub fn failure(title: &str, message: &str) -> PageContent {
     let body = html! {
         section.panel.state role="alert" {
             @for line in message.lines() { p { (with_code(line)) } }
             a.button href="./" { "Back to the overview" }
         }
     };
-    Screen::bare(title, body)
+    PageContent::bare(title, body)
 }

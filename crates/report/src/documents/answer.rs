@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Audit, Cards, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, Header, Inspection, NodePrices, Plan,
+    Audit, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, GpuMap, Header, Inspection, NodePrices, Plan,
     Profile, Rules, Statement,
 };
 
@@ -77,6 +77,6 @@ macro_rules! documents {
 }
 
 documents! {
-    Asked, Audit, Cards, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, Inspection, NodePrices, Plan,
+    Asked, Audit, GpuMap, Catalog, Checkpoints, Comparison, Cost, Digest, Doctor, Files, Inspection, NodePrices, Plan,
     Profile, Rules, Statement,
 }

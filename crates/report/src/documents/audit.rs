@@ -36,7 +36,7 @@ pub struct Audit {
     pub findings: Vec<Finding>,
     /// The rules that `findings` are narrowed to. Empty for all.
     pub rules: Vec<&'static str>,
-    /// The ledger held against the bill. Null without one.
+    /// The ledger, reconciled with the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// The commitments that were not used up. Empty under a filter.
     pub unused_commitments: Vec<UnusedCommitment>,

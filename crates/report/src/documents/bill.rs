@@ -14,7 +14,7 @@ pub struct Reconciliation {
     pub gpu_rows: u64,
     /// All that it charges for GPUs: `matched`, `outside_history`, `unmatched` and `unused_commitment`.
     pub billed: f64,
-    /// What it charges for time that the history has. With `unbilled_time` and `unbilled`, that is the ledger' total.
+    /// What it charges for time that the history has. With `unbilled_time` and `unbilled`, that is the ledger's total.
     pub matched: f64,
     /// What it charges for the same nodes at other times: as they start, as they stop, or where there is no data.
     pub outside_history: f64,

@@ -46,7 +46,7 @@ pub struct Movement {
     pub hours: f64,
     /// From other rates for the same GPU model and capacity type.
     pub rate: f64,
-    /// From hours that lie on more expensive or cheaper models and capacity types, at the earlier rates.
+    /// From hours that moved to more expensive or cheaper models and capacity types, at the earlier rates.
     pub mix: f64,
 }
 

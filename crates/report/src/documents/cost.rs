@@ -20,7 +20,7 @@ pub struct Cost {
     pub omitted_rows: usize,
     /// Each served model on each model of GPU that it ran on.
     pub models: Vec<ServedModel>,
-    /// The ledger held against the bill. Null without one.
+    /// The ledger, reconciled with the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// The commitments that were not used up. Empty under a filter.
     pub unused_commitments: Vec<UnusedCommitment>,

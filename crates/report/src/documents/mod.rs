@@ -3,7 +3,6 @@
 mod answer;
 mod audit;
 mod bill;
-mod cards;
 mod checkpoints;
 mod collect;
 mod compare;
@@ -12,6 +11,7 @@ mod digest;
 mod doctor;
 mod explain;
 mod files;
+mod gpu_map;
 mod guard;
 mod header;
 mod inspect;
@@ -28,7 +28,6 @@ use serde_json::{Map, Value};
 pub use self::answer::{Asked, Document, Told};
 pub use self::audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice};
 pub use self::bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
-pub use self::cards::{Card, Cards, NodeCards};
 pub use self::checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
 pub use self::collect::{Collected, Collection};
 pub use self::compare::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement};
@@ -37,6 +36,7 @@ pub use self::digest::{Digest, Overnight, TeamDigest};
 pub use self::doctor::{Check, Doctor, Fix, Status};
 pub use self::explain::{Explanation, Rules};
 pub use self::files::{File, Files};
+pub use self::gpu_map::{GpuMap, GpuStatus, NodeGpus};
 pub use self::guard::{Guarded, Guarding, PauseRecord};
 pub use self::header::{Amount, Buckets, Gap, Header, Subject, Window};
 pub use self::inspect::{Charge, Event, Inspection, Point};
@@ -63,7 +63,7 @@ const ALL: [Entry; 18] = [
     entry::<Doctor>(Doctor::SCHEMA),
     entry::<Rules>(Rules::SCHEMA),
     entry::<Profile>(Profile::SCHEMA),
-    entry::<Cards>(Cards::SCHEMA),
+    entry::<GpuMap>(GpuMap::SCHEMA),
     entry::<Digest>(Digest::SCHEMA),
     entry::<Asked>(Asked::SCHEMA),
     entry::<Files>(Files::SCHEMA),

@@ -23,7 +23,7 @@ pub struct Statement {
     pub teams: Vec<TeamCharges>,
     /// The lines that the teams' charges are the sums of.
     pub lines: Vec<Line>,
-    /// The ledger held against the bill. Null without one.
+    /// The ledger, reconciled with the bill. Null without one.
     pub bill: Option<Reconciliation>,
     /// What was known of this month, and then of each closed one that it checked for corrections.
     pub bases: Vec<Basis>,

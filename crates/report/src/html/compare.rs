@@ -11,10 +11,10 @@ use crate::words::{apportioned, counted, hours};
 
 const MOST_ROWS: usize = 50;
 
-pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
+pub(crate) fn body(comparison: &Comparison, current_url: Option<&Link>) -> Markup {
     let Comparison { header, against, total, teams, savings, .. } = comparison;
     let larger = if total.before.cost > total.after.cost { total.before } else { total.after };
-    let (context, mut rest) = (Context::new(header, larger, here), Page::default());
+    let (context, mut rest) = (Context::new(header, larger, current_url), Page::default());
     let money_format = context.money_format;
     comparison.add_what_follows(&mut rest, MOST_ROWS, money_format, "The JSON has them.");
     let most = teams.iter().map(|team| team.movement.change.abs()).fold(total.change.abs(), f64::max);
@@ -37,8 +37,7 @@ pub(crate) fn body(comparison: &Comparison, here: Option<&Link>) -> Markup {
         cells.extend(causes.into_iter().map(|amount| text(money_format.signed(amount))));
         cells
     };
-    let team =
-        |name: &str| html! { span.name { (context.link(name, |here| Some(here.to("team").with("name", name)))) } };
+    let team = |name: &str| html! { span.name { (context.link(name, |current_url| Some(current_url.to("team").with("name", name)))) } };
     let rows = teams.iter().take(MOST_ROWS).map(|moved| row(team(&moved.team), &moved.movement));
     let rows = rows.chain([row(html! { strong { "Total" } }, total)]);
     let moved = html! {

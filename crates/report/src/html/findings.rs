@@ -26,7 +26,7 @@ pub(crate) fn list<'a>(
     html! {
         @if all.is_empty() { (nothing("No rule found waste. The gaps name any that could not run.")) }
         @for (place, finding) in all.iter().take(most).enumerate() {
-            details.finding open[context.here.is_none() && place < OPEN_IN_A_FILE] {
+            details.finding open[context.current_url.is_none() && place < OPEN_IN_A_FILE] {
                 summary {
                     strong.stake { @if finding.estimate.is_some() { (ABOUT) } (context.figure(&finding.at_stake)) }
                     span {
@@ -38,7 +38,7 @@ pub(crate) fn list<'a>(
                 (particulars(finding, rules, context))
             }
         }
-        @if all.len() > most && (context.here.is_none() || most > OPEN_IN_A_FILE * 2) {
+        @if all.len() > most && (context.current_url.is_none() || most > OPEN_IN_A_FILE * 2) {
             p.note { "The JSON has " (counted(all.len() - most, "smaller finding")) " more." }
         }
     }

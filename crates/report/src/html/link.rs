@@ -43,7 +43,7 @@ impl Link {
     }
 
     /// With `value` for `name`, unless it has one.
-    pub fn or(self, name: &str, value: &str) -> Self {
+    pub fn with_default(self, name: &str, value: &str) -> Self {
         if self.values(name).next().is_some() { self } else { self.with(name, value) }
     }
 

@@ -15,8 +15,8 @@ use crate::words::{apportioned, counted, hours, kpi_format, percent};
 const MOST_FINDINGS: [usize; 2] = [5, 100];
 const MOST_STEPS: [usize; 2] = [6, 30];
 
-pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here: Option<&Link>) -> Markup {
-    let (context, medium) = (Context::new(&audit.header, audit.total, here), usize::from(here.is_none()));
+pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], current_url: Option<&Link>) -> Markup {
+    let (context, medium) = (Context::new(&audit.header, audit.total, current_url), usize::from(current_url.is_none()));
     if audit.total.gpu_hours == 0.0 {
         return html! { div.grid { (panel(Width::Whole, "", "", nothing("No GPU was paid for here."))) (gaps(&audit.header.gaps)) } };
     }
@@ -25,8 +25,7 @@ pub(crate) fn body(audit: &Audit, profile: &Profile, rules: &[Explanation], here
     units::models(&mut rest, &audit.models[..audit.models.len().min(MOST_STEPS[1])], context.money_format);
     bill::commitments(&mut rest, &audit.unused_commitments, context.money_format);
     bill::reconciliation(&mut rest, audit.bill.as_ref(), context.money_format.currency);
-    let more =
-        |words: &str, path: &str| html! { @if let Some(here) = here { p.more { a href=(here.at(path)) { (words) } } } };
+    let more = |words: &str, path: &str| html! { @if let Some(current_url) = current_url { p.more { a href=(current_url.at(path)) { (words) } } } };
     let steps = audit.plan.as_ref().filter(|headline| !headline.steps.is_empty()).map_or_else(
         || nothing(if audit.plan.is_some() { "The plan has no step." } else { "A plan needs a whole window of history." }),
         |headline| html! { (plan::waterfall(&headline.totals, &Vec::from_iter(&headline.steps), MOST_STEPS[medium], context, false)) (more("Open the plan", "plan")) },
@@ -146,7 +145,7 @@ fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
             ("over", budget.monthly, forecast - budget.monthly),
         ];
         vec![
-            context.link(&budget.team, |here| Some(here.to("team").with("name", &budget.team))),
+            context.link(&budget.team, |current_url| Some(current_url.to("team").with("name", &budget.team))),
             bar(budget.monthly.max(forecast), pieces),
             money(budget.monthly),
             budget.forecast.map_or(text("unknown"), money),

@@ -17,13 +17,13 @@ pub(crate) struct Context<'a> {
     /// Where nothing has a price, charts are of hours.
     pub is_priced: bool,
     /// The page itself. A file has none, and no links.
-    pub here: Option<&'a Link>,
+    pub current_url: Option<&'a Link>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(header: &'a Header, total: Amount, here: Option<&'a Link>) -> Self {
+    pub fn new(header: &'a Header, total: Amount, current_url: Option<&'a Link>) -> Self {
         let is_priced = total.cost > 0.0 || total.unpriced_gpu_hours == 0.0;
-        Self { money_format: MoneyFormat::fitting(&header.currency, total.cost), is_priced, here }
+        Self { money_format: MoneyFormat::fitting(&header.currency, total.cost), is_priced, current_url }
     }
 
     pub fn weight(self, amount: &Amount) -> f64 {
@@ -63,12 +63,12 @@ impl<'a> Context<'a> {
 
     /// `text`, which leads to the page that `target` makes of this one.
     pub fn link(self, text: &str, target: impl FnOnce(&Link) -> Option<Link>) -> Markup {
-        html! { @if let Some(link) = self.here.and_then(target) { a href=(link) { (text) } } @else { (text) } }
+        html! { @if let Some(link) = self.current_url.and_then(target) { a href=(link) { (text) } } @else { (text) } }
     }
 
     pub fn subject(self, subject: &Subject) -> Markup {
         html! {
-            span.name { (self.link(&subject.path(), |here| here.about(subject))) }
+            span.name { (self.link(&subject.path(), |current_url| current_url.about(subject))) }
             " " span.muted { (subject.kind) " in " (subject.cluster) }
         }
     }

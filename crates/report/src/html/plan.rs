@@ -14,10 +14,10 @@ use crate::words::{apportioned, counted, hours, number, percent};
 /// A plan of a large fleet has a step for each action and pool.
 const MOST_STEPS: usize = 200;
 
-pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
+pub(crate) fn body(plan: &Plan, current_url: Option<&Link>) -> Markup {
     let PlanTotals { monthly_cost, monthly_saving, gpus_freed, .. } = plan.totals;
     let today = plan.totals.today();
-    let context = Context::new(&plan.header, today, here);
+    let context = Context::new(&plan.header, today, current_url);
     let rounded = |amount: f64| apportioned(&[amount], context.money_format.decimals)[0];
     let steps: Vec<&StepFigures> = plan.steps.iter().map(|step| &step.figures).collect();
     let effort: f64 = steps.iter().map(|step| step.effort_hours.ceil()).sum();
@@ -27,12 +27,12 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
         @if steps.is_empty() { (nothing("The plan has no step.")) } @else { (waterfall(&plan.totals, &steps, MOST_STEPS, context, true)) }
         @if !plan.without.is_empty() {
             h3 { "Switched off" }
-            ul.switched { @for id in &plan.without { li { (switch(id, false, here)) code { (id) } } } }
+            ul.switched { @for id in &plan.without { li { (switch(id, false, current_url)) code { (id) } } } }
         }
     };
     let explained = html! {
         @for (place, (step, saving)) in plan.steps.iter().zip(plan.savings(context.money_format)).enumerate().take(MOST_STEPS) {
-            details.finding open[here.is_none() && place == 0] {
+            details.finding open[current_url.is_none() && place == 0] {
                 summary {
                     strong.stake { (if context.is_priced { context.money_format.money(saving) } else { "unpriced".to_owned() }) }
                     span {
@@ -49,7 +49,7 @@ pub(crate) fn body(plan: &Plan, here: Option<&Link>) -> Markup {
         "Each saving is on top of those above it. One that rests on an estimate has a {ABOUT}.{}",
         whole_nodes(&plan.header)
     );
-    let note = if here.is_some() {
+    let note = if current_url.is_some() {
         format!("{note} Switch a step off, and the window is planned again without it.")
     } else {
         note
@@ -107,20 +107,20 @@ pub(crate) fn waterfall(
     for (place, (step, saving)) in steps.iter().zip(&savings).enumerate().take(most) {
         let pool = step.id.split_once(':').map_or("", |(_, pool)| pool);
         let name = html! { span.name { (place + 1) ". " (step.action) } small.muted { (if is_wide { &step.summary } else { pool }) } };
-        fall(name, *saving, step.estimate, switch(&step.id, true, context.here));
+        fall(name, *saving, step.estimate, switch(&step.id, true, context.current_url));
     }
     if steps.len() > most {
         let is_estimate = steps[most..].iter().any(|step| step.estimate);
         fall(text(format!("{} more", steps.len() - most)), savings[most..].iter().sum(), is_estimate, html! {});
     }
     rows.push(level("Planned", bill.max(0.0)));
-    let titles = &["Step", "~", ">A month", ">On"][..if is_wide && context.here.is_some() { 4 } else { 3 }];
+    let titles = &["Step", "~", ">A month", ">On"][..if is_wide && context.current_url.is_some() { 4 } else { 3 }];
     html! { div.waterfall { (table(titles, rows.into_iter().map(|row| row.into_iter().take(titles.len()).collect()))) } }
 }
 
-fn switch(id: &str, is_on: bool, here: Option<&Link>) -> Markup {
-    let Some(here) = here else { return html! {} };
-    let others = here.clone().keeping(|name, value| (name, value) != ("without", id));
+fn switch(id: &str, is_on: bool, current_url: Option<&Link>) -> Markup {
+    let Some(current_url) = current_url else { return html! {} };
+    let others = current_url.clone().keeping(|name, value| (name, value) != ("without", id));
     let target = if is_on { others.with("without", id) } else { others };
     html! { a.switch.on[is_on] href=(target) aria-label={ "Switch " (if is_on { "off " } else { "on " }) (id) } {} }
 }

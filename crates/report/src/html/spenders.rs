@@ -37,7 +37,7 @@ pub(crate) fn least_used(rows: &[Row], context: Context) -> Markup {
     let cells = |row: &Row| {
         let total = &row.total;
         vec![
-            name(row, context, |here| here.about(&subject(row)?)),
+            name(row, context, |current_url| current_url.about(&subject(row)?)),
             bucket_bar(&total.buckets, most, |amount| amount.gpu_hours),
             text(format!("{} h", hours(total.amount.gpu_hours))),
             text(format!("{} h", hours(total.buckets["used"].gpu_hours))),
@@ -50,7 +50,7 @@ pub(crate) fn least_used(rows: &[Row], context: Context) -> Markup {
 }
 
 /// All rows of `cost`. Each leads where `target` says.
-pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) -> Option<Link>) -> Markup {
+pub(crate) fn cost_table(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) -> Option<Link>) -> Markup {
     if cost.rows.is_empty() {
         return nothing("Nothing matches.");
     }
@@ -59,7 +59,7 @@ pub(crate) fn all(cost: &Cost, context: Context, target: impl Fn(&Link, &Row) ->
     let cells = |row: &Row| {
         let total = &row.total;
         vec![
-            name(row, context, |here| target(here, row)),
+            name(row, context, |current_url| target(current_url, row)),
             bucket_bar(&total.buckets, most, |amount| context.weight(amount)),
             html! { strong { (context.money_format.cost(total.amount)) } },
             text(percent((whole > 0.0).then(|| context.weight(&total.amount) / whole))),

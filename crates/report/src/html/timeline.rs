@@ -15,9 +15,9 @@ use crate::words::{counted, hours, percent};
 const MOST_EVENTS: usize = 100;
 const LABELS: usize = 5;
 
-pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], here: Option<&Link>) -> Markup {
+pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], current_url: Option<&Link>) -> Markup {
     let Inspection { header, total, teams, models, timeline, events, findings, .. } = inspection;
-    let (context, mut rest) = (Context::new(header, total.amount, here), Page::default());
+    let (context, mut rest) = (Context::new(header, total.amount, current_url), Page::default());
     inspection.add_costing(&mut rest, context.money_format);
     let lanes = html! {
         div.lanes {

@@ -42,7 +42,7 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
         }
         Focus::Ranking(Measure::Utilization) if cost.by == ["node"] && cost.is_least_first => {
             teller.ranking(Measure::Utilization)
-                + " Time that no pod held is no part of that: ask which nodes waste the most."
+                + " Time that no pod held is not part of that: ask which nodes waste the most."
         }
         Focus::Ranking(measure) => teller.ranking(*measure),
         Focus::ShareOf(names, measure) => teller.share(names, *measure),

@@ -253,7 +253,7 @@ fn doctor(Doctor { sources, inputs, optional_inputs, .. }: &Doctor) -> String {
     };
     let optional = Some(lacking(&[optional_inputs]))
         .filter(|names| !names.is_empty())
-        .map(|names| format!(" Of the optional ones, these are not whole: {names}."));
+        .map(|names| format!(" Of the optional ones, these are incomplete: {names}."));
     let needed = Some(lacking(&[sources, inputs])).filter(|names| !names.is_empty());
     needed.map_or("Every input that is needed was found.".to_owned(), |names| {
         format!("These inputs are missing, or partly so: {names}.")

@@ -1,4 +1,4 @@
-use ledger::{Account, Amount, Optional};
+use ledger::{Amount, NodeLedger, Optional};
 use model::{Device, GpuTime, Millis, Reading, Spans, listed};
 use settings::{RuleName, Settings};
 
@@ -13,7 +13,7 @@ pub(super) const RULE: Rule = Rule {
     action: "advice",
     fires_when: "For 30 minutes on end a node was not ready, or did not offer its GPUs. Or a GPU showed a fatal XID \
                  error (48, 62, 64, 74, 79, 95, 119, 120 or 140), or was at 87 °C or more for 30 minutes in all, 15 at a time. A node \
-                 with no GPU resource is spared where DRA may offer its GPUs.",
+                 with no GPU resource is skipped if DRA may offer its GPUs.",
     why: "A driver that did not load or a GPU that fell off the bus costs as much as one that works, and no pod \
           complains of a GPU that it never got. A hot GPU slows down, and with it every rank of its job.",
     at_stake: "The price of the GPUs while they were out of order. After an XID error, only while they did no work.",
@@ -43,12 +43,12 @@ struct Faults {
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of(fleet.nodes.iter().filter_map(|(subject, accounts)| judge(subject, accounts, fleet.settings)))
+    Verdicts::of(fleet.nodes.iter().filter_map(|(subject, node_ledgers)| judge(subject, node_ledgers, fleet.settings)))
 }
 
-fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Settings) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>], settings: &Settings) -> Option<Finding<'a>> {
     let mut faults = Faults::default();
-    accounts.iter().for_each(|account| faults.add(account, settings));
+    node_ledgers.iter().for_each(|node_ledger| faults.add(node_ledger, settings));
     let celsius = settings.rules.broken_gpu_node.celsius.0;
     let lengths = [
         ("not_ready_hours", faults.not_ready, "It was not ready".to_owned()),
@@ -66,14 +66,14 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
     }
     (!sentences.is_empty()).then(|| Finding {
         evidence,
-        nodes: accounts.to_vec(),
+        nodes: node_ledgers.to_vec(),
         ..Finding::new(RULE.name, subject, sentences.join(" "), faults.at_stake)
     })
 }
 
 impl Faults {
-    fn add(&mut self, account: &Account, settings: &Settings) {
-        let (node, thresholds) = (account.node, &settings.rules.broken_gpu_node);
+    fn add(&mut self, node_ledger: &NodeLedger, settings: &Settings) {
+        let (node, thresholds) = (node_ledger.node, &settings.rules.broken_gpu_node);
         let (least, held) = (thresholds.hours.0, node.held());
         let withheld = || node.health.withheld.iter().filter(|(span, _)| span.length() >= least);
         let not_ready = node.health.not_ready.lasting(least);
@@ -105,7 +105,7 @@ impl Faults {
         }
         // A GPU that failed is most likely the one that is no longer offered.
         let whole: GpuTime = out.iter().map(|span| node.gpu_time(span)).sum();
-        self.at_stake += account.amount(time.max(whole + of_gpus));
+        self.at_stake += node_ledger.amount(time.max(whole + of_gpus));
         self.not_ready = self.not_ready + not_ready.length();
         self.unoffered = self.unoffered + unoffered.length();
         self.hot = self.hot + any_hot.length();

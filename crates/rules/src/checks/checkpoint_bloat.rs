@@ -39,7 +39,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
         for holder in holders.iter().filter(|holder| holder.pod.is_training()) {
             for claim in &holder.pod.app_metrics.volumes {
                 let key = (holder.pod.workload.namespace.clone(), claim.clone());
-                let Some(bytes) = holder.account.node.cluster.volumes.get(&key) else { continue };
+                let Some(bytes) = holder.node_ledger.node.cluster.volumes.get(&key) else { continue };
                 let volume = Subject { name: claim.clone(), kind: "Volume".into(), ..subject.clone() };
                 volumes.entry(volume).or_insert((bytes, Vec::new())).1.push(*holder);
             }

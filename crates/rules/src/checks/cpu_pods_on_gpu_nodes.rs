@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Account, Amount, Pricer};
+use ledger::{Amount, NodeLedger, Pricer};
 use model::{GpuTime, Millis, Money, Name, Node, Pod, Resources, Spans, Sweep, counted, listed};
 use settings::{RuleName, Settings};
 
@@ -30,15 +30,15 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    for (subject, accounts) in &fleet.pools {
-        verdicts.add(subject, can_tell(accounts).map(|()| judge(subject, accounts, fleet.settings)));
+    for (subject, node_ledgers) in &fleet.pools {
+        verdicts.add(subject, can_tell(node_ledgers).map(|()| judge(subject, node_ledgers, fleet.settings)));
     }
     verdicts
 }
 
 /// Without requests a GPU pod looks like any other, and without owners so does a DaemonSet's.
-fn can_tell(accounts: &[&Account]) -> Result<(), Lack> {
-    match &accounts[0].node.cluster {
+fn can_tell(node_ledgers: &[&NodeLedger]) -> Result<(), Lack> {
+    match &node_ledgers[0].node.cluster {
         cluster if cluster.requests_known.is_empty() => Err(Lack::REQUESTS),
         cluster if !cluster.knows_owners => {
             Err(Lack { what: "pods' owners", remedy: "Keep kube_pod_owner in the metrics backend." })
@@ -49,12 +49,12 @@ fn can_tell(accounts: &[&Account]) -> Result<(), Lack> {
 
 /// The pods in a pool that need no GPU, by workload.
 pub(super) fn cpu_workloads<'a>(
-    accounts: &[&'a Account<'a>],
+    node_ledgers: &[&'a NodeLedger<'a>],
     settings: &Settings,
 ) -> BTreeMap<Subject, Vec<Holder<'a>>> {
     let mut workloads: BTreeMap<Subject, Vec<Holder>> = BTreeMap::new();
-    let known = accounts.iter().filter(|_| can_tell(accounts).is_ok());
-    for holder in known.flat_map(|account| Holder::all_on(account)).filter(|holder| needs_no_gpu(holder.pod)) {
+    let known = node_ledgers.iter().filter(|_| can_tell(node_ledgers).is_ok());
+    for holder in known.flat_map(|node_ledger| Holder::all_on(node_ledger)).filter(|holder| needs_no_gpu(holder.pod)) {
         workloads.entry(holder.workload()).or_default().push(holder);
     }
     workloads.retain(|_, holders| pod_time(holders) >= settings.rules.cpu_pods_on_gpu_nodes.hours.0);
@@ -63,9 +63,10 @@ pub(super) fn cpu_workloads<'a>(
 
 /// The part of their nodes' time and price that the requests of `holders` amount to.
 pub(super) fn share_of_nodes<'a>(holders: impl IntoIterator<Item = &'a Holder<'a>>) -> Amount {
-    let share = |Holder { account, pod, .. }: &Holder| {
-        account
-            .amount(account.node.gpu_time(pod.bound).scaled(pod.requests.share_of(account.node.allocatable).min(1.0)))
+    let share = |Holder { node_ledger, pod, .. }: &Holder| {
+        node_ledger.amount(
+            node_ledger.node.gpu_time(pod.bound).scaled(pod.requests.share_of(node_ledger.node.allocatable).min(1.0)),
+        )
     };
     holders.into_iter().map(share).sum()
 }
@@ -78,17 +79,17 @@ fn pod_time(holders: &[Holder]) -> Millis {
     holders.iter().map(|holder| holder.pod.bound.length()).sum()
 }
 
-fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Settings) -> Option<Finding<'a>> {
-    let workloads = cpu_workloads(accounts, settings);
+fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>], settings: &Settings) -> Option<Finding<'a>> {
+    let workloads = cpu_workloads(node_ledgers, settings);
     if workloads.is_empty() {
         return None;
     }
-    let typical = typical_requests_per_gpu(accounts);
-    let harms: BTreeMap<_, Blocking> = accounts
+    let typical = typical_requests_per_gpu(node_ledgers);
+    let harms: BTreeMap<_, Blocking> = node_ledgers
         .iter()
-        .map(|account| ((&account.node.name, account.node.life), Blocking::of(account.node, typical)))
+        .map(|node_ledger| ((&node_ledger.node.name, node_ledger.node.life), Blocking::of(node_ledger.node, typical)))
         .collect();
-    let rates = Pricer::new(settings).cpu_rates(&accounts[0].node.machine);
+    let rates = Pricer::new(settings).cpu_rates(&node_ledgers[0].node.machine);
     let at_cpu_rates = |holders: &[Holder]| {
         let cost =
             |holder: &Holder| Some(rates?.for_resources(holder.pod.requests).for_length(holder.pod.bound.length()));
@@ -101,7 +102,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
     let (mut blocking, mut keeping, mut rows) = (Vec::new(), Vec::new(), Vec::new());
     for (workload, holders) in &workloads {
         let during = |spans: fn(&Blocking) -> &Spans| -> Millis {
-            let harm = |holder: &Holder<'a>| &harms[&(&holder.account.node.name, holder.account.node.life)];
+            let harm = |holder: &Holder<'a>| &harms[&(&holder.node_ledger.node.name, holder.node_ledger.node.life)];
             holders.iter().map(|holder| spans(harm(holder)).length_within(holder.pod.bound)).sum()
         };
         let (blocked, kept) = (during(|harm| &harm.blocked), during(|harm| &harm.kept_alive));
@@ -133,14 +134,19 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], settings: &Setting
     let mut evidence = vec![("workloads", Evidence::List(rows))];
     evidence.extend(at_cpu_rates(&pods));
     evidence.extend(rates.map(|rates| ("cpu_rates_are_estimate", Evidence::Flag(rates.is_estimate))));
-    evidence.extend(overheads(accounts));
+    evidence.extend(overheads(node_ledgers));
     let at_stake = share_of_nodes(&pods);
-    Some(Finding { evidence, nodes: accounts.to_vec(), pods, ..Finding::new(RULE.name, subject, summary, at_stake) })
+    Some(Finding {
+        evidence,
+        nodes: node_ledgers.to_vec(),
+        pods,
+        ..Finding::new(RULE.name, subject, summary, at_stake)
+    })
 }
 
 /// What may keep a pod from moving, where the API shows it.
-fn anchors(Holder { account, pod, .. }: &Holder) -> Vec<(&'static str, Evidence)> {
-    let mut budgets = account.node.cluster.controls.iter().flat_map(|controls| &controls.budgets);
+fn anchors(Holder { node_ledger, pod, .. }: &Holder) -> Vec<(&'static str, Evidence)> {
+    let mut budgets = node_ledger.node.cluster.controls.iter().flat_map(|controls| &controls.budgets);
     let budget = budgets.find(|budget| budget.allowed == 0 && budget.covers(pod));
     let selector: Vec<String> = pod.node_selector.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let selector = (!selector.is_empty()).then(|| ("node_selector", Evidence::text(selector.join(","))));
@@ -152,10 +158,10 @@ fn anchors(Holder { account, pod, .. }: &Holder) -> Vec<(&'static str, Evidence)
 }
 
 /// The mesh sidecars and DaemonSets in the pool.
-fn overheads(accounts: &[&Account]) -> [(&'static str, Evidence); 2] {
+fn overheads(node_ledgers: &[&NodeLedger]) -> [(&'static str, Evidence); 2] {
     let (mut sidecars, mut daemons): (BTreeMap<Name, Vec<Resources>>, BTreeMap<Name, Vec<Resources>>) =
         Default::default();
-    for pod in accounts.iter().flat_map(|account| &account.node.pods) {
+    for pod in node_ledgers.iter().flat_map(|node_ledger| &node_ledger.node.pods) {
         pod.sidecars
             .iter()
             .for_each(|sidecar| sidecars.entry(sidecar.name.clone()).or_default().push(sidecar.requests));
@@ -184,12 +190,13 @@ fn requests_row(name: impl ToString, each: impl ExactSizeIterator<Item = Resourc
 }
 
 /// What the pool's median GPU pod requests for each GPU that it holds.
-fn typical_requests_per_gpu(accounts: &[&Account]) -> Resources {
+fn typical_requests_per_gpu(node_ledgers: &[&NodeLedger]) -> Resources {
     let per_gpu = |pod: &Pod| {
         let held: GpuTime = pod.holdings.iter().map(|holding| GpuTime::of(holding.share, holding.span.length())).sum();
         Some(pod.requests.scaled(GpuTime::of(1.0, pod.bound.length()).over(held)?))
     };
-    let mut all: Vec<Resources> = accounts.iter().flat_map(|account| &account.node.pods).filter_map(per_gpu).collect();
+    let mut all: Vec<Resources> =
+        node_ledgers.iter().flat_map(|node_ledger| &node_ledger.node.pods).filter_map(per_gpu).collect();
     all.sort_by(|a, b| a.cpus.total_cmp(&b.cpus).then(a.memory_gib.total_cmp(&b.memory_gib)));
     all.get(all.len() / 2).copied().unwrap_or_default()
 }

@@ -61,7 +61,10 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
         format!("Its GPUs waited for {} of their time, while each pod read {speed:.0} MiB a second.", percent(share));
     Some(Finding {
         evidence: vec![("lost_share", Evidence::Number(share)), ("read_mib_per_second", Evidence::Number(speed))],
-        estimate: Estimate::of(lost, "if its GPUs never waited, and its nodes went as it ended".to_owned()),
+        estimate: Estimate::of(
+            lost,
+            "if its GPUs never waited, and its nodes were removed when it finished".to_owned(),
+        ),
         pods,
         ..Finding::new(RULE.name, subject, summary, lost)
     })
@@ -89,8 +92,8 @@ impl Waiting {
                 let lost = GpuTime::of(part * speed.map_or(0.0, |_| stalled_share(*reading)), span.length());
                 stalls += usize::from(lost > GpuTime::ZERO && !(was_idle && reading.is_idle()));
                 was_idle = reading.is_idle();
-                self.working += holder.account.amount(GpuTime::of(part, span.length()));
-                self.lost += holder.account.amount(lost);
+                self.working += holder.node_ledger.amount(GpuTime::of(part, span.length()));
+                self.lost += holder.node_ledger.amount(lost);
                 self.byte_hours += speed.unwrap_or(0.0) * lost.hours();
             }
             self.stalls = self.stalls.max(stalls);

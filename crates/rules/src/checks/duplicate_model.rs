@@ -184,7 +184,7 @@ fn merged(copies: &[Copy], keeper: usize, sample: &Holder, total: &Track, settin
     let load =
         nearly_most(&during).or(during.is_empty().then_some(0.0))?.max(nearly_most(&total.seen()).unwrap_or(0.0));
     let replicas = ((load / settings.plan.target_load.0 - 1e-6).ceil() as u32).max(1);
-    let needed = sample.account.amount(GpuTime::of(f64::from(replicas) * gpu_count(sample), during.length()));
+    let needed = sample.node_ledger.amount(GpuTime::of(f64::from(replicas) * gpu_count(sample), during.length()));
     let saving =
         copies.iter().flat_map(|copy| &copy.pods).map(|holder| holder.shares_during(&during)).sum::<Amount>() - needed;
     Some(Merged {
@@ -207,7 +207,7 @@ fn gpu_load(holder: &Holder) -> Track {
 /// A request on such a replica may take more of the cache or of the time than the other's do.
 fn is_larger(holder: &Holder, other: &Holder) -> bool {
     let sizes = |holder: &Holder| {
-        let gpu = &holder.account.node.machine.gpu;
+        let gpu = &holder.node_ledger.node.machine.gpu;
         Some([gpu.memory?.gib(), gpu.spec?.performance?.bandwidth_gb_s].map(|size| size * gpu_count(holder)))
     };
     let exceeds =
@@ -220,5 +220,5 @@ fn gpu_count(holder: &Holder) -> f64 {
 }
 
 fn shape<'a>(holder: &Holder<'a>) -> (&'a Name, i64) {
-    (&holder.account.node.machine.gpu.name, (gpu_count(holder) * 100.0).round() as i64)
+    (&holder.node_ledger.node.machine.gpu.name, (gpu_count(holder) * 100.0).round() as i64)
 }

@@ -1,4 +1,4 @@
-use ledger::{Account, Amount};
+use ledger::{Amount, NodeLedger};
 use model::{Millis, Spans};
 use settings::RuleName;
 
@@ -28,26 +28,30 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    for (subject, accounts) in &fleet.nodes {
-        verdicts.add(subject, judge(subject, accounts, fleet.settings.rules.empty_node.hours.0));
+    for (subject, node_ledgers) in &fleet.nodes {
+        verdicts.add(subject, judge(subject, node_ledgers, fleet.settings.rules.empty_node.hours.0));
     }
     verdicts
 }
 
-fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+fn judge<'a>(
+    subject: &Subject,
+    node_ledgers: &[&'a NodeLedger<'a>],
+    least: Millis,
+) -> Result<Option<Finding<'a>>, Lack> {
     let (mut empty, mut measured, mut at_stake) = (Spans::default(), Millis::ZERO, Amount::default());
     let mut is_known = false;
-    for account in accounts {
-        let (node, known) = (account.node, account.node.holders_known());
-        let spans = known.minus(&node.held()).minus(&account.busy_unheld).lasting(least);
+    for node_ledger in node_ledgers {
+        let (node, known) = (node_ledger.node, node_ledger.node.holders_known());
+        let spans = known.minus(&node.held()).minus(&node_ledger.busy_unheld).lasting(least);
         is_known |= !known.is_empty() || node.life.length() < least;
         measured = measured + spans.intersect(&node.measured()).length();
-        at_stake += account.amount(spans.iter().map(|span| node.gpu_time(span)).sum());
+        at_stake += node_ledger.amount(spans.iter().map(|span| node.gpu_time(span)).sum());
         empty = empty.union(&spans);
     }
     let Some(longest) = empty.longest() else { return if is_known { Ok(None) } else { Err(Lack::REQUESTS) } };
 
-    let life: Millis = accounts.iter().map(|account| account.node.life.length()).sum();
+    let life: Millis = node_ledgers.iter().map(|node_ledger| node_ledger.node.life.length()).sum();
     let is_measured = measured * 2 > empty.length();
     let how_long = match (duration(empty.length()), duration(life), duration(longest.length())) {
         (empty, life, _) if empty == life => format!("in all its {life}"),
@@ -64,7 +68,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
         ("has_telemetry", Evidence::Flag(is_measured)),
     ];
     evidence.extend(Evidence::longest(longest));
-    let node = accounts[0].node;
+    let node = node_ledgers[0].node;
     let mut pools = node.cluster.controls.iter().flat_map(|controls| &controls.node_pools);
     if let Some(pool) = pools.find(|pool| node.machine.pool.as_ref() == Some(&pool.name)) {
         let (policy, after) = (&pool.consolidation_policy, &pool.consolidate_after);
@@ -75,7 +79,7 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
     Ok(Some(Finding {
         evidence,
         during: empty,
-        nodes: accounts.to_vec(),
+        nodes: node_ledgers.to_vec(),
         ..Finding::new(RULE.name, subject, summary, at_stake)
     }))
 }

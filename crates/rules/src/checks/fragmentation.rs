@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Account, Amount};
+use ledger::{Amount, NodeLedger};
 use model::{GpuTime, Millis, Resources, Span, Time};
 use settings::RuleName;
 
@@ -31,19 +31,19 @@ const MOMENTS: i64 = 48;
 const LEAST_NODES: f64 = 0.5;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of(fleet.pools.iter().filter_map(|(subject, accounts)| judge(subject, accounts)))
+    Verdicts::of(fleet.pools.iter().filter_map(|(subject, node_ledgers)| judge(subject, node_ledgers)))
 }
 
-fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<'a>> {
-    let mut alike: BTreeMap<_, Vec<&Account>> = BTreeMap::new();
-    for account in accounts.iter().filter(|account| account.node.machine.gpu_count > 1) {
-        let machine = &account.node.machine;
-        if Holder::all_on(account).all(|holder| holder.whole_gpus().is_some()) {
+fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>]) -> Option<Finding<'a>> {
+    let mut alike: BTreeMap<_, Vec<&NodeLedger>> = BTreeMap::new();
+    for node_ledger in node_ledgers.iter().filter(|node_ledger| node_ledger.node.machine.gpu_count > 1) {
+        let machine = &node_ledger.node.machine;
+        if Holder::all_on(node_ledger).all(|holder| holder.whole_gpus().is_some()) {
             let kind = (&machine.gpu.name, machine.gpu_count, &machine.instance_type, machine.capacity_type());
-            alike.entry(kind).or_default().push(account);
+            alike.entry(kind).or_default().push(node_ledger);
         }
     }
-    let life = accounts.iter().map(|account| account.node.life).reduce(Span::hull)?;
+    let life = node_ledgers.iter().map(|node_ledger| node_ledger.node.life).reduce(Span::hull)?;
     let period = Millis(life.length().0 / MOMENTS);
     let (mut spare, mut at_stake) = (0, Amount::default());
     for nodes in alike.values() {
@@ -57,16 +57,17 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>]) -> Option<Finding<
     let summary = format!("Its GPU pods would fit on {mean:.1} nodes fewer, on average.");
     (mean >= LEAST_NODES).then(|| Finding {
         evidence: vec![("spare_nodes", Evidence::Number(mean))],
-        nodes: accounts.to_vec(),
+        nodes: node_ledgers.to_vec(),
         ..Finding::new(RULE.name, subject, summary, at_stake)
     })
 }
 
 /// The nodes in use at `time`, less those that first-fit needs for their GPU pods, the largest first.
-fn spare_nodes(nodes: &[&Account], time: Time) -> usize {
+fn spare_nodes(nodes: &[&NodeLedger], time: Time) -> usize {
     let (mut pods, mut in_use) = (Vec::new(), 0_usize);
-    for account in nodes.iter().filter(|account| account.node.life.contains(time)) {
-        let (known, running) = (pods.len(), Holder::all_on(account).filter(|holder| holder.pod.bound.contains(time)));
+    for node_ledger in nodes.iter().filter(|node_ledger| node_ledger.node.life.contains(time)) {
+        let (known, running) =
+            (pods.len(), Holder::all_on(node_ledger).filter(|holder| holder.pod.bound.contains(time)));
         pods.extend(
             running.filter_map(|holder| {
                 Some((holder.whole_gpus().filter(|gpu_count| *gpu_count > 0)?, holder.pod.requests))

@@ -30,7 +30,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 }
 
 fn judge<'a>(subject: &Subject, holders: &[Holder<'a>]) -> Option<Finding<'a>> {
-    let controls = holders[0].account.node.cluster.controls.as_ref()?;
+    let controls = holders[0].node_ledger.node.cluster.controls.as_ref()?;
     let edits = controls.hand_edits.get(&holders[0].pod.workload).filter(|edits| !edits.is_empty())?;
     let what = match edits.iter().filter(|edit| edit.is_scaling).count() {
         0 => "edited",

@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Account, Amount, HourlyLoad};
+use ledger::{Amount, HourlyLoad, NodeLedger};
 use model::{Cluster, GpuTime, Millis, Span, Time};
 use settings::{RuleName, Settings};
 
@@ -35,13 +35,18 @@ const FEWEST_HOURS: usize = 23;
 const LEAST_SWING: f64 = 0.1;
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let of_pool = |(subject, accounts): (&Subject, &Vec<&'a Account<'a>>)| {
-        let sizes = accounts.iter().map(|account| (account.node.life, f64::from(account.node.machine.gpu_count)));
-        let holders: Vec<Holder> = accounts.iter().flat_map(|account| Holder::all_on(account)).collect();
-        let paid = accounts.iter().map(|account| account.amount(account.node.gpu_time(account.node.life))).sum();
-        let profile = Profile::of(sizes, &holders, &accounts[0].node.cluster);
+    let of_pool = |(subject, node_ledgers): (&Subject, &Vec<&'a NodeLedger<'a>>)| {
+        let sizes = node_ledgers
+            .iter()
+            .map(|node_ledger| (node_ledger.node.life, f64::from(node_ledger.node.machine.gpu_count)));
+        let holders: Vec<Holder> = node_ledgers.iter().flat_map(|node_ledger| Holder::all_on(node_ledger)).collect();
+        let paid = node_ledgers
+            .iter()
+            .map(|node_ledger| node_ledger.amount(node_ledger.node.gpu_time(node_ledger.node.life)))
+            .sum();
+        let profile = Profile::of(sizes, &holders, &node_ledgers[0].node.cluster);
         Some(Finding {
-            nodes: accounts.clone(),
+            nodes: node_ledgers.clone(),
             ..profile.judge(subject, usual_replica(&holders), paid, fleet.settings)?
         })
     };
@@ -51,10 +56,10 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     for (subject, holders) in &fleet.workloads {
         let (first, workload) = (holders[0], &holders[0].pod.workload);
         let has_replicas = !(first.pod.is_batch || workload.is_bare_pod() || workload.is_node_agent());
-        if has_replicas && !holders.iter().all(|holder| reported.contains(&pool_of(holder.account))) {
+        if has_replicas && !holders.iter().all(|holder| reported.contains(&pool_of(holder.node_ledger))) {
             let sizes =
                 holders.iter().flat_map(|holder| &holder.pod.holdings).map(|holding| (holding.span, holding.share));
-            let profile = Profile::of(sizes, holders, &first.account.node.cluster);
+            let profile = Profile::of(sizes, holders, &first.node_ledger.node.cluster);
             let finding =
                 profile.judge(subject, usual_replica(holders), holders.iter().map(Holder::paid).sum(), fleet.settings);
             findings
@@ -66,7 +71,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 /// A workload that has an autoscaler and does not move needs other bounds or another metric, not a second one.
 fn with_autoscaler<'a>(mut finding: Finding<'a>, holder: Holder) -> Finding<'a> {
-    let mut autoscalers = holder.account.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
+    let mut autoscalers = holder.node_ledger.node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
     if let Some(autoscaler) = autoscalers.find(|autoscaler| autoscaler.target == holder.pod.workload) {
         let (kind, name, (fewest, most)) = (&autoscaler.kind, &autoscaler.name, autoscaler.replicas);
         finding.summary += &format!(" Its {kind} {name} allows {fewest} to {most} replicas.");

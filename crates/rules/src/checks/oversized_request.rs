@@ -44,7 +44,7 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>]) -> Option<Finding<'a>> {
     }
     let larger: Vec<_> = holders.iter().zip(&held).filter(|(_, gpu_count)| **gpu_count > needed).collect();
     let spare = |(holder, gpu_count): &(&Holder, &u32)| {
-        holder.account.amount(GpuTime::of(f64::from(**gpu_count - needed), holder.held().length()))
+        holder.node_ledger.amount(GpuTime::of(f64::from(**gpu_count - needed), holder.held().length()))
     };
     let summary = format!("Each pod holds {}, and worked on at most {needed}.", counted(*latest as usize, "GPU"));
     Some(Finding {
@@ -73,11 +73,11 @@ fn needed(holder: &Holder, held: u32) -> u32 {
         held.saturating_sub(seen)
     } else {
         let taken = holder
-            .account
+            .node_ledger
             .placed
             .iter()
             .filter(|spans| spans.length_within(holder.pod.bound) == holder.pod.bound.length());
-        holder.account.node.machine.gpu_count.saturating_sub(seen + taken.count() as u32)
+        holder.node_ledger.node.machine.gpu_count.saturating_sub(seen + taken.count() as u32)
     };
     (active + unseen).min(held)
 }

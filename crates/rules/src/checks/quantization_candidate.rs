@@ -14,7 +14,7 @@ pub(super) const RULE: Rule = Rule {
     title: "A served model would fit fewer or cheaper GPUs if it were quantized",
     subject: "workload",
     action: "advice",
-    fires_when: "With its weights at 8 or 4 bits, and the KV cache that it used, a model fits fewer of its own GPUs or \
+    fires_when: "With its weights at 8 or 4 bits, and the KV cache that it used, a model fits on fewer GPUs of the same type or on \
                  a cheaper machine, at a tenth less than the cheapest that it fits as it is. Its mean load must stay \
                  within 80% there: tensor activity is taken to stay, and memory activity to shrink with the weights. \
                  A model's size comes from `[[model]]`, else from its name.",
@@ -62,9 +62,10 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
     else {
         return Ok(None);
     };
-    let (node, held) = (latest.account.node, latest.whole_gpus());
-    let is_alike =
-        |holder: &&Holder| holder.account.node.machine.gpu.name == node.machine.gpu.name && holder.whole_gpus() == held;
+    let (node, held) = (latest.node_ledger.node, latest.whole_gpus());
+    let is_alike = |holder: &&Holder| {
+        holder.node_ledger.node.machine.gpu.name == node.machine.gpu.name && holder.whole_gpus() == held
+    };
     let pods: Vec<Holder> = holders.iter().filter(is_alike).copied().collect();
     let definition = node.cluster.controls.as_ref().and_then(|controls| controls.definitions.get(&latest.pod.workload));
     let footprint = match Footprint::of(&pods, settings) {
@@ -130,7 +131,7 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
         ("choices", Evidence::List(choices.iter().map(row).collect())),
     ];
     let at_stake = Amount { cost: as_it_is.cost - first.price.cost, ..paid };
-    let basis = format!("if it served as well at {} bits, and the GPUs that it leaves went", first.bits);
+    let basis = format!("if its quality is acceptable at {} bits, and the freed GPUs are removed", first.bits);
     Ok(Some(Finding {
         evidence,
         estimate: Estimate::of(at_stake, basis),
@@ -142,7 +143,7 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
 impl<'t> Sizing<'t, '_> {
     /// The cheapest GPUs that it fits at `bits`, if they cost no more than its own.
     fn cheapest(&self, bits: f64, offerings: &'t [Offering]) -> Option<Choice<'t>> {
-        let (other, held) = (&self.pods[0].account.node.machine.gpu, self.pods[0].whole_gpus()?);
+        let (other, held) = (&self.pods[0].node_ledger.node.machine.gpu, self.pods[0].whole_gpus()?);
         let fewest = |gpu: &Gpu| GPUS.into_iter().find(|gpu_count| self.fits(bits, other, gpu, *gpu_count));
         let on_own = fewest(other).filter(|gpu_count| *gpu_count <= held);
         let on_own = on_own.map(|gpu_count| Choice {

@@ -40,7 +40,7 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
     if holders.iter().map(|holder| holder.pod.bound.length()).sum::<Millis>() < Millis::HOUR {
         return Ok(None);
     }
-    let sizes = holders.iter().map(|holder| holder.account.node.machine.gpu.memory);
+    let sizes = holders.iter().map(|holder| holder.node_ledger.node.machine.gpu.memory);
     let (peak, gpu) = needed_memory(holders, settings).zip(sizes.min().flatten()).ok_or(Lack::MEMORY)?;
     let load = high_load(holders, fit);
     let by_memory = gpu.gib() / (peak.gib() * (1.0 + fit.memory_headroom.0));

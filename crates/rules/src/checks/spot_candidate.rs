@@ -28,8 +28,9 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let (pricer, mut discounts) = (Pricer::new(fleet.settings), BTreeMap::new());
-    let mut discount = |Holder { account, pod, .. }: &Holder<'a>| {
-        let (node, price) = (account.node, account.price.as_ref().filter(|price| pod.is_batch && !price.committed)?);
+    let mut discount = |Holder { node_ledger, pod, .. }: &Holder<'a>| {
+        let (node, price) =
+            (node_ledger.node, node_ledger.price.as_ref().filter(|price| pod.is_batch && !price.committed)?);
         *discounts.entry((&node.cluster.name, &node.name, node.life)).or_insert_with(|| {
             let is_on_demand = node.machine.capacity_type() == CapacityType::OnDemand;
             let spot = pricer.spot_price(&node.cluster.name, &node.machine).filter(|_| is_on_demand)?;

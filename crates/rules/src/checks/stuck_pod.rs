@@ -84,6 +84,6 @@ fn stuck(holder: &Holder, least: Millis) -> Spans {
             holder.pod.app_metrics.served.iter().flat_map(|served| served.requests.when(|rate| rate > 0.0)).collect();
         (utilized > 0.0 && utilized >= measured * WORKING) || serving.length_within(*span) * 2 > span.length()
     };
-    let stretches = signs.bridged(|gap| gap.length() <= LONGEST_TRY).intersect(&holder.held()).lasting(least);
+    let stretches = signs.joined_across(|gap| gap.length() <= LONGEST_TRY).intersect(&holder.held()).lasting(least);
     stretches.iter().filter(|span| !is_working(span)).collect()
 }

@@ -1,4 +1,4 @@
-use ledger::{Account, Amount};
+use ledger::{Amount, NodeLedger};
 use model::{Millis, Spans};
 use settings::RuleName;
 
@@ -30,22 +30,27 @@ const SHORTEST: Millis = Millis(2 * Millis::STEP.0);
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    for (subject, accounts) in &fleet.nodes {
-        verdicts.add(subject, judge(subject, accounts, fleet.settings.rules.unrequested_use.hours.0));
+    for (subject, node_ledgers) in &fleet.nodes {
+        verdicts.add(subject, judge(subject, node_ledgers, fleet.settings.rules.unrequested_use.hours.0));
     }
     verdicts
 }
 
-fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> Result<Option<Finding<'a>>, Lack> {
+fn judge<'a>(
+    subject: &Subject,
+    node_ledgers: &[&'a NodeLedger<'a>],
+    least: Millis,
+) -> Result<Option<Finding<'a>>, Lack> {
     let (mut busy, mut at_stake, mut unjudged) = (Spans::default(), Amount::default(), Millis::ZERO);
-    for account in accounts.iter().filter(|account| !account.busy_unheld.is_empty()) {
-        let (node, all) = (account.node, &account.busy_unheld);
+    for node_ledger in node_ledgers.iter().filter(|node_ledger| !node_ledger.busy_unheld.is_empty()) {
+        let (node, all) = (node_ledger.node, &node_ledger.busy_unheld);
         // Telemetry does not name every kind of holder, so only requests show that there is none.
         let doubted = node.pods.iter().filter(|pod| pod.unknown.devices).map(|pod| pod.bound).collect();
         let known = all.intersect(&node.cluster.requests_known).minus(&doubted);
         let spans = known.lasting(SHORTEST);
         unjudged = unjudged + (all.length() - known.length());
-        at_stake += account.amount(account.busy_unheld_time).scaled(spans.length().hours() / all.length().hours());
+        at_stake +=
+            node_ledger.amount(node_ledger.busy_unheld_time).scaled(spans.length().hours() / all.length().hours());
         busy = busy.union(&spans);
     }
     let Some(longest) = busy.longest().filter(|_| busy.length() >= least) else {
@@ -54,5 +59,5 @@ fn judge<'a>(subject: &Subject, accounts: &[&'a Account<'a>], least: Millis) -> 
     let summary = format!("A GPU that no pod held was busy for {}.", duration(busy.length()));
     let evidence =
         [("busy_hours", Evidence::hours(busy.length()))].into_iter().chain(Evidence::longest(longest)).collect();
-    Ok(Some(Finding { evidence, nodes: accounts.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
+    Ok(Some(Finding { evidence, nodes: node_ledgers.to_vec(), ..Finding::new(RULE.name, subject, summary, at_stake) }))
 }

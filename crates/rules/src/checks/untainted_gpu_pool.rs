@@ -1,4 +1,4 @@
-use ledger::Account;
+use ledger::NodeLedger;
 use model::{Millis, Taint, counted};
 use settings::{RuleName, Settings};
 
@@ -28,9 +28,9 @@ pub(super) const RULE: Rule = Rule {
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
-    for (subject, accounts) in &fleet.pools {
-        let mut verdict = judge(subject, accounts, fleet.settings);
-        let knows_taints = accounts.iter().any(|account| account.node.cluster.knows_taints);
+    for (subject, node_ledgers) in &fleet.pools {
+        let mut verdict = judge(subject, node_ledgers, fleet.settings);
+        let knows_taints = node_ledgers.iter().any(|node_ledger| node_ledger.node.cluster.knows_taints);
         if let (Ok(Some(finding)), false) = (&mut verdict, knows_taints) {
             finding.summary += " No GPU node shows a taint, so first check that kube_node_spec_taint is kept.";
         }
@@ -41,28 +41,28 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
 
 fn judge<'a>(
     subject: &Subject,
-    accounts: &[&'a Account<'a>],
+    node_ledgers: &[&'a NodeLedger<'a>],
     settings: &Settings,
 ) -> Result<Option<Finding<'a>>, Lack> {
     // A pool that was tainted within the window has been mended.
-    let end = accounts.iter().map(|account| account.node.life.end).max().unwrap_or_default();
-    let latest: Vec<_> = accounts
+    let end = node_ledgers.iter().map(|node_ledger| node_ledger.node.life.end).max().unwrap_or_default();
+    let latest: Vec<_> = node_ledgers
         .iter()
-        .filter(|account| account.node.life.end + Millis::STEP >= end && account.node.taints.is_some())
+        .filter(|node_ledger| node_ledger.node.life.end + Millis::STEP >= end && node_ledger.node.taints.is_some())
         .collect();
     if latest.is_empty() {
         return Err(Lack { what: "nodes' taints", remedy: "Scrape kube-state-metrics and keep kube_node_spec_taint." });
     }
     let keeps_off = |taint: &Taint| &*taint.effect != "PreferNoSchedule";
-    let open: Vec<&Account> = latest
+    let open: Vec<&NodeLedger> = latest
         .iter()
-        .map(|account| **account)
-        .filter(|account| !account.node.taints.iter().flatten().any(keeps_off))
+        .map(|node_ledger| **node_ledger)
+        .filter(|node_ledger| !node_ledger.node.taints.iter().flatten().any(keeps_off))
         .collect();
     if open.is_empty() {
         return Ok(None);
     }
-    let workloads = cpu_workloads(accounts, settings);
+    let workloads = cpu_workloads(node_ledgers, settings);
     let nodes = match open.len() {
         all if all == latest.len() => "It has".to_owned(),
         some => format!("{some} of its {} {}", counted(latest.len(), "node"), if some == 1 { "has" } else { "have" }),

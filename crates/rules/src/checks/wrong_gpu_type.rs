@@ -40,7 +40,7 @@ fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     for (subject, holders) in &fleet.workloads {
         let Some((pods, utilization)) = underused(holders, fleet.settings) else { continue };
         // What ran on demand at all is not compared with spot prices.
-        let machines = pods.iter().map(|holder| &holder.account.node.machine);
+        let machines = pods.iter().map(|holder| &holder.node_ledger.node.machine);
         let Some(machine) = machines.min_by_key(|machine| machine.capacity_type() == CapacityType::Spot) else {
             continue;
         };
@@ -58,7 +58,7 @@ fn judge<'a>(
     offerings: &[Offering],
     settings: &Settings,
 ) -> Result<Option<Finding<'a>>, Lack> {
-    let gpu = &pods[0].account.node.machine.gpu;
+    let gpu = &pods[0].node_ledger.node.machine.gpu;
     let paid: Amount = pods.iter().map(Holder::paid).sum();
     let others: Vec<&Offering> = offerings.iter().filter(|offering| !offering.gpu.is_priced_like(gpu)).collect();
     if others.is_empty() {

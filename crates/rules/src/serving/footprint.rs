@@ -64,7 +64,7 @@ impl Footprint {
     fn of_pod(holder: &Holder, served: &Served, settings: &Settings) -> Result<Self, Unsized> {
         let (held, cache) = holder.whole_gpus().zip(served.cache.peak(holder.pod.bound)).ok_or(Unsized::NoServer)?;
         let mut size = served.model.as_ref().and_then(|name| Size::of(name, settings)).ok_or(Unsized::Model)?;
-        let controls = holder.account.node.cluster.controls.as_ref();
+        let controls = holder.node_ledger.node.cluster.controls.as_ref();
         let definition = controls.and_then(|controls| controls.definitions.get(&holder.pod.workload));
         size.context_tokens =
             definition.and_then(|definition| definition.context_tokens).map(f64::from).or(size.context_tokens);

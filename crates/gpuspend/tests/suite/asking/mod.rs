@@ -42,7 +42,7 @@ fn the_answer_is_that_of_its_command_and_the_sentence_has_its_figures() {
         ("Give me an overview", "GPUs cost $96.00, of which $48.00 was waste."),
         ("What share of the cost does each namespace have?", "search 50%"),
         ("How many GPUs are in use?", "GPUs is 3,"),
-        ("What data is missing?", "Of the optional ones, these are not whole"),
+        ("What data is missing?", "Of the optional ones, these are incomplete"),
     ] {
         let asked = ask(&sandbox, question, &format!("{window} -o json")).json();
         assert_has(asked["sentence"].as_str().unwrap(), &[words]);

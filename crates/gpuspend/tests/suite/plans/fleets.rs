@@ -56,22 +56,22 @@ pub fn any() -> impl Strategy<Value = Fleet> {
     prop::collection::vec(pool, 1..3).prop_map(|pools| {
         let mut fleet = Fleet { hours: HOURS, scrape_seconds: 150, ..Fleet::default() };
         for (pool, (machine, favourite, tainted, nodes)) in pools.into_iter().enumerate() {
-            for (wishes, is_brief) in nodes {
+            for (wishes, is_short_outage) in nodes {
                 let (instance_type, (model, gpu_mib), gpus) = MACHINES[machine];
                 let (name, pool) = (format!("n{}", fleet.nodes.len()), format!("p{pool}"));
                 let (instance_type, model) = (instance_type.to_owned(), model.to_owned());
                 let node = Node { name, pool, instance_type, model, gpu_mib, gpus, tainted, ..Node::default() };
                 let favoured =
                     |(kind, start, length): Wish| (if start % 2 == 0 { favourite } else { kind }, start, length);
-                fill(&mut fleet, node, wishes.into_iter().map(favoured), is_brief);
+                fill(&mut fleet, node, wishes.into_iter().map(favoured), is_short_outage);
             }
         }
         fleet
     })
 }
 
-/// With `is_brief`, a node that has only jobs comes and goes with them.
-fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, is_brief: bool) {
+/// With `is_short_outage`, a node that has only jobs comes and goes with them.
+fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, is_short_outage: bool) {
     let (mut pods, mut taken) = (Vec::new(), 0);
     for (kind, start, length) in wishes {
         let (name, kind, gpu_count, gpu_gib, cpus, (by_day, by_night)) = PODS[kind];
@@ -103,8 +103,9 @@ fn fill(fleet: &mut Fleet, mut node: Node, wishes: impl Iterator<Item = Wish>, i
     }
     let jobs: Option<Vec<(f64, f64)>> = pods.iter().map(|pod| pod.hours).collect();
     let hull = jobs.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    node.hours =
-        hull.filter(|_| is_brief && !fleet.nodes.is_empty()).map(|(start, end)| (start - 1.0 / 6.0, end + 1.0 / 6.0));
+    node.hours = hull
+        .filter(|_| is_short_outage && !fleet.nodes.is_empty())
+        .map(|(start, end)| (start - 1.0 / 6.0, end + 1.0 / 6.0));
     fleet.pods.extend(pods);
     fleet.nodes.push(node);
 }

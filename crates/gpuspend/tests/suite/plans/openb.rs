@@ -3,7 +3,7 @@
 use std::fs;
 
 use model::{Resources, Span, Time};
-use plan::placement::{Ask, BestFit, Bin, Gpus, WHOLE_GPU};
+use plan::placement::{BestFit, Bin, Gpus, ResourceRequest, WHOLE_GPU};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -25,14 +25,14 @@ fn resources(row: &[f64]) -> Resources {
 }
 
 /// Each pod with its demand in GPUs.
-fn pods() -> Vec<(Ask, f64)> {
+fn pods() -> Vec<(ResourceRequest, f64)> {
     let pod = |row: Vec<f64>| {
         let gpus = match (row[2] as u32, row[3] as u32) {
             (0, _) => Gpus::None,
             (gpu_count, 1000) => Gpus::Whole(gpu_count),
             (_, thousandths) => Gpus::Part(WHOLE_GPU / 1000 * thousandths),
         };
-        (Ask { span: ALWAYS, gpus, requests: resources(&row), apart: None }, row[2] * row[3] / 1000.0)
+        (ResourceRequest { span: ALWAYS, gpus, requests: resources(&row), apart: None }, row[2] * row[3] / 1000.0)
     };
     rows("openb_pod_list_default.csv").into_iter().map(pod).collect()
 }
@@ -70,7 +70,7 @@ fn measured_by_share_alone_the_pods_pack_within_two_percent_of_the_bound() {
     let (mut pods, mut nodes, mut gpu_count) = (pods(), BestFit::default(), 0);
     pods.sort_by(|a, b| b.1.total_cmp(&a.1));
     for (ask, demand) in pods.into_iter().filter(|(_, demand)| *demand > 0.0) {
-        let ask = Ask { requests: Resources::default(), ..ask };
+        let ask = ResourceRequest { requests: Resources::default(), ..ask };
         if nodes.place(&ask, |_| true).is_none() {
             nodes.add(Bin { open: ALWAYS, gpu_count: demand.ceil() as u32, ..Bin::default() });
             gpu_count += demand.ceil() as u32;

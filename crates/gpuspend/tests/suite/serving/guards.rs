@@ -65,6 +65,7 @@ fn a_request_is_limited_in_size_and_time() {
     let (head, much) = ("HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n", "a".repeat(70_000));
     assert_eq!(exchange(format!("GET /?{} {head}\r\n", &much[..9000])), "414");
     assert_eq!(exchange(format!("GET / {head}Cookie: {}\r\n\r\n", much.repeat(2))), "431");
+    assert_eq!(exchange(format!("GET / {head}Cookie: {much}\r\n\r\n")), "431");
     assert_eq!(exchange(format!("POST / {head}Content-Length: 70000\r\n\r\n{much}")), "413");
     assert_eq!(exchange("\u{1}\u{2} nonsense\r\n\r\n".to_owned()), "400");
     std::thread::scope(|scope| {

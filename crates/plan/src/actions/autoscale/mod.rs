@@ -25,7 +25,7 @@ pub(super) const ABOUT: About = About {
     effort: (4.0, 2.0),
     risk: Risk::Medium,
     danger: "Latency is not replayed, and load is a late signal. As a canary, raise the minimum at first.",
-    sign: "no no-autoscaling finding for them or their pool",
+    sign: "that no-autoscaling no longer fires for them or their pool",
 };
 
 pub(super) struct Autoscale;

@@ -42,7 +42,7 @@ pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
 fn has_varying_load(pool_group: &PoolGroup, workload: &Workload) -> bool {
     let (schedules, thresholds) = (Schedules::of(workload), &pool_group.settings.rules.no_autoscaling);
     let Some(latest) = workload.latest().filter(|_| schedules.capacity.is_some()) else { return false };
-    let schedule = schedules.on(pool_group, workload, &latest.holder.account.node.machine.gpu);
+    let schedule = schedules.on(pool_group, workload, &latest.holder.node_ledger.node.machine.gpu);
     let hours = |level: Option<&Spans>| level.map_or(0.0, |spans| spans.length().hours());
     let (always, ran) =
         (hours(schedule.levels.first()), workload.gpu_runs().map(|run| run.span.length()).sum::<Millis>());
@@ -52,13 +52,13 @@ fn has_varying_load(pool_group: &PoolGroup, workload: &Workload) -> bool {
 
 fn judge_workload(proposer: Proposer, workload: &Workload) -> Option<Verdict> {
     let (pool_group, latest) = (proposer.pool_group, workload.latest()?);
-    let (pod, node) = (latest.holder.pod, latest.holder.account.node);
+    let (pod, node) = (latest.holder.pod, latest.holder.node_ledger.node);
     if pod.is_batch || most_at_once(workload.gpu_runs().map(|run| run.span)) < 2 {
         return None;
     }
     let mut autoscalers = node.cluster.controls.iter().flat_map(|controls| &controls.autoscalers);
     let is_alike =
-        |run: &Run| run.gpus == latest.gpus && run.holder.account.node.machine.gpu.name == node.machine.gpu.name;
+        |run: &Run| run.gpus == latest.gpus && run.holder.node_ledger.node.machine.gpu.name == node.machine.gpu.name;
     let refusal = if let Err(reason) = proposer.may_change(workload) {
         reason
     } else if let Some(other) = autoscalers.find(|autoscaler| autoscaler.target == pod.workload) {

@@ -34,7 +34,7 @@ pub(super) fn judge(proposer: Proposer) -> Vec<Vec<(usize, Verdict)>> {
     let mut markets: BTreeMap<*const NodeKind, Vec<(Offering, Arc<NodeKind>)>> = BTreeMap::new();
     for (number, workload) in pool_group.workloads.iter().enumerate().filter(|(_, workload)| workload.hold.is_none()) {
         let Some((pods, _)) = underused(&workload.holders(), pool_group.settings) else { continue };
-        let from = &pods[0].account.node.machine.gpu;
+        let from = &pods[0].node_ledger.node.machine.gpu;
         let candidates = workload.gpu_runs().map(|run| (run.span.end, &pool_group.candidates[run.home]));
         // What ran on demand at all is not put on spot.
         let latest = candidates
@@ -89,11 +89,11 @@ impl<'b> MachineChooser<'b> {
     fn choose(&mut self, way: Way, market: &[(Offering, Arc<NodeKind>)]) -> Result<Arc<NodeKind>, String> {
         let paid = |holder: &Holder| {
             let gpu_count = if let Way::AloneOnItsNodes = way {
-                holder.account.node.machine.gpu_count
+                holder.node_ledger.node.machine.gpu_count
             } else {
                 holder.whole_gpus().unwrap_or(0)
             };
-            holder.account.amount(model::GpuTime::of(gpu_count.into(), holder.pod.bound.length())).cost
+            holder.node_ledger.amount(model::GpuTime::of(gpu_count.into(), holder.pod.bound.length())).cost
         };
         let (paid, ran): (Money, Millis) =
             (self.pods.iter().map(paid).sum(), self.pods.iter().map(|holder| holder.pod.bound.length()).sum());

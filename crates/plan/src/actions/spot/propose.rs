@@ -22,7 +22,7 @@ pub(super) fn judge(pool_group: &PoolGroup, workload: &Workload, is_what_if: boo
     let declared = match annotated.or(pool_group.settings.training.checkpoint_minutes.map(|minutes| Ok(minutes.0))) {
         Some(Ok(minutes)) if minutes > 0.0 && f64::is_finite(minutes) => Some(minutes),
         Some(_) => {
-            return Some(Err("Its annotation gpuspend.io/checkpoint-minutes is no number above zero.".to_owned()));
+            return Some(Err("Its annotation gpuspend.io/checkpoint-minutes is not a number above zero.".to_owned()));
         }
         None if is_what_if => None,
         None => {

@@ -74,7 +74,7 @@ fn judge(pool_group: &PoolGroup, workload: &Workload, finding: &Finding) -> Opti
     Some(if cuts.is_empty() {
         Err("Its loss recovered, or the run ended before a trainer would have given up.".to_owned())
     } else if !(workload.latest()?.holder.pod.is_batch || workload.latest()?.holder.pod.workload.is_bare_pod()) {
-        Err("It is no job, so its pods would stay after its training had stopped.".to_owned())
+        Err("It is not a job, so its pods would stay after its training had stopped.".to_owned())
     } else {
         let is_running = cuts.iter().any(|(_, cut)| cut.end + MARGIN >= pool_group.window.end);
         Ok(Detail::Cut { cuts: cuts.iter().map(|(pod, cut)| (pod.name.clone(), *cut)).collect(), is_running })

@@ -1,4 +1,4 @@
-//! Lets light workloads share GPUs in time.
+//! Time-slices GPUs among light workloads.
 
 mod tiers;
 
@@ -18,7 +18,7 @@ use crate::replays::StepReplays;
 
 pub(super) const ABOUT: About = About {
     name: "time-slice",
-    verb: "Share GPUs in time among",
+    verb: "Time-slice GPUs among",
     effect: Effect::Share,
     fixes: &[RuleName::ShareableGpu],
     effort: (6.0, 1.0),

@@ -16,7 +16,7 @@ pub(crate) enum Kind {
 
 /// A name within a namespace, which is empty for an object that has none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Path {
+pub(crate) struct ObjectKey {
     pub namespace: Name,
     pub name: Name,
 }
@@ -29,7 +29,7 @@ impl Kind {
     pub const QUEUE: Self = Self::Control("cluster_queue");
 }
 
-impl Path {
+impl ObjectKey {
     pub fn of(metadata: &objects::Metadata) -> Self {
         Self { namespace: metadata.namespace.clone(), name: metadata.name.clone() }
     }

@@ -4,9 +4,9 @@ use model::{Millis, Span, Spans};
 
 use crate::state::{Kind, State};
 use crate::telemetry::Telemetry;
-use crate::{is_brief, reach};
+use crate::{is_short_outage, read_range};
 
-pub(crate) struct Sight {
+pub(crate) struct ObservedPeriods {
     /// The window, and whatever state was read around it.
     pub bounds: Span,
     /// When kube-state-metrics was being scraped.
@@ -19,15 +19,15 @@ pub(crate) struct Sight {
     pub measured: Spans,
 }
 
-impl Sight {
+impl ObservedPeriods {
     pub fn of(state: &State, telemetry: &[Telemetry], window: Span) -> Self {
         let (nodes, listed) = (state.listed(Kind::Node), state.listed(Kind::Pod));
-        let all = nodes.union(&listed).bridged(is_brief);
+        let all = nodes.union(&listed).joined_across(is_short_outage);
         // If telemetry names a pod that state knows, while state lists no pod at all, the pods' series are missing.
         let naming = telemetry.iter().filter(|series| series.pods().any(|pod| state.pod(pod).is_some()));
         let unlisted = naming.flat_map(Telemetry::measured).collect::<Spans>().minus(&listed).lasting(Millis::STEP);
         Self {
-            bounds: all.hull().map_or(reach(window), |all| all.hull(reach(window))),
+            bounds: all.hull().map_or(read_range(window), |all| all.hull(read_range(window))),
             pods: all.minus(&unlisted),
             measured: telemetry.iter().flat_map(Telemetry::measured).collect(),
             nodes: if nodes.is_empty() { all.clone() } else { nodes },
@@ -35,12 +35,12 @@ impl Sight {
         }
     }
 
-    /// When nodes were out of sight.
+    /// When there is no data on nodes.
     pub fn node_holes(&self) -> Spans {
         Spans::from(self.bounds).minus(&self.nodes)
     }
 
-    /// When pods were out of sight.
+    /// When there is no data on pods.
     pub fn pod_holes(&self) -> Spans {
         Spans::from(self.bounds).minus(&self.pods)
     }

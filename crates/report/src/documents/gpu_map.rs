@@ -5,22 +5,24 @@ use super::{Amount, Buckets, Header};
 
 /// Every GPU of every node.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Cards {
+#[schemars(rename = "Cards")]
+pub struct GpuMap {
     /// The common fields.
     #[serde(flatten)]
     pub header: Header,
     /// The nodes that the filter touches, each as a whole, by cluster, pool and name.
-    pub nodes: Vec<NodeCards>,
+    pub nodes: Vec<NodeGpus>,
 }
 
-impl Cards {
+impl GpuMap {
     /// The name of its schema.
     pub const SCHEMA: &'static str = "gpuspend.cards/v1";
 }
 
 /// One node.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct NodeCards {
+#[schemars(rename = "NodeCards")]
+pub struct NodeGpus {
     /// Its cluster.
     pub cluster: String,
     /// Its pool.
@@ -37,12 +39,13 @@ pub struct NodeCards {
     /// What that was spent on.
     pub buckets: Buckets,
     /// Its physical GPUs.
-    pub cards: Vec<Card>,
+    pub cards: Vec<GpuStatus>,
 }
 
 /// One physical GPU.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Card {
+#[schemars(rename = "Card")]
+pub struct GpuStatus {
     /// Null if it has no telemetry.
     pub uuid: Option<String>,
     /// Its mean over the time that was measured, whether it was held or not.

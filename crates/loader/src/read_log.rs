@@ -12,12 +12,12 @@ pub struct Attempt {
     /// `api`, `store`, `exporters`, or a kind of object.
     pub name: String,
     /// What was found, or what went wrong.
-    pub outcome: Result<String, Trouble>,
+    pub outcome: Result<String, ReadProblem>,
 }
 
 /// Something that went wrong.
 #[derive(Clone, Debug, Default)]
-pub struct Trouble {
+pub struct ReadProblem {
     /// What happened, as a clause.
     pub cause: String,
     /// What that did to the answer, as a sentence.
@@ -25,7 +25,7 @@ pub struct Trouble {
     /// The next thing to try.
     pub remedy: String,
     /// The permission that would have allowed it.
-    pub grant: Option<Grant>,
+    pub rbac_rule: Option<RbacRule>,
     /// Whether some of it was read all the same.
     pub is_partial: bool,
     /// Whether nothing at all could be had, of any time.
@@ -36,7 +36,7 @@ pub struct Trouble {
 
 /// A rule of RBAC.
 #[derive(Clone, Debug)]
-pub struct Grant {
+pub struct RbacRule {
     /// The API group.
     pub group: Name,
     /// The resource.
@@ -46,17 +46,17 @@ pub struct Grant {
 }
 
 #[derive(Default)]
-pub(crate) struct Journal {
+pub(crate) struct ReadLog {
     pub attempts: Vec<Attempt>,
     pub notes: Vec<String>,
 }
 
-impl Journal {
-    pub fn add(&mut self, name: &str, outcome: Result<String, Trouble>) {
+impl ReadLog {
+    pub fn add(&mut self, name: &str, outcome: Result<String, ReadProblem>) {
         self.attempts.push(Attempt { cluster: None, name: name.to_owned(), outcome });
     }
 
-    pub fn troubles(&self) -> impl Iterator<Item = &Trouble> {
+    pub fn problems(&self) -> impl Iterator<Item = &ReadProblem> {
         self.attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err())
     }
 
@@ -68,26 +68,26 @@ impl Journal {
 
     /// Denied lists differ only in their kind, so one gap tells of them all.
     pub fn gaps(&self) -> Vec<Gap> {
-        let mut denied: BTreeMap<GapCode, Vec<&Trouble>> = BTreeMap::new();
+        let mut denied: BTreeMap<GapCode, Vec<&ReadProblem>> = BTreeMap::new();
         let mut gaps = Vec::new();
-        for (code, trouble) in self.troubles().filter_map(|trouble| Some((trouble.gap?, trouble))) {
-            match &trouble.grant {
-                Some(grant) if grant.verb == "list" => denied.entry(code).or_default().push(trouble),
+        for (code, problem) in self.problems().filter_map(|problem| Some((problem.gap?, problem))) {
+            match &problem.rbac_rule {
+                Some(rbac_rule) if rbac_rule.verb == "list" => denied.entry(code).or_default().push(problem),
                 _ => gaps.push(Gap::new(
                     code,
-                    format!("{} {}", sentence(&trouble.cause), trouble.effect),
-                    &trouble.remedy,
+                    format!("{} {}", sentence(&problem.cause), problem.effect),
+                    &problem.remedy,
                 )),
             }
         }
-        for (code, troubles) in denied {
+        for (code, problems) in denied {
             let kinds: Vec<&str> =
-                troubles.iter().filter_map(|trouble| Some(&*trouble.grant.as_ref()?.resource)).collect();
-            let mut effects: Vec<&str> = troubles.iter().map(|trouble| trouble.effect.as_str()).collect();
+                problems.iter().filter_map(|problem| Some(&*problem.rbac_rule.as_ref()?.resource)).collect();
+            let mut effects: Vec<&str> = problems.iter().map(|problem| problem.effect.as_str()).collect();
             effects.dedup();
             let message =
                 format!("The API server denied listing {} (403 Forbidden). {}", kinds.join(", "), effects.join(" "));
-            gaps.push(Gap::new(code, message, &troubles[0].remedy));
+            gaps.push(Gap::new(code, message, &problems[0].remedy));
         }
         gaps
     }

@@ -1,49 +1,49 @@
 //! Folds the samples of one series into steps.
 
 use model::{Millis, Reading, Span, Stepped, Time};
-use platform::{Field, Unit};
-use series::{Cell, Cells, Evidence, Samples};
+use platform::{ExporterMetric, Unit};
+use series::{Cell, Cells, Samples, ScaleHints};
 
-use crate::is_brief;
+use crate::is_short_outage;
 
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
 const MOST_RATIO: f64 = 1.5;
 const MOST_MEBIBYTES: f64 = (u16::MAX as u32 * Reading::MEMORY_UNIT) as f64;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
-/// What DCGM writes for "no value" in each of its number types. The next three numbers are variants.
-const BLANKS: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
+/// What DCGM writes for "no value" in each of its number types. Each of these plus 1, 2 or 3 is a sentinel too.
+const DCGM_BLANK_VALUES: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
 
 /// One signal of one device.
-pub(crate) struct Trace {
-    pub field: &'static Field,
+pub(crate) struct Downsampled {
+    pub field: &'static ExporterMetric,
     pub cells: Cells,
     /// Samples too few to show their scrape interval, which wait for the usual one, and the time that they are for.
     pub(super) waiting: Option<(Samples, Span)>,
 }
 
-impl Trace {
-    pub fn of(field: &'static Field, samples: &Samples, interval: Option<Millis>, piece: Span) -> Self {
+impl Downsampled {
+    pub fn of(field: &'static ExporterMetric, samples: &Samples, interval: Option<Millis>, piece: Span) -> Self {
         match interval {
-            Some(interval) => Self::folded(field, fold(samples, field.unit, interval, piece)),
+            Some(interval) => Self::folded(field, downsample(samples, field.unit, interval, piece)),
             None => Self { field, cells: Cells::default(), waiting: Some((samples.clone(), piece)) },
         }
     }
 
-    pub fn folded(field: &'static Field, cells: Cells) -> Self {
+    pub fn folded(field: &'static ExporterMetric, cells: Cells) -> Self {
         Self { field, cells, waiting: None }
     }
 
-    pub(super) fn settle(&mut self, interval: Millis) {
+    pub(super) fn apply_default_interval(&mut self, interval: Millis) {
         if let Some((samples, piece)) = self.waiting.take() {
-            self.cells = fold(&samples, self.field.unit, interval, piece);
+            self.cells = downsample(&samples, self.field.unit, interval, piece);
         }
     }
 }
 
-fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
-    let evidence = evidence(samples, unit);
+fn downsample(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
+    let scale_hints = scale_hints(samples, unit);
     let (scale, most) = match unit {
-        Unit::Percent | Unit::Ratio if evidence.is_percent => (0.01, 100.0),
+        Unit::Percent | Unit::Ratio if scale_hints.is_percent => (0.01, 100.0),
         Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
         Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
         Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
@@ -51,17 +51,17 @@ fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
         Unit::Other => (0.0, f64::MAX),
     };
     let is_activity = matches!(unit, Unit::Percent | Unit::Ratio);
-    let is_blank = |value: f64| BLANKS.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
+    let is_blank = |value: f64| DCGM_BLANK_VALUES.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
     let is_possible = |value: f64| (0.0..=most).contains(&value) && (is_activity || !is_blank(value));
 
-    let mut folder = Folder { is_activity, ..Folder::default() };
+    let mut downsampler = Downsampler { is_activity, ..Downsampler::default() };
     let mut has_impossible = false;
-    samples.standing(
+    samples.for_each_span(
         interval,
         #[inline(always)]
         |span, value| {
             if is_possible(value) {
-                folder.add(span.intersect(piece), value * scale);
+                downsampler.add(span.intersect(piece), value * scale);
             } else {
                 has_impossible = true;
             }
@@ -69,7 +69,7 @@ fn fold(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> Cells {
     );
     let is_dropped = |(time, value): &(Time, f64)| piece.contains(*time) && !is_possible(*value);
     let dropped = if has_impossible { samples.iter().filter(is_dropped).count() as u64 } else { 0 };
-    Cells { steps: folder.finish(), evidence, dropped }
+    Cells { steps: downsampler.finish(), scale_hints, dropped }
 }
 
 /// Turns a series that was folded as a ratio into the percentages that it was.
@@ -79,7 +79,7 @@ pub(super) fn rescale_as_percent(cells: &mut Cells) {
     }
 }
 
-fn evidence(samples: &Samples, unit: Unit) -> Evidence {
+fn scale_hints(samples: &Samples, unit: Unit) -> ScaleHints {
     let (mut above_ratio, mut above_one, mut fractions) = (0, false, 0);
     for run in samples.runs() {
         above_one |= run.value > 1.0 && run.value <= 100.0;
@@ -88,11 +88,11 @@ fn evidence(samples: &Samples, unit: Unit) -> Evidence {
     }
     // A spike does not turn a ratio into percentages; it is dropped.
     let is_percent = if unit == Unit::Percent { above_one } else { above_ratio > fractions };
-    Evidence { is_percent, has_fractions: fractions > 0 }
+    ScaleHints { is_percent, has_fractions: fractions > 0 }
 }
 
 #[derive(Default)]
-struct Folder {
+struct Downsampler {
     is_activity: bool,
     steps: Stepped<Cell>,
     /// The stretch being folded, and its finished cells.
@@ -105,7 +105,7 @@ struct Folder {
     peak: f64,
 }
 
-impl Folder {
+impl Downsampler {
     #[inline(always)]
     fn add(&mut self, span: Span, value: f64) {
         let value = if self.is_activity && value > 1.0 { 1.0 } else { value };
@@ -124,7 +124,7 @@ impl Folder {
             return;
         }
         match &mut self.stretch {
-            Some(stretch) if is_brief(Span::new(stretch.end, span.start)) => stretch.end = span.end,
+            Some(stretch) if is_short_outage(Span::new(stretch.end, span.start)) => stretch.end = span.end,
             _ => self.start_stretch(span),
         }
         let mut start = span.start;
@@ -185,32 +185,35 @@ impl Folder {
 mod tests {
     use super::*;
 
-    fn fold(unit: Unit, values: &[f64]) -> Cells {
+    fn downsample(unit: Unit, values: &[f64]) -> Cells {
         let samples = values.iter().enumerate().map(|(minute, value)| (Time(minute as i64 * 60_000), *value)).collect();
-        super::fold(&samples, unit, Millis::MINUTE, Span::starting(Time(0), Millis::DAY))
+        super::downsample(&samples, unit, Millis::MINUTE, Span::starting(Time(0), Millis::DAY))
     }
 
-    fn cells(trace: &Cells) -> Vec<(u16, u8, u8)> {
-        let cells = trace.steps.cells(Span::starting(Time(0), Millis::DAY));
+    fn cells(downsampled: &Cells) -> Vec<(u16, u8, u8)> {
+        let cells = downsampled.steps.cells(Span::starting(Time(0), Millis::DAY));
         cells.map(|(_, _, cell)| (cell.value, cell.peak, cell.weight)).collect()
     }
 
     #[test]
     fn a_step_has_the_mean_and_peak_of_the_time_that_was_sampled() {
-        assert_eq!(cells(&fold(Unit::Percent, &[0.0, 0.0, 20.0, 0.0, 0.0, 80.0])), [(400, 20, 255), (8000, 80, 51)]);
+        assert_eq!(
+            cells(&downsample(Unit::Percent, &[0.0, 0.0, 20.0, 0.0, 0.0, 80.0])),
+            [(400, 20, 255), (8000, 80, 51)]
+        );
     }
 
     #[test]
     fn impossible_samples_are_counted_and_leave_no_hole() {
-        let trace = fold(Unit::Percent, &[50.0, 4_294_967_295.0, f64::NAN, -1.0, 50.0]);
-        assert_eq!((cells(&trace), trace.dropped), (vec![(5000, 50, 102)], 3));
-        assert_eq!(fold(Unit::Other, &[9_223_372_036_854_775_794.0, 2_147_483_634.0, 5e12]).dropped, 2);
+        let downsampled = downsample(Unit::Percent, &[50.0, 4_294_967_295.0, f64::NAN, -1.0, 50.0]);
+        assert_eq!((cells(&downsampled), downsampled.dropped), (vec![(5000, 50, 102)], 3));
+        assert_eq!(downsample(Unit::Other, &[9_223_372_036_854_775_794.0, 2_147_483_634.0, 5e12]).dropped, 2);
     }
 
     #[test]
     fn the_values_decide_between_ratio_and_percent() {
-        assert_eq!(cells(&fold(Unit::Ratio, &[60.0; 5]))[0].0, 6000);
-        assert_eq!(cells(&fold(Unit::Ratio, &[0.6, 0.6, 60.0, 0.6, 0.6]))[0].0, 6000);
-        assert_eq!(cells(&fold(Unit::Ratio, &[1.29; 5]))[0].0, 10_000);
+        assert_eq!(cells(&downsample(Unit::Ratio, &[60.0; 5]))[0].0, 6000);
+        assert_eq!(cells(&downsample(Unit::Ratio, &[0.6, 0.6, 60.0, 0.6, 0.6]))[0].0, 6000);
+        assert_eq!(cells(&downsample(Unit::Ratio, &[1.29; 5]))[0].0, 10_000);
     }
 }

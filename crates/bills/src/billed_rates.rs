@@ -4,7 +4,7 @@ use model::{Millis, Money, Rate, Span, Time};
 
 /// What one node cost an hour, from time to time.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Tariff {
+pub struct BilledRates {
     /// In order, and not overlapping.
     rates: Vec<(Span, Rate)>,
     /// The mean over the time that has a rate. It also stands for the time that has none.
@@ -13,7 +13,7 @@ pub struct Tariff {
     pub is_committed: bool,
 }
 
-impl Tariff {
+impl BilledRates {
     /// The sum of `parts`, which may overlap. None if there is none, or it is below zero.
     pub(crate) fn of(parts: &[(Span, Rate)], is_committed: bool) -> Option<Self> {
         let mut changes: BTreeMap<Time, (Rate, i32)> = BTreeMap::new();

@@ -1,24 +1,24 @@
-//! Sums a node's moments into lines, and notes on the way what the rules will ask about.
+//! Sums a node's GPU time into one line for each pod and period, and notes what the rules will ask about.
 
 use std::collections::HashMap;
 
-use bills::Tariff;
+use bills::BilledRates;
 use model::{GpuTime, Millis, Money, Name, Node, Pod, Rate, Span, Spans, Time};
 
-use crate::attribution::{Moment, Use, attribute};
+use crate::attribution::{PodUsage, StepAllocation, attribute};
 use crate::meter::Meter;
 use crate::periods::Periods;
 use crate::units::Counts;
 use crate::{Amount, Bucket, Price, Totals};
 
 /// The ledger of one node.
-pub struct Account<'a> {
+pub struct NodeLedger<'a> {
     /// The node.
     pub node: &'a Node,
     /// Its price, if one was found. With a bill, that is its mean.
     pub price: Option<Price>,
     /// Its rates in the bill.
-    pub tariff: Option<&'a Tariff>,
+    pub billed_rates: Option<&'a BilledRates>,
     /// What each of its pods did, in the node's order.
     pub activity: Vec<Activity>,
     /// When a GPU was active that no pod held.
@@ -63,18 +63,18 @@ pub(crate) struct Line {
     pod: Option<usize>,
     at: Time,
     time: [GpuTime; Bucket::ALL.len()],
-    /// The cost of that time, where the node's rate is the bill's and so moves.
+    /// The cost of that time, if the node's rate comes from the bill and so varies over time.
     billed: Option<Box<[Money; Bucket::ALL.len()]>>,
     measured: GpuTime,
     utilized: GpuTime,
     pub counts: Option<Box<Counts>>,
 }
 
-impl<'a> Account<'a> {
+impl<'a> NodeLedger<'a> {
     pub(crate) fn new(
         node: &'a Node,
         price: Option<Price>,
-        tariff: Option<&'a Tariff>,
+        billed_rates: Option<&'a BilledRates>,
         meters: Vec<Meter>,
         periods: &Periods,
     ) -> Self {
@@ -83,10 +83,10 @@ impl<'a> Account<'a> {
         for holding in node.pods.iter().flat_map(|pod| &pod.holdings) {
             holding.device.into_iter().for_each(|device| placed[device].push(holding.span));
         }
-        let mut account = Self {
+        let mut node_ledger = Self {
             node,
             price,
-            tariff,
+            billed_rates,
             activity,
             busy_unheld: Spans::default(),
             busy_unheld_time: GpuTime::ZERO,
@@ -96,11 +96,13 @@ impl<'a> Account<'a> {
             lines: Vec::new(),
         };
         let mut index = LineIndex::new(node);
-        attribute(node, |moment| account.book(moment, periods.of(moment.span.start.step()), &mut index));
+        attribute(node, |allocation| {
+            node_ledger.add_step(allocation, periods.of(allocation.span.start.step()), &mut index)
+        });
         // Asked to shrink a block by half or less, the allocator leaves it as it is.
-        account.lines = account.lines.as_slice().into();
-        account.activity.iter_mut().for_each(|activity| activity.hours = activity.hours.as_slice().into());
-        account
+        node_ledger.lines = node_ledger.lines.as_slice().into();
+        node_ledger.activity.iter_mut().for_each(|activity| activity.hours = activity.hours.as_slice().into());
+        node_ledger
     }
 
     /// What `time` on this node costs.
@@ -124,30 +126,32 @@ impl<'a> Account<'a> {
             totals[bucket].cost = *cost;
         }
         let model = line.pod.and_then(|pod| self.meters[pod].model());
-        Entry { account: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals, model, line }
+        Entry { node_ledger: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals, model, line }
     }
 
-    fn book(&mut self, moment: &Moment, period: u32, index: &mut LineIndex) {
-        let (span, length) = (moment.span, moment.span.length());
+    fn add_step(&mut self, allocation: &StepAllocation, period: u32, index: &mut LineIndex) {
+        let (span, length) = (allocation.span, allocation.span.length());
         let whole = self.node.gpu_time(span);
-        let rate = self.tariff.map(|tariff| tariff.during(span).scaled(1.0 / f64::from(self.node.machine.gpu_count)));
+        let rate = self
+            .billed_rates
+            .map(|billed_rates| billed_rates.during(span).scaled(1.0 / f64::from(self.node.machine.gpu_count)));
         // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
-        let (mut gpu_count, mut booked) = (0.0, GpuTime::ZERO);
+        let (mut gpus, mut booked) = (0.0, GpuTime::ZERO);
         let mut take = |part: f64| {
-            gpu_count += part;
-            let before = std::mem::replace(&mut booked, GpuTime::of(gpu_count, length).min(whole));
+            gpus += part;
+            let before = std::mem::replace(&mut booked, GpuTime::of(gpus, length).min(whole));
             booked - before
         };
         let mut held = GpuTime::ZERO;
-        for (&pod, paid) in moment.pods.iter().zip(moment.uses) {
-            let Use { used, underused, idle, unmeasured, utilized } = *paid;
+        for (&pod, paid) in allocation.pods.iter().zip(allocation.usage_by_pod) {
+            let PodUsage { used, underused, idle, unmeasured, utilized } = *paid;
             let parts = [
                 (Bucket::Used, used),
                 (Bucket::Underused, underused),
                 (Bucket::Idle, idle),
                 (Bucket::Unmeasured, unmeasured),
             ]
-            .map(|(bucket, gpu_count)| (bucket, take(gpu_count)));
+            .map(|(bucket, gpus)| (bucket, take(gpus)));
             let measured = parts[0].1 + parts[1].1 + parts[2].1;
             let load = HourlyLoad {
                 hour: span.start.0.div_euclid(Millis::HOUR.0),
@@ -173,14 +177,14 @@ impl<'a> Account<'a> {
             }
             self.activity[pod].note(span, load, load.held == parts[2].1);
         }
-        self.pools_activity |= moment.pods.len() > 1 && self.node.devices.len() > 1;
+        self.pools_activity |= allocation.pods.len() > 1 && self.node.devices.len() > 1;
         if held < whole {
-            let bucket = if moment.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
+            let bucket = if allocation.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
             index.line(&mut self.lines, None, period, span.start).add(bucket, whole - held, rate);
         }
-        if moment.busy_unheld > 0.0 {
+        if allocation.busy_unheld > 0.0 {
             self.busy_unheld.push(span);
-            self.busy_unheld_time += GpuTime::of(moment.busy_unheld, length);
+            self.busy_unheld_time += GpuTime::of(allocation.busy_unheld, length);
         }
     }
 }
@@ -267,8 +271,8 @@ impl LineIndex {
 /// The time of one payer on one node in one period, priced.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
-    /// The node's account.
-    pub account: &'a Account<'a>,
+    /// The node's ledger.
+    pub node_ledger: &'a NodeLedger<'a>,
     /// The pod that pays; none for time that no pod held.
     pub pod: Option<&'a Pod>,
     /// A moment of the period.

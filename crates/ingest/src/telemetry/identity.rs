@@ -1,10 +1,10 @@
 //! The labels of a series that name its device, its node and its holder.
 
 use model::{Labels, MigProfile, Name, PodLabels, label_key};
-use platform::{Device, Field};
+use platform::{Device, ExporterMetric};
 use series::NAME_LABEL;
 
-use crate::state::Path;
+use crate::state::ObjectKey;
 
 /// Labels that may name the node, the surest first. The exporter's own may name its pod instead.
 const HOST_LABELS: [&str; 9] = [
@@ -58,20 +58,20 @@ const OWN_PREFIXES: [&str; 7] = ["__", "exported_", "dcgm_", "gpu_", "dra_", "ca
 
 /// A device, and where it was scraped. It outlasts the pods that hold the device.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Origin {
+pub(crate) struct SeriesIdentity {
     /// The GPU's UUID.
     pub gpu: Name,
     /// The GPU's number within its node.
     pub index: Option<Name>,
     pub instance: Option<(Name, MigProfile)>,
     pub model: Option<Name>,
-    pub target: Target,
+    pub target: ScrapeTarget,
     /// The pods that a series names after its first. The exporter may be among them.
-    pub later_pods: Vec<Path>,
+    pub later_pods: Vec<ObjectKey>,
     /// The labels that name its first.
     holder_labels: Option<PodLabels>,
     /// The pod that it names, if the container beside it is the exporter's.
-    pub exporter: Option<Path>,
+    pub exporter: Option<ObjectKey>,
     pub has_pod_uid: bool,
     /// The part of a shared GPU that its holder has. An exporter that gives this names every holder.
     pub replica: Option<Name>,
@@ -81,32 +81,32 @@ pub(crate) struct Origin {
 
 /// Where a series was scraped.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Target {
+pub(crate) struct ScrapeTarget {
     pub job: Option<Name>,
     pub instance: Option<Name>,
     pub hosts: Vec<Name>,
 }
 
-impl Origin {
+impl SeriesIdentity {
     /// That of a series with these labels, what it tells of the device, and the first pod that it names.
-    pub fn of(labels: &Labels) -> Option<(Self, &'static Field, Option<Path>)> {
+    pub fn of(labels: &Labels) -> Option<(Self, &'static ExporterMetric, Option<ObjectKey>)> {
         let get = |key: &str| labels.get(key).cloned();
         let Device { field, gpu, index, instance, model, replica, is_partition } =
-            Device::of(Field::named(labels.get(NAME_LABEL)?)?, labels)?;
+            Device::of(ExporterMetric::named(labels.get(NAME_LABEL)?)?, labels)?;
         // Google's collector writes a DaemonSet's node and the name of its port.
         let scraped_node = labels.get("instance").and_then(|instance| instance.rsplit_once(':'));
         let scraped_node =
             scraped_node.filter(|(_, port)| port.starts_with(char::is_alphabetic) && !port.ends_with(']'));
         let hosts = HOST_LABELS.iter().filter_map(|key| get(key)).chain(scraped_node.map(|(node, _)| node.into()));
-        let target = Target { job: get("job"), instance: get("instance"), hosts: hosts.collect() };
+        let target = ScrapeTarget { job: get("job"), instance: get("instance"), hosts: hosts.collect() };
         let gpu = gpu.or_else(|| {
             let host = target.hosts.first().or(target.instance.as_ref()).map_or("", |host| host);
             Some(format!("{}/{host}/{}", get("cluster").unwrap_or_default(), index.as_ref()?).into())
         })?;
-        let mut pods: Vec<Path> = pods_named(labels).collect();
+        let mut pods: Vec<ObjectKey> = pods_named(labels).collect();
         pods.dedup_by(|later, first| later.name == first.name);
         let first_pod = (!pods.is_empty()).then(|| pods.remove(0));
-        let origin = Self {
+        let identity = Self {
             gpu,
             index,
             instance,
@@ -121,7 +121,7 @@ impl Origin {
             replica,
             is_partition,
         };
-        Some((origin, field, first_pod))
+        Some((identity, field, first_pod))
     }
 
     /// Whether `gpu` is unique in the world, and not made up from a host's name and an index.
@@ -130,9 +130,9 @@ impl Origin {
     }
 }
 
-/// The surest of the labels by which any of `origins` names a pod.
-pub(crate) fn surest_holder_labels<'a>(origins: impl Iterator<Item = &'a Origin>) -> Option<PodLabels> {
-    surest(origins.filter_map(|origin| origin.holder_labels))
+/// The surest of the labels by which any of `identities` names a pod.
+pub(crate) fn surest_holder_labels<'a>(identities: impl Iterator<Item = &'a SeriesIdentity>) -> Option<PodLabels> {
+    surest(identities.filter_map(|identity| identity.holder_labels))
 }
 
 pub(crate) fn surest(all: impl Iterator<Item = PodLabels>) -> Option<PodLabels> {
@@ -146,13 +146,13 @@ pub(crate) fn pod_labels(labels: &Labels) -> Option<PodLabels> {
 }
 
 /// The pods that `labels` name, the surest first.
-pub(crate) fn pods_named(labels: &Labels) -> impl Iterator<Item = Path> {
+pub(crate) fn pods_named(labels: &Labels) -> impl Iterator<Item = ObjectKey> {
     POD_LABELS.into_iter().filter_map(|keys| pod_in(labels, keys))
 }
 
-fn pod_in(labels: &Labels, (pod, namespace): (&str, &str)) -> Option<Path> {
+fn pod_in(labels: &Labels, (pod, namespace): (&str, &str)) -> Option<ObjectKey> {
     let name = labels.get(pod)?.clone();
-    Some(Path { namespace: labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default(), name })
+    Some(ObjectKey { namespace: labels.first_of(&[namespace, "namespace"]).cloned().unwrap_or_default(), name })
 }
 
 /// Whether a pod or container is named as the exporters' charts name theirs.

@@ -2,31 +2,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Backend, Labels, Millis, Provenance};
 use objects::Snapshot;
-use series::Cadence;
+use series::ScrapeInterval;
 
 use crate::app_metrics::AppSeries;
 use crate::assemble::has_gpus;
 use crate::live;
 use crate::record::{Body, ClusterLabel, Record};
-use crate::state::{Fact, Kind, Spelling, State, Values};
-use crate::telemetry::{Bundler, Telemetry};
+use crate::state::{Fact, Kind, KindLabel, State, Values};
+use crate::telemetry::{Telemetry, TelemetryIndex};
 
 /// Gathers the records of one backend or set of files.
 #[derive(Debug, Default)]
-pub struct Collector {
+pub struct RecordSet {
     pub(crate) clusters: BTreeMap<Option<ClusterLabel>, ClusterRecords>,
     /// Applications label their series as they please, so these find their cluster last.
     pub(crate) app_metrics: Vec<(Option<ClusterLabel>, AppSeries)>,
-    pub(crate) spellings: BTreeSet<Spelling>,
-    bundlers: BTreeMap<Option<ClusterLabel>, Bundler>,
+    pub(crate) spellings: BTreeSet<KindLabel>,
+    indexes: BTreeMap<Option<ClusterLabel>, TelemetryIndex>,
     external_cluster: Option<ClusterLabel>,
     pub(crate) backend: Option<Backend>,
     /// The label that the backend adds to its own series only when it exports them.
     pub(crate) exported_cluster: Option<ClusterLabel>,
     /// The label of series that come from the history store, where they are told apart without it.
     pub(crate) stored_cluster: Option<ClusterLabel>,
-    state_cadences: Cadences,
-    telemetry_cadences: Cadences,
+    state_intervals: ScrapeIntervals,
+    telemetry_intervals: ScrapeIntervals,
 }
 
 #[derive(Debug, Default)]
@@ -74,8 +74,8 @@ impl ClusterRecords {
     }
 }
 
-impl Collector {
-    /// A collector that puts records with no cluster label where the backend's `external_labels` would.
+impl RecordSet {
+    /// A set that puts records with no cluster label where the backend's `external_labels` would.
     pub fn with_external_labels(external_labels: &Labels, cluster_label: Option<&str>) -> Self {
         Self { external_cluster: ClusterLabel::among(external_labels, cluster_label), ..Self::default() }
     }
@@ -97,7 +97,7 @@ impl Collector {
         match record.body {
             Body::State(observation) => {
                 let cluster = self.clusters.entry(record.cluster.clone()).or_default();
-                self.state_cadences.count(record.cluster, record.cadence);
+                self.state_intervals.count(record.cluster, record.scrape_interval);
                 self.spellings.extend(observation.spellings());
                 cluster.has_scraped_node |=
                     observation.spellings().any(|spelling| spelling == (Kind::Node, "exported_node"));
@@ -107,9 +107,9 @@ impl Collector {
             }
             Body::Telemetry(mut telemetry) => {
                 telemetry.labels = record.labels;
-                self.telemetry_cadences.count(record.cluster.clone(), record.cadence);
+                self.telemetry_intervals.count(record.cluster.clone(), record.scrape_interval);
                 let all = &mut self.clusters.entry(record.cluster.clone()).or_default().telemetry;
-                self.bundlers.entry(record.cluster).or_default().add(telemetry, all);
+                self.indexes.entry(record.cluster).or_default().add(telemetry, all);
             }
             Body::AppSeries(app_series) => {
                 self.app_metrics.push((record.cluster, AppSeries { labels: record.labels, ..*app_series }))
@@ -131,44 +131,46 @@ impl Collector {
     }
 
     /// Its records, once those too short to show their scrape interval have taken the usual one.
-    pub(crate) fn settled(mut self) -> BTreeMap<Option<ClusterLabel>, ClusterRecords> {
+    pub(crate) fn into_clusters(mut self) -> BTreeMap<Option<ClusterLabel>, ClusterRecords> {
         for (name, cluster) in &mut self.clusters {
-            let (state, telemetry) = (self.state_cadences.usual(name), self.telemetry_cadences.usual(name));
+            let (state, telemetry) = (self.state_intervals.usual(name), self.telemetry_intervals.usual(name));
             cluster.provenance.backend = self.backend.clone();
             // With no two samples of any series, the data is of one instant, which stands for an hour.
             let interval = state.or(telemetry).unwrap_or(Millis::HOUR);
-            cluster.state.settle(interval);
-            cluster.observed.iter_mut().for_each(|(_, values)| values.settle(interval));
+            cluster.state.apply_default_interval(interval);
+            cluster.observed.iter_mut().for_each(|(_, values)| values.apply_default_interval(interval));
             if cluster.has_scraped_node {
                 cluster.state.forget_doubtful_bindings();
             }
             let interval = telemetry.or(state).unwrap_or(Millis::HOUR);
-            cluster.telemetry.iter_mut().for_each(|series| series.settle(interval));
+            cluster.telemetry.iter_mut().for_each(|series| series.apply_default_interval(interval));
         }
         self.clusters
     }
 }
 
-impl Extend<Record> for Collector {
+impl Extend<Record> for RecordSet {
     fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
         records.into_iter().for_each(|record| self.add(record));
     }
 }
 
-/// How many series of each cluster have each cadence. A series too short to show its own takes the usual one.
+/// How many series of each cluster have each scrape interval. A series too short to show its own takes the usual one.
 #[derive(Debug, Default)]
-struct Cadences(BTreeMap<Option<ClusterLabel>, BTreeMap<Cadence, usize>>);
+struct ScrapeIntervals(BTreeMap<Option<ClusterLabel>, BTreeMap<ScrapeInterval, usize>>);
 
-impl Cadences {
-    fn count(&mut self, cluster: Option<ClusterLabel>, cadence: Option<Cadence>) {
-        if let Some(cadence) = cadence {
-            *self.0.entry(cluster).or_default().entry(cadence).or_default() += 1;
+impl ScrapeIntervals {
+    fn count(&mut self, cluster: Option<ClusterLabel>, scrape_interval: Option<ScrapeInterval>) {
+        if let Some(scrape_interval) = scrape_interval {
+            *self.0.entry(cluster).or_default().entry(scrape_interval).or_default() += 1;
         }
     }
 
     fn usual(&self, cluster: &Option<ClusterLabel>) -> Option<Millis> {
         let counts = self.0.get(cluster).or_else(|| self.0.values().next())?;
-        let rank = |(cadence, count): &(&Cadence, &usize)| (cadence.is_sure, **count, -cadence.interval.0);
-        counts.iter().max_by_key(rank).map(|(cadence, _)| cadence.interval)
+        let rank = |(scrape_interval, count): &(&ScrapeInterval, &usize)| {
+            (scrape_interval.is_sure, **count, -scrape_interval.interval.0)
+        };
+        counts.iter().max_by_key(rank).map(|(scrape_interval, _)| scrape_interval.interval)
     }
 }

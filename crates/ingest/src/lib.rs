@@ -1,10 +1,10 @@
 //! Turns the series of exporters, model servers and trainers, and a cluster's objects, into a [`model::History`].
 //!
 //! ```text
-//! Series ──── Recorder ────> Record ── Collector::add ──> Collector ── combine ──> History
-//!           on any thread                                  │            ^
-//!    ^                                                     │            │
-//!    └───────────────── Selectors ── Wishlist ─────────────┘         Snapshot
+//! Series ── SeriesParser ──> Record ── RecordSet::add ──> RecordSet ── combine ──> History
+//!           on any thread                                   │            ^
+//!    ^                                                      │            │
+//!    └───────────────── Selectors ── QueryPlan ─────────────┘         Snapshot
 //! ```
 //!
 //! A series is folded as it arrives and its samples are dropped. Records may be added in any order, twice, or cut

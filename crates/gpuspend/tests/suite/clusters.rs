@@ -42,7 +42,7 @@ fn a_store_that_fails_is_a_gap_and_the_others_are_still_judged() {
     assert_eq!((&audit["complete"], &audit["total"]["cost"]), (&json!(false), &json!(6.0)));
     assert_has(
         &gap_text(&audit, "partial-read"),
-        &["Cluster b: The store rejected", "Cluster c: The store at", "not in the total"],
+        &["Cluster b: The metrics backend rejected", "Cluster c: The metrics backend at", "not in the total"],
     );
     assert_has(&gap_text(&audit, "rule-abstained"), &["No rule was run in b"]);
     let judged: Vec<_> =

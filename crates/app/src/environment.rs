@@ -60,17 +60,8 @@ impl Environment {
             }
             Signals::All => 1.0,
         };
-        let (zone, app_metric_names, progress) =
-            (settings.zone(), &loader::app_metric_names(settings), &*(self.progress)());
-        Ok(source.load(&LoadRequest {
-            window,
-            zone,
-            now,
-            light_below,
-            app_metric_names,
-            progress,
-            collecting: None,
-        })?)
+        let (zone, series_names, progress) = (settings.zone(), &loader::series_names(settings), &*(self.progress)());
+        Ok(source.load(&LoadRequest { window, zone, now, light_below, series_names, progress, collecting: None })?)
     }
 
     /// The bill of `history`, if one was given. It must be for that time.

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use report::documents::Document;
+use report::documents::{Audit, Document};
 use request::{Request, Selection};
 use rules::{RULES, Rule};
 
@@ -17,13 +17,8 @@ impl App {
     /// The document that `request` asks for.
     pub fn execute(&self, request: &Request, session: &mut Session) -> Result<Document> {
         Ok(match request {
-            Request::Audit(selection, rules) if self.caches.is_some() && !selection.is_filtered() => {
-                let loaded = session.window(self, &selection.window, DetailLevel::Costs)?;
-                session.take_worker(self)?;
-                Document::Audit(audit::of_rules(loaded.unfiltered_audit().clone(), rules))
-            }
             Request::Audit(selection, rules) => {
-                Document::Audit(audit::of_rules(self.analyse(selection, session, audit::audit)?, rules))
+                Document::Audit(audit::of_rules(self.audit(selection, session)?, rules))
             }
             Request::Cost(selection, grouping) => {
                 Document::Cost(self.analyse(selection, session, |analysis| cost::cost(analysis, grouping))?)
@@ -87,6 +82,20 @@ impl App {
             }
             (Request::Statement { .. } | Request::Digest(_) | Request::Ask { .. }, _) | (_, None) => None,
             (_, Some(selection)) => Some(vec![session.window(self, &selection.window, DetailLevel::Costs)?.id]),
+        })
+    }
+
+    fn audit(&self, selection: &Selection, session: &mut Session) -> Result<Audit> {
+        let (loaded, filter) = (session.window(self, &selection.window, DetailLevel::Costs)?, selection.filter());
+        let month = session.budget_window(self, &selection.window, &loaded)?;
+        session.take_worker(self)?;
+        let audit = match self.caches.is_some() && !selection.is_filtered() {
+            true => loaded.unfiltered_audit().clone(),
+            false => audit::audit(&loaded.analysis(&filter)),
+        };
+        Ok(match month {
+            Some(month) => audit::with_budgets_of(audit, &month.analysis(&filter)),
+            None => audit,
         })
     }
 

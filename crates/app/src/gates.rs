@@ -42,7 +42,10 @@ impl App {
             };
             let (loaded, filter) = (session.window(self, &window, DetailLevel::Costs)?, selection.filter());
             let is_complete = loaded.history().is_complete() && !session.has_incomplete_baseline;
-            gates.iter().flat_map(|gate| causes(*gate, &loaded.analysis(&filter), what_if, is_complete)).collect()
+            let month =
+                if gates.contains(&Gate::Budget) { session.budget_window(self, &window, &loaded)? } else { None };
+            let judged = |gate: &Gate| month.as_ref().filter(|_| *gate == Gate::Budget).unwrap_or(&loaded);
+            gates.iter().flat_map(|gate| causes(*gate, &judged(gate).analysis(&filter), what_if, is_complete)).collect()
         };
         if causes.is_empty() { Ok(()) } else { Err(Error::GateTripped(causes)) }
     }

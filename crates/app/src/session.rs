@@ -17,8 +17,8 @@ use crate::environment::{Signals, announce, now};
 use crate::error::{Error, Result};
 use crate::loaded_window::{LoadedWindow, PricedHistory};
 
-/// A comparison has two windows.
-const MOST_PINNED: usize = 2;
+/// A comparison has two windows, and its budgets may need a third.
+const MOST_PINNED: usize = 3;
 
 /// Holds on to the windows that its requests have read, so that all its documents are of the same data.
 pub struct Session {
@@ -94,6 +94,28 @@ impl Session {
         self.freshness.problem = problem.map(|error| sentence(&error.to_string()));
         self.freshness.lag = loaded.lag().filter(|_| window.is_rolling());
         Ok(loaded)
+    }
+
+    /// The window from which budgets are judged, if `loaded` does not reach back far enough. It ends where that does.
+    pub(crate) fn budget_window(
+        &mut self,
+        app: &App,
+        asked: &WindowRequest,
+        loaded: &LoadedWindow,
+    ) -> Result<Option<Arc<LoadedWindow>>> {
+        let (history, sources) = (loaded.history(), &app.environment.sources);
+        let asked = app.caches.as_ref().filter(|_| asked.is_default()).map_or(asked, |caches| &caches.windows.main);
+        // Files and the demo give all that they have by default, and standard input can be read only once.
+        let has_all = sources.reads_stdin() || (asked.is_default() && (sources.demo || !sources.files.is_empty()));
+        let start = finance::budget_history_start(history.window.end, app.settings().zone());
+        if app.settings().budgets.is_empty() || has_all || history.is_one_instant() || history.window.start <= start {
+            return Ok(None);
+        }
+        // A server keeps a window up to date only if it has no end.
+        let is_open = app.caches.is_some() && asked.is_rolling();
+        let to = (!is_open).then(|| history.window.end.to_string());
+        let window = WindowRequest { window: None, from: Some(start.to_string()), to };
+        self.earlier_window(app, &window).map(Some)
     }
 
     /// A window that the request's own is compared with.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use finance::Statement;
 use ledger::{Filter, Key};
 use loader::{HistoryStore, Loaded, Source};
-use model::{Gap, GapCode, GpuTime, Month, Span, Time};
+use model::{Gap, GapCode, GpuTime, History, Millis, Month, Span, Time, listed};
 use report::documents;
-use request::Selection;
+use request::{Closing, Selection};
 use tracing::{info, warn};
 
 use crate::answers::statement::MonthEnd;
@@ -22,12 +22,16 @@ use crate::session::Session;
 
 /// Each closed month that is checked for corrections is read again.
 const MONTHS_CHECKED: usize = 3;
+/// A month that lacks no more than this is whole. A restart of the metrics backend takes minutes.
+const LONGEST_MISSING: Millis = Millis::HOUR;
 const NO_HISTORY: &str = "its history is not there";
 
 /// Works out months from one source.
 struct Accounting<'a> {
     environment: &'a Environment,
     source: Source,
+    /// The history store, where it is named beside a live source. It is read in place of one that has less.
+    stored: Option<Source>,
     now: Time,
 }
 
@@ -35,7 +39,7 @@ pub(crate) fn run(
     app: &App,
     selection: &Selection,
     month_name: &str,
-    close: bool,
+    close: Option<Closing>,
     session: &mut Session,
 ) -> Result<documents::Statement> {
     let (environment, filter, now) = (&*app.environment, selection.filter(), session.now);
@@ -53,7 +57,7 @@ pub(crate) fn run(
     } else if !selection.window.is_default() {
         return Err(Error::usage("a statement is for its month, and takes no window"));
     }
-    let month_end = match app.caches.as_ref().filter(|_| !close) {
+    let month_end = match app.caches.as_ref().filter(|_| close.is_none()) {
         // Statements load their own month, so they run outside the worker pool.
         Some(caches) => {
             let read = || {
@@ -71,20 +75,19 @@ pub(crate) fn run(
 /// A server takes the history from its history store if it has one, since that reaches further back.
 fn of_server(environment: &Environment, month: Month, now: Time) -> Result<MonthEnd> {
     let Some(place) = environment.sources.store.as_deref() else {
-        return Accounting { environment, source: environment.source()?, now }.open_month(month, None);
+        return Accounting { environment, source: environment.source()?, stored: None, now }.open_month(month, None);
     };
     let open = || HistoryStore::open(place, environment.sources.aws_region());
     let history_store = open()?;
     match saved::statement::read(&history_store, month)? {
         Some(closed) => Ok(closed),
-        None => {
-            Accounting { environment, source: Source::Stored(open()?), now }.open_month(month, Some(&history_store))
-        }
+        None => Accounting { environment, source: Source::Stored(open()?), stored: None, now }
+            .open_month(month, Some(&history_store)),
     }
 }
 
-fn of_command(environment: &Environment, month: Month, close: bool, now: Time) -> Result<MonthEnd> {
-    let sources = &environment.sources;
+fn of_command(environment: &Environment, month: Month, closing: Option<Closing>, now: Time) -> Result<MonthEnd> {
+    let (sources, close) = (&environment.sources, closing.is_some());
     if close && sources.store.is_none() {
         return Err(Error::usage("a closed statement is kept in the store. Add --store"));
     } else if close && now < month.span(environment.settings.zone()).end {
@@ -104,9 +107,11 @@ fn of_command(environment: &Environment, month: Month, close: bool, now: Time) -
         return Ok(closed);
     }
     let source = if sources.is_live() { environment.live_source()? } else { environment.source()? };
-    let month_end = Accounting { environment, source, now }.open_month(month, history_store.as_ref())?;
-    match history_store.filter(|_| close) {
-        Some(history_store) => close_month(month_end, &history_store, now),
+    let stored = sources.store.as_deref().filter(|_| sources.is_live()).map(open).transpose()?.map(Source::Stored);
+    let stored = stored.filter(|stored| stored.is_synthetic() == source.is_synthetic());
+    let month_end = Accounting { environment, source, stored, now }.open_month(month, history_store.as_ref())?;
+    match history_store.zip(closing) {
+        Some((history_store, closing)) => close_month(month_end, closing, &history_store, now),
         None => Ok(month_end),
     }
 }
@@ -171,8 +176,17 @@ impl Accounting<'_> {
     }
 
     fn load(&self, period: Span) -> Result<Loaded> {
-        self.environment.load(&self.source, period.into(), Signals::OfLightWorkloads, self.now)
+        let load = |source| self.environment.load(source, period.into(), Signals::OfLightWorkloads, self.now);
+        let Some(stored) = &self.stored else { return load(&self.source) };
+        let (live, mut stored) = (load(&self.source)?, load(stored)?);
+        let has_more = known_hours(&stored.history) > known_hours(&live.history) + LONGEST_MISSING.hours();
+        stored.notes.push(format!("the store has more of {period} than the other source, so the store was read."));
+        Ok(if has_more { stored } else { live })
     }
+}
+
+fn known_hours(history: &History) -> f64 {
+    history.coverage().values().map(|known| known.length().hours()).sum()
 }
 
 fn months_before(month: Month) -> impl Iterator<Item = Month> {
@@ -188,8 +202,29 @@ fn closed_around(history_store: &HistoryStore, month: Month) -> Result<Vec<State
     closed.map(|month_end| Ok(month_end?.statement)).collect()
 }
 
+/// Why a month is not whole, and what to do about it.
+fn flaw(MonthEnd { header, missing, .. }: &MonthEnd) -> Option<String> {
+    let gap = |code: GapCode| header.gaps.iter().find(|gap| gap.code == code.as_str());
+    let lacking = missing.iter().find(|(_, time)| time.length() > LONGEST_MISSING).map(|(cluster, time)| {
+        let (hours, when) = (time.length().hours(), listed(time.iter()));
+        format!(
+            "cluster {cluster} has no data for {hours:.1} h of it ({when}). Collect that time while a source has it."
+        )
+    });
+    // A cluster that was not collected at all has no node in the month.
+    let uncollected = header
+        .gaps
+        .iter()
+        .filter(|gap| gap.code == GapCode::NotCollected.as_str())
+        .find(|gap| missing.iter().all(|(cluster, _)| !gap.message.starts_with(&format!("Cluster {cluster}:"))));
+    let told = |gap: &documents::Gap, cause: &str| format!("{cause}. {} {}", gap.message, gap.remedy);
+    lacking
+        .or(uncollected.map(|gap| told(gap, "part of it is not in the store")))
+        .or(gap(GapCode::RepeatedBill).map(|gap| told(gap, "its bill has repeated rows")))
+}
+
 /// Freezes a statement. The result is the one that the history store has afterwards, which may be another process's.
-fn close_month(month_end: MonthEnd, history_store: &HistoryStore, now: Time) -> Result<MonthEnd> {
+fn close_month(month_end: MonthEnd, closing: Closing, history_store: &HistoryStore, now: Time) -> Result<MonthEnd> {
     let MonthEnd { statement, header, .. } = &month_end;
     let month = statement.month;
     let hole = header.gaps.iter().find(|gap| gap.code == GapCode::NotCollected.as_str());
@@ -201,8 +236,10 @@ fn close_month(month_end: MonthEnd, history_store: &HistoryStore, now: Time) -> 
     } else if header.synthetic != history_store.is_synthetic {
         return Err(Error::usage("the demo and a real fleet can't share a store"));
     }
-    if hole.is_some() {
-        warn!("part of the month is not in the store. If it is collected later, it is charged as a correction.");
+    match (flaw(&month_end), closing) {
+        (Some(flaw), Closing::Whole) => return refuse(format!("{flaw} To close it as it is, add --partial.")),
+        (Some(_), Closing::Partial) => warn!("{month} is not whole. What is mended later is charged as a correction."),
+        (None, _) => {}
     }
     let closed = MonthEnd { closed_at: Some(format!("{:.0}", now.timestamp())), ..month_end };
     history_store.close(month, &closed.document(&Filter::default()))?;

@@ -27,6 +27,12 @@ pub(crate) enum Purpose {
     Credit,
     /// A commitment that was not used.
     Unused,
+    /// The hours that a capacity reservation keeps, used or not. They cost nothing, and are no further machines.
+    Reserved,
+    /// Those of them that no machine used.
+    UnusedReservation,
+    /// The price of a whole Capacity Block.
+    BlockFee,
     /// A purchase that is amortized elsewhere, a tax, or the use of anything but time.
     Other,
 }
@@ -97,8 +103,21 @@ impl Charge<'_> {
                 CUR_FEES.iter().any(|kind| self.is(Kind, kind)),
             ),
         };
+        let usage_type = self.text(UsageType);
+        let is_of = |words: &[&str]| {
+            usage_type.split_once(':').is_some_and(|(usage, _)| words.iter().any(|word| usage.ends_with(word)))
+        };
         match () {
             _ if is_unused => Purpose::Unused,
+            _ if is_of(&["CapacityBlockFee"]) && (is_usage || self.is(Kind, "Fee") || self.is(Kind, "Purchase")) => {
+                Purpose::BlockFee
+            }
+            _ if is_usage && (is_of(&["UnusedBox", "UnusedDed"]) || self.is(CapacityStatus, "Unused")) => {
+                Purpose::UnusedReservation
+            }
+            _ if is_usage && (is_of(&["Reservation", "DedicatedRes"]) || self.is(CapacityStatus, "Reserved")) => {
+                Purpose::Reserved
+            }
             _ if is_usage && self.is_for_time() && self.is_correction() => Purpose::Amendment,
             _ if is_usage && self.is_for_time() => Purpose::Usage,
             _ if is_usage => Purpose::Other,
@@ -193,8 +212,23 @@ impl Charge<'_> {
         Some(self.text(Commitment)).filter(|id| !id.is_empty()).unwrap_or_else(|| self.text(Reservation))
     }
 
+    /// Whether it says that its machine ran in a capacity reservation.
+    pub fn is_in_reservation(&self) -> bool {
+        !self.is(CapacityReservation, "") || self.is(CapacityStatus, "Used")
+    }
+
+    /// The ID of the capacity reservation that it is for.
+    pub fn reservation(&self) -> String {
+        Some(self.text(CapacityReservation)).filter(|id| !id.is_empty()).unwrap_or_else(|| self.text(Resource)).into()
+    }
+
+    /// The instance type that ends its usage type.
+    pub fn instance_type(&self) -> Option<String> {
+        self.text(UsageType).rsplit_once(':').map(|(_, name)| name.to_owned())
+    }
+
     pub fn names_gpus(&self) -> bool {
-        [Description, Machine, Details].into_iter().any(|field| {
+        [Description, Machine, UsageType, Details].into_iter().any(|field| {
             let text = self.text(field).to_ascii_lowercase();
             let counted = text.split_once("\"gpucount\"").map(|(_, rest)| rest.trim_start_matches([':', ' ', '"']));
             let mut words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._-".contains(letter));
@@ -222,7 +256,7 @@ fn is_gpu_machine(word: &str) -> bool {
     };
     let is_aws = word.split_once('.').is_some_and(|(_, size)| size.ends_with("large") || size.starts_with("metal"));
     word == "gpu"
-        || (is_aws && has_series(word, &["g", "gr", "p"]))
+        || (is_aws && has_series(word, &["g", "gr", "p", "inf", "trn"]))
         || has_series(word.trim_start_matches("standard_"), &["nc", "ncc", "nd", "ng", "nv"])
         || (has_series(word, &["a", "g"]) && word.contains('-') && InstanceType::named(word).is_some())
 }

@@ -26,6 +26,10 @@ pub(crate) enum Field {
     NetCost,
     Commitment,
     Status,
+    /// The usage type, in which AWS says that a row is of a capacity reservation.
+    UsageType,
+    CapacityReservation,
+    CapacityStatus,
     /// The node of a row that restates part of that node's cost for a pod.
     Parent,
     Reservation,
@@ -74,6 +78,9 @@ const FOCUS: &[(Field, &str)] = &[
     (Field::Details,         "xSkuDetails"),
     (Field::Commitment,      "CommitmentDiscountId"),
     (Field::Status,          "CommitmentDiscountStatus"),
+    (Field::UsageType,       "xUsageType"),
+    (Field::CapacityReservation, "CapacityReservationId"),
+    (Field::CapacityStatus,  "CapacityReservationStatus"),
 ];
 
 #[rustfmt::skip]
@@ -89,6 +96,9 @@ const CUR: &[(Field, &str)] = &[
     (Field::Description,     "LineItemLineItemDescription"),
     (Field::Machine,         "ProductInstanceType"),
     (Field::Machine,         "LineItemUsageType"),
+    (Field::UsageType,       "LineItemUsageType"),
+    (Field::CapacityReservation, "CapacityReservationCapacityReservationArn"),
+    (Field::CapacityStatus,  "CapacityReservationCapacityReservationStatus"),
     (Field::NetCost,         "LineItemNetUnblendedCost"),
     (Field::Parent,          "SplitLineItemParentResourceId"),
     (Field::Reservation,     "ReservationReservationARN"),

@@ -7,6 +7,7 @@ use model::{History, Limit, Millis, Money, Span};
 use crate::charge::{Charge, Meter, Purpose};
 use crate::dialect::Field;
 use crate::machine::{Machine, Origin, Row, part_within};
+use crate::reservations::Reservations;
 use crate::{Bill, BilledRates, Cells, Dialect, Item, keys};
 
 /// Files that both bill one in this many of the smaller one's rows are two exports of one time.
@@ -23,6 +24,7 @@ pub struct Join<'a> {
     machines: Vec<Machine>,
     strays: BTreeMap<String, Item>,
     commitments: BTreeMap<String, Commitment>,
+    reservations: Reservations,
     period: Option<Span>,
     has_window: bool,
     rows: u64,
@@ -96,6 +98,7 @@ impl<'a> Join<'a> {
             machines,
             strays,
             commitments,
+            reservations: Reservations::default(),
             period,
             has_window,
             rows,
@@ -114,7 +117,7 @@ impl<'a> Join<'a> {
         let Some(File { dialect, .. }) = self.files.last() else { return Ok(()) };
         let charge = Charge { dialect: *dialect, cells };
         self.rows += 1;
-        UNMATCHED.check(self.strays.len() + self.commitments.len())?;
+        UNMATCHED.check(self.strays.len() + self.commitments.len() + self.reservations.len())?;
         let currency = charge.text(Field::Currency);
         if !currency.is_empty() && !currency.eq_ignore_ascii_case(self.currency) {
             if currency.len() != 3 || !currency.bytes().all(|byte| byte.is_ascii_alphabetic()) {
@@ -132,8 +135,12 @@ impl<'a> Join<'a> {
             self.has_window |= period.is_some_and(|span| span.overlaps(window));
         }
         let is_elsewhere = period.is_some_and(|span| !span.overlaps(window) && !window.contains(span.start));
-        let purpose = if is_elsewhere { Purpose::Other } else { charge.purpose() };
-        if purpose == Purpose::Other {
+        let purpose = charge.purpose();
+        // A block is paid for once, perhaps long before the window.
+        if matches!(purpose, Purpose::Reserved | Purpose::UnusedReservation | Purpose::BlockFee) {
+            let period = period.filter(|span| !span.is_empty() && charge.names_gpus());
+            return period.map_or(Ok(()), |period| self.reservations.add(&charge, purpose, period, window));
+        } else if is_elsewhere || purpose == Purpose::Other {
             return Ok(());
         }
         let machine = keys::of_charge(&charge).iter().find_map(|key| self.by_key.get(key).copied());
@@ -173,6 +180,7 @@ impl<'a> Join<'a> {
         let (file, is_covered) = (self.files.len() - 1, !charge.commitment().is_empty());
         let origin = Origin { file: file as u32, mark: charge.mark() };
         self.files[file].rows += 1;
+        self.machines[machine].is_reserved |= charge.is_in_reservation();
         self.machines[machine].book(period, Row { cost, meter: charge.meter()?, is_covered, origin });
         Ok(())
     }
@@ -203,7 +211,9 @@ impl<'a> Join<'a> {
         let mut bill =
             Bill { period, rows: self.rows, gpu_rows: self.gpu_rows, credits: self.credits, ..Bill::default() };
         let mut repeats: BTreeMap<[u32; 2], u64> = BTreeMap::new();
+        let mut is_reserved = vec![false; history.nodes.len()];
         for machine in self.machines {
+            machine.nodes.iter().for_each(|node| is_reserved[*node] |= machine.is_reserved);
             let settlement = machine.settle(history);
             for (node, span, rate) in settlement.rates {
                 parts[node].push((span, rate));
@@ -222,17 +232,24 @@ impl<'a> Join<'a> {
                 return Err(BillError::Twice(first.name.clone(), second.name.clone()));
             }
         }
+        let settled = self.reservations.settle(history, |node| !parts[node].is_empty());
+        settled.reserved_nodes.into_iter().for_each(|node| is_reserved[node] = true);
+        for (node, span, rate) in settled.rates {
+            parts[node].push((span, rate));
+            bill.matched += rate.for_length(span.length());
+        }
+        let commitments = self.commitments.into_iter().filter_map(|(id, commitment)| commitment.for_gpus(id));
         let mut strays: Vec<Item> = self.strays.into_iter().map(|(id, item)| Item { id, ..item }).collect();
         strays.sort_by_key(|item| std::cmp::Reverse(item.cost));
         Ok(Bill {
             formats: self.files.iter().map(|file| file.dialect.as_str()).collect(),
             billed_rates_by_node: parts
                 .iter()
-                .zip(is_committed)
-                .map(|(parts, is_committed)| BilledRates::of(parts, is_committed))
+                .zip(is_committed.into_iter().zip(is_reserved))
+                .map(|(parts, (is_committed, is_reserved))| BilledRates::of(parts, is_committed, is_reserved))
                 .collect(),
             strays,
-            commitments: self.commitments.into_iter().filter_map(|(id, commitment)| commitment.for_gpus(id)).collect(),
+            commitments: commitments.chain(settled.unused).collect(),
             ..bill
         })
     }
@@ -247,7 +264,7 @@ impl Commitment {
 }
 
 impl Item {
-    fn add(&mut self, charge: &Charge, cost: Money) {
+    pub(crate) fn add(&mut self, charge: &Charge, cost: Money) {
         if self.rows == 0 {
             self.description = charge.text(Field::Description).into();
         }

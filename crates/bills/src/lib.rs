@@ -12,6 +12,7 @@ mod dialect;
 mod join;
 mod keys;
 mod machine;
+mod reservations;
 
 use std::collections::BTreeSet;
 

@@ -14,6 +14,8 @@ const SKEW: f64 = 1.01;
 pub(crate) struct Machine {
     pub nodes: Vec<usize>,
     pub is_set: bool,
+    /// Whether a row says that it ran in a capacity reservation.
+    pub is_reserved: bool,
     sums: BTreeMap<Span, Sum>,
     /// Corrections and discounts. They change the price of time that other rows cover.
     amendments: BTreeMap<Span, f64>,
@@ -111,14 +113,16 @@ impl Machine {
         let mut longest: Option<(Span, u32)> = None;
         for (period, sum) in &self.sums {
             let lives: Vec<(usize, Span)> = self.lives(*period, history).collect();
-            let (seen, ran) = (hours_of(lives.iter().map(|(_, life)| *life)), self.hours_run(*period, sum, history));
+            let (seen, ran) = (hours_of(lives.iter().copied(), history), self.hours_run(*period, sum, history));
             let part = if seen > 0.0 { (seen / ran).min(1.0) } else { 0.0 };
             settlement.matched += Money::of(sum.cost * part);
             // The rest of a period that reaches beyond the window is taken to lie there.
             if period.intersect(history.window) == *period {
                 settlement.outside += Money::of(sum.cost * (1.0 - part));
             }
-            settlement.rates.extend(lives.into_iter().map(|(node, life)| (node, life, Rate::hourly(sum.cost / ran))));
+            settlement.rates.extend(
+                lives.into_iter().map(|(node, life)| (node, life, Rate::hourly(sum.cost / ran * share(node, history)))),
+            );
 
             let Some(first) = sum.first else { continue };
             // One export by the hour and another by the day.
@@ -140,9 +144,11 @@ impl Machine {
         if lives.is_empty() {
             settlement.left_out += cost;
         } else {
-            let rate = Rate::hourly(cost.amount() / hours_of(lives.iter().map(|(_, life)| *life)));
+            let rate = Rate::hourly(cost.amount() / hours_of(lives.iter().copied(), history));
             settlement.matched += cost;
-            settlement.rates.extend(lives.into_iter().map(|(node, life)| (node, life, rate)));
+            settlement
+                .rates
+                .extend(lives.into_iter().map(|(node, life)| (node, life, rate.scaled(share(node, history)))));
         }
     }
 
@@ -156,7 +162,7 @@ impl Machine {
         let (is_cut, gpu_count) =
             (period.intersect(history.window) != period, history.nodes[self.nodes[0]].machine.gpu_count);
         let by_gpus = sum.gpu_hours / f64::from(gpu_count.max(1));
-        let seen = hours_of(self.lives(period, history).map(|(_, life)| life));
+        let seen = hours_of(self.lives(period, history), history);
         match sum.hours() {
             Some(hours) if self.is_set => hours,
             Some(hours) => hours.min(period.length().hours()),
@@ -167,11 +173,11 @@ impl Machine {
 
     /// A node that the window cuts is taken to have lasted through the period.
     fn hours_seen_uncut(&self, period: Span, history: &History) -> f64 {
-        let uncut = |(_, life): (usize, Span)| {
+        let uncut = |(node, life): (usize, Span)| {
             let start = if life.start == history.window.start { period.start } else { life.start };
-            Span::new(start, if life.end == history.window.end { period.end } else { life.end })
+            (node, Span::new(start, if life.end == history.window.end { period.end } else { life.end }))
         };
-        hours_of(self.lives(period, history).map(uncut))
+        hours_of(self.lives(period, history).map(uncut), history)
     }
 
     /// Parts of one export may each have a row for a period, but together no more than the machine ran.
@@ -194,6 +200,12 @@ pub(crate) fn part_within(cost: f64, period: Span, window: Span) -> Money {
     Money::of(cost * period.intersect(window).length().hours() / period.length().hours())
 }
 
-fn hours_of(spans: impl Iterator<Item = Span>) -> f64 {
-    spans.map(Span::length).sum::<Millis>().hours()
+/// The hours of the machines behind some nodes' `lives`.
+fn hours_of(lives: impl Iterator<Item = (usize, Span)>, history: &History) -> f64 {
+    lives.map(|(node, life)| life.length().0 as f64 * share(node, history)).sum::<f64>() / Millis::HOUR.0 as f64
+}
+
+/// A host with two models of GPU is two nodes.
+fn share(node: usize, history: &History) -> f64 {
+    history.nodes[node].machine.share_of_host()
 }

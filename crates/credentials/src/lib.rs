@@ -1,8 +1,10 @@
 //! Credentials from AWS, Google and Azure, and from the user's own command.
 
+mod azure;
+mod command;
+
 use std::env;
-use std::io::ErrorKind;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +16,12 @@ use serde::Deserialize;
 use settings::Cloud;
 use transport::{root_cause, shared_runtime};
 
-const AZURE_RESOURCE: &str = "https://prometheus.monitor.azure.com";
+pub use self::azure::azure_token;
+use self::command::output;
+pub use self::command::shell_output;
+
+/// Away from the cloud, its metadata service takes minutes to fail.
+const TIMEOUT: Duration = Duration::from_secs(30);
 const GOOGLE_SCOPE: &str = "https://www.googleapis.com/auth/monitoring.read";
 /// With any of these set, AWS's own tools take their keys from the environment too.
 const AWS_VARIABLES: [&str; 4] = [
@@ -23,8 +30,6 @@ const AWS_VARIABLES: [&str; 4] = [
     "AWS_CONTAINER_CREDENTIALS_FULL_URI",
     "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
 ];
-/// Away from the cloud, its metadata service takes minutes to fail.
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The cloud whose managed backend is at `host`.
 pub fn cloud_of_host(host: &str) -> Option<Cloud> {
@@ -127,30 +132,6 @@ pub fn google_token() -> Result<String, String> {
     within_timeout("Google", async {
         Ok::<_, gcp_auth::Error>(gcp_auth::provider().await?.token(&[GOOGLE_SCOPE]).await?.as_str().to_owned())
     })
-}
-
-/// A bearer token for Azure Monitor, from `az`.
-pub fn azure_token() -> Result<String, String> {
-    let arguments =
-        ["account", "get-access-token", "--resource", AZURE_RESOURCE, "--query", "accessToken", "-o", "tsv"];
-    output(Command::new(if cfg!(windows) { "az.cmd" } else { "az" }).args(arguments), "`az account get-access-token`")?
-        .ok_or_else(|| "the Azure CLI, `az`, is not on PATH".to_owned())
-}
-
-/// What a shell command prints.
-pub fn shell_output(line: &str) -> Result<String, String> {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("/bin/sh", "-c") };
-    output(Command::new(shell).args([flag, line]), "the token command")?.ok_or_else(|| format!("there is no {shell}"))
-}
-
-/// What `command` prints, or None if it is not installed. Of a failure only the status is told: the rest may be secret.
-fn output(command: &mut Command, name: &str) -> Result<Option<String>, String> {
-    match command.stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned())),
-        Ok(output) => Err(format!("{name} failed ({}); run it yourself to see why", output.status)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(format!("{name} can't be run: {error}")),
-    }
 }
 
 fn within_timeout<T, E: std::error::Error + 'static>(

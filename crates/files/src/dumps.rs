@@ -134,9 +134,9 @@ impl<'a> Gathered<'a> {
                 reason,
                 start: text.trim().chars().take(60).collect(),
             })? {
-                // A cut within the last value or timestamp still leaves a number.
-                let is_stub = |last: Time| line.time.is_none_or(|time| time.0 < last.0 / 2 || time.0 > last.0 * 2);
-                if !bytes.ends_with(b"\n") && last_time.is_some_and(is_stub) {
+                // A cut within the last value or timestamp still leaves a number. Only a whole timestamp shows its end.
+                let is_like = |(time, last): (Time, Time)| (last.0 / 2..=last.0 * 2).contains(&time.0);
+                if !bytes.ends_with(b"\n") && !line.time.zip(last_time).is_some_and(is_like) {
                     return Err(Problem::CutOff(number));
                 }
                 last_time = line.time;
@@ -153,6 +153,8 @@ impl<'a> Gathered<'a> {
                 };
 
                 index.map_or(Ok(()), |index| self.keep(index, line.time, line.value))?;
+            } else if !bytes.ends_with(b"\n") && !matches!(text.trim(), "" | "# EOF") {
+                return Err(Problem::CutOff(number));
             }
             bytes.clear();
         }

@@ -21,7 +21,9 @@ pub(crate) enum Problem {
     Json(String),
     #[error("{0}. Give the whole output of `kubectl get -o json` or `-o yaml`")]
     List(String),
-    #[error("it is cut off within line {0}. Save it again")]
+    #[error(
+        "its last line, line {0}, has no line break, so it may be cut off. Save it again, or add the line break if it is whole"
+    )]
     CutOff(u64),
     #[error(
         "it is {0}. Give a saved scrape, an OpenMetrics dump, a query reply, or the output of `kubectl get -o json`"

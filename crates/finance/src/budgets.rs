@@ -1,9 +1,9 @@
 //! Where each team with a budget stands, and where it will end the month.
 
+use jiff::tz::TimeZone;
+use ledger::{Filter, Grouping, Key, Ledger};
 use model::{Millis, Money, Month, Span, Time};
 use settings::Budget;
-
-use ledger::{Filter, Grouping, Key, Ledger};
 
 /// A week has each weekday once.
 const RECENT_DAYS: i64 = 7;
@@ -14,12 +14,22 @@ pub struct BudgetStatus<'a> {
     pub budget: &'a Budget,
     /// The month.
     pub month: Month,
-    /// What the team spent in the part of it that the window has.
+    /// What the team has spent in it, as far as the history reaches.
     pub spent: Money,
     /// That, and the rest of the month at the pace of the last days. None for a team that has no price.
     pub forecast: Option<Money>,
     /// Whether the team paid for anything in the window. If not, its name may be mistyped.
     pub is_known: bool,
+}
+
+/// From when a history that runs until `end` is needed for its budgets: the month so far, and the last days.
+pub fn budget_history_start(end: Time, zone: &TimeZone) -> Time {
+    Month::of(end - Millis(1), zone).span(zone).start.min(recent_start(end, zone))
+}
+
+fn recent_start(end: Time, zone: &TimeZone) -> Time {
+    let day = end - Millis(1) - Millis::DAY * (RECENT_DAYS - 1);
+    day.timestamp().to_zoned(zone.clone()).start_of_day().map_or(day, |start| start.timestamp().into())
 }
 
 /// One for each `[[budget]]`. The ledger must keep days apart.
@@ -32,9 +42,7 @@ pub fn budget_statuses<'a>(ledger: &'a Ledger<'a>) -> Vec<BudgetStatus<'a>> {
         Grouping { keys: vec![Key::Team, Key::Day], share_unallocated: true, ..Grouping::default() },
     );
     let (month, rows) = (Month::of(last, zone), ledger.group(&grouping, &Filter::default()).rows);
-    let first_recent = (last - Millis::DAY * (RECENT_DAYS - 1)).timestamp().to_zoned(zone.clone()).start_of_day();
-    let recent =
-        Span::new(first_recent.map_or(seen.start, |time| Time::from(time.timestamp())), seen.end).intersect(seen);
+    let recent = Span::new(recent_start(seen.end, zone), seen.end).intersect(seen);
     let whole = month.span(zone);
     let budget_status = |budget| {
         let Budget { team, .. }: &Budget = budget;

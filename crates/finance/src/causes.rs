@@ -28,8 +28,8 @@ pub(crate) struct Prediction<'a> {
     pub pools: BTreeSet<Pool<'a>>,
     /// What it was to save in a month.
     pub predicted: f64,
-    /// Whether the later plan still has it.
-    pub is_open: bool,
+    /// The part of that which can have arrived, since the step was taken and the work is still there.
+    pub progress: f64,
 }
 
 impl Slice {
@@ -83,7 +83,8 @@ impl Causes {
 }
 
 /// For each prediction, by how much a month of its pools fell at the earlier rates. Predictions that share pools share that
-/// fall, by what they predicted; those that are still open get none of it, unless all are. None where a cluster is gone.
+/// fall, by what can have arrived of each. None gets more than that, since work that ends lowers the cost too. None
+/// where a cluster is gone.
 pub(crate) fn arrivals(predictions: &[Prediction], before: &[Slice], after: &[Slice]) -> Vec<Option<f64>> {
     let arrival = |prediction: &Prediction| {
         let mut pools = prediction.pools.clone();
@@ -105,14 +106,10 @@ pub(crate) fn arrivals(predictions: &[Prediction], before: &[Slice], after: &[Sl
         let fall =
             before.iter().filter(is_in).map(|slice| monthly(slice, slice.cost())).sum::<f64>() - now.sum::<f64>();
 
-        let sharers: Vec<&Prediction> =
-            predictions.iter().filter(|prediction| !prediction.pools.is_disjoint(&pools)).collect();
-        let claims =
-            |prediction: &Prediction| !prediction.is_open || sharers.iter().all(|prediction| prediction.is_open);
-        // A step that was to save nothing by itself still claims the fall if it is alone.
-        let weight = |prediction: &Prediction| if claims(prediction) { prediction.predicted.max(1e-9) } else { 0.0 };
-        Some(fall * weight(prediction) / sharers.iter().map(|prediction| weight(prediction)).sum::<f64>())
-            .filter(|arrived| arrived.is_finite())
+        let sharers = predictions.iter().filter(|prediction| !prediction.pools.is_disjoint(&pools));
+        let most = |prediction: &Prediction| prediction.predicted.max(0.0) * prediction.progress;
+        let share = (fall / sharers.map(most).sum::<f64>()).min(1.0);
+        Some(if most(prediction) > 0.0 { most(prediction) * share } else { 0.0 }).filter(|arrived| arrived.is_finite())
     };
     predictions.iter().map(arrival).collect()
 }

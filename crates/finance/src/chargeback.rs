@@ -55,13 +55,16 @@ pub fn charge_lines<'a>(ledger: &'a Ledger<'a>) -> Vec<ChargeLine<'a>> {
         unheld.extend(free);
     }
     for (node_ledger, pool, free) in unheld {
-        let Some(teams) = holders.get(&pool).filter(|teams| teams.values().any(|paid| *paid != Amount::default()))
-        else {
+        let teams = holders.entry(pool).or_default();
+        teams.retain(|_, paid| *paid != Amount::default());
+        ledger.settings.shared.standing_payers().for_each(|team| _ = teams.entry(team.into()).or_default());
+        if teams.is_empty() {
             add(UNALLOCATED.into(), ChargeItem::Unallocated(node_ledger), free);
             continue;
-        };
+        }
+        let shares = ledger::running_shares(&ledger.settings.shared, teams.iter().map(|(team, paid)| (team, *paid)));
         let mut handed = Amount::default();
-        for (team, reached) in teams.keys().zip(ledger::running_shares(teams.values())) {
+        for (team, reached) in teams.keys().zip(shares) {
             let before = std::mem::replace(&mut handed, free.scaled(reached));
             add(team.clone(), ChargeItem::Shared(node_ledger), handed - before);
         }

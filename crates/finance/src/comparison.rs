@@ -7,7 +7,8 @@ use ledger::{Filter, Grouping, Key, Ledger};
 use model::{Amount, Gap, GapCode, Money, listed};
 
 use crate::causes::{Causes, Prediction, arrivals, weighted_mean};
-use crate::summary::{FindingSummary, ModelSummary, Slice, StepSummary, Summary};
+use crate::progress::Workloads;
+use crate::summary::{FindingSummary, ModelSummary, Slice, StepSummary, Summary, WorkloadSummary};
 
 /// A figure in the earlier window and in the later one.
 pub type BeforeAndAfter = [Option<f64>; 2];
@@ -127,7 +128,10 @@ fn teams<'a>(before: &'a [Slice], after: &'a [Slice]) -> Vec<(&'a str, Change)> 
 
 fn only_in<'a>(summary: &'a Summary, other: &Summary) -> Vec<&'a FindingSummary> {
     let others: BTreeSet<&String> = other.findings.iter().map(|finding| &finding.id).collect();
-    let mut findings: Vec<_> = summary.findings.iter().filter(|finding| !others.contains(&finding.id)).collect();
+    let was_looked_for = |finding: &FindingSummary| other.rules.is_empty() || other.rules.contains(&finding.rule);
+    let is_news =
+        |finding: &&FindingSummary| !finding.is_intended && was_looked_for(finding) && !others.contains(&finding.id);
+    let mut findings: Vec<_> = summary.findings.iter().filter(is_news).collect();
     findings.sort_by_key(|finding| Reverse(finding.cost));
     findings
 }
@@ -137,22 +141,26 @@ fn savings<'a>(before: &'a Summary, after: &Summary, ledger: &Ledger, filter: &F
     let rows = ledger.group(&grouping, &Filter::default()).rows;
     let placements: Vec<[&str; 5]> =
         rows.iter().map(|row| std::array::from_fn(|index| row.values[index].as_deref().unwrap_or_default())).collect();
-    let predictions: Vec<Prediction> =
-        before.steps.iter().map(|step| prediction(step, &after.steps, &placements)).collect();
+    let later = WorkloadSummary::all(ledger, before.steps.iter().flat_map(|step| &step.subjects));
+    let workloads = Workloads { before: &before.workloads, after: &later };
+    let predict = |step| prediction(step, workloads.progress(step, &after.steps), &placements);
+    let predictions: Vec<Prediction> = before.steps.iter().map(predict).collect();
     // Without the time that no pod held, a node that stayed would pass for one that went.
     let arrived = if filter.keys().all(|key| key == Key::Cluster) {
         arrivals(&predictions, &before.slices, &after.slices)
     } else {
         vec![None; predictions.len()]
     };
-    let outcomes = before.steps.iter().zip(&predictions).zip(arrived);
-    outcomes
-        .map(|((step, prediction), arrived)| Saving { step, arrived, is_still_proposed: prediction.is_open })
-        .collect()
+    let is_proposed = |step: &StepSummary| {
+        let mut same = after.steps.iter().filter(|other| other.action == step.action);
+        same.any(|other| other.subjects.iter().any(|subject| step.subjects.contains(subject)))
+    };
+    let saving = |(step, arrived)| Saving { step, arrived, is_still_proposed: is_proposed(step) };
+    before.steps.iter().zip(arrived).map(saving).collect()
 }
 
 /// `placements` has each workload of the later window with a pool that it ran in, and its cluster, namespace and kind.
-fn prediction<'a>(step: &'a StepSummary, later: &[StepSummary], placements: &[[&'a str; 5]]) -> Prediction<'a> {
+fn prediction<'a>(step: &'a StepSummary, progress: f64, placements: &[[&'a str; 5]]) -> Prediction<'a> {
     let is_subject = |[name, _, cluster, namespace, kind]: &&[&str; 5]| {
         step.subjects.iter().any(|subject| {
             [&*subject.name, &subject.cluster, subject.namespace.as_deref().unwrap_or_default(), &subject.kind]
@@ -162,14 +170,7 @@ fn prediction<'a>(step: &'a StepSummary, later: &[StepSummary], placements: &[[&
     let earlier_pools =
         step.subjects.first().into_iter().flat_map(|first| step.pools.iter().map(|pool| (&*first.cluster, &**pool)));
     let later_pools = placements.iter().filter(is_subject).map(|[_, pool, cluster, ..]| (*cluster, *pool));
-    let is_same = |other: &StepSummary| {
-        other.action == step.action && other.subjects.iter().any(|subject| step.subjects.contains(subject))
-    };
-    Prediction {
-        pools: earlier_pools.chain(later_pools).collect(),
-        predicted: step.monthly_saving.amount(),
-        is_open: later.iter().any(is_same),
-    }
+    Prediction { pools: earlier_pools.chain(later_pools).collect(), predicted: step.monthly_saving.amount(), progress }
 }
 
 fn models(summaries: [&Summary; 2]) -> Vec<ModelChange<'_>> {

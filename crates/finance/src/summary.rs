@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use ledger::{Filter, Grouping, Key, Ledger, NONE};
-use model::{Amount, Money, Span, rounded};
+use model::{Amount, Millis, Money, Name, Span, Workload, rounded};
 use rules::Subject;
 
 /// One side of a comparison.
@@ -29,8 +29,12 @@ pub struct Summary {
     pub kpis: BTreeMap<String, Option<f64>>,
     /// The findings.
     pub findings: Vec<FindingSummary>,
+    /// The rules that the findings are of, if not of all.
+    pub rules: Vec<String>,
     /// The steps of the plan.
     pub steps: Vec<StepSummary>,
+    /// The workloads that those steps change.
+    pub workloads: Vec<WorkloadSummary>,
     /// Each served model, on each GPU model.
     pub models: Vec<ModelSummary>,
 }
@@ -63,6 +67,8 @@ pub struct FindingSummary {
     pub subject: Subject,
     /// What was found.
     pub summary: String,
+    /// Whether the waste is chosen.
+    pub is_intended: bool,
     /// What was at stake.
     pub cost: Money,
 }
@@ -81,6 +87,16 @@ pub struct StepSummary {
     pub pools: Vec<String>,
     /// What it is to save in a month.
     pub monthly_saving: Money,
+}
+
+/// How much of a workload ran, and what that cost.
+pub struct WorkloadSummary {
+    /// The workload.
+    pub subject: Subject,
+    /// Its pods with GPUs, on average.
+    pub mean_pods: f64,
+    /// What a month like the window costs.
+    pub monthly_cost: f64,
 }
 
 /// The work of one served model on one GPU model.
@@ -112,5 +128,40 @@ impl Slice {
             Self { team, cluster, pool, gpu_model, capacity_type, amount: row.totals.all().rounded(), data_hours }
         };
         ledger.group(&Grouping { keys, ..Grouping::default() }, filter).rows.into_iter().map(slice).collect()
+    }
+}
+
+impl WorkloadSummary {
+    /// Those of `subjects` that held GPUs.
+    pub fn all<'a>(ledger: &Ledger, subjects: impl Iterator<Item = &'a Subject>) -> Vec<Self> {
+        let workload = |subject: &Subject| {
+            Some(Workload {
+                namespace: subject.namespace.clone()?,
+                name: subject.name.clone(),
+                kind: subject.kind.clone(),
+            })
+        };
+        let mut by_cluster: BTreeMap<Name, BTreeMap<Workload, Self>> = BTreeMap::new();
+        for (workload, subject) in subjects.filter_map(|subject| Some((workload(subject)?, subject))) {
+            let blank = Self { subject: subject.clone(), mean_pods: 0.0, monthly_cost: 0.0 };
+            by_cluster.entry(subject.cluster.clone()).or_default().insert(workload, blank);
+        }
+        for node_ledger in &ledger.node_ledgers {
+            let node = node_ledger.node;
+            let Some(sums) = by_cluster.get_mut(&node.cluster.name) else { continue };
+            let hours = ledger.history.window_of(&node.cluster).length().hours();
+            for pod in node.pods.iter().filter(|pod| !pod.holdings.is_empty()) {
+                sums.get_mut(&pod.workload)
+                    .into_iter()
+                    .for_each(|sum| sum.mean_pods += pod.bound.length().hours() / hours);
+            }
+            for entry in node_ledger.entries() {
+                let Some(sum) = entry.pod.and_then(|pod| sums.get_mut(&pod.workload)) else { continue };
+                sum.monthly_cost += entry.totals.all().cost.amount() / hours * Millis::MONTH.hours();
+            }
+        }
+        let all = by_cluster.into_values().flat_map(BTreeMap::into_values).filter(|sum| sum.mean_pods > 0.0);
+        all.map(|sum| Self { mean_pods: rounded(sum.mean_pods), monthly_cost: rounded(sum.monthly_cost), ..sum })
+            .collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use app::{Error, Result};
 use loader::SourceOptions;
-use request::{Against, CheckpointQuery, ListPriceQuery, Request, parse};
+use request::{Against, CheckpointQuery, Closing, ListPriceQuery, Request, parse};
 
 use crate::cli::{AskArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, StatementArgs};
 
@@ -21,8 +21,9 @@ pub(crate) fn request_of(command: &Command, sources: &SourceOptions) -> Result<O
         Command::Compare(CompareArgs { against, baseline, scope, .. }) => {
             Request::Compare(scope.selection(), baseline.clone().map_or(against.clone().into(), Against::SavedAudit))
         }
-        Command::Statement(StatementArgs { month, close, scope }) => {
-            Request::Statement { selection: scope.selection(), month: month.clone(), close: *close }
+        Command::Statement(StatementArgs { month, close, partial, scope }) => {
+            let close = close.then_some(if *partial { Closing::Partial } else { Closing::Whole });
+            Request::Statement { selection: scope.selection(), month: month.clone(), close }
         }
         Command::Digest { scope, .. } => Request::Digest(scope.selection()),
         Command::Doctor(scope) => Request::Doctor(scope.selection()),

@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use gpuspend_guard::{Objects, Step, judge, suspects};
-use ingest::{AppMetricNames, RecordSet, SeriesParser, Source};
+use ingest::{RecordSet, SeriesNames, SeriesParser, Source};
 use ledger::Ledger;
 use model::{History, Millis, Span, Spans, Track, fingerprint};
 use objects::ApiKind;
@@ -118,12 +118,17 @@ struct Trial {
 impl Trial {
     fn new() -> Self {
         let (fleet, mut record_set): (synth::Fleet, _) = (toml::from_str(FLEET).unwrap(), RecordSet::default());
-        let unused =
-            AppMetricNames { loss: "a".to_owned(), step: "b".to_owned(), tokens: "c".to_owned(), latency: None };
+        let unused = SeriesNames {
+            loss: "a".to_owned(),
+            step: "b".to_owned(),
+            tokens: "c".to_owned(),
+            latency: None,
+            resources: Vec::new(),
+        };
         let series_parser = SeriesParser::new(&unused, None);
         record_set
             .extend(fleet.drafts().iter().filter_map(|draft| series_parser.fold(&draft.sampled(), fleet.window())));
-        let history = ingest::combine(vec![Source::of(record_set, None)], fleet.window(), Vec::new()).history;
+        let history = ingest::combine(vec![Source::of(record_set, None)], &unused, fleet.window(), Vec::new()).history;
         Self { history, objects: fleet.objects("") }
     }
 

@@ -12,6 +12,7 @@
 
 mod app_metrics;
 mod assemble;
+mod cluster_label;
 mod clusters;
 mod interner;
 mod interners;
@@ -20,18 +21,20 @@ mod query_plan;
 mod record;
 mod record_set;
 mod recording;
+mod redaction;
 mod state;
 mod telemetry;
 
 use model::{Millis, Span};
 
-pub use app_metrics::{AppMetricNames, LatencyTarget};
+pub use app_metrics::{LatencyTarget, SeriesNames};
 pub use clusters::{Combined, Member, Source, combine};
 pub use live::{Exporter, WantedOwners, WantedPods};
 pub use query_plan::QueryPlan;
 pub use record::{Record, SeriesParser};
 pub use record_set::RecordSet;
-pub use recording::{Recording, are_other_clusters};
+pub use recording::{Recording, are_other_clusters, holes};
+pub use redaction::Redactor;
 
 /// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.
 fn is_short_outage(gap: Span) -> bool {

@@ -1,13 +1,13 @@
 use model::{Labels, Name, Span};
 use series::{Folded, ScrapeInterval, Series, Shape};
 
-use crate::app_metrics::{AppMetricNames, AppSeries};
+use crate::app_metrics::{AppSeries, SeriesNames};
 use crate::interners::Interners;
 use crate::state::{Observation, Values};
 use crate::telemetry::{Downsampled, Telemetry};
 
 /// The labels that may name a series' cluster, the most usual first.
-const CLUSTER_LABELS: [&str; 11] = [
+pub(crate) const CLUSTER_LABELS: [&str; 14] = [
     "cluster",
     "cluster_name",
     "k8s_cluster_name",
@@ -19,6 +19,9 @@ const CLUSTER_LABELS: [&str; 11] = [
     "clusterName",
     "clustername",
     "cluster_id",
+    "clusterArn",
+    "cluster_arn",
+    "eks_cluster_name",
 ];
 
 /// What is kept of one series.
@@ -48,7 +51,7 @@ pub(crate) struct ClusterLabel {
 
 /// Makes the records of one read, on any thread. They share whatever they have in common.
 pub struct SeriesParser<'a> {
-    app_metric_names: &'a AppMetricNames,
+    series_names: &'a SeriesNames,
     cluster_label: Option<&'a str>,
     interners: Interners,
 }
@@ -65,8 +68,8 @@ impl ClusterLabel {
 
 impl Record {
     /// Whether series of this metric are of any use.
-    pub fn is_wanted(metric: &str, app_metric_names: &AppMetricNames) -> bool {
-        Observation::reads(metric) || Telemetry::reads(metric) || app_metric_names.metric(metric).is_some()
+    pub fn is_wanted(metric: &str, series_names: &SeriesNames) -> bool {
+        Observation::reads(metric) || Telemetry::reads(metric) || series_names.metric(metric).is_some()
     }
 
     /// Whether this metric is a GPU exporter's.
@@ -82,8 +85,8 @@ impl Record {
 
 impl<'a> SeriesParser<'a> {
     /// `cluster_label` is the label that names a series' cluster, if that is none of the usual ones.
-    pub fn new(app_metric_names: &'a AppMetricNames, cluster_label: Option<&'a str>) -> Self {
-        Self { app_metric_names, cluster_label, interners: Interners::default() }
+    pub fn new(series_names: &'a SeriesNames, cluster_label: Option<&'a str>) -> Self {
+        Self { series_names, cluster_label, interners: Interners::default() }
     }
 
     /// Folds the samples of `series` for the time `piece`. Samples just outside it help to judge its edges.
@@ -96,7 +99,7 @@ impl<'a> SeriesParser<'a> {
             .map(|scrape_interval| scrape_interval.interval);
         let cluster = ClusterLabel::among(labels, self.cluster_label)
             .map(|cluster_label| ClusterLabel { value: interners.names.intern(cluster_label.value), ..cluster_label });
-        let body = match Observation::of(labels, || Values::of(samples, interval), interners) {
+        let body = match Observation::of(labels, || Values::of(samples, interval), self.series_names, interners) {
             Some(observation) => Body::State(observation),
             None if Telemetry::reads(series.name()) => Body::Telemetry(Telemetry::of(
                 labels,
@@ -104,7 +107,7 @@ impl<'a> SeriesParser<'a> {
                 interners,
             )?),
             None => Body::AppSeries(
-                AppSeries::of(series, scrape_interval, piece, self.app_metric_names)?.sharing(&interners.names).into(),
+                AppSeries::of(series, scrape_interval, piece, self.series_names)?.sharing(&interners.names).into(),
             ),
         };
         Some(Record { cluster, scrape_interval, body, labels: None })
@@ -113,13 +116,15 @@ impl<'a> SeriesParser<'a> {
     /// The record of a series that was stored.
     pub(crate) fn restore(&self, Folded { labels, shape }: Folded) -> Option<Record> {
         let body = match shape {
-            Shape::Runs(runs) => Body::State(Observation::of(&labels, || Values::of_runs(runs), &self.interners)?),
+            Shape::Runs(runs) => {
+                Body::State(Observation::of(&labels, || Values::of_runs(runs), self.series_names, &self.interners)?)
+            }
             Shape::Cells(cells) => {
                 Body::Telemetry(Telemetry::of(&labels, |field| Downsampled::folded(field, cells), &self.interners)?)
             }
             Shape::Steps(steps) => {
                 let app_series =
-                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.app_metric_names)?.0 };
+                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.series_names)?.0 };
                 Body::AppSeries(app_series.sharing(&self.interners.names).into())
             }
         };

@@ -1,15 +1,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Backend, Labels, Millis, Provenance};
+use model::{Backend, Labels, Millis, Name, Provenance};
 use objects::Snapshot;
 use series::ScrapeInterval;
 
 use crate::app_metrics::AppSeries;
 use crate::assemble::has_gpus;
-use crate::live;
+use crate::cluster_label::NodeScrape;
 use crate::record::{Body, ClusterLabel, Record};
 use crate::state::{Fact, Kind, KindLabel, State, Values};
 use crate::telemetry::{Telemetry, TelemetryIndex};
+use crate::{cluster_label, live};
 
 /// Gathers the records of one backend or set of files.
 #[derive(Debug, Default)]
@@ -25,6 +26,7 @@ pub struct RecordSet {
     pub(crate) exported_cluster: Option<ClusterLabel>,
     /// The label of series that come from the history store, where they are told apart without it.
     pub(crate) stored_cluster: Option<ClusterLabel>,
+    pub(crate) node_scrapes: Vec<NodeScrape>,
     state_intervals: ScrapeIntervals,
     telemetry_intervals: ScrapeIntervals,
 }
@@ -91,11 +93,18 @@ impl RecordSet {
         self.clusters.keys().any(Option::is_some)
     }
 
+    /// A label that is none of the usual ones, and that tells its clusters apart. The series must be read again by it.
+    pub fn unusual_cluster_label(&self) -> Option<Name> {
+        let telemetry = self.clusters.values().flat_map(|cluster| &cluster.telemetry);
+        cluster_label::find(&self.node_scrapes, telemetry.map(|series| &*series.extras))
+    }
+
     /// Adds one record.
     pub fn add(&mut self, mut record: Record) {
         record.cluster = record.cluster.into_iter().chain(self.external_cluster.clone()).min_by_key(|label| label.rank);
         match record.body {
             Body::State(observation) => {
+                self.node_scrapes.extend(NodeScrape::of(&observation, record.cluster.as_ref()));
                 let cluster = self.clusters.entry(record.cluster.clone()).or_default();
                 self.state_intervals.count(record.cluster, record.scrape_interval);
                 self.spellings.extend(observation.spellings());

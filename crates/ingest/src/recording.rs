@@ -2,18 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use model::{Labels, Name, Span, label_key};
+use model::{Labels, Millis, Name, Span, Spans, label_key};
 use objects::Snapshot;
+use platform::Resource;
 use rayon::prelude::*;
-use series::{Folded, Shape};
+use series::{Folded, NAME_LABEL, Shape};
 
 use crate::clusters::by_name;
 use crate::record::ClusterLabel;
 use crate::record_set::ClusterRecords;
 use crate::state::is_read_annotation;
 use crate::telemetry::SeriesIdentity;
-use crate::{AppMetricNames, Member, RecordSet, SeriesParser, Source};
+use crate::{Member, RecordSet, SeriesNames, SeriesParser, Source};
 
+/// An exporter starts some minutes after its node.
+const SHORTEST_HOLE: Millis = Millis(3 * Millis::STEP.0);
 const SERIES_AT_ONCE: usize = 1 << 16;
 
 /// What was read of one cluster, before any of it is put together.
@@ -55,8 +58,8 @@ impl Recording {
     }
 
     /// The source that it was made from.
-    pub fn into_source(self, app_metric_names: &AppMetricNames) -> Source {
-        let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(app_metric_names, None));
+    pub fn into_source(self, series_names: &SeriesNames) -> Source {
+        let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(series_names, None));
         let labels = self.series.iter().filter_map(|series| ClusterLabel::among(&series.labels, None));
         record_set.stored_cluster = labels.filter(|label| label.value == self.cluster).min();
         let mut series = self.series.into_iter();
@@ -83,6 +86,36 @@ pub fn are_other_clusters(first: &[Folded], second: &[Folded], time: Span) -> bo
         then.filter_map(|folded| Some(SeriesIdentity::of(&folded.labels)?.0.gpu)).collect::<BTreeSet<_>>()
     });
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
+}
+
+/// The time within `covered` that one cluster's `series` lack, and that may yet arrive.
+pub fn holes(series: &[Folded], covered: &Spans) -> Spans {
+    let (mut state, mut with_gpus, mut measured) = (Vec::new(), Vec::new(), Vec::new());
+    for Folded { labels, shape } in series {
+        match shape {
+            Shape::Runs(runs) if labels.get(NAME_LABEL).is_some_and(|name| lists_machines_or_pods(name)) => {
+                let resource = labels.get("resource").and_then(|name| Resource::named(name));
+                state.extend(runs.iter().map(|(span, _)| *span));
+                let held = runs.iter().filter(|(_, amount)| *amount > 0.0 && resource.is_some_and(Resource::is_device));
+                with_gpus.extend(
+                    held.map(|(span, _)| *span).filter(|_| labels.first_of(&["node", "exported_node"]).is_some()),
+                );
+            }
+            Shape::Cells(cells) => measured.extend(cells.steps.stretches()),
+            Shape::Runs(_) | Shape::Steps(_) => {}
+        }
+    }
+    let [state, with_gpus, measured] = [state, with_gpus, measured].map(Spans::from_iter);
+    let missing = match (state.is_empty(), measured.is_empty()) {
+        (true, _) => covered.minus(&measured),
+        (false, true) => covered.minus(&state),
+        (false, false) => covered.minus(&state).union(&covered.intersect(&with_gpus).minus(&measured)),
+    };
+    missing.lasting(SHORTEST_HOLE).iter().map(Span::whole_steps).collect::<Spans>().intersect(covered)
+}
+
+fn lists_machines_or_pods(metric: &str) -> bool {
+    metric.starts_with("kube_node_") || metric.starts_with("kube_pod_")
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Which part of the bill lacks each input.
 
-use model::{GpuTime, Node, Pod, Provider};
+use model::{GpuTime, Node, Pod};
 use settings::Settings;
 
 use crate::{Amount, Entry, Filter, Ledger, PriceSource};
@@ -64,7 +64,9 @@ impl Input {
             (Self::CapacityType, _) => may_be_spot(entry),
             (Self::Teams, Some(pod)) => settings.teams.of(pod, entry.at).is_none(),
             (Self::Prices, _) => node_ledger.price.as_ref().is_none_or(|price| price.estimate.is_some()),
-            (Self::Claims, None) => node.pods.iter().any(|pod| pod.unknown.devices) && !node.has_reservation(),
+            (Self::Claims, None) => {
+                node.pods.iter().any(|pod| pod.unknown.devices && !pod.uses_other_plugin) && !node.has_reservation()
+            }
             (Self::Fractions, Some(pod)) => pod.unknown.sharers,
             _ => false,
         };
@@ -81,11 +83,8 @@ fn has_memory(node: &Node, pod: &Pod) -> bool {
 
 fn may_be_spot(entry: &Entry) -> bool {
     let (machine, price) = (&entry.node_ledger.node.machine, entry.node_ledger.price.as_ref());
-    // On Google Cloud and Azure every spot node is labelled, so there a node with other labels is on demand.
-    let has_unlabelled_spot =
-        machine.provider == Some(Provider::Aws) || (machine.provider.is_some() && machine.pool.is_none());
     let is_listed = price.is_some_and(|price| !matches!(price.source, PriceSource::Settings(_) | PriceSource::Bill));
     let is_undescribed =
         machine.labels.is_empty() && price.is_none_or(|price| !price.committed && price.source != PriceSource::Bill);
-    machine.stated_capacity_type.is_none() && (is_undescribed || (has_unlabelled_spot && is_listed))
+    machine.stated_capacity_type.is_none() && (is_undescribed || (machine.provider.is_some() && is_listed))
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gap, GapCode, GpuTime, Name, counted, listed};
-
+use model::{Gap, GapCode, GpuTime, Name, counted, label_key, listed};
 use settings::Settings;
 
+use crate::key::NONE;
 use crate::{Amount, Bucket, Entry, Estimate, Filter, Input, Key, Ledger};
 
 /// Less than this shows as no hours at all. It is the skew between two exporters' scrapes.
@@ -145,7 +145,7 @@ impl Ledger<'_> {
             gaps.push(assumed.gap(
                 GapCode::AssumedOnDemand,
                 format!(
-                    "{} have an unknown capacity type. {} No label says whether they are spot, so they count as on demand.",
+                    "{} have an unknown capacity type. {} No label says whether they are spot or reserved, so they count as on demand.",
                     assumed.describe(),
                     assumed.cost(self.settings)
                 ),
@@ -193,17 +193,41 @@ impl Ledger<'_> {
         gaps
     }
 
-    /// A gap if `keys` rest on labels and no holder has or inherits any, which is how kube-state-metrics starts out.
-    pub fn label_gap(&self, mut keys: impl Iterator<Item = Key>) -> Option<Gap> {
-        keys.find(|key| matches!(key, Key::Team | Key::Label(_)))?;
-        let mut holders =
-            self.history.nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty()).peekable();
-        (holders.peek().is_some() && !holders.any(model::Pod::has_labels)).then(|| {
-            Gap::new(
-                GapCode::NoLabels,
-                "No pod, owner or namespace has labels, so cost can't be split by label, nor by a team's label.",
-                "Start kube-state-metrics with --metric-labels-allowlist=pods=[team],namespaces=[team], or set teams.namespaces.",
-            )
+    /// A gap for each of `keys` that rests on a label which the metrics don't have. kube-state-metrics starts out with none.
+    pub fn label_gaps(&self, keys: impl Iterator<Item = Key>) -> Vec<Gap> {
+        let mut gaps: Vec<Gap> = keys.filter_map(|key| self.label_gap(&key)).collect();
+        gaps.sort();
+        gaps.dedup();
+        gaps
+    }
+
+    fn label_gap(&self, key: &Key) -> Option<Gap> {
+        let (written, other_way) = match key {
+            Key::Team => (self.settings.teams.written_labels(), ", or set teams.namespaces"),
+            Key::Label(label) => (std::slice::from_ref(label), ""),
+            _ => return None,
+        };
+        let spelled: Vec<String> = written.iter().map(|label| label_key(label)).collect();
+        let is_unknown = |entry: &Entry| {
+            let exported = &entry.node_ledger.node.cluster.exported_labels;
+            entry.pod.is_some_and(|pod| pod.unknown.labels)
+                && !spelled.iter().any(|label| exported.contains(&**label))
+                && &*key.value(entry, self.settings) == NONE
+        };
+        let mut unknown = Affected::default();
+        let entries = self.node_ledgers.iter().flat_map(|node_ledger| node_ledger.entries());
+        entries.filter(is_unknown).for_each(|entry| unknown.add(&entry, entry.totals.all()));
+        (!unknown.nodes.is_empty() && !written.is_empty()).then(|| {
+            let message = format!(
+                "No metric has the label {} of a pod, an owner or a namespace. So {} count under {NONE}, whether they had it or not.",
+                written.join(" or "),
+                unknown.describe()
+            );
+            let labels = written.join(",");
+            let remedy = format!(
+                "Start kube-state-metrics with --metric-labels-allowlist=pods=[{labels}],namespaces=[{labels}]{other_way}."
+            );
+            unknown.gap(GapCode::NoLabels, message, &remedy)
         })
     }
 

@@ -135,7 +135,12 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
     ) && members.iter().any(|(pod, _)| pod.app_metrics.served.is_empty());
     for (unit, reader) in SERVING {
         let rate = |(pod, _): &Member| {
-            Track::merged(&pod.app_metrics.served.iter().map(reader).collect::<Vec<_>>(), Merge::Sum)
+            // The decoding server counts the same requests. A prefill server only adds to their cost.
+            let own_work = |served: &Served| match reader(served) {
+                rate if served.is_prefill => Track::over(&rate.seen(), |_| 0.0),
+                rate => rate,
+            };
+            Track::merged(&pod.app_metrics.served.iter().map(own_work).collect::<Vec<_>>(), Merge::Sum)
         };
         let rates: Vec<Track> = members.iter().map(rate).collect();
         if rates.iter().all(Track::is_empty) {

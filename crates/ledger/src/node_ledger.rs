@@ -179,7 +179,8 @@ impl<'a> NodeLedger<'a> {
         }
         self.pools_activity |= allocation.pods.len() > 1 && self.node.devices.len() > 1;
         if held < whole {
-            let bucket = if allocation.pods.is_empty() { Bucket::Empty } else { Bucket::Unallocated };
+            let is_empty = allocation.pods.is_empty() && !self.node.held_beside.overlaps(span);
+            let bucket = if is_empty { Bucket::Empty } else { Bucket::Unallocated };
             index.line(&mut self.lines, None, period, span.start).add(bucket, whole - held, rate);
         }
         if allocation.busy_unheld > 0.0 {

@@ -20,6 +20,7 @@ use crate::request::LoadRequest;
 const REQUESTS_AT_ONCE: usize = 4;
 
 /// The reading of one backend.
+#[derive(Clone, Copy)]
 pub(crate) struct BackendReader<'a> {
     pub backend: &'a Backend,
     pub window: Span,
@@ -47,6 +48,14 @@ impl BackendReader<'_> {
             ..ReadProblem::default()
         };
         let outcome = self.by_best_protocol(read_log);
+        let first_read = outcome.as_ref().ok().filter(|_| self.cluster_label.is_none());
+        if let Some(label) = first_read.and_then(|(record_set, ..)| record_set.unusual_cluster_label()) {
+            drop(outcome);
+            read_log.notes.push(format!(
+                "the label {label} tells the clusters of {place} apart. Give --cluster-label {label} to save a second read."
+            ));
+            return BackendReader { cluster_label: Some(&label), ..*self }.read(read_log, was_found);
+        }
         read_log.note_throttling("the metrics backend", backend.times_throttled());
         let problem = match outcome {
             Err(error) => ReadProblem { is_down: !matches!(error, BackendError::Rejected(_)), ..failed(&error) },
@@ -171,14 +180,14 @@ impl<'a> ProtocolRead<'a> {
             None => Default::default(),
         };
         let record_set = Mutex::new(RecordSet::with_external_labels(&external, reader.cluster_label));
-        let series_parser = SeriesParser::new(reader.request.app_metric_names, reader.cluster_label);
+        let series_parser = SeriesParser::new(reader.request.series_names, reader.cluster_label);
         Self { reader, protocol, stops_on_failure, series_parser, record_set, failures: Mutex::new(failures) }
     }
 
     fn run(self) -> (RecordSet, Vec<Failure>, Protocol) {
         let BackendReader { window, snapshots, request, .. } = *self.reader;
         let (is_piece, range) = (request.collecting.is_some(), ingest::read_range(window));
-        let mut query_plan = QueryPlan::new(window, snapshots, request.app_metric_names).for_piece(is_piece);
+        let mut query_plan = QueryPlan::new(window, snapshots, request.series_names).for_piece(is_piece);
         thread::scope(|scope| {
             scope.spawn(|| self.read_all(QueryPlan::utilization(), &[range], 1));
             self.rounds(&mut query_plan, range, REQUESTS_AT_ONCE - 1);
@@ -192,7 +201,7 @@ impl<'a> ProtocolRead<'a> {
         self.rounds(&mut query_plan, range, REQUESTS_AT_ONCE);
         let beyond = if is_piece { Vec::new() } else { QueryPlan::beyond_holes(window, &self.record_set.lock()) };
         beyond.into_iter().for_each(|range| {
-            self.rounds(&mut QueryPlan::new(window, snapshots, request.app_metric_names), range, REQUESTS_AT_ONCE)
+            self.rounds(&mut QueryPlan::new(window, snapshots, request.series_names), range, REQUESTS_AT_ONCE)
         });
         (std::mem::take(&mut self.record_set.lock()), std::mem::take(&mut self.failures.lock()), self.protocol)
     }

@@ -138,7 +138,7 @@ impl Clusters {
             }
             sources.push(ingest::Source { record_sets, members, is_partial });
         }
-        Ok(into_loaded(ingest::combine(sources, window, gaps), &outcomes, notes))
+        Ok(into_loaded(ingest::combine(sources, request.series_names, window, gaps), &outcomes, notes))
     }
 
     /// What tells `target` from any other, from run to run.

@@ -52,12 +52,15 @@ impl HistoryStore {
     /// The same, which is made if it is not there.
     pub fn open_to_write(place: &Path, region: Option<&str>, is_synthetic: bool) -> Result<Self> {
         let history_store = Self { is_synthetic, ..Self::at(place, region)? };
-        if history_store.marker()?.is_none() {
-            history_store.put(
-                MARKER,
-                serde_json::to_vec(&Marker { format: FORMAT, synthetic: is_synthetic }).map_err(Error::failed)?,
-                None,
-            )?;
+        match history_store.marker()? {
+            None => _ = history_store.mark(false)?,
+            Some(Marker { redacted: true, .. }) => {
+                let place = &history_store.place;
+                return Err(Error::usage(format!(
+                    "the store at {place} is redacted, and takes nothing more. Give another"
+                )));
+            }
+            Some(_) => {}
         }
         if history_store.marker()?.is_some_and(|marker| marker.synthetic != is_synthetic) {
             return Err(Error::usage(format!(
@@ -66,6 +69,24 @@ impl HistoryStore {
             )));
         }
         Ok(history_store)
+    }
+
+    /// A new store for a redacted history.
+    pub fn create_redacted(place: &Path, region: Option<&str>, is_synthetic: bool) -> Result<Self> {
+        let history_store = Self { is_synthetic, ..Self::at(place, region)? };
+        if history_store.day_files()?.is_empty() && history_store.mark(true)? {
+            return Ok(history_store);
+        }
+        let place = &history_store.place;
+        Err(Error::usage(format!(
+            "there is a store at {place} already, and --redact writes a new one. Give another place"
+        )))
+    }
+
+    /// Writes the marker, and returns whether there was none.
+    fn mark(&self, redacted: bool) -> Result<bool> {
+        let marker = Marker { format: FORMAT, synthetic: self.is_synthetic, redacted };
+        self.put(MARKER, serde_json::to_vec(&marker).map_err(Error::failed)?, None)
     }
 
     fn at(place: &Path, region: Option<&str>) -> Result<Self> {
@@ -129,13 +150,15 @@ impl HistoryStore {
         Ok(set_aside)
     }
 
-    /// The time of `day` that was fetched from `source`, and is still stored whole.
+    /// The time of `day` that was fetched from `source`, is still stored whole, and has data for each of its clusters.
     pub fn collected(&self, source: u64, day: Span) -> Result<Spans> {
         let receipt = self.receipt(source, day)?;
         let mut stored = std::collections::BTreeMap::new();
         for cluster in receipt.clusters() {
             let file = DayFile { cluster: cluster.clone(), day };
-            stored.insert(cluster, self.read(&file, Stretch::covered_by)?.unwrap_or_default());
+            let stretch = self.read(&file, Stretch::decode)?.unwrap_or_default();
+            let covered = stretch.covered.clone();
+            stored.insert(cluster, covered.minus(&ingest::holes(&stretch.into_parts().0, &covered)));
         }
         Ok(receipt.honoured(|cluster| stored.get(cluster).cloned().unwrap_or_default()))
     }

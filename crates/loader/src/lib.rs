@@ -34,6 +34,6 @@ pub use self::error::Error;
 pub use self::history_store::HistoryStore;
 pub use self::options::SourceOptions;
 pub use self::read_log::{Attempt, RbacRule, ReadProblem};
-pub use self::request::{LoadRequest, Loaded, Progress, app_metric_names};
+pub use self::request::{LoadRequest, Loaded, Progress, series_names};
 pub use self::source::Source;
-pub use self::synthetic::{demo_app_metric_names, synthetic, synthetic_as, synthetic_piece, synthetic_with_objects};
+pub use self::synthetic::{demo_series_names, synthetic, synthetic_as, synthetic_piece, synthetic_with_objects};

@@ -1,6 +1,8 @@
 //! What every kind of source is asked for, and what it gives back.
 
-use ingest::{AppMetricNames, LatencyTarget, RecordSet, SeriesParser};
+use std::borrow::Borrow;
+
+use ingest::{LatencyTarget, RecordSet, SeriesNames, SeriesParser};
 use model::{Gap, GapCode, History, Span, Time, WindowRequest};
 use rayon::prelude::*;
 use series::Series;
@@ -19,8 +21,8 @@ pub struct LoadRequest<'a> {
     pub now: Time,
     /// The utilization under which a workload's memory and other signals are wanted, even if it was never idle.
     pub light_below: f64,
-    /// What the applications' metrics are called.
-    pub app_metric_names: &'a AppMetricNames,
+    /// What the applications' metrics and the resources are called.
+    pub series_names: &'a SeriesNames,
     /// Hears how the read is going.
     pub progress: &'a dyn Progress,
     /// The whole time that is being collected, if what is read is a piece of that.
@@ -53,26 +55,31 @@ impl LoadRequest<'_> {
     }
 }
 
-/// What `settings` say of the applications' metrics.
-pub fn app_metric_names(Settings { training, serving, .. }: &Settings) -> AppMetricNames {
+/// What `settings` say of the names of metrics and resources.
+pub fn series_names(Settings { training, serving, resources, .. }: &Settings) -> SeriesNames {
     let is_first_token = serving.latency_of == LatencyOf::FirstToken;
-    AppMetricNames {
+    SeriesNames {
         loss: training.loss_metric.clone(),
         step: training.step_metric.clone(),
         tokens: training.tokens_metric.clone(),
         latency: serving.latency_seconds.map(|seconds| LatencyTarget { seconds: seconds.0, is_first_token }),
+        resources: resources.iter().map(|resource| (resource.name.clone(), resource.per_gpu)).collect(),
     }
 }
 
-pub(crate) fn collected(
-    series: impl ParallelIterator<Item = Series>,
+/// The records of `series`, which is called again if the series turn out to have a cluster label of their own.
+pub(crate) fn collected<I: ParallelIterator<Item: Borrow<Series>>>(
+    series: impl Fn() -> I,
     window: Span,
     cluster_label: Option<&str>,
-    app_metric_names: &AppMetricNames,
+    series_names: &SeriesNames,
 ) -> RecordSet {
-    let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(app_metric_names, cluster_label));
-    record_set.extend(series.filter_map(|series| series_parser.fold(&series, window)).collect::<Vec<_>>());
-    record_set
+    let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(series_names, cluster_label));
+    record_set.extend(series().filter_map(|series| series_parser.fold(series.borrow(), window)).collect::<Vec<_>>());
+    match cluster_label.is_none().then(|| record_set.unusual_cluster_label()).flatten() {
+        Some(label) => collected(series, window, Some(&label), series_names),
+        None => record_set,
+    }
 }
 
 pub(crate) fn one_instant(message: &str, remedy: &str) -> Gap {

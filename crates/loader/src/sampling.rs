@@ -53,11 +53,13 @@ pub(crate) fn sample(
         });
     }
     record(&watches, length, read_log);
-    let series = watches.into_par_iter().flat_map_iter(|Scrapes { exporter, readings, .. }| {
-        readings.into_iter().map(move |(labels, values)| as_series(&exporter, &labels, &values, window))
-    });
+    let series = || {
+        watches.par_iter().flat_map_iter(|Scrapes { exporter, readings, .. }| {
+            readings.iter().map(move |(labels, values)| as_series(exporter, labels, values, window))
+        })
+    };
     // Objects have no cluster label, so one that an exporter adds must not set its series apart.
-    collected(series, window, Some(""), request.app_metric_names)
+    collected(series, window, Some(""), request.series_names)
 }
 
 impl Scrapes {

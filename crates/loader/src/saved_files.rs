@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::request::{LoadRequest, Loaded, collected, one_instant};
 
 pub(crate) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &LoadRequest) -> Result<Loaded> {
-    let mut dump = files::read_files(paths, &|metric| Record::is_wanted(metric, request.app_metric_names))
-        .map_err(Error::failed)?;
+    let mut dump =
+        files::read_files(paths, &|metric| Record::is_wanted(metric, request.series_names)).map_err(Error::failed)?;
     let partial = |warning| {
         Gap::new(
             GapCode::PartialRead,
@@ -44,10 +44,10 @@ pub(crate) fn load(paths: &[PathBuf], cluster_label: Option<&str>, request: &Loa
         .snapshot
         .as_ref()
         .map(|snapshot| (counted(snapshot.nodes.len(), "node"), counted(snapshot.pods.len(), "pod")));
-    let record_set = collected(dump.series.into_par_iter(), window, cluster_label, request.app_metric_names);
+    let record_set = collected(|| dump.series.par_iter(), window, cluster_label, request.series_names);
     let source =
         ingest::Source { is_partial: !dump.warnings.is_empty(), ..ingest::Source::of(record_set, dump.snapshot) };
-    let history = ingest::combine(vec![source], window, gaps).history;
+    let history = ingest::combine(vec![source], request.series_names, window, gaps).history;
     let failure = (history.nodes.is_empty() && history.stray_servers.is_empty()).then(|| match (dump.timing, objects) {
         (Timing::History(extent), _) if extent != window => {
             format!("the files have neither a GPU node nor GPU telemetry from {window}. Their data runs from {extent}")

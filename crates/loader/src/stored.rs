@@ -11,6 +11,8 @@ use crate::request::{LoadRequest, Loaded};
 
 /// A store that ends later than this before the present is being kept up.
 const FRESH: Millis = Millis::HOUR;
+/// A cluster of which nothing was collected for this long is gone, and not missing.
+const LONGEST_SILENCE: Millis = Millis(31 * Millis::DAY.0);
 const FILES_AT_ONCE: usize = 8;
 
 pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Result<Loaded> {
@@ -25,7 +27,7 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
     for files in files.chunk_by(|a, b| a.cluster == b.cluster) {
         let source_of = |stretch: Stretch| {
             let (series, snapshot) = stretch.into_parts();
-            Recording { cluster: files[0].cluster.clone(), series, snapshot }.into_source(request.app_metric_names)
+            Recording { cluster: files[0].cluster.clone(), series, snapshot }.into_source(request.series_names)
         };
         let (stretch, damaged) = joined(history_store, files, window, window, &mut gaps)?;
         gaps.extend(not_collected(files, window, &stretch.covered.union(&damaged)));
@@ -45,7 +47,7 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
     }
     gaps.sort();
     gaps.dedup();
-    let history = ingest::combine(sources, window, gaps).history;
+    let history = ingest::combine(sources, request.series_names, window, gaps).history;
     let failure = history.nodes.is_empty().then(|| {
         let damage =
             history.gaps.iter().filter(|gap| gap.code == GapCode::PartialRead).map(|gap| format!(" {}", gap.message));
@@ -99,6 +101,7 @@ fn joined(
 /// The time before a cluster was first collected is not missing from the store, and has a gap of its own.
 fn not_collected(files: &[DayFile], window: Span, known: &Spans) -> Option<Gap> {
     let DayFile { cluster, day: first_day } = files.first()?;
+    files.last().filter(|last| last.day.end + LONGEST_SILENCE > window.start)?;
     let start =
         known.hull().map(|span| span.start).filter(|start| first_day.contains(*start)).unwrap_or(first_day.start);
     let missing = Spans::from(Span::new(start.max(window.start), window.end)).minus(known);

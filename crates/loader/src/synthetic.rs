@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ingest::{AppMetricNames, RecordSet, Recording, SeriesParser};
+use ingest::{RecordSet, Recording, SeriesNames, SeriesParser};
 use model::{History, Span};
 use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
@@ -11,13 +11,12 @@ use synth::{Draft, Fleet};
 
 use crate::clusters::Recorded;
 use crate::error::{Error, Result};
-use crate::request::{LoadRequest, Loaded, app_metric_names, collected};
+use crate::request::{LoadRequest, Loaded, collected, series_names};
 
 pub(crate) fn demo(request: &LoadRequest) -> Result<Loaded> {
     let fleet = synth::demo();
     let asked = request.window_at(fleet.window().end)?;
-    let history =
-        synthetic_as(&fleet, asked.intersect(fleet.window()), &demo_app_metric_names(request.app_metric_names), true);
+    let history = synthetic_as(&fleet, asked.intersect(fleet.window()), &demo_series_names(request.series_names), true);
     let failure = history
         .nodes
         .is_empty()
@@ -27,29 +26,30 @@ pub(crate) fn demo(request: &LoadRequest) -> Result<Loaded> {
 }
 
 /// The demo's metrics have the usual names, whatever the user's are called.
-pub fn demo_app_metric_names(users: &AppMetricNames) -> AppMetricNames {
-    AppMetricNames { latency: users.latency, ..app_metric_names(&Settings::default()) }
+pub fn demo_series_names(users: &SeriesNames) -> SeriesNames {
+    SeriesNames { latency: users.latency, ..series_names(&Settings::default()) }
 }
 
 /// The history of a fleet.
 pub fn synthetic(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &app_metric_names(&Settings::default()), false)
+    synthetic_as(fleet, window, &series_names(&Settings::default()), false)
 }
 
 /// The same, as if the API of each of its clusters were read too.
 pub fn synthetic_with_objects(fleet: &Fleet, window: Span) -> History {
-    synthetic_as(fleet, window, &app_metric_names(&Settings::default()), true)
+    synthetic_as(fleet, window, &series_names(&Settings::default()), true)
 }
 
-/// The same, with its objects or without, under any `app_metric_names`.
-pub fn synthetic_as(fleet: &Fleet, window: Span, app_metric_names: &AppMetricNames, with_objects: bool) -> History {
-    let record_set = collected(fleet.drafts().par_iter().map(Draft::sampled), window, None, app_metric_names);
-    ingest::combine(vec![source(fleet, record_set, with_objects)], window, Vec::new()).history
+/// The same, with its objects or without, under any `series_names`.
+pub fn synthetic_as(fleet: &Fleet, window: Span, series_names: &SeriesNames, with_objects: bool) -> History {
+    let drafts = fleet.drafts();
+    let record_set = collected(|| drafts.par_iter().map(Draft::sampled), window, None, series_names);
+    ingest::combine(vec![source(fleet, record_set, with_objects)], series_names, window, Vec::new()).history
 }
 
 /// What `collect` would read of it for `piece`, once its window is over.
-pub fn synthetic_piece(fleet: &Fleet, piece: Span, app_metric_names: &AppMetricNames, with_objects: bool) -> Recorded {
-    let series_parser = SeriesParser::new(app_metric_names, None);
+pub fn synthetic_piece(fleet: &Fleet, piece: Span, series_names: &SeriesNames, with_objects: bool) -> Recorded {
+    let series_parser = SeriesParser::new(series_names, None);
     let record = |series: series::Series| Some(series_parser.fold(&series, piece)?.keeping(&series.labels));
     let mut record_set = RecordSet::default();
     record_set.extend(fleet.drafts().par_iter().map(Draft::sampled).filter_map(record).collect::<Vec<_>>());

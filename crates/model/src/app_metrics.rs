@@ -48,12 +48,15 @@ pub enum Server {
     Sglang,
     Tgi,
     Triton,
+    TensorRtLlm,
+    RayServe,
+    Nim,
 }
 
 impl Server {
     /// Its name in reports.
     pub fn as_str(self) -> &'static str {
-        ["vLLM", "SGLang", "TGI", "Triton"][self as usize]
+        ["vLLM", "SGLang", "TGI", "Triton", "TensorRT-LLM", "Ray Serve", "NIM"][self as usize]
     }
 
     /// Whether it claims a fraction of its GPU at the start, whatever it needs.
@@ -71,6 +74,8 @@ pub struct Served {
     pub model: Option<Name>,
     /// How many copies of the model it runs.
     pub engines: u32,
+    /// Whether it only reads prompts. Another server finishes its requests, and counts them too.
+    pub is_prefill: bool,
     /// The requests that succeeded.
     pub requests: Track,
     /// The tokens that it generated.

@@ -40,6 +40,12 @@ pub enum GapCode {
     NotCollected,
     /// Some GPU nodes are in the cluster and in no metric.
     UnseenNodes,
+    /// Two clusters were read as one.
+    MergedClusters,
+    /// Some nodes offer a resource that may be an accelerator, and is in no table.
+    UnknownResource,
+    /// Some pods had GPUs on nodes that are no machines.
+    VirtualNodes,
     /// No price was found for some nodes.
     Unpriced,
     /// Some nodes, or some of their time, are in no row of the bill.
@@ -86,7 +92,7 @@ pub enum GapCode {
     PooledActivity,
     /// Some GPUs were busy while no pod held them.
     UnheldActivity,
-    /// No pod, owner or namespace has labels.
+    /// A label that was asked for is not exported.
     NoLabels,
     /// Unit costs leave out some time, or use a stricter latency than the target.
     PartialUnits,
@@ -108,6 +114,9 @@ impl GapCode {
             Self::NoMatch => "no-match",
             Self::NoData => "no-data",
             Self::UnseenNodes => "unseen-nodes",
+            Self::MergedClusters => "merged-clusters",
+            Self::UnknownResource => "unknown-resource",
+            Self::VirtualNodes => "virtual-nodes",
             Self::Unpriced => "unpriced",
             Self::Unmeasured => "unmeasured",
             Self::UnknownHolders => "unknown-holders",

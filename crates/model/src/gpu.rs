@@ -66,7 +66,13 @@ impl Words {
         const NOISE: [&str; 5] = ["", "NVIDIA", "TESLA", "GEFORCE", "SHARED"];
         let text = text.to_ascii_uppercase();
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric()).take_while(|word| *word != "MIG");
-        Self(words.filter(|word| !NOISE.contains(word)).map(str::to_owned).collect())
+        // Virtual GPUs call the larger A100 and V100 by a `D`.
+        let spelled = |word| match word {
+            "A100D" => vec!["A100", "80GB"],
+            "V100D" => vec!["V100", "32GB"],
+            _ => vec![word],
+        };
+        Self(words.filter(|word| !NOISE.contains(word)).flat_map(spelled).map(str::to_owned).collect())
     }
 
     fn has(&self, word: &str) -> bool {

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::resources::Resources;
@@ -28,7 +28,7 @@ impl History {
 
     /// Whether every source was read to its end.
     pub fn is_complete(&self) -> bool {
-        !self.has_gap(GapCode::PartialRead)
+        !self.has_gap(GapCode::PartialRead) && !self.has_gap(GapCode::MergedClusters)
     }
 
     /// Whether one instant stands for the whole window.
@@ -45,6 +45,19 @@ impl History {
     /// Whether `span` goes on until the data of `cluster` ends, give or take a scrape and a step.
     pub fn lasts_to_the_end(&self, cluster: &Cluster, span: Span) -> bool {
         span.end + crate::Millis::STEP * 2 >= self.window_of(cluster).end
+    }
+
+    /// Each cluster that has a node, with the time for which its nodes and their pods are known.
+    pub fn coverage(&self) -> BTreeMap<&Name, &Spans> {
+        let clusters = self.nodes.iter().map(|node| &*node.cluster);
+        clusters
+            .map(|cluster| {
+                (
+                    &cluster.name,
+                    if cluster.requests_known.is_empty() { &cluster.observed } else { &cluster.requests_known },
+                )
+            })
+            .collect()
     }
 
     /// Whether it has a gap of this kind.
@@ -66,6 +79,8 @@ pub struct Cluster {
     pub requests_known: Spans,
     /// Whether its pods' owners are known.
     pub knows_owners: bool,
+    /// The labels of pods, owners and namespaces that its metrics have. Others are known only from the API.
+    pub exported_labels: BTreeSet<Name>,
     /// Whether its nodes' taints would show. A metric that is not kept looks the same as nodes without any.
     pub knows_taints: bool,
     /// Whether its telemetry names the pods that hold the GPUs.
@@ -134,6 +149,8 @@ pub struct Node {
     pub taints: Option<Vec<Taint>>,
     /// When it was out of order.
     pub health: Health,
+    /// When a pod held an accelerator of its host that is none of its GPUs.
+    pub held_beside: Spans,
     /// The devices that have telemetry. A GPU that has none is only counted, in [`Machine::gpu_count`].
     pub devices: Vec<Device>,
     /// The pods that were bound to it, with GPUs or without.
@@ -161,9 +178,14 @@ impl Node {
         GpuTime::of(f64::from(self.machine.gpu_count), span.length())
     }
 
-    /// When some pod held one of its GPUs.
+    /// When some pod held one of its GPUs, or another accelerator of its host.
     pub fn held(&self) -> Spans {
-        self.pods.iter().flat_map(|pod| &pod.holdings).map(|holding| holding.span).collect()
+        self.pods
+            .iter()
+            .flat_map(|pod| &pod.holdings)
+            .map(|holding| holding.span)
+            .chain(self.held_beside.iter())
+            .collect()
     }
 
     /// When some device has telemetry.

@@ -45,7 +45,7 @@ pub use self::gpu::{Gpu, GpuSpec, Performance};
 pub use self::history::{Cluster, Device, History, Instance, Node, Taint, Waiting};
 pub use self::labels::{Labels, Meta, Name, fingerprint, label_key, slug};
 pub use self::limit::{Exceeded, Limit};
-pub use self::machine::{CapacityType, InstanceType, Machine, Provider};
+pub use self::machine::{CapacityType, InstanceType, Machine, Provider, Purchase};
 pub use self::mig::MigProfile;
 pub use self::money::{GpuTime, Money, Rate, UnitPrice};
 pub use self::month::Month;

@@ -13,12 +13,16 @@ pub struct Machine {
     pub instance_type: Option<Name>,
     /// How it is bought, where a label or a taint says so.
     pub stated_capacity_type: Option<CapacityType>,
+    /// What sets its price apart from the list price.
+    pub purchase: Option<Purchase>,
     /// Its node pool.
     pub pool: Option<Name>,
     /// The model of its GPUs.
     pub gpu: Gpu,
     /// Its physical GPUs: at least one.
     pub gpu_count: u32,
+    /// The GPUs of other models in the same host. A host is one node for each of its models.
+    pub other_gpu_count: u32,
     /// Its CPUs and memory.
     pub capacity: Resources,
     /// Its labels, as last seen.
@@ -30,6 +34,30 @@ impl Machine {
     pub fn capacity_type(&self) -> CapacityType {
         self.stated_capacity_type.unwrap_or(CapacityType::OnDemand)
     }
+
+    /// Its part of a price for the whole host.
+    pub fn share_of_host(&self) -> f64 {
+        f64::from(self.gpu_count) / f64::from(self.gpu_count + self.other_gpu_count)
+    }
+
+    /// The type in its cloud that has the same GPUs and CPUs, and the nearest memory.
+    pub fn shape(&self) -> Option<&'static InstanceType> {
+        let shapes = InstanceType::shaped_like(self.provider?, &self.gpu, self.capacity);
+        shapes.into_iter().find(|shape| shape.gpus == f64::from(self.gpu_count))
+    }
+}
+
+/// A way to buy a machine at another price than its list price.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purchase {
+    /// Google's flex-start.
+    FlexStart,
+    /// One of AWS's Capacity Blocks.
+    CapacityBlock,
+    /// EKS Auto Mode.
+    AutoMode,
+    /// SageMaker HyperPod.
+    HyperPod,
 }
 
 /// A cloud that the catalog knows.
@@ -119,8 +147,9 @@ impl InstanceType {
         &ALL
     }
 
-    /// The type of that name, in any letter case.
+    /// The type of that name, in any letter case. SageMaker puts `ml.` before EC2's names.
     pub fn named(name: &str) -> Option<&'static InstanceType> {
+        let name = name.trim_start_matches("ml.");
         Self::all().iter().find(|known| known.name.eq_ignore_ascii_case(name))
     }
 

@@ -29,6 +29,8 @@ pub struct Pod {
     pub meta: Box<[Arc<Meta>]>,
     /// The GPUs that it held.
     pub holdings: Box<[Holding]>,
+    /// Whether it asks for an accelerator by another resource than NVIDIA's or AMD's plugin offers.
+    pub uses_other_plugin: bool,
     /// The labels that it demands of its node, where the API showed them.
     pub node_selector: Labels,
     /// What it reported of its work, and what befell it. Most pods share one that is blank.
@@ -46,7 +48,9 @@ pub struct Unknown {
     pub request: bool,
     /// Its phase, so that it may have finished or failed unseen.
     pub phase: bool,
-    /// Whether it holds a GPU, by a DRA claim or as a KAI fraction.
+    /// Its labels, but for those that its cluster's metrics have.
+    pub labels: bool,
+    /// Whether it holds a GPU, by a DRA claim or as a KAI fraction, or which other accelerator it holds.
     pub devices: bool,
     /// Who uses the GPU that it reserves for KAI, so that it pays in their place.
     pub sharers: bool,

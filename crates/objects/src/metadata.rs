@@ -10,6 +10,8 @@ pub type Map<T = Name> = BTreeMap<Name, T>;
 
 /// Longer annotations are whole documents, such as the last applied configuration.
 const LONGEST_ANNOTATION: usize = 256;
+/// HAMi lists a node's GPUs in one annotation.
+const LONGEST_REGISTRATION: usize = 1 << 16;
 
 parts! {
     Metadata {
@@ -60,7 +62,8 @@ impl Metadata {
 
 fn short_values<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Map, D::Error> {
     let mut all: Map = Deserialize::deserialize(deserializer)?;
-    all.retain(|_, value| value.len() <= LONGEST_ANNOTATION);
+    let longest = |key: &str| if key.ends_with("-register") { LONGEST_REGISTRATION } else { LONGEST_ANNOTATION };
+    all.retain(|key, value| value.len() <= longest(key));
     Ok(all)
 }
 

@@ -18,6 +18,7 @@ pub(crate) struct About {
     /// What is done. The subjects follow it.
     pub verb: &'static str,
     pub effect: Effect,
+    pub aftermath: Aftermath,
     /// The rules whose findings it fixes.
     pub fixes: &'static [RuleName],
     /// Hours of work for the step, and for each of its subjects.
@@ -42,6 +43,19 @@ pub(crate) enum Effect {
     Share,
     /// The subjects are pools, and not workloads.
     Pool,
+}
+
+/// What a later window shows of a step's subjects, if the step was taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aftermath {
+    /// The same pods run, and each costs less.
+    CheaperPods,
+    /// Fewer pods do the same work.
+    FewerPods,
+    /// The pods stop, for good or for a part of the time.
+    NoPods,
+    /// The pool has fewer nodes.
+    FewerNodes,
 }
 
 /// How much can go wrong.
@@ -75,6 +89,11 @@ impl Action {
     /// The rules whose findings it fixes.
     pub fn fixes(self) -> &'static [RuleName] {
         self.about.fixes
+    }
+
+    /// What shows that one of its steps was taken.
+    pub fn aftermath(self) -> Aftermath {
+        self.about.aftermath
     }
 
     pub(crate) fn is_sharing(self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ledger::NodeLedger;
 use model::{GpuTime, Labels, Millis, Name, Node, Pod, Resources, Span, Spans, Time};
+use platform::node_labels::ZONE;
 use rules::Holder;
 
 use crate::bounds::Bounds;
@@ -12,7 +13,6 @@ use crate::kind::{NodeKind, less};
 
 /// A node is paid for this long before it is useful, and this long after it empties.
 pub(crate) const MARGIN: Millis = Millis(10 * Millis::MINUTE.0);
-const ZONE: [&str; 2] = ["topology_kubernetes_io_zone", "failure_domain_beta_kubernetes_io_zone"];
 
 pub(crate) struct CandidateNode<'a> {
     pub node_ledger: &'a NodeLedger<'a>,
@@ -69,8 +69,10 @@ impl<'a> CandidateNode<'a> {
         let dark = life.minus(&node.holders_known()).minus(&held);
         let reserved = if dark.length() * 4 > life.length() { dark.union(&unheld) } else { unheld };
         let busy = node.pods.iter().filter(|pod| !is_agent(pod)).map(|pod| pod.bound).chain(reserved.iter()).collect();
-        let (is_divided, is_kept) =
-            (is_divided(node_ledger), bounds.keeps_node(node_ledger) || forbids_eviction(&node.annotations));
+        // The rest of its host would stay.
+        let is_part_of_host = node.machine.other_gpu_count > 0 || !node.held_beside.is_empty();
+        let is_kept = is_part_of_host || bounds.keeps_node(node_ledger) || forbids_eviction(&node.annotations);
+        let is_divided = is_divided(node_ledger);
         let definition = |pod: &Pod| node.cluster.controls.as_ref()?.definitions.get(&pod.workload);
         let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);
         // A node that never had a GPU pod may be unable to take one. If it is paid for anyway, telemetry is proof enough.
@@ -212,7 +214,8 @@ fn is_divided(node_ledger: &NodeLedger) -> bool {
     let replicas = node_ledger.node.machine.labels.get("nvidia_com_gpu_replicas");
     replicas.is_some_and(|replicas| &**replicas != "1")
         || node_ledger.node.has_mig()
-        || Holder::all_on(node_ledger).any(|holder| holder.whole_gpus().is_none() || holder.pod.unknown.sharers)
+        || Holder::all_on(node_ledger)
+            .any(|holder| holder.whole_gpus().is_none() || holder.pod.unknown.sharers || holder.pod.uses_other_plugin)
 }
 
 /// Whether a pool both gained nodes and shrank. The replacement of a node does not make it smaller.

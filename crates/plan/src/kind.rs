@@ -102,6 +102,7 @@ impl NodeKind {
             capacity,
             labels,
             stated_capacity_type,
+            purchase: self.machine.purchase.filter(|purchase| *purchase != model::Purchase::CapacityBlock),
             pool: None,
             ..self.machine.clone()
         };

@@ -44,7 +44,7 @@ use model::{Amount, Millis, Money};
 use rayon::prelude::*;
 use rules::{Finding, Subject};
 
-pub use self::action::{Action, Risk};
+pub use self::action::{Action, Aftermath, Risk};
 pub use self::bill::Item;
 use self::bounds::Bounds;
 pub use self::edit::What;

@@ -43,7 +43,7 @@ const ANY: Hazard =
     Hazard { forbids: &[], kind: None, reason: "", check: None, in_object: |_| false, in_history: |_| false };
 
 /// Every hazard, the gravest first.
-static HAZARDS: [Hazard; 11] = [
+static HAZARDS: [Hazard; 12] = [
     Hazard {
         forbids: &[Stop, Retire, ScaleDown],
         kind: Some("StatefulSet"),
@@ -58,6 +58,14 @@ static HAZARDS: [Hazard; 11] = [
         check: Some("require_no_local_data"),
         in_object: storage::mounts_host_path,
         in_history: |seen| seen.pods.iter().any(|pod| seen.cluster.has_local_data(pod)),
+        ..ANY
+    },
+    Hazard {
+        forbids: &[Move, TimeSlice],
+        reason: "Its pods get their GPUs from a plugin that other nodes may not have, or they are virtual machines.",
+        in_history: |seen| {
+            seen.workload.kind.starts_with("VirtualMachine") || seen.pods.iter().any(|pod| pod.uses_other_plugin)
+        },
         ..ANY
     },
     Hazard {
@@ -118,11 +126,14 @@ static HAZARDS: [Hazard; 11] = [
     },
     Hazard {
         forbids: &[TimeSlice],
-        reason: "Its server (TGI or SGLang) sizes its cache by the GPU memory that is free as it starts, so the second \
-                 pod on a GPU gets too little. MIG gives each pod memory of its own.",
+        reason: "Its server (TGI, SGLang, TensorRT-LLM, NIM or Ray Serve) claims most of the GPU memory that is free \
+                 as it starts, so the second pod on a GPU gets too little. MIG gives each pod memory of its own.",
         in_history: |seen| {
             let mut served = seen.pods.iter().flat_map(|pod| &pod.app_metrics.served);
-            served.any(|model| ModelServer::of(model.server).is_some_and(|server| server.counts_neighbours))
+            served.any(|model| {
+                model.server.reserves_memory()
+                    && ModelServer::of(model.server).is_none_or(|server| server.counts_neighbours)
+            })
         },
         in_object: |object| {
             let containers = storage::pod_specs(object).into_iter().flat_map(|spec| items(&spec["containers"]));

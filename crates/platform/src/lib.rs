@@ -5,6 +5,7 @@ mod accelerators;
 mod budgets;
 mod hazards;
 pub mod kueue;
+pub mod node_labels;
 mod observed;
 mod providers;
 mod servers;
@@ -13,7 +14,9 @@ mod workloads;
 
 use serde_json::Value;
 
-pub use self::accelerators::{Device, ExporterMetric, Resource, Signal, Unit, VENDORS, Vendor};
+pub use self::accelerators::{
+    Device, ExporterMetric, Part, Registration, Resource, Scale, Scope, Signal, Unit, VENDORS, Vendor,
+};
 pub use self::budgets::fewest_replicas;
 pub use self::hazards::{Hazard, Operation, is_serving};
 pub use self::observed::Observed;

@@ -36,7 +36,7 @@ static SERVERS: [ModelServer; 3] = [
 ];
 
 impl ModelServer {
-    /// The row of `server`. Triton claims no share, and has none.
+    /// The row of `server`. Triton claims no share, and the others that have none set theirs by no flag.
     pub fn of(server: Server) -> Option<&'static Self> {
         Self::all().find(|row| row.server == server)
     }

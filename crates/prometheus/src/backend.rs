@@ -108,7 +108,15 @@ impl Backend {
         let (selector, last) = (Selector::all("gpuspend_probe"), Span::new(range.end - Millis::MINUTE, range.end));
         let attempt = |is_get_only| {
             self.http.is_get_only.store(is_get_only, Ordering::Relaxed);
-            self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+            let ask = |is_plain| {
+                self.http.is_plain.store(is_plain, Ordering::Relaxed);
+                self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+            };
+            match ask(false) {
+                // A managed backend may reject the parameters that it does not know.
+                Err(BackendError::Rejected(_)) if protocol == Protocol::Queries => ask(true),
+                answer => answer,
+            }
         };
         match attempt(false) {
             // A read-only role or gateway allows no POST.

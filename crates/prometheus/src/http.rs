@@ -47,6 +47,8 @@ pub(crate) struct Http {
     health: Mutex<Health>,
     /// Whether forms go in the URL, because something on the way allows only GET.
     pub is_get_only: AtomicBool,
+    /// Whether it is sent only the parameters of Prometheus itself, because it rejects others.
+    pub is_plain: AtomicBool,
 }
 
 #[derive(Default)]
@@ -94,7 +96,14 @@ type Form<'a> = &'a [(&'a str, String)];
 
 impl Http {
     pub fn new(route: Route, keyring: Keyring) -> Self {
-        Self { route, keyring, idle: Mutex::default(), health: Mutex::default(), is_get_only: AtomicBool::new(false) }
+        Self {
+            route,
+            keyring,
+            idle: Mutex::default(),
+            health: Mutex::default(),
+            is_get_only: AtomicBool::new(false),
+            is_plain: AtomicBool::new(false),
+        }
     }
 
     /// Posts `body` to `/api/v1/{endpoint}`, and hands the response to `read` if it is a success.

@@ -1,6 +1,7 @@
 //! Raw samples by the query API: an instant query for a range. `query_range` would sample them, not return them.
 
 use std::io::BufReader;
+use std::sync::atomic::Ordering;
 
 use model::Span;
 use serde::de::DeserializeSeed;
@@ -15,6 +16,9 @@ use crate::answer::Answer;
 use crate::http::Http;
 use crate::{BackendError, Keyring};
 
+/// By default Thanos and a VictoriaMetrics cluster answer with whatever their reachable parts have.
+const NO_PARTIAL_RESPONSE: [(&str, &str); 2] = [("partial_response", "false"), ("deny_partial_response", "1")];
+
 pub(crate) fn read<T>(
     http: &Http,
     selector: &Selector,
@@ -22,7 +26,10 @@ pub(crate) fn read<T>(
     fold: &dyn Fn(&Series) -> Option<T>,
 ) -> Result<Answer<T>, BackendError> {
     let (seconds, end) = (range.length().0.div_euclid(1000) + 1, (range.end.0 + 999).div_euclid(1000));
-    let form = [("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
+    let mut form = vec![("query", format!("{selector}[{seconds}s]")), ("time", end.to_string())];
+    if !http.is_plain.load(Ordering::Relaxed) {
+        form.extend(NO_PARTIAL_RESPONSE.map(|(name, value)| (name, value.to_owned())));
+    }
     http.submit("query", &form, |response| {
         let mut folded = Vec::new();
         let Answer { samples, warning, .. } = each_series(response, &http.keyring, &mut |series| {

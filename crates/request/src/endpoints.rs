@@ -86,7 +86,7 @@ pub static ENDPOINTS: &[Endpoint] = &[
         summary: "What each team is charged for a month",
         parameters: &[&[MONTH], FILTERS],
         build: |given, selection| {
-            Ok(Request::Statement { selection, month: given.required(MONTH, str::parse)?, close: false })
+            Ok(Request::Statement { selection, month: given.required(MONTH, str::parse)?, close: None })
         },
     },
     Endpoint {

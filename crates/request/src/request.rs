@@ -41,8 +41,8 @@ pub enum Request {
         selection: Selection,
         /// `2026-11`, `last-month` or `this-month`.
         month: String,
-        /// Whether to freeze the statement in the history store.
-        close: bool,
+        /// Whether to freeze the statement in the history store, and on which terms.
+        close: Option<Closing>,
     },
     /// A few lines for each team.
     Digest(Selection),
@@ -164,4 +164,13 @@ impl From<Option<String>> for Against {
     fn from(window: Option<String>) -> Self {
         window.map_or(Self::WindowBefore, Self::Window)
     }
+}
+
+/// The terms on which a month is closed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Closing {
+    /// Only if its history is whole, and its bill has no repeated rows.
+    Whole,
+    /// As it is.
+    Partial,
 }

@@ -82,7 +82,7 @@ impl Scenario {
     pub fn read(&self, fleet: &Fleet, with_objects: bool) -> Audited {
         let settings = Settings::parse(&self.settings).unwrap();
         Audited::new(
-            loader::synthetic_as(fleet, fleet.window(), &loader::app_metric_names(&settings), with_objects),
+            loader::synthetic_as(fleet, fleet.window(), &loader::series_names(&settings), with_objects),
             settings,
         )
     }

@@ -60,6 +60,12 @@ impl Selector {
         self
     }
 
+    /// Only the series whose `label` does not match `pattern`.
+    pub fn not_matching(mut self, label: &'static str, pattern: &str) -> Self {
+        self.conditions.push(Matcher { label, comparison: Comparison::MatchesNot, value: pattern.into() });
+        self
+    }
+
     /// Only the series whose `label` is one of `names`.
     pub fn among(self, label: &'static str, names: Arc<[Name]>) -> Self {
         let all = 0..names.len();

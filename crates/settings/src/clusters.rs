@@ -71,7 +71,7 @@ pub enum Cloud {
     Aws,
     /// An OAuth token, from Google's application default credentials.
     Google,
-    /// An Entra token, from the Azure CLI.
+    /// An Entra token, from a pod's workload identity or from the Azure CLI.
     Azure,
 }
 

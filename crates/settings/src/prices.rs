@@ -72,7 +72,7 @@ impl TryFrom<WrittenPrice> for PriceRule {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MachineMatch {
-    /// The node's instance type.
+    /// The node's instance type. Without a label for it, the type that has the node's shape.
     instance_type: Option<Pattern>,
     /// The model of its GPUs. `A100` means every A100.
     gpu_model: Option<String>,
@@ -105,7 +105,8 @@ impl MachineMatch {
         let has_label = |(key, value): (&String, &Pattern)| {
             machine.labels.get(&label_key(key)).is_some_and(|label| value.matches(label))
         };
-        Pattern::allows(&self.instance_type, machine.instance_type.as_deref())
+        let by_shape = || self.instance_type.as_ref().and_then(|_| machine.shape()).map(|shape| shape.name);
+        Pattern::allows(&self.instance_type, machine.instance_type.as_deref().or_else(by_shape))
             && Pattern::allows(&self.pool, machine.pool.as_deref())
             && self.allows_cluster(cluster)
             && Pattern::allows(&self.region, machine.region.as_deref())

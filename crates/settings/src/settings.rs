@@ -40,8 +40,13 @@ pub struct Settings {
     /// Machines that work may move to, besides the catalog's.
     #[serde(rename = "offering")]
     pub offerings: Vec<Offering>,
+    /// Resources that gpuspend does not know by itself.
+    #[serde(rename = "resource")]
+    pub resources: Vec<crate::Resource>,
     /// How pods map to teams.
     pub teams: Teams,
+    /// How unallocated cost is split among teams.
+    pub shared: crate::Shared,
     /// Waste that is chosen.
     pub intended: Vec<Intended>,
     /// When rules fire.

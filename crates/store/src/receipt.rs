@@ -14,6 +14,9 @@ pub struct Marker {
     /// Whether it holds the demo's fleet, which must not mix with a real one.
     #[serde(default)]
     pub synthetic: bool,
+    /// Whether its names are hashes. Nothing may be added to it, since the key is gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
 }
 
 /// What was fetched from one source for one day. A source's clusters are known only once it is read, so this is what

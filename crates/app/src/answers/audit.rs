@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Filter, Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
-use model::{Gap, rounded};
+use model::{Gap, GapCode, rounded};
 use report::documents::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Row, Slice};
 use rules::{Evidence, Rule};
 use serde_json::Value;
@@ -9,7 +9,7 @@ use settings::RuleName;
 
 use super::{bill, cost, plan, units};
 use crate::analysis::Analysis;
-use crate::convert::{amount, buckets, subject};
+use crate::convert::{amount, buckets, gap, subject};
 
 const TOP_PAYERS: usize = 8;
 const TOP_WORKLOADS: usize = 5;
@@ -47,6 +47,15 @@ pub(crate) fn audit(analysis: &Analysis) -> Audit {
     }
 }
 
+/// With its budgets as they stand in `month`, which reaches further back than its own window.
+pub(crate) fn with_budgets_of(mut audit: Audit, month: &Analysis) -> Audit {
+    let (budgets, idle) = bill::with_budget_statuses(month, |statuses| statuses.iter().map(bill::budget).collect());
+    audit.header.gaps.retain(|gap| gap.code != GapCode::IdleBudget.as_str());
+    audit.header.gaps.extend(idle.map(gap));
+    audit.header.complete &= month.history.is_complete();
+    Audit { budgets, ..audit }
+}
+
 /// With only the findings of `rules`, if there are any.
 pub(crate) fn of_rules(mut audit: Audit, rules: &[RuleName]) -> Audit {
     audit.rules = rules.iter().map(|rule| rule.as_str()).collect();
@@ -57,7 +66,7 @@ pub(crate) fn of_rules(mut audit: Audit, rules: &[RuleName]) -> Audit {
 /// The gaps of an audit: those of its ledger, of its rules and of its budgets.
 pub(crate) fn gaps(analysis: &Analysis, ledger: &Ledger, of_rules: Vec<Gap>, of_budgets: Option<Gap>) -> Vec<Gap> {
     let filter = analysis.filter;
-    ledger.gaps(filter).into_iter().chain(of_rules).chain(ledger.label_gap(filter.keys())).chain(of_budgets).collect()
+    ledger.gaps(filter).into_iter().chain(of_rules).chain(ledger.label_gaps(filter.keys())).chain(of_budgets).collect()
 }
 
 fn kpi(kpi: ledger::Kpi, value: Option<f64>) -> Kpi {

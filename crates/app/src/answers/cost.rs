@@ -13,7 +13,7 @@ pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
     let mut gaps = ledger.gaps(analysis.filter);
     // Shared time gives a row to a holder on nodes and days where it has no entry of its own.
     gaps.retain(|gap| gap.code != GapCode::NoMatch || table.rows.is_empty());
-    gaps.extend(ledger.label_gap(grouping.keys.iter().cloned().chain(analysis.filter.keys())));
+    gaps.extend(ledger.label_gaps(grouping.keys.iter().cloned().chain(analysis.filter.keys())));
     let names = |keys: &[Key]| keys.iter().map(ToString::to_string).collect();
     Cost {
         header: analysis.header(Cost::SCHEMA, gaps),

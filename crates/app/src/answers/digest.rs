@@ -39,7 +39,7 @@ pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
             overnight: of_team().filter_map(|finding| overnight(finding, analysis)).collect(),
         })
     };
-    let gaps = ledger.gaps(filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
+    let gaps = ledger.gaps(filter).into_iter().chain(ledger.label_gaps([Key::Team].into_iter()));
     let teams = ledger.group(&Grouping::by(Key::Team), filter).rows.into_iter().filter_map(team).collect();
     Digest { header: analysis.header(Digest::SCHEMA, gaps.collect()), teams }
 }

@@ -91,7 +91,7 @@ impl Checker<'_> {
             affects: share.map(|_| amount(lacking)),
             share: share.map(rounded),
             loses: is_lacking.then(|| about.loses.to_owned()),
-            fix: is_lacking.then(|| inputs::fix(about.input, self.analysis.settings)),
+            fix: is_lacking.then(|| inputs::fix(about.input, self.analysis)),
         })
     }
 

@@ -1,8 +1,10 @@
 //! What `doctor` says of each input: what it is, what its lack costs, and what turns it on.
 
 use ledger::Input;
+use model::{Node, Provider};
 use report::documents::Fix;
-use settings::Settings;
+
+use crate::analysis::Analysis;
 
 pub(super) struct About {
     pub input: Input,
@@ -95,7 +97,12 @@ pub(crate) fn yaml(summary: &str, snippet: impl Into<String>) -> Fix {
     Fix { summary: summary.to_owned(), snippet: Some(snippet.into()), language: "yaml" }
 }
 
-pub(crate) fn fix(input: Input, settings: &Settings) -> Fix {
+/// Azure's default scrape of AKS's exporter drops every label of a GPU but its index.
+fn is_scraped_by_azure(node: &Node) -> bool {
+    node.machine.provider == Some(Provider::Azure) && node.devices.iter().any(|device| device.gpu.contains('/'))
+}
+
+pub(crate) fn fix(input: Input, Analysis { settings, history, .. }: &Analysis) -> Fix {
     let variables = |names: &[&str]| {
         let entries: Vec<String> =
             names.iter().map(|name| format!("    - {{ name: {name}, value: \"true\" }}")).collect();
@@ -107,6 +114,12 @@ pub(crate) fn fix(input: Input, settings: &Settings) -> Fix {
              with its own release's name, so put that in these values of NVIDIA's gpu-operator chart. For AMD, set \
              serviceMonitor.enabled and serviceMonitor.labels in device-metrics-exporter's chart.",
             "dcgmExporter:\n  enabled: true\n  serviceMonitor:\n    enabled: true\n    additionalLabels: { release: kube-prometheus-stack }",
+        ),
+        Input::Placement if history.nodes.iter().any(is_scraped_by_azure) => yaml(
+            "On AKS, Azure's managed Prometheus drops the exporter's pod labels, and no setting of the exporter brings \
+             them back. Turn that scrape off in the ConfigMap ama-metrics-settings-configmap in kube-system. Then \
+             scrape port 19400 of the GPU nodes with a job of your own, which has no labelkeep.",
+            "default-scrape-settings-enabled: |-\n  dcgmexporter = false",
         ),
         Input::Placement => variables(&["DCGM_EXPORTER_KUBERNETES", "KUBERNETES_VIRTUAL_GPUS"]),
         Input::Claims => variables(&["KUBERNETES_ENABLE_DRA"]),

@@ -1,8 +1,10 @@
+use finance::WorkloadSummary;
 use ledger::{Filter, Ledger};
 use model::{Millis, Money, listed, rounded};
 use plan::{Action, Cost, Item, Line};
 use report::documents::{
-    Advice, AutoscaledPool, Declined, File, Files, Header, Headline, Plan, PlanTotals, Step, StepFigures, Term,
+    Advice, AutoscaledPool, Declined, File, Files, Header, Headline, Plan, PlanTotals, PlannedWorkload, Step,
+    StepFigures, Term,
 };
 use report::{Detail, Format, Render};
 use request::WhatIf;
@@ -61,7 +63,17 @@ pub(crate) fn headline<'a>(
     findings: &'a [Finding<'a>],
 ) -> Option<Headline> {
     let made = replayed(analysis, ledger, findings, &WhatIf::default())?;
-    Some(Headline { totals: totals(&made), steps: made.steps.iter().map(figures).collect() })
+    let subjects = made.steps.iter().flat_map(|step| &step.changes).map(|change| &change.subject);
+    let workloads = WorkloadSummary::all(ledger, subjects).into_iter().map(|workload| PlannedWorkload {
+        subject: subject(&workload.subject),
+        mean_pods: workload.mean_pods,
+        monthly_cost: workload.monthly_cost,
+    });
+    Some(Headline {
+        totals: totals(&made),
+        steps: made.steps.iter().map(figures).collect(),
+        workloads: workloads.collect(),
+    })
 }
 
 /// Hands the plan to `finish`, both as a document and as it was made.
@@ -107,7 +119,7 @@ fn with_plan<T>(
         is_close: fidelity.is_close(),
     };
     let gaps =
-        ledger.gaps(filter).into_iter().chain(review.gaps.iter().cloned()).chain(ledger.label_gap(filter.keys()));
+        ledger.gaps(filter).into_iter().chain(review.gaps.iter().cloned()).chain(ledger.label_gaps(filter.keys()));
     let document = Plan {
         header: analysis.header(Plan::SCHEMA, gaps.collect()),
         totals: totals(&made),

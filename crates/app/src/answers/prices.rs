@@ -25,6 +25,7 @@ pub(crate) fn node_price(node_ledger: &NodeLedger, paid: ledger::Amount) -> Node
         Some(PriceSource::Settings(index)) => ("settings", format!("[[price]] number {}", index + 1)),
         Some(PriceSource::InstanceType) => ("instance-type", format!("list, {region}")),
         Some(PriceSource::Shape(name)) => ("shape", format!("list, as {name}, {region}")),
+        Some(PriceSource::Lowest) => ("lowest", "lowest for the model".to_owned()),
         Some(PriceSource::Median) => ("median", "median for the model".to_owned()),
         None => ("unpriced", "none found".to_owned()),
     };

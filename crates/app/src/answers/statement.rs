@@ -1,7 +1,8 @@
 use finance::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
 use ledger::{Filter, Key};
-use model::{Cents, GpuTime, Month, Span, rounded};
-use report::documents::{self, Header, Reconciliation};
+use model::{Cents, GpuTime, Month, Name, Span, Spans, rounded};
+use report::documents;
+use report::documents::{Header, Reconciliation};
 
 use super::bill;
 use crate::analysis::Analysis;
@@ -13,6 +14,8 @@ pub(crate) struct MonthEnd {
     pub header: Header,
     pub bill: Option<Reconciliation>,
     pub closed_at: Option<String>,
+    /// For each cluster, the part of the month that its history lacks. It is empty once the month is closed.
+    pub missing: Vec<(Name, Spans)>,
 }
 
 impl MonthEnd {
@@ -22,9 +25,11 @@ impl MonthEnd {
         let (statement, budget_gap) = bill::with_budget_statuses(analysis, |budget_statuses| {
             Statement::new(&ledger, month, period, if analysis.now < period.end { budget_statuses } else { &[] })
         });
-        let gaps = ledger.gaps(analysis.filter).into_iter().chain(ledger.label_gap([Key::Team].into_iter()));
+        let gaps = ledger.gaps(analysis.filter).into_iter().chain(ledger.label_gaps([Key::Team].into_iter()));
         let header = analysis.header(documents::Statement::SCHEMA, gaps.chain(budget_gap).collect());
-        Self { statement, header, bill: bill::reconciliation(&ledger), closed_at: None }
+        let lacking = |(cluster, known): (&Name, &Spans)| (cluster.clone(), Spans::from(period).minus(known));
+        let missing = analysis.history.coverage().into_iter().map(lacking).collect();
+        Self { statement, header, bill: bill::reconciliation(&ledger), closed_at: None, missing }
     }
 
     /// The document of the teams that pass `filter`.

@@ -1,6 +1,6 @@
 //! One side of a comparison, from a window's history.
 
-use finance::{FindingSummary, ModelSummary, Slice, StepSummary, Summary};
+use finance::{FindingSummary, ModelSummary, Slice, StepSummary, Summary, WorkloadSummary};
 use ledger::{Kpi, Row, Unit};
 use model::{Money, rounded, significant};
 use report::documents::{Comparison, Header};
@@ -21,6 +21,7 @@ pub(crate) fn side(analysis: &Analysis) -> Side {
     let (totals, review) = (ledger.total(filter), rules::review(&ledger, filter, analysis.last_day()));
     let gaps = audit::gaps(analysis, &ledger, review.gaps.clone(), bill::with_budget_statuses(analysis, |_| ()).1);
     let steps = plan::replayed(analysis, &ledger, &review.findings, &WhatIf::default()).map(|plan| plan.steps);
+    let steps: Vec<StepSummary> = steps.into_iter().flatten().map(step).collect();
     let strays = units::stray_servers(analysis).into_keys();
     let strays = strays.map(|name| ModelSummary { model: name.to_string(), ..ModelSummary::default() });
     let summary = Summary {
@@ -33,7 +34,9 @@ pub(crate) fn side(analysis: &Analysis) -> Side {
         slices: Slice::all(&ledger, filter),
         kpis: Kpi::ALL.map(|kpi| (kpi.as_str().to_owned(), kpi.value(&ledger, filter, &totals))).into(),
         findings: review.findings.iter().map(finding).collect(),
-        steps: steps.into_iter().flatten().map(step).collect(),
+        rules: Vec::new(),
+        workloads: WorkloadSummary::all(&ledger, steps.iter().flat_map(|step| &step.subjects)),
+        steps,
         models: units::model_rows(analysis, &ledger).iter().map(served).chain(strays).collect(),
     };
     Side { header: analysis.header(Comparison::SCHEMA, gaps), summary }
@@ -45,6 +48,7 @@ fn finding(finding: &rules::Finding) -> FindingSummary {
         rule: finding.rule.as_str().to_owned(),
         subject: finding.subject.clone(),
         summary: finding.summary.clone(),
+        is_intended: finding.intended.is_some(),
         cost: finding.at_stake.rounded().cost,
     }
 }

@@ -11,6 +11,8 @@ use tracing::warn;
 use super::windows::Refresh;
 use crate::app::{App, Caches};
 use crate::collect;
+use crate::collect::Mode;
+use crate::collect::schedule::{DEFAULT_RETENTION, Schedule};
 use crate::environment::{Environment, Signals, announce, now};
 use crate::error::{Error, Result};
 use crate::loaded_window::{LoadedWindow, PricedHistory};
@@ -22,7 +24,7 @@ pub struct WindowLoader {
     environment: Arc<Environment>,
     caches: Arc<Caches>,
     /// What the next round adds to the history store, if this process collects.
-    to_collect: Option<WindowRequest>,
+    to_collect: Option<Schedule>,
     /// The last warning, since it tends to repeat.
     last_warning: String,
 }
@@ -40,7 +42,7 @@ impl App {
         let start = |window: &WindowRequest| {
             window.resolve(now(), environment.settings.zone()).map(|span| span.start).map_err(Error::usage)
         };
-        let usual = collect::first_window();
+        let usual = WindowRequest::named(DEFAULT_RETENTION);
         let first = if start(&main)? < start(&usual)? { main.clone() } else { usual };
         // The default window is cached as `7d`, so that `?window=7d` finds it. Files are read whole.
         let is_named_by_default = main.is_default() && environment.sources.files.is_empty();
@@ -49,7 +51,7 @@ impl App {
         let reader = WindowLoader {
             environment: environment.clone(),
             caches: caches.clone(),
-            to_collect: refresh.collects.then_some(first),
+            to_collect: refresh.collects.then(|| Schedule::new(first)),
             last_warning: String::new(),
         };
         Ok((Self { environment, caches: Some(caches) }, reader))
@@ -101,12 +103,12 @@ impl WindowLoader {
     }
 
     fn collect(&mut self) -> Result<()> {
-        let Some(window) = &mut self.to_collect else { return Ok(()) };
-        let (collection, span) = collect::run_round(&self.environment, true, window)?;
+        let Some(schedule) = &mut self.to_collect else { return Ok(()) };
+        let (collection, span) = collect::run_round(&self.environment, Mode::Watching, &schedule.window())?;
         if let Some(gap) = collection.header.gaps.first().filter(|_| !collection.header.complete) {
             return Err(Error::Failed(format!("Not all could be collected. {} {}", gap.message, gap.remedy)));
         }
-        *window = collect::window_after(span);
+        schedule.finish(span);
         Ok(())
     }
 

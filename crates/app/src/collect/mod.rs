@@ -1,23 +1,24 @@
 //! `collect`, once or for good.
 
+mod redaction;
 pub(crate) mod round;
+pub(crate) mod schedule;
 
 use std::thread;
 use std::time::{Duration, Instant};
 
-use loader::{HistoryStore, LoadRequest, Source};
+use loader::{HistoryStore, LoadRequest, Recorded, Source};
 use model::{GapCode, Millis, Span, WindowRequest};
 use report::documents::Collection;
 use tracing::{info, warn};
 
-use self::round::{LATEST_ARRIVAL, Round};
+use self::round::Round;
+use self::schedule::Schedule;
 use crate::answers::collect::collection;
 use crate::app::App;
 use crate::environment::{Environment, now};
 use crate::error::{Error, Result};
 
-/// What Prometheus keeps by default.
-const DEFAULT_WINDOW: &str = "15d";
 /// A step is taken once the scrapes around its end are in.
 const SETTLING: Millis = Millis(2 * Millis::STEP.0);
 const INCOMPLETE: &str =
@@ -25,28 +26,38 @@ const INCOMPLETE: &str =
 
 impl App {
     /// Adds what the history store lacks of `window`, and hands each round's document to `show`. With a time to `watch`,
-    /// it starts a new round that often, for as long as the process runs.
+    /// it starts a new round that often, for as long as the process runs. With `redact`, names are replaced by hashes.
     pub fn collect(
         &self,
         window: WindowRequest,
         watch: Option<Duration>,
+        redact: bool,
         mut show: impl FnMut(&Collection) -> Result<()>,
     ) -> Result<()> {
         if watch.is_some() && self.environment.sources.demo {
             return Err(Error::usage("the demo has one week, and nothing to watch"));
         }
-        let mut window = if window.is_default() { first_window() } else { window };
+        if redact && watch.is_some() {
+            return Err(Error::usage("a redacted store is written once. Leave out --watch"));
+        }
+        let mut schedule = Schedule::new(window);
+        let mode = if redact {
+            Mode::Redacted
+        } else if watch.is_some() {
+            Mode::Watching
+        } else {
+            Mode::Once
+        };
         let mut is_first = true;
         loop {
             let began = Instant::now();
-            let done = run_round(&self.environment, watch.is_some(), &window).and_then(|(document, span)| {
+            let done = run_round(&self.environment, mode, &schedule.window()).and_then(|(document, span)| {
                 show(&document)?;
                 Ok(document.header.complete.then_some(span))
             });
             let Some(pause) = watch else { return done?.map(drop).ok_or_else(|| Error::failed(INCOMPLETE)) };
             match done {
-                Ok(Some(done)) if window.to.is_none() => window = window_after(done),
-                Ok(_) => {}
+                Ok(done) => done.into_iter().for_each(|done| schedule.finish(done)),
                 Err(error) if is_first => return Err(error),
                 Err(error) => warn!("{error}. The next round tries again."),
             }
@@ -56,22 +67,18 @@ impl App {
     }
 }
 
-pub(crate) fn first_window() -> WindowRequest {
-    WindowRequest::named(DEFAULT_WINDOW)
-}
-
-/// What the next round asks for, once all of `done` was collected.
-pub(crate) fn window_after(done: Span) -> WindowRequest {
-    let from = done.start.max(done.end - LATEST_ARRIVAL - Millis::HOUR);
-    WindowRequest { from: Some(from.to_string()), ..WindowRequest::default() }
+/// How a round collects.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Mode {
+    Once,
+    /// It is one of many, so it lists the objects of the moment in any case.
+    Watching,
+    /// Once, into a new store, with hashes for names.
+    Redacted,
 }
 
 /// What one round did, and its window. The source and the store are opened anew, since their keys expire.
-pub(crate) fn run_round(
-    environment: &Environment,
-    is_watching: bool,
-    asked: &WindowRequest,
-) -> Result<(Collection, Span)> {
+pub(crate) fn run_round(environment: &Environment, mode: Mode, asked: &WindowRequest) -> Result<(Collection, Span)> {
     let (settings, sources) = (&*environment.settings, &environment.sources);
     let place = sources.store.as_ref().ok_or_else(|| {
         Error::usage("say where to keep the history, with --store PATH or --store s3://BUCKET/PREFIX")
@@ -86,12 +93,20 @@ pub(crate) fn run_round(
             "collect reads clusters and metrics backends. Files can be read as they are, with --file",
         ));
     }
-    let history_store = HistoryStore::open_to_write(place, sources.aws_region(), demo.is_some())?;
-    let (app_metric_names, progress) = (&loader::app_metric_names(settings), (environment.progress)());
-    let mut round = Round::new(&history_store, app_metric_names);
+    let open = if mode == Mode::Redacted { HistoryStore::create_redacted } else { HistoryStore::open_to_write };
+    let history_store = open(place, sources.aws_region(), demo.is_some())?;
+    let mut redactor = (mode == Mode::Redacted).then(redaction::with_new_key).transpose()?;
+    let mut redacted = |mut recorded: Recorded| {
+        if let Some(redactor) = &mut redactor {
+            recorded.recordings = recorded.recordings.into_iter().map(|recording| redactor.redact(recording)).collect();
+        }
+        recorded
+    };
+    let (series_names, progress) = (&loader::series_names(settings), (environment.progress)());
+    let mut round = Round::new(&history_store, series_names);
     if let Some(fleet) = &demo {
         round.fill(0, window, false, |piece| {
-            loader::synthetic_piece(fleet, piece, &loader::demo_app_metric_names(app_metric_names), true)
+            redacted(loader::synthetic_piece(fleet, piece, &loader::demo_series_names(series_names), true))
         })?;
     } else if let Source::Clusters(clusters) = &source {
         let request = LoadRequest {
@@ -99,18 +114,19 @@ pub(crate) fn run_round(
             zone,
             now,
             light_below: 1.0,
-            app_metric_names,
+            series_names,
             progress: &*progress,
             collecting: Some(window),
         };
-        for target in &clusters.targets {
-            let looks_again = is_watching && target.members.iter().any(|member| member.context.is_some());
-            round.fill(clusters.fingerprint(target), window, looks_again, |piece| {
-                clusters.record(target, piece, &request)
-            })?;
+        for (number, target) in (0..).zip(&clusters.targets) {
+            // A fingerprint would let a reader confirm a guess at the URL.
+            let source = if mode == Mode::Redacted { number } else { clusters.fingerprint(target) };
+            let looks_again = mode == Mode::Watching && target.members.iter().any(|member| member.context.is_some());
+            round.fill(source, window, looks_again, |piece| redacted(clusters.record(target, piece, &request)))?;
         }
     }
     drop(progress);
+    round.notes.extend(redactor.iter_mut().flat_map(|redactor| redaction::notes(redactor, settings)));
     round.gaps.extend(
         (round.added.is_empty() && round.skipped == Millis::ZERO && round.empty >= window.length()).then(|| {
             let message = format!("The source has neither nodes nor GPU telemetry from {window}.");

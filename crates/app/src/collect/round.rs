@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ingest::{AppMetricNames, Recording};
+use ingest::{Recording, SeriesNames};
 use ledger::{Bucket, Filter, Key, Ledger};
 use loader::{HistoryStore, Recorded};
-use model::{Gap, GapCode, Millis, Name, Span, Spans, Time};
+use model::{Gap, GapCode, Millis, Name, Span, Spans, Time, listed};
 use settings::Settings;
 use store::{DayFile, Stretch, Usage};
 
@@ -17,7 +17,7 @@ pub const LATEST_ARRIVAL: Millis = Millis(6 * Millis::HOUR.0);
 /// One round of collecting.
 pub struct Round<'a> {
     history_store: &'a HistoryStore,
-    app_metric_names: &'a AppMetricNames,
+    series_names: &'a SeriesNames,
     /// For each cluster: the time that is new, and the size of each day's file.
     pub added: BTreeMap<Name, (Millis, BTreeMap<Span, usize>)>,
     /// The time that was stored already.
@@ -36,9 +36,9 @@ pub struct Round<'a> {
 
 impl<'a> Round<'a> {
     /// A round that has added nothing yet.
-    pub fn new(history_store: &'a HistoryStore, app_metric_names: &'a AppMetricNames) -> Self {
+    pub fn new(history_store: &'a HistoryStore, series_names: &'a SeriesNames) -> Self {
         let (added, skipped, empty, gaps, notes, restarted, taken_names) = Default::default();
-        Self { history_store, app_metric_names, added, skipped, empty, gaps, notes, restarted, taken_names }
+        Self { history_store, series_names, added, skipped, empty, gaps, notes, restarted, taken_names }
     }
 
     /// Adds the part of `window` that was not fetched from `source`, the oldest first, since that is forgotten first.
@@ -53,6 +53,7 @@ impl<'a> Round<'a> {
         let last_step =
             Spans::from(Span::new(if looks_again { window.end - Millis::STEP } else { window.end }, window.end));
         self.taken_names.clear();
+        let mut known = Spans::default();
         for day in store::days_of(window) {
             let (wanted, stored) =
                 (Spans::from(day.intersect(window)), self.history_store.collected(source, day)?.minus(&last_step));
@@ -63,9 +64,14 @@ impl<'a> Round<'a> {
                 is_up = self.fetch(source, so_far.minus(&self.history_store.collected(source, day)?), &mut read)?;
             }
             if !is_up {
-                break;
+                return Ok(());
             }
+            let is_whole = wanted.minus(&stored).is_empty();
+            known = known.union(&if is_whole { stored } else { self.history_store.collected(source, day)? });
         }
+        // What lies before the first data is past the source's retention, and the last hours may only be late.
+        let between = known.hull().unwrap_or_default().intersect(window);
+        self.gaps.extend(hole_gap(&Spans::from(between).minus(&known)));
         Ok(())
     }
 
@@ -125,7 +131,10 @@ impl<'a> Round<'a> {
         let (mut written, mut is_other_cluster) = (None, false);
         let set_aside = self.history_store.update(file, |mut stored| {
             let series = |stretch: &Stretch| stretch.clone().into_parts().0;
-            let (shared, fresh) = (new.covered.intersect(&stored.covered).hull(), new.covered.minus(&stored.covered));
+            let with_data =
+                |stretch: &Stretch| stretch.covered.minus(&ingest::holes(&series(stretch), &stretch.covered));
+            let before = with_data(&stored);
+            let shared = new.covered.intersect(&before).hull();
             is_other_cluster =
                 shared.is_some_and(|time| ingest::are_other_clusters(&series(&stored), &series(new), time));
             written = None;
@@ -133,8 +142,8 @@ impl<'a> Round<'a> {
                 return Ok(None);
             }
             stored.add(new.clone());
-            let bytes = encoded(&stored, &file.cluster, self.app_metric_names)?;
-            written = Some((fresh.length(), bytes.len()));
+            let bytes = encoded(&stored, &file.cluster, self.series_names)?;
+            written = Some((with_data(&stored).minus(&before).length(), bytes.len()));
             Ok(Some(bytes))
         })?;
         let name = self.history_store.name_of(&file.path());
@@ -159,16 +168,28 @@ impl<'a> Round<'a> {
     }
 }
 
+fn hole_gap(holes: &Spans) -> Option<Gap> {
+    let message = format!(
+        "The source has no data for {:.1} h ({}), of one cluster or of all. That time is a hole in the store.",
+        holes.length().hours(),
+        listed(holes.iter())
+    );
+    let remedy =
+        "Nothing, if the data is lost. If it arrives late, the next `collect` whose window has that time adds it.";
+    (!holes.is_empty()).then(|| Gap::new(GapCode::NoData, message, remedy))
+}
+
 fn end_within(recording: &Recording, piece: Span) -> Time {
     let extents = recording.series.iter().filter_map(|folded| folded.shape.extent());
     extents.filter(|span| span.overlaps(piece)).map(|span| span.end).max().unwrap_or(piece.start)
 }
 
 /// The file of a day, with the ledger of that day alone for the engines that read it.
-fn encoded(day: &Stretch, cluster: &Name, app_metric_names: &AppMetricNames) -> Result<Vec<u8>, loader::Error> {
+fn encoded(day: &Stretch, cluster: &Name, series_names: &SeriesNames) -> Result<Vec<u8>, loader::Error> {
     let (series, snapshot) = day.clone().into_parts();
-    let source = Recording { cluster: cluster.clone(), series, snapshot }.into_source(app_metric_names);
-    let history = ingest::combine(vec![source], day.covered.hull().unwrap_or_default(), Vec::new()).history;
+    let source = Recording { cluster: cluster.clone(), series, snapshot }.into_source(series_names);
+    let history =
+        ingest::combine(vec![source], series_names, day.covered.hull().unwrap_or_default(), Vec::new()).history;
     let (settings, all) = (Settings::default(), Filter::default());
     let ledger = Ledger::new(&history, &settings, &[Key::HourOfDay]);
     let usage = ledger.entries(&all).map(|entry| Usage {

@@ -5,9 +5,10 @@ use std::fmt::Display;
 use std::io::Read;
 use std::path::Path;
 
-use finance::{FindingSummary, ModelSummary, Slice, StepSummary, Summary};
+use finance::{FindingSummary, ModelSummary, Slice, StepSummary, Summary, WorkloadSummary};
 use model::{Amount, Limit, Money};
-use report::documents::{self, Audit, FindingInBrief, Header, ServedModel};
+use report::documents;
+use report::documents::{Audit, FindingInBrief, Header, PlannedWorkload, ServedModel};
 use rules::Subject;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -33,7 +34,9 @@ struct SavedAudit {
     header: Header,
     total: documents::Amount,
     kpis: BTreeMap<String, SavedKpi>,
-    findings: Vec<FindingInBrief>,
+    findings: Vec<SavedFinding>,
+    #[serde(default)]
+    rules: Vec<String>,
     breakdown: Vec<documents::Slice>,
     models: Vec<ServedModel>,
     plan: Option<SavedPlan>,
@@ -48,6 +51,15 @@ struct SavedKpi {
 #[derive(Deserialize)]
 struct SavedPlan {
     steps: Vec<SavedStep>,
+    #[serde(default)]
+    workloads: Vec<PlannedWorkload>,
+}
+
+#[derive(Deserialize)]
+struct SavedFinding {
+    #[serde(flatten)]
+    brief: FindingInBrief,
+    intended: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -83,6 +95,7 @@ fn parsed(audit: SavedAudit) -> Result<Side, &'static str> {
     if hours > MOST_HOURS || amounts().map(|amount| amount.cost.abs()).sum::<f64>() > MOST_MONEY {
         return Err("its figures are impossibly large");
     }
+    let (steps, workloads) = audit.plan.map(|plan| (plan.steps, plan.workloads)).unwrap_or_default();
     let summary = Summary {
         window: window.ok_or("it has no window")?,
         currency: header.currency.clone(),
@@ -93,7 +106,9 @@ fn parsed(audit: SavedAudit) -> Result<Side, &'static str> {
         slices: audit.breakdown.into_iter().map(slice).collect(),
         kpis: audit.kpis.into_iter().map(|(name, kpi)| (name, kpi.value)).collect(),
         findings: audit.findings.into_iter().map(finding).collect(),
-        steps: audit.plan.into_iter().flat_map(|plan| plan.steps).map(step).collect(),
+        rules: audit.rules,
+        steps: steps.into_iter().map(step).collect(),
+        workloads: workloads.into_iter().map(workload).collect(),
         models: audit.models.into_iter().map(served).collect(),
     };
     Ok(Side { header, summary })
@@ -112,8 +127,20 @@ fn subject(documents::Subject { kind, name, namespace, cluster }: documents::Sub
     Subject { cluster: cluster.into(), namespace: namespace.map(Into::into), name: name.into(), kind: kind.into() }
 }
 
-fn finding(FindingInBrief { id, rule, subject: about, summary, cost }: FindingInBrief) -> FindingSummary {
-    FindingSummary { id, rule, subject: subject(about), summary, cost: Money::of(cost) }
+fn finding(SavedFinding { brief, intended }: SavedFinding) -> FindingSummary {
+    let FindingInBrief { id, rule, subject: about, summary, cost } = brief;
+    FindingSummary {
+        id,
+        rule,
+        subject: subject(about),
+        summary,
+        is_intended: intended.is_some(),
+        cost: Money::of(cost),
+    }
+}
+
+fn workload(PlannedWorkload { subject: about, mean_pods, monthly_cost }: PlannedWorkload) -> WorkloadSummary {
+    WorkloadSummary { subject: subject(about), mean_pods, monthly_cost }
 }
 
 fn step(SavedStep { id, action, summary, subjects, pools, monthly_saving }: SavedStep) -> StepSummary {

@@ -25,7 +25,13 @@ fn parsed(document: documents::Statement) -> Option<MonthEnd> {
         budgets: document.teams.into_iter().filter_map(budget).collect(),
         bases: document.bases.into_iter().map(basis).collect::<Option<_>>()?,
     };
-    Some(MonthEnd { statement, header: document.header, bill: document.bill, closed_at: document.closed_at })
+    Some(MonthEnd {
+        statement,
+        header: document.header,
+        bill: document.bill,
+        closed_at: document.closed_at,
+        missing: Vec::new(),
+    })
 }
 
 fn line(line: documents::Line) -> Option<Line> {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde_json::json;
 use synth::{Fleet, Pod};
 
-use crate::support::prometheus::{Prometheus, STALE};
+use crate::support::prometheus::{Prometheus, Release, STALE};
 
 /// With the system's, a large fleet takes several times as long to write.
 #[global_allocator]
@@ -32,7 +32,7 @@ pub fn serving(name: &str, fleet: &Fleet) -> Prometheus {
         fs::write(folder.join("filled"), "").unwrap();
     }
     // Compaction must not run while something is timed.
-    Prometheus::start_in(&folder, "", &["--storage.tsdb.max-block-duration=2h"])
+    Prometheus::start_in(Release::Old, &folder, "", &["--storage.tsdb.max-block-duration=2h"])
 }
 
 fn write(database: &Path, fleet: &Fleet, span: Span) {

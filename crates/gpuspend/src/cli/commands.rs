@@ -260,6 +260,9 @@ pub(crate) struct StatementArgs {
     /// Freeze it in the store. Later corrections then show as adjustments in the next month
     #[arg(long)]
     pub close: bool,
+    /// Close it even if part of its history is missing, or its bill has repeated rows
+    #[arg(long, requires = "close")]
+    pub partial: bool,
     #[command(flatten)]
     pub scope: Scope,
 }
@@ -273,6 +276,9 @@ pub(crate) struct CollectArgs {
     /// How often to look [default: 5m]
     #[arg(long, value_name = "DURATION", requires = "watch", value_parser = pause)]
     pub every: Option<Duration>,
+    /// Replace names, labels and IDs by keyed hashes, in a new store that you can share
+    #[arg(long, conflicts_with = "watch")]
+    pub redact: bool,
     #[command(flatten)]
     pub scope: Scope,
 }

@@ -37,14 +37,14 @@ pub(super) fn mcp(environment: Environment, scope: &Scope) -> Result<()> {
 
 pub(super) fn collect(
     app: &App,
-    CollectArgs { watch, every, scope }: &CollectArgs,
+    CollectArgs { watch, every, redact, scope }: &CollectArgs,
     destination: &Destination,
 ) -> Result<()> {
     let selection = scope.selection();
     if selection.is_filtered() || !scope.bills.is_empty() || !scope.gates.is_empty() {
         return Err(Error::usage("collect keeps all the usage of its sources, and takes no filter, bill or gate"));
     }
-    app.collect(selection.window, watch.then(|| every.unwrap_or(COLLECT_EVERY)), |collection| {
+    app.collect(selection.window, watch.then(|| every.unwrap_or(COLLECT_EVERY)), *redact, |collection| {
         destination.warn_of_gaps(&collection.header);
         destination.write(collection, Detail::Full)
     })

@@ -8,7 +8,7 @@ use ring::{digest, hmac};
 use serde_json::json;
 
 use crate::support::certificates::write_certificates;
-use crate::support::prometheus::Prometheus;
+use crate::support::prometheus::{Prometheus, Release};
 use crate::support::proxy::{Exchange, Proxy};
 use crate::support::{Outcome, Sandbox, fleet, window_flags};
 
@@ -133,12 +133,16 @@ fn no_secret_is_shown_whatever_goes_wrong() {
 #[test]
 fn a_private_authority_a_client_certificate_and_a_prefix_reach_a_real_prometheus() {
     let sandbox = Sandbox::new();
-    drop(Prometheus::start_in(&sandbox.path(""), "", &[]).filled(&fleet(FLEET)));
+    drop(Prometheus::start_in(Release::Current, &sandbox.path(""), "", &[]).filled(&fleet(FLEET)));
     write_certificates(&sandbox.path(""));
     let tls = json!({ "cert_file": "server.crt", "key_file": "server.key", "client_ca_file": "ca.crt", "client_auth_type": "RequireAndVerifyClientCert" });
     sandbox.write("web.yml", json!({ "tls_server_config": tls }).to_string());
-    let store =
-        Prometheus::start_in(&sandbox.path(""), "", &["--web.config.file=web.yml", "--web.route-prefix=/metrics/main"]);
+    let store = Prometheus::start_in(
+        Release::Current,
+        &sandbox.path(""),
+        "",
+        &["--web.config.file=web.yml", "--web.route-prefix=/metrics/main"],
+    );
     let run = |flags: &str| {
         sandbox.run(&line(format_args!("--prometheus https://127.0.0.1:{}/metrics/main {flags}", store.port())))
     };

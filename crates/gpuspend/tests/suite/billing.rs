@@ -41,11 +41,11 @@ pub fn stored(text: &str, settings: &str) -> Sandbox {
 }
 
 pub fn stored_for(window: Span, text: &str, settings: &str) -> Sandbox {
-    let (fleet, sandbox, app_metric_names) =
-        (fleet(text), Sandbox::with_settings(settings), loader::app_metric_names(&Settings::default()));
+    let (fleet, sandbox, series_names) =
+        (fleet(text), Sandbox::with_settings(settings), loader::series_names(&Settings::default()));
     let archive = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
-    let read = |piece| loader::synthetic_piece(&fleet, piece, &app_metric_names, false);
-    Round::new(&archive, &app_metric_names).fill(0, window, false, read).unwrap();
+    let read = |piece| loader::synthetic_piece(&fleet, piece, &series_names, false);
+    Round::new(&archive, &series_names).fill(0, window, false, read).unwrap();
     sandbox
 }
 

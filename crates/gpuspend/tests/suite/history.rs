@@ -141,7 +141,7 @@ fn a_damaged_file_is_a_gap_until_it_is_collected_again() {
 
 #[test]
 fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
-    let (sandbox, app_metric_names) = (Sandbox::with_settings(PRICE), loader::app_metric_names(&Default::default()));
+    let (sandbox, series_names) = (Sandbox::with_settings(PRICE), loader::series_names(&Default::default()));
     let archive = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
     let collect = |from: i64, lagging: &str| {
         let window = Span::new(START + Millis::HOUR * from, START + Millis::HOUR * 12);
@@ -149,12 +149,11 @@ fn a_cluster_that_lags_is_asked_for_again_and_a_damaged_day_is_fetched_whole() {
             fleet(&format!("hours = 12\nnode = [{{ cluster = '{name}', machine = '{name}', hours = {hours} }}]"))
         });
         let read = |piece| {
-            let recordings = fleets
-                .iter()
-                .flat_map(|fleet| loader::synthetic_piece(fleet, piece, &app_metric_names, false).recordings);
+            let recordings =
+                fleets.iter().flat_map(|fleet| loader::synthetic_piece(fleet, piece, &series_names, false).recordings);
             loader::Recorded { recordings: recordings.collect(), listed_at: window.end, ..Default::default() }
         };
-        Round::new(&archive, &app_metric_names).fill(0, window, false, read).unwrap();
+        Round::new(&archive, &series_names).fill(0, window, false, read).unwrap();
         costs(&sandbox.json(&format!("cost --by cluster --store history {}", hours(0, 12))), "cluster")
     };
     assert_eq!(collect(0, "[-1, 10]"), json!({ "a": 48.0, "b": 40.0 }));

@@ -160,10 +160,10 @@ proptest! {
     fn the_order_of_series_is_irrelevant(fleet in fleets(), seed in any::<u64>()) {
         let mut drafts: Vec<(u64, Draft)> = (1_u64..).map(|index| index.wrapping_mul(seed | 1).rotate_left(17)).zip(fleet.drafts()).collect();
         drafts.sort_by_key(|(place, _)| *place);
-        let (app_metric_names, mut record_set) = (loader::app_metric_names(&Settings::default()), ingest::RecordSet::default());
-        let series_parser = ingest::SeriesParser::new(&app_metric_names, None);
+        let (series_names, mut record_set) = (loader::series_names(&Settings::default()), ingest::RecordSet::default());
+        let series_parser = ingest::SeriesParser::new(&series_names, None);
         record_set.extend(drafts.iter().filter_map(|(_, draft)| series_parser.fold(&draft.sampled(), fleet.window())));
-        let shuffled = ingest::combine(vec![ingest::Source::of(record_set, None)], fleet.window(), Vec::new()).history;
+        let shuffled = ingest::combine(vec![ingest::Source::of(record_set, None)], &series_names, fleet.window(), Vec::new()).history;
         prop_assert!(shuffled == loader::synthetic(&fleet, fleet.window()));
     }
 

@@ -12,19 +12,31 @@ use serde_json::json;
 use settings::Settings;
 use synth::Dialect;
 
-use crate::support::prometheus::Prometheus;
+use crate::support::prometheus::{Prometheus, Release};
 use crate::support::{Sandbox, as_if_live, assert_same, audit, window_flags};
 
 #[test]
-fn every_scenario_gives_the_same_audit_from_prometheus_by_both_protocols_and_from_the_store() {
+fn every_scenario_gives_the_same_audit_from_prometheus_2_by_both_protocols() {
+    for scenario in Scenario::all() {
+        let prometheus = Prometheus::start_release(Release::Old, "", &[]).filled(&scenario.fleet);
+        assert_same_by_both_protocols(&scenario, &prometheus, &audit(scenario.read(&scenario.fleet, false)));
+    }
+}
+
+fn assert_same_by_both_protocols(scenario: &Scenario, prometheus: &Prometheus, expected: &serde_json::Value) {
+    let (sandbox, window) = (Sandbox::with_settings(&scenario.settings), window_flags(scenario.fleet.window()));
+    for protocol in ["", "--no-remote-read"] {
+        let read = sandbox.json(&format!("audit --prometheus {} {window} {protocol}", prometheus.url));
+        assert_same(&format!("{} {protocol}", scenario.name), &read, expected);
+    }
+}
+
+#[test]
+fn every_scenario_gives_the_same_audit_from_prometheus_3_by_both_protocols_and_from_the_store() {
     for scenario in Scenario::all() {
         let (prometheus, sandbox) = (Prometheus::of(&scenario.fleet), Sandbox::with_settings(&scenario.settings));
         let (window, direct) = (scenario.fleet.window(), audit(scenario.read(&scenario.fleet, false)));
-        for protocol in ["", "--no-remote-read"] {
-            let read =
-                sandbox.json(&format!("audit --prometheus {} {} {protocol}", prometheus.url, window_flags(window)));
-            assert_same(&format!("{} {protocol}", scenario.name), &read, &direct);
-        }
+        assert_same_by_both_protocols(&scenario, &prometheus, &direct);
         for piece in pieces(window) {
             sandbox.run(&format!("collect --store history --prometheus {} {}", prometheus.url, window_flags(piece)));
         }
@@ -48,13 +60,13 @@ fn every_scenario_keeps_its_audit_and_its_objects_through_the_store() {
     all.into_par_iter().chain([demo]).for_each(|scenario| {
         let (window, sandbox) = (scenario.fleet.window(), Sandbox::with_settings(&scenario.settings));
         let settings = Settings::parse(&scenario.settings).unwrap();
-        let (archive, app_metric_names) = (
+        let (archive, series_names) = (
             HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap(),
-            loader::app_metric_names(&settings),
+            loader::series_names(&settings),
         );
         for piece in pieces(window) {
-            let read = |piece| loader::synthetic_piece(&scenario.fleet, piece, &app_metric_names, true);
-            Round::new(&archive, &app_metric_names).fill(0, piece, false, read).unwrap();
+            let read = |piece| loader::synthetic_piece(&scenario.fleet, piece, &series_names, true);
+            Round::new(&archive, &series_names).fill(0, piece, false, read).unwrap();
         }
         let direct = audit(scenario.read(&scenario.fleet, true));
         let stored = sandbox.json(&format!("audit --store history {}", window_flags(window)));

@@ -6,7 +6,7 @@ use model::{Millis, Span};
 use scenarios::Audited;
 use synth::{Dialect, Fleet, Pod, START};
 
-use crate::support::prometheus::Prometheus;
+use crate::support::prometheus::{Prometheus, Release};
 use crate::support::proxy::Proxy;
 use crate::support::{Sandbox, assert_same, audit, fleet, gap_codes, window_flags};
 
@@ -42,11 +42,15 @@ fn remote_read_and_queries_agree_with_each_other_and_with_all_series() {
 #[test]
 fn victoria_metrics_gives_the_audit_that_prometheus_does() {
     let fleet = Fleet { hours: 8.0, ..demo_day() };
-    let [prometheus, victoria] = [Prometheus::of(&fleet), Prometheus::victoria_metrics(&fleet)].map(|store| {
-        Sandbox::new().json(&format!("audit --prometheus {} {}", store.url, window_flags(fleet.window())))
-    });
+    let audit_of = |backend: Prometheus| {
+        Sandbox::new().json(&format!("audit --prometheus {} {}", backend.url, window_flags(fleet.window())))
+    };
+    let prometheus = audit_of(Prometheus::of(&fleet));
     assert!(prometheus["total"]["cost"].as_f64().unwrap() > 1000.0);
-    assert_same("VictoriaMetrics against Prometheus", &victoria, &prometheus);
+    for release in Release::BOTH {
+        let victoria = audit_of(Prometheus::victoria_metrics(release, &fleet));
+        assert_same(&format!("VictoriaMetrics, {release:?}, against Prometheus"), &victoria, &prometheus);
+    }
 }
 
 #[test]

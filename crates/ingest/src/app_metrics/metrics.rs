@@ -1,6 +1,8 @@
 //! The metrics of model servers, trainers and the kubelet that we read, and what each measures.
 
-use model::Server::{self, Sglang, Tgi, Triton, Vllm};
+use model::Server::{Nim, RayServe, Sglang, TensorRtLlm, Tgi, Triton, Vllm};
+use model::{Name, Server};
+use platform::Resource;
 
 use self::Measure::*;
 
@@ -9,6 +11,8 @@ use self::Measure::*;
 pub(crate) enum Measure {
     Requests,
     OutputTokens,
+    /// The prompt tokens that another server has read for it.
+    TransferredTokens,
     Running,
     Waiting,
     Cache,
@@ -46,19 +50,38 @@ const fn of(server: Server, name: &str, measure: Measure) -> Metric<'_> {
     Metric { server: Some(server), ..metric(name, measure) }
 }
 
+/// The metrics of a server that has vLLM's names under a prefix of its own.
+macro_rules! like_vllm {
+    ($server:ident, $prefix:literal) => {
+        &[
+            of($server, concat!($prefix, "request_success_total"), Requests),
+            of($server, concat!($prefix, "generation_tokens_total"), OutputTokens),
+            of($server, concat!($prefix, "num_requests_running"), Running),
+            of($server, concat!($prefix, "num_requests_waiting"), Waiting),
+            of($server, concat!($prefix, "e2e_request_latency_seconds_sum"), Latency),
+            of($server, concat!($prefix, "e2e_request_latency_seconds_count"), Timed),
+            of($server, concat!($prefix, "e2e_request_latency_seconds_bucket"), RequestBucket),
+            of($server, concat!($prefix, "time_to_first_token_seconds_bucket"), FirstTokenBucket),
+        ]
+    };
+}
+
+static METRICS: [&[Metric]; 5] = [
+    like_vllm!(Vllm, "vllm:"),
+    like_vllm!(TensorRtLlm, "trtllm_"),
+    like_vllm!(RayServe, "ray_vllm_"),
+    like_vllm!(Nim, ""),
+    OTHER_METRICS,
+];
+
 #[rustfmt::skip]
-static METRICS: &[Metric] = &[
-    of(Vllm,   "vllm:request_success_total",                  Requests),
-    of(Vllm,   "vllm:generation_tokens_total",                OutputTokens),
-    of(Vllm,   "vllm:num_requests_running",                   Running),
-    of(Vllm,   "vllm:num_requests_waiting",                   Waiting),
+const OTHER_METRICS: &[Metric] = &[
     of(Vllm,   "vllm:kv_cache_usage_perc",                    Cache),
     of(Vllm,   "vllm:gpu_cache_usage_perc",                   Cache),
-    of(Vllm,   "vllm:e2e_request_latency_seconds_sum",        Latency),
-    of(Vllm,   "vllm:e2e_request_latency_seconds_count",      Timed),
-    of(Vllm,   "vllm:e2e_request_latency_seconds_bucket",     RequestBucket),
-    of(Vllm,   "vllm:time_to_first_token_seconds_bucket",     FirstTokenBucket),
-
+    of(Vllm,   "vllm:prompt_tokens_by_source_total",          TransferredTokens),
+    of(TensorRtLlm, "trtllm_kv_cache_utilization",            Cache),
+    of(RayServe, "ray_vllm_kv_cache_usage_perc",              Cache),
+    of(Nim,    "gpu_cache_usage_perc",                        Cache),
     of(Sglang, "sglang:num_requests_total",                   Requests),
     of(Sglang, "sglang:generation_tokens_total",              OutputTokens),
     of(Sglang, "sglang:num_running_reqs",                     Running),
@@ -89,9 +112,9 @@ static METRICS: &[Metric] = &[
     metric(WORKING_SET,                                       WorkingSet),
 ];
 
-/// What the user says of the applications' metrics.
+/// What the user says of the names of metrics and resources.
 #[derive(Clone, Debug)]
-pub struct AppMetricNames {
+pub struct SeriesNames {
     /// The metric of a training loss.
     pub loss: String,
     /// The metric of a training step.
@@ -100,6 +123,8 @@ pub struct AppMetricNames {
     pub tokens: String,
     /// The latency that requests should stay within. Without one no histogram is read.
     pub latency: Option<LatencyTarget>,
+    /// Resources, each with the amount of it that makes one GPU. With zero it is no accelerator.
+    pub resources: Vec<(String, u32)>,
 }
 
 /// A bound on latency.
@@ -111,11 +136,20 @@ pub struct LatencyTarget {
     pub is_first_token: bool,
 }
 
-impl AppMetricNames {
+impl SeriesNames {
+    /// The name under which the resource `key` is known, if the user has described it.
+    pub(crate) fn resource(&self, key: &str) -> Option<Name> {
+        let (_, per_gpu) = self.resources.iter().find(|(name, _)| Resource::key(name) == key)?;
+        Some(Resource::described(key, *per_gpu).into())
+    }
+
     /// Every metric that is read.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric<'_>> {
         let bucket = self.latency.map(|target| if target.is_first_token { FirstTokenBucket } else { RequestBucket });
-        let fixed = METRICS.iter().filter(move |metric| !metric.measure.is_bucket() || Some(metric.measure) == bucket);
+        let fixed = METRICS
+            .into_iter()
+            .flatten()
+            .filter(move |metric| !metric.measure.is_bucket() || Some(metric.measure) == bucket);
         let named = [metric(&self.loss, Loss), metric(&self.step, Steps), metric(&self.tokens, TrainingTokens)];
         named.into_iter().chain(fixed.copied())
     }

@@ -6,7 +6,7 @@ mod metrics;
 use model::{Labels, Millis, Name, PodLabels, Server, Span, Track};
 use series::{NAME_LABEL, ScrapeInterval, Series};
 
-pub use metrics::{AppMetricNames, LatencyTarget};
+pub use metrics::{LatencyTarget, SeriesNames};
 pub(crate) use metrics::{Measure, Metric, WORKING_SET};
 
 use crate::interner::Interner;
@@ -14,10 +14,20 @@ use crate::state::ObjectKey;
 use crate::telemetry::{pod_labels, pods_named};
 
 /// The labels by which a server splits one measure. Series that differ only in others are duplicates.
-const PART_LABELS: [&str; 8] =
-    ["engine", "dp_rank", "finished_reason", "is_streaming", "engine_type", "priority", "version", "gpu_uuid"];
-/// The first so many of them name an engine.
-const ENGINE_LABELS: usize = 2;
+const PART_LABELS: [&str; 10] = [
+    "engine",
+    "dp_rank",
+    "ReplicaId",
+    "WorkerId",
+    "priority",
+    "finished_reason",
+    "is_streaming",
+    "engine_type",
+    "version",
+    "gpu_uuid",
+];
+/// The first so many of them name an engine, and the next is the priority.
+const ENGINE_LABELS: usize = 4;
 const FAILURES: [&str; 2] = ["abort", "error"];
 
 /// One series, folded.
@@ -32,6 +42,8 @@ pub(crate) struct AppSeries {
     /// The host that was scraped.
     pub address: Option<Name>,
     pub model: Option<Name>,
+    /// Whether its labels say that its server only reads prompts.
+    pub is_prefill: bool,
     /// Which part of the measure it is.
     pub part: Vec<Option<Name>>,
     /// The seconds at which a bucket ends.
@@ -48,23 +60,14 @@ impl AppSeries {
         series: &Series,
         scrape_interval: Option<ScrapeInterval>,
         piece: Span,
-        app_metric_names: &AppMetricNames,
+        series_names: &SeriesNames,
     ) -> Option<Self> {
-        let (app_series, Metric { measure, scale, .. }) = Self::described_by(&series.labels, app_metric_names)?;
+        let (app_series, Metric { measure, scale, .. }) = Self::described_by(&series.labels, series_names)?;
         let interval = scrape_interval.map(|scrape_interval| {
             if scrape_interval.is_sure { scrape_interval.interval } else { scrape_interval.interval.min(Millis::STEP) }
         });
         let mut track = interval.map(|length| fold::track(&series.samples, measure, length, piece)).unwrap_or_default();
-        // Where prefill is split off, the decoding server counts each request too.
-        let is_counted_twice = has(&series.labels, "engine_type", &["prefill"])
-            && matches!(measure, Measure::Requests | Measure::OutputTokens);
-        let factor = if is_counted_twice {
-            0.0
-        } else if measure.is_bucket() {
-            1.0
-        } else {
-            scale
-        };
+        let factor = if measure.is_bucket() { 1.0 } else { scale };
         if factor != 1.0 {
             track = Track::over(&track.seen(), |part| track.mean(part).map_or(f64::NAN, |mean| mean * factor));
         }
@@ -77,12 +80,15 @@ impl AppSeries {
     }
 
     /// A series with these labels and no samples, and its metric. None for one that is of no use.
-    pub fn described_by<'v>(labels: &Labels, app_metric_names: &'v AppMetricNames) -> Option<(Self, Metric<'v>)> {
-        let metric @ Metric { measure, server, scale, .. } = app_metric_names.metric(labels.get(NAME_LABEL)?)?;
+    pub fn described_by<'v>(labels: &Labels, series_names: &'v SeriesNames) -> Option<(Self, Metric<'v>)> {
+        let metric @ Metric { measure, server, scale, .. } = series_names.metric(labels.get(NAME_LABEL)?)?;
         let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
-        let is_beyond_target = app_metric_names.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
+        let is_beyond_target = series_names.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
         if has(labels, "finished_reason", &FAILURES)
             || has(labels, "interface", &["lo"])
+            || (measure == Measure::TransferredTokens && !has(labels, "source", &["external_kv_transfer"]))
+            // NIM's names have no prefix, so any program may use them.
+            || (server == Some(Server::Nim) && labels.get("model_name").is_none())
             // The series of the whole pod repeats its containers' bytes.
             || (measure == Measure::WorkingSet && labels.get("container").is_none_or(|name| &**name == "POD"))
             || (is_beyond_target && bound.is_finite())
@@ -99,6 +105,7 @@ impl AppSeries {
                 .and_then(|address| address.rsplit_once(':'))
                 .map(|(host, _)| host.trim_matches(['[', ']']).into()),
             model: model(server, labels),
+            is_prefill: ["engine_type", "dynamo_component"].iter().any(|key| has(labels, key, &["prefill"])),
             part: part(measure, server, labels),
             bound,
             track: Track::default(),
@@ -119,6 +126,11 @@ impl AppSeries {
     /// Which of a server's copies of the model it is of.
     pub fn engine(&self) -> &[Option<Name>] {
         self.part.get(..ENGINE_LABELS).unwrap_or_default()
+    }
+
+    /// Whether it is of the requests of one priority.
+    pub fn has_priority(&self) -> bool {
+        self.part.get(ENGINE_LABELS).is_some_and(Option::is_some)
     }
 }
 

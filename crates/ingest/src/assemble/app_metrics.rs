@@ -6,7 +6,7 @@ use model::{AppMetrics, Gap, GapCode, Merge, Millis, Served, Span, Spans, Time, 
 
 use super::Context;
 use super::pods::PodLife;
-use super::reports::{merged, served};
+use super::reports::{SAME_COUNT, merged, served};
 use crate::app_metrics::Measure;
 use crate::state::{Fact, Values};
 
@@ -46,6 +46,7 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> AppMetrics {
             / f64::from(1 << 30),
         ..storage(pod)
     };
+    app_metrics.served.iter_mut().for_each(|served| served.is_prefill |= is_prefill(served, pod, context));
     // Exporters with and without UIDs say the same thing twice.
     let mut by_fact: BTreeMap<&Fact, Vec<&Values>> = BTreeMap::new();
     pod.facts.iter().for_each(|(fact, values)| by_fact.entry(fact).or_default().push(values));
@@ -65,6 +66,17 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> AppMetrics {
     }
     app_metrics.restarts.sort_unstable();
     app_metrics
+}
+
+/// vLLM has no label for its role. A prefill server ends each request after one token.
+fn is_prefill(served: &Served, pod: &PodLife, context: &Context) -> bool {
+    const ROLE_LABELS: [&str; 2] = ["llm_d_ai_role", "disaggregatedset_x_k8s_io_role"];
+    let [requests, tokens] = [&served.requests, &served.output_tokens].map(|track| track.total(pod.bound));
+    let has_decoder = || context.decoded_models.contains(&(pod.object_key.namespace.clone(), served.model.clone()));
+    match ROLE_LABELS.iter().find_map(|key| pod.label(key)) {
+        Some(role) => &**role == "prefill",
+        None => tokens > 0.0 && (tokens - requests).abs() <= requests * SAME_COUNT && has_decoder(),
+    }
 }
 
 /// Only what `pod` mounts, which is all that matters of one without a GPU.

@@ -33,6 +33,8 @@ pub(crate) struct Context<'a> {
     /// Whether DRA may offer GPUs, which no metric of state then shows.
     pub(crate) has_dra: bool,
     pub(crate) reports: AppSeriesByObject,
+    /// The namespaces and models whose prefill is split off.
+    pub(crate) decoded_models: BTreeSet<(Name, Option<Name>)>,
     /// The labels of telemetry that are no holder's.
     pub(crate) scrape_labels: BTreeSet<Name>,
 }

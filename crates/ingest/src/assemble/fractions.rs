@@ -1,27 +1,46 @@
 //! KAI's fractions. A reservation pod holds each shared GPU, and the pods that use it request no GPU.
 
+use std::collections::BTreeMap;
+
 use model::{DeviceKind, Holding, Machine, Name, Span, Time};
+use objects::Quantity;
+use serde_json::Value;
 
 use super::pods::PodLife;
-use crate::state::{Fact, ObjectKey};
+use crate::state::{Fact, ObjectKey, is_container_memory};
 use crate::{is_short_outage, only};
 
 const FRACTION: &str = "gpu_fraction";
 const MEMORY: &str = "gpu_memory";
 const DEVICES: &str = "gpu_fraction_num_devices";
 /// The label that ties a pod to its reservation. A pod on several GPUs has one for each, with a suffix.
-const GROUP: &str = "runai_gpu_group";
-const MOST_DEVICES: usize = 16;
+pub(crate) const KAI_GROUP: &str = "runai_gpu_group";
+/// Where the reservation pods are.
+pub(crate) const RESERVATION_NAMESPACES: [&str; 2] = ["kai-resource-reservation", "runai-reservation"];
 /// Less than any fraction that can be asked for.
 const NOTHING: f64 = 1e-6;
 
 pub(crate) fn is_reservation(pod: &ObjectKey) -> bool {
-    matches!(&*pod.namespace, "kai-resource-reservation" | "runai-reservation")
+    RESERVATION_NAMESPACES.contains(&&*pod.namespace)
 }
 
 /// Whether `fact` is a pod's request for a fraction.
 pub(crate) fn asks_fraction(fact: &Fact) -> bool {
-    [FRACTION, MEMORY].iter().any(|key| fact.annotation(key).is_some())
+    let asks = |key: &str| [FRACTION, MEMORY].contains(&key) || is_container_memory(key);
+    matches!(fact, Fact::Annotations(annotations) if annotations.iter().any(|(key, _)| asks(key)))
+}
+
+/// The MiB that a pod's containers ask for. A container with only a limit asks for that.
+fn container_memory(pod: &PodLife) -> Option<f64> {
+    let sets =
+        pod.facts.iter().filter_map(|(fact, _)| if let Fact::Annotations(set) = fact { Some(set) } else { None });
+    let mut by_container = BTreeMap::new();
+    // In order of key, so a request replaces its container's limit.
+    for (key, text) in sets.flat_map(|set| set.iter()).filter(|(key, _)| is_container_memory(key)) {
+        let bytes = Quantity::try_from(Value::from(&**text)).ok()?;
+        by_container.insert(key.rsplit_once('_')?.0, bytes.0 / f64::from(1 << 20));
+    }
+    Some(by_container.into_values().sum()).filter(|mib| *mib > 0.0)
 }
 
 /// How much is known of the pods that share GPUs.
@@ -122,9 +141,12 @@ fn request(pod: &PodLife, machine: &Machine) -> Option<(f64, usize)> {
         let text = pod.facts.iter().find_map(|(fact, _)| fact.annotation(key))?;
         text.trim().parse::<f64>().ok().filter(|number| *number > 0.0)
     };
-    let by_memory = number(MEMORY).zip(machine.gpu.memory).map(|(mib, gpu)| mib / f64::from(gpu.0));
+    let by_memory = number(MEMORY)
+        .or_else(|| container_memory(pod))
+        .zip(machine.gpu.memory)
+        .map(|(mib, gpu)| mib / f64::from(gpu.0));
     let fraction = number(FRACTION).into_iter().chain(by_memory).reduce(f64::max)?;
-    Some((fraction.min(1.0), number(DEVICES).map_or(1, |count| (count as usize).clamp(1, MOST_DEVICES))))
+    Some((fraction.min(1.0), number(DEVICES).map_or(1, |count| (count as usize).clamp(1, machine.gpu_count as usize))))
 }
 
 fn groups<'a>(pod: &PodLife<'a>) -> Vec<&'a Name> {
@@ -132,7 +154,7 @@ fn groups<'a>(pod: &PodLife<'a>) -> Vec<&'a Name> {
         pod.facts.iter().filter_map(|(fact, _)| if let Fact::Labels(labels) = fact { Some(labels) } else { None });
     let mut groups: Vec<&Name> = labels
         .flat_map(|labels| labels.iter())
-        .filter(|(key, _)| key.starts_with(GROUP))
+        .filter(|(key, _)| key.starts_with(KAI_GROUP))
         .map(|(_, group)| group)
         .collect();
     groups.sort();

@@ -11,10 +11,76 @@ pub(super) struct GapInputs {
     pub dropped: u64,
     pub has_requests: bool,
     pub unmatched_hosts: BTreeSet<Name>,
-    /// The nodes whose number of GPUs is inferred.
-    pub assumed_gpus: BTreeSet<Name>,
+    pub of_nodes: NodeDoubts,
+    /// The node names that two machines bore at one time.
+    pub namesakes: BTreeSet<Name>,
     /// The GPU nodes that the API shows and no metric does.
     pub unseen_nodes: BTreeSet<Name>,
+}
+
+/// What is in doubt about some nodes.
+#[derive(Default)]
+pub(super) struct NodeDoubts {
+    /// The nodes whose number of GPUs is inferred.
+    pub assumed_gpus: BTreeSet<Name>,
+    /// The resources that are in no table, and are taken for their nodes' accelerators.
+    pub guessed_resources: BTreeSet<Name>,
+    /// The accelerators that nodes offer beside their GPUs.
+    pub uncounted_resources: BTreeSet<Name>,
+    /// The pods that had GPUs on virtual nodes.
+    pub virtual_pods: BTreeSet<String>,
+}
+
+impl NodeDoubts {
+    pub fn absorb(&mut self, other: Self) {
+        self.assumed_gpus.extend(other.assumed_gpus);
+        self.guessed_resources.extend(other.guessed_resources);
+        self.uncounted_resources.extend(other.uncounted_resources);
+        self.virtual_pods.extend(other.virtual_pods);
+    }
+
+    fn gaps(&self) -> impl Iterator<Item = Gap> {
+        let Self { assumed_gpus, guessed_resources, uncounted_resources, virtual_pods } = self;
+        let assumed = (!assumed_gpus.is_empty()).then(|| {
+            let message = format!(
+                "The number of GPUs in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
+                counted(assumed_gpus.len(), "node"),
+                listed(assumed_gpus)
+            );
+            let remedy = "Run the GPU exporter there. If its labels are not read, start kube-state-metrics with \
+                          --metric-labels-allowlist=nodes=[*].";
+            Gap::new(GapCode::AssumedGpus, message, remedy)
+        });
+        let guessed = (!guessed_resources.is_empty()).then(|| {
+            let message = format!(
+                "Some nodes offer a resource that gpuspend does not know ({}). It is taken for their accelerators, and a \
+                 pod pays for the part of it that it requests.",
+                listed(guessed_resources)
+            );
+            let remedy = "Add a [[resource]] with its name to gpuspend.toml. Set per_gpu to the amount that makes one \
+                          device, or to 0 if it is no accelerator.";
+            Gap::new(GapCode::UnknownResource, message, remedy)
+        });
+        let uncounted = (!uncounted_resources.is_empty()).then(|| {
+            let message = format!(
+                "Some nodes offer other accelerators beside their GPUs ({}). The GPUs bear the whole price of such a \
+                 node, and the pods on the other accelerators pay nothing.",
+                listed(uncounted_resources)
+            );
+            let remedy =
+                "If that is as it should be, add a [[resource]] with its name and per_gpu = 0 to gpuspend.toml.";
+            Gap::new(GapCode::UnknownResource, message, remedy)
+        });
+        let on_virtual_nodes = (!virtual_pods.is_empty()).then(|| {
+            let message = format!(
+                "The GPUs of {} ({}) were on virtual nodes. Their provider bills each pod, and that is not in the total.",
+                counted(virtual_pods.len(), "pod"),
+                listed(virtual_pods)
+            );
+            Gap::new(GapCode::VirtualNodes, message, "Look for them in the bill of that provider, or read the cluster behind those nodes.")
+        });
+        [assumed, guessed, uncounted, on_virtual_nodes].into_iter().flatten()
+    }
 }
 
 impl GapInputs {
@@ -29,7 +95,7 @@ impl GapInputs {
             let meant = nodes.iter().flat_map(|node| &node.pods).filter(|pod| is_meant(pod));
             meant.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect()
         };
-        let mut gaps = Vec::new();
+        let mut gaps: Vec<Gap> = self.of_nodes.gaps().collect();
         let mut add = |applies: bool, code, message: String, remedy: &str| {
             gaps.extend(applies.then(|| Gap::new(code, message, remedy)));
         };
@@ -88,7 +154,17 @@ impl GapInputs {
             ),
             "Set NODE_NAME in dcgm-exporter's environment from spec.nodeName, or add a `node` label to its scrape.",
         );
-        let Self { assumed_gpus, unseen_nodes, .. } = &self;
+        let Self { namesakes, unseen_nodes, .. } = &self;
+        add(
+            !namesakes.is_empty(),
+            GapCode::MergedClusters,
+            format!(
+                "Two machines bore one node name at the same time ({}), so several clusters were read as one. Only one \
+                 machine of each name is in the total.",
+                listed(namesakes)
+            ),
+            "Give each cluster's Prometheus an external label, and name that label with --cluster-label.",
+        );
         add(
             !unseen_nodes.is_empty(),
             GapCode::UnseenNodes,
@@ -101,7 +177,8 @@ impl GapInputs {
         );
         // On a node with a reservation, the doubt is about KAI's sharers, and the ledger prices that.
         let unreserved = nodes.iter().filter(|node| !node.has_reservation());
-        let claimants = unreserved.flat_map(|node| &node.pods).filter(|pod| pod.unknown.devices);
+        let claimants =
+            unreserved.flat_map(|node| &node.pods).filter(|pod| pod.unknown.devices && !pod.uses_other_plugin);
         let claimants: BTreeSet<_> = claimants.map(|pod| format!("{}/{}", pod.workload.namespace, pod.name)).collect();
         add(
             !claimants.is_empty(),
@@ -127,16 +204,6 @@ impl GapInputs {
         );
         let unrequested = pods(|pod| pod.unknown.request);
         let phaseless = pods(|pod| pod.unknown.phase && !pod.unknown.request && !pod.holdings.is_empty());
-        add(
-            !assumed_gpus.is_empty(),
-            GapCode::AssumedGpus,
-            format!(
-                "The number of GPUs in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
-                counted(assumed_gpus.len(), "node"),
-                listed(assumed_gpus)
-            ),
-            "Run the GPU exporter there. If its labels are not read, start kube-state-metrics with --metric-labels-allowlist=nodes=[*].",
-        );
         add(
             !unrequested.is_empty(),
             GapCode::HoldersFromTelemetry,

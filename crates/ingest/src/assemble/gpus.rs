@@ -3,22 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, InstanceType, Machine, Millis, Name, Span, Spans, Sweep, Timeline};
+use platform::node_labels::GPU_COUNT;
 
-use super::machine::{DRA_GPUS, instance_type, number};
+use super::machine::{DRA_GPUS, gpu_number, instance_type};
 use super::offer::Offer;
 use super::signals::SignalSeries;
 
-const COUNT_LABELS: [&str; 4] = [
-    "karpenter_k8s_aws_instance_gpu_count",
-    "eks_amazonaws_com_instance_gpu_count",
-    "karpenter_azure_com_sku_gpu_count",
-    DRA_GPUS,
-];
 /// No cloud sells a machine with more, so more units than this are replicas.
 const MOST_GPUS: u32 = 16;
 const USUAL_MOST_GPUS: u32 = 8;
 /// HAMi advertises this many units for each GPU, by default.
-pub(super) const HAMI_SPLIT: u32 = 10;
+const HAMI_SPLIT: u32 = 10;
 
 pub(super) struct GpuCount {
     pub gpu_count: u32,
@@ -26,12 +21,13 @@ pub(super) struct GpuCount {
     pub is_assumed: bool,
 }
 
-/// `most_requested` is the most devices that pods held at once, for a node of which nothing else is known.
+/// `registered` is the count that a sharing plugin states. `most_requested` is the most devices that pods held at once, for a node of which nothing else is known.
 pub(super) fn count(
     machine: &Machine,
     offers: &Timeline<Offer>,
     signals: &[&SignalSeries],
     life: Span,
+    registered: Option<u32>,
     most_requested: u32,
 ) -> GpuCount {
     let seen = seen(signals, life);
@@ -39,8 +35,10 @@ pub(super) fn count(
         Some(offer.labelled_count?.div_ceil(if offer.counts_instances { per_gpu(offer, &machine.gpu) } else { 1 }))
     };
     let stated = (instance_type(&machine.labels).map(InstanceType::gpu_count))
-        .or_else(|| COUNT_LABELS.iter().find_map(|key| number(&machine.labels, key)))
-        .or_else(|| offers.values().filter_map(labelled).max());
+        .or_else(|| GPU_COUNT.iter().chain(&[DRA_GPUS]).find_map(|key| gpu_number(&machine.labels, key)))
+        .or(registered)
+        .or_else(|| offers.values().filter_map(labelled).max())
+        .or_else(|| offers.values().filter_map(|offer| offer.counted).max());
     if let Some(stated) = stated {
         return GpuCount { gpu_count: stated.max(seen), is_assumed: false };
     }
@@ -69,22 +67,27 @@ fn inferred(offers: &Timeline<Offer>, machine: &Machine, seen: u32, life: Span) 
 
 /// The GPUs behind what a node advertises, and whether that is sure.
 fn from_units(offer: &Offer, machine: &Machine, seen: u32) -> (u32, bool) {
+    if offer.plain == 0 && offer.renamed == 0 && offer.mig.is_empty() {
+        // Of its other resources, the smallest is the likeliest to count devices. A large one measures memory.
+        let least = offer.others.values().copied().fold(f64::INFINITY, f64::min) as u32;
+        let plain = if least > MOST_GPUS * HAMI_SPLIT { seen.max(1) } else { least };
+        return from_units(&Offer { plain, ..offer.clone() }, machine, seen);
+    }
     let gpu = &machine.gpu;
-    let slices = offer
-        .mig
-        .iter()
-        .map(|(profile, (units, replicas))| units.div_ceil(replicas.unwrap_or(1)) * u32::from(profile.compute));
-    let partitioned = slices.sum::<u32>().div_ceil(7);
+    let slices = offer.mig.iter().map(|(profile, (units, replicas))| {
+        units.div_ceil(replicas.unwrap_or(1)).saturating_mul(profile.compute.into())
+    });
+    let partitioned = slices.fold(0, u32::saturating_add).div_ceil(7);
     let gpus = |replicas: u32| {
         let devices = if offer.renamed > 0 {
-            offer.plain + offer.renamed.div_ceil(replicas)
+            offer.plain.saturating_add(offer.renamed.div_ceil(replicas))
         } else {
             offer.plain.div_ceil(replicas)
         };
-        devices.div_ceil(per_gpu(offer, gpu)) + partitioned
+        devices.div_ceil(per_gpu(offer, gpu)).saturating_add(partitioned)
     };
     if let Some(replicas) = offer.replicas.filter(|replicas| *replicas > 1) {
-        return (gpus(replicas), true);
+        return (gpus(replicas).min(u16::MAX.into()), true);
     }
     let units = gpus(1);
     let shapes =
@@ -101,7 +104,9 @@ fn from_units(offer: &Offer, machine: &Machine, seen: u32) -> (u32, bool) {
         None if units <= USUAL_MOST_GPUS || (units == MOST_GPUS && (seen == 0 || seen > USUAL_MOST_GPUS)) => {
             (units, false)
         }
-        None if units.is_multiple_of(HAMI_SPLIT) && seen <= units / HAMI_SPLIT => (units / HAMI_SPLIT, false),
+        None if units.is_multiple_of(HAMI_SPLIT) && (seen..=MOST_GPUS).contains(&(units / HAMI_SPLIT)) => {
+            (units / HAMI_SPLIT, false)
+        }
         None => {
             let fits = |gpu_count: &u32| units.is_multiple_of(*gpu_count);
             let gpu_count =
@@ -116,7 +121,7 @@ fn per_gpu(offer: &Offer, gpu: &Gpu) -> u32 {
 }
 
 /// The GPUs that telemetry shows. A GPU that was replaced has a new UUID and its old number.
-fn seen(signals: &[&SignalSeries], life: Span) -> u32 {
+pub(super) fn seen(signals: &[&SignalSeries], life: Span) -> u32 {
     let mut by_gpu: BTreeMap<&Name, Vec<Span>> = BTreeMap::new();
     for signal_series in signals {
         by_gpu
@@ -136,5 +141,5 @@ pub(super) fn most_at_once(amounts: Vec<(Span, u32)>, life: Span) -> u32 {
     let longest = periods.iter().map(|period| period.length()).max().unwrap_or_default();
     let mut sweep = Sweep::new(amounts);
     let lasting = periods.into_iter().filter(|period| period.length() >= longest.min(Millis::STEP));
-    lasting.map(|period| sweep.during(period).sum()).max().unwrap_or(0)
+    lasting.map(|period| sweep.during(period).copied().fold(0, u32::saturating_add)).max().unwrap_or(0)
 }

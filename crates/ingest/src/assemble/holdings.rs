@@ -5,9 +5,10 @@ use std::sync::Arc;
 use model::{DeviceKind, Holding, Machine, Span, Spans, Timeline};
 use platform::Resource;
 
+use super::containers::Claim;
 use super::devices::DeviceSeries;
-use super::pods::{Claim, PodLife};
-use super::sharing::Sharing;
+use super::pods::PodLife;
+use super::sharing::{Grant, Sharing};
 use super::usage::own_use;
 use crate::only;
 use crate::state::ClaimedDevice;
@@ -29,7 +30,8 @@ impl NodeDevices<'_> {
             .iter()
             .filter_map(|(device, spans)| Some((*device, spans.within(pod.bound).reduce(Span::hull)?)))
             .collect();
-        let has_moved = named.len() > claims.iter().map(|claim| claim.count).sum();
+        let granted = |sharing: &Sharing| claims.iter().map(|claim| sharing.grant(claim, self.machine).count).sum();
+        let has_moved = named.len() > self.sharing.at(pod.bound.start).map_or(0, granted);
         let moves = named.iter().filter(|_| has_moved).flat_map(|(_, span)| span.edges());
         let is_claimed_by_name = |device_kind| matches!(device_kind, DeviceKind::Mig(profile) if claims.iter().any(|claim| claim.resource == Resource::Mig(profile)));
 
@@ -39,7 +41,7 @@ impl NodeDevices<'_> {
             let mut free = named.clone();
             free.sort_by_key(|(_, named)| (!named.overlaps(span), named.distance(span)));
             for claim in claims {
-                let (device_kind, fraction) = sharing.unit(claim, self.machine);
+                let Grant { device_kind, count, fraction } = sharing.grant(claim, self.machine);
                 let fits = |other: DeviceKind| {
                     if is_claimed_by_name(device_kind) { other == device_kind } else { !is_claimed_by_name(other) }
                 };
@@ -51,7 +53,7 @@ impl NodeDevices<'_> {
                 };
                 // Of several GPUs, it is not known which has how many.
                 let again = only(free.iter().map(|(device, _)| *device).filter(is_certain));
-                for _ in 0..claim.count {
+                for _ in 0..count {
                     let next = free
                         .iter()
                         .position(|(device, _)| fits(self.devices[*device].device_kind()))

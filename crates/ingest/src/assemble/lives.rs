@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Labels, Millis, Name, Span, Spans, Time, Timeline};
+use platform::node_labels;
 
-use super::machine::price_labels;
 use super::{Context, NodeInputs};
-use crate::is_short_outage;
-use crate::state::{self, Fact, Identity, Object};
+use crate::state::{Fact, Identity, Object, Values};
+use crate::{is_short_outage, state};
+
+/// A backend without stale markers shows a machine for some minutes beside its successor.
+const LONGEST_HANDOVER: Millis = Millis(4 * Millis::STEP.0);
 
 /// One machine under the name, for as long as it was bought in one way.
 pub(super) struct NodeLifetime {
@@ -60,9 +63,10 @@ pub(super) fn lives(object: Option<&Object>, host: &NodeInputs, context: &Contex
             }
         }
     }
-    let mut found = Vec::new();
+    let (mut found, stopped) = (Vec::new(), stopped(facts()).minus(&measured).lasting(Millis::STEP));
     for NodeIdentity { span, identity } in lives {
-        for whole in span.cut_at(repricings(&state::meta(facts(), span).labels, span)) {
+        let parts = span.cut_at(repricings(&state::meta(facts(), span).labels, span));
+        for whole in parts.into_iter().flat_map(|part| Spans::from(part).minus(&stopped)) {
             let span = whole.intersect(context.window);
             let described = if object.is_none() || listed.overlaps(span) { span } else { whole };
             found.extend((!span.is_empty()).then(|| NodeLifetime { span, described, identity: identity.clone() }));
@@ -71,12 +75,31 @@ pub(super) fn lives(object: Option<&Object>, host: &NodeInputs, context: &Contex
     found
 }
 
+/// When the cloud had stopped the machine, and kept its node.
+fn stopped<'a>(facts: impl Iterator<Item = (&'a Fact, &'a Values)>) -> Spans {
+    let is_shutdown = |fact: &Fact| matches!(fact, Fact::Taint(taint) if &*taint.key == node_labels::SHUTDOWN_TAINT);
+    facts
+        .filter(|(fact, _)| is_shutdown(fact))
+        .flat_map(|(_, values)| values.set())
+        .collect::<Spans>()
+        .joined_across(is_short_outage)
+}
+
+/// Whether two machines bore the name at one time, which they can only do in two clusters.
+pub(super) fn has_namesake(object: &Object) -> bool {
+    let all: Vec<_> = object.identities().map(|(identity, values)| (identity, values.seen())).collect();
+    all.iter().enumerate().any(|(index, (identity, seen))| {
+        let mut others = all[..index].iter().filter(|(other, _)| identity.agrees_with(other) == Some(false));
+        others.any(|(_, other)| !seen.intersect(other).lasting(LONGEST_HANDOVER).is_empty())
+    })
+}
+
 /// The moments at which a label that decides the price took another value. One that only arrives late is no change.
 fn repricings(labels: &Timeline<Labels>, life: Span) -> Vec<Time> {
     let (mut known, mut times) = (BTreeMap::new(), Vec::new());
     for (period, labels) in labels.periods(life) {
-        let changes =
-            price_labels(labels).filter(|(key, value)| known.insert(*key, *value).is_some_and(|old| old != *value));
+        let changes = node_labels::of_price(labels)
+            .filter(|(key, value)| known.insert(*key, *value).is_some_and(|old| old != *value));
         times.extend((changes.count() > 0).then_some(period.start));
     }
     times

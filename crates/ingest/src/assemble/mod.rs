@@ -3,6 +3,7 @@
 
 mod app_metrics;
 mod constraints;
+mod containers;
 mod context;
 mod devices;
 mod fractions;
@@ -14,7 +15,9 @@ mod holdings;
 mod lives;
 mod locate;
 mod machine;
+mod models;
 mod node;
+mod node_pods;
 mod observed_periods;
 mod offer;
 mod owners;
@@ -22,6 +25,7 @@ mod pods;
 mod provenance;
 mod queued;
 mod reports;
+mod resources;
 mod sharing;
 mod signals;
 mod usage;
@@ -30,16 +34,16 @@ mod waiting;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Cluster, Gap, GapCode, History, Name, Node, Served, Span, Spans};
+use model::{Cluster, Gap, GapCode, History, Labels, Name, Node, Served, Span, Spans};
 use platform::Resource;
 use rayon::prelude::*;
 
 use self::context::{Context, NodeInputs, requests};
 use self::fractions::Sharers;
-pub(crate) use self::fractions::{asks_fraction, is_reservation};
+pub(crate) use self::fractions::{KAI_GROUP, RESERVATION_NAMESPACES, asks_fraction, is_reservation};
 use self::gaps::GapInputs;
 pub(crate) use self::locate::{NodeNames, nodes_of};
-pub(crate) use self::machine::{DRA_GPUS, DRA_PRODUCT, OPENSHIFT_SPOT, has_gpus, shows_gpus};
+pub(crate) use self::machine::{DRA_GPUS, DRA_PRODUCT, has_gpus, shows_gpus};
 pub(crate) use self::observed_periods::ObservedPeriods;
 pub(crate) use self::owners::Owners;
 pub(crate) use self::pods::{PodLife, lives as pod_lives};
@@ -48,16 +52,23 @@ use self::signals::TelemetryWithHolder;
 pub(crate) use self::waiting::LONG_WAIT;
 use crate::interner::Interner;
 use crate::record_set::ClusterRecords;
-use crate::state::{Fact, Kind};
+use crate::state::State;
+use crate::state::{Fact, Kind, METRICS};
 use crate::telemetry::{Telemetry, resolve_scales};
-use crate::{is_short_outage, live};
+use crate::{SeriesNames, is_short_outage, live};
 
-pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mut gaps: Vec<Gap>) -> History {
+pub(crate) fn history(
+    clusters: BTreeMap<Name, ClusterRecords>,
+    series_names: &SeriesNames,
+    window: Span,
+    mut gaps: Vec<Gap>,
+) -> History {
     let (is_one_of_many, is_instant) = (clusters.len() > 1, gaps.iter().any(|gap| gap.code == GapCode::OneInstant));
     let (mut nodes, mut stray_servers) = (Vec::new(), Vec::new());
     for (name, records) in clusters {
-        let (own_nodes, strays, mut own_gaps) = cluster(&name, records, window, is_instant);
-        own_gaps.retain(|gap| !own_nodes.is_empty() || gap.code == GapCode::UnseenNodes);
+        let (own_nodes, strays, mut own_gaps) = cluster(&name, records, series_names, window, is_instant);
+        own_gaps
+            .retain(|gap| !own_nodes.is_empty() || matches!(gap.code, GapCode::UnseenNodes | GapCode::VirtualNodes));
         gaps.extend(own_gaps.into_iter().map(|gap| if is_one_of_many { gap.in_cluster(&name) } else { gap }));
         nodes.extend(own_nodes);
         stray_servers.extend(strays);
@@ -69,6 +80,7 @@ pub(crate) fn history(clusters: BTreeMap<Name, ClusterRecords>, window: Span, mu
 pub(crate) fn cluster(
     name: &Name,
     records: ClusterRecords,
+    series_names: &SeriesNames,
     window: Span,
     is_instant: bool,
 ) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
@@ -90,10 +102,14 @@ pub(crate) fn cluster(
     let first_fraction = fractions.flat_map(|(_, values)| values.spans()).map(|span| span.start).min();
     let lists_pods = state.has(Kind::Pod);
 
+    let exported_labels = exported_labels(&state, &telemetry);
+    let namesakes = state.of_kind(Kind::Node).filter(|(_, node)| has_gpus(node) && lives::has_namesake(node));
+    doubts.namesakes = namesakes.map(|(object_key, _)| object_key.name.clone()).collect();
     let mut ancestors = live::Ancestors::default();
     if let Some(snapshot) = &snapshot {
         let filled = live::fill(&mut state, &mut telemetry, snapshot, window, is_instant);
         (ancestors, doubts.unseen_nodes) = (filled.ancestors, filled.unseen_nodes);
+        state.rename_resources(series_names);
         if is_instant {
             observed_periods = ObservedPeriods::of(&state, &telemetry, window);
             doubts.has_requests |= snapshot.has_all_pods;
@@ -134,7 +150,8 @@ pub(crate) fn cluster(
         names_holders: held.iter().any(|held| held.holder().is_some()),
         knows_taints: snapshot.as_ref().is_some_and(|snapshot| !snapshot.nodes.is_empty())
             || state.of_kind(Kind::Node).any(|(_, node)| node.facts().any(|(fact, _)| matches!(fact, Fact::Taint(_)))),
-        is_partial,
+        exported_labels,
+        is_partial: is_partial || !doubts.namesakes.is_empty(),
         constraints: constraints::of(&state, snapshot.as_ref(), controls.as_ref(), seen),
         controls,
         provenance,
@@ -169,9 +186,10 @@ pub(crate) fn cluster(
         owners: Owners::of(&state, &ancestors, observed_periods.bounds),
         metas: Interner::default(),
         lists_pods,
-        has_hami: requests(&state).any(Resource::is_hami),
+        has_hami: requests(&state).any(Resource::is_part_of_each),
         sharers,
         has_dra,
+        decoded_models: reports.decoded_models(),
         reports,
         scrape_labels,
     };
@@ -182,10 +200,11 @@ pub(crate) fn cluster(
             &context,
         )
     };
-    let built: Vec<_> = hosts.into_par_iter().flat_map_iter(build).collect();
-    doubts.assumed_gpus =
-        built.iter().filter(|(_, is_assumed)| *is_assumed).map(|(node, _)| node.name.clone()).collect();
-    let mut nodes: Vec<Node> = built.into_iter().map(|(node, _)| node).collect();
+    let mut nodes: Vec<Node> = Vec::new();
+    for built in hosts.into_par_iter().map(build).collect::<Vec<_>>() {
+        nodes.extend(built.nodes);
+        doubts.of_nodes.absorb(built.doubts);
+    }
     // A node may have lived through a hole at the window's edge.
     let extent = nodes.iter().map(|node| node.life).chain(context.cluster.extent).reduce(Span::hull);
     if extent != context.cluster.extent {
@@ -195,4 +214,16 @@ pub(crate) fn cluster(
     let gaps = doubts.into_gaps(&context.cluster, &nodes, &observed_periods, window);
     let strays = context.reports.strays(&nodes, window);
     (nodes, strays, gaps)
+}
+
+/// The keys of the labels that the metrics have of pods, their owners and their namespaces.
+fn exported_labels(state: &State, telemetry: &[Telemetry]) -> BTreeSet<Name> {
+    let kinds: BTreeSet<Kind> = METRICS.iter().map(|metric| metric.kind).filter(|kind| *kind != Kind::Node).collect();
+    let facts = kinds.into_iter().flat_map(|kind| state.of_kind(kind)).flat_map(|(_, object)| object.facts());
+    let sets = facts.filter_map(|(fact, _)| if let Fact::Labels(labels) = fact { Some(labels) } else { None });
+    let mut keys = BTreeSet::new();
+    for (key, _) in sets.chain(telemetry.iter().map(|series| &*series.extras)).flat_map(Labels::iter) {
+        keys.insert(key);
+    }
+    keys.into_iter().cloned().collect()
 }

@@ -1,25 +1,23 @@
 //! Builds one `Node` for each lifetime of a node name.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeMap;
 
-use model::{
-    AppMetrics, CapacityType, Device, Holding, Labels, Meta, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans,
-    Taint, Time, Timeline, Unknown,
-};
-use platform::{Resource, Signal};
+use model::{CapacityType, Device, Labels, Millis, Name, Node, Outcome, Pod, Resources, Span, Spans, Taint, Time};
+use platform::{Registration, Resource, node_labels};
 
+use super::containers::{Claim, Meaning, host_resources};
 use super::devices::DeviceSeries;
+use super::gaps::NodeDoubts;
 use super::holdings::NodeDevices;
 use super::lives::NodeLifetime;
 use super::machine::SeenGpu;
-use super::owners::Lineage;
-use super::pods::{PodLife, host_resources};
+use super::models::Models;
+use super::node_pods::pods;
+use super::pods::PodLife;
+use super::resources::NodeResources;
 use super::sharing::{Hami, Sharing};
 use super::signals::SignalSeries;
-use super::{
-    Context, NodeInputs, app_metrics, devices, fractions, gpus, health, holders, lives, machine, offer, usage,
-};
+use super::{Context, NodeInputs, devices, gpus, health, holders, lives, machine, offer, usage};
 use crate::state::{Fact, Values};
 use crate::{is_short_outage, state};
 
@@ -34,20 +32,32 @@ const PASSING_TAINTS: [&str; 7] = [
     "aws-node-termination-handler/",
 ];
 
-static NO_APP_METRICS: LazyLock<Arc<AppMetrics>> = LazyLock::new(Arc::default);
+/// The nodes of one name, and what is in doubt about them.
+#[derive(Default)]
+pub(super) struct Built {
+    pub nodes: Vec<Node>,
+    pub doubts: NodeDoubts,
+}
 
-/// Each node, and whether its number of GPUs is only assumed.
-pub(super) fn build(name: &Name, host: &NodeInputs, context: &Context) -> Vec<(Node, bool)> {
+pub(super) fn build(name: &Name, host: &NodeInputs, context: &Context) -> Built {
     let object = context.state.node(name);
     let facts: Vec<_> = object.into_iter().flat_map(|object| object.facts()).collect();
-    let mut nodes: Vec<_> =
-        lives::lives(object, host, context).iter().map(|life| node(name, life, &facts, host, context)).collect();
-    let all: Spans = facts.iter().flat_map(|(_, values)| values.spans()).collect();
+    let mut built = Built::default();
+    for life in lives::lives(object, host, context) {
+        built.nodes.extend(nodes(name, &life, &facts, host, context, &mut built.doubts));
+    }
+    let (all, not_ready) =
+        (facts.iter().flat_map(|(_, values)| values.spans()).collect::<Spans>(), health::not_ready(&facts));
     // From the last to the first, since a disruption that re-created a node also applies to its earlier lifetime.
     let mut excused: Vec<(Name, Time)> = Vec::new();
-    for (node, _) in nodes.iter_mut().rev() {
-        for pod in node.pods.iter_mut().filter(|pod| excused.contains(&(pod.name.clone(), pod.bound.end))) {
-            pod.outcome = Outcome::Disrupted;
+    for node in built.nodes.iter_mut().rev() {
+        for pod in &mut node.pods {
+            // A kubelet that shuts down says that it is not ready, and then ends its pods.
+            let is_shut_down =
+                pod.outcome == Outcome::Failed && not_ready.overlaps(Span::starting(pod.bound.end, Millis::MINUTE));
+            if is_shut_down || excused.contains(&(pod.name.clone(), pod.bound.end)) {
+                pod.outcome = Outcome::Disrupted;
+            }
         }
         let gone = all.around(node.life.end - Millis(1)).map(|seen| seen.end);
         gone.into_iter().for_each(|gone| excuse_failures(node, gone, host));
@@ -55,7 +65,7 @@ pub(super) fn build(name: &Name, host: &NodeInputs, context: &Context) -> Vec<(N
             node.pods.iter().filter(|pod| pod.outcome == Outcome::Disrupted && pod.bound.start == node.life.start);
         excused = from_before.map(|pod| (pod.name.clone(), pod.bound.start)).collect();
     }
-    nodes
+    built
 }
 
 /// A pod that fails as its node goes away often has no reason recorded. It is the node's doing if the pod outlasted
@@ -70,58 +80,56 @@ fn excuse_failures(node: &mut Node, gone: Time, host: &NodeInputs) {
     }
 }
 
-fn node(
+/// The node of one lifetime. A host with several models of GPU is several, and a virtual node is none.
+fn nodes(
     name: &Name,
     life: &NodeLifetime,
     facts: &[(&Fact, &Values)],
     host: &NodeInputs,
     context: &Context,
-) -> (Node, bool) {
+    doubts: &mut NodeDoubts,
+) -> Vec<Node> {
     let NodeLifetime { span, described, .. } = *life;
-    let signals = signals_of(host, span);
-    let meta = state::meta(facts.iter().copied(), described);
-    let taints = taints(facts, described);
-    let labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
-    let seen = SeenGpu { model: commonest_model(&signals), memory: devices::gpu_memory(&signals) };
+    let (meta, taints) = (state::meta(facts.iter().copied(), described), taints(facts, described));
+    let labels: Labels = meta.labels.values().rev().flat_map(Labels::iter).cloned().collect();
+    let on_node = || host.pods.iter().filter(|pod| pod.bound.overlaps(span));
+    if node_labels::is_virtual(&labels, &taints) {
+        let holders = on_node().filter(|pod| pod.requests_gpus()).map(|pod| &pod.object_key);
+        doubts.virtual_pods.extend(holders.map(|pod| format!("{}/{}", pod.namespace, pod.name)));
+        return Vec::new();
+    }
+    let offered = NodeResources::of(facts, described, context.has_dra || labels.get(machine::DRA_GPUS).is_some());
+    doubts.guessed_resources.extend(offered.guessed().cloned());
+    doubts.uncounted_resources.extend(offered.left_out().cloned());
+    let meaning: Meaning = &|name, resource| offered.meaning(name, resource);
+
+    let mut signals = signals_of(host, span);
+    let (offers, mut models) =
+        (offer::offers(facts, &offered, &meta.labels, &signals, described), Models::of(&signals));
+    let displays = models.remove_displays(&offers, span);
+    signals.retain(|signal_series| !displays.contains(&signal_series.identity.gpu));
+    let registration = Registration::among(&meta.annotations);
+    let seen = seen_gpu(&signals, &models, registration.as_ref(), &offered);
     let capacity = resources(facts, described, |fact| if let Fact::Capacity(name) = fact { Some(name) } else { None });
     let mut machine = machine::describe(labels, &life.identity, capacity, &taints, seen);
 
-    let claims: Vec<_> = host
-        .pods
-        .iter()
-        .filter(|pod| pod.bound.overlaps(span))
-        .map(|pod| (pod.bound, pod.containers().claims()))
-        .collect();
-    let requested = claims.iter().map(|(bound, claims)| (*bound, claims.iter().map(|claim| claim.count as u32).sum()));
-    let offers = offer::offers(facts, &meta.labels, &signals, described);
-    let count = gpus::count(&machine, &offers, &signals, described, gpus::most_at_once(requested.collect(), span));
+    let claims: Vec<_> = on_node().map(|pod| (pod.bound, pod.containers().claims(meaning))).collect();
+    let units = |claims: &[Claim]| claims.iter().map(|claim| claim.count as u32).fold(0, u32::saturating_add);
+    let most_requested =
+        gpus::most_at_once(claims.iter().map(|(bound, claims)| (*bound, units(claims))).collect(), span);
+    let registered = registration.as_ref().map(|registration| registration.gpu_count);
+    let count = gpus::count(&machine, &offers, &signals, described, registered, most_requested);
     machine.gpu_count = count.gpu_count;
-    let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| claim.beside.keys());
-    let hami = Hami { on_node: asked.any(|resource| resource.is_hami()), in_cluster: context.has_hami };
-    let sharing = offers.map(|offer| Sharing::of(offer, &machine, hami));
+    doubts.assumed_gpus.extend(count.is_assumed.then(|| name.clone()));
 
+    let mut asked = claims.iter().flat_map(|(_, claims)| claims).flat_map(|claim| &claim.beside);
+    let on_node = registered.is_some() || asked.any(|request| request.resource.is_part_of_each());
+    let sharing = offers.map(|offer| Sharing::of(offer, &machine, Hami { on_node, in_cluster: context.has_hami }));
     let series_by_device = devices::group_by_device(&signals, span, &machine, &sharing);
     let naming = holders::naming(&series_by_device);
     let holders = holders::holders(name, &host.pods, &naming, context, span);
     let gpus = NodeDevices { machine: &machine, sharing: &sharing, devices: &series_by_device };
-    let held = |holder: &PodLife| {
-        let (claims, named) =
-            (holder.containers().claims(), naming.get(&holder.object_key).map_or(&[][..], Vec::as_slice));
-        match (claims.is_empty(), holder.devices().is_empty()) {
-            (false, _) => gpus.requested(holder, &claims, named),
-            (true, false) => gpus.claimed(holder, &holders, named),
-            (true, true) => gpus.named(holder, named),
-        }
-    };
-    let mut holdings: Vec<Vec<Holding>> = holders.iter().map(held).collect();
-    let mut unknowns: Vec<Unknown> = holders.iter().zip(&holdings).map(|(pod, held)| unknown(pod, held)).collect();
-    for suspect in fractions::hand_over(&holders, &mut holdings, &machine, context.sharers) {
-        unknowns[suspect].devices = true;
-    }
-    let copied_labels = copied_labels(&signals, &context.scrape_labels);
-    let mut pods: Vec<Pod> = (holders.iter().zip(holdings).zip(unknowns))
-        .map(|((holder, held), unknown)| pod(holder, held, unknown, copied_labels.get(&holder.object_key), context))
-        .collect();
+    let mut pods = pods(&holders, &gpus, &naming, &signals, meaning, context);
     let devices = devices(&series_by_device, &holders, &pods);
     // A reservation that has handed over all of its GPU is no holder.
     pods.retain(|pod| !(pod.unknown.sharers && pod.holdings.is_empty()));
@@ -136,12 +144,32 @@ fn node(
         allocatable: if allocatable.cpus > 0.0 { allocatable } else { machine.capacity },
         annotations: meta.annotations,
         taints: facts.iter().any(|(_, values)| values.most(described).is_some()).then_some(taints),
-        health: health::of(facts, span, &machine, context.has_dra),
+        held_beside: pods
+            .iter()
+            .filter(|pod| pod.uses_other_plugin && pod.holdings.is_empty())
+            .map(|pod| pod.bound)
+            .collect(),
+        health: health::of(facts, &offered, span, &machine, context.has_dra),
         devices,
         machine,
         pods,
     };
-    (node, count.is_assumed)
+    models.split(node)
+}
+
+fn seen_gpu(
+    signals: &[&SignalSeries],
+    models: &Models,
+    registration: Option<&Registration>,
+    offered: &NodeResources,
+) -> SeenGpu {
+    let others = models.other_gpus();
+    let of_model: Vec<_> = signals.iter().copied().filter(|series| !others.contains(&series.identity.gpu)).collect();
+    SeenGpu {
+        model: models.commonest().cloned(),
+        memory: devices::gpu_memory(&of_model).or(registration.map(|registration| registration.memory)),
+        implied_model: registration.map(|registration| registration.model.clone()).or_else(|| offered.implied_model()),
+    }
 }
 
 /// The series of the machine that bore the name during `life`. Its predecessor's last scrape can reach into that.
@@ -161,46 +189,7 @@ fn signals_of<'a>(host: &'a NodeInputs<'a>, life: Span) -> Vec<&'a SignalSeries<
     host.signals.iter().filter(is_own).collect()
 }
 
-fn unknown(pod: &PodLife, holdings: &[Holding]) -> Unknown {
-    let is_requested = pod.requests_gpus() || !pod.containers().claims().is_empty();
-    Unknown {
-        owner: !pod.has_known_owner(),
-        request: !holdings.is_empty() && !is_requested,
-        phase: !pod.has_phases(),
-        devices: holdings.is_empty() && pod.has_unknown_claims() && !pod.is_node_agent(),
-        sharers: fractions::is_reservation(&pod.object_key),
-    }
-}
-
-fn pod(life: &PodLife, holdings: Vec<Holding>, unknown: Unknown, copied: Option<&Labels>, context: &Context) -> Pod {
-    let mut merged = state::meta(life.facts.iter(), life.existed);
-    if let Some(copied) = copied.filter(|_| merged.labels.values().all(Labels::is_empty)) {
-        merged.labels = Timeline::default();
-        merged.labels.set(life.bound.start, copied.clone());
-    }
-    let (Lineage { workload, is_batch, metas: above }, containers) = (context.owners.above(life), life.containers());
-    let meta = (merged != Meta::default()).then(|| context.metas.intern(merged)).into_iter().chain(above).collect();
-    let app_metrics = if holdings.is_empty() { app_metrics::storage(life) } else { app_metrics::of(life, context) };
-    Pod {
-        name: life.object_key.name.clone(),
-        workload,
-        parent: life.owner().map(|owner| owner.name),
-        is_batch,
-        bound: life.bound,
-        created: app_metrics::created(life, context).filter(|_| !holdings.is_empty()),
-        ready: life.first_set(&Fact::Ready).filter(|_| !holdings.is_empty()),
-        outcome: life.outcome,
-        requests: containers.host_requests(),
-        sidecars: containers.mesh_sidecars().into(),
-        meta,
-        app_metrics: if app_metrics == **NO_APP_METRICS { NO_APP_METRICS.clone() } else { app_metrics.into() },
-        holdings: holdings.into(),
-        node_selector: life.node_selector().cloned().unwrap_or_default(),
-        unknown,
-    }
-}
-
-fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
+pub(crate) fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
     let mut held_by = vec![Vec::new(); series_by_device.len()];
     for (holder, pod) in holders.iter().zip(pods) {
         for holding in &pod.holdings {
@@ -216,35 +205,6 @@ fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], pods: &[Pod])
         errors: usage::errors(device_series),
     };
     series_by_device.iter().zip(held_by).map(device).collect()
-}
-
-/// The pod labels that the exporter copied to its series.
-fn copied_labels<'a>(
-    signals: &[&SignalSeries<'a>],
-    scrapes: &BTreeSet<Name>,
-) -> BTreeMap<&'a state::ObjectKey, Labels> {
-    let mut pairs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for signal_series in signals.iter().filter(|signal_series| signal_series.signal <= Signal::Engine) {
-        for (holder, pair) in signal_series
-            .extras
-            .iter()
-            .filter(|(key, _)| !scrapes.contains(key))
-            .filter_map(|extra| signal_series.holder.zip(Some(extra)))
-        {
-            pairs.entry(holder).or_default().insert(pair.clone());
-        }
-    }
-    pairs.into_iter().map(|(holder, pairs)| (holder, pairs.into_iter().collect())).collect()
-}
-
-fn commonest_model(signals: &[&SignalSeries]) -> Option<Name> {
-    let mut gpus: BTreeMap<&Name, BTreeSet<&Name>> = BTreeMap::new();
-    for signal_series in signals {
-        if let Some(model) = &signal_series.identity.model {
-            gpus.entry(model).or_default().insert(&signal_series.identity.gpu);
-        }
-    }
-    gpus.into_iter().max_by_key(|(_, gpus)| gpus.len()).map(|(model, _)| model.clone())
 }
 
 fn resources(facts: &[(&Fact, &Values)], life: Span, name_in: impl Fn(&Fact) -> Option<&Name>) -> Resources {

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Labels, MigProfile, Name, Span, Spans, Timeline};
-use platform::Resource;
+use platform::{Part, Resource, Scale};
 
-use super::machine::{PRODUCT, number};
+use super::machine::{PRODUCT, gpu_number, number};
+use super::resources::NodeResources;
 use super::signals::SignalSeries;
 use crate::state::{Fact, Values};
 use crate::{is_short_outage, only};
-
-/// Keeps a corrupt value from overflowing the arithmetic on it.
-const MOST_UNITS: f64 = 65_535.0;
 
 /// A node's GPU resources in one period. The units may be GPUs, replicas or MIG instances.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,36 +28,41 @@ pub(super) struct Offer {
     pub labelled_count: Option<u32>,
     /// Whether `labelled_count` counts instances.
     pub counts_instances: bool,
+    /// The GPUs that its other resources come to, where their scale is known.
+    pub counted: Option<u32>,
+    /// The amount of each of those other resources.
+    pub others: BTreeMap<Name, f64>,
 }
 
 impl Offer {
     pub fn is_empty(&self) -> bool {
-        self.plain == 0 && self.renamed == 0 && self.mig.is_empty()
+        self.plain == 0 && self.renamed == 0 && self.mig.is_empty() && self.others.is_empty()
     }
 }
 
 /// The offers during `life`. While the device plugin restarts a node offers nothing, and the last offer stands.
 pub(super) fn offers(
     facts: &[(&Fact, &Values)],
+    offered: &NodeResources,
     labels: &Timeline<Labels>,
     signals: &[&SignalSeries],
     life: Span,
 ) -> Timeline<Offer> {
     let advertised = facts.iter().filter_map(|(fact, values)| match fact {
-        Fact::Capacity(name) => {
-            Resource::named(name).filter(|resource| resource.is_device()).map(|resource| (name, resource, *values))
-        }
+        Fact::Capacity(name) => offered
+            .resource(name)
+            .filter(|resource| resource.is_accelerator())
+            .map(|resource| (name, resource, *values)),
         _ => None,
     });
     let edges =
         advertised.clone().flat_map(|(_, _, values)| values.spans()).flat_map(Span::edges).chain(labels.changes());
     let (none, partitions) = (Labels::default(), Partitions::of(signals));
     let offer = |period: Span| {
-        let units = advertised
-            .clone()
-            .filter_map(|(name, resource, values)| Some((name, resource, values.most(period)?.min(MOST_UNITS) as u32)));
+        let units =
+            advertised.clone().filter_map(|(name, resource, values)| Some((name, resource, values.most(period)?)));
         let offer = read(
-            units.filter(|(_, _, units)| *units > 0),
+            units.filter(|(_, _, units)| *units >= 1.0),
             labels.at(period.start).unwrap_or(&none),
             partitions.sole_profile(period),
         );
@@ -78,22 +81,35 @@ pub(super) fn offers(
 }
 
 fn read<'a>(
-    units: impl Iterator<Item = (&'a Name, Resource, u32)>,
+    units: impl Iterator<Item = (&'a Name, Resource, f64)>,
     labels: &Labels,
     seen_profile: Option<MigProfile>,
 ) -> Offer {
     let mut offer = Offer::default();
-    for (name, resource, units) in units {
+    let (mut by_parts, mut mediated) = (0.0_f64, 0.0);
+    for (name, resource, amount) in units {
+        let units = amount as u32;
         match resource {
             Resource::Mig(profile) => {
                 let (total, replicas) = offer.mig.entry(profile).or_default();
-                *total += units;
+                *total = total.saturating_add(units);
                 *replicas = replicas.or(number(labels, &format!("{}_replicas", name.trim_end_matches("_shared"))));
             }
-            Resource::SharedGpu => offer.renamed += units,
-            _ => offer.plain += units,
+            Resource::SharedGpu => offer.renamed = offer.renamed.saturating_add(units),
+            Resource::Gpu => offer.plain = offer.plain.saturating_add(units),
+            _ => _ = offer.others.insert(name.clone(), amount),
+        }
+        match resource {
+            Resource::Part(Part { scale: Scale::PerGpu(per_gpu), .. }) => {
+                by_parts = by_parts.max(amount / f64::from(per_gpu))
+            }
+            Resource::Mediated(per_gpu) => mediated += amount / f64::from(per_gpu),
+            _ => {}
         }
     }
+    // Each kind of part describes all the GPUs. Virtual GPUs of two kinds, and whole ones, are on different GPUs.
+    let counted = if mediated > 0.0 { mediated + f64::from(offer.plain) } else { by_parts };
+    offer.counted = u16::try_from(counted.ceil() as u64).ok().filter(|count| *count > 0).map(u32::from);
     let profile = |key: &str| MigProfile::find(labels.get(key)?);
     let by_gke = profile("cloud_google_com_gke_gpu_partition_size");
     let is_mixed =
@@ -102,7 +118,7 @@ fn read<'a>(
     offer.counts_instances = profile(PRODUCT).is_some() || (offer.single.is_some() && labels.get(PRODUCT).is_none());
     offer.replicas =
         number(labels, "cloud_google_com_gke_max_shared_clients_per_gpu").or(number(labels, "nvidia_com_gpu_replicas"));
-    offer.labelled_count = number(labels, "nvidia_com_gpu_count");
+    offer.labelled_count = gpu_number(labels, "nvidia_com_gpu_count");
     offer
 }
 

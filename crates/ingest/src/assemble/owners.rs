@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use model::{Meta, Span, Workload};
+use model::{Meta, Name, Span, Workload};
 
 use super::pods::PodLife;
 use crate::interner::Interner;
@@ -68,7 +68,10 @@ impl<'a> Owners<'a> {
             let live = self.live.above(&owner.kind, &object_key, pod.existed);
             live.map_or_else(|| owner.implied_owner(), |live| live.owner.clone())
         };
-        let chain: Vec<Owner> = std::iter::successors(pod.owner(), next).take(LONGEST_CHAIN).collect();
+        let mut chain: Vec<Owner> = std::iter::successors(pod.owner(), next).take(LONGEST_CHAIN).collect();
+        if let Some(name) = chain.last().and_then(|top| self.leader_worker_set(pod, top)) {
+            chain.push(Owner { is_controller: true, kind: "LeaderWorkerSet".into(), name });
+        }
         let places = chain.iter().map(|owner| (&*owner.kind, path_of(owner)));
         let metas = places.chain([("Namespace", ObjectKey::global(namespace))]).flat_map(|(kind, object_key)| {
             let metas: &BTreeMap<(&str, &ObjectKey), Arc<Meta>> = &self.metas;
@@ -83,5 +86,25 @@ impl<'a> Owners<'a> {
             is_batch: chain.iter().any(|owner| Workload::is_batch_kind(&owner.kind)),
             metas: metas.collect(),
         }
+    }
+
+    /// The LeaderWorkerSet above the StatefulSet `top`. No metric names it. Its leaders are `NAME-GROUP`, and the
+    /// workers of each are a StatefulSet of the leader's name, numbered from 1.
+    fn leader_worker_set(&self, pod: &PodLife, top: &Owner) -> Option<Name> {
+        if &*top.kind != "StatefulSet" {
+            return None;
+        }
+        let is_in_set = |name: &str, set: &str| {
+            let object = self.state.pod(&ObjectKey { namespace: pod.object_key.namespace.clone(), name: name.into() });
+            let mut owners = object.into_iter().flat_map(|object| object.facts()).filter_map(|(fact, _)| fact.owner());
+            owners.any(|owner| (&*owner.kind, &*owner.name) == ("StatefulSet", set))
+        };
+        let led_by = |leader: &str| {
+            let (name, _) = leader.rsplit_once('-').filter(|(_, group)| group.parse::<u32>().is_ok())?;
+            let has_worker = |number: u8| is_in_set(&format!("{leader}-{number}"), leader);
+            (is_in_set(leader, name) && has_worker(1) && !has_worker(0)).then(|| Name::from(name))
+        };
+        let labelled = pod.label("leaderworkerset_sigs_k8s_io_name").cloned();
+        labelled.or_else(|| led_by(&top.name)).or_else(|| led_by(&pod.object_key.name))
     }
 }

@@ -1,17 +1,12 @@
-//! When each pod was bound to a node, how it ended, and what it requested.
+//! When each pod was bound to a node, and how it ended.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use model::{GIB, Labels, Millis, Name, Outcome, Resources, Sidecar, Span, Spans, Time};
-use platform::Resource;
+use model::{Labels, Millis, Name, Outcome, Span, Spans, Time};
 
+use super::containers::Containers;
 use crate::is_short_outage;
 use crate::state::{ClaimedDevice, Entry, Fact, Kind, Object, ObjectKey, Owner, State, Values};
-
-const MESH_PROXIES: [&str; 6] =
-    ["istio-proxy", "linkerd-proxy", "envoy", "envoy-sidecar", "consul-dataplane", "kuma-sidecar"];
-/// Far above any machine, yet it keeps a corrupt value from filling memory.
-const MOST_DEVICES: f64 = 4096.0;
 
 /// The facts of one pod. They are nearly always all that its UID has.
 #[derive(Clone)]
@@ -56,14 +51,6 @@ pub(crate) struct PodLife<'a> {
     /// When the object existed, finished or not.
     pub existed: Span,
     pub facts: Facts<'a>,
-}
-
-/// Some devices that a container asks for.
-pub(crate) struct Claim {
-    pub resource: Resource,
-    pub count: usize,
-    /// The container's other requests, in which HAMi's fractions stand.
-    pub beside: BTreeMap<Resource, f64>,
 }
 
 /// Every pod that was bound, by name and then by time.
@@ -226,85 +213,11 @@ impl<'a> PodLife<'a> {
     }
 
     pub fn containers(&self) -> Containers<'a> {
-        let mut containers = Containers::default();
-        for (fact, values) in self.facts.iter() {
-            let Fact::Request(request) = fact else { continue };
-            let Some((resource, amount)) = Resource::named(&request.resource).zip(values.most(self.existed)) else {
-                continue;
-            };
-            let is_sidecar =
-                || self.facts.iter().any(|(fact, _)| matches!(fact, Fact::Sidecar(name) if *name == request.container));
-            let group = if request.is_init && !is_sidecar() { &mut containers.init } else { &mut containers.running };
-            let most = group.entry(&request.container).or_default().entry(resource).or_default();
-            *most = most.max(amount);
-        }
-        containers
-    }
-}
-
-/// The requests of a pod's containers. Sidecars run beside the others, so they count among the running ones.
-#[derive(Default)]
-pub(crate) struct Containers<'a> {
-    running: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
-    init: BTreeMap<&'a Name, BTreeMap<Resource, f64>>,
-}
-
-impl Containers<'_> {
-    /// The scheduler's rule: all that run together, or the largest init container if that is more.
-    ///
-    /// Metrics don't give the order of init containers, so no sidecar is taken to start before one.
-    fn effective(&self, resource: Resource) -> f64 {
-        let together: f64 = self.running.values().filter_map(|requests| requests.get(&resource)).sum();
-        self.init
-            .values()
-            .filter_map(|requests| requests.get(&resource))
-            .fold(together, |most, amount| most.max(*amount))
+        Containers::of(self.facts.iter(), self.existed)
     }
 
-    pub fn host_requests(&self) -> Resources {
-        host_resources(|resource| self.effective(resource))
+    /// The value of its own label `key`.
+    pub fn label(&self, key: &str) -> Option<&'a Name> {
+        self.facts.iter().find_map(|(fact, _)| if let Fact::Labels(labels) = fact { labels.get(key) } else { None })
     }
-
-    pub fn mesh_sidecars(&self) -> Vec<Sidecar> {
-        let proxies = self.running.iter().filter(|(name, _)| MESH_PROXIES.contains(&&****name));
-        let requests = |amounts: &BTreeMap<Resource, f64>| {
-            host_resources(|resource| amounts.get(&resource).copied().unwrap_or(0.0))
-        };
-        proxies.map(|(name, amounts)| Sidecar { name: Name::clone(name), requests: requests(amounts) }).collect()
-    }
-
-    /// The effective request for devices: each running container's, then what an init container asks beyond them.
-    pub fn claims(&self) -> Vec<Claim> {
-        let mut claims: Vec<Claim> = self.running.values().flat_map(own_claims).collect();
-        for mut claim in self.init.values().flat_map(own_claims) {
-            let held = claims.iter().filter(|held| held.resource == claim.resource).map(|held| held.count).sum();
-            claim.count = claim.count.saturating_sub(held);
-            claims.push(claim);
-        }
-        claims.retain(|claim| claim.count > 0);
-        claims
-    }
-}
-
-fn own_claims(requests: &BTreeMap<Resource, f64>) -> Vec<Claim> {
-    let claim = |resource, amount: f64| Claim {
-        resource,
-        count: amount.min(MOST_DEVICES).ceil() as usize,
-        beside: requests.clone(),
-    };
-    let mut claims: Vec<Claim> = requests
-        .iter()
-        .filter(|(resource, _)| resource.is_device())
-        .map(|(resource, amount)| claim(*resource, *amount))
-        .collect();
-    // HAMi gives one GPU to a container that asks only for a fraction.
-    if claims.is_empty() && requests.iter().any(|(resource, amount)| resource.is_hami() && *amount > 0.0) {
-        claims.push(claim(Resource::Gpu, 1.0));
-    }
-    claims
-}
-
-/// CPUs and memory, from amounts in cores and bytes.
-pub(super) fn host_resources(amount: impl Fn(Resource) -> f64) -> Resources {
-    Resources { cpus: amount(Resource::Cpu), memory_gib: amount(Resource::Memory) / GIB }
 }

@@ -3,7 +3,7 @@
 //! Three sources may show the same jobs. The metric of pending resources has them all, with their size. Without it the
 //! objects give those that still wait, and the metric that only counts jobs gives the rest.
 
-use model::{Resources, Span, Spans, Time, Waiting, label_key};
+use model::{Resources, Span, Spans, Time, Waiting};
 use objects::{Container, Snapshot};
 use platform::Resource;
 use platform::kueue::is_held_in_queue;
@@ -86,7 +86,7 @@ fn listed(snapshot: &Snapshot, window: Span) -> Vec<Vec<Waiting>> {
 fn pods_of(containers: &[Container], pods: u32, span: Span) -> Waiting {
     let sum = |is_wanted: fn(&str) -> bool| -> f64 {
         let requests = containers.iter().flat_map(Container::requests);
-        requests.filter(|(name, _)| is_wanted(&label_key(name))).map(|(_, amount)| amount).sum()
+        requests.filter(|(name, _)| is_wanted(&Resource::key(name))).map(|(_, amount)| amount).sum()
     };
     let requests =
         Resources { cpus: sum(|name| name == "cpu"), memory_gib: sum(|name| name == "memory") / f64::from(1 << 30) };

@@ -62,6 +62,15 @@ impl AppSeriesByObject {
         self.0.iter().filter_map(bytes).collect()
     }
 
+    /// Each namespace and model for which some server is handed prompts that another has read.
+    pub fn decoded_models(&self) -> BTreeSet<(Name, Option<Name>)> {
+        let all = self.0.iter().flat_map(|(object_key, of_pod)| of_pod.iter().map(move |series| (object_key, series)));
+        all.filter(|(_, series)| series.measure == Measure::TransferredTokens)
+            .filter(|(_, series)| !series.track.when(|rate| rate > 0.0).is_empty())
+            .map(|(object_key, series)| (object_key.namespace.clone(), series.model.clone()))
+            .collect()
+    }
+
     /// The servers of the pods that held no GPU on any of `nodes`.
     pub fn strays(&self, nodes: &[Node], window: Span) -> Vec<Served> {
         let holders = nodes.iter().flat_map(|node| &node.pods).filter(|pod| !pod.holdings.is_empty());
@@ -82,7 +91,12 @@ pub(crate) fn served(app_metrics: &[AppSeries], bounds: Span) -> Vec<Served> {
     for (server, app_series) in app_metrics.iter().filter_map(|app_series| Some((app_series.server?, app_series))) {
         by_model.entry((server, &app_series.model)).or_default().push(app_series);
     }
-    let of_model = |((server, model), of_server): ((Server, &Option<Name>), Vec<&AppSeries>)| {
+    let of_model = |((server, model), mut of_server): ((Server, &Option<Name>), Vec<&AppSeries>)| {
+        // SGLang's gauges have a total beside the series of each priority.
+        let totals =
+            of_server.iter().filter(|app_series| !app_series.has_priority() && !app_series.measure.is_counter());
+        let totalled: BTreeSet<Measure> = totals.map(|app_series| app_series.measure).collect();
+        of_server.retain(|app_series| !(app_series.has_priority() && totalled.contains(&app_series.measure)));
         let track = |measure, merge| merged(of_server.iter().copied(), measure, merge).within(bounds);
         let (sum, requests) = (|measure| track(measure, Merge::Sum), track(Measure::Requests, Merge::Sum));
         let engines = of_server
@@ -93,6 +107,7 @@ pub(crate) fn served(app_metrics: &[AppSeries], bounds: Span) -> Vec<Served> {
             server,
             model: model.clone(),
             engines: engines.collect::<BTreeSet<_>>().len().max(1) as u32,
+            is_prefill: of_server.iter().any(|app_series| app_series.is_prefill),
             output_tokens: sum(Measure::OutputTokens),
             running: sum(Measure::Running),
             waiting: sum(Measure::Waiting),

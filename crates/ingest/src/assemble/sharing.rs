@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use model::{DeviceKind, Machine, MigProfile};
-use platform::Resource;
+use model::{DeviceKind, Machine, MigProfile, Name};
+use platform::{Part, Resource, Scale, Scope};
 
-use super::gpus::HAMI_SPLIT;
+use super::containers::{Amount, Claim};
 use super::offer::Offer;
-use super::pods::Claim;
 
 /// How a node's GPUs were divided in one period.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +19,21 @@ pub(super) struct Sharing {
     /// For each profile: its instances, and the replicas of each.
     mig: BTreeMap<MigProfile, (u32, u32)>,
     partitioned_gpus: u32,
+    /// The GPUs that it does not offer whole, if it offers some whole.
+    divided_gpus: u32,
+    others: BTreeMap<Name, f64>,
 }
+
+/// Some devices that a claim is granted.
+pub(super) struct Grant {
+    pub device_kind: DeviceKind,
+    pub count: usize,
+    /// Its part of each.
+    pub fraction: f64,
+}
+
+/// Replicas beyond this many are booked as parts of as few devices as hold them.
+const MOST_SINGLE_UNITS: usize = 64;
 
 /// Whether pods ask for HAMi's fractions.
 #[derive(Clone, Copy)]
@@ -38,7 +51,10 @@ impl Sharing {
             (*profile, (units.div_ceil(replicas), replicas))
         });
         let mut mig: BTreeMap<MigProfile, (u32, u32)> = named.collect();
-        let slices: u32 = mig.iter().map(|(profile, (instances, _))| instances * u32::from(profile.compute)).sum();
+        let slices: u32 = mig
+            .iter()
+            .map(|(profile, (instances, _))| instances.saturating_mul(profile.compute.into()))
+            .fold(0, u32::saturating_add);
         let whole_gpus = machine.gpu_count.saturating_sub(slices.div_ceil(7)).max(1);
         let devices = whole_gpus * offer.single.map_or(1, |profile| profile.most_per_gpu(&machine.gpu));
 
@@ -48,9 +64,11 @@ impl Sharing {
             (labelled.unwrap_or(offer.plain / devices).max(1), labelled.unwrap_or(1))
         };
         // HAMi multiplies the units too, but there a unit without a fraction is a whole GPU.
-        let is_hami = labelled.is_none()
-            && (hami.on_node || (plain_replicas == HAMI_SPLIT && (hami.in_cluster || offer.replicas.is_some())));
-        let plain_devices = offer.plain / plain_replicas + offer.renamed / renamed_replicas;
+        let is_marked = hami.in_cluster
+            || offer.replicas.is_some()
+            || machine.labels.get("gpu").is_some_and(|value| &**value == "on");
+        let is_hami = labelled.is_none() && (hami.on_node || (plain_replicas > 1 && is_marked));
+        let plain_devices = (offer.plain / plain_replicas).saturating_add(offer.renamed / renamed_replicas);
         if let Some(profile) = offer.single {
             mig.insert(profile, (plain_devices, plain_replicas.max(renamed_replicas)));
         }
@@ -65,18 +83,76 @@ impl Sharing {
             is_hami,
             mig,
             partitioned_gpus,
+            divided_gpus: machine.gpu_count - if offer.plain < machine.gpu_count { offer.plain } else { 0 },
+            others: offer.others.clone(),
         }
     }
 
-    /// What one unit of `claim` grants, and its fraction of that device.
-    pub fn unit(&self, claim: &Claim, machine: &Machine) -> (DeviceKind, f64) {
+    /// What `claim` is granted.
+    pub fn grant(&self, claim: &Claim, machine: &Machine) -> Grant {
         let plain = self.single.map_or(DeviceKind::Whole, DeviceKind::Mig);
-        match claim.resource {
-            Resource::Mig(profile) => (DeviceKind::Mig(profile), self.fraction(DeviceKind::Mig(profile))),
-            Resource::SharedGpu => (plain, 1.0 / f64::from(self.renamed_replicas)),
-            _ if self.is_hami => (plain, hami_fraction(claim, machine)),
-            _ => (plain, 1.0 / f64::from(self.plain_replicas)),
+        let each = |replicas: u32| (claim.count, 1.0 / f64::from(replicas));
+        let (device_kind, (count, fraction)) = match claim.resource {
+            Resource::Mig(profile) => {
+                (DeviceKind::Mig(profile), (claim.count, self.fraction(DeviceKind::Mig(profile))))
+            }
+            Resource::SharedGpu => (plain, each(self.renamed_replicas)),
+            Resource::Mediated(per_gpu) => (plain, each(per_gpu)),
+            Resource::Gpu if !self.is_hami => (plain, each(self.plain_replicas)),
+            _ => (plain, self.by_parts(claim, machine)),
+        };
+        if count <= MOST_SINGLE_UNITS {
+            return Grant { device_kind, count, fraction };
         }
+        // A node can't grant more than it has, and a GPU has at most seven instances.
+        let most = machine.gpu_count * if device_kind == DeviceKind::Whole { 1 } else { 7 };
+        let (count, fraction) = spread((count as f64 * fraction).min(most.into()));
+        Grant { device_kind, count, fraction }
+    }
+
+    /// The GPUs that a container is on, and its part of each, by the amounts of memory and compute that it asks for.
+    fn by_parts(&self, claim: &Claim, machine: &Machine) -> (usize, f64) {
+        let in_scope = |wanted: Scope| {
+            let is_in = move |resource| matches!(resource, Resource::Part(Part { scope, .. }) if scope == wanted);
+            claim
+                .beside
+                .iter()
+                .filter(move |request| is_in(request.resource))
+                .map(|request| self.gpus_in(request, machine))
+        };
+        let unknown = || claim.beside.iter().filter(|request| request.resource == Resource::Unknown);
+        let stated = Some(claim.count).filter(|_| claim.resource != Resource::Unknown);
+        let is_of_each = claim.beside.iter().any(|request| request.resource.is_part_of_each());
+        if is_of_each || (self.is_hami && in_scope(Scope::Total).next().is_none()) {
+            // The larger of the two fractions counts. No memory request means all of the memory.
+            let compute = in_scope(Scope::ComputeOfEach).flatten().next();
+            let memory = in_scope(Scope::MemoryOfEach).next().and_then(|fraction| fraction.or(compute));
+            // HAMi lets a site rename the resource that counts the GPUs.
+            let count = stated.or(unknown().map(|request| request.amount.ceil() as usize).min()).unwrap_or(1);
+            return (count, memory.unwrap_or(1.0).max(compute.unwrap_or(0.0)).min(1.0));
+        }
+        let totals = in_scope(Scope::Total).chain(unknown().map(|request| self.gpus_in(request, machine)));
+        match (stated, totals.flatten().reduce(f64::max)) {
+            (Some(count), Some(gpus)) => (count, (gpus / count as f64).min(1.0)),
+            (None, Some(gpus)) => spread(gpus),
+            (count, None) => (count.unwrap_or(1), 1.0),
+        }
+    }
+
+    /// The GPUs that `request` comes to, if its scale is known.
+    fn gpus_in(&self, request: &Amount, machine: &Machine) -> Option<f64> {
+        let advertised = |gpu_count: u32| Some(self.others.get(request.name)? / f64::from(gpu_count));
+        let mebibytes = machine.gpu.memory.map(|memory| f64::from(memory.0));
+        let per_gpu = match request.resource {
+            Resource::Part(Part { scale: Scale::PerGpu(units), .. }) => Some(units.into()),
+            Resource::Part(Part { scale: Scale::Mebibytes, .. }) => mebibytes,
+            Resource::Part(Part { scale: Scale::Advertised, .. }) => advertised(machine.gpu_count),
+            Resource::Part(Part { scale: Scale::AdvertisedOrMebibytes, .. }) => {
+                advertised(machine.gpu_count).or(mebibytes)
+            }
+            _ => advertised(self.divided_gpus),
+        };
+        per_gpu.map(|per_gpu| request.amount / per_gpu)
     }
 
     /// The fraction of a device that a holder has, when its request is not known.
@@ -112,14 +188,8 @@ impl Sharing {
     }
 }
 
-/// The larger of the compute fraction and the memory fraction. No memory request means all of the memory.
-fn hami_fraction(claim: &Claim, machine: &Machine) -> f64 {
-    let asked = |resource| claim.beside.get(&resource).copied().filter(|amount| *amount > 0.0);
-    let by_size = asked(Resource::HamiMemory).map(|mib| Some(mib / f64::from(machine.gpu.memory?.0)));
-    let cores = asked(Resource::HamiCores).map(|percent| percent / 100.0);
-    let memory = match by_size {
-        Some(fraction) => fraction.or(cores),
-        None => asked(Resource::HamiMemoryPercent).map(|percent| percent / 100.0),
-    };
-    memory.unwrap_or(1.0).max(cores.unwrap_or(0.0)).min(1.0)
+/// `gpus` as equal parts of as few devices as hold them.
+fn spread(gpus: f64) -> (usize, f64) {
+    let count = (gpus - 1e-9).ceil().max(1.0);
+    (count as usize, (gpus / count).min(1.0))
 }

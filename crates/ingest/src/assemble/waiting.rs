@@ -1,13 +1,13 @@
-//! The pods that asked for whole GPUs, and that no node took.
+//! The pods that asked for GPUs, and that no node took.
 
 use std::collections::BTreeMap;
 
 use model::{Millis, Resources, Span, Spans, Waiting};
+use platform::Resource;
 
 use super::pods::PodLife;
 use crate::state::{Fact, Kind, Request, State};
 
-const GPU: &str = "nvidia_com_gpu";
 /// A shorter wait is one for a node to start.
 pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
 
@@ -19,7 +19,7 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         for (fact, values) in pod.facts() {
             let Fact::Request(request @ Request { node: None, is_init: false, .. }) = fact else { continue };
             amounts.insert((&*request.resource, &request.container), values.most(window).unwrap_or(0.0));
-            if &*request.resource == GPU {
+            if fact.is_gpu_request() && !is_replica(&request.resource) {
                 seen = seen.union(&values.seen());
             }
         }
@@ -28,7 +28,13 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         }
         let sum =
             |resource| amounts.iter().filter(|((name, _), _)| *name == resource).map(|(_, amount)| amount).sum::<f64>();
-        let [gpu_count, cpus, bytes] = [GPU, "cpu", "memory"].map(sum);
+        let [cpus, bytes] = ["cpu", "memory"].map(sum);
+        let whole = amounts.iter().filter(|((name, _), _)| Resource::named(name) == Some(Resource::Gpu));
+        // What another plugin's units come to depends on the node, so such a pod is taken to need a GPU.
+        let is_asking = amounts
+            .iter()
+            .any(|((name, _), amount)| *amount > 0.0 && Resource::named(name).is_some_and(Resource::is_accelerator));
+        let gpu_count = whole.map(|(_, amount)| amount).sum::<f64>().max(f64::from(is_asking));
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
         // Where a backend drops the label `node`, every request looks unbound.
         let same_name = placed[placed.partition_point(|life| life.object_key < *object_key)..]
@@ -45,4 +51,9 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         }));
     }
     waiting
+}
+
+/// A node that offers whole GPUs could not take a pod that asks for this.
+fn is_replica(resource: &str) -> bool {
+    matches!(Resource::named(resource), Some(Resource::SharedGpu | Resource::Mig(_)))
 }

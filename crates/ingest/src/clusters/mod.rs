@@ -12,8 +12,8 @@ use model::{Gap, GapCode, History, Name, Span};
 
 use self::candidates::{Candidate, Naming, candidates};
 pub use self::source::{Member, Source};
-use crate::assemble;
 use crate::record_set::ClusterRecords;
+use crate::{SeriesNames, assemble};
 
 /// The name of a cluster that nothing names.
 const UNNAMED: &str = "default";
@@ -27,10 +27,10 @@ pub struct Combined {
 }
 
 /// The history of `window` that `sources` tell together, with the `gaps` that reading them left.
-pub fn combine(sources: Vec<Source>, window: Span, mut gaps: Vec<Gap>) -> Combined {
+pub fn combine(sources: Vec<Source>, series_names: &SeriesNames, window: Span, mut gaps: Vec<Gap>) -> Combined {
     let is_instant = gaps.iter().any(|gap| gap.code == GapCode::OneInstant);
     let (clusters, mut names) = by_name(sources, is_instant, &mut gaps);
-    let history = assemble::history(clusters, window, gaps);
+    let history = assemble::history(clusters, series_names, window, gaps);
     names
         .iter_mut()
         .for_each(|of_member| of_member.retain(|name| history.nodes.iter().any(|node| node.cluster.name == *name)));

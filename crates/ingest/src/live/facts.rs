@@ -2,9 +2,10 @@
 
 use model::{Labels, Name, Span, Spans, Taint, Time, label_key};
 use objects::{Container, Map, Metadata, Node, Pod, Quantity};
+use platform::{Resource, node_labels};
 
 use super::devices::Devices;
-use crate::assemble::{OPENSHIFT_SPOT, shows_gpus};
+use crate::assemble::shows_gpus;
 use crate::state::{Binding, Fact, Identity, Owner, Request, Values, is_read_annotation};
 
 /// Facts, each with its value.
@@ -34,8 +35,10 @@ pub(super) fn identity(node: &Node) -> Identity {
 
 pub(super) fn of_node(node: &Node, devices: &Devices) -> FactValues {
     let metadata = &node.metadata;
-    let is_spot = metadata.labels.keys().any(|key| label_key(key) == OPENSHIFT_SPOT);
-    let implied = devices.labels_of(&metadata.name).chain(is_spot.then(|| (OPENSHIFT_SPOT.into(), "true".into())));
+    // An empty value would be an absent one.
+    let is_spot = |key: &Name| node_labels::SPOT.contains(&&**key);
+    let spot_marks = metadata.labels.keys().map(|key| Name::from(label_key(key))).filter(is_spot);
+    let implied = devices.labels_of(&metadata.name).chain(spot_marks.map(|key| (key, "true".into())));
     let mut facts = vec![
         (Fact::Identity(identity(node)), 1.0),
         (Fact::Labels(labels(&metadata.labels).iter().cloned().chain(implied).collect()), 1.0),
@@ -99,7 +102,7 @@ pub(super) fn lasting(pod: &Pod, devices: &Devices) -> FactValues {
     for (containers, is_init) in [(&spec.containers, false), (&spec.init_containers, true)] {
         for container in containers {
             stated.extend(container.requests().map(|(resource, amount)| {
-                let (container, resource) = (container.name.clone(), label_key(resource).into());
+                let (container, resource) = (container.name.clone(), Resource::key(resource).into());
                 (Fact::Request(Request { container, is_init, resource, node: node.clone() }), amount)
             }));
         }
@@ -108,7 +111,7 @@ pub(super) fn lasting(pod: &Pod, devices: &Devices) -> FactValues {
 }
 
 pub(super) fn amounts(resources: &Map<Quantity>) -> impl Iterator<Item = (Name, f64)> {
-    resources.iter().map(|(name, amount)| (label_key(name).into(), amount.0))
+    resources.iter().map(|(name, amount)| (Resource::key(name).into(), amount.0))
 }
 
 pub(super) fn labels(labels: &Map) -> Labels {

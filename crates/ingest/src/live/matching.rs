@@ -14,7 +14,7 @@ use crate::is_short_outage;
 use crate::state::{Fact, Kind, Object, ObjectKey, State, Values};
 use crate::telemetry::{Telemetry, is_exporter_name};
 
-/// How many nodes and pods of a snapshot some metrics show.
+/// How many nodes, pods and namespaces of a snapshot some metrics show.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Overlap {
     pub by_identity: usize,
@@ -43,6 +43,13 @@ pub(crate) fn overlap(state: &State, telemetry: &[Telemetry], snapshot: &Snapsho
             .into_iter()
             .for_each(|object| count(&|lived| pod(object, listed_pod, lived).1));
         paths.insert(ObjectKey::of(&listed_pod.metadata));
+    }
+    // Namespaces outlive nodes and pods, and no two clusters make one in the same second.
+    for namespace in &snapshot.namespaces {
+        let facts = state.get(Kind::Namespace, &ObjectKey::global(&namespace.name)).into_iter().flat_map(Object::facts);
+        let mut times = facts.filter(|(fact, _)| **fact == Fact::Created).flat_map(|(_, values)| values.iter());
+        let created = namespace.creation_timestamp.map(|moment| moment.0.0 as f64 / 1000.0);
+        overlap.by_identity += usize::from(times.any(|(_, seconds)| Some(seconds) == created));
     }
     if !state.has(Kind::Node) {
         let names = NodeNames::of(&live);

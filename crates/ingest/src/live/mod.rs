@@ -150,7 +150,7 @@ fn locate(
 
 /// A node's facts during `when`. Today's sharing stands only for the time in which it offered what it offers today.
 fn with_sharing_apart(stated: FactValues, object: Option<&Object>, node: &Node, when: &Spans) -> Vec<(Fact, Values)> {
-    let is_device = |name: &str| Resource::named(name).is_some_and(Resource::is_device);
+    let is_device = |name: &str| Resource::named(name).is_some_and(Resource::is_accelerator);
     let offered: Vec<_> = (object.into_iter().flat_map(Object::facts))
         .filter_map(|(fact, values)| if let Fact::Capacity(name) = fact { Some((name, values)) } else { None })
         .filter(|(name, _)| is_device(name))

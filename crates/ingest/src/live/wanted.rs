@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::Name;
 use objects::{ApiKind, Metadata, Pod, Snapshot};
-use platform::WorkloadKind;
+use platform::{Resource, WorkloadKind};
 
 use super::devices::Devices;
 use super::{Exporter, facts, gpu_nodes};
@@ -30,7 +30,11 @@ impl WantedPods {
 
     /// Whether `pod` is one of them.
     pub fn includes(&self, pod: &Pod) -> bool {
-        let asks = |(fact, _): &(Fact, f64)| fact.is_gpu_request() || *fact == Fact::Claim || asks_fraction(fact);
+        // The settings may say that an unlisted resource is an accelerator.
+        let is_unlisted = |fact: &Fact| matches!(fact, Fact::Request(request) if Resource::named(&request.resource) == Some(Resource::Unlisted));
+        let asks = |(fact, _): &(Fact, f64)| {
+            fact.is_gpu_request() || is_unlisted(fact) || *fact == Fact::Claim || asks_fraction(fact)
+        };
         pod.spec.node_name.as_ref().is_some_and(|node| {
             self.gpu_nodes.contains(node)
                 || Exporter::of(pod).is_some()

@@ -27,8 +27,8 @@ impl QueryPlan {
             .for_each(|pod| names.add(NameSet::Trainers, &pod.name));
 
         self.begin_round(&mut names);
-        let (app_metric_names, mut round) = (self.app_metric_names.clone(), Vec::new());
-        for metric in app_metric_names.metrics() {
+        let (series_names, mut round) = (self.series_names.clone(), Vec::new());
+        for metric in series_names.metrics() {
             let is_due =
                 metric.server.is_none_or(|server| servers.contains(&server) || SIGNS.contains(&metric.measure));
             for name in metric.spellings().into_iter().filter(|_| is_due) {

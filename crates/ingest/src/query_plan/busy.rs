@@ -107,7 +107,8 @@ fn is_covered(life: &PodLife, series: &[Utilization], window: Span) -> bool {
     let held = Spans::from(life.bound.intersect(window));
     let whole =
         by_gpu.into_values().filter(|spans| held.minus(&spans.iter().copied().collect()).iter().all(is_short_outage));
-    let requested: usize = life.containers().claims().iter().map(|claim| claim.count).sum();
+    let requested: usize =
+        life.containers().claims(&|_, resource| Some(resource)).iter().map(|claim| claim.count).sum();
     whole.count() >= requested && series.iter().all(|series| series.is_sound)
 }
 

@@ -15,9 +15,10 @@ use objects::Snapshot;
 use platform::{ExporterMetric, Resource, Signal, VENDORS, Vendor};
 use series::Selector;
 
+use self::Condition::{Matches, MatchesNot};
 use self::busy::Need;
 use self::names::{NameSet, Names};
-use crate::app_metrics::{AppMetricNames, WORKING_SET};
+use crate::app_metrics::{SeriesNames, WORKING_SET};
 use crate::record_set::RecordSet;
 use crate::state::{Kind, METRICS, Topic};
 use crate::telemetry::Telemetry;
@@ -36,7 +37,7 @@ const LONGEST_HOLE_AT_EDGE: Millis = Millis(2 * Millis::DAY.0);
 #[derive(Debug)]
 pub struct QueryPlan {
     window: Span,
-    app_metric_names: AppMetricNames,
+    series_names: SeriesNames,
     /// A node whose GPUs only DRA offers shows them in no metric of state.
     live_nodes: Vec<Name>,
     /// The claims that the API's pods mount.
@@ -53,11 +54,18 @@ pub struct QueryPlan {
     new: BTreeMap<(&'static str, NameSet), Arc<[Name]>>,
 }
 
-type Condition = Option<(&'static str, &'static str)>;
+/// A condition on one label.
+#[derive(Clone, Copy)]
+enum Condition {
+    Matches(&'static str, &'static str),
+    MatchesNot(&'static str, &'static str),
+}
 
 /// For whom a metric is asked, and under which further condition.
-fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Condition)> {
-    let (gpu, host) = (Some(("resource", Resource::gpu_pattern())), Some(("resource", Resource::HOST_PATTERN)));
+fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Option<Condition>)> {
+    // A resource is asked for unless it is known to be no accelerator.
+    let gpu = Some(MatchesNot("resource", Resource::OTHERS_PATTERN));
+    let host = Some(Matches("resource", Resource::HOST_PATTERN));
     let name_set = match kind {
         Kind::Node => NameSet::GpuNodes,
         Kind::Pod => NameSet::Holders,
@@ -82,9 +90,13 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Condition)> {
         Topic::Placement | Topic::Request(Some(_)) => vec![(NameSet::GpuNodes, None)],
         Topic::Annotations => {
             let of_kind: &[&str] = match kind {
-                Kind::Node => {
-                    &[INTENDED, DO_NOT_DISRUPT, "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled"]
-                }
+                Kind::Node => &[
+                    INTENDED,
+                    DO_NOT_DISRUPT,
+                    "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled",
+                    "annotation_hami_io_node_nvidia_register",
+                    "annotation_volcano_sh_node_vgpu_register",
+                ],
                 Kind::Namespace | Kind::Owner(_) | Kind::Control(_) => &[INTENDED, CHECKPOINTS],
                 Kind::Pod => &[
                     INTENDED,
@@ -96,14 +108,14 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Condition)> {
                 ],
             };
             let others = (kind != Kind::Node).then_some((name_set, None));
-            of_kind.iter().map(|key| (NameSet::Everyone, Some((*key, ".+")))).chain(others).collect()
+            of_kind.iter().map(|key| (NameSet::Everyone, Some(Matches(*key, ".+")))).chain(others).collect()
         }
         Topic::Owner if kind == Kind::Pod => vec![(NameSet::HoldersWithoutCreator, None)],
-        Topic::InitContainer => vec![(name_set, Some(("restart_policy", "Always")))],
-        Topic::Phase => vec![(name_set, Some(("phase", "Succeeded|Failed")))],
-        Topic::Ready if kind == Kind::Node => vec![(name_set, Some(("condition", "Ready")))],
-        Topic::Ready => vec![(name_set, Some(("condition", "true")))],
-        Topic::Reason | Topic::Deleted => vec![(NameSet::FailedHolders, None)],
+        Topic::InitContainer => vec![(name_set, Some(Matches("restart_policy", "Always")))],
+        Topic::Phase => vec![(name_set, Some(Matches("phase", "Succeeded|Failed")))],
+        Topic::Ready if kind == Kind::Node => vec![(name_set, Some(Matches("condition", "Ready")))],
+        Topic::Ready => vec![(name_set, Some(Matches("condition", "true")))],
+        Topic::Reason | Topic::Disruption | Topic::Deleted => vec![(NameSet::FailedHolders, None)],
         Topic::Started | Topic::Completed => vec![(NameSet::HoldersOutOfSight, None)],
         Topic::Capacity(Some(_))
         | Topic::Allocatable(Some(_))
@@ -132,14 +144,14 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Condition)> {
 
 impl QueryPlan {
     /// A plan for `window` with no request sent yet, for the clusters of `snapshots` and any others.
-    pub fn new(window: Span, snapshots: &[&Snapshot], app_metric_names: &AppMetricNames) -> Self {
+    pub fn new(window: Span, snapshots: &[&Snapshot], series_names: &SeriesNames) -> Self {
         let live_nodes = snapshots.iter().flat_map(|snapshot| live::gpu_nodes(snapshot)).cloned().collect();
         let volumes = snapshots.iter().flat_map(|snapshot| &snapshot.pods).flat_map(|pod| &pod.spec.volumes);
         let live_volumes =
             volumes.filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.clone())).collect();
         Self {
             window,
-            app_metric_names: app_metric_names.clone(),
+            series_names: series_names.clone(),
             live_nodes,
             live_volumes,
             is_piece: false,
@@ -256,7 +268,11 @@ impl QueryPlan {
         for metric in METRICS {
             for (name_set, condition) in questions(metric.kind, metric.topic) {
                 let all = Selector::all(metric.name);
-                let selector = condition.map_or(all.clone(), |(label, pattern)| all.matching(label, pattern));
+                let selector = match condition {
+                    Some(Matches(label, pattern)) => all.matching(label, pattern),
+                    Some(MatchesNot(label, pattern)) => all.not_matching(label, pattern),
+                    None => all,
+                };
                 let kind = match name_set {
                     NameSet::GpuNodes => Kind::Node,
                     NameSet::HolderNamespaces => Kind::Namespace,
@@ -265,7 +281,7 @@ impl QueryPlan {
                 match name_set {
                     NameSet::EveryoneForWantOfRequests if !lacks_requests => {}
                     NameSet::Everyone | NameSet::EveryoneForWantOfRequests => {
-                        let label = condition.map_or("", |(label, _)| label);
+                        let label = condition.map_or("", |(Matches(label, _) | MatchesNot(label, _))| label);
                         round.extend(self.asked.insert((metric.name.into(), label, name_set)).then_some(selector));
                     }
                     _ => {

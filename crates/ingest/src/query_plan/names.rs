@@ -92,7 +92,7 @@ impl Names {
                     if request.node.is_none() && fact.is_gpu_request() && values.seen().length() >= LONG_WAIT {
                         self.add(NameSet::Waiters, &object_key.name);
                     }
-                    has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_hami);
+                    has_fractions |= Resource::named(&request.resource).is_some_and(Resource::is_part_of_each);
                 }
                 has_fractions |= asks_fraction(fact) || is_reservation(object_key);
                 if let Some(node) = fact.node().filter(|_| fact.is_gpu_request()) {

@@ -137,7 +137,7 @@ impl Fact {
 
     pub fn is_gpu_request(&self) -> bool {
         match self {
-            Self::Request(request) => Resource::named(&request.resource).is_some_and(Resource::is_device),
+            Self::Request(request) => Resource::named(&request.resource).is_some_and(Resource::is_accelerator),
             Self::Devices(devices) => !devices.is_empty(),
             _ => false,
         }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use model::{Labels, Name, Taint, label_key};
-use platform::{LOCAL_CSI_DRIVERS, WORKLOAD_KINDS};
+use model::{Labels, Name, Taint};
+use platform::{LOCAL_CSI_DRIVERS, Registration, Resource, WORKLOAD_KINDS};
 use series::NAME_LABEL;
 
 use super::{Binding, Fact, Identity, Kind, ObjectKey, Owner, Request, Values};
+use crate::SeriesNames;
 use crate::interner::Interner;
 use crate::interners::Interners;
 
@@ -31,6 +32,7 @@ pub(crate) enum Topic {
     Claim,
     Phase,
     Reason,
+    Disruption,
     Deleted,
     Started,
     Completed,
@@ -61,6 +63,18 @@ const fn metric(name: &'static str, kind: Kind, topic: Topic) -> Metric {
     Metric { name, kind, topic }
 }
 
+/// The reasons for a pod's end that are the cluster's doing. `Other` is any reason, a missed deadline among them.
+const DISRUPTIONS: [&str; 9] = [
+    "Evicted",
+    "NodeAffinity",
+    "NodeLost",
+    "Preempting",
+    "PreemptionByScheduler",
+    "Shutdown",
+    "Terminated",
+    "TerminationByKubelet",
+    "UnexpectedAdmissionError",
+];
 const GPU: Option<&str> = Some("nvidia_com_gpu");
 
 #[rustfmt::skip]
@@ -94,6 +108,7 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_pod_resourceclaim_info",                             Kind::Pod, Topic::Claim),
     metric("kube_pod_status_phase",                                   Kind::Pod, Topic::Phase),
     metric("kube_pod_status_reason",                                  Kind::Pod, Topic::Reason),
+    metric("kube_pod_status_disruption_reason",                       Kind::Pod, Topic::Disruption),
     metric("kube_pod_deletion_timestamp",                             Kind::Pod, Topic::Deleted),
     metric("kube_pod_start_time",                                     Kind::Pod, Topic::Started),
     metric("kube_pod_completion_time",                                Kind::Pod, Topic::Completed),
@@ -105,6 +120,7 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_pod_spec_volumes_persistentvolumeclaims_info",       Kind::Pod, Topic::Volume),
 
     metric("kube_namespace_labels",        Kind::Namespace,            Topic::Labels),
+    metric("kube_namespace_created",       Kind::Namespace,            Topic::Created),
     metric("kube_namespace_annotations",   Kind::Namespace,            Topic::Annotations),
     metric("kube_replicaset_owner",        Kind::Owner("ReplicaSet"),  Topic::Owner),
     metric("kube_replicaset_labels",       Kind::Owner("ReplicaSet"),  Topic::Labels),
@@ -164,6 +180,8 @@ pub(crate) struct Observation {
     pub uid: Option<Name>,
     pub fact: Arc<Fact>,
     pub values: Values,
+    /// The labels that the scrape added to a node's `kube_node_info`.
+    pub scrape_labels: Option<Box<Labels>>,
     /// The places in [`Kind::name_labels`] of the labels that name it and its node.
     spellings: [Option<u8>; 2],
 }
@@ -173,7 +191,12 @@ impl Observation {
         METRICS.iter().any(|known| known.name.eq_ignore_ascii_case(metric))
     }
 
-    pub fn of(labels: &Labels, values: impl FnOnce() -> Values, interners: &Interners) -> Option<Self> {
+    pub fn of(
+        labels: &Labels,
+        values: impl FnOnce() -> Values,
+        series_names: &SeriesNames,
+        interners: &Interners,
+    ) -> Option<Self> {
         let metric = labels.get(NAME_LABEL)?;
         let Metric { kind, topic, .. } = *METRICS.iter().find(|known| known.name.eq_ignore_ascii_case(metric))?;
         let names = &interners.names;
@@ -186,11 +209,12 @@ impl Observation {
                 ObjectKey { namespace: name_of(Kind::Namespace, labels, names)?, name }
             }
         };
-        let fact = interners.facts.intern(fact(topic, labels, names)?);
+        let fact = interners.facts.intern(fact(topic, labels, series_names, names)?);
         let spelling = |kind: Kind| Some(kind.name_labels().iter().position(|key| labels.get(key).is_some())? as u8);
         let spellings = [spelling(kind), fact.node().and_then(|_| spelling(Kind::Node))];
         let uid = labels.get("uid").filter(|_| kind == Kind::Pod).map(|uid| names.intern(uid.clone()));
-        Some(Self { kind, object_key, uid, fact, values: values(), spellings })
+        let scrape_labels = (topic == Topic::Identity).then(|| Box::new(scrape_labels(labels)));
+        Some(Self { kind, object_key, uid, fact, values: values(), scrape_labels, spellings })
     }
 
     pub fn spellings(&self) -> impl Iterator<Item = KindLabel> {
@@ -199,14 +223,44 @@ impl Observation {
     }
 }
 
+/// Leaves out those that tell apart the replicas or shards of one cluster's exporter or Prometheus.
+fn scrape_labels(labels: &Labels) -> Labels {
+    const WORDS: [&str; 20] = [
+        "__",
+        "version",
+        "image",
+        "provider_id",
+        "uuid",
+        "_ip",
+        "node",
+        "host",
+        "pod",
+        "namespace",
+        "container",
+        "service",
+        "endpoint",
+        "instance",
+        "job",
+        "replica",
+        "shard",
+        "hash",
+        "chart",
+        "app",
+    ];
+    labels.iter().filter(|(key, _)| !WORDS.iter().any(|word| key.contains(word))).cloned().collect()
+}
+
 fn name_of(kind: Kind, labels: &Labels, names: &Interner<str>) -> Option<Name> {
     labels.first_of(kind.name_labels()).map(|name| names.intern(name.clone()))
 }
 
-fn fact(topic: Topic, labels: &Labels, names: &Interner<str>) -> Option<Fact> {
+fn fact(topic: Topic, labels: &Labels, series_names: &SeriesNames, names: &Interner<str>) -> Option<Fact> {
     let get = |key: &str| labels.get(key).map(|value| names.intern(value.clone()));
     let word = |key: &str| labels.get(key).map(|value| names.intern(in_usual_case(value)));
-    let resource = |fixed: Option<&str>| fixed.map(Name::from).or_else(|| get("resource"));
+    let resource = |fixed: Option<&str>| {
+        let key = Resource::key(fixed.or(labels.get("resource").map(|name| &**name))?);
+        Some(series_names.resource(&key).unwrap_or_else(|| names.intern(&*key)))
+    };
     let container = || labels.first_of(&["exported_container", "container"]).cloned().unwrap_or_default();
     let is_in_doubt = labels.get("exported_pod").is_some() && labels.get("exported_node").is_none();
     let binding = || name_of(Kind::Node, labels, names).map(|node| Binding { node, is_in_doubt });
@@ -237,8 +291,8 @@ fn fact(topic: Topic, labels: &Labels, names: &Interner<str>) -> Option<Fact> {
             creator: owner("created_by_kind", "created_by_name", true),
         },
         Topic::Request(fixed) => request(resource(fixed), false)?,
-        Topic::Limit => request(get("resource").filter(|name| !matches!(&**name, "cpu" | "memory")), false)?,
-        Topic::InitRequest => request(get("resource"), true)?,
+        Topic::Limit => request(resource(None).filter(|name| !matches!(&**name, "cpu" | "memory")), false)?,
+        Topic::InitRequest => request(resource(None), true)?,
         Topic::InitContainer => (&*word("restart_policy")? == "Always").then(|| Fact::Sidecar(container()))?,
         Topic::Claim => Fact::Claim,
         Topic::Phase => match &*word("phase")? {
@@ -246,8 +300,11 @@ fn fact(topic: Topic, labels: &Labels, names: &Interner<str>) -> Option<Fact> {
             "Failed" => Fact::Failed,
             _ => return None,
         },
-        // Every other reason is the cluster's doing: eviction, preemption, a node that shut down or refused the pod.
-        Topic::Reason => (&*word("reason")? != "DeadlineExceeded").then_some(Fact::Disrupted)?,
+        Topic::Reason => {
+            let reason = labels.get("reason")?;
+            DISRUPTIONS.iter().any(|known| known.eq_ignore_ascii_case(reason)).then_some(Fact::Disrupted)?
+        }
+        Topic::Disruption => Fact::Disrupted,
         Topic::Deleted => Fact::Deleted,
         Topic::Started => Fact::Started,
         Topic::Completed => Fact::Completed,
@@ -270,30 +327,29 @@ fn fact(topic: Topic, labels: &Labels, names: &Interner<str>) -> Option<Fact> {
             (is_local_driver || labels.first_of(&["local_path", "host_path"]).is_some()).then_some(Fact::NodeLocal)?
         }
         Topic::PendingJobs => Fact::PendingJobs(get("status").unwrap_or_default()),
-        Topic::PendingResource => Fact::PendingResource(label_key(&get("resource")?).into()),
+        Topic::PendingResource => Fact::PendingResource(resource(None)?),
     })
 }
 
-/// Ours, those in which KAI's fractions stand, those that forbid an eviction, and any that names a runbook.
+/// Whether KAI reads a container's GPU memory from this annotation: `nvidia.com/container.NAME.gpu-memory.request`.
+pub(crate) fn is_container_memory(key: &str) -> bool {
+    key.starts_with("nvidia_com_container_")
+        && ["_gpu_memory_request", "_gpu_memory_limit"].iter().any(|end| key.ends_with(end))
+}
+
+/// Ours, those of KAI and HAMi, those that forbid an eviction, and any that names a runbook.
 pub(crate) fn is_read_annotation(key: &str) -> bool {
     ["gpuspend_io_", "gpu_fraction", "cluster_autoscaler_kubernetes_io_"].iter().any(|start| key.starts_with(start))
         || ["gpu_memory", "karpenter_sh_do_not_disrupt"].contains(&key)
         || key.contains("runbook")
+        || is_container_memory(key)
+        || Registration::ANNOTATIONS.contains(&key)
 }
 
 /// Azure Monitor returns any letter case.
 fn in_usual_case(word: &Name) -> Name {
-    const WORDS: [&str; 9] = [
-        "Succeeded",
-        "Failed",
-        "DeadlineExceeded",
-        "Always",
-        "NoSchedule",
-        "PreferNoSchedule",
-        "NoExecute",
-        "Node",
-        "Pod",
-    ];
+    const WORDS: [&str; 8] =
+        ["Succeeded", "Failed", "Always", "NoSchedule", "PreferNoSchedule", "NoExecute", "Node", "Pod"];
     let kinds = WORKLOAD_KINDS.iter().map(|row| row.kind);
     let usual = WORDS.into_iter().chain(kinds).find(|usual| usual.eq_ignore_ascii_case(word));
     usual.map_or_else(|| word.clone(), Name::from)

@@ -12,11 +12,12 @@ use std::collections::BTreeMap;
 use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Timeline};
 
 pub(crate) use self::fact::{Binding, ClaimedDevice, Fact, Identity, Request};
-pub(crate) use self::metrics::{KindLabel, METRICS, Observation, Topic, is_read_annotation};
+pub(crate) use self::metrics::{KindLabel, METRICS, Observation, Topic, is_container_memory, is_read_annotation};
 pub(crate) use self::object::{Entry, Object};
 pub(crate) use self::object_key::{Kind, ObjectKey};
-pub(crate) use self::owner::Owner;
+pub(crate) use self::owner::{Owner, SAFE_LETTERS, SCHEDULED_MINUTES, is_random};
 pub(crate) use self::values::Values;
+use crate::SeriesNames;
 
 /// The facts of one cluster.
 #[derive(Debug, Default)]
@@ -56,6 +57,22 @@ impl State {
         let places = |(fact, _): (&Fact, _)| matches!(fact, Fact::Placement { .. } | Fact::Request(_));
         if !self.of_kind(Kind::Pod).any(|(_, pod)| pod.facts().any(places)) {
             self.0.remove(&Kind::Pod);
+        }
+    }
+
+    /// Renames the resources that `series_names` describes. Those of series were renamed as they were parsed.
+    pub fn rename_resources(&mut self, series_names: &SeriesNames) {
+        for entry in self.entries_mut().flatten().filter(|_| !series_names.resources.is_empty()) {
+            let renamed = |key: &Name| series_names.resource(key);
+            let fact = match &*entry.fact {
+                Fact::Capacity(key) => renamed(key).map(Fact::Capacity),
+                Fact::Allocatable(key) => renamed(key).map(Fact::Allocatable),
+                Fact::Request(request) => {
+                    renamed(&request.resource).map(|resource| Fact::Request(Request { resource, ..request.clone() }))
+                }
+                _ => None,
+            };
+            fact.into_iter().for_each(|fact| entry.fact = fact.into());
         }
     }
 

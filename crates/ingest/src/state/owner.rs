@@ -1,7 +1,9 @@
 use model::{Name, Workload};
 
 /// The letters that Kubernetes makes its random suffixes and template hashes of.
-const SAFE_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
+pub(crate) const SAFE_LETTERS: &str = "bcdfghjklmnpqrstvwxz2456789";
+/// A CronJob adds the minute since the Unix epoch for which it scheduled the job.
+pub(crate) const SCHEDULED_MINUTES: std::ops::Range<u32> = 25_000_000..50_000_000;
 
 /// A reference to an owner. Controllers sort last.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,8 +29,7 @@ impl Owner {
         let (name, suffix) = self.name.rsplit_once('-')?;
         let kind = match &*self.kind {
             "ReplicaSet" if is_random(suffix, 6..=10) => "Deployment",
-            // A CronJob adds the minute since the Unix epoch for which it scheduled the job.
-            "Job" if suffix.parse().is_ok_and(|minute: u32| (25_000_000..50_000_000).contains(&minute)) => "CronJob",
+            "Job" if suffix.parse().is_ok_and(|minute: u32| SCHEDULED_MINUTES.contains(&minute)) => "CronJob",
             _ => return None,
         };
         Some(Owner { is_controller: true, kind: kind.into(), name: name.into() })
@@ -42,6 +43,6 @@ impl Owner {
     }
 }
 
-fn is_random(text: &str, length: std::ops::RangeInclusive<usize>) -> bool {
+pub(crate) fn is_random(text: &str, length: std::ops::RangeInclusive<usize>) -> bool {
     length.contains(&text.len()) && text.chars().all(|letter| SAFE_LETTERS.contains(letter))
 }

@@ -20,11 +20,12 @@ const HOST_LABELS: [&str; 9] = [
 ];
 
 /// Pairs of labels that may name the holder, the surest first. The scrape's own labels push the exporter's aside.
-const POD_LABELS: [(&str, &str); 7] = [
+const POD_LABELS: [(&str, &str); 8] = [
     ("exported_exported_pod", "exported_exported_namespace"),
     ("exported_pod", "exported_namespace"),
     ("exported_pod_name", "exported_pod_namespace"),
     ("pod_name", "pod_namespace"),
+    ("kube_pod", "kube_namespace"),
     ("pod", "namespace"),
     ("k8s_pod_name", "k8s_namespace_name"),
     ("kubernetes_pod_name", "kubernetes_namespace"),
@@ -160,14 +161,24 @@ pub(crate) fn is_exporter_name(name: &str) -> bool {
     (name.contains("dcgm") && name.contains("exporter")) || name.contains("metrics-exporter")
 }
 
+/// Whether `key` names a series' device, its scrape or its holder.
+pub(crate) fn is_identity_label(key: &str) -> bool {
+    let key = &*key.to_ascii_lowercase();
+    OWN_LABELS.contains(&key)
+        || HOST_LABELS.contains(&key)
+        || POD_LABELS.iter().any(|(pod, namespace)| key == *pod || key == *namespace)
+        || matches!(
+            key,
+            "exported_container" | "exported_pod_uid" | "exported_model" | "exported_model_name" | "gpu_uuid"
+        )
+}
+
 /// The remaining labels, which are the holder's own where the exporter is set to copy them.
 pub(super) fn extras(labels: &Labels) -> Labels {
     let is_own = |key: &str| {
-        let key = &*key.to_ascii_lowercase();
-        OWN_LABELS.contains(&key)
-            || HOST_LABELS.contains(&key)
-            || POD_LABELS.iter().any(|(pod, namespace)| key == *pod || key == *namespace)
-            || OWN_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+        let has_prefix =
+            |prefix: &&str| key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        OWN_PREFIXES.iter().any(has_prefix) || is_identity_label(key)
     };
     labels.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (label_key(key).into(), value.clone())).collect()
 }

@@ -16,7 +16,8 @@ use platform::ExporterMetric;
 
 pub(crate) use self::downsampled::Downsampled;
 pub(crate) use self::identity::{
-    ScrapeTarget, SeriesIdentity, is_exporter_name, pod_labels, pods_named, surest, surest_holder_labels,
+    ScrapeTarget, SeriesIdentity, is_exporter_name, is_identity_label, pod_labels, pods_named, surest,
+    surest_holder_labels,
 };
 pub(crate) use self::packed::Packed;
 pub(crate) use self::scale::{is_in_doubt, resolve_scales};

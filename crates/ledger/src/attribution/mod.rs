@@ -25,7 +25,8 @@ pub(crate) fn attribute(node: &Node, mut visit: impl FnMut(&StepAllocation)) {
     let held = holdings.iter().map(|(_, holding)| holding.span);
     let measured = node.devices.iter().flat_map(|device| device.usage.stretches());
     let relabelled = node.pods.iter().flat_map(|pod| pod.label_changes().filter(|time| pod.bound.contains(*time)));
-    let spans = node.life.cut_at(held.chain(measured).flat_map(Span::edges).chain(relabelled));
+    let spans =
+        node.life.cut_at(held.chain(measured).chain(node.held_beside.iter()).flat_map(Span::edges).chain(relabelled));
 
     let mut sweep = Sweep::new(holdings.iter().map(|held| (held.1.span, *held)));
     let unplaced = |span: &Span| {

@@ -1,11 +1,35 @@
 //! A machine's price in the catalog, by the most exact thing that is known of it.
 
-use model::{CapacityType, Catalog, InstanceType, Listing, Machine, Provider, Rate};
+use model::{CapacityType, Catalog, InstanceType, Listing, Machine, Provider, Purchase, Rate};
 
 use super::{Estimate, Price, PriceSource};
 
+/// The types that AWS sells only as Capacity Blocks, with their price an hour there.
+const CAPACITY_BLOCKS: [(&str, f64); 2] = [("p5e.48xlarge", 39.80), ("p6e-gb200.36xlarge", 42.328)];
+/// What a GPU costs an hour at Nebius, which is below the catalog's clouds.
+const GPU_CLOUD: [(&str, f64); 3] = [("H100", 2.95), ("H200", 3.50), ("B200", 5.50)];
+const AUTO_MODE_FEE: f64 = 0.12;
+
 /// The price in US dollars.
 pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
+    let price = of_machine(catalog, machine)?;
+    let Some(purchase) = machine.purchase else { return Some(price) };
+    let node_hour = match purchase {
+        Purchase::FlexStart => price.node_hour.scaled(0.5),
+        Purchase::CapacityBlock => price.node_hour,
+        Purchase::AutoMode => {
+            let on_demand = Machine { stated_capacity_type: None, ..machine.clone() };
+            price.node_hour + of_machine(catalog, &on_demand)?.node_hour.scaled(AUTO_MODE_FEE)
+        }
+        Purchase::HyperPod => {
+            let is_g_series = machine.instance_type.as_ref().is_some_and(|name| name.starts_with("ml.g"));
+            price.node_hour.scaled(if is_g_series { 1.25 } else { 1.15 })
+        }
+    };
+    Some(Price { estimate: Some(Estimate::Purchase(purchase)), ..price.at(node_hour, machine) })
+}
+
+fn of_machine(catalog: &Catalog, machine: &Machine) -> Option<Price> {
     let exact = |capacity_type| {
         let by_type = machine.instance_type.as_ref().and_then(|name| of_type(catalog, name, machine, capacity_type));
         by_type
@@ -16,6 +40,7 @@ pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
     let (capacity, is_spot) = (machine.capacity_type(), machine.capacity_type() == CapacityType::Spot);
     exact(capacity)
         .or_else(|| is_spot.then(|| exact(CapacityType::OnDemand)).flatten().map(as_on_demand))
+        .or_else(|| of_capacity_block(machine))
         .or_else(|| of_model(catalog, machine, capacity))
         .or_else(|| is_spot.then(|| of_model(catalog, machine, CapacityType::OnDemand)).flatten().map(as_on_demand))
 }
@@ -24,11 +49,22 @@ pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
 pub(super) fn kind_of(machine: &Machine) -> String {
     let names = [machine.provider.map(Provider::as_str), machine.region.as_deref(), machine.instance_type.as_deref()];
     let (names, bought) = (names.map(|name| name.unwrap_or("-")).join(" "), machine.capacity_type().as_str());
-    format!("{names} {bought} {}x{} {:.0}cpu", machine.gpu_count, machine.gpu.name, machine.capacity.cpus)
+    let purchase = machine.purchase.map(|purchase| format!(" {purchase:?}")).unwrap_or_default();
+    format!("{names} {bought} {}x{} {:.0}cpu{purchase}", machine.gpu_count, machine.gpu.name, machine.capacity.cpus)
+}
+
+fn of_capacity_block(machine: &Machine) -> Option<Price> {
+    let known = machine.instance_type.as_deref().map_or_else(|| machine.shape(), InstanceType::named)?;
+    let (_, node_hour) = CAPACITY_BLOCKS.into_iter().find(|(name, _)| *name == known.name)?;
+    let price = Price::new(Rate::hourly(node_hour), machine, PriceSource::InstanceType);
+    Some(Price { estimate: Some(Estimate::Purchase(Purchase::CapacityBlock)), ..price })
 }
 
 fn of_type(catalog: &Catalog, name: &str, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
-    let priced = catalog.of_type(name).iter().filter_map(|listing| Some((listing.price(capacity_type)?, listing)));
+    let priced = catalog
+        .of_type(name.trim_start_matches("ml."))
+        .iter()
+        .filter_map(|listing| Some((listing.price(capacity_type)?, listing)));
     let is_local =
         |listing: &Listing| machine.region.as_ref().is_some_and(|region| region.eq_ignore_ascii_case(&listing.region));
     let ((node_hour, listing), estimate) = match priced.clone().find(|(_, listing)| is_local(listing)) {
@@ -42,13 +78,12 @@ fn of_type(catalog: &Catalog, name: &str, machine: &Machine, capacity_type: Capa
     Some(Price {
         estimate,
         as_of: Some(listing.as_of.clone()),
-        ..Price::new(node_hour, machine, PriceSource::InstanceType)
+        ..Price::new(node_hour.scaled(machine.share_of_host()), machine, PriceSource::InstanceType)
     })
 }
 
 fn of_shape(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
-    let shapes = InstanceType::shaped_like(machine.provider?, &machine.gpu, machine.capacity);
-    let shape = shapes.into_iter().find(|shape| shape.gpus == f64::from(machine.gpu_count))?;
+    let shape = machine.shape()?;
     Some(Price { source: PriceSource::Shape(shape.name), ..of_type(catalog, shape.name, machine, capacity_type)? })
 }
 
@@ -79,9 +114,19 @@ fn of_model<'a>(catalog: &'a Catalog, machine: &Machine, capacity_type: Capacity
         let shape = listing.shape.filter(|shape| shape.gpus >= 1.0 && shape.gpu.is_priced_like(&machine.gpu))?;
         Some((listing.price(capacity_type)?.scaled(1.0 / shape.gpus), listing))
     };
-    let (gpu_hour, listing) = median(catalog.all().filter_map(per_gpu))?;
-    let price = Price::new(gpu_hour.scaled(machine.gpu_count.into()), machine, PriceSource::Median);
-    Some(Price { estimate: Some(Estimate::Median), as_of: Some(listing.as_of.clone()), ..price })
+    let all = catalog.all().filter_map(per_gpu);
+    let price = |gpu_hour: Rate, source| Price::new(gpu_hour.scaled(machine.gpu_count.into()), machine, source);
+    if machine.provider.is_some() {
+        let (gpu_hour, listing) = median(all)?;
+        let as_of = Some(listing.as_of.clone());
+        return Some(Price { estimate: Some(Estimate::Median), as_of, ..price(gpu_hour, PriceSource::Median) });
+    }
+    // Owners and the smaller clouds pay a fraction of what the large clouds ask.
+    let of_family =
+        GPU_CLOUD.into_iter().filter(|(family, _)| machine.gpu.spec.is_some_and(|spec| spec.family == *family));
+    let listed = all.map(|(gpu_hour, listing)| (gpu_hour, Some(listing.as_of.clone())));
+    let (gpu_hour, as_of) = listed.chain(of_family.map(|(_, gpu_hour)| (Rate::hourly(gpu_hour), None))).min()?;
+    Some(Price { estimate: Some(Estimate::Lowest), as_of, ..price(gpu_hour, PriceSource::Lowest) })
 }
 
 fn median<'a>(prices: impl Iterator<Item = (Rate, &'a Listing)>) -> Option<(Rate, &'a Listing)> {

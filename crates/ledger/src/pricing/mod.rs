@@ -5,7 +5,7 @@ mod list_price;
 mod price;
 
 use bills::BilledRates;
-use model::{CapacityType, Gpu, Labels, Machine, Name, Rate, Resources};
+use model::{CapacityType, Gpu, Labels, Machine, Name, Purchase, Rate, Resources};
 use settings::{Basis, PriceRule, Settings};
 
 pub use self::cpu_rates::CpuRates;
@@ -44,7 +44,9 @@ impl<'a> Pricer<'a> {
             let from_settings = |node_hour| Price::new(node_hour, machine, PriceSource::Settings(index));
             let price =
                 match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
-                    (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => from_settings(node_hour),
+                    (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => {
+                        from_settings(node_hour.scaled(machine.share_of_host()))
+                    }
                     (None, Basis::GpuHour(gpu_hour)) => from_settings(gpu_hour.scaled(machine.gpu_count.into())),
                     (None, Basis::Discount(off)) => {
                         listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
@@ -53,7 +55,8 @@ impl<'a> Pricer<'a> {
             Some(Price { source: PriceSource::Settings(index), committed: rule.committed, ..price })
         };
         // A discount off no price is no price, so the next match is tried.
-        self.rules_for(cluster, machine).find_map(by_rule).or_else(listed)
+        let price = self.rules_for(cluster, machine).find_map(by_rule).or_else(listed)?;
+        Some(Price { committed: price.committed || is_reserved(machine), ..price })
     }
 
     /// The catalog's price.
@@ -69,7 +72,9 @@ impl<'a> Pricer<'a> {
 
     fn listed_in_dollars(&self, machine: &Machine) -> Option<Price> {
         let (price, kept) = (list_price::find(self.settings.catalog(), machine)?, &self.settings.kept_list_prices);
-        let kept = (!kept.is_empty()).then(|| kept.get(&list_price::kind_of(machine))).flatten();
+        // A month that was closed before purchases were told apart has the plain kind.
+        let plain = || kept.get(&list_price::kind_of(&Machine { purchase: None, ..machine.clone() }));
+        let kept = (!kept.is_empty()).then(|| kept.get(&list_price::kind_of(machine)).or_else(plain)).flatten();
         Some(kept.map(|node_hour| price.at(*node_hour, machine)).unwrap_or(price))
     }
 
@@ -80,7 +85,10 @@ impl<'a> Pricer<'a> {
         let is_described =
             self.settings.commitments.iter().any(|commitment| commitment.matches.holds_for(cluster, machine));
         let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
-        let committed = is_prepaid || (billed_rates.is_committed && !is_described);
+        let committed = is_prepaid
+            || is_reserved(machine)
+            || billed_rates.is_reserved
+            || (billed_rates.is_committed && !is_described);
         Some(Price { committed, ..Price::new(billed_rates.mean, machine, PriceSource::Bill) })
     }
 
@@ -113,6 +121,7 @@ impl<'a> Pricer<'a> {
                 gpu: gpu.clone(),
                 gpu_count,
                 capacity,
+                other_gpu_count: 0,
                 pool: None,
                 labels: Labels::default(),
                 ..from.clone()
@@ -138,7 +147,8 @@ impl<'a> Pricer<'a> {
         let spot = Machine { stated_capacity_type: Some(CapacityType::Spot), ..machine.clone() };
         let price = self.price(cluster, &spot)?;
         // The median for a model says nothing of whether this machine's seller has spot at all.
-        let is_sold = !matches!(price.estimate, Some(Estimate::Median | Estimate::OnDemandForSpot));
+        let is_sold = !matches!(price.estimate, Some(Estimate::Median | Estimate::Lowest | Estimate::OnDemandForSpot))
+            && matches!(machine.purchase, None | Some(Purchase::AutoMode));
         (is_sold && price.node_hour < self.price(cluster, machine)?.node_hour)
             .then_some(Price { committed: false, ..price })
     }
@@ -147,4 +157,9 @@ impl<'a> Pricer<'a> {
     pub fn cpu_rates(&self, machine: &Machine) -> Option<CpuRates> {
         Some(CpuRates::of(machine.provider, self.settings.catalog_rate()?))
     }
+}
+
+/// A reservation is billed whether a node runs in it or not.
+fn is_reserved(machine: &Machine) -> bool {
+    machine.capacity_type() == CapacityType::Reserved
 }

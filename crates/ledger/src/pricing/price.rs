@@ -1,6 +1,6 @@
 //! A node's price, and where it came from.
 
-use model::{Machine, Name, Rate};
+use model::{Machine, Name, Purchase, Rate};
 
 /// What a node costs.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +32,8 @@ pub enum PriceSource {
     Shape(&'static str),
     /// The catalog's median for the GPU model.
     Median,
+    /// The lowest list price for the GPU model.
+    Lowest,
 }
 
 /// Why a price is only an estimate.
@@ -45,6 +47,10 @@ pub enum Estimate {
     OtherRegion,
     /// It is derived from AWS's published spot savings.
     AwsSpot,
+    /// The node is in no known cloud, and it is the lowest list price for the GPU model.
+    Lowest,
+    /// It is derived from the list price for this way to buy.
+    Purchase(Purchase),
 }
 
 impl Estimate {
@@ -55,6 +61,11 @@ impl Estimate {
             Self::OnDemandForSpot => "the on-demand price, for want of a spot price",
             Self::OtherRegion => "the median of other regions",
             Self::AwsSpot => "the on-demand price less AWS's typical spot saving",
+            Self::Lowest => "the lowest list price of any cloud for the GPU model. Owned hardware often costs less",
+            Self::Purchase(Purchase::FlexStart) => "half the on-demand price, as flex-start is up to 53% cheaper",
+            Self::Purchase(Purchase::CapacityBlock) => "a list price, and a Capacity Block has a price of its own",
+            Self::Purchase(Purchase::AutoMode) => "the list price, and 12% of the on-demand price for Auto Mode",
+            Self::Purchase(Purchase::HyperPod) => "EC2's list price, and 15% to 25% for SageMaker",
         }
     }
 }

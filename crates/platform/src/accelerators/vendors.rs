@@ -1,12 +1,11 @@
 //! One row for each accelerator vendor. Its GPU models are rows in `model/src/gpu/specs.rs`.
 
 use std::ptr;
-use std::sync::LazyLock;
 
-use model::{Gpu, Labels, MigProfile};
+use model::{Gpu, Labels, MigProfile, Name};
 
 use super::device::Device;
-use super::resource::Resource;
+use super::resource::{Resource, Scale, mediated_parts, total};
 use super::signals::{ExporterMetric, PRESENCE, Signal, Unit, field};
 
 /// What gpuspend knows of one vendor's device plugin and exporter.
@@ -15,14 +14,14 @@ pub struct Vendor {
     pub name: &'static str,
     /// The resource by which a pod requests a whole GPU. It is also the usual taint of its nodes.
     pub resource: &'static str,
-    /// Matches the names of all its resources, as kube-state-metrics spells them.
-    resource_pattern: &'static str,
-    /// What the resource of such a name is.
-    resource_named: fn(&str) -> Option<Resource>,
+    /// What a resource is, if it is one of the vendor's.
+    pub(super) resource_named: fn(&str) -> Option<Resource>,
     /// Its DRA driver.
     pub dra_driver: &'static str,
     /// The node labels by which it names the GPU model, beside those of the clouds.
     pub model_labels: &'static [&'static str],
+    /// What its accelerators are called where nothing names their model. None for those that sharing plugins divide.
+    pub(super) unnamed_model: Option<&'static str>,
     /// The end of each exporter's name in the label `app` or `app.kubernetes.io/name`, and its usual port.
     pub exporters: &'static [(&'static str, u16)],
     /// The metrics that are read.
@@ -40,10 +39,10 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         name: "NVIDIA",
         resource: "nvidia.com/gpu",
-        resource_pattern: "nvidia_com_.*",
         resource_named: nvidia_resource,
         dra_driver: "gpu.nvidia.com",
         model_labels: &[],
+        unnamed_model: None,
         exporters: &[("dcgm-exporter", 9400), ("dcgm-exporter-dra", 9400)],
         fields: DCGM_FIELDS,
         device_label: "UUID",
@@ -53,15 +52,60 @@ pub static VENDORS: &[Vendor] = &[
     Vendor {
         name: "AMD",
         resource: "amd.com/gpu",
-        resource_pattern: "amd_com_(gpu|.px_nps.)",
         resource_named: amd_resource,
         dra_driver: "gpu.amd.com",
         model_labels: &["amd_com_gpu_product_name"],
+        unnamed_model: None,
         exporters: &[("amdgpu-metrics-exporter", 5000), ("amd-device-metrics-exporter", 5000)],
         fields: AMD_FIELDS,
         device_label: "gpu_id",
         has_uuids: false,
         device: amd_device,
+    },
+    Vendor {
+        name: "Intel",
+        resource: "gpu.intel.com/i915",
+        resource_named: intel_resource,
+        dra_driver: "gpu.intel.com",
+        model_labels: &["gpu_intel_com_product", "gpu_intel_com_family"],
+        unnamed_model: Some("Intel GPU"),
+        exporters: &[],
+        fields: &[
+            field("xpum_engine_ratio", Signal::Utilization, Unit::Ratio),
+            field("hw_gpu_utilization_ratio", Signal::Utilization, Unit::Ratio),
+        ],
+        device_label: "pci_bdf",
+        has_uuids: false,
+        device: intel_device,
+    },
+    Vendor {
+        name: "Google",
+        resource: "google.com/tpu",
+        resource_named: |name| (name == "google_com_tpu").then_some(total(Scale::PerGpu(1))),
+        dra_driver: "tpu.google.com",
+        model_labels: &["cloud_google_com_gke_tpu_accelerator"],
+        unnamed_model: Some("TPU"),
+        exporters: &[],
+        fields: &[
+            field("duty_cycle", Signal::Utilization, Unit::Percent),
+            field("duty_cycle_node", Signal::Utilization, Unit::Percent),
+        ],
+        device_label: "accelerator_id",
+        has_uuids: false,
+        device: tpu_device,
+    },
+    Vendor {
+        name: "AWS",
+        resource: "aws.amazon.com/neuron",
+        resource_named: neuron_resource,
+        dra_driver: "neuron.aws.com",
+        model_labels: &["karpenter_k8s_aws_instance_accelerator_name"],
+        unnamed_model: Some("Neuron"),
+        exporters: &[],
+        fields: &[field("neuroncore_utilization_ratio", Signal::Utilization, Unit::Ratio)],
+        device_label: "neuroncore",
+        has_uuids: false,
+        device: neuron_device,
     },
 ];
 
@@ -124,21 +168,38 @@ static AMD_FIELDS: &[ExporterMetric] = &[
     field("amd_gpu_total_vram",                Signal::MemoryTotal,     Unit::Mebibytes),
 ];
 
+/// The device plugin can rename the resource after the model, as in `nvidia.com/a100`. KubeVirt always does.
 fn nvidia_resource(name: &str) -> Option<Resource> {
-    Some(match name.strip_prefix("nvidia_com_")? {
-        "gpu" => Resource::Gpu,
-        "gpu_shared" => Resource::SharedGpu,
-        "gpumem" => Resource::HamiMemory,
-        "gpumem_percentage" => Resource::HamiMemoryPercent,
-        "gpucores" => Resource::HamiCores,
-        other => {
-            // The device plugin can rename the resource after the model: `nvidia.com/a100`.
-            let renamed = if other.ends_with("_shared") { Resource::SharedGpu } else { Resource::Gpu };
-            return MigProfile::find(other)
-                .map(Resource::Mig)
-                .or_else(|| Gpu::identify(other, None).spec.map(|_| renamed));
-        }
-    })
+    let name = name.strip_prefix("nvidia_com_")?;
+    let plain = if name.ends_with("_shared") { Resource::SharedGpu } else { Resource::Gpu };
+    if matches!(name, "gpu" | "gpu_shared") {
+        return Some(plain);
+    }
+    let mediated = || {
+        let (model, gb) = mediated_parts(name)?;
+        Some(Resource::Mediated((u32::from(Gpu::identify(model, None).spec?.memory_gb) / gb).max(1)))
+    };
+    MigProfile::find(name)
+        .map(Resource::Mig)
+        .or_else(mediated)
+        .or_else(|| Gpu::identify(name, None).spec.map(|_| plain))
+}
+
+/// The plugin's `-shared-dev-num` multiplies the devices.
+fn intel_resource(name: &str) -> Option<Resource> {
+    match name.strip_prefix("gpu_intel_com_")? {
+        "i915" | "xe" | "memory_max" | "tiles" => Some(total(Scale::Advertised)),
+        "millicores" => Some(total(Scale::PerGpu(1000))),
+        _ => None,
+    }
+}
+
+fn neuron_resource(name: &str) -> Option<Resource> {
+    match name.strip_prefix("aws_amazon_com_")? {
+        "neuron" | "neurondevice" => Some(total(Scale::PerGpu(1))),
+        "neuroncore" => Some(total(Scale::Advertised)),
+        _ => None,
+    }
 }
 
 /// The device plugin can name a resource after the GPU's partitioning: `amd.com/cpx_nps4`.
@@ -196,6 +257,29 @@ fn amd_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device>
     })
 }
 
+/// XPU Manager repeats a GPU for each of its tiles, and from version 2 for each kind of engine.
+fn intel_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device> {
+    let is_of_part = labels.get("sub_dev").is_some() || labels.get("hw_gpu_task").is_some_and(|task| &**task != "all");
+    let address = labels.get("pci_bdf").filter(|_| !is_of_part)?;
+    Some(Device::whole(field, None, address.clone()))
+}
+
+/// GKE's plugin for GPUs has a metric of the same name.
+fn tpu_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device> {
+    let id = labels.get("accelerator_id").filter(|_| labels.get("make").is_some_and(|make| make.contains("tpu")))?;
+    let chip = id.rsplit('-').next()?;
+    Some(Device { model: labels.get("model").cloned(), ..Device::whole(field, Some(id.clone()), chip.into()) })
+}
+
+/// Each core has a series, and the cores of a chip are averaged. A Trainium2 has four at its default setting.
+fn neuron_device(field: &'static ExporterMetric, labels: &Labels) -> Option<Device> {
+    let family = labels.get("instance_type")?.trim_start_matches("ml.").get(..4)?;
+    let cores_per_chip = if matches!(family, "inf2" | "trn1") { 2 } else { 4 };
+    let chip = labels.get("neuroncore")?.parse::<u32>().ok()? / cores_per_chip;
+    let id = labels.get("instance_id").map(|instance| format!("{instance}-{chip}").into());
+    Some(Device::whole(field, id, chip.to_string().into()))
+}
+
 impl Vendor {
     /// The vendor of `gpu`.
     pub fn of(gpu: &Gpu) -> &'static Self {
@@ -205,24 +289,6 @@ impl Vendor {
     /// Whether `field` is one of its metrics.
     pub fn exports(&self, field: &ExporterMetric) -> bool {
         self.fields.as_ptr_range().contains(&ptr::from_ref(field))
-    }
-}
-
-impl Resource {
-    /// Matches the name of every resource that may have to do with GPUs.
-    pub fn gpu_pattern() -> &'static str {
-        static PATTERN: LazyLock<String> =
-            LazyLock::new(|| VENDORS.iter().map(|vendor| vendor.resource_pattern).collect::<Vec<_>>().join("|"));
-        &PATTERN
-    }
-
-    /// The resource with this name, as kube-state-metrics spells it.
-    pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "cpu" => Some(Self::Cpu),
-            "memory" => Some(Self::Memory),
-            _ => VENDORS.iter().find_map(|vendor| (vendor.resource_named)(name)),
-        }
     }
 }
 
@@ -256,6 +322,10 @@ impl ExporterMetric {
 }
 
 impl Device {
+    fn whole(field: &'static ExporterMetric, gpu: Option<Name>, index: Name) -> Self {
+        Self { field, gpu, index: Some(index), instance: None, model: None, replica: None, is_partition: false }
+    }
+
     /// The device of a series. None for a series that says nothing true.
     pub fn of(field: &'static ExporterMetric, labels: &Labels) -> Option<Self> {
         (field.vendor().device)(field, labels)

@@ -39,7 +39,7 @@ impl Draft<'_> {
         if is_budget {
             self.terms.take(&[Future, Versus, HowMany]);
         }
-        let request = Request::Statement { selection: Selection::default(), month: month.text(), close: false };
+        let request = Request::Statement { selection: Selection::default(), month: month.text(), close: None };
         Ok((request, if is_budget { Focus::Budgets } else { Focus::Whole }))
     }
 }

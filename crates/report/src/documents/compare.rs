@@ -97,8 +97,8 @@ pub struct Saving {
     pub summary: String,
     /// What the earlier plan said.
     pub predicted_monthly_saving: f64,
-    /// Its part of the fall in a month of its pools, at the earlier rates. Other changes there are in it too. Null
-    /// under a filter on holders, and where its pools are not known or its cluster was not read.
+    /// Its part of the fall in a month of its pools, at the earlier rates. It is at most what was predicted for the
+    /// workloads that took the step and still run. Null under a filter on holders, and where its pools are not known or its cluster was not read.
     pub arrived_monthly_saving: Option<f64>,
     /// Whether the later plan still has it, so that it was most likely not made.
     pub still_proposed: bool,

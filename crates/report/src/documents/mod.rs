@@ -40,7 +40,9 @@ pub use self::gpu_map::{GpuMap, GpuStatus, NodeGpus};
 pub use self::guard::{Guarded, Guarding, PauseRecord};
 pub use self::header::{Amount, Buckets, Gap, Header, Subject, Window};
 pub use self::inspect::{Charge, Event, Inspection, Point};
-pub use self::plan::{Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, Step, StepFigures, Term};
+pub use self::plan::{
+    Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, PlannedWorkload, Step, StepFigures, Term,
+};
 pub use self::prices::{Catalog, Listing, NodePrice, NodePrices};
 pub use self::profile::{HourOfWeek, Period, Profile};
 pub use self::statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};

@@ -1,5 +1,5 @@
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Amount, Header, Subject};
 
@@ -41,6 +41,19 @@ pub struct Headline {
     pub totals: PlanTotals,
     /// Its steps, in order.
     pub steps: Vec<StepFigures>,
+    /// The workloads that they change. `compare` tells by these whether a step was taken.
+    pub workloads: Vec<PlannedWorkload>,
+}
+
+/// A workload that a step changes, as it ran in the window.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct PlannedWorkload {
+    /// The workload.
+    pub subject: Subject,
+    /// Its pods with GPUs, on average.
+    pub mean_pods: f64,
+    /// What a month like the window costs.
+    pub monthly_cost: f64,
 }
 
 /// The figures of a whole plan. A month is 730 hours.

@@ -16,6 +16,7 @@ const MEANINGS: [&str; 7] = [
     "waste: free, on a node in use",
     "waste: whole nodes unused",
 ];
+const NOTABLE_SHARE: f64 = 0.1;
 const BAR_WIDTH: usize = 18;
 const ON_FIRST_SCREEN: usize = 3;
 /// The sparkline spans at least this much utilization, so that a flat day looks flat.
@@ -131,7 +132,17 @@ impl Layout<'_> {
             let money_format = plan::money_format(self.money_format.currency, &headline.totals);
             format!("Plan: {}", plan::headline(&headline.totals, headline.steps.len(), money_format))
         });
-        [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line)).collect()
+        let lines = [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line));
+        lines.chain(self.estimates().map(|line| Tone::Alarm.of(line))).collect()
+    }
+
+    /// Says so if much of the total rests on estimated prices.
+    fn estimates(&self) -> Option<String> {
+        let gaps = self.audit.header.gaps.iter().filter(|gap| gap.code == "estimated-price");
+        let share = gaps.filter_map(|gap| gap.affects).map(|amount| amount.cost).sum::<f64>() / self.audit.total.cost;
+        (share >= NOTABLE_SHARE).then(|| {
+            format!("Prices are estimates for {} of the cost. Set what you pay with a [[price]].", percent(Some(share)))
+        })
     }
 
     fn buckets(&self) -> Table {

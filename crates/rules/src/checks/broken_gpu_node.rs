@@ -1,5 +1,5 @@
 use ledger::{Amount, NodeLedger, Optional};
-use model::{Device, GpuTime, Millis, Reading, Spans, listed};
+use model::{Device, GpuTime, Millis, Reading, Span, Spans, listed};
 use settings::{RuleName, Settings};
 
 use crate::fleet::Fleet;
@@ -12,7 +12,7 @@ pub(super) const RULE: Rule = Rule {
     subject: "node",
     action: "advice",
     fires_when: "For 30 minutes on end a node was not ready, or did not offer its GPUs. Or a GPU showed a fatal XID \
-                 error (48, 62, 64, 74, 79, 95, 119, 120 or 140), or was at 87 °C or more for 30 minutes in all, 15 at a time. A node \
+                 error (48, 62, 64, 74, 79, 95, 119, 120 or 140) and did no more work, or none for 30 minutes. Or a GPU was at 87 °C or more for 30 minutes in all, 15 at a time. A node \
                  with no GPU resource is skipped if DRA may offer its GPUs.",
     why: "A driver that did not load or a GPU that fell off the bus costs as much as one that works, and no pod \
           complains of a GPU that it never got. A hot GPU slows down, and with it every rank of its job.",
@@ -95,11 +95,12 @@ impl Faults {
             let hot = Some(when(device, is_hot).lasting(SHORTEST_HEAT))
                 .filter(|hot| hot.length() >= least)
                 .unwrap_or_default();
-            let fatal = || device.errors.iter().flatten().filter(|(code, _)| FATAL_XIDS.contains(code));
-            self.xids.extend(fatal().map(|(code, _)| *code));
-            let failed: Spans = fatal().flat_map(|(_, spans)| spans.iter()).collect();
-            let dead =
-                if failed.is_empty() { failed } else { failed.minus(&when(device, |reading| !reading.is_idle())) };
+            let mut dead = Spans::default();
+            for (code, shown) in device.errors.iter().flatten().filter(|(code, _)| FATAL_XIDS.contains(code)) {
+                let lost = out_of_order(device, shown, node.life, least);
+                self.xids.extend((!lost.is_empty()).then_some(*code));
+                dead = dead.union(&lost);
+            }
             of_gpus += GpuTime::of(device.share(), hot.union(&dead).minus(&out).length());
             any_hot = any_hot.union(&hot);
         }
@@ -110,6 +111,20 @@ impl Faults {
         self.unoffered = self.unoffered + unoffered.length();
         self.hot = self.hot + any_hot.length();
     }
+}
+
+/// The part of the time in which an error was `shown` that the GPU was lost for. The gauge keeps a code long after.
+fn out_of_order(device: &Device, shown: &Spans, life: Span, least: Millis) -> Spans {
+    let worked = when(device, |reading| !reading.is_idle());
+    let lost = |span: Span| {
+        // The step of the error also has the work before it.
+        let recovery = worked.within(Span::new(span.start.step().span().end.min(span.end), span.end)).next();
+        let Some(recovery) = recovery else { return Some(span) };
+        let is_new = span.start > life.start + Millis::STEP
+            && device.usage.within(Span::new(life.start, span.start)).next().is_some();
+        Some(Span::new(span.start, recovery.start)).filter(|lost| is_new && lost.length() >= least)
+    };
+    shown.joined_across(|gap| gap.length() < Millis::HOUR).iter().filter_map(lost).collect()
 }
 
 fn when(device: &Device, test: impl Fn(Reading) -> bool) -> Spans {

@@ -104,7 +104,7 @@ fn model_of<'a>(holder: &Holder<'a>) -> Option<&'a Name> {
             .any(|word| word.trim_end_matches(['b', 'B']).parse::<f64>().is_ok() && word.ends_with(['b', 'B']));
         !PLACEHOLDERS.contains(&last) && (has_size || !name.starts_with(['/', '.']))
     };
-    served.model.as_ref().filter(is_telling)
+    served.model.as_ref().filter(is_telling).filter(|_| !served.is_prefill)
 }
 
 fn judge<'a>(subject: &Subject, copies: &[Copy<'_, 'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {

@@ -18,6 +18,24 @@ pub const STALE: u64 = 0x7ff0_0000_0000_0002;
 /// Prometheus refuses a sample that is an hour behind its newest.
 const BATCH: Millis = Millis(30 * Millis::MINUTE.0);
 
+/// Which release of a server to start. Tests use the current one unless they say otherwise.
+#[derive(Clone, Copy, Debug)]
+pub enum Release {
+    Old,
+    Current,
+}
+
+impl Release {
+    pub const BOTH: [Self; 2] = [Self::Old, Self::Current];
+
+    fn of(self, program: &str) -> String {
+        match self {
+            Self::Old => program.to_owned(),
+            Self::Current => format!("{program}-current"),
+        }
+    }
+}
+
 pub struct Prometheus {
     pub url: String,
     _server: Server,
@@ -30,18 +48,22 @@ impl Prometheus {
     }
 
     pub fn start(config: &str, flags: &[&str]) -> Self {
+        Self::start_release(Release::Current, config, flags)
+    }
+
+    pub fn start_release(release: Release, config: &str, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
-        let mut server = Self::start_in(folder.path(), config, flags);
+        let mut server = Self::start_in(release, folder.path(), config, flags);
         server.scratch = Some(folder);
         server
     }
 
-    pub fn start_in(folder: &Path, config: &str, flags: &[&str]) -> Self {
+    pub fn start_in(release: Release, folder: &Path, config: &str, flags: &[&str]) -> Self {
         fs::create_dir_all(folder).unwrap();
         fs::write(folder.join("prometheus.yml"), config).unwrap();
         let usual = "--config.file=prometheus.yml --storage.tsdb.path=tsdb --storage.tsdb.retention.time=100y \
                      --web.listen-address=127.0.0.1:0 --web.enable-remote-write-receiver";
-        let mut server = Server::start("prometheus", &format!("{usual} {}", flags.join(" ")), folder);
+        let mut server = Server::start(&release.of("prometheus"), &format!("{usual} {}", flags.join(" ")), folder);
         let address = server.wait_for(|log| {
             let listening = log.lines().find(|line| line.contains("Listening on"))?.split("address=").nth(1)?;
             log.contains("Server is ready").then(|| listening.trim().to_owned())
@@ -49,11 +71,11 @@ impl Prometheus {
         Self { url: format!("http://{address}"), _server: server, scratch: None }
     }
 
-    pub fn victoria_metrics(fleet: &Fleet) -> Self {
+    pub fn victoria_metrics(release: Release, fleet: &Fleet) -> Self {
         let (folder, port) = (TempDir::new().unwrap(), free_port());
         let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y");
         let (mut server, url) =
-            (Server::start("victoria-metrics", &flags, folder.path()), format!("http://127.0.0.1:{port}"));
+            (Server::start(&release.of("victoria-metrics"), &flags, folder.path()), format!("http://127.0.0.1:{port}"));
         server.wait_for(|_| client().get(format!("{url}/health")).send().ok());
         let filled = Self { url, _server: server, scratch: Some(folder) }.filled(fleet);
         assert!(client().get(format!("{}/internal/force_flush", filled.url)).send().unwrap().status().is_success());

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use super::repository;
 
@@ -15,15 +15,13 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts the program that `scripts/fetch NAME` fetched. For Prometheus, `PROMETHEUS` names another.
+    /// Starts the program that `scripts/fetch NAME` fetched.
     pub fn start(name: &str, flags: &str, folder: &Path) -> Self {
         Self::start_with(name, flags, folder, &[])
     }
 
     pub fn start_with(name: &str, flags: &str, folder: &Path, variables: &[(&str, &str)]) -> Self {
-        let named = env::var_os("PROMETHEUS").filter(|_| name == "prometheus");
-        let binary = named.map_or_else(|| repository().join(".servers/bin").join(name), PathBuf::from);
-        let mut command = Command::new(binary);
+        let mut command = Command::new(repository().join(".servers/bin").join(name));
         command.args(flags.split_whitespace()).env_clear().envs(variables.iter().copied()).current_dir(folder);
         Self::of(&mut command, folder.join(format!("{name}.log")))
     }

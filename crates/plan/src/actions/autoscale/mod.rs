@@ -9,7 +9,7 @@ use rules::percent;
 use settings::RuleName;
 
 use super::definition::Definition;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Detail, Edit, What};
 use crate::pool_group::PoolGroup;
@@ -21,6 +21,7 @@ pub(super) const ABOUT: About = About {
     name: "autoscale",
     verb: "Autoscale",
     effect: Effect::Move,
+    aftermath: Aftermath::FewerPods,
     fixes: &[RuleName::NoAutoscaling],
     effort: (4.0, 2.0),
     risk: Risk::Medium,

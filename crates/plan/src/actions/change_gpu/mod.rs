@@ -8,7 +8,7 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use super::relocation;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Edit, What};
 use crate::pool_group::PoolGroup;
@@ -19,6 +19,7 @@ pub(super) const ABOUT: About = About {
     name: "change-gpu",
     verb: "Use a cheaper GPU for",
     effect: Effect::Move,
+    aftermath: Aftermath::CheaperPods,
     fixes: &[RuleName::WrongGpuType],
     effort: (4.0, 2.0),
     risk: Risk::Medium,

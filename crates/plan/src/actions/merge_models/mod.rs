@@ -9,7 +9,7 @@ use rules::percent;
 use settings::RuleName;
 
 use super::definition::Definition;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
 use crate::pool_group::PoolGroup;
@@ -21,6 +21,7 @@ pub(super) const ABOUT: About = About {
     name: "merge-models",
     verb: "Serve one model once for",
     effect: Effect::Reduce,
+    aftermath: Aftermath::FewerPods,
     fixes: &[RuleName::DuplicateModel],
     effort: (4.0, 4.0),
     risk: Risk::Medium,

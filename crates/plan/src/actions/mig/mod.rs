@@ -9,7 +9,7 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use super::{relocation, sharing};
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Edit, What};
 use crate::pool_group::PoolGroup;
@@ -20,6 +20,7 @@ pub(super) const ABOUT: About = About {
     name: "mig",
     verb: "Use MIG instances for",
     effect: Effect::Share,
+    aftermath: Aftermath::CheaperPods,
     fixes: &[RuleName::ShareableGpu],
     effort: (8.0, 1.0),
     risk: Risk::Medium,

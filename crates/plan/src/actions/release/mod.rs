@@ -9,7 +9,7 @@ use rules::duration;
 use settings::RuleName;
 
 use super::definition::Definition;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
 use crate::pool_group::PoolGroup;
@@ -20,6 +20,7 @@ pub(super) const ABOUT: About = About {
     name: "release",
     verb: "Release the idle GPUs of",
     effect: Effect::Stop,
+    aftermath: Aftermath::NoPods,
     fixes: &[RuleName::IdleGpu, RuleName::StuckPod],
     effort: (0.5, 0.25),
     risk: Risk::Low,

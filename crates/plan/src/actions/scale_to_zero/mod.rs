@@ -6,7 +6,7 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use super::pools;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::PoolEdits;
 use crate::edit::{Detail, Edit, What};
 use crate::proposer::{Proposer, Verdicts};
@@ -16,6 +16,7 @@ pub(super) const ABOUT: About = About {
     name: "scale-to-zero",
     verb: "Remove empty nodes from",
     effect: Effect::Pool,
+    aftermath: Aftermath::FewerNodes,
     fixes: &[RuleName::EmptyNode],
     effort: (0.5, 0.5),
     risk: Risk::Low,

@@ -7,7 +7,7 @@ use rules::Remedy;
 use settings::RuleName;
 
 use super::definition::Definition;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Detail, Edit, What};
 use crate::placement::Gpus;
@@ -19,6 +19,7 @@ pub(super) const ABOUT: About = About {
     name: "shrink",
     verb: "Request fewer GPUs for",
     effect: Effect::Reduce,
+    aftermath: Aftermath::CheaperPods,
     fixes: &[RuleName::OversizedRequest],
     effort: (0.5, 0.5),
     risk: Risk::Medium,

@@ -9,7 +9,7 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use super::relocation;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::{Draft, PoolEdits};
 use crate::edit::{Detail, Edit, What};
 use crate::kind::NodeKind;
@@ -21,6 +21,7 @@ pub(super) const ABOUT: About = About {
     name: "spot",
     verb: "Use spot nodes for",
     effect: Effect::Move,
+    aftermath: Aftermath::CheaperPods,
     fixes: &[RuleName::SpotCandidate],
     effort: (4.0, 0.25),
     risk: Risk::Medium,

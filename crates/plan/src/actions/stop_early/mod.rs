@@ -6,7 +6,7 @@ use rules::{Finding, Remedy, duration};
 use settings::RuleName;
 
 use super::definition::Definition;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::candidate::MARGIN;
 use crate::draft::{Draft, PoolEdits, stopped};
 use crate::edit::{Detail, Edit, What};
@@ -19,6 +19,7 @@ pub(super) const ABOUT: About = About {
     name: "stop-early",
     verb: "Stop the stalled runs of",
     effect: Effect::Stop,
+    aftermath: Aftermath::NoPods,
     fixes: &[RuleName::StalledTraining],
     effort: (1.0, 1.0),
     risk: Risk::Medium,

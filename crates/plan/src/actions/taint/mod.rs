@@ -7,7 +7,7 @@ use settings::RuleName;
 
 use super::definition::Definition;
 use super::pools;
-use crate::action::{About, Effect, Risk};
+use crate::action::{About, Aftermath, Effect, Risk};
 use crate::draft::PoolEdits;
 use crate::edit::{Detail, Edit, What};
 use crate::proposer::{Proposer, Verdicts};
@@ -17,6 +17,7 @@ pub(super) const ABOUT: About = About {
     name: "taint",
     verb: "Keep pods without GPUs off",
     effect: Effect::Pool,
+    aftermath: Aftermath::FewerNodes,
     fixes: &[RuleName::UntaintedGpuPool, RuleName::CpuPodsOnGpuNodes],
     effort: (1.0, 1.0),
     risk: Risk::Low,

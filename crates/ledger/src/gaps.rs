@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gap, GapCode, GpuTime, Name, counted, label_key, listed};
-use settings::Settings;
+use model::{Gap, GapCode, GpuTime, Name, Node, counted, label_key, listed};
+use platform::node_labels;
+use settings::{PriceRule, Settings};
 
 use crate::key::NONE;
-use crate::{Amount, Bucket, Entry, Estimate, Filter, Input, Key, Ledger};
+use crate::{Amount, Bucket, Entry, Estimate, Filter, Input, Key, Ledger, NodeLedger, PriceSource};
 
 /// Less than this shows as no hours at all. It is the skew between two exporters' scrapes.
 const LEAST_HOURS: f64 = 0.05;
@@ -188,9 +189,47 @@ impl Ledger<'_> {
                 "`gpuspend cost --by KEY` lists the values that a key has.",
             ));
         }
-        gaps.extend(self.busy_unheld(filter));
+        gaps.extend(self.busy_unheld(filter).into_iter().chain(self.passed_over_prices(filter)));
         gaps.sort();
         gaps
+    }
+
+    /// A `[[price]]` may have missed a node only because the label that it asks for is not exported. That is likely if the
+    /// node has no labels at all, or if the entry matches no node.
+    fn passed_over_prices(&self, filter: &Filter) -> Option<Gap> {
+        let (rules, holds) = (&self.settings.prices, |rule: &PriceRule, node: &Node| {
+            rule.matches.holds_for(&node.cluster.name, &node.machine)
+        });
+        let is_used: Vec<bool> =
+            rules.iter().map(|rule| self.history.nodes.iter().any(|node| holds(rule, node))).collect();
+        let (mut unknown, mut numbers) = (Affected::default(), BTreeSet::new());
+        let unbilled = |node_ledger: &&NodeLedger| {
+            node_ledger.price.as_ref().is_none_or(|price| price.source != PriceSource::Bill)
+        };
+        let lacks_labels = |node_ledger: &&NodeLedger| !node_labels::are_all_known(&node_ledger.node.machine.labels);
+        for node_ledger in self.node_ledgers.iter().filter(unbilled).filter(lacks_labels) {
+            let node = node_ledger.node;
+            let mut earlier = rules.iter().enumerate().take_while(|(_, rule)| !holds(rule, node));
+            let Some((index, _)) = earlier.find(|(index, rule)| {
+                (node.machine.labels.is_empty() || !is_used[*index])
+                    && rule.matches.may_hold_for(&node.cluster.name, &node.machine)
+            }) else {
+                continue;
+            };
+            for entry in node_ledger.entries().filter(|entry| filter.passes(entry, self.settings)) {
+                numbers.insert(index + 1);
+                unknown.add(&entry, entry.totals.all());
+            }
+        }
+        (!unknown.nodes.is_empty()).then(|| {
+            let message = format!(
+                "{} may have the wrong price. A [[price]] (number {}) asks for a label that is not known of those nodes.",
+                unknown.describe(),
+                listed(numbers)
+            );
+            let remedy = "Start kube-state-metrics with --metric-labels-allowlist=nodes=[*], or match by gpu_model and cluster.";
+            unknown.gap(GapCode::NoLabels, message, remedy)
+        })
     }
 
     /// A gap for each of `keys` that rests on a label which the metrics don't have. kube-state-metrics starts out with none.

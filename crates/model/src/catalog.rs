@@ -150,11 +150,12 @@ mod tests {
             assert!(listing.on_demand.or(listing.spot).is_some_and(|price| price > Rate::default()), "{listing:?}");
             assert!(listing.as_of.parse::<jiff::civil::Date>().is_ok(), "{listing:?}");
         }
-        for shape in InstanceType::all() {
-            assert!(
-                Catalog::built_in().of_type(shape.name).iter().any(|listing| listing.provider == shape.provider),
-                "{shape:?}"
-            );
-        }
+        let is_listed = |shape: &&InstanceType| {
+            Catalog::built_in().of_type(shape.name).iter().any(|listing| listing.provider == shape.provider)
+        };
+        // Their clouds sell these only by reservation, and list no price on demand.
+        let unlisted = InstanceType::all().iter().filter(|shape| !is_listed(shape)).map(|shape| shape.name);
+        let reserved = ["p5e.48xlarge", "p6e-gb200.36xlarge", "trn2.48xlarge", "a4x-highgpu-4g", "a4x-maxgpu-4g-metal"];
+        assert_eq!(Vec::from_iter(unlisted), reserved);
     }
 }

@@ -43,7 +43,7 @@ const ANY: Hazard =
     Hazard { forbids: &[], kind: None, reason: "", check: None, in_object: |_| false, in_history: |_| false };
 
 /// Every hazard, the gravest first.
-static HAZARDS: [Hazard; 12] = [
+static HAZARDS: [Hazard; 13] = [
     Hazard {
         forbids: &[Stop, Retire, ScaleDown],
         kind: Some("StatefulSet"),
@@ -66,6 +66,12 @@ static HAZARDS: [Hazard; 12] = [
         in_history: |seen| {
             seen.workload.kind.starts_with("VirtualMachine") || seen.pods.iter().any(|pod| pod.uses_other_plugin)
         },
+        ..ANY
+    },
+    Hazard {
+        forbids: &[Stop, Retire, ScaleDown],
+        reason: "Its pods request an accelerator that gpuspend does not know, so their work may be out of sight.",
+        in_history: |seen| seen.pods.iter().any(|pod| pod.uses_other_plugin && pod.unknown.devices),
         ..ANY
     },
     Hazard {

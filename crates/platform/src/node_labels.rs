@@ -74,7 +74,7 @@ const SPOT_TAINTS: [&str; 4] = [
 ];
 /// Labels that only nodes in a reservation have.
 const RESERVED: [&str; 2] = ["cloud_google_com_reservation_name", "karpenter_k8s_aws_capacity_reservation_id"];
-/// No list of chosen labels has these. Where one is exported, all are, and GKE and AKS label every spot node.
+/// No list of chosen labels has these. Where one is exported, all are.
 const SIGNS_OF_ALL_LABELS: [&str; 4] = [
     "beta_kubernetes_io_os",
     "cloud_google_com_gke_boot_disk",
@@ -110,13 +110,19 @@ pub fn capacity_type(labels: &Labels, taints: &[Taint]) -> Option<CapacityType> 
     let stated = CAPACITY_TYPE.iter().find_map(|key| CapacityType::named(labels.get(key)?));
     // Karpenter relabels a node whose reservation has ended.
     let is_reserved = labels.first_of(&RESERVED).is_some() && labels.get(CAPACITY_TYPE[0]).is_none();
+    // GKE and AKS label every spot node.
     let is_managed = labels.first_of(&["cloud_google_com_gke_nodepool", "kubernetes_azure_com_agentpool"]).is_some();
     match stated {
         _ if is_spot => Some(CapacityType::Spot),
         _ if is_reserved => Some(CapacityType::Reserved),
-        None if is_managed && labels.first_of(&SIGNS_OF_ALL_LABELS).is_some() => Some(CapacityType::OnDemand),
+        None if is_managed && are_all_known(labels) => Some(CapacityType::OnDemand),
         stated => stated,
     }
+}
+
+/// Whether `labels` are all that a node has, and not only those that someone chose to export.
+pub fn are_all_known(labels: &Labels) -> bool {
+    labels.first_of(&SIGNS_OF_ALL_LABELS).is_some()
 }
 
 /// What sets a node's price apart from the list price of its instance type.

@@ -100,6 +100,16 @@ impl MachineMatch {
         Pattern::allows(&self.cluster, Some(cluster))
     }
 
+    /// Whether it would hold for `machine`, but for a pool, a type, a region or a label that is not known of it.
+    pub fn may_hold_for(&self, cluster: &str, machine: &Machine) -> bool {
+        let mut known = self.clone();
+        known.instance_type.take_if(|_| machine.instance_type.is_none() && machine.shape().is_none());
+        known.pool.take_if(|_| machine.pool.is_none());
+        known.region.take_if(|_| machine.region.is_none());
+        known.labels.retain(|key, _| machine.labels.get(&label_key(key)).is_some());
+        known.holds_for(cluster, machine)
+    }
+
     /// Whether `machine`, in `cluster`, meets every condition.
     pub fn holds_for(&self, cluster: &str, machine: &Machine) -> bool {
         let has_label = |(key, value): (&String, &Pattern)| {

@@ -45,6 +45,8 @@ pub enum Dialect {
     ClusterOnStateOnly,
     /// The cluster is in `k8s_cluster_name`.
     OtherClusterLabel,
+    /// The cluster is in a label of the site's own.
+    UnusualClusterLabel,
     /// Names and values come back in lower case, as from Azure Monitor. People's own labels are spared.
     Lowercased,
     /// Only GKE's managed packages are scraped: its dcgm-exporter, and pods' phases.
@@ -77,11 +79,16 @@ impl Dialect {
             Self::TwoReplicas => {
                 return ["a", "b"].map(|replica| draft.clone().with("prometheus_replica", replica)).into();
             }
-            _ if is_application && !matches!(self, Self::OtherClusterLabel | Self::ClusterOnStateOnly) => draft,
+            _ if is_application
+                && !matches!(self, Self::OtherClusterLabel | Self::UnusualClusterLabel | Self::ClusterOnStateOnly) =>
+            {
+                draft
+            }
             Self::TwoStateExporters if is_state => {
                 return vec![draft.clone().with("job", "cost-tool").with("uid", ""), draft];
             }
             Self::OtherClusterLabel => draft.renamed("cluster", "k8s_cluster_name"),
+            Self::UnusualClusterLabel => draft.renamed("cluster", "site"),
             Self::Lowercased => {
                 let lowered = |(key, value): (String, String)| {
                     let is_peoples = key.starts_with("label_") || key.starts_with("annotation_");

@@ -10,7 +10,9 @@ impl Fleet {
     /// Its series.
     pub fn drafts(&self) -> Vec<Draft> {
         let extras = self.extras.iter().map(|extra| {
-            Draft::new(&extra.name, self.span(extra.hours), Value::Constant(extra.value.unwrap_or(1.0)))
+            let span = self.span(extra.hours);
+            let counter = extra.per_hour.map(|rate| Value::varying(move |time| (time - span.start).hours() * rate));
+            Draft::new(&extra.name, span, counter.unwrap_or(Value::Constant(extra.value.unwrap_or(1.0))))
                 .with_all(&extra.labels)
         });
         let skewed = |draft| Draft { offset: Millis::SECOND * self.skew_seconds, ..draft };

@@ -78,6 +78,8 @@ pub struct Node {
     pub gpus: usize,
     /// The driver's name for them.
     pub model: String,
+    /// The GPUs of another model, by their index.
+    pub other_models: Map<String>,
     /// The memory of each.
     pub gpu_mib: f64,
     /// Its instance type.
@@ -207,6 +209,8 @@ pub struct Extra {
     pub labels: Map<String>,
     /// Its value; by default 1.
     pub value: Option<f64>,
+    /// Or by how much it rises in an hour.
+    pub per_hour: Option<f64>,
     /// The hours between which it exists; by default always.
     pub hours: Option<(f64, f64)>,
 }
@@ -340,6 +344,7 @@ impl Default for Node {
             hours: None,
             gpus: 1,
             model: "NVIDIA A100-SXM4-80GB".to_owned(),
+            other_models: Map::new(),
             gpu_mib: 81_920.0,
             instance_type: "metal".to_owned(),
             pool: "gpu".to_owned(),

@@ -192,7 +192,9 @@ fn resources(cpus: f64, memory_gib: f64, others: BTreeMap<String, f64>) -> Vec<(
     let host = [("cpu".to_owned(), cpus), ("memory".to_owned(), memory_gib * GIB)]
         .into_iter()
         .filter(|(_, amount)| *amount > 0.0);
-    host.chain(others.into_iter().map(|(name, amount)| (sanitized(&name), amount))).collect()
+    // A resource's name keeps its letter case, unlike a label's.
+    let spelled = |name: String| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    host.chain(others.into_iter().map(|(name, amount)| (spelled(name), amount))).collect()
 }
 
 fn prefixed<K: AsRef<str>, V>(prefix: &str, labels: impl IntoIterator<Item = (K, V)>) -> Vec<(String, V)> {

@@ -87,7 +87,7 @@ impl Device<'_> {
             ("container", "nvidia-dcgm-exporter".to_owned()),
             ("Hostname", node.name.clone()),
             ("gpu", gpu.to_string()),
-            ("modelName", node.model.clone()),
+            ("modelName", node.other_models.get(&gpu.to_string()).unwrap_or(&node.model).clone()),
             ("UUID", format!("GPU-{}", node.uuid(gpu))),
         ];
         labels.extend(

@@ -209,3 +209,42 @@ fn requests_for_amazon_are_signed() {
     install(&sandbox, "aws", &format!("echo '{exported}'"));
     assert_read(Outcome::of(command().env("PATH", sandbox.path("")).env("AWS_METADATA_ENDPOINT", &proxy.url)));
 }
+
+#[test]
+fn azures_workload_identity_trades_the_pods_token_for_one_of_entra() {
+    let (store, sandbox) = (Prometheus::of(&fleet(FLEET)), Sandbox::new());
+    let workspace = guarded(&store, |exchange| exchange.header("authorization") == "Bearer hunter2");
+    let entra = Proxy::before(&store, |exchange| {
+        let wanted = ["client_id=me", "client_assertion=of-the-pod&", "prometheus.monitor.azure.com%2F.default"];
+        match exchange.path == "/ours/oauth2/v2.0/token" && wanted.iter().all(|part| exchange.request.contains(part)) {
+            true => exchange.answer(200, "application/json", r#"{"access_token": "hunter2"}"#),
+            false => exchange.answer(401, "application/json", r#"{"error_description": "AADSTS70021: no match"}"#),
+        }
+    });
+    let run = |token: &str| {
+        sandbox.write("token", token);
+        let mut command =
+            sandbox.command(&line(format_args!("--prometheus {} --prometheus-cloud azure", workspace.url)));
+        command.envs([("AZURE_FEDERATED_TOKEN_FILE", "token"), ("AZURE_CLIENT_ID", "me"), ("AZURE_TENANT_ID", "ours")]);
+        Outcome::of(command.env("AZURE_AUTHORITY_HOST", format!("{}/", entra.url)))
+    };
+    assert_read(run("of-the-pod\n"));
+    run("of-another").assert_error(1, &["workload identity", "AADSTS70021"]);
+}
+
+#[test]
+fn a_backend_is_asked_for_no_partial_response_unless_it_rejects_that() {
+    let (store, sandbox) = (Prometheus::of(&fleet(FLEET)), Sandbox::new());
+    for wants_it in [true, false] {
+        let proxy = Proxy::before(&store, move |exchange| {
+            if exchange.path.ends_with("/query") && exchange.request.contains("&partial_response=false") != wants_it {
+                exchange.answer(
+                    400,
+                    "application/json",
+                    r#"{"status": "error", "errorType": "bad_data", "error": "no"}"#,
+                );
+            }
+        });
+        assert_read(sandbox.run(&line(format_args!("--prometheus {} --no-remote-read", proxy.url))));
+    }
+}

@@ -6,7 +6,8 @@ use synth::START;
 
 use crate::bill_rows::{Row, rows};
 use crate::billing::stored_for;
-use crate::support::{Sandbox, assert_has, gap_text};
+use crate::support::prometheus::Prometheus;
+use crate::support::{Sandbox, assert_has, fleet, gap_text};
 
 const OCTOBER: Row = (-48, -24, "i-a,g5.xlarge,24,12");
 const NOVEMBER: Row = (-24, 0, "i-a,g5.xlarge,24,6");
@@ -27,8 +28,8 @@ fn statement(sandbox: &Sandbox, words: &str, bill: &[Row]) -> Value {
 #[test]
 fn a_correction_is_not_taken_back_when_its_bill_is_no_longer_given() {
     let sandbox = two_days(PRICE);
-    statement(&sandbox, "2026-10 --close", &[]);
-    assert_eq!(statement(&sandbox, "2026-11 --close", &[OCTOBER, NOVEMBER])["total"]["adjustments"], -12.0);
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    assert_eq!(statement(&sandbox, "2026-11 --close --partial", &[OCTOBER, NOVEMBER])["total"]["adjustments"], -12.0);
     let december = statement(&sandbox, "2026-12", &[NOVEMBER]);
     assert_eq!(december["total"]["cost"], 0.0);
     assert_has(&gap_text(&december, "no-adjustment"), &["2026-10 is closed", "by a bill"]);
@@ -37,7 +38,7 @@ fn a_correction_is_not_taken_back_when_its_bill_is_no_longer_given() {
 #[test]
 fn a_correction_in_a_later_bill_is_not_the_whole_bill_of_its_month() {
     let (sandbox, correction) = (two_days(PRICE), (-48, -24, "i-a,g5.xlarge,24,5,Usage,Correction"));
-    statement(&sandbox, "2026-10 --close", &[OCTOBER]);
+    statement(&sandbox, "2026-10 --close --partial", &[OCTOBER]);
     let adjustments = |bill: &[_]| statement(&sandbox, "2026-11", bill)["total"]["adjustments"].clone();
     assert_eq!(adjustments(&[NOVEMBER, correction]), 0.0);
     assert_eq!(adjustments(&[NOVEMBER, (-48, -36, "i-a,g5.xlarge,12,1")]), 0.0);
@@ -47,7 +48,7 @@ fn a_correction_in_a_later_bill_is_not_the_whole_bill_of_its_month() {
 #[test]
 fn a_closed_month_keeps_its_list_prices_and_its_edges() {
     let sandbox = two_days("catalog_file = 'prices.csv'");
-    assert_eq!(statement(&sandbox, "2026-10 --close", &[])["total"]["cost"], 24.14);
+    assert_eq!(statement(&sandbox, "2026-10 --close --partial", &[])["total"]["cost"], 24.14);
     sandbox.write("prices.csv", "provider,region,instance_type,node_hour\naws,us-east-1,g5.xlarge,2\n");
     sandbox.write("gpuspend.toml", "catalog_file = 'prices.csv'\ntimezone = 'Asia/Kolkata'");
     let november = statement(&sandbox, "2026-11", &[]);
@@ -61,6 +62,40 @@ fn a_month_that_was_never_collected_is_not_closed() {
         "hours = 1\nnode = [{ hours = [-48, 1] }]",
         PRICE,
     );
-    statement(&sandbox, "2026-10 --close", &[]);
-    sandbox.run("statement 2026-11 --store history --close").assert_error(1, &["nothing of it is in the store"]);
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    sandbox
+        .run("statement 2026-11 --store history --close --partial")
+        .assert_error(1, &["nothing of it is in the store"]);
+}
+
+/// October 2026, on one GPU.
+fn october(outage: &str) -> Sandbox {
+    let fleet = format!("hours = 1\nscrape_seconds = 240\nnode = [{{ hours = [-769, 1] }}]\noutage = [{outage}]");
+    stored_for(Span::new(START - Millis::DAY * 32, START - Millis::DAY), &fleet, PRICE)
+}
+
+#[test]
+fn a_month_closes_only_if_it_is_whole_or_on_purpose() {
+    let close = "statement 2026-10 --store history --close";
+    for hours in ["[-800, -700]", "[-400, -390]", "[-30, 2]"] {
+        let sandbox = october(&format!("{{ hours = {hours} }}"));
+        sandbox.run(close).assert_error(1, &["was not closed", "has no data for", "--partial"]);
+        assert!(sandbox.json(&format!("{close} --partial"))["closed_at"].is_string());
+    }
+    assert_eq!(october("{ hours = [-400, -399.5] }").json(close)["total"]["cost"], 744.0);
+}
+
+#[test]
+fn a_bill_with_repeated_rows_closes_no_month() {
+    let (sandbox, row) = (october(""), (-768, -24, "n1,g5.xlarge,744,744"));
+    sandbox.write("bill.csv", rows(&[row, row]));
+    sandbox.run("statement 2026-10 --store history --bill bill.csv --close").assert_error(1, &["repeated rows"]);
+}
+
+#[test]
+fn a_source_that_has_forgotten_most_of_the_month_does_not_beat_the_store() {
+    let prometheus = Prometheus::of(&fleet("starts = -30\nhours = 7\nnode = [{}]"));
+    let closed =
+        october("").json(&format!("statement 2026-10 --store history --prometheus {} --close", prometheus.url));
+    assert_eq!(closed["total"]["cost"], 744.0);
 }

@@ -104,3 +104,52 @@ fn two_exports_of_one_time_are_refused_and_two_parts_of_one_are_not() {
     assert_eq!(run(half, half).json()["bill"]["matched"], 24.0);
     assert!(gap_codes(&cost(&sandbox, span(0, 24), &[(0, 24, "i-a,g5.xlarge,24,24"); 2])).contains(&"repeated-bill"));
 }
+
+/// Two nodes of one type for a day, under a Cost and Usage Report with these rows.
+fn under_report(all: &[&str]) -> Sandbox {
+    let sandbox = stored(
+        r#"scrape_seconds = 150
+        node = [
+            { gpus = 8, instance_type = "p5.48xlarge", provider_id = "aws:///z/i-a" },
+            { name = "n2", gpus = 8, instance_type = "p5.48xlarge", provider_id = "aws:///z/i-b", hours = [0, 12] },
+        ]"#,
+        "",
+    );
+    let columns = "usage_start_date usage_end_date currency_code line_item_type resource_id usage_type usage_amount unblended_cost";
+    let header: String = columns.split(' ').map(|name| format!("line_item_{name},")).collect();
+    let Span { start, end } = span(0, 24);
+    let row = |row: &&str| {
+        let row = row.replace("ARN", "arn:aws:ec2:us-east-1:1:capacity-reservation/cr-1");
+        format!("{start},{end},USD,{row},Hrs,p5.48xlarge\n")
+    };
+    sandbox.write(
+        "cur.csv",
+        format!("{header}pricing_unit,product_instance_type\n{}", String::from_iter(all.iter().map(row))),
+    );
+    sandbox
+}
+
+#[test]
+fn a_reservation_or_a_capacity_block_is_prepaid_and_its_unused_hours_are_unused_commitment() {
+    let kept = "Usage,ARN,Reservation:p5.48xlarge,48,0";
+    let reservation = [
+        "Usage,i-a,BoxUsage:p5.48xlarge,24,240",
+        "Usage,i-b,BoxUsage:p5.48xlarge,12,120",
+        "Usage,ARN,UnusedBox:p5.48xlarge,12,120",
+        kept,
+    ];
+    let block = [
+        "Usage,i-a,BoxUsage:p5.48xlarge,24,0",
+        "Usage,i-b,BoxUsage:p5.48xlarge,12,0",
+        "Fee,ARN,CapacityBlockFee:p5.48xlarge,1,480",
+        kept,
+    ];
+    for all in [reservation, block] {
+        let (sandbox, flags) =
+            (under_report(&all), format!("--store history --bill cur.csv {}", window_flags(span(0, 24))));
+        let cost = sandbox.json(&format!("cost --by node {flags}"));
+        assert_eq!(costs(&cost, "node"), json!({ "n1": 240.0, "n2": 120.0 }), "{all:?}");
+        assert_eq!([&cost["bill"]["unused_commitment"], &cost["bill"]["unmatched"]], [120.0, 0.0], "{all:?}");
+        assert_eq!(sandbox.json(&format!("plan {flags}"))["monthly_saving"], 0.0, "{all:?}");
+    }
+}

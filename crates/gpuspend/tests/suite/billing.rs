@@ -285,7 +285,7 @@ fn meets_focus(sandbox: &Sandbox, path: &str) {
 #[test]
 fn a_closed_month_stays_and_its_correction_shows_in_the_next() {
     let sandbox = billed();
-    let closed = sandbox.run("statement 2026-11 --store history --bill focus.csv --close").success();
+    let closed = sandbox.run("statement 2026-11 --store history --bill focus.csv --close --partial").success();
     let formats = || {
         ["table", "json", "markdown", "csv", "focus"]
             .map(|output| sandbox.run(&format!("statement 2026-11 --store history -o {output}")).success())

@@ -105,8 +105,8 @@ fn a_file_that_is_no_dump_is_named_with_the_cause() {
     let (sandbox, zipped) = (Sandbox::new(), gzipped(SCRAPE.as_bytes()));
     let cases: [(&[u8], &str); 14] = [
         (b"", "empty"),
-        (b"m 50 1793577600000\nm 5", "cut off within line 2"),
-        (b"m 50 1793577600000\nm 50 17935", "cut off within line 2"),
+        (b"m 50 1793577600000\nm 5", "line 2, has no line break"),
+        (b"m 50 1793577600000\nm 50 17935", "line 2, has no line break"),
         (b"<!DOCTYPE html>", "web page"),
         (b"\x00\x01\x02", "not text"),
         (b"u\0p\0 \x001\0", "UTF-16 without a byte order mark"),

@@ -120,6 +120,24 @@ fn only_what_is_missing_is_fetched_and_a_failed_read_is_not_kept() {
 }
 
 #[test]
+fn a_hole_is_mentioned_and_asked_for_until_its_data_arrives() {
+    let (behind, caught_up) = (fleet(&format!("{FLEET}\noutage = [{{ hours = [27, 40] }}]")), fleet(FLEET));
+    let (sandbox, series_names) = (Sandbox::with_settings(PRICE), loader::series_names(&Default::default()));
+    let history_store = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
+    let gaps_of = |fleet: &synth::Fleet| {
+        let mut round = Round::new(&history_store, &series_names);
+        round
+            .fill(0, fleet.window(), false, |piece| loader::synthetic_piece(fleet, piece, &series_names, false))
+            .unwrap();
+        round.gaps.into_iter().map(|gap| gap.message).collect::<String>()
+    };
+    assert_has(&gaps_of(&behind), &["no data for 13.0 h", "2026-11-03T03:00:00Z"]);
+    assert_eq!(gaps_of(&caught_up), "");
+    let whole = audit(&stored(FLEET, PRICE), "--store history");
+    assert_eq!(audit(&sandbox, "--store history")["buckets"], whole["buckets"]);
+}
+
+#[test]
 fn a_damaged_file_is_a_gap_until_it_is_collected_again() {
     let (prometheus, sandbox) = collected();
     let (whole, bytes) = (audit(&sandbox, "--store history"), fs::read(sandbox.path(SECOND_DAY)).unwrap());

@@ -82,7 +82,7 @@ fn node(index: usize, layout: usize, queues: Vec<Queue>, life: (f64, f64)) -> (N
     (node, pods)
 }
 
-fn fleets() -> impl Strategy<Value = Fleet> {
+pub fn fleets() -> impl Strategy<Value = Fleet> {
     let queue = prop::collection::vec((0..40_u32, 1..200_u32, 0..100_u32, 0..12_usize), 0..4);
     let life = (-30..100_i32, 200..400_i32).prop_map(|(start, end)| (f64::from(start) / 60.0, f64::from(end) / 60.0));
     let nodes = prop::collection::vec((0..5_usize, prop::collection::vec(queue, 3), life), 1..5);

@@ -48,6 +48,7 @@ pub(crate) use self::observed_periods::ObservedPeriods;
 pub(crate) use self::owners::Owners;
 pub(crate) use self::pods::{PodLife, lives as pod_lives};
 use self::reports::AppSeriesByObject;
+pub(crate) use self::reports::{STAGES, names_ensemble};
 use self::signals::TelemetryWithHolder;
 pub(crate) use self::waiting::LONG_WAIT;
 use crate::interner::Interner;

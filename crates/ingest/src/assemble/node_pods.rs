@@ -37,7 +37,8 @@ pub(crate) fn pods(
         };
         let (asks_beyond, mut unknown) =
             (containers.asks_beyond(meaning), unknown(holder, &holdings, !claims.is_empty()));
-        unknown.devices |= asks_beyond && holdings.is_empty();
+        let is_guessed = claims.iter().any(|claim| claim.resource == Resource::Unknown);
+        unknown.devices |= is_guessed || (asks_beyond && holdings.is_empty());
         let is_usual = |claim: &Claim| matches!(claim.resource, Resource::Gpu | Resource::SharedGpu | Resource::Mig(_));
         (holdings, (unknown, asks_beyond || !claims.iter().all(is_usual)))
     };

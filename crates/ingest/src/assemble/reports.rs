@@ -137,13 +137,15 @@ pub(crate) fn merged<'a>(app_metrics: impl Iterator<Item = &'a AppSeries>, measu
 
 /// Triton counts a request for an ensemble, and again for each of its members.
 pub(crate) fn is_member(other: &Served, of: &Served, bounds: Span) -> bool {
-    let is_ensemble = |served: &Served| {
-        let name = served.name().to_ascii_lowercase();
-        served.server == Server::Triton && (name.contains("ensemble") || name.ends_with("_bls"))
-    };
+    let is_ensemble = |served: &Served| served.server == Server::Triton && names_ensemble(&served.name());
     let [count, whole] = [other, of].map(|served| served.requests.total(bounds));
     let is_stage = STAGES.contains(&&*other.name());
     is_ensemble(of) && !is_ensemble(other) && (is_stage || (count - whole).abs() <= whole * SAME_COUNT)
+}
+
+pub(crate) fn names_ensemble(model: &str) -> bool {
+    let name = model.to_ascii_lowercase();
+    name.contains("ensemble") || name.ends_with("_bls")
 }
 
 pub(crate) fn punctuality(app_metrics: &[&AppSeries], bounds: Span) -> Option<Punctuality> {

@@ -5,7 +5,7 @@ use platform::{Registration, VENDORS, node_labels};
 use series::NAME_LABEL;
 
 use super::Redactor;
-use crate::assemble::KAI_GROUP;
+use crate::assemble::{KAI_GROUP, STAGES, names_ensemble};
 use crate::record::CLUSTER_LABELS;
 use crate::state::{METRICS, is_container_memory};
 use crate::telemetry::{Telemetry, is_identity_label};
@@ -54,6 +54,8 @@ impl Redactor {
                 NAME_LABEL => value.clone(),
                 key if is_among(KEPT_VALUES, key) => value.clone(),
                 key if is_of_device && is_among(KEPT_DEVICE_VALUES, &key.to_ascii_lowercase()) => value.clone(),
+                "model" if STAGES.contains(&&**value) => value.clone(),
+                "model" if names_ensemble(value) => format!("ensemble-{}", self.hasher.name(value)).into(),
                 "provider_id" => self.provider_id(value),
                 "key" => self.taint(value),
                 key if is_among(KEPT_KEYS, key)

@@ -30,6 +30,8 @@ pub(super) const RULE: Rule = Rule {
 const FATAL_XIDS: [u16; 9] = [48, 62, 64, 74, 79, 95, 119, 120, 140];
 
 /// A step has only its highest temperature, so one hot sample makes up to two of them hot.
+/// After an error, a job's kernels may spin until the job is ended. That is no recovery.
+const JOB_ENDS_WITHIN: Millis = Millis(15 * Millis::MINUTE.0);
 const SHORTEST_HEAT: Millis = Millis(3 * Millis::STEP.0);
 
 #[derive(Default)]
@@ -117,14 +119,13 @@ impl Faults {
 fn out_of_order(device: &Device, shown: &Spans, life: Span, least: Millis) -> Spans {
     let worked = when(device, |reading| !reading.is_idle());
     let lost = |span: Span| {
-        // The step of the error also has the work before it.
-        let recovery = worked.within(Span::new(span.start.step().span().end.min(span.end), span.end)).next();
+        let recovery = worked.within(Span::new((span.start + JOB_ENDS_WITHIN).min(span.end), span.end)).next();
         let Some(recovery) = recovery else { return Some(span) };
         let is_new = span.start > life.start + Millis::STEP
             && device.usage.within(Span::new(life.start, span.start)).next().is_some();
         Some(Span::new(span.start, recovery.start)).filter(|lost| is_new && lost.length() >= least)
     };
-    shown.joined_across(|gap| gap.length() < Millis::HOUR).iter().filter_map(lost).collect()
+    shown.joined_across(|gap| gap.length() < Millis::HOUR).iter().filter_map(lost).collect::<Spans>().minus(&worked)
 }
 
 fn when(device: &Device, test: impl Fn(Reading) -> bool) -> Spans {

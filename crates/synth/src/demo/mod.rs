@@ -292,7 +292,11 @@ fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node
         ),
         _ => (
             format!("gce://example/us-central1-a/{name}"),
-            pairs([("karpenter.sh/nodepool", ""), ("cloud.google.com/gke-nodepool", pool)]),
+            pairs([
+                ("karpenter.sh/nodepool", ""),
+                ("cloud.google.com/gke-nodepool", pool),
+                ("beta.kubernetes.io/os", "linux"),
+            ]),
         ),
     };
     let (cluster, pool) = (cluster.to_owned(), pool.to_owned());

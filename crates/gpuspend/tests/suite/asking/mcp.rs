@@ -78,10 +78,8 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
             );
         }
         assert_eq!(document(7)["rules"], sandbox.json("explain idle-gpu")["rules"]);
-        assert!(
-            results.iter().all(|result| result["structuredContent"].to_string().len() < 25_000),
-            "a result is not short"
-        );
+        let lengths: Vec<usize> = results.iter().map(|result| result["structuredContent"].to_string().len()).collect();
+        assert!(lengths.iter().all(|length| *length < 25_000), "a result is not short: {lengths:?}");
     }
 }
 

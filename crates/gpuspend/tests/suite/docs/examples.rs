@@ -44,6 +44,7 @@ fn localized(words: &[String], lab: &Lab, home: &Sandbox) -> Command {
             "--window" if is_live => _ = rest.next(),
             "--prometheus" => _ = command.args([word, rest.next().map(|_| &*lab.prometheus.url).unwrap()]),
             "last-month" => _ = command.arg("2026-11"),
+            "--close" => _ = command.args([word, "--partial"]),
             "2026-Q4" => _ = command.arg("2026-11-03"),
             "/mnt/runs" => _ = command.arg("runs"),
             "history" if words[0] == "collect" => _ = command.arg("collected"),

@@ -42,6 +42,7 @@ fn add(fleet: &mut Fleet, index: usize, hazard: Hazard, in_objects: bool) -> boo
         let labels =
             labels.iter().chain(&[("namespace", "ml")]).map(|(key, value)| (key.to_string(), value.to_string()));
         fleet.extras.push(synth::Extra {
+            per_hour: None,
             name: metric.to_owned(),
             labels: labels.collect(),
             value: Some(value.into()),

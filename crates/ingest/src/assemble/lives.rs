@@ -35,7 +35,11 @@ pub(super) fn lives(object: Option<&Object>, host: &NodeInputs, context: &Contex
     let identified: Spans = sightings.iter().map(|life| life.span).collect();
     let listed: Spans = match object {
         Some(_) => facts().flat_map(|(_, values)| values.spans()).collect(),
-        None => host.pods.iter().filter(|pod| pod.requests_gpus()).map(|pod| pod.bound).collect(),
+        // A finished pod can date from before the first data, and that time is in no total.
+        None => {
+            let holders = host.pods.iter().filter(|pod| pod.requests_gpus());
+            holders.map(|pod| pod.bound.intersect(context.cluster.extent.unwrap_or(context.window))).collect()
+        }
     };
     let measured: Spans = host.signals.iter().flat_map(|signal_series| signal_series.measured()).collect();
     // The two exporters are scraped at different moments, so one always outlasts the other by a little.

@@ -78,7 +78,7 @@ impl Redactor {
         let is_plain =
             describes_machine(key) || matches!(&**value, "true" | "false") || (key, &**value) == ("gpu", "on");
         let hashed = if is_plain || node_labels::is_mark(key, value) { value.clone() } else { self.hasher.text(value) };
-        if node_labels::POOL.contains(&key) {
+        if node_labels::POOL.contains(&key) && !value.is_empty() {
             self.places.insert(("pool", value.clone(), hashed.clone()));
         }
         (if node_labels::is_mark(key, value) || key == "gpu" { key.into() } else { self.key(key) }, hashed)

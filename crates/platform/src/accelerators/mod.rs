@@ -3,6 +3,7 @@
 mod device;
 mod registration;
 mod resource;
+mod resource_names;
 mod signals;
 mod vendors;
 

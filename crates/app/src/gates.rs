@@ -1,5 +1,6 @@
 //! `--fail-on`: judges the gates of a command that has done its work.
 
+use ledger::Key;
 use model::{Money, rounded};
 use request::{Against, Figure, Gate, Request, Selection, WhatIf};
 
@@ -55,7 +56,14 @@ fn causes(gate: Gate, analysis: &Analysis, what_if: &WhatIf, is_complete: bool) 
     let (figure, bound, side) = match gate {
         Gate::Incomplete => return Vec::from_iter((!is_complete).then(|| INCOMPLETE.to_owned())),
         Gate::Budget => {
+            let lacks_labels = !analysis.ledger(&[]).label_gaps([Key::Team].into_iter()).is_empty();
             let cause = |budget_status: &finance::BudgetStatus| {
+                if lacks_labels && !budget_status.is_known {
+                    let team = &budget_status.budget.team;
+                    return Some(format!(
+                        "the spend of {team} is not known, because the labels of teams are not exported"
+                    ));
+                }
                 let forecast = budget_status.forecast.map(|forecast| rounded(forecast.amount()));
                 over_budget(&budget_status.budget.team, budget_status.budget.monthly.0, forecast)
             };

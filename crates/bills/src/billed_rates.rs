@@ -11,13 +11,11 @@ pub struct BilledRates {
     pub mean: Rate,
     /// Whether a commitment paid for most of it.
     pub is_committed: bool,
-    /// Whether it ran in a capacity reservation, which is billed without it too.
-    pub is_reserved: bool,
 }
 
 impl BilledRates {
     /// The sum of `parts`, which may overlap. None if there is none, or it is below zero.
-    pub(crate) fn of(parts: &[(Span, Rate)], is_committed: bool, is_reserved: bool) -> Option<Self> {
+    pub(crate) fn of(parts: &[(Span, Rate)], is_committed: bool) -> Option<Self> {
         let mut changes: BTreeMap<Time, (Rate, i32)> = BTreeMap::new();
         for (span, rate) in parts {
             for (time, sign) in [(span.start, 1), (span.end, -1)] {
@@ -40,7 +38,6 @@ impl BilledRates {
             rates,
             mean: Rate::hourly(cost.amount() / hours),
             is_committed,
-            is_reserved,
         })
     }
 

@@ -138,7 +138,9 @@ impl<'a> Join<'a> {
         let purpose = charge.purpose();
         // A block is paid for once, perhaps long before the window.
         if matches!(purpose, Purpose::Reserved | Purpose::UnusedReservation | Purpose::BlockFee) {
-            let period = period.filter(|span| !span.is_empty() && charge.names_gpus());
+            // The row of a purchase may have only its moment.
+            let lasting = |span: Span| if span.is_empty() { Span::starting(span.start, Millis::HOUR) } else { span };
+            let period = period.filter(|_| charge.names_gpus()).map(lasting);
             return period.map_or(Ok(()), |period| self.reservations.add(&charge, purpose, period, window));
         } else if is_elsewhere || purpose == Purpose::Other {
             return Ok(());
@@ -211,9 +213,8 @@ impl<'a> Join<'a> {
         let mut bill =
             Bill { period, rows: self.rows, gpu_rows: self.gpu_rows, credits: self.credits, ..Bill::default() };
         let mut repeats: BTreeMap<[u32; 2], u64> = BTreeMap::new();
-        let mut is_reserved = vec![false; history.nodes.len()];
         for machine in self.machines {
-            machine.nodes.iter().for_each(|node| is_reserved[*node] |= machine.is_reserved);
+            bill.reserved_nodes.extend(machine.nodes.iter().filter(|_| machine.is_reserved));
             let settlement = machine.settle(history);
             for (node, span, rate) in settlement.rates {
                 parts[node].push((span, rate));
@@ -232,21 +233,23 @@ impl<'a> Join<'a> {
                 return Err(BillError::Twice(first.name.clone(), second.name.clone()));
             }
         }
-        let settled = self.reservations.settle(history, |node| !parts[node].is_empty());
-        settled.reserved_nodes.into_iter().for_each(|node| is_reserved[node] = true);
+        let settled = self.reservations.settle(history, period, |node| !parts[node].is_empty());
+        bill.reserved_nodes.extend(settled.reserved.into_keys());
+        bill.repeated += settled.repeated;
         for (node, span, rate) in settled.rates {
             parts[node].push((span, rate));
             bill.matched += rate.for_length(span.length());
         }
         let commitments = self.commitments.into_iter().filter_map(|(id, commitment)| commitment.for_gpus(id));
         let mut strays: Vec<Item> = self.strays.into_iter().map(|(id, item)| Item { id, ..item }).collect();
+        strays.extend(settled.undated);
         strays.sort_by_key(|item| std::cmp::Reverse(item.cost));
         Ok(Bill {
             formats: self.files.iter().map(|file| file.dialect.as_str()).collect(),
             billed_rates_by_node: parts
                 .iter()
-                .zip(is_committed.into_iter().zip(is_reserved))
-                .map(|(parts, (is_committed, is_reserved))| BilledRates::of(parts, is_committed, is_reserved))
+                .zip(is_committed)
+                .map(|(parts, is_committed)| BilledRates::of(parts, is_committed))
                 .collect(),
             strays,
             commitments: commitments.chain(settled.unused).collect(),

@@ -18,10 +18,10 @@ use std::collections::BTreeSet;
 
 use model::{Money, Span};
 
-pub use billed_rates::BilledRates;
-pub use charge::Cells;
-pub use dialect::Dialect;
-pub use join::{BillError, Join};
+pub use self::billed_rates::BilledRates;
+pub use self::charge::Cells;
+pub use self::dialect::Dialect;
+pub use self::join::{BillError, Join};
 
 /// What a bill says of one history. All money is amortized, and within the history's window.
 #[derive(Debug, Default)]
@@ -36,6 +36,8 @@ pub struct Bill {
     pub gpu_rows: u64,
     /// For each node of the history, its rates, if it is in any row.
     pub billed_rates_by_node: Vec<Option<BilledRates>>,
+    /// The places in the history of the nodes that ran in a capacity reservation, which is billed without them too.
+    pub reserved_nodes: BTreeSet<usize>,
     /// What is billed for time that the history has.
     pub matched: Money,
     /// What is billed for the same nodes at other times: as they start, as they stop, or where there is no data.

@@ -47,6 +47,8 @@ struct Sum {
     first: Option<Origin>,
     /// The file of the last row, and whether a row of another file was just like the first.
     last: (u32, bool),
+    /// Whether any later row was just like the first.
+    has_twin: bool,
 }
 
 /// What a machine's rows come to.
@@ -83,6 +85,7 @@ impl Machine {
             Meter::Unnamed(hours) => sum.hours[1] += hours,
             Meter::Gpus(hours) => sum.gpu_hours += hours,
         }
+        sum.has_twin |= sum.first == Some(origin);
         let first = *sum.first.get_or_insert(origin);
         sum.last = (origin.file, sum.last.1 || (first.file != origin.file && first.mark == origin.mark));
     }
@@ -185,6 +188,7 @@ impl Machine {
         let is_one_meter = sum.hours[0] > 0.0 || sum.first.is_some_and(|first| first.file != sum.last.0);
         let exceeds = |most: f64| sum.hours().map(|hours| hours > most * SKEW);
         (!self.is_set && is_one_meter && exceeds(period.length().hours()) == Some(true))
+            || (sum.has_twin && exceeds(self.hours_seen_uncut(period, history) * 1.5) == Some(true))
             || (sum.last.1 && exceeds(self.hours_seen_uncut(period, history) * 1.5) != Some(false))
     }
 }

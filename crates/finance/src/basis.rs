@@ -53,7 +53,7 @@ impl Basis {
     pub(crate) fn lost_since(&self, earlier: &Self) -> Option<&'static str> {
         let is_less = |less: GpuTime, more: GpuTime| less < more - earlier.time.scaled(TOLERANCE);
         Some(match (earlier.billed, self.billed) {
-            _ if is_less(self.time, earlier.time) => "part of its history is gone",
+            _ if is_less(self.time, earlier.time) => "it now has fewer GPU-hours, so part of its history may be gone",
             _ if self.clusters.len() < earlier.clusters.len() => "one of its clusters was not read",
             _ if is_less(earlier.unpriced, self.unpriced) => "some of its nodes have no price any more",
             _ if is_less(self.labelled, earlier.labelled) => "the labels of its pods are not known any more",

@@ -61,7 +61,7 @@ impl Input {
             (Self::Phases, Some(pod)) => pod.unknown.phase,
             (Self::Owners, Some(pod)) => pod.unknown.owner,
             (Self::NodeLabels, _) => node.machine.labels.is_empty(),
-            (Self::CapacityType, _) => may_be_spot(entry),
+            (Self::CapacityType, _) => may_be_spot(entry, settings),
             (Self::Teams, Some(pod)) => settings.teams.of(pod, entry.at).is_none(),
             (Self::Prices, _) => node_ledger.price.as_ref().is_none_or(|price| price.estimate.is_some()),
             (Self::Claims, None) => {
@@ -81,10 +81,16 @@ fn has_memory(node: &Node, pod: &Pod) -> bool {
     readings.any(|reading| reading.memory().is_some())
 }
 
-fn may_be_spot(entry: &Entry) -> bool {
+fn may_be_spot(entry: &Entry, settings: &Settings) -> bool {
     let (machine, price) = (&entry.node_ledger.node.machine, entry.node_ledger.price.as_ref());
     let is_listed = price.is_some_and(|price| !matches!(price.source, PriceSource::Settings(_) | PriceSource::Bill));
     let is_undescribed =
         machine.labels.is_empty() && price.is_none_or(|price| !price.committed && price.source != PriceSource::Bill);
-    machine.stated_capacity_type.is_none() && (is_undescribed || (machine.provider.is_some() && is_listed))
+    // Metrics drop a label with no value, which is how Cluster API and OpenShift mark a spot node.
+    let has_spot_price = price.is_some_and(|price| match price.source {
+        PriceSource::Settings(index) => settings.prices[index].spot_node_hour.is_some(),
+        _ => false,
+    });
+    machine.stated_capacity_type.is_none()
+        && (is_undescribed || has_spot_price || (machine.provider.is_some() && is_listed))
 }

@@ -7,12 +7,12 @@ use settings::Settings;
 
 use crate::filter::Filter;
 use crate::key::Key;
-use crate::meter;
 use crate::node_ledger::{Entry, NodeLedger};
 use crate::periods::Periods;
 use crate::pricing::Pricer;
 use crate::totals::Totals;
 use crate::units::{Unit, WorkDone};
+use crate::{Price, meter};
 
 /// The ledger of one history.
 pub struct Ledger<'a> {
@@ -54,9 +54,11 @@ impl<'a> Ledger<'a> {
         let (pricer, periods) = (Pricer::new(settings), Periods::new(history.window, settings.zone(), keys));
         let node_ledger = |(index, (node, meters)): (usize, (&'a Node, _))| {
             let billed_rates = bill.and_then(|bill| bill.billed_rates_by_node.get(index)?.as_ref());
+            let is_reserved = bill.is_some_and(|bill| bill.reserved_nodes.contains(&index));
+            let price = pricer.billed(&node.cluster.name, &node.machine, billed_rates);
             NodeLedger::new(
                 node,
-                pricer.billed(&node.cluster.name, &node.machine, billed_rates),
+                price.map(|price| Price { committed: price.committed || is_reserved, ..price }),
                 billed_rates,
                 meters,
                 &periods,

@@ -17,6 +17,9 @@ pub(super) fn with_new_key() -> Result<Redactor> {
 pub(super) fn notes(redactor: &mut Redactor, settings: &Settings) -> Vec<String> {
     let mut notes: Vec<String> =
         redactor.places().map(|(kind, name, hashed)| format!("in the store, the {kind} {name} is {hashed}.")).collect();
+    for settings::Resource { name, .. } in &settings.resources {
+        notes.push(format!("in the store, the resource {name} is {}.", redactor.resource(name)));
+    }
     for label in settings.teams.written_labels() {
         let hashed = redactor.label_key(label);
         notes.extend(

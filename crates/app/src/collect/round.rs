@@ -53,10 +53,10 @@ impl<'a> Round<'a> {
         let last_step =
             Spans::from(Span::new(if looks_again { window.end - Millis::STEP } else { window.end }, window.end));
         self.taken_names.clear();
-        let mut known = Spans::default();
+        let (mut known, lacking) = (Spans::default(), self.days_that_lack_a_cluster(source, window)?);
         for day in store::days_of(window) {
-            let (wanted, stored) =
-                (Spans::from(day.intersect(window)), self.history_store.collected(source, day)?.minus(&last_step));
+            let wanted = Spans::from(day.intersect(window));
+            let stored = self.history_store.collected(source, day)?.minus(&last_step).minus(&lacking);
             self.skipped = self.skipped + wanted.intersect(&stored).length();
             let mut is_up = self.fetch(source, wanted.minus(&stored), &mut read)?;
             if is_up && self.restarted.remove(&day) {
@@ -71,8 +71,21 @@ impl<'a> Round<'a> {
         }
         // What lies before the first data is past the source's retention, and the last hours may only be late.
         let between = known.hull().unwrap_or_default().intersect(window);
+        let known = known.minus(&self.days_that_lack_a_cluster(source, window)?);
         self.gaps.extend(hole_gap(&Spans::from(between).minus(&known)));
         Ok(())
+    }
+
+    /// The days for which `source` had nothing of a cluster that it has both before and after them.
+    fn days_that_lack_a_cluster(&self, source: u64, window: Span) -> Result<Spans> {
+        let mut days_by_cluster: BTreeMap<Name, Vec<Span>> = BTreeMap::new();
+        for day in store::days_of(window.widened(Millis::DAY)) {
+            for cluster in self.history_store.receipt(source, day)?.clusters() {
+                days_by_cluster.entry(cluster).or_default().push(day);
+            }
+        }
+        let between = |days: Spans| Spans::from(days.hull().unwrap_or_default()).minus(&days);
+        Ok(days_by_cluster.into_values().map(Spans::from_iter).flat_map(between).collect())
     }
 
     /// Returns whether the source is worth asking for more. A piece that was read in part is not kept, since it would

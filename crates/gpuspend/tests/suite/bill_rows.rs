@@ -105,7 +105,8 @@ fn two_exports_of_one_time_are_refused_and_two_parts_of_one_are_not() {
     assert!(gap_codes(&cost(&sandbox, span(0, 24), &[(0, 24, "i-a,g5.xlarge,24,24"); 2])).contains(&"repeated-bill"));
 }
 
-/// Two nodes of one type for a day, under a Cost and Usage Report with these rows.
+/// Two nodes of one type for a day, under a Cost and Usage Report with these rows. A row that ends in `@FROM..TO` is
+/// for those hours.
 fn under_report(all: &[&str]) -> Sandbox {
     let sandbox = stored(
         r#"scrape_seconds = 150
@@ -117,8 +118,14 @@ fn under_report(all: &[&str]) -> Sandbox {
     );
     let columns = "usage_start_date usage_end_date currency_code line_item_type resource_id usage_type usage_amount unblended_cost";
     let header: String = columns.split(' ').map(|name| format!("line_item_{name},")).collect();
-    let Span { start, end } = span(0, 24);
     let row = |row: &&str| {
+        let (Span { start, end }, row) = match row.split_once('@') {
+            Some((row, hours)) => {
+                let (from, to) = hours.split_once("..").unwrap();
+                (span(from.parse().unwrap(), to.parse().unwrap()), row)
+            }
+            None => (span(0, 24), *row),
+        };
         let row = row.replace("ARN", "arn:aws:ec2:us-east-1:1:capacity-reservation/cr-1");
         format!("{start},{end},USD,{row},Hrs,p5.48xlarge\n")
     };
@@ -152,4 +159,47 @@ fn a_reservation_or_a_capacity_block_is_prepaid_and_its_unused_hours_are_unused_
         assert_eq!([&cost["bill"]["unused_commitment"], &cost["bill"]["unmatched"]], [120.0, 0.0], "{all:?}");
         assert_eq!(sandbox.json(&format!("plan {flags}"))["monthly_saving"], 0.0, "{all:?}");
     }
+}
+
+#[test]
+fn each_block_is_paid_once_beside_its_extension_another_block_or_a_reservation() {
+    let cost = |all: &[&str]| {
+        let flags = format!("--store history --bill cur.csv {}", window_flags(span(0, 24)));
+        under_report(all).json(&format!("cost --by node {flags}"))
+    };
+    let (fee, kept) = ("Fee,ARN,CapacityBlockFee:p5.48xlarge,1,240", "Usage,ARN,Reservation:p5.48xlarge,24,0");
+    let (other_fee, other_kept) = (&fee.replace("ARN", "ARN2"), &kept.replace("ARN", "ARN2"));
+    let second_node = "Usage,i-b,BoxUsage:p5.48xlarge,12,120";
+    let cases: [(&[&str], f64); 4] = [
+        (&[&format!("{fee}@-6..18"), &format!("{fee}@18..42"), second_node], 0.0),
+        (&[&format!("{fee}@-6..18"), &format!("{other_fee}@18..42"), second_node], 0.0),
+        (&[fee, kept, other_fee, other_kept], 120.0),
+        (&[kept, second_node, other_fee, other_kept], 0.0),
+    ];
+    for (all, unused) in cases {
+        let cost = cost(all);
+        assert_eq!(costs(&cost, "node"), json!({ "n1": 240.0, "n2": 120.0 }), "{all:?}");
+        assert_eq!(cost["bill"]["unused_commitment"], unused, "{all:?}");
+    }
+    assert!(gap_codes(&cost(&[fee, fee, kept])).contains(&"repeated-bill"));
+}
+
+#[test]
+fn a_block_whose_fee_or_whose_end_is_not_in_the_bill_is_still_prepaid() {
+    let flags = format!("--store history --bill cur.csv {}", window_flags(span(0, 24)));
+    let sandbox = under_report(&["Usage,i-a,BoxUsage:p5.48xlarge,24,0", "Usage,ARN,Reservation:p5.48xlarge,48,0"]);
+    assert_eq!(sandbox.json(&format!("plan {flags}"))["monthly_saving"], 0.0);
+
+    let sandbox = under_report(&[
+        "Fee,ARN,CapacityBlockFee:p5.48xlarge,1,9000@0..1",
+        "Usage,ARN,Reservation:p5.48xlarge,40,0@0..20",
+    ]);
+    let bill = &sandbox.json(&format!("cost {flags}"))["bill"];
+    assert_eq!([&bill["matched"], &bill["unmatched"]], [0.0, 9000.0]);
+}
+
+#[test]
+fn a_daily_row_that_comes_twice_is_repeated_even_if_the_day_has_room_for_both() {
+    let row = (0, 24, "i-s,g5.xlarge,6,60");
+    assert!(gap_codes(&cost(&fleet(), span(0, 48), &[row, row])).contains(&"repeated-bill"));
 }

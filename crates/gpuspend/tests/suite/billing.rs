@@ -305,7 +305,7 @@ fn a_closed_month_stays_and_its_correction_shows_in_the_next() {
 
     assert_has(&gap_text(&next(""), "no-adjustment"), &["charged by a bill"]);
     fs::remove_dir_all(sandbox.path("history/days/cluster=default/date=2026-11-02")).unwrap();
-    assert_has(&gap_text(&next("--bill focus.csv"), "no-adjustment"), &["history is gone"]);
+    assert_has(&gap_text(&next("--bill focus.csv"), "no-adjustment"), &["history may be gone"]);
     let path = "history/statements/2026-11.json";
     sandbox.write(path, fs::read_to_string(sandbox.path(path)).unwrap().replace("492.63", "492.64"));
     sandbox.run("statement 2026-11 --store history").assert_error(1, &["was changed"]);

@@ -77,3 +77,13 @@ fn a_budgets_forecast_is_the_same_under_any_window() {
         assert_eq!([&budget["spent"], &budget["forecast"]], [96.0, 1440.0], "{window}");
     }
 }
+
+#[test]
+fn a_budget_whose_teams_labels_are_not_exported_trips_its_gate() {
+    let sandbox = two_days(
+        "without = ['kube_pod_labels']\nnode = [{}]\npod = [{ name = 'a/api', labels.team = 'a' }]",
+        "price = [{ gpu_hour = 1 }]\nbudget = [{ team = 'a', monthly = 1 }]",
+    );
+    let outcome = sandbox.run("audit --store history --fail-on budget");
+    assert!(outcome.status == 3 && outcome.stderr.contains("not exported"), "{}", outcome.stderr);
+}

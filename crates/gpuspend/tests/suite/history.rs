@@ -138,6 +138,24 @@ fn a_hole_is_mentioned_and_asked_for_until_its_data_arrives() {
 }
 
 #[test]
+fn a_whole_day_that_one_cluster_lacks_is_asked_for_again() {
+    let with = |nodes: &str| fleet(&format!("hours = 72\nscrape_seconds = 150\nnode = [{{ cluster = 'a' }}, {nodes}]"));
+    let behind =
+        with("{ cluster = 'b', machine = 'm', hours = [-1, 20] }, { cluster = 'b', machine = 'm', hours = [52, 73] }");
+    let (sandbox, series_names) = (Sandbox::with_settings(PRICE), loader::series_names(&Default::default()));
+    let history_store = HistoryStore::open_to_write(&sandbox.path("history"), None, false).unwrap();
+    for (fleet, hole) in [(behind, "no data for 32.0 h"), (with("{ cluster = 'b', machine = 'm' }"), "")] {
+        let mut round = Round::new(&history_store, &series_names);
+        round
+            .fill(0, fleet.window(), false, |piece| loader::synthetic_piece(&fleet, piece, &series_names, false))
+            .unwrap();
+        assert_eq!(round.gaps.len(), usize::from(!hole.is_empty()));
+        round.gaps.iter().for_each(|gap| assert_has(&gap.message, &[hole]));
+    }
+    assert_eq!(audit(&sandbox, "--store history")["buckets"]["empty"]["gpu_hours"], 144.0);
+}
+
+#[test]
 fn a_damaged_file_is_a_gap_until_it_is_collected_again() {
     let (prometheus, sandbox) = collected();
     let (whole, bytes) = (audit(&sandbox, "--store history"), fs::read(sandbox.path(SECOND_DAY)).unwrap());

@@ -40,8 +40,12 @@ fn every_scenario_keeps_its_totals() {
         let [plain, redacted] = [false, true].map(|redacts| {
             let mut redactor = Redactor::new(|text| digest::digest(&digest::SHA256, text.as_bytes()).as_ref().to_vec());
             let recordings = loader::synthetic_piece(fleet, fleet.window(), &series_names, scenario.is_live).recordings;
-            let recordings = recordings.into_iter().map(|kept| if redacts { redactor.redact(kept) } else { kept });
-            let sources = recordings.map(|recording| recording.into_source(&series_names)).collect();
+            let (mut recordings, mut series_names) = (recordings, series_names.clone());
+            if redacts {
+                recordings = recordings.into_iter().map(|recording| redactor.redact(recording)).collect();
+                series_names.resources.iter_mut().for_each(|(name, _)| *name = redactor.resource(name).to_string());
+            }
+            let sources = recordings.into_iter().map(|recording| recording.into_source(&series_names)).collect();
             totals(&ingest::combine(sources, &series_names, fleet.window(), Vec::new()).history)
         });
         let differing = plain.iter().zip(&redacted).find(|(plain, redacted)| plain != redacted);

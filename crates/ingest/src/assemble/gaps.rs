@@ -6,6 +6,9 @@ use model::{Cluster, DeviceKind, Gap, GapCode, Holding, Millis, Name, Node, Pod,
 
 use super::ObservedPeriods;
 
+const DESCRIBE_RESOURCE: &str = "Add a [[resource]] with its name to gpuspend.toml. Set per_gpu to the amount that makes \
+                                 one device, or to 0 if it is no accelerator.";
+
 #[derive(Default)]
 pub(super) struct GapInputs {
     pub dropped: u64,
@@ -27,6 +30,8 @@ pub(super) struct NodeDoubts {
     pub guessed_resources: BTreeSet<Name>,
     /// The accelerators that nodes offer beside their GPUs.
     pub uncounted_resources: BTreeSet<Name>,
+    /// The resources in no table that pods request on nodes without GPUs.
+    pub unlisted_resources: BTreeSet<Name>,
     /// The pods that had GPUs on virtual nodes.
     pub virtual_pods: BTreeSet<String>,
 }
@@ -40,7 +45,7 @@ impl NodeDoubts {
     }
 
     fn gaps(&self) -> impl Iterator<Item = Gap> {
-        let Self { assumed_gpus, guessed_resources, uncounted_resources, virtual_pods } = self;
+        let Self { assumed_gpus, guessed_resources, uncounted_resources, unlisted_resources, virtual_pods } = self;
         let assumed = (!assumed_gpus.is_empty()).then(|| {
             let message = format!(
                 "The number of GPUs in {} ({}) is inferred from advertised or requested GPUs, which sharing multiplies.",
@@ -57,9 +62,7 @@ impl NodeDoubts {
                  pod pays for the part of it that it requests.",
                 listed(guessed_resources)
             );
-            let remedy = "Add a [[resource]] with its name to gpuspend.toml. Set per_gpu to the amount that makes one \
-                          device, or to 0 if it is no accelerator.";
-            Gap::new(GapCode::UnknownResource, message, remedy)
+            Gap::new(GapCode::UnknownResource, message, DESCRIBE_RESOURCE)
         });
         let uncounted = (!uncounted_resources.is_empty()).then(|| {
             let message = format!(
@@ -71,6 +74,14 @@ impl NodeDoubts {
                 "If that is as it should be, add a [[resource]] with its name and per_gpu = 0 to gpuspend.toml.";
             Gap::new(GapCode::UnknownResource, message, remedy)
         });
+        let unlisted = (!unlisted_resources.is_empty()).then(|| {
+            let message = format!(
+                "Pods request a resource that gpuspend does not know ({}). If it is an accelerator, its nodes are missing \
+                 from the total.",
+                listed(unlisted_resources)
+            );
+            Gap::new(GapCode::UnknownResource, message, DESCRIBE_RESOURCE)
+        });
         let on_virtual_nodes = (!virtual_pods.is_empty()).then(|| {
             let message = format!(
                 "The GPUs of {} ({}) were on virtual nodes. Their provider bills each pod, and that is not in the total.",
@@ -79,7 +90,7 @@ impl NodeDoubts {
             );
             Gap::new(GapCode::VirtualNodes, message, "Look for them in the bill of that provider, or read the cluster behind those nodes.")
         });
-        [assumed, guessed, uncounted, on_virtual_nodes].into_iter().flatten()
+        [assumed, guessed, uncounted, unlisted, on_virtual_nodes].into_iter().flatten()
     }
 }
 
@@ -159,8 +170,8 @@ impl GapInputs {
             !namesakes.is_empty(),
             GapCode::MergedClusters,
             format!(
-                "Two machines bore one node name at the same time ({}), so several clusters were read as one. Only one \
-                 machine of each name is in the total.",
+                "Two machines bore one node name at the same time ({}), so several clusters were read as one. The total \
+                 is wrong for those nodes.",
                 listed(namesakes)
             ),
             "Give each cluster's Prometheus an external label, and name that label with --cluster-label.",

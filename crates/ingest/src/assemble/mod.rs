@@ -68,8 +68,10 @@ pub(crate) fn history(
     let (mut nodes, mut stray_servers) = (Vec::new(), Vec::new());
     for (name, records) in clusters {
         let (own_nodes, strays, mut own_gaps) = cluster(&name, records, series_names, window, is_instant);
-        own_gaps
-            .retain(|gap| !own_nodes.is_empty() || matches!(gap.code, GapCode::UnseenNodes | GapCode::VirtualNodes));
+        own_gaps.retain(|gap| {
+            !own_nodes.is_empty()
+                || matches!(gap.code, GapCode::UnseenNodes | GapCode::VirtualNodes | GapCode::UnknownResource)
+        });
         gaps.extend(own_gaps.into_iter().map(|gap| if is_one_of_many { gap.in_cluster(&name) } else { gap }));
         nodes.extend(own_nodes);
         stray_servers.extend(strays);
@@ -174,6 +176,13 @@ pub(crate) fn cluster(
     for pod in pods {
         if let Some((_, pods)) = hosts.get_mut(&pod.node) {
             pods.push(pod);
+        } else {
+            let requested = pod.facts.iter().filter_map(|(fact, values)| match fact {
+                Fact::Request(request) if values.most(window)? > 0.0 => Some(&request.resource),
+                _ => None,
+            });
+            let unlisted = requested.filter(|name| Resource::named(name) == Some(Resource::Unlisted));
+            doubts.of_nodes.unlisted_resources.extend(unlisted.cloned());
         }
     }
 

@@ -17,7 +17,7 @@ use crate::Recording;
 /// Redacts the recordings of one history.
 pub struct Redactor {
     hasher: Hasher,
-    /// The clusters and pools that it has seen.
+    /// The clusters, pools and instance types that it has seen.
     places: BTreeSet<(&'static str, Name, Name)>,
 }
 
@@ -45,7 +45,7 @@ impl Redactor {
         self.key(&label_key(key)).to_string()
     }
 
-    /// Each cluster and pool: which of the two it is, its name, and its hash.
+    /// Each cluster, pool and instance type that was hashed: which of these it is, its name, and its hash.
     pub fn places(&self) -> impl Iterator<Item = &(&'static str, Name, Name)> {
         self.places.iter()
     }

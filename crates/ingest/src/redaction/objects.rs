@@ -7,9 +7,8 @@ use serde_json::{Map, Value};
 use super::Redactor;
 
 /// The fields whose texts name a kind, a state, a driver or a time.
-const KEPT_FIELDS: [&str; 13] = [
+const KEPT_FIELDS: [&str; 12] = [
     "type",
-    "kind",
     "phase",
     "reason",
     "status",
@@ -45,6 +44,16 @@ impl Redactor {
                 self.pairs(labels, |redactor, key, value| Some(redactor.label(key, value)))
             }
             ("annotations", Value::Object(annotations)) => self.pairs(annotations, Self::annotation),
+            ("capacity" | "allocatable" | "requests" | "limits", Value::Object(amounts)) => {
+                let amount = |(resource, amount): (String, Value)| {
+                    (
+                        self.resource(&resource).to_string(),
+                        if amount.is_number() { amount } else { self.field("", amount) },
+                    )
+                };
+                amounts.into_iter().map(amount).collect()
+            }
+            ("kind", Value::String(kind)) => text(self.kind(&kind)),
             ("attributes", Value::Object(attributes)) => {
                 let attribute = |(key, value): (String, Value)| {
                     let is_kept = key.rsplit('/').next().is_some_and(|name| KEPT_ATTRIBUTES.contains(&name));

@@ -72,9 +72,11 @@ impl<'a> Pricer<'a> {
 
     fn listed_in_dollars(&self, machine: &Machine) -> Option<Price> {
         let (price, kept) = (list_price::find(self.settings.catalog(), machine)?, &self.settings.kept_list_prices);
-        // A month that was closed before purchases were told apart has the plain kind.
-        let plain = || kept.get(&list_price::kind_of(&Machine { purchase: None, ..machine.clone() }));
-        let kept = (!kept.is_empty()).then(|| kept.get(&list_price::kind_of(machine)).or_else(plain)).flatten();
+        // When the month was closed, the way in which this machine is bought may not have been known.
+        let plain = |stated_capacity_type| Machine { purchase: None, stated_capacity_type, ..machine.clone() };
+        let kinds = || [machine.clone(), plain(machine.stated_capacity_type), plain(None)];
+        let kept =
+            (!kept.is_empty()).then(|| kinds().iter().find_map(|kind| kept.get(&list_price::kind_of(kind)))).flatten();
         Some(kept.map(|node_hour| price.at(*node_hour, machine)).unwrap_or(price))
     }
 
@@ -85,10 +87,7 @@ impl<'a> Pricer<'a> {
         let is_described =
             self.settings.commitments.iter().any(|commitment| commitment.matches.holds_for(cluster, machine));
         let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
-        let committed = is_prepaid
-            || is_reserved(machine)
-            || billed_rates.is_reserved
-            || (billed_rates.is_committed && !is_described);
+        let committed = is_prepaid || is_reserved(machine) || (billed_rates.is_committed && !is_described);
         Some(Price { committed, ..Price::new(billed_rates.mean, machine, PriceSource::Bill) })
     }
 

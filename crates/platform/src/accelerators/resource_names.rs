@@ -47,7 +47,7 @@ const OTHERS: &str = "cpu|memory|pods|storage|ephemeral_storage|hugepages_.*|att
     .*_roce.*|.*_fuse|.*_monitoring|nvidia_com_priority|nvidia_com_imex_.*";
 
 /// Words that only an accelerator's resource has, and the makers that sell nothing else.
-const ACCELERATOR_WORDS: [&str; 28] = [
+const ACCELERATOR_WORDS: [&str; 36] = [
     "gpu",
     "cuda",
     "nvidia",
@@ -76,6 +76,14 @@ const ACCELERATOR_WORDS: [&str; 28] = [
     "tenstorrent",
     "furiosa",
     "rebellions",
+    "qaic",
+    "spyre",
+    "aiu",
+    "groq",
+    "cerebras",
+    "sambanova",
+    "kunlun",
+    "biren",
 ];
 /// The first so many of them may name the same GPUs as a known resource beside them.
 const GPU_WORDS: usize = 4;
@@ -127,6 +135,19 @@ impl Resource {
         match VENDORS.iter().find(|vendor| (vendor.resource_named)(name).is_some()) {
             Some(vendor) => vendor.unnamed_model.is_none(),
             None => Self::named(name) != Some(Self::Unknown) || has_word(name, &ACCELERATOR_WORDS[..GPU_WORDS]),
+        }
+    }
+
+    /// A resource that counts as `name` does, and has `word` in place of anything that a site may have chosen.
+    pub fn anonymous(name: &str, word: impl FnOnce() -> String) -> String {
+        let any_start = SHARING_PLUGINS.iter().filter_map(|(pattern, _)| pattern.strip_prefix('*'));
+        match (any_start.into_iter().find(|end| name.ends_with(end)), Self::named(name)) {
+            (Some(end), _) if !name.starts_with("nvidia_com_") => format!("{}_{end}", word()),
+            (_, Some(Self::Unknown)) if Self::may_be_gpus(name) => format!("{}_gpu", word()),
+            (_, Some(Self::Unknown)) => format!("{}_accelerator", word()),
+            (_, Some(Self::Unlisted)) => word(),
+            (_, None) => format!("hugepages_{}", word()),
+            _ => name.to_owned(),
         }
     }
 

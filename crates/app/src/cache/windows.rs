@@ -14,6 +14,8 @@ use crate::loaded_window::LoadedWindow;
 
 /// Each holds a whole history. Beside the main window, this is enough for a comparison and one more.
 const MOST_OTHER_WINDOWS: usize = 3;
+/// A window that waits for its read, or whose read has failed, holds no history.
+const MOST_WITHOUT_HISTORY: usize = 64;
 const CACHE_IDLE_TIME: Duration = Duration::from_secs(1800);
 const RETRY: Duration = Duration::from_secs(30);
 /// After this long, a partial read replaces a complete one.
@@ -43,6 +45,8 @@ pub(crate) struct WindowCache {
     pub refresh: Refresh,
     main_state: Mutex<WindowState>,
     others: Cache<WindowRequest, WindowState>,
+    /// Those that could not be read. They are kept apart, so that an outage evicts no history.
+    failed: Cache<WindowRequest, WindowState>,
     /// The first is being read. Each has its state with it, since `others` may evict it meanwhile. Every change of a
     /// state is made under this lock.
     queue: Mutex<VecDeque<(WindowRequest, WindowState)>>,
@@ -63,13 +67,20 @@ pub(crate) struct WindowState {
 
 impl WindowCache {
     pub fn new(main: WindowRequest, refresh: Refresh) -> Self {
-        let others = Cache::builder().max_capacity(MOST_OTHER_WINDOWS as u64).time_to_idle(CACHE_IDLE_TIME);
-        let others = others.eviction_policy(EvictionPolicy::lru()).build();
-        Self { main, refresh, main_state: Mutex::default(), others, queue: Mutex::default(), changed: Condvar::new() }
+        let cache = |capacity: usize| {
+            let builder = Cache::builder().max_capacity(capacity as u64).time_to_idle(CACHE_IDLE_TIME);
+            builder.eviction_policy(EvictionPolicy::lru()).build()
+        };
+        let (others, failed) = (cache(MOST_OTHER_WINDOWS), cache(MOST_WITHOUT_HISTORY));
+        let (main_state, queue, changed) = Default::default();
+        Self { main, refresh, main_state, others, failed, queue, changed }
     }
 
     pub fn state(&self, window: &WindowRequest) -> WindowState {
-        if *window == self.main { self.main_state.lock().clone() } else { self.others.get(window).unwrap_or_default() }
+        if *window == self.main {
+            return self.main_state.lock().clone();
+        }
+        self.others.get(window).or_else(|| self.failed.get(window)).unwrap_or_default()
     }
 
     /// The last good read of `window`, and any error since. It waits up to `timeout` for a first one.
@@ -80,7 +91,7 @@ impl WindowCache {
             let state = queued(&queue, window).cloned().unwrap_or(cached);
             if queued(&queue, window).is_none() && self.time_until_refresh(&state).is_zero() {
                 let others_queued = queue.iter().filter(|(other, _)| *other != self.main).count();
-                if *window == self.main || others_queued < MOST_OTHER_WINDOWS {
+                if *window == self.main || others_queued < MOST_WITHOUT_HISTORY {
                     queue.push_back((window.clone(), state.clone()));
                     self.changed.notify_all();
                 } else if state.loaded.is_none() || !self.refresh.refreshes_in_background {
@@ -109,7 +120,8 @@ impl WindowCache {
                 CACHE_IDLE_TIME
             };
             if until_refresh.is_zero() && queued(&queue, &self.main).is_none() {
-                queue.push_back((self.main.clone(), self.state(&self.main)));
+                // No read is under way, and most requests are for this window.
+                queue.push_front((self.main.clone(), self.state(&self.main)));
             }
             if let Some((window, _)) = queue.front() {
                 return window.clone();
@@ -130,7 +142,10 @@ impl WindowCache {
         let mut queue = self.queue.lock();
         if *window == self.main {
             *self.main_state.lock() = state;
+        } else if state.loaded.is_none() {
+            self.failed.insert(window.clone(), state);
         } else {
+            self.failed.invalidate(window);
             self.others.insert(window.clone(), state);
         }
         queue.pop_front();

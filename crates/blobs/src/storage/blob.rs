@@ -5,6 +5,11 @@ use model::Limit;
 /// A day of 10,000 GPUs takes about 20 MiB.
 pub(crate) const FILE: Limit = Limit::mebibytes("it", 1024);
 
+/// Nothing is written that could not be read back.
+pub(super) fn check_size(bytes: &[u8]) -> Result<(), String> {
+    FILE.check(bytes.len()).map_err(|limit| limit.to_string())
+}
+
 /// What a file was when it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Version {

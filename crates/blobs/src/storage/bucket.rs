@@ -8,7 +8,7 @@ use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, R
 use tokio::runtime::Runtime;
 use transport::{CONNECT_TIMEOUT, READ_TIMEOUT, excerpt, root_cause, shared_runtime};
 
-use super::{BlobStorage, FILE, Version};
+use super::{BlobStorage, FILE, Version, check_size};
 use crate::error::BlobError;
 use crate::location::{BucketOptions, Location};
 
@@ -92,6 +92,7 @@ impl BlobStorage for Prefix {
     }
 
     fn put(&self, path: &str, bytes: Vec<u8>, old: Option<&Version>) -> Result<bool, String> {
+        check_size(&bytes)?;
         let update =
             |old: &Version| PutMode::Update(UpdateVersion { e_tag: old.tag.clone(), version: old.generation.clone() });
         let mode = old.map_or(PutMode::Create, update);

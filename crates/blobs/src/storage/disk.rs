@@ -6,7 +6,7 @@ use std::{fs, io};
 use crc_fast::{CrcAlgorithm, checksum};
 use wire::capped::read_all;
 
-use super::{BlobStorage, FILE, Version};
+use super::{BlobStorage, FILE, Version, check_size};
 
 /// Query engines pass over names that start with a dot.
 const LOCK: &str = ".lock";
@@ -31,6 +31,7 @@ impl BlobStorage for Folder {
     }
 
     fn put(&self, path: &str, bytes: Vec<u8>, old: Option<&Version>) -> Result<bool, String> {
+        check_size(&bytes)?;
         tracing::debug!("writing {:?}: {} bytes", self.0.join(path), bytes.len());
         self.replace(&self.0.join(path), &bytes, old).map_err(|error| error.to_string())
     }

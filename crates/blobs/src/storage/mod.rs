@@ -9,8 +9,8 @@ mod disk;
 
 use std::path::Path;
 
-use self::blob::FILE;
 pub use self::blob::{BlobStorage, Version};
+use self::blob::{FILE, check_size};
 use crate::error::BlobError;
 
 /// The storage at a path, or at `s3://`, `gs://` or `https://SERVER/BUCKET/PREFIX`.

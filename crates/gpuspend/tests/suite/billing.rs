@@ -461,3 +461,16 @@ fn the_demo_is_unchanged_since_its_own_audit() {
     sandbox.write("before.json", audit.to_string());
     assert_eq!(sandbox.json("compare --demo --baseline before.json")["window"], audit["window"]);
 }
+
+#[test]
+fn a_statement_grows_with_its_nodes_and_teams_and_not_with_their_product() {
+    let of_each = |row: fn(usize) -> String| (0..40).map(row).collect::<Vec<_>>().join(", ");
+    let nodes = of_each(|number| format!("{{ name = 'n{number}', gpus = 2, instance_type = 't{}' }}", number % 2));
+    let pods = of_each(|number| format!("{{ name = 'a/p{number}', node = 'n{number}', labels.team = 't{number}' }}"));
+    let fleet = format!("hours = 1\nnode = [{nodes}]\npod = [{pods}]");
+    let sandbox = stored(&fleet, "price = [{ match.instance_type = 't0', gpu_hour = 3 }, { gpu_hour = 7 }]");
+    let statement = sandbox.json("statement 2026-11 --store history");
+    assert!(statement["lines"].as_array().unwrap().len() <= 4 * 40);
+    let shared = sandbox.json("cost --by team --share-unallocated --store history");
+    assert_eq!(by_team(&statement, "cost"), costs(&shared, "team"));
+}

@@ -150,6 +150,32 @@ fn the_last_good_answer_outlasts_its_source() {
 }
 
 #[test]
+fn different_windows_wait_their_turn_and_an_outage_evicts_none() {
+    let fleet = fleet("hours = 12\nnode = [{}]");
+    let (prometheus, is_down) = (Prometheus::of(&fleet), Arc::new(AtomicBool::new(false)));
+    let proxy = Proxy::before(&prometheus, {
+        let is_down = is_down.clone();
+        move |exchange| {
+            if is_down.load(Ordering::SeqCst) {
+                exchange.answer(403, "text/plain", "not today");
+            }
+        }
+    });
+    let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
+    let served = Served::ready(&sandbox, &format!("--prometheus {} {}", proxy.url, window_flags(fleet.window())));
+    let route = |hours: u32| format!("cost?from=2026-11-02&to=2026-11-02T{hours:02}:00:00Z");
+    let assert_read = |hours: u32| assert_eq!(served.json(&route(hours))["total"]["cost"], f64::from(hours));
+    std::thread::scope(|scope| (1..=8).for_each(|hours| drop(scope.spawn(move || assert_read(hours)))));
+
+    assert_read(9);
+    is_down.store(true, Ordering::SeqCst);
+    for minute in 1..=5 {
+        assert_eq!(served.get(&format!("api/v1/cost?from=2026-11-02&to=2026-11-02T10:{}:00Z", minute * 10)).0, 502);
+    }
+    assert_read(9);
+}
+
+#[test]
 fn a_page_says_what_its_figures_are_of() {
     let sandbox = two_days("");
     let served = Served::ready(&sandbox, "--store history");

@@ -136,7 +136,13 @@ impl Fleet {
         let mut status = json!({ "phase": pod.phase, "startTime": stamp(runs.start) });
         if let Some(phase) = pod.ends.as_ref().filter(|_| runs.end <= self.window().end) {
             let state = json!({ "terminated": { "exitCode": 0, "finishedAt": stamp(runs.end) } });
-            (status["phase"], status["reason"]) = (json!(phase), json!(pod.reason));
+            // Only kube-state-metrics has these two.
+            let reason = match pod.reason.as_deref() {
+                Some("Other") => Some("DeadlineExceeded"),
+                Some("SchedulingGated") => None,
+                reason => reason,
+            };
+            (status["phase"], status["reason"]) = (json!(phase), json!(reason));
             status["containerStatuses"] = json!([{ "name": "main", "state": state }]);
         }
         json!({

@@ -115,18 +115,19 @@ fn a_bad_parameter_is_a_400_that_names_it() {
     }
 }
 
+fn refusing_while(is_down: Arc<AtomicBool>, prometheus: &Prometheus) -> Proxy {
+    Proxy::before(prometheus, move |exchange| {
+        if is_down.load(Ordering::SeqCst) {
+            exchange.answer(403, "text/plain", "not today");
+        }
+    })
+}
+
 #[test]
 fn the_last_good_answer_outlasts_its_source() {
     let fleet = fleet("hours = 2\nnode = [{ gpus = 2 }]\npod = [{ name = 'a/b' }]");
     let (prometheus, is_down) = (Prometheus::of(&fleet), Arc::new(AtomicBool::new(true)));
-    let proxy = Proxy::before(&prometheus, {
-        let is_down = is_down.clone();
-        move |exchange| {
-            if is_down.load(Ordering::SeqCst) {
-                exchange.answer(403, "text/plain", "not today");
-            }
-        }
-    });
+    let proxy = refusing_while(is_down.clone(), &prometheus);
     let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
     let flags = format!("--prometheus {} {} --refresh 1s", proxy.url, window_flags(fleet.window()));
     let mut served = Served::start(&sandbox, &mut Served::command(&sandbox, &flags));
@@ -153,14 +154,7 @@ fn the_last_good_answer_outlasts_its_source() {
 fn different_windows_wait_their_turn_and_an_outage_evicts_none() {
     let fleet = fleet("hours = 12\nnode = [{}]");
     let (prometheus, is_down) = (Prometheus::of(&fleet), Arc::new(AtomicBool::new(false)));
-    let proxy = Proxy::before(&prometheus, {
-        let is_down = is_down.clone();
-        move |exchange| {
-            if is_down.load(Ordering::SeqCst) {
-                exchange.answer(403, "text/plain", "not today");
-            }
-        }
-    });
+    let proxy = refusing_while(is_down.clone(), &prometheus);
     let sandbox = Sandbox::with_settings("[[price]]\ngpu_hour = 1");
     let served = Served::ready(&sandbox, &format!("--prometheus {} {}", proxy.url, window_flags(fleet.window())));
     let route = |hours: u32| format!("cost?from=2026-11-02&to=2026-11-02T{hours:02}:00:00Z");

@@ -1,17 +1,14 @@
 //! Saved scrapes, OpenMetrics dumps, query replies and lists of objects, told apart by how they start.
 
 use std::collections::HashMap;
-use std::io;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use model::{Exceeded, Labels, Limit, Millis, Span, Time};
 use objects::Snapshot;
-use serde::de::DeserializeSeed;
 use series::{NAME_LABEL, SamplesBuilder, Series};
-use wire::capped::Meter;
-use wire::reply;
-use wire::reply::Reply;
+use wire::JsonError;
+use wire::reply::Replies;
 use wire::text::Line;
 
 use crate::lists::Lists;
@@ -162,23 +159,19 @@ impl<'a> Gathered<'a> {
     }
 
     fn read_replies(&mut self, reader: impl Read, path: &Path) -> Result<(), Problem> {
-        let meter = Meter::default();
-        let mut json = serde_json::Deserializer::from_reader(BufReader::new(meter.cap(reader, reply::SERIES)));
+        let mut replies = Replies::new(reader);
+        let problem = |error| match error {
+            JsonError::Broken(error) => Problem::from(error),
+            JsonError::EndsEarly => Problem::Json("its JSON ends early".to_owned()),
+            JsonError::Malformed(cause) => Problem::Json(format!("its JSON is not a query reply: {cause}")),
+        };
         loop {
             let mut each = |series: Series| {
-                meter.reset();
-                self.samples += series.samples.iter().count() as u64;
+                self.samples += series.samples.count() as u64;
                 let Some(index) = self.index_of(series.labels)? else { return Ok(()) };
                 series.samples.iter().try_for_each(|(time, value)| self.keep(index, Some(time), value))
             };
-            let mut exceeded = None;
-            let envelope =
-                Reply(&mut |series| each(series).inspect_err(|other| exceeded = Some(*other))).deserialize(&mut json);
-            exceeded.map_or(Ok(()), Err)?;
-            let envelope = envelope.map_err(|error| match error.is_io() {
-                true => io::Error::from(error).into(),
-                false => Problem::Json(format!("its JSON is not a query reply: {error}")),
-            })?;
+            let envelope = replies.read(&mut each).map_err(problem)?;
             match envelope.error {
                 Some(error) => return Err(Problem::Json(format!("it is the reply to a query that failed: {error}"))),
                 None if !envelope.has_result => return Err(Problem::Json("its JSON is not a query reply".to_owned())),
@@ -186,7 +179,7 @@ impl<'a> Gathered<'a> {
                     .warnings
                     .extend(envelope.warnings.iter().map(|warning| format!("{}: {warning}", path.display()))),
             }
-            if json.end().is_ok() {
+            if replies.is_at_end().map_err(problem)? {
                 return Ok(());
             }
         }

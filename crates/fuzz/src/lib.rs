@@ -11,8 +11,9 @@ mod typed;
 pub type Check = fn(&[u8]);
 
 /// Each check, by the name of its folder in `corpus`.
-pub const TARGETS: [(&str, Check); 7] = [
+pub const TARGETS: [(&str, Check); 8] = [
     ("chunks", metrics::chunk),
+    ("exports", metrics::export),
     ("frames", metrics::frames),
     ("text", metrics::text),
     ("replies", metrics::reply),

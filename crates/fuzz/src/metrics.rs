@@ -2,9 +2,8 @@
 
 use crc_fast::{CrcAlgorithm, checksum};
 use model::{Span, Time};
-use serde::de::DeserializeSeed;
 use series::{Samples, SamplesBuilder, Series};
-use wire::reply::Reply;
+use wire::reply::Replies;
 use wire::text::Line;
 
 use crate::plain_chunk;
@@ -56,12 +55,26 @@ pub fn text(input: &[u8]) {
     );
 }
 
+/// The quick way for compact samples and the general one agree.
 pub fn reply(input: &[u8]) {
-    let mut each = |series: Series| {
-        assert_usable(&series.samples);
-        Ok(())
+    let read = |input: &[u8]| {
+        let mut all = Vec::new();
+        let envelope = Replies::new(input).read(&mut |series: Series| {
+            assert_usable(&series.samples);
+            all.extend(series.samples.iter().map(|(time, value)| (time, value.to_bits())));
+            Ok(())
+        });
+        envelope.ok().map(|_| all)
     };
-    let _ = Reply(&mut each).deserialize(&mut serde_json::Deserializer::from_slice(input));
+    let quick = read(input);
+    if let Some(general) = str::from_utf8(input).ok().and_then(|text| read(text.replace("],[", "], [").as_bytes())) {
+        assert_eq!(quick, Some(general));
+    }
+}
+
+pub fn export(input: &[u8]) {
+    let all = wire::export::series(input).into_iter().flatten();
+    all.flat_map(|encoded| encoded.decode(RANGE)).for_each(|series| assert_usable(&series.samples));
 }
 
 /// They are in order, each at a time of its own, and stand for times that don't overlap.

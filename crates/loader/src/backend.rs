@@ -66,11 +66,10 @@ impl BackendReader<'_> {
                 let is_exported = protocol == Protocol::RemoteRead && record_set.has_cluster_labels();
                 let external = is_exported.then(|| backend.external_labels().ok()).flatten().unwrap_or_default();
                 record_set.set_backend(backend.endpoint(), &external, self.cluster_label);
-                let how = if protocol == Protocol::RemoteRead { "remote read" } else { "queries" };
-                read_log.notes.extend(was_found.then(|| format!("read {backend}, with {how}.")));
+                read_log.notes.extend(was_found.then(|| format!("read {backend}, with {protocol}.")));
                 let problems = problems(&failures, self.window);
                 if problems.is_empty() {
-                    read_log.add("store", Ok(format!("{backend}, with {how}")));
+                    read_log.add("store", Ok(format!("{backend}, with {protocol}")));
                 }
                 problems.into_iter().for_each(|problem| read_log.add("store", Err(problem)));
                 return (Some(record_set), failures.is_empty());
@@ -94,40 +93,49 @@ impl BackendReader<'_> {
     fn by_best_protocol(&self, read_log: &mut ReadLog) -> Result<(RecordSet, Vec<Failure>, Protocol), BackendError> {
         let read = |protocol, stops_on_failure| ProtocolRead::new(self, protocol, stops_on_failure).run();
         let probe = |protocol| self.backend.probe(protocol, self.window);
-        let has_remote_read = self.allow_remote_read
-            && match probe(Protocol::RemoteRead) {
-                Err(error) if error.is_of_connection() => return Err(error),
-                Err(BackendError::Forbidden(_)) => {
-                    read_log.add("remote-read", Err(no_post(self.backend)));
-                    false
-                }
-                answer => answer.is_ok(),
-            };
-        // The two protocols label series differently, so a read that fails by one starts over by the other.
-        let first = match has_remote_read.then(|| read(Protocol::RemoteRead, true)) {
+        // The protocols label series differently, so a read that fails by one starts over by queries.
+        let first = match self.bulk_protocol(read_log)?.map(|protocol| read(protocol, true)) {
             Some(whole) if whole.1.is_empty() && !whole.0.is_empty() => return Ok(whole),
-            attempt => attempt.map(|(_, failures, _)| failures.into_iter().next()),
+            attempt => attempt.map(|(_, failures, protocol)| (protocol, failures.into_iter().next())),
         };
         match (probe(Protocol::Queries), first) {
             (Ok(()), first) => {
-                let note = |failure: Failure| {
-                    format!("by remote read the metrics backend {}, so it was read by queries.", failure.error)
-                };
-                read_log.notes.extend(first.flatten().map(note));
+                if let Some((protocol, Some(Failure { error, .. }))) = first {
+                    read_log
+                        .notes
+                        .push(format!("by {protocol} the metrics backend {error}, so it was read by queries."));
+                }
                 Ok(read(Protocol::Queries, false))
             }
-            (Err(error), Some(_)) if !error.is_of_connection() && error != BackendError::Silent => {
-                Ok(read(Protocol::RemoteRead, false))
+            (Err(error), Some((protocol, _))) if !error.is_of_connection() && error != BackendError::Silent => {
+                probe(protocol).map(|()| read(protocol, false))
             }
             (Err(error), _) => Err(error),
         }
+    }
+
+    /// The fast protocol that the backend has, if any.
+    fn bulk_protocol(&self, read_log: &mut ReadLog) -> Result<Option<Protocol>, BackendError> {
+        let mut is_post_forbidden = false;
+        for protocol in Protocol::BULK.into_iter().filter(|_| self.allow_remote_read) {
+            match self.backend.probe(protocol, self.window) {
+                Ok(()) => return Ok(Some(protocol)),
+                Err(error) if error.is_of_connection() => return Err(error),
+                Err(BackendError::Silent) => break,
+                Err(error) => is_post_forbidden |= matches!(error, BackendError::Forbidden(_)),
+            }
+        }
+        if is_post_forbidden {
+            read_log.add("remote-read", Err(no_post(self.backend)));
+        }
+        Ok(None)
     }
 }
 
 fn no_post(backend: &Backend) -> ReadProblem {
     ReadProblem {
         cause: "remote read is a POST, which the API server does not let you send".to_owned(),
-        effect: "The metrics backend is read by queries, which give the same figures much more slowly.".to_owned(),
+        effect: "The metrics backend is read by queries, which give the same figures more slowly.".to_owned(),
         rbac_rule: backend.proxy().map(|proxy| RbacRule { group: "".into(), resource: proxy.into(), verb: "create" }),
         ..ReadProblem::default()
     }
@@ -174,7 +182,7 @@ struct ProtocolRead<'a> {
 impl<'a> ProtocolRead<'a> {
     fn new(reader: &'a BackendReader<'a>, protocol: Protocol, stops_on_failure: bool) -> Self {
         let failure = |error| Failure { error, metric: "external_labels".into(), span: reader.window };
-        let (external, failures) = match (protocol == Protocol::Queries).then(|| reader.backend.external_labels()) {
+        let (external, failures) = match (protocol != Protocol::RemoteRead).then(|| reader.backend.external_labels()) {
             Some(Ok(labels)) => (labels, Vec::new()),
             Some(Err(error)) => (Labels::default(), vec![failure(error)]),
             None => Default::default(),

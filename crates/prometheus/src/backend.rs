@@ -1,56 +1,16 @@
-//! A Prometheus-compatible backend, read by streamed remote read or by queries for raw samples.
+//! A Prometheus-compatible backend, and what can be asked of it.
 
 use std::any::Any;
 use std::fmt;
 use std::sync::atomic::Ordering;
 
-use model::{Labels, Millis, Name, Span};
-use series::{Selector, Series};
+use model::{Labels, Millis, Span};
+use series::Selector;
 use transport::Address;
 
-use crate::answer::Answer;
 use crate::http::{Http, Route};
-use crate::{BackendError, Keyring, MetricNames, about, query, remote_read};
-
-/// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
-const MARGIN: Millis = Millis(2 * Millis::STEP.0);
-/// A query's answer is built whole in the backend's memory, so queries go by slices of about this many samples.
-const SAMPLES_PER_QUERY: i64 = 2_000_000;
-const FIRST_SLICE: Millis = Millis(6 * Millis::HOUR.0);
-const LONGEST_SLICE: Millis = Millis(2 * Millis::DAY.0);
-
-/// A way of reading a backend. One audit keeps to one, since only remote read adds the backend's external labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protocol {
-    /// Compressed chunks as the backend keeps them: the fast way.
-    RemoteRead,
-    /// Raw samples as JSON, which every backend serves.
-    Queries,
-}
-
-impl Protocol {
-    /// The most bytes of names in one selector. VictoriaMetrics takes queries of 16 KiB.
-    pub fn selector_bytes(self) -> usize {
-        match self {
-            Self::RemoteRead => 256 * 1024,
-            Self::Queries => 12 * 1024,
-        }
-    }
-}
-
-/// A part of a selector's series that could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Failure {
-    /// Why.
-    pub error: BackendError,
-    /// The metric.
-    pub metric: Name,
-    /// The time.
-    pub span: Span,
-}
-
-/// Folds a series for the piece of time that it was read for. It is called on many threads.
-type Fold<'a, T> = &'a (dyn Fn(&Series, Span) -> Option<T> + Sync);
+use crate::slices::{FoldPiece, Slices};
+use crate::{BackendError, Failure, Keyring, MetricNames, Protocol, about};
 
 /// A connection to a backend. It is shown as where the backend is, with no secret.
 pub struct Backend {
@@ -110,7 +70,7 @@ impl Backend {
             self.http.is_get_only.store(is_get_only, Ordering::Relaxed);
             let ask = |is_plain| {
                 self.http.is_plain.store(is_plain, Ordering::Relaxed);
-                self.request(protocol, &selector, last, &|_, _| Some(())).map(drop)
+                protocol.request(&self.http, &selector, last, 0, &|_| Some(())).map(drop)
             };
             match ask(false) {
                 // A managed backend may reject the parameters that it does not know.
@@ -121,7 +81,7 @@ impl Backend {
         match attempt(false) {
             // A read-only role or gateway allows no POST.
             Err(error @ (BackendError::Forbidden(_) | BackendError::Denied(_) | BackendError::NotPrometheus(_)))
-                if protocol == Protocol::Queries =>
+                if protocol != Protocol::RemoteRead =>
             {
                 attempt(true).map_err(|_| error)
             }
@@ -161,84 +121,9 @@ impl Backend {
         protocol: Protocol,
         selector: &Selector,
         range: Span,
-        fold: Fold<T>,
+        fold: FoldPiece<T>,
         keep: &mut dyn FnMut(Vec<T>),
     ) -> Vec<Failure> {
-        let mut read = Read { backend: self, protocol, fold, keep, failures: Vec::new(), samples: 0, was_split: false };
-        let mut slice = if protocol == Protocol::Queries { FIRST_SLICE } else { range.length() };
-        // The newest first: a slice sized by a time before the backend's retention would be far too long.
-        let mut end = range.end;
-        while end > range.start {
-            let piece = Span::new((end - slice).step().span().start.max(range.start), end);
-            (read.samples, read.was_split) = (0, false);
-            read.piece(selector, piece);
-            let fitting = Millis(slice.0.saturating_mul(SAMPLES_PER_QUERY) / read.samples.max(1));
-            let most = if read.was_split { Millis(slice.0 / 2) } else { (slice * 4).min(LONGEST_SLICE) };
-            (end, slice) = (piece.start, fitting.min(most).max(Millis::HOUR));
-        }
-        read.failures
+        Slices::new(&self.http, protocol, fold, keep).read(selector, range)
     }
-
-    fn request<T: Send>(
-        &self,
-        protocol: Protocol,
-        selector: &Selector,
-        piece: Span,
-        fold: Fold<T>,
-    ) -> Result<Answer<T>, BackendError> {
-        let (range, fold) = (piece.widened(MARGIN), |series: &Series| fold(series, piece));
-        let _logged = tracing::debug_span!("series", metric = ?selector.metric, time = %piece).entered();
-        self.http.with_retries(|| match protocol {
-            Protocol::RemoteRead => remote_read::read(&self.http, selector, range, &fold),
-            Protocol::Queries => query::read(&self.http, selector, range, &fold),
-        })
-    }
-}
-
-/// The reading of one selector.
-struct Read<'a, T> {
-    backend: &'a Backend,
-    protocol: Protocol,
-    fold: Fold<'a, T>,
-    keep: &'a mut dyn FnMut(Vec<T>),
-    failures: Vec<Failure>,
-    samples: i64,
-    was_split: bool,
-}
-
-impl<T: Send> Read<'_, T> {
-    fn piece(&mut self, selector: &Selector, span: Span) {
-        // Once the smallest request was too large, halving every other one would only hammer the backend.
-        if let Some(hopeless) = self.failures.iter().find(|failure| matches!(failure.error, BackendError::Limit(_))) {
-            return self.failures.push(Failure { span, ..hopeless.clone() });
-        }
-        let error = match self.backend.request(self.protocol, selector, span, self.fold) {
-            Ok(answer) => {
-                self.samples += answer.samples;
-                (self.keep)(answer.folded);
-                answer.warning.map(BackendError::Partial)
-            }
-            Err(BackendError::Limit(reason)) => match halves(selector, span, &reason) {
-                Some(halves) => {
-                    self.was_split = true;
-                    return halves.iter().for_each(|(selector, span)| self.piece(selector, *span));
-                }
-                None => Some(BackendError::Limit(reason)),
-            },
-            Err(error) => Some(error),
-        };
-        self.failures.extend(error.map(|error| Failure { error, metric: selector.metric.clone(), span }));
-    }
-}
-
-/// Two smaller requests for one that was too large. A limit on series or on the request's own size is not met by a shorter time.
-fn halves(selector: &Selector, span: Span, reason: &str) -> Option<[(Selector, Span); 2]> {
-    let middle = (span.start + Millis(span.length().0 / 2)).step().span().start;
-    let by_time = (middle > span.start)
-        .then(|| [Span::new(middle, span.end), Span::new(span.start, middle)].map(|half| (selector.clone(), half)));
-    let by_series = selector.halves().map(|halves| halves.map(|half| (half, span)));
-    let is_of_series = ["series", "payload too large", "uri too long", "fields too large"]
-        .iter()
-        .any(|words| reason.to_ascii_lowercase().contains(words));
-    if is_of_series || span.length() <= Millis::HOUR { by_series.or(by_time) } else { by_time.or(by_series) }
 }

@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use http::header::CONTENT_TYPE;
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE};
 use http::{Method, Request, StatusCode};
 use parking_lot::Mutex;
 use transport::{Address, Connection, LONGEST_WAIT, READ_TIMEOUT, Response, Retry, retry};
 
+use crate::link::Link;
 use crate::refusal::refusal;
 use crate::{BackendError, Keyring};
 
@@ -40,9 +41,17 @@ pub enum Route {
     },
 }
 
+/// How an answer is asked to come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Compression {
+    Gzip,
+    None,
+}
+
 pub(crate) struct Http {
     pub route: Route,
     pub keyring: Keyring,
+    pub link: Link,
     idle: Mutex<Vec<Connection>>,
     health: Mutex<Health>,
     /// Whether forms go in the URL, because something on the way allows only GET.
@@ -99,6 +108,7 @@ impl Http {
         Self {
             route,
             keyring,
+            link: Link::default(),
             idle: Mutex::default(),
             health: Mutex::default(),
             is_get_only: AtomicBool::new(false),
@@ -133,12 +143,16 @@ impl Http {
         &self,
         endpoint: &str,
         form: Form,
+        compression: Compression,
         read: impl FnOnce(Response) -> Result<T, BackendError>,
     ) -> Result<T, BackendError> {
+        let encoding = if compression == Compression::Gzip { "gzip" } else { "identity" };
+        let request = Request::builder().header(ACCEPT_ENCODING, encoding);
         if self.is_get_only.load(Ordering::Relaxed) {
-            return self.get(endpoint, form, read);
+            return self.send(request.uri(self.url(endpoint, form)).body(Vec::new()), read);
         }
-        self.post(endpoint, &[(CONTENT_TYPE.as_str(), "application/x-www-form-urlencoded")], encoded(form).into(), read)
+        let request = request.method(Method::POST).uri(self.url(endpoint, &[]));
+        self.send(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(encoded(form).into()), read)
     }
 
     fn url(&self, endpoint: &str, form: Form) -> String {

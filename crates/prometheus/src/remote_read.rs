@@ -6,16 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use model::Span;
-use series::{Selector, Series};
+use series::Selector;
 use transport::excerpt;
 use wire::StreamError;
 use wire::remote_read::{each_batch, request};
 
 use crate::BackendError;
-use crate::answer::Answer;
+use crate::answer::{Answer, Fold};
 use crate::http::Http;
-
-type Fold<'a, T> = &'a (dyn Fn(&Series) -> Option<T> + Sync);
 
 pub(crate) fn read<T: Send>(
     http: &Http,
@@ -67,7 +65,7 @@ impl From<StreamError> for BackendError {
     fn from(error: StreamError) -> Self {
         match error {
             StreamError::Broken(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                Self::CutOff("the stream ends within a frame".to_owned())
+                Self::CutOff("the stream ends early".to_owned())
             }
             StreamError::Broken(error) => error.into(),
             StreamError::Abandoned(words) => Self::CutOff(excerpt(&words)),

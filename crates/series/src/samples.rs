@@ -52,6 +52,11 @@ impl Samples {
         self.0.iter().flat_map(|run| run.times().map(|time| (time, run.value)))
     }
 
+    /// How many there are.
+    pub fn count(&self) -> i64 {
+        self.0.iter().map(|run| run.count).sum()
+    }
+
     /// The times of the first sample and the last.
     pub fn extent(&self) -> Option<(Time, Time)> {
         Some((self.0.first()?.first, self.0.last()?.last))

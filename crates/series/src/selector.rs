@@ -11,6 +11,8 @@ use crate::NAME_LABEL;
 pub struct Selector {
     /// The metric.
     pub metric: Name,
+    /// Whether a series means the same with a few of its scrapes missed.
+    pub bridges_missed_scrapes: bool,
     conditions: Vec<Matcher>,
     cut: Option<Cut>,
 }
@@ -19,7 +21,7 @@ pub struct Selector {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matcher {
     /// The label.
-    pub label: &'static str,
+    pub label: Name,
     /// How its value is compared.
     pub comparison: Comparison,
     /// A value, or a regular expression.
@@ -41,7 +43,7 @@ pub enum Comparison {
 #[derive(Clone, Debug, PartialEq)]
 enum Cut {
     /// The label has one of the values in this part of the list, which may be long and is shared by many metrics.
-    Names(&'static str, Arc<[Name]>, Range<usize>),
+    Names(Name, Arc<[Name]>, Range<usize>),
     /// The label ends in one of these hexadecimal digits. The part with `0` takes every other value too.
     LastDigit(&'static str, &'static str),
 }
@@ -51,25 +53,34 @@ const DIGITS: &str = "0123456789abcdef";
 impl Selector {
     /// Every series of `metric`.
     pub fn all(metric: &str) -> Self {
-        Self { metric: metric.into(), conditions: Vec::new(), cut: None }
+        Self { metric: metric.into(), bridges_missed_scrapes: false, conditions: Vec::new(), cut: None }
     }
 
     /// Only the series whose `label` matches the regular expression `pattern`.
     pub fn matching(mut self, label: &'static str, pattern: &str) -> Self {
-        self.conditions.push(Matcher { label, comparison: Comparison::Matches, value: pattern.into() });
+        self.conditions.push(Matcher { label: label.into(), comparison: Comparison::Matches, value: pattern.into() });
         self
     }
 
     /// Only the series whose `label` does not match `pattern`.
     pub fn not_matching(mut self, label: &'static str, pattern: &str) -> Self {
-        self.conditions.push(Matcher { label, comparison: Comparison::MatchesNot, value: pattern.into() });
+        self.conditions.push(Matcher {
+            label: label.into(),
+            comparison: Comparison::MatchesNot,
+            value: pattern.into(),
+        });
         self
     }
 
-    /// Only the series whose `label` is one of `names`.
-    pub fn among(self, label: &'static str, names: Arc<[Name]>) -> Self {
+    /// The same series, which mean the same with a few of their scrapes missed.
+    pub fn bridging_missed_scrapes(self) -> Self {
+        Self { bridges_missed_scrapes: true, ..self }
+    }
+
+    /// Only the series whose `label` is one of `names`, in place of any names or digits that it was cut by.
+    pub fn among(self, label: &str, names: Arc<[Name]>) -> Self {
         let all = 0..names.len();
-        Self { cut: Some(Cut::Names(label, names, all)), ..self }
+        Self { cut: Some(Cut::Names(label.into(), names, all)), ..self }
     }
 
     /// Without the series whose `label` is one of `names`, of which the first that fit in `bytes` are taken.
@@ -85,7 +96,7 @@ impl Selector {
         names.sort();
         let value = any_of(&names);
         self.conditions.extend((!value.is_empty()).then_some(Matcher {
-            label,
+            label: label.into(),
             comparison: Comparison::MatchesNot,
             value,
         }));
@@ -102,14 +113,14 @@ impl Selector {
         let cuts = match self.cut.as_ref()? {
             Cut::Names(label, names, part) if part.len() > 1 => {
                 let middle = part.start.midpoint(part.end);
-                [part.start..middle, middle..part.end].map(|half| Cut::Names(label, names.clone(), half))
+                [part.start..middle, middle..part.end].map(|half| Cut::Names(label.clone(), names.clone(), half))
             }
             Cut::LastDigit(label, digits) if digits.len() > 1 => {
                 <[_; 2]>::from(digits.split_at(digits.len() / 2)).map(|half| Cut::LastDigit(label, half))
             }
             _ => return None,
         };
-        Some(cuts.map(|cut| Self { metric: self.metric.clone(), conditions: self.conditions.clone(), cut: Some(cut) }))
+        Some(cuts.map(|cut| Self { cut: Some(cut), ..self.clone() }))
     }
 
     /// Selectors that share this one's series between them, each with about `bytes` of names or less.
@@ -127,7 +138,7 @@ impl Selector {
         parts.push(start..part.end);
         parts
             .into_iter()
-            .map(|part| Self { cut: Some(Cut::Names(label, names.clone(), part)), ..self.clone() })
+            .map(|part| Self { cut: Some(Cut::Names(label.clone(), names.clone(), part)), ..self.clone() })
             .collect()
     }
 
@@ -141,9 +152,9 @@ impl Selector {
 
     /// Every condition, the metric's name first.
     pub fn matchers(&self) -> Vec<Matcher> {
-        let matcher = |label, comparison, value| Matcher { label, comparison, value };
+        let matcher = |label: &str, comparison, value| Matcher { label: label.into(), comparison, value };
         let cut = self.cut.as_ref().and_then(|cut| match *cut {
-            Cut::Names(label, ref names, ref part) => {
+            Cut::Names(ref label, ref names, ref part) => {
                 Some(matcher(label, Comparison::Matches, any_of(&names[part.clone()])))
             }
             Cut::LastDigit(_, DIGITS) => None,
@@ -174,6 +185,12 @@ fn any_of(names: &[Name]) -> Name {
     pattern.into()
 }
 
+/// Whether every backend takes `name` for that of a metric or a label without quotes.
+pub fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|letter: char| !letter.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:".contains(letter))
+}
+
 fn is_special(letter: char) -> bool {
     matches!(letter, '\\' | '.' | '+' | '*' | '?' | '(' | ')' | '|' | '[' | ']' | '{' | '}' | '^' | '$')
 }
@@ -186,8 +203,7 @@ fn written_length(name: &str) -> usize {
 /// As PromQL.
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_bare = self.metric.starts_with(|letter: char| !letter.is_ascii_digit())
-            && self.metric.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:".contains(letter));
+        let is_bare = is_plain_name(&self.metric);
         let conditions: Vec<String> = self.matchers().iter().skip(is_bare.into()).map(Matcher::to_string).collect();
         write!(f, "{}{{{}}}", if is_bare { &self.metric } else { "" }, conditions.join(","))
     }

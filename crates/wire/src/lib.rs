@@ -1,14 +1,18 @@
-//! The formats in which metrics travel: lines of text, the JSON replies of queries, and streamed remote read.
+//! The formats in which metrics travel: lines of text, the JSON replies of queries, remote read and bulk export.
 //! Bytes come in and series go out. Where the bytes are from is not known here.
 
 pub mod capped;
 pub mod chunk;
+pub mod export;
 pub mod frames;
+mod json;
 pub mod remote_read;
 pub mod reply;
 pub mod text;
 
-/// Why a stream of remote read is of no use.
+pub use self::json::JsonError;
+
+/// Why a stream of remote read, or an export, is of no use.
 #[derive(Debug)]
 pub enum StreamError {
     /// It could not be read on, or ends within a frame.

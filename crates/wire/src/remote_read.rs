@@ -12,7 +12,7 @@ use crate::{StreamError, chunk, frames};
 /// Of one response. A million pods have five series of phases each.
 pub const SERIES: Limit = Limit::count("an answer", 10_000_000, "series");
 /// The longest window has 19 million at a scrape every 5 seconds.
-const SAMPLES: Limit = Limit::count("a series", 20_000_000, "samples");
+pub(crate) const SAMPLES: Limit = Limit::count("a series", 20_000_000, "samples");
 const CHUNKS: Limit = Limit::mebibytes("a series", 256);
 const STREAMED_XOR_CHUNKS: i32 = 1;
 const XOR: i32 = 1;
@@ -37,7 +37,7 @@ pub fn request(selector: &Selector, range: Span) -> Vec<u8> {
             Comparison::Matches => 2,
             Comparison::MatchesNot => 3,
         };
-        LabelMatcher { kind, name: matcher.label.to_owned(), value: matcher.value.to_string() }
+        LabelMatcher { kind, name: matcher.label.to_string(), value: matcher.value.to_string() }
     };
     let query = Query {
         start_ms: range.start.0,

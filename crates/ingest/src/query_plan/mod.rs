@@ -15,7 +15,7 @@ use objects::Snapshot;
 use platform::{ExporterMetric, Resource, Signal, VENDORS, Vendor};
 use series::Selector;
 
-use self::Condition::{Matches, MatchesNot};
+use self::Condition::{Holds, Matches, MatchesNot};
 use self::busy::Need;
 use self::names::{NameSet, Names};
 use crate::app_metrics::{SeriesNames, WORKING_SET};
@@ -54,11 +54,13 @@ pub struct QueryPlan {
     new: BTreeMap<(&'static str, NameSet), Arc<[Name]>>,
 }
 
-/// A condition on one label.
+/// A condition on labels.
 #[derive(Clone, Copy)]
 enum Condition {
     Matches(&'static str, &'static str),
     MatchesNot(&'static str, &'static str),
+    /// The series of a node's condition of this type that is 1 while it holds.
+    Holds(&'static str),
 }
 
 /// For whom a metric is asked, and under which further condition.
@@ -113,7 +115,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Option<Condition>)> {
         Topic::Owner if kind == Kind::Pod => vec![(NameSet::HoldersWithoutCreator, None)],
         Topic::InitContainer => vec![(name_set, Some(Matches("restart_policy", "Always")))],
         Topic::Phase => vec![(name_set, Some(Matches("phase", "Succeeded|Failed")))],
-        Topic::Ready if kind == Kind::Node => vec![(name_set, Some(Matches("condition", "Ready")))],
+        Topic::Ready if kind == Kind::Node => vec![(name_set, Some(Holds("Ready")))],
         Topic::Ready => vec![(name_set, Some(Matches("condition", "true")))],
         Topic::Reason | Topic::Disruption | Topic::Deleted => vec![(NameSet::FailedHolders, None)],
         Topic::Started | Topic::Completed => vec![(NameSet::HoldersOutOfSight, None)],
@@ -267,10 +269,11 @@ impl QueryPlan {
         let mut round = Vec::new();
         for metric in METRICS {
             for (name_set, condition) in questions(metric.kind, metric.topic) {
-                let all = Selector::all(metric.name);
+                let all = Selector::all(metric.name).bridging_missed_scrapes();
                 let selector = match condition {
                     Some(Matches(label, pattern)) => all.matching(label, pattern),
                     Some(MatchesNot(label, pattern)) => all.not_matching(label, pattern),
+                    Some(Holds(condition)) => all.matching("condition", condition).matching("status", "true"),
                     None => all,
                 };
                 let kind = match name_set {
@@ -281,7 +284,8 @@ impl QueryPlan {
                 match name_set {
                     NameSet::EveryoneForWantOfRequests if !lacks_requests => {}
                     NameSet::Everyone | NameSet::EveryoneForWantOfRequests => {
-                        let label = condition.map_or("", |(Matches(label, _) | MatchesNot(label, _))| label);
+                        let label =
+                            condition.map_or("", |(Matches(label, _) | MatchesNot(label, _) | Holds(label))| label);
                         round.extend(self.asked.insert((metric.name.into(), label, name_set)).then_some(selector));
                     }
                     _ => {

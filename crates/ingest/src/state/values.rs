@@ -67,8 +67,16 @@ impl Values {
         runs.into_iter().map(|(span, value)| Stretch { span, value, is_open: false }).collect::<Vec<_>>().into()
     }
 
+    /// Stretches of one value that meet become one, so that it does not matter in which pieces a series came.
     pub fn extend(&mut self, other: Values) {
-        *self = self.stretches().chain(other.stretches()).collect::<Vec<_>>().into();
+        let mut all: Vec<Stretch> = self.stretches().chain(other.stretches()).collect();
+        all.sort_by(|a, b| a.is_open.cmp(&b.is_open).then(a.value.total_cmp(&b.value)).then(a.span.cmp(&b.span)));
+        all.dedup_by(|next, last| {
+            let goes_on = !next.is_open && next.value == last.value && next.span.start <= last.span.end;
+            last.span = if goes_on { last.span.hull(next.span) } else { last.span };
+            goes_on
+        });
+        *self = all.into();
     }
 
     pub fn apply_default_interval(&mut self, interval: Millis) {

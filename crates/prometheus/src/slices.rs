@@ -1,0 +1,224 @@
+//! Reads the series of one selector in slices of time, each of a size that a backend answers gladly.
+
+use std::collections::BTreeMap;
+
+use model::{Labels, Millis, Name, Span};
+use series::{Selector, Series};
+
+use crate::answer::Answer;
+use crate::http::Http;
+use crate::steady::{Parted, Steady, Summary, samples_an_hour, without_name};
+use crate::{BackendError, Protocol, query};
+
+/// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
+const MARGIN: Millis = Millis(2 * Millis::STEP.0);
+const FASTEST_GROWTH: i64 = 16;
+/// A summary is of about this many samples, so that its three requests are worth their round trips.
+const SAMPLES_PER_SUMMARY: i64 = 500_000;
+/// A series that starts, ends or changes within a summary's time is read for all of it.
+const SUMMARY_HOURS: (i64, i64) = (6, 24);
+
+/// A part of a selector's series that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Failure {
+    /// Why.
+    pub error: BackendError,
+    /// The metric.
+    pub metric: Name,
+    /// The time.
+    pub span: Span,
+}
+
+/// Folds a series for the piece of time that it was read for. It is called on many threads.
+pub(crate) type FoldPiece<'a, T> = &'a (dyn Fn(&Series, Span) -> Option<T> + Sync);
+
+/// The reading of one selector.
+pub(crate) struct Slices<'a, T> {
+    http: &'a Http,
+    protocol: Protocol,
+    fold: FoldPiece<'a, T>,
+    keep: &'a mut dyn FnMut(Vec<T>),
+    failures: Vec<Failure>,
+    /// Whether the backend has answered every summary so far.
+    gives_summaries: bool,
+    last: Slice,
+}
+
+/// What a slice showed, by which the next one is read.
+#[derive(Default)]
+struct Slice {
+    length: Millis,
+    samples: i64,
+    was_split: bool,
+    steady: Vec<Steady>,
+}
+
+impl<'a, T: Send> Slices<'a, T> {
+    pub fn new(http: &'a Http, protocol: Protocol, fold: FoldPiece<'a, T>, keep: &'a mut dyn FnMut(Vec<T>)) -> Self {
+        let gives_summaries = protocol == Protocol::Queries;
+        Self { http, protocol, fold, keep, failures: Vec::new(), gives_summaries, last: Slice::default() }
+    }
+
+    /// Returns what could not be read.
+    pub fn read(mut self, selector: &Selector, range: Span) -> Vec<Failure> {
+        let Some(sizes) = self.protocol.slice_sizes() else {
+            self.read_raw(selector, range, 0);
+            return self.failures;
+        };
+        // The newest first: a slice sized by a time before the backend's retention would be far too long.
+        let (mut end, mut length, mut raw_until) = (range.end, sizes.first, range.end);
+        while end > range.start {
+            let ending = |length: Millis| Span::new((end - length).step().span().start.max(range.start), end);
+            let summarized = self.summary_length().filter(|_| end <= raw_until).map(ending);
+            let piece = match summarized.map(|piece| (piece, self.read_by_summary(selector, piece))) {
+                Some((piece, Some(()))) => piece,
+                failed => {
+                    raw_until = failed.map_or(raw_until, |(piece, _)| piece.start);
+                    let piece = ending(length);
+                    let expected_samples = self.last.samples * piece.length().0 / self.last.length.0.max(1);
+                    self.last = Slice { length: piece.length(), ..Slice::default() };
+                    self.read_raw(selector, piece, expected_samples);
+                    piece
+                }
+            };
+            let fitting = Millis(piece.length().0.saturating_mul(sizes.samples) / self.last.samples.max(1));
+            let most = if self.last.was_split { Millis(length.0 / 2) } else { length * FASTEST_GROWTH };
+            (end, length) = (piece.start, fitting.min(most).clamp(Millis::HOUR, sizes.longest));
+        }
+        self.failures
+    }
+
+    /// Reads every sample in `piece`, in smaller requests if it must.
+    fn read_raw(&mut self, selector: &Selector, piece: Span, expected_samples: i64) {
+        // Once the smallest request was too large, halving every other one would only hammer the backend.
+        if let Some(hopeless) = self.failures.iter().find(|failure| matches!(failure.error, BackendError::Limit(_))) {
+            return self.failures.push(Failure { span: piece, ..hopeless.clone() });
+        }
+        let (fold, learns) = (self.fold, self.gives_summaries);
+        let fold = |series: &Series| Some((fold(series, piece), learns.then(|| Steady::of(series, piece)).flatten()));
+        let answer = match learns {
+            true => self.request(selector, piece, expected_samples, &fold).map(|answer| self.learn(answer)),
+            false => self.request(selector, piece, expected_samples, &|series| fold(series)?.0),
+        };
+        let error = match answer {
+            Ok(answer) => {
+                self.last.samples += answer.samples;
+                (self.keep)(answer.folded);
+                answer.warning.map(BackendError::Partial)
+            }
+            Err(BackendError::Limit(reason)) => match halves(selector, piece, &reason) {
+                Some(halves) => {
+                    halves.iter().for_each(|(half, piece)| self.read_raw(half, *piece, expected_samples / 2));
+                    // What was steady at the start of the later half need not be so at the start of the earlier.
+                    (self.last.was_split, self.last.steady) = (true, Vec::new());
+                    return;
+                }
+                None => Some(BackendError::Limit(reason)),
+            },
+            Err(error) => Some(error),
+        };
+        self.failures.extend(error.map(|error| Failure { error, metric: selector.metric.clone(), span: piece }));
+    }
+
+    fn learn(&mut self, Answer { folded, samples, warning }: Answer<(Option<T>, Option<Steady>)>) -> Answer<T> {
+        let (folded, steady): (Vec<_>, Vec<_>) = folded.into_iter().unzip();
+        self.last.steady.extend(steady.into_iter().flatten());
+        Answer { folded: folded.into_iter().flatten().collect(), samples, warning }
+    }
+
+    /// How long a time to ask a summary of, if most samples of the last slice were those of steady series.
+    fn summary_length(&self) -> Option<Millis> {
+        let an_hour = samples_an_hour(&self.last.steady).filter(|_| self.gives_summaries)?;
+        let is_most = an_hour as f64 * self.last.length.hours() * 2.0 >= self.last.samples as f64;
+        is_most.then(|| Millis::HOUR * (SAMPLES_PER_SUMMARY / an_hour).clamp(SUMMARY_HOURS.0, SUMMARY_HOURS.1))
+    }
+
+    /// Reads `piece` by a summary, and the samples of the series that were not steady. None if nothing was kept.
+    fn read_by_summary(&mut self, selector: &Selector, piece: Span) -> Option<()> {
+        let summary = self.summary(selector, piece);
+        self.gives_summaries = summary.is_some();
+        let summary = summary?;
+        let samples = summary.counts.values().sum();
+        let parted = summary.parted(std::mem::take(&mut self.last.steady), selector)?;
+        if parted.unsteady.values().sum::<i64>() * 2 > samples {
+            return None;
+        }
+        let unsteady = self.read_unsteady(selector, piece, &parted);
+        self.gives_summaries = unsteady.is_some();
+        let unsteady = unsteady?;
+        let mut folded: Vec<T> =
+            parted.steady.iter().filter_map(|series| (self.fold)(&series.restored(piece), piece)).collect();
+        self.last = Slice { length: piece.length(), samples, was_split: false, steady: parted.steady };
+        folded.extend(self.learn(Answer { folded: unsteady, samples, warning: None }).folded);
+        (self.keep)(folded);
+        Some(())
+    }
+
+    fn summary(&self, selector: &Selector, piece: Span) -> Option<Summary> {
+        let range = piece.widened(MARGIN);
+        let _logged = tracing::debug_span!("summary", metric = ?selector.metric, time = %piece).entered();
+        let number =
+            |series: &Series| Some((without_name(&series.labels), series.samples.runs().first()?.value as i64));
+        let ask = |query: String| whole(self.http.with_retries(|| query::read(self.http, &query, range, 0, &number)));
+        let samples = query::samples_of(selector, range);
+        let counts = ask(format!("count_over_time({samples})"))?.into_iter().collect();
+        let unchanged = ask(format!("changes({samples}) == 0"))?.into_iter().map(|(labels, _)| labels).collect();
+        Some(Summary { range: query::covered(range), counts, unchanged })
+    }
+
+    /// None unless each of them came.
+    fn read_unsteady(
+        &self,
+        selector: &Selector,
+        piece: Span,
+        parted: &Parted,
+    ) -> Option<Vec<(Option<T>, Option<Steady>)>> {
+        if parted.unsteady.is_empty() {
+            return Some(Vec::new());
+        }
+        let ((label, names), samples) = (parted.naming_label()?, parted.unsteady.values().sum::<i64>());
+        let parts = selector
+            .clone()
+            .among(&label, names.into())
+            .parts((samples / self.protocol.slice_sizes()?.samples) as usize + 1);
+        let parts: Vec<_> = parts.into_iter().flat_map(|part| part.batches(self.protocol.selector_bytes())).collect();
+        let (fold, mut all) = (self.fold, BTreeMap::<Labels, _>::new());
+        // The names may match other series too.
+        let fold = |series: &Series| {
+            let labels = Some(without_name(&series.labels)).filter(|labels| parted.unsteady.contains_key(labels))?;
+            Some((labels, (fold(series, piece), Steady::of(series, piece))))
+        };
+        for part in &parts {
+            all.extend(whole(self.request(part, piece, samples / parts.len() as i64, &fold))?);
+        }
+        (all.len() == parted.unsteady.len()).then(|| all.into_values().collect())
+    }
+
+    fn request<U: Send>(
+        &self,
+        selector: &Selector,
+        piece: Span,
+        expected_samples: i64,
+        fold: crate::answer::Fold<U>,
+    ) -> Result<Answer<U>, BackendError> {
+        let _logged = tracing::debug_span!("series", metric = ?selector.metric, time = %piece).entered();
+        self.protocol.request(self.http, selector, piece.widened(MARGIN), expected_samples, fold)
+    }
+}
+
+/// What came, unless some of it may be missing.
+fn whole<T>(answer: Result<Answer<T>, BackendError>) -> Option<Vec<T>> {
+    answer.ok().filter(|answer| answer.warning.is_none()).map(|answer| answer.folded)
+}
+
+/// Two smaller requests for one that was too large. A limit on series or on the request's own size is not met by a shorter time.
+fn halves(selector: &Selector, span: Span, reason: &str) -> Option<[(Selector, Span); 2]> {
+    let middle = (span.start + Millis(span.length().0 / 2)).step().span().start;
+    let by_time = (middle > span.start)
+        .then(|| [Span::new(middle, span.end), Span::new(span.start, middle)].map(|half| (selector.clone(), half)));
+    let by_series = selector.halves().map(|halves| halves.map(|half| (half, span)));
+    let is_of_series = ["series", "payload too large", "uri too long", "fields too large"]
+        .iter()
+        .any(|words| reason.to_ascii_lowercase().contains(words));
+    if is_of_series || span.length() <= Millis::HOUR { by_series.or(by_time) } else { by_time.or(by_series) }
+}

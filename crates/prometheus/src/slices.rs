@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use model::{Labels, Millis, Name, Span};
-use series::{Selector, Series};
+use model::{Labels, Millis, Name, Span, Time};
+use series::{Meaning, Selector, Series};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Fold};
 use crate::http::Http;
+use crate::protocol::SliceSizes;
 use crate::steady::{Parted, Steady, Summary, samples_an_hour, without_name};
 use crate::{BackendError, Protocol, query};
 
 /// Read this much beyond each end of a piece, to know what stood at its edges and whether a gap there is a hole.
 const MARGIN: Millis = Millis(2 * Millis::STEP.0);
 const FASTEST_GROWTH: i64 = 16;
+/// Azure Monitor takes ranges of 32 days.
+const LONGEST_COUNT: Millis = Millis(31 * Millis::DAY.0);
 /// A summary is of about this many samples, so that its three requests are worth their round trips.
 const SAMPLES_PER_SUMMARY: i64 = 500_000;
 /// A series that starts, ends or changes within a summary's time is read for all of it.
@@ -41,6 +44,10 @@ pub(crate) struct Slices<'a, T> {
     failures: Vec<Failure>,
     /// Whether the backend has answered every summary so far.
     gives_summaries: bool,
+    /// Whether no count of a long time has shown many samples yet.
+    may_be_sparse: bool,
+    /// The start of the last time whose summary was of no use.
+    raw_until: Option<Time>,
     last: Slice,
 }
 
@@ -56,7 +63,17 @@ struct Slice {
 impl<'a, T: Send> Slices<'a, T> {
     pub fn new(http: &'a Http, protocol: Protocol, fold: FoldPiece<'a, T>, keep: &'a mut dyn FnMut(Vec<T>)) -> Self {
         let gives_summaries = protocol == Protocol::Queries;
-        Self { http, protocol, fold, keep, failures: Vec::new(), gives_summaries, last: Slice::default() }
+        Self {
+            http,
+            protocol,
+            fold,
+            keep,
+            failures: Vec::new(),
+            gives_summaries,
+            may_be_sparse: true,
+            raw_until: None,
+            last: Slice::default(),
+        }
     }
 
     /// Returns what could not be read.
@@ -66,26 +83,46 @@ impl<'a, T: Send> Slices<'a, T> {
             return self.failures;
         };
         // The newest first: a slice sized by a time before the backend's retention would be far too long.
-        let (mut end, mut length, mut raw_until) = (range.end, sizes.first, range.end);
-        while end > range.start {
-            let ending = |length: Millis| Span::new((end - length).step().span().start.max(range.start), end);
-            let summarized = self.summary_length().filter(|_| end <= raw_until).map(ending);
-            let piece = match summarized.map(|piece| (piece, self.read_by_summary(selector, piece))) {
-                Some((piece, Some(()))) => piece,
-                failed => {
-                    raw_until = failed.map_or(raw_until, |(piece, _)| piece.start);
-                    let piece = ending(length);
-                    let expected_samples = self.last.samples * piece.length().0 / self.last.length.0.max(1);
-                    self.last = Slice { length: piece.length(), ..Slice::default() };
-                    self.read_raw(selector, piece, expected_samples);
-                    piece
-                }
-            };
+        let (mut rest, mut length) = (range, sizes.first);
+        while !rest.is_empty() {
+            let piece = self.read_last_of(selector, rest, length, &sizes);
             let fitting = Millis(piece.length().0.saturating_mul(sizes.samples) / self.last.samples.max(1));
             let most = if self.last.was_split { Millis(length.0 / 2) } else { length * FASTEST_GROWTH };
-            (end, length) = (piece.start, fitting.min(most).clamp(Millis::HOUR, sizes.longest));
+            (rest.end, length) = (piece.start, fitting.min(most).clamp(Millis::HOUR, sizes.longest));
         }
         self.failures
+    }
+
+    /// Reads the last slice of `rest` in the cheapest way, and returns its time. `length` suits one that is read raw.
+    fn read_last_of(&mut self, selector: &Selector, rest: Span, length: Millis, sizes: &SliceSizes) -> Span {
+        let last = |length: Millis| Span::new((rest.end - length).step().span().start.max(rest.start), rest.end);
+        if self.gives_summaries && self.raw_until.is_none_or(|until| rest.end <= until) {
+            let long = last(LONGEST_COUNT);
+            let seems_sparse = self.last.length >= Millis::HOUR * SUMMARY_HOURS.0
+                && long.length() > length * 2
+                && self.expected_samples(long) <= sizes.samples;
+            if seems_sparse && std::mem::take(&mut self.may_be_sparse) {
+                self.may_be_sparse = self.read_if_sparse(selector, long, sizes.samples).is_some();
+                if self.may_be_sparse {
+                    return long;
+                }
+            }
+            if let Some(piece) = self.summary_length().map(last) {
+                match self.read_by_summary(selector, piece, sizes) {
+                    Some(()) => return piece,
+                    None => self.raw_until = Some(piece.start),
+                }
+            }
+        }
+        let piece = last(length);
+        let expected_samples = self.expected_samples(piece);
+        self.last = Slice { length: piece.length(), ..Slice::default() };
+        self.read_raw(selector, piece, expected_samples);
+        piece
+    }
+
+    fn expected_samples(&self, piece: Span) -> i64 {
+        self.last.samples.saturating_mul(piece.length().0) / self.last.length.0.max(1)
     }
 
     /// Reads every sample in `piece`, in smaller requests if it must.
@@ -128,22 +165,22 @@ impl<'a, T: Send> Slices<'a, T> {
 
     /// How long a time to ask a summary of, if most samples of the last slice were those of steady series.
     fn summary_length(&self) -> Option<Millis> {
-        let an_hour = samples_an_hour(&self.last.steady).filter(|_| self.gives_summaries)?;
+        let an_hour = samples_an_hour(&self.last.steady)?;
         let is_most = an_hour as f64 * self.last.length.hours() * 2.0 >= self.last.samples as f64;
         is_most.then(|| Millis::HOUR * (SAMPLES_PER_SUMMARY / an_hour).clamp(SUMMARY_HOURS.0, SUMMARY_HOURS.1))
     }
 
     /// Reads `piece` by a summary, and the samples of the series that were not steady. None if nothing was kept.
-    fn read_by_summary(&mut self, selector: &Selector, piece: Span) -> Option<()> {
+    fn read_by_summary(&mut self, selector: &Selector, piece: Span, sizes: &SliceSizes) -> Option<()> {
         let summary = self.summary(selector, piece);
         self.gives_summaries = summary.is_some();
         let summary = summary?;
         let samples = summary.counts.values().sum();
-        let parted = summary.parted(std::mem::take(&mut self.last.steady), selector)?;
+        let parted = summary.parted(std::mem::take(&mut self.last.steady), selector.meaning)?;
         if parted.unsteady.values().sum::<i64>() * 2 > samples {
             return None;
         }
-        let unsteady = self.read_unsteady(selector, piece, &parted);
+        let unsteady = self.read_unsteady(selector, piece, &parted, sizes);
         self.gives_summaries = unsteady.is_some();
         let unsteady = unsteady?;
         let mut folded: Vec<T> =
@@ -155,15 +192,40 @@ impl<'a, T: Send> Slices<'a, T> {
     }
 
     fn summary(&self, selector: &Selector, piece: Span) -> Option<Summary> {
-        let range = piece.widened(MARGIN);
+        let counts = self.numbers(selector, piece, |samples| format!("count_over_time({samples})"))?;
+        let unchanged = match selector.meaning {
+            Meaning::Info => None,
+            _ => {
+                Some(self.numbers(selector, piece, |samples| format!("changes({samples}) == 0"))?.into_keys().collect())
+            }
+        };
+        Some(Summary { range: query::covered(piece.widened(MARGIN)), counts, unchanged })
+    }
+
+    /// The numbers that `function` makes of the samples around `piece`, by their labels.
+    fn numbers(
+        &self,
+        selector: &Selector,
+        piece: Span,
+        function: fn(String) -> String,
+    ) -> Option<BTreeMap<Labels, i64>> {
         let _logged = tracing::debug_span!("summary", metric = ?selector.metric, time = %piece).entered();
+        let range = piece.widened(MARGIN);
+        let query = function(query::samples_of(selector, range));
         let number =
             |series: &Series| Some((without_name(&series.labels), series.samples.runs().first()?.value as i64));
-        let ask = |query: String| whole(self.http.with_retries(|| query::read(self.http, &query, range, 0, &number)));
-        let samples = query::samples_of(selector, range);
-        let counts = ask(format!("count_over_time({samples})"))?.into_iter().collect();
-        let unchanged = ask(format!("changes({samples}) == 0"))?.into_iter().map(|(labels, _)| labels).collect();
-        Some(Summary { range: query::covered(range), counts, unchanged })
+        whole(self.http.with_retries(|| query::read(self.http, &query, range, 0, &number))).map(BTreeMap::from_iter)
+    }
+
+    /// Reads a long `piece` at once if a count shows it to have few samples, as most metrics that we ask for have.
+    fn read_if_sparse(&mut self, selector: &Selector, piece: Span, most_samples: i64) -> Option<()> {
+        let sums = self.numbers(selector, piece, |samples| format!("sum(count_over_time({samples}))"))?;
+        let samples = Some(sums.values().sum()).filter(|samples| *samples <= most_samples)?;
+        self.last = Slice { length: piece.length(), ..Slice::default() };
+        if samples > 0 {
+            self.read_raw(selector, piece, samples);
+        }
+        Some(())
     }
 
     /// None unless each of them came.
@@ -172,15 +234,13 @@ impl<'a, T: Send> Slices<'a, T> {
         selector: &Selector,
         piece: Span,
         parted: &Parted,
+        sizes: &SliceSizes,
     ) -> Option<Vec<(Option<T>, Option<Steady>)>> {
         if parted.unsteady.is_empty() {
             return Some(Vec::new());
         }
         let ((label, names), samples) = (parted.naming_label()?, parted.unsteady.values().sum::<i64>());
-        let parts = selector
-            .clone()
-            .among(&label, names.into())
-            .parts((samples / self.protocol.slice_sizes()?.samples) as usize + 1);
+        let parts = selector.clone().among(&label, names.into()).parts((samples / sizes.samples) as usize + 1);
         let parts: Vec<_> = parts.into_iter().flat_map(|part| part.batches(self.protocol.selector_bytes())).collect();
         let (fold, mut all) = (self.fold, BTreeMap::<Labels, _>::new());
         // The names may match other series too.
@@ -199,7 +259,7 @@ impl<'a, T: Send> Slices<'a, T> {
         selector: &Selector,
         piece: Span,
         expected_samples: i64,
-        fold: crate::answer::Fold<U>,
+        fold: Fold<U>,
     ) -> Result<Answer<U>, BackendError> {
         let _logged = tracing::debug_span!("series", metric = ?selector.metric, time = %piece).entered();
         self.protocol.request(self.http, selector, piece.widened(MARGIN), expected_samples, fold)

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Labels, Millis, Name, Span, Time};
-use series::{NAME_LABEL, SamplesBuilder, Selector, Series};
+use series::{Meaning, NAME_LABEL, SamplesBuilder, Series};
 
 /// A series is restored this far beyond its piece. That is less than the time that was counted, by more than the
 /// scrapes that may be missed.
@@ -72,7 +72,8 @@ pub(crate) fn without_name(labels: &Labels) -> Labels {
 pub(crate) struct Summary {
     pub range: Span,
     pub counts: BTreeMap<Labels, i64>,
-    pub unchanged: BTreeSet<Labels>,
+    /// Those that have one value. None if no series of the metric can change.
+    pub unchanged: Option<BTreeSet<Labels>>,
 }
 
 /// The series of a summary, by whether they must be read.
@@ -84,8 +85,8 @@ pub(crate) struct Parted {
 
 impl Summary {
     /// Parts its series by `before`, which were steady in the time after it. None if they were scraped more often here.
-    pub fn parted(self, before: Vec<Steady>, selector: &Selector) -> Option<Parted> {
-        let longest_missed = if selector.bridges_missed_scrapes { LONGEST_MISSED } else { Millis::ZERO };
+    pub fn parted(self, before: Vec<Steady>, meaning: Meaning) -> Option<Parted> {
+        let longest_missed = if meaning == Meaning::Measurement { Millis::ZERO } else { LONGEST_MISSED };
         let mut parted = Parted { steady: Vec::new(), unsteady: self.counts };
         for series in before {
             let labels = without_name(&series.labels);
@@ -95,7 +96,9 @@ impl Summary {
             if missed < -1 {
                 return None;
             }
-            if series.interval * missed.abs() <= longest_missed && self.unchanged.contains(&labels) {
+            if series.interval * missed.abs() <= longest_missed
+                && self.unchanged.as_ref().is_none_or(|all| all.contains(&labels))
+            {
                 parted.unsteady.remove(&labels);
                 parted.steady.push(series);
             }

@@ -8,7 +8,7 @@ use model::Labels;
 
 pub use folded::{Cell, Cells, Folded, ScaleHints, Shape};
 pub use samples::{Run, Samples, SamplesBuilder, ScrapeInterval};
-pub use selector::{Comparison, Matcher, Selector, is_plain_name};
+pub use selector::{Comparison, Matcher, Meaning, Selector, is_plain_name};
 
 /// The label that holds a series' metric name.
 pub const NAME_LABEL: &str = "__name__";

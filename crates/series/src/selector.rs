@@ -11,10 +11,21 @@ use crate::NAME_LABEL;
 pub struct Selector {
     /// The metric.
     pub metric: Name,
-    /// Whether a series means the same with a few of its scrapes missed.
-    pub bridges_missed_scrapes: bool,
+    /// What of its samples matters.
+    pub meaning: Meaning,
     conditions: Vec<Matcher>,
     cut: Option<Cut>,
+}
+
+/// What the samples of a metric tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Meaning {
+    /// Each sample counts.
+    Measurement,
+    /// A value holds until the next, also across a few missed scrapes.
+    State,
+    /// The same, and the value is always 1: the labels tell it all.
+    Info,
 }
 
 /// A condition on one label.
@@ -53,7 +64,7 @@ const DIGITS: &str = "0123456789abcdef";
 impl Selector {
     /// Every series of `metric`.
     pub fn all(metric: &str) -> Self {
-        Self { metric: metric.into(), bridges_missed_scrapes: false, conditions: Vec::new(), cut: None }
+        Self { metric: metric.into(), meaning: Meaning::Measurement, conditions: Vec::new(), cut: None }
     }
 
     /// Only the series whose `label` matches the regular expression `pattern`.
@@ -72,9 +83,9 @@ impl Selector {
         self
     }
 
-    /// The same series, which mean the same with a few of their scrapes missed.
-    pub fn bridging_missed_scrapes(self) -> Self {
-        Self { bridges_missed_scrapes: true, ..self }
+    /// The same series, whose samples have this `meaning`.
+    pub fn with_meaning(self, meaning: Meaning) -> Self {
+        Self { meaning, ..self }
     }
 
     /// Only the series whose `label` is one of `names`, in place of any names or digits that it was cut by.

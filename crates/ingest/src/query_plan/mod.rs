@@ -269,7 +269,7 @@ impl QueryPlan {
         let mut round = Vec::new();
         for metric in METRICS {
             for (name_set, condition) in questions(metric.kind, metric.topic) {
-                let all = Selector::all(metric.name).bridging_missed_scrapes();
+                let all = Selector::all(metric.name).with_meaning(metric.topic.meaning());
                 let selector = match condition {
                     Some(Matches(label, pattern)) => all.matching(label, pattern),
                     Some(MatchesNot(label, pattern)) => all.not_matching(label, pattern),

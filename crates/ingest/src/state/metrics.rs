@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use model::{Labels, Name, Taint};
 use platform::{LOCAL_CSI_DRIVERS, Registration, Resource, WORKLOAD_KINDS};
-use series::NAME_LABEL;
+use series::{Meaning, NAME_LABEL};
 
 use super::{Binding, Fact, Identity, Kind, ObjectKey, Owner, Request, Values};
 use crate::SeriesNames;
@@ -50,6 +50,17 @@ pub(crate) enum Topic {
     VolumeSource,
     PendingJobs,
     PendingResource,
+}
+
+impl Topic {
+    pub fn meaning(self) -> Meaning {
+        match self {
+            Self::Identity | Self::Placement | Self::Labels | Self::Annotations | Self::Owner | Self::Taint => {
+                Meaning::Info
+            }
+            _ => Meaning::State,
+        }
+    }
 }
 
 #[derive(Debug)]

@@ -1,6 +1,6 @@
-//! Audits a month of a fleet with a hundred short pods for each GPU, and then one ten times as large.
+//! Audits a month of a fleet with a hundred short pods for each GPU, from Prometheus and from the history store.
 //!
-//! `GPUS` sets the size of the smaller, and `TURNS` how often each is audited.
+//! `GPUS` lists the sizes, and `TURNS` sets how often each is audited.
 
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
 
@@ -22,14 +22,20 @@ const RUNS_ON_A_GPU: usize = 400;
 const GPU_HOUR: f64 = 3.0;
 
 fn main() {
-    let size = |name, usual: usize| env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let gpus = size("GPUS", 1000);
-    let [small, large] = [gpus, gpus * 10].map(|gpus| seconds(gpus, size("TURNS", 3)));
-    println!("ten times the fleet takes {:.1} times as long", large / small);
+    let turns = env::var("TURNS").map_or(3, |text| text.parse().unwrap());
+    let sizes = env::var("GPUS").unwrap_or("1000,10000".to_owned());
+    let all: Vec<[f64; 2]> = sizes.split(',').map(|gpus| live_audit(gpus.parse().unwrap(), turns)).collect();
+    for [small, large] in all.array_windows() {
+        println!(
+            "the larger takes {:.1} times as long, in {:.1} times the memory",
+            large[0] / small[0],
+            large[1] / small[1]
+        );
+    }
 }
 
-/// The median time of an audit, which has the plan in it.
-fn seconds(gpus: usize, turns: usize) -> f64 {
+/// The median seconds and the peak MiB of an audit from Prometheus, which has the plan in it.
+fn live_audit(gpus: usize, turns: usize) -> [f64; 2] {
     let fleet = churning(gpus);
     let (server, pods, window) = (blocks::serving(&format!("scale-{gpus}"), &fleet), fleet.pods.len(), fleet.window());
     let held = |pod: &Pod| {
@@ -39,9 +45,13 @@ fn seconds(gpus: usize, turns: usize) -> f64 {
     let held: f64 = fleet.pods.iter().map(held).sum();
     drop(fleet);
     let home = Sandbox::with_settings(mixed::SETTINGS);
-    let turn = |_| {
-        let (audit, seconds, mib) =
-            run_measured(home.command(&format!("audit --prometheus {} {}", server.url, window_flags(window))));
+    let live = format!("--prometheus {} {}", server.url, window_flags(window));
+    // What an earlier run has collected is kept.
+    let store = format!("--store {}/scale-{gpus}/history", env!("CARGO_TARGET_TMPDIR"));
+    let (_, seconds, mib) = run_measured(home.command(&format!("collect {store} {live}")));
+    println!("{gpus} GPUs, {DAYS} days, {pods} pods. collect: {seconds:.1} s in {mib:.0} MiB");
+    let audit = |source: &str| {
+        let (audit, seconds, mib) = run_measured(home.command(&format!("audit {source}")));
         assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * window.length().hours());
         let hours = |bucket: &str| audit["buckets"][bucket]["gpu_hours"].as_f64().unwrap();
         // A pod is seen to start and end at a scrape.
@@ -49,11 +59,18 @@ fn seconds(gpus: usize, turns: usize) -> f64 {
         assert!(audit["complete"] == true && audit["plan"]["monthly_saving"].as_f64() > Some(0.0));
         (seconds, mib)
     };
-    let turns: Vec<(f64, f64)> = (0..turns).map(turn).collect();
-    let (seconds, mib) =
-        (median(turns.iter().map(|(seconds, _)| *seconds)), turns.iter().map(|(_, mib)| *mib).fold(0.0, f64::max));
-    println!("{gpus} GPUs, {DAYS} days, {pods} pods: {seconds:.1} s in at most {mib:.0} MiB");
-    seconds
+    let [live, stored] = [live, format!("{store} {}", window_flags(window))].map(|source| {
+        let turns: Vec<(f64, f64)> = (0..turns).map(|_| audit(&source)).collect();
+        [median(turns.iter().map(|(seconds, _)| *seconds)), turns.iter().map(|(_, mib)| *mib).fold(0.0, f64::max)]
+    });
+    println!("from Prometheus: {:.1} s in at most {:.0} MiB", live[0], live[1]);
+    println!(
+        "from the store: {:.1} s in at most {:.0} MiB, {:.2} of the time",
+        stored[0],
+        stored[1],
+        stored[0] / live[0]
+    );
+    live
 }
 
 /// The mixed fleet with every signal. Its small jobs give way to runs of 20 to 100 minutes: half of them a CronJob's,

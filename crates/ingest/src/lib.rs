@@ -22,6 +22,7 @@ mod record;
 mod record_set;
 mod recording;
 mod redaction;
+mod restorer;
 mod state;
 mod telemetry;
 
@@ -35,6 +36,7 @@ pub use record::{Record, SeriesParser};
 pub use record_set::RecordSet;
 pub use recording::{Recording, are_other_clusters, holes};
 pub use redaction::Redactor;
+pub use restorer::Restorer;
 
 /// Whether a gap is a few missed scrapes, which the samples around it stand for, and not a hole.
 fn is_short_outage(gap: Span) -> bool {

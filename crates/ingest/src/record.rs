@@ -1,5 +1,5 @@
 use model::{Labels, Name, Span};
-use series::{Folded, ScrapeInterval, Series, Shape};
+use series::{Cells, Folded, ScrapeInterval, Series, Shape};
 
 use crate::app_metrics::{AppSeries, SeriesNames};
 use crate::interners::Interners;
@@ -80,6 +80,27 @@ impl Record {
     /// The same record, which keeps the labels of its series so that it can become part of a [`crate::Recording`].
     pub fn keeping(self, labels: &Labels) -> Self {
         Self { labels: Some(Box::new(labels.clone())), ..self }
+    }
+
+    /// A restored record as a pattern for [`Self::other_piece`]. An application's series are too few to need one.
+    pub(crate) fn without_samples(&self) -> Option<Self> {
+        match self.body {
+            Body::State(_) => self.other_piece(Shape::Runs(Vec::new())),
+            Body::Telemetry(_) => self.other_piece(Shape::Cells(Cells::default())),
+            Body::AppSeries(_) => None,
+        }
+    }
+
+    /// The record of another piece of the series that this one was restored from.
+    pub(crate) fn other_piece(&self, shape: Shape) -> Option<Self> {
+        let body = match (&self.body, shape) {
+            (Body::State(observation), Shape::Runs(runs)) => {
+                Body::State(observation.with_values(Values::of_runs(runs)))
+            }
+            (Body::Telemetry(telemetry), Shape::Cells(cells)) => Body::Telemetry(telemetry.with_cells(cells)?),
+            _ => return None,
+        };
+        Some(Self { cluster: None, scrape_interval: None, body, labels: None })
     }
 }
 

@@ -9,15 +9,14 @@ use rayon::prelude::*;
 use series::{Folded, NAME_LABEL, Shape};
 
 use crate::clusters::by_name;
-use crate::record::ClusterLabel;
 use crate::record_set::ClusterRecords;
 use crate::state::is_read_annotation;
 use crate::telemetry::SeriesIdentity;
-use crate::{Member, RecordSet, SeriesNames, SeriesParser, Source};
+use crate::{Restorer, SeriesNames, Source};
 
 /// An exporter starts some minutes after its node.
 const SHORTEST_HOLE: Millis = Millis(3 * Millis::STEP.0);
-const SERIES_AT_ONCE: usize = 1 << 16;
+const SERIES_AT_ONCE: usize = 512;
 
 /// What was read of one cluster, before any of it is put together.
 #[derive(Debug)]
@@ -59,17 +58,13 @@ impl Recording {
 
     /// The source that it was made from.
     pub fn into_source(self, series_names: &SeriesNames) -> Source {
-        let (mut record_set, series_parser) = (RecordSet::default(), SeriesParser::new(series_names, None));
-        let labels = self.series.iter().filter_map(|series| ClusterLabel::among(&series.labels, None));
-        record_set.stored_cluster = labels.filter(|label| label.value == self.cluster).min();
-        let mut series = self.series.into_iter();
-        while !series.as_slice().is_empty() {
-            let batch: Vec<Folded> = series.by_ref().take(SERIES_AT_ONCE).collect();
-            record_set
-                .extend(batch.into_par_iter().filter_map(|folded| series_parser.restore(folded)).collect::<Vec<_>>());
-        }
-        let member = Member { name: Some(self.cluster), context: None, snapshot: self.snapshot };
-        Source { record_sets: vec![record_set], members: vec![member], is_partial: false }
+        let restorer = Restorer::new(self.cluster, series_names);
+        self.series
+            .into_par_iter()
+            .map(|Folded { labels, shape }| (labels, shape))
+            .chunks(SERIES_AT_ONCE)
+            .for_each(|pieces| restorer.add(pieces, |labels| Some(labels.clone())));
+        restorer.into_source(self.snapshot)
     }
 }
 

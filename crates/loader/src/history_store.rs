@@ -114,7 +114,11 @@ impl HistoryStore {
     }
 
     /// What `decode` makes of a file, or why it can't be read. One of a newer format is an error of the whole.
-    pub fn read<T>(&self, file: &DayFile, decode: fn(Vec<u8>) -> Result<T, FormatError>) -> Result<Result<T, String>> {
+    pub fn read<T>(
+        &self,
+        file: &DayFile,
+        decode: impl FnOnce(Vec<u8>) -> Result<T, FormatError>,
+    ) -> Result<Result<T, String>> {
         match self.storage.get(&file.path()) {
             Ok(Some((bytes, _))) => self.unless_newer(file, decode(bytes)),
             Ok(None) => Ok(Err("it is gone".to_owned())),

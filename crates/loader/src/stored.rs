@@ -1,9 +1,9 @@
 //! Collected history.
 
-use ingest::{QueryPlan, Recording};
+use ingest::{QueryPlan, Restorer, Source};
 use model::{Gap, GapCode, Millis, Span, Spans, Time};
 use rayon::prelude::*;
-use store::{DayFile, Stretch};
+use store::{DayFile, SeriesKey, Stretch};
 
 use crate::error::Result;
 use crate::history_store::HistoryStore;
@@ -13,6 +13,7 @@ use crate::request::{LoadRequest, Loaded};
 const FRESH: Millis = Millis::HOUR;
 /// A cluster of which nothing was collected for this long is gone, and not missing.
 const LONGEST_SILENCE: Millis = Millis(31 * Millis::DAY.0);
+/// Their objects are held until they are joined.
 const FILES_AT_ONCE: usize = 8;
 
 pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Result<Loaded> {
@@ -25,23 +26,18 @@ pub(crate) fn load(history_store: &HistoryStore, request: &LoadRequest) -> Resul
 
     let (mut sources, mut gaps) = (Vec::new(), Vec::new());
     for files in files.chunk_by(|a, b| a.cluster == b.cluster) {
-        let source_of = |stretch: Stretch| {
-            let (series, snapshot) = stretch.into_parts();
-            Recording { cluster: files[0].cluster.clone(), series, snapshot }.into_source(request.series_names)
-        };
-        let (stretch, damaged) = joined(history_store, files, window, window, &mut gaps)?;
-        gaps.extend(not_collected(files, window, &stretch.covered.union(&damaged)));
-        if !stretch.covered.overlaps(window) {
+        let restore =
+            |window, read_range, gaps: &mut _| restored(history_store, files, request, window, read_range, gaps);
+        let Restored { mut source, covered, damaged } = restore(window, window, &mut gaps)?;
+        gaps.extend(not_collected(files, window, &covered.union(&damaged)));
+        if !covered.overlaps(window) {
             continue;
         }
-        let mut source = source_of(stretch);
         for beyond in
             source.record_sets.first().map(|record_set| QueryPlan::beyond_holes(window, record_set)).unwrap_or_default()
         {
-            let (state, _) = joined(history_store, files, Span::default(), beyond, &mut gaps)?;
-            source
-                .record_sets
-                .extend(source_of(state).record_sets.into_iter().filter(|record_set| !record_set.is_empty()));
+            let state = restore(Span::default(), beyond, &mut gaps)?.source.record_sets;
+            source.record_sets.extend(state.into_iter().filter(|record_set| !record_set.is_empty()));
         }
         sources.push(source);
     }
@@ -68,20 +64,30 @@ fn data_end(history_store: &HistoryStore, files: &[DayFile]) -> Result<Option<Ti
     Ok(end)
 }
 
-/// The steps of one cluster within `window` and its state around `read_range`, and the days that are damaged.
-fn joined(
+/// What the files of one cluster have.
+struct Restored {
+    source: Source,
+    covered: Spans,
+    /// The days whose files can't be read.
+    damaged: Spans,
+}
+
+/// The steps of one cluster within `window`, and its state around `read_range`.
+fn restored(
     history_store: &HistoryStore,
     files: &[DayFile],
+    request: &LoadRequest,
     window: Span,
     read_range: Span,
     gaps: &mut Vec<Gap>,
-) -> Result<(Stretch, Spans)> {
+) -> Result<Restored> {
+    let restorer = Restorer::new(files[0].cluster.clone(), request.series_names);
+    let scan = |bytes| Stretch::scan(bytes, window, read_range, &|pieces| restorer.add(pieces, SeriesKey::labels));
     let (mut all, mut damaged) = (Stretch::default(), Spans::default());
     let files: Vec<&DayFile> = files.iter().filter(|file| file.day.overlaps(read_range)).collect();
     for files in files.chunks(FILES_AT_ONCE) {
-        let read =
-            |file: &&DayFile| Ok(history_store.read(file, Stretch::decode)?.map(|day| day.within(window, read_range)));
-        for (file, day) in files.iter().zip(files.par_iter().map(read).collect::<Result<Vec<_>>>()?) {
+        let days = files.par_iter().with_max_len(1).map(|file| history_store.read(file, scan));
+        for (file, day) in files.iter().zip(days.collect::<Result<Vec<_>>>()?) {
             match day {
                 Ok(day) => all.add(day),
                 Err(cause) => {
@@ -95,7 +101,8 @@ fn joined(
             }
         }
     }
-    Ok((all, damaged))
+    let (covered, (_, snapshot)) = (all.covered.clone(), all.into_parts());
+    Ok(Restored { source: restorer.into_source(snapshot), covered, damaged })
 }
 
 /// The time before a cluster was first collected is not missing from the store, and has a gap of its own.

@@ -1,12 +1,14 @@
 //! Labelled series of samples, and selectors that ask for them: what sources deliver and ingest reads.
 
 mod folded;
+mod pairs;
 mod samples;
 mod selector;
 
 use model::Labels;
 
 pub use folded::{Cell, Cells, Folded, ScaleHints, Shape};
+pub use pairs::Pairs;
 pub use samples::{Run, Samples, SamplesBuilder, ScrapeInterval};
 pub use selector::{Comparison, Matcher, Meaning, Selector, is_plain_name};
 

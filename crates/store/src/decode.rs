@@ -6,9 +6,13 @@ use tables::{Reader, Value};
 
 use crate::columns::{COVERED_KEY, FORMAT_KEY, LISTING_KEY, READ};
 use crate::receipt::Period;
-use crate::{FormatError, Stretch, seal};
+use crate::stretch::times_within;
+use crate::{FormatError, SeriesKey, Stretch, seal};
 
 const ROWS_AT_ONCE: usize = 512;
+
+/// Series, or pieces of them.
+type Pieces = Vec<(SeriesKey, Shape)>;
 
 impl Stretch {
     /// The time that a file has, once it is found whole.
@@ -18,25 +22,46 @@ impl Stretch {
 
     /// Reads a file.
     pub fn decode(bytes: Vec<u8>) -> Result<Self, FormatError> {
+        let (reader, mut all) = (open(bytes)?, Vec::new());
+        let mut stretch = Self::read_rows(&reader, &mut |pieces| all.extend(pieces))?;
+        all.into_iter().for_each(|(key, shape)| stretch.add_series(key, shape));
+        Ok(stretch)
+    }
+
+    /// Reads a file without holding its series: `visit` gets them, a few at a time. It gets what was collected of
+    /// `window`, and the state that lies beside that and around `reach`. A damaged file gives it nothing.
+    pub fn scan(bytes: Vec<u8>, window: Span, reach: Span, visit: &dyn Fn(Pieces)) -> Result<Self, FormatError> {
         let reader = open(bytes)?;
+        let (time, around) = times_within(&covered(&reader)?, window, reach);
+        let stretch = Self::read_rows(&reader, &mut |mut pieces| {
+            pieces.retain_mut(|(_, shape)| shape.cut(&time, &around));
+            visit(pieces);
+        })?;
+        Ok(stretch.within(window, reach))
+    }
+
+    /// All of the file but its series, which go to `visit`.
+    fn read_rows(reader: &Reader, visit: &mut dyn FnMut(Pieces)) -> Result<Self, FormatError> {
         let mut stretch =
-            Self { covered: covered(&reader)?, listing: property(&reader, LISTING_KEY)?, ..Self::default() };
+            Self { covered: covered(reader)?, listing: property(reader, LISTING_KEY)?, ..Self::default() };
         for group in 0..reader.groups() {
-            let mut batches = reader.batches(group, &READ.map(|(name, _)| name)).map_err(FormatError::damaged)?;
-            while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(FormatError::damaged)? {
+            let mut batches = reader.batches(group, &READ.map(|(name, _)| name)).map_err(|_| FormatError::Foreign)?;
+            while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(|_| FormatError::Foreign)? {
                 if batch.get(0, 0) == Value::Text("usage") {
                     break;
                 }
+                let mut pieces = Vec::with_capacity(batch.rows);
                 for row in 0..batch.rows {
-                    let added = stretch.add_row(std::array::from_fn(|column| batch.get(row, column)));
+                    let added = stretch.add_row(std::array::from_fn(|column| batch.get(row, column)), &mut pieces);
                     added.ok_or(FormatError::Foreign)?;
                 }
+                visit(pieces);
             }
         }
         Ok(stretch)
     }
 
-    fn add_row(&mut self, row: [Value; READ.len()]) -> Option<()> {
+    fn add_row(&mut self, row: [Value; READ.len()], pieces: &mut Pieces) -> Option<()> {
         use Value::{Flag, Floats, Integers, Null, Number, Text, Time};
         let [
             record,
@@ -83,7 +108,10 @@ impl Stretch {
             }
             _ => return None,
         };
-        self.add_series(metric.into(), labels.into(), shape);
+        match pieces.last_mut().filter(|(key, _)| key.is(metric, labels, &shape)) {
+            Some((_, earlier)) => earlier.join(shape),
+            None => pieces.push((SeriesKey::of(metric, labels, &shape), shape)),
+        }
         Some(())
     }
 }

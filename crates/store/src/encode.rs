@@ -7,6 +7,9 @@ use crate::receipt::Period;
 use crate::stretch::{SeriesKey, json};
 use crate::{FORMAT, Stretch, seal};
 
+/// The labels in one row group. The writer holds a group whole, and the reader refuses a column of 1 GiB.
+const GROUP_BYTES: usize = 32 << 20;
+
 /// The time of one payer on one node within one hour, for programs that read the store.
 pub struct Usage<'a> {
     /// The node.
@@ -20,14 +23,21 @@ pub struct Usage<'a> {
 }
 
 impl Stretch {
-    /// Its file, with the `usage` that it comes to. Each kind of record is a row group.
+    /// Its file, with the `usage` that it comes to. A row group has one kind of record.
     pub fn encode<'a>(&self, usage: impl Iterator<Item = Usage<'a>>) -> Result<Vec<u8>, tables::Error> {
         let mut writer = Writer::new(&columns::all())?;
         usage.for_each(|usage| usage.write(&mut writer));
         for record in ["state", "device", "steps"] {
             writer.end_group()?;
             let of_record = self.series.iter().filter(|(_, shape)| record_of(shape) == record);
-            of_record.for_each(|(key, shape)| self.write_series(key, shape, &mut writer));
+            let mut label_bytes = 0;
+            for (key, shape) in of_record {
+                label_bytes += key.labels.len() * self.write_series(key, shape, &mut writer);
+                if label_bytes > GROUP_BYTES {
+                    writer.end_group()?;
+                    label_bytes = 0;
+                }
+            }
         }
         writer.end_group()?;
         for (seen, object) in self.objects.values() {
@@ -49,8 +59,11 @@ impl Stretch {
         Ok(bytes)
     }
 
-    fn write_series(&self, key: &SeriesKey, shape: &Shape, writer: &mut Writer) {
+    /// Returns how many rows it took.
+    fn write_series(&self, key: &SeriesKey, shape: &Shape, writer: &mut Writer) -> usize {
+        let mut rows = 0;
         let mut write = |span: Span, cells: &[(&str, Value)]| {
+            rows += 1;
             let named = [("record", record_of(shape)), ("metric", &key.metric), ("labels", &key.labels)];
             writer.push(&[&named.map(|(name, text)| (name, text.into()))[..], &edges(span), cells].concat());
         };
@@ -81,6 +94,7 @@ impl Stretch {
                 }
             }
         }
+        rows
     }
 }
 

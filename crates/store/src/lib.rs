@@ -20,7 +20,7 @@ mod stretch;
 pub use encode::Usage;
 pub use paths::{DAYS, DayFile, MARKER, STATEMENTS, day_of, days_of, receipt_path, statement_path};
 pub use receipt::{Marker, Receipt};
-pub use stretch::Stretch;
+pub use stretch::{SeriesKey, Stretch};
 
 /// The version that is written. Every earlier one is read.
 pub const FORMAT: u32 = 1;

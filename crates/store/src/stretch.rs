@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use jiff::Timestamp;
-use model::{Labels, Millis, Name, Span, Spans, Time};
+use model::{Labels, Millis, Span, Spans, Time};
 use objects::{Object, Snapshot};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use series::{Folded, NAME_LABEL, Shape};
+use series::{Folded, NAME_LABEL, Pairs, Shape};
 
 /// State is kept this far beyond what was collected, as it is read beyond a window.
 const MARGIN: Millis = Millis(3 * Millis::STEP.0);
@@ -22,13 +22,34 @@ pub struct Stretch {
     pub(crate) listing: Option<Listing>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct SeriesKey {
-    pub metric: Box<str>,
-    /// As JSON. They are parsed once, after the days were joined.
-    pub labels: Box<str>,
+/// Which series a row is of.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SeriesKey {
+    pub(crate) metric: Box<str>,
+    /// As JSON, since most are never parsed.
+    pub(crate) labels: Box<str>,
     /// Pieces that were folded on different scales stay apart.
-    pub is_percent: bool,
+    is_percent: bool,
+}
+
+impl SeriesKey {
+    pub(crate) fn of(metric: &str, labels: impl Into<Box<str>>, shape: &Shape) -> Self {
+        Self { metric: metric.into(), labels: labels.into(), is_percent: is_percent(shape) }
+    }
+
+    pub(crate) fn is(&self, metric: &str, labels: &str, shape: &Shape) -> bool {
+        *self.labels == *labels && *self.metric == *metric && self.is_percent == is_percent(shape)
+    }
+
+    /// Its labels, the metric name among them.
+    pub fn labels(&self) -> Option<Labels> {
+        let Pairs(pairs) = serde_json::from_str(&self.labels).ok()?;
+        Some([(NAME_LABEL.into(), (*self.metric).into())].into_iter().chain(pairs).collect())
+    }
+}
+
+fn is_percent(shape: &Shape) -> bool {
+    matches!(shape, Shape::Cells(cells) if cells.scale_hints.is_percent)
 }
 
 /// The last time that the API was read.
@@ -43,8 +64,8 @@ impl Stretch {
     pub fn of(covered: Span, series: Vec<Folded>, listed: Option<(Time, Snapshot)>) -> Self {
         let mut stretch = Self { covered: covered.into(), ..Self::default() };
         for Folded { labels, shape } in series {
-            let metric = labels.get(NAME_LABEL).map_or("", |name| name).into();
-            stretch.add_series(metric, json(&labels).into(), shape);
+            let metric = labels.get(NAME_LABEL).map_or("", |name| name);
+            stretch.add_series(SeriesKey::of(metric, json(&labels), &shape), shape);
         }
         if let Some((time, snapshot)) = listed {
             stretch.listing = Some(Listing { time: time.timestamp(), has_all_pods: snapshot.has_all_pods });
@@ -60,7 +81,7 @@ impl Stretch {
             if has_overlap && let Shape::Cells(cells) = &mut shape {
                 cells.dropped = 0;
             }
-            self.add_series(key.metric, key.labels, shape);
+            self.add_series(key, shape);
         }
         for (identity, newer) in other.objects {
             if self.objects.get(&identity).is_none_or(|(seen, _)| *seen <= newer.0) {
@@ -72,9 +93,8 @@ impl Stretch {
     }
 
     /// What it has collected of `window`, and the state that lies beside that and around `reach`.
-    pub fn within(mut self, window: Span, reach: Span) -> Self {
-        let time = self.covered.intersect(&window.into());
-        let reach = Spans::from(reach.widened(MARGIN)).minus(&window.into()).union(&time);
+    pub(crate) fn within(mut self, window: Span, reach: Span) -> Self {
+        let (time, reach) = times_within(&self.covered, window, reach);
         self.series.retain(|_, shape| shape.cut(&time, &reach));
         if time.is_empty() {
             (self.listing, self.objects) = Default::default();
@@ -84,10 +104,7 @@ impl Stretch {
 
     /// Its series, and its objects as one list, the oldest first.
     pub fn into_parts(self) -> (Vec<Folded>, Option<Snapshot>) {
-        let folded = |(key, shape): (SeriesKey, Shape)| {
-            let labels: BTreeMap<Name, Name> = serde_json::from_str(&key.labels).ok()?;
-            Some(Folded { labels: labels.into_iter().chain([(NAME_LABEL.into(), key.metric.into())]).collect(), shape })
-        };
+        let folded = |(key, shape): (SeriesKey, Shape)| Some(Folded { labels: key.labels()?, shape });
         let series = self.series.into_iter().collect::<Vec<_>>().into_par_iter().filter_map(folded).collect();
         let mut objects: Vec<(Time, Object)> = self.objects.into_values().collect();
         objects.sort_by_key(|(seen, _)| *seen);
@@ -101,13 +118,19 @@ impl Stretch {
         (series, snapshot)
     }
 
-    pub(crate) fn add_series(&mut self, metric: Box<str>, labels: Box<str>, shape: Shape) {
-        let is_percent = matches!(&shape, Shape::Cells(cells) if cells.scale_hints.is_percent);
-        match self.series.entry(SeriesKey { metric, labels, is_percent }) {
+    pub(crate) fn add_series(&mut self, key: SeriesKey, shape: Shape) {
+        match self.series.entry(key) {
             Entry::Vacant(entry) => _ = entry.insert(shape),
             Entry::Occupied(mut entry) => entry.get_mut().join(shape),
         }
     }
+}
+
+/// The times to which [`Stretch::within`] cuts steps, and state.
+pub(crate) fn times_within(covered: &Spans, window: Span, reach: Span) -> (Spans, Spans) {
+    let time = covered.intersect(&window.into());
+    let reach = Spans::from(reach.widened(MARGIN)).minus(&window.into()).union(&time);
+    (time, reach)
 }
 
 pub(crate) fn json(labels: &Labels) -> String {

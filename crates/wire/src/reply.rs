@@ -1,11 +1,10 @@
 //! The JSON replies of the query API. Each series is handed over as it is parsed, so a reply is never held whole.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 
-use model::{Exceeded, Limit, Name, Time};
+use model::{Exceeded, Limit, Time};
 use serde::de::IgnoredAny;
-use series::{SamplesBuilder, Series};
+use series::{Pairs, SamplesBuilder, Series};
 
 use crate::json::{Json, JsonError};
 
@@ -74,7 +73,7 @@ fn series(json: &mut Json<impl Read>) -> Result<Series, JsonError> {
     json.restart_limit();
     let (mut labels, mut samples) = (None, SamplesBuilder::default());
     json.members(|json, key| match key {
-        "metric" => json.value::<BTreeMap<Name, Name>>().map(|pairs| labels = Some(pairs.into_iter().collect())),
+        "metric" => json.value().map(|Pairs(pairs)| labels = Some(pairs.into_iter().collect())),
         "value" => point(json, &mut samples),
         "values" => json.elements(|json| {
             json.consume(compact_points(json.buffered(), &mut samples));

@@ -184,7 +184,7 @@ impl Kind {
 pub(crate) type KindLabel = (Kind, &'static str);
 
 /// One series of kube-state-metrics, folded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Observation {
     pub kind: Kind,
     pub object_key: ObjectKey,
@@ -226,6 +226,10 @@ impl Observation {
         let uid = labels.get("uid").filter(|_| kind == Kind::Pod).map(|uid| names.intern(uid.clone()));
         let scrape_labels = (topic == Topic::Identity).then(|| Box::new(scrape_labels(labels)));
         Some(Self { kind, object_key, uid, fact, values: values(), scrape_labels, spellings })
+    }
+
+    pub fn with_values(&self, values: Values) -> Self {
+        Self { values, ..self.clone() }
     }
 
     pub fn spellings(&self) -> impl Iterator<Item = KindLabel> {

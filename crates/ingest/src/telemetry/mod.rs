@@ -13,6 +13,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use model::{Labels, Millis, Name, Span};
 use platform::ExporterMetric;
+use series::Cells;
 
 pub(crate) use self::downsampled::Downsampled;
 pub(crate) use self::identity::{
@@ -74,6 +75,13 @@ impl Telemetry {
             labels: None,
             packed: packed::pack([downsampled(field)]),
         })
+    }
+
+    /// The telemetry of its first series, with other `cells`.
+    pub fn with_cells(&self, cells: Cells) -> Option<Self> {
+        let packed = packed::pack([Downsampled::folded(self.all_downsampled().next()?.field, cells)]);
+        let (identity, first_pod, extras) = (self.identity.clone(), self.first_pod.clone(), self.extras.clone());
+        Some(Self { identity, first_pod, extras, labels: None, packed })
     }
 
     /// The pods that it names, the likeliest holder first. The exporter may be among them.

@@ -16,7 +16,7 @@ pub struct Restorer<'a, K> {
     cluster: Name,
     series_parser: SeriesParser<'a>,
     /// A record of each series that has filled a day, and so most likely comes again.
-    lasting: RwLock<HashMap<K, Record, std::hash::RandomState>>,
+    lasting: RwLock<HashMap<K, Record>>,
     record_set: Mutex<RecordSet>,
 }
 

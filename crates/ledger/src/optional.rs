@@ -66,10 +66,9 @@ impl Optional {
                 !(app_metrics.downloads.is_empty() && app_metrics.disk_reads.is_empty())
             }
             (Self::Volumes, None) => !node.cluster.volumes.is_empty(),
-            (Self::Faults, None) => node
-                .devices
-                .iter()
-                .any(|device| device.errors.is_some() || device.usage.all().any(|reading| reading.celsius().is_some())),
+            (Self::Faults, None) => {
+                node.devices.iter().any(|device| device.errors.is_some() || device.usage.has_temperatures())
+            }
             (Self::Managers, None) => {
                 node.cluster.controls.as_ref().is_some_and(|controls| !controls.hand_edits.is_empty())
             }

@@ -30,6 +30,7 @@ impl Reading {
     pub const FULL: u16 = 10_000;
     const COARSE: u16 = 40;
     pub(crate) const FIELDS: usize = 6;
+    pub(crate) const CELSIUS_FIELD: usize = 5;
     /// The MiB to which memory is rounded up.
     pub const MEMORY_UNIT: u32 = 8;
 

@@ -40,6 +40,12 @@ impl Usage {
         self.layout.stretches()
     }
 
+    /// Whether any reading has a temperature. It unpacks none.
+    pub fn has_temperatures(&self) -> bool {
+        let field = Reading::CELSIUS_FIELD;
+        self.blocks.iter().any(|block| block.least[field] > 0 || block.widths[field] > 0)
+    }
+
     /// Every reading.
     pub fn all(&self) -> impl Iterator<Item = Reading> + '_ {
         (0..self.layout.all_cells().len()).map(|place| self.at(place))

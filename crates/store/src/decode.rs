@@ -1,5 +1,6 @@
 use model::{Span, Spans, Stepped};
 use objects::Object;
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use series::{Cell, Cells, ScaleHints, Shape};
 use tables::{Reader, Value};
@@ -22,41 +23,55 @@ impl Stretch {
 
     /// Reads a file.
     pub fn decode(bytes: Vec<u8>) -> Result<Self, FormatError> {
-        let (reader, mut all) = (open(bytes)?, Vec::new());
-        let mut stretch = Self::read_rows(&reader, &mut |pieces| all.extend(pieces))?;
+        let reader = open(bytes)?;
+        let (mut stretch, mut all) = (Self::without_rows(&reader)?, Vec::new());
+        for group in 0..reader.groups() {
+            stretch.add(Self::read_group(&reader, group, &mut |pieces| all.extend(pieces))?);
+        }
         all.into_iter().for_each(|(key, shape)| stretch.add_series(key, shape));
         Ok(stretch)
     }
 
     /// Reads a file without holding its series: `visit` gets them, a few at a time. It gets what was collected of
     /// `window`, and the state that lies beside that and around `reach`. A damaged file gives it nothing.
-    pub fn scan(bytes: Vec<u8>, window: Span, reach: Span, visit: &dyn Fn(Pieces)) -> Result<Self, FormatError> {
+    pub fn scan(
+        bytes: Vec<u8>,
+        window: Span,
+        reach: Span,
+        visit: &(dyn Fn(Pieces) + Sync),
+    ) -> Result<Self, FormatError> {
         let reader = open(bytes)?;
-        let (time, around) = times_within(&covered(&reader)?, window, reach);
-        let stretch = Self::read_rows(&reader, &mut |mut pieces| {
-            pieces.retain_mut(|(_, shape)| shape.cut(&time, &around));
-            visit(pieces);
-        })?;
+        let mut stretch = Self::without_rows(&reader)?;
+        let (time, around) = times_within(&stretch.covered, window, reach);
+        let scan_group = |group| {
+            Self::read_group(&reader, group, &mut |mut pieces| {
+                pieces.retain_mut(|(_, shape)| shape.cut(&time, &around));
+                visit(pieces);
+            })
+        };
+        let groups: Vec<Self> = (0..reader.groups()).into_par_iter().map(scan_group).collect::<Result<_, _>>()?;
+        groups.into_iter().for_each(|objects| stretch.add(objects));
         Ok(stretch.within(window, reach))
     }
 
-    /// All of the file but its series, which go to `visit`.
-    fn read_rows(reader: &Reader, visit: &mut dyn FnMut(Pieces)) -> Result<Self, FormatError> {
-        let mut stretch =
-            Self { covered: covered(reader)?, listing: property(reader, LISTING_KEY)?, ..Self::default() };
-        for group in 0..reader.groups() {
-            let mut batches = reader.batches(group, &READ.map(|(name, _)| name)).map_err(|_| FormatError::Foreign)?;
-            while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(|_| FormatError::Foreign)? {
-                if batch.get(0, 0) == Value::Text("usage") {
-                    break;
-                }
-                let mut pieces = Vec::with_capacity(batch.rows);
-                for row in 0..batch.rows {
-                    let added = stretch.add_row(std::array::from_fn(|column| batch.get(row, column)), &mut pieces);
-                    added.ok_or(FormatError::Foreign)?;
-                }
-                visit(pieces);
+    fn without_rows(reader: &Reader) -> Result<Self, FormatError> {
+        Ok(Self { covered: covered(reader)?, listing: property(reader, LISTING_KEY)?, ..Self::default() })
+    }
+
+    /// The objects of a row group. Its series go to `visit`.
+    fn read_group(reader: &Reader, group: usize, visit: &mut dyn FnMut(Pieces)) -> Result<Self, FormatError> {
+        let mut stretch = Self::default();
+        let mut batches = reader.batches(group, &READ.map(|(name, _)| name)).map_err(|_| FormatError::Foreign)?;
+        while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(|_| FormatError::Foreign)? {
+            if batch.get(0, 0) == Value::Text("usage") {
+                break;
             }
+            let mut pieces = Vec::with_capacity(batch.rows);
+            for row in 0..batch.rows {
+                let added = stretch.add_row(std::array::from_fn(|column| batch.get(row, column)), &mut pieces);
+                added.ok_or(FormatError::Foreign)?;
+            }
+            visit(pieces);
         }
         Ok(stretch)
     }

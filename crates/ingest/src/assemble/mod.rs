@@ -89,13 +89,10 @@ pub(crate) fn cluster(
 ) -> (Vec<Node>, Vec<Served>, Vec<Gap>) {
     let provenance = provenance::of(&records);
     let ClusterRecords { mut state, mut telemetry, app_metrics, snapshot, is_partial, .. } = records;
-    let dropped = telemetry
-        .iter()
-        .flat_map(Telemetry::all_downsampled)
-        .map(|downsampled| downsampled.dropped)
-        .fold(0, u64::saturating_add);
+    let all_downsampled = telemetry.par_iter().flat_map_iter(Telemetry::all_downsampled);
+    let dropped = all_downsampled.map(|downsampled| downsampled.dropped).reduce(|| 0, u64::saturating_add);
     let mut doubts = GapInputs { dropped, ..GapInputs::default() };
-    telemetry.retain(|series| !series.extent().is_empty());
+    telemetry.retain(|series| series.measuring().next().is_some());
     resolve_scales(&mut telemetry);
 
     // API objects show only what still exists, so they don't count as coverage by metrics.

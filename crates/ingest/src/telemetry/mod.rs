@@ -5,12 +5,12 @@ mod identity;
 mod packed;
 mod scale;
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use model::{Labels, Millis, Name, Span};
 use platform::ExporterMetric;
 use series::Cells;
@@ -41,7 +41,7 @@ pub(crate) struct Telemetry {
 /// Finds the telemetry that a series belongs to.
 #[derive(Debug, Default)]
 pub(crate) struct TelemetryIndex {
-    hasher: RandomState,
+    hasher: DefaultHashBuilder,
     places: HashTable<usize>,
 }
 

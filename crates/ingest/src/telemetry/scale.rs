@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use model::{Name, Reading};
 use platform::{Signal, Unit};
+use rayon::prelude::*;
+use series::ScaleHints;
 
 use super::{Packed, ScrapeTarget, Telemetry};
 use crate::state::ObjectKey;
@@ -20,23 +22,33 @@ struct Votes {
     fractions: bool,
 }
 
-pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
-    let mut by_target: BTreeMap<(&str, &ScrapeTarget), Votes> = BTreeMap::new();
-    let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
-    let mut engines: BTreeMap<Place, Vec<Packed>> = BTreeMap::new();
-    for series in all.iter() {
-        for Packed { field, scale_hints, .. } in series.measuring().filter(|packed| packed.field.signal.is_activity()) {
-            let target = by_target.entry((field.name, &series.target)).or_default();
-            for votes in [target, by_job.entry((field.name, &series.target.job)).or_default()] {
-                votes.percent |= scale_hints.is_percent;
-                votes.fractional_percent |= scale_hints.is_percent && scale_hints.has_fractions;
-                votes.fractions |= scale_hints.has_fractions;
-            }
-        }
-        if series.measuring().any(|packed| packed.field.signal == Signal::Utilization && is_in_doubt(packed)) {
-            engines.insert(place(series), Vec::new());
-        }
+impl Votes {
+    fn add(&mut self, other: Self) {
+        self.percent |= other.percent;
+        self.fractional_percent |= other.fractional_percent;
+        self.fractions |= other.fractions;
     }
+}
+
+pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
+    let doubts = |series: &Telemetry| -> Vec<usize> {
+        let numbered = series.all_downsampled().enumerate();
+        let doubtful = numbered.filter(|(_, packed)| is_in_doubt(*packed) && packed.stretches().next().is_some());
+        doubtful.map(|(number, _)| number).collect()
+    };
+    let doubtful: Vec<(usize, Vec<usize>)> =
+        all.par_iter().map(doubts).enumerate().filter(|(_, numbers)| !numbers.is_empty()).collect();
+    if doubtful.is_empty() {
+        return;
+    }
+    let by_target = votes_by_target(all);
+    let mut by_job: BTreeMap<(&str, &Option<Name>), Votes> = BTreeMap::new();
+    by_target.iter().for_each(|((metric, target), votes)| by_job.entry((metric, &target.job)).or_default().add(*votes));
+    let has_doubtful_utilization = |series: &&Telemetry| {
+        series.measuring().any(|packed| packed.field.signal == Signal::Utilization && is_in_doubt(packed))
+    };
+    let in_doubt = doubtful.iter().map(|(index, _)| &all[*index]).filter(has_doubtful_utilization);
+    let mut engines: BTreeMap<Place, Vec<Packed>> = in_doubt.map(|series| (place(series), Vec::new())).collect();
     for series in all.iter().filter(|series| series.instance.is_none()) {
         if let Some(found) = engines.get_mut(&place(series)) {
             found.extend(series.measuring().filter(|packed| packed.field.signal == Signal::Engine));
@@ -54,16 +66,12 @@ pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
             job.percent || (!job.fractions && downsampled.field.unit == Unit::Percent)
         })
     };
-    let mut rescaled: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for (index, series) in all.iter().enumerate() {
-        let doubtful = series
-            .all_downsampled()
-            .enumerate()
-            .filter(|(_, packed)| is_in_doubt(*packed) && packed.stretches().next().is_some());
-        for (number, _) in doubtful.filter(|(_, packed)| is_percent(series, *packed)) {
-            rescaled.entry(index).or_default().push(number);
-        }
-    }
+    let percentages = |(index, numbers): (usize, Vec<usize>)| {
+        let numbered = all[index].all_downsampled().enumerate();
+        let chosen = numbered.filter(|(number, packed)| numbers.contains(number) && is_percent(&all[index], *packed));
+        Some((index, chosen.map(|(number, _)| number).collect::<Vec<_>>())).filter(|(_, chosen)| !chosen.is_empty())
+    };
+    let rescaled: Vec<_> = doubtful.into_par_iter().filter_map(percentages).collect();
     for (index, numbers) in rescaled {
         all[index].change(|number, downsampled| {
             if numbers.contains(&number) {
@@ -71,6 +79,21 @@ pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
             }
         });
     }
+}
+
+fn votes_by_target<'a>(all: &'a [Telemetry]) -> BTreeMap<(&'static str, &'a ScrapeTarget), Votes> {
+    let count = |mut by_target: BTreeMap<_, Votes>, series: &'a Telemetry| {
+        for Packed { field, scale_hints, .. } in series.measuring().filter(|packed| packed.field.signal.is_activity()) {
+            let ScaleHints { is_percent: percent, has_fractions: fractions } = scale_hints;
+            let votes = Votes { percent, fractional_percent: percent && fractions, fractions };
+            by_target.entry((field.name, &series.target)).or_default().add(votes);
+        }
+        by_target
+    };
+    all.par_iter().fold(BTreeMap::new, count).reduce(BTreeMap::new, |mut sum, part| {
+        part.into_iter().for_each(|(key, votes)| sum.entry(key).or_default().add(votes));
+        sum
+    })
 }
 
 pub(crate) fn is_in_doubt(Packed { field, scale_hints, .. }: Packed) -> bool {

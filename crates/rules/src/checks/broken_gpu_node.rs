@@ -94,7 +94,10 @@ impl Faults {
         for device in &node.devices {
             let is_hot =
                 |reading: Reading| reading.celsius().is_some_and(|celsius| f64::from(celsius) >= thresholds.celsius.0);
-            let hot = Some(when(device, is_hot).lasting(SHORTEST_HEAT))
+            let hot = device
+                .usage
+                .has_temperatures()
+                .then(|| when(device, is_hot).lasting(SHORTEST_HEAT))
                 .filter(|hot| hot.length() >= least)
                 .unwrap_or_default();
             let mut dead = Spans::default();

@@ -24,6 +24,8 @@ pub(crate) struct Analysis<'a> {
     pub now: Time,
     /// The ledger of this history by day, if several requests share it.
     pub daily_ledger: Option<&'a Ledger<'a>>,
+    /// What the rules make of that ledger.
+    pub unfiltered: Option<&'a rules::Unfiltered<'a>>,
 }
 
 /// A ledger that requests share, or one that was built for this request.
@@ -48,6 +50,14 @@ impl<'a> Analysis<'a> {
         match self.daily_ledger.filter(|_| !keys.contains(&Key::HourOfDay)) {
             Some(ledger) => LedgerRef::Shared(ledger),
             None => LedgerRef::Own(Ledger::with_bill(self.history, self.settings, self.bill, &keys)),
+        }
+    }
+
+    /// What the rules find in `ledger`, of what passes `filter`.
+    pub fn review<'l>(&'l self, ledger: &'l LedgerRef<'a>, filter: &Filter) -> rules::Review<'l> {
+        match (ledger, self.unfiltered) {
+            (LedgerRef::Shared(ledger), Some(unfiltered)) => unfiltered.review(ledger, filter),
+            _ => rules::review(ledger, filter, self.last_day()),
         }
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::WindowRequest;
+use model::{Month, WindowRequest};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use parking_lot::Mutex;
@@ -27,8 +27,7 @@ pub(crate) struct Caches {
     pub windows: WindowCache,
     /// The window of the process's flags, as it was typed.
     pub typed_window: WindowRequest,
-    /// By the month as it was asked for.
-    pub statements: Cache<String, Arc<MonthEnd>>,
+    pub statements: Cache<Month, Arc<MonthEnd>>,
     /// Held while the source is read.
     pub source: Mutex<()>,
     pub workers: Arc<Workers>,

@@ -1,15 +1,17 @@
 //! From a request to its document.
 
 use std::slice;
+use std::sync::Arc;
 
 use report::documents::{Audit, Document};
-use request::{Request, Selection};
+use request::{Request, Selection, WhatIf};
 use rules::{RULES, Rule};
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, cost, doctor, explain, gpus, inspect, plan, prices, profile};
+use crate::answers::{audit, cost, doctor, explain, gpus, inspect, plan, prices};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::loaded_window::LoadedWindow;
 use crate::session::{DetailLevel, Session};
 use crate::{checkpoints, compare, digest, statement};
 
@@ -23,10 +25,17 @@ impl App {
             Request::Cost(selection, grouping) => {
                 Document::Cost(self.analyse(selection, session, |analysis| cost::cost(analysis, grouping))?)
             }
-            Request::Profile(selection) => Document::Profile(self.analyse(selection, session, profile::profile)?),
+            Request::Profile(selection) => {
+                Document::Profile(self.window(selection, session)?.profile(&selection.filter()))
+            }
             Request::Gpus(selection) => {
                 let gpus = self.analyse(selection, session, gpus::gpus)?;
                 Document::GpuMap(gpus.map_err(|problem| Error::parameter("where", problem))?)
+            }
+            Request::Plan(selection, what_if)
+                if self.caches.is_some() && !selection.is_filtered() && *what_if == WhatIf::default() =>
+            {
+                Document::Plan(self.window(selection, session)?.unfiltered_plan()?)
             }
             Request::Plan(selection, what_if) => {
                 plan::check_filter(&selection.filter())?;
@@ -106,8 +115,12 @@ impl App {
         session: &mut Session,
         compute: impl FnOnce(&Analysis) -> T,
     ) -> Result<T> {
+        Ok(compute(&self.window(selection, session)?.analysis(&selection.filter())))
+    }
+
+    /// The window that `selection` is about, once there is a worker for it.
+    fn window(&self, selection: &Selection, session: &mut Session) -> Result<Arc<LoadedWindow>> {
         let loaded = session.window(self, &selection.window, DetailLevel::Costs)?;
-        session.take_worker(self)?;
-        Ok(compute(&loaded.analysis(&selection.filter())))
+        session.take_worker(self).map(|()| loaded)
     }
 }

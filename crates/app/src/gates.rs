@@ -91,7 +91,7 @@ fn value(figure: Figure, analysis: &Analysis, what_if: &WhatIf) -> Result<f64, &
     match figure {
         Figure::Kpi(kpi) => kpi.value(&ledger, filter, &ledger.total(filter)).ok_or(kpi.needs()),
         Figure::MonthlySaving => {
-            let review = rules::review(&ledger, filter, analysis.last_day());
+            let review = analysis.review(&ledger, filter);
             let plan = plan::replayed(analysis, &ledger, &review.findings, what_if);
             plan.map(|plan| rounded(plan.monthly_saving().amount())).ok_or("a history, with no filter on time")
         }

@@ -7,15 +7,22 @@ use std::time::{Duration, Instant};
 use bills::Bill;
 use ledger::{Filter, Key, Ledger};
 use loader::Attempt;
-use model::{History, Millis, Time};
+use model::{History, Millis, Node, Time};
+use moka::sync::Cache;
 use questions::Fleet;
-use report::documents::Audit;
+use report::documents::{Audit, Plan, Profile};
+use request::WhatIf;
+use rules::Unfiltered;
 use settings::Settings;
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, names};
+use crate::answers::{audit, names, plan, profile};
+use crate::error::Result;
 
 const LONGEST_LAG: Millis = Millis(2 * Millis::HOUR.0);
+/// Each takes about 100 kB.
+const MOST_PROFILES: u64 = 64;
+const GPU_HOURS_LIKE_A_POD: f64 = 10.0;
 
 /// A history, and what prices it.
 pub(crate) struct PricedHistory {
@@ -36,9 +43,19 @@ self_cell::self_cell!(
     }
 );
 
+type SharedReview<'a> = Option<Unfiltered<'a>>;
+
+self_cell::self_cell!(
+    struct WithReview {
+        owner: WithLedger,
+        #[covariant]
+        dependent: SharedReview,
+    }
+);
+
 /// A history in memory, with the results that its requests share.
 pub(crate) struct LoadedWindow {
-    priced: WithLedger,
+    reviewed: WithReview,
     /// No other read in this process has the same.
     pub id: u64,
     /// What was asked of each cluster and metrics backend.
@@ -47,6 +64,9 @@ pub(crate) struct LoadedWindow {
     pub failure: Option<String>,
     loaded: Instant,
     unfiltered_audit: OnceLock<Audit>,
+    unfiltered_plan: OnceLock<Result<Plan>>,
+    /// By the conditions of their filter. Most pages show one, whatever else they ask.
+    profiles: Cache<Vec<String>, Arc<Profile>>,
     names: OnceLock<Fleet>,
 }
 
@@ -60,6 +80,7 @@ impl PricedHistory {
             is_synthetic: self.is_synthetic,
             now: self.read_at,
             daily_ledger: None,
+            unfiltered: None,
         }
     }
 }
@@ -70,7 +91,7 @@ impl LoadedWindow {
         Self::new(WithLedger::new(priced, |_| None), attempts, failure)
     }
 
-    /// For many requests, which share one ledger by day.
+    /// For many requests, which share one ledger by day and what the rules make of it.
     pub fn shared(priced: PricedHistory, attempts: Vec<Attempt>) -> Self {
         let priced = WithLedger::new(priced, |priced| {
             Some(Ledger::with_bill(&priced.history, &priced.settings, priced.bill.as_ref(), &[Key::Day]))
@@ -80,16 +101,26 @@ impl LoadedWindow {
 
     fn new(priced: WithLedger, attempts: Vec<Attempt>, failure: Option<String>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let reviewed = WithReview::new(priced, |priced| {
+            let day = priced.borrow_owner().analysis(&Filter::default()).last_day();
+            priced.borrow_dependent().as_ref().map(|ledger| Unfiltered::of(ledger, day))
+        });
         let (id, loaded) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Instant::now());
-        Self { priced, id, attempts, failure, loaded, unfiltered_audit: OnceLock::new(), names: OnceLock::new() }
+        let (unfiltered_audit, unfiltered_plan, names) = Default::default();
+        let profiles = Cache::new(MOST_PROFILES);
+        Self { reviewed, id, attempts, failure, loaded, unfiltered_audit, unfiltered_plan, profiles, names }
+    }
+
+    fn priced(&self) -> &PricedHistory {
+        self.reviewed.borrow_owner().borrow_owner()
     }
 
     pub fn history(&self) -> &History {
-        &self.priced.borrow_owner().history
+        &self.priced().history
     }
 
     pub fn read_at(&self) -> Time {
-        self.priced.borrow_owner().read_at
+        self.priced().read_at
     }
 
     pub fn age(&self) -> Duration {
@@ -99,14 +130,15 @@ impl LoadedWindow {
     /// The seconds by which its data ends before the present, if that is more than a source needs.
     pub fn lag(&self) -> Option<u64> {
         let lag = self.read_at() - self.history().data_end();
-        let is_late = lag > LONGEST_LAG && !self.priced.borrow_owner().is_synthetic && !self.history().is_one_instant();
+        let is_late = lag > LONGEST_LAG && !self.priced().is_synthetic && !self.history().is_one_instant();
         is_late.then(|| lag.0.unsigned_abs() / 1000 + self.age().as_secs())
     }
 
     pub fn analysis<'a>(&'a self, filter: &'a Filter) -> Analysis<'a> {
         Analysis {
-            daily_ledger: self.priced.borrow_dependent().as_ref(),
-            ..self.priced.borrow_owner().analysis(filter)
+            daily_ledger: self.reviewed.borrow_owner().borrow_dependent().as_ref(),
+            unfiltered: self.reviewed.borrow_dependent().as_ref(),
+            ..self.priced().analysis(filter)
         }
     }
 
@@ -118,5 +150,26 @@ impl LoadedWindow {
     /// The audit with no filter, which several pages and the metrics share.
     pub fn unfiltered_audit(&self) -> &Audit {
         self.unfiltered_audit.get_or_init(|| audit::audit(&self.analysis(&Filter::default())))
+    }
+
+    /// The plan with no filter and every step.
+    pub fn unfiltered_plan(&self) -> Result<Plan> {
+        self.unfiltered_plan.get_or_init(|| plan::plan(&self.analysis(&Filter::default()), &WhatIf::default())).clone()
+    }
+
+    pub fn profile(&self, filter: &Filter) -> Profile {
+        let conditions = filter.conditions().iter().map(ToString::to_string).collect();
+        Arc::unwrap_or_clone(self.profiles.get_with(conditions, || profile::profile(&self.analysis(filter)).into()))
+    }
+
+    /// Works out what the first pages and the next scrape will ask for.
+    pub fn prepare(&self) {
+        let _ = (self.unfiltered_audit(), self.unfiltered_plan(), self.profile(&Filter::default()));
+    }
+
+    /// Its GPU-hours and its pods, which its memory follows.
+    pub fn size(&self) -> f64 {
+        let of_node = |node: &Node| node.gpu_time(node.life).hours() + node.pods.len() as f64 * GPU_HOURS_LIKE_A_POD;
+        self.history().nodes.iter().map(of_node).sum()
     }
 }

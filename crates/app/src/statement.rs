@@ -58,17 +58,18 @@ pub(crate) fn run(
         return Err(Error::usage("a statement is for its month, and takes no window"));
     }
     let month_end = match app.caches.as_ref().filter(|_| close.is_none()) {
-        // Statements load their own month, so they run outside the worker pool.
+        // Months are read one at a time, and outside the worker pool.
         Some(caches) => {
             let read = || {
                 let _source_lock = caches.source.lock();
                 of_server(environment, month, now).map(Arc::new)
             };
-            let cached = caches.statements.try_get_with_by_ref(month_name, read);
+            let cached = caches.statements.try_get_with(month, read);
             cached.map_err(|error| Error::clone(&error).blaming("month"))?
         }
         None => Arc::new(of_command(environment, month, close, now)?),
     };
+    session.take_worker(app)?;
     Ok(session.statement.insert(month_end).document(&filter))
 }
 

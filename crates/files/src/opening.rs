@@ -12,7 +12,7 @@ use wire::capped::{capped, read_all};
 
 use crate::FileError;
 
-/// The limit of a file that is read whole, such as the settings.
+/// The limit of a file that is read whole, such as a kubeconfig.
 pub const SMALL_FILE: Limit = Limit::mebibytes("it", 16);
 /// Dumps of metrics, which repeat themselves most, unpack to about 100 times their size.
 const GROWTH: Limit = Limit::count("once unpacked, it", 500, "times its size");

@@ -54,7 +54,10 @@ fn main() {
     });
     let (times, all) = (times.concat(), began.elapsed().as_secs_f64());
     let slowest = times.iter().copied().fold(0.0, f64::max);
-    println!("{CLIENTS} clients: {} pages in {all:.1} s with no error, the slowest in {slowest:.1} s", times.len());
+    let (pages, ratio) = (times.len(), slowest / cold);
+    println!(
+        "{CLIENTS} clients: {pages} pages in {all:.1} s with no error, the slowest in {slowest:.2} s, {ratio:.2} of the audit"
+    );
     drop(served);
     watch_memory(&mut Served::ready(&sandbox, &format!("{source} --refresh 1s")), size("REFRESHES", 100));
 }

@@ -1,5 +1,5 @@
-//! Times a whole audit beside the four queries that people type by hand, on one real Prometheus, and beside the same
-//! audit from the store.
+//! Times a whole audit beside the four queries that people type by hand, on one real Prometheus: by remote read, by
+//! queries, from the history store, and from a VictoriaMetrics with the same fleet.
 //!
 //! `GPUS` sets the size of the fleet. The first run at a size fills a database, which is kept under `target/tmp`.
 
@@ -10,11 +10,12 @@ mod blocks;
 #[path = "../tests/suite/support/mod.rs"]
 mod support;
 
-use std::env;
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use model::Millis;
-use support::prometheus::{Prometheus, client};
+use support::prometheus::{Prometheus, Release, client};
 use support::server::{median, run_measured};
 use support::{Sandbox, window_flags};
 use synth::{Fleet, Load, Node, Pod, Shape};
@@ -45,17 +46,39 @@ fn main() {
         assert_eq!(audit["total"]["cost"], gpus as f64 * GPU_HOUR * WEEK);
         (seconds, mib)
     };
-    let turn = |_| {
-        let (hand, (ours, mib), (stored, stored_mib)) =
-            (by_hand(&server, &fleet), audit(&live), audit(&format!("--store history {window}")));
-        [hand, ours, ours / hand, mib, stored, stored / ours, stored_mib]
-    };
-    // The first turn warms the caches.
-    let turns: Vec<[f64; 7]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
-    let [hand, ours, ratio, mib, stored, stored_ratio, stored_mib] =
-        std::array::from_fn(|column| median(turns.iter().map(|turn| turn[column])));
-    println!("{gpus} GPUs, 7 days: audit {ours:.2} s in {mib:.0} MiB, by hand {hand:.2} s, ratio {ratio:.2}");
-    println!("from the store {stored:.2} s in {stored_mib:.0} MiB, {stored_ratio:.2} of the audit from Prometheus");
+    let victoria_metrics = victoria_metrics(&format!("speed-victoria-{gpus}"), &fleet);
+    let sources = [
+        ("Prometheus, by remote read", live.clone()),
+        ("Prometheus, by queries", format!("{live} --no-remote-read")),
+        ("VictoriaMetrics, by bulk export", format!("--prometheus {} {window}", victoria_metrics.url)),
+        ("the history store", format!("--store history {window}")),
+    ];
+    for (name, source) in sources {
+        let turn = |_| {
+            let (hand, (seconds, mib)) = (by_hand(&server, &fleet), audit(&source));
+            [hand, seconds, seconds / hand, mib]
+        };
+        // The first turn warms the caches.
+        let turns: Vec<[f64; 4]> = (0..=TURNS).map(turn).collect::<Vec<_>>().split_off(1);
+        let [hand, seconds, ratio, mib] = std::array::from_fn(|column| median(turns.iter().map(|turn| turn[column])));
+        println!(
+            "{gpus} GPUs, 7 days, from {name}: {seconds:.2} s in {mib:.0} MiB, by hand {hand:.2} s, ratio {ratio:.2}"
+        );
+    }
+}
+
+/// A server with `fleet`. Its database is kept under `target/tmp/NAME` for the next run.
+fn victoria_metrics(name: &str, fleet: &Fleet) -> Prometheus {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if folder.join("filled").exists() {
+        return Prometheus::victoria_metrics_in(Release::Old, &folder);
+    }
+    let _ = fs::remove_dir_all(&folder);
+    let server = Prometheus::victoria_metrics_in(Release::Old, &folder).filled(fleet).flushed();
+    // Tests kill their servers, and this one keeps its newest samples in memory for a few seconds.
+    thread::sleep(Duration::from_secs(10));
+    fs::write(folder.join("filled"), "").unwrap();
+    server
 }
 
 /// Nodes of eight GPUs. Half serve on a daily cycle, and half run jobs that each start with ten idle minutes.

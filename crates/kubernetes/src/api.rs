@@ -38,6 +38,7 @@ pub struct Api {
 
 pub(crate) struct Shared {
     config: Config,
+    is_own_cluster: bool,
     pub(crate) read_timeout: Duration,
     times_throttled: AtomicU32,
     /// What discovery said, by path.
@@ -46,7 +47,7 @@ pub(crate) struct Shared {
 
 impl Api {
     /// Runs the credential plugin, if there is one. Nothing is sent yet.
-    pub(crate) fn new(config: Config, timeout: Option<Duration>) -> Result<Self, ApiError> {
+    pub(crate) fn new(config: Config, is_own_cluster: bool, timeout: Option<Duration>) -> Result<Self, ApiError> {
         let (runtime, other) = (shared_runtime().map_err(ApiError::Unreachable)?, config.clone());
         let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone()).unwrap_or_default();
         // At a terminal, the plugin may be waiting for a person to log in.
@@ -63,8 +64,19 @@ impl Api {
             error => error.into(),
         })?;
         let read_timeout = timeout.unwrap_or(USUAL_TIMEOUT);
-        let shared = Shared { config, read_timeout, times_throttled: AtomicU32::new(0), discovered: Mutex::default() };
+        let shared = Shared {
+            config,
+            is_own_cluster,
+            read_timeout,
+            times_throttled: AtomicU32::new(0),
+            discovered: Mutex::default(),
+        };
         Ok(Self { client, runtime, shared: Arc::new(shared) })
+    }
+
+    /// Whether gpuspend runs in a pod of this cluster, and so can reach other pods.
+    pub fn is_own_cluster(&self) -> bool {
+        self.shared.is_own_cluster
     }
 
     /// The namespace of its context.

@@ -146,7 +146,8 @@ impl Kubeconfig {
 
     /// A connection to the cluster of `context`.
     pub fn connect(&self, context: &str) -> Result<Api, ApiError> {
-        let mut config = if self.merged.contexts.iter().any(|other| other.name == context) {
+        let is_own_cluster = self.merged.contexts.iter().all(|other| other.name != context);
+        let mut config = if !is_own_cluster {
             let options = KubeConfigOptions {
                 context: Some(context.to_owned()),
                 cluster: None,
@@ -161,7 +162,7 @@ impl Kubeconfig {
         self.override_user(&mut config.auth_info)?;
         (config.connect_timeout, config.default_retry) = (Some(CONNECT_TIMEOUT), false);
         config.headers.push((USER_AGENT, HeaderValue::from_static(transport::USER_AGENT)));
-        Api::new(config, self.overrides.request_timeout)
+        Api::new(config, is_own_cluster, self.overrides.request_timeout)
     }
 
     fn with_overridden_clusters(&self) -> kube::config::Kubeconfig {

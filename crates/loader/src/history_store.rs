@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use blobs::BlobStorage;
-use model::{Month, Span, Spans, fingerprint};
+use model::{Limit, Month, Span, Spans, fingerprint};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 
 /// Each try that is lost was won by another collector, so this many mean that something else is wrong.
 const MOST_TRIES: u32 = 30;
+/// Some stores have statements with a line for each node and team, which are larger than any file that is written.
+const CLOSED_MONTH: Limit = Limit::mebibytes("it", 16 * 1024);
 
 /// A store that is known to be of a format that can be read.
 pub struct HistoryStore {
@@ -26,10 +28,11 @@ pub struct HistoryStore {
 
 /// The file of a closed statement.
 #[derive(Deserialize, Serialize)]
-struct Closed {
+struct Closed<'a> {
     format: u32,
     checksum: String,
-    statement: Box<RawValue>,
+    #[serde(borrow)]
+    statement: &'a RawValue,
 }
 
 impl HistoryStore {
@@ -190,7 +193,9 @@ impl HistoryStore {
     /// The statement of `month`, if it is closed.
     pub fn closed<S: DeserializeOwned>(&self, month: Month) -> Result<Option<S>> {
         let path = store::statement_path(&month.to_string());
-        let Some(Closed { format, checksum, statement }) = self.json(&path)? else { return Ok(None) };
+        let file = self.storage.get_within(&path, CLOSED_MONTH).map_err(|cause| self.failed("read", &path, cause))?;
+        let Some((bytes, _)) = file else { return Ok(None) };
+        let Closed { format, checksum, statement } = self.parsed(&path, &bytes)?;
         FormatError::check(format).map_err(|error| self.unusable(&path, error))?;
         let statement =
             Some(statement).filter(|json| sum(json) == checksum).and_then(|json| serde_json::from_str(json.get()).ok());
@@ -202,7 +207,7 @@ impl HistoryStore {
     /// Freezes `statement`, unless its month is closed already.
     pub fn close(&self, month: Month, statement: &impl Serialize) -> Result<()> {
         let json = serde_json::value::to_raw_value(statement).map_err(Error::failed)?;
-        let closed = Closed { format: FORMAT, checksum: sum(&json), statement: json };
+        let closed = Closed { format: FORMAT, checksum: sum(&json), statement: &json };
         self.put(&store::statement_path(&month.to_string()), serde_json::to_vec(&closed).map_err(Error::failed)?, None)
             .map(drop)
     }
@@ -220,8 +225,11 @@ impl HistoryStore {
     }
 
     fn json<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
-        let parsed = self.get(path)?.map(|bytes| serde_json::from_slice(&bytes)).transpose();
-        parsed.map_err(|error| self.failed("read", path, format!("it is damaged ({error})")))
+        self.get(path)?.map(|bytes| self.parsed(path, &bytes)).transpose()
+    }
+
+    fn parsed<'b, T: Deserialize<'b>>(&self, path: &str, bytes: &'b [u8]) -> Result<T> {
+        serde_json::from_slice(bytes).map_err(|error| self.failed("read", path, format!("it is damaged ({error})")))
     }
 
     fn get(&self, path: &str) -> Result<Option<Vec<u8>>> {

@@ -29,6 +29,7 @@ mod proposer;
 mod replay;
 mod replayed;
 mod replays;
+mod room;
 mod schedule;
 mod search;
 mod step;

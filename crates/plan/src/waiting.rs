@@ -1,7 +1,11 @@
 //! Pods and queued jobs that waited for GPUs would take freed nodes, which then stay on the bill.
 
+use std::collections::BTreeSet;
+
 use ledger::NodeLedger;
-use model::{Millis, Node, Pod, Span, Spans, Step, Sweep, Time, Waiting};
+use model::{Millis, Node, Resources, Span, Spans, Step, Time, Waiting};
+
+use crate::room::{Room, Rooms};
 
 /// The GPUs that pods waited for in each step. Empty if none did.
 #[derive(Clone)]
@@ -26,29 +30,16 @@ impl Queue {
 
     /// The pods that may have waited for one pool: they fit its nodes, and they waited for quota or it had no room.
     pub fn at(node_ledgers: &[&NodeLedger], window: Span) -> Self {
-        let fits = |waiting: &Waiting, node: &Node| {
-            Some(node.machine.gpu_count) >= waiting.gpu_count && waiting.requests.share_of(node.allocatable) <= 1.0
-        };
-        let all = node_ledgers.first().into_iter().flat_map(|node_ledger| &node_ledger.node.cluster.waiting);
-        let mut left: Vec<&Waiting> =
-            all.filter(|waiting| node_ledgers.iter().any(|node_ledger| fits(waiting, node_ledger.node))).collect();
-        left.sort_by_key(|waiting| middle(waiting));
-        for node in
-            node_ledgers.iter().map(|node_ledger| node_ledger.node).take(if left.is_empty() { 0 } else { usize::MAX })
-        {
-            let mut pods = Sweep::new(node.pods.iter().map(|pod| (pod.bound, pod)));
-            left.retain(|waiting| {
-                waiting.is_queued
-                    || !(node.life.contains(middle(waiting))
-                        && fits(waiting, node)
-                        && has_room(node, &mut pods, waiting))
-            });
+        let nodes: Vec<&Node> = node_ledgers.iter().map(|node_ledger| node_ledger.node).collect();
+        let sizes: BTreeSet<Room> = nodes.iter().map(|node| Room::of(node, 0.0, Resources::default())).collect();
+        let all = nodes.first().into_iter().flat_map(|node| &node.cluster.waiting);
+        let mut left: Vec<&Waiting> = all.filter(|waiting| sizes.iter().any(|room| room.takes(waiting))).collect();
+        if left.iter().any(|waiting| !waiting.is_queued) {
+            left.sort_by_key(|waiting| middle(waiting));
+            let mut rooms = Rooms::of(&nodes);
+            left.retain(|waiting| waiting.is_queued || !rooms.have_room(middle(waiting), waiting));
         }
-        Self::of(
-            left,
-            node_ledgers.iter().map(|node_ledger| node_ledger.node.machine.gpu_count).max().unwrap_or(1),
-            window,
-        )
+        Self::of(left, nodes.iter().map(|node| node.machine.gpu_count).max().unwrap_or(1), window)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,14 +65,4 @@ impl Queue {
 
 fn middle(Waiting { span, .. }: &Waiting) -> Time {
     span.start + Millis(span.length().0 / 2)
-}
-
-/// Whether `node` could have taken the pod in the middle of its wait.
-fn has_room(node: &Node, pods: &mut Sweep<&Pod>, waiting: &Waiting) -> bool {
-    let time = middle(waiting);
-    let pods = pods.during(Span::starting(time, Millis(1)));
-    let held = pods.clone().flat_map(|pod| &pod.holdings).filter(|holding| holding.span.contains(time));
-    held.map(|holding| holding.share).sum::<f64>() + f64::from(waiting.gpu_count.unwrap_or(node.machine.gpu_count))
-        <= f64::from(node.machine.gpu_count) + 1e-9
-        && pods.fold(waiting.requests, |sum, pod| sum + pod.requests).share_of(node.allocatable) <= 1.0 + 1e-9
 }

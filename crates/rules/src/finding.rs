@@ -9,6 +9,7 @@ use crate::fleet::Holder;
 use crate::subject::Subject;
 
 /// One case of waste.
+#[derive(Clone)]
 pub struct Finding<'a> {
     /// The rule that found it.
     pub rule: RuleName,
@@ -35,6 +36,7 @@ pub struct Finding<'a> {
 }
 
 /// A saving that rests on an assumption, and is in no total.
+#[derive(Clone)]
 pub struct Estimate {
     /// The saving in the window.
     pub saving: Money,

@@ -52,6 +52,44 @@ pub struct Review<'a> {
 
 /// Runs every rule, and keeps the findings about what passes `filter`. `day` is when `[[intended]]` is judged.
 pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
+    let Unfiltered { mut findings, gaps } = Unfiltered::of(ledger, day);
+    findings.retain(passing(ledger, filter));
+    Review::of(findings, gaps, ledger, filter)
+}
+
+/// What the rules make of a whole fleet, from which the review of any part of it follows quickly.
+pub struct Unfiltered<'a> {
+    findings: Vec<Finding<'a>>,
+    gaps: Vec<Gap>,
+}
+
+impl<'a> Unfiltered<'a> {
+    /// Runs every rule. `[[intended]]` is judged on `day`.
+    pub fn of(ledger: &'a Ledger<'a>, day: Date) -> Self {
+        judge(ledger, day)
+    }
+
+    /// The same as [`review`] of its `ledger`.
+    pub fn review(&self, ledger: &Ledger, filter: &Filter) -> Review<'a> {
+        let passes = passing(ledger, filter);
+        let findings = self.findings.iter().filter(|finding| passes(finding)).cloned().collect();
+        Review::of(findings, self.gaps.clone(), ledger, filter)
+    }
+}
+
+impl<'a> Review<'a> {
+    fn of(findings: Vec<Finding<'a>>, mut gaps: Vec<Gap>, ledger: &Ledger, filter: &Filter) -> Self {
+        gaps.extend(missing_inputs(ledger, filter));
+        Self { findings: in_order(findings), gaps }
+    }
+}
+
+fn passing(ledger: &Ledger, filter: &Filter) -> impl Fn(&Finding) -> bool {
+    let chosen = (!filter.conditions().is_empty()).then(|| Chosen::of(ledger, filter));
+    move |finding| chosen.as_ref().is_none_or(|chosen| chosen.includes(finding))
+}
+
+fn judge<'a>(ledger: &'a Ledger<'a>, day: Date) -> Unfiltered<'a> {
     let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
         RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
     let mut gaps = Vec::from_iter(abstention::unjudged_clusters(ledger.history));
@@ -79,19 +117,13 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
         verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
     }
     gaps.extend(lacks.into_iter().map(|((lack, subjects), rules)| lack.gap(&subjects, &rules)));
-    gaps.extend(missing_inputs(ledger, filter));
-
-    if !filter.conditions().is_empty() {
-        let chosen = Chosen::of(ledger, filter);
-        findings.retain(|finding| chosen.includes(finding));
-    }
     for finding in &mut findings {
         finding.intended = intended::reason(finding, &ledger.settings.intended, day);
         // There may be one for each of half a million jobs.
         finding.pods.shrink_to_fit();
         finding.summary = finding.summary.as_str().into();
     }
-    Review { findings: in_order(findings), gaps }
+    Unfiltered { findings, gaps }
 }
 
 /// The findings of one rule, in any order, and whether intended or not.

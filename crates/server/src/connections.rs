@@ -2,24 +2,22 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use app::{Error, Result};
-use axum::Router;
 use axum::serve::Listener;
+use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Runtime};
-use tokio::sync::Semaphore;
 use tokio::time::timeout;
+use tower::Layer;
 
+use crate::connection_table::{ConnectionTable, IdleSince, MOST_CONNECTIONS};
 use crate::limits::{ARRIVAL, LARGEST_HEAD, with_limits};
 
-const MOST_CONNECTIONS: usize = 256;
-/// A proxy that does the login adds large cookies.
 /// A connection is then asked to close, and has as long again to do so.
 const LONGEST_CONNECTION: Duration = Duration::from_secs(120);
 
@@ -45,18 +43,24 @@ impl Listening {
 }
 
 async fn accept(mut listener: TcpListener, router: Router) {
-    let permits = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(permit) = permits.clone().acquire_owned().await {
-        let ((stream, _), router) = (Listener::accept(&mut listener).await, router.clone());
-        tokio::spawn(async move { (serve_connection(stream, router).await, permit) });
+    let mut connections = ConnectionTable::default();
+    loop {
+        let (stream, _) = Listener::accept(&mut listener).await;
+        connections.make_room().await;
+        let idle_since = IdleSince::now();
+        let task = tokio::spawn(serve_connection(stream, router.clone(), idle_since.clone()));
+        connections.add(task.abort_handle(), idle_since);
+        // So that a request which has arrived is seen before a flood of connections can push it out.
+        tokio::task::yield_now().await;
     }
 }
 
-async fn serve_connection(stream: TcpStream, router: Router) {
+async fn serve_connection(stream: TcpStream, router: Router, idle_since: IdleSince) {
+    let service = Extension(idle_since).layer(router);
     let _ = stream.set_nodelay(true);
     let mut options = http1::Builder::new();
     options.timer(TokioTimer::new()).header_read_timeout(ARRIVAL).max_buf_size(LARGEST_HEAD);
-    let mut connection = pin!(options.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router)));
+    let mut connection = pin!(options.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
     if timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
         connection.as_mut().graceful_shutdown();
         let _ = timeout(LONGEST_CONNECTION, connection).await;

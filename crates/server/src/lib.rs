@@ -8,6 +8,7 @@
 
 mod access;
 mod api;
+mod connection_table;
 mod connections;
 mod guard_metrics;
 mod limits;

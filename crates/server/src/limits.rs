@@ -8,16 +8,18 @@ use axum::extract::Request;
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn};
 use axum::response::Response;
-use axum::{BoxError, Router};
+use axum::{BoxError, Extension, Router};
 use tokio::time::timeout;
 use tower::timeout::TimeoutLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
+use crate::connection_table::IdleSince;
 use crate::reply::plain;
 
 /// For a request to arrive, and for a connection to lie idle.
 pub(crate) const ARRIVAL: Duration = Duration::from_secs(10);
 const LONGEST_URL: usize = 8 << 10;
+/// A proxy that does the login adds large cookies.
 pub(crate) const LARGEST_HEAD: usize = 64 << 10;
 const LARGEST_BODY: usize = 64 << 10;
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);
@@ -44,7 +46,7 @@ pub(crate) fn with_limits(router: Router) -> Router {
 }
 
 /// Passes on a request that has arrived whole, in time and within the limits.
-async fn receive(request: Request, next: Next) -> Response {
+async fn receive(Extension(idle_since): Extension<IdleSince>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
     if head.uri.path_and_query().is_some_and(|url| url.as_str().len() > LONGEST_URL) {
         return plain(StatusCode::URI_TOO_LONG, "The URL is longer than 8 KiB.");
@@ -54,7 +56,7 @@ async fn receive(request: Request, next: Next) -> Response {
         return plain(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are larger than 64 KiB.");
     }
     match timeout(ARRIVAL, to_bytes(body, LARGEST_BODY)).await {
-        Ok(Ok(body)) => next.run(Request::from_parts(head, body.into())).await,
+        Ok(Ok(body)) => idle_since.busy_with(next.run(Request::from_parts(head, body.into()))).await,
         Ok(Err(_)) => plain(StatusCode::PAYLOAD_TOO_LARGE, "The body is larger than 64 KiB, or was cut off."),
         Err(_) => plain(StatusCode::REQUEST_TIMEOUT, "The body did not arrive."),
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use model::{Catalog, Listing, UnitPrice};
+use model::{Catalog, Limit, Listing, UnitPrice};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
@@ -23,6 +23,10 @@ use crate::thresholds::{Assumptions, Fit, Thresholds};
 use crate::training::Training;
 use crate::values::{Currency, Zone, nearest};
 use crate::{SettingsError, storage, values, without_secrets};
+
+/// The parser takes up to 120 bytes of memory for each byte, and 1,200 for each table, which any of these marks may open.
+const SIZE: Limit = Limit::mebibytes("it", 4);
+const TABLES: Limit = Limit::count("it", 200_000, "of the marks `[`, `{` and `.`");
 
 /// The user's settings.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -93,6 +97,9 @@ pub struct Settings {
 impl Settings {
     /// Reads settings from TOML.
     pub fn parse(text: &str) -> Result<Self, SettingsError> {
+        let marks = text.bytes().filter(|byte| b"[{.".contains(byte)).count();
+        let within_limits = SIZE.check(text.len()).and(TABLES.check(marks));
+        within_limits.map_err(|limit| SettingsError { message: limit.into(), suggestion: None })?;
         let settings: Self = toml::from_str(text).map_err(|error: toml::de::Error| {
             // Serde quotes the unknown word first, then those that it expected.
             let mut quoted = error.message().split('`').skip(1).step_by(2);

@@ -18,7 +18,7 @@ const TOP_WORKLOADS: usize = 5;
 pub(crate) fn audit(analysis: &Analysis) -> Audit {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
     let totals = ledger.total(filter);
-    let review = rules::review(&ledger, filter, analysis.last_day());
+    let review = analysis.review(&ledger, filter);
     let (budgets, budget_gap) =
         bill::with_budget_statuses(analysis, |budget_statuses| budget_statuses.iter().map(bill::budget).collect());
     let gaps = gaps(analysis, &ledger, review.gaps, budget_gap);

@@ -16,6 +16,7 @@ pub(crate) fn collection(round: &Round, window: Span, settings: &Settings, is_sy
     let history = &History { window, nodes: Vec::new(), stray_servers: Vec::new(), gaps: gaps.clone() };
     let analysis = Analysis {
         daily_ledger: None,
+        unfiltered: None,
         history,
         bill: None,
         settings,

@@ -19,7 +19,7 @@ pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
     let by_team = |analysis: &Analysis| analysis.ledger(&[]).group(&Grouping::by(Key::Team), filter).rows;
     let before = before.filter(|other| are_alike(other, analysis)).map(by_team);
-    let review = rules::review(&ledger, filter, analysis.last_day());
+    let review = analysis.review(&ledger, filter);
     let mut findings: Vec<(Name, &Finding)> =
         review.findings.iter().filter_map(|finding| Some((team_of(finding, analysis)?, finding))).collect();
     findings.sort_by_key(|(_, finding)| Reverse((finding.at_stake.cost, finding.at_stake.time)));

@@ -35,7 +35,7 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
     conditions.extend((key == Key::Workload).then(|| Condition::equal(Key::Kind, &found.kind)));
     let filter = Filter::new(conditions, []);
 
-    let (parts, review) = (ledger.parts(&filter), rules::review(&ledger, &Filter::default(), analysis.last_day()));
+    let (parts, review) = (ledger.parts(&filter), analysis.review(&ledger, &Filter::default()));
     let pods: HashSet<*const Pod> = parts.iter().flat_map(|part| &part.pods).map(|pod| ptr::from_ref(*pod)).collect();
     let findings: Vec<&Finding> = review.findings.iter().filter(|finding| concerns(finding, &parts, &pods)).collect();
     let points = ledger::timeline(&parts);

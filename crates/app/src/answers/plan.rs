@@ -83,7 +83,7 @@ fn with_plan<T>(
     finish: impl FnOnce(Plan, &plan::Plan) -> Result<T>,
 ) -> Result<T> {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
-    let review = rules::review(&ledger, filter, analysis.last_day());
+    let review = analysis.review(&ledger, filter);
     let made =
         plan::plan(&ledger, &review.findings, &plan::Request { only, without, filter, day: analysis.last_day() });
     // A mistyped ID must not pass for a step that changes nothing.

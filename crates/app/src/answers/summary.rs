@@ -18,7 +18,7 @@ pub(crate) struct Side {
 /// The figures that an audit of `analysis` would save.
 pub(crate) fn side(analysis: &Analysis) -> Side {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
-    let (totals, review) = (ledger.total(filter), rules::review(&ledger, filter, analysis.last_day()));
+    let (totals, review) = (ledger.total(filter), analysis.review(&ledger, filter));
     let gaps = audit::gaps(analysis, &ledger, review.gaps.clone(), bill::with_budget_statuses(analysis, |_| ()).1);
     let steps = plan::replayed(analysis, &ledger, &review.findings, &WhatIf::default()).map(|plan| plan.steps);
     let steps: Vec<StepSummary> = steps.into_iter().flatten().map(step).collect();

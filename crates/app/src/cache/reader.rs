@@ -78,8 +78,7 @@ impl WindowLoader {
                 let (not_collected, read) =
                     (is_main.then(|| self.collect().err()).flatten(), self.read(window.clone()));
                 drop(source_lock);
-                // So that the first page and the next scrape are quick.
-                read.iter().filter(|_| is_main).for_each(|loaded| _ = loaded.unfiltered_audit());
+                read.iter().filter(|_| is_main).for_each(LoadedWindow::prepare);
                 (not_collected, read)
             };
             // Without this thread, every request would wait for ever.

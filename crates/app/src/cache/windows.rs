@@ -12,8 +12,12 @@ use parking_lot::{Condvar, Mutex};
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
 
-/// Each holds a whole history. Beside the main window, this is enough for a comparison and one more.
-const MOST_OTHER_WINDOWS: usize = 3;
+/// Beside the main window, this many fit if they are small.
+const MOST_OTHER_WINDOWS: u64 = 12;
+/// The size of a small window, which takes about 15 MB: 1,000 GPUs for a week.
+const SMALL_WINDOW: f64 = 200_000.0;
+/// A window counts as at most this many small ones, so that any three fit: those of a comparison, and one more.
+const MOST_WEIGHT: f64 = 4.0;
 /// A window that waits for its read, or whose read has failed, holds no history.
 const MOST_WITHOUT_HISTORY: usize = 64;
 const CACHE_IDLE_TIME: Duration = Duration::from_secs(1800);
@@ -67,11 +71,13 @@ pub(crate) struct WindowState {
 
 impl WindowCache {
     pub fn new(main: WindowRequest, refresh: Refresh) -> Self {
-        let cache = |capacity: usize| {
-            let builder = Cache::builder().max_capacity(capacity as u64).time_to_idle(CACHE_IDLE_TIME);
-            builder.eviction_policy(EvictionPolicy::lru()).build()
+        let cache = || Cache::builder().time_to_idle(CACHE_IDLE_TIME).eviction_policy(EvictionPolicy::lru());
+        let weigh = |_: &WindowRequest, state: &WindowState| {
+            let size = state.loaded.as_ref().map_or(0.0, |loaded| loaded.size());
+            (size / SMALL_WINDOW).ceil().clamp(1.0, MOST_WEIGHT) as u32
         };
-        let (others, failed) = (cache(MOST_OTHER_WINDOWS), cache(MOST_WITHOUT_HISTORY));
+        let others = cache().max_capacity(MOST_OTHER_WINDOWS).weigher(weigh).build();
+        let failed = cache().max_capacity(MOST_WITHOUT_HISTORY as u64).build();
         let (main_state, queue, changed) = Default::default();
         Self { main, refresh, main_state, others, failed, queue, changed }
     }

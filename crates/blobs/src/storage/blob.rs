@@ -23,7 +23,12 @@ pub trait BlobStorage: Sync {
     fn list(&self, folder: &str) -> Result<Vec<String>, String>;
 
     /// A file, if it is there.
-    fn get(&self, path: &str) -> Result<Option<(Vec<u8>, Version)>, String>;
+    fn get(&self, path: &str) -> Result<Option<(Vec<u8>, Version)>, String> {
+        self.get_within(path, FILE)
+    }
+
+    /// The same, under another limit on its size than that of the files which are written.
+    fn get_within(&self, path: &str, limit: Limit) -> Result<Option<(Vec<u8>, Version)>, String>;
 
     /// Writes a file if it is still at the version `old`, or with none if it is still absent. Returns whether it was.
     fn put(&self, path: &str, bytes: Vec<u8>, old: Option<&Version>) -> Result<bool, String>;

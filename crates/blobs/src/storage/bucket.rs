@@ -8,7 +8,7 @@ use object_store::{ClientOptions, Error, ObjectStore, ObjectStoreExt, PutMode, R
 use tokio::runtime::Runtime;
 use transport::{CONNECT_TIMEOUT, READ_TIMEOUT, excerpt, root_cause, shared_runtime};
 
-use super::{BlobStorage, FILE, Version, check_size};
+use super::{BlobStorage, Version, check_size};
 use crate::error::BlobError;
 use crate::location::{BucketOptions, Location};
 
@@ -75,11 +75,12 @@ impl BlobStorage for Prefix {
         Ok(keys.iter().filter_map(|key| key.as_ref().strip_prefix(&self.prefix)).map(str::to_owned).collect())
     }
 
-    fn get(&self, path: &str) -> Result<Option<(Vec<u8>, Version)>, String> {
+    fn get_within(&self, path: &str, limit: model::Limit) -> Result<Option<(Vec<u8>, Version)>, String> {
         let key = self.key(path)?;
         let request = async {
             let found = self.bucket.get(&key).await?;
-            FILE.check(found.meta.size)
+            limit
+                .check(found.meta.size)
                 .map_err(|limit| Error::Generic { store: "the bucket", source: limit.into() })?;
             let version = Version { tag: found.meta.e_tag.clone(), generation: found.meta.version.clone() };
             Ok((Vec::from(found.bytes().await?), version))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crc_fast::{CrcAlgorithm, checksum};
+use model::Limit;
 use wire::capped::read_all;
 
 use super::{BlobStorage, FILE, Version, check_size};
@@ -25,9 +26,9 @@ impl BlobStorage for Folder {
         }
     }
 
-    fn get(&self, path: &str) -> Result<Option<(Vec<u8>, Version)>, String> {
+    fn get_within(&self, path: &str, limit: Limit) -> Result<Option<(Vec<u8>, Version)>, String> {
         tracing::debug!("reading {:?}", self.0.join(path));
-        read(&self.0.join(path)).map_err(|error| error.to_string())
+        read(&self.0.join(path), limit).map_err(|error| error.to_string())
     }
 
     fn put(&self, path: &str, bytes: Vec<u8>, old: Option<&Version>) -> Result<bool, String> {
@@ -57,7 +58,7 @@ impl Folder {
         // The system takes the lock back from a process that is killed.
         let lock = File::options().create(true).append(true).open(self.0.join(LOCK))?;
         lock.lock()?;
-        if read(target)?.map(|(_, version)| version).as_ref() != old {
+        if read(target, FILE)?.map(|(_, version)| version).as_ref() != old {
             return Ok(false);
         }
         let draft = self.0.join(DRAFT);
@@ -69,8 +70,8 @@ impl Folder {
     }
 }
 
-fn read(path: &Path) -> io::Result<Option<(Vec<u8>, Version)>> {
-    match File::open(path).and_then(|file| read_all(file, FILE)) {
+fn read(path: &Path, limit: Limit) -> io::Result<Option<(Vec<u8>, Version)>> {
+    match File::open(path).and_then(|file| read_all(file, limit)) {
         Ok(bytes) => {
             let tag = Some(format!("{}-{}", bytes.len(), checksum(CrcAlgorithm::Crc64Nvme, &bytes)));
             Ok(Some((bytes, Version { tag, generation: None })))

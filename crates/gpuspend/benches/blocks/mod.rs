@@ -58,9 +58,10 @@ fn by_node(fleet: &Fleet, span: Span) -> impl Iterator<Item = Fleet> {
     for pod in fleet.pods.iter().filter(|pod| fleet.existence(pod).overlaps(near)) {
         pods.entry(&pod.node).or_default().push(pod);
     }
-    fleet.nodes.iter().map(move |node| Fleet {
-        nodes: vec![node.clone()],
-        pods: pods.remove(node.name.as_str()).into_iter().flatten().cloned().collect(),
+    // The last part has the pods that are on no node.
+    fleet.nodes.iter().map(Some).chain([None]).map(move |node| Fleet {
+        nodes: node.into_iter().cloned().collect(),
+        pods: pods.remove(node.map_or("", |node| &node.name)).into_iter().flatten().cloned().collect(),
         hours: fleet.hours,
         scrape_seconds: fleet.scrape_seconds,
         without: fleet.without.clone(),

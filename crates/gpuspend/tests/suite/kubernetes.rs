@@ -140,8 +140,15 @@ fn every_kind_of_credential_is_taken() {
 
 #[test]
 #[ignore = "needs user namespaces, to mount a service account where a pod has it"]
-fn in_a_pod_the_service_account_is_used() {
-    let (lab, sandbox) = (Lab::shared(), Sandbox::with_settings("[[price]]\ngpu_hour = 1"));
+fn in_a_pod_the_shipped_role_reaches_remote_read() {
+    let (lab, sandbox) = (Lab::start(), Sandbox::with_settings("[[price]]\ngpu_hour = 1"));
+    // Its backend's pod is on loopback, so that the audit needs no pod network.
+    let monitoring = "/api/v1/namespaces/monitoring";
+    lab.plane.send(Method::DELETE, &format!("{monitoring}/services/apps"), &json!({}));
+    let ports = json!([{ "name": "web", "port": 9090, "targetPort": lab.prometheus.port() }]);
+    lab.plane.send(Method::PATCH, &format!("{monitoring}/services/gpus"), &json!({ "spec": { "ports": ports } }));
+    let status = json!({ "status": { "podIP": "127.0.0.1", "podIPs": [{ "ip": "127.0.0.1" }] } });
+    lab.plane.send(Method::PATCH, &format!("{monitoring}/pods/gpus-0/status"), &status);
     let folder = "run/secrets/kubernetes.io/serviceaccount";
     for (name, text) in [
         ("token", lab.plane.shipped_token()),
@@ -157,7 +164,9 @@ fn in_a_pod_the_service_account_is_used() {
         ("KUBERNETES_SERVICE_HOST", "127.0.0.1"),
         ("KUBERNETES_SERVICE_PORT", lab.plane.url.rsplit(':').next().unwrap()),
     ]);
-    assert_eq!(Outcome::of(&mut command).json()["buckets"], lab.direct()["buckets"]);
+    let outcome = Outcome::of(&mut command);
+    assert_has(&outcome.stderr, &["(by its pod's address), with remote read"]);
+    assert_eq!(outcome.json()["buckets"], lab.direct()["buckets"]);
 }
 
 #[test]

@@ -70,6 +70,18 @@ fn what_has_no_end_is_refused() {
 }
 
 #[test]
+fn settings_within_their_limits_fit_in_memory() {
+    const EXPLAIN: &str = "explain --config /dev/stdin";
+    let settings = |tables: usize, bytes: usize| {
+        let tables = "{a.a.a.a.a.a.a.a.a.a=1},".repeat(tables / 10);
+        format!("unknown = [{tables}{}]", "1,".repeat((bytes - tables.len()) / 2))
+    };
+    whole(&settings(199_990, (4 << 20) - 20), EXPLAIN).assert_error(2, &["unknown field"]);
+    whole(&settings(200_000, 1 << 20), EXPLAIN).assert_error(2, &["200000 of the marks", LIMIT]);
+    whole(&settings(0, 15 << 20), EXPLAIN).assert_error(2, &["larger than 4 MiB"]);
+}
+
+#[test]
 fn a_gzip_bomb_is_refused() {
     let packed = |text: &str| {
         let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
@@ -92,7 +104,7 @@ fn deep_nesting_is_refused() {
     let deep = "[".repeat(100_000);
     whole(&format!(r#"{{"kind":"Pod","spec":{deep}"#), FILE).assert_error(1, &["recursion"]);
     whole(&format!("kind: Pod\nspec: {}{}", "[".repeat(70), "]".repeat(70)), FILE).assert_error(1, &["epth"]);
-    whole(&format!(r#"{{"data":{}"#, r#"{"data":"#.repeat(100_000)), FILE).assert_error(1, &["recursion"]);
+    whole(&format!(r#"{{"data":{}"#, r#"{"data":"#.repeat(100_000)), FILE).assert_error(1, &["ends early"]);
     whole(&format!("teams = {deep}"), "audit --demo --config /dev/stdin").assert_error(2, &["recurs"]);
 }
 
@@ -130,6 +142,17 @@ fn a_stores_endless_answer_is_refused() {
         }
     });
     whole("", &line).assert_error(1, &["sent too much", LIMIT]);
+}
+
+#[test]
+#[ignore = "it writes a gigabyte"]
+fn a_closed_month_opens_even_if_it_is_larger_than_any_file_that_is_written() {
+    let sandbox = crate::billing::stored("hours = 24\nnode = [{ gpus = 1 }]", "[[price]]\ngpu_hour = 1");
+    let closed = sandbox.json("statement 2026-11 --store history --close --partial");
+    let file =
+        std::fs::File::options().append(true).open(sandbox.path("history").join(store::statement_path("2026-11")));
+    io::copy(&mut io::repeat(b' ').take(1 << 30), &mut file.unwrap()).unwrap();
+    assert_eq!(sandbox.json("statement 2026-11 --store history"), closed);
 }
 
 #[test]

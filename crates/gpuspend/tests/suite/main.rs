@@ -29,6 +29,7 @@ mod properties;
 mod redaction;
 mod scenarios;
 mod serving;
+mod steady;
 mod store;
 mod support;
 mod unknowns;

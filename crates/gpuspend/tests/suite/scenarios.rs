@@ -23,6 +23,25 @@ fn every_scenario_gives_the_same_audit_from_prometheus_2_by_both_protocols() {
     }
 }
 
+#[test]
+#[ignore = "it takes minutes, and the suite reads the demo's fleet from VictoriaMetrics too"]
+fn every_scenario_gives_the_same_audit_from_victoria_metrics_by_both_protocols() {
+    // It stores no NaN.
+    let has_nan = |scenario: &Scenario| {
+        scenario.fleet.drafts().iter().any(|draft| draft.sampled().samples.runs().iter().any(|run| run.value.is_nan()))
+    };
+    Scenario::all().into_par_iter().filter(|scenario| !has_nan(scenario)).for_each(|scenario| {
+        let expected = audit(scenario.read(&scenario.fleet, false));
+        for release in Release::BOTH {
+            assert_same_by_both_protocols(
+                &scenario,
+                &Prometheus::victoria_metrics(release, &scenario.fleet),
+                &expected,
+            );
+        }
+    });
+}
+
 fn assert_same_by_both_protocols(scenario: &Scenario, prometheus: &Prometheus, expected: &serde_json::Value) {
     let (sandbox, window) = (Sandbox::with_settings(&scenario.settings), window_flags(scenario.fleet.window()));
     for protocol in ["", "--no-remote-read"] {

@@ -8,7 +8,7 @@ use synth::{Dialect, Fleet, Pod, START};
 
 use crate::support::prometheus::{Prometheus, Release};
 use crate::support::proxy::Proxy;
-use crate::support::{Sandbox, assert_same, audit, fleet, gap_codes, window_flags};
+use crate::support::{Outcome, Sandbox, assert_same, audit, fleet, gap_codes, window_flags};
 
 /// A day of the demo's fleet, which has every kind of node and of pod.
 fn demo_day() -> Fleet {
@@ -42,14 +42,32 @@ fn remote_read_and_queries_agree_with_each_other_and_with_all_series() {
 #[test]
 fn victoria_metrics_gives_the_audit_that_prometheus_does() {
     let fleet = Fleet { hours: 8.0, ..demo_day() };
-    let audit_of = |backend: Prometheus| {
-        Sandbox::new().json(&format!("audit --prometheus {} {}", backend.url, window_flags(fleet.window())))
+    let audit_of = |url: &str, flag: &str| {
+        Sandbox::new().run(&format!("audit --prometheus {url} {} {flag} -o json", window_flags(fleet.window())))
     };
-    let prometheus = audit_of(Prometheus::of(&fleet));
+    let prometheus = audit_of(&Prometheus::of(&fleet).url, "").json();
     assert!(prometheus["total"]["cost"].as_f64().unwrap() > 1000.0);
     for release in Release::BOTH {
-        let victoria = audit_of(Prometheus::victoria_metrics(release, &fleet));
-        assert_same(&format!("VictoriaMetrics, {release:?}, against Prometheus"), &victoria, &prometheus);
+        let victoria = Prometheus::victoria_metrics(release, &fleet);
+        let assert_read = |outcome: Outcome, said: &str| {
+            assert!(outcome.stderr.contains(said), "{release:?}: {}", outcome.stderr);
+            assert_same(&format!("VictoriaMetrics, {release:?}, {said}"), &outcome.json(), &prometheus);
+        };
+        assert_read(audit_of(&victoria.url, "--no-remote-read"), "");
+        // As through the shipped role, and with no query to fall back on.
+        let by_get = Proxy::before(&victoria, |exchange| {
+            if exchange.method == "POST" || exchange.path.contains("/query") {
+                exchange.answer(403, "text/plain", "");
+            }
+        });
+        assert_read(audit_of(&by_get.url, ""), "");
+        let damaging = Proxy::before(&victoria, |exchange| {
+            if exchange.path.contains("/export") && exchange.body_has("kube_pod_info") {
+                exchange.body.pop();
+            }
+            exchange.headers.push(("X-Server-Hostname", "victoria".to_owned()));
+        });
+        assert_read(audit_of(&damaging.url, ""), "by bulk export the metrics backend cut off its answer");
     }
 }
 

@@ -1,5 +1,6 @@
-//! Reaches a backend in a cluster: by the API server's proxy, else by a port-forward, else by OpenShift's route.
+//! Reaches a backend in a cluster: straight from a pod, by the API server's proxy, by a port-forward, or by OpenShift's route.
 
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use http::Request;
@@ -61,7 +62,9 @@ pub(super) fn is_openshift(api: &Api) -> bool {
 }
 
 fn reach_with(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span) -> Result<Reached, Unreached> {
-    let ways: [(&str, bool, Connector); 3] = [
+    let ways: [(&str, bool, Connector); 4] = [
+        // Remote read is a POST, which through the API server would need the right to write.
+        ("its pod's address", api.is_own_cluster() && !is_encrypted(candidate), by_pod_address),
         ("the API server's proxy", !keyring.needs_own_connection(), by_proxy),
         ("a port-forward", true, by_tunnel),
         ("its route", candidate.is_openshift(), by_route),
@@ -98,6 +101,16 @@ fn reach_with(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span)
     })
 }
 
+/// Not by the service's name: anyone who may create a service can make that lead out of the cluster.
+fn by_pod_address(api: &Api, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Backend, String> {
+    let pod = running_pod(api, candidate)?;
+    let ip: IpAddr = pod.status.pod_ip.as_ref().and_then(|ip| ip.parse().ok()).ok_or("its pod has no address")?;
+    let address = address(&format!("http://{}{prefix}", SocketAddr::new(ip, port_of(&pod, candidate))))?;
+    let mut keyring = keyring.clone();
+    keyring.transport.proxy = Some(reqwest::Proxy::custom(|_| None::<&str>));
+    Ok(Backend::by(Route::Direct(address), keyring))
+}
+
 fn by_proxy(api: &Api, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Backend, String> {
     let scheme = if is_encrypted(candidate) { "https:" } else { "" };
     let target = match &candidate.pod {
@@ -110,9 +123,7 @@ fn by_proxy(api: &Api, candidate: &Candidate, keyring: &Keyring, prefix: &str) -
 }
 
 fn by_tunnel(api: &Api, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Backend, String> {
-    let pods = candidate.pod.clone().map_or_else(|| pods_behind(api, candidate), |pod| Ok(vec![pod]));
-    let pod = pods.map_err(of_server)?.into_iter().find(|pod| &*pod.status.phase == "Running");
-    let pod = pod.ok_or("no running pod is known behind it")?;
+    let pod = running_pod(api, candidate)?;
     let tunnel =
         Tunnel::open(api, &candidate.namespace, &pod.metadata.name, port_of(&pod, candidate)).map_err(of_server)?;
     let scheme = if is_encrypted(candidate) { "https" } else { "http" };
@@ -131,6 +142,12 @@ fn by_route(api: &Api, _: &Candidate, keyring: &Keyring, prefix: &str) -> Result
     let mut keyring = keyring.clone();
     keyring.transport.authorities.extend(Certificate::from_pem_bundle(bundle.as_bytes()).unwrap_or_default());
     Ok(Backend::by(Route::Direct(address(&format!("https://{host}{prefix}"))?), keyring))
+}
+
+fn running_pod(api: &Api, candidate: &Candidate) -> Result<Pod, String> {
+    let pods = candidate.pod.clone().map_or_else(|| pods_behind(api, candidate), |pod| Ok(vec![pod]));
+    let pod = pods.map_err(of_server)?.into_iter().find(|pod| &*pod.status.phase == "Running");
+    Ok(pod.ok_or("no running pod is known behind it")?)
 }
 
 /// The URL by which a pod reaches the service.

@@ -4,7 +4,7 @@ use serde::Serialize;
 use super::{Amount, Buckets, Header, Row, Total};
 
 /// How the spend lies over time, over the week, and over those who paid.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Profile {
     /// The common fields.
     #[serde(flatten)]
@@ -29,7 +29,7 @@ impl Profile {
 }
 
 /// One period.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Period {
     /// Its first moment, in RFC 3339.
     pub from: String,
@@ -41,7 +41,7 @@ pub struct Period {
 }
 
 /// One local hour of the week, over all weeks.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HourOfWeek {
     /// 1 for Monday, to 7.
     pub weekday: u8,

@@ -74,3 +74,27 @@ fn a_request_is_limited_in_size_and_time() {
         assert_eq!(served.get("healthz").0, 200);
     });
 }
+
+#[test]
+fn half_sent_requests_make_room_for_whole_ones() {
+    let sandbox = two_days("");
+    let served = Served::ready(&sandbox, "--store history");
+    let half_sent = |start: &str| {
+        let mut stream = TcpStream::connect(&served.url["http://".len()..]).unwrap();
+        stream.write_all(start.as_bytes()).unwrap();
+        stream
+    };
+    for start in
+        ["GET / HTTP/1.1\r\nHost: localhost\r\n", "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"]
+    {
+        let held: Vec<TcpStream> = (0..300).map(|_| half_sent(start)).collect();
+        let mut reply = String::new();
+        half_sent("GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+            .read_to_string(&mut reply)
+            .unwrap();
+        assert_has(&reply, &["200 OK"]);
+        // Had the answer waited for the first ones to time out, this one would have timed out with them.
+        held[200].set_nonblocking(true).unwrap();
+        assert_eq!(held[200].peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    }
+}

@@ -72,14 +72,26 @@ impl Prometheus {
     }
 
     pub fn victoria_metrics(release: Release, fleet: &Fleet) -> Self {
-        let (folder, port) = (TempDir::new().unwrap(), free_port());
+        let folder = TempDir::new().unwrap();
+        let mut server = Self::victoria_metrics_in(release, folder.path()).filled(fleet).flushed();
+        server.scratch = Some(folder);
+        server
+    }
+
+    pub fn victoria_metrics_in(release: Release, folder: &Path) -> Self {
+        fs::create_dir_all(folder).unwrap();
+        let port = free_port();
         let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y");
         let (mut server, url) =
-            (Server::start(&release.of("victoria-metrics"), &flags, folder.path()), format!("http://127.0.0.1:{port}"));
+            (Server::start(&release.of("victoria-metrics"), &flags, folder), format!("http://127.0.0.1:{port}"));
         server.wait_for(|_| client().get(format!("{url}/health")).send().ok());
-        let filled = Self { url, _server: server, scratch: Some(folder) }.filled(fleet);
-        assert!(client().get(format!("{}/internal/force_flush", filled.url)).send().unwrap().status().is_success());
-        filled
+        Self { url, _server: server, scratch: None }
+    }
+
+    /// A VictoriaMetrics that shows all that it was sent.
+    pub fn flushed(self) -> Self {
+        assert!(client().get(format!("{}/internal/force_flush", self.url)).send().unwrap().status().is_success());
+        self
     }
 
     /// The series of an instant query.
@@ -97,7 +109,7 @@ impl Prometheus {
     pub fn filled(self, fleet: &Fleet) -> Self {
         let (drafts, client) = (fleet.drafts(), client());
         let all = drafts.iter().map(Draft::scraped).reduce(Span::hull).unwrap_or_default();
-        for batch in all.cut_at((0..).map(|index| all.start + BATCH * index).take_while(|time| *time < all.end)) {
+        for batch in batches(all) {
             let mut series: BTreeMap<Labels, BTreeMap<Time, f64>> = BTreeMap::new();
             for draft in drafts.iter().filter(|draft| draft.scraped().overlaps(batch)) {
                 let part = draft.sampled_within(batch);
@@ -107,22 +119,42 @@ impl Prometheus {
                     samples.entry(draft.goes_stale_at()).or_insert(f64::from_bits(STALE));
                 }
             }
-            let series = series.into_iter().map(|(labels, samples)| TimeSeries {
-                labels: labels
-                    .iter()
-                    .map(|(name, value)| Label { name: name.to_string(), value: value.to_string() })
-                    .collect(),
-                samples: samples.into_iter().map(|(time, value)| Sample { value, time: time.0 }).collect(),
-            });
-            let body = snap::raw::Encoder::new()
-                .compress_vec(&WriteRequest { series: series.collect() }.encode_to_vec())
-                .unwrap();
-            let request = client.post(format!("{}/api/v1/write", self.url)).header("Content-Encoding", "snappy");
-            let response = request.header("Content-Type", "application/x-protobuf").body(body).send().unwrap();
-            assert!(response.status().is_success(), "{}", response.text().unwrap());
+            self.write(&client, series);
         }
         self
     }
+
+    pub fn with_samples(self, all: &[(Labels, Vec<(Time, f64)>)]) -> Self {
+        let times = all.iter().flat_map(|(_, samples)| samples).map(|(time, _)| Span::starting(*time, Millis(1)));
+        let client = client();
+        for batch in batches(times.reduce(Span::hull).unwrap_or_default()) {
+            let within = |(labels, samples): &(Labels, Vec<(Time, f64)>)| {
+                let [start, end] = batch.edges().map(|edge| samples.partition_point(|(time, _)| *time < edge));
+                (labels.clone(), samples[start..end].iter().copied().collect())
+            };
+            self.write(&client, all.iter().map(within).collect());
+        }
+        self
+    }
+
+    fn write(&self, client: &Client, series: BTreeMap<Labels, BTreeMap<Time, f64>>) {
+        let series = series.into_iter().map(|(labels, samples)| TimeSeries {
+            labels: labels
+                .iter()
+                .map(|(name, value)| Label { name: name.to_string(), value: value.to_string() })
+                .collect(),
+            samples: samples.into_iter().map(|(time, value)| Sample { value, time: time.0 }).collect(),
+        });
+        let body =
+            snap::raw::Encoder::new().compress_vec(&WriteRequest { series: series.collect() }.encode_to_vec()).unwrap();
+        let request = client.post(format!("{}/api/v1/write", self.url)).header("Content-Encoding", "snappy");
+        let response = request.header("Content-Type", "application/x-protobuf").body(body).send().unwrap();
+        assert!(response.status().is_success(), "{}", response.text().unwrap());
+    }
+}
+
+fn batches(all: Span) -> Vec<Span> {
+    all.cut_at((0..).map(|index| all.start + BATCH * index).take_while(|time| *time < all.end))
 }
 
 pub fn client() -> Client {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use bills::Bill;
-use ledger::{Filter, Key, Ledger};
+use ledger::{Condition, Filter, Key, Ledger};
 use loader::Attempt;
 use model::{History, Millis, Node, Time};
 use moka::sync::Cache;
@@ -66,7 +66,7 @@ pub(crate) struct LoadedWindow {
     unfiltered_audit: OnceLock<Audit>,
     unfiltered_plan: OnceLock<Result<Plan>>,
     /// By the conditions of their filter. Most pages show one, whatever else they ask.
-    profiles: Cache<Vec<String>, Arc<Profile>>,
+    profiles: Cache<Vec<Condition>, Arc<Profile>>,
     names: OnceLock<Fleet>,
 }
 
@@ -158,7 +158,7 @@ impl LoadedWindow {
     }
 
     pub fn profile(&self, filter: &Filter) -> Profile {
-        let conditions = filter.conditions().iter().map(ToString::to_string).collect();
+        let conditions = filter.conditions().to_vec();
         Arc::unwrap_or_clone(self.profiles.get_with(conditions, || profile::profile(&self.analysis(filter)).into()))
     }
 

@@ -12,11 +12,12 @@ mod support;
 
 use std::{env, fs};
 
+use model::{Millis, Span};
+use support::prometheus::Prometheus;
 use support::server::{median, run_measured};
 use support::{Sandbox, window_flags};
 use synth::{Fleet, Pod};
 
-const TURNS: usize = 3;
 const BASE: Size = Size { nodes: 100, teams: 20, pending: 1000, pools: 4, days: 3 };
 /// `WINDOW` stands for the fleet's time, `HALF` for its second half, and `LIVE` and `STORE` for the two sources.
 const COMMANDS: [&str; 12] = [
@@ -53,38 +54,51 @@ fn main() {
         ("nodes", Size { nodes: nodes * 10, ..BASE }),
         ("fleet", Size { nodes: nodes * 10, teams: teams * 10, pending: pending * 10, pools: pools * 10, days }),
     ];
-    let (base, chosen) = (measure("base", BASE), env::var("GROWS").ok());
+    let (base, chosen) = (Served::of("base", BASE), env::var("GROWS").ok());
     for (name, size) in grown.into_iter().filter(|(name, _)| chosen.as_ref().is_none_or(|all| all.contains(name))) {
+        let larger = Served::of(name, size);
         println!("ten times the {name}: the ratios of CPU time and of peak memory");
-        for (command, (large, small)) in COMMANDS.iter().zip(measure(name, size).iter().zip(&base)) {
-            let [cpu, memory] = [0, 1].map(|figure| large[figure] / small[figure]);
-            println!("  {cpu:5.1} {memory:5.1}  {command} ({:.2} s, {:.0} MiB)", large[0], large[1]);
+        for command in COMMANDS {
+            // The base runs on both sides of the larger fleet, since the machine's speed drifts.
+            let runs = [&base, &base, &larger, &base, &base].map(|served| served.measure(command));
+            let [seconds, mib] = runs[2];
+            let ratio = |figure: usize| runs[2][figure] / median([0, 1, 3, 4].into_iter().map(|run| runs[run][figure]));
+            println!("  {:5.1} {:5.1}  {command} ({seconds:.2} s, {mib:.0} MiB)", ratio(0), ratio(1));
         }
     }
 }
 
-/// The CPU seconds and the peak MiB of each command.
-fn measure(name: &str, size: Size) -> [[f64; 2]; COMMANDS.len()] {
-    let fleet = fleet(size);
-    let (server, window) = (blocks::serving(&format!("growth-{name}"), &fleet), fleet.window());
-    let teams = (0..size.teams).map(|team| format!("teams.namespaces.team-{team} = 'team-{team}'\n"));
-    let home = Sandbox::with_settings(&format!("{}{}", mixed::SETTINGS, teams.collect::<String>()));
-    let half = model::Span::new(window.start + model::Millis(window.length().0 / 2), window.end);
-    let line = |command: &str| {
-        let command = command.replace("WINDOW", &window_flags(window)).replace("HALF", &window_flags(half));
-        let store = format!("--store {}/growth-{name}/history", env!("CARGO_TARGET_TMPDIR"));
-        command.replace("LIVE", &format!("--prometheus {}", server.url)).replace("STORE", &store)
-    };
-    home.run(&line("collect LIVE STORE WINDOW")).success();
-    COMMANDS.map(|command| {
-        let turn = |_| {
-            let _ = fs::remove_dir_all(home.path("scratch"));
-            let (before, (.., mib)) = (children_cpu(), run_measured(home.command(&line(command))));
-            [children_cpu() - before, mib]
+/// A fleet in a Prometheus and in a history store.
+struct Served {
+    prometheus: Prometheus,
+    store: String,
+    window: Span,
+    home: Sandbox,
+}
+
+impl Served {
+    fn of(name: &str, size: Size) -> Self {
+        let fleet = fleet(size);
+        let teams = (0..size.teams).map(|team| format!("teams.namespaces.team-{team} = 'team-{team}'\n"));
+        let served = Self {
+            prometheus: blocks::serving(&format!("growth-{name}"), &fleet),
+            store: format!("--store {}/growth-{name}/history", env!("CARGO_TARGET_TMPDIR")),
+            window: fleet.window(),
+            home: Sandbox::with_settings(&format!("{}{}", mixed::SETTINGS, teams.collect::<String>())),
         };
-        let turns: Vec<[f64; 2]> = (0..if name == "base" { TURNS } else { 1 }).map(turn).collect();
-        [0, 1].map(|figure| median(turns.iter().map(|turn| turn[figure])))
-    })
+        served.measure("collect LIVE STORE WINDOW");
+        served
+    }
+
+    /// The CPU seconds and the peak MiB of `command`.
+    fn measure(&self, command: &str) -> [f64; 2] {
+        let half = Span::new(self.window.start + Millis(self.window.length().0 / 2), self.window.end);
+        let line = command.replace("WINDOW", &window_flags(self.window)).replace("HALF", &window_flags(half));
+        let line = line.replace("LIVE", &format!("--prometheus {}", self.prometheus.url)).replace("STORE", &self.store);
+        let _ = fs::remove_dir_all(self.home.path("scratch"));
+        let (before, (.., mib)) = (children_cpu(), run_measured(self.home.command(&line)));
+        [children_cpu() - before, mib]
+    }
 }
 
 /// The CPU seconds of the children that have ended. Linux counts them in hundredths.

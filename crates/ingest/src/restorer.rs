@@ -32,8 +32,8 @@ impl<'a, K: Eq + Hash> Restorer<'a, K> {
         let (mut records, mut lasting, mut own_label) = (Vec::with_capacity(pieces.len()), Vec::new(), None);
         let known = self.lasting.read().unwrap_or_else(PoisonError::into_inner);
         for (key, shape) in pieces {
-            if let Some(other_piece) = known.get(&key) {
-                records.extend(other_piece.other_piece(shape));
+            if let Some(pattern) = known.get(&key) {
+                records.extend(pattern.other_piece(shape));
                 continue;
             }
             let Some(labels) = labels_of(&key) else { continue };

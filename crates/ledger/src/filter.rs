@@ -12,7 +12,7 @@ use crate::{Entry, Key, KeyError, NONE, UNALLOCATED};
 pub struct Filter(Vec<Condition>);
 
 /// A key's value is, or is not, one of some values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Condition {
     /// The key.
     pub key: Key,

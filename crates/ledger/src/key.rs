@@ -11,7 +11,7 @@ pub const UNALLOCATED: &str = "(unallocated)";
 pub const NONE: &str = "(none)";
 
 /// Something that cost can be grouped or filtered by.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     /// The cluster.
     Cluster,

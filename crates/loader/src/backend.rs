@@ -27,7 +27,7 @@ pub(crate) struct BackendReader<'a> {
     pub request: &'a LoadRequest<'a>,
     /// The objects of its clusters, as far as they are known.
     pub snapshots: &'a [&'a Snapshot],
-    pub allow_remote_read: bool,
+    pub allows_bulk: bool,
     pub cluster_label: Option<&'a str>,
 }
 
@@ -117,7 +117,7 @@ impl BackendReader<'_> {
     /// The fast protocol that the backend has, if any.
     fn bulk_protocol(&self, read_log: &mut ReadLog) -> Result<Option<Protocol>, BackendError> {
         let mut is_post_forbidden = false;
-        for protocol in Protocol::BULK.into_iter().filter(|_| self.allow_remote_read) {
+        for protocol in Protocol::BULK.into_iter().filter(|_| self.allows_bulk) {
             match self.backend.probe(protocol, self.window) {
                 Ok(()) => return Ok(Some(protocol)),
                 Err(error) if error.is_of_connection() => return Err(error),

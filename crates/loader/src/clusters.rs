@@ -30,7 +30,7 @@ pub struct Clusters {
     /// The namespaces to look in when all are denied; with none, the context's.
     pub namespaces: Vec<Name>,
     /// Whether to try remote read before queries.
-    pub allow_remote_read: bool,
+    pub allows_bulk: bool,
     /// How long to watch the exporters of a cluster that has no backend.
     pub sample: Duration,
 }
@@ -213,9 +213,8 @@ impl Clusters {
         let snapshots: Vec<_> = listings.map(|listing| &listing.snapshot).collect();
         let mut record_sets = Vec::new();
         for backend in &backends {
-            let (allow_remote_read, cluster_label) = (self.allow_remote_read, target.cluster_label.as_deref());
-            let reader =
-                BackendReader { backend, window, request, snapshots: &snapshots, allow_remote_read, cluster_label };
+            let (allows_bulk, cluster_label) = (self.allows_bulk, target.cluster_label.as_deref());
+            let reader = BackendReader { backend, window, request, snapshots: &snapshots, allows_bulk, cluster_label };
             let (record_set, is_whole) = reader.read(&mut of_backend, target.address.is_none());
             record_sets.extend(record_set);
             is_partial |= !is_whole;

@@ -122,7 +122,7 @@ fn resolve_live(options: &SourceOptions, configured: &Configured) -> Result<Sour
         targets: targets.into_iter().map(|(_, target)| target).collect(),
         kubeconfig,
         namespaces: options.namespaces.iter().map(|name| name.as_str().into()).collect(),
-        allow_remote_read: !options.no_remote_read,
+        allows_bulk: !options.no_remote_read,
         sample: options.sample.unwrap_or(DEFAULT_SAMPLE),
     })))
 }

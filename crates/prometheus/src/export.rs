@@ -19,10 +19,12 @@ pub(crate) fn read<T: Send>(
     let seconds = |time: Time| time.0.div_euclid(1000);
     let (start, end) = (seconds(range.start), seconds(range.end) + 1);
     let form = [("match[]", selector.to_string()), ("start", start.to_string()), ("end", end.to_string())];
-    // The export has no end marker and no checksum of its own. Those of gzip stand in.
-    let answer = http.submit("export/native", &form, Compression::Gzip, |response| match response.is("native") {
-        true => Ok(read_all(response, export::ANSWER)?),
-        false => Err(BackendError::NotPrometheus("it has no native export".to_owned())),
+    let answer = http.submit("export/native", &form, Compression::Gzip, |response| {
+        // The export has no end marker, so one that was cut between two blocks would look complete.
+        if !response.is("native") || response.ends_by_closing() {
+            return Err(BackendError::NotPrometheus("it has no native export".to_owned()));
+        }
+        Ok(read_all(response, export::ANSWER)?)
     })?;
     let fold = |encoded: export::Encoded| {
         let series = encoded.decode(range)?;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use http::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use http::header::ACCEPT_ENCODING;
 use http::{Method, Request, StatusCode};
 use parking_lot::Mutex;
 use transport::{Address, Connection, LONGEST_WAIT, READ_TIMEOUT, Response, Retry, retry};
@@ -147,12 +147,12 @@ impl Http {
         read: impl FnOnce(Response) -> Result<T, BackendError>,
     ) -> Result<T, BackendError> {
         let encoding = if compression == Compression::Gzip { "gzip" } else { "identity" };
-        let request = Request::builder().header(ACCEPT_ENCODING, encoding);
         if self.is_get_only.load(Ordering::Relaxed) {
-            return self.send(request.uri(self.url(endpoint, form)).body(Vec::new()), read);
+            return self
+                .send(Request::get(self.url(endpoint, form)).header(ACCEPT_ENCODING, encoding).body(Vec::new()), read);
         }
-        let request = request.method(Method::POST).uri(self.url(endpoint, &[]));
-        self.send(request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(encoded(form).into()), read)
+        let headers = [("accept-encoding", encoding), ("content-type", "application/x-www-form-urlencoded")];
+        self.post(endpoint, &headers, encoded(form).into(), read)
     }
 
     fn url(&self, endpoint: &str, form: Form) -> String {
@@ -198,11 +198,7 @@ impl Http {
     pub fn with_retries<T>(&self, attempt: impl Fn() -> Result<T, BackendError>) -> Result<T, BackendError> {
         let mut is_first = true;
         let send = || {
-            let resume_at = self.health.lock().resume_at;
-            thread::sleep(resume_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now())));
-            if let Some(error) = self.health.lock().gone.clone() {
-                return Err(error);
-            }
+            self.wait_for_turn()?;
             match (std::mem::take(&mut is_first), attempt()) {
                 (true, Err(BackendError::Denied(_))) if self.keyring.renew() => attempt(),
                 (_, answer) => answer,
@@ -215,6 +211,20 @@ impl Http {
         });
         self.health.lock().record(outcome.as_ref().err());
         outcome
+    }
+
+    /// Runs `attempt` once, unless the backend only asks it to wait.
+    pub fn without_retries<T>(&self, attempt: impl Fn() -> Result<T, BackendError>) -> Result<T, BackendError> {
+        match self.wait_for_turn().and_then(|()| attempt()) {
+            Err(BackendError::Busy { is_throttling: true, .. }) => self.with_retries(attempt),
+            answer => answer,
+        }
+    }
+
+    fn wait_for_turn(&self) -> Result<(), BackendError> {
+        let resume_at = self.health.lock().resume_at;
+        thread::sleep(resume_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now())));
+        self.health.lock().gone.clone().map_or(Ok(()), Err)
     }
 
     /// Starts afresh with a backend that may have seemed down.

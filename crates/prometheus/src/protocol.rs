@@ -60,7 +60,11 @@ impl Protocol {
     ) -> Result<Answer<T>, BackendError> {
         http.with_retries(|| match self {
             Self::RemoteRead => remote_read::read(http, selector, range, fold),
-            Self::Export => export::read(http, selector, range, fold),
+            Self::Export => export::read(http, selector, range, fold).map_err(|error| match error {
+                // It is held whole, so it must come in parts.
+                BackendError::TooLarge(limit) => BackendError::Limit(limit),
+                error => error,
+            }),
             Self::Queries => query::read(http, &query::samples_of(selector, range), range, expected_samples, fold),
         })
     }

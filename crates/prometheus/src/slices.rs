@@ -101,10 +101,10 @@ impl<'a, T: Send> Slices<'a, T> {
             let seems_sparse = self.last.length >= Millis::HOUR * SUMMARY_HOURS.0
                 && long.length() > length * 2
                 && self.expected_samples(long) <= sizes.samples;
-            if seems_sparse && std::mem::take(&mut self.may_be_sparse) {
-                self.may_be_sparse = self.read_if_sparse(selector, long, sizes.samples).is_some();
-                if self.may_be_sparse {
-                    return long;
+            if seems_sparse && self.may_be_sparse {
+                match self.read_if_sparse(selector, long, sizes.samples) {
+                    Some(()) => return long,
+                    None => self.may_be_sparse = false,
                 }
             }
             if let Some(piece) = self.summary_length().map(last) {
@@ -212,9 +212,12 @@ impl<'a, T: Send> Slices<'a, T> {
         let _logged = tracing::debug_span!("summary", metric = ?selector.metric, time = %piece).entered();
         let range = piece.widened(MARGIN);
         let query = function(query::samples_of(selector, range));
-        let number =
-            |series: &Series| Some((without_name(&series.labels), series.samples.runs().first()?.value as i64));
-        whole(self.http.with_retries(|| query::read(self.http, &query, range, 0, &number))).map(BTreeMap::from_iter)
+        let number = |series: &Series| {
+            Some((without_name(&series.labels), i64::from(series.samples.runs().first()?.value as u32)))
+        };
+        // The samples can be read without it, so its failure is not held against the backend.
+        let answer = self.http.without_retries(|| query::read(self.http, &query, range, 0, &number));
+        whole(answer).map(BTreeMap::from_iter)
     }
 
     /// Reads a long `piece` at once if a count shows it to have few samples, as most metrics that we ask for have.
@@ -222,13 +225,11 @@ impl<'a, T: Send> Slices<'a, T> {
         let sums = self.numbers(selector, piece, |samples| format!("sum(count_over_time({samples}))"))?;
         let samples = Some(sums.values().sum()).filter(|samples| *samples <= most_samples)?;
         self.last = Slice { length: piece.length(), ..Slice::default() };
-        if samples > 0 {
-            self.read_raw(selector, piece, samples);
-        }
+        self.read_raw(selector, piece, samples);
         Some(())
     }
 
-    /// None unless each of them came.
+    /// None unless each of them came, and none speaks against the summary.
     fn read_unsteady(
         &self,
         selector: &Selector,
@@ -236,9 +237,6 @@ impl<'a, T: Send> Slices<'a, T> {
         parted: &Parted,
         sizes: &SliceSizes,
     ) -> Option<Vec<(Option<T>, Option<Steady>)>> {
-        if parted.unsteady.is_empty() {
-            return Some(Vec::new());
-        }
         let ((label, names), samples) = (parted.naming_label()?, parted.unsteady.values().sum::<i64>());
         let parts = selector.clone().among(&label, names.into()).parts((samples / sizes.samples) as usize + 1);
         let parts: Vec<_> = parts.into_iter().flat_map(|part| part.batches(self.protocol.selector_bytes())).collect();
@@ -246,7 +244,7 @@ impl<'a, T: Send> Slices<'a, T> {
         // The names may match other series too.
         let fold = |series: &Series| {
             let labels = Some(without_name(&series.labels)).filter(|labels| parted.unsteady.contains_key(labels))?;
-            Some((labels, (fold(series, piece), Steady::of(series, piece))))
+            (!parted.is_refuted_by(series)).then(|| (labels, (fold(series, piece), Steady::of(series, piece))))
         };
         for part in &parts {
             all.extend(whole(self.request(part, piece, samples / parts.len() as i64, &fold))?);

@@ -12,7 +12,7 @@ use series::{Meaning, NAME_LABEL, SamplesBuilder, Series};
 /// scrapes that may be missed.
 const RESTORED_MARGIN: Millis = Millis::STEP;
 const LONGEST_MISSED: Millis = Millis(3 * Millis::MINUTE.0);
-/// Many series together give away a scrape interval that has changed; one alone could hide it behind a gap.
+/// Fewer are read as quickly as counted, and a shorter scrape interval might show in none of their counts.
 const FEWEST_SERIES: usize = 32;
 
 /// How a series stood at the start of the time that was read.
@@ -81,13 +81,15 @@ pub(crate) struct Parted {
     pub steady: Vec<Steady>,
     /// The others, with how many samples each has.
     pub unsteady: BTreeMap<Labels, i64>,
+    /// A steady one that is read with them. More scrapes at one time and none at another would give all the right count.
+    witness: Option<Steady>,
 }
 
 impl Summary {
     /// Parts its series by `before`, which were steady in the time after it. None if they were scraped more often here.
     pub fn parted(self, before: Vec<Steady>, meaning: Meaning) -> Option<Parted> {
         let longest_missed = if meaning == Meaning::Measurement { Millis::ZERO } else { LONGEST_MISSED };
-        let mut parted = Parted { steady: Vec::new(), unsteady: self.counts };
+        let mut parted = Parted { steady: Vec::new(), unsteady: self.counts, witness: None };
         for series in before {
             let labels = without_name(&series.labels);
             let Some(count) = parted.unsteady.get(&labels) else { continue };
@@ -99,8 +101,12 @@ impl Summary {
             if series.interval * missed.abs() <= longest_missed
                 && self.unchanged.as_ref().is_none_or(|all| all.contains(&labels))
             {
-                parted.unsteady.remove(&labels);
-                parted.steady.push(series);
+                if parted.witness.is_none() {
+                    parted.witness = Some(series);
+                } else {
+                    parted.unsteady.remove(&labels);
+                    parted.steady.push(series);
+                }
             }
         }
         Some(parted)
@@ -108,9 +114,23 @@ impl Summary {
 }
 
 impl Parted {
+    /// Whether `series` shows that the counts were misleading.
+    pub fn is_refuted_by(&self, series: &Series) -> bool {
+        self.witness.as_ref().filter(|witness| witness.labels == series.labels).is_some_and(|witness| {
+            let times: Vec<Time> = series.samples.iter().map(|(time, _)| time).collect();
+            times.array_windows().any(|[earlier, later]| *later - *earlier < Millis(witness.interval.0 * 3 / 4))
+        })
+    }
+
     /// The label that tells the unsteady series best from the steady ones, and its values on them.
     pub fn naming_label(&self) -> Option<(Name, Vec<Name>)> {
-        let keys = self.unsteady.keys().next()?.iter().map(|(key, _)| key).filter(|key| series::is_plain_name(key));
+        let keys = self
+            .unsteady
+            .keys()
+            .next()?
+            .iter()
+            .map(|(key, _)| key)
+            .filter(|key| series::is_plain_name(key) && !key.contains(':'));
         let naming = |key: &Name| {
             let names: BTreeSet<&Name> = self.unsteady.keys().map(|labels| labels.get(key)).collect::<Option<_>>()?;
             let is_named = |series: &&Steady| series.labels.get(key).is_some_and(|name| names.contains(name));

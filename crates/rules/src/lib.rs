@@ -66,7 +66,44 @@ pub struct Unfiltered<'a> {
 impl<'a> Unfiltered<'a> {
     /// Runs every rule. `[[intended]]` is judged on `day`.
     pub fn of(ledger: &'a Ledger<'a>, day: Date) -> Self {
-        judge(ledger, day)
+        let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
+            RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
+        let mut gaps = Vec::from_iter(abstention::unjudged_clusters(ledger.history));
+        if !skipped.is_empty() {
+            let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
+            let message = format!("One instant is too little for the rules {}.", names.join(", "));
+            gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history from a metrics backend."));
+        }
+
+        let fleet = Fleet::of(ledger);
+        let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
+        let is_blind = |holders: &Vec<fleet::Holder>| {
+            holders.iter().flat_map(|holder| &holder.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
+        };
+        let blind: Vec<Subject> = fleet
+            .workloads
+            .iter()
+            .filter(|(_, holders)| is_blind(holders))
+            .map(|(subject, _)| subject.clone())
+            .collect();
+        let verdicts: Vec<_> = rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect();
+        drop(fleet);
+        let mut findings = Vec::with_capacity(verdicts.iter().map(|(_, verdicts)| verdicts.findings.len()).sum());
+        for (rule, mut verdicts) in verdicts {
+            verdicts
+                .abstentions
+                .extend((rule.needs_telemetry && !blind.is_empty()).then(|| (Lack::TELEMETRY, blind.clone())));
+            findings.extend(verdicts.findings);
+            verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
+        }
+        gaps.extend(lacks.into_iter().map(|((lack, subjects), rules)| lack.gap(&subjects, &rules)));
+        for finding in &mut findings {
+            finding.intended = intended::reason(finding, &ledger.settings.intended, day);
+            // There may be one for each of half a million jobs.
+            finding.pods.shrink_to_fit();
+            finding.summary = finding.summary.as_str().into();
+        }
+        Self { findings, gaps }
     }
 
     /// The same as [`review`] of its `ledger`.
@@ -87,43 +124,6 @@ impl<'a> Review<'a> {
 fn passing(ledger: &Ledger, filter: &Filter) -> impl Fn(&Finding) -> bool {
     let chosen = (!filter.conditions().is_empty()).then(|| Chosen::of(ledger, filter));
     move |finding| chosen.as_ref().is_none_or(|chosen| chosen.includes(finding))
-}
-
-fn judge<'a>(ledger: &'a Ledger<'a>, day: Date) -> Unfiltered<'a> {
-    let (skipped, rules): (Vec<&Rule>, Vec<&Rule>) =
-        RULES.iter().partition(|rule| rule.needs_history && ledger.history.is_one_instant());
-    let mut gaps = Vec::from_iter(abstention::unjudged_clusters(ledger.history));
-    if !skipped.is_empty() {
-        let names: Vec<_> = skipped.iter().map(|rule| rule.name.as_str()).collect();
-        let message = format!("One instant is too little for the rules {}.", names.join(", "));
-        gaps.push(Gap::new(GapCode::RuleAbstained, message, "Read a history from a metrics backend."));
-    }
-
-    let fleet = Fleet::of(ledger);
-    let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
-    let is_blind = |holders: &Vec<fleet::Holder>| {
-        holders.iter().flat_map(|holder| &holder.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
-    };
-    let blind: Vec<Subject> =
-        fleet.workloads.iter().filter(|(_, holders)| is_blind(holders)).map(|(subject, _)| subject.clone()).collect();
-    let verdicts: Vec<_> = rules.par_iter().map(|rule| (rule, (rule.check)(&fleet))).collect();
-    drop(fleet);
-    let mut findings = Vec::with_capacity(verdicts.iter().map(|(_, verdicts)| verdicts.findings.len()).sum());
-    for (rule, mut verdicts) in verdicts {
-        verdicts
-            .abstentions
-            .extend((rule.needs_telemetry && !blind.is_empty()).then(|| (Lack::TELEMETRY, blind.clone())));
-        findings.extend(verdicts.findings);
-        verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
-    }
-    gaps.extend(lacks.into_iter().map(|((lack, subjects), rules)| lack.gap(&subjects, &rules)));
-    for finding in &mut findings {
-        finding.intended = intended::reason(finding, &ledger.settings.intended, day);
-        // There may be one for each of half a million jobs.
-        finding.pods.shrink_to_fit();
-        finding.summary = finding.summary.as_str().into();
-    }
-    Unfiltered { findings, gaps }
 }
 
 /// The findings of one rule, in any order, and whether intended or not.

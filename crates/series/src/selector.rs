@@ -196,7 +196,7 @@ fn any_of(names: &[Name]) -> Name {
     pattern.into()
 }
 
-/// Whether every backend takes `name` for that of a metric or a label without quotes.
+/// Whether every backend takes `name` for that of a metric without quotes. A label's may have no colon.
 pub fn is_plain_name(name: &str) -> bool {
     name.starts_with(|letter: char| !letter.is_ascii_digit())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_:".contains(letter))

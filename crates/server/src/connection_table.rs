@@ -1,4 +1,4 @@
-//! The open connections. When there are too many, one that has sent no whole request makes room for a new one.
+//! The open connections. When there are too many, the one that has had no request to answer for longest makes room.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -14,8 +14,10 @@ pub struct Teams {
     written_labels: Vec<String>,
     labels: Vec<String>,
     aliases: BTreeMap<String, String>,
-    /// The most exact pattern first.
-    namespaces: Vec<(Pattern, String)>,
+    /// By their names in lower case, as Kubernetes has them. There may be thousands.
+    named_namespaces: BTreeMap<String, String>,
+    /// The longest first.
+    patterns: Vec<(Pattern, String)>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -43,13 +45,15 @@ impl Default for Teams {
 
 impl From<WrittenTeams> for Teams {
     fn from(written: WrittenTeams) -> Self {
-        let mut namespaces: Vec<_> = written.namespaces.into_iter().collect();
-        namespaces.sort_by_key(|(pattern, _)| (pattern.contains(['*', '?']), std::cmp::Reverse(pattern.len())));
+        let (mut patterns, named): (Vec<_>, Vec<_>) =
+            written.namespaces.into_iter().partition(|(name, _)| name.contains(['*', '?']));
+        patterns.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.len()));
         Self {
             labels: written.labels.iter().map(|key| label_key(key)).collect(),
             written_labels: written.labels,
             aliases: written.aliases,
-            namespaces: namespaces.into_iter().map(|(pattern, team)| (pattern.into(), team)).collect(),
+            named_namespaces: named.into_iter().rev().map(|(name, team)| (name.trim().to_lowercase(), team)).collect(),
+            patterns: patterns.into_iter().map(|(pattern, team)| (pattern.into(), team)).collect(),
         }
     }
 }
@@ -63,8 +67,16 @@ impl Teams {
     /// The team of `pod` at `time`: by the first label that it has or inherits, else by its namespace.
     pub fn of(&self, pod: &Pod, time: Time) -> Option<Name> {
         let by_label = self.labels.iter().find_map(|key| pod.label(key, time)).map(|team| &**team);
-        let by_namespace = || self.namespaces.iter().find(|(pattern, _)| pattern.matches(&pod.workload.namespace));
-        let team = by_label.or_else(|| by_namespace().map(|(_, team)| team.as_str()))?;
+        let team = by_label.or_else(|| self.of_namespace(&pod.workload.namespace))?;
         Some(self.aliases.get(team).map_or(team, String::as_str).into())
+    }
+
+    fn of_namespace(&self, namespace: &str) -> Option<&str> {
+        let named = match namespace.contains(char::is_uppercase) {
+            true => self.named_namespaces.get(&namespace.to_lowercase()),
+            false => self.named_namespaces.get(namespace),
+        };
+        let by_pattern = || self.patterns.iter().find(|(pattern, _)| pattern.matches(namespace)).map(|(_, team)| team);
+        named.or_else(by_pattern).map(String::as_str)
     }
 }

@@ -3,7 +3,7 @@ use objects::Object;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use series::{Cell, Cells, ScaleHints, Shape};
-use tables::{Reader, Value};
+use tables::{Batches, Reader, Value};
 
 use crate::columns::{COVERED_KEY, FORMAT_KEY, LISTING_KEY, READ};
 use crate::receipt::Period;
@@ -61,7 +61,7 @@ impl Stretch {
     /// The objects of a row group. Its series go to `visit`.
     fn read_group(reader: &Reader, group: usize, visit: &mut dyn FnMut(Pieces)) -> Result<Self, FormatError> {
         let mut stretch = Self::default();
-        let mut batches = reader.batches(group, &READ.map(|(name, _)| name)).map_err(|_| FormatError::Foreign)?;
+        let mut batches = batches(reader, group)?;
         while let Some(batch) = batches.next(ROWS_AT_ONCE).map_err(|_| FormatError::Foreign)? {
             if batch.get(0, 0) == Value::Text("usage") {
                 break;
@@ -140,7 +140,12 @@ fn open(bytes: Vec<u8>) -> Result<Reader, FormatError> {
     seal::verify(&bytes)?;
     let reader = Reader::of_bytes(bytes).map_err(FormatError::damaged)?;
     FormatError::check(property(&reader, FORMAT_KEY)?)?;
+    (0..reader.groups()).try_for_each(|group| batches(&reader, group).map(drop))?;
     Ok(reader)
+}
+
+fn batches(reader: &Reader, group: usize) -> Result<Batches, FormatError> {
+    reader.batches(group, &READ.map(|(name, _)| name)).map_err(FormatError::damaged)
 }
 
 fn covered(reader: &Reader) -> Result<Spans, FormatError> {

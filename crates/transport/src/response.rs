@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes};
-use http::header::{AsHeaderName, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, TRANSFER_ENCODING};
+use http::header::{AsHeaderName, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER, TRANSFER_ENCODING};
 use http::{Method, StatusCode, Version};
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
@@ -86,6 +86,12 @@ impl<'a> Response<'a> {
     pub fn is_delimited(&self) -> bool {
         self.inner.version() >= Version::HTTP_2
             || self.header(CONTENT_LENGTH).or(self.header(TRANSFER_ENCODING)).is_some()
+    }
+
+    /// Whether it may end where the connection does. An answer that was gzipped no longer shows its length.
+    pub fn ends_by_closing(&self) -> bool {
+        let closes = self.header(CONNECTION).is_some_and(|value| value.eq_ignore_ascii_case("close"));
+        !self.is_delimited() && (closes || self.inner.version() < Version::HTTP_11)
     }
 
     /// Whether its content type has `word` in it.

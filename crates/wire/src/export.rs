@@ -12,10 +12,11 @@ use prost::encoding::decode_varint;
 use series::{NAME_LABEL, SamplesBuilder, Series};
 
 use crate::StreamError;
-use crate::remote_read::{SAMPLES, SERIES};
+use crate::remote_read::SAMPLES;
 
 /// A series' blocks are spread over the answer, so that is held whole.
-pub const ANSWER: Limit = Limit::mebibytes("an export", 1024);
+pub const ANSWER: Limit = Limit::mebibytes("an export", 256);
+const BLOCKS: Limit = Limit::count("an export", 2_000_000, "blocks");
 const RANGE_BYTES: usize = 16;
 const MOST_ROWS: u64 = 16 * 1024;
 const LONGEST_VARINT: usize = 10;
@@ -33,7 +34,7 @@ pub struct Encoded<'a> {
 
 struct Block<'a> {
     times: Column<'a>,
-    /// Releases before 1.84 do not state it.
+    /// Old releases, such as 1.79, do not state it.
     last_time: Option<i64>,
     values: Column<'a>,
     /// The power of ten that the values count in.
@@ -53,11 +54,13 @@ pub fn series(answer: &[u8]) -> Result<Vec<Encoded<'_>>, StreamError> {
     let cut_off = || StreamError::Broken(io::ErrorKind::UnexpectedEof.into());
     let mut rest = answer.get(RANGE_BYTES..).ok_or_else(cut_off)?;
     let mut by_name: BTreeMap<&[u8], Vec<Block>> = BTreeMap::new();
+    let mut blocks = 0_u64;
     while !rest.is_empty() {
         let (name, block) = sized(&mut rest).zip(sized(&mut rest)).ok_or_else(cut_off)?;
         let block = Block::parse(block, true).or_else(|| Block::parse(block, false)).ok_or_else(malformed)?;
         by_name.entry(name).or_default().push(block);
-        SERIES.check(by_name.len()).map_err(StreamError::TooLarge)?;
+        blocks += 1;
+        BLOCKS.check(blocks).map_err(StreamError::TooLarge)?;
     }
     Ok(by_name.into_iter().map(|(name, blocks)| Encoded { name, blocks }).collect())
 }

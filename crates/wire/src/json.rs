@@ -78,7 +78,9 @@ impl<R: Read> Json<R> {
             // A number may go on in the bytes to come.
             let may_go_on = match &value {
                 Some(Ok(_)) => self.start + length == self.end,
-                Some(Err(error)) => error.is_eof(),
+                Some(Err(error)) => {
+                    error.is_eof() || self.buffered().last().is_some_and(|last| b"-+.eE".contains(last))
+                }
                 None => true,
             };
             if may_go_on && self.read_more()? {

@@ -74,7 +74,7 @@ fn series(json: &mut Json<impl Read>) -> Result<Series, JsonError> {
     let (mut labels, mut samples) = (None, SamplesBuilder::default());
     json.members(|json, key| match key {
         "metric" => json.value().map(|Pairs(pairs)| labels = Some(pairs.into_iter().collect())),
-        "value" => point(json, &mut samples),
+        "value" if json.peek()? != Some(b'n') => point(json, &mut samples),
         "values" => json.elements(|json| {
             json.consume(compact_points(json.buffered(), &mut samples));
             point(json, &mut samples)
@@ -146,7 +146,7 @@ fn digits(mut number: i64, mut bytes: &[u8]) -> (i64, &[u8]) {
 mod tests {
     use super::*;
 
-    const REPLY: &str = r#"{"status":"success","data":{"resultType":"matrix","result":[{"metric":{"a":"\"]"},"values":[[1,"0.1"],[2.5,"-3"],[3.001,"1e-7"],[4,"0.30000000000000004"],[5,"+Inf"],[6,"12"]]}]},"warnings":null}"#;
+    const REPLY: &str = r#"{"status":"success","data":{"resultType":"matrix","result":[{"metric":{"a":"\"]"},"values":[[1,"0.1"],[2.5,"-3"],[3.001,"1e-7"],[4,"0.30000000000000004"],[5,"+Inf"],[6,"12"]],"value":null}],"stats":{"time":-0.5e-3}},"warnings":null}"#;
 
     fn samples(reader: impl Read) -> Result<Vec<(i64, f64)>, JsonError> {
         let mut all = Vec::new();

@@ -120,7 +120,7 @@ fn a_file_that_is_no_dump_is_named_with_the_cause() {
         (&zipped[..zipped.len() - 12], "gzip"),
         (br#"{"name": "other"}"#, "not a query reply"),
         (br#"{"status":"error","error":"parse error"}"#, "parse error"),
-        (br#"{"status":"success","data":{"result":[{"metric":{"#, "EOF"),
+        (br#"{"status":"success","data":{"result":[{"metric":{"#, "ends early"),
     ];
     for (content, cause) in cases {
         sandbox.write("bad", content);

@@ -80,6 +80,20 @@ fn counted_series_are_the_series_that_were_stored() {
 }
 
 #[test]
+fn an_outage_is_seen_even_if_more_scrapes_beside_it_make_up_the_count() {
+    let mut all = samples(0, "m");
+    let outage = Span::starting(START + Millis::HOUR * 50, Millis::HOUR);
+    for (time, _) in all.iter_mut().flat_map(|(_, samples)| samples).filter(|(time, _)| outage.contains(*time)) {
+        *time = *time - Millis::HOUR + Millis::SECOND * 30;
+    }
+    all.iter_mut().for_each(|(_, samples)| samples.sort_by_key(|(time, _)| *time));
+    let prometheus = Prometheus::start("", &[]).with_samples(&all);
+    let [queried, stored] =
+        [Protocol::Queries, Protocol::RemoteRead].map(|way| read(&prometheus.url, way, Meaning::State));
+    assert!(queried == stored);
+}
+
+#[test]
 fn counting_spares_most_samples_and_a_backend_that_cannot_count_is_read_whole() {
     let prometheus = Prometheus::start("", &[]).with_samples(&samples(0, "m"));
     let through = |meddle: fn(&mut Exchange)| {

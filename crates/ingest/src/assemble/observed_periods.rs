@@ -26,9 +26,9 @@ impl ObservedPeriods {
         let measured = measured_by(telemetry, |_| true);
         let all = nodes.union(&listed).joined_across(is_short_outage);
         // If telemetry names a pod that state knows, while state lists no pod at all, the pods' series are missing.
-        let in_doubt = measured.minus(&listed);
+        let is_all_listed = measured.minus(&listed).is_empty();
         let names_known_pod = |series: &Telemetry| series.pods().any(|pod| state.pod(pod).is_some());
-        let named = if in_doubt.is_empty() { in_doubt } else { measured_by(telemetry, names_known_pod) };
+        let named = if is_all_listed { Spans::default() } else { measured_by(telemetry, names_known_pod) };
         let unlisted = named.minus(&listed).lasting(Millis::STEP);
         Self {
             bounds: all.hull().map_or(read_range(window), |all| all.hull(read_range(window))),

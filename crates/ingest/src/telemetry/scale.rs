@@ -32,8 +32,13 @@ impl Votes {
 
 pub(crate) fn resolve_scales(all: &mut [Telemetry]) {
     let doubts = |series: &Telemetry| -> Vec<usize> {
-        let numbered = series.all_downsampled().enumerate();
-        let doubtful = numbered.filter(|(_, packed)| is_in_doubt(*packed) && packed.stretches().next().is_some());
+        // One piece of a series that is plainly a ratio settles it for the others.
+        let is_plain_ratio = |packed: &Packed| !packed.scale_hints.is_percent && !is_in_doubt(*packed);
+        let mut ratios: Vec<&str> =
+            series.all_downsampled().filter(is_plain_ratio).map(|packed| packed.field.name).collect();
+        ratios.dedup();
+        let numbered = series.all_downsampled().enumerate().filter(|(_, packed)| packed.stretches().next().is_some());
+        let doubtful = numbered.filter(|(_, packed)| is_in_doubt(*packed) && !ratios.contains(&packed.field.name));
         doubtful.map(|(number, _)| number).collect()
     };
     let doubtful: Vec<(usize, Vec<usize>)> =

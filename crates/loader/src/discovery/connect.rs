@@ -1,6 +1,6 @@
 //! Reaches a backend in a cluster: straight from a pod, by the API server's proxy, by a port-forward, or by OpenShift's route.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use http::Request;
@@ -17,6 +17,8 @@ use super::candidates::{Candidate, pods_behind};
 const OPENSHIFT_ROUTE: &str = "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier";
 /// The authority of a cluster's routes, which every user may read.
 const OPENSHIFT_AUTHORITY: &str = "/api/v1/namespaces/openshift-config-managed/configmaps/default-ingress-cert";
+/// A network policy drops packets without a word, and the API server may still get through.
+const POD_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A backend that answered.
 pub(super) struct Reached {
@@ -105,7 +107,9 @@ fn reach_with(api: &Api, candidate: &Candidate, keyring: &Keyring, window: Span)
 fn by_pod_address(api: &Api, candidate: &Candidate, keyring: &Keyring, prefix: &str) -> Result<Backend, String> {
     let pod = running_pod(api, candidate)?;
     let ip: IpAddr = pod.status.pod_ip.as_ref().and_then(|ip| ip.parse().ok()).ok_or("its pod has no address")?;
-    let address = address(&format!("http://{}{prefix}", SocketAddr::new(ip, port_of(&pod, candidate))))?;
+    let socket = SocketAddr::new(ip, port_of(&pod, candidate));
+    TcpStream::connect_timeout(&socket, POD_TIMEOUT).map_err(|error| format!("it can't be reached: {error}"))?;
+    let address = address(&format!("http://{socket}{prefix}"))?;
     let mut keyring = keyring.clone();
     keyring.transport.proxy = Some(reqwest::Proxy::custom(|_| None::<&str>));
     Ok(Backend::by(Route::Direct(address), keyring))

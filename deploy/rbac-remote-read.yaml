@@ -1,4 +1,4 @@
-# Optional: lets gpuspend use remote read, which is much quicker than queries. It is a POST, so it needs `create`,
+# Optional: lets gpuspend use remote read from outside the cluster. It is a POST, so it needs `create`,
 # and that allows any POST to the services of this namespace. Put the metrics backend's namespace in place of `monitoring`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

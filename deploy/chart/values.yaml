@@ -14,7 +14,8 @@ auth:
 # The names by which people reach it, besides those of its Service.
 hosts: []
 
-# The metrics backend. Left empty it is searched for, and read through the API server, which is slower.
+# The metrics backend. Left empty it is searched for. If a network policy keeps this pod from it, it is read through the
+# API server, which is slower.
 prometheusUrl: ""
 window: 7d
 refresh: 5m

@@ -55,7 +55,7 @@ pub(crate) struct Reading {
     /// The label that tells a backend's clusters apart, if it is none of the usual ones
     #[arg(long, value_name = "LABEL", hide_short_help = true)]
     pub cluster_label: Option<String>,
-    /// Read the backend by queries, even if it has remote read
+    /// Read the backend by queries, even if it has remote read or a bulk export
     #[arg(long, hide_short_help = true)]
     pub no_remote_read: bool,
     /// With no metrics backend, how long to watch the exporters [default: 30s]

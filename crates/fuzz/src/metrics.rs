@@ -74,7 +74,7 @@ pub fn reply(input: &[u8]) {
 
 pub fn export(input: &[u8]) {
     let all = wire::export::series(input).into_iter().flatten();
-    all.flat_map(|encoded| encoded.decode(RANGE)).for_each(|series| assert_usable(&series.samples));
+    all.flat_map(|mut encoded| encoded.decode(RANGE)).for_each(|(series, _)| assert_usable(&series.samples));
 }
 
 /// They are in order, each at a time of its own, and stand for times that don't overlap.

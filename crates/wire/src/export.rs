@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io;
 
-use model::{Labels, Limit, Name, Span, Time};
+use model::{Labels, Limit, Millis, Name, Span, Spans, Time};
 use prost::encoding::decode_varint;
 use series::{NAME_LABEL, SamplesBuilder, Series};
 
@@ -66,14 +66,42 @@ pub fn series(answer: &[u8]) -> Result<Vec<Encoded<'_>>, StreamError> {
 }
 
 impl Encoded<'_> {
-    /// The series, with its samples in `range`.
-    pub fn decode(mut self, range: Span) -> Result<Series, StreamError> {
+    /// The series with its samples in `range`, and the times at which it may have two writers' samples.
+    pub fn decode(&mut self, range: Span) -> Result<(Series, Spans), StreamError> {
         SAMPLES.check(self.blocks.iter().map(|block| block.rows).sum::<usize>()).map_err(StreamError::TooLarge)?;
         self.blocks.sort_by_key(|block| block.times.first);
         let mut samples = SamplesBuilder::default();
-        self.blocks.iter().try_for_each(|block| block.decode(range, &mut samples)).ok_or_else(malformed)?;
-        Ok(Series { labels: labels(self.name).ok_or_else(malformed)?, samples: samples.finish() })
+        let times: Option<Vec<_>> = self.blocks.iter().map(|block| block.decode(range, &mut samples)).collect();
+        let doubled = doubled(&times.ok_or_else(malformed)?).intersect(&range.into());
+        Ok((Series { labels: labels(self.name).ok_or_else(malformed)?, samples: samples.finish() }, doubled))
     }
+}
+
+/// VictoriaMetrics deduplicates within a block, and across blocks only in a query or a merge. This is the time around
+/// the samples of different blocks that are closer than a scrape. `blocks` has the times of each, by their first.
+fn doubled(blocks: &[Vec<i64>]) -> Spans {
+    const GAPS_LOOKED_AT: usize = 32;
+    let longest = blocks.iter().max_by_key(|times| times.len()).map_or(&[][..], Vec::as_slice);
+    let mut gaps: Vec<i64> =
+        longest.windows(2).take(GAPS_LOOKED_AT).map(|pair| pair[1].saturating_sub(pair[0])).collect();
+    gaps.sort_unstable();
+    let Some(scrape) = gaps.get(gaps.len() / 2).map(|gap| Millis(*gap).min(Millis::HOUR)) else {
+        return Spans::default();
+    };
+    let are_apart = blocks.windows(2).all(|pair| pair[0].last() <= pair[1].first());
+    let mut times: Vec<(i64, usize)> = Vec::new();
+    for (number, block) in blocks.iter().enumerate() {
+        let edges = [block[0], block[block.len() - 1]];
+        times.extend(if are_apart { &edges[..] } else { block }.iter().map(|time| (*time, number)));
+    }
+    times.sort_unstable();
+    let is_close = |pair: &&[(i64, usize)]| {
+        pair[0].1 != pair[1].1 && (1..scrape.0 * 3 / 4).contains(&pair[1].0.saturating_sub(pair[0].0))
+    };
+    let around = |pair: &[(i64, usize)]| {
+        Span::new(Time(pair[0].0.saturating_sub(scrape.0 * 2)), Time(pair[1].0.saturating_add(scrape.0 * 2)))
+    };
+    times.windows(2).filter(is_close).map(around).collect()
 }
 
 impl<'a> Block<'a> {
@@ -95,7 +123,8 @@ impl<'a> Block<'a> {
         is_whole.then_some(Self { times, last_time, values, scale, rows: rows as usize })
     }
 
-    fn decode(&self, range: Span, samples: &mut SamplesBuilder) -> Option<()> {
+    /// Adds its samples in `range`, and gives all its times.
+    fn decode(&self, range: Span, samples: &mut SamplesBuilder) -> Option<Vec<i64>> {
         let (times, values) = (self.times.numbers(self.rows)?, self.values.numbers(self.rows)?);
         if !times.is_sorted() || self.last_time.is_some_and(|last| times.last() != Some(&last)) {
             return None;
@@ -113,7 +142,7 @@ impl<'a> Block<'a> {
             };
             samples.push(Time(*time), value);
         }
-        Some(())
+        Some(times)
     }
 }
 

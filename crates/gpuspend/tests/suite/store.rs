@@ -72,6 +72,21 @@ fn victoria_metrics_gives_the_audit_that_prometheus_does() {
 }
 
 #[test]
+fn the_export_of_two_writers_is_deduplicated_as_queries_are() {
+    let text = "hours = 6\nscrape_seconds = 120\nnode = [{}]\npod = [{ hours = [1, 5], util = { from = [[0, 0], [2, 60]], noise = 30 } }]";
+    let (first, second) = (fleet(text), fleet(&format!("starts = {}\n{text}", 7.0 / 3600.0)));
+    for release in Release::BOTH {
+        let folder = tempfile::TempDir::new().unwrap();
+        let empty = Prometheus::victoria_metrics_with(release, folder.path(), "-dedup.minScrapeInterval=120s");
+        let victoria = empty.filled(&first).flushed().filled(&second).flushed();
+        let audit = |flag: &str| {
+            Sandbox::new().json(&format!("audit --prometheus {} {} {flag}", victoria.url, window_flags(first.window())))
+        };
+        assert_same(&format!("{release:?}"), &audit(""), &audit("--no-remote-read"));
+    }
+}
+
+#[test]
 fn only_the_series_that_matter_are_fetched_and_few_at_once() {
     let mut fleet = fleet(
         r#"hours = 2

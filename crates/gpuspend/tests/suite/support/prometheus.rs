@@ -79,9 +79,13 @@ impl Prometheus {
     }
 
     pub fn victoria_metrics_in(release: Release, folder: &Path) -> Self {
+        Self::victoria_metrics_with(release, folder, "")
+    }
+
+    pub fn victoria_metrics_with(release: Release, folder: &Path, flags: &str) -> Self {
         fs::create_dir_all(folder).unwrap();
         let port = free_port();
-        let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y");
+        let flags = format!("-httpListenAddr=127.0.0.1:{port} -storageDataPath=data -retentionPeriod=100y {flags}");
         let (mut server, url) =
             (Server::start(&release.of("victoria-metrics"), &flags, folder), format!("http://127.0.0.1:{port}"));
         server.wait_for(|_| client().get(format!("{url}/health")).send().ok());

@@ -7,6 +7,7 @@ use report::documents::{Header, Window};
 use settings::Settings;
 
 use crate::convert::{bare_header, gap};
+use crate::error::{Error, Result};
 
 /// A history with its bill, the settings and a filter.
 pub(crate) struct Analysis<'a> {
@@ -49,7 +50,7 @@ impl<'a> Analysis<'a> {
         let keys: Vec<Key> = keys.iter().cloned().chain(self.filter.keys()).collect();
         match self.daily_ledger.filter(|_| !keys.contains(&Key::HourOfDay)) {
             Some(ledger) => LedgerRef::Shared(ledger),
-            None => LedgerRef::Own(Ledger::with_bill(self.history, self.settings, self.bill, &keys)),
+            None => LedgerRef::Own(Ledger::as_of(self.last_day(), self.history, self.settings, self.bill, &keys)),
         }
     }
 
@@ -59,6 +60,17 @@ impl<'a> Analysis<'a> {
             (LedgerRef::Shared(ledger), Some(unfiltered)) => unfiltered.review(ledger, filter),
             _ => rules::review(ledger, filter, self.last_day()),
         }
+    }
+
+    /// The time that has data. `what` needs that to be `least`, or in words `needed`.
+    pub fn require_history(&self, what: &str, least: Millis, needed: &str) -> Result<Span> {
+        let seen = finance::seen(self.history);
+        // A cluster's data starts with its first scrape, and ends with its last.
+        if seen.length() + Millis::HOUR >= least {
+            return Ok(seen);
+        }
+        let has = if self.history.is_one_instant() { "one instant".to_owned() } else { rules::duration(seen.length()) };
+        Err(Error::Failed(format!("{what} needs at least {needed} of history, and the window has {has} of data")))
     }
 
     pub fn is_undated(&self) -> bool {

@@ -8,12 +8,12 @@ use request::{Request, Selection, WhatIf};
 use rules::{RULES, Rule};
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, cost, doctor, explain, gpus, inspect, plan, prices};
+use crate::answers::{audit, commit, cost, doctor, explain, gpus, inspect, plan, prices};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
 use crate::session::{DetailLevel, Session};
-use crate::{checkpoints, compare, digest, statement};
+use crate::{checkpoints, compare, digest, forecast, statement};
 
 impl App {
     /// The document that `request` asks for.
@@ -67,6 +67,11 @@ impl App {
             Request::Statement { selection, month, close } => {
                 Document::Statement(statement::run(self, selection, month, *close, session)?)
             }
+            Request::Commit(selection, terms) => {
+                plan::check_filter(&selection.filter())?;
+                Document::Commit(self.analyse(selection, session, |analysis| commit::commit(analysis, terms))??)
+            }
+            Request::Forecast(selection, query) => Document::Forecast(forecast::run(self, selection, query, session)?),
             Request::Digest(selection) => Document::Digest(digest::run(self, selection, session)?),
             Request::Checkpoints(query) => {
                 Document::Checkpoints(checkpoints::run(query, self.settings(), session.now)?)
@@ -88,6 +93,10 @@ impl App {
         Ok(match (request, request.selection()) {
             (Request::Compare(selection, against), _) => {
                 Some(compare::windows(self, selection, against, session)?.map(|loaded| loaded.id).into())
+            }
+            (Request::Forecast(selection, query), _) => {
+                let window = forecast::window(self, selection, query, session)?;
+                Some(vec![session.window(self, &window, DetailLevel::Costs)?.id])
             }
             (Request::Statement { .. } | Request::Digest(_) | Request::Ask { .. }, _) | (_, None) => None,
             (_, Some(selection)) => Some(vec![session.window(self, &selection.window, DetailLevel::Costs)?.id]),

@@ -35,6 +35,7 @@ impl App {
             let window = match request {
                 Request::Compare(_, Against::SavedAudit(_)) => selection.window.clone(),
                 Request::Compare(..) | Request::Digest(_) => later_window(self, &selection.window),
+                Request::Forecast(_, query) => crate::forecast::window(self, selection, query, session)?,
                 _ => selection.window.clone(),
             };
             let what_if = match request {

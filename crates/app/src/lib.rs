@@ -20,6 +20,7 @@ mod digest;
 mod environment;
 mod error;
 mod execute;
+mod forecast;
 mod gates;
 mod guard;
 mod loaded_window;

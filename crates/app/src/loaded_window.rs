@@ -94,7 +94,8 @@ impl LoadedWindow {
     /// For many requests, which share one ledger by day and what the rules make of it.
     pub fn shared(priced: PricedHistory, attempts: Vec<Attempt>) -> Self {
         let priced = WithLedger::new(priced, |priced| {
-            Some(Ledger::with_bill(&priced.history, &priced.settings, priced.bill.as_ref(), &[Key::Day]))
+            let day = priced.analysis(&Filter::default()).last_day();
+            Some(Ledger::as_of(day, &priced.history, &priced.settings, priced.bill.as_ref(), &[Key::Day]))
         });
         Self::new(priced, attempts, None)
     }

@@ -25,6 +25,7 @@ const MONTHS_CHECKED: usize = 3;
 /// A month that lacks no more than this is whole. A restart of the metrics backend takes minutes.
 const LONGEST_MISSING: Millis = Millis::HOUR;
 const NO_HISTORY: &str = "its history is not there";
+const REPRICED: &str = "its prices have changed, and it has no record of those that it was closed at";
 
 /// Works out months from one source.
 struct Accounting<'a> {
@@ -151,29 +152,36 @@ impl Accounting<'_> {
 
         let checked: Vec<&Statement> = months_before(month).map_while(closed_in).collect();
         for earlier in checked.into_iter().rev() {
-            let again = self.again(earlier)?.ok_or(NO_HISTORY);
+            let again = self.again(earlier, &closed)?;
             if let Err(cause) = again.and_then(|again| month_end.statement.adjust_for(earlier, again, &closed)) {
                 let message =
                     format!("{} is closed, and could not be checked for corrections: {cause}.", earlier.month);
-                let remedy = "Give the history and the bill of that month too.";
+                let remedy = match cause {
+                    REPRICED => "Give that month's prices in a [[price]] with `from` and `until`.",
+                    _ => "Give the history and the bill of that month too.",
+                };
                 month_end.header.gaps.push(gap(Gap::new(GapCode::NoAdjustment, message, remedy)));
             }
         }
         Ok(month_end)
     }
 
-    /// A closed month under today's settings and its own list prices. None if its history is gone.
-    fn again(&self, closed: &Statement) -> Result<Option<Statement>> {
-        let Ok(Loaded { history, failure, .. }) = self.load(closed.period) else { return Ok(None) };
+    /// A closed month under today's settings and its own prices, or why it can't be checked. `later` has the closed
+    /// statements in order.
+    fn again(&self, closed: &Statement, later: &[Statement]) -> Result<Result<Statement, &'static str>> {
+        let Ok(Loaded { history, failure, .. }) = self.load(closed.period) else { return Ok(Err(NO_HISTORY)) };
         if failure.is_some() && closed.total().time > GpuTime::ZERO {
-            return Ok(None);
+            return Ok(Err(NO_HISTORY));
         }
-        let mut settings = Arc::unwrap_or_clone(self.environment.settings.clone());
-        settings.kept_list_prices = closed.bases.iter().take(1).flat_map(|basis| basis.list_prices.clone()).collect();
+        let today = &self.environment.settings;
+        let Ok(settings) = closed.settings_for_check(Arc::unwrap_or_clone(today.clone()), later) else {
+            return Ok(Err("the prices that it was closed at can't be read"));
+        };
         let bill = self.environment.bill_for_any_time(&history)?.and_then(Result::ok);
         let (settings, is_synthetic) = (Arc::new(settings), self.source.is_synthetic());
         let priced = PricedHistory { history, bill, settings, is_synthetic, read_at: self.now };
-        Ok(Some(MonthEnd::of(&priced.analysis(&Filter::default()), closed.month, closed.period).statement))
+        let again = MonthEnd::of(&priced.analysis(&Filter::default()), closed.month, closed.period).statement;
+        Ok(if closed.is_repriced_unasked(&again, today) { Err(REPRICED) } else { Ok(again) })
     }
 
     fn load(&self, period: Span) -> Result<Loaded> {

@@ -3,10 +3,55 @@
 use std::collections::BTreeMap;
 
 use model::{Cents, GpuTime};
+use settings::{Settings, SettingsError};
 
 use crate::statement::{Line, LineKind, Statement};
 
+/// A cluster, and a node in it.
+type NodeName<'a> = (&'a str, &'a str);
+
 impl Statement {
+    /// Today's `settings` for this closed month: it keeps its prices, but for those that are dated into it. `later` has
+    /// the closed statements in order.
+    pub fn settings_for_check(&self, settings: Settings, later: &[Self]) -> Result<Settings, SettingsError> {
+        let (own, day) = (self.bases.first(), self.month.first_day());
+        let checks = later.iter().flat_map(|statement| statement.bases.iter().skip(1));
+        let bases = own.into_iter().chain(checks.filter(|basis| basis.month == self.month));
+        let list_prices = own.map(|basis| basis.list_prices.clone()).unwrap_or_default();
+        settings.for_closed_month(day, list_prices, bases.filter_map(|basis| basis.price_keys.as_deref()))
+    }
+
+    /// For a month that was closed without a record of its prices: whether they have changed, with no bill and no
+    /// dated price that asks for that.
+    pub fn is_repriced_unasked(&self, again: &Self, settings: &Settings) -> bool {
+        let Some((then, now)) = self.bases.first().zip(again.bases.first()) else { return false };
+        let is_asked = now.billed.is_some() || settings.has_prices_dated_into_month_of(self.month.first_day());
+        let (rates_then, rates_now) = (self.priced_time_by_node(), again.priced_time_by_node());
+        let differs = |(node, (time, cost, lines)): (&Option<NodeName>, &(GpuTime, f64, f64))| {
+            rates_now.get(node).is_some_and(|(time_now, cost_now, lines_now)| {
+                // The mean of the whole fleet also moves when time is added.
+                let is_comparable = node.is_some() || (time.hours() - time_now.hours()).abs() < 0.01;
+                let at_todays_rate = cost_now * time.over(*time_now).unwrap_or_default();
+                is_comparable && (at_todays_rate - cost).abs() > (lines + lines_now) * 0.01
+            })
+        };
+        then.price_keys.is_none() && !is_asked && rates_then.iter().any(differs)
+    }
+
+    /// The time, the cost and the number of the priced lines of each node, and under None of all nodes.
+    fn priced_time_by_node(&self) -> BTreeMap<Option<NodeName<'_>>, (GpuTime, f64, f64)> {
+        let mut sums: BTreeMap<_, (GpuTime, f64, f64)> = BTreeMap::new();
+        for line in self.lines.iter().filter(|line| line.unpriced == GpuTime::ZERO) {
+            let Some(node) = &line.node else { continue };
+            let own = (line.kind != LineKind::Shared).then_some(Some((&*node.cluster, &*node.name)));
+            for key in own.into_iter().chain([None]) {
+                let sum = sums.entry(key).or_default();
+                *sum = (sum.0 + line.time, sum.1 + line.cost.amount(), sum.2 + 1.0);
+            }
+        }
+        sums
+    }
+
     /// Adds what has changed in a `closed` month, now that it was worked out `again`.
     ///
     /// `later` has the closed statements in order, which may have corrected that month already. The error says why

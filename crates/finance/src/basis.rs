@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Ledger, Pricer};
+use ledger::Ledger;
 use model::{Amount, GpuTime, Month, Pod, Rate};
 
 /// A month that is worked out again with this much less of its hours has lost data.
@@ -25,16 +25,18 @@ pub struct Basis {
     pub billed: Option<GpuTime>,
     /// The list price of each kind of machine, in US dollars. A closed month keeps these.
     pub list_prices: BTreeMap<String, Rate>,
+    /// The settings' prices, commitments and exchange rate, as TOML. Not every closed month has them.
+    pub price_keys: Option<String>,
 }
 
 impl Basis {
     pub(crate) fn of(ledger: &Ledger, month: Month) -> Self {
-        let (node_ledgers, pricer) = (|| ledger.node_ledgers.iter(), Pricer::new(ledger.settings));
+        let (node_ledgers, pricer) = (|| ledger.node_ledgers.iter(), ledger.pricer());
         let entries = || node_ledgers().flat_map(|node_ledger| node_ledger.entries());
         let all: Amount = entries().map(|entry| entry.totals.all()).sum();
         let labelled = entries().filter(|entry| entry.pod.is_some_and(Pod::has_labels));
         let billed = node_ledgers().filter_map(|node_ledger| {
-            Some(GpuTime::of(node_ledger.node.machine.gpu_count.into(), node_ledger.billed_rates?.length()))
+            Some(GpuTime::of(node_ledger.node.machine.gpu_count.into(), node_ledger.billed_rates()?.length()))
         });
         Self {
             month,
@@ -43,6 +45,7 @@ impl Basis {
             unpriced: all.unpriced,
             labelled: labelled.map(|entry| entry.totals.all().time).sum(),
             billed: ledger.bill.map(|_| billed.sum()),
+            price_keys: Some(ledger.settings.price_keys.clone()),
             list_prices: node_ledgers()
                 .filter_map(|node_ledger| pricer.list_price_to_keep(&node_ledger.node.machine))
                 .collect(),

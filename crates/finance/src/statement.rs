@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ledger::{Filter, Ledger, NodeLedger, Pricer};
+use ledger::{Filter, Ledger, NodeLedger};
 use model::{Cents, GpuTime, Money, Month, Provider, Span};
 
 use crate::basis::Basis;
@@ -214,7 +214,7 @@ impl Line {
             ChargeItem::Unused(name) => (LineKind::UnusedCommitment(name.clone()), None),
         };
         let node = |NodeLedger { node, .. }: &NodeLedger| {
-            let list_price = node.machine.provider.and_then(|_| Pricer::new(ledger.settings).listed(&node.machine));
+            let list_price = node.machine.provider.and_then(|_| ledger.pricer().listed(&node.machine));
             LineNode {
                 cluster: node.cluster.name.to_string(),
                 name: node.name.to_string(),

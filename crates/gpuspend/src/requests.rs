@@ -2,9 +2,11 @@
 
 use app::{Error, Result};
 use loader::SourceOptions;
-use request::{Against, CheckpointQuery, Closing, ListPriceQuery, Request, parse};
+use request::{Against, CheckpointQuery, Closing, CommitTerms, ForecastQuery, ListPriceQuery, Request, parse};
 
-use crate::cli::{AskArgs, Command, CompareArgs, CostArgs, PlanArgs, PricesArgs, StatementArgs};
+use crate::cli::{
+    AskArgs, Command, CommitArgs, CompareArgs, CostArgs, ForecastArgs, PlanArgs, PricesArgs, StatementArgs,
+};
 
 /// None for a command that does more than ask for one document, such as `serve`.
 pub(crate) fn request_of(command: &Command, sources: &SourceOptions) -> Result<Option<Request>> {
@@ -24,6 +26,14 @@ pub(crate) fn request_of(command: &Command, sources: &SourceOptions) -> Result<O
         Command::Statement(StatementArgs { month, close, partial, scope }) => {
             let close = close.then_some(if *partial { Closing::Partial } else { Closing::Whole });
             Request::Statement { selection: scope.selection(), month: month.clone(), close }
+        }
+        Command::Commit(CommitArgs { discount, term, scope, .. }) => {
+            Request::Commit(scope.selection(), CommitTerms::new(*discount, *term))
+        }
+        Command::Forecast(ForecastArgs { period, by, share_unallocated, scope }) => {
+            let query =
+                ForecastQuery { period: period.clone(), keys: by.clone(), share_unallocated: *share_unallocated };
+            Request::Forecast(scope.selection(), query)
         }
         Command::Digest { scope, .. } => Request::Digest(scope.selection()),
         Command::Doctor(scope) => Request::Doctor(scope.selection()),

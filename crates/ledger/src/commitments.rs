@@ -1,12 +1,18 @@
 //! A commitment follows the spend, not the node: what is promised for an hour and not spent in it is lost.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::civil::Date;
-use model::{CapacityType, Machine, Millis, Money, Rate, Span, Spans, Time};
-use settings::Commitment;
+use model::{CapacityType, History, Machine, Millis, Money, Node, Rate, Span, Spans, Time};
+use settings::{Commitment, Settings};
 
 use crate::Ledger;
+use crate::pricing::NodePrices;
+
+/// The places, among some commitments, of those that cover a machine.
+type Covers = Vec<usize>;
 
 /// Some `[[commitment]]`s, and the spend that they cover.
 #[derive(Clone)]
@@ -14,8 +20,25 @@ pub struct Commitments<'a> {
     window: Span,
     /// Each with its place in the settings, and the time for which it is due.
     all: Vec<(usize, &'a Commitment, Spans)>,
-    /// For each set of commitments, the spend in each hour that just those cover.
-    spend: BTreeMap<Vec<usize>, Vec<Money>>,
+    /// For each set of commitments, the spend in each hour that just those cover, before their discounts.
+    spend: BTreeMap<Covers, Vec<Money>>,
+    /// The rates of a bill have their discounts already.
+    takes_discounts: bool,
+}
+
+/// How the spend has drawn on the commitments.
+pub struct Drawn<'c> {
+    commitments: &'c Commitments<'c>,
+    /// For each commitment, what was promised and not spent in each hour.
+    unused: Vec<Vec<Money>>,
+    paid_shares: BTreeMap<&'c Covers, PaidShares>,
+}
+
+/// The share of their price that some nodes cost in each hour, after discounts.
+#[derive(Clone)]
+pub(crate) struct PaidShares {
+    start: Time,
+    by_hour: Arc<[f64]>,
 }
 
 /// What was paid for a commitment and not used.
@@ -27,32 +50,56 @@ pub struct Unused {
 }
 
 impl<'a> Commitments<'a> {
-    /// Those that are in force on `day`, as if they were for the whole window.
+    /// Those that have not ended on `day`, as if they and the nodes' latest prices held for the whole window.
     pub fn in_force(ledger: &'a Ledger<'a>, day: Date) -> Self {
-        Self::of(ledger, |commitment| {
-            commitment.until.is_none_or(|until| day <= until.0).then(|| ledger.history.window.into())
-        })
-    }
-
-    fn of(ledger: &'a Ledger, due: impl Fn(&Commitment) -> Option<Spans>) -> Self {
-        let all = ledger
-            .settings
-            .commitments
-            .iter()
-            .enumerate()
-            .filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?)));
-        let mut commitments = Self { window: ledger.history.window, all: all.collect(), spend: BTreeMap::new() };
+        let due = |commitment: &Commitment| {
+            commitment.term.until.is_none_or(|until| day <= until).then(|| ledger.history.window.into())
+        };
+        let mut commitments = Self::new(ledger.history.window, ledger.settings, ledger.bill.is_none(), due);
         for node_ledger in &ledger.node_ledgers {
             if let Some(price) = node_ledger.price.as_ref().filter(|price| !price.committed) {
-                commitments.book(
-                    &node_ledger.node.cluster.name,
-                    &node_ledger.node.machine,
-                    price.node_hour,
-                    &node_ledger.node.life.into(),
-                );
+                let node = node_ledger.node;
+                commitments.book(&node.cluster.name, &node.machine, price.node_hour, &node.life.into());
             }
         }
         commitments
+    }
+
+    /// Each for its own term, or with a `day` those of that day for the whole window.
+    pub(crate) fn as_recorded(
+        history: &History,
+        settings: &'a Settings,
+        prices: &[&NodePrices],
+        (has_bill, day): (bool, Option<Date>),
+    ) -> Self {
+        let nodes = || history.nodes.iter().zip(prices.iter().copied());
+        let due = |commitment: &Commitment| {
+            let term = match day {
+                Some(day) => commitment.term.includes(day).then_some(history.window)?,
+                None => term_of(commitment, settings, history.window),
+            };
+            Some(known_time(commitment, history, nodes()).intersect(&term.into()))
+        };
+        let mut commitments = Self::new(history.window, settings, !has_bill, due);
+        for (node, prices) in nodes() {
+            for (span, price) in &prices.periods {
+                if let Some(price) = price.as_ref().filter(|price| !price.committed) {
+                    commitments.book(&node.cluster.name, &node.machine, price.node_hour, &Spans::from(*span));
+                }
+            }
+        }
+        commitments
+    }
+
+    fn new(
+        window: Span,
+        settings: &'a Settings,
+        takes_discounts: bool,
+        due: impl Fn(&Commitment) -> Option<Spans>,
+    ) -> Self {
+        let all = settings.commitments.iter().enumerate();
+        let all = all.filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?)));
+        Self { window, all: all.collect(), spend: BTreeMap::new(), takes_discounts }
     }
 
     /// Whether there is none.
@@ -60,42 +107,49 @@ impl<'a> Commitments<'a> {
         self.all.is_empty()
     }
 
-    /// What is promised and not spent.
-    pub fn unused(&self) -> Money {
-        self.unused_of_each().into_iter().sum()
-    }
-
-    /// No spend counts toward two commitments, and the narrowest draws first.
-    fn unused_of_each(&self) -> Vec<Money> {
-        let mut narrowest_first: Vec<usize> = (0..self.all.len()).collect();
-        narrowest_first.sort_by_key(|number| self.spend.keys().filter(|covers| covers.contains(number)).count());
-        let mut unused = vec![Money::ZERO; self.all.len()];
+    /// Settles each hour. No spend counts toward two commitments. The narrowest draws first, and then the one with the
+    /// highest discount.
+    pub fn drawn(&self) -> Drawn<'_> {
+        let mut order: Vec<usize> = (0..self.all.len()).collect();
+        let breadth = |place: &usize| self.spend.keys().filter(|covers| covers.contains(place)).count();
+        order.sort_by_key(|place| (breadth(place), Reverse(self.discount(*place).to_bits())));
+        let mut unused = vec![vec![Money::ZERO; self.hours()]; self.all.len()];
+        let mut shares = vec![Vec::with_capacity(self.hours()); self.spend.len()];
         for hour in (0..self.hours()).filter(|_| !self.is_empty()) {
-            let mut left: Vec<(&Vec<usize>, Money)> =
-                self.spend.iter().map(|(covers, by_hour)| (covers, by_hour[hour])).collect();
-            for number in &narrowest_first {
-                let (_, commitment, due) = &self.all[*number];
-                let mut owed = commitment.hourly.0.for_length(due.length_within(self.hour(hour)));
-                for (_, spend) in left.iter_mut().filter(|(covers, _)| covers.contains(number)) {
-                    let drawn = owed.min(*spend);
-                    (owed, *spend) = (owed - drawn, *spend - drawn);
+            let mut left: Vec<Money> = self.spend.values().map(|by_hour| by_hour[hour]).collect();
+            let mut paid = left.clone();
+            for place in order.iter().copied() {
+                let ((_, commitment, due), discount) = (&self.all[place], self.discount(place));
+                let covered = || self.spend.keys().enumerate().filter(|(_, covers)| covers.contains(&place));
+                let owed = commitment.hourly.0.for_length(due.length_within(self.hour(hour)));
+                let open: Money = covered().map(|(set, _)| left[set]).sum();
+                let at_discount = open - open.scaled(discount);
+                let part = owed.over(at_discount).map_or(0.0, |part| part.min(1.0));
+                for (set, _) in covered() {
+                    let drawn = if part == 1.0 { left[set] } else { left[set].scaled(part) };
+                    (left[set], paid[set]) = (left[set] - drawn, paid[set] - drawn.scaled(discount));
                 }
-                unused[*number] += owed;
+                unused[place][hour] = (owed - at_discount).max(Money::ZERO);
+            }
+            for ((shares, paid), by_hour) in shares.iter_mut().zip(paid).zip(self.spend.values()) {
+                shares.push(paid.over(by_hour[hour]).unwrap_or(1.0));
             }
         }
-        unused
+        let discounted = self.spend.keys().zip(shares).filter(|(_, shares)| shares.iter().any(|share| *share < 1.0));
+        let start = self.hour(0).start;
+        let paid_shares = discounted.map(|(covers, shares)| (covers, PaidShares { start, by_hour: shares.into() }));
+        Drawn { commitments: self, unused, paid_shares: paid_shares.collect() }
     }
 
     /// Adds the spend on a machine during `spans`. A rate below zero takes it back.
     pub fn book(&mut self, cluster: &str, machine: &Machine, rate: Rate, spans: &Spans) {
-        let covers: Vec<usize> =
-            (0..self.all.len()).filter(|index| self.all[*index].1.matches.holds_for(cluster, machine)).collect();
-        if covers.is_empty() || machine.capacity_type() == CapacityType::Spot {
+        let covers = self.covers(cluster, machine);
+        if covers.is_empty() {
             return;
         }
         let mut hours = self.spend.remove(&covers).unwrap_or_else(|| vec![Money::ZERO; self.hours()]);
         for span in spans.within(self.window) {
-            let first = ((span.start - self.window.start).0 / Millis::HOUR.0) as usize;
+            let first = ((span.start - self.hour(0).start).0 / Millis::HOUR.0) as usize;
             for (hour, spend) in
                 hours.iter_mut().enumerate().skip(first).take_while(|(hour, _)| self.hour(*hour).overlaps(span))
             {
@@ -105,12 +159,63 @@ impl<'a> Commitments<'a> {
         self.spend.insert(covers, hours);
     }
 
-    fn hours(&self) -> usize {
-        self.window.length().hours().ceil() as usize
+    fn covers(&self, cluster: &str, machine: &Machine) -> Covers {
+        let places = (0..self.all.len()).filter(|_| machine.capacity_type() != CapacityType::Spot);
+        places.filter(|place| self.all[*place].1.matches.holds_for(cluster, machine)).collect()
     }
 
+    fn discount(&self, place: usize) -> f64 {
+        if self.takes_discounts { self.all[place].1.discount } else { 0.0 }
+    }
+
+    fn hours(&self) -> usize {
+        (self.window.end - self.hour(0).start).hours().ceil() as usize
+    }
+
+    /// The clouds settle by the hour on the clock.
     fn hour(&self, number: usize) -> Span {
-        Span::starting(self.window.start + Millis::HOUR * number as i64, Millis::HOUR)
+        let first = self.window.start.0.div_euclid(Millis::HOUR.0);
+        Span::starting(Time((first + number as i64) * Millis::HOUR.0), Millis::HOUR)
+    }
+}
+
+impl Drawn<'_> {
+    /// The further spend that the commitments would have covered, at the prices before their discounts.
+    pub fn room(&self) -> Money {
+        let room = |(place, unused): (usize, &Vec<Money>)| {
+            let (unused, discount) = (unused.iter().copied().sum::<Money>(), self.commitments.discount(place));
+            unused + unused.scaled(discount / (1.0 - discount))
+        };
+        self.unused.iter().enumerate().map(room).sum()
+    }
+
+    /// For each commitment, its last day and the part of it that no whole hour of `during` used.
+    pub fn never_used(&self, during: Span) -> impl Iterator<Item = (Option<Date>, Rate)> {
+        self.commitments.all.iter().zip(&self.unused).map(move |((_, commitment, _), unused)| {
+            let is_whole = |hour: Span| hour.intersect(during) == hour;
+            let whole = unused.iter().enumerate().filter(|(hour, _)| is_whole(self.commitments.hour(*hour)));
+            let least = whole.map(|(_, unused)| *unused).min().unwrap_or_default();
+            (commitment.term.until, Rate::hourly(least.amount()))
+        })
+    }
+
+    /// The share of its price that `node` costs after discounts, on average over its life.
+    pub fn paid_share(&self, node: &Node) -> f64 {
+        self.paid_shares_of(node).map_or(1.0, |shares| shares.during(node.life))
+    }
+
+    pub(crate) fn paid_shares_of(&self, node: &Node) -> Option<&PaidShares> {
+        self.paid_shares.get(&self.commitments.covers(&node.cluster.name, &node.machine))
+    }
+}
+
+impl PaidShares {
+    pub fn during(&self, span: Span) -> f64 {
+        let first = ((span.start - self.start).0 / Millis::HOUR.0) as usize;
+        let hour = |number: usize| Span::starting(self.start + Millis::HOUR * number as i64, Millis::HOUR);
+        let hours = self.by_hour.iter().enumerate().skip(first).take_while(|(number, _)| hour(*number).overlaps(span));
+        let off = hours.map(|(number, share)| (1.0 - share) * hour(number).intersect(span).length().hours());
+        1.0 - off.sum::<f64>() / span.length().hours().max(f64::MIN_POSITIVE)
     }
 }
 
@@ -122,41 +227,41 @@ impl Ledger<'_> {
                 bill.commitments.iter().map(|item| Unused { name: item.id.clone(), cost: item.cost }).collect()
             }
             None => {
-                let commitments = Commitments::of(self, |commitment| Some(self.due(commitment)));
-                let named = |((number, ..), cost): (&(usize, _, _), Money)| Unused {
+                let prices: Vec<_> = self.node_ledgers.iter().map(|node_ledger| &node_ledger.prices).collect();
+                let terms = (self.bill.is_some(), self.is_of_one_day.then_some(self.day));
+                let commitments = Commitments::as_recorded(self.history, self.settings, &prices, terms);
+                let named = |((number, ..), unused): (&(usize, _, _), Vec<Money>)| Unused {
                     name: format!("[[commitment]] number {}", number + 1),
-                    cost,
+                    cost: unused.into_iter().sum(),
                 };
-                commitments.all.iter().zip(commitments.unused_of_each()).map(named).collect()
+                commitments.all.iter().zip(commitments.drawn().unused).map(named).collect()
             }
         };
         all.retain(|unused| unused.cost > Money::ZERO);
         all
     }
+}
 
-    /// The time in which it ran and all its clusters had data, with a price for each node. At other times what
-    /// was spent under it is not known.
-    fn due(&self, commitment: &Commitment) -> Spans {
-        let midnight = |day: Date| Some(Time::from(self.settings.zone().to_timestamp(day.into()).ok()?));
-        let (window, matches) = (self.history.window, &commitment.matches);
-        let start = commitment.from.and_then(|day| midnight(day.0)).unwrap_or(window.start);
-        let end = commitment.until.and_then(|day| midnight(day.0.tomorrow().ok()?)).unwrap_or(window.end);
-        let mut due = None::<Span>;
-        let mut unknown = Vec::new();
-        for node_ledger in
-            self.node_ledgers.iter().filter(|node_ledger| matches.allows_cluster(&node_ledger.node.cluster.name))
-        {
-            let (node, seen) = (node_ledger.node, self.history.window_of(&node_ledger.node.cluster));
-            due = Some(due.unwrap_or(Span::new(start, end)).intersect(if node.cluster.is_partial {
-                Span::default()
-            } else {
-                seen
-            }));
-            unknown.extend(
-                (node_ledger.price.is_none() && matches.holds_for(&node.cluster.name, &node.machine))
-                    .then_some(node.life),
-            );
-        }
-        Spans::from(due.unwrap_or_default()).minus(&unknown.into_iter().collect())
+fn term_of(commitment: &Commitment, settings: &Settings, window: Span) -> Span {
+    let start = commitment.term.from.map_or(window.start, |day| settings.start_of(day));
+    let after = commitment.term.until.and_then(|day| day.tomorrow().ok());
+    Span::new(start, after.map_or(window.end, |day| settings.start_of(day)))
+}
+
+/// The time in which all its clusters had data, with a price for each node. At other times what was spent under it is
+/// not known.
+fn known_time<'n>(
+    Commitment { matches, .. }: &Commitment,
+    history: &History,
+    nodes: impl Iterator<Item = (&'n Node, &'n NodePrices<'n>)>,
+) -> Spans {
+    let (mut seen, mut unpriced) = (None::<Span>, Vec::new());
+    for (node, prices) in nodes.filter(|(node, _)| matches.allows_cluster(&node.cluster.name)) {
+        let of_cluster = if node.cluster.is_partial { Span::default() } else { history.window_of(&node.cluster) };
+        seen = Some(seen.unwrap_or(of_cluster).intersect(of_cluster));
+        let periods = prices.periods.iter().filter(|(_, price)| price.is_none());
+        unpriced
+            .extend(periods.filter(|_| matches.holds_for(&node.cluster.name, &node.machine)).map(|(span, _)| *span));
     }
+    Spans::from(seen.unwrap_or_default()).minus(&unpriced.into_iter().collect())
 }

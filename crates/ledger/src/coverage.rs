@@ -88,7 +88,7 @@ fn may_be_spot(entry: &Entry, settings: &Settings) -> bool {
         machine.labels.is_empty() && price.is_none_or(|price| !price.committed && price.source != PriceSource::Bill);
     // Metrics drop a label with no value, which is how Cluster API and OpenShift mark a spot node.
     let has_spot_price = price.is_some_and(|price| match price.source {
-        PriceSource::Settings(index) => settings.prices[index].spot_node_hour.is_some(),
+        PriceSource::Settings(index) => settings.prices.get(index).is_some_and(|rule| rule.spot_node_hour.is_some()),
         _ => false,
     });
     machine.stated_capacity_type.is_none()

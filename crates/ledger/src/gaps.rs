@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Gap, GapCode, GpuTime, Name, Node, counted, label_key, listed};
+use model::{Gap, GapCode, GpuTime, Money, Name, Node, counted, label_key, listed};
 use platform::node_labels;
 use settings::{PriceRule, Settings};
 
@@ -97,6 +97,9 @@ impl Ledger<'_> {
                 unpriced.add(&entry, all);
                 continue;
             };
+            if all.unpriced > GpuTime::ZERO {
+                unpriced.add(&entry, Amount { time: all.unpriced, cost: Money::ZERO, ..all });
+            }
             if let Some(estimate) = price.estimate {
                 estimated.entry(estimate).or_default().add(&entry, all);
             }

@@ -23,7 +23,7 @@ impl Ledger<'_> {
             let hourly = NodeLedger::new(
                 node_ledger.node,
                 node_ledger.price.clone(),
-                node_ledger.billed_rates,
+                node_ledger.prices.clone(),
                 meters,
                 &periods,
             );

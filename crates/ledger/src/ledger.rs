@@ -1,15 +1,17 @@
 //! The ledger of one history, and its entries.
 
 use bills::Bill;
-use model::{Amount, History, Node};
+use jiff::civil::Date;
+use model::{Amount, GpuTime, History, Millis, Node};
 use rayon::prelude::*;
 use settings::Settings;
 
+use crate::commitments::Commitments;
 use crate::filter::Filter;
 use crate::key::Key;
 use crate::node_ledger::{Entry, NodeLedger};
 use crate::periods::Periods;
-use crate::pricing::Pricer;
+use crate::pricing::{NodePrices, Pricer};
 use crate::totals::Totals;
 use crate::units::{Unit, WorkDone};
 use crate::{Price, meter};
@@ -24,15 +26,19 @@ pub struct Ledger<'a> {
     pub bill: Option<&'a Bill>,
     /// One for each node, in the history's order.
     pub node_ledgers: Vec<NodeLedger<'a>>,
+    /// The day whose prices stand for the time to come.
+    pub(crate) day: Date,
+    /// Whether the prices and commitments of that day hold for the whole window.
+    pub(crate) is_of_one_day: bool,
 }
 
 impl Entry<'_> {
     /// The work that was done in it.
     pub fn output(&self) -> Option<WorkDone> {
         let node_ledger = self.node_ledger;
-        let cost =
-            |time, billed| if node_ledger.billed_rates.is_some() { billed } else { node_ledger.amount(time).cost };
-        self.line.counts.as_ref().map(|counts| counts.priced(node_ledger.price.is_some(), cost))
+        let cost = |time, summed| if node_ledger.has_varying_rate() { summed } else { node_ledger.amount(time).cost };
+        let is_priced = node_ledger.price.is_some() && self.totals.all().unpriced == GpuTime::ZERO;
+        self.line.counts.as_ref().map(|counts| counts.priced(is_priced, cost))
     }
 
     /// The time of a model server in which its requests could not be counted.
@@ -51,21 +57,62 @@ impl<'a> Ledger<'a> {
 
     /// The same, with the rates of a `bill` that was joined to this history in place of any other price.
     pub fn with_bill(history: &'a History, settings: &'a Settings, bill: Option<&'a Bill>, keys: &[Key]) -> Self {
-        let (pricer, periods) = (Pricer::new(settings), Periods::new(history.window, settings.zone(), keys));
-        let node_ledger = |(index, (node, meters)): (usize, (&'a Node, _))| {
-            let billed_rates = bill.and_then(|bill| bill.billed_rates_by_node.get(index)?.as_ref());
-            let is_reserved = bill.is_some_and(|bill| bill.reserved_nodes.contains(&index));
-            let price = pricer.billed(&node.cluster.name, &node.machine, billed_rates);
-            NodeLedger::new(
-                node,
-                price.map(|price| Price { committed: price.committed || is_reserved, ..price }),
-                billed_rates,
-                meters,
-                &periods,
-            )
+        Self::as_of(settings.day_of(history.window.end - Millis(1)), history, settings, bill, keys)
+    }
+
+    /// The same, where `day` is the last of the history. One instant may have no date of its own.
+    pub fn as_of(
+        day: Date,
+        history: &'a History,
+        settings: &'a Settings,
+        bill: Option<&'a Bill>,
+        keys: &[Key],
+    ) -> Self {
+        let is_of_one_day = history.is_one_instant();
+        Self { history, settings, bill, node_ledgers: Vec::new(), day, is_of_one_day }.drawn_up(day, keys)
+    }
+
+    /// The same history, had the prices and the commitments of `day` held throughout.
+    pub fn at_prices_of(&self, day: Date, keys: &[Key]) -> Self {
+        Self { node_ledgers: Vec::new(), day, is_of_one_day: true, ..*self }.drawn_up(self.day, keys)
+    }
+
+    /// Prices machines for the time to come.
+    pub fn pricer(&self) -> Pricer<'a> {
+        Pricer::new(self.settings, self.day)
+    }
+
+    /// The bill holds only for the nodes whose price is the same as on `billed_day`.
+    fn drawn_up(self, billed_day: Date, keys: &[Key]) -> Self {
+        let Self { history, settings, bill, is_of_one_day, .. } = self;
+        let (pricer, on) = (self.pricer(), |day| Pricer::new(settings, day));
+        let changes = if is_of_one_day { Vec::new() } else { settings.price_changes() };
+        let changes: Vec<_> = changes.into_iter().map(|day| (settings.start_of(day), on(day))).collect();
+        let prices_of = |(index, node): (usize, &Node)| {
+            let rate = |pricer: Pricer| pricer.price(&node.cluster.name, &node.machine).map(|price| price.node_hour);
+            let billed = bill.and_then(|bill| bill.billed_rates_by_node.get(index)?.as_ref());
+            let billed = billed.filter(|_| billed_day == self.day || rate(on(billed_day)) == rate(pricer));
+            let first = if is_of_one_day { pricer } else { on(settings.day_of(node.life.start)) };
+            let later = &changes[changes.partition_point(|(start, _)| *start <= node.life.start)..];
+            let mut prices = NodePrices::of(node, billed, first, later);
+            let latest = pricer.billed(&node.cluster.name, &node.machine, billed);
+            let mut price = latest.or_else(|| prices.latest().cloned());
+            for price in prices.periods.iter_mut().flat_map(|(_, price)| price).chain(&mut price) {
+                price.committed |= bill.is_some_and(|bill| bill.reserved_nodes.contains(&index));
+            }
+            (price, prices)
         };
-        let node_ledgers = history.nodes.par_iter().zip(meter::meters(history, settings)).enumerate().map(node_ledger);
-        Self { history, settings, bill, node_ledgers: node_ledgers.collect() }
+        let priced: Vec<(Option<Price>, NodePrices)> = history.nodes.par_iter().enumerate().map(prices_of).collect();
+        let all_prices: Vec<&NodePrices> = priced.iter().map(|(_, prices)| prices).collect();
+        let terms = (bill.is_some(), is_of_one_day.then_some(self.day));
+        let commitments = Commitments::as_recorded(history, settings, &all_prices, terms);
+        let (drawn, periods) = (commitments.drawn(), Periods::new(history.window, settings.zone(), keys));
+        let nodes = history.nodes.par_iter().zip(meter::meters(history, settings)).zip(priced);
+        let node_ledgers = nodes.map(|((node, meters), (price, prices))| {
+            let prices = NodePrices { paid_shares: drawn.paid_shares_of(node).cloned(), ..prices };
+            NodeLedger::new(node, price, prices, meters, &periods)
+        });
+        Self { node_ledgers: node_ledgers.collect(), ..self }
     }
 
     /// The entries that pass `filter`.

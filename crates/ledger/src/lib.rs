@@ -6,6 +6,7 @@
 mod attribution;
 mod commitments;
 mod coverage;
+mod daily_forecast;
 mod deploys;
 mod events;
 mod filter;
@@ -31,8 +32,9 @@ mod units;
 
 pub use model::Amount;
 
-pub use self::commitments::{Commitments, Unused};
+pub use self::commitments::{Commitments, Drawn, Unused};
 pub use self::coverage::Input;
+pub use self::daily_forecast::DailyForecast;
 pub use self::events::{Event, events};
 pub use self::filter::{Condition, Filter, FilterError};
 pub use self::gpus::{PhysicalGpu, gpus};
@@ -43,7 +45,7 @@ pub use self::ledger::Ledger;
 pub use self::node_ledger::{Activity, Entry, HourlyLoad, NodeLedger};
 pub use self::optional::Optional;
 pub use self::overhead::{pool_of, running_shares};
-pub use self::pricing::{CpuRates, Estimate, Offering, Price, PriceSource, Pricer};
+pub use self::pricing::{CpuRates, Estimate, Offering, OtherSeller, Price, PriceSource, Pricer};
 pub use self::reconciliation::Reconciliation;
 pub use self::runs::{attempts, runs};
 pub use self::timeline::{Charge, Part, Point, charges, timeline};

@@ -8,6 +8,7 @@ use model::{GpuTime, Millis, Money, Name, Node, Pod, Rate, Span, Spans, Time};
 use crate::attribution::{PodUsage, StepAllocation, attribute};
 use crate::meter::Meter;
 use crate::periods::Periods;
+use crate::pricing::NodePrices;
 use crate::units::Counts;
 use crate::{Amount, Bucket, Price, Totals};
 
@@ -15,10 +16,11 @@ use crate::{Amount, Bucket, Price, Totals};
 pub struct NodeLedger<'a> {
     /// The node.
     pub node: &'a Node,
-    /// Its price, if one was found. With a bill, that is its mean.
+    /// Its price as the window ends, before the discounts of commitments. With a bill, that is its mean.
     pub price: Option<Price>,
-    /// Its rates in the bill.
-    pub billed_rates: Option<&'a BilledRates>,
+    pub(crate) prices: NodePrices<'a>,
+    /// All its time and what that cost, if it did not cost `price` throughout.
+    varying: Option<Amount>,
     /// What each of its pods did, in the node's order.
     pub activity: Vec<Activity>,
     /// When a GPU was active that no pod held.
@@ -63,8 +65,8 @@ pub(crate) struct Line {
     pod: Option<usize>,
     at: Time,
     time: [GpuTime; Bucket::ALL.len()],
-    /// The cost of that time, if the node's rate comes from the bill and so varies over time.
-    billed: Option<Box<[Money; Bucket::ALL.len()]>>,
+    /// The cost of that time and its unpriced part, if the node's rate varies.
+    varying: Option<Box<[(Money, GpuTime); Bucket::ALL.len()]>>,
     measured: GpuTime,
     utilized: GpuTime,
     pub counts: Option<Box<Counts>>,
@@ -74,7 +76,7 @@ impl<'a> NodeLedger<'a> {
     pub(crate) fn new(
         node: &'a Node,
         price: Option<Price>,
-        billed_rates: Option<&'a BilledRates>,
+        prices: NodePrices<'a>,
         meters: Vec<Meter>,
         periods: &Periods,
     ) -> Self {
@@ -85,8 +87,9 @@ impl<'a> NodeLedger<'a> {
         }
         let mut node_ledger = Self {
             node,
+            varying: prices.differs_from(price.as_ref()).then(Amount::default),
             price,
-            billed_rates,
+            prices,
             activity,
             busy_unheld: Spans::default(),
             busy_unheld_time: GpuTime::ZERO,
@@ -102,11 +105,28 @@ impl<'a> NodeLedger<'a> {
         // Asked to shrink a block by half or less, the allocator leaves it as it is.
         node_ledger.lines = node_ledger.lines.as_slice().into();
         node_ledger.activity.iter_mut().for_each(|activity| activity.hours = activity.hours.as_slice().into());
+        node_ledger.varying = node_ledger.varying.map(|_| node_ledger.entries().map(|entry| entry.totals.all()).sum());
         node_ledger
     }
 
-    /// What `time` on this node costs.
+    /// Its rates in the bill.
+    pub fn billed_rates(&self) -> Option<&'a BilledRates> {
+        self.prices.billed
+    }
+
+    /// Whether it cost anything but `price` at any time.
+    pub fn has_varying_rate(&self) -> bool {
+        self.varying.is_some()
+    }
+
+    /// What `time` on this node cost, at its mean rate.
     pub fn amount(&self, time: GpuTime) -> Amount {
+        let at_mean = |all: Amount| Some(Amount { time, ..all.scaled(time.over(all.time)?) });
+        self.varying.filter(|_| self.prices.billed.is_none()).and_then(at_mean).unwrap_or(self.at_price(time))
+    }
+
+    /// What `time` on this node costs at its `price`.
+    pub fn at_price(&self, time: GpuTime) -> Amount {
         match &self.price {
             Some(price) => Amount { time, cost: price.gpu_hour * time, unpriced: GpuTime::ZERO },
             None => Amount { time, cost: Money::ZERO, unpriced: time },
@@ -121,9 +141,12 @@ impl<'a> NodeLedger<'a> {
     pub(crate) fn entry<'e>(&'e self, line: &'e Line) -> Entry<'e> {
         let mut totals = Totals::default();
         (totals.measured, totals.utilized) = (line.measured, line.utilized);
-        Bucket::ALL.into_iter().for_each(|bucket| totals[bucket] = self.amount(line.time[bucket as usize]));
-        for (bucket, cost) in Bucket::ALL.into_iter().zip(line.billed.iter().flat_map(|costs| costs.iter())) {
-            totals[bucket].cost = *cost;
+        for bucket in Bucket::ALL {
+            let time = line.time[bucket as usize];
+            totals[bucket] = match line.varying.as_ref().map(|varying| varying[bucket as usize]) {
+                Some((cost, unpriced)) => Amount { time, cost, unpriced },
+                None => self.at_price(time),
+            };
         }
         let model = line.pod.and_then(|pod| self.meters[pod].model());
         Entry { node_ledger: self, pod: line.pod.map(|pod| &self.node.pods[pod]), at: line.at, totals, model, line }
@@ -132,9 +155,11 @@ impl<'a> NodeLedger<'a> {
     fn add_step(&mut self, allocation: &StepAllocation, period: u32, index: &mut LineIndex) {
         let (span, length) = (allocation.span, allocation.span.length());
         let whole = self.node.gpu_time(span);
-        let rate = self
-            .billed_rates
-            .map(|billed_rates| billed_rates.during(span).scaled(1.0 / f64::from(self.node.machine.gpu_count)));
+        let per_gpu = |rate: Rate| rate.scaled(1.0 / f64::from(self.node.machine.gpu_count));
+        let rate = match self.varying {
+            Some(_) => self.prices.during(span).map_or(StepRate::Unpriced, |rate| StepRate::Varying(per_gpu(rate))),
+            None => StepRate::Flat,
+        };
         // Rounding the running sum, and not each part, leaves nothing over and nothing missing.
         let (mut gpus, mut booked) = (0.0, GpuTime::ZERO);
         let mut take = |part: f64| {
@@ -169,7 +194,7 @@ impl<'a> NodeLedger<'a> {
             held += load.held;
             if !self.meters[pod].is_blank() {
                 let counts = line.counts.get_or_insert_default();
-                let add = |unit, count, time| counts.add(unit, count, time, rate);
+                let add = |unit, count, time| counts.add(unit, count, time, rate.varying());
                 self.meters[pod].read(&self.node.pods[pod], span, load.held, add);
             }
             if used + underused > 0.0 {
@@ -190,11 +215,28 @@ impl<'a> NodeLedger<'a> {
     }
 }
 
+/// What a GPU costs during one step.
+#[derive(Clone, Copy)]
+enum StepRate {
+    /// The node's one price, which is applied when a line is read.
+    Flat,
+    Varying(Rate),
+    Unpriced,
+}
+
+impl StepRate {
+    fn varying(self) -> Option<Rate> {
+        if let Self::Varying(rate) = self { Some(rate) } else { None }
+    }
+}
+
 impl Line {
-    fn add(&mut self, bucket: Bucket, time: GpuTime, billed: Option<Rate>) {
+    fn add(&mut self, bucket: Bucket, time: GpuTime, rate: StepRate) {
         self.time[bucket as usize] += time;
-        if let Some(rate) = billed {
-            self.billed.get_or_insert_default()[bucket as usize] += rate * time;
+        match rate {
+            StepRate::Flat => {}
+            StepRate::Varying(rate) => self.varying.get_or_insert_default()[bucket as usize].0 += rate * time,
+            StepRate::Unpriced => self.varying.get_or_insert_default()[bucket as usize].1 += time,
         }
     }
 }
@@ -256,7 +298,7 @@ impl LineIndex {
                     pod,
                     at,
                     time: Default::default(),
-                    billed: None,
+                    varying: None,
                     measured: GpuTime::ZERO,
                     utilized: GpuTime::ZERO,
                     counts: None,

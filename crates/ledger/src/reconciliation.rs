@@ -26,7 +26,7 @@ impl<'a> Ledger<'a> {
             (node_ledger, node_ledger.entries().map(|entry| entry.totals.all()).sum::<Amount>())
         };
         let (billed, unbilled_nodes): (Vec<_>, Vec<_>) =
-            self.node_ledgers.iter().map(paid).partition(|(node_ledger, _)| node_ledger.billed_rates.is_some());
+            self.node_ledgers.iter().map(paid).partition(|(node_ledger, _)| node_ledger.billed_rates().is_some());
         let unbilled_time = billed.iter().map(|(_, paid)| paid.cost).sum::<Money>() - bill.matched;
         let unbilled_time = if Cents::nearest(unbilled_time) == Cents::default() { Money::ZERO } else { unbilled_time };
         Some(Reconciliation { bill, unbilled_time, unbilled_nodes })

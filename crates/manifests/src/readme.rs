@@ -21,10 +21,14 @@ pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
     let calls =
         folder.tasks.iter().filter_map(|task| scripts::call(folder, task)).filter(|call| !call.about.is_empty());
     let calls: Vec<String> = calls.enumerate().map(|(index, call)| format!("{}. {}", index + 1, call.about)).collect();
+    let at_renewal = match step.monthly_saving_at_renewal.amount() {
+        ..0.5 => String::new(),
+        saving => format!(" Not renewing the freed capacity saves {saving:.0} {} a month.", settings.currency.0),
+    };
     let mut parts = vec![
         format!("# {}", prose(&step.summary)),
         format!(
-            "In cluster {}. After the steps before it, this saves {about}{:.0} {} a month and frees {:.1} GPUs. Risk: {}.",
+            "In cluster {}. After the steps before it, this saves {about}{:.0} {} a month and frees {:.1} GPUs.{at_renewal} Risk: {}.",
             code(&step.cluster),
             step.monthly_saving.amount(),
             settings.currency.0,

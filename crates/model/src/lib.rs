@@ -18,6 +18,7 @@ mod machine;
 mod mig;
 mod money;
 mod month;
+mod period;
 mod pod;
 mod precision;
 mod provenance;
@@ -49,6 +50,7 @@ pub use self::machine::{CapacityType, InstanceType, Machine, Provider, Purchase}
 pub use self::mig::MigProfile;
 pub use self::money::{GpuTime, Money, Rate, UnitPrice};
 pub use self::month::Month;
+pub use self::period::Period;
 pub use self::pod::{DeviceKind, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
 pub use self::precision::{rounded, significant};
 pub use self::provenance::{Backend, ClusterMatcher, LoadMetric, Ownership, PodLabels, Provenance};

@@ -33,6 +33,11 @@ impl Month {
             .map(Self)
     }
 
+    /// Its first day.
+    pub fn first_day(self) -> Date {
+        self.0
+    }
+
     /// The one before.
     pub fn previous(self) -> Self {
         self.later(-1)

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
-use crate::{Millis, Month, Span, Time};
+use crate::{Millis, Month, Period, Span, Time};
 
 /// The window as the user typed it. It needs a time zone and a present to become a [`Span`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -115,11 +115,8 @@ fn named(text: &str, now: Time, zone: &TimeZone) -> Option<(Time, Time)> {
     if let Some(length) = length(&text) {
         return Some((now - length, now));
     }
-    if let Some(month) = Month::named(&text, now, zone) {
-        return Some(month.span(zone).edges().into());
-    }
-    if let Some(first) = Month::opening_quarter(&text, now, zone) {
-        return Some((first.span(zone).start, first.later(2).span(zone).end));
+    if let Some(period) = Period::named(&text, now, zone) {
+        return Some(period.span(zone).edges().into());
     }
     let day = Date::strptime("%Y-%m-%d", &text).ok()?;
     Some((local(day.into(), zone)?, local(day.tomorrow().ok()?.into(), zone)?))

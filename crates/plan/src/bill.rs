@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Sub};
 
+use jiff::civil::Date;
 use ledger::Commitments;
-use model::{GpuTime, Millis, Money, Name, Spans};
+use model::{GpuTime, Millis, Money, Name, Rate, Spans};
 
 use crate::draft::PoolEdits;
 use crate::host::Host;
@@ -54,6 +55,10 @@ pub(crate) struct Bill {
     pub queue: Queue,
     /// How much is held of the recorded models of GPU.
     pub held: GpuTime,
+    /// The numbers of the hosts that waiting pods take, in order.
+    pub taken_by_waiting_pods: Vec<usize>,
+    /// For each commitment, its last day and how much more of it no hour uses.
+    pub commitments_never_used: Vec<(Option<Date>, Rate)>,
     unused_commitment: Money,
 }
 
@@ -65,13 +70,20 @@ impl Bill {
         hosts: &[Host],
         pools: &[PoolEdits],
     ) -> Self {
-        let unused_commitment = crate::commitments::with_hosts(commitments, &pool_group.cluster().name, hosts).unused()
-            - commitments.unused();
+        let replayed = crate::commitments::with_hosts(commitments, &pool_group.cluster().name, hosts);
+        let (before, after, inner) =
+            (commitments.drawn(), replayed.drawn(), pool_group.window.widened(Millis::STEP * -1));
+        let unused_commitment = after.room() - before.room();
+        let never_used = after.never_used(inner).zip(before.never_used(inner));
         let mut bill = Self {
             items: BTreeMap::new(),
             by_pool: vec![Gain::default(); pools.len()],
             queue: queue.clone(),
             held: GpuTime::ZERO,
+            taken_by_waiting_pods: Vec::new(),
+            commitments_never_used: never_used
+                .map(|((until, now), (_, then))| (until, now + then.scaled(-1.0)))
+                .collect(),
             unused_commitment,
         };
         bill.items.insert(Item::UnusedCommitment, (Millis::ZERO, Money::ZERO - unused_commitment));
@@ -95,6 +107,7 @@ impl Bill {
                 bill.book(pool, item, was_paid + paid * -1, rate.for_length(was_paid) - rate.for_length(paid));
                 let taken = queues[pool].take(&mut bill.queue, gpu_count, &removed);
                 bill.book(pool, Item::WaitingPods, taken * -1, Money::ZERO - rate.for_length(taken));
+                bill.taken_by_waiting_pods.extend((taken > Millis::ZERO).then_some(number));
             }
             let held = host.held();
             // GPUs of another model don't take the place of those that were freed.

@@ -44,7 +44,8 @@ impl Host<'_> {
         GpuTime::of((held.mean_gpus(self.paid.length()) - 1e-6).ceil(), self.paid.length())
     }
 
-    pub(crate) fn machine(&self) -> &Machine {
+    /// Its machine.
+    pub fn machine(&self) -> &Machine {
         self.recorded.map_or(&self.kind.machine, |node| &node.machine)
     }
 }

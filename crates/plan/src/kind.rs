@@ -56,7 +56,8 @@ pub enum Division {
 }
 
 impl Cost {
-    pub(crate) fn rate(self) -> Option<Rate> {
+    /// Its price, if cash follows the node.
+    pub fn rate(self) -> Option<Rate> {
         if let Self::Hourly(rate) = self { Some(rate) } else { None }
     }
 }
@@ -118,9 +119,8 @@ impl NodeKind {
     }
 
     /// Looks up whether it is sold as a spot node too.
-    pub(crate) fn with_spot(self, cluster: &str, settings: &Settings) -> Arc<Self> {
+    pub(crate) fn with_spot(self, cluster: &str, settings: &Settings, pricer: Pricer) -> Arc<Self> {
         let is_named = |name: &str| self.new_pool.is_some() && self.machine.instance_type.as_deref() == Some(name);
-        let pricer = Pricer::new(settings);
         let price = match settings.offerings.iter().find(|offering| is_named(&offering.instance_type)) {
             Some(Offered { spot_node_hour: Some(price), .. }) => Some((price.0, false)),
             // A price that was not meant for this machine says nothing of its spot price either.

@@ -26,6 +26,7 @@ mod order;
 pub mod placement;
 mod pool_group;
 mod proposer;
+mod renewal;
 mod replay;
 mod replayed;
 mod replays;
@@ -106,14 +107,31 @@ impl Plan<'_> {
     pub fn monthly_saving(&self) -> Money {
         self.steps.iter().map(|step| step.monthly_saving).sum()
     }
+
+    /// What they save beyond that, once the prepaid capacity that they free is not renewed.
+    pub fn monthly_saving_at_renewal(&self) -> Money {
+        self.steps.iter().map(|step| step.monthly_saving_at_renewal).sum()
+    }
+
+    /// The day by which all of that arrives, if it is known.
+    pub fn renews_on(&self) -> Option<Date> {
+        let at_renewal = self.steps.iter().filter(|step| step.monthly_saving_at_renewal > Money::ZERO);
+        at_renewal.map(|step| step.renews_on).collect::<Option<Vec<Date>>>()?.into_iter().max()
+    }
 }
 
 /// The plan for `findings`. One instant has no steps, and neither has a cluster that was read in part.
 pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &Request) -> Plan<'a> {
     let bounds = Bounds::of(ledger, findings, request.filter, request.day);
+    let mut commitments = Commitments::in_force(ledger, request.day);
+    let drawn = commitments.drawn();
     let monthly = ledger.node_ledgers.iter().filter(|node_ledger| bounds.touches(node_ledger)).map(|node_ledger| {
         let (node, window) = (node_ledger.node, ledger.history.window_of(&node_ledger.node.cluster));
-        node_ledger.amount(node.gpu_time(node.life)).scaled(Millis::MONTH.hours() / window.length().hours())
+        let mut paid = node_ledger.at_price(node.gpu_time(node.life));
+        if node_ledger.price.as_ref().is_some_and(|price| !price.committed) {
+            paid.cost = paid.cost - paid.cost.scaled(1.0 - drawn.paid_share(node));
+        }
+        paid.scaled(Millis::MONTH.hours() / window.length().hours())
     });
     let mut plan = Plan { monthly: monthly.sum(), ..Plan::default() };
     if ledger.history.is_one_instant() {
@@ -129,8 +147,7 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         .filter_map(advice)
         .collect();
     plan.advice.sort_by_key(|(_, saving)| Reverse(*saving));
-    let (mut pool_groups, mut commitments) =
-        (PoolGroup::all(ledger, findings, &bounds), Commitments::in_force(ledger, request.day));
+    let mut pool_groups = PoolGroup::all(ledger, findings, &bounds);
     pool_groups
         .retain(|pool_group| pool_group.candidates.iter().any(|candidate| bounds.touches(candidate.node_ledger)));
     // These share something, so they go in turn. Waiting pods are taken to want the most expensive GPUs.

@@ -18,6 +18,7 @@ use crate::workload::Workload;
 
 pub(crate) struct PoolGroup<'a> {
     pub settings: &'a Settings,
+    pub pricer: Pricer<'a>,
     /// The time for which its cluster has data.
     pub window: Span,
     pub pools: Vec<Pool>,
@@ -60,6 +61,7 @@ impl<'a> PoolGroup<'a> {
     fn of(ledger: &'a Ledger<'a>, by_pool: Pools<'a>, findings: Vec<&'a Finding<'a>>, bounds: &Bounds<'a>) -> Self {
         let (settings, first) =
             (ledger.settings, by_pool.values().flatten().next().map(|node_ledger| node_ledger.node));
+        let pricer = ledger.pricer();
         let window = first.map_or(ledger.history.window, |node| ledger.history.window_of(&node.cluster));
         let (mut pools, mut candidates, mut kinds) = (Vec::new(), Vec::new(), BTreeMap::new());
         for (pool, (subject, node_ledgers)) in by_pool.into_iter().enumerate() {
@@ -70,7 +72,7 @@ impl<'a> PoolGroup<'a> {
                     let key = (pool, kind.machine_name(), machine.gpu.name.clone(), machine.gpu_count, kind.cost);
                     let room = [kind.room.cpus, kind.room.memory_gib].map(f64::to_bits);
                     let entry = kinds.entry((key, machine.capacity_type(), room));
-                    entry.or_insert_with(|| kind.with_spot(&subject.cluster, settings)).clone()
+                    entry.or_insert_with(|| kind.with_spot(&subject.cluster, settings, pricer)).clone()
                 };
                 candidates.push(CandidateNode::of(
                     node_ledger,
@@ -94,11 +96,11 @@ impl<'a> PoolGroup<'a> {
         holders.sort_by_key(|(_, holder)| &holder.pod.workload);
         let by_workload: Vec<_> = holders.chunk_by(|a, b| a.1.pod.workload == b.1.pod.workload).collect();
         let workloads = by_workload.into_iter().map(|pods| Workload::of(pods, &candidates, window, bounds)).collect();
-        let cpu_rates = first.and_then(|node| Pricer::new(settings).cpu_rates(&node.machine));
+        let cpu_rates = first.and_then(|node| pricer.cpu_rates(&node.machine));
         let in_cluster = |node: &&Node| first.is_some_and(|first| first.cluster.name == node.cluster.name);
         let has_single_mig =
             ledger.history.nodes.iter().filter(in_cluster).any(|node| node.has_mig() && !node.has_mixed_mig());
-        Self { settings, window, pools, candidates, workloads, findings, cpu_rates, has_single_mig }
+        Self { settings, pricer, window, pools, candidates, workloads, findings, cpu_rates, has_single_mig }
     }
 
     /// The number of a workload.

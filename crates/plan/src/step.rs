@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
+use jiff::civil::Date;
 use model::{GpuTime, Millis, Money, Name, Pod, Spans, listed};
 use rules::Subject;
 
@@ -11,6 +12,7 @@ use crate::actions::definition;
 use crate::bill::Item;
 use crate::edit::{Edit, What, effort_hours};
 use crate::host::Host;
+use crate::renewal::AtRenewal;
 use crate::replayed::Replay;
 use crate::replays::StepReplays;
 use crate::workload::most_at_once;
@@ -32,6 +34,10 @@ pub struct Step {
     pub changes: Vec<Change>,
     /// What it takes off the bill, after the steps before it.
     pub monthly_saving: Money,
+    /// What it saves beyond that, once the prepaid capacity that it frees is not renewed.
+    pub monthly_saving_at_renewal: Money,
+    /// The last day of that capacity's term, if it is known.
+    pub renews_on: Option<Date>,
     /// What it would save alone.
     pub standalone_monthly_saving: Money,
     /// The mean number of GPUs that it frees.
@@ -105,6 +111,7 @@ impl<'r, 'a> StepReplays<'r, 'a> {
         };
         let drains =
             self.recorded().filter(|hosts| is_gone(*hosts)).filter_map(|(host, _)| Some(host.recorded?.name.clone()));
+        let [before, after] = [self.before, self.after].map(|replay| AtRenewal::of(pool_group, replay));
         Step {
             id: pool_group.step_id(*action),
             action: *action,
@@ -113,6 +120,8 @@ impl<'r, 'a> StepReplays<'r, 'a> {
             pools: pool_group.pools.iter().map(|pool| pool.subject.name.clone()).collect(),
             changes,
             monthly_saving,
+            monthly_saving_at_renewal: (after.total() - before.total()).scaled(pool_group.to_month()),
+            renews_on: after.last_day_since(&before),
             standalone_monthly_saving: standalone.max(Money::ZERO).scaled(pool_group.to_month()),
             gpus_freed: self.gpus_freed(*action),
             effort_hours: effort_hours(choice),

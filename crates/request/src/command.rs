@@ -25,6 +25,10 @@ impl Request {
             Self::Compare(_, Against::WindowBefore) => Command::of(["compare"]),
             Self::Compare(_, Against::Window(window)) => Command::of(["compare"]).each(AGAINST, [window]),
             Self::Statement { month, .. } => Command::of(["statement", month]),
+            Self::Commit(_, terms) => Command::of(["commit"]).each(DISCOUNT, terms.discount).each(TERM, [terms.months]),
+            Self::Forecast(_, query) => Command::of(["forecast"].into_iter().chain(query.period.as_deref()))
+                .list(BY, &query.keys)
+                .switch(SHARE_UNALLOCATED, query.share_unallocated),
             Self::Doctor(_) => Command::of(["doctor"]),
             Self::Explain(rule) => Command::of(["explain"].into_iter().chain(rule.map(|rule| rule.as_str()))),
             _ => return Vec::new(),

@@ -9,7 +9,7 @@ use model::WindowRequest;
 
 use crate::parameters::*;
 use crate::parse;
-use crate::request::{Request, WhatIf};
+use crate::request::{CommitTerms, ForecastQuery, Request, WhatIf};
 use crate::selection::Selection;
 
 /// One kind of request, under `/api/v1/` and as a tool.
@@ -87,6 +87,25 @@ pub static ENDPOINTS: &[Endpoint] = &[
         parameters: &[&[MONTH], FILTERS],
         build: |given, selection| {
             Ok(Request::Statement { selection, month: given.required(MONTH, str::parse)?, close: None })
+        },
+    },
+    Endpoint {
+        name: "commit",
+        summary: "How many nodes of each type to reserve or renew",
+        parameters: &[&[DISCOUNT, TERM], TIME, FILTERS],
+        build: |given, selection| {
+            let (discount, months) = (given.optional(DISCOUNT, parse::discount)?, given.optional(TERM, parse::months)?);
+            Ok(Request::Commit(selection, CommitTerms::new(discount, months)))
+        },
+    },
+    Endpoint {
+        name: "forecast",
+        summary: "Where the cost of a month or a quarter lands",
+        parameters: &[&[PERIOD, BY, SHARE_UNALLOCATED], TIME, FILTERS],
+        build: |given, selection| {
+            let (period, keys) = (given.optional(PERIOD, str::parse)?, given.with_commas(BY, str::parse)?);
+            let share_unallocated = given.switch(SHARE_UNALLOCATED)?;
+            Ok(Request::Forecast(selection, ForecastQuery { period, keys, share_unallocated }))
         },
     },
     Endpoint {

@@ -15,6 +15,8 @@ mod subject;
 pub use self::endpoints::{ENDPOINTS, Endpoint};
 pub use self::gate::{Figure, Gate};
 pub use self::parameters::{BadParameter, Parameter};
-pub use self::request::{Against, CheckpointQuery, Closing, ListPriceQuery, Request, WhatIf};
+pub use self::request::{
+    Against, CheckpointQuery, Closing, CommitTerms, ForecastQuery, ListPriceQuery, Request, WhatIf,
+};
 pub use self::selection::{LabelSelector, Selection};
 pub use self::subject::SubjectName;

@@ -74,6 +74,17 @@ pub const AGAINST: Parameter = parameter(
     "A month, a quarter, a day, FROM..TO, or a length before this window [default: the one before]",
 );
 pub const MONTH: Parameter = parameter("month", Kind::Required, "2026-11, last-month or this-month");
+pub const DISCOUNT: Parameter = parameter(
+    "discount",
+    Kind::Number,
+    "The fraction off the on-demand price, such as 0.4 [default: the published one of each machine type]",
+);
+pub const TERM: Parameter = parameter("term", Kind::Integer, "The term in months [default: 12]");
+pub const PERIOD: Parameter = parameter(
+    "period",
+    Kind::Text,
+    "A month (2026-12, next-month) or a quarter (2026-Q4, this-quarter) [default: the month in which the data ends]",
+);
 pub const RULE: Parameter = parameter("rule", Kind::Text, "The rule [default: all]");
 pub const QUESTION: Parameter = parameter("question", Kind::Required, "Such as \"Which teams waste the most?\"");
 

@@ -56,3 +56,19 @@ pub fn percentage(text: &str) -> Result<f64, &'static str> {
 pub fn count(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().map_err(|_| "give a whole number, 1 or more")
 }
+
+/// A fraction off a price, as `0.4` or `40%`.
+pub fn discount(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let ratio = number.trim().parse::<f64>().ok().map(|number| number / whole);
+    ratio.filter(|ratio| (0.0..1.0).contains(ratio)).ok_or("give a discount from 0 to below 1, as 0.4 or 40%")
+}
+
+/// A term in months.
+pub fn months(text: &str) -> Result<u32, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|months| (1..=120).contains(months))
+        .ok_or("give a whole number of months, from 1 to 120")
+}

@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use ledger::Grouping;
+use ledger::{Grouping, Key};
 use model::Provider;
 use plan::Action;
 use settings::RuleName;
@@ -44,6 +44,10 @@ pub enum Request {
         /// Whether to freeze the statement in the history store, and on which terms.
         close: Option<Closing>,
     },
+    /// How many nodes of each type to reserve or renew.
+    Commit(Selection, CommitTerms),
+    /// Where the cost of a month or a quarter lands.
+    Forecast(Selection, ForecastQuery),
     /// A few lines for each team.
     Digest(Selection),
     /// Which inputs were found, and how to turn on the others.
@@ -74,6 +78,33 @@ pub struct WhatIf {
     pub only: Vec<Action>,
     /// The IDs of steps that it may not take.
     pub without: Vec<String>,
+}
+
+/// The terms on which nodes could be reserved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommitTerms {
+    /// The fraction off the on-demand price, in place of the published ones.
+    pub discount: Option<f64>,
+    /// The length of the term.
+    pub months: u32,
+}
+
+impl CommitTerms {
+    /// For a year, unless `months` is given.
+    pub fn new(discount: Option<f64>, months: Option<u32>) -> Self {
+        Self { discount, months: months.unwrap_or(12) }
+    }
+}
+
+/// What to forecast.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ForecastQuery {
+    /// A month or a quarter; with none, the month in which the data ends.
+    pub period: Option<String>,
+    /// What makes a row.
+    pub keys: Vec<Key>,
+    /// Whether to hand each pool's unallocated cost to its holders.
+    pub share_unallocated: bool,
 }
 
 /// The earlier side of a comparison.
@@ -131,6 +162,8 @@ impl Request {
             | Self::Inspect(selection, _)
             | Self::Compare(selection, _)
             | Self::Statement { selection, .. }
+            | Self::Commit(selection, _)
+            | Self::Forecast(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)
@@ -151,6 +184,8 @@ impl Request {
             | Self::Inspect(selection, _)
             | Self::Compare(selection, _)
             | Self::Statement { selection, .. }
+            | Self::Commit(selection, _)
+            | Self::Forecast(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ledger::{Activity, Amount, HourlyLoad, Ledger, NONE, NodeLedger};
+use ledger::{Activity, Amount, HourlyLoad, Ledger, NONE, NodeLedger, Pricer};
 use model::{Device, DeviceKind, GpuTime, History, Holding, Name, Pod, Span, Spans};
 use settings::Settings;
 
@@ -11,6 +11,7 @@ use crate::Subject;
 pub(crate) struct Fleet<'a> {
     history: &'a History,
     pub settings: &'a Settings,
+    pub pricer: Pricer<'a>,
     /// The pods of each workload that held a GPU.
     pub workloads: BTreeMap<Subject, Vec<Holder<'a>>>,
     pub pools: BTreeMap<Subject, Vec<&'a NodeLedger<'a>>>,
@@ -34,6 +35,7 @@ impl<'a> Fleet<'a> {
         let mut fleet = Self {
             history: ledger.history,
             settings: ledger.settings,
+            pricer: ledger.pricer(),
             workloads: BTreeMap::new(),
             pools: BTreeMap::new(),
             nodes: BTreeMap::new(),

@@ -39,6 +39,8 @@ const PAGES: &[Page] = &[
     Page { path: "plan", reloads: false, draw: plan },
     Page { path: "timeline", reloads: false, draw: timeline },
     Page { path: "compare", reloads: false, draw: comparison },
+    Page { path: "forecast", reloads: false, draw: forecast },
+    Page { path: "commit", reloads: false, draw: commit },
     Page { path: "ask", reloads: false, draw: ask },
 ];
 
@@ -147,6 +149,19 @@ fn timeline(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
 fn comparison(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     content(exchange, "compare", current_url, |exchange, request| {
         Ok(dashboard::comparison(&exchange.document(request)?, current_url))
+    })
+}
+
+fn forecast(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let by_team = &current_url.clone().with_default("by", "team");
+    content(exchange, "forecast", by_team, |exchange, request| {
+        Ok(dashboard::forecast(&exchange.document(request)?, by_team))
+    })
+}
+
+fn commit(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    content(exchange, "commit", current_url, |exchange, request| {
+        Ok(dashboard::commit(&exchange.document(request)?, current_url))
     })
 }
 

@@ -6,6 +6,7 @@ mod commitments;
 mod digest;
 mod guard;
 mod intended;
+mod kept_prices;
 mod operations;
 mod prices;
 mod resources;
@@ -14,6 +15,7 @@ mod settings;
 mod shared;
 mod storage;
 mod teams;
+mod term;
 mod thresholds;
 mod training;
 mod values;
@@ -24,6 +26,7 @@ pub use self::commitments::Commitment;
 pub use self::digest::Digest;
 pub use self::guard::Guard;
 pub use self::intended::{Intended, IntendedMatch, Reason};
+pub use self::kept_prices::KeptPrices;
 pub use self::operations::Operations;
 pub use self::prices::{Basis, MachineMatch, Offering, PriceRule};
 pub use self::resources::Resource;
@@ -32,6 +35,7 @@ pub use self::settings::Settings;
 pub use self::shared::Shared;
 pub use self::storage::{Medium, Retention};
 pub use self::teams::Teams;
+pub use self::term::Term;
 pub use self::thresholds::{Assumptions, Fit, RuleName, Thresholds};
 pub use self::training::Training;
 pub use self::values::{Amount, Currency, Day, Hours, Pattern, Positive, Ratio, Zone, nearest};
@@ -102,6 +106,12 @@ mod tests {
             ("[[offering]]\ninstance_type = \"x\"\ngpu_model = \"Z9\"", "not a GPU model"),
             ("timezone = \"Mars/Olympus\"", "not a time zone"),
             ("currency = \"euros\"", "three letters"),
+            ("[[price]]\nnode_hour = 1\nfrom = 2026-07-01\nuntil = 2026-06-30", "before it starts"),
+            ("[[commitment]]\nhourly = 1\nfrom = 2026-07-01\nuntil = 2026-06-30", "before it starts"),
+            ("[[commitment]]\nhourly = 1\ndiscount = 1", "One percent"),
+            ("[[price]]\nowned = { purchase = 1, years = 0 }", "above zero"),
+            ("[[price]]\nowned = { purchase = 1, years = 1, kilowatts = 9 }", "`kwh`"),
+            ("[[price]]\nowned = { purchase = 1, years = 1, pue = 0.4 }", "at least 1"),
             ("usd_rate = 0", "above zero"),
             ("[operations]\noperations_hours = 50\nengineering_hours = 40", "a part of"),
             ("[checkpoints]\nkeep_last = 0", "nonzero"),

@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::values::Positive;
-use crate::{Amount, Pattern, Ratio};
+use crate::{Amount, Day, Pattern, Ratio, Term};
+
+const HOURS_A_YEAR: f64 = 8760.0;
 
 /// A `[[price]]`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -21,6 +23,10 @@ pub struct PriceRule {
     pub spot_node_hour: Option<Rate>,
     /// Whether they are owned or prepaid.
     pub committed: bool,
+    /// Whether they are owned.
+    pub is_owned: bool,
+    /// When it holds.
+    pub term: Term,
 }
 
 /// How a `[[price]]` gives its price.
@@ -45,31 +51,75 @@ struct WrittenPrice {
     gpu_hour: Option<Amount>,
     /// Or the fraction off the catalog's price.
     discount: Option<Ratio>,
+    /// Or what an owned node costs to buy and to run.
+    owned: Option<Owned>,
     /// The price of those nodes that are spot.
     spot_node_hour: Option<Amount>,
     /// Whether the nodes are owned or prepaid.
     #[serde(default)]
     committed: bool,
+    /// Its first day.
+    from: Option<Day>,
+    /// Its last day. With `committed`, that is also the end of the term.
+    until: Option<Day>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Owned {
+    /// What one node cost to buy.
+    purchase: Amount,
+    /// The years over which that is written off.
+    years: Positive,
+    /// The power that one node draws.
+    kilowatts: Option<Positive>,
+    /// The site's power over that of its machines.
+    pue: Option<Positive>,
+    /// The price of a kilowatt-hour.
+    kwh: Option<Amount>,
+    /// All else that one node costs in a month, such as space and support.
+    monthly: Option<Amount>,
+}
+
+impl Owned {
+    fn node_hour(&self) -> Result<Rate, String> {
+        let power = match (self.kilowatts, self.kwh, self.pue.map_or(1.0, |pue| pue.0)) {
+            (.., ..1.0) => return Err("`pue` is the site's power over the machines', so it is at least 1".to_owned()),
+            (Some(kilowatts), Some(kwh), pue) => kilowatts.0 * pue * kwh.0.per_hour(),
+            (None, None, _) => 0.0,
+            _ => return Err("the cost of power needs both `kilowatts` and `kwh`".to_owned()),
+        };
+        let depreciation = self.purchase.0.per_hour() / (self.years.0 * HOURS_A_YEAR);
+        let overhead = self.monthly.map_or(0.0, |monthly| monthly.0.per_hour() / model::Millis::MONTH.hours());
+        Ok(Amount::try_from(depreciation + power + overhead)?.0)
+    }
 }
 
 impl TryFrom<WrittenPrice> for PriceRule {
-    type Error = &'static str;
-    fn try_from(written: WrittenPrice) -> Result<Self, Self::Error> {
-        let basis = match (written.node_hour, written.gpu_hour, written.discount) {
-            (Some(amount), None, None) => Basis::NodeHour(amount.0),
-            (None, Some(amount), None) => Basis::GpuHour(amount.0),
-            (None, None, Some(ratio)) => Basis::Discount(ratio.0),
-            (None, None, None) if written.committed || written.spot_node_hour.is_some() => Basis::Discount(0.0),
-            (None, None, None) => return Err("a [[price]] needs node_hour, gpu_hour or discount"),
-            _ => return Err("a [[price]] takes only one of node_hour, gpu_hour and discount"),
+    type Error = String;
+    fn try_from(written: WrittenPrice) -> Result<Self, String> {
+        let basis = match (written.node_hour, written.gpu_hour, written.discount, &written.owned) {
+            (Some(amount), None, None, None) => Basis::NodeHour(amount.0),
+            (None, Some(amount), None, None) => Basis::GpuHour(amount.0),
+            (None, None, Some(ratio), None) => Basis::Discount(ratio.0),
+            (None, None, None, Some(owned)) => Basis::NodeHour(owned.node_hour()?),
+            (None, None, None, None) if written.committed || written.spot_node_hour.is_some() => Basis::Discount(0.0),
+            (None, None, None, None) => return Err("a [[price]] needs node_hour, gpu_hour, discount or owned".into()),
+            _ => return Err("a [[price]] takes only one of node_hour, gpu_hour, discount and owned".into()),
         };
-        let spot_node_hour = written.spot_node_hour.map(|amount| amount.0);
-        Ok(Self { matches: written.matches, basis, spot_node_hour, committed: written.committed })
+        Ok(Self {
+            matches: written.matches,
+            basis,
+            spot_node_hour: written.spot_node_hour.map(|amount| amount.0),
+            committed: written.committed || written.owned.is_some(),
+            is_owned: written.owned.is_some(),
+            term: Term::new(written.from, written.until)?,
+        })
     }
 }
 
 /// Conditions on a node, all of which must hold.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct MachineMatch {
     /// The node's instance type. Without a label for it, the type that has the node's shape.
@@ -126,7 +176,7 @@ impl MachineMatch {
     }
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(try_from = "String")]
 struct WrittenCapacityType(CapacityType);
 

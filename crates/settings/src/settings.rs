@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use model::{Catalog, Limit, Listing, UnitPrice};
+use model::{Catalog, Limit, Listing, Time, UnitPrice};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
@@ -35,7 +36,7 @@ pub struct Settings {
     /// The currency of reports and of the prices in these settings.
     pub currency: Currency,
     /// Units of `currency` for one US dollar.
-    usd_rate: Option<values::Positive>,
+    pub(crate) usd_rate: Option<values::Positive>,
     /// The time zone of days, months and hours of the day.
     timezone: Zone,
     /// The user's own prices. The first that matches a node applies.
@@ -74,9 +75,12 @@ pub struct Settings {
     pub catalog_file: Option<PathBuf>,
     #[serde(skip)]
     catalog: Option<Catalog>,
-    /// The list prices that a closed month keeps, in US dollars, by kind of machine.
+    /// The prices of the closed month that is being checked for corrections.
     #[serde(skip)]
-    pub kept_list_prices: std::collections::BTreeMap<String, model::Rate>,
+    pub kept: crate::KeptPrices,
+    /// `usd_rate`, `[[price]]` and `[[commitment]]` as TOML, for a closed month to keep.
+    #[serde(skip)]
+    pub price_keys: String,
     /// What is known of training jobs.
     pub training: Training,
     /// What the replay assumes.
@@ -107,6 +111,7 @@ impl Settings {
             let suggestion = unknown.and_then(|unknown| nearest(unknown, quoted)).map(str::to_owned);
             SettingsError { message: without_secrets(&error, text), suggestion }
         })?;
+        let settings = Self { price_keys: crate::kept_prices::price_keys(text)?, ..settings };
         let message = "target_load under [plan] must be above zero".to_owned();
         if settings.plan.target_load.0 > 0.0 { Ok(settings) } else { Err(SettingsError { message, suggestion: None }) }
     }
@@ -131,6 +136,17 @@ impl Settings {
     /// The time zone of days, months and hours of the day.
     pub fn zone(&self) -> &TimeZone {
         &self.timezone.0
+    }
+
+    /// The first moment of `day`.
+    pub fn start_of(&self, day: Date) -> Time {
+        let beyond = Time(if day.year() < 0 { i64::MIN / 2 } else { i64::MAX / 2 });
+        self.zone().to_timestamp(day.into()).map_or(beyond, Time::from)
+    }
+
+    /// The day in which `time` lies.
+    pub fn day_of(&self, time: Time) -> Date {
+        self.zone().to_datetime(time.timestamp()).date()
     }
 
     /// The list prices.

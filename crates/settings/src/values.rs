@@ -130,7 +130,7 @@ impl TryFrom<String> for Zone {
 }
 
 /// A name, in any letter case, in which `*` stands for any text and `?` for one letter.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(from = "String")]
 pub struct Pattern(WildMatch);
 

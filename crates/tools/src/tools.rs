@@ -10,7 +10,7 @@ use crate::paging::{self, Paging};
 pub(crate) type Object = Map<String, Value>;
 
 /// Each tool, and when to use it.
-pub(crate) const TOOLS: [(&str, &str); 8] = [
+pub(crate) const TOOLS: [(&str, &str); 10] = [
     (
         "audit",
         "Start here. What the GPUs cost, which part was waste, KPIs, findings with their evidence, and the plan's headline. Findings overlap: never add them up.",
@@ -32,6 +32,14 @@ pub(crate) const TOOLS: [(&str, &str); 8] = [
         "One workload, pod or node: how its cost was reached, its findings, its events, and its load over time.",
     ),
     ("compare", "What changed since an earlier window: by team, and whether hours, rates or the mix moved it."),
+    (
+        "commit",
+        "How many nodes of each type to reserve or renew once the plan is carried out, what that saves, the loss if demand falls, and what expires.",
+    ),
+    (
+        "forecast",
+        "Where the cost of a month or a quarter lands, with an 80% range, by any keys. It reads the last 8 weeks.",
+    ),
     (
         "doctor",
         "Which metrics and permissions were found, which answers each missing one costs, and how to turn it on.",

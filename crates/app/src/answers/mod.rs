@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod bill;
 pub(crate) mod checkpoints;
 pub(crate) mod collect;
+pub(crate) mod commit;
 pub(crate) mod compare;
 pub(crate) mod cost;
 pub(crate) mod digest;

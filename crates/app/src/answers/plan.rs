@@ -168,6 +168,8 @@ fn totals(made: &plan::Plan) -> PlanTotals {
         monthly_cost: money(made.monthly.cost),
         monthly_unpriced_gpu_hours: rounded(made.monthly.unpriced.hours()),
         monthly_saving: money(made.monthly_saving()),
+        monthly_saving_at_renewal: money(made.monthly_saving_at_renewal()),
+        renews_on: made.renews_on().map(|day| day.to_string()),
         gpus_freed: rounded(made.steps.iter().map(|step| step.gpus_freed).sum()),
     }
 }
@@ -180,6 +182,8 @@ fn figures(step: &plan::Step) -> StepFigures {
         subjects: step.changes.iter().map(|change| subject(&change.subject)).collect(),
         pools: step.pools.iter().map(ToString::to_string).collect(),
         monthly_saving: money(step.monthly_saving),
+        monthly_saving_at_renewal: money(step.monthly_saving_at_renewal),
+        renews_on: step.renews_on.map(|day| day.to_string()),
         standalone_monthly_saving: money(step.standalone_monthly_saving),
         gpus_freed: rounded(step.gpus_freed),
         effort_hours: step.effort_hours,

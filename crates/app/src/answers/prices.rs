@@ -29,6 +29,9 @@ pub(crate) fn node_price(node_ledger: &NodeLedger, paid: ledger::Amount) -> Node
         Some(PriceSource::Median) => ("median", "median for the model".to_owned()),
         None => ("unpriced", "none found".to_owned()),
     };
+    let varies = node_ledger.has_varying_rate() && node_ledger.billed_rates().is_none();
+    let source_detail =
+        source_detail + if varies { "; a date or a [[commitment]] changed it in the window" } else { "" };
     NodePrice {
         cluster: node.cluster.name.to_string(),
         node: node.name.to_string(),

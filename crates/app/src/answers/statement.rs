@@ -109,6 +109,7 @@ fn basis(basis: &Basis) -> documents::Basis {
         unpriced_gpu_hours: hours(basis.unpriced),
         labelled_gpu_hours: hours(basis.labelled),
         billed_gpu_hours: basis.billed.map(hours),
+        price_settings: basis.price_keys.clone(),
         list_prices: basis.list_prices.iter().map(|(machine, rate)| (machine.clone(), rate.per_hour())).collect(),
     }
 }

@@ -71,6 +71,7 @@ fn basis(basis: documents::Basis) -> Option<Basis> {
         unpriced: GpuTime::of_hours(basis.unpriced_gpu_hours),
         labelled: GpuTime::of_hours(basis.labelled_gpu_hours),
         billed: basis.billed_gpu_hours.map(GpuTime::of_hours),
+        price_keys: basis.price_settings,
         list_prices: basis.list_prices.into_iter().map(|(machine, price)| (machine, Rate::hourly(price))).collect(),
     })
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use model::Provider;
 use request::SubjectName;
+use request::parameters::{DISCOUNT, PERIOD, SHARE_UNALLOCATED, TERM};
 
 use super::guard::{GuardArgs, GuardCommand};
 use super::scope::Scope;
@@ -71,6 +72,10 @@ pub(crate) enum Command {
     Compare(CompareArgs),
     /// What each team is charged for a month
     Statement(StatementArgs),
+    /// How many nodes of each type to reserve or renew, once the plan is carried out
+    Commit(CommitArgs),
+    /// Where the cost of a month or a quarter lands
+    Forecast(ForecastArgs),
     /// Save history to a store, fetching only what it lacks
     Collect(CollectArgs),
     /// The same answers in a browser, as an HTTP API and as metrics
@@ -120,6 +125,8 @@ impl Command {
             | Self::Plan(PlanArgs { scope, .. })
             | Self::Compare(CompareArgs { scope, .. })
             | Self::Statement(StatementArgs { scope, .. })
+            | Self::Commit(CommitArgs { scope, .. })
+            | Self::Forecast(ForecastArgs { scope, .. })
             | Self::Collect(CollectArgs { scope, .. })
             | Self::Serve(ServeArgs { scope, .. })
             | Self::Digest { scope, .. }
@@ -263,6 +270,33 @@ pub(crate) struct StatementArgs {
     /// Close it even if part of its history is missing, or its bill has repeated rows
     #[arg(long, requires = "close")]
     pub partial: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct CommitArgs {
+    #[arg(long, value_name = "RATIO", value_parser = request::parse::discount, help = DISCOUNT.help())]
+    pub discount: Option<f64>,
+    #[arg(long, value_name = "MONTHS", value_parser = request::parse::months, help = TERM.help())]
+    pub term: Option<u32>,
+    /// Explain every machine type, not only the first
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+#[command(after_help = "By default the window is the last 8 weeks, and all of the period that has passed.")]
+pub(crate) struct ForecastArgs {
+    #[arg(help = PERIOD.help())]
+    pub period: Option<String>,
+    /// Group by any keys of `cost --by` but hour-of-day; several with commas
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    pub by: Vec<ledger::Key>,
+    #[arg(long, help = SHARE_UNALLOCATED.help())]
+    pub share_unallocated: bool,
     #[command(flatten)]
     pub scope: Scope,
 }

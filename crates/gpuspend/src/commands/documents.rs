@@ -10,7 +10,7 @@ use report::documents::{Audit, Document, Files, Profile, Rules};
 use request::Request;
 use tracing::info;
 
-use crate::cli::{CheckpointsArgs, Command, CompareArgs, PlanArgs, PricesArgs};
+use crate::cli::{CheckpointsArgs, Command, CommitArgs, CompareArgs, PlanArgs, PricesArgs};
 use crate::output::Destination;
 use crate::output_folder::OutputFolder;
 
@@ -79,6 +79,7 @@ fn detail(command: &Command, request: &Request) -> Detail {
         | Command::Inspect { all: false, .. }
         | Command::Explain { all: false, .. }
         | Command::Plan(PlanArgs { all: false, .. })
+        | Command::Commit(CommitArgs { all: false, .. })
         | Command::Compare(CompareArgs { all: false, .. })
         | Command::Prices(PricesArgs { all: false, .. })
         | Command::Checkpoints(CheckpointsArgs { all: false, .. }) => Detail::Brief,

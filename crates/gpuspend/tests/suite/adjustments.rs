@@ -55,6 +55,46 @@ fn a_closed_month_keeps_its_list_prices_and_its_edges() {
     assert_eq!(json!([november["total"]["cost"], november["period"][0]]), json!([48.0, "2026-11-01T00:00:00Z"]));
 }
 
+fn adjusted_under(sandbox: &Sandbox, month: &str, settings: &str) -> Value {
+    sandbox.write("gpuspend.toml", settings);
+    statement(sandbox, month, &[])["total"]["adjustments"].clone()
+}
+
+#[test]
+fn a_closed_month_keeps_its_prices_unless_one_is_dated_into_it() {
+    let sandbox = two_days(PRICE);
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    for (settings, adjustment) in [
+        ("", 0.0),
+        ("price = [{ gpu_hour = 3 }]", 0.0),
+        ("price = [{ gpu_hour = 3, from = 2026-11-01 }]", 0.0),
+        ("price = [{ gpu_hour = 3, committed = true, until = 2027-06-30 }]", 0.0),
+        ("price = [{ gpu_hour = 3 }, { gpu_hour = 5, from = 2026-10-01 }]", 0.0),
+        ("price = [{ gpu_hour = 1 }]\ncommitment = [{ hourly = 9, discount = 0.5 }]", 0.0),
+        ("price = [{ gpu_hour = 3, from = 2026-10-01 }]", 48.0),
+        ("price = [{ gpu_hour = 2, until = 2026-10-31 }, { gpu_hour = 3 }]", 24.0),
+        ("commitment = [{ hourly = 0.5, discount = 0.5, from = 2026-10-31 }]", -12.0),
+    ] {
+        assert_eq!(adjusted_under(&sandbox, "2026-11", settings), adjustment, "{settings}");
+    }
+}
+
+#[test]
+fn a_correction_stays_when_its_price_is_tidied_away() {
+    let sandbox = two_days(PRICE);
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    let corrected = "price = [{ gpu_hour = 2, until = 2026-10-31 }, { gpu_hour = 1 }]";
+    assert_eq!(adjusted_under(&sandbox, "2026-11 --close --partial", corrected), 24.0);
+    assert_eq!(adjusted_under(&sandbox, "2026-12", PRICE), 0.0);
+}
+
+#[test]
+fn a_closed_month_keeps_its_exchange_rate() {
+    let sandbox = two_days("currency = 'EUR'\nusd_rate = 0.9");
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    assert_eq!(adjusted_under(&sandbox, "2026-11", "currency = 'EUR'\nusd_rate = 0.8"), 0.0);
+}
+
 #[test]
 fn a_month_that_was_never_collected_is_not_closed() {
     let sandbox = stored_for(

@@ -52,6 +52,8 @@ fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
     for line in [
         "audit --all",
         "plan --all",
+        "commit --all",
+        "forecast this-quarter --by workload",
         "doctor",
         "cost --by pod --share-unallocated",
         "prices",

@@ -1,6 +1,8 @@
 //! A machine's price in the catalog, by the most exact thing that is known of it.
 
-use model::{CapacityType, Catalog, InstanceType, Listing, Machine, Provider, Purchase, Rate};
+use std::collections::BTreeSet;
+
+use model::{CapacityType, Catalog, InstanceType, Listing, Machine, Name, Provider, Purchase, Rate};
 
 use super::{Estimate, Price, PriceSource};
 
@@ -9,6 +11,45 @@ const CAPACITY_BLOCKS: [(&str, f64); 2] = [("p5e.48xlarge", 39.80), ("p6e-gb200.
 /// What a GPU costs an hour at Nebius, which is below the catalog's clouds.
 const GPU_CLOUD: [(&str, f64); 3] = [("H100", 2.95), ("H200", 3.50), ("B200", 5.50)];
 const AUTO_MODE_FEE: f64 = 0.12;
+
+/// What a GPU costs at one provider.
+pub struct OtherSeller {
+    /// The provider.
+    pub provider: &'static str,
+    /// Its instance type, if the price is of one.
+    pub instance_type: Option<Name>,
+    /// The price of one GPU.
+    pub gpu_hour: Rate,
+    /// The date of the price.
+    pub as_of: Option<Name>,
+}
+
+pub(super) fn other_sellers(catalog: &Catalog, machine: &Machine) -> Vec<OtherSeller> {
+    let listed = catalog.all().filter(|listing| Some(listing.provider) != machine.provider).filter_map(|listing| {
+        Some(OtherSeller {
+            provider: listing.provider.as_str(),
+            instance_type: Some(listing.instance_type.clone()),
+            gpu_hour: per_gpu(listing, machine, CapacityType::OnDemand)?,
+            as_of: Some(listing.as_of.clone()),
+        })
+    });
+    let nebius = |gpu_hour| OtherSeller { provider: "nebius", instance_type: None, gpu_hour, as_of: None };
+    let (mut all, mut seen): (Vec<_>, _) = (listed.chain(at_gpu_cloud(machine).map(nebius)).collect(), BTreeSet::new());
+    all.sort_by_key(|seller| seller.gpu_hour);
+    all.retain(|seller| seen.insert(seller.provider));
+    all
+}
+
+/// The price of one GPU in `listing`, if that has whole GPUs like those of `machine`.
+fn per_gpu(listing: &Listing, machine: &Machine, capacity_type: CapacityType) -> Option<Rate> {
+    let shape = listing.shape.filter(|shape| shape.gpus >= 1.0 && shape.gpu.is_priced_like(&machine.gpu))?;
+    Some(listing.price(capacity_type)?.scaled(1.0 / shape.gpus))
+}
+
+fn at_gpu_cloud(machine: &Machine) -> Option<Rate> {
+    let family = machine.gpu.spec?.family;
+    GPU_CLOUD.into_iter().find(|(listed, _)| *listed == family).map(|(_, gpu_hour)| Rate::hourly(gpu_hour))
+}
 
 /// The price in US dollars.
 pub(super) fn find(catalog: &Catalog, machine: &Machine) -> Option<Price> {
@@ -109,12 +150,8 @@ fn of_n1_parts(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType
     Some(Price { source, ..gpus.at(node_hour, machine) })
 }
 
-fn of_model<'a>(catalog: &'a Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
-    let per_gpu = |listing: &'a Listing| {
-        let shape = listing.shape.filter(|shape| shape.gpus >= 1.0 && shape.gpu.is_priced_like(&machine.gpu))?;
-        Some((listing.price(capacity_type)?.scaled(1.0 / shape.gpus), listing))
-    };
-    let all = catalog.all().filter_map(per_gpu);
+fn of_model(catalog: &Catalog, machine: &Machine, capacity_type: CapacityType) -> Option<Price> {
+    let all = catalog.all().filter_map(|listing| Some((per_gpu(listing, machine, capacity_type)?, listing)));
     let price = |gpu_hour: Rate, source| Price::new(gpu_hour.scaled(machine.gpu_count.into()), machine, source);
     if machine.provider.is_some() {
         let (gpu_hour, listing) = median(all)?;
@@ -122,10 +159,8 @@ fn of_model<'a>(catalog: &'a Catalog, machine: &Machine, capacity_type: Capacity
         return Some(Price { estimate: Some(Estimate::Median), as_of, ..price(gpu_hour, PriceSource::Median) });
     }
     // Owners and the smaller clouds pay a fraction of what the large clouds ask.
-    let of_family =
-        GPU_CLOUD.into_iter().filter(|(family, _)| machine.gpu.spec.is_some_and(|spec| spec.family == *family));
     let listed = all.map(|(gpu_hour, listing)| (gpu_hour, Some(listing.as_of.clone())));
-    let (gpu_hour, as_of) = listed.chain(of_family.map(|(_, gpu_hour)| (Rate::hourly(gpu_hour), None))).min()?;
+    let (gpu_hour, as_of) = listed.chain(at_gpu_cloud(machine).map(|gpu_hour| (gpu_hour, None))).min()?;
     Some(Price { estimate: Some(Estimate::Lowest), as_of, ..price(gpu_hour, PriceSource::Lowest) })
 }
 

@@ -2,13 +2,17 @@
 
 mod cpu_rates;
 mod list_price;
+mod node_prices;
 mod price;
 
 use bills::BilledRates;
+use jiff::civil::Date;
 use model::{CapacityType, Gpu, Labels, Machine, Name, Purchase, Rate, Resources};
 use settings::{Basis, PriceRule, Settings};
 
 pub use self::cpu_rates::CpuRates;
+pub use self::list_price::OtherSeller;
+pub(crate) use self::node_prices::NodePrices;
 pub use self::price::{Estimate, Price, PriceSource};
 
 /// A machine that work may move to.
@@ -26,15 +30,17 @@ pub struct Offering {
     pub node_hour: Rate,
 }
 
-/// Prices machines under the user's settings.
+/// Prices machines on one day, under the user's settings.
+#[derive(Clone, Copy)]
 pub struct Pricer<'a> {
     settings: &'a Settings,
+    day: Date,
 }
 
 impl<'a> Pricer<'a> {
-    /// A pricer for `settings`.
-    pub fn new(settings: &'a Settings) -> Self {
-        Self { settings }
+    /// A pricer for `settings` on `day`.
+    pub fn new(settings: &'a Settings, day: Date) -> Self {
+        Self { settings, day }
     }
 
     /// The price of `machine` in `cluster`, if one can be found.
@@ -52,10 +58,11 @@ impl<'a> Pricer<'a> {
                         listed().map(|price| price.at(price.node_hour.scaled(1.0 - off), machine))?
                     }
                 };
-            Some(Price { source: PriceSource::Settings(index), committed: rule.committed, ..price })
+            Some(Price { source: PriceSource::Settings(index), ..price }.bought_as(rule))
         };
         // A discount off no price is no price, so the next match is tried.
-        let price = self.rules_for(cluster, machine).find_map(by_rule).or_else(listed)?;
+        let [own, newer] = self.rule_lists_for(cluster, machine);
+        let price = { own }.find_map(by_rule).or_else(listed).or_else(|| { newer }.find_map(by_rule))?;
         Some(Price { committed: price.committed || is_reserved(machine), ..price })
     }
 
@@ -65,13 +72,20 @@ impl<'a> Pricer<'a> {
         Some(price.at(price.node_hour.scaled(exchange_rate), machine))
     }
 
+    /// The lowest on-demand list price for the GPUs of `machine` at each other provider, the cheapest first.
+    pub fn other_sellers(&self, machine: &Machine) -> Vec<OtherSeller> {
+        let Some(exchange_rate) = self.settings.catalog_rate() else { return Vec::new() };
+        let converted = |seller: OtherSeller| OtherSeller { gpu_hour: seller.gpu_hour.scaled(exchange_rate), ..seller };
+        list_price::other_sellers(self.settings.catalog(), machine).into_iter().map(converted).collect()
+    }
+
     /// The kind of `machine`, and what a closed month keeps as the list price of that.
     pub fn list_price_to_keep(&self, machine: &Machine) -> Option<(String, Rate)> {
         Some((list_price::kind_of(machine), self.listed_in_dollars(machine)?.node_hour))
     }
 
     fn listed_in_dollars(&self, machine: &Machine) -> Option<Price> {
-        let (price, kept) = (list_price::find(self.settings.catalog(), machine)?, &self.settings.kept_list_prices);
+        let (price, kept) = (list_price::find(self.settings.catalog(), machine)?, &self.settings.kept.list_prices);
         // When the month was closed, the way in which this machine is bought may not have been known.
         let plain = |stated_capacity_type| Machine { purchase: None, stated_capacity_type, ..machine.clone() };
         let kinds = || [machine.clone(), plain(machine.stated_capacity_type), plain(None)];
@@ -86,14 +100,24 @@ impl<'a> Pricer<'a> {
         // A `[[commitment]]` says how far the spend may fall. Without one, none of what a commitment paid can be saved.
         let is_described =
             self.settings.commitments.iter().any(|commitment| commitment.matches.holds_for(cluster, machine));
-        let is_prepaid = self.rules_for(cluster, machine).next().is_some_and(|(_, rule)| rule.committed);
-        let committed = is_prepaid || is_reserved(machine) || (billed_rates.is_committed && !is_described);
-        Some(Price { committed, ..Price::new(billed_rates.mean, machine, PriceSource::Bill) })
+        let mut price = Price::new(billed_rates.mean, machine, PriceSource::Bill);
+        if let Some((_, rule)) = self.rules_for(cluster, machine).next() {
+            price = price.bought_as(rule);
+        }
+        price.committed |= is_reserved(machine) || (billed_rates.is_committed && !is_described);
+        Some(price)
     }
 
     /// Each `[[price]]` that matches, with its index.
     fn rules_for(&self, cluster: &str, machine: &Machine) -> impl Iterator<Item = (usize, &'a PriceRule)> {
-        self.settings.prices.iter().enumerate().filter(move |(_, rule)| rule.matches.holds_for(cluster, machine))
+        let [own, _] = self.rule_lists_for(cluster, machine);
+        own
+    }
+
+    fn rule_lists_for(&self, cluster: &str, machine: &Machine) -> [impl Iterator<Item = (usize, &'a PriceRule)>; 2] {
+        let applies = move |rule: &PriceRule| rule.term.includes(self.day) && rule.matches.holds_for(cluster, machine);
+        let lists = self.settings.price_lists(self.day, applies);
+        lists.map(|rules| rules.iter().enumerate().filter(move |(_, rule)| applies(rule)))
     }
 
     /// The machines that the work of `from` may move to: the user's offerings, and whole-GPU machines of its own

@@ -1,6 +1,8 @@
 //! A node's price, and where it came from.
 
+use jiff::civil::Date;
 use model::{Machine, Name, Purchase, Rate};
+use settings::PriceRule;
 
 /// What a node costs.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +19,10 @@ pub struct Price {
     pub as_of: Option<Name>,
     /// Whether the node is owned or prepaid.
     pub committed: bool,
+    /// Whether it is owned.
+    pub is_owned: bool,
+    /// The last day of the `[[price]]`, and so of a prepaid node's term.
+    pub until: Option<Date>,
 }
 
 /// Where a price came from.
@@ -73,7 +79,21 @@ impl Estimate {
 impl Price {
     pub(super) fn new(node_hour: Rate, machine: &Machine, source: PriceSource) -> Self {
         let gpu_hour = node_hour.scaled(1.0 / f64::from(machine.gpu_count));
-        Self { node_hour, gpu_hour, source, estimate: None, as_of: None, committed: false }
+        Self {
+            node_hour,
+            gpu_hour,
+            source,
+            estimate: None,
+            as_of: None,
+            committed: false,
+            is_owned: false,
+            until: None,
+        }
+    }
+
+    /// The same amount, on the terms of `rule`.
+    pub(super) fn bought_as(self, rule: &PriceRule) -> Self {
+        Self { committed: rule.committed, is_owned: rule.is_owned, until: rule.term.until, ..self }
     }
 
     /// Another amount from the same source.

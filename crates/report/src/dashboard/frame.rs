@@ -7,7 +7,7 @@ use crate::html::parts::choices;
 use crate::html::{ICON, Link, document};
 
 /// Each entry, its path, and the other paths that lie under it.
-const PAGES: [(&str, &str, &str); 7] = [
+const PAGES: [(&str, &str, &str); 9] = [
     ("Overview", "", ""),
     ("Explore", "explore", "timeline"),
     ("Teams", "teams", "team"),
@@ -15,6 +15,8 @@ const PAGES: [(&str, &str, &str); 7] = [
     ("Findings", "findings", "findings"),
     ("Plan", "plan", "plan"),
     ("Compare", "compare", "compare"),
+    ("Forecast", "forecast", "forecast"),
+    ("Commit", "commit", "commit"),
 ];
 const WINDOWS: [(&str, &str); 5] =
     [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];

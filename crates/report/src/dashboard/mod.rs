@@ -11,10 +11,11 @@ pub use self::ask::{asked, examples, unclear};
 pub use self::explorer::{explorer, next_key, teams};
 pub use self::frame::{Freshness, render_page, sign_in};
 pub use self::gpus::gpus;
-use crate::documents::{Audit, Comparison, Explanation, Header, Inspection, Plan, Profile};
-use crate::html;
+use crate::documents::{Audit, Commit, Comparison, Explanation, Forecast, Header, Inspection, Plan, Profile};
 use crate::html::parts::{Context, Width, choices, gaps, notices, panel, with_code};
 use crate::html::{Link, compare, overview, timeline};
+use crate::page::Page;
+use crate::{Detail, html};
 
 const MOST_FINDINGS: usize = 200;
 
@@ -132,6 +133,58 @@ pub fn comparison(comparison: &Comparison, current_url: &Link) -> PageContent {
         current_url.at("api/v1/compare"),
         compare::body(comparison, Some(current_url)),
     )
+}
+
+/// Where a month or a quarter lands.
+pub fn forecast(forecast: &Forecast, current_url: &Link) -> PageContent {
+    const PERIODS: [(&str, &str); 4] = [
+        ("This month", "this-month"),
+        ("Next month", "next-month"),
+        ("This quarter", "this-quarter"),
+        ("Next quarter", "next-quarter"),
+    ];
+    const KEYS: [(&str, &str); 4] =
+        [("Team", "team"), ("Pool", "pool"), ("GPU model", "gpu-model"), ("Month", "month")];
+    let mut page = Page::default();
+    forecast.add_figures(&mut page);
+    let pickers =
+        html! { (picker("Period", "period", &PERIODS, current_url)) (picker("Group by", "by", &KEYS, current_url)) };
+    PageContent::new(
+        "Forecast",
+        &forecast.header,
+        current_url.at("api/v1/forecast"),
+        with_panels(pickers, &page, &forecast.header),
+    )
+}
+
+/// What to reserve or renew.
+pub fn commit(commit: &Commit, current_url: &Link) -> PageContent {
+    const TERMS: [(&str, &str); 2] = [("1 year", "12"), ("3 years", "36")];
+    const DISCOUNTS: [(&str, &str); 4] =
+        [("30% off", "0.3"), ("40% off", "0.4"), ("50% off", "0.5"), ("60% off", "0.6")];
+    let mut page = Page::default();
+    commit.add_figures(&mut page, Detail::Full);
+    let pickers = html! { (picker("Term", "term", &TERMS, current_url)) (picker("Discount", "discount", &DISCOUNTS, current_url)) };
+    PageContent::new(
+        "Commit",
+        &commit.header,
+        current_url.at("api/v1/commit"),
+        with_panels(pickers, &page, &commit.header),
+    )
+}
+
+/// A link for each of the `values` of a parameter. That of the chosen value takes it off again.
+fn picker(label: &str, parameter: &str, values: &[(&str, &str)], current_url: &Link) -> Markup {
+    let choice = |(words, value): &(&str, &str)| {
+        let (is_chosen, rest) =
+            (current_url.values(parameter).any(|given| given == *value), current_url.without(&[parameter]));
+        ((*words).to_owned(), if is_chosen { rest } else { rest.with(parameter, *value) }, is_chosen)
+    };
+    choices(label, values.iter().map(choice))
+}
+
+fn with_panels(pickers: Markup, page: &Page, header: &Header) -> Markup {
+    html! { div.tools { (pickers) } div.grid { (html::blocks::panels(page, Width::Whole)) (gaps(&header.gaps)) } }
 }
 
 /// While a window is read for the first time.

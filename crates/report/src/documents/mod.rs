@@ -5,12 +5,14 @@ mod audit;
 mod bill;
 mod checkpoints;
 mod collect;
+mod commit;
 mod compare;
 mod cost;
 mod digest;
 mod doctor;
 mod explain;
 mod files;
+mod forecast;
 mod gpu_map;
 mod guard;
 mod header;
@@ -30,12 +32,14 @@ pub use self::audit::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Slice};
 pub use self::bill::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
 pub use self::checkpoints::{Checkpoint, Checkpoints, Portion, Run, Storage};
 pub use self::collect::{Collected, Collection};
+pub use self::commit::{Commit, CommitOption, DemandPoint, Elsewhere, Expiry, MachineKey};
 pub use self::compare::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovement, Movement, Saving, TeamMovement};
 pub use self::cost::{Cost, Row, Total};
 pub use self::digest::{Digest, Overnight, TeamDigest};
 pub use self::doctor::{Check, Doctor, Fix, Status};
 pub use self::explain::{Explanation, Rules};
 pub use self::files::{File, Files};
+pub use self::forecast::{Forecast, ForecastDay, ForecastRow, Outlook};
 pub use self::gpu_map::{GpuMap, GpuStatus, NodeGpus};
 pub use self::guard::{Guarded, Guarding, PauseRecord};
 pub use self::header::{Amount, Buckets, Gap, Header, Subject, Window};
@@ -51,7 +55,7 @@ pub use self::units::{ServedModel, Units};
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
 
-const ALL: [Entry; 18] = [
+const ALL: [Entry; 20] = [
     entry::<Audit>(Audit::SCHEMA),
     entry::<Cost>(Cost::SCHEMA),
     entry::<Plan>(Plan::SCHEMA),
@@ -70,6 +74,8 @@ const ALL: [Entry; 18] = [
     entry::<Asked>(Asked::SCHEMA),
     entry::<Files>(Files::SCHEMA),
     entry::<Guarding>(Guarding::SCHEMA),
+    entry::<Commit>(Commit::SCHEMA),
+    entry::<Forecast>(Forecast::SCHEMA),
 ];
 
 const fn entry<T: JsonSchema>(name: &'static str) -> Entry {

@@ -16,7 +16,7 @@ pub struct Plan {
     pub only: Vec<&'static str>,
     /// The IDs of the steps that it had to do without.
     pub without: Vec<String>,
-    /// By saving per hour of effort. A step that pays only after another follows that one.
+    /// By saving per hour of effort: cash now, then cash at renewal, then GPUs. A step that pays only after another follows that one.
     pub steps: Vec<Step>,
     /// The changes that are unsafe or don't pay.
     pub declined: Vec<Declined>,
@@ -65,6 +65,10 @@ pub struct PlanTotals {
     pub monthly_unpriced_gpu_hours: f64,
     /// The sum of the steps' savings.
     pub monthly_saving: f64,
+    /// The sum of the steps' savings at renewal. It is no part of `monthly_saving`.
+    pub monthly_saving_at_renewal: f64,
+    /// The day by which all of that arrives. Null if the end of any of its terms is not known.
+    pub renews_on: Option<String>,
     /// The sum of the GPUs that the steps free.
     pub gpus_freed: f64,
 }
@@ -84,6 +88,11 @@ pub struct StepFigures {
     pub pools: Vec<String>,
     /// What it takes off the bill after the steps before it, net of the nodes that it adds.
     pub monthly_saving: f64,
+    /// What it saves beyond that, once the prepaid capacity that it frees is not renewed. Below zero if it fills such
+    /// capacity.
+    pub monthly_saving_at_renewal: f64,
+    /// The last day of that capacity's term, if it is known.
+    pub renews_on: Option<String>,
     /// What it would save alone. These overlap: never sum them.
     pub standalone_monthly_saving: f64,
     /// A mean over the window: the GPUs of removed nodes less new ones of that model, and holdings ended on the rest.

@@ -46,6 +46,9 @@ pub struct Basis {
     pub billed_gpu_hours: Option<f64>,
     /// The catalog's price of an hour of each kind of machine, in US dollars. A closed month keeps them.
     pub list_prices: BTreeMap<String, f64>,
+    /// `usd_rate`, `[[price]]` and `[[commitment]]` of the settings, as TOML. A closed month keeps them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price_settings: Option<String>,
 }
 
 impl Statement {

@@ -21,6 +21,10 @@ pub(crate) fn body(plan: &Plan, current_url: Option<&Link>) -> Markup {
     let rounded = |amount: f64| apportioned(&[amount], context.money_format.decimals)[0];
     let steps: Vec<&StepFigures> = plan.steps.iter().map(|step| &step.figures).collect();
     let effort: f64 = steps.iter().map(|step| step.effort_hours.ceil()).sum();
+    let at_renewal = Some(plan.totals.monthly_saving_at_renewal).filter(|saving| *saving > 0.0).map(|saving| {
+        let day = plan.totals.renews_on.as_ref().map(|day| format!(", after {day}")).unwrap_or_default();
+        ("Saves at renewal", context.money_format.money(saving), format!("A month{day}"))
+    });
     let mut rest = Page::default();
     plan.add_what_is_no_step(&mut rest, Detail::Brief, context.money_format);
     let falls = html! {
@@ -62,7 +66,7 @@ pub(crate) fn body(plan: &Plan, current_url: Option<&Link>) -> Markup {
             ("The bill after it", context.money_format.cost(Amount { cost: rounded(monthly_cost) - rounded(monthly_saving), ..today }), format!("A month, from {}", context.money_format.cost(today))),
             ("GPUs freed", hours(gpus_freed), "On average".to_owned()),
             ("Effort", format!("{} h", number(effort + 0.0, 0)), format!("A rough guess, for {}", counted(steps.len(), "step"))),
-        ]))
+        ].into_iter().chain(at_renewal)))
         div.grid {
             (panel(Width::Whole, "From today's bill to the planned one", &note, falls))
             @if !steps.is_empty() { (panel(Width::Whole, "The steps", "How each saving is reached, what it assumes, and what can go wrong.", explained)) }
@@ -106,7 +110,7 @@ pub(crate) fn waterfall(
     };
     for (place, (step, saving)) in steps.iter().zip(&savings).enumerate().take(most) {
         let pool = step.id.split_once(':').map_or("", |(_, pool)| pool);
-        let name = html! { span.name { (place + 1) ". " (step.action) } small.muted { (if is_wide { &step.summary } else { pool }) } };
+        let name = html! { span.name { (place + 1) ". " (step.action) } small.muted { (if is_wide { &step.summary } else { pool }) @if step.monthly_saving_at_renewal != 0.0 { ". At renewal: " (money_format.money(-step.monthly_saving_at_renewal)) } } };
         fall(name, *saving, step.estimate, switch(&step.id, true, context.current_url));
     }
     if steps.len() > most {

@@ -42,7 +42,7 @@ impl Render for Plan {
     }
 
     fn sheet(&self) -> Sheet {
-        const COLUMNS: [&str; 14] = [
+        const COLUMNS: [&str; 16] = [
             "id",
             "action",
             "cluster",
@@ -57,6 +57,8 @@ impl Render for Plan {
             "summary",
             "currency",
             "complete",
+            "monthly_saving_at_renewal",
+            "renews_on",
         ];
         let row = |Step { figures: step, monthly_cost_after, .. }: &Step| {
             let fields = [
@@ -74,6 +76,8 @@ impl Render for Plan {
                 (&step.summary).into(),
                 (&self.header.currency).into(),
                 self.header.complete.into(),
+                step.monthly_saving_at_renewal.into(),
+                step.renews_on.as_ref().into(),
             ];
             COLUMNS.into_iter().zip(fields).collect()
         };
@@ -156,7 +160,15 @@ impl Plan {
             rows.push(row);
         }
         rows.push(level("planned", bill, Tone::Strong));
-        Table::new([">#", "step", "pool", ">effort", ">saves", ">bill", ""], rows)
+        if self.steps.iter().all(|step| step.figures.monthly_saving_at_renewal == 0.0) {
+            return Table::new([">#", "step", "pool", ">effort", ">saves", ">bill", ""], rows);
+        }
+        let steps = self.steps.iter().map(|step| money_format.money(step.figures.monthly_saving_at_renewal));
+        let total = money_format.money(self.totals.monthly_saving_at_renewal);
+        for (row, later) in rows.iter_mut().zip([String::new()].into_iter().chain(steps).chain([total])) {
+            row[6] = row[1].tone.of(later);
+        }
+        Table::new([">#", "step", "pool", ">effort", ">saves", ">bill", ">at renewal"], rows)
     }
 }
 
@@ -168,9 +180,12 @@ pub(crate) fn headline(totals: &PlanTotals, steps: usize, money_format: MoneyFor
     let (cost, saving) = (totals.monthly_cost, totals.monthly_saving);
     let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
     let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
-    match (saving > 0.0, totals.gpus_freed >= 0.05) {
+    let later = at_renewal(totals.monthly_saving_at_renewal, &totals.renews_on, money_format);
+    let now = match (saving > 0.0, totals.gpus_freed >= 0.05) {
         (false, false) => "The plan has no step.".to_owned(),
-        (false, true) => format!("{steps} {frees}, and save{verb} no cash."),
+        (false, true) => {
+            format!("{steps} {frees}, and save{verb} no cash{}.", if later.is_empty() { "" } else { " now" })
+        }
         (true, does_free) => format!(
             "{steps} save{verb} {} of {} a month ({}){}.",
             money_format.money(saving),
@@ -178,6 +193,17 @@ pub(crate) fn headline(totals: &PlanTotals, steps: usize, money_format: MoneyFor
             percent(Some(saving / cost)),
             if does_free { format!(", and {frees}") } else { String::new() }
         ),
+    };
+    now + &later
+}
+
+/// The sentence on a saving at renewal, after a space. It is empty if there is none.
+pub(crate) fn at_renewal(saving: f64, renews_on: &Option<String>, money_format: MoneyFormat) -> String {
+    let (amount, day) = (money_format.money(saving.abs()), renews_on.as_ref().map(|day| format!(" after {day}")));
+    match saving {
+        _ if !money_format.shows(saving) => String::new(),
+        ..0.0 => format!(" It fills prepaid capacity, so {amount} a month less is saved at renewal."),
+        _ => format!(" Not renewing the freed capacity{} saves {amount} a month.", day.unwrap_or_default()),
     }
 }
 
@@ -195,7 +221,7 @@ pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, money_format: 
         if is_apart { String::new() } else { format!(" after the steps before it, or {alone} alone") },
         hours(figures.gpus_freed),
     );
-    page.line(lead);
+    page.line(lead + &at_renewal(figures.monthly_saving_at_renewal, &figures.renews_on, money_format));
     let signed = |text: String, value: f64| if value < 0.0 { format!("-{text}") } else { text };
     let term = |term: &Term| {
         let time = signed(hours(term.node_hours.abs()), term.node_hours);

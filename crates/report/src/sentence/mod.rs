@@ -23,6 +23,8 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
         Document::Inspection(document) => inspection(document, money_format(document.total.amount.cost)),
         Document::Comparison(document) => comparison(document, focus, money_format(document.total.after.cost)),
         Document::Statement(document) => statement(document, focus, money_format(0.0)),
+        Document::Commit(document) => document.headline(),
+        Document::Forecast(document) => document.headline(),
         Document::Doctor(document) => doctor(document),
         Document::Files(files) => format!("There are {}. Nothing was applied.", counted(files.files.len(), "file")),
         Document::Rules(rules) => match &rules.rules[..] {
@@ -124,6 +126,7 @@ fn plan(Plan { header, totals, only, steps, declined, .. }: &Plan, focus: &Focus
         "and",
     );
     let mut next = if next.is_empty() { next } else { format!(" Then: {next}.") };
+    next += &crate::pages::plan::at_renewal(totals.monthly_saving_at_renewal, &totals.renews_on, money_format);
     if only.iter().any(|action| ["spot", "release", "autoscale"].contains(&&**action)) {
         next += " This what-if can assume more than the whole plan does, as its steps say.";
     }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Amount, NodeLedger, Pricer};
+use ledger::{Amount, NodeLedger};
 use model::{GpuTime, Millis, Money, Name, Node, Pod, Resources, Spans, Sweep, counted, listed};
 use settings::{RuleName, Settings};
 
@@ -31,7 +31,7 @@ pub(super) const RULE: Rule = Rule {
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
     let mut verdicts = Verdicts::default();
     for (subject, node_ledgers) in &fleet.pools {
-        verdicts.add(subject, can_tell(node_ledgers).map(|()| judge(subject, node_ledgers, fleet.settings)));
+        verdicts.add(subject, can_tell(node_ledgers).map(|()| judge(subject, node_ledgers, fleet)));
     }
     verdicts
 }
@@ -79,7 +79,8 @@ fn pod_time(holders: &[Holder]) -> Millis {
     holders.iter().map(|holder| holder.pod.bound.length()).sum()
 }
 
-fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>], settings: &Settings) -> Option<Finding<'a>> {
+fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>], fleet: &Fleet) -> Option<Finding<'a>> {
+    let settings = fleet.settings;
     let workloads = cpu_workloads(node_ledgers, settings);
     if workloads.is_empty() {
         return None;
@@ -89,7 +90,7 @@ fn judge<'a>(subject: &Subject, node_ledgers: &[&'a NodeLedger<'a>], settings: &
         .iter()
         .map(|node_ledger| ((&node_ledger.node.name, node_ledger.node.life), Blocking::of(node_ledger.node, typical)))
         .collect();
-    let rates = Pricer::new(settings).cpu_rates(&node_ledgers[0].node.machine);
+    let rates = fleet.pricer.cpu_rates(&node_ledgers[0].node.machine);
     let at_cpu_rates = |holders: &[Holder]| {
         let cost =
             |holder: &Holder| Some(rates?.for_resources(holder.pod.requests).for_length(holder.pod.bound.length()));

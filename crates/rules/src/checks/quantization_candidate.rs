@@ -1,4 +1,4 @@
-use ledger::{Amount, Offering, Optional, Pricer};
+use ledger::{Amount, Offering, Optional};
 use model::{Gpu, Millis, Performance};
 use settings::{RuleName, Settings};
 
@@ -51,10 +51,11 @@ struct Choice<'t> {
 }
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    Verdicts::of_workloads(fleet, |subject, holders| judge(subject, holders, fleet.settings))
+    Verdicts::of_workloads(fleet, |subject, holders| judge(subject, holders, fleet))
 }
 
-fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> Result<Option<Finding<'a>>, Lack> {
+fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], fleet: &Fleet) -> Result<Option<Finding<'a>>, Lack> {
+    let settings = fleet.settings;
     let Some(latest) = holders
         .iter()
         .filter(|holder| !holder.pod.app_metrics.served.is_empty())
@@ -78,7 +79,7 @@ fn judge<'a>(subject: &Subject, holders: &[Holder<'a>], settings: &Settings) -> 
     };
     let paid = pods.iter().map(Holder::paid).sum();
     let sizing = Sizing { pods: &pods, footprint, paid, activity: activity(&pods), settings };
-    let offerings = Pricer::new(settings).offerings(&subject.cluster, &node.machine);
+    let offerings = fleet.pricer.offerings(&subject.cluster, &node.machine);
     let as_it_is = sizing.cheapest(footprint.size.bits, &offerings).map_or(paid, |choice| choice.price);
     let gain = |choice: &Choice| {
         1.0 - choice.price.cost.over(as_it_is.cost).or(choice.price.time.over(as_it_is.time)).unwrap_or(1.0)

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Amount, Pricer};
+use ledger::Amount;
 use model::{CapacityType, Millis};
 use settings::RuleName;
 
@@ -27,7 +27,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let (pricer, mut discounts) = (Pricer::new(fleet.settings), BTreeMap::new());
+    let (pricer, mut discounts) = (fleet.pricer, BTreeMap::new());
     let mut discount = |Holder { node_ledger, pod, .. }: &Holder<'a>| {
         let (node, price) =
             (node_ledger.node, node_ledger.price.as_ref().filter(|price| pod.is_batch && !price.committed)?);

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ledger::{Amount, Offering, Pricer};
+use ledger::{Amount, Offering};
 use model::CapacityType;
 use settings::{RuleName, Settings};
 
@@ -35,7 +35,7 @@ pub(super) const RULE: Rule = Rule {
 };
 
 fn check<'a>(fleet: &Fleet<'a>) -> Verdicts<'a> {
-    let pricer = Pricer::new(fleet.settings);
+    let pricer = fleet.pricer;
     let (mut verdicts, mut markets) = (Verdicts::default(), BTreeMap::new());
     for (subject, holders) in &fleet.workloads {
         let Some((pods, utilization)) = underused(holders, fleet.settings) else { continue };

@@ -35,6 +35,8 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         ("plan", json!({ "only": ["release"] }), "plan --only release", "/steps"),
         ("inspect", json!({ "subject": "deployment/chat" }), "inspect deployment/chat", "/total"),
         ("compare", json!({}), "compare", "/total"),
+        ("commit", json!({ "discount": 0.4 }), "commit --discount 0.4", "/expires"),
+        ("forecast", json!({ "by": ["team"] }), "forecast --by team", "/total"),
         ("doctor", json!({}), "doctor", "/total"),
     ];
     let expected: Vec<Value> =

@@ -27,6 +27,7 @@ fn each_route_gives_its_commands_document() {
         ("inspect?subject=sts/notebook&namespace=lab", "inspect sts/notebook -n lab"),
         ("compare?window=2026-11-03", "compare --window 2026-11-03"),
         ("statement?month=2026-11", "statement 2026-11"),
+        ("commit?discount=40%25&term=36", "commit --discount 0.4 --term 36"),
         ("doctor", "doctor"),
     ] {
         assert_same(route, &served.json(route), &sandbox.json(&format!("{command} --store history")));

@@ -12,7 +12,7 @@ use crate::support::browser::Browser;
 use crate::support::served::Served;
 use crate::support::{Sandbox, assert_has};
 
-const PAGES: [&str; 7] = ["", "explore", "teams", "cards", "findings", "plan", "compare"];
+const PAGES: [&str; 9] = ["", "explore", "teams", "cards", "findings", "plan", "compare", "forecast", "commit"];
 
 /// `shown` is `figure`, to its last digit. `slack` is in units of that digit.
 #[track_caller]

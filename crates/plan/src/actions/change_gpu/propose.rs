@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ledger::{Offering, Pricer};
+use ledger::Offering;
 use model::{Millis, Money, Name};
 use rules::Holder;
 use rules::fit::{Demand, Misfit, is_unsized_server};
@@ -53,7 +53,8 @@ pub(super) fn judge(proposer: Proposer) -> Vec<Vec<(usize, Verdict)>> {
 
 fn market_of(Proposer { pool_group, .. }: Proposer, candidate: &CandidateNode) -> Vec<(Offering, Arc<NodeKind>)> {
     let (cluster, machine) = (&candidate.node().cluster.name, &candidate.kind.machine);
-    let others = Pricer::new(pool_group.settings)
+    let others = pool_group
+        .pricer
         .offerings(cluster, machine)
         .into_iter()
         .filter(|offering| !offering.gpu.is_priced_like(&machine.gpu));
@@ -61,7 +62,11 @@ fn market_of(Proposer { pool_group, .. }: Proposer, candidate: &CandidateNode) -
         .map(|offering| {
             (
                 offering.clone(),
-                candidate.kind.replaced_by(&offering, candidate.agents).with_spot(cluster, pool_group.settings),
+                candidate.kind.replaced_by(&offering, candidate.agents).with_spot(
+                    cluster,
+                    pool_group.settings,
+                    pool_group.pricer,
+                ),
             )
         })
         .collect()

@@ -1,0 +1,124 @@
+//! `forecast`: which history it reads, and its document.
+
+use std::cmp::Reverse;
+
+use ledger::{Grouping, Key};
+use model::{GpuTime, Millis, Money, Month, Period, Span, WindowRequest, rounded};
+use report::documents::{Forecast, ForecastDay, ForecastRow, Outlook};
+use request::{ForecastQuery, Selection};
+
+use crate::analysis::Analysis;
+use crate::app::App;
+use crate::convert::money;
+use crate::error::{Error, Result};
+use crate::session::{DetailLevel, Session};
+
+/// A period may end this long after the data.
+const FURTHEST: Millis = Millis(460 * Millis::DAY.0);
+
+pub(crate) fn run(app: &App, selection: &Selection, query: &ForecastQuery, session: &mut Session) -> Result<Forecast> {
+    let filter = selection.filter();
+    if filter.keys().any(|key| key.is_of_time()) {
+        return Err(Error::parameter("where", "a forecast is for its whole period, so no condition may be on time"));
+    } else if query.keys.contains(&Key::HourOfDay) {
+        return Err(Error::parameter("by", "a forecast is made day by day, so it can't be grouped by the hour"));
+    }
+    let window = window(app, selection, query, session)?;
+    let loaded = session.window(app, &window, DetailLevel::Costs)?;
+    session.take_worker(app)?;
+    forecast(&loaded.analysis(&filter), query)
+}
+
+/// By default the last eight weeks, and all of the period that has passed.
+pub(crate) fn window(
+    app: &App,
+    selection: &Selection,
+    query: &ForecastQuery,
+    session: &Session,
+) -> Result<WindowRequest> {
+    let (sources, zone, now) = (&app.environment.sources, app.settings().zone(), session.now);
+    let period = period(query, now, zone)?.span(zone);
+    // Files and the demo give all that they have by default.
+    if !selection.window.is_default() || sources.demo || !sources.files.is_empty() {
+        return Ok(selection.window.clone());
+    }
+    let from = finance::forecast_history_start(period, now.min(period.end), zone);
+    Ok(WindowRequest {
+        window: None,
+        from: Some(from.to_string()),
+        to: (period.end < now).then(|| period.end.to_string()),
+    })
+}
+
+fn period(query: &ForecastQuery, now: model::Time, zone: &jiff::tz::TimeZone) -> Result<Period> {
+    let Some(name) = &query.period else { return Ok(Period::Month(Month::of(now, zone))) };
+    Period::named(name, now, zone).ok_or_else(|| {
+        let problem =
+            format!("`{name}` is not a month or a quarter. Write it as 2026-12, 2026-Q4, this-quarter or next-month");
+        Error::parameter("period", problem)
+    })
+}
+
+fn forecast(analysis: &Analysis, query: &ForecastQuery) -> Result<Forecast> {
+    let (zone, filter) = (analysis.settings.zone(), analysis.filter);
+    let seen = analysis.require_history("a forecast", Millis::DAY * 7, "a week")?;
+    let period = period(query, seen.end - Millis::HOUR, zone)?;
+    let span = period.span(zone);
+    if span.end <= seen.start || span.end - seen.end > FURTHEST {
+        let problem =
+            format!("{period} is before the data, or ends over 15 months after it. The data runs from {seen}");
+        return Err(Error::parameter("period", problem));
+    }
+    let ledger = analysis.ledger(&[Key::Day]);
+    let grouping =
+        Grouping { keys: query.keys.clone(), share_unallocated: query.share_unallocated, ..Grouping::default() };
+    let made = finance::forecast(&ledger, span, &grouping, filter);
+    let is_shown = |outlook: &finance::Outlook| outlook.rest > Money::ZERO || outlook.spent.time > GpuTime::ZERO;
+    let mut rows: Vec<_> =
+        made.rows.iter().filter(|(values, outlook)| !values.is_empty() && is_shown(outlook)).collect();
+    let of_time = made.columns.iter().filter(|key| key.is_of_time()).count();
+    rows.sort_by_key(|(values, outlook)| (&values[..of_time], Reverse(outlook.expected())));
+    let row = |(values, figures): (&Vec<Option<model::Name>>, _)| {
+        let key = made
+            .columns
+            .iter()
+            .zip(values)
+            .filter_map(|(key, value)| Some((key.to_string(), value.as_ref()?.to_string())));
+        ForecastRow { key: key.collect(), outlook: outlook(figures) }
+    };
+    let day = |(day, outlook): (&jiff::civil::Date, &finance::Outlook)| ForecastDay {
+        day: day.to_string(),
+        spent: money(outlook.spent.cost),
+        expected: money(outlook.expected()),
+    };
+    let gaps =
+        ledger.gaps(filter).into_iter().chain(ledger.label_gaps(query.keys.iter().cloned().chain(filter.keys())));
+    Ok(Forecast {
+        header: analysis.header(Forecast::SCHEMA, gaps.collect()),
+        period: period.to_string(),
+        total: outlook(&made.total),
+        rows: rows.into_iter().map(row).collect(),
+        days: made.days.iter().map(day).collect(),
+        unused_commitment: if filter.conditions().is_empty() { money(made.unused_commitment) } else { 0.0 },
+        caveats: caveats(span, seen),
+        columns: made.columns.iter().map(ToString::to_string).collect(),
+    })
+}
+
+fn caveats(period: Span, seen: Span) -> Vec<String> {
+    let before = (seen.start - period.start).hours();
+    let unseen = (before >= 1.0).then(|| {
+        format!(
+            "The first {before:.0} hours of the period are before the data. They are estimated, and are not in `spent`."
+        )
+    });
+    let is_short = seen.length() < Millis::DAY * 13 && seen.end < period.end;
+    let short = is_short.then(|| "With under two weeks of history, the forecast repeats the last week.".to_owned());
+    unseen.into_iter().chain(short).collect()
+}
+
+fn outlook(outlook: &finance::Outlook) -> Outlook {
+    let [low, high] = outlook.range().map(money);
+    let (spent, expected) = (money(outlook.spent.cost), money(outlook.expected()));
+    Outlook { spent, expected, low, high, unpriced_gpu_hours: rounded(outlook.spent.unpriced.hours()) }
+}

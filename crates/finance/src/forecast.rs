@@ -1,0 +1,184 @@
+//! Where a month or a quarter lands: what is spent, and a forecast of each day that has no data.
+
+use std::collections::BTreeMap;
+use std::iter;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use ledger::{DailyForecast, Filter, Grouping, Key, Ledger};
+use model::{Amount, History, Millis, Money, Name, Span, Spans, Time};
+
+/// The history that a forecast is made from, where there is that much.
+const HISTORY: Millis = Millis(56 * Millis::DAY.0);
+/// A day with less of its time known says nothing of the days to come.
+const WHOLE_DAY: f64 = 0.9;
+
+/// The value in each column of a row.
+type Values = Vec<Option<Name>>;
+
+/// The cost of a period.
+#[derive(Clone, Copy, Default)]
+pub struct Outlook {
+    /// What the history has of it.
+    pub spent: Amount,
+    /// The cost of the rest of it.
+    pub rest: Money,
+    /// How far that can be off either way, in 80% of cases.
+    margin: Money,
+}
+
+/// A period's cost, by some keys.
+pub struct Forecast {
+    /// The keys, and those that tell apart two rows of one name.
+    pub columns: Vec<Key>,
+    /// Each row that has any cost in the window.
+    pub rows: BTreeMap<Values, Outlook>,
+    /// The sum of the rows, with a range of its own.
+    pub total: Outlook,
+    /// The total of each day.
+    pub days: BTreeMap<Date, Outlook>,
+    /// What commitments would leave unused in the period, at the use of the window. It is in no row.
+    pub unused_commitment: Money,
+}
+
+/// One day on the local clock.
+#[derive(Clone, Copy)]
+struct Day {
+    date: Date,
+    span: Span,
+}
+
+/// The days that have data.
+struct Past {
+    seen: Span,
+    first: Date,
+    /// The share of each day that is seen, if enough of it is known.
+    shares: Vec<Option<f64>>,
+}
+
+impl Outlook {
+    /// The cost of the whole period.
+    pub fn expected(&self) -> Money {
+        self.spent.cost + self.rest
+    }
+
+    /// The range in which that lies in 80% of cases.
+    pub fn range(&self) -> [Money; 2] {
+        [(self.expected() - self.margin).max(self.spent.cost), self.expected() + self.margin]
+    }
+}
+
+/// From when a history that runs until `end` is needed for a forecast of `period`.
+pub fn forecast_history_start(period: Span, end: Time, zone: &TimeZone) -> Time {
+    let start = end - HISTORY;
+    let midnight = start.timestamp().to_zoned(zone.clone()).start_of_day().map_or(start, |day| day.timestamp().into());
+    midnight.min(period.start)
+}
+
+/// The time from the first data of any cluster to the last.
+pub fn seen(history: &History) -> Span {
+    history.nodes.iter().map(|node| history.window_of(&node.cluster)).reduce(Span::hull).unwrap_or(history.window)
+}
+
+/// The forecast of `period` for what passes `filter`. The ledger must keep days apart, and no key may be shorter.
+pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Filter) -> Forecast {
+    let (settings, past) = (ledger.settings, Past::of(ledger));
+    let (of_time, keys): (Vec<Key>, Vec<Key>) = grouping.keys.iter().cloned().partition(Key::is_of_time);
+    let by_day = Grouping { keys: iter::once(Key::Day).chain(keys).collect(), ..grouping.clone() };
+    let (columns, spent) = past.by_row(ledger, &by_day, filter);
+    let row_of = |values: &Values, day: &Day| -> Values {
+        let periods = of_time.iter().map(|key| key.period(day.span.start, settings.zone()).map(Name::from));
+        periods.chain(values.iter().cloned()).collect()
+    };
+    let (rows, days, total) = Default::default();
+    let columns = of_time.iter().cloned().chain(columns).collect();
+    let mut forecast = Forecast { columns, rows, days, total, unused_commitment: Money::ZERO };
+    let days: Vec<Day> = days_of(period, ledger).collect();
+    for (values, amounts) in &spent {
+        for day in &days {
+            let amount = amounts.get(&past.number(day.date)).copied().unwrap_or_default();
+            forecast.rows.entry(row_of(values, day)).or_default().spent += amount;
+            forecast.days.entry(day.date).or_default().spent += amount;
+            forecast.total.spent += amount;
+        }
+    }
+
+    let changes = settings.price_changes();
+    let prices_of = |day: Date| changes.partition_point(|change| *change <= day);
+    let of_past = [past.first, settings.day_of(past.seen.end - Millis(1))].map(prices_of);
+    for days in days.chunk_by(|day, next| prices_of(day.date) == prices_of(next.date)) {
+        let repriced =
+            (of_past != [prices_of(days[0].date); 2]).then(|| ledger.at_prices_of(days[0].date, &[Key::Day]));
+        let at_these_prices = repriced.as_ref().map(|repriced| past.by_row(repriced, &by_day, filter).1);
+        let unseen = |day: &Day| 1.0 - day.span.intersect(past.seen).length().hours() / day.span.length().hours();
+        let mut of_all: BTreeMap<i64, Amount> = BTreeMap::new();
+        for (values, amounts) in at_these_prices.as_ref().unwrap_or(&spent) {
+            amounts.iter().for_each(|(day, amount)| *of_all.entry(*day).or_default() += *amount);
+            let (daily, mut unseen_days) = (past.forecast(amounts), BTreeMap::<Values, f64>::new());
+            for day in days.iter().filter(|day| unseen(day) > 0.0) {
+                let (row, cost) = (row_of(values, day), Money::of(daily.expected(past.number(day.date)) * unseen(day)));
+                forecast.rows.entry(row.clone()).or_default().rest += cost;
+                forecast.days.entry(day.date).or_default().rest += cost;
+                forecast.total.rest += cost;
+                *unseen_days.entry(row).or_default() += unseen(day);
+            }
+            for (row, days) in unseen_days {
+                forecast.rows.entry(row).or_default().margin += Money::of(daily.margin(days));
+            }
+        }
+        forecast.total.margin += Money::of(past.forecast(&of_all).margin(days.iter().map(unseen).sum()));
+        let unused: Money = repriced.as_ref().unwrap_or(ledger).unused_commitments().iter().map(|one| one.cost).sum();
+        let hours: f64 = days.iter().map(|day| day.span.length().hours()).sum();
+        forecast.unused_commitment += unused.scaled(hours / past.seen.length().hours());
+    }
+    forecast
+}
+
+impl Past {
+    fn of(ledger: &Ledger) -> Self {
+        let (history, seen) = (ledger.history, seen(ledger.history));
+        let holes = |known: &Spans| Spans::from(known.hull().unwrap_or_default()).minus(known);
+        let holes: Spans = history.coverage().into_values().flat_map(holes).collect();
+        let share = |Day { span, .. }| {
+            let [seen, lost] = [span.intersect(seen).length(), holes.length_within(span)].map(Millis::hours);
+            (seen - lost >= span.length().hours() * WHOLE_DAY).then(|| seen / span.length().hours())
+        };
+        Self { seen, first: ledger.settings.day_of(seen.start), shares: days_of(seen, ledger).map(share).collect() }
+    }
+
+    fn number(&self, day: Date) -> i64 {
+        day.duration_since(self.first).as_hours() / 24
+    }
+
+    /// The columns after the day, and what each row spent on each day by its number.
+    fn by_row(
+        &self,
+        ledger: &Ledger,
+        by_day: &Grouping,
+        filter: &Filter,
+    ) -> (Vec<Key>, BTreeMap<Values, BTreeMap<i64, Amount>>) {
+        let (mut table, mut rows) = (ledger.group(by_day, filter), BTreeMap::<_, BTreeMap<_, _>>::new());
+        for mut row in table.rows {
+            if let Some(day) = row.values.remove(0).and_then(|day| day.parse().ok()) {
+                rows.entry(row.values).or_default().insert(self.number(day), row.totals.all());
+            }
+        }
+        (table.columns.split_off(1), rows)
+    }
+
+    /// With too few whole days, the rest goes at the pace of all that was seen.
+    fn forecast(&self, amounts: &BTreeMap<i64, Amount>) -> DailyForecast {
+        let cost = |day: i64| amounts.get(&day).map_or(0.0, |amount| amount.cost.amount());
+        let days: Vec<_> = (0..).zip(&self.shares).map(|(day, share)| share.map(|share| cost(day) / share)).collect();
+        let all: f64 = amounts.values().map(|amount| amount.cost.amount()).sum();
+        DailyForecast::fit(&days).unwrap_or(DailyForecast::flat(all * 24.0 / self.seen.length().hours()))
+    }
+}
+
+fn days_of(span: Span, Ledger { settings, .. }: &Ledger) -> impl Iterator<Item = Day> {
+    let dates = iter::successors(Some(settings.day_of(span.start)), |date| date.tomorrow().ok());
+    let day = |date: Date| {
+        Some(Day { date, span: Span::new(settings.start_of(date), settings.start_of(date.tomorrow().ok()?)) })
+    };
+    dates.map_while(day).take_while(move |day| day.span.start < span.end).filter(|day| !day.span.is_empty())
+}

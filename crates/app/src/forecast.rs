@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use jiff::tz::TimeZone;
 use ledger::{Grouping, Key};
-use model::{GpuTime, Millis, Money, Month, Period, Span, WindowRequest, rounded};
+use model::{GpuTime, History, Millis, Money, Month, Period, Span, Time, WindowRequest, listed, rounded};
 use report::documents::{Forecast, ForecastDay, ForecastRow, Outlook};
 use request::{ForecastQuery, Selection};
 
@@ -26,7 +27,9 @@ pub(crate) fn run(app: &App, selection: &Selection, query: &ForecastQuery, sessi
     let window = window(app, selection, query, session)?;
     let loaded = session.window(app, &window, DetailLevel::Costs)?;
     session.take_worker(app)?;
-    forecast(&loaded.analysis(&filter), query)
+    // A name such as last-month that has chosen the window must not be read again as of that window's end.
+    let named_at = (window != selection.window && query.period.is_some()).then_some(session.now);
+    forecast(&loaded.analysis(&filter), query, named_at)
 }
 
 /// By default the last eight weeks, and all of the period that has passed.
@@ -36,10 +39,9 @@ pub(crate) fn window(
     query: &ForecastQuery,
     session: &Session,
 ) -> Result<WindowRequest> {
-    let (sources, zone, now) = (&app.environment.sources, app.settings().zone(), session.now);
+    let (zone, now) = (app.settings().zone(), session.now);
     let period = period(query, now, zone)?.span(zone);
-    // Files and the demo give all that they have by default.
-    if !selection.window.is_default() || sources.demo || !sources.files.is_empty() {
+    if !selection.window.is_default() || session.has_all_by_default(app) {
         return Ok(selection.window.clone());
     }
     let from = finance::forecast_history_start(period, now.min(period.end), zone);
@@ -50,7 +52,7 @@ pub(crate) fn window(
     })
 }
 
-fn period(query: &ForecastQuery, now: model::Time, zone: &jiff::tz::TimeZone) -> Result<Period> {
+fn period(query: &ForecastQuery, now: Time, zone: &TimeZone) -> Result<Period> {
     let Some(name) = &query.period else { return Ok(Period::Month(Month::of(now, zone))) };
     Period::named(name, now, zone).ok_or_else(|| {
         let problem =
@@ -59,10 +61,10 @@ fn period(query: &ForecastQuery, now: model::Time, zone: &jiff::tz::TimeZone) ->
     })
 }
 
-fn forecast(analysis: &Analysis, query: &ForecastQuery) -> Result<Forecast> {
+fn forecast(analysis: &Analysis, query: &ForecastQuery, named_at: Option<Time>) -> Result<Forecast> {
     let (zone, filter) = (analysis.settings.zone(), analysis.filter);
     let seen = analysis.require_history("a forecast", Millis::DAY * 7, "a week")?;
-    let period = period(query, seen.end - Millis::HOUR, zone)?;
+    let period = period(query, named_at.unwrap_or(seen.end - Millis::HOUR), zone)?;
     let span = period.span(zone);
     if span.end <= seen.start || span.end - seen.end > FURTHEST {
         let problem =
@@ -73,7 +75,9 @@ fn forecast(analysis: &Analysis, query: &ForecastQuery) -> Result<Forecast> {
     let grouping =
         Grouping { keys: query.keys.clone(), share_unallocated: query.share_unallocated, ..Grouping::default() };
     let made = finance::forecast(&ledger, span, &grouping, filter);
-    let is_shown = |outlook: &finance::Outlook| outlook.rest > Money::ZERO || outlook.spent.time > GpuTime::ZERO;
+    let is_shown = |outlook: &finance::Outlook| {
+        outlook.rest > Money::ZERO || outlook.spent.time + outlook.unpriced_rest > GpuTime::ZERO
+    };
     let mut rows: Vec<_> =
         made.rows.iter().filter(|(values, outlook)| !values.is_empty() && is_shown(outlook)).collect();
     let of_time = made.columns.iter().filter(|key| key.is_of_time()).count();
@@ -100,12 +104,12 @@ fn forecast(analysis: &Analysis, query: &ForecastQuery) -> Result<Forecast> {
         rows: rows.into_iter().map(row).collect(),
         days: made.days.iter().map(day).collect(),
         unused_commitment: if filter.conditions().is_empty() { money(made.unused_commitment) } else { 0.0 },
-        caveats: caveats(span, seen),
+        caveats: caveats(analysis.history, &made.total, span, seen),
         columns: made.columns.iter().map(ToString::to_string).collect(),
     })
 }
 
-fn caveats(period: Span, seen: Span) -> Vec<String> {
+fn caveats(history: &History, total: &finance::Outlook, period: Span, seen: Span) -> Vec<String> {
     let before = (seen.start - period.start).hours();
     let unseen = (before >= 1.0).then(|| {
         format!(
@@ -113,12 +117,36 @@ fn caveats(period: Span, seen: Span) -> Vec<String> {
         )
     });
     let is_short = seen.length() < Millis::DAY * 13 && seen.end < period.end;
-    let short = is_short.then(|| "With under two weeks of history, the forecast repeats the last week.".to_owned());
-    unseen.into_iter().chain(short).collect()
+    let short = is_short.then(|| {
+        "With under two weeks of history, the forecast repeats the last week, and its range may be too narrow."
+            .to_owned()
+    });
+    let unpriced = (total.unpriced_rest > GpuTime::ZERO).then(|| {
+        format!(
+            "About {:.0} GPU-hours to come have no price, and are in no cost. Add a [[price]] for those days.",
+            total.unpriced_rest.hours()
+        )
+    });
+    let clusters = history.nodes.iter().map(|node| &node.cluster);
+    let ended = listed(
+        clusters.filter(|cluster| seen.end - history.window_of(cluster).end > Millis::DAY).map(|cluster| &cluster.name),
+    );
+    let ended = (!ended.is_empty()).then(|| {
+        format!(
+            "The data of {ended} ends early. The days after that count as no spend, so the forecast may be too low."
+        )
+    });
+    [unseen, short, unpriced, ended].into_iter().flatten().collect()
 }
 
 fn outlook(outlook: &finance::Outlook) -> Outlook {
     let [low, high] = outlook.range().map(money);
     let (spent, expected) = (money(outlook.spent.cost), money(outlook.expected()));
-    Outlook { spent, expected, low, high, unpriced_gpu_hours: rounded(outlook.spent.unpriced.hours()) }
+    Outlook {
+        spent,
+        expected,
+        low,
+        high,
+        unpriced_gpu_hours: rounded((outlook.spent.unpriced + outlook.unpriced_rest).hours()),
+    }
 }

@@ -29,6 +29,8 @@ pub struct Session {
     timeout: Duration,
     /// The latest last, each with the error of its last read.
     windows: Vec<(WindowRequest, Arc<LoadedWindow>, Option<Error>)>,
+    /// Whether its default window is a history that was handed to it, with no source behind it.
+    is_in_memory: bool,
     /// Kept until the session ends, so that rendering its documents counts as work too.
     worker: Option<Permit>,
     /// The last statement, for the gates.
@@ -52,7 +54,16 @@ impl Session {
     /// A session whose requests wait at most `timeout` for a cached window.
     pub fn new(timeout: Duration) -> Self {
         let (freshness, windows) = Default::default();
-        Self { freshness, now: now(), timeout, windows, worker: None, statement: None, has_incomplete_baseline: false }
+        Self {
+            freshness,
+            now: now(),
+            timeout,
+            windows,
+            is_in_memory: false,
+            worker: None,
+            statement: None,
+            has_incomplete_baseline: false,
+        }
     }
 
     /// A session whose default window is a `history` that is in memory already, such as that of a synthetic fleet.
@@ -60,7 +71,12 @@ impl Session {
         let (settings, read_at) = (app.environment.settings.clone(), history.window.end);
         let priced = PricedHistory { history, bill: None, settings, is_synthetic: false, read_at };
         let loaded = Arc::new(LoadedWindow::for_one_use(priced, Vec::new(), None));
-        Self { now: read_at, windows: vec![(WindowRequest::default(), loaded, None)], ..Self::new(Duration::ZERO) }
+        Self {
+            now: read_at,
+            is_in_memory: true,
+            windows: vec![(WindowRequest::default(), loaded, None)],
+            ..Self::new(Duration::ZERO)
+        }
     }
 
     /// Why the last window has no node, which only `doctor` answers for.
@@ -96,6 +112,11 @@ impl Session {
         Ok(loaded)
     }
 
+    /// Whether the default window has all the history that there is.
+    pub(crate) fn has_all_by_default(&self, App { environment, .. }: &App) -> bool {
+        self.is_in_memory || environment.sources.demo || !environment.sources.files.is_empty()
+    }
+
     /// The window from which budgets are judged, if `loaded` does not reach back far enough. It ends where that does.
     pub(crate) fn budget_window(
         &mut self,
@@ -105,8 +126,8 @@ impl Session {
     ) -> Result<Option<Arc<LoadedWindow>>> {
         let (history, sources) = (loaded.history(), &app.environment.sources);
         let asked = app.caches.as_ref().filter(|_| asked.is_default()).map_or(asked, |caches| &caches.windows.main);
-        // Files and the demo give all that they have by default, and standard input can be read only once.
-        let has_all = sources.reads_stdin() || (asked.is_default() && (sources.demo || !sources.files.is_empty()));
+        // Standard input can be read only once.
+        let has_all = sources.reads_stdin() || (asked.is_default() && self.has_all_by_default(app));
         let start = finance::budget_history_start(history.window.end, app.settings().zone());
         if app.settings().budgets.is_empty() || has_all || history.is_one_instant() || history.window.start <= start {
             return Ok(None);

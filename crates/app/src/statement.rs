@@ -180,8 +180,11 @@ impl Accounting<'_> {
         let bill = self.environment.bill_for_any_time(&history)?.and_then(Result::ok);
         let (settings, is_synthetic) = (Arc::new(settings), self.source.is_synthetic());
         let priced = PricedHistory { history, bill, settings, is_synthetic, read_at: self.now };
-        let again = MonthEnd::of(&priced.analysis(&Filter::default()), closed.month, closed.period).statement;
-        Ok(if closed.is_repriced_unasked(&again, today) { Err(REPRICED) } else { Ok(again) })
+        let filter = Filter::default();
+        let analysis = priced.analysis(&filter);
+        let again = MonthEnd::of(&analysis, closed.month, closed.period).statement;
+        let is_repriced = !closed.keeps_its_prices() && closed.is_repriced_unasked(&again, &analysis.ledger(&[]));
+        Ok(if is_repriced { Err(REPRICED) } else { Ok(again) })
     }
 
     fn load(&self, period: Span) -> Result<Loaded> {

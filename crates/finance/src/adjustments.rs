@@ -1,7 +1,8 @@
 //! Corrections: what has changed in a closed month is charged in a later one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use ledger::{Ledger, NodeLedger};
 use model::{Cents, GpuTime};
 use settings::{Settings, SettingsError};
 
@@ -21,11 +22,21 @@ impl Statement {
         settings.for_closed_month(day, list_prices, bases.filter_map(|basis| basis.price_keys.as_deref()))
     }
 
-    /// For a month that was closed without a record of its prices: whether they have changed, with no bill and no
-    /// dated price that asks for that.
-    pub fn is_repriced_unasked(&self, again: &Self, settings: &Settings) -> bool {
-        let Some((then, now)) = self.bases.first().zip(again.bases.first()) else { return false };
-        let is_asked = now.billed.is_some() || settings.has_prices_dated_into_month_of(self.month.first_day());
+    /// For a month that was closed without a record of its prices: whether that of a node has changed, with no bill and
+    /// no dated price that asks for that. `ledger` is that of `again`.
+    pub fn is_repriced_unasked(&self, again: &Self, ledger: &Ledger) -> bool {
+        let (settings, day) = (ledger.settings, self.month.first_day());
+        let prices = settings.prices.iter().map(|rule| (&rule.matches, rule.term));
+        let discounts =
+            settings.commitments.iter().filter(|one| one.discount > 0.0).map(|one| (&one.matches, one.term));
+        let dated: Vec<_> = prices.chain(discounts).filter(|(_, term)| term.is_dated_into_month_of(day)).collect();
+        let is_asked = |node_ledger: &&NodeLedger| {
+            let node = node_ledger.node;
+            node_ledger.billed_rates().is_some()
+                || dated.iter().any(|(matches, _)| matches.holds_for(&node.cluster.name, &node.machine))
+        };
+        let asked = ledger.node_ledgers.iter().filter(is_asked).map(|node_ledger| node_ledger.node);
+        let asked: BTreeSet<_> = asked.flat_map(|node| [Some((&*node.cluster.name, &*node.name)), None]).collect();
         let (rates_then, rates_now) = (self.priced_time_by_node(), again.priced_time_by_node());
         let differs = |(node, (time, cost, lines)): (&Option<NodeName>, &(GpuTime, f64, f64))| {
             rates_now.get(node).is_some_and(|(time_now, cost_now, lines_now)| {
@@ -35,7 +46,12 @@ impl Statement {
                 is_comparable && (at_todays_rate - cost).abs() > (lines + lines_now) * 0.01
             })
         };
-        then.price_keys.is_none() && !is_asked && rates_then.iter().any(differs)
+        rates_then.iter().filter(|(node, _)| !asked.contains(node)).any(differs)
+    }
+
+    /// Whether it has a record of the prices that it was worked out at.
+    pub fn keeps_its_prices(&self) -> bool {
+        self.bases.first().is_some_and(|basis| basis.price_keys.is_some())
     }
 
     /// The time, the cost and the number of the priced lines of each node, and under None of all nodes.

@@ -38,7 +38,10 @@ pub fn budget_statuses<'a>(ledger: &'a Ledger<'a>) -> Vec<BudgetStatus<'a>> {
     let budget_status = |budget: &'a Budget| {
         let known = rows.get(&vec![Some(budget.team.as_str().into())]);
         let outlook = known.copied().unwrap_or_default();
-        let is_priced = outlook.spent.cost > Money::ZERO || outlook.spent.unpriced == GpuTime::ZERO;
+        let is_priced = match outlook.spent.unpriced {
+            GpuTime::ZERO => outlook.unpriced_rest == GpuTime::ZERO,
+            _ => outlook.spent.cost > Money::ZERO,
+        };
         let forecast = is_priced.then(|| outlook.expected());
         BudgetStatus { budget, month, spent: outlook.spent.cost, forecast, is_known: known.is_some() }
     };

@@ -6,7 +6,7 @@ use std::iter;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use ledger::{DailyForecast, Filter, Grouping, Key, Ledger};
-use model::{Amount, History, Millis, Money, Name, Span, Spans, Time};
+use model::{Amount, GpuTime, History, Millis, Money, Name, Span, Spans, Time};
 
 /// The history that a forecast is made from, where there is that much.
 const HISTORY: Millis = Millis(56 * Millis::DAY.0);
@@ -23,6 +23,8 @@ pub struct Outlook {
     pub spent: Amount,
     /// The cost of the rest of it.
     pub rest: Money,
+    /// The time of the rest that would have no price, at the mean pace of the window.
+    pub unpriced_rest: GpuTime,
     /// How far that can be off either way, in 80% of cases.
     margin: Money,
 }
@@ -60,6 +62,10 @@ impl Outlook {
     /// The cost of the whole period.
     pub fn expected(&self) -> Money {
         self.spent.cost + self.rest
+    }
+
+    fn add_rest(&mut self, cost: Money, unpriced: GpuTime) {
+        (self.rest, self.unpriced_rest) = (self.rest + cost, self.unpriced_rest + unpriced);
     }
 
     /// The range in which that lies in 80% of cases.
@@ -107,19 +113,21 @@ pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Fil
     let prices_of = |day: Date| changes.partition_point(|change| *change <= day);
     let of_past = [past.first, settings.day_of(past.seen.end - Millis(1))].map(prices_of);
     for days in days.chunk_by(|day, next| prices_of(day.date) == prices_of(next.date)) {
-        let repriced =
-            (of_past != [prices_of(days[0].date); 2]).then(|| ledger.at_prices_of(days[0].date, &[Key::Day]));
-        let at_these_prices = repriced.as_ref().map(|repriced| past.by_row(repriced, &by_day, filter).1);
         let unseen = |day: &Day| 1.0 - day.span.intersect(past.seen).length().hours() / day.span.length().hours();
+        let is_repriced = of_past != [prices_of(days[0].date); 2] && days.iter().any(|day| unseen(day) > 0.0);
+        let repriced = is_repriced.then(|| ledger.at_prices_of(days[0].date, &[Key::Day]));
+        let at_these_prices = repriced.as_ref().map(|repriced| past.by_row(repriced, &by_day, filter).1);
         let mut of_all: BTreeMap<i64, Amount> = BTreeMap::new();
         for (values, amounts) in at_these_prices.as_ref().unwrap_or(&spent) {
             amounts.iter().for_each(|(day, amount)| *of_all.entry(*day).or_default() += *amount);
             let (daily, mut unseen_days) = (past.forecast(amounts), BTreeMap::<Values, f64>::new());
+            let unpriced: GpuTime = amounts.values().map(|amount| amount.unpriced).sum();
             for day in days.iter().filter(|day| unseen(day) > 0.0) {
                 let (row, cost) = (row_of(values, day), Money::of(daily.expected(past.number(day.date)) * unseen(day)));
-                forecast.rows.entry(row.clone()).or_default().rest += cost;
-                forecast.days.entry(day.date).or_default().rest += cost;
-                forecast.total.rest += cost;
+                let unpriced = unpriced.scaled(unseen(day) * 24.0 / past.seen.length().hours());
+                forecast.rows.entry(row.clone()).or_default().add_rest(cost, unpriced);
+                forecast.days.entry(day.date).or_default().add_rest(cost, unpriced);
+                forecast.total.add_rest(cost, unpriced);
                 *unseen_days.entry(row).or_default() += unseen(day);
             }
             for (row, days) in unseen_days {

@@ -67,8 +67,7 @@ pub fn reservable(ledger: &Ledger, hosts: &[Host], discount: Option<f64>, months
         let (prepaid, rented): (Vec<&NodeLedger>, Vec<&NodeLedger>) = nodes.iter().partition(|node| is_prepaid(node));
         let prepaid_rate = mean_rate(&prepaid);
         let added = hosts.iter().filter(|host| host.recorded.is_none()).find_map(|host| host.kind.cost.rate());
-        let listed = listed_on_demand(ledger, machine).filter(|listed| Some(*listed) >= prepaid_rate);
-        let on_demand = mean_rate(&rented).or(added).or(listed);
+        let on_demand = mean_rate(&rented).or(added).or_else(|| listed_on_demand(ledger, machine));
         let own = on_demand.zip(prepaid_rate).filter(|(on_demand, prepaid)| prepaid < on_demand);
         let own = own.map(|(on_demand, prepaid)| 1.0 - prepaid.per_hour() / on_demand.per_hour());
         let discount = (discount.map(|discount| (discount, "as given".to_owned())))
@@ -76,7 +75,8 @@ pub fn reservable(ledger: &Ledger, hosts: &[Host], discount: Option<f64>, months
             .or(own.map(|discount| (discount, "that of the prepaid nodes today".to_owned())));
         let implied =
             prepaid_rate.zip(discount.as_ref()).map(|(rate, (discount, _))| rate.scaled(1.0 / (1.0 - discount)));
-        let window = seen(ledger.history);
+        let windows = nodes.iter().map(|node_ledger| ledger.history.window_of(&node_ledger.node.cluster));
+        let window = windows.reduce(Span::hull).unwrap_or_else(|| seen(ledger.history));
         Reservable {
             machine: name,
             region,

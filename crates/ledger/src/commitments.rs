@@ -22,8 +22,8 @@ pub struct Commitments<'a> {
     all: Vec<(usize, &'a Commitment, Spans)>,
     /// For each set of commitments, the spend in each hour that just those cover, before their discounts.
     spend: BTreeMap<Covers, Vec<Money>>,
-    /// The rates of a bill have their discounts already.
-    takes_discounts: bool,
+    /// The discount of each. That of one whose nodes are in the bill is in their rates already.
+    discounts: Vec<f64>,
 }
 
 /// How the spend has drawn on the commitments.
@@ -50,12 +50,19 @@ pub struct Unused {
 }
 
 impl<'a> Commitments<'a> {
-    /// Those that have not ended on `day`, as if they and the nodes' latest prices held for the whole window.
+    /// Those that have not ended on `day`, as if they and the nodes' latest prices held for the whole window. One that
+    /// follows another is left out.
     pub fn in_force(ledger: &'a Ledger<'a>, day: Date) -> Self {
-        let due = |commitment: &Commitment| {
-            commitment.term.until.is_none_or(|until| day <= until).then(|| ledger.history.window.into())
+        let running =
+            || ledger.settings.commitments.iter().filter(|one| one.term.until.is_none_or(|until| day <= until));
+        let due = |one: &Commitment| {
+            let follows =
+                |other: &Commitment| other.term.until.zip(one.term.from).is_some_and(|(end, start)| end < start);
+            let is_first = !running().any(|other| other.matches == one.matches && follows(other));
+            (is_first && running().any(|other| other == one)).then(|| ledger.history.window.into())
         };
-        let mut commitments = Self::new(ledger.history.window, ledger.settings, ledger.bill.is_none(), due);
+        let nodes = ledger.node_ledgers.iter().map(|node_ledger| (node_ledger.node, &node_ledger.prices));
+        let mut commitments = Self::new(ledger.history.window, ledger.settings, nodes, due);
         for node_ledger in &ledger.node_ledgers {
             if let Some(price) = node_ledger.price.as_ref().filter(|price| !price.committed) {
                 let node = node_ledger.node;
@@ -70,7 +77,7 @@ impl<'a> Commitments<'a> {
         history: &History,
         settings: &'a Settings,
         prices: &[&NodePrices],
-        (has_bill, day): (bool, Option<Date>),
+        day: Option<Date>,
     ) -> Self {
         let nodes = || history.nodes.iter().zip(prices.iter().copied());
         let due = |commitment: &Commitment| {
@@ -80,7 +87,7 @@ impl<'a> Commitments<'a> {
             };
             Some(known_time(commitment, history, nodes()).intersect(&term.into()))
         };
-        let mut commitments = Self::new(history.window, settings, !has_bill, due);
+        let mut commitments = Self::new(history.window, settings, nodes(), due);
         for (node, prices) in nodes() {
             for (span, price) in &prices.periods {
                 if let Some(price) = price.as_ref().filter(|price| !price.committed) {
@@ -91,15 +98,22 @@ impl<'a> Commitments<'a> {
         commitments
     }
 
-    fn new(
+    fn new<'n>(
         window: Span,
         settings: &'a Settings,
-        takes_discounts: bool,
+        nodes: impl Iterator<Item = (&'n Node, &'n NodePrices<'n>)>,
         due: impl Fn(&Commitment) -> Option<Spans>,
     ) -> Self {
         let all = settings.commitments.iter().enumerate();
-        let all = all.filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?)));
-        Self { window, all: all.collect(), spend: BTreeMap::new(), takes_discounts }
+        let all: Vec<_> = all.filter_map(|(number, commitment)| Some((number, commitment, due(commitment)?))).collect();
+        let discounts = all.iter().map(|(_, commitment, _)| commitment.discount).collect();
+        let mut commitments = Self { window, all, spend: BTreeMap::new(), discounts };
+        for (node, _) in nodes.filter(|(_, prices)| prices.billed.is_some()) {
+            for place in commitments.covers(&node.cluster.name, &node.machine) {
+                commitments.discounts[place] = 0.0;
+            }
+        }
+        commitments
     }
 
     /// Whether there is none.
@@ -112,14 +126,14 @@ impl<'a> Commitments<'a> {
     pub fn drawn(&self) -> Drawn<'_> {
         let mut order: Vec<usize> = (0..self.all.len()).collect();
         let breadth = |place: &usize| self.spend.keys().filter(|covers| covers.contains(place)).count();
-        order.sort_by_key(|place| (breadth(place), Reverse(self.discount(*place).to_bits())));
+        order.sort_by_key(|place| (breadth(place), Reverse(self.discounts[*place].to_bits())));
         let mut unused = vec![vec![Money::ZERO; self.hours()]; self.all.len()];
         let mut shares = vec![Vec::with_capacity(self.hours()); self.spend.len()];
         for hour in (0..self.hours()).filter(|_| !self.is_empty()) {
             let mut left: Vec<Money> = self.spend.values().map(|by_hour| by_hour[hour]).collect();
             let mut paid = left.clone();
             for place in order.iter().copied() {
-                let ((_, commitment, due), discount) = (&self.all[place], self.discount(place));
+                let ((_, commitment, due), discount) = (&self.all[place], self.discounts[place]);
                 let covered = || self.spend.keys().enumerate().filter(|(_, covers)| covers.contains(&place));
                 let owed = commitment.hourly.0.for_length(due.length_within(self.hour(hour)));
                 let open: Money = covered().map(|(set, _)| left[set]).sum();
@@ -164,10 +178,6 @@ impl<'a> Commitments<'a> {
         places.filter(|place| self.all[*place].1.matches.holds_for(cluster, machine)).collect()
     }
 
-    fn discount(&self, place: usize) -> f64 {
-        if self.takes_discounts { self.all[place].1.discount } else { 0.0 }
-    }
-
     fn hours(&self) -> usize {
         (self.window.end - self.hour(0).start).hours().ceil() as usize
     }
@@ -183,7 +193,7 @@ impl Drawn<'_> {
     /// The further spend that the commitments would have covered, at the prices before their discounts.
     pub fn room(&self) -> Money {
         let room = |(place, unused): (usize, &Vec<Money>)| {
-            let (unused, discount) = (unused.iter().copied().sum::<Money>(), self.commitments.discount(place));
+            let (unused, discount) = (unused.iter().copied().sum::<Money>(), self.commitments.discounts[place]);
             unused + unused.scaled(discount / (1.0 - discount))
         };
         self.unused.iter().enumerate().map(room).sum()
@@ -228,8 +238,8 @@ impl Ledger<'_> {
             }
             None => {
                 let prices: Vec<_> = self.node_ledgers.iter().map(|node_ledger| &node_ledger.prices).collect();
-                let terms = (self.bill.is_some(), self.is_of_one_day.then_some(self.day));
-                let commitments = Commitments::as_recorded(self.history, self.settings, &prices, terms);
+                let day = self.is_of_one_day.then_some(self.day);
+                let commitments = Commitments::as_recorded(self.history, self.settings, &prices, day);
                 let named = |((number, ..), unused): (&(usize, _, _), Vec<Money>)| Unused {
                     name: format!("[[commitment]] number {}", number + 1),
                     cost: unused.into_iter().sum(),

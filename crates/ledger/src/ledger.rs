@@ -82,7 +82,7 @@ impl<'a> Ledger<'a> {
         Pricer::new(self.settings, self.day)
     }
 
-    /// The bill holds only for the nodes whose price is the same as on `billed_day`.
+    /// The bill holds only for the nodes whose price and discounts are the same as on `billed_day`.
     fn drawn_up(self, billed_day: Date, keys: &[Key]) -> Self {
         let Self { history, settings, bill, is_of_one_day, .. } = self;
         let (pricer, on) = (self.pricer(), |day| Pricer::new(settings, day));
@@ -91,7 +91,12 @@ impl<'a> Ledger<'a> {
         let prices_of = |(index, node): (usize, &Node)| {
             let rate = |pricer: Pricer| pricer.price(&node.cluster.name, &node.machine).map(|price| price.node_hour);
             let billed = bill.and_then(|bill| bill.billed_rates_by_node.get(index)?.as_ref());
-            let billed = billed.filter(|_| billed_day == self.day || rate(on(billed_day)) == rate(pricer));
+            let discounts = settings.commitments.iter().filter(|commitment| commitment.discount > 0.0);
+            let mut changed = discounts.filter(|one| one.term.includes(billed_day) != one.term.includes(self.day));
+            let billed = billed.filter(|_| {
+                rate(on(billed_day)) == rate(pricer)
+                    && !changed.any(|commitment| commitment.matches.holds_for(&node.cluster.name, &node.machine))
+            });
             let first = if is_of_one_day { pricer } else { on(settings.day_of(node.life.start)) };
             let later = &changes[changes.partition_point(|(start, _)| *start <= node.life.start)..];
             let mut prices = NodePrices::of(node, billed, first, later);
@@ -104,8 +109,8 @@ impl<'a> Ledger<'a> {
         };
         let priced: Vec<(Option<Price>, NodePrices)> = history.nodes.par_iter().enumerate().map(prices_of).collect();
         let all_prices: Vec<&NodePrices> = priced.iter().map(|(_, prices)| prices).collect();
-        let terms = (bill.is_some(), is_of_one_day.then_some(self.day));
-        let commitments = Commitments::as_recorded(history, settings, &all_prices, terms);
+        let day = is_of_one_day.then_some(self.day);
+        let commitments = Commitments::as_recorded(history, settings, &all_prices, day);
         let (drawn, periods) = (commitments.drawn(), Periods::new(history.window, settings.zone(), keys));
         let nodes = history.nodes.par_iter().zip(meter::meters(history, settings)).zip(priced);
         let node_ledgers = nodes.map(|((node, meters), (price, prices))| {

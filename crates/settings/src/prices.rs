@@ -11,7 +11,7 @@ use crate::{Amount, Day, Pattern, Ratio, Term};
 const HOURS_A_YEAR: f64 = 8760.0;
 
 /// A `[[price]]`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(try_from = "WrittenPrice")]
 #[schemars(with = "WrittenPrice", !try_from)]
 pub struct PriceRule {

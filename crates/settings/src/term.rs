@@ -33,11 +33,17 @@ impl Term {
         self.from.into_iter().chain(self.until.and_then(|until| until.tomorrow().ok()))
     }
 
+    /// Its first and last day in the month of `day`, if it has any.
+    pub(crate) fn in_month_of(self, day: Date) -> Option<[Date; 2]> {
+        let first = self.from.unwrap_or(Date::MIN).max(day.first_of_month());
+        let last = self.until.unwrap_or(Date::MAX).min(day.last_of_month());
+        (first <= last).then_some([first, last])
+    }
+
     /// Whether it holds in the month of `day`, and says so by a date. The end of a term that runs on says nothing of
     /// that month.
-    pub(crate) fn is_dated_into_month_of(self, day: Date) -> bool {
-        let (first, last) = (day.first_of_month(), day.last_of_month());
-        let overlaps = self.from.is_none_or(|from| from <= last) && self.until.is_none_or(|until| first <= until);
-        overlaps && (self.from.is_some() || self.until.is_some_and(|until| until <= last))
+    pub fn is_dated_into_month_of(self, day: Date) -> bool {
+        let last = day.last_of_month();
+        self.in_month_of(day).is_some() && (self.from.is_some() || self.until.is_some_and(|until| until <= last))
     }
 }

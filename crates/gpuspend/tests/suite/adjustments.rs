@@ -89,6 +89,28 @@ fn a_correction_stays_when_its_price_is_tidied_away() {
 }
 
 #[test]
+fn a_dated_price_that_was_there_already_corrects_nothing() {
+    let sandbox = two_days("price = [{ gpu_hour = 1 }, { gpu_hour = 5, from = 2026-07-01 }]");
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    assert_eq!(
+        adjusted_under(&sandbox, "2026-11", "price = [{ gpu_hour = 5, from = 2026-07-01, until = 2027-01-31 }]"),
+        0.0
+    );
+}
+
+#[test]
+fn a_commitment_corrects_only_what_it_says_anew_of_the_month() {
+    let plan = |hourly: f64, until: &str| format!("{{ hourly = {hourly}, from = 2026-07-01, until = {until} }}");
+    let with = |entries: String| format!("{PRICE}\ncommitment = [{entries}]");
+    let sandbox = two_days(&with(format!("{{ hourly = 1, until = 2026-10-31 }}, {}", plan(2.0, "2026-12-31"))));
+    statement(&sandbox, "2026-10 --close --partial", &[]);
+    assert_eq!(adjusted_under(&sandbox, "2026-11", &with(plan(2.0, "2027-12-31"))), 0.0);
+    let typo = with(format!("{{ hourly = 1, until = 2026-10-31 }}, {}", plan(20.0, "2026-10-31")));
+    assert_eq!(adjusted_under(&sandbox, "2026-11 --close --partial", &typo), 432.0);
+    assert_eq!(adjusted_under(&sandbox, "2026-12", &typo.replace("hourly = 20", "hourly = 2")), -432.0);
+}
+
+#[test]
 fn a_closed_month_keeps_its_exchange_rate() {
     let sandbox = two_days("currency = 'EUR'\nusd_rate = 0.9");
     statement(&sandbox, "2026-10 --close --partial", &[]);

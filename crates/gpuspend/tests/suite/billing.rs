@@ -293,7 +293,7 @@ fn a_closed_month_stays_and_its_correction_shows_in_the_next() {
     let (before, next) = (formats(), |flags: &str| sandbox.json(&format!("statement 2026-12 --store history {flags}")));
     assert_eq!((&before[0], &next("--bill focus.csv")["total"]["cost"]), (&closed, &json!(0.0)));
 
-    sandbox.write("gpuspend.toml", "price = [{ gpu_hour = 2 }]");
+    sandbox.write("gpuspend.toml", "price = [{ gpu_hour = 2, from = 2026-11-01 }]");
     assert_eq!(formats(), before);
     assert_eq!(sandbox.run("statement 2026-11 --store history --close").success(), closed);
     // Node c costs search 48 more, which also moves the shares of the unallocated time.

@@ -6,9 +6,11 @@ use std::io;
 
 use flate2::read::GzDecoder;
 use ledger::{DailyForecast, Key};
+use model::{Millis, Month, Span, Time};
 use report::documents::{Audit, Forecast};
 use request::{ForecastQuery, Request};
 
+use crate::billing::stored_for;
 use crate::prepaid::{audited, busy};
 use crate::support::published;
 
@@ -37,7 +39,9 @@ fn a_forecast_follows_the_week_and_its_rows_add_up() {
     let days = [31.0 + 22.0, 30.0 + 21.0, 31.0 + 23.0];
     assert_eq!(quarter.rows.len(), days.len());
     quarter.rows.iter().zip(days).for_each(|(row, days)| assert_near(row.outlook.expected, days * 240.0));
-    [quarter.total.low, quarter.total.expected, quarter.total.high].map(|cost| assert_near(cost, 158.0 * 240.0));
+    [quarter.total.low, quarter.total.expected, quarter.total.high]
+        .into_iter()
+        .for_each(|cost| assert_near(cost, 158.0 * 240.0));
     assert!(quarter.caveats[0].contains("768 hours"), "{:?}", quarter.caveats);
 }
 
@@ -50,6 +54,25 @@ fn a_forecast_follows_dated_prices_and_commitments() {
     let covered = december("[[commitment]]\nhourly = 10\ndiscount = 0.5\nuntil = 2026-12-07");
     assert_near(covered.total.expected, (54.0 - 12.0 / 2.0) * 240.0);
     assert_near(covered.unused_commitment, 2.0 * 120.0);
+}
+
+#[test]
+fn days_to_come_that_have_no_price_are_not_free() {
+    let settings = "currency = 'EUR'\nprice = [{ node_hour = 10, until = 2026-11-30 }]";
+    let december = forecast(&busy(168, [("ml", 0, 168)]), settings, "2026-12", &[]);
+    assert_near(december.total.unpriced_gpu_hours, 744.0);
+    assert!(december.caveats.iter().any(|caveat| caveat.contains("have no price")));
+}
+
+#[test]
+fn last_month_is_the_month_before_today() {
+    let now = Time::from(jiff::Timestamp::now());
+    let month = Month::of(now, &jiff::tz::TimeZone::UTC).previous();
+    let end = month.span(&jiff::tz::TimeZone::UTC).end;
+    let fleet =
+        format!("starts = {}\nhours = 192\nscrape_seconds = 240\nnode = [{{}}]", (end - synth::START).hours() - 192.0);
+    let sandbox = stored_for(Span::new(end - Millis::DAY * 8, end), &fleet, PRICE);
+    assert_eq!(sandbox.json("forecast last-month --store history")["period"], month.to_string());
 }
 
 #[test]

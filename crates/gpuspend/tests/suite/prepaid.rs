@@ -61,14 +61,17 @@ fn a_prepaid_node_that_some_hours_need_saves_nothing_at_renewal() {
 fn under_a_savings_plan_the_spend_above_it_is_cash_and_the_rest_waits_for_its_end() {
     // It covers 15 of the 20 an hour. With one node, 5 of those are not used, for which 3 were paid.
     let settings = "price = [{ node_hour = 10 }]\ncommitment = [{ hourly = 9, discount = 0.4, until = 2027-03-31 }]";
-    assert_eq!(gains(ONE_SPARE, settings), (5.0, 3.0, Some("2027-03-31".to_owned())));
+    let renewed = settings.replace("31 }]", "31 }, { hourly = 9, discount = 0.4, from = 2027-04-01 }]");
+    for settings in [settings, &renewed] {
+        assert_eq!(gains(ONE_SPARE, settings), (5.0, 3.0, Some("2027-03-31".to_owned())));
+    }
 }
 
 #[test]
 fn a_node_is_reserved_if_it_is_needed_for_long_enough() {
     let days = |from: u32, to: u32| (0..7).map(move |day| ("ml", 24 * day + from, 24 * day + to));
     let text = busy(168, [("ml", 0, 168)].into_iter().chain(days(6, 18)).chain(days(9, 15)));
-    for (discount, nodes, savings) in [(0.4, 1, [4.0, 2.75, 1.5]), (0.6, 2, [7.0, 4.25, 0.75])] {
+    for (discount, nodes, savings) in [(0.4, 1, [4.0, 2.75, 1.5]), (0.6, 2, [7.0, 4.5, 0.75])] {
         let option = &commit(&text, "price = [{ node_hour = 10 }]", Some(discount)).options[0];
         let monthly = [option.monthly_saving, option.monthly_saving_at_three_quarters, option.monthly_saving_at_half];
         assert_eq!(option.nodes, Some(nodes));

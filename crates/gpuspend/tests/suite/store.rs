@@ -73,16 +73,19 @@ fn victoria_metrics_gives_the_audit_that_prometheus_does() {
 
 #[test]
 fn the_export_of_two_writers_is_deduplicated_as_queries_are() {
-    let text = "hours = 6\nscrape_seconds = 120\nnode = [{}]\npod = [{ hours = [1, 5], util = { from = [[0, 0], [2, 60]], noise = 30 } }]";
-    let (first, second) = (fleet(text), fleet(&format!("starts = {}\n{text}", 7.0 / 3600.0)));
+    let text = "hours = 6\nscrape_seconds = 120\nnode = [{}]\npod = [{ name = 'a/p', hours = [1, 5], util = { from = [[0, 0], [2, 60]], noise = 30 } }]";
+    let (first, second) = (fleet(text), fleet(&format!("skew_seconds = 7\n{text}")));
     for release in Release::BOTH {
         let folder = tempfile::TempDir::new().unwrap();
         let empty = Prometheus::victoria_metrics_with(release, folder.path(), "-dedup.minScrapeInterval=120s");
         let victoria = empty.filled(&first).flushed().filled(&second).flushed();
         let audit = |flag: &str| {
-            Sandbox::new().json(&format!("audit --prometheus {} {} {flag}", victoria.url, window_flags(first.window())))
+            let window = window_flags(first.window());
+            Sandbox::new().run(&format!("audit --prometheus {} {window} {flag} -o json", victoria.url))
         };
-        assert_same(&format!("{release:?}"), &audit(""), &audit("--no-remote-read"));
+        let exported = audit("-v");
+        assert!(exported.stderr.contains("/export/native") && exported.stderr.contains("/api/v1/query"));
+        assert_same(&format!("{release:?}"), &exported.json(), &audit("--no-remote-read").json());
     }
 }
 

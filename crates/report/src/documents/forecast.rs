@@ -53,7 +53,7 @@ pub struct Outlook {
     pub low: f64,
     /// The upper end of that range.
     pub high: f64,
-    /// The GPU-hours so far that have no price. With any, each cost is only a lower bound.
+    /// The GPU-hours that have no price, so far or to come. With any, each cost is only a lower bound.
     pub unpriced_gpu_hours: f64,
 }
 

@@ -166,7 +166,7 @@ fn describe(page: &mut Page, option: &CommitOption, money_format: MoneyFormat) {
             option.elsewhere.iter().map(row),
         )));
         page.line(Tone::Faint.of(
-            "These are on-demand list prices for as many GPU-hours. They leave out CPUs, network, storage, egress, \
+            "These are on-demand list prices for as many GPU-hours. They leave out the speed of the GPUs' links, CPUs, network, storage, egress, \
              the work of moving, and whether the GPUs are to be had.",
         ));
     }

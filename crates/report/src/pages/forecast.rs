@@ -41,7 +41,7 @@ impl Forecast {
     /// The total in a sentence or two.
     pub(crate) fn headline(&self) -> String {
         let [spent, expected, low, high] = self.figures(&self.total);
-        if spent == expected {
+        if self.days.iter().all(|day| day.spent == day.expected) && self.caveats.is_empty() {
             return format!("{} cost {spent}.", self.period);
         }
         let range = if low == high { String::new() } else { format!(", and in 80% of cases from {low} to {high}") };

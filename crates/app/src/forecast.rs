@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::tz::TimeZone;
 use ledger::{Grouping, Key};
-use model::{GpuTime, History, Millis, Money, Month, Period, Span, Time, WindowRequest, listed, rounded};
+use model::{GpuTime, Millis, Money, Month, Period, Span, Time, WindowRequest, listed, rounded};
 use report::documents::{Forecast, ForecastDay, ForecastRow, Outlook};
 use request::{ForecastQuery, Selection};
 
@@ -104,12 +104,23 @@ fn forecast(analysis: &Analysis, query: &ForecastQuery, named_at: Option<Time>) 
         rows: rows.into_iter().map(row).collect(),
         days: made.days.iter().map(day).collect(),
         unused_commitment: if filter.conditions().is_empty() { money(made.unused_commitment) } else { 0.0 },
-        caveats: caveats(analysis.history, &made.total, span, seen),
+        caveats: caveats(analysis, &made.total, span, seen),
         columns: made.columns.iter().map(ToString::to_string).collect(),
     })
 }
 
-fn caveats(history: &History, total: &finance::Outlook, period: Span, seen: Span) -> Vec<String> {
+fn caveats(analysis: &Analysis, total: &finance::Outlook, period: Span, seen: Span) -> Vec<String> {
+    let Analysis { history, settings, .. } = analysis;
+    let mut changes = settings.price_changes();
+    changes.retain(|day| (seen.end..period.end).contains(&settings.start_of(*day)));
+    let repriced = (!changes.is_empty()).then(|| {
+        format!(
+            "A [[price]] or a [[commitment]] starts or has ended on {}, and the forecast follows that.",
+            listed(changes)
+        )
+    });
+    let far = (period.end - seen.end > Millis::DAY * 14)
+        .then(|| "The range was tested only one week ahead, and knows nothing of planned work.".to_owned());
     let before = (seen.start - period.start).hours();
     let unseen = (before >= 1.0).then(|| {
         format!(
@@ -136,7 +147,7 @@ fn caveats(history: &History, total: &finance::Outlook, period: Span, seen: Span
             "The data of {ended} ends early. The days after that count as no spend, so the forecast may be too low."
         )
     });
-    [unseen, short, unpriced, ended].into_iter().flatten().collect()
+    [unseen, short, far, repriced, unpriced, ended].into_iter().flatten().collect()
 }
 
 fn outlook(outlook: &finance::Outlook) -> Outlook {

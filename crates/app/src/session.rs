@@ -201,6 +201,12 @@ fn note_odd_prices(loaded: &LoadedWindow) {
             "no node matches [[price]] number {numbers}. `gpuspend prices --nodes` shows where each price came from."
         );
     }
+    let nodes = &analysis.history.nodes;
+    for (number, commitment) in (1..).zip(&analysis.settings.commitments) {
+        if !nodes.iter().any(|node| commitment.matches.holds_for(&node.cluster.name, &node.machine)) {
+            info!("no node matches [[commitment]] number {number}. Check its `match`.");
+        }
+    }
     if analysis.settings.prices.iter().any(|price| price.basis == Basis::Discount(1.0)) {
         info!("a [[price]] has a discount of 100%, so its nodes are free. One percent is written \"1%\".");
     }

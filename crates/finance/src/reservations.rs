@@ -66,7 +66,7 @@ pub fn reservable(ledger: &Ledger, hosts: &[Host], discount: Option<f64>, months
             (hosts.iter().filter_map(|host| recorded(host)).collect(), hosts[0].machine());
         let (prepaid, rented): (Vec<&NodeLedger>, Vec<&NodeLedger>) = nodes.iter().partition(|node| is_prepaid(node));
         let prepaid_rate = mean_rate(&prepaid);
-        let added = hosts.iter().filter(|host| host.recorded.is_none()).find_map(|host| host.kind.cost.rate());
+        let added = hosts.iter().filter(|_| nodes.is_empty()).find_map(|host| host.kind.cost.rate());
         let on_demand = mean_rate(&rented).or(added).or_else(|| listed_on_demand(ledger, machine));
         let own = on_demand.zip(prepaid_rate).filter(|(on_demand, prepaid)| prepaid < on_demand);
         let own = own.map(|(on_demand, prepaid)| 1.0 - prepaid.per_hour() / on_demand.per_hour());

@@ -2,14 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use jiff::civil::Date;
 use model::{CapacityType, History, Machine, Millis, Money, Node, Rate, Span, Spans, Time};
 use settings::{Commitment, Settings};
 
-use crate::Ledger;
-use crate::pricing::NodePrices;
+use crate::pricing::{NodePrices, PaidShares};
 
 /// The places, among some commitments, of those that cover a machine.
 type Covers = Vec<usize>;
@@ -19,7 +17,7 @@ type Covers = Vec<usize>;
 pub struct Commitments<'a> {
     window: Span,
     /// Each with its place in the settings, and the time for which it is due.
-    all: Vec<(usize, &'a Commitment, Spans)>,
+    pub(crate) all: Vec<(usize, &'a Commitment, Spans)>,
     /// For each set of commitments, the spend in each hour that just those cover, before their discounts.
     spend: BTreeMap<Covers, Vec<Money>>,
     /// The discount of each. That of one whose nodes are in the bill is in their rates already.
@@ -30,48 +28,11 @@ pub struct Commitments<'a> {
 pub struct Drawn<'c> {
     commitments: &'c Commitments<'c>,
     /// For each commitment, what was promised and not spent in each hour.
-    unused: Vec<Vec<Money>>,
+    pub(crate) unused: Vec<Vec<Money>>,
     paid_shares: BTreeMap<&'c Covers, PaidShares>,
 }
 
-/// The share of their price that some nodes cost in each hour, after discounts.
-#[derive(Clone)]
-pub(crate) struct PaidShares {
-    start: Time,
-    by_hour: Arc<[f64]>,
-}
-
-/// What was paid for a commitment and not used.
-pub struct Unused {
-    /// Its ID in the bill, or its number in the settings.
-    pub name: String,
-    /// The money.
-    pub cost: Money,
-}
-
 impl<'a> Commitments<'a> {
-    /// Those that have not ended on `day`, as if they and the nodes' latest prices held for the whole window. One that
-    /// follows another is left out.
-    pub fn in_force(ledger: &'a Ledger<'a>, day: Date) -> Self {
-        let running =
-            || ledger.settings.commitments.iter().filter(|one| one.term.until.is_none_or(|until| day <= until));
-        let due = |one: &Commitment| {
-            let follows =
-                |other: &Commitment| other.term.until.zip(one.term.from).is_some_and(|(end, start)| end < start);
-            let is_first = !running().any(|other| other.matches == one.matches && follows(other));
-            (is_first && running().any(|other| other == one)).then(|| ledger.history.window.into())
-        };
-        let nodes = ledger.node_ledgers.iter().map(|node_ledger| (node_ledger.node, &node_ledger.prices));
-        let mut commitments = Self::new(ledger.history.window, ledger.settings, nodes, due);
-        for node_ledger in &ledger.node_ledgers {
-            if let Some(price) = node_ledger.price.as_ref().filter(|price| !price.committed) {
-                let node = node_ledger.node;
-                commitments.book(&node.cluster.name, &node.machine, price.node_hour, &node.life.into());
-            }
-        }
-        commitments
-    }
-
     /// Each for its own term, or with a `day` those of that day for the whole window.
     pub(crate) fn as_recorded(
         history: &History,
@@ -98,7 +59,7 @@ impl<'a> Commitments<'a> {
         commitments
     }
 
-    fn new<'n>(
+    pub(crate) fn new<'n>(
         window: Span,
         settings: &'a Settings,
         nodes: impl Iterator<Item = (&'n Node, &'n NodePrices<'n>)>,
@@ -216,39 +177,6 @@ impl Drawn<'_> {
 
     pub(crate) fn paid_shares_of(&self, node: &Node) -> Option<&PaidShares> {
         self.paid_shares.get(&self.commitments.covers(&node.cluster.name, &node.machine))
-    }
-}
-
-impl PaidShares {
-    pub fn during(&self, span: Span) -> f64 {
-        let first = ((span.start - self.start).0 / Millis::HOUR.0) as usize;
-        let hour = |number: usize| Span::starting(self.start + Millis::HOUR * number as i64, Millis::HOUR);
-        let hours = self.by_hour.iter().enumerate().skip(first).take_while(|(number, _)| hour(*number).overlaps(span));
-        let off = hours.map(|(number, share)| (1.0 - share) * hour(number).intersect(span).length().hours());
-        1.0 - off.sum::<f64>() / span.length().hours().max(f64::MIN_POSITIVE)
-    }
-}
-
-impl Ledger<'_> {
-    /// The commitments that were not used up: the bill's if it shows any for GPUs, and else those of the settings.
-    pub fn unused_commitments(&self) -> Vec<Unused> {
-        let mut all: Vec<Unused> = match self.bill.filter(|bill| !bill.commitments.is_empty()) {
-            Some(bill) => {
-                bill.commitments.iter().map(|item| Unused { name: item.id.clone(), cost: item.cost }).collect()
-            }
-            None => {
-                let prices: Vec<_> = self.node_ledgers.iter().map(|node_ledger| &node_ledger.prices).collect();
-                let day = self.is_of_one_day.then_some(self.day);
-                let commitments = Commitments::as_recorded(self.history, self.settings, &prices, day);
-                let named = |((number, ..), unused): (&(usize, _, _), Vec<Money>)| Unused {
-                    name: format!("[[commitment]] number {}", number + 1),
-                    cost: unused.into_iter().sum(),
-                };
-                commitments.all.iter().zip(commitments.drawn().unused).map(named).collect()
-            }
-        };
-        all.retain(|unused| unused.cost > Money::ZERO);
-        all
     }
 }
 

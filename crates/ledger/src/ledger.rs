@@ -77,6 +77,13 @@ impl<'a> Ledger<'a> {
         Self { node_ledgers: Vec::new(), day, is_of_one_day: true, ..*self }.drawn_up(self.day, keys)
     }
 
+    /// The same, once every term has ended: only owned nodes are still paid for when they are not needed.
+    pub fn with_terms_ended(mut self) -> Self {
+        let prices = self.node_ledgers.iter_mut().filter_map(|node_ledger| node_ledger.price.as_mut());
+        prices.for_each(|price| price.committed = price.is_owned);
+        self
+    }
+
     /// Prices machines for the time to come.
     pub fn pricer(&self) -> Pricer<'a> {
         Pricer::new(self.settings, self.day)

@@ -4,6 +4,7 @@
 //! A line is priced only when a report groups it, so the totals of all groupings are equal to the last digit.
 
 mod attribution;
+mod commitment_use;
 mod commitments;
 mod coverage;
 mod daily_forecast;
@@ -32,7 +33,8 @@ mod units;
 
 pub use model::Amount;
 
-pub use self::commitments::{Commitments, Drawn, Unused};
+pub use self::commitment_use::Unused;
+pub use self::commitments::{Commitments, Drawn};
 pub use self::coverage::Input;
 pub use self::daily_forecast::DailyForecast;
 pub use self::events::{Event, events};

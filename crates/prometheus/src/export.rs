@@ -10,7 +10,8 @@ use wire::capped::read_all;
 use wire::export;
 
 use crate::answer::{Answer, Fold};
-use crate::http::{Compression, Http};
+use crate::http::Http;
+use crate::link::Compression;
 use crate::{BackendError, query};
 
 /// A query deduplicates the samples at its edges without their neighbours.

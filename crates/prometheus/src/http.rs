@@ -9,7 +9,7 @@ use http::{Method, Request, StatusCode};
 use parking_lot::Mutex;
 use transport::{Address, Connection, LONGEST_WAIT, READ_TIMEOUT, Response, Retry, retry};
 
-use crate::link::Link;
+use crate::link::{Compression, Link};
 use crate::refusal::refusal;
 use crate::{BackendError, Keyring};
 
@@ -39,13 +39,6 @@ pub enum Route {
         /// What RBAC calls that path.
         resource: &'static str,
     },
-}
-
-/// How an answer is asked to come.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Compression {
-    Gzip,
-    None,
 }
 
 pub(crate) struct Http {

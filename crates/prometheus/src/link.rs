@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::http::Compression;
-
 /// An answer with fewer costs little to compress, and gains a checksum by it.
 const FEWEST_SAMPLES: i64 = 200_000;
 /// A third of what Prometheus compresses on one core. It is about 18 MB.
 const FEWEST_SAMPLES_A_SECOND: f64 = 1e6;
+
+/// How an answer is asked to come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Compression {
+    Gzip,
+    None,
+}
 
 /// The samples that came uncompressed so far, and how long they took to arrive.
 #[derive(Default)]

@@ -11,7 +11,8 @@ use wire::remote_read::SERIES;
 use wire::reply::Replies;
 
 use crate::answer::{Answer, Fold};
-use crate::http::{Compression, Http};
+use crate::http::Http;
+use crate::link::Compression;
 use crate::{BackendError, Keyring};
 
 /// By default Thanos and a VictoriaMetrics cluster answer with whatever their reachable parts have.

@@ -1,6 +1,7 @@
 //! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
 
 mod budgets;
+mod closed_month;
 mod clusters;
 mod commitments;
 mod digest;

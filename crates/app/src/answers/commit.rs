@@ -1,4 +1,5 @@
 use finance::Reservable;
+use ledger::Ledger;
 use model::{Millis, rounded};
 use report::documents::{Commit, CommitOption, DemandPoint, Elsewhere, Expiry, MachineKey};
 use request::{CommitTerms, WhatIf};
@@ -12,8 +13,13 @@ use crate::error::{Error, Result};
 pub(crate) fn commit(analysis: &Analysis, terms: &CommitTerms) -> Result<Commit> {
     let length = analysis.require_history("the demand for nodes", Millis::DAY, "a day")?.length();
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
-    let review = analysis.review(&ledger, filter);
-    let made = plan::replayed(analysis, &ledger, &review.findings, &WhatIf::default());
+    // What is prepaid today must not keep a node that the next term could do without.
+    let mut uncommitted = analysis.settings.clone();
+    uncommitted.commitments.clear();
+    let (today, keys): (_, Vec<_>) = (analysis.last_day(), filter.keys().collect());
+    let free = Ledger::as_of(today, analysis.history, &uncommitted, analysis.bill, &keys).with_terms_ended();
+    let review = rules::review(&free, filter, today);
+    let made = plan::replayed(analysis, &free, &review.findings, &WhatIf::default());
     let hosts = made.map(|made| made.hosts).filter(|hosts| !hosts.is_empty());
     let hosts = hosts.ok_or_else(|| Error::failed("no node passes the filter, or no cluster could be read whole"))?;
     let expiry = |expiry: finance::Expiry| Expiry {
@@ -22,7 +28,6 @@ pub(crate) fn commit(analysis: &Analysis, terms: &CommitTerms) -> Result<Commit>
         nodes: expiry.nodes,
         monthly_cost: money(expiry.monthly),
     };
-    let today = analysis.last_day();
     let mut commitments = analysis.settings.commitments.iter();
     let caveats = [
         (length < Millis::DAY * 27, "A term is sized here from under four weeks. Add --window 8w before you sign."),

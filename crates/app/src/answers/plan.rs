@@ -129,12 +129,12 @@ fn with_plan<T>(
         declined: made.declined.iter().map(declined).collect(),
         advice: made.advice.iter().map(advice).collect(),
         autoscaled_pools: made.fidelity.iter().map(pool).collect(),
-        caveats: caveats(analysis, &made),
+        caveats: caveats(analysis, &made, !ledger.unused_commitments().is_empty()),
     };
     finish(document, &made)
 }
 
-fn caveats(analysis: &Analysis, made: &plan::Plan) -> Vec<String> {
+fn caveats(analysis: &Analysis, made: &plan::Plan, has_unused_commitment: bool) -> Vec<String> {
     let (history, clusters) = (analysis.history, || analysis.history.nodes.iter().map(|node| &node.cluster));
     if history.is_one_instant() {
         return vec!["One instant can't be replayed. Read a history from a metrics backend.".to_owned()];
@@ -145,6 +145,8 @@ fn caveats(analysis: &Analysis, made: &plan::Plan) -> Vec<String> {
         (!partial.is_empty())
             .then(|| format!("Nothing is planned for {}, which could not be read whole.", listed(partial))),
         is_short.then(|| "A month is worked out from less than a week, so it may miss peaks and weekends.".to_owned()),
+        has_unused_commitment
+            .then(|| "The bill here leaves out commitments that go unused. `gpuspend audit` lists them.".to_owned()),
         (made.monthly.unpriced > Default::default())
             .then(|| "Some nodes have no price, and are in no cost or saving.".to_owned()),
     ]

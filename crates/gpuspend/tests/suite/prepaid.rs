@@ -1,5 +1,7 @@
 //! What prepaid capacity saves at renewal, and how much of it to commit to.
 
+use std::collections::BTreeSet;
+
 use finance::Demand;
 use model::{Millis, Span};
 use proptest::prelude::*;
@@ -65,6 +67,24 @@ fn under_a_savings_plan_the_spend_above_it_is_cash_and_the_rest_waits_for_its_en
     for settings in [settings, &renewed] {
         assert_eq!(gains(ONE_SPARE, settings), (5.0, 3.0, Some("2027-03-31".to_owned())));
     }
+}
+
+#[test]
+fn a_commitment_of_next_year_takes_no_cash_from_the_plan() {
+    let settings = "price = [{ node_hour = 10 }]\ncommitment = [{ hourly = 99, from = 2027-04-01 }]";
+    assert_eq!(gains(ONE_SPARE, settings), (10.0, 0.0, None));
+}
+
+#[test]
+fn what_is_prepaid_today_does_not_change_what_to_reserve() {
+    let nodes = |settings: &str| {
+        let commit = Sandbox::with_settings(settings).json("commit --demo --discount 0.4");
+        let options = commit["options"].as_array().unwrap().iter();
+        options.map(|option| (option["key"].to_string(), option["nodes"].as_u64())).collect::<BTreeSet<_>>()
+    };
+    let prepaid = "price = [{ match = { pool = 'a100' }, committed = true }]\n\
+                   commitment = [{ match = { pool = 'h100' }, hourly = 280, discount = 0.3 }]";
+    assert_eq!(nodes(prepaid), nodes(""));
 }
 
 #[test]

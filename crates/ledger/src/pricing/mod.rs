@@ -12,7 +12,7 @@ use settings::{Basis, PriceRule, Settings};
 
 pub use self::cpu_rates::CpuRates;
 pub use self::list_price::OtherSeller;
-pub(crate) use self::node_prices::NodePrices;
+pub(crate) use self::node_prices::{NodePrices, PaidShares};
 pub use self::price::{Estimate, Price, PriceSource};
 
 /// A machine that work may move to.

@@ -1,10 +1,11 @@
 //! What one node costs from time to time.
 
+use std::sync::Arc;
+
 use bills::BilledRates;
-use model::{Node, Rate, Span, Time};
+use model::{Millis, Node, Rate, Span, Time};
 
 use super::{Price, Pricer};
-use crate::commitments::PaidShares;
 
 /// The prices of one node during its life.
 #[derive(Clone)]
@@ -15,6 +16,24 @@ pub(crate) struct NodePrices<'a> {
     pub periods: Vec<(Span, Option<Price>)>,
     /// What commitments leave of its price.
     pub paid_shares: Option<PaidShares>,
+}
+
+/// The share of their price that some nodes cost in each hour, after discounts.
+#[derive(Clone)]
+pub(crate) struct PaidShares {
+    /// The first hour.
+    pub start: Time,
+    pub by_hour: Arc<[f64]>,
+}
+
+impl PaidShares {
+    pub fn during(&self, span: Span) -> f64 {
+        let first = ((span.start - self.start).0 / Millis::HOUR.0) as usize;
+        let hour = |number: usize| Span::starting(self.start + Millis::HOUR * number as i64, Millis::HOUR);
+        let hours = self.by_hour.iter().enumerate().skip(first).take_while(|(number, _)| hour(*number).overlaps(span));
+        let off = hours.map(|(number, share)| (1.0 - share) * hour(number).intersect(span).length().hours());
+        1.0 - off.sum::<f64>() / span.length().hours().max(f64::MIN_POSITIVE)
+    }
 }
 
 impl<'a> NodePrices<'a> {

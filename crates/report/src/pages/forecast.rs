@@ -28,6 +28,7 @@ impl Render for Forecast {
                 ("low", outlook.low.into()),
                 ("high", outlook.high.into()),
                 ("unpriced_gpu_hours", outlook.unpriced_gpu_hours.into()),
+                ("unused_commitment_of_all_rows", self.unused_commitment.into()),
                 ("currency", (&self.header.currency).into()),
                 ("complete", self.header.complete.into()),
             ];
@@ -52,7 +53,9 @@ impl Forecast {
     pub(crate) fn add_figures(&self, page: &mut Page) {
         let money_format = self.money_format();
         let unused = money_format.shows(self.unused_commitment).then(|| {
-            format!("Commitments that go unused add about {} to that.", money_format.money(self.unused_commitment))
+            let [unused, all] =
+                [0.0, self.total.expected].map(|rest| money_format.money(self.unused_commitment + rest));
+            format!("Commitments that go unused add about {unused}, which makes {all}.")
         });
         let notes = unused.iter().chain(&self.caveats).map(Text::from);
         page.add(Block::Lines([Tone::Strong.of(self.headline())].into_iter().chain(notes).collect()));

@@ -70,7 +70,10 @@ impl<'a> Analysis<'a> {
             return Ok(seen);
         }
         let has = if self.history.is_one_instant() { "one instant".to_owned() } else { rules::duration(seen.length()) };
-        Err(Error::Failed(format!("{what} needs at least {needed} of history, and the window has {has} of data")))
+        Err(Error::parameter(
+            "window",
+            format!("{what} needs at least {needed} of history, and there is data for {has}"),
+        ))
     }
 
     pub fn is_undated(&self) -> bool {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 const USUAL_COUNT: usize = 10;
 const MOST_COUNT: usize = 200;
 /// These are for charts, or tell what others do in more detail.
-const ONLY_WHEN_ASKED: [&str; 6] =
-    ["/plan/workloads", "/by_hour_of_day", "/breakdown", "/timeline", "/top_workloads", "/autoscaled_pools"];
+const ONLY_WHEN_ASKED: [&str; 7] =
+    ["/days", "/plan/workloads", "/by_hour_of_day", "/breakdown", "/timeline", "/top_workloads", "/autoscaled_pools"];
 /// To cut these would hide what the figures lack, or are of.
 const NEVER_CUT: [&str; 8] =
     ["/gaps", "/inputs", "/optional_inputs", "/filters", "/caveats", "/by", "/only", "/without"];

@@ -53,7 +53,6 @@ fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
         "audit --all",
         "plan --all",
         "commit --all",
-        "forecast this-quarter --by workload",
         "doctor",
         "cost --by pod --share-unallocated",
         "prices",
@@ -64,7 +63,7 @@ fn every_table_fits_80_columns_and_has_colour_only_when_asked() {
     ]
     .map(|line| format!("{line} {DAY}"))
     .into_iter()
-    .chain(["prices".into(), "explain --all".into()])
+    .chain(["prices".into(), "explain --all".into(), "forecast this-quarter --by workload --demo".into()])
     {
         let text = sandbox.run(&line).success();
         assert_eq!(text.lines().find(|line| line.chars().count() > 80 || line.contains('\x1b')), None, "{line}");

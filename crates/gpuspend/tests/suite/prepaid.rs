@@ -130,8 +130,8 @@ fn terms_and_windows_that_make_no_sense_are_refused() {
     let sandbox = Sandbox::new();
     sandbox.run("commit --demo --discount 40").assert_error(2, &["0.4 or 40%"]);
     sandbox.run("commit --demo --term 0").assert_error(2, &["from 1 to 120"]);
-    sandbox.run("commit --demo --window 6h").assert_error(1, &["at least a day", "6 h"]);
-    sandbox.run("forecast --demo --window 3d").assert_error(1, &["at least a week", "72 h"]);
+    sandbox.run("commit --demo --window 6h").assert_error(2, &["at least a day", "6 h"]);
+    sandbox.run("forecast --demo --window 3d").assert_error(2, &["at least a week", "72 h"]);
     sandbox.run("forecast 2026-13 --demo").assert_error(2, &["not a month or a quarter"]);
     sandbox.run("forecast 2031-01 --demo").assert_error(2, &["15 months"]);
 }

@@ -71,7 +71,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
                 expected[place].pointer(part).unwrap(),
             );
         }
-        let files = document(6)["files"].as_array().unwrap();
+        let files = document(same.len())["files"].as_array().unwrap();
         assert!(!files.is_empty());
         for file in files {
             assert_eq!(
@@ -79,7 +79,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
                 std::fs::read_to_string(sandbox.path("expected").join(file["path"].as_str().unwrap())).unwrap()
             );
         }
-        assert_eq!(document(7)["rules"], sandbox.json("explain idle-gpu")["rules"]);
+        assert_eq!(document(same.len() + 1)["rules"], sandbox.json("explain idle-gpu")["rules"]);
         let lengths: Vec<usize> = results.iter().map(|result| result["structuredContent"].to_string().len()).collect();
         assert!(lengths.iter().all(|length| *length < 25_000), "a result is not short: {lengths:?}");
     }

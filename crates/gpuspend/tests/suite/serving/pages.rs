@@ -146,7 +146,8 @@ fn a_label_that_holds_markup_stays_text_and_still_leads_to_its_page() {
     let (sandbox, browser) = (two_days(""), Browser::start());
     let served = Served::ready(&sandbox, "--store history --window 1d");
     sandbox.run("audit --store history --save report.html").success();
-    let pages = PAGES.into_iter().chain(["timeline?subject=sts/notebook"]).inspect(|page| drop(served.text(page)));
+    let pages = PAGES.into_iter().filter(|page| *page != "forecast");
+    let pages = pages.chain(["timeline?subject=sts/notebook"]).inspect(|page| drop(served.text(page)));
     let file = format!("file://{}", sandbox.path("report.html").display());
     for url in pages.map(|page| format!("{}/{page}", served.url)).chain([file]) {
         browser.open(&url);

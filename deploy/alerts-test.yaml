@@ -51,6 +51,25 @@ tests:
           - exp_labels: { team: over, severity: warning }
             exp_annotations: { summary: "At its pace, over ends the month at 120% of its GPU budget." }
 
+  - name: a quarter's budget, and a jump
+    interval: 1m
+    input_series:
+      - { series: 'gpuspend_quarter_budget{team="over"}', values: 1000x90 }
+      - { series: 'gpuspend_quarter_budget_forecast{team="over"}', values: 1100x90 }
+      - { series: 'gpuspend_ongoing_waste_seconds{rule="spend-jump",name="search"}', values: 3600x90 }
+    alert_rule_test:
+      - eval_time: 65m
+        alertname: GpuQuarterBudgetAtRisk
+        exp_alerts:
+          - exp_labels: { team: over, severity: warning }
+            exp_annotations: { summary: "At its pace, over ends the quarter at 110% of its GPU budget." }
+      - eval_time: 20m
+        alertname: GpuSpendJump
+        exp_alerts:
+          - exp_labels: { rule: spend-jump, name: search, severity: warning }
+            exp_annotations:
+              summary: "Today or yesterday, search spent far more on GPUs than its forecast. Its page names the workloads."
+
   - name: data that stops coming, and then a server that is gone
     interval: 1m
     input_series:

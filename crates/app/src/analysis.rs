@@ -48,7 +48,7 @@ impl<'a> std::ops::Deref for LedgerRef<'a> {
 impl<'a> Analysis<'a> {
     pub fn ledger(&self, keys: &[Key]) -> LedgerRef<'a> {
         let keys: Vec<Key> = keys.iter().cloned().chain(self.filter.keys()).collect();
-        match self.daily_ledger.filter(|_| !keys.contains(&Key::HourOfDay)) {
+        match self.daily_ledger.filter(|_| !keys.iter().any(Key::is_finer_than_day)) {
             Some(ledger) => LedgerRef::Shared(ledger),
             None => LedgerRef::Own(Ledger::as_of(self.last_day(), self.history, self.settings, self.bill, &keys)),
         }
@@ -64,7 +64,7 @@ impl<'a> Analysis<'a> {
 
     /// The time that has data. `what` needs that to be `least`, or in words `needed`.
     pub fn require_history(&self, what: &str, least: Millis, needed: &str) -> Result<Span> {
-        let seen = finance::seen(self.history);
+        let seen = self.history.seen();
         // A cluster's data starts with its first scrape, and ends with its last.
         if seen.length() + Millis::HOUR >= least {
             return Ok(seen);

@@ -11,6 +11,7 @@ use crate::answers::statement::MonthEnd;
 use crate::cache::windows::{Refresh, WindowCache};
 use crate::cache::workers::Workers;
 use crate::environment::Environment;
+use crate::lookback::Lookback;
 
 const MOST_STATEMENTS: u64 = 4;
 
@@ -28,6 +29,8 @@ pub(crate) struct Caches {
     /// The window of the process's flags, as it was typed.
     pub typed_window: WindowRequest,
     pub statements: Cache<Month, Arc<MonthEnd>>,
+    /// Read less often than the main window.
+    pub lookback: Mutex<Option<Arc<Lookback>>>,
     /// Held while the source is read.
     pub source: Mutex<()>,
     pub workers: Arc<Workers>,
@@ -44,6 +47,12 @@ impl App {
         &self.environment.settings
     }
 
+    /// What is known from before the window, if that is a server's main one.
+    pub(crate) fn lookback(&self, window: &WindowRequest) -> Option<Arc<Lookback>> {
+        let caches = self.caches.as_ref().filter(|caches| window.is_default() || *window == caches.windows.main)?;
+        caches.lookback.lock().clone()
+    }
+
     /// How often a cached window is read again.
     pub fn refresh(&self) -> Duration {
         self.caches.as_ref().map_or(Refresh::default(), |caches| caches.windows.refresh).every
@@ -55,6 +64,7 @@ impl Caches {
         Self {
             windows: WindowCache::new(main, refresh),
             typed_window,
+            lookback: Mutex::default(),
             statements: Cache::builder()
                 .max_capacity(MOST_STATEMENTS)
                 .eviction_policy(EvictionPolicy::lru())

@@ -1,7 +1,7 @@
 //! A question in plain English, or a tool's call, as a request with its answer in words.
 
 use ledger::{Grouping, Sort};
-use model::{Millis, WindowRequest};
+use model::WindowRequest;
 use questions::{Context, Fleet, Focus, Measure, Part};
 use report::documents::{Asked, Document, Header, Told};
 use request::{Against, Request, Selection};
@@ -35,7 +35,7 @@ impl App {
         session: &mut Session,
     ) -> Result<Answered> {
         questions::check(question).map_err(Error::Unclear)?;
-        let now = if self.environment.sources.demo { synth::demo().window().end - Millis(1) } else { session.now };
+        let now = self.environment.present(session.now);
         let today = now.timestamp().to_zoned(self.settings().zone().clone()).date();
         let context = Context { fleet: &Fleet::default(), today, currency: &self.settings().currency.0 };
         let reading = match questions::read(question, context) {

@@ -14,9 +14,6 @@ use crate::loaded_window::LoadedWindow;
 use crate::saved;
 use crate::session::{DetailLevel, Session};
 
-/// The demo's week has two of these.
-const DEMO_WINDOW: &str = "3d";
-
 pub(crate) fn run(app: &App, selection: &Selection, against: &Against, session: &mut Session) -> Result<Comparison> {
     let filter = selection.filter();
     let (later, before, name);
@@ -62,8 +59,7 @@ pub(crate) fn windows(
 /// The window of a request that also reads the one before it.
 pub(crate) fn later_window(app: &App, asked: &WindowRequest) -> WindowRequest {
     let of_process = app.caches.as_ref().map(|caches| &caches.typed_window).filter(|_| asked.is_default());
-    let window = of_process.unwrap_or(asked);
-    if window.is_default() && app.environment.sources.demo { WindowRequest::named(DEMO_WINDOW) } else { window.clone() }
+    of_process.unwrap_or(asked).clone()
 }
 
 fn earlier_span(app: &App, named: Option<&str>, later: &LoadedWindow) -> Result<Span> {

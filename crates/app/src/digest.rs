@@ -12,6 +12,7 @@ use crate::answers::digest::digest;
 use crate::app::App;
 use crate::compare::later_window;
 use crate::error::{Error, Result};
+use crate::lookback::{jump_history_start, jumps};
 use crate::session::{DetailLevel, Session};
 use crate::webhook::from_variable;
 
@@ -28,7 +29,11 @@ pub(crate) fn run(app: &App, selection: &Selection, session: &mut Session) -> Re
     let earlier = (!later.history().is_one_instant()).then(|| session.earlier_window(app, &span.into()));
     let earlier =
         earlier.and_then(|read| read.inspect_err(|error| info!("{span} can't be compared with: {error}")).ok());
-    Ok(digest(&later.analysis(&filter), earlier.as_ref().map(|earlier| earlier.analysis(&filter)).as_ref()))
+    let span = later.history().window;
+    let longer = session.longer_window(app, &selection.window, &later, jump_history_start(span));
+    let longer = longer.inspect_err(|error| info!("the weeks before can't be read for spend-jump: {error}"));
+    let jumps = jumps(&longer.ok().flatten().as_ref().unwrap_or(&later).analysis(&filter), span.start);
+    Ok(digest(&later.analysis(&filter), earlier.as_ref().map(|earlier| earlier.analysis(&filter)).as_ref(), &jumps))
 }
 
 impl App {

@@ -42,6 +42,11 @@ impl Environment {
         Self { settings: Arc::new(settings), sources, progress: || Box::new(NoProgress) }
     }
 
+    /// The moment from which names such as `this-month` count. For the demo, that is when its data ends.
+    pub(crate) fn present(&self, now: Time) -> Time {
+        if self.sources.demo { synth::DEMO_SPAN.end - model::Millis(1) } else { now }
+    }
+
     /// The source is opened anew for each read, since its keys expire.
     pub(crate) fn source(&self) -> Result<Source> {
         Ok(self.sources.source(&self.settings.clusters)?)

@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
 use crate::session::{DetailLevel, Session};
-use crate::{checkpoints, compare, digest, forecast, statement};
+use crate::{checkpoints, compare, digest, estimate, forecast, statement};
 
 impl App {
     /// The document that `request` asks for.
@@ -72,6 +72,9 @@ impl App {
                 Document::Commit(self.analyse(selection, session, |analysis| commit::commit(analysis, terms))??)
             }
             Request::Forecast(selection, query) => Document::Forecast(forecast::run(self, selection, query, session)?),
+            Request::Estimate(selection, query) => {
+                Document::Estimation(estimate::run(self, selection, query, session)?)
+            }
             Request::Digest(selection) => Document::Digest(digest::run(self, selection, session)?),
             Request::Checkpoints(query) => {
                 Document::Checkpoints(checkpoints::run(query, self.settings(), session.now)?)
@@ -98,22 +101,29 @@ impl App {
                 let window = forecast::window(self, selection, query, session)?;
                 Some(vec![session.window(self, &window, DetailLevel::Costs)?.id])
             }
-            (Request::Statement { .. } | Request::Digest(_) | Request::Ask { .. }, _) | (_, None) => None,
+            (Request::Audit(selection, _), _) => {
+                let own = session.window(self, &selection.window, DetailLevel::Costs)?.id;
+                Some([own].into_iter().chain(self.lookback(&selection.window).map(|lookback| lookback.id)).collect())
+            }
+            (Request::Statement { .. } | Request::Estimate(..) | Request::Digest(_) | Request::Ask { .. }, _)
+            | (_, None) => None,
             (_, Some(selection)) => Some(vec![session.window(self, &selection.window, DetailLevel::Costs)?.id]),
         })
     }
 
     fn audit(&self, selection: &Selection, session: &mut Session) -> Result<Audit> {
         let (loaded, filter) = (session.window(self, &selection.window, DetailLevel::Costs)?, selection.filter());
-        let month = session.budget_window(self, &selection.window, &loaded)?;
+        let lookback = self.lookback(&selection.window).filter(|_| session.looks_back);
+        let month = if lookback.is_some() { None } else { session.budget_window(self, &selection.window, &loaded)? };
         session.take_worker(self)?;
         let audit = match self.caches.is_some() && !selection.is_filtered() {
             true => loaded.unfiltered_audit().clone(),
             false => audit::audit(&loaded.analysis(&filter)),
         };
-        Ok(match month {
-            Some(month) => audit::with_budgets_of(audit, &month.analysis(&filter)),
-            None => audit,
+        Ok(match (lookback, month) {
+            (Some(lookback), _) => lookback.completed(audit, &filter),
+            (_, Some(month)) => audit::with_budgets_of(audit, &month.analysis(&filter)),
+            _ => audit,
         })
     }
 

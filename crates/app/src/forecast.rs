@@ -21,14 +21,15 @@ pub(crate) fn run(app: &App, selection: &Selection, query: &ForecastQuery, sessi
     let filter = selection.filter();
     if filter.keys().any(|key| key.is_of_time()) {
         return Err(Error::parameter("where", "a forecast is for its whole period, so no condition may be on time"));
-    } else if query.keys.contains(&Key::HourOfDay) {
+    } else if query.keys.iter().any(Key::is_finer_than_day) {
         return Err(Error::parameter("by", "a forecast is made day by day, so it can't be grouped by the hour"));
     }
     let window = window(app, selection, query, session)?;
     let loaded = session.window(app, &window, DetailLevel::Costs)?;
     session.take_worker(app)?;
     // A name such as last-month that has chosen the window must not be read again as of that window's end.
-    let named_at = (window != selection.window && query.period.is_some()).then_some(session.now);
+    let named_at =
+        (window != selection.window && query.period.is_some()).then_some(app.environment.present(session.now));
     forecast(&loaded.analysis(&filter), query, named_at)
 }
 
@@ -39,7 +40,7 @@ pub(crate) fn window(
     query: &ForecastQuery,
     session: &Session,
 ) -> Result<WindowRequest> {
-    let (zone, now) = (app.settings().zone(), session.now);
+    let (zone, now) = (app.settings().zone(), app.environment.present(session.now));
     let period = period(query, now, zone)?.span(zone);
     if !selection.window.is_default() || session.has_all_by_default(app) {
         return Ok(selection.window.clone());

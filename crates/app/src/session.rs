@@ -15,6 +15,7 @@ use crate::app::App;
 use crate::cache::workers::Permit;
 use crate::environment::{Signals, announce, now};
 use crate::error::{Error, Result};
+use crate::estimate::Totals;
 use crate::loaded_window::{LoadedWindow, PricedHistory};
 
 /// A comparison has two windows, and its budgets may need a third.
@@ -24,6 +25,8 @@ const MOST_PINNED: usize = 3;
 pub struct Session {
     /// How new that data is.
     pub freshness: Freshness,
+    /// Whether an audit of a server's main window has the jumps that only a longer history shows.
+    pub looks_back: bool,
     pub(crate) now: Time,
     /// How long a request waits for a cached window's first read.
     timeout: Duration,
@@ -35,6 +38,8 @@ pub struct Session {
     worker: Option<Permit>,
     /// The last statement, for the gates.
     pub(crate) statement: Option<Arc<MonthEnd>>,
+    /// The last estimate, for the gates.
+    pub(crate) estimate: Option<Totals>,
     /// Whether the earlier side of a comparison was incomplete, for the gates.
     pub(crate) has_incomplete_baseline: bool,
 }
@@ -56,12 +61,14 @@ impl Session {
         let (freshness, windows) = Default::default();
         Self {
             freshness,
+            looks_back: false,
             now: now(),
             timeout,
             windows,
             is_in_memory: false,
             worker: None,
             statement: None,
+            estimate: None,
             has_incomplete_baseline: false,
         }
     }
@@ -114,22 +121,33 @@ impl Session {
 
     /// Whether the default window has all the history that there is.
     pub(crate) fn has_all_by_default(&self, App { environment, .. }: &App) -> bool {
-        self.is_in_memory || environment.sources.demo || !environment.sources.files.is_empty()
+        self.is_in_memory || !environment.sources.files.is_empty()
     }
 
-    /// The window from which budgets are judged, if `loaded` does not reach back far enough. It ends where that does.
+    /// The window from which budgets are judged, if `loaded` does not reach back far enough.
     pub(crate) fn budget_window(
         &mut self,
         app: &App,
         asked: &WindowRequest,
         loaded: &LoadedWindow,
     ) -> Result<Option<Arc<LoadedWindow>>> {
+        let start = finance::budget_history_start(loaded.history().window.end, app.settings());
+        start.map_or(Ok(None), |start| self.longer_window(app, asked, loaded, start))
+    }
+
+    /// The window from `start` to the end of `loaded`, if that has more history.
+    pub(crate) fn longer_window(
+        &mut self,
+        app: &App,
+        asked: &WindowRequest,
+        loaded: &LoadedWindow,
+        start: Time,
+    ) -> Result<Option<Arc<LoadedWindow>>> {
         let (history, sources) = (loaded.history(), &app.environment.sources);
         let asked = app.caches.as_ref().filter(|_| asked.is_default()).map_or(asked, |caches| &caches.windows.main);
         // Standard input can be read only once.
         let has_all = sources.reads_stdin() || (asked.is_default() && self.has_all_by_default(app));
-        let start = finance::budget_history_start(history.window.end, app.settings().zone());
-        if app.settings().budgets.is_empty() || has_all || history.is_one_instant() || history.window.start <= start {
+        if has_all || history.is_one_instant() || history.window.start <= start {
             return Ok(None);
         }
         // A server keeps a window up to date only if it has no end.

@@ -43,7 +43,7 @@ pub(crate) fn run(
     close: Option<Closing>,
     session: &mut Session,
 ) -> Result<documents::Statement> {
-    let (environment, filter, now) = (&*app.environment, selection.filter(), session.now);
+    let (filter, now) = (selection.filter(), app.environment.present(session.now));
     let month = Month::named(month_name, now, app.settings().zone()).ok_or_else(|| {
         Error::parameter(
             "month",
@@ -58,20 +58,27 @@ pub(crate) fn run(
     } else if !selection.window.is_default() {
         return Err(Error::usage("a statement is for its month, and takes no window"));
     }
-    let month_end = match app.caches.as_ref().filter(|_| close.is_none()) {
-        // Months are read one at a time, and outside the worker pool.
-        Some(caches) => {
-            let read = || {
-                let _source_lock = caches.source.lock();
-                of_server(environment, month, now).map(Arc::new)
-            };
-            let cached = caches.statements.try_get_with(month, read);
-            cached.map_err(|error| Error::clone(&error).blaming("month"))?
-        }
-        None => Arc::new(of_command(environment, month, close, now)?),
-    };
+    let month_end = month_end(app, month, close, session.now)?;
+    // Standard input can be read only once.
+    let before = (selection.is_filtered() && !app.environment.sources.reads_stdin()).then(|| {
+        info!("reading {} too, to show it beside {month}.", month.previous());
+        self::month_end(app, month.previous(), None, session.now)
+    });
+    let before = before.and_then(|read| read.inspect_err(|error| info!("that month is left out: {error}")).ok());
     session.take_worker(app)?;
-    Ok(session.statement.insert(month_end).document(&filter))
+    Ok(session.statement.insert(month_end).document(&filter, before.as_deref()))
+}
+
+fn month_end(app: &App, month: Month, close: Option<Closing>, now: Time) -> Result<Arc<MonthEnd>> {
+    let Some(caches) = app.caches.as_ref().filter(|_| close.is_none()) else {
+        return of_command(&app.environment, month, close, now).map(Arc::new);
+    };
+    // Months are read one at a time, and outside the worker pool.
+    let read = || {
+        let _source_lock = caches.source.lock();
+        of_server(&app.environment, month, now).map(Arc::new)
+    };
+    caches.statements.try_get_with(month, read).map_err(|error| Error::clone(&error).blaming("month"))
 }
 
 /// A server takes the history from its history store if it has one, since that reaches further back.
@@ -254,7 +261,7 @@ fn close_month(month_end: MonthEnd, closing: Closing, history_store: &HistorySto
         (None, _) => {}
     }
     let closed = MonthEnd { closed_at: Some(format!("{:.0}", now.timestamp())), ..month_end };
-    history_store.close(month, &closed.document(&Filter::default()))?;
+    history_store.close(month, &closed.document(&Filter::default(), None))?;
     info!("closed {month}. From now on a correction shows in the next month.");
     saved::statement::read(history_store, month)?
         .ok_or_else(|| Error::Failed(format!("the store took the statement of {month}, and does not have it")))

@@ -61,8 +61,10 @@ impl App {
             let is_complete = loaded.history().is_complete() && problem.is_none();
             let help = "0 if a source failed, so that figures may be old or too small.";
             metrics.single("complete", help, Some(is_complete.into()));
-            metrics
-                .add(loaded.unfiltered_audit(), &payers_by_cluster(&loaded.analysis(&Filter::default()), MOST_PAYERS));
+            let (filter, audit) = (&Filter::default(), loaded.unfiltered_audit());
+            let completed =
+                self.lookback(&Default::default()).map(|lookback| lookback.completed(audit.clone(), filter));
+            metrics.add(completed.as_ref().unwrap_or(audit), &payers_by_cluster(&loaded.analysis(filter), MOST_PAYERS));
         }
         metrics
     }

@@ -1,49 +1,65 @@
-//! Where each team with a budget stands, and where it will end the month.
+//! Where each team with a budget stands, and where it will end the month or the quarter.
 
-use jiff::tz::TimeZone;
 use ledger::{Filter, Grouping, Key, Ledger};
-use model::{GpuTime, Millis, Money, Month, Time};
-use settings::Budget;
+use model::{GpuTime, Millis, Money, Month, Period, Time};
+use settings::Settings;
 
-use crate::forecast::{forecast, forecast_history_start, seen};
+use crate::forecast::{forecast, forecast_history_start};
 
-/// One budget in the month in which the data ends.
+/// One budget, in the month or the quarter in which the data ends.
 pub struct BudgetStatus<'a> {
-    /// The budget.
-    pub budget: &'a Budget,
-    /// The month.
+    /// The team.
+    pub team: &'a str,
+    /// The month in which the data ends.
     pub month: Month,
+    /// That month, or its quarter.
+    pub period: Period,
+    /// The most that the team may spend in it.
+    pub limit: Money,
     /// What the team has spent in it, as far as the history reaches.
     pub spent: Money,
-    /// The team's forecast for the month. None for a team that has no price.
+    /// The team's forecast for it. None for a team that has no price.
     pub forecast: Option<Money>,
     /// Whether the team paid for anything in the window. If not, its name may be mistyped.
     pub is_known: bool,
 }
 
-/// From when a history that runs until `end` is needed for its budgets.
-pub fn budget_history_start(end: Time, zone: &TimeZone) -> Time {
-    forecast_history_start(Month::of(end - Millis(1), zone).span(zone), end, zone)
+/// From when a history that runs until `end` is needed for the budgets, if there are any.
+pub fn budget_history_start(end: Time, settings: &Settings) -> Option<Time> {
+    let zone = settings.zone();
+    let budgets = by_period(Month::of(end - Millis(1), zone), settings);
+    budgets.map(|(period, _)| forecast_history_start(period.span(zone), end, zone)).min()
 }
 
-/// One for each `[[budget]]`. The ledger must keep days apart.
+/// The budgets for the month, and then those for the quarter. The ledger must keep days apart.
 pub fn budget_statuses<'a>(ledger: &'a Ledger<'a>) -> Vec<BudgetStatus<'a>> {
-    if ledger.history.nodes.is_empty() {
-        return Vec::new();
-    }
-    let zone = ledger.settings.zone();
-    let month = Month::of(seen(ledger.history).end - Millis(1), zone);
+    let (zone, mut statuses) = (ledger.settings.zone(), Vec::new());
+    let month = Month::of(ledger.history.seen().end - Millis(1), zone);
     let by_team = Grouping { share_unallocated: true, ..Grouping::by(Key::Team) };
-    let rows = forecast(ledger, month.span(zone), &by_team, &Filter::default()).rows;
-    let budget_status = |budget: &'a Budget| {
-        let known = rows.get(&vec![Some(budget.team.as_str().into())]);
-        let outlook = known.copied().unwrap_or_default();
-        let is_priced = match outlook.spent.unpriced {
-            GpuTime::ZERO => outlook.unpriced_rest == GpuTime::ZERO,
-            _ => outlook.spent.cost > Money::ZERO,
-        };
-        let forecast = is_priced.then(|| outlook.expected());
-        BudgetStatus { budget, month, spent: outlook.spent.cost, forecast, is_known: known.is_some() }
+    for (period, limits) in by_period(month, ledger.settings).filter(|_| !ledger.history.nodes.is_empty()) {
+        let rows = forecast(ledger, period.span(zone), &by_team, &Filter::default()).rows;
+        statuses.extend(limits.into_iter().map(|(team, limit)| {
+            let known = rows.get(&vec![Some(team.into())]);
+            let outlook = known.copied().unwrap_or_default();
+            let is_priced = match outlook.spent.unpriced {
+                GpuTime::ZERO => outlook.unpriced_rest == GpuTime::ZERO,
+                _ => outlook.spent.cost > Money::ZERO,
+            };
+            let forecast = is_priced.then(|| outlook.expected());
+            BudgetStatus { team, month, period, limit, spent: outlook.spent.cost, forecast, is_known: known.is_some() }
+        }));
+    }
+    statuses
+}
+
+/// `month` and its quarter, each with the teams that have a limit for it, if there are any.
+fn by_period(month: Month, settings: &Settings) -> impl Iterator<Item = (Period, Vec<(&str, Money)>)> {
+    let limits = |period| {
+        let limits = settings.budgets.iter().filter_map(|budget| {
+            let limit = if let Period::Month(_) = period { budget.monthly } else { budget.quarterly };
+            Some((&*budget.team, Money::of(limit?.0)))
+        });
+        Some((period, limits.collect::<Vec<_>>())).filter(|(_, limits)| !limits.is_empty())
     };
-    ledger.settings.budgets.iter().map(budget_status).collect()
+    [Period::Month(month), Period::quarter_of(month)].into_iter().filter_map(limits)
 }

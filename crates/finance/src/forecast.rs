@@ -5,13 +5,11 @@ use std::iter;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use ledger::{DailyForecast, Filter, Grouping, Key, Ledger};
-use model::{Amount, GpuTime, History, Millis, Money, Name, Span, Spans, Time};
+use ledger::{DailyForecast, Day, Filter, Grouping, Key, KnownDays, Ledger};
+use model::{Amount, GpuTime, Millis, Money, Name, Span, Time};
 
 /// The history that a forecast is made from, where there is that much.
 const HISTORY: Millis = Millis(56 * Millis::DAY.0);
-/// A day with less of its time known says nothing of the days to come.
-const WHOLE_DAY: f64 = 0.9;
 
 /// The value in each column of a row.
 type Values = Vec<Option<Name>>;
@@ -43,21 +41,6 @@ pub struct Forecast {
     pub unused_commitment: Money,
 }
 
-/// One day on the local clock.
-#[derive(Clone, Copy)]
-struct Day {
-    date: Date,
-    span: Span,
-}
-
-/// The days that have data.
-struct Past {
-    seen: Span,
-    first: Date,
-    /// The share of each day that is seen, if enough of it is known.
-    shares: Vec<Option<f64>>,
-}
-
 impl Outlook {
     /// The cost of the whole period.
     pub fn expected(&self) -> Money {
@@ -81,17 +64,12 @@ pub fn forecast_history_start(period: Span, end: Time, zone: &TimeZone) -> Time 
     midnight.min(period.start)
 }
 
-/// The time from the first data of any cluster to the last.
-pub fn seen(history: &History) -> Span {
-    history.nodes.iter().map(|node| history.window_of(&node.cluster)).reduce(Span::hull).unwrap_or(history.window)
-}
-
 /// The forecast of `period` for what passes `filter`. The ledger must keep days apart, and no key may be shorter.
 pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Filter) -> Forecast {
-    let (settings, past) = (ledger.settings, Past::of(ledger));
+    let (settings, past) = (ledger.settings, KnownDays::of(ledger.history, ledger.settings));
     let (of_time, keys): (Vec<Key>, Vec<Key>) = grouping.keys.iter().cloned().partition(Key::is_of_time);
     let by_day = Grouping { keys: iter::once(Key::Day).chain(keys).collect(), ..grouping.clone() };
-    let (columns, spent) = past.by_row(ledger, &by_day, filter);
+    let (columns, spent) = by_row(&past, ledger, &by_day, filter);
     let row_of = |values: &Values, day: &Day| -> Values {
         let periods = of_time.iter().map(|key| key.period(day.span.start, settings.zone()).map(Name::from));
         periods.chain(values.iter().cloned()).collect()
@@ -99,7 +77,7 @@ pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Fil
     let (rows, days, total) = Default::default();
     let columns = of_time.iter().cloned().chain(columns).collect();
     let mut forecast = Forecast { columns, rows, days, total, unused_commitment: Money::ZERO };
-    let days: Vec<Day> = days_of(period, ledger).collect();
+    let days: Vec<Day> = Day::all_of(period, settings).collect();
     for (values, amounts) in &spent {
         for day in &days {
             let amount = amounts.get(&past.number(day.date)).copied().unwrap_or_default();
@@ -116,11 +94,11 @@ pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Fil
         let unseen = |day: &Day| 1.0 - day.span.intersect(past.seen).length().hours() / day.span.length().hours();
         let is_repriced = of_past != [prices_of(days[0].date); 2] && days.iter().any(|day| unseen(day) > 0.0);
         let repriced = is_repriced.then(|| ledger.at_prices_of(days[0].date, &[Key::Day]));
-        let at_these_prices = repriced.as_ref().map(|repriced| past.by_row(repriced, &by_day, filter).1);
+        let at_these_prices = repriced.as_ref().map(|repriced| by_row(&past, repriced, &by_day, filter).1);
         let mut of_all: BTreeMap<i64, Amount> = BTreeMap::new();
         for (values, amounts) in at_these_prices.as_ref().unwrap_or(&spent) {
             amounts.iter().for_each(|(day, amount)| *of_all.entry(*day).or_default() += *amount);
-            let (daily, mut unseen_days) = (past.forecast(amounts), BTreeMap::<Values, f64>::new());
+            let (daily, mut unseen_days) = (fitted(&past, amounts), BTreeMap::<Values, f64>::new());
             let unpriced: GpuTime = amounts.values().map(|amount| amount.unpriced).sum();
             for day in days.iter().filter(|day| unseen(day) > 0.0) {
                 let (row, cost) = (row_of(values, day), Money::of(daily.expected(past.number(day.date)) * unseen(day)));
@@ -134,7 +112,7 @@ pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Fil
                 forecast.rows.entry(row).or_default().margin += Money::of(daily.margin(days));
             }
         }
-        forecast.total.margin += Money::of(past.forecast(&of_all).margin(days.iter().map(unseen).sum()));
+        forecast.total.margin += Money::of(fitted(&past, &of_all).margin(days.iter().map(unseen).sum()));
         let unused: Money = repriced.as_ref().unwrap_or(ledger).unused_commitments().iter().map(|one| one.cost).sum();
         let hours: f64 = days.iter().map(|day| day.span.length().hours()).sum();
         forecast.unused_commitment += unused.scaled(hours / past.seen.length().hours());
@@ -142,51 +120,25 @@ pub fn forecast(ledger: &Ledger, period: Span, grouping: &Grouping, filter: &Fil
     forecast
 }
 
-impl Past {
-    fn of(ledger: &Ledger) -> Self {
-        let (history, seen) = (ledger.history, seen(ledger.history));
-        let holes = |known: &Spans| Spans::from(known.hull().unwrap_or_default()).minus(known);
-        let holes: Spans = history.coverage().into_values().flat_map(holes).collect();
-        let share = |Day { span, .. }| {
-            let [seen, lost] = [span.intersect(seen).length(), holes.length_within(span)].map(Millis::hours);
-            (seen - lost >= span.length().hours() * WHOLE_DAY).then(|| seen / span.length().hours())
-        };
-        Self { seen, first: ledger.settings.day_of(seen.start), shares: days_of(seen, ledger).map(share).collect() }
-    }
-
-    fn number(&self, day: Date) -> i64 {
-        day.duration_since(self.first).as_hours() / 24
-    }
-
-    /// The columns after the day, and what each row spent on each day by its number.
-    fn by_row(
-        &self,
-        ledger: &Ledger,
-        by_day: &Grouping,
-        filter: &Filter,
-    ) -> (Vec<Key>, BTreeMap<Values, BTreeMap<i64, Amount>>) {
-        let (mut table, mut rows) = (ledger.group(by_day, filter), BTreeMap::<_, BTreeMap<_, _>>::new());
-        for mut row in table.rows {
-            if let Some(day) = row.values.remove(0).and_then(|day| day.parse().ok()) {
-                rows.entry(row.values).or_default().insert(self.number(day), row.totals.all());
-            }
+/// The columns after the day, and what each row spent on each day by its number.
+fn by_row(
+    past: &KnownDays,
+    ledger: &Ledger,
+    by_day: &Grouping,
+    filter: &Filter,
+) -> (Vec<Key>, BTreeMap<Values, BTreeMap<i64, Amount>>) {
+    let (mut table, mut rows) = (ledger.group(by_day, filter), BTreeMap::<_, BTreeMap<_, _>>::new());
+    for mut row in table.rows {
+        if let Some(day) = row.values.remove(0).and_then(|day| day.parse().ok()) {
+            rows.entry(row.values).or_default().insert(past.number(day), row.totals.all());
         }
-        (table.columns.split_off(1), rows)
     }
-
-    /// With too few whole days, the rest goes at the pace of all that was seen.
-    fn forecast(&self, amounts: &BTreeMap<i64, Amount>) -> DailyForecast {
-        let cost = |day: i64| amounts.get(&day).map_or(0.0, |amount| amount.cost.amount());
-        let days: Vec<_> = (0..).zip(&self.shares).map(|(day, share)| share.map(|share| cost(day) / share)).collect();
-        let all: f64 = amounts.values().map(|amount| amount.cost.amount()).sum();
-        DailyForecast::fit(&days).unwrap_or(DailyForecast::flat(all * 24.0 / self.seen.length().hours()))
-    }
+    (table.columns.split_off(1), rows)
 }
 
-fn days_of(span: Span, Ledger { settings, .. }: &Ledger) -> impl Iterator<Item = Day> {
-    let dates = iter::successors(Some(settings.day_of(span.start)), |date| date.tomorrow().ok());
-    let day = |date: Date| {
-        Some(Day { date, span: Span::new(settings.start_of(date), settings.start_of(date.tomorrow().ok()?)) })
-    };
-    dates.map_while(day).take_while(move |day| day.span.start < span.end).filter(|day| !day.span.is_empty())
+/// With too few whole days, the rest goes at the pace of all that was seen.
+fn fitted(past: &KnownDays, amounts: &BTreeMap<i64, Amount>) -> DailyForecast {
+    let days = past.whole(|day| amounts.get(&day).map_or(0.0, |amount| amount.cost.amount()));
+    let all: f64 = amounts.values().map(|amount| amount.cost.amount()).sum();
+    DailyForecast::fit(&days).unwrap_or(DailyForecast::flat(all * 24.0 / past.seen.length().hours()))
 }

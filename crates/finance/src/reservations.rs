@@ -9,7 +9,6 @@ use model::{CapacityType, Machine, Millis, Money, Name, Node, Rate, Span};
 use plan::Host;
 
 use crate::demand::Demand;
-use crate::forecast::seen;
 use crate::published_discounts::published;
 
 /// What can be reserved of one machine type in one region.
@@ -76,7 +75,7 @@ pub fn reservable(ledger: &Ledger, hosts: &[Host], discount: Option<f64>, months
         let implied =
             prepaid_rate.zip(discount.as_ref()).map(|(rate, (discount, _))| rate.scaled(1.0 / (1.0 - discount)));
         let windows = nodes.iter().map(|node_ledger| ledger.history.window_of(&node_ledger.node.cluster));
-        let window = windows.reduce(Span::hull).unwrap_or_else(|| seen(ledger.history));
+        let window = windows.reduce(Span::hull).unwrap_or_else(|| ledger.history.seen());
         Reservable {
             machine: name,
             region,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use ledger::{Filter, Ledger, NodeLedger};
-use model::{Cents, GpuTime, Money, Month, Provider, Span};
+use model::{Cents, GpuTime, Money, Month, Period, Provider, Span};
 
 use crate::basis::Basis;
 use crate::budgets::BudgetStatus;
@@ -49,7 +49,7 @@ pub struct Line {
 }
 
 /// What a line is for.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LineKind {
     /// Time that the workload `NAMESPACE/KIND/NAME` held.
     Direct(String),
@@ -126,9 +126,9 @@ impl Statement {
     /// The statement of `month`, with no corrections. `forecasts` has none once the month is over.
     pub fn new(ledger: &Ledger, month: Month, period: Span, forecasts: &[BudgetStatus]) -> Self {
         let budget = |budget: &settings::Budget| {
-            let budget_status = forecasts.iter().find(|budget_status| budget_status.budget.team == budget.team);
-            let forecast = budget_status.and_then(|budget_status| budget_status.forecast).map(Cents::nearest);
-            TeamBudget { team: budget.team.clone(), monthly: Money::of(budget.monthly.0), forecast }
+            let is_its = |status: &&BudgetStatus| status.team == budget.team && status.period == Period::Month(month);
+            let forecast = forecasts.iter().find(is_its).and_then(|status| status.forecast).map(Cents::nearest);
+            Some(TeamBudget { team: budget.team.clone(), monthly: Money::of(budget.monthly?.0), forecast })
         };
         Self {
             month,
@@ -136,7 +136,7 @@ impl Statement {
             currency: ledger.settings.currency.0.clone(),
             is_complete: ledger.history.is_complete(),
             lines: charge_lines(ledger).iter().map(|charge| Line::new(charge, period, ledger)).collect(),
-            budgets: ledger.settings.budgets.iter().map(budget).collect(),
+            budgets: ledger.settings.budgets.iter().filter_map(budget).collect(),
             bases: vec![Basis::of(ledger, month)],
         }
     }
@@ -191,7 +191,7 @@ impl Charges {
         self.direct + self.shared + self.adjustments
     }
 
-    fn with(mut self, line: &Line) -> Self {
+    pub(crate) fn with(mut self, line: &Line) -> Self {
         (self.time, self.unpriced) = (self.time + line.time, self.unpriced + line.unpriced);
         *match line.kind {
             LineKind::Shared => &mut self.shared,

@@ -2,10 +2,14 @@
 
 use app::{Error, Result};
 use loader::SourceOptions;
-use request::{Against, CheckpointQuery, Closing, CommitTerms, ForecastQuery, ListPriceQuery, Request, parse};
+use request::{
+    Against, CheckpointQuery, Closing, CommitTerms, EstimateQuery, ForecastQuery, ListPriceQuery, ManifestSource,
+    Request, parse,
+};
 
 use crate::cli::{
-    AskArgs, Command, CommitArgs, CompareArgs, CostArgs, ForecastArgs, PlanArgs, PricesArgs, StatementArgs,
+    AskArgs, Command, CommitArgs, CompareArgs, CostArgs, EstimateArgs, ForecastArgs, PlanArgs, PricesArgs,
+    StatementArgs,
 };
 
 /// None for a command that does more than ask for one document, such as `serve`.
@@ -34,6 +38,11 @@ pub(crate) fn request_of(command: &Command, sources: &SourceOptions) -> Result<O
             let query =
                 ForecastQuery { period: period.clone(), keys: by.clone(), share_unallocated: *share_unallocated };
             Request::Forecast(scope.selection(), query)
+        }
+        Command::Estimate(EstimateArgs { manifests, base, scope }) => {
+            let [manifests, base] =
+                [manifests, base].map(|paths| paths.iter().cloned().map(ManifestSource::File).collect());
+            Request::Estimate(scope.selection(), EstimateQuery { manifests, base })
         }
         Command::Digest { scope, .. } => Request::Digest(scope.selection()),
         Command::Doctor(scope) => Request::Doctor(scope.selection()),

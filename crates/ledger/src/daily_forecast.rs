@@ -91,7 +91,17 @@ impl DailyForecast {
     /// How far the sum of so many days lies from what is expected, either way, in 80% of cases.
     pub fn margin(&self, days: f64) -> f64 {
         const DEVIATIONS: f64 = 1.28;
-        DEVIATIONS * (days * self.day_variance + days.powi(2) * (self.week_variance + self.day_variance)).sqrt()
+        DEVIATIONS * self.deviation(days)
+    }
+
+    /// The figure above which `day` is a jump: `factor` times a range that is far wider than that of 80%.
+    pub fn jump_above(&self, day: i64, factor: f64) -> f64 {
+        const DEVIATIONS: f64 = 4.0;
+        (self.expected(day) + DEVIATIONS * self.deviation(1.0)) * factor
+    }
+
+    fn deviation(&self, days: f64) -> f64 {
+        (days * self.day_variance + days.powi(2) * (self.week_variance + self.day_variance)).sqrt()
     }
 }
 

@@ -1,8 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use jiff::civil::Date;
-use model::CapacityType;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use model::{CapacityType, Time};
 use settings::Settings;
 
 use crate::{Entry, Key, KeyError, NONE, UNALLOCATED};
@@ -78,6 +79,13 @@ impl Filter {
             .all(|condition| condition.values.iter().any(|value| value == team) == condition.is_among)
     }
 
+    /// Whether `time` meets its conditions on the time.
+    pub(crate) fn passes_time(&self, time: Time, zone: &TimeZone) -> bool {
+        self.0.iter().all(|Condition { key, is_among, values }| {
+            key.period(time, zone).is_none_or(|period| values.contains(&period) == *is_among)
+        })
+    }
+
     pub(crate) fn passes(&self, entry: &Entry, settings: &Settings) -> bool {
         self.passes_on(|_| true, entry, settings)
     }
@@ -91,8 +99,8 @@ impl Filter {
 impl Condition {
     /// The value of `key` is `value`, or unless `is_among` it is not.
     pub fn new(key: Key, is_among: bool, value: &str) -> Result<Self, FilterError> {
-        let date =
-            |text: &str, format| Date::strptime("%Y-%m-%d", text).ok().map(|date| date.strftime(format).to_string());
+        let spelled_at = |time: DateTime| Some(time.strftime(key.period_format()?).to_string());
+        let date = |format, text: &str| spelled_at(Date::strptime(format, text.to_ascii_uppercase()).ok()?.into());
         let (spelled, example) = match key {
             Key::CapacityType => {
                 (CapacityType::named(value).map(|known| known.as_str().to_owned()), "on-demand, spot or reserved")
@@ -100,8 +108,13 @@ impl Condition {
             Key::HourOfDay => {
                 (value.parse::<u8>().ok().filter(|hour| *hour < 24).map(|hour| format!("{hour:02}")), "0 to 23")
             }
-            Key::Day => (date(value, "%Y-%m-%d"), "2026-11-02"),
-            Key::Month => (date(&format!("{value}-01"), "%Y-%m"), "2026-11"),
+            Key::Hour => {
+                let is_whole = |time: &DateTime| value.contains(['T', 't', ' ']) && time.minute() == 0;
+                (value.parse().ok().filter(is_whole).and_then(spelled_at), "2026-11-02T13:00")
+            }
+            Key::Day => (date("%Y-%m-%d", value), "2026-11-02"),
+            Key::Week => (date("%G-W%V-%u", &format!("{value}-1")), "2026-W45"),
+            Key::Month => (date("%Y-%m-%d", &format!("{value}-01")), "2026-11"),
             _ => (Some(value.to_owned()), ""),
         };
         let spelled =
@@ -204,7 +217,20 @@ mod tests {
     #[test]
     fn a_value_that_a_key_never_has_is_refused() {
         assert_eq!("Hour_of_day = 9".parse::<Condition>().unwrap().to_string(), "hour-of-day=09");
-        for text in ["hour-of-day=24", "day=monday", "capacity-type=cheap", "team", "team=", "teem=a"] {
+        assert_eq!("hour=2026-11-02T09".parse::<Condition>().unwrap().to_string(), "hour=2026-11-02T09:00");
+        assert_eq!("week=2026-w53".parse::<Condition>().unwrap().to_string(), "week=2026-W53");
+        for text in [
+            "hour-of-day=24",
+            "hour=13",
+            "hour=2026-11-02",
+            "hour=2026-11-02T13:30",
+            "week=45",
+            "day=monday",
+            "capacity-type=cheap",
+            "team",
+            "team=",
+            "teem=a",
+        ] {
             assert!(text.parse::<Condition>().is_err(), "{text}");
         }
     }

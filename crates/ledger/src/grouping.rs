@@ -7,7 +7,8 @@ use model::Name;
 
 use crate::node_ledger::Line;
 use crate::overhead::Overhead;
-use crate::{Amount, Bucket, Filter, Key, Ledger, NodeLedger, Totals, WorkDone};
+use crate::peaks::{Peak, Peaks};
+use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, NodeLedger, Totals, WorkDone};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -117,6 +118,8 @@ pub struct Row {
     pub shared: Amount,
     /// The work that it did, whose cost has its part of `shared`.
     pub output: WorkDone,
+    /// The GPUs that its pods held at once, if that was asked for.
+    pub peak: Option<Peak>,
 }
 
 impl Table {
@@ -201,6 +204,15 @@ impl Grouping {
 impl Ledger<'_> {
     /// Sums the entries that pass `filter` by the keys of `grouping`.
     pub fn group(&self, grouping: &Grouping, filter: &Filter) -> Table {
+        self.table(grouping, filter, false)
+    }
+
+    /// The same, with each row's peak.
+    pub fn group_with_peaks(&self, grouping: &Grouping, filter: &Filter) -> Table {
+        self.table(grouping, filter, true)
+    }
+
+    fn table(&self, grouping: &Grouping, filter: &Filter, with_peaks: bool) -> Table {
         let mut columns: Vec<Key> = Vec::new();
         for key in grouping.keys.iter().chain(grouping.keys.iter().flat_map(Key::qualifiers)) {
             if !columns.contains(key) {
@@ -227,8 +239,14 @@ impl Ledger<'_> {
             overhead
                 .hand_out(|values, part| **groups.entry(values).or_default().handed.get_or_insert_default() += part);
         }
-        let rows = groups.into_iter().map(|(values, group)| group.into_row(values));
-        grouping.table(columns, rows.filter(|row| grouping.keeps(&row.totals)))
+        let mut peaks = with_peaks.then(|| Peaks::new(self, &columns, filter));
+        let rows = groups.into_iter().filter_map(|(values, group)| {
+            let row = Some(group.summed(values)).filter(|row| grouping.keeps(&row.totals))?;
+            Some(Row { peak: peaks.as_mut().map(|peaks| peaks.of_row(&row.values, group.entries())), ..row })
+        });
+        let mut table = grouping.table(columns, rows);
+        table.total.peak = peaks.map(|peaks| peaks.of_total());
+        table
     }
 }
 
@@ -240,14 +258,19 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
-    fn into_row(self, values: Vec<Option<Name>>) -> Row {
-        let mut totals = self.handed.map_or_else(Totals::default, |handed| *handed);
+    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.lines.iter().map(|(node_ledger, line)| node_ledger.entry(line))
+    }
+
+    fn summed(&self, values: Vec<Option<Name>>) -> Row {
+        let mut totals = self.handed.as_deref().copied().unwrap_or_default();
         let (shared, mut output) = (totals.all(), WorkDone::default());
-        for entry in self.lines.into_iter().map(|(node_ledger, line)| node_ledger.entry(line)) {
+        for entry in self.entries() {
             totals += entry.totals;
             entry.output().into_iter().for_each(|work_done| output += work_done);
         }
         let all = totals.all().cost;
-        Row { values, totals, shared, output: output.with_cost_scaled(all.over(all - shared.cost).unwrap_or(1.0)) }
+        let output = output.with_cost_scaled(all.over(all - shared.cost).unwrap_or(1.0));
+        Row { values, totals, shared, output, peak: None }
     }
 }

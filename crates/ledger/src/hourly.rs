@@ -14,7 +14,7 @@ impl Ledger<'_> {
     /// What passes `filter`, by the hour on the local clock in which it lies.
     pub fn by_hour(&self, filter: &Filter) -> BTreeMap<DateTime, Totals> {
         let (settings, zone) = (self.settings, self.settings.zone());
-        let periods = Periods::new(self.history.window, zone, &[Key::Day, Key::HourOfDay]);
+        let periods = Periods::new(self.history.window, zone, &[Key::Hour]);
         let has_part = |node_ledger: &&NodeLedger| {
             node_ledger.entries().any(|entry| filter.passes_on(|key| !key.is_of_time(), &entry, settings))
         };

@@ -37,15 +37,19 @@ pub enum Key {
     CapacityType,
     /// A label of the pod, its owner or its namespace, as the user spelled it.
     Label(String),
+    /// The hour on the local clock, with its date.
+    Hour,
     /// The local date.
     Day,
+    /// The ISO week, which starts on Monday.
+    Week,
     /// The local month.
     Month,
     /// The local hour, `00` to `23`.
     HourOfDay,
 }
 
-const NAMED: [(&str, Key); 14] = [
+const NAMED: [(&str, Key); 16] = [
     ("cluster", Key::Cluster),
     ("team", Key::Team),
     ("namespace", Key::Namespace),
@@ -57,7 +61,9 @@ const NAMED: [(&str, Key); 14] = [
     ("pool", Key::Pool),
     ("gpu-model", Key::GpuModel),
     ("capacity-type", Key::CapacityType),
+    ("hour", Key::Hour),
     ("day", Key::Day),
+    ("week", Key::Week),
     ("month", Key::Month),
     ("hour-of-day", Key::HourOfDay),
 ];
@@ -85,6 +91,11 @@ impl Key {
         self.period_format().is_some()
     }
 
+    /// Whether it tells apart the hours of a day.
+    pub fn is_finer_than_day(&self) -> bool {
+        matches!(self, Self::Hour | Self::HourOfDay)
+    }
+
     /// The keys that tell apart two things of one name.
     pub fn qualifiers(&self) -> &[Key] {
         match self {
@@ -99,8 +110,10 @@ impl Key {
         self.period_format().map(|format| zone.to_datetime(time.timestamp()).strftime(format).to_string())
     }
 
-    fn period_format(&self) -> Option<&'static str> {
+    pub(crate) fn period_format(&self) -> Option<&'static str> {
         match self {
+            Self::Hour => Some("%Y-%m-%dT%H:00"),
+            Self::Week => Some("%G-W%V"),
             Self::Day => Some("%Y-%m-%d"),
             Self::Month => Some("%Y-%m"),
             Self::HourOfDay => Some("%H"),

@@ -16,7 +16,9 @@ impl Key {
             (Self::Pool, _) => node.machine.pool.clone(),
             (Self::GpuModel, _) => Some(node.machine.gpu.name.clone()),
             (Self::CapacityType, _) => Some(node.machine.capacity_type().as_str().into()),
-            (Self::Day | Self::Month | Self::HourOfDay, _) => self.period(entry.at, settings.zone()).map(Name::from),
+            (Self::Hour | Self::Day | Self::Week | Self::Month | Self::HourOfDay, _) => {
+                self.period(entry.at, settings.zone()).map(Name::from)
+            }
             (_, None) => Some(UNALLOCATED.into()),
             (Self::Team, Some(pod)) => settings.teams.of(pod, entry.at),
             (Self::Namespace, Some(pod)) => Some(pod.workload.namespace.clone()),

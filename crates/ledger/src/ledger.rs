@@ -26,6 +26,8 @@ pub struct Ledger<'a> {
     pub bill: Option<&'a Bill>,
     /// One for each node, in the history's order.
     pub node_ledgers: Vec<NodeLedger<'a>>,
+    /// The keys that it can be grouped by, as far as they are of time.
+    pub(crate) keys: Vec<Key>,
     /// The day whose prices stand for the time to come.
     pub(crate) day: Date,
     /// Whether the prices and commitments of that day hold for the whole window.
@@ -69,12 +71,13 @@ impl<'a> Ledger<'a> {
         keys: &[Key],
     ) -> Self {
         let is_of_one_day = history.is_one_instant();
-        Self { history, settings, bill, node_ledgers: Vec::new(), day, is_of_one_day }.drawn_up(day, keys)
+        Self { history, settings, bill, node_ledgers: Vec::new(), keys: keys.to_vec(), day, is_of_one_day }
+            .drawn_up(day)
     }
 
     /// The same history, had the prices and the commitments of `day` held throughout.
     pub fn at_prices_of(&self, day: Date, keys: &[Key]) -> Self {
-        Self { node_ledgers: Vec::new(), day, is_of_one_day: true, ..*self }.drawn_up(self.day, keys)
+        Self { node_ledgers: Vec::new(), keys: keys.to_vec(), day, is_of_one_day: true, ..*self }.drawn_up(self.day)
     }
 
     /// The same, once every term has ended: only owned nodes are still paid for when they are not needed.
@@ -90,7 +93,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// The bill holds only for the nodes whose price and discounts are the same as on `billed_day`.
-    fn drawn_up(self, billed_day: Date, keys: &[Key]) -> Self {
+    fn drawn_up(self, billed_day: Date) -> Self {
         let Self { history, settings, bill, is_of_one_day, .. } = self;
         let (pricer, on) = (self.pricer(), |day| Pricer::new(settings, day));
         let changes = if is_of_one_day { Vec::new() } else { settings.price_changes() };
@@ -118,7 +121,7 @@ impl<'a> Ledger<'a> {
         let all_prices: Vec<&NodePrices> = priced.iter().map(|(_, prices)| prices).collect();
         let day = is_of_one_day.then_some(self.day);
         let commitments = Commitments::as_recorded(history, settings, &all_prices, day);
-        let (drawn, periods) = (commitments.drawn(), Periods::new(history.window, settings.zone(), keys));
+        let (drawn, periods) = (commitments.drawn(), Periods::new(history.window, settings.zone(), &self.keys));
         let nodes = history.nodes.par_iter().zip(meter::meters(history, settings)).zip(priced);
         let node_ledgers = nodes.map(|((node, meters), (price, prices))| {
             let prices = NodePrices { paid_shares: drawn.paid_shares_of(node).cloned(), ..prices };

@@ -125,6 +125,20 @@ impl<'a> NodeLedger<'a> {
         self.varying.filter(|_| self.prices.billed.is_none()).and_then(at_mean).unwrap_or(self.at_price(time))
     }
 
+    /// What `time` on this node cost, at its rate during `span`.
+    pub fn amount_during(&self, span: Span, time: GpuTime) -> Amount {
+        if self.varying.is_none() {
+            return self.at_price(time);
+        }
+        match self.prices.during(span.intersect(self.node.life)) {
+            Some(rate) => {
+                let cost = rate.scaled(1.0 / f64::from(self.node.machine.gpu_count)) * time;
+                Amount { time, cost, unpriced: GpuTime::ZERO }
+            }
+            None => Amount { time, cost: Money::ZERO, unpriced: time },
+        }
+    }
+
     /// What `time` on this node costs at its `price`.
     pub fn at_price(&self, time: GpuTime) -> Amount {
         match &self.price {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::tz::TimeZone;
-use model::{Span, Step};
+use model::{Span, Spans, Step};
 
 use crate::Key;
 
@@ -11,18 +11,24 @@ use crate::Key;
 pub(crate) struct Periods {
     first: Step,
     by_step: Vec<u32>,
+    /// The time of each period, by its number.
+    pub spans: Vec<Spans>,
 }
 
 impl Periods {
     pub fn new(window: Span, zone: &TimeZone, keys: &[Key]) -> Self {
-        let mut numbers = BTreeMap::new();
+        let (mut numbers, mut spans) = (BTreeMap::new(), Vec::<Spans>::new());
         let mut number = |(_, part): (Step, Span)| {
-            let next = numbers.len() as u32;
-            *numbers
-                .entry(keys.iter().filter_map(|key| key.period(part.start, zone)).collect::<Vec<_>>())
-                .or_insert(next)
+            let values: Vec<_> = keys.iter().filter_map(|key| key.period(part.start, zone)).collect();
+            let number = *numbers.entry(values).or_insert_with(|| {
+                spans.push(Spans::default());
+                spans.len() - 1
+            });
+            spans[number].push(part);
+            number as u32
         };
-        Self { first: window.start.step(), by_step: window.steps().map(&mut number).collect() }
+        let by_step = window.steps().map(&mut number).collect();
+        Self { first: window.start.step(), by_step, spans }
     }
 
     pub fn of(&self, step: Step) -> u32 {

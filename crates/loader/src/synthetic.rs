@@ -7,21 +7,21 @@ use model::{History, Span};
 use objects::{ApiKind, Object, Snapshot};
 use rayon::prelude::*;
 use settings::Settings;
-use synth::{Draft, Fleet};
+use synth::{DEMO_SPAN, Draft, Fleet};
 
 use crate::clusters::Recorded;
 use crate::error::{Error, Result};
 use crate::request::{LoadRequest, Loaded, collected, series_names};
 
 pub(crate) fn demo(request: &LoadRequest) -> Result<Loaded> {
-    let fleet = synth::demo();
-    let asked = request.window_at(fleet.window().end)?;
-    let history = synthetic_as(&fleet, asked.intersect(fleet.window()), &demo_series_names(request.series_names), true);
+    let asked = request.window_at(DEMO_SPAN.end)?;
+    let (fleet, window) = (synth::demo_since(asked.start), asked.intersect(DEMO_SPAN));
+    let history = synthetic_as(&fleet, window, &demo_series_names(request.series_names), true);
     let failure = history
         .nodes
         .is_empty()
-        .then(|| Error::usage(format!("the demo has data only from {}. Choose a time in that week", fleet.window())));
-    let note = (asked != history.window).then(|| "the demo has one week, so the window is cut to that.".to_owned());
+        .then(|| Error::usage(format!("the demo has data only from {DEMO_SPAN}. Choose a time in those weeks")));
+    let note = (asked != history.window).then(|| "the demo has ten weeks, so the window is cut to those.".to_owned());
     failure.map_or(Ok(Loaded { history, failure: None, notes: note.into_iter().collect(), attempts: Vec::new() }), Err)
 }
 

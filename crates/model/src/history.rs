@@ -26,6 +26,11 @@ impl History {
         self.nodes.iter().map(|node| self.window_of(&node.cluster).end).max().unwrap_or(self.window.end)
     }
 
+    /// The time from the first data of any cluster to the last.
+    pub fn seen(&self) -> Span {
+        self.nodes.iter().map(|node| self.window_of(&node.cluster)).reduce(Span::hull).unwrap_or(self.window)
+    }
+
     /// Whether every source was read to its end.
     pub fn is_complete(&self) -> bool {
         !self.has_gap(GapCode::PartialRead) && !self.has_gap(GapCode::MergedClusters)

@@ -25,6 +25,11 @@ impl Period {
         }
     }
 
+    /// The quarter that has `month`.
+    pub fn quarter_of(month: Month) -> Self {
+        Self::Quarter((0..(month.first_day().month() - 1) % 3).fold(month, |month, _| month.previous()))
+    }
+
     /// Its time in `zone`.
     pub fn span(self, zone: &TimeZone) -> Span {
         match self {

@@ -34,5 +34,5 @@ pub use node::Node;
 pub use pod::{Container, Pod};
 pub use quantity::Quantity;
 pub use queued::QueuedWorkload;
-pub use snapshot::{Object, Snapshot};
+pub use snapshot::{Object, Snapshot, drop_nulls};
 pub use storage::PersistentVolume;

@@ -99,7 +99,7 @@ impl Object {
 }
 
 /// Go writes an empty list or an unset time as null, and a field that Kubernetes leaves empty as "".
-fn drop_nulls(json: &mut Value) {
+pub fn drop_nulls(json: &mut Value) {
     match json {
         Value::Object(fields) => fields.retain(|key, value| {
             drop_nulls(value);

@@ -196,7 +196,7 @@ fn holds_data(node: &Node) -> bool {
         || node.pods.iter().any(|pod| !pod.workload.is_node_agent() && node.cluster.has_local_data(pod))
 }
 
-fn is_agent(pod: &Pod) -> bool {
+pub(crate) fn is_agent(pod: &Pod) -> bool {
     pod.workload.is_node_agent() && pod.holdings.is_empty()
 }
 

@@ -3,6 +3,7 @@
 
 mod accelerators;
 mod budgets;
+mod declared;
 mod hazards;
 pub mod kueue;
 pub mod node_labels;
@@ -18,6 +19,7 @@ pub use self::accelerators::{
     Device, ExporterMetric, Part, Registration, Resource, Scale, Scope, Signal, Unit, VENDORS, Vendor,
 };
 pub use self::budgets::fewest_replicas;
+pub use self::declared::{Count, Declared, Manifests, Needs};
 pub use self::hazards::{Hazard, Operation, is_serving};
 pub use self::observed::Observed;
 pub use self::providers::{NodeProvider, gke_accelerator, is_gke_partition};

@@ -2,7 +2,7 @@
 //!
 //! Label keys are spelled as metrics spell them. Taint keys are spelled as in the API.
 
-use model::{CapacityType, Labels, Name, Purchase, Taint};
+use model::{CapacityType, Labels, Machine, Name, Purchase, Taint};
 
 /// The labels that name the instance type.
 pub const INSTANCE_TYPE: [&str; 3] =
@@ -123,6 +123,24 @@ pub fn capacity_type(labels: &Labels, taints: &[Taint]) -> Option<CapacityType> 
 /// Whether `labels` are all that a node has, and not only those that someone chose to export.
 pub fn are_all_known(labels: &Labels) -> bool {
     labels.first_of(&SIGNS_OF_ALL_LABELS).is_some()
+}
+
+/// Whether a node's label `key` would have `value`, going by what else is known of it. None if that does not tell.
+pub fn implies(machine: &Machine, key: &str, value: &str) -> Option<bool> {
+    let is = |known: &Option<Name>| known.as_deref().map(|known| known == value);
+    match key {
+        _ if INSTANCE_TYPE.contains(&key) => is(&machine.instance_type),
+        _ if POOL.contains(&key) => is(&machine.pool),
+        _ if is_of_hardware(key) && !GPU_COUNT.contains(&key) => Some(machine.gpu.is_named(value)),
+        _ if CAPACITY_TYPE.contains(&key) => Some(CapacityType::named(value)? == machine.capacity_type()),
+        "kubernetes_io_os" | "kubernetes_io_arch" | "nvidia_com_gpu_present" => Some(true),
+        _ => None,
+    }
+}
+
+/// Whether another machine in the same pool would have another value for the label `key`.
+pub fn is_of_hardware(key: &str) -> bool {
+    [&INSTANCE_TYPE[..], &GPU_MODEL, &GPU_COUNT, &["nvidia_com_gpu_product"]].iter().any(|keys| keys.contains(&key))
 }
 
 /// What sets a node's price apart from the list price of its instance type.

@@ -1,4 +1,4 @@
-//! One row for each kind of workload: how it pauses, and what a change to its pod template does.
+//! One row for each kind of workload: where its pods are declared, how it pauses, and what a change to its pod template does.
 
 use model::{Cluster, Workload};
 use objects::ApiKind;
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use self::PauseMethod::{Annotate, Deactivate, Evict, ScaleToZero, Suspend};
 use self::Update::{ByController, Never, NextRun, Replace, Surge};
+use crate::declared::pod_sets::*;
 
 pub(crate) const KUEUE_GROUP: &str = "kueue.x-k8s.io";
 
@@ -16,6 +17,7 @@ pub struct WorkloadKind {
     pub group: &'static str,
     /// Its kind.
     pub kind: &'static str,
+    pub(crate) pod_sets: PodSets,
     /// What a change to its pod template does.
     pub update: Update,
     /// How its pods are removed, if there is a way that keeps what it needs to start again.
@@ -24,6 +26,16 @@ pub struct WorkloadKind {
     pub is_guarded: bool,
     /// How a person stops it, if it has no pause.
     pub stop_by_hand: &'static str,
+}
+
+/// Finds the pod templates of an object. It follows from the kind, so it tells no two rows apart.
+#[derive(Debug)]
+pub(crate) struct PodSets(pub fn(&Value) -> Templates);
+
+impl PartialEq for PodSets {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// What a change to a pod template does.
@@ -73,10 +85,17 @@ const INACTIVE: Pause = Pause { field: &["spec", "active"], method: Deactivate }
 /// JupyterHub sees that the pod is gone, and shows the server as stopped.
 const EVICTION: Pause = Pause { field: &["metadata", "deletionTimestamp"], method: Evict };
 
-const fn row(group: &'static str, kind: &'static str, update: Update, pause: Option<Pause>) -> WorkloadKind {
+const fn row(
+    group: &'static str,
+    kind: &'static str,
+    pod_sets: fn(&Value) -> Templates,
+    update: Update,
+    pause: Option<Pause>,
+) -> WorkloadKind {
     WorkloadKind {
         group,
         kind,
+        pod_sets: PodSets(pod_sets),
         update,
         pause,
         is_guarded: false,
@@ -87,32 +106,32 @@ const fn row(group: &'static str, kind: &'static str, update: Update, pause: Opt
 /// Kubernetes' own kinds come first, the nearest to the pods first, since owners are listed in this order.
 #[rustfmt::skip]
 pub static WORKLOAD_KINDS: &[WorkloadKind] = &[
-    row("apps",                     "ReplicaSet",       Never,        Some(REPLICAS)),
-    row("apps",                     "Deployment",       Surge,        Some(REPLICAS)).guarded(),
-    row("apps",                     "StatefulSet",      Replace,      Some(REPLICAS)).guarded(),
-    row("apps",                     "DaemonSet",        Replace,      None),
-    row("batch",                    "Job",              Never,        Some(SUSPEND)).guarded(),
-    row("batch",                    "CronJob",          NextRun,      Some(SUSPEND)),
-    row("argoproj.io",              "Rollout",          ByController, Some(REPLICAS)),
-    row("argoproj.io",              "Workflow",         Never,        None),
-    row("batch.volcano.sh",         "Job",              Never,        None)
+    row("apps",                     "ReplicaSet",       replicated,        Never,        Some(REPLICAS)),
+    row("apps",                     "Deployment",       replicated,        Surge,        Some(REPLICAS)).guarded(),
+    row("apps",                     "StatefulSet",      replicated,        Replace,      Some(REPLICAS)).guarded(),
+    row("apps",                     "DaemonSet",        daemon_set,        Replace,      None),
+    row("batch",                    "Job",              job,               Never,        Some(SUSPEND)).guarded(),
+    row("batch",                    "CronJob",          cron_job,          NextRun,      Some(SUSPEND)),
+    row("argoproj.io",              "Rollout",          replicated,        ByController, Some(REPLICAS)),
+    row("argoproj.io",              "Workflow",         workflow,          Never,        None),
+    row("batch.volcano.sh",         "Job",              volcano_job,       Never,        None)
         .stopped_by("save its work, and run `vcctl job suspend`. `vcctl job resume` starts it again."),
-    row("jobset.x-k8s.io",          "JobSet",           Never,        Some(SUSPEND)),
-    row("kubeflow.org",             "MPIJob",           Never,        Some(RUN_POLICY)),
-    row("kubeflow.org",             "Notebook",         ByController, Some(STOPPED)).guarded(),
-    row("kubeflow.org",             "PyTorchJob",       Never,        Some(RUN_POLICY)).guarded(),
-    row("kubeflow.org",             "TFJob",            Never,        Some(RUN_POLICY)),
-    row("leaderworkerset.x-k8s.io", "LeaderWorkerSet",  ByController, Some(REPLICAS)),
-    row("ray.io",                   "RayCluster",       Never,        Some(SUSPEND)).guarded(),
-    row("ray.io",                   "RayJob",           Never,        Some(SUSPEND)).guarded(),
-    row("ray.io",                   "RayService",       ByController, None),
-    row("serving.kserve.io",        "InferenceService", ByController, None)
+    row("jobset.x-k8s.io",          "JobSet",           job_set,           Never,        Some(SUSPEND)),
+    row("kubeflow.org",             "MPIJob",           kubeflow_job,      Never,        Some(RUN_POLICY)),
+    row("kubeflow.org",             "Notebook",         notebook,          ByController, Some(STOPPED)).guarded(),
+    row("kubeflow.org",             "PyTorchJob",       kubeflow_job,      Never,        Some(RUN_POLICY)).guarded(),
+    row("kubeflow.org",             "TFJob",            kubeflow_job,      Never,        Some(RUN_POLICY)),
+    row("leaderworkerset.x-k8s.io", "LeaderWorkerSet",  leader_worker_set, ByController, Some(REPLICAS)),
+    row("ray.io",                   "RayCluster",       ray,               Never,        Some(SUSPEND)).guarded(),
+    row("ray.io",                   "RayJob",           ray,               Never,        Some(SUSPEND)).guarded(),
+    row("ray.io",                   "RayService",       ray,               ByController, None),
+    row("serving.kserve.io",        "InferenceService", inference_service, ByController, None)
         .stopped_by("give it the annotation `serving.kserve.io/stop: \"true\"`, which needs a recent KServe."),
-    row("sparkoperator.k8s.io",     "SparkApplication", Never,        None),
-    row("trainer.kubeflow.org",     "TrainJob",         Never,        Some(SUSPEND)).guarded(),
+    row("sparkoperator.k8s.io",     "SparkApplication", spark,             Never,        None),
+    row("trainer.kubeflow.org",     "TrainJob",         train_job,         Never,        Some(SUSPEND)).guarded(),
     // These two own no pods. Kueue's Workload stands for a job, and only JupyterHub's bare pods can be paused.
-    row(KUEUE_GROUP,                "Workload",         Never,        Some(INACTIVE)).guarded(),
-    row("",                         "Pod",              Never,        Some(EVICTION)).guarded(),
+    row(KUEUE_GROUP,                "Workload",         queued_workload,   Never,        Some(INACTIVE)).guarded(),
+    row("",                         "Pod",              pod,               Never,        Some(EVICTION)).guarded(),
 ];
 
 impl WorkloadKind {

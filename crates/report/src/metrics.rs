@@ -60,17 +60,16 @@ impl Metrics {
             "What the plan's steps save in a month. These add up.",
             summed("action", steps),
         );
-        let budgets = || audit.budgets.iter().take(MOST_BUDGETS).map(|budget| (vec![("team", &*budget.team)], budget));
-        self.family(
-            "budget",
-            "A team's budget for the month.",
-            budgets().map(|(labels, budget)| (labels, budget.monthly)),
-        );
-        self.family(
-            "budget_forecast",
-            "Its spend at the month's end.",
-            budgets().filter_map(|(labels, budget)| Some((labels, budget.forecast?))),
-        );
+        let at_renewal = plan.map(|headline| headline.totals.monthly_saving_at_renewal);
+        self.single("plan_monthly_saving_at_renewal", "What they save beyond that, once terms end.", at_renewal);
+        for (name, period, is_monthly) in [("budget", "month", true), ("quarter_budget", "quarter", false)] {
+            let budgets = audit.budgets.iter().filter(|budget| budget.monthly.is_some() == is_monthly);
+            let budgets = budgets.take(MOST_BUDGETS).map(|budget| (vec![("team", &*budget.team)], budget));
+            let limits = budgets.clone().map(|(labels, budget)| (labels, budget.limit));
+            self.family(name, &format!("A team's budget for the {period}."), limits);
+            let forecasts = budgets.filter_map(|(labels, budget)| Some((labels, budget.forecast?)));
+            self.family(&format!("{name}_forecast"), &format!("Its spend at the {period}'s end."), forecasts);
+        }
         self.family(
             "gaps",
             "What could not be seen.",
@@ -130,7 +129,7 @@ impl Metrics {
         });
         self.family(
             "ongoing_waste_seconds",
-            "How long a workload has been idle, or a node empty, as the data ends.",
+            "How long a workload has been idle, a node empty, or a team's spend high, as the data ends.",
             samples,
         );
     }

@@ -105,6 +105,11 @@ pub(crate) fn compact(value: f64) -> String {
     (if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits }).to_owned() + suffix
 }
 
+/// A count of GPUs, which may be a fraction.
+pub(crate) fn gpus(count: f64) -> String {
+    if count < 100.0 { compact(count) } else { number(count, 0) }
+}
+
 /// In the largest binary unit of which it has one.
 pub(crate) fn size(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).min(5);

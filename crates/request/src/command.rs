@@ -29,6 +29,9 @@ impl Request {
             Self::Forecast(_, query) => Command::of(["forecast"].into_iter().chain(query.period.as_deref()))
                 .list(BY, &query.keys)
                 .switch(SHARE_UNALLOCATED, query.share_unallocated),
+            Self::Estimate(_, query) => {
+                Command::of(["estimate", "-"]).each(BASE, query.base.first().map(|_| "base.yaml"))
+            }
             Self::Doctor(_) => Command::of(["doctor"]),
             Self::Explain(rule) => Command::of(["explain"].into_iter().chain(rule.map(|rule| rule.as_str()))),
             _ => return Vec::new(),

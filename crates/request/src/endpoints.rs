@@ -9,7 +9,7 @@ use model::WindowRequest;
 
 use crate::parameters::*;
 use crate::parse;
-use crate::request::{CommitTerms, ForecastQuery, Request, WhatIf};
+use crate::request::{CommitTerms, EstimateQuery, ForecastQuery, ManifestSource, Request, WhatIf};
 use crate::selection::Selection;
 
 /// One kind of request, under `/api/v1/` and as a tool.
@@ -106,6 +106,16 @@ pub static ENDPOINTS: &[Endpoint] = &[
             let (period, keys) = (given.optional(PERIOD, str::parse)?, given.with_commas(BY, str::parse)?);
             let share_unallocated = given.switch(SHARE_UNALLOCATED)?;
             Ok(Request::Forecast(selection, ForecastQuery { period, keys, share_unallocated }))
+        },
+    },
+    Endpoint {
+        name: "estimate",
+        summary: "What some manifests would change: their owners' charge, and the bill",
+        parameters: &[&[MANIFESTS, BASE, CLUSTER, NAMESPACE], TIME],
+        build: |given, selection| {
+            let manifests = vec![ManifestSource::Text(given.required(MANIFESTS, str::parse)?)];
+            let base = given.optional(BASE, str::parse)?.map(ManifestSource::Text).into_iter().collect();
+            Ok(Request::Estimate(selection, EstimateQuery { manifests, base }))
         },
     },
     Endpoint {

@@ -24,6 +24,10 @@ pub enum Figure {
     Kpi(ledger::Kpi),
     /// What the plan saves in a month.
     MonthlySaving,
+    /// What an estimate adds to its owners' charges in a month.
+    MonthlyChargeChange,
+    /// What it adds to a month's bill.
+    MonthlyBillChange,
 }
 
 impl Figure {
@@ -32,11 +36,24 @@ impl Figure {
         match self {
             Self::Kpi(kpi) => kpi.as_str(),
             Self::MonthlySaving => "monthly_saving",
+            Self::MonthlyChargeChange => "monthly_charge_change",
+            Self::MonthlyBillChange => "monthly_bill_change",
         }
     }
 
+    /// Whether only `estimate` has it.
+    pub fn is_of_estimate(self) -> bool {
+        matches!(self, Self::MonthlyChargeChange | Self::MonthlyBillChange)
+    }
+
     fn named(name: &str) -> Result<Self, String> {
-        let all = || ledger::Kpi::ALL.map(Self::Kpi).into_iter().chain([Self::MonthlySaving]);
+        let all = || {
+            ledger::Kpi::ALL.map(Self::Kpi).into_iter().chain([
+                Self::MonthlySaving,
+                Self::MonthlyChargeChange,
+                Self::MonthlyBillChange,
+            ])
+        };
         all().find(|figure| figure.as_str() == name).ok_or_else(|| match nearest(name, all().map(Self::as_str)) {
             Some(near) => format!("`{name}` is not a figure. Did you mean `{near}`?"),
             None => format!("the figures are {}", all().map(Self::as_str).collect::<Vec<_>>().join(", ")),

@@ -16,7 +16,8 @@ pub use self::endpoints::{ENDPOINTS, Endpoint};
 pub use self::gate::{Figure, Gate};
 pub use self::parameters::{BadParameter, Parameter};
 pub use self::request::{
-    Against, CheckpointQuery, Closing, CommitTerms, ForecastQuery, ListPriceQuery, Request, WhatIf,
+    Against, CheckpointQuery, Closing, CommitTerms, EstimateQuery, ForecastQuery, ListPriceQuery, ManifestSource,
+    Request, WhatIf,
 };
 pub use self::selection::{LabelSelector, Selection};
 pub use self::subject::SubjectName;

@@ -31,7 +31,7 @@ pub const BY: Parameter = parameter(
     "by",
     Kind::List,
     "Group by cluster, team, namespace, workload, kind, pod, model, node, pool, gpu-model, capacity-type, \
-     label:NAME, day, month or hour-of-day; several with commas",
+     label:NAME, hour, day, week, month or hour-of-day; several with commas",
 );
 pub const SORT: Parameter = parameter(
     "sort",
@@ -84,6 +84,12 @@ pub const PERIOD: Parameter = parameter(
     "period",
     Kind::Text,
     "A month (2026-12, next-month) or a quarter (2026-Q4, this-quarter) [default: the month in which the data ends]",
+);
+pub const MANIFESTS: Parameter = parameter("manifests", Kind::Required, "The YAML or JSON that would be applied");
+pub const BASE: Parameter = parameter(
+    "base",
+    Kind::Text,
+    "The same manifests before the change. What is equal in both is passed over, and what only these have is deleted",
 );
 pub const RULE: Parameter = parameter("rule", Kind::Text, "The rule [default: all]");
 pub const QUESTION: Parameter = parameter("question", Kind::Required, "Such as \"Which teams waste the most?\"");

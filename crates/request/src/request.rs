@@ -48,6 +48,8 @@ pub enum Request {
     Commit(Selection, CommitTerms),
     /// Where the cost of a month or a quarter lands.
     Forecast(Selection, ForecastQuery),
+    /// What some manifests would change.
+    Estimate(Selection, EstimateQuery),
     /// A few lines for each team.
     Digest(Selection),
     /// Which inputs were found, and how to turn on the others.
@@ -107,6 +109,24 @@ pub struct ForecastQuery {
     pub share_unallocated: bool,
 }
 
+/// What to estimate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EstimateQuery {
+    /// The manifests that would be applied.
+    pub manifests: Vec<ManifestSource>,
+    /// The same before the change, if they are known.
+    pub base: Vec<ManifestSource>,
+}
+
+/// Where some manifests are.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ManifestSource {
+    /// In a file, of which `-` is standard input.
+    File(PathBuf),
+    /// In this text.
+    Text(String),
+}
+
 /// The earlier side of a comparison.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Against {
@@ -164,6 +184,7 @@ impl Request {
             | Self::Statement { selection, .. }
             | Self::Commit(selection, _)
             | Self::Forecast(selection, _)
+            | Self::Estimate(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)
@@ -186,6 +207,7 @@ impl Request {
             | Self::Statement { selection, .. }
             | Self::Commit(selection, _)
             | Self::Forecast(selection, _)
+            | Self::Estimate(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)

@@ -6,6 +6,12 @@ use ledger::{Filter, Ledger, Optional};
 use model::{Gap, GapCode, GpuTime, History, listed};
 
 use crate::RULES;
+use crate::checks::spend_jump;
+
+/// How the gap of the missing inputs starts.
+pub const SOME_ABSTAINED: &str = "Some rules lack their input, and abstained.";
+/// What it says of a window that is too short for `spend-jump`.
+pub const SHORT_FOR_JUMPS: &str = "A window of 14 days: spend-jump.";
 
 /// One gap for all the optional inputs, since most clusters lack several.
 pub fn missing_inputs(ledger: &Ledger, filter: &Filter) -> Option<Gap> {
@@ -27,8 +33,10 @@ pub fn missing_inputs(ledger: &Ledger, filter: &Filter) -> Option<Gap> {
         let part = if lacking.time < all.time { ", in part" } else { "" };
         (lacking.time > GpuTime::ZERO).then(|| format!("{what}{part}: {}.", rules.join(", ")))
     };
-    let sentences: Vec<String> = by_input.into_iter().filter_map(sentence).collect();
-    let message = format!("Some rules lack their input, and abstained. {}", sentences.join(" "));
+    let is_short = !ledger.history.is_one_instant() && !spend_jump::has_enough(ledger.history);
+    let short = is_short.then(|| SHORT_FOR_JUMPS.to_owned());
+    let sentences: Vec<String> = by_input.into_iter().filter_map(sentence).chain(short).collect();
+    let message = format!("{SOME_ABSTAINED} {}", sentences.join(" "));
     (!sentences.is_empty())
         .then(|| Gap::new(GapCode::MissingInput, message, "`gpuspend doctor` shows how to turn each on."))
 }

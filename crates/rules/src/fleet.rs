@@ -9,7 +9,7 @@ use settings::Settings;
 use crate::Subject;
 
 pub(crate) struct Fleet<'a> {
-    history: &'a History,
+    pub history: &'a History,
     pub settings: &'a Settings,
     pub pricer: Pricer<'a>,
     /// The pods of each workload that held a GPU.

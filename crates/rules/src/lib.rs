@@ -20,12 +20,13 @@ use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
-use model::{Gap, GapCode, GpuTime};
+use model::{Gap, GapCode, GpuTime, Time};
 use rayon::prelude::*;
 use settings::RuleName;
 
-pub use self::abstention::missing_inputs;
+pub use self::abstention::{SHORT_FOR_JUMPS, SOME_ABSTAINED, missing_inputs};
 pub use self::checks::RULES;
+pub use self::checks::spend_jump::JUMP_HISTORY;
 pub use self::finding::{Chosen, Estimate, Evidence, Finding, Remedy, duration, percent};
 use self::fleet::Fleet;
 pub use self::fleet::{Holder, node_of, pool_of};
@@ -129,6 +130,13 @@ fn passing(ledger: &Ledger, filter: &Filter) -> impl Fn(&Finding) -> bool {
 /// The findings of one rule, in any order, and whether intended or not.
 pub fn findings_of<'a>(rule: RuleName, ledger: &'a Ledger<'a>) -> Vec<Finding<'a>> {
     (Rule::named(rule).check)(&Fleet::of(ledger)).findings
+}
+
+/// The findings of `spend-jump` for the days that end after `start`, but for those that are intended on `day`.
+pub fn jumps_since<'a>(ledger: &'a Ledger<'a>, start: Time, day: Date) -> Vec<Finding<'a>> {
+    let mut jumps = checks::spend_jump::since(&Fleet::of(ledger), start);
+    jumps.retain(|jump| intended::reason(jump, &ledger.settings.intended, day).is_none());
+    jumps
 }
 
 fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -20,7 +20,7 @@ use crate::reply::{Reply, plain, status_of};
 use crate::state::{Exchange, Server};
 
 /// For a window's first read. It is less than a request may take.
-const READ_WAIT: Duration = Duration::from_secs(25);
+pub(crate) const READ_WAIT: Duration = Duration::from_secs(25);
 
 /// `/api/v1/NAME`, for each endpoint.
 pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
@@ -35,6 +35,17 @@ pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Respo
             }
             document => Reply::json(&document),
         })
+    })
+    .await
+}
+
+/// `POST /api/v1/estimate`, whose body is the manifests.
+pub(crate) async fn estimate(State(server): State<Arc<Server>>, uri: Uri, manifests: String) -> Response {
+    respond(server, uri, move |exchange| {
+        let given = exchange.current_url.clone().with("manifests", manifests).parameters;
+        let request =
+            Endpoint::named("estimate").ok_or_else(|| Error::failed("there is no such route"))?.request(&given)?;
+        Reply::json(&exchange.execute(&request)?)
     })
     .await
 }
@@ -71,7 +82,11 @@ pub(crate) async fn readiness(State(server): State<Arc<Server>>) -> Response {
     }
 }
 
-async fn respond(server: Arc<Server>, uri: Uri, answer: fn(&mut Exchange) -> Result<Reply>) -> Response {
+async fn respond(
+    server: Arc<Server>,
+    uri: Uri,
+    answer: impl FnOnce(&mut Exchange) -> Result<Reply> + Send + 'static,
+) -> Response {
     let response = move |exchange: &mut Exchange| match answer(exchange) {
         Ok(reply) => reply.into_response(&exchange.current_url, &exchange.session.freshness),
         Err(error) => error_response(&error),

@@ -22,6 +22,9 @@ const LONGEST_URL: usize = 8 << 10;
 /// A proxy that does the login adds large cookies.
 pub(crate) const LARGEST_HEAD: usize = 64 << 10;
 const LARGEST_BODY: usize = 64 << 10;
+/// The routes that take manifests.
+const MANIFEST_PATHS: [&str; 2] = ["/api/v1/estimate", "/estimated"];
+const LARGEST_MANIFESTS: usize = 1 << 20;
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -55,8 +58,12 @@ async fn receive(Extension(idle_since): Extension<IdleSince>, request: Request, 
     if head.headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum::<usize>() > LARGEST_HEAD {
         return plain(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The headers are larger than 64 KiB.");
     }
-    match timeout(ARRIVAL, to_bytes(body, LARGEST_BODY)).await {
+    let largest = if MANIFEST_PATHS.contains(&head.uri.path()) { LARGEST_MANIFESTS } else { LARGEST_BODY };
+    match timeout(ARRIVAL, to_bytes(body, largest)).await {
         Ok(Ok(body)) => idle_since.busy_with(next.run(Request::from_parts(head, body.into()))).await,
+        Ok(Err(_)) if largest > LARGEST_BODY => {
+            plain(StatusCode::PAYLOAD_TOO_LARGE, "The manifests are larger than 1 MiB, or were cut off.")
+        }
         Ok(Err(_)) => plain(StatusCode::PAYLOAD_TOO_LARGE, "The body is larger than 64 KiB, or was cut off."),
         Err(_) => plain(StatusCode::REQUEST_TIMEOUT, "The body did not arrive."),
     }

@@ -1,5 +1,6 @@
 //! The API as OpenAPI 3.1, made from the endpoints and the documents themselves.
 
+use request::parameters::MANIFESTS;
 use request::{ENDPOINTS, Endpoint, Parameter};
 use serde_json::{Map, Value, json};
 
@@ -43,10 +44,15 @@ pub(crate) fn document() -> Value {
             json!({ "description": "The answer", "content": content, "headers": { "gpuspend-age": age } }),
         );
         let (summary, parameters) = (endpoint.summary, endpoint.parameters().map(parameter).collect::<Value>());
-        (
-            format!("/api/v1/{name}"),
-            json!({ "get": { "operationId": name, "summary": summary, "parameters": parameters, "responses": responses } }),
-        )
+        let mut methods = json!({ "get": { "operationId": name, "summary": summary, "parameters": parameters, "responses": responses } });
+        if endpoint.parameters().any(|parameter| parameter.name == MANIFESTS.name) {
+            let others: Value =
+                endpoint.parameters().filter(|other| other.name != MANIFESTS.name).map(parameter).collect();
+            let body = json!({ "description": MANIFESTS.description(), "required": true, "content": { "application/yaml": {} } });
+            methods["post"] =
+                json!({ "summary": summary, "parameters": others, "requestBody": body, "responses": responses });
+        }
+        (format!("/api/v1/{name}"), methods)
     };
     let other = |(path, kind, words): (&str, &str, &str)| {
         (

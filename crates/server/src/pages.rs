@@ -4,15 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use app::{Error, Result};
+use axum::Form;
 use axum::extract::State;
 use axum::http::header::REFRESH;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use report::dashboard::{self, PageContent};
-use report::documents::{Explanation, Profile, Rules};
+use report::documents::{Estimation, Explanation, Profile, Rules};
 use report::html::{self, Link};
 use request::{Endpoint, Request, parse};
 
+use crate::api;
 use crate::reply::{Reply, status_of};
 use crate::state::{Exchange, Server};
 
@@ -39,8 +41,14 @@ const PAGES: &[Page] = &[
     Page { path: "plan", reloads: false, draw: plan },
     Page { path: "timeline", reloads: false, draw: timeline },
     Page { path: "compare", reloads: false, draw: comparison },
+    Page { path: "statement", reloads: false, draw: statement },
     Page { path: "forecast", reloads: false, draw: forecast },
     Page { path: "commit", reloads: false, draw: commit },
+    Page {
+        path: "estimate",
+        reloads: false,
+        draw: |_, current_url| Ok(dashboard::estimate(None, &[], current_url).into()),
+    },
     Page { path: "ask", reloads: false, draw: ask },
 ];
 
@@ -52,6 +60,7 @@ pub(crate) fn paths() -> impl Iterator<Item = &'static str> {
 pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
     let respond = |exchange: &mut Exchange| {
         let current_url = exchange.current_url.clone();
+        exchange.session.looks_back = true;
         let page = PAGES.iter().find(|page| page.path == current_url.path);
         let missing = || Error::NotFound("There is no such page.".to_owned());
         let reload = page.filter(|page| page.reloads).map(|_| exchange.server.app.refresh().max(QUICKEST_RELOAD));
@@ -72,6 +81,28 @@ pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Respo
         (status, reload, reply.into_response(&current_url, &exchange.session.freshness)).into_response()
     };
     server.exchange(&uri, READ_WAIT, respond).await
+}
+
+/// What the form of the page `estimate` sends. Manifests may hold secrets, so they stay out of the URL.
+pub(crate) async fn estimated(
+    State(server): State<Arc<Server>>,
+    uri: Uri,
+    Form(mut typed): Form<Vec<(String, String)>>,
+) -> Response {
+    typed.retain(|(_, value)| !value.is_empty());
+    let respond = move |exchange: &mut Exchange| {
+        let (current_url, mut asked) = (exchange.current_url.to("estimate"), exchange.current_url.to("estimate"));
+        asked.parameters.extend(typed.iter().cloned());
+        let result = request("estimate", &asked).and_then(|request| exchange.document::<Estimation>(&request));
+        let (status, problem) = match &result {
+            Ok(_) => (StatusCode::OK, String::new()),
+            Err(error) => (status_of(error).0, model::sentence(&error.to_string())),
+        };
+        let reply =
+            Reply::from(dashboard::estimate(Some(result.as_ref().map_err(|_| &*problem)), &typed, &current_url));
+        (status, reply.into_response(&current_url, &exchange.session.freshness)).into_response()
+    };
+    server.exchange(&uri, api::READ_WAIT, respond).await
 }
 
 fn overview(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
@@ -149,6 +180,13 @@ fn timeline(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
 fn comparison(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     content(exchange, "compare", current_url, |exchange, request| {
         Ok(dashboard::comparison(&exchange.document(request)?, current_url))
+    })
+}
+
+fn statement(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let of_month = &current_url.without(&["window", "from", "to"]).with_default("month", "this-month");
+    content(exchange, "statement", of_month, |exchange, request| {
+        Ok(dashboard::statement(&exchange.document(request)?, of_month))
     })
 }
 

@@ -8,7 +8,7 @@ use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_TYPE, LOCATION, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use report::dashboard;
@@ -31,6 +31,8 @@ pub fn router(app: App, access: Access) -> Router {
         .route("/metrics", get(api::metrics))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(api::openapi))
+        .route("/api/v1/estimate", get(api::answer).post(api::estimate))
+        .route("/estimated", post(pages::estimated).get(async || Redirect::to("estimate")))
         .route("/api/{*path}", get(api::answer))
         .route_service("/mcp", tools::mcp::over_http(app))
         .fallback(pages::answer);

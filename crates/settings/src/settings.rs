@@ -126,6 +126,9 @@ impl Settings {
 
     /// These settings, with the facts of `other` that have no default and are not set here.
     pub fn or(mut self, other: Self) -> Self {
+        if self.prices.is_empty() {
+            self.prices = other.prices;
+        }
         self.operations = self.operations.or(other.operations);
         self.serving.latency_seconds = self.serving.latency_seconds.or(other.serving.latency_seconds);
         self.storage.download_gib =

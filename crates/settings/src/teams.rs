@@ -66,8 +66,13 @@ impl Teams {
 
     /// The team of `pod` at `time`: by the first label that it has or inherits, else by its namespace.
     pub fn of(&self, pod: &Pod, time: Time) -> Option<Name> {
-        let by_label = self.labels.iter().find_map(|key| pod.label(key, time)).map(|team| &**team);
-        let team = by_label.or_else(|| self.of_namespace(&pod.workload.namespace))?;
+        self.of_labels(|key| pod.label(key, time), &pod.workload.namespace)
+    }
+
+    /// The same for a pod in `namespace` that has each `label`.
+    pub fn of_labels<'l>(&self, label: impl Fn(&str) -> Option<&'l Name>, namespace: &str) -> Option<Name> {
+        let by_label = self.labels.iter().find_map(|key| label(key)).map(|team| &**team);
+        let team = by_label.or_else(|| self.of_namespace(namespace))?;
         Some(self.aliases.get(team).map_or(team, String::as_str).into())
     }
 

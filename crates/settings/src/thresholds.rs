@@ -32,6 +32,7 @@ pub enum RuleName {
     CheckpointBloat,
     ManualOperations,
     UnownedWorkload,
+    SpendJump,
 }
 
 impl RuleName {
@@ -61,6 +62,7 @@ impl RuleName {
             Self::CheckpointBloat => "checkpoint-bloat",
             Self::ManualOperations => "manual-operations",
             Self::UnownedWorkload => "unowned-workload",
+            Self::SpendJump => "spend-jump",
         }
     }
 }
@@ -100,6 +102,17 @@ pub struct Thresholds {
     pub unrequested_use: UnrequestedUse,
     pub poor_batching: PoorBatching,
     pub checkpoint_bloat: CheckpointBloat,
+    pub spend_jump: SpendJump,
+}
+
+table! {
+    /// `[rules.spend-jump]`
+    SpendJump {
+        /// How many times the top of its range a day must cost.
+        factor: Positive = Positive(1.5),
+        /// The fewest GPU-hours that a team must hold on that day.
+        gpu_hours: Positive = Positive(24.0),
+    }
 }
 
 table! {

@@ -15,7 +15,7 @@ mod state;
 mod telemetry;
 mod workloads;
 
-pub use self::demo::{DEMO_SETTINGS, demo};
+pub use self::demo::{DEMO_SETTINGS, DEMO_SPAN, demo, demo_since};
 pub use self::dialect::Dialect;
 pub use self::draft::{Draft, START};
 pub use self::fleet::{Extra, Fleet, Node, Outage, Pod, SharedSeries};

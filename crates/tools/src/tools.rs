@@ -10,7 +10,7 @@ use crate::paging::{self, Paging};
 pub(crate) type Object = Map<String, Value>;
 
 /// Each tool, and when to use it.
-pub(crate) const TOOLS: [(&str, &str); 10] = [
+pub(crate) const TOOLS: [(&str, &str); 11] = [
     (
         "audit",
         "Start here. What the GPUs cost, which part was waste, KPIs, findings with their evidence, and the plan's headline. Findings overlap: never add them up.",
@@ -39,6 +39,10 @@ pub(crate) const TOOLS: [(&str, &str); 10] = [
     (
         "forecast",
         "Where the cost of a month or a quarter lands, with an 80% range, by any keys. It reads the last 8 weeks.",
+    ),
+    (
+        "estimate",
+        "What some Kubernetes manifests would change if they were applied: their owners' monthly charge, and the bill. Nothing is applied.",
     ),
     (
         "doctor",

@@ -28,6 +28,18 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "At its pace, {{ $labels.team }} ends the month at {{ $value | humanizePercentage }} of its GPU budget."
+      - alert: GpuQuarterBudgetAtRisk
+        expr: gpuspend_quarter_budget_forecast / gpuspend_quarter_budget > 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "At its pace, {{ $labels.team }} ends the quarter at {{ $value | humanizePercentage }} of its GPU budget."
+      - alert: GpuSpendJump
+        expr: gpuspend_ongoing_waste_seconds{rule="spend-jump"}
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Today or yesterday, {{ $labels.name }} spent far more on GPUs than its forecast. Its page names the workloads."
       - alert: GpuSpendStale
         expr: time() - gpuspend_data_timestamp_seconds > 2 * 3600 or gpuspend_ready == 0 or absent(gpuspend_ready)
         for: 30m

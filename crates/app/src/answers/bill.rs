@@ -2,7 +2,7 @@
 
 use finance::BudgetStatus;
 use ledger::{Key, Ledger};
-use model::{Gap, GapCode, listed};
+use model::{Gap, GapCode, Period, listed};
 use report::documents::{Budget, Reconciliation, UnbilledNode, UnmatchedResource, UnusedCommitment};
 
 use crate::analysis::Analysis;
@@ -56,10 +56,7 @@ pub(crate) fn with_budget_statuses<T>(
     let ledger = analysis.ledger(&[Key::Day]);
     let budget_statuses = finance::budget_statuses(&ledger);
     let unknown = listed(
-        budget_statuses
-            .iter()
-            .filter(|budget_status| !budget_status.is_known)
-            .map(|budget_status| &budget_status.budget.team),
+        budget_statuses.iter().filter(|budget_status| !budget_status.is_known).map(|budget_status| budget_status.team),
     );
     let gap = budget_statuses.iter().any(|budget_status| !budget_status.is_known).then(|| {
         let message = format!("No GPU in the window was paid for by {unknown}, which a [[budget]] names.");
@@ -69,10 +66,13 @@ pub(crate) fn with_budget_statuses<T>(
 }
 
 pub(crate) fn budget(budget_status: &BudgetStatus) -> Budget {
+    let (limit, is_monthly) = (money(budget_status.limit), matches!(budget_status.period, Period::Month(_)));
     Budget {
-        team: budget_status.budget.team.clone(),
+        team: budget_status.team.to_owned(),
         month: budget_status.month.to_string(),
-        monthly: budget_status.budget.monthly.0,
+        period: budget_status.period.to_string(),
+        limit,
+        monthly: is_monthly.then_some(limit),
         spent: money(budget_status.spent),
         forecast: budget_status.forecast.map(money),
     }

@@ -9,7 +9,7 @@ use crate::convert::{amount, buckets};
 /// Who spent what.
 pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
     let ledger = analysis.ledger(&grouping.keys);
-    let table = ledger.group(grouping, analysis.filter);
+    let table = ledger.group_with_peaks(grouping, analysis.filter);
     let mut gaps = ledger.gaps(analysis.filter);
     // Shared time gives a row to a holder on nodes and days where it has no entry of its own.
     gaps.retain(|gap| gap.code != GapCode::NoMatch || table.rows.is_empty());
@@ -58,6 +58,8 @@ pub(crate) fn total(row: &ledger::Row) -> Total {
         shared_gpu_hours: shared.gpu_hours,
         unused_cost: amount(row.totals.unused()).cost,
         utilization: row.totals.utilization().map(rounded),
+        peak_gpus: row.peak.map(|peak| peak.most),
+        p95_gpus: row.peak.map(|peak| peak.p95),
         buckets: buckets(&row.totals),
         units: units::units(&row.output),
     }

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 
 use ledger::{Grouping, Key, NONE, UNALLOCATED};
 use model::{GapCode, History, Millis, Name, Span, Time, rounded};
-use report::documents::{Digest, Overnight, TeamDigest};
+use report::documents::{self, Digest, Overnight, TeamDigest};
 use rules::Finding;
 use settings::RuleName;
 
@@ -15,7 +15,7 @@ use crate::convert::{amount, money, subject};
 const DAWN: i8 = 6;
 
 /// What each team is told. `before` is the window before, if that could be read.
-pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
+pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>, jumps: &[documents::Finding]) -> Digest {
     let (ledger, filter) = (analysis.ledger(&[]), analysis.filter);
     let by_team = |analysis: &Analysis| analysis.ledger(&[]).group(&Grouping::by(Key::Team), filter).rows;
     let before = before.filter(|other| are_alike(other, analysis)).map(by_team);
@@ -36,6 +36,7 @@ pub(crate) fn digest(analysis: &Analysis, before: Option<&Analysis>) -> Digest {
             cost_before: earlier.filter(is_priced).map(|amount| money(amount.cost)),
             utilization: row.totals.utilization().map(rounded),
             largest_finding: of_team().next().map(|finding| audit::finding(analysis, finding)),
+            jump: jumps.iter().find(|jump| *jump.subject.name == *team).cloned(),
             overnight: of_team().filter_map(|finding| overnight(finding, analysis)).collect(),
         })
     };

@@ -9,6 +9,7 @@ pub(crate) mod compare;
 pub(crate) mod cost;
 pub(crate) mod digest;
 pub(crate) mod doctor;
+pub(crate) mod estimate;
 pub(crate) mod explain;
 pub(crate) mod gpus;
 pub(crate) mod guard;

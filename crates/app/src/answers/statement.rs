@@ -1,6 +1,6 @@
-use finance::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
+use finance::{Basis, Charges, Item, Line, LineKind, LineNode, Statement, TeamCharges};
 use ledger::{Filter, Key};
-use model::{Cents, GpuTime, Month, Name, Span, Spans, rounded};
+use model::{Cents, GpuTime, Millis, Month, Name, Span, Spans, rounded};
 use report::documents;
 use report::documents::{Header, Reconciliation};
 
@@ -32,12 +32,27 @@ impl MonthEnd {
         Self { statement, header, bill: bill::reconciliation(&ledger), closed_at: None, missing }
     }
 
-    /// The document of the teams that pass `filter`.
-    pub fn document(&self, filter: &Filter) -> documents::Statement {
+    /// Whether all of its month was read.
+    fn is_whole(&self) -> bool {
+        let lacks_time = self.missing.iter().any(|(_, time)| time.length() > Millis::HOUR);
+        self.statement.is_complete && !lacks_time && self.header.holes().next().is_none()
+    }
+
+    /// The document of the teams that pass `filter`. With a filter it has their items, beside those of the month `before`.
+    pub fn document(&self, filter: &Filter, before: Option<&Self>) -> documents::Statement {
         let filters: Vec<String> = filter.conditions().iter().map(ToString::to_string).collect();
         let part = (!filters.is_empty()).then(|| self.statement.of_teams(filter));
         let statement = part.as_ref().unwrap_or(&self.statement);
+        let before = before.filter(|before| before.statement.currency == statement.currency);
+        let earlier = before.map(|before| (before, before.statement.of_teams(filter)));
+        let items = part.iter().flat_map(|part| part.items_beside(earlier.as_ref().map(|(_, part)| part)));
         documents::Statement {
+            items: items.map(item).collect(),
+            month_before: earlier.as_ref().map(|(before, part)| documents::MonthBefore {
+                month: part.month.to_string(),
+                is_whole: before.is_whole(),
+                total: charges(part.total()),
+            }),
             header: Header { filters, ..self.header.clone() },
             month: statement.month.to_string(),
             period: period(statement.period),
@@ -49,6 +64,16 @@ impl MonthEnd {
             bases: statement.bases.iter().map(basis).collect(),
         }
     }
+}
+
+fn item(Item { team, kind, now, before }: Item) -> documents::Item {
+    let (charge, item) = kind_and_name(&kind);
+    let amount = |charges: Charges| documents::Amount {
+        gpu_hours: hours(charges.time),
+        cost: charges.cost().amount(),
+        unpriced_gpu_hours: hours(charges.unpriced),
+    };
+    documents::Item { team, charge, item, amount: amount(now), before: before.map(amount) }
 }
 
 fn team(TeamCharges { team, charges: sums, budget, forecast }: TeamCharges) -> documents::TeamCharges {
@@ -67,14 +92,18 @@ fn charges(charges: Charges) -> documents::Charges {
     }
 }
 
-fn line(line: &Line) -> documents::Line {
-    let (charge, item) = match &line.kind {
+fn kind_and_name(kind: &LineKind) -> (documents::LineKind, Option<String>) {
+    match kind {
         LineKind::Direct(workload) => (documents::LineKind::Direct, Some(workload.clone())),
         LineKind::Shared => (documents::LineKind::Shared, None),
         LineKind::Unallocated => (documents::LineKind::Unallocated, None),
         LineKind::UnusedCommitment(name) => (documents::LineKind::UnusedCommitment, Some(name.clone())),
         LineKind::Adjustment(month) => (documents::LineKind::Adjustment, Some(month.to_string())),
-    };
+    }
+}
+
+fn line(line: &Line) -> documents::Line {
+    let (charge, item) = kind_and_name(&line.kind);
     documents::Line {
         team: line.team.clone(),
         charge,

@@ -3,12 +3,14 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
+use std::time::{Duration, Instant};
 
-use loader::{HistoryStore, Loaded, Source};
-use model::{Gap, GapCode, WindowRequest};
+use ledger::Filter;
+use loader::{Attempt, HistoryStore, Loaded, Source};
+use model::{Gap, GapCode, Span, WindowRequest};
 use tracing::warn;
 
-use super::windows::Refresh;
+use super::windows::{Refresh, WindowState};
 use crate::app::{App, Caches};
 use crate::collect;
 use crate::collect::Mode;
@@ -16,8 +18,11 @@ use crate::collect::schedule::{DEFAULT_RETENTION, Schedule};
 use crate::environment::{Environment, Signals, announce, now};
 use crate::error::{Error, Result};
 use crate::loaded_window::{LoadedWindow, PricedHistory};
+use crate::lookback::Lookback;
 
 const DEFAULT_WINDOW: &str = "7d";
+/// Jumps and budgets are judged by whole days, and their history is several times the main window.
+const LOOKBACK_REFRESH: Duration = Duration::from_secs(3600);
 
 /// Fills the window cache of an [`App`].
 pub struct WindowLoader {
@@ -27,6 +32,8 @@ pub struct WindowLoader {
     to_collect: Option<Schedule>,
     /// The last warning, since it tends to repeat.
     last_warning: String,
+    /// When the history before the main window was last read.
+    looked_back: Option<Instant>,
 }
 
 impl App {
@@ -53,6 +60,7 @@ impl App {
             caches: caches.clone(),
             to_collect: refresh.collects.then(|| Schedule::new(first)),
             last_warning: String::new(),
+            looked_back: None,
         };
         Ok((Self { environment, caches: Some(caches) }, reader))
     }
@@ -90,6 +98,32 @@ impl WindowLoader {
             }
             let problem = problem.map(|error| if is_main { Error::failed(error) } else { error.blaming("window") });
             windows.put(&window, read.ok(), problem);
+            let is_due = self.looked_back.is_none_or(|time| time.elapsed() >= LOOKBACK_REFRESH);
+            if is_due && windows.refresh.refreshes_in_background && windows.is_idle() {
+                _ = catch_unwind(AssertUnwindSafe(|| self.look_back()));
+            }
+        }
+    }
+
+    /// After a failure, the last result stands, and it is tried again with the next refresh.
+    fn look_back(&mut self) {
+        let (caches, environment) = (&*self.caches, &*self.environment);
+        let WindowState { loaded: Some(main), problem: None, .. } = caches.windows.state(&caches.windows.main) else {
+            return;
+        };
+        let has_all = caches.windows.main.is_default();
+        let Some(start) = Lookback::start(main.history(), &environment.settings).filter(|_| !has_all) else { return };
+        let (span, _source_lock) = (main.history().window, caches.source.lock());
+        match self.priced(Span::new(start, span.end).into(), Signals::OfLightWorkloads) {
+            Ok((priced, _)) if priced.history.is_complete() => {
+                let lookback = Lookback::of(main.id, &priced.analysis(&Filter::default()), span);
+                *caches.lookback.lock() = Some(Arc::new(lookback));
+                self.looked_back = Some(Instant::now());
+            }
+            read => {
+                let cause = read.err().map_or("part of it is missing".to_owned(), |error| error.to_string());
+                warn!("the history for spend-jump and the budgets could not be read: {cause}");
+            }
         }
     }
 
@@ -112,13 +146,16 @@ impl WindowLoader {
     }
 
     fn read(&self, window: WindowRequest) -> Result<LoadedWindow> {
+        self.priced(window, Signals::All).map(|(priced, attempts)| LoadedWindow::shared(priced, attempts))
+    }
+
+    fn priced(&self, window: WindowRequest, signals: Signals) -> Result<(PricedHistory, Vec<Attempt>)> {
         let (environment, read_at) = (&*self.environment, now());
         let source = match environment.sources.store.as_ref().filter(|_| self.to_collect.is_some()) {
             Some(place) => Source::Stored(HistoryStore::open(place, environment.sources.aws_region())?),
             None => environment.source()?,
         };
-        let Loaded { mut history, failure, attempts, notes } =
-            environment.load(&source, window, Signals::All, read_at)?;
+        let Loaded { mut history, failure, attempts, notes } = environment.load(&source, window, signals, read_at)?;
         if let Some(failure) = failure {
             return Err(Error::Failed(failure));
         }
@@ -136,6 +173,6 @@ impl WindowLoader {
             None
         });
         let (settings, is_synthetic) = (environment.settings.clone(), source.is_synthetic());
-        Ok(LoadedWindow::shared(PricedHistory { history, bill, settings, is_synthetic, read_at }, attempts))
+        Ok((PricedHistory { history, bill, settings, is_synthetic, read_at }, attempts))
     }
 }

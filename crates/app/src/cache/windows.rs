@@ -114,6 +114,11 @@ impl WindowCache {
         }
     }
 
+    /// Whether nobody waits for a read.
+    pub fn is_idle(&self) -> bool {
+        self.queue.lock().is_empty()
+    }
+
     /// Waits for the next window that is due.
     pub fn next_due(&self) -> WindowRequest {
         loop {

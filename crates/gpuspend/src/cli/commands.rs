@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use model::Provider;
 use request::SubjectName;
-use request::parameters::{DISCOUNT, PERIOD, SHARE_UNALLOCATED, TERM};
+use request::parameters::{BASE, DISCOUNT, PERIOD, SHARE_UNALLOCATED, TERM};
 
 use super::guard::{GuardArgs, GuardCommand};
 use super::scope::Scope;
@@ -76,6 +76,8 @@ pub(crate) enum Command {
     Commit(CommitArgs),
     /// Where the cost of a month or a quarter lands
     Forecast(ForecastArgs),
+    /// What some manifests would cost, before they are applied
+    Estimate(EstimateArgs),
     /// Save history to a store, fetching only what it lacks
     Collect(CollectArgs),
     /// The same answers in a browser, as an HTTP API and as metrics
@@ -127,6 +129,7 @@ impl Command {
             | Self::Statement(StatementArgs { scope, .. })
             | Self::Commit(CommitArgs { scope, .. })
             | Self::Forecast(ForecastArgs { scope, .. })
+            | Self::Estimate(EstimateArgs { scope, .. })
             | Self::Collect(CollectArgs { scope, .. })
             | Self::Serve(ServeArgs { scope, .. })
             | Self::Digest { scope, .. }
@@ -292,11 +295,24 @@ pub(crate) struct CommitArgs {
 pub(crate) struct ForecastArgs {
     #[arg(help = PERIOD.help())]
     pub period: Option<String>,
-    /// Group by any keys of `cost --by` but hour-of-day; several with commas
+    /// Group by any keys of `cost --by` but hour and hour-of-day; several with commas
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     pub by: Vec<ledger::Key>,
     #[arg(long, help = SHARE_UNALLOCATED.help())]
     pub share_unallocated: bool,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+#[command(after_help = "--namespace is the namespace of the objects that name none. --fail-on takes \
+    'monthly_charge_change>AMOUNT' and 'monthly_bill_change>AMOUNT'.")]
+pub(crate) struct EstimateArgs {
+    /// YAML or JSON, as `kustomize build` or `helm template` prints it; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub manifests: Vec<PathBuf>,
+    #[arg(long, value_name = "FILE", help = BASE.help())]
+    pub base: Vec<PathBuf>,
     #[command(flatten)]
     pub scope: Scope,
 }

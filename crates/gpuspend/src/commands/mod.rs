@@ -9,7 +9,7 @@ use std::path::Path;
 use app::{App, Environment, Error, PriceFile, Result};
 use settings::Settings;
 
-use crate::cli::{Cli, Command, CompareArgs, PriceChange, PricesArgs};
+use crate::cli::{Cli, Command, CompareArgs, EstimateArgs, PriceChange, PricesArgs};
 use crate::console::Progress;
 use crate::output::{self, Destination};
 use crate::requests::request_of;
@@ -29,8 +29,12 @@ pub(crate) fn run(Cli { command, shared }: Cli) -> Result<()> {
         }
         None => (app::read_settings(settings_path)?, Default::default()),
     };
-    let baseline = if let Command::Compare(CompareArgs { baseline, .. }) = &command { baseline.as_ref() } else { None };
-    let inputs = sources.files.iter().chain(&sources.bills).chain(baseline).map(AsRef::as_ref).chain(settings_path);
+    let named: Vec<_> = match &command {
+        Command::Compare(CompareArgs { baseline, .. }) => baseline.iter().collect(),
+        Command::Estimate(EstimateArgs { manifests, base, .. }) => manifests.iter().chain(base).collect(),
+        _ => Vec::new(),
+    };
+    let inputs = sources.files.iter().chain(&sources.bills).chain(named).map(AsRef::as_ref).chain(settings_path);
     let destination = &Destination::new(shared.output, shared.save.as_deref(), inputs)?;
     if destination.is_for_statements() && !matches!(command, Command::Statement(_)) {
         return Err(Error::usage("FOCUS and Parquet are formats of `gpuspend statement`"));

@@ -474,3 +474,23 @@ fn a_statement_grows_with_its_nodes_and_teams_and_not_with_their_product() {
     let shared = sandbox.json("cost --by team --share-unallocated --store history");
     assert_eq!(by_team(&statement, "cost"), costs(&shared, "team"));
 }
+
+#[test]
+fn a_teams_statement_has_its_workloads_beside_the_month_before() {
+    let fleet = "starts = -48\nhours = 96\nnode = [{ gpus = 2 }]
+        pod = [{ name = 'ml/old', hours = [0, 12] }, { name = 'ml/api', gpus = [1] }, { name = 'web/x', hours = [12, 96] }]";
+    let settings = "price = [{ gpu_hour = 1 }]\nteams.namespaces = { ml = 'ml', web = 'web' }";
+    let sandbox = stored_for(Span::starting(START - Millis::DAY * 2, Millis::DAY * 4), fleet, settings);
+    let statement = sandbox.json("statement 2026-11 --store history --where team=ml");
+    let items = statement["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| json!([item["item"], item["cost"], item["before"]["cost"]]));
+    assert_eq!(items.collect::<Value>(), json!([["ml/Deployment/api", 72.0, 24.0], ["ml/Deployment/old", 0.0, 12.0]]));
+    for format in ["markdown", "html"] {
+        let text = sandbox.run(&format!("statement 2026-11 --store history --where team=ml -o {format}")).success();
+        assert_has(&text, &["ml/Deployment/api", "$48.00", "Part of 2026-10 has no data"]);
+        assert!(!text.contains("web/"));
+    }
+}

@@ -92,7 +92,7 @@ fn a_budget_has_the_forecast_of_its_team() {
 }
 
 /// The GPU-hours of each day, for each cluster or queue of the published traces.
-fn traces() -> Option<BTreeMap<String, Vec<Option<f64>>>> {
+pub fn traces() -> Option<BTreeMap<String, Vec<Option<f64>>>> {
     let (folder, mut all) = (published("jobs")?, BTreeMap::<String, Vec<Option<f64>>>::new());
     let rows = |name: &str| -> Vec<BTreeMap<String, String>> {
         let text = io::read_to_string(GzDecoder::new(File::open(folder.join(name)).unwrap())).unwrap();

@@ -1,8 +1,10 @@
 //! Which resource a name stands for. The vendors' own names are in `vendors.rs`.
 
+use model::Gpu;
+
 use super::resource::Scale::{Advertised, AdvertisedOrMebibytes, Mebibytes, PerGpu};
 use super::resource::{Part, Resource, Scale, Scope, mediated_parts, total};
-use super::vendors::VENDORS;
+use super::vendors::{VENDORS, Vendor};
 
 const fn memory_of_each(scale: Scale) -> Resource {
     Resource::Part(Part { scale, scope: Scope::MemoryOfEach })
@@ -148,6 +150,21 @@ impl Resource {
             (_, Some(Self::Unlisted)) => word(),
             (_, None) => format!("hugepages_{}", word()),
             _ => name.to_owned(),
+        }
+    }
+
+    /// Whether a node with `gpu` may offer the resource `name`.
+    pub fn goes_with(name: &str, gpu: &Gpu) -> bool {
+        let is_called = |model: &str| Gpu::identify(model, None).name == gpu.name;
+        let by_name = VENDORS.iter().find(|vendor| vendor.unnamed_model.is_some_and(is_called));
+        let maker = by_name.unwrap_or(Vendor::of(gpu));
+        match (VENDORS.iter().find(|vendor| (vendor.resource_named)(name).is_some()), Self::model_in(name)) {
+            (Some(vendor), Some(model)) if vendor.unnamed_model.is_none() => {
+                gpu.is_named(model.trim_start_matches("nvidia_com_"))
+            }
+            (Some(vendor), _) => vendor.name == maker.name,
+            (None, Some(model)) => is_called(model) || Self::may_be_gpus(model),
+            (None, None) => maker.unnamed_model.is_none(),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::html::parts::choices;
 use crate::html::{ICON, Link, document};
 
 /// Each entry, its path, and the other paths that lie under it.
-const PAGES: [(&str, &str, &str); 9] = [
+const PAGES: [(&str, &str, &str); 11] = [
     ("Overview", "", ""),
     ("Explore", "explore", "timeline"),
     ("Teams", "teams", "team"),
@@ -15,8 +15,10 @@ const PAGES: [(&str, &str, &str); 9] = [
     ("Findings", "findings", "findings"),
     ("Plan", "plan", "plan"),
     ("Compare", "compare", "compare"),
+    ("Statement", "statement", "statement"),
     ("Forecast", "forecast", "forecast"),
     ("Commit", "commit", "commit"),
+    ("Estimate", "estimate", "estimated"),
 ];
 const WINDOWS: [(&str, &str); 5] =
     [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];

@@ -1,6 +1,7 @@
 //! The pages that `serve` shows. A page is a [`PageContent`], which is made from documents, in a frame that tells their age.
 
 mod ask;
+mod estimate;
 mod explorer;
 mod frame;
 mod gpus;
@@ -8,10 +9,13 @@ mod gpus;
 use maud::{Markup, html};
 
 pub use self::ask::{asked, examples, unclear};
+pub use self::estimate::estimate;
 pub use self::explorer::{explorer, next_key, teams};
 pub use self::frame::{Freshness, render_page, sign_in};
 pub use self::gpus::gpus;
-use crate::documents::{Audit, Commit, Comparison, Explanation, Forecast, Header, Inspection, Plan, Profile};
+use crate::documents::{
+    Audit, Commit, Comparison, Explanation, Forecast, Header, Inspection, Plan, Profile, Statement,
+};
 use crate::html::parts::{Context, Width, choices, gaps, notices, panel, with_code};
 use crate::html::{Link, compare, overview, timeline};
 use crate::page::Page;
@@ -154,6 +158,20 @@ pub fn forecast(forecast: &Forecast, current_url: &Link) -> PageContent {
         &forecast.header,
         current_url.at("api/v1/forecast"),
         with_panels(pickers, &page, &forecast.header),
+    )
+}
+
+/// A month's charges. Each team has a link to its own.
+pub fn statement(statement: &Statement, current_url: &Link) -> PageContent {
+    let body = html! {
+        div.tools { (picker("Month", "month", &[("This month", "this-month"), ("Last month", "last-month")], current_url)) }
+        (html::statement::body(statement, Some(current_url)))
+    };
+    PageContent::new(
+        format!("Statement for {}", statement.month),
+        &statement.header,
+        current_url.at("api/v1/statement"),
+        body,
     )
 }
 

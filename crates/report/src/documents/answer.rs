@@ -2,8 +2,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Audit, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Files, Forecast, GpuMap, Header, Inspection,
-    NodePrices, Plan, Profile, Rules, Statement,
+    Audit, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Estimation, Files, Forecast, GpuMap, Header,
+    Inspection, NodePrices, Plan, Profile, Rules, Statement,
 };
 
 /// A question in plain English, and its answer.
@@ -77,6 +77,6 @@ macro_rules! documents {
 }
 
 documents! {
-    Asked, Audit, GpuMap, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Files, Forecast, Inspection,
+    Asked, Audit, GpuMap, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Estimation, Files, Forecast, Inspection,
     NodePrices, Plan, Profile, Rules, Statement,
 }

@@ -76,12 +76,16 @@ pub struct UnusedCommitment {
 pub struct Budget {
     /// The team.
     pub team: String,
-    /// The month, such as `2026-11`.
+    /// The month in which the data ends, such as `2026-11`.
     pub month: String,
-    /// The budget.
-    pub monthly: f64,
-    /// What the team spent in the part of the month that the window has, with its share of unallocated time.
+    /// What the budget is for: that month, or its quarter, such as `2026-Q4`.
+    pub period: String,
+    /// The most that the team may spend in the period.
+    pub limit: f64,
+    /// The same, if the period is a month.
+    pub monthly: Option<f64>,
+    /// What the team has spent in the period, with its share of unallocated time.
     pub spent: f64,
-    /// That, and the rest of the month at the pace of the last seven days. Null if its GPUs have no price.
+    /// The team's forecast for the whole period. Null if its GPUs have no price.
     pub forecast: Option<f64>,
 }

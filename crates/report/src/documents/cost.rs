@@ -46,7 +46,7 @@ impl Cost {
             .iter()
             .map(String::as_str)
             .chain(self.header.filters.iter().filter_map(|filter| filter.split(['=', '!']).next()));
-        keys.into_iter().any(|key| ["day", "month", "hour-of-day"].contains(&key))
+        keys.into_iter().any(|key| ["hour", "day", "week", "month", "hour-of-day"].contains(&key))
     }
 }
 
@@ -74,6 +74,12 @@ pub struct Total {
     pub unused_cost: f64,
     /// Utilized time over held time that was measured. Null if there is none.
     pub utilization: Option<f64>,
+    /// The most GPUs that its pods held at once. Only `cost` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_gpus: Option<f64>,
+    /// The GPUs that were enough for its pods in 95% of the time that has data. Only `cost` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p95_gpus: Option<f64>,
     /// Its time and cost by what they were spent on.
     pub buckets: Buckets,
     /// Its work, if any was counted.

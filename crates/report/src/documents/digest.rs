@@ -32,6 +32,8 @@ pub struct TeamDigest {
     pub utilization: Option<f64>,
     /// The finding about its workloads with the most at stake, of those that are not intended.
     pub largest_finding: Option<Finding>,
+    /// Its finding of `spend-jump` in the window, judged from the two weeks before it too.
+    pub jump: Option<Finding>,
     /// Its workloads whose GPUs were all idle from midnight to six, the most expensive first.
     pub overnight: Vec<Overnight>,
 }

@@ -27,7 +27,7 @@ pub struct Header {
 
 impl Header {
     /// The gaps for which a figure is not of the whole time that it seems to be of.
-    pub(crate) fn holes(&self) -> impl Iterator<Item = &Gap> {
+    pub fn holes(&self) -> impl Iterator<Item = &Gap> {
         self.gaps.iter().filter(|gap| ["no-data", "not-collected", "unlike-windows"].contains(&&*gap.code))
     }
 

@@ -10,6 +10,7 @@ mod compare;
 mod cost;
 mod digest;
 mod doctor;
+mod estimate;
 mod explain;
 mod files;
 mod forecast;
@@ -37,6 +38,7 @@ pub use self::compare::{BeforeAndAfter, Comparison, FindingInBrief, ModelMovemen
 pub use self::cost::{Cost, Row, Total};
 pub use self::digest::{Digest, Overnight, TeamDigest};
 pub use self::doctor::{Check, Doctor, Fix, Status};
+pub use self::estimate::{AddedNodes, EstimatedWorkload, Estimation, WorkloadAdvice};
 pub use self::explain::{Explanation, Rules};
 pub use self::files::{File, Files};
 pub use self::forecast::{Forecast, ForecastDay, ForecastRow, Outlook};
@@ -49,13 +51,13 @@ pub use self::plan::{
 };
 pub use self::prices::{Catalog, Listing, NodePrice, NodePrices};
 pub use self::profile::{HourOfWeek, Period, Profile};
-pub use self::statement::{Basis, Charges, Line, LineKind, LineNode, Statement, TeamCharges};
+pub use self::statement::{Basis, Charges, Item, Line, LineKind, LineNode, MonthBefore, Statement, TeamCharges};
 pub use self::units::{ServedModel, Units};
 
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
 
-const ALL: [Entry; 20] = [
+const ALL: [Entry; 21] = [
     entry::<Audit>(Audit::SCHEMA),
     entry::<Cost>(Cost::SCHEMA),
     entry::<Plan>(Plan::SCHEMA),
@@ -76,6 +78,7 @@ const ALL: [Entry; 20] = [
     entry::<Guarding>(Guarding::SCHEMA),
     entry::<Commit>(Commit::SCHEMA),
     entry::<Forecast>(Forecast::SCHEMA),
+    entry::<Estimation>(Estimation::SCHEMA),
 ];
 
 const fn entry<T: JsonSchema>(name: &'static str) -> Entry {

@@ -27,6 +27,39 @@ pub struct Statement {
     pub bill: Option<Reconciliation>,
     /// What was known of this month, and then of each closed one that it checked for corrections.
     pub bases: Vec<Basis>,
+    /// Under a filter on teams: the lines summed by workload, the most expensive first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<Item>,
+    /// Under a filter on teams: the month before, if it could be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub month_before: Option<MonthBefore>,
+}
+
+/// The sum of a team's lines for one thing.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct Item {
+    /// Who pays.
+    pub team: String,
+    /// The kind of the lines.
+    pub charge: LineKind,
+    /// The `item` of the lines.
+    pub item: Option<String>,
+    /// In this month.
+    #[serde(flatten)]
+    pub amount: Amount,
+    /// In the month before. Null if that could not be read.
+    pub before: Option<Amount>,
+}
+
+/// The month before a statement's.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct MonthBefore {
+    /// The month.
+    pub month: String,
+    /// Whether all its time has data.
+    pub is_whole: bool,
+    /// What the same teams were charged.
+    pub total: Charges,
 }
 
 /// What a month was worked out from. To know less of it later is no correction.

@@ -140,21 +140,21 @@ fn budgets(Audit { budgets, header, .. }: &Audit, context: Context) -> Markup {
     let row = |budget: &&Budget| {
         let (money, forecast) = (|amount| text(context.money_format.money(amount)), budget.forecast.unwrap_or(0.0));
         let pieces = [
-            ("blank", 0.0, budget.monthly),
-            ("accent", 0.0, forecast.min(budget.monthly)),
-            ("over", budget.monthly, forecast - budget.monthly),
+            ("blank", 0.0, budget.limit),
+            ("accent", 0.0, forecast.min(budget.limit)),
+            ("over", budget.limit, forecast - budget.limit),
         ];
         vec![
             context.link(&budget.team, |current_url| Some(current_url.to("team").with("name", &budget.team))),
-            bar(budget.monthly.max(forecast), pieces),
-            money(budget.monthly),
+            bar(budget.limit.max(forecast), pieces),
+            money(budget.limit),
             budget.forecast.map_or(text("unknown"), money),
-            html! { @if forecast > budget.monthly { (badge("bad", "over")) } @else if budget.forecast.is_some() { (badge("good", "within")) } },
+            html! { @if forecast > budget.limit { (badge("bad", "over")) } @else if budget.forecast.is_some() { (badge("good", "within")) } },
         ]
     };
     html! {
-        @if let Some(first) = shown.first() {
-            (panel(Width::Whole, &format!("Budgets for {}", first.month), "The forecast is a whole month at the pace of the hours that have data, with the team's share of unallocated time.",
+        @for shown in shown.chunk_by(|a, b| a.period == b.period) {
+            (panel(Width::Whole, &format!("Budgets for {}", shown[0].period), "Each forecast has the team's share of unallocated time.",
                 table(&["Team", "~?", ">Budget", ">Forecast", ""], shown.iter().map(row))))
         }
     }

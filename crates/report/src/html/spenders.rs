@@ -6,7 +6,7 @@ use super::Link;
 use super::charts::{bucket_bar, bucket_legend};
 use super::parts::{Context, nothing, table, text};
 use crate::documents::{Cost, Row, Subject};
-use crate::words::{counted, hours, percent};
+use crate::words::{counted, gpus, hours, percent};
 
 /// The value of its first key, and under it those that tell it from others.
 fn name(row: &Row, context: Context, target: impl FnOnce(&Link) -> Option<Link>) -> Markup {
@@ -66,11 +66,13 @@ pub(crate) fn cost_table(cost: &Cost, context: Context, target: impl Fn(&Link, &
             text(hours(total.amount.gpu_hours)),
             text(context.unused(total)),
             text(percent(total.utilization)),
+            text(total.peak_gpus.map(gpus).unwrap_or_default()),
+            text(total.p95_gpus.map(gpus).unwrap_or_default()),
         ]
     };
     let by = cost.by.join(", ");
     html! {
-        div.rows { (table(&[&by, "~", ">Cost", ">Share?", ">GPU-hours?", ">Unused?", ">Utilized"], cost.rows.iter().map(cells))) }
+        div.rows { (table(&[&by, "~", ">Cost", ">Share?", ">GPU-hours?", ">Unused?", ">Utilized", ">Peak GPUs?", ">P95?"], cost.rows.iter().map(cells))) }
         @if cost.omitted_rows > 0 { p.note { "The totals include " (counted(cost.omitted_rows, "smaller row")) "." } }
         (bucket_legend(&cost.total.buckets))
     }

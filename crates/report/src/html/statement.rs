@@ -2,14 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::blocks;
 use super::charts::{bar, legend, stacked};
 use super::parts::{Context, Width, gaps, panel, table, text, tiles};
+use super::{Link, blocks};
 use crate::documents::{Charges, Statement};
 use crate::page::Page;
 use crate::words::{MoneyFormat, hours};
 
-pub(crate) fn body(statement: &Statement) -> Markup {
+pub(crate) fn body(statement: &Statement, current_url: Option<&Link>) -> Markup {
     let Statement { header, total, teams, .. } = statement;
     let (money_format, mut rest) =
         (MoneyFormat { decimals: 2, ..Context::new(header, total.amount(), None).money_format }, Page::default());
@@ -29,7 +29,9 @@ pub(crate) fn body(statement: &Statement) -> Markup {
             .chain([html! { strong { (money_format.cost(charges.amount())) } }])
             .collect()
     };
-    let rows = teams.iter().map(|team| row(html! { span.name { (team.team) } }, &team.charges, most));
+    let context = Context::new(header, total.amount(), current_url);
+    let name = |team: &str| context.link(team, |current_url| Some(current_url.clone().narrowed("team", team)));
+    let rows = teams.iter().map(|team| row(html! { span.name { (name(&team.team)) } }, &team.charges, most));
     let rows = rows.chain([row(html! { strong { "Total" } }, total, 0.0)]);
     let charges = html! {
         (table(&["Team", "~?", ">GPU-hours?", ">Direct", ">Shared", ">Adjusted", ">Charge"], rows))

@@ -57,11 +57,11 @@ pub(crate) fn commitments(page: &mut Page, unused: &[UnusedCommitment], money_fo
 }
 
 pub(crate) fn budgets(page: &mut Page, budgets: &[Budget], money_format: MoneyFormat) {
-    if let Some(first) = budgets.first() {
-        page.heading(format!("Budgets for {}", first.month));
+    for budgets in budgets.chunk_by(|a, b| a.period == b.period) {
+        page.heading(format!("Budgets for {}", budgets[0].period));
         let row = |budget: &Budget| {
             let figures = [(&budget.team).into(), money_format.money(budget.spent).into()];
-            figures.into_iter().chain(standing(Some(budget.monthly), budget.forecast, money_format)).collect()
+            figures.into_iter().chain(standing(Some(budget.limit), budget.forecast, money_format)).collect()
         };
         page.add(Block::Table(Table::new(["team", ">seen", ">budget", ">forecast", ""], budgets.iter().map(row))));
     }

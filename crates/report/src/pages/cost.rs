@@ -2,7 +2,7 @@ use super::{bill, gaps, opening, units};
 use crate::documents::{Amount, Cost, Row, Total};
 use crate::page::{Block, Column, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{MoneyFormat, counted, hours, percent};
+use crate::words::{MoneyFormat, counted, gpus, hours, percent};
 use crate::{Detail, Render};
 
 impl Render for Cost {
@@ -62,6 +62,10 @@ impl Render for Cost {
                 ("complete".to_owned(), self.header.complete.into()),
             ]);
             fields.extend(units::fields(total.units).map(|(name, field)| (name.to_owned(), field)));
+            fields.extend([
+                ("peak_gpus".to_owned(), total.peak_gpus.into()),
+                ("p95_gpus".to_owned(), total.p95_gpus.into()),
+            ]);
             fields
         };
         let row = |row: &Row| {
@@ -113,6 +117,7 @@ pub(super) fn table(
         let mut cells = vec![hours(total.amount.gpu_hours), money_format.cost(total.amount)];
         cells.extend(is_shared.then(|| part(total.shared_cost)));
         cells.extend([part(total.unused_cost), percent(total.utilization)]);
+        cells.extend([total.peak_gpus, total.p95_gpus].into_iter().flatten().map(gpus));
         cells.into_iter().map(move |cell| tone.of(cell))
     };
     let row = |row: &Row| names(&shown, row).into_iter().chain(figures(&row.total, Tone::Plain)).collect();
@@ -124,6 +129,7 @@ pub(super) fn table(
     };
     let titles = [">GPU-hours", ">cost", ">shared", ">unused", ">util."]
         .into_iter()
-        .filter(|title| is_shared || *title != ">shared");
+        .filter(|title| is_shared || *title != ">shared")
+        .chain(total.and_then(|total| total.peak_gpus).map(|_| [">peak", ">p95"]).into_iter().flatten());
     Table::new(shown.iter().copied().chain(titles), rows.iter().map(row).chain(total.map(sum)))
 }

@@ -40,6 +40,7 @@ impl Render for Digest {
                 ("workloads_overnight", (team.overnight.len() as f64).into()),
                 ("currency", (&self.header.currency).into()),
                 ("complete", self.header.complete.into()),
+                ("jump_cost", team.jump.as_ref().map(|jump| jump.at_stake.cost).into()),
             ]
         };
         Sheet::of(&["team"], self.teams.iter().map(row))
@@ -108,7 +109,11 @@ impl Digest {
         named.extend(
             (team.overnight.len() > named.len()).then(|| format!("and {} more", team.overnight.len() - named.len())),
         );
-        vec![
+        let jump = team
+            .jump
+            .as_ref()
+            .map(|jump| format!("Its spend jumped, by {}. {}", money_format.worth(jump.at_stake), jump.summary));
+        let lines = [
             format!(
                 "Held {} GPU-hours{utilized}{}. {change}",
                 hours(team.amount.gpu_hours),
@@ -124,7 +129,8 @@ impl Digest {
             } else {
                 format!("Left on overnight: {}.", named.join(", "))
             },
-        ]
+        ];
+        lines.into_iter().chain(jump).collect()
     }
 }
 

@@ -18,6 +18,7 @@ macro_rules! with_inner {
             Document::Cost($document) => $draw,
             Document::Digest($document) => $draw,
             Document::Doctor($document) => $draw,
+            Document::Estimation($document) => $draw,
             Document::Forecast($document) => $draw,
             Document::Inspection($document) => $draw,
             Document::NodePrices($document) => $draw,
@@ -44,7 +45,7 @@ impl Render for Document {
             Self::Plan(plan) => ("GPU plan".to_owned(), html::plan::body(plan, None)),
             Self::Comparison(comparison) => ("GPU spend compared".to_owned(), html::compare::body(comparison, None)),
             Self::Statement(statement) => {
-                (format!("GPU statement for {}", statement.month), html::statement::body(statement))
+                (format!("GPU statement for {}", statement.month), html::statement::body(statement, None))
             }
             Self::Inspection(inspection) => {
                 let subject = &inspection.subject;

@@ -12,6 +12,7 @@ mod cost;
 pub(crate) mod digest;
 mod doctor;
 mod document;
+mod estimate;
 mod explain;
 mod findings;
 mod forecast;

@@ -1,9 +1,11 @@
 use super::{bill, gaps, opening};
-use crate::documents::{Charges, Header, LineKind, Statement, TeamCharges};
+use crate::documents::{Amount, Charges, Header, Item, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{MoneyFormat, hours};
+use crate::words::{MoneyFormat, counted, hours};
 use crate::{Detail, Render};
+
+const MOST_ITEMS: usize = 40;
 
 impl Render for Statement {
     fn page(&self, _: Detail) -> Page {
@@ -54,6 +56,7 @@ impl Statement {
 
     /// All below the table of teams.
     pub(crate) fn add_what_follows(&self, page: &mut Page, money_format: MoneyFormat) {
+        self.add_items(page, money_format);
         let budgeted: Vec<&TeamCharges> = self.teams.iter().filter(|team| team.budget.is_some()).collect();
         if !budgeted.is_empty() {
             page.heading("Budgets");
@@ -81,6 +84,65 @@ impl Statement {
             page.add(Block::Table(Table::new(["month", "team", ">change"], rows)));
         }
         bill::reconciliation(page, self.bill.as_ref(), money_format.currency);
+    }
+
+    fn add_items(&self, page: &mut Page, money_format: MoneyFormat) {
+        if self.items.is_empty() {
+            return;
+        }
+        page.heading("By workload");
+        let row = |name: String, now: Amount, before: Option<Amount>| -> Vec<String> {
+            let change = |before: Amount| match now.unpriced_gpu_hours + before.unpriced_gpu_hours {
+                0.0 => money_format.signed(now.cost - before.cost),
+                _ => "-".to_owned(),
+            };
+            let beside = before.into_iter().flat_map(|before| [money_format.cost(before), change(before)]);
+            [name, hours(now.gpu_hours), money_format.cost(now)].into_iter().chain(beside).collect()
+        };
+        let name = |Item { team, charge, item, .. }: &Item| {
+            let item = item.as_deref().unwrap_or_default();
+            let name = match charge {
+                LineKind::Shared => "share of unallocated time".to_owned(),
+                LineKind::Unallocated => "unallocated time".to_owned(),
+                LineKind::Adjustment => format!("correction of {item}"),
+                LineKind::Direct | LineKind::UnusedCommitment => item.to_owned(),
+            };
+            if self.teams.len() > 1 { format!("{team}: {name}") } else { name }
+        };
+        // What was large in either month is named.
+        let size = |item: &Item| item.amount.cost.abs().max(item.before.map_or(0.0, |before| before.cost.abs()));
+        let mut places: Vec<usize> = (0..self.items.len()).collect();
+        places.sort_by(|a, b| size(&self.items[*b]).total_cmp(&size(&self.items[*a])));
+        let (named, others) = places.split_at_mut(MOST_ITEMS.min(self.items.len()));
+        named.sort_unstable();
+        let sum = |amount: fn(&Item) -> Option<Amount>| {
+            others.iter().filter_map(|place| amount(&self.items[*place])).reduce(|a, b| Amount {
+                gpu_hours: a.gpu_hours + b.gpu_hours,
+                cost: a.cost + b.cost,
+                unpriced_gpu_hours: a.unpriced_gpu_hours + b.unpriced_gpu_hours,
+            })
+        };
+        let rest =
+            sum(|item| Some(item.amount)).map(|now| row(counted(others.len(), "other"), now, sum(|item| item.before)));
+        let rows = named.iter().map(|place| &self.items[*place]).map(|item| row(name(item), item.amount, item.before));
+        let rows = rows.chain(rest).map(|cells| cells.into_iter().map(Text::from).collect());
+        let before = self.month_before.as_ref();
+        let total = row("total".to_owned(), self.total.amount(), before.map(|before| before.total.amount()));
+        let titles = ["workload".to_owned(), ">GPU-hours".to_owned(), format!(">{}", self.month)];
+        let beside = before.into_iter().flat_map(|before| [format!(">{}", before.month), ">change".to_owned()]);
+        let total = total.into_iter().map(|cell| Tone::Strong.of(cell)).collect();
+        page.add(Block::Table(Table::new(titles.into_iter().chain(beside), rows.chain([total]))));
+        let is_unfinished = self.header.window.as_ref().is_some_and(|window| window.to != self.period[1]);
+        match before {
+            None => page.line(Tone::Faint.of("The month before could not be read, so it is not shown.")),
+            Some(before) if !before.is_whole => page.line(
+                Tone::Alarm.of(format!("Part of {} has no data, so the changes may be too large.", before.month)),
+            ),
+            Some(before) if is_unfinished => {
+                page.line(format!("Part of {} stands beside all of {}.", self.month, before.month))
+            }
+            Some(_) => {}
+        }
     }
 
     fn charges(&self, money_format: MoneyFormat) -> Table {

@@ -14,6 +14,7 @@ mod poor_batching;
 mod quantization_candidate;
 mod repeated_download;
 mod shareable_gpu;
+pub(crate) mod spend_jump;
 mod spot_candidate;
 mod stalled_training;
 mod stuck_pod;
@@ -49,4 +50,5 @@ pub static RULES: &[Rule] = &[
     checkpoint_bloat::RULE,
     manual_operations::RULE,
     unowned_workload::RULE,
+    spend_jump::RULE,
 ];

@@ -1,5 +1,6 @@
-//! A week of an invented company: serving on AWS, research on Google Cloud, about 270 GPUs.
+//! The last week of an invented company: serving on AWS, research on Google Cloud, about 280 GPUs.
 
+mod earlier;
 mod objects;
 mod troubles;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 
 use model::InstanceType;
 
+pub use self::earlier::{DEMO_SPAN, demo_since};
 use self::objects::{RESEARCH, SERVING};
 use crate::load::{dice, seed_of};
 use crate::{Fleet, Load, Node, Pod, Server, Serving, Shape, Training, Volume};
@@ -18,6 +20,7 @@ pub const DEMO_SETTINGS: &str = "
     serving.latency_seconds = 5
     storage.download_gib = 0.02
     operations = { operations_hours = 190, engineering_hours = 800 }
+    price = [{ match = { pool = 'reserved' }, discount = 0.37, committed = true, until = 2026-11-30 }]
 ";
 
 /// The fleet of `--demo`.
@@ -30,6 +33,7 @@ pub fn demo() -> Fleet {
     demo.light_models_on_whole_gpus();
     demo.requests_that_were_copied();
     demo.warm_and_unmonitored_nodes();
+    demo.a_term_that_ends();
     demo.pretraining();
     demo.vision_training();
     demo.spot_jobs();
@@ -162,6 +166,14 @@ impl Demo {
         });
         let node = self.add(Node { monitored: false, ..machine(SERVING, "legacy", "g4dn.12xlarge", 0) });
         self.0.pods.extend((0..4).map(|gpu| replica("trust/image-scan", &node, gpu..gpu + 1, steady(40.0))));
+    }
+
+    /// Three prepaid nodes, of which two are needed.
+    fn a_term_that_ends(&mut self) {
+        let nodes: Vec<Node> =
+            (0..3).map(|index| self.add(machine(SERVING, "reserved", "g5.12xlarge", index))).collect();
+        let pod = |node| Pod { gpu_gib: 19.0, ..replica("trust/video-scan", node, 0..4, Load::Flat(82.0)) };
+        self.0.pods.extend(nodes[..2].iter().map(pod));
     }
 
     /// Four H100 nodes that are kept between runs. A GPU falls off the bus and ends a run, and the last node is never

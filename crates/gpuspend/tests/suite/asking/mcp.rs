@@ -29,6 +29,9 @@ fn stdio(sandbox: &Sandbox, flags: &str) -> Value {
 fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols() {
     let sandbox = Sandbox::new();
     let plan = sandbox.json("plan --demo --only release --write expected");
+    let manifest = crate::estimates::deployment("chat", 2, 1, json!({})).to_string().replace("serve", "assistant");
+    sandbox.write("chat.json", &manifest);
+    let manifest = manifest.as_str();
     let same = [
         ("audit", json!({}), "audit", "/total"),
         ("cost", json!({ "by": ["team"], "utilization_below": 30 }), "cost --by team --utilization-below 30", "/rows"),
@@ -37,6 +40,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         ("compare", json!({}), "compare", "/total"),
         ("commit", json!({ "discount": 0.4 }), "commit --discount 0.4", "/expires"),
         ("forecast", json!({ "by": ["team"] }), "forecast --by team", "/total"),
+        ("estimate", json!({ "manifests": manifest }), "estimate chat.json", "/workloads"),
         ("doctor", json!({}), "doctor", "/total"),
     ];
     let expected: Vec<Value> =

@@ -12,13 +12,16 @@ use crate::support::{Outcome, Sandbox, repository, window_flags};
 
 /// These never end, or need a service outside this machine. They are only parsed here, and have tests of their own.
 const ONLY_PARSED: [&str; 8] = ["serve", "mcp", "--watch", "--apply", "resume", "update", "--send", "s3://"];
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 7] = [
+    ("after.yaml", MANIFEST),
+    ("before.yaml", MANIFEST),
     ("token", "secret"),
     ("prices.csv", "provider,region,instance_type,node_hour\naws,eu-north-1,g5.xlarge,1.07"),
     ("focus.csv", BILL),
     ("exports/2026-11/part-1.csv", BILL),
     ("runs/a/checkpoint-1/model.safetensors", "weights"),
 ];
+const MANIFEST: &str = "{ apiVersion: apps/v1, kind: Deployment, metadata: { name: ranker } }";
 const BILL: &str =
     "ChargePeriodStart,ChargePeriodEnd,ResourceId,ChargeCategory,EffectiveCost\n2026-11-01,2026-12-01,disk,Usage,1";
 

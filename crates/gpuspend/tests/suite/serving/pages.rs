@@ -12,7 +12,8 @@ use crate::support::browser::Browser;
 use crate::support::served::Served;
 use crate::support::{Sandbox, assert_has};
 
-const PAGES: [&str; 9] = ["", "explore", "teams", "cards", "findings", "plan", "compare", "forecast", "commit"];
+const PAGES: [&str; 11] =
+    ["", "explore", "teams", "cards", "findings", "plan", "compare", "statement", "forecast", "commit", "estimate"];
 
 /// `shown` is `figure`, to its last digit. `slack` is in units of that digit.
 #[track_caller]

@@ -32,7 +32,11 @@ pub(crate) fn run(app: &App, selection: &Selection, session: &mut Session) -> Re
     let span = later.history().window;
     let longer = session.longer_window(app, &selection.window, &later, jump_history_start(span));
     let longer = longer.inspect_err(|error| info!("the weeks before can't be read for spend-jump: {error}"));
-    let jumps = jumps(&longer.ok().flatten().as_ref().unwrap_or(&later).analysis(&filter), span.start);
+    let longer = longer.ok().flatten().unwrap_or_else(|| later.clone());
+    if !rules::can_judge_jumps(longer.history()) {
+        info!("there are under 14 days of history, so the digest has no jumps.");
+    }
+    let jumps = jumps(&longer.analysis(&filter), span.start);
     Ok(digest(&later.analysis(&filter), earlier.as_ref().map(|earlier| earlier.analysis(&filter)).as_ref(), &jumps))
 }
 

@@ -50,7 +50,8 @@ pub(crate) fn run(
     let [mut applied, mut base] = [applied, base].map(|all| in_namespaces(all, selection.namespaces.first(), &running));
     base.retain(|workload, before| applied.get(workload) != Some(before) || applied.remove(workload).is_none());
     for (workload, before) in base {
-        applied.entry(workload).or_insert(Declared { pods: Ok(Vec::new()), ..before });
+        let pods = if before.is_only_scaled() { before.pods.clone() } else { Ok(Vec::new()) };
+        applied.entry(workload).or_insert(Declared { pods, ..before });
     }
     let declared: Vec<Declared> = applied.into_values().collect();
     let cluster = cluster(&declared, &running)?;
@@ -85,8 +86,8 @@ fn read(sources: &[ManifestSource], parameter: &str, settings: &Settings) -> Res
     let described: Vec<_> =
         settings.resources.iter().map(|resource| (resource.name.clone(), resource.per_gpu)).collect();
     let manifests = Manifests::new(objects.iter().map(|(_, (_, object))| object), &described);
-    let declared = objects.iter().map(|(source, (line, object))| {
-        manifests.declared(object).map_err(|problem| blame(source, format!("line {line} starts {problem}")))
+    let declared = (1..).zip(&objects).map(|(place, (source, (line, object)))| {
+        manifests.declared(object, place).map_err(|problem| blame(source, format!("line {line} starts {problem}")))
     });
     declared.filter_map(Result::transpose).collect()
 }
@@ -108,7 +109,7 @@ fn running<'a>(history: &'a History, named: Option<&String>) -> Result<Running<'
 
 /// As with kubectl, the last of two manifests of one object wins. One that names no namespace is in the `default` that was
 /// given, or else in the only one that runs a workload of its kind and name.
-fn in_namespaces(all: Vec<Declared>, default: Option<&String>, running: &Running) -> BTreeMap<Workload, Declared> {
+fn in_namespaces(mut all: Vec<Declared>, default: Option<&String>, running: &Running) -> BTreeMap<Workload, Declared> {
     let mut namespaces: BTreeMap<_, BTreeSet<&Name>> =
         all.iter().map(|one| ((one.workload.kind.clone(), one.workload.name.clone()), BTreeSet::new())).collect();
     for Workload { namespace, name, kind } in running.values().flatten() {
@@ -123,6 +124,7 @@ fn in_namespaces(all: Vec<Declared>, default: Option<&String>, running: &Running
         }
         (one.workload.clone(), one)
     };
+    all.sort_by_key(|one| !one.is_only_scaled());
     all.into_iter().map(placed).collect()
 }
 
@@ -136,8 +138,7 @@ fn cluster<'a>(declared: &[Declared], running: &Running<'a>) -> Result<&'a Name>
     let best = running.values().map(nearness).max();
     let nearest: Vec<&Name> =
         running.iter().filter(|(_, workloads)| Some(nearness(workloads)) == best).map(|(name, _)| *name).collect();
-    let has_gpus =
-        declared.iter().any(|one| one.names_accelerator || one.pods.as_ref().is_ok_and(|pods| !pods.is_empty()));
+    let has_gpus = declared.iter().any(|one| one.may_have_gpus || one.pods.as_ref().is_ok_and(|pods| !pods.is_empty()));
     match nearest[..] {
         [only] => Ok(only),
         [first, ..] if !has_gpus && best.is_some_and(|(runs_one, _)| !runs_one) => Ok(first),

@@ -12,7 +12,8 @@ pub(crate) struct Lookback {
     /// No other read in this process has the same.
     pub id: u64,
     budgets: Vec<Budget>,
-    jumps: Vec<Finding>,
+    /// None if there is too little history.
+    jumps: Option<Vec<Finding>>,
 }
 
 /// From when a history is needed for the jumps of `window`.
@@ -38,15 +39,15 @@ impl Lookback {
     /// What the longer history of `analysis` shows of the window `main`.
     pub fn of(id: u64, analysis: &Analysis, main: Span) -> Self {
         let (budgets, _) = bill::with_budget_statuses(analysis, |statuses| statuses.iter().map(bill::budget).collect());
-        Self { id, budgets, jumps: jumps(analysis, main.start) }
+        Self { id, budgets, jumps: rules::can_judge_jumps(analysis.history).then(|| jumps(analysis, main.start)) }
     }
 
     /// `audit` of the main window, with these jumps and budgets in place of its own. A jump is of a whole team.
     pub fn completed(&self, mut audit: Audit, filter: &Filter) -> Audit {
-        if filter.keys().all(|key| key == Key::Team) {
+        if let Some(jumps) = self.jumps.as_ref().filter(|_| filter.keys().all(|key| key == Key::Team)) {
             let is_jump = |finding: &Finding| finding.rule == RuleName::SpendJump.as_str();
             audit.findings.retain(|finding| !is_jump(finding) || finding.intended.is_some());
-            audit.findings.extend(self.jumps.iter().filter(|jump| filter.passes_team(&jump.subject.name)).cloned());
+            audit.findings.extend(jumps.iter().filter(|jump| filter.passes_team(&jump.subject.name)).cloned());
             for gap in audit.header.gaps.iter_mut().filter(|gap| gap.code == GapCode::MissingInput.as_str()) {
                 gap.message = gap.message.replace(rules::SHORT_FOR_JUMPS, "").trim_end().to_owned();
             }

@@ -33,7 +33,7 @@ pub fn missing_inputs(ledger: &Ledger, filter: &Filter) -> Option<Gap> {
         let part = if lacking.time < all.time { ", in part" } else { "" };
         (lacking.time > GpuTime::ZERO).then(|| format!("{what}{part}: {}.", rules.join(", ")))
     };
-    let is_short = !ledger.history.is_one_instant() && !spend_jump::has_enough(ledger.history);
+    let is_short = !ledger.history.is_one_instant() && !spend_jump::can_judge_jumps(ledger.history);
     let short = is_short.then(|| SHORT_FOR_JUMPS.to_owned());
     let sentences: Vec<String> = by_input.into_iter().filter_map(sentence).chain(short).collect();
     let message = format!("{SOME_ABSTAINED} {}", sentences.join(" "));

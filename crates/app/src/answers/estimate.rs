@@ -70,8 +70,9 @@ pub(crate) fn estimation(analysis: &Analysis, cluster: &Name, declared: &[Declar
         is_priced: !made.workloads.iter().any(is_unpriced) && made.nodes.iter().all(|change| change.monthly.is_some()),
         is_complete: analysis.history.is_complete(),
     };
-    let unread =
-        declared.iter().filter(|one| one.pods.is_err() && made.workloads.iter().all(|made| made.declared != *one));
+    let unread = declared.iter().filter(|one| {
+        one.pods.is_err() && !one.is_only_scaled() && made.workloads.iter().all(|made| made.declared != *one)
+    });
     let unread = listed(unread.map(|one| format!("{} {}", one.workload.kind, one.workload.name)));
     let is_short = made.replayed < Millis::DAY.min(analysis.history.seen().length() - Millis::HOUR);
     let caveats = [
@@ -102,11 +103,10 @@ fn notes(estimated: &Estimated) -> Vec<String> {
     if !estimated.is_changed || estimated.monthly_charge_change.is_err() || estimated.gpus.1 == Some(0.0) {
         return Vec::new();
     }
-    let range = declared
-        .pods
-        .iter()
-        .flatten()
-        .find_map(|(_, count)| if let Count::Between(_, most) = count { Some(*most) } else { None });
+    let counts = || declared.pods.iter().flatten().map(|(_, count)| *count);
+    let range = counts()
+        .filter_map(|count| if let Count::Between(_, most) = count { Some(most) } else { None })
+        .reduce(u32::saturating_add);
     let notes = [
         match range {
             _ if *follows_record => Some("It is priced for the hours in which its pods ran in the window.".to_owned()),
@@ -120,6 +120,11 @@ fn notes(estimated: &Estimated) -> Vec<String> {
             Some(most) => Some(format!("It autoscales up to {most} pods, and is priced at its fewest replicas.")),
             None => None,
         },
+        counts()
+            .any(|count| count == Count::EachNode)
+            .then(|| "Only the nodes that have room get a pod of it.".to_owned()),
+        (estimated.has_ended)
+            .then(|| "A job of this name has ended. It runs again only if that Job is deleted first.".to_owned()),
         (!other_pools.is_empty()).then(|| {
             format!("Its pods may also land in {}, at other prices. A nodeSelector would choose.", listed(other_pools))
         }),

@@ -105,7 +105,7 @@ impl WindowLoader {
         }
     }
 
-    /// After a failure, the last result stands, and it is tried again with the next refresh.
+    /// After a failure, pages and metrics have only what the main window shows, until the next try.
     fn look_back(&mut self) {
         let (caches, environment) = (&*self.caches, &*self.environment);
         let WindowState { loaded: Some(main), problem: None, .. } = caches.windows.state(&caches.windows.main) else {
@@ -114,13 +114,14 @@ impl WindowLoader {
         let has_all = caches.windows.main.is_default();
         let Some(start) = Lookback::start(main.history(), &environment.settings).filter(|_| !has_all) else { return };
         let (span, _source_lock) = (main.history().window, caches.source.lock());
+        self.looked_back = Some(Instant::now());
         match self.priced(Span::new(start, span.end).into(), Signals::OfLightWorkloads) {
             Ok((priced, _)) if priced.history.is_complete() => {
                 let lookback = Lookback::of(main.id, &priced.analysis(&Filter::default()), span);
                 *caches.lookback.lock() = Some(Arc::new(lookback));
-                self.looked_back = Some(Instant::now());
             }
             read => {
+                *caches.lookback.lock() = None;
                 let cause = read.err().map_or("part of it is missing".to_owned(), |error| error.to_string());
                 warn!("the history for spend-jump and the budgets could not be read: {cause}");
             }

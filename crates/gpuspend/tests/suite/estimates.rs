@@ -208,3 +208,38 @@ fn the_command_names_what_it_cannot_read_and_gates_on_both_figures() {
     let page = form.body(format!("manifests={typed}&namespace=")).send().unwrap().text().unwrap();
     assert!(page.contains("+$5,840") && !page.contains("<i>"), "{page}");
 }
+
+#[test]
+fn gpus_that_are_declared_elsewhere_are_unknown_and_not_none() {
+    let object = |api_version: &str, kind: &str, spec| json!({ "apiVersion": api_version, "kind": kind, "metadata": { "name": "x" }, "spec": spec });
+    let claims = deployment("new", 1, 0, json!({ "resourceClaims": [{ "resourceClaimTemplateName": "absent" }] }));
+    let runtime =
+        object("serving.kserve.io/v1alpha1", "ServingRuntime", deployment("", 1, 1, json!({}))["spec"].clone());
+    let served = object(
+        "serving.kserve.io/v1beta1",
+        "InferenceService",
+        json!({ "predictor": { "model": { "runtime": "x" } } }),
+    );
+    let trained = object("trainer.kubeflow.org/v1alpha1", "TrainJob", json!({ "runtimeRef": { "name": "torch" } }));
+    let scaler = object(
+        "keda.sh/v1alpha1",
+        "ScaledObject",
+        json!({ "scaleTargetRef": { "name": "api" }, "minReplicaCount": 9 }),
+    );
+    for manifests in [claims, json!([runtime, served]), trained, scaler] {
+        assert!(!estimate(TWO_REPLICAS, PRICE, &manifests).priced, "{manifests}");
+    }
+}
+
+#[test]
+fn like_groups_generated_names_and_daemon_sets_are_counted_as_they_run() {
+    let template = &deployment("", 1, 1, json!({}))["spec"]["template"];
+    let groups = [0, 1].map(|fewest| json!({ "minReplicas": fewest, "maxReplicas": fewest + 1, "template": template }));
+    let spec = json!({ "enableInTreeAutoscaling": true, "workerGroupSpecs": groups });
+    let ray = json!({ "apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": { "name": "api" }, "spec": spec });
+    assert_eq!(of(&TWO_REPLICAS.replace("workload =", "kind = 'RayCluster', workload ="), PRICE, ray), [0.0; 2]);
+
+    let of_kind = |api_version: &str, kind: &str| json!({ "apiVersion": api_version, "kind": kind, "metadata": { "generateName": "x-" }, "spec": { "template": template } });
+    assert_eq!(of(HALF_FULL, PRICE, json!([of_kind("batch/v1", "Job"), of_kind("batch/v1", "Job")])), [8.0, 0.0]);
+    assert_eq!(of(TWO_REPLICAS, PRICE, of_kind("apps/v1", "DaemonSet")), [0.0; 2]);
+}

@@ -11,7 +11,7 @@ items:
   - { apiVersion: apps/v1, kind: ReplicaSet, metadata: { name: a-2 }, spec: { template: *pod } }
   - { apiVersion: apps/v1, kind: Deployment, metadata: { name: a-6 }, spec: { replicas: 3, template: *pod } }
   - { apiVersion: apps/v1, kind: StatefulSet, metadata: { name: a-4 }, spec: { replicas: 2, template: *pod } }
-  - { apiVersion: apps/v1, kind: DaemonSet, metadata: { name: a-2 }, spec: { template: *pod } }
+  - { apiVersion: apps/v1, kind: DaemonSet, metadata: { name: a-2, namespace: a-first }, spec: { template: *pod } }
   - { apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: { name: a-4 }, spec: { replicas: 2, template: *pod } }
   - { apiVersion: batch/v1, kind: Job, metadata: { name: a-6 }, spec: { parallelism: 5, completions: 3, template: *pod } }
   - apiVersion: batch/v1
@@ -24,7 +24,7 @@ items:
     spec: { jobTemplate: { spec: { parallelism: 2, template: *pod } } }
   - apiVersion: argoproj.io/v1alpha1
     kind: Workflow
-    metadata: { generateName: a-2 }
+    metadata: { name: a-2 }
     spec: { templates: [{ name: dag }, { name: train, container: { resources: *two } }] }
   - apiVersion: batch.volcano.sh/v1alpha1
     kind: Job

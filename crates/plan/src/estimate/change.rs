@@ -67,7 +67,9 @@ impl<'a> Change<'a> {
         let is_autoscaled = fleet.cluster.constraints.autoscaled.contains(&declared.workload);
         let run_size =
             Some(pods_per_run(record)).filter(|pods| *pods > 0 && declared.workload.kind.starts_with("Cron"));
-        let size = |count: Count| match (count, run_size) {
+        // One that may scale to zero still costs a replica while it works.
+        let least = u32::from(sets.iter().all(|(_, count)| matches!(count, Count::Between(0, _) | Count::Exactly(0))));
+        let size = |place: usize, count: Count| match (count, run_size) {
             (Count::Exactly(0), _) => Size::Exactly(0),
             (Count::Exactly(pods), Some(recorded)) => {
                 Size::Recorded(f64::from(pods) / f64::from(recorded), 0, u32::MAX)
@@ -78,15 +80,15 @@ impl<'a> Change<'a> {
             (Count::Exactly(pods), _) => Size::Exactly(pods),
             (Count::Unstated, _) => Size::Exactly(now.len().max(1) as u32),
             (Count::Between(fewest, most), _) if !record.is_empty() => Size::Recorded(1.0, fewest, most),
-            (Count::Between(fewest, _), _) => Size::Exactly(fewest.max(1)),
+            (Count::Between(fewest, _), _) => Size::Exactly(fewest.max(if place == 0 { least } else { 0 })),
             (Count::EachNode, _) => Size::EachNode,
         };
-        let set = |(needs, count): &'a (Needs, Count)| PodSet {
+        let set = |(place, (needs, count)): (usize, &'a (Needs, Count))| PodSet {
             needs,
             places: fleet.places(needs, record),
-            size: size(*count),
+            size: size(place, *count),
         };
-        let sets: Vec<PodSet> = sets.iter().map(set).collect();
+        let sets: Vec<PodSet> = sets.iter().enumerate().map(set).collect();
         let follows_record =
             sets.iter().any(|set| matches!(set.size, Size::Recorded(..))) || run_size.is_some() || is_autoscaled;
         let shares = |moment: usize| running[moment].iter().map(move |(_, pod)| held(pod, times[moment]));
@@ -129,16 +131,26 @@ impl<'a> Change<'a> {
         let (mut wanted, mut kept) = (Vec::from_iter(self.sets.iter().map(fixed)), vec![Vec::new(); self.sets.len()]);
         let mut reshaped = 0;
         for (node, pod) in running {
-            let mut alike = (0..self.sets.len()).filter(|set| self.sets[*set].describes(node, pod, time)).peekable();
-            reshaped += u32::from(alike.peek().is_none());
-            match alike.find(|set| wanted[*set].is_none_or(|pods| kept[*set].len() < pods as usize)) {
+            let alike: Vec<usize> =
+                (0..self.sets.len()).filter(|set| self.sets[*set].describes(node, pod, time)).collect();
+            reshaped += u32::from(alike.is_empty());
+            // Sets of like pods can't be told apart in the record, so each is filled to its fewest first.
+            let bounds = |set: usize| match self.sets[set].size {
+                Size::Recorded(_, fewest, most) => [fewest, most],
+                _ => [wanted[set].unwrap_or(0); 2],
+            };
+            let below =
+                |bound: usize| alike.iter().copied().find(|set| kept[*set].len() < bounds(*set)[bound] as usize);
+            match below(0).or_else(|| below(1)) {
                 Some(set) => kept[set].push((node, pod)),
                 None => stopped.push((node, pod)),
             }
         }
         for ((set, wanted), kept) in self.sets.iter().zip(&mut wanted).zip(&mut kept) {
             if let Size::Recorded(factor, fewest, most) = set.size {
-                let recorded = f64::from(kept.len() as u32 + std::mem::take(&mut reshaped));
+                let replaced = reshaped.min(most - kept.len() as u32);
+                reshaped -= replaced;
+                let recorded = f64::from(kept.len() as u32 + replaced);
                 let pods = *wanted.insert(((recorded * factor).ceil() as u32).clamp(fewest, most.max(fewest)));
                 stopped.extend(kept.drain(kept.len().min(pods as usize)..));
             }
@@ -152,7 +164,11 @@ impl<'a> Change<'a> {
 
 impl PodSet<'_> {
     pub fn is_one_a_node(&self) -> bool {
-        self.needs.spreads || matches!(self.size, Size::EachNode)
+        self.needs.spreads || self.is_of_each_node()
+    }
+
+    pub fn is_of_each_node(&self) -> bool {
+        matches!(self.size, Size::EachNode)
     }
 
     /// Whether a recorded pod can stay as it is. It may request more than its template, for an injected sidecar.

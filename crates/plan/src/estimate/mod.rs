@@ -56,6 +56,8 @@ pub struct Estimated<'a> {
     pub is_changed: bool,
     /// Whether its record says how many pods it has at which time.
     pub follows_record: bool,
+    /// Whether it is a job that ran in the window, and runs no more.
+    pub has_ended: bool,
     /// The pools that its new pods go to, each with one of their machines.
     pub pools: BTreeMap<Name, Machine>,
     /// The other pools that would take them.
@@ -93,7 +95,7 @@ pub fn estimate<'a>(
         }
     }
     let has_gpus = |one: &&Declared| {
-        !records[&one.workload].is_empty() || one.pods.as_ref().map_or(one.names_accelerator, |pods| !pods.is_empty())
+        !records[&one.workload].is_empty() || one.pods.as_ref().map_or(one.may_have_gpus, |pods| !pods.is_empty())
     };
     let declared: Vec<&Declared> = declared.iter().filter(has_gpus).collect();
     let count = (MOST_WORK / fleet.nodes.len() / declared.len().max(1)).clamp(FEWEST_MOMENTS, MOST_MOMENTS);
@@ -172,25 +174,29 @@ impl<'a> Estimated<'a> {
         let starts = change.at(latest, times[latest], fleet).started;
         let started =
             || change.sets.iter().zip(&starts).filter(|(_, (pods, _))| is_changed && *pods > 0).map(|(set, _)| set);
-        let problem = match declared.pods {
-            Err(problem) => Some(problem),
-            Ok(_) if !started().all(|set| suiting::is_measurable(set.needs)) => Some(UNMEASURABLE),
-            Ok(_) => started().any(|set| set.places.addition.is_none()).then_some(NO_MACHINE),
-        };
         let asked = change
             .sets
             .iter()
             .zip(&starts)
             .map(|(set, (pods, kept))| set.needs.devices() * (f64::from(*pods) + kept.len() as f64));
+        let (after, charge) = match declared.pods {
+            Err(problem) => (None, Err(problem)),
+            Ok(_) if !started().all(|set| suiting::is_measurable(set.needs)) => (None, Err(UNMEASURABLE)),
+            Ok(_) if started().any(|set| set.places.addition.is_none()) => (Some(asked.sum()), Err(NO_MACHINE)),
+            Ok(_) => (Some(before), Ok(Money::ZERO)),
+        };
         let unseen = started().flat_map(|set| fleet.labels.unseen(set.needs, &fleet.node(0).machine));
         let pools =
             started().flat_map(|set| set.places.recorded()).map(|node| fleet.nodes[node].1.subject.name.clone());
         Self {
             declared,
-            gpus: (before, problem.map_or(Some(before), |problem| (problem == NO_MACHINE).then(|| asked.sum()))),
-            monthly_charge_change: problem.map_or(Ok(Money::ZERO), Err),
+            gpus: (before, after),
+            monthly_charge_change: charge,
             is_changed,
             follows_record: change.follows_record,
+            has_ended: Workload::is_batch_kind(&declared.workload.kind)
+                && before == 0.0
+                && change.running.iter().any(|pods| !pods.is_empty()),
             pools: BTreeMap::new(),
             other_pools: pools.collect(),
             unseen_labels: unseen.cloned().collect(),

@@ -115,6 +115,9 @@ impl<'s> Moment<'s> {
                 placed.push(Taken::Recorded(node, holds.gpus * f64::from(here)));
             }
         }
+        if set.is_of_each_node() {
+            return placed;
+        }
         placed.push(Taken::Added(addition, addition.holds.gpus * f64::from(pods)));
         let like = Some(fleet.node(addition.like)).filter(|_| addition.kind.new_pool.is_none());
         let empty = Space::empty(like, addition.kind.machine.gpu_count, addition.kind.room);

@@ -26,8 +26,10 @@ pub struct Declared {
     pub labels: Vec<Labels>,
     /// Its pods that ask for an accelerator, or why they are not known.
     pub pods: Result<Vec<(Needs, Count)>, &'static str>,
-    /// Whether it asks for an accelerator anywhere.
-    pub names_accelerator: bool,
+    /// Whether anything in it, or in a runtime that it names, hints at an accelerator.
+    pub may_have_gpus: bool,
+    /// What an autoscaler among the manifests makes of its count.
+    pub scaled: Option<Count>,
 }
 
 /// The objects that are applied together.
@@ -35,13 +37,21 @@ pub struct Manifests<'a> {
     described: &'a [(String, u32)],
     /// The autoscalers, by the kind and the name of their targets.
     autoscalers: BTreeMap<(String, String), Vec<&'a Value>>,
-    claim_templates: BTreeMap<String, &'a Value>,
+    /// By name. Several namespaces may have one.
+    claim_templates: BTreeMap<String, Vec<&'a Value>>,
+    /// The runtimes, by name, each with whether it asks for an accelerator.
+    runtimes: BTreeMap<String, bool>,
 }
 
 impl<'a> Manifests<'a> {
     /// `described` has the resources that the settings name, each with the amount that makes one GPU.
     pub fn new(objects: impl Iterator<Item = &'a Value>, described: &'a [(String, u32)]) -> Self {
-        let mut manifests = Self { described, autoscalers: BTreeMap::new(), claim_templates: BTreeMap::new() };
+        let mut manifests = Self {
+            described,
+            autoscalers: BTreeMap::new(),
+            claim_templates: BTreeMap::new(),
+            runtimes: BTreeMap::new(),
+        };
         for object in objects {
             let target = &object["spec"]["scaleTargetRef"];
             match object["kind"].as_str() {
@@ -50,7 +60,10 @@ impl<'a> Manifests<'a> {
                     manifests.autoscalers.entry(key).or_default().push(object);
                 }
                 Some("ResourceClaimTemplate") => {
-                    _ = manifests.claim_templates.insert(text(&object["metadata"]["name"]), object)
+                    manifests.claim_templates.entry(text(&object["metadata"]["name"])).or_default().push(object)
+                }
+                Some(kind) if kind.ends_with("Runtime") => {
+                    manifests.runtimes.insert(text(&object["metadata"]["name"]), names_accelerator(object));
                 }
                 _ => {}
             }
@@ -58,15 +71,25 @@ impl<'a> Manifests<'a> {
         manifests
     }
 
-    /// What `object` declares. None if it makes no pods.
-    pub fn declared(&self, object: &Value) -> Result<Option<Declared>, String> {
+    /// What the object at `place` among the manifests declares. None if it makes no pods.
+    pub fn declared(&self, object: &Value, place: usize) -> Result<Option<Declared>, String> {
         let (metadata, kind, row) = (&object["metadata"], text(&object["kind"]), WorkloadKind::of_object(object));
+        if let Some(target) = object["spec"].get("scaleTargetRef") {
+            return self.of_autoscaler(metadata, target);
+        }
+        // A TrainJob's runtime is taken to have GPUs, unless the manifests show that it has none.
+        let runtimes = [("/spec/runtimeRef/name", true), ("/spec/predictor/model/runtime", false)];
+        let by_runtime = runtimes.into_iter().any(|(path, is_likely)| {
+            object.pointer(path).is_some_and(|name| self.runtimes.get(&text(name)).copied().unwrap_or(is_likely))
+        });
         let names_accelerator = names_accelerator(object);
         // A runtime or a template is what other objects make their pods from.
         if row.is_none() && (!names_accelerator || kind.ends_with("Runtime") || kind.ends_with("Template")) {
             return Ok(None);
         }
-        let name = [text(&metadata["name"]), text(&metadata["generateName"])].into_iter().find(|name| !name.is_empty());
+        // Each object with a `generateName` is one more.
+        let generated = metadata["generateName"].as_str().map(|start| format!("{start}{place}"));
+        let name = Some(text(&metadata["name"])).filter(|name| !name.is_empty()).or(generated);
         let name = name.ok_or_else(|| format!("a {kind} has no name"))?;
         let workload =
             Workload { namespace: text(&metadata["namespace"]).into(), name: name.into(), kind: kind.into() };
@@ -82,11 +105,15 @@ impl<'a> Manifests<'a> {
             Some(None) => Err("Its pods are declared in another object."),
             Some(Some(_)) => Ok(Vec::new()),
         };
+        let mut may_have_gpus = names_accelerator || by_runtime;
         for (template, count) in templates.iter().flatten().flatten() {
             let mut needs = Needs::of(template, self.described).map_err(blame)?;
-            match self.claimed(template) {
+            match self.claimed(template, &workload.namespace) {
                 Some(claimed) => needs.accelerators.extend(claimed),
-                None => pods = Err("It claims devices, and their ResourceClaimTemplate is not among the manifests."),
+                None => {
+                    may_have_gpus = true;
+                    pods = Err("It claims devices, and their ResourceClaimTemplate is not among the manifests.");
+                }
             }
             if let Some(pods) = pods.as_mut().ok().filter(|_| !needs.accelerators.is_empty()) {
                 labels.push(labels_of(template));
@@ -98,16 +125,22 @@ impl<'a> Manifests<'a> {
             pods = Err("It asks for an accelerator outside the containers of its pod templates.");
         }
         labels.push(labels_of(object));
-        Ok(Some(Declared { workload, labels, pods, names_accelerator }))
+        Ok(Some(Declared { workload, labels, pods, may_have_gpus, scaled }))
+    }
+
+    /// The target of an autoscaler. A manifest of the target itself takes the place of this.
+    fn of_autoscaler(&self, metadata: &Value, target: &Value) -> Result<Option<Declared>, String> {
+        let (namespace, name) = (text(&metadata["namespace"]).into(), text(&target["name"]).into());
+        let workload = Workload { namespace, name, kind: target["kind"].as_str().unwrap_or("Deployment").into() };
+        let scaled = self.autoscaled(&workload).map_err(|problem| format!("an autoscaler: {problem}"))?;
+        let pods = Err("Only its autoscaler is among the manifests. Give its own manifest too.");
+        Ok(scaled.map(|_| Declared { workload, labels: Vec::new(), pods, may_have_gpus: false, scaled }))
     }
 
     fn autoscaled(&self, workload: &Workload) -> Result<Option<Count>, String> {
         let autoscalers = self.autoscalers.get(&(workload.kind.to_string(), workload.name.to_string()));
-        let is_beside = |autoscaler: &&&Value| {
-            let namespace = text(&autoscaler["metadata"]["namespace"]);
-            namespace == *workload.namespace || namespace.is_empty() || workload.namespace.is_empty()
-        };
-        let Some(autoscaler) = autoscalers.into_iter().flatten().find(is_beside) else { return Ok(None) };
+        let is_its = |autoscaler: &&&Value| is_in(autoscaler, &workload.namespace);
+        let Some(autoscaler) = autoscalers.into_iter().flatten().find(is_its) else { return Ok(None) };
         let (keys, fewest) = match autoscaler["kind"] == "ScaledObject" {
             true => (["minReplicaCount", "maxReplicaCount"], 0),
             false => (["minReplicas", "maxReplicas"], 1),
@@ -120,10 +153,11 @@ impl<'a> Manifests<'a> {
     }
 
     /// The GPUs that a pod claims by DRA. None if a claim's template is not known.
-    fn claimed(&self, template: &Value) -> Option<Vec<(String, Resource, f64)>> {
+    fn claimed(&self, template: &Value, namespace: &str) -> Option<Vec<(String, Resource, f64)>> {
         let mut claimed = Vec::new();
         for claim in items(&template["spec"]["resourceClaims"]) {
-            let template = self.claim_templates.get(claim["resourceClaimTemplateName"].as_str()?)?;
+            let named = self.claim_templates.get(claim["resourceClaimTemplateName"].as_str()?)?;
+            let template = named.iter().find(|template| is_in(template, namespace))?;
             for request in items(&template["spec"]["spec"]["devices"]["requests"]) {
                 let request = request.get("exactly").unwrap_or(request);
                 let class = request["deviceClassName"].as_str().filter(|_| request["allocationMode"] != "All")?;
@@ -143,10 +177,21 @@ impl<'a> Manifests<'a> {
 }
 
 impl Declared {
+    /// Whether only its autoscaler is among the manifests.
+    pub fn is_only_scaled(&self) -> bool {
+        self.labels.is_empty()
+    }
+
     /// The value of the label `key` on its pods, or else on itself.
     pub fn label(&self, key: &str) -> Option<&Name> {
         self.labels.iter().find_map(|labels| labels.get(key))
     }
+}
+
+/// A manifest that names no namespace may be in any.
+fn is_in(object: &Value, namespace: &str) -> bool {
+    let own = text(&object["metadata"]["namespace"]);
+    own == namespace || own.is_empty() || namespace.is_empty()
 }
 
 fn labels_of(object: &Value) -> Labels {
@@ -159,5 +204,6 @@ fn names_accelerator(value: &Value) -> bool {
         name.and_then(|name| Resource::named(&Resource::key(name))).is_some_and(Resource::is_accelerator)
     };
     ["requests", "limits"].into_iter().flat_map(|key| fields(&value["resources"][key])).any(is_asked)
+        || value["gpu"]["quantity"].as_f64().is_some_and(|quantity| quantity > 0.0)
         || fields(value).map(|(_, field)| field).chain(items(value)).any(names_accelerator)
 }

@@ -107,13 +107,16 @@ pub(crate) fn inference_service(object: &Value) -> Templates {
         let containers: Vec<Value> = inline.chain(items(&component["containers"])).map(resources_of).collect();
         let fewest = number(component, "minReplicas")?.unwrap_or(1);
         let count = match number(component, "maxReplicas")?.filter(|most| *most > 0) {
+            _ if object["metadata"]["annotations"]["serving.kserve.io/stop"] == "true" => Count::Exactly(0),
             Some(most) if most <= fewest => Count::Exactly(fewest),
             most => Count::Between(fewest, most.unwrap_or(u32::MAX)),
         };
         Ok((template(component, containers), count))
     };
     let components = ["predictor", "transformer", "explainer"].into_iter().filter_map(|name| spec.get(name));
-    Ok(all(components.map(component))?.filter(|_| spec["predictor"].get("workerSpec").is_none()))
+    let (predictor, model) = (&spec["predictor"], &spec["predictor"]["model"]);
+    let is_in_runtime = model.get("runtime").is_some() && model.get("resources").is_none();
+    Ok(all(components.map(component))?.filter(|_| predictor.get("workerSpec").is_none() && !is_in_runtime))
 }
 
 pub(crate) fn spark(object: &Value) -> Templates {
@@ -124,18 +127,27 @@ pub(crate) fn spark(object: &Value) -> Templates {
         if let Some(selector) = spec.get("nodeSelector") {
             template["spec"]["nodeSelector"] = selector.clone();
         }
-        (template, Count::Exactly(count))
+        (template, count)
     };
-    let executors = number(&spec["executor"], "instances")?.unwrap_or(1);
-    Ok(Some(vec![pods(&spec["driver"], 1), pods(&spec["executor"], executors)]))
+    let (dynamic, instances) = (&spec["dynamicAllocation"], number(&spec["executor"], "instances")?);
+    let executors = match dynamic["enabled"] == true {
+        true => {
+            let first = [instances, number(dynamic, "minExecutors")?, number(dynamic, "initialExecutors")?];
+            let most = number(dynamic, "maxExecutors")?.unwrap_or(u32::MAX);
+            Count::Between(first.into_iter().flatten().max().unwrap_or(0).min(most), most)
+        }
+        false => Count::Exactly(instances.unwrap_or(1)),
+    };
+    Ok(Some(vec![pods(&spec["driver"], Count::Exactly(1)), pods(&spec["executor"], executors)]))
 }
 
 /// What it leaves out is in its runtime.
 pub(crate) fn train_job(object: &Value) -> Templates {
     let trainer = &object["spec"]["trainer"];
-    let count = Count::Exactly(number(trainer, "numNodes")?.unwrap_or(1));
-    let pods = |resources| vec![(template(&Value::Null, vec![json!({ "resources": resources })]), count)];
-    Ok(trainer.get("resourcesPerNode").map(pods))
+    let pods = |(resources, nodes)| {
+        vec![(template(&Value::Null, vec![json!({ "resources": resources })]), Count::Exactly(nodes))]
+    };
+    Ok(trainer.get("resourcesPerNode").zip(number(trainer, "numNodes")?).map(pods))
 }
 
 /// Each template counts as one pod, whatever the order of its steps.

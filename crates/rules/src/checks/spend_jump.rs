@@ -56,15 +56,15 @@ struct Jump {
     ratio: f64,
 }
 
-/// A cluster's data starts with its first scrape, and ends with its last.
-pub(crate) fn has_enough(history: &History) -> bool {
+/// Whether `history` is long enough for the rule, but for its first and its last scrape.
+pub fn can_judge_jumps(history: &History) -> bool {
     history.seen().length() + Millis::HOUR >= JUMP_HISTORY
 }
 
 /// The teams that jumped on a day which ends after `start`.
 pub(crate) fn since<'a>(fleet: &Fleet<'a>, start: Time) -> Vec<Finding<'a>> {
     let Fleet { history, settings, .. } = fleet;
-    if !has_enough(history) {
+    if !can_judge_jumps(history) {
         return Vec::new();
     }
     let known = KnownDays::of(history, settings);

@@ -41,7 +41,7 @@ rules:
 
   # Which nodes keep data, and which jobs wait in a queue.
   - { apiGroups: [""], resources: [persistentvolumes], verbs: [list] }
-  - { apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list] }
+  - { apiGroups: [kueue.x-k8s.io], resources: [workloads, clusterqueues, localqueues, resourceflavors, cohorts], verbs: [list] }
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

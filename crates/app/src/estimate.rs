@@ -7,6 +7,7 @@ use ledger::{Condition, Filter, Key};
 use model::{History, Money, Name, Workload, listed};
 use platform::{Declared, Manifests};
 use report::documents::Estimation;
+use request::parameters::{BASE, MANIFESTS};
 use request::{EstimateQuery, ManifestSource, Selection};
 use settings::Settings;
 
@@ -43,7 +44,7 @@ pub(crate) fn run(
         return Err(Error::usage("standard input can be read only once"));
     }
     let (applied, base) =
-        (read(&query.manifests, "manifests", app.settings())?, read(&query.base, "base", app.settings())?);
+        (read(&query.manifests, MANIFESTS.name, app.settings())?, read(&query.base, BASE.name, app.settings())?);
     let loaded = session.window(app, &selection.window, DetailLevel::Costs)?;
     session.take_worker(app)?;
     let running = running(loaded.history(), selection.clusters.first())?;
@@ -51,7 +52,10 @@ pub(crate) fn run(
     base.retain(|workload, before| applied.get(workload) != Some(before) || applied.remove(workload).is_none());
     for (workload, before) in base {
         let pods = if before.is_only_scaled() { before.pods.clone() } else { Ok(Vec::new()) };
-        applied.entry(workload).or_insert(Declared { pods, ..before });
+        let after = applied.entry(workload).or_insert(Declared { pods, ..before.clone() });
+        if after.schedule != before.schedule && after.pods.as_ref().is_ok_and(|pods| !pods.is_empty()) {
+            after.pods = Err("Its schedule changes, and the hours of the new one are not known.");
+        }
     }
     let declared: Vec<Declared> = applied.into_values().collect();
     let cluster = cluster(&declared, &running)?;
@@ -79,6 +83,11 @@ fn read(sources: &[ManifestSource], parameter: &str, settings: &Settings) -> Res
             ManifestSource::File(path) => files::parse_manifests(&files::read_text(path).map_err(Error::usage)?),
             ManifestSource::Text(text) => files::parse_manifests(text),
         };
+        // A command that failed before a pipe leaves nothing, which must not pass for a change that costs nothing.
+        let has_any = |all: Vec<_>| {
+            if all.is_empty() && parameter != BASE.name { Err("it has no object".to_owned()) } else { Ok(all) }
+        };
+        let manifests = manifests.and_then(has_any);
         objects.extend(
             manifests.map_err(|problem| blame(source, problem))?.into_iter().map(|manifest| (source, manifest)),
         );
@@ -142,8 +151,9 @@ fn cluster<'a>(declared: &[Declared], running: &Running<'a>) -> Result<&'a Name>
     match nearest[..] {
         [only] => Ok(only),
         [first, ..] if !has_gpus && best.is_some_and(|(runs_one, _)| !runs_one) => Ok(first),
-        _ => {
-            Err(Error::parameter("cluster", format!("name the one that these manifests are for: {}", listed(nearest))))
-        }
+        _ => Err(Error::parameter(
+            "cluster",
+            format!("name the cluster that these manifests are for, with --cluster: {}", listed(nearest)),
+        )),
     }
 }

@@ -8,7 +8,7 @@ use request::{Request, Selection, WhatIf};
 use rules::{RULES, Rule};
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, commit, cost, doctor, explain, gpus, inspect, plan, prices};
+use crate::answers::{audit, commit, cost, doctor, explain, gpus, inspect, plan, prices, queues};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
@@ -74,6 +74,10 @@ impl App {
             Request::Forecast(selection, query) => Document::Forecast(forecast::run(self, selection, query, session)?),
             Request::Estimate(selection, query) => {
                 Document::Estimation(estimate::run(self, selection, query, session)?)
+            }
+            Request::Queues(selection, limits) => {
+                queues::check_filter(&selection.filter())?;
+                Document::Queues(self.analyse(selection, session, |analysis| queues::queues(analysis, limits))??)
             }
             Request::Digest(selection) => Document::Digest(digest::run(self, selection, session)?),
             Request::Checkpoints(query) => {

@@ -105,8 +105,27 @@ fn forecast(analysis: &Analysis, query: &ForecastQuery, named_at: Option<Time>) 
         rows: rows.into_iter().map(row).collect(),
         days: made.days.iter().map(day).collect(),
         unused_commitment: if filter.conditions().is_empty() { money(made.unused_commitment) } else { 0.0 },
-        caveats: caveats(analysis, &made.total, span, seen),
+        caveats: over_budget(analysis, query, period, &made)
+            .chain(caveats(analysis, &made.total, span, seen))
+            .collect(),
         columns: made.columns.iter().map(ToString::to_string).collect(),
+    })
+}
+
+/// A budget has the team's share of unallocated time, so only such rows can be held against it.
+fn over_budget<'a>(
+    analysis: &'a Analysis,
+    query: &ForecastQuery,
+    period: Period,
+    made: &'a finance::Forecast,
+) -> impl Iterator<Item = String> + 'a {
+    let is_comparable =
+        query.keys == [Key::Team] && query.share_unallocated && analysis.filter.keys().all(|key| key == Key::Team);
+    analysis.settings.budgets.iter().filter(move |_| is_comparable).filter_map(move |budget| {
+        let limit = if let Period::Month(_) = period { budget.monthly } else { budget.quarterly }?.0;
+        let expected = made.rows.get(&vec![Some(budget.team.as_str().into())])?.expected().amount();
+        (expected > limit)
+            .then(|| format!("{} is heading for {:.0}% of its budget.", budget.team, expected / limit * 100.0))
     })
 }
 

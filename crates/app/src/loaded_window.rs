@@ -10,13 +10,13 @@ use loader::Attempt;
 use model::{History, Millis, Node, Time};
 use moka::sync::Cache;
 use questions::Fleet;
-use report::documents::{Audit, Plan, Profile};
+use report::documents::{Audit, Plan, Profile, Queues};
 use request::WhatIf;
 use rules::Unfiltered;
 use settings::Settings;
 
 use crate::analysis::Analysis;
-use crate::answers::{audit, names, plan, profile};
+use crate::answers::{audit, names, plan, profile, queues};
 use crate::error::Result;
 
 const LONGEST_LAG: Millis = Millis(2 * Millis::HOUR.0);
@@ -65,6 +65,7 @@ pub(crate) struct LoadedWindow {
     loaded: Instant,
     unfiltered_audit: OnceLock<Audit>,
     unfiltered_plan: OnceLock<Result<Plan>>,
+    unfiltered_queues: OnceLock<Option<Queues>>,
     /// By the conditions of their filter. Most pages show one, whatever else they ask.
     profiles: Cache<Vec<Condition>, Arc<Profile>>,
     names: OnceLock<Fleet>,
@@ -107,9 +108,20 @@ impl LoadedWindow {
             priced.borrow_dependent().as_ref().map(|ledger| Unfiltered::of(ledger, day))
         });
         let (id, loaded) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), Instant::now());
-        let (unfiltered_audit, unfiltered_plan, names) = Default::default();
+        let (unfiltered_audit, unfiltered_plan, unfiltered_queues, names) = Default::default();
         let profiles = Cache::new(MOST_PROFILES);
-        Self { reviewed, id, attempts, failure, loaded, unfiltered_audit, unfiltered_plan, profiles, names }
+        Self {
+            reviewed,
+            id,
+            attempts,
+            failure,
+            loaded,
+            unfiltered_audit,
+            unfiltered_plan,
+            unfiltered_queues,
+            profiles,
+            names,
+        }
     }
 
     fn priced(&self) -> &PricedHistory {
@@ -158,6 +170,13 @@ impl LoadedWindow {
         self.unfiltered_plan.get_or_init(|| plan::plan(&self.analysis(&Filter::default()), &WhatIf::default())).clone()
     }
 
+    /// The queues with no filter, for the metrics. None if no cluster has any.
+    pub fn unfiltered_queues(&self) -> Option<&Queues> {
+        let has_any = || self.history().nodes.iter().any(|node| !node.cluster.queueing.queues.is_empty());
+        let made = || queues::queues(&self.analysis(&Filter::default()), &Default::default()).ok();
+        self.unfiltered_queues.get_or_init(|| has_any().then(made).flatten()).as_ref()
+    }
+
     pub fn profile(&self, filter: &Filter) -> Profile {
         let conditions = filter.conditions().to_vec();
         Arc::unwrap_or_clone(self.profiles.get_with(conditions, || profile::profile(&self.analysis(filter)).into()))
@@ -165,7 +184,12 @@ impl LoadedWindow {
 
     /// Works out what the first pages and the next scrape will ask for.
     pub fn prepare(&self) {
-        let _ = (self.unfiltered_audit(), self.unfiltered_plan(), self.profile(&Filter::default()));
+        let _ = (
+            self.unfiltered_audit(),
+            self.unfiltered_plan(),
+            self.unfiltered_queues(),
+            self.profile(&Filter::default()),
+        );
     }
 
     /// Its GPU-hours and its pods, which its memory follows.

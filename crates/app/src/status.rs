@@ -65,6 +65,7 @@ impl App {
             let completed =
                 self.lookback(&Default::default()).map(|lookback| lookback.completed(audit.clone(), filter));
             metrics.add(completed.as_ref().unwrap_or(audit), &payers_by_cluster(&loaded.analysis(filter), MOST_PAYERS));
+            loaded.unfiltered_queues().into_iter().for_each(|queues| metrics.add_queues(queues));
         }
         metrics
     }

@@ -23,8 +23,7 @@ pub fn parse_manifests(text: &str) -> Result<Vec<Manifest>, String> {
         add(value, referenced.line(), &mut manifests)?;
     }
     OBJECTS.check(manifests.len())?;
-    // A failed command before a pipe leaves nothing, which must not pass for a change that costs nothing.
-    if manifests.is_empty() { Err("it has no object".to_owned()) } else { Ok(manifests) }
+    Ok(manifests)
 }
 
 fn add(mut value: Value, line: u64, manifests: &mut Vec<Manifest>) -> Result<(), String> {

@@ -4,11 +4,11 @@ use app::{Error, Result};
 use loader::SourceOptions;
 use request::{
     Against, CheckpointQuery, Closing, CommitTerms, EstimateQuery, ForecastQuery, ListPriceQuery, ManifestSource,
-    Request, parse,
+    QueueLimits, Request, parse,
 };
 
 use crate::cli::{
-    AskArgs, Command, CommitArgs, CompareArgs, CostArgs, EstimateArgs, ForecastArgs, PlanArgs, PricesArgs,
+    AskArgs, Command, CommitArgs, CompareArgs, CostArgs, EstimateArgs, ForecastArgs, PlanArgs, PricesArgs, QueuesArgs,
     StatementArgs,
 };
 
@@ -43,6 +43,9 @@ pub(crate) fn request_of(command: &Command, sources: &SourceOptions) -> Result<O
             let [manifests, base] =
                 [manifests, base].map(|paths| paths.iter().cloned().map(ManifestSource::File).collect());
             Request::Estimate(scope.selection(), EstimateQuery { manifests, base })
+        }
+        Command::Queues(QueuesArgs { quota, nodes, scope }) => {
+            Request::Queues(scope.selection(), QueueLimits { quotas: quota.clone(), nodes: nodes.clone() })
         }
         Command::Digest { scope, .. } => Request::Digest(scope.selection()),
         Command::Doctor(scope) => Request::Doctor(scope.selection()),

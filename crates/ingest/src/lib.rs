@@ -29,6 +29,7 @@ mod telemetry;
 use model::{Millis, Span};
 
 pub use app_metrics::{LatencyTarget, SeriesNames};
+pub use assemble::gpu_pods;
 pub use clusters::{Combined, Member, Source, combine};
 pub use live::{Exporter, WantedOwners, WantedPods};
 pub use query_plan::QueryPlan;

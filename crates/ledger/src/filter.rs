@@ -73,10 +73,13 @@ impl Filter {
 
     /// Whether `team` meets its conditions on the team.
     pub fn passes_team(&self, team: &str) -> bool {
-        self.0
-            .iter()
-            .filter(|condition| condition.key == Key::Team)
-            .all(|condition| condition.values.iter().any(|value| value == team) == condition.is_among)
+        self.passes_value(&Key::Team, team)
+    }
+
+    /// Whether `value` meets its conditions on `key`.
+    pub fn passes_value(&self, key: &Key, value: &str) -> bool {
+        let mut on_key = self.0.iter().filter(|condition| condition.key == *key);
+        on_key.all(|condition| condition.values.iter().any(|wanted| wanted == value) == condition.is_among)
     }
 
     /// Whether `time` meets its conditions on the time.

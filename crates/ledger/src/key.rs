@@ -27,6 +27,8 @@ pub enum Key {
     Pod,
     /// The model that the pod serves.
     Model,
+    /// The queue that admitted the pod.
+    Queue,
     /// The node.
     Node,
     /// The node's pool.
@@ -49,7 +51,7 @@ pub enum Key {
     HourOfDay,
 }
 
-const NAMED: [(&str, Key); 16] = [
+const NAMED: [(&str, Key); 17] = [
     ("cluster", Key::Cluster),
     ("team", Key::Team),
     ("namespace", Key::Namespace),
@@ -57,6 +59,7 @@ const NAMED: [(&str, Key); 16] = [
     ("workload", Key::Workload),
     ("pod", Key::Pod),
     ("model", Key::Model),
+    ("queue", Key::Queue),
     ("node", Key::Node),
     ("pool", Key::Pool),
     ("gpu-model", Key::GpuModel),
@@ -82,7 +85,14 @@ impl Key {
     pub fn is_of_holder(&self) -> bool {
         matches!(
             self,
-            Self::Team | Self::Namespace | Self::Kind | Self::Workload | Self::Pod | Self::Model | Self::Label(_)
+            Self::Team
+                | Self::Namespace
+                | Self::Kind
+                | Self::Workload
+                | Self::Pod
+                | Self::Model
+                | Self::Queue
+                | Self::Label(_)
         )
     }
 

@@ -25,6 +25,7 @@ impl Key {
             (Self::Kind, Some(pod)) => Some(pod.workload.kind.clone()),
             (Self::Workload, Some(pod)) => Some(pod.workload.name.clone()),
             (Self::Pod, Some(pod)) => Some(pod.name.clone()),
+            (Self::Queue, Some(pod)) => platform::queues::queue_of(&node.cluster, pod),
             (Self::Model, Some(_)) => entry.model.cloned(),
             (Self::Label(key), Some(pod)) => pod.label(&label_key(key), entry.at).cloned(),
         };

@@ -20,6 +20,8 @@ const OWNERS_EFFECT: &str =
 const CONTROLS_EFFECT: &str =
     "Findings and the plan don't know of them, so each step's script looks for them before it changes anything.";
 const QUEUE_EFFECT: &str = "The jobs that wait in Kueue are known only from its metrics and from suspended Jobs.";
+const QUOTA_EFFECT: &str =
+    "Kueue's quotas are known only from its metrics, and its policies are taken to be the defaults.";
 
 pub(crate) struct Listing<'a> {
     pub api: Api,
@@ -119,7 +121,7 @@ impl<'a> Listing<'a> {
             Object::Autoscaler(autoscaler) => namespaces.contains(&autoscaler.metadata.namespace),
             Object::Budget(budget) => namespaces.contains(&budget.metadata.namespace),
             Object::Volume(volume) => platform::is_node_local(volume),
-            Object::Queued(workload) => workload.is_pending(),
+            Object::Queued(workload) => workload.is_pending() || ingest::gpu_pods(workload).is_some(),
             _ => true,
         };
         for (group, kind) in [
@@ -132,6 +134,9 @@ impl<'a> Listing<'a> {
         ] {
             // The read log has the failure, and nothing else rests on these.
             let _ = self.list(&lesser(ApiKind::new(group, kind), CONTROLS_EFFECT), read_log, &is_wanted);
+        }
+        for kind in ["ClusterQueue", "LocalQueue", "ResourceFlavor", "Cohort"] {
+            let _ = self.list(&lesser(ApiKind::new(kueue::GROUP, kind), QUOTA_EFFECT), read_log, &is_wanted);
         }
         let queued = lesser(ApiKind::new(kueue::GROUP, "Workload"), QUEUE_EFFECT);
         if self.list(&queued, read_log, &is_wanted).is_err() {

@@ -16,6 +16,7 @@ mod new_pool;
 mod node_data;
 mod pod_edits;
 mod query;
+mod quota;
 mod readme;
 mod requests;
 mod scheduler;
@@ -118,6 +119,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
                 autoscaling::autoscale(folder, subject, [*fewest, *most], *requests, settings)
             }
             What::Evict(workloads) => tainting::taint(folder, &subject.name, workloads),
+            What::ShareQuota(cohort) => quota::share(folder, subject, cohort),
             What::Pool => {}
         }
     }

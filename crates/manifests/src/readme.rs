@@ -25,10 +25,17 @@ pub(crate) fn of(folder: &Folder, step: &Step, settings: &Settings) -> String {
         ..0.5 => String::new(),
         saving => format!(" Not renewing the freed capacity saves {saving:.0} {} a month.", settings.currency.0),
     };
+    let waiting = match step.waiting_ended.hours() {
+        ..0.5 => String::new(),
+        hours => format!(
+            " It ends {hours:.0} GPU-hours of waiting in the window, and loses {:.0} to preemptions.",
+            step.work_lost.hours()
+        ),
+    };
     let mut parts = vec![
         format!("# {}", prose(&step.summary)),
         format!(
-            "In cluster {}. After the steps before it, this saves {about}{:.0} {} a month and frees {:.1} GPUs.{at_renewal} Risk: {}.",
+            "In cluster {}. After the steps before it, this saves {about}{:.0} {} a month and frees {:.1} GPUs.{at_renewal}{waiting} Risk: {}.",
             code(&step.cluster),
             step.monthly_saving.amount(),
             settings.currency.0,

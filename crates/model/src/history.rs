@@ -100,6 +100,8 @@ pub struct Cluster {
     pub provenance: Provenance,
     /// The pods and the queued jobs that waited long for GPUs.
     pub waiting: Vec<Waiting>,
+    /// Its queues.
+    pub queueing: crate::Queueing,
     /// The most bytes on each persistent volume, by the namespace and name of its claim.
     pub volumes: BTreeMap<(Name, Name), Track>,
 }
@@ -131,6 +133,8 @@ pub struct Waiting {
     pub requests: Resources,
     /// Whether they waited for quota, so that a node with room for them did not end their wait.
     pub is_queued: bool,
+    /// The queue that held them back, if that is known.
+    pub queue: Option<Name>,
 }
 
 /// One machine with GPUs, for as long as it was in the cluster.

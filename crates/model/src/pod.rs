@@ -31,6 +31,8 @@ pub struct Pod {
     pub holdings: Box<[Holding]>,
     /// Whether it asks for an accelerator by another resource than NVIDIA's or AMD's plugin offers.
     pub uses_other_plugin: bool,
+    /// Whether it is a worker of Slurm, or a job on one. Only Slurm may stop or move those.
+    pub is_of_slurm: bool,
     /// The labels that it demands of its node, where the API showed them.
     pub node_selector: Labels,
     /// What it reported of its work, and what befell it. Most pods share one that is blank.

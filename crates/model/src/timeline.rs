@@ -22,6 +22,39 @@ impl<T: PartialEq> Timeline<T> {
     }
 }
 
+impl Timeline<f64> {
+    /// At each moment, the sum of the amounts whose spans have it.
+    pub fn summed(amounts: impl IntoIterator<Item = (Span, f64)>) -> Self {
+        // In millionths, so that what is added and taken away again leaves nothing.
+        const PARTS: f64 = 1e6;
+        let edges = |(span, amount): (Span, f64)| {
+            let parts = (amount.clamp(-1e9, 1e9) * PARTS).round() as i128;
+            [(span.start, parts), (span.end, -parts)]
+        };
+        let mut edges: Vec<_> = amounts.into_iter().filter(|(span, _)| !span.is_empty()).flat_map(edges).collect();
+        edges.sort_unstable_by_key(|(time, _)| *time);
+        let (mut timeline, mut sum) = (Self(vec![(Time(i64::MIN), 0.0)]), 0);
+        for together in edges.chunk_by(|a, b| a.0 == b.0) {
+            sum += together.iter().map(|(_, parts)| parts).sum::<i128>();
+            timeline.set(together[0].0, sum as f64 / PARTS);
+        }
+        timeline
+    }
+
+    /// Its value in each period of `bounds`.
+    pub fn levels(&self, bounds: Span) -> impl Iterator<Item = (Span, f64)> + '_ {
+        let first = self.0.partition_point(|(from, _)| *from <= bounds.start).saturating_sub(1);
+        let ends = self.0.iter().skip(first + 1).map(|(from, _)| *from).chain([bounds.end]);
+        let periods = self.0[first..].iter().zip(ends).take_while(move |((from, _), _)| *from < bounds.end);
+        periods.map(move |((from, value), end)| (Span::new(bounds.start.max(*from), bounds.end.min(end)), *value))
+    }
+
+    /// Its mean over `bounds`.
+    pub fn mean(&self, bounds: Span) -> f64 {
+        self.levels(bounds).map(|(span, value)| value * span.length().hours()).sum::<f64>() / bounds.length().hours()
+    }
+}
+
 impl<T> Timeline<T> {
     /// The value at `time`, unless none was ever seen.
     pub fn at(&self, time: Time) -> Option<&T> {

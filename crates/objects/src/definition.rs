@@ -7,11 +7,28 @@ use crate::{ApiKind, arguments};
 
 /// Of a pod's spec.
 const PLACING: [&str; 5] = ["nodeSelector", "tolerations", "affinity", "topologySpreadConstraints", "schedulerName"];
-/// Of the object's own spec: a workload's, a NodePool's or a ClusterPolicy's.
-const SETTINGS: [(&str, &[&str]); 3] = [
+/// Of the object's own spec: by its kind, and last a workload's.
+const SETTINGS: [(&str, &[&str]); 7] = [
     ("NodePool", &["template", "disruption", "limits"]),
     ("ClusterPolicy", &["daemonsets", "mig", "migManager", "devicePlugin"]),
+    ("ClusterQueue", &QUEUE_FIELDS),
+    ("LocalQueue", &["clusterQueue"]),
+    ("ResourceFlavor", &["nodeLabels"]),
+    ("Cohort", &["parentName", "resourceGroups"]),
     ("", &WORKLOAD_FIELDS),
+];
+const QUEUE_FIELDS: [&str; 11] = [
+    "cohort",
+    "cohortName",
+    "resourceGroups",
+    "queueingStrategy",
+    "preemption",
+    "flavorFungibility",
+    "fairSharing",
+    "admissionScope",
+    "admissionChecks",
+    "admissionChecksStrategy",
+    "stopPolicy",
 ];
 /// The first four size or pause a workload, and the rest show whether it can be stopped.
 const WORKLOAD_FIELDS: [&str; 7] = [
@@ -32,7 +49,7 @@ const DEEPEST: usize = 8;
 pub(crate) fn of(kind: &ApiKind, object: &Value) -> Option<Value> {
     let (api_version, kind) = (object["apiVersion"].as_str()?, &*kind.kind);
     let is_owned = object["metadata"]["ownerReferences"].as_array().is_some_and(|owners| !owners.is_empty());
-    if is_owned && kind != "DaemonSet" {
+    if is_owned && !matches!(kind, "DaemonSet" | "LocalQueue" | "ResourceFlavor") {
         return None;
     }
     let (_, keys) = SETTINGS.iter().find(|(row_kind, _)| *row_kind == kind || row_kind.is_empty())?;

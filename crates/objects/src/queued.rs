@@ -14,6 +14,8 @@ parts! {
     QueuedSpec {
         active: Option<bool>,
         pod_sets: Vec<PodSet>,
+        queue_name: Name,
+        priority: i32,
     }
 
     PodSet {
@@ -31,6 +33,11 @@ parts! {
 
     QueuedStatus {
         conditions: Vec<QueuedCondition>,
+        admission: Option<Admission>,
+    }
+
+    Admission {
+        cluster_queue: Name,
     }
 
     QueuedCondition {

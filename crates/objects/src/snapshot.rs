@@ -86,12 +86,15 @@ impl Object {
 
     /// Whether it bears only on what may be changed now, and says nothing of the past.
     pub fn is_control(&self) -> bool {
-        matches!(self, Self::Autoscaler(_) | Self::Budget(_) | Self::NodePool(_) | Self::Volume(_) | Self::Queued(_))
+        matches!(self, Self::Autoscaler(_) | Self::Budget(_) | Self::NodePool(_) | Self::Volume(_))
     }
 
     /// The same object, which may have gone at any moment after `time`.
     pub fn last_seen(mut self, time: Time) -> Self {
-        if let Self::Node(Node { metadata, .. }) | Self::Pod(Pod { metadata, .. }) = &mut self {
+        if let Self::Node(Node { metadata, .. })
+        | Self::Pod(Pod { metadata, .. })
+        | Self::Queued(QueuedWorkload { metadata, .. }) = &mut self
+        {
             metadata.last_seen = Some(time);
         }
         self

@@ -50,7 +50,7 @@ impl<'a> Bounds<'a> {
 
     pub fn keeps_pod(&self, Holder { node_ledger, pod, .. }: &Holder) -> bool {
         let is_chosen = if pod.holdings.is_empty() { self.has_node(node_ledger) } else { self.has_pod(pod) };
-        !is_chosen || is_intended(node_ledger.node, Some(pod), &self.settings.intended, self.day)
+        !is_chosen || pod.is_of_slurm || is_intended(node_ledger.node, Some(pod), &self.settings.intended, self.day)
     }
 
     pub fn excuses_pool(&self, pool: &Subject, rule: RuleName) -> bool {

@@ -71,7 +71,9 @@ impl<'a> CandidateNode<'a> {
         let busy = node.pods.iter().filter(|pod| !is_agent(pod)).map(|pod| pod.bound).chain(reserved.iter()).collect();
         // The rest of its host would stay.
         let is_part_of_host = node.machine.other_gpu_count > 0 || !node.held_beside.is_empty();
-        let is_kept = is_part_of_host || bounds.keeps_node(node_ledger) || forbids_eviction(&node.annotations);
+        let runs_slurm = node.pods.iter().any(|pod| pod.is_of_slurm);
+        let is_kept =
+            is_part_of_host || runs_slurm || bounds.keeps_node(node_ledger) || forbids_eviction(&node.annotations);
         let is_divided = is_divided(node_ledger);
         let definition = |pod: &Pod| node.cluster.controls.as_ref()?.definitions.get(&pod.workload);
         let shuns_others = node.pods.iter().filter_map(definition).any(|definition| definition.shuns_others);

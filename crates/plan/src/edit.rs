@@ -115,6 +115,8 @@ pub enum What {
         /// Its model server and the requests for each replica, if they follow those and not the GPU.
         requests: Option<(Server, f64)>,
     },
+    /// The queue lends and borrows in this cohort, and takes back what it lends.
+    ShareQuota(Name),
     /// These workloads leave the pool.
     Evict(Vec<Subject>),
     /// The action says it all.

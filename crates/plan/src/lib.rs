@@ -199,6 +199,10 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
     plan.steps = order::merged(steps);
     plan.declined =
         declined.into_iter().map(|((action, reason), subjects)| Declined { action, subjects, reason }).collect();
+    let of_queues = actions::share_quota::plan(ledger, findings, request);
+    plan.steps.extend(of_queues.steps);
+    plan.declined.extend(of_queues.declined);
+    plan.switched_off.extend(of_queues.switched_off);
     plan
 }
 
@@ -208,6 +212,7 @@ fn plan_pool_group<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request:
     let is_off = |action: &Action| request.without.contains(&pool_group.step_id(*action));
     let actions: Vec<Action> = Action::ALL
         .into_iter()
+        .filter(|action| *action != Action::SHARE_QUOTA)
         .filter(|action| !is_off(action) && (!is_what_if || request.only.contains(action)))
         .collect();
     let mut search = Search::run(replayer, bounds, is_what_if, &actions);

@@ -42,6 +42,10 @@ pub struct Step {
     pub standalone_monthly_saving: Money,
     /// The mean number of GPUs that it frees.
     pub gpus_freed: f64,
+    /// The waiting that it ends in the window: what the admission replay gains, or the freed GPUs that waiting jobs take.
+    pub waiting_ended: model::GpuTime,
+    /// The work that its preemptions lose in the window.
+    pub work_lost: model::GpuTime,
     /// A rough guess at the work.
     pub effort_hours: f64,
     /// How much can go wrong.
@@ -124,6 +128,8 @@ impl<'r, 'a> StepReplays<'r, 'a> {
             renews_on: after.last_day_since(&before),
             standalone_monthly_saving: standalone.max(Money::ZERO).scaled(pool_group.to_month()),
             gpus_freed: self.gpus_freed(*action),
+            waiting_ended: (self.after.bill.served - self.before.bill.served).max(Default::default()),
+            work_lost: Default::default(),
             effort_hours: effort_hours(choice),
             risk: about.risk,
             is_estimate: false,

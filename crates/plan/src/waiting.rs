@@ -1,9 +1,10 @@
 //! Pods and queued jobs that waited for GPUs would take freed nodes, which then stay on the bill.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::NodeLedger;
-use model::{Millis, Node, Resources, Span, Spans, Step, Time, Waiting};
+use model::{GpuTime, Millis, Node, Resources, Span, Spans, Step, Time, Waiting};
+use platform::queues::rules_out;
 
 use crate::room::{Room, Rooms};
 
@@ -28,12 +29,18 @@ impl Queue {
         queue
     }
 
-    /// The pods that may have waited for one pool: they fit its nodes, and they waited for quota or it had no room.
+    /// The pods that may have waited for one pool: they fit its nodes and their flavor, and they waited for quota or
+    /// it had no room.
     pub fn at(node_ledgers: &[&NodeLedger], window: Span) -> Self {
         let nodes: Vec<&Node> = node_ledgers.iter().map(|node_ledger| node_ledger.node).collect();
         let sizes: BTreeSet<Room> = nodes.iter().map(|node| Room::of(node, 0.0, Resources::default())).collect();
         let all = nodes.first().into_iter().flat_map(|node| &node.cluster.waiting);
         let mut left: Vec<&Waiting> = all.filter(|waiting| sizes.iter().any(|room| room.takes(waiting))).collect();
+        let mut may_use = BTreeMap::new();
+        let has_flavor = |queue| nodes.iter().any(|node| !rules_out(&node.cluster, queue, &node.machine));
+        left.retain(|waiting| {
+            waiting.queue.as_ref().is_none_or(|queue| *may_use.entry(queue).or_insert_with(|| has_flavor(queue)))
+        });
         if left.iter().any(|waiting| !waiting.is_queued) {
             left.sort_by_key(|waiting| middle(waiting));
             let mut rooms = Rooms::of(&nodes);
@@ -46,10 +53,10 @@ impl Queue {
         self.gpus.is_empty()
     }
 
-    /// Gives a node of `gpus` to this pool's waiting pods while it is `free`, and says for how long they take it.
+    /// Gives a node to this pool's waiting pods while it is `free`, and says for how long they take it, and how much of it.
     /// They also leave the queue of the whole `cluster`, since a pod takes one node only.
-    pub fn take(&mut self, cluster: &mut Self, gpu_count: u32, free: &Spans) -> Millis {
-        let mut taken = Millis::ZERO;
+    pub fn take(&mut self, cluster: &mut Self, gpu_count: u32, free: &Spans) -> (Millis, GpuTime) {
+        let (mut taken, mut used) = (Millis::ZERO, GpuTime::ZERO);
         let Self { first, gpus: waiting } = self;
         for (step, part) in free.iter().take(if waiting.is_empty() { 0 } else { usize::MAX }).flat_map(Span::steps) {
             let index = (step.0 - first.0) as usize;
@@ -57,9 +64,10 @@ impl Queue {
                 let served = gpu_count.min(*here).min(*anywhere);
                 (*here, *anywhere) = (*here - served, *anywhere - served);
                 taken = taken + if served > 0 { part.length() } else { Millis::ZERO };
+                used += GpuTime::of(served.into(), part.length());
             }
         }
-        taken
+        (taken, used)
     }
 }
 

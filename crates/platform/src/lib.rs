@@ -9,6 +9,7 @@ pub mod kueue;
 pub mod node_labels;
 mod observed;
 mod providers;
+pub mod queues;
 mod servers;
 mod storage;
 mod workloads;

@@ -93,6 +93,8 @@ pub(crate) enum Term {
     Moved(Option<bool>),
     Statement,
     Budget,
+    /// `waits`, `quota`.
+    Waiting,
     Doctor,
     /// Such as `missing`.
     OfInputs,

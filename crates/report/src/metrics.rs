@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::documents::{Audit, Finding, Row};
+use crate::documents::{Audit, Finding, Queues, Row};
 
 /// For each rule.
 const MOST_ONGOING: usize = 20;
 const MOST_BUDGETS: usize = 200;
+const MOST_QUEUES: usize = 200;
 const LONGEST_LABEL: usize = 253;
 const HOUR: f64 = 3600.0;
 
@@ -74,6 +75,40 @@ impl Metrics {
             "gaps",
             "What could not be seen.",
             summed("code", audit.header.gaps.iter().map(|gap| (&*gap.code, 1.0))),
+        );
+    }
+
+    /// Adds the figures of the queues that have most waiting.
+    pub fn add_queues(&mut self, queues: &Queues) {
+        let rows = || {
+            queues
+                .queues
+                .iter()
+                .take(MOST_QUEUES)
+                .map(|row| (vec![("cluster", &*row.cluster), ("queue", &*row.name)], row))
+        };
+        self.family(
+            "queue_quota_gpus",
+            "A queue's own GPUs.",
+            rows().filter_map(|(labels, row)| Some((labels, row.quota_gpus?))),
+        );
+        self.family(
+            "queue_gpu_seconds",
+            "The GPU time that it held in the window.",
+            rows().map(|(labels, row)| (labels, row.gpu_hours * HOUR)),
+        );
+        let waits = rows().filter_map(|(labels, row)| Some((labels, row.wait_hours?.mean * HOUR)));
+        self.family("queue_mean_wait_seconds", "The mean wait of its jobs in the window.", waits);
+        let causes = rows().flat_map(|(labels, row)| {
+            row.waiting_gpu_hours
+                .by_cause()
+                .map(|(cause, hours)| ([labels.clone(), vec![("cause", cause)]].concat(), hours * HOUR))
+        });
+        self.family("queue_waiting_gpu_seconds", "The GPU time that its jobs waited for in the window.", causes);
+        self.single(
+            "idle_while_waiting_cost",
+            "The cost of the free GPUs that waiting jobs could have used.",
+            Some(queues.idle_while_waiting.cost),
         );
     }
 

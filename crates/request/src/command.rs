@@ -32,6 +32,12 @@ impl Request {
             Self::Estimate(_, query) => {
                 Command::of(["estimate", "-"]).each(BASE, query.base.first().map(|_| "base.yaml"))
             }
+            Self::Queues(_, limits) => {
+                let typed = |(name, count): &(String, u32)| format!("{name}={count}");
+                Command::of(["queues"])
+                    .each(QUOTA, limits.quotas.iter().map(typed))
+                    .each(NODES, limits.nodes.iter().map(typed))
+            }
             Self::Doctor(_) => Command::of(["doctor"]),
             Self::Explain(rule) => Command::of(["explain"].into_iter().chain(rule.map(|rule| rule.as_str()))),
             _ => return Vec::new(),

@@ -9,7 +9,7 @@ use model::WindowRequest;
 
 use crate::parameters::*;
 use crate::parse;
-use crate::request::{CommitTerms, EstimateQuery, ForecastQuery, ManifestSource, Request, WhatIf};
+use crate::request::{CommitTerms, EstimateQuery, ForecastQuery, ManifestSource, QueueLimits, Request, WhatIf};
 use crate::selection::Selection;
 
 /// One kind of request, under `/api/v1/` and as a tool.
@@ -116,6 +116,16 @@ pub static ENDPOINTS: &[Endpoint] = &[
             let manifests = vec![ManifestSource::Text(given.required(MANIFESTS, str::parse)?)];
             let base = given.optional(BASE, str::parse)?.map(ManifestSource::Text).into_iter().collect();
             Ok(Request::Estimate(selection, EstimateQuery { manifests, base }))
+        },
+    },
+    Endpoint {
+        name: "queues",
+        summary: "Each queue's quota, use and waits, and what other quotas or nodes would change",
+        parameters: &[&[QUOTA, NODES], TIME, FILTERS],
+        build: |given, selection| {
+            let (quotas, nodes) =
+                (given.with_commas(QUOTA, parse::named_count)?, given.with_commas(NODES, parse::named_count)?);
+            Ok(Request::Queues(selection, QueueLimits { quotas, nodes }))
         },
     },
     Endpoint {

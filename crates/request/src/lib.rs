@@ -17,7 +17,7 @@ pub use self::gate::{Figure, Gate};
 pub use self::parameters::{BadParameter, Parameter};
 pub use self::request::{
     Against, CheckpointQuery, Closing, CommitTerms, EstimateQuery, ForecastQuery, ListPriceQuery, ManifestSource,
-    Request, WhatIf,
+    QueueLimits, Request, WhatIf,
 };
 pub use self::selection::{LabelSelector, Selection};
 pub use self::subject::SubjectName;

@@ -30,7 +30,7 @@ pub const RULES: Parameter = parameter("rule", Kind::List, "List only the findin
 pub const BY: Parameter = parameter(
     "by",
     Kind::List,
-    "Group by cluster, team, namespace, workload, kind, pod, model, node, pool, gpu-model, capacity-type, \
+    "Group by cluster, team, namespace, workload, kind, pod, model, queue, node, pool, gpu-model, capacity-type, \
      label:NAME, hour, day, week, month or hour-of-day; several with commas",
 );
 pub const SORT: Parameter = parameter(
@@ -91,6 +91,10 @@ pub const BASE: Parameter = parameter(
     Kind::Text,
     "The same manifests before the change. What is equal in both is passed over, and what only these have is deleted",
 );
+pub const QUOTA: Parameter =
+    parameter("quota", Kind::List, "QUEUE=GPUS: replay the jobs with this quota; repeat it for several queues");
+pub const NODES: Parameter =
+    parameter("nodes", Kind::List, "POOL=COUNT: replay the jobs with this many nodes; repeat it for several pools");
 pub const RULE: Parameter = parameter("rule", Kind::Text, "The rule [default: all]");
 pub const QUESTION: Parameter = parameter("question", Kind::Required, "Such as \"Which teams waste the most?\"");
 

@@ -72,3 +72,11 @@ pub fn months(text: &str) -> Result<u32, &'static str> {
         .filter(|months| (1..=120).contains(months))
         .ok_or("give a whole number of months, from 1 to 120")
 }
+
+/// `NAME=COUNT`, as in `vision=16`.
+pub fn named_count(text: &str) -> Result<(String, u32), String> {
+    let pair =
+        text.rsplit_once('=').and_then(|(name, count)| Some((name.trim().to_owned(), count.trim().parse().ok()?)));
+    let problem = || "write NAME=COUNT, such as vision=16, with a whole number from 0 to 100,000".to_owned();
+    pair.filter(|(name, count)| !name.is_empty() && *count <= 100_000).ok_or_else(problem)
+}

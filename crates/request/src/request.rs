@@ -50,6 +50,8 @@ pub enum Request {
     Forecast(Selection, ForecastQuery),
     /// What some manifests would change.
     Estimate(Selection, EstimateQuery),
+    /// Each queue's quota, use and waits.
+    Queues(Selection, QueueLimits),
     /// A few lines for each team.
     Digest(Selection),
     /// Which inputs were found, and how to turn on the others.
@@ -107,6 +109,15 @@ pub struct ForecastQuery {
     pub keys: Vec<Key>,
     /// Whether to hand each pool's unallocated cost to its holders.
     pub share_unallocated: bool,
+}
+
+/// The limits under which the queues' jobs are replayed. With none, nothing is replayed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueLimits {
+    /// Queues, each with its GPUs.
+    pub quotas: Vec<(String, u32)>,
+    /// Pools, each with its nodes.
+    pub nodes: Vec<(String, u32)>,
 }
 
 /// What to estimate.
@@ -185,6 +196,7 @@ impl Request {
             | Self::Commit(selection, _)
             | Self::Forecast(selection, _)
             | Self::Estimate(selection, _)
+            | Self::Queues(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)
@@ -208,6 +220,7 @@ impl Request {
             | Self::Commit(selection, _)
             | Self::Forecast(selection, _)
             | Self::Estimate(selection, _)
+            | Self::Queues(selection, _)
             | Self::Digest(selection)
             | Self::Doctor(selection)
             | Self::NodePrices(selection)

@@ -59,6 +59,8 @@ pub enum Remedy<'a> {
     Shrink(u32),
     /// Each of these pods could have been stopped for this time.
     Cut(Vec<(&'a Pod, Span)>),
+    /// These queues could borrow its quota.
+    Lend(Vec<Name>),
     /// One workload can serve for all.
     Merge {
         /// That workload.

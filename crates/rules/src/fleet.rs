@@ -9,6 +9,7 @@ use settings::Settings;
 use crate::Subject;
 
 pub(crate) struct Fleet<'a> {
+    pub ledger: &'a Ledger<'a>,
     pub history: &'a History,
     pub settings: &'a Settings,
     pub pricer: Pricer<'a>,
@@ -33,6 +34,7 @@ pub struct Holder<'a> {
 impl<'a> Fleet<'a> {
     pub fn of(ledger: &'a Ledger<'a>) -> Self {
         let mut fleet = Self {
+            ledger,
             history: ledger.history,
             settings: ledger.settings,
             pricer: ledger.pricer(),

@@ -27,6 +27,7 @@ use settings::RuleName;
 pub use self::abstention::{SHORT_FOR_JUMPS, SOME_ABSTAINED, missing_inputs};
 pub use self::checks::RULES;
 pub use self::checks::spend_jump::{JUMP_HISTORY, can_judge_jumps};
+pub use self::checks::stranded_quota::queue_subject;
 pub use self::finding::{Chosen, Estimate, Evidence, Finding, Remedy, duration, percent};
 use self::fleet::Fleet;
 pub use self::fleet::{Holder, node_of, pool_of};

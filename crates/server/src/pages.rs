@@ -38,6 +38,7 @@ const PAGES: &[Page] = &[
     Page { path: "explore", reloads: false, draw: explorer },
     Page { path: "teams", reloads: true, draw: teams },
     Page { path: "cards", reloads: true, draw: gpus },
+    Page { path: "queues", reloads: false, draw: queues },
     Page { path: "plan", reloads: false, draw: plan },
     Page { path: "timeline", reloads: false, draw: timeline },
     Page { path: "compare", reloads: false, draw: comparison },
@@ -165,6 +166,12 @@ fn gpus(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     })
 }
 
+/// Its form sends both fields, filled in or not.
+fn queues(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    let filled = &current_url.clone().keeping(|_, value| !value.is_empty());
+    content(exchange, "queues", filled, |exchange, request| Ok(dashboard::queues(&exchange.document(request)?, filled)))
+}
+
 fn plan(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     content(exchange, "plan", current_url, |exchange, request| {
         Ok(dashboard::plan(&exchange.document(request)?, current_url))
@@ -183,8 +190,16 @@ fn comparison(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     })
 }
 
+/// By default it is of the month in which the data ends.
 fn statement(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    let of_month = &current_url.without(&["window", "from", "to"]).with_default("month", "this-month");
+    let month = match first_value(current_url, "month") {
+        Some(month) => month.to_owned(),
+        None => {
+            let Profile { mut periods, .. } = exchange.document(&Request::Profile(Default::default()))?;
+            periods.pop().map_or("this-month".to_owned(), |period| period.month)
+        }
+    };
+    let of_month = &current_url.without(&["window", "from", "to", "month"]).with("month", &month);
     content(exchange, "statement", of_month, |exchange, request| {
         Ok(dashboard::statement(&exchange.document(request)?, of_month))
     })

@@ -27,6 +27,7 @@ pub enum RuleName {
     SpotCandidate,
     NoAutoscaling,
     Fragmentation,
+    StrandedQuota,
     UntaintedGpuPool,
     CpuPodsOnGpuNodes,
     CheckpointBloat,
@@ -57,6 +58,7 @@ impl RuleName {
             Self::SpotCandidate => "spot-candidate",
             Self::NoAutoscaling => "no-autoscaling",
             Self::Fragmentation => "fragmentation",
+            Self::StrandedQuota => "stranded-quota",
             Self::UntaintedGpuPool => "untainted-gpu-pool",
             Self::CpuPodsOnGpuNodes => "cpu-pods-on-gpu-nodes",
             Self::CheckpointBloat => "checkpoint-bloat",
@@ -103,6 +105,15 @@ pub struct Thresholds {
     pub poor_batching: PoorBatching,
     pub checkpoint_bloat: CheckpointBloat,
     pub spend_jump: SpendJump,
+    pub stranded_quota: StrandedQuota,
+}
+
+table! {
+    /// `[rules.stranded-quota]`
+    StrandedQuota {
+        /// How long in all a queue's GPUs must stand free while another queue is out of quota.
+        hours: Hours = Hours(Millis::HOUR),
+    }
 }
 
 table! {

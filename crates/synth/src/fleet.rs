@@ -134,9 +134,13 @@ pub struct Pod {
     pub node: String,
     /// The hours between which it runs; by default always.
     pub hours: Option<(f64, f64)>,
+    /// For how many hours before that its Job was suspended in a queue, if that is exported.
+    pub waited: Option<f64>,
     /// The devices that it is on.
     pub gpus: Vec<usize>,
-    /// Its load on each.
+    /// The jobs that it runs as a worker of Slurm, each with its ID, its device and its hours.
+    pub slurm_jobs: Vec<(String, usize, (f64, f64))>,
+    /// Its load on each device.
     pub util: Load,
     /// The load on their video encoders.
     pub encoder: Option<f64>,
@@ -376,7 +380,9 @@ impl Default for Pod {
             uid: None,
             node: "n1".to_owned(),
             hours: None,
+            waited: None,
             gpus: vec![0],
+            slurm_jobs: Vec::new(),
             util: Load::Flat(90.0),
             encoder: None,
             unused: Vec::new(),

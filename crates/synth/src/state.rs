@@ -15,7 +15,7 @@ pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
     let exporters: Vec<Pod> = fleet.nodes.iter().filter_map(Node::exporter).collect();
     let nodes = fleet.nodes.iter().flat_map(|node| of_node(node, fleet));
     let pods = fleet.pods.iter().chain(&exporters).flat_map(|pod| of_pod(pod, fleet));
-    nodes.chain(pods).chain(of_owners(fleet)).collect()
+    nodes.chain(pods).chain(of_owners(fleet)).chain(of_queued_jobs(fleet)).collect()
 }
 
 fn series(name: &str, cluster: &str, span: Span, value: Value) -> Draft {
@@ -186,6 +186,20 @@ fn of_owners(fleet: &Fleet) -> Vec<Draft> {
         Some(series(metric, cluster, fleet.span(None), ONE).with_all(labels))
     };
     links.into_iter().filter_map(link).collect()
+}
+
+/// Of a Job with several pods, only one may say how long it waited.
+fn of_queued_jobs(fleet: &Fleet) -> impl Iterator<Item = Draft> {
+    fleet.pods.iter().filter_map(|pod| Some((pod, pod.waited?))).flat_map(|(pod, hours)| {
+        let (exists, (_, job)) = (fleet.existence(pod), direct_owner(pod, fleet));
+        let span = Span::new(exists.start - Millis::from_hours(hours), exists.end);
+        let is_suspended = Value::varying(move |time| f64::from(time < exists.start));
+        [("job_created", seconds(span.start)), ("job_status_suspended", is_suspended)].map(|(metric, value)| {
+            series(metric, &pod.cluster, span, value)
+                .with("namespace", pod.namespace_and_name().0)
+                .with("job_name", &job)
+        })
+    })
 }
 
 fn resources(cpus: f64, memory_gib: f64, others: BTreeMap<String, f64>) -> Vec<(String, f64)> {

@@ -16,10 +16,14 @@ pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
         for index in (0..node.gpus * node.mig.len().max(1)).filter(|index| !node.silent.contains(index)) {
             let device = Device { fleet, node, exporter: &exporter, index };
             let users: Vec<&Pod> = holders.iter().copied().filter(|pod| pod.gpus.contains(&index)).collect();
-            for span in fleet.span(node.hours).cut_at(users.iter().flat_map(|pod| fleet.span(pod.hours).edges())) {
+            let jobs = users.iter().flat_map(|pod| &pod.slurm_jobs).filter(|(_, device, _)| *device == index);
+            let jobs: Vec<(&String, Span)> = jobs.map(|(id, _, hours)| (id, fleet.span(Some(*hours)))).collect();
+            let stays = users.iter().map(|pod| fleet.span(pod.hours)).chain(jobs.iter().map(|(_, span)| *span));
+            for span in fleet.span(node.hours).cut_at(stays.flat_map(Span::edges)) {
                 let holders: Vec<&Pod> =
                     users.iter().copied().filter(|pod| fleet.span(pod.hours).contains(span.start)).collect();
-                drafts.extend(device.drafts(span, &holders));
+                let job = jobs.iter().find(|(_, runs)| runs.contains(span.start)).map(|(id, _)| ("hpc_job", *id));
+                drafts.extend(device.drafts(span, &holders).into_iter().map(|draft| draft.with_all(job)));
             }
         }
     }

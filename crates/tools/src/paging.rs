@@ -5,8 +5,10 @@ use serde_json::{Map, Value, json};
 const USUAL_COUNT: usize = 10;
 const MOST_COUNT: usize = 200;
 /// These are for charts, or tell what others do in more detail.
-const ONLY_WHEN_ASKED: [&str; 7] =
-    ["/days", "/plan/workloads", "/by_hour_of_day", "/breakdown", "/timeline", "/top_workloads", "/autoscaled_pools"];
+const ONLY_WHEN_ASKED: [&str; 6] =
+    ["/days", "/plan/workloads", "/by_hour_of_day", "/breakdown", "/top_workloads", "/autoscaled_pools"];
+/// So is this, of a document or of a row.
+const TIMELINE: &str = "/timeline";
 /// To cut these would hide what the figures lack, or are of.
 const NEVER_CUT: [&str; 8] =
     ["/gaps", "/inputs", "/optional_inputs", "/filters", "/caveats", "/by", "/only", "/without"];
@@ -90,7 +92,7 @@ impl Paging {
             Some(list) if list == pointer => (self.offset, self.count),
             Some(list) if below(list, pointer).is_some() => (0, USUAL_COUNT),
             Some(list) => below(pointer, list).map_or((0, 0), |place| (place, 1)),
-            None if ONLY_WHEN_ASKED.contains(&pointer) => (0, 0),
+            None if ONLY_WHEN_ASKED.contains(&pointer) || pointer.ends_with(TIMELINE) => (0, 0),
             // Such as the subjects of a step.
             None if pointer.contains(|letter: char| letter.is_ascii_digit()) => (0, USUAL_COUNT),
             None => (0, self.count),

@@ -10,7 +10,7 @@ use crate::paging::{self, Paging};
 pub(crate) type Object = Map<String, Value>;
 
 /// Each tool, and when to use it.
-pub(crate) const TOOLS: [(&str, &str); 11] = [
+pub(crate) const TOOLS: [(&str, &str); 12] = [
     (
         "audit",
         "Start here. What the GPUs cost, which part was waste, KPIs, findings with their evidence, and the plan's headline. Findings overlap: never add them up.",
@@ -43,6 +43,10 @@ pub(crate) const TOOLS: [(&str, &str); 11] = [
     (
         "estimate",
         "What some Kubernetes manifests would change if they were applied: their owners' monthly charge, and the bill. Nothing is applied.",
+    ),
+    (
+        "queues",
+        "Who waits for GPUs and why: each queue's quota, use and waits, and the GPUs that stood free meanwhile. `quota` and `nodes` replay the jobs under other limits.",
     ),
     (
         "doctor",

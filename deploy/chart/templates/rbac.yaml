@@ -37,7 +37,7 @@ rules:
   - { apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list] }
   - { apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list] }
   - { apiGroups: [""], resources: [persistentvolumes], verbs: [list] }
-  - { apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list] }
+  - { apiGroups: [kueue.x-k8s.io], resources: [workloads, clusterqueues, localqueues, resourceflavors, cohorts], verbs: [list] }
   {{- range .Values.rbac.owners }}
   - { apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [list] }
   {{- end }}

@@ -5,6 +5,7 @@ use report::documents::{Check, Doctor, Fix, Status};
 
 use super::inputs::{About, INPUTS, yaml};
 use super::optional_inputs::OPTIONAL;
+use super::queue_inputs::{QueueInput, queue_inputs};
 use super::{inputs, optional_inputs};
 use crate::analysis::Analysis;
 use crate::convert::amount;
@@ -43,12 +44,26 @@ pub(crate) fn doctor(analysis: &Analysis, attempts: &[Attempt]) -> Doctor {
     let problems = attempts.iter().filter_map(|attempt| attempt.outcome.as_ref().err());
     let is_of_attempt = |code| problems.clone().any(|problem| problem.gap == Some(code));
     gaps.retain(|gap| !CHECKED.contains(&gap.code) && !is_of_attempt(gap.code));
+    let of_queues = queue_inputs(analysis.history).into_iter().map(of_queue);
     Doctor {
         header: analysis.header(Doctor::SCHEMA, gaps),
         total: amount(checker.total),
         sources: attempts.iter().map(|attempt| checker.source(attempt)).collect(),
         inputs: [checker.history()].into_iter().chain(inputs).collect(),
-        optional_inputs: OPTIONAL.iter().filter_map(|about| checker.optional(about)).collect(),
+        optional_inputs: OPTIONAL.iter().filter_map(|about| checker.optional(about)).chain(of_queues).collect(),
+    }
+}
+
+fn of_queue((cluster, input, is_found): (&model::Cluster, &QueueInput, bool)) -> Check {
+    Check {
+        name: input.name.to_owned(),
+        cluster: Some(cluster.name.to_string()),
+        status: if is_found { Status::Found } else { Status::Missing },
+        detail: input.detail.to_owned(),
+        affects: None,
+        share: None,
+        loses: (!is_found).then(|| input.loses.to_owned()),
+        fix: (!is_found).then(|| Fix { summary: input.fix.to_owned(), snippet: None, language: "" }),
     }
 }
 

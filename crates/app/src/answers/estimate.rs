@@ -158,7 +158,7 @@ fn for_new(estimated: &Estimated, cluster: &str, pricer: Pricer) -> Option<Workl
 
 fn nodes(change: &NodeChange) -> AddedNodes {
     AddedNodes {
-        pool: change.pool.to_string(),
+        pool: if change.is_new_type { "(new)".to_owned() } else { change.pool.to_string() },
         instance_type: change.machine.clone(),
         nodes: rounded(change.nodes),
         monthly_cost_change: change.monthly.map(money),

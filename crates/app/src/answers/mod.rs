@@ -20,6 +20,8 @@ mod optional_inputs;
 pub(crate) mod plan;
 pub(crate) mod prices;
 pub(crate) mod profile;
+mod queue_inputs;
+pub(crate) mod queues;
 pub(crate) mod statement;
 pub(crate) mod summary;
 pub(crate) mod units;

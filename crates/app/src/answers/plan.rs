@@ -188,6 +188,8 @@ fn figures(step: &plan::Step) -> StepFigures {
         renews_on: step.renews_on.map(|day| day.to_string()),
         standalone_monthly_saving: money(step.standalone_monthly_saving),
         gpus_freed: rounded(step.gpus_freed),
+        waiting_gpu_hours_ended: rounded(step.waiting_ended.hours()),
+        lost_gpu_hours: rounded(step.work_lost.hours()),
         effort_hours: step.effort_hours,
         risk: step.risk.as_str(),
         estimate: step.is_estimate,

@@ -33,6 +33,7 @@ pub(crate) fn profile(analysis: &Analysis) -> Profile {
     let period = |(local, (from, totals)): (DateTime, (Time, Totals))| Period {
         from: from.to_string(),
         buckets: buckets(&totals),
+        month: local.strftime("%Y-%m").to_string(),
         title: [
             local.strftime("%b %-d").to_string(),
             if length < 24 { local.strftime("%R").to_string() } else { String::new() },

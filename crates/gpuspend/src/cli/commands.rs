@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Arg, Args, Parser, Subcommand, ValueEnum};
 use model::Provider;
 use request::SubjectName;
-use request::parameters::{BASE, DISCOUNT, PERIOD, SHARE_UNALLOCATED, TERM};
+use request::parameters::{BASE, DISCOUNT, NODES, PERIOD, QUOTA, SHARE_UNALLOCATED, TERM};
 
 use super::guard::{GuardArgs, GuardCommand};
 use super::scope::Scope;
@@ -78,6 +78,8 @@ pub(crate) enum Command {
     Forecast(ForecastArgs),
     /// What some manifests would cost, before they are applied
     Estimate(EstimateArgs),
+    /// Who waits for GPUs and why, and what other quotas or nodes would change
+    Queues(QueuesArgs),
     /// Save history to a store, fetching only what it lacks
     Collect(CollectArgs),
     /// The same answers in a browser, as an HTTP API and as metrics
@@ -130,6 +132,7 @@ impl Command {
             | Self::Commit(CommitArgs { scope, .. })
             | Self::Forecast(ForecastArgs { scope, .. })
             | Self::Estimate(EstimateArgs { scope, .. })
+            | Self::Queues(QueuesArgs { scope, .. })
             | Self::Collect(CollectArgs { scope, .. })
             | Self::Serve(ServeArgs { scope, .. })
             | Self::Digest { scope, .. }
@@ -313,6 +316,16 @@ pub(crate) struct EstimateArgs {
     pub manifests: Vec<PathBuf>,
     #[arg(long, value_name = "FILE", help = BASE.help())]
     pub base: Vec<PathBuf>,
+    #[command(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Args)]
+pub(crate) struct QueuesArgs {
+    #[arg(long, value_name = "QUEUE=GPUS", value_delimiter = ',', value_parser = request::parse::named_count, help = QUOTA.help())]
+    pub quota: Vec<(String, u32)>,
+    #[arg(long, value_name = "POOL=COUNT", value_delimiter = ',', value_parser = request::parse::named_count, help = NODES.help())]
+    pub nodes: Vec<(String, u32)>,
     #[command(flatten)]
     pub scope: Scope,
 }

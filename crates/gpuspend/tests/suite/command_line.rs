@@ -27,7 +27,9 @@ fn the_demo_shows_every_bucket_rule_and_kpi_and_is_always_the_same() {
     let sandbox = Sandbox::new();
     let audit = sandbox.json("audit --demo");
     assert!(audit["buckets"].as_object().unwrap().values().all(|amount| amount["cost"].as_f64().unwrap() > 0.0));
+    let with_weeks_before = sandbox.json("audit --demo --window 21d");
     for rule in rules::RULES {
+        let audit = if rule.name == settings::RuleName::SpendJump { &with_weeks_before } else { &audit };
         assert!(
             audit["findings"].as_array().unwrap().iter().any(|finding| finding["rule"] == rule.name.as_str()),
             "{:?}",

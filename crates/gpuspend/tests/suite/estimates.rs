@@ -243,3 +243,27 @@ fn like_groups_generated_names_and_daemon_sets_are_counted_as_they_run() {
     assert_eq!(of(HALF_FULL, PRICE, json!([of_kind("batch/v1", "Job"), of_kind("batch/v1", "Job")])), [8.0, 0.0]);
     assert_eq!(of(TWO_REPLICAS, PRICE, of_kind("apps/v1", "DaemonSet")), [0.0; 2]);
 }
+
+#[test]
+fn new_requests_a_new_spread_and_a_rollout_of_a_deployment_are_changes() {
+    let packed = "node = [{ gpus = 8 }]\npod = [{ name = 'serve/api-1', workload = 'api' }, { name = 'serve/api-2', workload = 'api', gpus = [1] }]";
+    let mut hungry = deployment("api", 2, 1, json!({}));
+    hungry["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"] = json!({ "cpu": "60" });
+    let apart =
+        json!({ "requiredDuringSchedulingIgnoredDuringExecution": [{ "topologyKey": "kubernetes.io/hostname" }] });
+    for manifest in [hungry, deployment("api", 2, 1, json!({ "affinity": { "podAntiAffinity": apart } }))] {
+        assert_eq!(of(packed, PRICE, manifest), [0.0, 32.0]);
+    }
+    let spec = json!({ "replicas": 3, "workloadRef": { "name": "api" } });
+    let rollout =
+        json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "metadata": { "name": "api" }, "spec": spec });
+    assert_eq!(of(packed, PRICE, json!([deployment("api", 0, 1, json!({})), rollout])), [4.0, 0.0]);
+}
+
+#[test]
+fn mig_instances_are_priced_without_telemetry() {
+    let fleet = "node = [{ monitored = false, advertises = { 'nvidia.com/mig-1g.10gb' = 7 } }]
+        pod = [{ name = 'serve/api-1', workload = 'api', requests = { 'nvidia.com/mig-1g.10gb' = 1 } }]";
+    let replicas = |count| deployment("api", count, 1, json!({})).to_string().replace("com/gpu", "com/mig-1g.10gb");
+    assert_eq!([1, 8].map(|count| hourly(&against(fleet, PRICE, &replicas(count), Some("")))), [[0.0; 2], [4.0; 2]]);
+}

@@ -1,10 +1,7 @@
 //! Where a month or a quarter lands.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io;
 
-use flate2::read::GzDecoder;
 use ledger::{DailyForecast, Key};
 use model::{Millis, Month, Span, Time};
 use report::documents::{Audit, Forecast};
@@ -12,7 +9,7 @@ use request::{ForecastQuery, Request};
 
 use crate::billing::stored_for;
 use crate::prepaid::{audited, busy};
-use crate::support::published;
+use crate::support::traces::{number, rows};
 
 const PRICE: &str = "[[price]]\nnode_hour = 10\n";
 const DAY: f64 = 86_400.0;
@@ -93,25 +90,18 @@ fn a_budget_has_the_forecast_of_its_team() {
 
 /// The GPU-hours of each day, for each cluster or queue of the published traces.
 pub fn traces() -> Option<BTreeMap<String, Vec<Option<f64>>>> {
-    let (folder, mut all) = (published("jobs")?, BTreeMap::<String, Vec<Option<f64>>>::new());
-    let rows = |name: &str| -> Vec<BTreeMap<String, String>> {
-        let text = io::read_to_string(GzDecoder::new(File::open(folder.join(name)).unwrap())).unwrap();
-        let mut lines = text.lines().map(|line| line.split(',').map(str::to_owned).collect::<Vec<_>>());
-        let header = lines.next().unwrap();
-        lines.map(|line| header.iter().cloned().zip(line).collect()).collect()
-    };
+    let mut all = BTreeMap::<String, Vec<Option<f64>>>::new();
     let mut add = |name: String, days: usize, start: f64, seconds: f64, gpus: f64| {
         for (day, hours) in all.entry(name).or_insert(vec![Some(0.0); days]).iter_mut().enumerate() {
             let within = (start + seconds).min((day + 1) as f64 * DAY) - start.max(day as f64 * DAY);
             *hours = hours.map(|hours| hours + gpus * within.max(0.0) / 3600.0);
         }
     };
-    let number = |row: &BTreeMap<String, String>, column: &str| row[column].parse::<f64>().unwrap();
-    for row in rows("philly.csv.gz") {
+    for row in rows("philly.csv.gz")? {
         let start = number(&row, "simulated_start") - 1_506_902_400.0;
         add("philly".to_owned(), 28, start, number(&row, "duration_s"), number(&row, "gpus"));
     }
-    for row in rows("itp.csv.gz") {
+    for row in rows("itp.csv.gz")? {
         add(
             format!("itp/{}", row["cluster"]),
             28,
@@ -120,7 +110,7 @@ pub fn traces() -> Option<BTreeMap<String, Vec<Option<f64>>>> {
             number(&row, "gpus"),
         );
     }
-    for row in rows("helios-queues.csv.gz") {
+    for row in rows("helios-queues.csv.gz")? {
         let time: jiff::civil::DateTime = row["time"].parse().unwrap();
         let start = time.duration_since(jiff::civil::date(2020, 5, 1).into()).as_secs_f64();
         add(format!("helios/{}", row["vc"]), 17, start, 300.0, number(&row, "running_gpus"));

@@ -31,6 +31,7 @@ mod prepaid;
 mod prices;
 mod promises;
 mod properties;
+mod queueing;
 mod redaction;
 mod scenarios;
 mod serving;

@@ -17,7 +17,7 @@ const SETTINGS: &str = r#"
 "#;
 
 fn keys() -> Vec<Key> {
-    "cluster team namespace kind workload pod node pool gpu-model capacity-type label:team model hour day week month hour-of-day"
+    "cluster team namespace kind workload pod node pool gpu-model capacity-type label:team model queue hour day week month hour-of-day"
         .split(' ')
         .map(|key| key.parse().unwrap())
         .collect()

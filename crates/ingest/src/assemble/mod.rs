@@ -24,10 +24,13 @@ mod owners;
 mod pods;
 mod provenance;
 mod queued;
+mod queues;
 mod reports;
 mod resources;
 mod sharing;
 mod signals;
+mod slurm;
+mod submissions;
 mod usage;
 mod waiting;
 
@@ -50,6 +53,8 @@ pub(crate) use self::pods::{PodLife, lives as pod_lives};
 use self::reports::AppSeriesByObject;
 pub(crate) use self::reports::{STAGES, names_ensemble};
 use self::signals::TelemetryWithHolder;
+use self::slurm::SlurmJobs;
+pub use self::submissions::gpu_pods;
 pub(crate) use self::waiting::LONG_WAIT;
 use crate::interner::Interner;
 use crate::record_set::ClusterRecords;
@@ -123,6 +128,7 @@ pub(crate) fn cluster(
 
     let (node_holes, pod_holes) = (observed_periods.node_holes(), observed_periods.pod_holes());
     let pods = pods::lives(&state, &pod_holes, window);
+    let slurm_jobs = SlurmJobs::of(&telemetry);
     let held = signals::with_holders(telemetry, &state);
     let scrape_labels = signals::scrape_labels(&held);
     let reports = AppSeriesByObject::of(app_metrics, &pods, is_instant.then_some(window));
@@ -134,8 +140,10 @@ pub(crate) fn cluster(
         .within(window)
         .collect();
     let (controls, seen) = (snapshot.as_ref().map(live::controls), observed.hull().unwrap_or(window));
-    let mut waiting = waiting::waiting(&state, &pods, window);
-    waiting.extend(queued::waiting(&state, snapshot.as_ref(), window));
+    let ((mut waiting, unbound), mut queueing) =
+        (waiting::waiting(&state, &pods, window), queues::queueing(&state, snapshot.as_ref(), window));
+    submissions::add(&mut queueing, &state, snapshot.as_ref(), unbound, window);
+    waiting.extend(queued::waiting(&state, snapshot.as_ref(), &queueing, window));
     let cluster = Cluster {
         name: name.clone(),
         extent: observed.hull(),
@@ -156,6 +164,7 @@ pub(crate) fn cluster(
         controls,
         provenance,
         waiting,
+        queueing: Default::default(),
         volumes: reports.volumes(),
     };
 
@@ -214,11 +223,12 @@ pub(crate) fn cluster(
     }
     // A node may have lived through a hole at the window's edge.
     let extent = nodes.iter().map(|node| node.life).chain(context.cluster.extent).reduce(Span::hull);
-    if extent != context.cluster.extent {
-        let wider = Arc::new(Cluster { extent, ..Cluster::clone(&context.cluster) });
-        nodes.iter_mut().for_each(|node| node.cluster = wider.clone());
-    }
     let gaps = doubts.into_gaps(&context.cluster, &nodes, &observed_periods, window);
+    slurm_jobs.take_over(&mut nodes, &state, &mut queueing);
+    if extent != context.cluster.extent || queueing != Default::default() {
+        let whole = Arc::new(Cluster { extent, queueing, ..Cluster::clone(&context.cluster) });
+        nodes.iter_mut().for_each(|node| node.cluster = whole.clone());
+    }
     let strays = context.reports.strays(&nodes, window);
     (nodes, strays, gaps)
 }

@@ -15,6 +15,7 @@ use super::signals::SignalSeries;
 use super::{Context, app_metrics, fractions};
 use crate::state;
 use crate::state::Fact;
+use crate::telemetry::JOB_LABEL;
 
 pub(crate) static NO_APP_METRICS: LazyLock<Arc<AppMetrics>> = LazyLock::new(Arc::default);
 
@@ -96,6 +97,7 @@ pub(crate) fn pod(
         app_metrics: if app_metrics == **NO_APP_METRICS { NO_APP_METRICS.clone() } else { app_metrics.into() },
         holdings: holdings.into(),
         uses_other_plugin: false,
+        is_of_slurm: false,
         node_selector: life.node_selector().cloned().unwrap_or_default(),
         unknown,
     }
@@ -111,7 +113,7 @@ pub(crate) fn copied_labels<'a>(
         for (holder, pair) in signal_series
             .extras
             .iter()
-            .filter(|(key, _)| !scrapes.contains(key))
+            .filter(|(key, _)| !scrapes.contains(key) && &**key != JOB_LABEL)
             .filter_map(|extra| signal_series.holder.zip(Some(extra)))
         {
             pairs.entry(holder).or_default().insert(pair.clone());

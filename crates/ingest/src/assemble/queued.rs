@@ -1,46 +1,69 @@
 //! The jobs that waited in Kueue. They are suspended and have no pods, and they take whatever GPUs are freed.
 //!
 //! Three sources may show the same jobs. The metric of pending resources has them all, with their size. Without it the
-//! objects give those that still wait, and the metric that only counts jobs gives the rest.
+//! objects give those that still wait, and the metric that only counts jobs gives the rest. With none of
+//! those, the metrics of suspended Jobs serve.
 
-use model::{Resources, Span, Spans, Time, Waiting};
+use model::{Name, Queueing, Resources, Span, Spans, Time, Waiting};
 use objects::{Container, Snapshot};
 use platform::Resource;
 use platform::kueue::is_held_in_queue;
 
+use super::submissions::known_until;
 use super::waiting::LONG_WAIT;
-use crate::state::{Fact, Kind, State, Values};
+use crate::state::{Fact, Kind, Object, State, Values};
 
-pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, window: Span) -> Vec<Waiting> {
-    let series = |is_wanted: fn(&Fact) -> bool| -> Vec<&Values> {
-        let facts = state.of_kind(Kind::QUEUE).flat_map(|(_, queue)| queue.facts());
-        facts.filter(|(fact, _)| is_wanted(fact)).map(|(_, values)| values).collect()
+pub(super) fn waiting(state: &State, snapshot: Option<&Snapshot>, queueing: &Queueing, window: Span) -> Vec<Waiting> {
+    let series = |is_wanted: fn(&Fact) -> bool| -> Vec<(&Name, &Values)> {
+        let of_queue = |(key, queue)| Object::facts(queue).map(move |(fact, values)| (key, fact, values));
+        let facts = state.of_kind(Kind::QUEUE).flat_map(of_queue);
+        facts.filter(|(_, fact, _)| is_wanted(fact)).map(|(key, _, values)| (&key.name, values)).collect()
     };
-    let sized: Spans =
-        series(|fact| matches!(fact, Fact::PendingResource(_))).into_iter().flat_map(Values::spans).collect();
+    let by_queue = |series: &[(&Name, &Values)], gpu_count, within: &Spans| -> Vec<Waiting> {
+        let of_queue = |its: &[(&Name, &Values)]| {
+            let queue = its[0].0.clone();
+            counted(its, &[], gpu_count, within)
+                .into_iter()
+                .map(move |run| Waiting { queue: Some(queue.clone()), ..run })
+        };
+        series.chunk_by(|a, b| a.0 == b.0).flat_map(of_queue).collect()
+    };
+    let sized: Spans = series(|fact| matches!(fact, Fact::PendingResource(_)))
+        .into_iter()
+        .flat_map(|(_, values)| values.spans())
+        .collect();
     let gpus = series(|fact| matches!(fact, Fact::PendingResource(name) if is_device(name)));
-    let mut waiting = counted(&gpus, &[], Some(1), &window.into());
+    let mut waiting = by_queue(&gpus, Some(1), &window.into());
 
-    let listed = snapshot.map(|snapshot| listed(snapshot, window)).unwrap_or_default();
+    let listed = snapshot.map(|snapshot| listed(snapshot, queueing, window)).unwrap_or_default();
     for pods in listed.iter().flatten().filter(|pods| pods.gpu_count != Some(0)) {
-        waiting.extend(
-            Spans::from(pods.span).minus(&sized).lasting(LONG_WAIT).iter().map(|span| Waiting { span, ..*pods }),
-        );
+        let spans = Spans::from(pods.span).minus(&sized).lasting(LONG_WAIT);
+        waiting.extend(spans.iter().map(|span| Waiting { span, ..pods.clone() }));
     }
     let known: Vec<Span> = listed.iter().filter_map(|job| Some(job.first()?.span)).collect();
-    let jobs = series(|fact| matches!(fact, Fact::PendingJobs(_)));
-    waiting.extend(counted(&jobs, &known, None, &Spans::from(window).minus(&sized)));
+    let (jobs, rest) = (series(|fact| matches!(fact, Fact::PendingJobs(_))), Spans::from(window).minus(&sized));
+    waiting.extend(if known.is_empty() { by_queue(&jobs, None, &rest) } else { counted(&jobs, &known, None, &rest) });
+    if sized.is_empty() && jobs.is_empty() && listed.is_empty() {
+        let suspended = queueing.submissions.values().flatten().filter(|job| job.size.is_none() && job.queue.is_some());
+        let all = suspended.map(|job| Waiting { queue: job.queue.clone(), ..one_job(job.waited.intersect(window)) });
+        waiting.extend(all.filter(|job| job.span.length() >= LONG_WAIT));
+    }
     waiting
 }
 
+/// Of unknown size and queue.
+fn one_job(span: Span) -> Waiting {
+    Waiting { span, pods: 1, gpu_count: None, requests: Resources::default(), is_queued: true, queue: None }
+}
+
 /// The sum of `series`, less one for each wait that is `known`, as so many pods of `gpu_count` each. Short waits are left out.
-fn counted(series: &[&Values], known: &[Span], gpu_count: Option<u32>, within: &Spans) -> Vec<Waiting> {
+fn counted(series: &[(&Name, &Values)], known: &[Span], gpu_count: Option<u32>, within: &Spans) -> Vec<Waiting> {
     let long_waits =
-        series.iter().flat_map(|values| values.set()).collect::<Spans>().lasting(LONG_WAIT).intersect(within);
+        series.iter().flat_map(|(_, values)| values.set()).collect::<Spans>().lasting(LONG_WAIT).intersect(within);
     let Some(hull) = long_waits.hull() else { return Vec::new() };
     let (first, mut sums) = (hull.start.step().0, vec![0.0; hull.step_count()]);
     let places = |span| long_waits.within(span).flat_map(Span::steps).map(|(step, _)| (step.0 - first) as usize);
-    for values in series {
+    for (_, values) in series {
         // Each replica of Kueue reports the same queue, so the highest value of a step stands for all.
         let mut highest = vec![0.0_f64; sums.len()];
         values
@@ -54,7 +77,7 @@ fn counted(series: &[&Values], known: &[Span], gpu_count: Option<u32>, within: &
         let pods = sums[(step.0 - first) as usize].ceil() as u32;
         match runs.last_mut().filter(|last| last.pods == pods && last.span.end == span.start) {
             Some(last) => last.span.end = span.end,
-            None => runs.push(Waiting { span, pods, gpu_count, requests: Resources::default(), is_queued: true }),
+            None => runs.push(Waiting { pods, gpu_count, ..one_job(span) }),
         }
     }
     runs.retain(|run| run.pods > 0);
@@ -62,13 +85,15 @@ fn counted(series: &[&Values], known: &[Span], gpu_count: Option<u32>, within: &
 }
 
 /// The pending Workloads, and the suspended Jobs in a queue whose Workloads were not read, each with its sets of pods.
-fn listed(snapshot: &Snapshot, window: Span) -> Vec<Vec<Waiting>> {
+fn listed(snapshot: &Snapshot, queueing: &Queueing, window: Span) -> Vec<Vec<Waiting>> {
     let since = |start: Option<Time>| Span::new(start.unwrap_or(window.start).max(window.start), window.end);
-    let mut waiting = Vec::new();
+    let (mut waiting, known_until) = (Vec::new(), known_until(snapshot, window));
     for workload in snapshot.queued.iter().filter(|workload| workload.is_pending()) {
-        let span = since(workload.pending_since());
+        let span = since(workload.pending_since()).intersect(Span::new(window.start, known_until(workload)));
+        let queue = queueing.cluster_queue(&workload.metadata.namespace, &workload.spec.queue_name);
         let sets = workload.spec.pod_sets.iter();
-        waiting.push(sets.map(|set| pods_of(&set.template.spec.containers, set.count.unwrap_or(1), span)).collect());
+        let sets = sets.map(|set| pods_of(&set.template.spec.containers, set.count.unwrap_or(1), span));
+        waiting.push(sets.map(|pods| Waiting { queue: queue.cloned(), ..pods }).collect());
     }
     for owner in snapshot.owners.iter().filter(|_| snapshot.queued.is_empty()) {
         let Some(job) = owner.definition.as_ref().filter(|job| is_held_in_queue(job)) else { continue };
@@ -77,8 +102,7 @@ fn listed(snapshot: &Snapshot, window: Span) -> Vec<Vec<Waiting>> {
         let count = job["spec"]["parallelism"].as_u64().map_or(1, |count| count.try_into().unwrap_or(u32::MAX));
         let span = since(owner.metadata.creation_timestamp.map(|moment| moment.0));
         // Other kinds keep their templates elsewhere, so their size is unknown.
-        let without_size = Waiting { span, pods: 1, gpu_count: None, requests: Resources::default(), is_queued: true };
-        waiting.push(vec![containers.map_or(without_size, |containers| pods_of(&containers, count, span))]);
+        waiting.push(vec![containers.map_or(one_job(span), |containers| pods_of(&containers, count, span))]);
     }
     waiting
 }
@@ -90,7 +114,7 @@ fn pods_of(containers: &[Container], pods: u32, span: Span) -> Waiting {
     };
     let requests =
         Resources { cpus: sum(|name| name == "cpu"), memory_gib: sum(|name| name == "memory") / f64::from(1 << 30) };
-    Waiting { span, pods, gpu_count: Some(sum(is_device).ceil() as u32), requests, is_queued: true }
+    Waiting { pods, gpu_count: Some(sum(is_device).ceil() as u32), requests, ..one_job(span) }
 }
 
 fn is_device(resource: &str) -> bool {

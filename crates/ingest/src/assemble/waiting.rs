@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{Millis, Resources, Span, Spans, Waiting};
+use model::{Millis, Resources, Span, Spans, Submission, Waiting, Workload};
 use platform::Resource;
 
 use super::pods::PodLife;
@@ -11,9 +11,9 @@ use crate::state::{Fact, Kind, Request, State};
 /// A shorter wait is one for a node to start.
 pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
 
-/// `placed` is in order of namespace and name.
-pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Waiting> {
-    let mut waiting = Vec::new();
+/// Their long waits, and those of them that asked for whole GPUs as submissions. `placed` is in order of namespace and name.
+pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> (Vec<Waiting>, Vec<Submission>) {
+    let (mut waiting, mut submissions) = (Vec::new(), Vec::new());
     for (object_key, pod) in state.of_kind(Kind::Pod) {
         let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
         for (fact, values) in pod.facts() {
@@ -34,7 +34,8 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
         let is_asking = amounts
             .iter()
             .any(|((name, _), amount)| *amount > 0.0 && Resource::named(name).is_some_and(Resource::is_accelerator));
-        let gpu_count = whole.map(|(_, amount)| amount).sum::<f64>().max(f64::from(is_asking));
+        let whole: f64 = whole.map(|(_, amount)| amount).sum();
+        let gpu_count = whole.max(f64::from(is_asking));
         let requests = Resources { cpus, memory_gib: bytes / f64::from(1 << 30) };
         // Where a backend drops the label `node`, every request looks unbound.
         let same_name = placed[placed.partition_point(|life| life.object_key < *object_key)..]
@@ -42,15 +43,27 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> Vec<Wa
             .take_while(|life| life.object_key == *object_key);
         let bound = same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
+        submissions.extend(waits.iter().filter(|_| whole >= 1.0).map(|waited| Submission {
+            job: Workload {
+                namespace: object_key.namespace.clone(),
+                name: object_key.name.clone(),
+                kind: "Pod".into(),
+            },
+            queue: None,
+            waited,
+            size: Some((1, whole as u32)),
+            priority: 0,
+        }));
         waiting.extend(waits.within(window).filter(|_| gpu_count >= 1.0).map(|span| Waiting {
             span,
             pods: 1,
             gpu_count: Some(gpu_count as u32),
             requests,
             is_queued: false,
+            queue: None,
         }));
     }
-    waiting
+    (waiting, submissions)
 }
 
 /// A node that offers whole GPUs could not take a pod that asks for this.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use model::{Millis, Name, Span};
 use objects::Snapshot;
+use platform::queues::{QueueMeasure, QueueMetric};
 use platform::{ExporterMetric, Resource, Signal, VENDORS, Vendor};
 use series::Selector;
 
@@ -26,6 +27,7 @@ use crate::{live, telemetry};
 
 const INTENDED: &str = "annotation_gpuspend_io_intended";
 const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
+const LOCAL_QUEUE: &str = "label_kueue_x_k8s_io_queue_name";
 const DO_NOT_DISRUPT: &str = "annotation_karpenter_sh_do_not_disrupt";
 /// An answer is held until it is whole, so a request is kept to about this many series where that can be foreseen.
 const SERIES_AT_ONCE: usize = 100_000;
@@ -42,6 +44,8 @@ pub struct QueryPlan {
     live_nodes: Vec<Name>,
     /// The claims that the API's pods mount.
     live_volumes: Vec<Name>,
+    /// Whether the API has any of Kueue's Workloads.
+    lists_queues: bool,
     /// Whether the window is part of a longer one, whose holes it may not show.
     is_piece: bool,
     rounds: usize,
@@ -73,13 +77,21 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Option<Condition>)> {
         Kind::Pod => NameSet::Holders,
         Kind::VOLUME => NameSet::BoundVolumes,
         Kind::CLAIM => NameSet::Volumes,
-        Kind::QUEUE => NameSet::Everyone,
+        Kind::QUEUE | Kind::NAMED_QUEUE | Kind::RESOURCE_QUOTA | Kind::SLURM_JOB => NameSet::Everyone,
         Kind::Namespace | Kind::Control(_) => NameSet::HolderNamespaces,
         Kind::Owner(kind) => NameSet::Owners(kind),
     };
     match topic {
         Topic::Identity => vec![(NameSet::Everyone, None)],
         Topic::Labels if kind == Kind::Node => vec![(NameSet::Everyone, None)],
+        Topic::Labels if kind == Kind::Pod => vec![(name_set, None), (NameSet::Waiters, None)],
+        Topic::Labels if kind == Kind::Owner("Job") => {
+            vec![(name_set, None), (NameSet::Everyone, Some(Matches(LOCAL_QUEUE, ".+")))]
+        }
+        Topic::Submitted | Topic::Suspended => vec![(NameSet::EveryoneWhereJobsQueue, None)],
+        Topic::Queue(QueueMetric(_, QueueMeasure::Nominal, _)) | Topic::SlurmJob => vec![(name_set, None)],
+        Topic::Queue(_) => vec![(NameSet::EveryoneWhereJobsQueue, None)],
+        Topic::ResourceQuota => vec![(name_set, Some(Matches("resource", "requests[._].+[./_].+")))],
         Topic::Capacity(Some("nvidia_com_gpu")) | Topic::Request(Some("nvidia_com_gpu")) => {
             vec![(NameSet::Everyone, None)]
         }
@@ -156,6 +168,7 @@ impl QueryPlan {
             series_names: series_names.clone(),
             live_nodes,
             live_volumes,
+            lists_queues: snapshots.iter().any(|snapshot| !snapshot.queued.is_empty()),
             is_piece: false,
             rounds: 0,
             holders: Vec::new(),
@@ -283,7 +296,8 @@ impl QueryPlan {
                 };
                 match name_set {
                     NameSet::EveryoneForWantOfRequests if !lacks_requests => {}
-                    NameSet::Everyone | NameSet::EveryoneForWantOfRequests => {
+                    NameSet::EveryoneWhereJobsQueue if !names.has_queues && !self.lists_queues => {}
+                    NameSet::Everyone | NameSet::EveryoneForWantOfRequests | NameSet::EveryoneWhereJobsQueue => {
                         let label =
                             condition.map_or("", |(Matches(label, _) | MatchesNot(label, _) | Holds(label))| label);
                         round.extend(self.asked.insert((metric.name.into(), label, name_set)).then_some(selector));

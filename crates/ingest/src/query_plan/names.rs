@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{Gpu, Name, Span};
 use platform::Resource;
+use platform::queues::LOCAL_QUEUE_LABELS;
 
 use crate::assemble::{LONG_WAIT, NodeNames, ObservedPeriods, asks_fraction, has_gpus, is_reservation};
 use crate::record_set::ClusterRecords;
@@ -15,6 +16,8 @@ pub(super) enum NameSet {
     Everyone,
     /// Everyone, but only if the backend has no requests.
     EveryoneForWantOfRequests,
+    /// Everyone, but only if there is any sign of a queue.
+    EveryoneWhereJobsQueue,
     GpuNodes,
     /// Pods on GPU nodes, less the node agents that hold no GPU.
     Holders,
@@ -44,6 +47,7 @@ pub(super) struct Names {
     by_reason: BTreeMap<NameSet, Vec<Name>>,
     /// Whether some cluster has GPU nodes and no request for a GPU.
     pub lacks_requests: bool,
+    pub has_queues: bool,
     /// The holders of earlier rounds, whose phases were asked for.
     earlier_holders: Vec<Name>,
     knows_placements: bool,
@@ -109,6 +113,11 @@ impl Names {
                 self.add(NameSet::BoundVolumes, volume);
             }
         }
+        let is_queued =
+            |fact: &Fact| matches!(fact, Fact::Labels(labels) if labels.first_of(&LOCAL_QUEUE_LABELS).is_some());
+        self.has_queues |= state.has(Kind::QUEUE)
+            || state.has(Kind::NAMED_QUEUE)
+            || state.of_kind(Kind::Owner("Job")).any(|(_, job)| job.facts().any(|(fact, _)| is_queued(fact)));
         self.lacks_requests |= has_nodes && !has_requests;
         let named = cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref());
         named.for_each(|pod| self.add(NameSet::HolderNamespaces, &pod.namespace));

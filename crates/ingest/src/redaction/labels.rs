@@ -1,7 +1,7 @@
 //! Which labels keep their keys, and which their values.
 
 use model::{Catalog, Gpu, InstanceType, Labels, Name};
-use platform::{Registration, Resource, VENDORS, WORKLOAD_KINDS, node_labels};
+use platform::{Registration, Resource, VENDORS, WORKLOAD_KINDS, node_labels, queues};
 use series::NAME_LABEL;
 
 use super::Redactor;
@@ -16,16 +16,16 @@ const API_KINDS: &str = "<none> Node Pod Namespace ResourceClaim ResourceSlice";
 /// The labels that name a state or a rank. A scrape or a pod may use such a key too, so only a number or one of
 /// `STATES` is kept as its value.
 const STATE_KEYS: &str = "phase condition status effect owner_is_controller restart_policy when_scaled le finished_reason \
-    engine dp_rank engine_type is_streaming source dynamo_component vgpu";
+    engine dp_rank engine_type is_streaming source dynamo_component vgpu type job_state submit_time";
 const STATES: &str = "true false succeeded failed ready noschedule prefernoschedule noexecute always delete abort error \
-    prefill external_kv_transfer +inf";
+    prefill external_kv_transfer +inf hard used pending running";
 /// The labels by which a GPU's exporter names hardware, in lower case.
 const HARDWARE: &str = "gpu modelname gpu_i_id gpu_i_profile gpu_id card_model card_series gpu_partition_id \
     gpu_compute_partition_type instance_type neuroncore hw_gpu_task sub_dev pci_bdf";
 /// The other labels that are read by name, beside those of objects, hosts, holders and clusters.
 const KEPT_KEYS: &str = "uid provider_id system_uuid internal_ip pod_ip key owner_name created_by_name \
     scaletargetref_name volumename csi_driver local_path host_path interface device model_name model model_id version \
-    priority ReplicaId WorkerId instance_id accelerator_id UUID GPU_I_ID GPU_I_PROFILE Hostname";
+    flavor cohort user_name slurm_partition priority ReplicaId WorkerId instance_id accelerator_id UUID GPU_I_ID GPU_I_PROFILE Hostname";
 /// The Kubernetes labels that say how GPUs are divided, and whose values are kept.
 const SHARING_LABELS: [&str; 9] = [
     "nvidia_com_gpu_product",
@@ -42,6 +42,10 @@ const SHARING_LABELS: [&str; 9] = [
 const KEPT_LABEL_KEYS: [&str; 3] = ["team", "kubernetes_io_hostname", "leaderworkerset_sigs_k8s_io_name"];
 const KAI_ANNOTATIONS: [&str; 3] = ["gpu_fraction", "gpu_memory", "gpu_fraction_num_devices"];
 
+fn names_queue(key: &str) -> bool {
+    queues::QUEUE_LABELS.contains(&key) || queues::LOCAL_QUEUE_LABELS.contains(&key)
+}
+
 impl Redactor {
     pub(super) fn series_labels(&mut self, labels: &Labels) -> Labels {
         let redacted = |(key, value): &(Name, Name)| {
@@ -55,7 +59,10 @@ impl Redactor {
             let names_object = METRICS.iter().any(|metric| metric.kind.name_labels().contains(&&**key));
             let value = match &**key {
                 NAME_LABEL => value.clone(),
-                "resource" => self.resource(value),
+                "resource" => match value.strip_prefix("requests.") {
+                    Some(of_quota) => format!("requests.{}", self.resource(of_quota)).into(),
+                    None => self.resource(value),
+                },
                 key if is_among(KINDS, key) => self.kind(value),
                 key if names_nobody(key, value, labels) => value.clone(),
                 "model" if STAGES.contains(&&**value) => value.clone(),
@@ -95,7 +102,13 @@ impl Redactor {
         match key.strip_prefix(KAI_GROUP) {
             Some(rest) if !rest.is_empty() => format!("{KAI_GROUP}_{}", self.hasher.word(rest)).into(),
             Some(_) => key.into(),
-            None if describes_machine(key) || KEPT_LABEL_KEYS.contains(&key) || node_labels::is_read(key) => key.into(),
+            None if describes_machine(key)
+                || KEPT_LABEL_KEYS.contains(&key)
+                || names_queue(key)
+                || node_labels::is_read(key) =>
+            {
+                key.into()
+            }
             None => self.hasher.word(&format!("key {key}")),
         }
     }

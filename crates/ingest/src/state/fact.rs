@@ -1,5 +1,6 @@
 use model::{Labels, MigProfile, Name, Taint};
 use platform::Resource;
+use platform::queues::QueueMetric;
 
 use super::Owner;
 
@@ -64,6 +65,29 @@ pub(crate) enum Fact {
     PendingJobs(Name),
     /// The amount of this resource that they ask for.
     PendingResource(Name),
+    Queue(QueueSeries),
+    /// A Job is suspended.
+    Suspended,
+    SlurmJob(Box<SlurmJob>),
+}
+
+/// Some GPUs of a queue.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct QueueSeries {
+    pub metric: QueueMetric,
+    pub resource: Name,
+    pub flavor: Name,
+    pub cohort: Option<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SlurmJob {
+    pub name: Option<Name>,
+    pub user: Option<Name>,
+    pub partition: Option<Name>,
+    /// In Unix seconds.
+    pub submitted: Option<u32>,
+    pub state: Name,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

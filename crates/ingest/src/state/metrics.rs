@@ -1,12 +1,14 @@
-//! The metrics of kube-state-metrics and of Kueue that we read, and what each says.
+//! The metrics of kube-state-metrics and of the queueing systems that we read, and what each says.
 
 use std::sync::Arc;
 
 use model::{Labels, Name, Taint};
+use platform::queues::QueueMeasure::{BorrowingLimit, Ceiling, LendingLimit, Nominal, Requested, Used};
+use platform::queues::{QueueMetric, kai, kueue, resource_quota, volcano};
 use platform::{LOCAL_CSI_DRIVERS, Registration, Resource, WORKLOAD_KINDS};
 use series::{Meaning, NAME_LABEL};
 
-use super::{Binding, Fact, Identity, Kind, ObjectKey, Owner, Request, Values};
+use super::{Binding, Fact, Identity, Kind, ObjectKey, Owner, QueueSeries, Request, SlurmJob, Values};
 use crate::SeriesNames;
 use crate::interner::Interner;
 use crate::interners::Interners;
@@ -50,6 +52,12 @@ pub(crate) enum Topic {
     VolumeSource,
     PendingJobs,
     PendingResource,
+    Queue(QueueMetric),
+    ResourceQuota,
+    /// When a job was made. It is of use only where jobs queue.
+    Submitted,
+    Suspended,
+    SlurmJob,
 }
 
 impl Topic {
@@ -155,6 +163,21 @@ pub(crate) static METRICS: &[Metric] = &[
     metric("kube_persistentvolume_info",                      Kind::VOLUME,     Topic::VolumeSource),
     metric("kueue_pending_workloads",                         Kind::QUEUE,      Topic::PendingJobs),
     metric("kueue_cluster_queue_resource_pending",            Kind::QUEUE,      Topic::PendingResource),
+
+    metric("kueue_cluster_queue_nominal_quota",        Kind::QUEUE,          Topic::Queue(kueue(Nominal))),
+    metric("kueue_cluster_queue_borrowing_limit",      Kind::QUEUE,          Topic::Queue(kueue(BorrowingLimit))),
+    metric("kueue_cluster_queue_lending_limit",        Kind::QUEUE,          Topic::Queue(kueue(LendingLimit))),
+    metric("kueue_cluster_queue_resource_usage",       Kind::QUEUE,          Topic::Queue(kueue(Used))),
+    metric("volcano_queue_deserved_scalar_resources",  Kind::NAMED_QUEUE,    Topic::Queue(volcano(Nominal))),
+    metric("volcano_queue_capacity_scalar_resources",  Kind::NAMED_QUEUE,    Topic::Queue(volcano(Ceiling))),
+    metric("volcano_queue_allocated_scalar_resources", Kind::NAMED_QUEUE,    Topic::Queue(volcano(Used))),
+    metric("volcano_queue_request_scalar_resources",   Kind::NAMED_QUEUE,    Topic::Queue(volcano(Requested))),
+    metric("kai_queue_deserved_gpus",                  Kind::NAMED_QUEUE,    Topic::Queue(kai(Nominal))),
+    metric("kai_queue_allocated_gpus",                 Kind::NAMED_QUEUE,    Topic::Queue(kai(Used))),
+    metric("kube_resourcequota",                       Kind::RESOURCE_QUOTA, Topic::ResourceQuota),
+    metric("kube_job_created",                         Kind::Owner("Job"),   Topic::Submitted),
+    metric("kube_job_status_suspended",                Kind::Owner("Job"),   Topic::Suspended),
+    metric("slurm_job_info",                           Kind::SLURM_JOB,      Topic::SlurmJob),
 ];
 
 impl Kind {
@@ -175,6 +198,9 @@ impl Kind {
             Self::CLAIM => &["persistentvolumeclaim"],
             Self::VOLUME => &["persistentvolume"],
             Self::QUEUE => &["cluster_queue"],
+            Self::NAMED_QUEUE => &["queue_name"],
+            Self::RESOURCE_QUOTA => &["resourcequota"],
+            Self::SLURM_JOB => &["job_id"],
             Self::Owner(_) | Self::Control(_) => &[],
         }
     }
@@ -213,7 +239,7 @@ impl Observation {
         let names = &interners.names;
         let name = name_of(kind, labels, names)?;
         let object_key = match kind {
-            Kind::Node | Kind::Namespace | Kind::VOLUME | Kind::QUEUE => {
+            Kind::Node | Kind::Namespace | Kind::VOLUME | Kind::QUEUE | Kind::NAMED_QUEUE | Kind::SLURM_JOB => {
                 ObjectKey { namespace: names.intern(""), name }
             }
             Kind::Pod | Kind::Owner(_) | Kind::Control(_) => {
@@ -285,6 +311,11 @@ fn fact(topic: Topic, labels: &Labels, series_names: &SeriesNames, names: &Inter
     let owner = |kind: &str, name: &str, is_controller| {
         Some(Owner { is_controller, kind: word(kind).filter(|kind| &**kind != "<none>")?, name: get(name)? })
     };
+    let of_queue = |metric, resource: Name| {
+        let is_gpus = Resource::named(&resource) == Some(Resource::Gpu);
+        let flavor = get("flavor").unwrap_or_default();
+        is_gpus.then(|| Fact::Queue(QueueSeries { metric, resource, flavor, cohort: get("cohort") }))
+    };
     Some(match topic {
         Topic::Identity => Fact::Identity(Identity {
             provider_id: get("provider_id"),
@@ -343,6 +374,22 @@ fn fact(topic: Topic, labels: &Labels, series_names: &SeriesNames, names: &Inter
         }
         Topic::PendingJobs => Fact::PendingJobs(get("status").unwrap_or_default()),
         Topic::PendingResource => Fact::PendingResource(resource(None)?),
+        Topic::Queue(metric) => of_queue(metric, resource(None).or_else(|| resource(GPU))?)?,
+        Topic::ResourceQuota => {
+            of_queue(resource_quota(labels.get("type")?)?, resource(None)?.strip_prefix("requests_")?.into())?
+        }
+        Topic::Submitted => Fact::Created,
+        Topic::Suspended => Fact::Suspended,
+        Topic::SlurmJob => Fact::SlurmJob(Box::new(SlurmJob {
+            name: get("job_name"),
+            user: get("user_name"),
+            partition: get("slurm_partition"),
+            submitted: labels
+                .get("submit_time")
+                .and_then(|seconds| seconds.parse::<u32>().ok())
+                .filter(|seconds| *seconds > 0),
+            state: labels.get("job_state").map(|state| state.to_ascii_uppercase().into()).unwrap_or_default(),
+        })),
     })
 }
 

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use model::{Labels, Meta, Millis, Name, Span, Spans, Sweep, Timeline};
 
-pub(crate) use self::fact::{Binding, ClaimedDevice, Fact, Identity, Request};
+pub(crate) use self::fact::{Binding, ClaimedDevice, Fact, Identity, QueueSeries, Request, SlurmJob};
 pub(crate) use self::metrics::{KindLabel, METRICS, Observation, Topic, is_container_memory, is_read_annotation};
 pub(crate) use self::object::{Entry, Object};
 pub(crate) use self::object_key::{Kind, ObjectKey};

@@ -27,6 +27,10 @@ impl Kind {
     pub const CLAIM: Self = Self::Control("persistentvolumeclaim");
     pub const VOLUME: Self = Self::Control("persistentvolume");
     pub const QUEUE: Self = Self::Control("cluster_queue");
+    /// Volcano's or KAI's.
+    pub const NAMED_QUEUE: Self = Self::Control("queue_name");
+    pub const RESOURCE_QUOTA: Self = Self::Control("resourcequota");
+    pub const SLURM_JOB: Self = Self::Control("job_id");
 }
 
 impl ObjectKey {

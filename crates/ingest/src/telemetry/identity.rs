@@ -173,12 +173,15 @@ pub(crate) fn is_identity_label(key: &str) -> bool {
         )
 }
 
-/// The remaining labels, which are the holder's own where the exporter is set to copy them.
+/// dcgm-exporter names the job of Slurm that a GPU works for.
+pub(crate) const JOB_LABEL: &str = "hpc_job";
+
+/// That label, and the remaining ones, which are the holder's own where the exporter is set to copy them.
 pub(super) fn extras(labels: &Labels) -> Labels {
     let is_own = |key: &str| {
         let has_prefix =
             |prefix: &&str| key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
-        OWN_PREFIXES.iter().any(has_prefix) || is_identity_label(key)
+        key != JOB_LABEL && (OWN_PREFIXES.iter().any(has_prefix) || is_identity_label(key))
     };
     labels.iter().filter(|(key, _)| !is_own(key)).map(|(key, value)| (label_key(key).into(), value.clone())).collect()
 }

@@ -17,7 +17,7 @@ use series::Cells;
 
 pub(crate) use self::downsampled::Downsampled;
 pub(crate) use self::identity::{
-    ScrapeTarget, SeriesIdentity, is_exporter_name, is_identity_label, pod_labels, pods_named, surest,
+    JOB_LABEL, ScrapeTarget, SeriesIdentity, is_exporter_name, is_identity_label, pod_labels, pods_named, surest,
     surest_holder_labels,
 };
 pub(crate) use self::packed::Packed;

@@ -12,6 +12,7 @@ mod mig;
 mod pack;
 mod release;
 mod scale_to_zero;
+pub(crate) mod share_quota;
 mod shrink;
 mod spot;
 mod stop_early;
@@ -51,6 +52,7 @@ actions! {
     TAINT = taint::Taint,
     PACK = pack::Pack,
     SCALE_TO_ZERO = scale_to_zero::ScaleToZero,
+    SHARE_QUOTA = share_quota::ShareQuota,
 }
 
 pub(crate) fn definition(action: Action) -> &'static dyn Definition {

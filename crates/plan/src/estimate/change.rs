@@ -1,6 +1,8 @@
 //! One declared workload against its record: which of its pods stay, go and come at a moment.
 
-use model::{Millis, Pod, Resources, Span, Sweep, Time};
+use std::collections::BTreeSet;
+
+use model::{Millis, Pod, Span, Sweep, Time};
 use platform::{Count, Declared, Needs};
 
 use super::machines::{Fleet, Places};
@@ -129,10 +131,11 @@ impl<'a> Change<'a> {
             Size::Recorded(..) => None,
         };
         let (mut wanted, mut kept) = (Vec::from_iter(self.sets.iter().map(fixed)), vec![Vec::new(); self.sets.len()]);
-        let mut reshaped = 0;
+        let (mut reshaped, mut spread) = (0, BTreeSet::new());
         for (node, pod) in running {
-            let alike: Vec<usize> =
-                (0..self.sets.len()).filter(|set| self.sets[*set].describes(node, pod, time)).collect();
+            let mut alike: Vec<usize> =
+                (0..self.sets.len()).filter(|set| self.sets[*set].describes(node, pod, time, fleet)).collect();
+            alike.retain(|set| !self.sets[*set].needs.spreads || spread.insert((*set, node)));
             reshaped += u32::from(alike.is_empty());
             // Sets of like pods can't be told apart in the record, so each is filled to its fewest first.
             let bounds = |set: usize| match self.sets[set].size {
@@ -172,8 +175,9 @@ impl PodSet<'_> {
     }
 
     /// Whether a recorded pod can stay as it is. It may request more than its template, for an injected sidecar.
-    fn describes(&self, node: usize, pod: &Pod, time: Time) -> bool {
-        let has_enough = pod.requests == Resources::default() || self.needs.requests.share_of(pod.requests) <= 1.001;
+    fn describes(&self, node: usize, pod: &Pod, time: Time, fleet: &Fleet) -> bool {
+        let (asked, had) = (self.needs.requests, pod.requests.scaled(1.001));
+        let has_enough = !fleet.knows_host_requests || (asked.cpus <= had.cpus && asked.memory_gib <= had.memory_gib);
         has_enough && self.places.holds_on(node).is_some_and(|holds| (holds.gpus - held(pod, time)).abs() < SAME_SHARE)
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Fleet<'g, 'a> {
     pub pricer: Pricer<'a>,
     /// What a GPU of each node is charged.
     pub gpu_rates: Vec<Option<Rate>>,
+    /// Whether a pod with no CPUs or memory in the record really asked for none.
+    pub knows_host_requests: bool,
 }
 
 /// Where the pods of one template can run.
@@ -68,6 +70,10 @@ impl<'g, 'a> Fleet<'g, 'a> {
             cluster: pool_groups[0].cluster(),
             labels: NodeLabels::of(nodes.iter().map(|(candidate, _)| candidate.node())),
             pricer: pool_groups[0].pricer,
+            knows_host_requests: nodes
+                .iter()
+                .flat_map(|(candidate, _)| &candidate.node().pods)
+                .any(|pod| pod.requests != Resources::default() || !pod.unknown.labels),
             gpu_rates: nodes.iter().map(gpu_rate).collect(),
             nodes,
         }

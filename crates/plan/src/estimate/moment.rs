@@ -14,6 +14,7 @@ struct Space {
     gpus: f64,
     /// Infinite where the node does not say how much it has.
     host: Resources,
+    /// Empty where no telemetry shows them.
     instances: BTreeMap<MigProfile, i64>,
     /// Its pods, but for those that come and go with it.
     pods: u32,
@@ -53,14 +54,14 @@ impl Space {
         self.pods = self.pods.saturating_add_signed(if is_agent(pod) { 0 } else { sign });
         for holding in pod.holdings.iter().filter(|holding| holding.span.contains(time)) {
             if let DeviceKind::Mig(profile) = holding.device_kind {
-                *self.instances.entry(profile).or_default() -= i64::from(sign);
+                self.instances.entry(profile).and_modify(|free| *free -= i64::from(sign));
             }
         }
     }
 
     fn room_for(&self, set: &PodSet, holds: Holds) -> u32 {
         let by_instances = holds.instances.map_or(u32::MAX, |(profile, each)| {
-            self.instances.get(&profile).map_or(0, |free| (*free).max(0) as u32) / each.max(1)
+            self.instances.get(&profile).map_or(u32::MAX, |free| (*free).max(0) as u32) / each.max(1)
         });
         fitting(set.needs, holds, self.gpus, self.host).min(by_instances).min(if set.is_one_a_node() {
             1
@@ -72,7 +73,7 @@ impl Space {
     fn with(&self, set: &PodSet, holds: Holds, pods: u32) -> Self {
         let mut instances = self.instances.clone();
         if let Some((profile, each)) = holds.instances {
-            *instances.entry(profile).or_default() -= i64::from(each) * i64::from(pods);
+            instances.entry(profile).and_modify(|free| *free -= i64::from(each) * i64::from(pods));
         }
         let host = self.host + set.needs.requests.scaled(-f64::from(pods));
         Self { gpus: self.gpus - holds.gpus * f64::from(pods), host, instances, pods: self.pods + pods }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use model::{Machine, MigProfile, Name, Node, Requirement};
+use model::{DeviceKind, Machine, MigProfile, Name, Node, Requirement, label_key};
 use platform::node_labels::{are_all_known, implies};
 use platform::{Needs, Part, Resource, Scale, Scope};
 
@@ -63,7 +63,17 @@ pub(super) fn is_measurable(needs: &Needs) -> bool {
 
 /// None if the machine offers no such resources. `node` is one of its kind, if the cluster has any.
 pub(super) fn holds(needs: &Needs, machine: &Machine, node: Option<&Node>) -> Option<Holds> {
-    let instances = || node.into_iter().flat_map(|node| &node.devices).filter_map(|device| device.instance);
+    // Without telemetry, a pod that holds an instance or a label that counts them shows that the node has any.
+    let instance_share = |profile: MigProfile| {
+        let mut measured = node?.devices.iter().filter_map(|device| device.instance);
+        let mut held = node?.pods.iter().flat_map(|pod| &pod.holdings);
+        let is_counted = machine.labels.get(&label_key(&format!("nvidia.com/mig-{profile}.count"))).is_some();
+        (measured.find(|instance| instance.profile == profile).map(|instance| instance.share))
+            .or_else(|| {
+                held.find(|holding| holding.device_kind == DeviceKind::Mig(profile)).map(|holding| holding.share)
+            })
+            .or_else(|| is_counted.then(|| profile.compute_share(&machine.gpu)))
+    };
     let (mut holds, mut of_each, mut in_total) = (Holds { gpus: 0.0, instances: None }, None::<f64>, 0.0_f64);
     for (name, resource, amount) in &needs.accelerators {
         Resource::goes_with(name, &machine.gpu).then_some(())?;
@@ -75,7 +85,7 @@ pub(super) fn holds(needs: &Needs, machine: &Machine, node: Option<&Node>) -> Op
                 Resource::Mediated(parts) => 1.0 / f64::from(parts),
                 Resource::Mig(profile) => {
                     holds.instances = Some((profile, *amount as u32));
-                    instances().find(|instance| instance.profile == profile)?.share
+                    instance_share(profile)?
                 }
                 Resource::Part(Part { scale, scope }) => {
                     let per_gpu = if let Scale::PerGpu(units) = scale { units } else { machine.gpu.memory?.0 };

@@ -30,6 +30,8 @@ pub struct Declared {
     pub may_have_gpus: bool,
     /// What an autoscaler among the manifests makes of its count.
     pub scaled: Option<Count>,
+    /// When it runs, if it is a CronJob.
+    pub schedule: Option<String>,
 }
 
 /// The objects that are applied together.
@@ -41,17 +43,15 @@ pub struct Manifests<'a> {
     claim_templates: BTreeMap<String, Vec<&'a Value>>,
     /// The runtimes, by name, each with whether it asks for an accelerator.
     runtimes: BTreeMap<String, bool>,
+    /// By name, for the Rollouts that take their pods from one.
+    deployments: BTreeMap<String, Vec<&'a Value>>,
 }
 
 impl<'a> Manifests<'a> {
     /// `described` has the resources that the settings name, each with the amount that makes one GPU.
     pub fn new(objects: impl Iterator<Item = &'a Value>, described: &'a [(String, u32)]) -> Self {
-        let mut manifests = Self {
-            described,
-            autoscalers: BTreeMap::new(),
-            claim_templates: BTreeMap::new(),
-            runtimes: BTreeMap::new(),
-        };
+        let (autoscalers, claim_templates, runtimes, deployments) = Default::default();
+        let mut manifests = Self { described, autoscalers, claim_templates, runtimes, deployments };
         for object in objects {
             let target = &object["spec"]["scaleTargetRef"];
             match object["kind"].as_str() {
@@ -61,6 +61,9 @@ impl<'a> Manifests<'a> {
                 }
                 Some("ResourceClaimTemplate") => {
                     manifests.claim_templates.entry(text(&object["metadata"]["name"])).or_default().push(object)
+                }
+                Some("Deployment") => {
+                    manifests.deployments.entry(text(&object["metadata"]["name"])).or_default().push(object)
                 }
                 Some(kind) if kind.ends_with("Runtime") => {
                     manifests.runtimes.insert(text(&object["metadata"]["name"]), names_accelerator(object));
@@ -76,6 +79,14 @@ impl<'a> Manifests<'a> {
         let (metadata, kind, row) = (&object["metadata"], text(&object["kind"]), WorkloadKind::of_object(object));
         if let Some(target) = object["spec"].get("scaleTargetRef") {
             return self.of_autoscaler(metadata, target);
+        }
+        let named = object["spec"]["workloadRef"]["name"].as_str().and_then(|name| self.deployments.get(name));
+        if let Some(deployment) = named.into_iter().flatten().find(|named| is_in(named, &text(&metadata["namespace"])))
+        {
+            let mut whole = object.clone();
+            (whole["spec"]["template"], whole["spec"]["workloadRef"]) =
+                (deployment["spec"]["template"].clone(), Value::Null);
+            return self.declared(&whole, place);
         }
         // A TrainJob's runtime is taken to have GPUs, unless the manifests show that it has none.
         let runtimes = [("/spec/runtimeRef/name", true), ("/spec/predictor/model/runtime", false)];
@@ -125,7 +136,14 @@ impl<'a> Manifests<'a> {
             pods = Err("It asks for an accelerator outside the containers of its pod templates.");
         }
         labels.push(labels_of(object));
-        Ok(Some(Declared { workload, labels, pods, may_have_gpus, scaled }))
+        Ok(Some(Declared {
+            workload,
+            labels,
+            pods,
+            may_have_gpus,
+            scaled,
+            schedule: object["spec"]["schedule"].as_str().map(str::to_owned),
+        }))
     }
 
     /// The target of an autoscaler. A manifest of the target itself takes the place of this.
@@ -134,7 +152,14 @@ impl<'a> Manifests<'a> {
         let workload = Workload { namespace, name, kind: target["kind"].as_str().unwrap_or("Deployment").into() };
         let scaled = self.autoscaled(&workload).map_err(|problem| format!("an autoscaler: {problem}"))?;
         let pods = Err("Only its autoscaler is among the manifests. Give its own manifest too.");
-        Ok(scaled.map(|_| Declared { workload, labels: Vec::new(), pods, may_have_gpus: false, scaled }))
+        Ok(scaled.map(|_| Declared {
+            workload,
+            labels: Vec::new(),
+            pods,
+            may_have_gpus: false,
+            scaled,
+            schedule: None,
+        }))
     }
 
     fn autoscaled(&self, workload: &Workload) -> Result<Option<Count>, String> {

@@ -106,6 +106,11 @@ impl Draft<'_> {
             self.terms.take(&[Money]);
             (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
             return Ok((Request::Doctor(Selection::default()), Focus::Whole));
+        } else if self.terms.take(&[Waiting]) {
+            self.terms.take(&[Who, Which, Why, Gpus, Now]);
+            (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
+            self.only(&["cluster"], "is no cluster, and waits are by queue")?;
+            return Ok((Request::Queues(Selection::default(), Default::default()), Focus::Whole));
         } else if self.terms.has(&Budget) || self.terms.has(&Statement) {
             return self.statement();
         } else if self.supposes() && !self.terms.has(&Audit) && !self.terms.has(&Findings) {

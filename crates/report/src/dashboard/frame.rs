@@ -7,11 +7,12 @@ use crate::html::parts::choices;
 use crate::html::{ICON, Link, document};
 
 /// Each entry, its path, and the other paths that lie under it.
-const PAGES: [(&str, &str, &str); 11] = [
+const PAGES: [(&str, &str, &str); 12] = [
     ("Overview", "", ""),
     ("Explore", "explore", "timeline"),
     ("Teams", "teams", "team"),
     ("GPUs", "cards", "cards"),
+    ("Queues", "queues", "queues"),
     ("Findings", "findings", "findings"),
     ("Plan", "plan", "plan"),
     ("Compare", "compare", "compare"),

@@ -5,6 +5,7 @@ mod estimate;
 mod explorer;
 mod frame;
 mod gpus;
+mod queues;
 
 use maud::{Markup, html};
 
@@ -13,6 +14,7 @@ pub use self::estimate::estimate;
 pub use self::explorer::{explorer, next_key, teams};
 pub use self::frame::{Freshness, render_page, sign_in};
 pub use self::gpus::gpus;
+pub use self::queues::queues;
 use crate::documents::{
     Audit, Commit, Comparison, Explanation, Forecast, Header, Inspection, Plan, Profile, Statement,
 };

@@ -3,7 +3,7 @@ use serde::Serialize;
 
 use super::{
     Audit, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Estimation, Files, Forecast, GpuMap, Header,
-    Inspection, NodePrices, Plan, Profile, Rules, Statement,
+    Inspection, NodePrices, Plan, Profile, Queues, Rules, Statement,
 };
 
 /// A question in plain English, and its answer.
@@ -78,5 +78,5 @@ macro_rules! documents {
 
 documents! {
     Asked, Audit, GpuMap, Catalog, Checkpoints, Commit, Comparison, Cost, Digest, Doctor, Estimation, Files, Forecast, Inspection,
-    NodePrices, Plan, Profile, Rules, Statement,
+    NodePrices, Plan, Profile, Queues, Rules, Statement,
 }

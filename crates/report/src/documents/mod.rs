@@ -21,6 +21,7 @@ mod inspect;
 mod plan;
 mod prices;
 mod profile;
+mod queues;
 mod statement;
 mod units;
 
@@ -51,13 +52,16 @@ pub use self::plan::{
 };
 pub use self::prices::{Catalog, Listing, NodePrice, NodePrices};
 pub use self::profile::{HourOfWeek, Period, Profile};
+pub use self::queues::{
+    NeverFits, QueuePoint, QueueRow, QueueWhatIf, Queues, QueuesWhatIf, WaitHours, WaitingGpuHours,
+};
 pub use self::statement::{Basis, Charges, Item, Line, LineKind, LineNode, MonthBefore, Statement, TeamCharges};
 pub use self::units::{ServedModel, Units};
 
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);
 
-const ALL: [Entry; 21] = [
+const ALL: [Entry; 22] = [
     entry::<Audit>(Audit::SCHEMA),
     entry::<Cost>(Cost::SCHEMA),
     entry::<Plan>(Plan::SCHEMA),
@@ -79,6 +83,7 @@ const ALL: [Entry; 21] = [
     entry::<Commit>(Commit::SCHEMA),
     entry::<Forecast>(Forecast::SCHEMA),
     entry::<Estimation>(Estimation::SCHEMA),
+    entry::<Queues>(Queues::SCHEMA),
 ];
 
 const fn entry<T: JsonSchema>(name: &'static str) -> Entry {

@@ -97,6 +97,12 @@ pub struct StepFigures {
     pub standalone_monthly_saving: f64,
     /// A mean over the window: the GPUs of removed nodes less new ones of that model, and holdings ended on the rest.
     pub gpus_freed: f64,
+    /// The GPU-hours of waiting that it ends in the window.
+    #[serde(default)]
+    pub waiting_gpu_hours_ended: f64,
+    /// The GPU-hours of work that its preemptions lose in the window.
+    #[serde(default)]
+    pub lost_gpu_hours: f64,
     /// A rough guess at the work, from the action and the number of its subjects.
     pub effort_hours: f64,
     /// `low`, `medium` or `high`.

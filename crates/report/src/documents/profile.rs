@@ -38,6 +38,9 @@ pub struct Period {
     /// Its local day and time, in words.
     #[serde(skip)]
     pub title: [String; 2],
+    /// Its local month, as `YYYY-MM`.
+    #[serde(skip)]
+    pub month: String,
 }
 
 /// One local hour of the week, over all weeks.

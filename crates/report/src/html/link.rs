@@ -79,6 +79,7 @@ impl Link {
             ("Pool", _) => Some(self.to("cards").narrowed("cluster", cluster).narrowed("pool", name)),
             ("Model", _) => Some(self.to("explore").narrowed("model", name).with("by", "workload")),
             ("Team", _) => Some(self.to("team").with("name", name)),
+            ("ClusterQueue" | "Queue", _) => Some(self.to("queues")),
             ("Volume", _) => None,
             (_, Some(namespace)) => timeline(format!("{kind}/{namespace}/{name}")),
             (_, None) => timeline(format!("{kind}/{name}")),

@@ -75,7 +75,7 @@ fn gpus(timeline: &[Point]) -> Markup {
     lane("GPUs", &words, timeline, &shapes)
 }
 
-fn lane(title: &str, words: &str, timeline: &[Point], shapes: &Markup) -> Markup {
+pub(crate) fn lane<P>(title: &str, words: &str, timeline: &[P], shapes: &Markup) -> Markup {
     html! {
         div { strong { (title) } small.muted { (words) } }
         svg.lane viewBox={ "0 0 " (timeline.len()) " 100" } preserveAspectRatio="none" role="img" aria-label={ (title) ": " (words) } { (shapes) }
@@ -83,7 +83,7 @@ fn lane(title: &str, words: &str, timeline: &[Point], shapes: &Markup) -> Markup
 }
 
 /// A step for each period, broken where nothing was measured.
-fn line(timeline: &[Point], value: fn(&Point) -> Option<f64>, floor: f64, top: f64, is_filled: bool) -> String {
+pub(crate) fn line<P>(timeline: &[P], value: fn(&P) -> Option<f64>, floor: f64, top: f64, is_filled: bool) -> String {
     let heights = timeline
         .iter()
         .map(|point| value(point).map(|level| 100.0 - 94.0 * (level - floor) / (top - floor).max(f64::MIN_POSITIVE)));

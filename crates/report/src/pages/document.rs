@@ -23,6 +23,7 @@ macro_rules! with_inner {
             Document::Inspection($document) => $draw,
             Document::NodePrices($document) => $draw,
             Document::Plan($document) => $draw,
+            Document::Queues($document) => $draw,
             Document::Rules($document) => $draw,
             Document::Statement($document) => $draw,
             _ => $none,

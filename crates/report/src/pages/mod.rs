@@ -20,6 +20,7 @@ mod guard;
 pub(crate) mod inspect;
 pub(crate) mod plan;
 mod prices;
+mod queues;
 mod statement;
 pub(crate) mod units;
 

@@ -1,7 +1,7 @@
 //! The waterfall first, and then each step with all that a reader needs to trust it.
 
 use super::{gaps, opening};
-use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, Subject, Term};
+use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, StepFigures, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{MoneyFormat, apportioned, bar, counted, hours, number, percent};
@@ -177,12 +177,15 @@ pub(crate) fn money_format<'a>(currency: &'a str, totals: &PlanTotals) -> MoneyF
 }
 
 pub(crate) fn headline(totals: &PlanTotals, steps: usize, money_format: MoneyFormat) -> String {
+    if steps == 0 {
+        return "The plan has no step.".to_owned();
+    }
     let (cost, saving) = (totals.monthly_cost, totals.monthly_saving);
     let (steps, verb) = (counted(steps, "step"), if steps == 1 { "s" } else { "" });
     let frees = format!("free{verb} {} GPUs", hours(totals.gpus_freed));
     let later = at_renewal(totals.monthly_saving_at_renewal, &totals.renews_on, money_format);
     let now = match (saving > 0.0, totals.gpus_freed >= 0.05) {
-        (false, false) => "The plan has no step.".to_owned(),
+        (false, false) => format!("{steps} save{verb} no cash, and shorten{verb} the waits of jobs."),
         (false, true) => {
             format!("{steps} {frees}, and save{verb} no cash{}.", if later.is_empty() { "" } else { " now" })
         }
@@ -207,6 +210,15 @@ pub(crate) fn at_renewal(saving: f64, renews_on: &Option<String>, money_format: 
     }
 }
 
+/// The sentences on the waiting that a step ends, each after a space.
+pub(crate) fn waiting(
+    StepFigures { waiting_gpu_hours_ended: ended, lost_gpu_hours: lost, .. }: &StepFigures,
+) -> String {
+    let ends = (*ended >= 0.05).then(|| format!(" It ends {} GPU-hours of waiting in the window.", hours(*ended)));
+    let loses = (*lost >= 0.05).then(|| format!(" Preemptions lose {} GPU-hours of work.", hours(*lost)));
+    ends.into_iter().chain(loses).collect()
+}
+
 pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, money_format: MoneyFormat, detail: Detail) {
     let figures = &step.figures;
     let changes =
@@ -221,7 +233,9 @@ pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, money_format: 
         if is_apart { String::new() } else { format!(" after the steps before it, or {alone} alone") },
         hours(figures.gpus_freed),
     );
-    page.line(lead + &at_renewal(figures.monthly_saving_at_renewal, &figures.renews_on, money_format));
+    page.line(
+        lead + &at_renewal(figures.monthly_saving_at_renewal, &figures.renews_on, money_format) + &waiting(figures),
+    );
     let signed = |text: String, value: f64| if value < 0.0 { format!("-{text}") } else { text };
     let term = |term: &Term| {
         let time = signed(hours(term.node_hours.abs()), term.node_hours);

@@ -25,6 +25,7 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
         Document::Statement(document) => statement(document, focus, money_format(0.0)),
         Document::Commit(document) => document.headline(),
         Document::Estimation(document) => document.headline(),
+        Document::Queues(document) => document.headline(),
         Document::Forecast(document) => document.headline(),
         Document::Doctor(document) => doctor(document),
         Document::Files(files) => format!("There are {}. Nothing was applied.", counted(files.files.len(), "file")),

@@ -72,7 +72,7 @@ pub(super) fn share_of_nodes<'a>(holders: impl IntoIterator<Item = &'a Holder<'a
 }
 
 fn needs_no_gpu(pod: &Pod) -> bool {
-    pod.holdings.is_empty() && !pod.unknown.devices && !pod.workload.is_node_agent()
+    pod.holdings.is_empty() && !pod.unknown.devices && !pod.is_of_slurm && !pod.workload.is_node_agent()
 }
 
 fn pod_time(holders: &[Holder]) -> Millis {

@@ -17,6 +17,7 @@ mod shareable_gpu;
 pub(crate) mod spend_jump;
 mod spot_candidate;
 mod stalled_training;
+pub(crate) mod stranded_quota;
 mod stuck_pod;
 mod unowned_workload;
 mod unrequested_use;
@@ -45,6 +46,7 @@ pub static RULES: &[Rule] = &[
     spot_candidate::RULE,
     no_autoscaling::RULE,
     fragmentation::RULE,
+    stranded_quota::RULE,
     untainted_gpu_pool::RULE,
     cpu_pods_on_gpu_nodes::RULE,
     checkpoint_bloat::RULE,

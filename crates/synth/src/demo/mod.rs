@@ -2,6 +2,7 @@
 
 mod earlier;
 mod objects;
+mod queues;
 mod troubles;
 
 use std::collections::BTreeMap;
@@ -45,7 +46,10 @@ pub fn demo() -> Fleet {
     demo.training_that_goes_nowhere();
     demo.the_same_download_every_night();
     demo.what_nobody_watches();
-    Fleet { given_objects: objects::further_objects(&demo.0), ..demo.0 }
+    demo.queues_that_do_not_lend();
+    let further = objects::further_objects(&demo.0);
+    demo.0.given_objects.extend(further);
+    demo.0
 }
 
 struct Demo(Fleet);

@@ -41,6 +41,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         ("commit", json!({ "discount": 0.4 }), "commit --discount 0.4", "/expires"),
         ("forecast", json!({ "by": ["team"] }), "forecast --by team", "/total"),
         ("estimate", json!({ "manifests": manifest }), "estimate chat.json", "/workloads"),
+        ("queues", json!({ "quota": ["evals=8"] }), "queues --quota evals=8", "/what_if"),
         ("doctor", json!({}), "doctor", "/total"),
     ];
     let expected: Vec<Value> =
@@ -85,7 +86,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         }
         assert_eq!(document(same.len() + 1)["rules"], sandbox.json("explain idle-gpu")["rules"]);
         let lengths: Vec<usize> = results.iter().map(|result| result["structuredContent"].to_string().len()).collect();
-        assert!(lengths.iter().all(|length| *length < 25_000), "a result is not short: {lengths:?}");
+        assert!(lengths.iter().all(|length| *length < 28_000), "a result is not short: {lengths:?}");
     }
 }
 

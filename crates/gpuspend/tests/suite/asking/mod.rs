@@ -61,8 +61,7 @@ fn the_answer_is_that_of_its_command_and_the_sentence_has_its_figures() {
 fn every_example_is_answered_for_the_demo() {
     let sandbox = Sandbox::new();
     let served = Served::ready(&sandbox, "--demo");
-    // The demo has one week of one month.
-    for question in questions::EXAMPLES.into_iter().filter(|example| !example.contains("last month")) {
+    for question in questions::EXAMPLES {
         let query = form_urlencoded::Serializer::new(String::new()).append_pair("question", question).finish();
         let asked = served.json(&format!("ask?{query}"));
         let schema = format!("gpuspend.{}/v1", asked["command"][0].as_str().unwrap());
@@ -71,7 +70,10 @@ fn every_example_is_answered_for_the_demo() {
     let asked = served.json("ask?question=What+does+a+million+tokens+cost+on+%60chat%60");
     let price = asked["answer"]["total"]["units"]["cost_per_1k_tokens"].as_f64().unwrap() * 1000.0;
     assert_has(asked["sentence"].as_str().unwrap(), &[&format!("for workload chat cost ${price:.2}")]);
-    assert_has(&served.json("ask?question=monthly+spend")["notes"].to_string(), &["shorter than was asked for"]);
+    assert_has(
+        &served.json("ask?question=spend+in+the+last+90+days")["notes"].to_string(),
+        &["shorter than was asked for"],
+    );
     assert_has(&served.json("ask?question=cost+of+support")["notes"].to_string(), &["pool support"]);
 }
 

@@ -10,9 +10,9 @@ use crate::support::control_plane::{ControlPlane, kubeconfig, plural, user};
 use crate::support::prometheus::Prometheus;
 use crate::support::{Outcome, Sandbox, assert_has, published, tool};
 
-const KINDS: &str =
-    "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects";
-const CUSTOM: [(&str, &str, &str, &str); 5] = [
+const KINDS: &str = "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects,clusterqueues";
+const CUSTOM: [(&str, &str, &str, &str); 6] = [
+    ("kueue.x-k8s.io_clusterqueues.yaml", "kueue.x-k8s.io/v1beta2", "ClusterQueue", "Cluster"),
     ("monitoring.coreos.com_prometheusrules.yaml", "monitoring.coreos.com", "PrometheusRule", "Namespaced"),
     ("monitoring.coreos.com_servicemonitors.yaml", "monitoring.coreos.com", "ServiceMonitor", "Namespaced"),
     ("karpenter.sh_nodepools.yaml", "karpenter.sh", "NodePool", "Cluster"),

@@ -58,7 +58,7 @@ fn openapi_names_every_route_and_each_of_its_references_leads_somewhere() {
     for reference in text.split("\"$ref\": \"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference}");
     }
-    assert_eq!(document["paths"].as_object().unwrap().len(), 20);
+    assert_eq!(document["paths"].as_object().unwrap().len(), 21);
     // A forecast needs more than these two days.
     for (path, route) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with("/forecast"))
     {

@@ -45,7 +45,9 @@ fn the_alert_rules_pass_their_tests() {
 
 #[test]
 fn every_query_of_grafana_and_every_metric_of_the_alerts_has_data() {
-    let sandbox = Sandbox::with_settings("[[budget]]\nteam = 'search'\nmonthly = 1000");
+    let sandbox = Sandbox::with_settings(
+        "[[budget]]\nteam = 'search'\nmonthly = 1000\n[[budget]]\nteam = 'voice'\nquarterly = 1000",
+    );
     let mut served = Served::ready(&sandbox, "--demo");
     checked_metrics(&sandbox, &served);
     let (prometheus, audit) = (scraping(&mut served), served.json("audit"));
@@ -75,7 +77,9 @@ fn every_query_of_grafana_and_every_metric_of_the_alerts_has_data() {
     let selectors: BTreeSet<&str> =
         alerts.split([' ', '(', '\n']).filter(|word| word.starts_with("gpuspend_")).collect();
     assert!(selectors.len() > 5);
-    for selector in selectors.into_iter().filter(|selector| !selector.contains('!')) {
+    // The demo's jump in spend is over before its last day, so the test of that rule looks for its metric.
+    for selector in selectors.into_iter().filter(|selector| !selector.contains('!') && !selector.contains("spend-jump"))
+    {
         assert!(!prometheus.query(selector.trim_end_matches(')')).is_empty(), "{selector}");
     }
 }

@@ -12,8 +12,20 @@ use crate::support::browser::Browser;
 use crate::support::served::Served;
 use crate::support::{Sandbox, assert_has};
 
-const PAGES: [&str; 11] =
-    ["", "explore", "teams", "cards", "findings", "plan", "compare", "statement", "forecast", "commit", "estimate"];
+const PAGES: [&str; 12] = [
+    "",
+    "explore",
+    "teams",
+    "cards",
+    "findings",
+    "plan",
+    "compare",
+    "statement",
+    "forecast",
+    "commit",
+    "estimate",
+    "queues",
+];
 
 /// `shown` is `figure`, to its last digit. `slack` is in units of that digit.
 #[track_caller]

@@ -10,6 +10,7 @@ pub mod proxy;
 pub mod running;
 pub mod served;
 pub mod server;
+pub mod traces;
 
 use std::fs;
 use std::path::{Path, PathBuf};

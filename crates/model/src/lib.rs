@@ -55,7 +55,7 @@ pub use self::period::Period;
 pub use self::pod::{DeviceKind, Holding, Outcome, Pod, Sidecar, Unknown, Workload};
 pub use self::precision::{rounded, significant};
 pub use self::provenance::{Backend, ClusterMatcher, LoadMetric, Ownership, PodLabels, Provenance};
-pub use self::queue::{Policy, Preemption, Queue, QueueSystem, Queueing, Quota, Submission};
+pub use self::queue::{JobSize, Policy, Preemption, Queue, QueueSystem, Queueing, Quota, Submission};
 pub use self::reading::{GIB, Mebibytes, Reading};
 pub use self::resources::Resources;
 pub use self::spans::Spans;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Labels, Name, Span, Timeline, Workload};
+use crate::{Labels, Name, Span, Time, Timeline, Workload};
 
 /// A namespace, and a name in it.
 type InNamespace = (Name, Name);
@@ -103,10 +103,38 @@ pub struct Submission {
     pub queue: Option<Name>,
     /// From its submission until it was last seen waiting.
     pub waited: Span,
-    /// Its pods with GPUs, and the most GPUs of any of them, if that is known.
-    pub size: Option<(u32, u32)>,
+    /// When it was last admitted, if that is known.
+    pub admitted: Option<Time>,
+    /// What it asks for, if that is known.
+    pub size: Option<JobSize>,
     /// Higher goes first.
     pub priority: i32,
+}
+
+/// The GPUs of a job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobSize {
+    /// Those of all its pods.
+    pub gpus: u32,
+    /// The most of any pod.
+    pub each: u32,
+}
+
+impl JobSize {
+    /// So many like pods.
+    pub fn of(pods: u32, each: u32) -> Self {
+        Self { gpus: pods.saturating_mul(each), each }
+    }
+
+    /// Its pods, and those of `other`.
+    pub fn with(self, other: Self) -> Self {
+        Self { gpus: self.gpus.saturating_add(other.gpus), each: self.each.max(other.each) }
+    }
+
+    /// How many of its largest pod it amounts to.
+    pub fn pods(self) -> u32 {
+        self.gpus / self.each.max(1)
+    }
 }
 
 impl Queue {

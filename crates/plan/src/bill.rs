@@ -57,7 +57,7 @@ pub(crate) struct Bill {
     pub held: GpuTime,
     /// The numbers of the hosts that waiting pods take, in order.
     pub taken_by_waiting_pods: Vec<usize>,
-    /// The GPU time that they get there.
+    /// The GPU time that they get there, and that was not free in the record.
     pub served: GpuTime,
     /// For each commitment, its last day and how much more of it no hour uses.
     pub commitments_never_used: Vec<(Option<Date>, Rate)>,
@@ -108,7 +108,7 @@ impl Bill {
                     is_estimate: kind.is_estimate,
                 };
                 bill.book(pool, item, was_paid + paid * -1, rate.for_length(was_paid) - rate.for_length(paid));
-                let (taken, served) = queues[pool].take(&mut bill.queue, gpu_count, &removed);
+                let (taken, served) = queues[pool].take(&mut bill.queue, gpu_count, &removed, host.recorded);
                 bill.served += served;
                 bill.book(pool, Item::WaitingPods, taken * -1, Money::ZERO - rate.for_length(taken));
                 bill.taken_by_waiting_pods.extend((taken > Millis::ZERO).then_some(number));

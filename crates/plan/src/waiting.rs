@@ -53,9 +53,17 @@ impl Queue {
         self.gpus.is_empty()
     }
 
-    /// Gives a node to this pool's waiting pods while it is `free`, and says for how long they take it, and how much of it.
-    /// They also leave the queue of the whole `cluster`, since a pod takes one node only.
-    pub fn take(&mut self, cluster: &mut Self, gpu_count: u32, free: &Spans) -> (Millis, GpuTime) {
+    /// Gives a node to this pool's waiting pods while it is `free`. They also leave the queue of the whole `cluster`, since
+    /// a pod takes one node only. It says for how long they take it, and the waiting that this ends: none while the
+    /// `recorded` node was empty anyway.
+    pub fn take(
+        &mut self,
+        cluster: &mut Self,
+        gpu_count: u32,
+        free: &Spans,
+        recorded: Option<&Node>,
+    ) -> (Millis, GpuTime) {
+        let was_held = recorded.filter(|_| !self.is_empty()).map(Node::held).unwrap_or_default();
         let (mut taken, mut used) = (Millis::ZERO, GpuTime::ZERO);
         let Self { first, gpus: waiting } = self;
         for (step, part) in free.iter().take(if waiting.is_empty() { 0 } else { usize::MAX }).flat_map(Span::steps) {
@@ -64,7 +72,7 @@ impl Queue {
                 let served = gpu_count.min(*here).min(*anywhere);
                 (*here, *anywhere) = (*here - served, *anywhere - served);
                 taken = taken + if served > 0 { part.length() } else { Millis::ZERO };
-                used += GpuTime::of(served.into(), part.length());
+                used += GpuTime::of(served.into(), was_held.length_within(part));
             }
         }
         (taken, used)

@@ -10,6 +10,9 @@ pub const CLUSTER_QUEUE_LABEL: &str = "kueue_x_k8s_io_cluster_queue_name";
 pub const LOCAL_QUEUE_LABELS: [&str; 2] = ["kueue_x_k8s_io_queue_name", "kueue_x_k8s_io_local_queue_name"];
 /// The label that a Slurm job is given for its partition.
 pub const PARTITION_LABEL: &str = "slurm_partition";
+/// The reasons for which a pending Slurm job could not start even on an empty cluster.
+pub const SLURM_HOLDS: [&str; 5] =
+    ["Dependency", "DependencyNeverSatisfied", "JobHeldUser", "JobHeldAdmin", "BeginTime"];
 /// The labels whose value is the name of a queue.
 pub const QUEUE_LABELS: [&str; 4] =
     [CLUSTER_QUEUE_LABEL, "volcano_sh_queue_name", "kai_scheduler_queue", PARTITION_LABEL];

@@ -75,7 +75,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("workload/app/application/service", &[Key("workload")]), ("workloads/apps/applications/services", &[Keys("workload")]),
     ("pod", &[Key("pod")]), ("pods", &[Keys("pod")]),
     ("node/machine/host/instance/box", &[Key("node")]), ("nodes/machines/instances/boxes", &[Keys("node")]),
-    ("by/per queue", &[By, Key("queue")]),
+    ("by/per queue", &[By, Key("queue")]), ("which queue", &[Which, Key("queue")]),
     ("waits/wait/waited/waiting the? longest/most for? gpus?|longest waits/wait|waits/wait/waited/waiting for gpus/quota/capacity|wait/waiting/queue/queueing time/times|how long do/did/are jobs wait/waiting|jobs wait/waiting/waited/queued|queues|quota/quotas", &[Waiting]),
     ("node? pool/nodepool|node group", &[Key("pool")]), ("node? pools/nodepools|node groups", &[Keys("pool")]),
     ("served? model/llm", &[Key("model")]), ("served? models/llms", &[Keys("model")]),

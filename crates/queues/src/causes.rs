@@ -74,10 +74,10 @@ impl Record<'_> {
             changes.extend(timeline.levels(self.window).map(|(span, value)| (span.start, level, value)))
         };
         let mut waiters: BTreeMap<Waiters, Vec<(Span, f64)>> = BTreeMap::new();
-        for job in self.jobs.iter().filter(|job| !job.never_fits && !job.waited.is_empty()) {
+        for job in self.jobs.iter().filter(|job| job.adds_waiting()) {
             let Some(queue) = self.place_of(&job.queue) else { continue };
             waiters
-                .entry(Waiters { gpus: job.gpus(), each: job.size.1, queue, model: job.model.as_ref() })
+                .entry(Waiters { gpus: job.size.gpus, each: job.size.each, queue, model: job.model.as_ref() })
                 .or_default()
                 .push((job.waited, 1.0));
         }

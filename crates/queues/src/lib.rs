@@ -9,14 +9,17 @@
 
 pub mod admission;
 mod causes;
+mod job;
 mod jobs;
 mod nodes;
 mod record;
+mod unnamed;
+mod unstarted;
 mod waits;
 mod what_if;
 
 pub use self::causes::{Cause, Causes, Stranded};
-pub use self::jobs::Job;
+pub use self::job::Job;
 pub use self::nodes::NodeClass;
 pub use self::record::{QueueRecord, Record};
 pub use self::waits::Waits;

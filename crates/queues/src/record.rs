@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Ledger, NodeLedger};
-use model::{Cluster, Name, Queue, QueueSystem, Quota, Span, Spans, Timeline};
+use model::{Cluster, Name, Queue, QueueSystem, Quota, Span, Timeline};
 
-use crate::jobs::{EDGE, Job, jobs, usual_size};
+use crate::job::Job;
+use crate::jobs::{Jobs, jobs};
 use crate::nodes::{NodeClass, classes, is_divided};
+use crate::unnamed::unnamed;
 
 /// The queues of one cluster in the window.
 pub struct Record<'a> {
@@ -54,12 +56,13 @@ impl<'a> Record<'a> {
 
     fn of(node_ledgers: &[&'a NodeLedger<'a>], window: Span) -> Self {
         let (cluster, classes) = (&*node_ledgers[0].node.cluster, classes(node_ledgers));
-        let (mut jobs, mut held) = jobs(cluster, &classes, window);
-        let declared = &cluster.queueing.queues;
+        let (mut jobs, declared) = (jobs(cluster, &classes, window), &cluster.queueing.queues);
+        let mut unnamed = unnamed(declared, &mut jobs, window);
+        let Jobs { all: mut jobs, mut held, .. } = jobs;
         for job in jobs.iter_mut().filter(|job| job.ran.is_none() && !job.is_size_guessed) {
             let largest = classes.iter().map(|class| class.machine.gpu_count).max().unwrap_or(0);
-            job.never_fits =
-                job.size.1 > largest || reach(&job.queue, declared).is_some_and(|most| f64::from(job.gpus()) > most);
+            job.never_fits = job.size.each > largest
+                || reach(&job.queue, declared).is_some_and(|most| f64::from(job.size.gpus) > most);
         }
         let mut by_queue: BTreeMap<&Name, Vec<&Job>> = BTreeMap::new();
         jobs.iter().for_each(|job| by_queue.entry(&job.queue).or_default().push(job));
@@ -81,19 +84,8 @@ impl<'a> Record<'a> {
         let queue = |(name, its_jobs): (&Name, Vec<&Job>)| {
             let (declared, held) = (declared.get(name), held.remove(name));
             let quotas = declared.map_or(&[][..], |queue| &queue.quotas);
-            let waits = |job: &&Job| (job.waited, f64::from(job.gpus()));
-            let by_count =
-                declared.and_then(|queue| queue.pending_jobs.as_ref()).filter(|_| held.is_some() || !quotas.is_empty());
-            let (unnamed, is_unnamed_guessed) = match (declared.and_then(|queue| queue.pending_gpus.as_ref()), by_count)
-            {
-                (Some(gpus), _) => (beyond(gpus, its_jobs.iter().map(waits), window), false),
-                (None, Some(count)) => {
-                    let (pods, gpus) = usual_size(&jobs, name).unwrap_or((1, 1));
-                    let count = beyond(count, its_jobs.iter().map(|job| (job.waited, 1.0)), window);
-                    (count.map(|jobs| jobs * f64::from(pods) * f64::from(gpus)), true)
-                }
-                (None, None) => (Timeline::summed([]), false),
-            };
+            let waits = its_jobs.iter().filter(|job| job.adds_waiting()).map(|job| (job.waited, job.size.gpus.into()));
+            let (unnamed, is_unnamed_guessed) = unnamed.remove(name).unwrap_or_else(|| (Timeline::summed([]), false));
             let models: BTreeSet<&Name> = its_jobs.iter().filter_map(|job| job.model.as_ref()).collect();
             let suits = |class: &NodeClass| match quotas
                 .iter()
@@ -111,9 +103,7 @@ impl<'a> Record<'a> {
                     .map(Timeline::summed)
                     .or_else(|| declared?.used_gpus.clone())
                     .unwrap_or_else(|| Timeline::summed([])),
-                waiting: Timeline::summed(
-                    its_jobs.iter().filter(|job| !job.never_fits).map(waits).chain(unnamed.levels(window)),
-                ),
+                waiting: Timeline::summed(waits.chain(unnamed.levels(window))),
                 unnamed,
                 is_unnamed_guessed,
                 classes: classes.iter().map(suits).collect(),
@@ -156,11 +146,4 @@ fn reach(name: &Name, queues: &BTreeMap<Name, Queue>) -> Option<f64> {
     // Volcano and KAI lend whatever is free.
     let is_bounded = matches!(queue.system, QueueSystem::Kueue | QueueSystem::ResourceQuota) && !is_unmodelled;
     queue.quotas.iter().map(with_borrowing).reduce(|a, b| a + b).filter(|_| is_bounded)
-}
-
-/// What a metric shows beyond the `known`. The two are scraped at different moments, so a short excess is none.
-fn beyond(metric: &Timeline<f64>, known: impl Iterator<Item = (Span, f64)>, window: Span) -> Timeline<f64> {
-    let excess = Timeline::summed(metric.levels(window).chain(known.map(|(span, amount)| (span, -amount))));
-    let lasting: Spans = excess.levels(window).filter(|(_, amount)| *amount > 0.0).map(|(span, _)| span).collect();
-    Timeline::summed(lasting.iter().filter(|span| span.length() > EDGE).flat_map(|span| excess.levels(span)))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{GpuTime, Millis, Money, Name, Preemption, QueueSystem, Quota, Span, Time, listed};
 
 use crate::admission::{JobSpec, NodeSpec, QueueSpec, QuotaSpec, Setup};
-use crate::jobs::{EDGE, Job};
+use crate::job::{EDGE, Job};
 use crate::nodes::NodeClass;
 use crate::record::{QueueRecord, Record, has_flavor};
 use crate::waits::Waits;
@@ -64,7 +64,7 @@ impl Record<'_> {
         let (mut waiting, mut first_waits) = (GpuTime::ZERO, Vec::new());
         for ((job, spec), outcome) in jobs.iter().zip(&setup.jobs).zip(&outcomes) {
             lost[spec.queue] += outcome.lost;
-            waiting += GpuTime::of(job.gpus().into(), outcome.waited);
+            waiting += GpuTime::of(job.size.gpus.into(), outcome.waited);
             if job.has_wait() {
                 waits[spec.queue].push(outcome.waited);
                 let start = outcome.attempts.first().map_or(self.window.end, |attempt| attempt.span.start);
@@ -97,7 +97,14 @@ impl Record<'_> {
         let doubts = [
             ("The replay does not model", listed(policies.flat_map(|policy| &policy.unmodelled))),
             ("The replay admits as Kueue does, and another system runs", named(&is_other)),
-            ("The replay has no quota for", named(&|queue| queue.quota.is_none() && &*queue.name != ledger::NONE)),
+            (
+                "The replay keeps each job on the GPU model that it ran on, and splits a quota over the flavors of",
+                named(&|queue| queue.declared.is_some_and(|queue| queue.quotas.len() > 1)),
+            ),
+            (
+                "The replay does not know the quota of",
+                named(&|queue| queue.quota.is_none() && &*queue.name != ledger::NONE),
+            ),
             (
                 "The replay lacks some waiting jobs of",
                 named(&|queue| queue.unnamed.mean(self.window) > queue.waiting.mean(self.window) * MOST_ERROR),
@@ -147,7 +154,8 @@ impl Record<'_> {
                 }
             };
             let mut quotas: Vec<QuotaSpec> = quotas.iter().map(&mut spec).collect();
-            if let Some((_, gpus)) = limits.quotas.iter().rfind(|(name, _)| **name == *queue.name) {
+            let asked = limits.quotas.iter().rfind(|(name, _)| **name == *queue.name).map(|(_, gpus)| *gpus);
+            if let Some(gpus) = asked.or_else(|| presumed_quota(queue)) {
                 if quotas.is_empty() {
                     let classes = set_of(vec![true; self.classes.len()]);
                     quotas.push(QuotaSpec {
@@ -156,8 +164,7 @@ impl Record<'_> {
                         ..QuotaSpec::default()
                     });
                 }
-                let sizes =
-                    divided(*gpus, quotas.iter().map(|quota| quota.nominal.last().map_or(0, |(_, gpus)| *gpus)));
+                let sizes = divided(gpus, quotas.iter().map(|quota| quota.nominal.last().map_or(0, |(_, gpus)| *gpus)));
                 quotas.iter_mut().zip(sizes).for_each(|(quota, gpus)| quota.nominal = vec![(self.window.start, gpus)]);
             }
             let mut policy = queue.declared.and_then(|queue| queue.policy.clone()).unwrap_or_default();
@@ -183,20 +190,13 @@ impl Record<'_> {
                 .ran
                 .or(usual[&job.queue].map(|lengths| lengths.median))
                 .filter(|_| job.ran.is_none() || !job.goes_on);
-            let Job {
-                waited: Span { start: submitted, .. },
-                size: (pods, each),
-                priority,
-                checkpoint,
-                was_running,
-                ..
-            } = **job;
+            let Job { waited: Span { start: submitted, .. }, size, priority, checkpoint, was_running, .. } = **job;
             JobSpec {
                 queue,
                 submitted,
                 length: length.unwrap_or(self.window.length()),
-                pods,
-                each,
+                pods: size.pods(),
+                each: size.each,
                 classes,
                 priority,
                 checkpoint,
@@ -240,6 +240,13 @@ impl Record<'_> {
         }
         (nodes, cost_change)
     }
+}
+
+/// A queue of Kueue's has a quota. Where that is not known, the most that it held stands for it if any job waited.
+fn presumed_quota(queue: &QueueRecord) -> Option<u32> {
+    let is_unknown = queue.quota.is_none() && queue.declared.is_some_and(|queue| queue.system == QueueSystem::Kueue);
+    let most = queue.used.values().copied().fold(0.0, f64::max).ceil() as u32;
+    (is_unknown && most > 0 && queue.waiting.values().any(|gpus| *gpus > 0.0)).then_some(most)
 }
 
 fn number(known: &mut BTreeMap<Name, usize>, name: Name) -> usize {

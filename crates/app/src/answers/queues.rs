@@ -44,7 +44,8 @@ pub(crate) fn queues(analysis: &Analysis, limits: &QueueLimits) -> Result<Queues
             let is_its =
                 |row: &&ledger::Row| row.values == [Some(record.cluster.name.clone()), Some(queue.name.clone())];
             let [quota, fragmentation, capacity] = causes.waiting[place].map(hours);
-            let what_if = |[_, after]: &[Replayed; 2]| QueueWhatIf {
+            let what_if = |[before, after]: &[Replayed; 2]| QueueWhatIf {
+                unchanged_wait_hours: before.waits[place].map(wait_hours),
                 wait_hours: after.waits[place].map(wait_hours),
                 lost_gpu_hours: hours(after.lost[place]),
             };
@@ -62,7 +63,7 @@ pub(crate) fn queues(analysis: &Analysis, limits: &QueueLimits) -> Result<Queues
         replays.extend(replayed.map(|replayed| (record, replayed)));
     }
     let waiting = |row: &QueueRow| row.waiting_gpu_hours.all();
-    rows.sort_by(|a, b| waiting(b).total_cmp(&waiting(a)));
+    rows.sort_by(|a, b| waiting(b).total_cmp(&waiting(a)).then((a.name == NONE).cmp(&(b.name == NONE))));
     let inputs = queue_inputs(analysis.history).into_iter();
     let missing = inputs
         .filter(|(cluster, _, is_found)| !is_found && filter.passes_value(&Key::Cluster, &cluster.name))
@@ -164,7 +165,7 @@ fn never_fits(record: &Record, job: &Job) -> NeverFits {
         name: workload.name.to_string(),
         namespace: Some(workload.namespace.to_string()),
     };
-    NeverFits { subject, queue: job.queue.to_string(), pods: job.size.0, gpus_each: job.size.1 }
+    NeverFits { subject, queue: job.queue.to_string(), gpus: job.size.gpus, largest_pod_gpus: job.size.each }
 }
 
 /// `replays` has each cluster's replay with nothing changed, and that under the limits.
@@ -217,7 +218,14 @@ fn caveats(analysis: &Analysis, records: &[Record]) -> Vec<String> {
             queues(|record, queue| queue.unnamed.mean(record.window) > 0.0),
         ),
         (
-            "Their GPUs are worked out from a count of jobs, in",
+            "No pod names its queue, so the GPU-hours of these queues are also in the rows of their pods:",
+            queues(|record, queue| {
+                queue.used.mean(record.window) > 0.0
+                    && !record.jobs.iter().any(|job| job.queue == queue.name && job.ran.is_some())
+            }),
+        ),
+        (
+            "The GPUs that wait are worked out from a count of jobs, in",
             queues(|record, queue| queue.is_unnamed_guessed && queue.unnamed.mean(record.window) > 0.0),
         ),
     ];

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use model::{
-    DeviceKind, Holding, Meta, Name, Node, Outcome, Pod, Queueing, Span, Spans, Submission, Time, Timeline, Unknown,
-    Workload,
+    DeviceKind, Holding, Meta, Millis, Name, Node, Outcome, Pod, Queueing, Span, Spans, Submission, Time, Timeline,
+    Unknown, Workload,
 };
 use platform::queues::PARTITION_LABEL;
 
@@ -15,6 +15,8 @@ use crate::state::{Fact, Kind, Object, ObjectKey, SlurmJob, State};
 use crate::telemetry::{JOB_LABEL, Telemetry};
 
 const KIND: &str = "SlurmJob";
+/// Telemetry is kept by the step, so the edges of a hole are known to a step each.
+const SHORTEST_HOLE: Millis = Millis(2 * Millis::STEP.0);
 
 /// By the UUID of a GPU, and then by the ID of a job: when that ran there.
 pub(super) struct SlurmJobs(BTreeMap<Name, BTreeMap<Name, Vec<Span>>>);
@@ -41,8 +43,17 @@ impl SlurmJobs {
             node.pods.extend(jobs);
         }
         // A worker that had no job in the window is known by its workload.
-        for pod in nodes.iter_mut().flat_map(|node| &mut node.pods).filter(|pod| workers.contains(&pod.workload)) {
-            (pod.holdings, pod.is_of_slurm) = (Box::default(), true);
+        for node in nodes.iter_mut().filter(|node| node.pods.iter().any(|pod| workers.contains(&pod.workload))) {
+            let jobs = node.pods.iter().filter(|pod| pod.is_of_slurm).flat_map(|job| &job.holdings);
+            // Where telemetry can't say that no job ran, the worker still pays.
+            let known = node.measured().union(&jobs.map(|holding| holding.span).collect());
+            let unknown = Spans::from(node.life).minus(&known).lasting(SHORTEST_HOLE);
+            for worker in node.pods.iter_mut().filter(|pod| workers.contains(&pod.workload)) {
+                let kept = |holding: &Holding| {
+                    Vec::from_iter(unknown.within(holding.span).map(|span| Holding { span, ..holding.clone() }))
+                };
+                (worker.holdings, worker.is_of_slurm) = (worker.holdings.iter().flat_map(kept).collect(), true);
+            }
         }
         let Some(Workload { namespace, .. }) = workers.first() else { return };
         for (ObjectKey { name: id, .. }, object) in state.of_kind(Kind::SLURM_JOB) {
@@ -59,8 +70,13 @@ impl SlurmJobs {
         for (device, jobs) in
             node.devices.iter().enumerate().filter_map(|(place, device)| Some((place, self.0.get(&device.gpu)?)))
         {
-            let jobs: Vec<(&Name, Spans)> =
-                jobs.iter().map(|(id, spans)| (id, spans.iter().copied().collect())).collect();
+            // A job that is seen on both sides of a hole in the telemetry ran through it.
+            let measured: Spans = node.devices[device].usage.stretches().collect();
+            let is_hole = |gap: Span| measured.length_within(gap) < SHORTEST_HOLE;
+            let jobs: Vec<(&Name, Spans)> = jobs
+                .iter()
+                .map(|(id, spans)| (id, Spans::from_iter(spans.iter().copied()).joined_across(is_hole)))
+                .collect();
             let at_once = Timeline::summed(jobs.iter().flat_map(|(_, spans)| spans.iter()).map(|span| (span, 1.0)));
             let on = |place: Option<usize>| {
                 let of_pod = move |pod: &Pod| {
@@ -135,15 +151,19 @@ fn job(worker: &Pod, id: &Name, holdings: Vec<Holding>, state: &State) -> Pod {
     }
 }
 
+/// A job that is held waits only from its release.
 fn submission(namespace: &Name, id: &Name, object: &Object) -> Option<Submission> {
-    let (about, first) =
-        sightings(object).filter_map(|(job, seen)| Some((job, seen.hull()?.start))).min_by_key(|(_, first)| *first)?;
-    let submitted = about.submitted.map_or(first, |seconds| Time(i64::from(seconds) * 1000).min(first));
-    let pending = sightings(object).filter(|(job, _)| &*job.state == "PENDING").filter_map(|(_, seen)| seen.hull());
+    let all = || sightings(object).filter_map(|(job, seen)| Some((job, seen.hull()?)));
+    let (about, first) = all().filter(|(job, _)| !job.is_held).min_by_key(|(_, seen)| seen.start)?;
+    let time = |seconds: Option<u32>| seconds.map(|seconds| Time(i64::from(seconds) * 1000));
+    let released = all().filter(|(job, _)| job.is_held).map(|(_, seen)| seen.end).max();
+    let submitted = released.or(time(about.submitted)).map_or(first.start, |time| time.min(first.start));
+    let pending = all().filter(|(job, _)| &*job.state == "PENDING" && !job.is_held).map(|(_, seen)| seen.end).max();
     Some(Submission {
         job: workload(namespace, id, Some(about)),
         queue: about.partition.clone(),
-        waited: Span::new(submitted, pending.map(|seen| seen.end).max().unwrap_or(submitted)),
+        waited: Span::new(submitted, pending.unwrap_or(submitted)),
+        admitted: all().filter(|(job, _)| &*job.state != "PENDING").find_map(|(job, _)| time(job.started)),
         size: None,
         priority: 0,
     })

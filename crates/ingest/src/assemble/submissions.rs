@@ -1,8 +1,8 @@
 //! The jobs that were seen before they had pods on nodes: Workloads, suspended Jobs and unbound pods.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use model::{Millis, Name, QueueSystem, Queueing, Span, Spans, Submission, Time, Workload};
+use model::{JobSize, Millis, Name, QueueSystem, Queueing, Span, Spans, Submission, Time, Workload};
 use objects::{Container, QueuedWorkload, Snapshot};
 use platform::kueue::counts_gpus;
 use platform::queues::{LOCAL_QUEUE_LABELS, queue_among};
@@ -12,16 +12,14 @@ use crate::state::{Fact, Kind, Object, ObjectKey, State};
 /// Two sightings of one name that are nearer than this are of one job.
 const SAME_JOB: Millis = Millis::STEP;
 
-/// The pods of a Workload that ask for GPUs, and the most GPUs of any of them.
-pub fn gpu_pods(workload: &QueuedWorkload) -> Option<(u32, u32)> {
+/// The GPUs that a Workload asks for, if any.
+pub fn gpu_pods(workload: &QueuedWorkload) -> Option<JobSize> {
     let sets = workload.spec.pod_sets.iter().map(|set| {
         let requests = set.template.spec.containers.iter().flat_map(Container::requests);
-        (
-            set.count.unwrap_or(1),
-            requests.filter(|(name, _)| counts_gpus(name)).map(|(_, gpus)| gpus).sum::<f64>() as u32,
-        )
+        let each: f64 = requests.filter(|(name, _)| counts_gpus(name)).map(|(_, gpus)| gpus).sum();
+        JobSize::of(set.count.unwrap_or(1), each as u32)
     });
-    sets.filter(|(pods, gpus)| *pods > 0 && *gpus > 0).reduce(|a, b| (a.0.saturating_add(b.0), a.1.max(b.1)))
+    sets.filter(|size| size.gpus > 0).reduce(JobSize::with)
 }
 
 /// When a Workload was last known to be as it is. One from the history store may be gone since.
@@ -57,7 +55,15 @@ pub(super) fn add(
         pod.queue = pod.queue.or(of_namespace.map(|_| object_key.namespace));
         pod
     };
-    let all: Vec<Submission> = listed.chain(jobs(state, queueing)).chain(unbound.into_iter().map(with_queue)).collect();
+    // The Job of a Workload that is not active is suspended too, and waits for nothing.
+    let inactive =
+        snapshot.iter().flat_map(|snapshot| &snapshot.queued).filter(|workload| workload.spec.active == Some(false));
+    let paused: BTreeSet<_> = inactive
+        .filter_map(|workload| Some((&workload.metadata.namespace, &workload.metadata.owner()?.name)))
+        .collect();
+    let unpaused =
+        jobs(state, queueing).into_iter().filter(|one| !paused.contains(&(&one.job.namespace, &one.job.name)));
+    let all: Vec<Submission> = listed.chain(unpaused).chain(unbound.into_iter().map(with_queue)).collect();
     let mut by_name: BTreeMap<(Name, Name), Vec<Submission>> = BTreeMap::new();
     for submission in all.into_iter().filter(|submission| submission.waited.start < window.end) {
         let named = by_name.entry((submission.job.namespace.clone(), submission.job.name.clone())).or_default();
@@ -79,11 +85,17 @@ fn of_workload(workload: &QueuedWorkload, known_until: Time, queueing: &Queueing
             (key == LOCAL_QUEUE_LABELS[0]).then_some(&workload.spec.queue_name)
         })
     };
-    let end = if workload.is_pending() { known_until } else { workload.pending_since()?.min(known_until) };
+    let end = match workload.is_pending() {
+        true => known_until,
+        // It may have lost its quota since, and then the time of its admission is not known.
+        false if workload.spec.active == Some(false) => submitted,
+        false => workload.pending_since()?.min(known_until),
+    };
     Some(Submission {
         job: Workload { namespace: metadata.namespace.clone(), name: name.clone(), kind },
         queue: workload.status.admission.as_ref().map(|admission| admission.cluster_queue.clone()).or_else(by_name),
         waited: Span::new(submitted, end.max(submitted)),
+        admitted: workload.status.admission.as_ref().map(|_| end),
         size: Some(gpu_pods(workload).unwrap_or_default()),
         priority: workload.spec.priority,
     })
@@ -124,6 +136,7 @@ fn jobs(state: &State, queueing: &Queueing) -> Vec<Submission> {
                 submitted,
                 suspended.within(seen).last().map_or(submitted, |last| last.end.max(submitted)),
             ),
+            admitted: suspended.within(seen).last().map(|last| last.end),
             size: None,
             priority: 0,
         }));

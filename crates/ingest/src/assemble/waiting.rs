@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use model::{Millis, Resources, Span, Spans, Submission, Waiting, Workload};
+use model::{JobSize, Millis, Resources, Span, Spans, Submission, Waiting, Workload};
 use platform::Resource;
 
 use super::pods::PodLife;
-use crate::state::{Fact, Kind, Request, State};
+use crate::state::{Fact, Kind, ObjectKey, Request, State};
 
 /// A shorter wait is one for a node to start.
 pub(crate) const LONG_WAIT: Millis = Millis(20 * Millis::MINUTE.0);
 
 /// Their long waits, and those of them that asked for whole GPUs as submissions. `placed` is in order of namespace and name.
 pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> (Vec<Waiting>, Vec<Submission>) {
-    let (mut waiting, mut submissions) = (Vec::new(), Vec::new());
+    let (mut waiting, mut submissions, mut gangs) = (Vec::new(), Vec::<Submission>::new(), BTreeMap::new());
     for (object_key, pod) in state.of_kind(Kind::Pod) {
         let (mut seen, mut amounts) = (Spans::default(), BTreeMap::new());
         for (fact, values) in pod.facts() {
@@ -41,19 +41,34 @@ pub(super) fn waiting(state: &State, placed: &[PodLife], window: Span) -> (Vec<W
         let same_name = placed[placed.partition_point(|life| life.object_key < *object_key)..]
             .iter()
             .take_while(|life| life.object_key == *object_key);
-        let bound = same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
+        let bound: Spans =
+            same_name.map(|life| Span::new(life.bound.start, life.existed.end.max(life.bound.end))).collect();
         let waits = seen.minus(&bound).lasting(LONG_WAIT);
-        submissions.extend(waits.iter().filter(|_| whole >= 1.0).map(|waited| Submission {
-            job: Workload {
-                namespace: object_key.namespace.clone(),
-                name: object_key.name.clone(),
-                kind: "Pod".into(),
-            },
-            queue: None,
-            waited,
-            size: Some((1, whole as u32)),
-            priority: 0,
-        }));
+        let batch_owner =
+            pod.facts().find_map(|(fact, _)| fact.owner()).filter(|owner| Workload::is_batch_kind(&owner.kind));
+        for waited in waits.iter().filter(|_| whole >= 1.0) {
+            let ObjectKey { namespace, name } = object_key.clone();
+            let (job, size) = (Workload { namespace, name, kind: "Pod".into() }, JobSize::of(1, whole as u32));
+            // The pods of one job that wait together and never run are one submission, under the first one's name.
+            let gang = batch_owner.filter(|_| bound.is_empty()).map(|owner| (&object_key.namespace, &owner.name));
+            let first = gang.and_then(|gang| gangs.get(&gang).copied()).map(|place: usize| &mut submissions[place]);
+            match first.filter(|first| first.waited.overlaps(waited)) {
+                Some(first) => {
+                    (first.waited, first.size) = (first.waited.hull(waited), first.size.map(|its| its.with(size)))
+                }
+                None => {
+                    gangs.extend(gang.map(|gang| (gang, submissions.len())));
+                    submissions.push(Submission {
+                        job,
+                        queue: None,
+                        waited,
+                        admitted: None,
+                        size: Some(size),
+                        priority: 0,
+                    });
+                }
+            }
+        }
         waiting.extend(waits.within(window).filter(|_| gpu_count >= 1.0).map(|span| Waiting {
             span,
             pods: 1,

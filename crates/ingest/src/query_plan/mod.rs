@@ -124,7 +124,7 @@ fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Option<Condition>)> {
             let others = (kind != Kind::Node).then_some((name_set, None));
             of_kind.iter().map(|key| (NameSet::Everyone, Some(Matches(key, ".+")))).chain(others).collect()
         }
-        Topic::Owner if kind == Kind::Pod => vec![(NameSet::HoldersWithoutCreator, None)],
+        Topic::Owner if kind == Kind::Pod => vec![(NameSet::HoldersWithoutCreator, None), (NameSet::Waiters, None)],
         Topic::InitContainer => vec![(name_set, Some(Matches("restart_policy", "Always")))],
         Topic::Phase => vec![(name_set, Some(Matches("phase", "Succeeded|Failed")))],
         Topic::Ready if kind == Kind::Node => vec![(name_set, Some(Holds("Ready")))],

@@ -117,6 +117,7 @@ impl Names {
             |fact: &Fact| matches!(fact, Fact::Labels(labels) if labels.first_of(&LOCAL_QUEUE_LABELS).is_some());
         self.has_queues |= state.has(Kind::QUEUE)
             || state.has(Kind::NAMED_QUEUE)
+            || state.has(Kind::RESOURCE_QUOTA)
             || state.of_kind(Kind::Owner("Job")).any(|(_, job)| job.facts().any(|(fact, _)| is_queued(fact)));
         self.lacks_requests |= has_nodes && !has_requests;
         let named = cluster.telemetry.iter().filter_map(|series| series.first_pod.as_ref());

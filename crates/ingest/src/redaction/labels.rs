@@ -16,7 +16,7 @@ const API_KINDS: &str = "<none> Node Pod Namespace ResourceClaim ResourceSlice";
 /// The labels that name a state or a rank. A scrape or a pod may use such a key too, so only a number or one of
 /// `STATES` is kept as its value.
 const STATE_KEYS: &str = "phase condition status effect owner_is_controller restart_policy when_scaled le finished_reason \
-    engine dp_rank engine_type is_streaming source dynamo_component vgpu type job_state submit_time";
+    engine dp_rank engine_type is_streaming source dynamo_component vgpu type job_state";
 const STATES: &str = "true false succeeded failed ready noschedule prefernoschedule noexecute always delete abort error \
     prefill external_kv_transfer +inf hard used pending running";
 /// The labels by which a GPU's exporter names hardware, in lower case.
@@ -169,6 +169,8 @@ fn names_nobody(key: &str, value: &str, labels: &Labels) -> bool {
     let metric = labels.get(NAME_LABEL).map_or("", |name| name);
     match key {
         "reason" => metric.ends_with("_reason"),
+        "submit_time" | "start_time" => metric == "slurm_job_info" && value.parse::<u32>().is_ok(),
+        "job_state_reason" => queues::SLURM_HOLDS.contains(&value),
         "make" | "model" => metric.starts_with("duty_cycle"),
         "model_name" => {
             Telemetry::reads(metric) && Gpu::identify(value, None).spec.is_some() && labels.get("modelName").is_none()

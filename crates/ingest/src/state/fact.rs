@@ -87,7 +87,11 @@ pub(crate) struct SlurmJob {
     pub partition: Option<Name>,
     /// In Unix seconds.
     pub submitted: Option<u32>,
+    /// The same. Of a job that waits it is only expected.
+    pub started: Option<u32>,
     pub state: Name,
+    /// Whether it waits for something other than resources.
+    pub is_held: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use model::{Labels, Name, Taint};
 use platform::queues::QueueMeasure::{BorrowingLimit, Ceiling, LendingLimit, Nominal, Requested, Used};
-use platform::queues::{QueueMetric, kai, kueue, resource_quota, volcano};
+use platform::queues::{QueueMetric, SLURM_HOLDS, kai, kueue, resource_quota, volcano};
 use platform::{LOCAL_CSI_DRIVERS, Registration, Resource, WORKLOAD_KINDS};
 use series::{Meaning, NAME_LABEL};
 
@@ -316,6 +316,7 @@ fn fact(topic: Topic, labels: &Labels, series_names: &SeriesNames, names: &Inter
         let flavor = get("flavor").unwrap_or_default();
         is_gpus.then(|| Fact::Queue(QueueSeries { metric, resource, flavor, cohort: get("cohort") }))
     };
+    let seconds = |key| labels.get(key)?.parse::<u32>().ok().filter(|seconds| *seconds > 0);
     Some(match topic {
         Topic::Identity => Fact::Identity(Identity {
             provider_id: get("provider_id"),
@@ -384,10 +385,9 @@ fn fact(topic: Topic, labels: &Labels, series_names: &SeriesNames, names: &Inter
             name: get("job_name"),
             user: get("user_name"),
             partition: get("slurm_partition"),
-            submitted: labels
-                .get("submit_time")
-                .and_then(|seconds| seconds.parse::<u32>().ok())
-                .filter(|seconds| *seconds > 0),
+            submitted: seconds("submit_time"),
+            started: seconds("start_time"),
+            is_held: labels.get("job_state_reason").is_some_and(|reason| SLURM_HOLDS.contains(&&**reason)),
             state: labels.get("job_state").map(|state| state.to_ascii_uppercase().into()).unwrap_or_default(),
         })),
     })

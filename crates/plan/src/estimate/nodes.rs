@@ -113,7 +113,7 @@ impl<'s> Tally<'s> {
                 false => life.intersect(&self.replayed),
             };
             let queue = of_pools.entry(&pool.subject.name).or_insert_with(|| pool.queue.clone());
-            let (taken, _) = queue.take(&mut waiting, node.machine.gpu_count, &gone);
+            let (taken, _) = queue.take(&mut waiting, node.machine.gpu_count, &gone, None);
             let rate =
                 if candidate.kind.cost == Cost::Committed { Some(Rate::default()) } else { candidate.kind.cost.rate() };
             if taken < gone.length() {

@@ -107,7 +107,7 @@ impl Draft<'_> {
             (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
             return Ok((Request::Doctor(Selection::default()), Focus::Whole));
         } else if self.terms.take(&[Waiting]) {
-            self.terms.take(&[Who, Which, Why, Gpus, Now]);
+            self.terms.take(&[Who, Which, Why, Gpus, Now, Key("queue")]);
             (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
             self.only(&["cluster"], "is no cluster, and waits are by queue")?;
             return Ok((Request::Queues(Selection::default(), Default::default()), Focus::Whole));

@@ -29,7 +29,7 @@ pub fn queues(queues: &Queues, current_url: &Link) -> PageContent {
                 })))
             }
         }
-        p.note { (swatch("used")) " Held. " (swatch("over")) " Waiting, on top of that. The line is the quota. Times are in UTC." }
+        ul.legend { li { (swatch("used")) "held" } li { (swatch("over")) "waiting" } li { "The line is the quota. Times are in UTC." } }
     };
     let typed = |name| current_url.values(name).collect::<Vec<_>>().join(",");
     let form = html! {

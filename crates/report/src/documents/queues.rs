@@ -100,7 +100,9 @@ impl WaitingGpuHours {
 /// One queue in a replay.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QueueWhatIf {
-    /// The waits of its jobs, with those after a preemption.
+    /// The waits of its jobs in a replay with nothing changed.
+    pub unchanged_wait_hours: Option<WaitHours>,
+    /// Their waits under the limits, with those after a preemption.
     pub wait_hours: Option<WaitHours>,
     /// The work that its jobs do again after preemptions.
     pub lost_gpu_hours: f64,
@@ -126,10 +128,10 @@ pub struct NeverFits {
     pub subject: Subject,
     /// Its queue.
     pub queue: String,
-    /// Its pods with GPUs.
-    pub pods: u32,
-    /// The GPUs of each.
-    pub gpus_each: u32,
+    /// The GPUs of all its pods.
+    pub gpus: u32,
+    /// The most of any pod.
+    pub largest_pod_gpus: u32,
 }
 
 /// A replay of all queues.

@@ -74,7 +74,8 @@ impl Queues {
     /// All between the title and the gaps.
     pub(crate) fn add_figures(&self, page: &mut Page) {
         page.line(Tone::Strong.of(self.headline()));
-        if self.queues.iter().all(|row| row.system.is_none() && row.name == "(none)") {
+        if self.header.filters.is_empty() && self.queues.iter().all(|row| row.system.is_none() && row.name == "(none)")
+        {
             page.line("No queue was found. gpuspend reads those of Kueue, Volcano, KAI and Slurm, and ResourceQuotas.");
         }
         let known = |figure: Option<f64>, words: fn(f64) -> String| figure.map_or("-".to_owned(), words);
@@ -96,25 +97,29 @@ impl Queues {
             });
         }
         if let Some(what_if) = &self.what_if {
-            page.heading(if what_if.estimate { "With those limits (an estimate)" } else { "With those limits" });
-            self.add_table(page, &[">wait now", ">wait then", ">median", ">p95", ">GPU-hours lost"], |row| {
-                let (now, then) = (
-                    wait(row.wait_hours.map(|waits| waits.mean)),
-                    row.what_if.as_ref().filter(|then| then.wait_hours.is_some())?,
-                );
-                Some([now].into_iter().chain(waits(then.wait_hours)).chain([hours(then.lost_gpu_hours)]).collect())
+            page.heading(if what_if.estimate { "Replayed waits (an estimate)" } else { "Replayed waits" });
+            self.add_table(page, &[">unchanged", ">with the limits", ">median", ">p95", ">GPU-hours lost"], |row| {
+                let replayed = row.what_if.as_ref().filter(|replayed| replayed.wait_hours.is_some())?;
+                let unchanged = wait(replayed.unchanged_wait_hours.map(|waits| waits.mean));
+                Some(
+                    [unchanged]
+                        .into_iter()
+                        .chain(waits(replayed.wait_hours))
+                        .chain([hours(replayed.lost_gpu_hours)])
+                        .collect(),
+                )
             });
             page.add(Block::Lines(self.outcome(what_if).into_iter().map(Text::from).collect()));
         }
         if !self.never_fit.is_empty() {
             page.heading("Jobs that no node or no quota could ever take");
             let row = |job: &NeverFits| {
-                [job.subject.path(), job.queue.clone(), job.pods.to_string(), job.gpus_each.to_string()]
+                [job.subject.path(), job.queue.clone(), job.gpus.to_string(), job.largest_pod_gpus.to_string()]
                     .map(Text::from)
                     .into()
             };
             page.add(Block::Table(Table::new(
-                ["job", "queue", ">pods", ">GPUs each"],
+                ["job", "queue", ">GPUs", ">in one pod"],
                 self.never_fit.iter().take(MOST_ROWS).map(row),
             )));
         }
@@ -151,9 +156,12 @@ impl Queues {
             what_if.cost_per_wait_hour.or(what_if.cost_change).unwrap_or(0.0).abs(),
         );
         let change = match what_if.wait_hours_change {
-            -0.05..0.05 => "All jobs together wait as long as before.".to_owned(),
+            _ if what_if.recorded_mean_wait_hours.is_none() => {
+                "No job's wait is known, so there is no answer.".to_owned()
+            }
+            -0.05..0.05 => "The jobs of all queues together wait as long as before.".to_owned(),
             change => format!(
-                "All jobs together wait {} hours {}.",
+                "The jobs of all queues together wait {} hours {}.",
                 hours(change.abs()),
                 if change < 0.0 { "less" } else { "more" }
             ),

@@ -55,8 +55,14 @@ fn finding<'a>(
         amount.time.mean_gpus(during.length()),
         Vec::from_iter(waiters.iter().map(|place| record.queues[*place].name.clone())),
     );
+    let is_guessed =
+        record.jobs.iter().any(|job| job.is_size_guessed && job.adds_waiting() && waiters.contains(&job.queue))
+            || record.queues.iter().any(|its| {
+                waiters.contains(&its.name) && its.is_unnamed_guessed && its.unnamed.mean(record.window) > 0.0
+            });
+    let doubt = if is_guessed { " How many GPUs some of those jobs wanted is a guess." } else { "" };
     let summary = format!(
-        "For {}, {gpus:.1} of its GPUs stood free while jobs in {} waited for quota.",
+        "For {}, {gpus:.1} of its GPUs stood free while jobs in {} waited for quota.{doubt}",
         duration(during.length()),
         listed(&waiters)
     );

@@ -13,6 +13,10 @@ const JOB_HOURS: f64 = 5.9;
 impl Demo {
     /// Two queues with a node's quota each. Every midnight one gets a day's work, and the other a quarter of that.
     pub(super) fn queues_that_do_not_lend(&mut self) {
+        self.0.given_objects.push(json!({
+            "cluster": RESEARCH, "apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": { "name": FLAVOR },
+            "spec": { "nodeLabels": { "cloud.google.com/gke-nodepool": "batch" } },
+        }));
         for (index, (queue, daily_jobs)) in [("evals", 4), ("robotics", 1)].into_iter().enumerate() {
             let node = self.add(machine(RESEARCH, "batch", "g2-standard-48", index));
             for (day, turn) in (0..7).flat_map(|day| (0..daily_jobs).map(move |turn| (day, turn))) {

@@ -11,7 +11,8 @@ use crate::support::prometheus::Prometheus;
 use crate::support::{Outcome, Sandbox, assert_has, published, tool};
 
 const KINDS: &str = "deployments,statefulsets,daemonsets,jobs,cronjobs,configmaps,nodes,nodepools,clusterpolicies,scaledobjects,clusterqueues";
-const CUSTOM: [(&str, &str, &str, &str); 6] = [
+const CUSTOM: [(&str, &str, &str, &str); 7] = [
+    ("kueue.x-k8s.io_resourceflavors.yaml", "kueue.x-k8s.io/v1beta2", "ResourceFlavor", "Cluster"),
     ("kueue.x-k8s.io_clusterqueues.yaml", "kueue.x-k8s.io/v1beta2", "ClusterQueue", "Cluster"),
     ("monitoring.coreos.com_prometheusrules.yaml", "monitoring.coreos.com", "PrometheusRule", "Namespaced"),
     ("monitoring.coreos.com_servicemonitors.yaml", "monitoring.coreos.com", "ServiceMonitor", "Namespaced"),

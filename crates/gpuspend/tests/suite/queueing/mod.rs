@@ -2,6 +2,7 @@
 
 mod helios;
 mod systems;
+mod untidy;
 
 use loader::HistoryStore;
 use report::documents::{Plan, QueueRow, Queues};
@@ -191,6 +192,20 @@ fn sharing_quota_ends_the_waiting_and_saves_no_cash() {
     let Plan { steps, .. } = audited(&stranded()).document(Request::Plan(Default::default(), Default::default()));
     let step = &steps.iter().find(|step| step.figures.action == "share-quota").unwrap().figures;
     assert_eq!((step.waiting_gpu_hours_ended, step.lost_gpu_hours, step.monthly_saving), (48.0, 0.0, 0.0));
+}
+
+#[test]
+fn a_step_ends_waiting_only_with_nodes_that_were_held() {
+    let ended = |second_node: &str| {
+        let fleet = fleet(&format!(
+            "node = [{{ name = 'n1' }}, {{ name = 'n2' }}]
+             pod = [{{ name = 'ml/a' }}, {second_node}]
+             series = [{{ name = 'kueue_cluster_queue_resource_pending', labels = {{ cluster_queue = 'q', resource = 'nvidia.com/gpu' }} }}]"
+        ));
+        let Plan { steps, .. } = audited(&fleet).document(Request::Plan(Default::default(), Default::default()));
+        steps.iter().map(|step| step.figures.waiting_gpu_hours_ended).sum::<f64>()
+    };
+    assert_eq!([ended("{ name = 'ml/idle', node = 'n2', util = 0 }"), ended("")], [24.0, 0.0]);
 }
 
 #[test]

@@ -32,6 +32,10 @@ const NOT_KUEUE: &str =
     "Only Kueue's queues can be changed by a step. Let this one lend its quota, or make it smaller.";
 const OTHER_COHORT: &str =
     "It is in another cohort than the queues that lend, and leaving that would change the quota of others.";
+const OTHERS_BORROW: &str =
+    "Another queue of the cohort borrows, and its jobs would be preempted too. Decide with its owner who may reclaim.";
+const NO_JOBS: &str =
+    "The replay has none of the jobs that waited. `gpuspend doctor` shows how to export their submissions.";
 const NO_GAIN: &str = "In a replay, sharing ends less waiting than preemption loses work. A queue borrows only the flavors that it lists.";
 
 pub(super) struct ShareQuota;
@@ -97,12 +101,24 @@ pub(crate) fn plan<'a>(ledger: &'a Ledger<'a>, findings: &[Finding], request: &R
         });
         decline(&others, NOT_KUEUE);
         decline(&elsewhere, OTHER_COHORT);
+        let borrows = |queue: &QueueRecord| {
+            let quota = queue.quota.iter().flat_map(|quota| quota.levels(record.window));
+            queue.quota.is_none()
+                || quota.into_iter().any(|(span, own)| queue.used.levels(span).any(|(_, used)| used > own))
+        };
+        if bystanders(&record, &cohort, &members)
+            .filter_map(|name| record.place_of(name))
+            .any(|place| borrows(&record.queues[place]))
+        {
+            decline(&members, OTHERS_BORROW);
+            continue;
+        }
         let shared = Limits { shared: Some((cohort.clone(), members.clone())), ..Limits::default() };
         let [before, after] = [&Limits::default(), &shared].map(|limits| record.replay(limits));
         let lost = |replayed: &Replayed| replayed.lost.iter().copied().sum::<GpuTime>();
         let (ended, lost) = (before.waiting - after.waiting, (lost(&after) - lost(&before)).max(GpuTime::ZERO));
         if ended - lost < GpuTime::of_hours(1.0) {
-            decline(&members, NO_GAIN);
+            decline(&members, if before.waiting < GpuTime::of_hours(1.0) { NO_JOBS } else { NO_GAIN });
             continue;
         }
         plan.steps.push(Step {
@@ -115,6 +131,17 @@ pub(crate) fn plan<'a>(ledger: &'a Ledger<'a>, findings: &[Finding], request: &R
     plan
 }
 
+/// The queues of `cohort` that the step does not change.
+fn bystanders<'r>(
+    record: &'r Record,
+    cohort: &'r Name,
+    members: &'r BTreeSet<usize>,
+) -> impl Iterator<Item = &'r Name> {
+    let of_cohort =
+        record.cluster.queueing.queues.iter().filter(move |(_, queue)| queue.cohort.as_ref() == Some(cohort));
+    of_cohort.map(|(name, _)| name).filter(|name| record.place_of(name).is_none_or(|place| !members.contains(&place)))
+}
+
 fn step(record: &Record, cohort: &Name, members: &BTreeSet<usize>, [before, after]: [&Replayed; 2]) -> Step {
     let queues = || members.iter().map(|place| &record.queues[*place]);
     let change = |place: &usize| {
@@ -122,10 +149,13 @@ fn step(record: &Record, cohort: &Name, members: &BTreeSet<usize>, [before, afte
         let waits = waits.map(|(before, after)| {
             format!(", and its mean wait goes from {} to {}", duration(before.mean), duration(after.mean))
         });
+        let mut quotas = record.queues[*place].declared.into_iter().flat_map(|queue| &queue.quotas);
+        let has_limits = quotas.any(|quota| quota.borrowing_limit.or(quota.lending_limit).is_some());
+        let limits = if has_limits { ", no longer with its borrowingLimit and lendingLimit" } else { "" };
         Change {
             subject: queue_subject(record.cluster, &record.queues[*place]),
             what: What::ShareQuota(cohort.clone()),
-            words: format!("lends and borrows in the cohort {cohort}{}", waits.unwrap_or_default()),
+            words: format!("lends and borrows in the cohort {cohort}{limits}{}", waits.unwrap_or_default()),
         }
     };
     let uses = |class: &usize| queues().any(|queue| queue.classes[*class]);
@@ -137,7 +167,9 @@ fn step(record: &Record, cohort: &Name, members: &BTreeSet<usize>, [before, afte
         queues().any(is_unread).then(|| "The queues' objects were not read, so their policies are taken to be Kueue's defaults.".to_owned()),
         (!before.is_close()).then(|| "With nothing changed, the replay's mean wait is over 10% off the record.".to_owned()),
     ];
-    let doubts = record.doubts();
+    let (doubts, others) = (record.doubts(), listed(bystanders(record, cohort, members)));
+    let others = (!others.is_empty())
+        .then(|| format!("The cohort also has {others}, whose jobs can be preempted whenever they borrow."));
     Step {
         id: String::new(),
         action: Action::SHARE_QUOTA,
@@ -157,10 +189,11 @@ fn step(record: &Record, cohort: &Name, members: &BTreeSet<usize>, [before, afte
         is_estimate: !before.is_close() || !doubts.is_empty(),
         lines: Vec::new(),
         assumptions: assumptions.into_iter().flatten().chain(doubts).collect(),
-        risks: vec![
-            ABOUT.danger.to_owned(),
-            "The queues of a cohort also lend each other their CPUs and memory.".to_owned(),
-        ],
+        risks: [ABOUT.danger, "The queues of a cohort also lend each other their CPUs and memory."]
+            .map(str::to_owned)
+            .into_iter()
+            .chain(others)
+            .collect(),
         check: format!("A week later, an audit should show {}.", ABOUT.sign),
         resized: Vec::new(),
         drains: Vec::new(),

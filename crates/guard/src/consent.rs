@@ -1,10 +1,11 @@
 //! What a workload's owners have said, and what else would undo a pause.
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use jiff::{SpanRelativeTo, Timestamp};
-use model::{Millis, Time};
+use model::Time;
 use platform::{Hazard, Operation};
+use rules::loss::Patience;
 use serde_json::Value;
 use settings::{RuleName, nearest};
 
@@ -27,12 +28,6 @@ const REVERTERS: [(&str, &[&str]); 6] = [
     ("kapp", &["kapp.k14s.io/"]),
     ("Kueue", &["kueue.x-k8s.io/", "kueue"]),
 ];
-
-/// For how long a loss may go without improving.
-pub(crate) enum Patience {
-    Time(Millis),
-    Steps(f64),
-}
 
 impl Family {
     /// Each value of `key` from the workload upwards.
@@ -99,9 +94,7 @@ impl Family {
 
     /// Each that must have run out.
     pub fn patience(&self) -> Result<Vec<Patience>, Hold> {
-        let parsed = |text: &str| {
-            patience(&text.to_ascii_lowercase()).ok_or_else(|| unreadable(PATIENCE, text, "6h, or 5000 steps"))
-        };
+        let parsed = |text: &str| Patience::parse(text).ok_or_else(|| unreadable(PATIENCE, text, "6h, or 5000 steps"));
         let Some(declared) = self.declared(PATIENCE).next() else { return Ok(Vec::new()) };
         self.wished(PATIENCE).chain([declared]).map(parsed).collect()
     }
@@ -125,14 +118,6 @@ fn allows(value: &str, rule: RuleName) -> Result<(), Hold> {
         }
         _ => words.contains(&rule.as_str()).then_some(()).ok_or(Hold::NotOptedIn),
     }
-}
-
-fn patience(text: &str) -> Option<Patience> {
-    if let Some(count) = text.strip_suffix("steps") {
-        return count.trim().parse::<u32>().ok().filter(|steps| *steps > 0).map(|steps| Patience::Steps(steps.into()));
-    }
-    let length = text.parse::<jiff::Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    length.is_positive().then(|| Patience::Time(Millis::from_hours(length.as_secs_f64() / 3600.0)))
 }
 
 fn unreadable(key: &str, value: &str, wanted: &str) -> Hold {

@@ -72,6 +72,7 @@ impl Suspect<'_> {
         let what = match self.fault {
             Fault::Loss(Failure::NoNumber) => "Its loss has been NaN or infinite",
             Fault::Loss(Failure::Exploded) => "Its loss has exploded, and has not come back",
+            Fault::Loss(Failure::Worse) => "Its loss has stayed well above its best",
             Fault::Loss(Failure::Leapt) => "Its loss has been far above its level",
             Fault::Loss(Failure::Plateau) => "Its loss has not improved",
             Fault::Stuck => "Its pods have held GPUs without running",

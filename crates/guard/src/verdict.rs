@@ -1,11 +1,10 @@
 //! Warn, wait, check again, act.
 
 use model::{Millis, Time};
-use rules::loss::{Failure, SURELY_DIVERGED};
+use rules::loss::{Failure, Patience, SURELY_DIVERGED};
 use serde_json::Value;
 use settings::Settings;
 
-use crate::consent::Patience;
 use crate::marks::Warned;
 use crate::target::Family;
 use crate::{Fault, Hold, Objects, Suspect, Target};

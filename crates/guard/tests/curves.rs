@@ -143,7 +143,11 @@ impl Trial {
             // There are half a million rounds, so most are left out where the loss is near its lowest.
             let lately = || curve.loss[minute - 10..*minute].iter().flatten().copied();
             lowest = lately().fold(lowest, f64::min);
-            if !looks_always && lately().all(|value| value < lowest * 2.9) {
+            let is_up = || {
+                let mut for_hours = curve.loss[minute.saturating_sub(100)..*minute].iter().flatten();
+                for_hours.all(|value| value.is_nan() || *value > lowest * 1.3)
+            };
+            if !looks_always && lately().all(|value| value < lowest * 2.9) && !is_up() {
                 return false;
             }
             let seen: Spans = (0..*minute)

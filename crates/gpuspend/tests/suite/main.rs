@@ -25,6 +25,7 @@ mod inspect;
 mod jumps;
 mod kubernetes;
 mod limits;
+mod losses;
 mod peaks;
 mod plans;
 mod prepaid;

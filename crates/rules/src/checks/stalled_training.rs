@@ -1,9 +1,9 @@
 use ledger::{Amount, Optional, runs};
-use model::{Merge, Millis, Span, Spans, Track, counted};
+use model::{Merge, Millis, Span, Spans, Time, Track, counted};
 use settings::{RuleName, Settings};
 
 use crate::fleet::{Fleet, Holder};
-use crate::loss::{Failure, SURELY_DIVERGED, leap, plateau};
+use crate::loss::{Patience, SURELY_DIVERGED, divergence, plateau};
 use crate::{Category, Evidence, Finding, Remedy, Rule, Subject, Verdicts, duration};
 
 pub(super) const RULE: Rule = Rule {
@@ -13,19 +13,24 @@ pub(super) const RULE: Rule = Rule {
     subject: "workload",
     action: "stop-early",
     fires_when: "A run's loss is NaN or infinite for 15 minutes. Or it ends at 3 times its level of the hour before, \
-                 and has settled or grows there. Or it has not improved by 0.1% for the run's last hour or more. A loss \
+                 and has settled or grows there. Or it has been level for 2 hours at 1.45 times its best or more, and \
+                 is not coming back. Or it has not improved by 0.1% for the run's last hour or more. A loss \
                  that still falls beneath its noise is improving, and a plateau that it later left is no stall. \
+                 A loss that rises from zero, as in reinforcement learning, is judged only if it reaches 1 or is NaN. \
+                 The plan stops a plateau only if the workload has the annotation gpuspend.io/patience. \
                  VictoriaMetrics stores no NaN, so that does not show there.",
     why: "A run that diverges in five minutes burns for hours, since its GPUs look as busy as ever.",
     at_stake: "What the run paid since its loss last improved, or while it was no number.",
     fix: "Have the trainer stop on a NaN, and give it an early-stopping callback. Mark as intended a run whose loss \
-          is not meant to fall, as in reinforcement learning or a GAN.",
+          is not meant to fall, as in a GAN.",
     settings: "[rules.stalled-training]\nhours = 1\nimprovement = 0.001\nexplosion = 3",
     needs_history: true,
     needs_telemetry: false,
     optional: Some(Optional::Loss),
     check,
 };
+
+const PATIENCE: &str = "gpuspend_io_patience";
 
 struct Stall<'a> {
     run: Vec<Holder<'a>>,
@@ -82,16 +87,18 @@ fn stall<'a>(run: Vec<Holder<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let final_nan = nan.iter().next_back().filter(|span| span.end == seen.end);
     let numbers: Vec<_> = loss.numbers(seen).collect();
     let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0);
+    // With the moment from which that is sure.
     let explosion = |app_metrics| {
-        leap(app_metrics, thresholds.explosion.0)
-            .filter(|(failure, _)| *failure == Failure::Exploded)
-            .map(|(_, span)| span)
+        let (failure, span) = divergence(app_metrics, thresholds.explosion.0)?;
+        Some((span, span.start + failure.is_sure_after()?))
     };
     let to_the_end = app_metrics()
         .filter(|app_metrics| app_metrics.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
-    let exploded = to_the_end.map(explosion).reduce(|a, b| Some(a?.intersect(b?))).flatten();
-    let diverged = exploded.or(final_nan).map(|span| span.start + SURELY_DIVERGED);
-    let stop = flat.map(|span| span.start + thresholds.hours.0).into_iter().chain(diverged).min();
+    let both = |(a, sure_a): (Span, Time), (b, sure_b): (Span, Time)| (a.intersect(b), sure_a.max(sure_b));
+    let (exploded, sure) = to_the_end.map(explosion).reduce(|a, b| Some(both(a?, b?))).flatten().unzip();
+    let given_up = flat.and_then(|flat| out_of_patience(&run, flat)).zip(flat);
+    let given_up = given_up.map(|(time, flat)| time.max(flat.start + thresholds.hours.0));
+    let stop = [sure, final_nan.map(|span| span.start + SURELY_DIVERGED), given_up].into_iter().flatten().min();
     // What a run does after its last loss is not known to be waste.
     let end = if run_end - seen.end <= Millis::STEP { run_end } else { seen.end };
     let wasted: Spans = nan.iter().chain(flat).chain(exploded).collect::<Spans>().intersect(&loss.seen());
@@ -103,4 +110,20 @@ fn stall<'a>(run: Vec<Holder<'a>>, settings: &Settings) -> Option<Stall<'a>> {
         is_nan: !nan.is_empty(),
         has_exploded: exploded.is_some(),
     })
+}
+
+/// When a `plateau` has lasted as long as its owner allows. None if no patience is declared, or it is not over.
+fn out_of_patience(run: &[Holder], plateau: Span) -> Option<Time> {
+    let time = match Patience::parse(run.first()?.pod.annotation(PATIENCE)?)? {
+        Patience::Time(length) => plateau.start + length,
+        Patience::Steps(count) => {
+            let made = |span| run.iter().map(|holder| holder.pod.app_metrics.steps.total(span)).fold(0.0, f64::max);
+            let mut so_far = plateau.steps().scan(0.0, |sum, (_, span)| {
+                *sum += made(span);
+                Some((span.end, *sum))
+            });
+            so_far.find(|(_, sum)| *sum >= count)?.0
+        }
+    };
+    (time < plateau.end).then_some(time)
 }

@@ -40,9 +40,13 @@ impl Demo {
                 hours: None,
             });
             let flavor = json!({ "name": FLAVOR, "resources": [{ "name": "nvidia.com/gpu", "nominalQuota": QUOTA.to_string() }] });
+            // An API server fills these in.
+            let preemption = json!({
+                "borrowWithinCohort": { "policy": "Never" }, "reclaimWithinCohort": "Never", "withinClusterQueue": "Never",
+            });
             self.0.given_objects.push(json!({
                 "cluster": RESEARCH, "apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ClusterQueue", "metadata": { "name": queue },
-                "spec": { "namespaceSelector": {}, "resourceGroups": [{ "coveredResources": ["nvidia.com/gpu"], "flavors": [flavor] }] },
+                "spec": { "namespaceSelector": {}, "preemption": preemption, "resourceGroups": [{ "coveredResources": ["nvidia.com/gpu"], "flavors": [flavor] }] },
             }));
         }
     }

@@ -173,8 +173,11 @@ fn no_step_does_what_a_hazard_forbids() {
         for only in [&only[..], &[]] {
             assert_eq!(with_plan(&history, fleets::SETTINGS, only, |plan, _| harms(plan, &hazards)), [], "{fleet:?}");
         }
-        let blind = with_plan(&super::history(&plain), fleets::SETTINGS, &only, |plan, _| harms(plan, &hazards));
-        blind.into_iter().for_each(|(hazard, _)| *averted.entry(hazard).or_default() += 1);
+        let blind = super::history(&plain);
+        for only in [&only[..], &[]] {
+            let harms = with_plan(&blind, fleets::SETTINGS, only, |plan, _| harms(plan, &hazards));
+            harms.into_iter().for_each(|(hazard, _)| *averted.entry(hazard).or_default() += 1);
+        }
     }
     // Without its hazards, each fleet's plan would have done such harm.
     assert_eq!(averted.keys().copied().collect::<Vec<_>>(), ALL, "{averted:?}");

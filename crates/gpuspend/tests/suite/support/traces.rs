@@ -1,4 +1,4 @@
-//! The published traces of GPU jobs.
+//! The published traces of GPU jobs, and other published tables.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,8 +11,14 @@ pub type Row = BTreeMap<String, String>;
 
 /// None without `GPUSPEND_DATA`.
 pub fn rows(name: &str) -> Option<Vec<Row>> {
-    let file = File::open(super::published("jobs")?.join(name)).unwrap();
-    let text = io::read_to_string(GzDecoder::new(file)).unwrap();
+    rows_in("jobs", name)
+}
+
+/// The same for another folder. No field may have a comma.
+pub fn rows_in(folder: &str, name: &str) -> Option<Vec<Row>> {
+    let file = File::open(super::published(folder)?.join(name)).unwrap();
+    let text = if name.ends_with(".gz") { io::read_to_string(GzDecoder::new(file)) } else { io::read_to_string(file) }
+        .unwrap();
     let mut lines = text.lines().map(|line| line.split(',').map(str::to_owned).collect::<Vec<_>>());
     let header = lines.next().unwrap();
     Some(lines.map(|line| header.iter().cloned().zip(line).collect()).collect())

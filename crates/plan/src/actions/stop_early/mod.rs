@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rules::{Finding, Remedy, duration};
+use rules::{Finding, Remedy};
 use settings::RuleName;
 
 use super::definition::Definition;
@@ -23,9 +23,9 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::StalledTraining],
     effort: (1.0, 1.0),
     risk: Risk::Medium,
-    danger: "A run that is stopped loses its work since its last checkpoint, and a plateau may end by itself when \
-             the learning rate falls. Ask its owner first.",
-    sign: "no stalled-training finding that lasts much beyond the patience",
+    danger: "A run that is stopped loses its work since its last checkpoint, and a loss that rose may be that of a \
+             new stage of training. Ask its owner first.",
+    sign: "no run that goes on for long after its loss has failed",
 };
 
 pub(super) struct StopEarly;
@@ -58,13 +58,11 @@ impl Definition for StopEarly {
         Some((What::StopEarly { is_running }, "stop a run that has stalled".to_owned()))
     }
 
-    fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
-        let settings = replays.pool_group.settings;
+    fn assumptions(&self, _: &StepReplays, _: &[Edit]) -> Vec<String> {
         vec![
-            format!(
-                "A run is stopped 15 minutes after its loss is NaN, or {} after it last improved, and is not run again.",
-                duration(settings.rules.stalled_training.hours.0)
-            ),
+            "A run is stopped 15 minutes after its loss is NaN or explodes, after 2 hours well above its best, or when a \
+             plateau outlasts its declared patience. It is not run again."
+                .to_owned(),
             "Runs to come stall as often as those in the window.".to_owned(),
         ]
     }
@@ -73,7 +71,9 @@ impl Definition for StopEarly {
 fn judge(pool_group: &PoolGroup, workload: &Workload, finding: &Finding) -> Option<Verdict> {
     let Some(Remedy::Cut(cuts)) = &finding.remedy else { return None };
     Some(if cuts.is_empty() {
-        Err("Its loss recovered, or the run ended before a trainer would have given up.".to_owned())
+        Err("Nothing shows that it has failed for good. A plateau may end by itself, so it is stopped only if it outlasts \
+             the annotation gpuspend.io/patience."
+            .to_owned())
     } else if !(workload.latest()?.holder.pod.is_batch || workload.latest()?.holder.pod.workload.is_bare_pod()) {
         Err("It is not a job, so its pods would stay after its training had stopped.".to_owned())
     } else {

@@ -1,14 +1,18 @@
 //! The ways in which a training loss fails.
 
+mod patience;
+mod statistics;
+
 use std::f64::consts::SQRT_2;
 
 use model::{AppMetrics, Millis, Span};
 use settings::Settings;
 
+pub use self::patience::Patience;
+use self::statistics::{SURE, error, fall, is_falling, median, noise};
+
 /// Mixed precision overflows now and then, and a loss spikes. Both recover.
 pub const SURELY_DIVERGED: Millis = Millis(15 * Millis::MINUTE.0);
-/// A fall of this many standard errors is no chance.
-const SURE: f64 = 3.0;
 /// To call a run stalled that still learns is the worse mistake.
 const SURER: f64 = 4.0;
 /// The steps whose median is the level from which a loss explodes, at least and at most.
@@ -21,6 +25,14 @@ const TELLING_STEPS: (usize, usize) = (5, 36);
 const SETTLED: (f64, f64) = (1.3, 0.05);
 /// No spike keeps a loss at this many times its level.
 const FAR: f64 = 100.0;
+/// A loss has got worse if it keeps to this many times its best, beyond its noise. A warm-up may raise it by less.
+const WORSE: f64 = 1.45;
+/// It must have been level for so many new values. Spikes that follow each other are not level for two hours.
+const WORSE_STEPS: usize = 24;
+/// That is, the medians of their quarters keep within this factor.
+const LEVEL: f64 = 1.15;
+/// A loss that has never been above this has had nothing to learn.
+const NEAR_ZERO: f64 = 0.1;
 
 /// How a loss ends badly, the gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,10 +41,23 @@ pub enum Failure {
     NoNumber,
     /// It leapt, and is not coming back.
     Exploded,
+    /// It has stayed well above its best for hours, however it got there.
+    Worse,
     /// It leapt, and may yet come back.
     Leapt,
     /// It does not improve.
     Plateau,
+}
+
+impl Failure {
+    /// For how long it must last to show that a run has failed. None if it never does.
+    pub fn is_sure_after(self) -> Option<Millis> {
+        match self {
+            Self::NoNumber | Self::Exploded => Some(SURELY_DIVERGED),
+            Self::Worse => Some(Millis::STEP * WORSE_STEPS as i64),
+            Self::Leapt | Self::Plateau => None,
+        }
+    }
 }
 
 /// What is wrong with a pod's loss as it ends, and since when. That may be less than [`SURELY_DIVERGED`].
@@ -40,7 +65,7 @@ pub fn failure(app_metrics: &AppMetrics, settings: &Settings) -> Option<(Failure
     let (loss, thresholds) = (&app_metrics.loss, &settings.rules.stalled_training);
     let seen = loss.seen().hull()?;
     let nan = loss.when(|value| !value.is_finite()).iter().next_back().filter(|span| span.end == seen.end);
-    match (nan.filter(|span| span.length() >= Millis::STEP), leap(app_metrics, thresholds.explosion.0)) {
+    match (nan.filter(|span| span.length() >= Millis::STEP), divergence(app_metrics, thresholds.explosion.0)) {
         (Some(nan), Some((failure, before))) if before.end == nan.start => {
             Some((if nan.length() >= SURELY_DIVERGED { Failure::NoNumber } else { failure }, before.hull(nan)))
         }
@@ -53,11 +78,49 @@ pub fn failure(app_metrics: &AppMetrics, settings: &Settings) -> Option<(Failure
     }
 }
 
-/// From when the loss has stayed at `times` its level of the hour before or more, unless it learns up there.
-pub(crate) fn leap(AppMetrics { lowest_loss, steps, .. }: &AppMetrics, times: f64) -> Option<(Failure, Span)> {
+/// How a loss that is a number has gone up for good, or may have. `times` makes a leap.
+pub(crate) fn divergence(AppMetrics { lowest_loss, steps, .. }: &AppMetrics, times: f64) -> Option<(Failure, Span)> {
     let loss: Vec<_> = lowest_loss.numbers(lowest_loss.seen().hull()?).collect();
     // A loss that can be negative has no scale.
     let lowest = loss.iter().map(|(_, value)| *value).reduce(f64::min).filter(|lowest| *lowest > 0.0)?;
+    // A gauge keeps its last value while the trainer evaluates, which shows nothing.
+    let is_new = |place: &usize| match steps.is_empty() {
+        true => *place == 0 || loss[*place].1 != loss[place - 1].1,
+        false => steps.total(loss[*place].0) > 0.0,
+    };
+    let new: Vec<_> = (0..loss.len()).filter(is_new).map(|place| loss[place]).collect();
+    let worse = worse_since(&new, lowest).map(|start| (Failure::Worse, start.hull(loss[loss.len() - 1].0)));
+    leap(&loss, &new, lowest, times).into_iter().chain(worse).min().filter(|_| !rises_from_zero(&loss))
+}
+
+/// Such a loss is no measure of progress. That of reinforcement learning starts at zero, and grows as the policy moves.
+fn rises_from_zero(loss: &[(Span, f64)]) -> bool {
+    let size = |(_, value): &(Span, f64)| value.abs();
+    let Some(best) = (0..loss.len()).min_by(|a, b| loss[*a].1.total_cmp(&loss[*b].1)) else { return false };
+    let lately = median(loss[loss.len().saturating_sub(LEVEL_STEPS.0)..].iter().map(size));
+    let is_small = loss[..=best].iter().all(|step| size(step) < NEAR_ZERO);
+    // Where its start is not in the window, its size alone tells.
+    lately > loss[best].1 * WORSE && lately < if is_small { 1.0 } else { NEAR_ZERO / 2.0 }
+}
+
+/// The first of the `new` values from which all are well above the `best`, if they are level and not on their way back.
+fn worse_since(new: &[(Span, f64)], best: f64) -> Option<Span> {
+    let logarithms: Vec<_> = new.iter().map(|(span, value)| (*span, value.ln())).collect();
+    let bound = best * WORSE * (SURE * noise(&logarithms)).exp();
+    let since = &new[new.iter().rposition(|(_, value)| *value < bound)? + 1..];
+    let quarters = since[since.len().checked_sub(WORSE_STEPS)?..].chunks(WORSE_STEPS / 4);
+    let levels: Vec<f64> = quarters.map(|quarter| median(quarter.iter().map(|(_, value)| *value))).collect();
+    let [least, most] = [f64::min, f64::max].map(|pick| levels.iter().copied().fold(levels[0], pick));
+    // At the pace of its later half, it would be back within four times the time that it has been up.
+    let later = &since[since.len() / 2..];
+    let comes_back = is_falling(later) && fall(later) * 16.0 > least - best;
+    // A new stage of training, such as other data, starts higher and learns.
+    let is_new_stage = least < best * 2.0 && (is_falling(since) || is_falling(later));
+    (most < least * LEVEL && !comes_back && !is_new_stage).then_some(since[0].0)
+}
+
+/// From when the loss has stayed at `times` its level of the hour before or more, unless it learns up there.
+fn leap(loss: &[(Span, f64)], new: &[(Span, f64)], lowest: f64, times: f64) -> Option<(Failure, Span)> {
     let (mut lowest_since, mut onset) = (f64::INFINITY, None);
     for place in (LEVEL_STEPS.0..loss.len()).rev().take_while(|index| loss[*index].1 >= lowest * times) {
         lowest_since = lowest_since.min(loss[place].1);
@@ -68,13 +131,8 @@ pub(crate) fn leap(AppMetrics { lowest_loss, steps, .. }: &AppMetrics, times: f6
         }
     }
     let (onset, level) = onset?;
-    // A gauge keeps its last value while the trainer evaluates, which shows nothing.
-    let is_new = |place: &usize| match steps.is_empty() {
-        true => loss[*place].1 != loss[place - 1].1,
-        false => steps.total(loss[*place].0) > 0.0,
-    };
-    let heights: Vec<_> =
-        (onset..loss.len()).filter(is_new).map(|index| (loss[index].0, (loss[index].1 / level).ln())).collect();
+    let since = &new[new.partition_point(|(span, _)| span.start < loss[onset].0.start)..];
+    let heights: Vec<_> = since.iter().map(|(span, value)| (*span, (value / level).ln())).collect();
     let learns = heights.len() >= LEVEL_STEPS.1 && is_falling(&heights[heights.len() / 2..]);
     let failure = if is_for_good(&heights) { Failure::Exploded } else { Failure::Leapt };
     (!learns).then(|| (failure, loss[onset].0.hull(loss[loss.len() - 1].0)))
@@ -95,7 +153,7 @@ fn is_for_good(heights: &[(Span, f64)]) -> bool {
 
 /// From when the loss first came as low as it ever got, if that is `patience` before its end and it is not falling.
 pub(crate) fn plateau(loss: &[(Span, f64)], patience: Millis, improvement: f64) -> Option<Span> {
-    let end = loss.last()?.0.end;
+    let end = loss.last().filter(|_| !rises_from_zero(loss))?.0.end;
     let lately = &loss[loss.partition_point(|(span, _)| span.end <= end - patience)..];
     let best = loss.iter().map(|(_, value)| *value).reduce(f64::min)?;
     let tolerance = (best.abs() * improvement).max(noise(lately) * SURE).min(best.abs() * 0.1);
@@ -114,40 +172,6 @@ fn goes_on_falling(loss: &[(Span, f64)], last: usize) -> bool {
     let [since, twice, wide] = [1, 2, 4].map(|times| &loss[loss.len().saturating_sub(last * times)..]);
     let flattening = fall(&twice[..twice.len() - last]) - fall(since);
     (is_falling(twice) || is_falling(wide)) && flattening < SURER * SQRT_2 * error(noise(wide), last)
-}
-
-/// Whether it falls by more than its noise explains.
-fn is_falling(loss: &[(Span, f64)]) -> bool {
-    fall(loss) > SURE * error(noise(loss), loss.len()) + mean(loss).abs() * f64::from(f32::EPSILON)
-}
-
-/// How far its later half lies below its earlier one.
-fn fall(loss: &[(Span, f64)]) -> f64 {
-    let (earlier, later) = loss.split_at(loss.len() / 2);
-    mean(earlier) - mean(later)
-}
-
-/// The standard error of a [`fall`] over so many steps.
-fn error(noise: f64, steps: usize) -> f64 {
-    2.0 * noise / (steps as f64).sqrt()
-}
-
-fn mean(loss: &[(Span, f64)]) -> f64 {
-    loss.iter().map(|(_, value)| value).sum::<f64>() / loss.len() as f64
-}
-
-/// The standard deviation about its trend, by the median of its second differences.
-fn noise(loss: &[(Span, f64)]) -> f64 {
-    /// That median, for a normal noise of one.
-    const MEDIAN: f64 = 1.652;
-    median(loss.windows(3).map(|three| (three[0].1 - 2.0 * three[1].1 + three[2].1).abs())) / MEDIAN
-}
-
-/// Zero of none.
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(0.0)
 }
 
 #[cfg(test)]

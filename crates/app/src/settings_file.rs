@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use files::folder_of;
 use settings::Settings;
 use tracing::warn;
 
@@ -12,7 +13,12 @@ use crate::price_lists::PriceFile;
 pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
     let Some(path) = path else { return Ok(Settings::default()) };
     let text = files::read_text(path).map_err(Error::usage)?;
-    let settings = Settings::parse(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+    let mut settings = Settings::parse(&text).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+    for model in &mut settings.models {
+        let Some(config) = model.config.as_ref().map(|file| folder_of(path).join(file)) else { continue };
+        let text = files::read_text(&config).map_err(Error::usage)?;
+        model.complete_from(&text).map_err(|why| Error::Usage(format!("{}: {why}", config.display())))?;
+    }
     if settings.has_idle_rate() {
         warn!("usd_rate has no effect, since the currency is USD.");
     }

@@ -144,8 +144,7 @@ impl<'a> SeriesParser<'a> {
                 Body::Telemetry(Telemetry::of(&labels, |field| Downsampled::folded(field, cells), &self.interners)?)
             }
             Shape::Steps(steps) => {
-                let app_series =
-                    AppSeries { track: steps.into(), ..AppSeries::described_by(&labels, self.series_names)?.0 };
+                let app_series = AppSeries::restored(&labels, steps.into(), self.series_names)?;
                 Body::AppSeries(app_series.sharing(&self.interners.names).into())
             }
         };

@@ -8,6 +8,7 @@ use platform::Resource;
 use rayon::prelude::*;
 use series::{Folded, NAME_LABEL, Shape};
 
+use crate::app_metrics::AppSeries;
 use crate::clusters::by_name;
 use crate::record_set::ClusterRecords;
 use crate::state::is_read_annotation;
@@ -46,9 +47,7 @@ impl Recording {
             let cells = telemetry.into_iter().filter_map(|mut telemetry| {
                 folded(telemetry.labels.take(), Shape::Cells(telemetry.all_downsampled().next()?.unpacked().cells))
             });
-            let steps = app_metrics
-                .into_iter()
-                .filter_map(|app_series| folded(app_series.labels, Shape::Steps(app_series.track.steps()?.clone())));
+            let steps = app_metrics.into_iter().flat_map(AppSeries::into_folded);
             Self { cluster, series: runs.chain(cells).chain(steps).collect(), snapshot }
         };
         // Objects that match nothing in a short piece may still match in the window that it is read for.

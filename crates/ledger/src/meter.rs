@@ -5,22 +5,25 @@
 
 use std::collections::BTreeSet;
 
-use model::{GpuTime, History, Merge, Millis, Name, Outcome, Pod, Served, Server, Span, Spans, Track};
+use model::{GpuTime, History, Merge, Millis, Name, Outcome, Pod, Served, Span, Spans, Track};
 use rayon::prelude::*;
 use settings::Settings;
 
+use crate::counted::counted;
+use crate::goodput::Goodput;
 use crate::{Unit, runs};
-
-/// A pod reports nothing while it pulls its image and loads its model, and that time is part of the price.
-const LONGEST_START: Millis = Millis(2 * Millis::HOUR.0);
 
 /// Bounds the meters that wait for their place.
 const WORKLOADS_AT_ONCE: usize = 4096;
 
 type Reader = fn(&Served) -> Track;
-const SERVING: [(Unit, Reader); 5] = [
+const SERVING: [(Unit, Reader); 9] = [
     (Unit::Request, |served| served.requests.clone()),
     (Unit::Token, |served| served.output_tokens.clone()),
+    (Unit::InputToken, |served| served.input_tokens.clone()),
+    (Unit::CachedToken, |served| served.cached_tokens.clone()),
+    (Unit::InputTokenApart, |served| served.input_tokens.clone()),
+    (Unit::OutputTokenApart, |served| served.output_tokens.clone()),
     (Unit::TimelyToken, timely_tokens),
     (Unit::TimedRequest, |served| served.timed.clone()),
     (Unit::LatencySecond, |served| served.latency.clone()),
@@ -38,6 +41,8 @@ pub(crate) struct Meter {
 struct Reports {
     model: Option<Name>,
     counters: Vec<WorkCounter>,
+    /// What its whole run had of some units.
+    of_run: Vec<(Unit, f64)>,
 }
 
 #[derive(Clone)]
@@ -47,6 +52,14 @@ struct WorkCounter {
     counted: Spans,
     /// The GPUs of all the pods that share `rate`, if there are several.
     crew: Option<Track>,
+    /// The share of each step's cost that the unit bears, if that is not all.
+    cost_share: Option<Track>,
+}
+
+impl WorkCounter {
+    fn of(unit: Unit, pod: &Pod, rate: Track) -> Self {
+        Self { unit, counted: counted(pod, &rate), rate, crew: None, cost_share: None }
+    }
 }
 
 /// A pod, and the number of its meter within its workload.
@@ -85,7 +98,7 @@ pub(crate) fn meters(history: &History, settings: &Settings) -> Vec<Vec<Meter>> 
 
 impl Meter {
     pub fn without_work(&self) -> Self {
-        let reports = self.model().map(|model| Reports { model: Some(model.clone()), counters: Vec::new() }.into());
+        let reports = self.model().map(|model| Reports { model: Some(model.clone()), ..Reports::default() }.into());
         Self { reports, run: None }
     }
 
@@ -109,16 +122,21 @@ impl Meter {
     /// Tells `add` the work of `pod` in `span`, which lies within a step, and the part of `paid` that it stands for.
     pub fn read(&self, pod: &Pod, span: Span, paid: GpuTime, mut add: impl FnMut(Unit, f64, GpuTime)) {
         let held = held(pod, span);
-        for WorkCounter { unit, rate, counted, crew } in self.counters() {
+        for WorkCounter { unit, rate, counted, crew, cost_share } in self.counters() {
             let step = span.start.step().span();
             let part = |crew: &Track| held.hours() * Millis::HOUR.seconds() / crew.total(step).max(f64::MIN_POSITIVE);
             let count = crew.as_ref().map_or_else(|| rate.total(span), |crew| rate.total(step) * part(crew));
-            add(*unit, count, paid.scaled(counted.length_within(span).hours() / span.length().hours()));
+            let share = cost_share.as_ref().map_or(1.0, |share| share.mean(span).unwrap_or(0.0));
+            add(*unit, count, paid.scaled(share * counted.length_within(span).hours() / span.length().hours()));
         }
         if let Some((whole, is_cut)) = self.run {
             let share = held.over(whole).unwrap_or(0.0);
             add(Unit::Run, share, paid);
             add(Unit::PartialRun, if is_cut { share } else { 0.0 }, paid);
+            self.reports
+                .iter()
+                .flat_map(|reports| &reports.of_run)
+                .for_each(|(unit, all)| add(*unit, all * share, paid));
         }
     }
 }
@@ -133,6 +151,7 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
         &*members[0].0.workload.kind,
         "Deployment" | "ReplicaSet" | "Rollout" | "InferenceService" | "DaemonSet"
     ) && members.iter().any(|(pod, _)| pod.app_metrics.served.is_empty());
+    let usual_prompt_share = prompt_share(members.iter().map(|(pod, _)| *pod));
     for (unit, reader) in SERVING {
         let rate = |(pod, _): &Member| {
             // The decoding server counts the same requests. A prefill server only adds to their cost.
@@ -146,15 +165,18 @@ fn meter_serving(members: &[Member], meters: &mut [Meter]) {
         if rates.iter().all(Track::is_empty) {
             continue;
         }
-        let counters = members.iter().zip(rates).map(|((pod, _), rate)| WorkCounter {
-            unit,
-            counted: counted(pod, &rate),
-            rate,
-            crew: None,
-        });
+        let counters = members.iter().zip(rates).map(|((pod, _), rate)| WorkCounter::of(unit, pod, rate));
         let mut counters: Vec<WorkCounter> = counters.collect();
         if has_followers {
             counters = vec![pooled(unit, &counters, Merge::Sum, members); members.len()];
+        }
+        if matches!(unit, Unit::InputTokenApart | Unit::OutputTokenApart) {
+            let Some(usual) = usual_prompt_share else { continue };
+            for ((pod, _), counter) in members.iter().zip(&mut counters) {
+                let prompts = prompt_share([*pod].into_iter()).filter(|_| !has_followers).unwrap_or(usual);
+                let share = if unit == Unit::InputTokenApart { prompts } else { 1.0 - prompts };
+                counter.cost_share = Some(Track::over(&pod.bound.into(), |_| share));
+            }
         }
         members.iter().zip(counters).for_each(|((_, index), counter)| meters[*index].reports().counters.push(counter));
     }
@@ -172,12 +194,7 @@ fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Sett
     for (unit, merge) in [(Unit::Step, Merge::Max), (Unit::TrainingToken, of_tokens)] {
         let counter = |(pod, _): &Member| {
             let rate = if unit == Unit::Step { &pod.app_metrics.steps } else { &pod.app_metrics.training_tokens };
-            (!rate.is_empty()).then(|| WorkCounter {
-                unit,
-                counted: counted(pod, rate),
-                rate: rate.clone(),
-                crew: None,
-            })
+            (!rate.is_empty()).then(|| WorkCounter::of(unit, pod, rate.clone()))
         };
         let counters: Vec<WorkCounter> = run.iter().filter_map(counter).collect();
         if !counters.is_empty() {
@@ -185,6 +202,42 @@ fn meter_run(run: &[Member], meters: &mut [Meter], window: Span, settings: &Sett
             run.iter().for_each(|(_, index)| meters[*index].reports().counters.push(counter.clone()));
         }
     }
+    meter_goodput(run, meters);
+}
+
+fn meter_goodput(run: &[Member], meters: &mut [Meter]) {
+    if run.iter().all(|(pod, _)| pod.app_metrics.steps.is_empty()) {
+        return;
+    }
+    let Some(goodput) = Goodput::of(&run.iter().map(|(pod, _)| *pod).collect::<Vec<_>>()) else { return };
+    let counted = goodput.shares[0].seen();
+    let of_run =
+        vec![(Unit::Interruption, goodput.interruptions as f64), (Unit::RunSecond, counted.length().seconds())];
+    let counter = |(unit, share): (Unit, &Track)| WorkCounter {
+        unit,
+        rate: Track::default(),
+        counted: counted.clone(),
+        crew: None,
+        cost_share: Some(share.clone()),
+    };
+    for (_, index) in run {
+        let reports = meters[*index].reports();
+        reports.counters.extend(Unit::PARTS_OF_RUN.into_iter().zip(&goodput.shares).map(counter));
+        reports.of_run.clone_from(&of_run);
+    }
+}
+
+/// The share of their requests' time that these servers spent on prompts, if they show that and count both kinds of token.
+fn prompt_share<'a>(pods: impl Iterator<Item = &'a Pod>) -> Option<f64> {
+    let (mut prompts, mut generation) = (0.0, 0.0);
+    for (pod, served) in pods.flat_map(|pod| pod.app_metrics.served.iter().map(move |served| (pod, served))) {
+        let needed = [&served.input_tokens, &served.output_tokens, &served.prompt_seconds, &served.generation_seconds];
+        if !needed.into_iter().any(Track::is_empty) {
+            prompts += served.prompt_seconds.total(pod.bound);
+            generation += served.generation_seconds.total(pod.bound).max(0.0);
+        }
+    }
+    Some(prompts / (prompts + generation)).filter(|share| share.is_finite())
 }
 
 fn pooled(unit: Unit, counters: &[WorkCounter], merge: Merge, crew: &[Member]) -> WorkCounter {
@@ -195,25 +248,8 @@ fn pooled(unit: Unit, counters: &[WorkCounter], merge: Merge, crew: &[Member]) -
         rate: Track::merged(counters.iter().map(|counter| &counter.rate), merge),
         counted: counters.iter().flat_map(|counter| counter.counted.iter()).collect(),
         crew: Some(Track::merged(&gpus, Merge::Sum)),
+        cost_share: None,
     }
-}
-
-/// When `rate` was measured, and the times in which the pod is known to have done nothing that it would count.
-fn counted(pod: &Pod, rate: &Track) -> Spans {
-    let before_first = Span::new(pod.bound.start, rate.seen().hull().map_or(pod.bound.end, |seen| seen.start));
-    // These have no counter until their first request.
-    let lazy = pod.app_metrics.served.iter().filter(|served| matches!(served.server, Server::Tgi | Server::Sglang));
-    let known = lazy
-        .flat_map(|served| served.seen().intersect(&before_first.into()))
-        .chain(rate.when(f64::is_finite))
-        .collect::<Spans>();
-    let is_start = |hole: &Span| {
-        let has_restarted = pod.app_metrics.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
-        hole.length() <= LONGEST_START && (has_restarted || (hole.start == pod.bound.start && pod.created.is_some()))
-    };
-    let holes = Spans::from(pod.bound).minus(&known);
-    let excused = holes.iter().filter(|hole| !known.is_empty() && (hole.length() < Millis::STEP || is_start(hole)));
-    known.iter().chain(excused).collect()
 }
 
 /// The tokens of each step, times the share of its requests that met the target.

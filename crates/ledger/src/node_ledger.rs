@@ -10,7 +10,7 @@ use crate::meter::Meter;
 use crate::periods::Periods;
 use crate::pricing::NodePrices;
 use crate::units::Counts;
-use crate::{Amount, Bucket, Price, Totals};
+use crate::{Amount, Bucket, Energy, Price, Totals, Unit, energy};
 
 /// The ledger of one node.
 pub struct NodeLedger<'a> {
@@ -69,6 +69,7 @@ pub(crate) struct Line {
     varying: Option<Box<[(Money, GpuTime); Bucket::ALL.len()]>>,
     measured: GpuTime,
     utilized: GpuTime,
+    energy: Energy,
     pub counts: Option<Box<Counts>>,
 }
 
@@ -154,7 +155,7 @@ impl<'a> NodeLedger<'a> {
 
     pub(crate) fn entry<'e>(&'e self, line: &'e Line) -> Entry<'e> {
         let mut totals = Totals::default();
-        (totals.measured, totals.utilized) = (line.measured, line.utilized);
+        (totals.measured, totals.utilized, totals.energy) = (line.measured, line.utilized, line.energy);
         for bucket in Bucket::ALL {
             let time = line.time[bucket as usize];
             totals[bucket] = match line.varying.as_ref().map(|varying| varying[bucket as usize]) {
@@ -181,7 +182,7 @@ impl<'a> NodeLedger<'a> {
             let before = std::mem::replace(&mut booked, GpuTime::of(gpus, length).min(whole));
             booked - before
         };
-        let mut held = GpuTime::ZERO;
+        let (mut held, mut energies) = (GpuTime::ZERO, energy::by_payer(self.node, allocation).into_iter());
         for (&pod, paid) in allocation.pods.iter().zip(allocation.usage_by_pod) {
             let PodUsage { used, underused, idle, unmeasured, utilized } = *paid;
             let parts = [
@@ -205,10 +206,19 @@ impl<'a> NodeLedger<'a> {
             }
             line.measured += load.measured;
             line.utilized += load.utilized;
+            let energy = energies.next().unwrap_or_default();
+            line.energy += energy;
             held += load.held;
             if !self.meters[pod].is_blank() {
                 let counts = line.counts.get_or_insert_default();
-                let add = |unit, count, time| counts.add(unit, count, time, rate.varying());
+                let add = |unit, count, time: GpuTime| {
+                    counts.add(unit, count, time, rate.varying());
+                    if let Some(kwh) = energy.kwh().filter(|_| unit == Unit::Token) {
+                        let powered = energy.time.over(load.held).unwrap_or(0.0);
+                        counts.add(Unit::PoweredToken, count * powered, time, None);
+                        counts.add(Unit::TokenKwh, kwh * time.over(load.held).unwrap_or(0.0), time, None);
+                    }
+                };
                 self.meters[pod].read(&self.node.pods[pod], span, load.held, add);
             }
             if used + underused > 0.0 {
@@ -220,7 +230,9 @@ impl<'a> NodeLedger<'a> {
         if held < whole {
             let is_empty = allocation.pods.is_empty() && !self.node.held_beside.overlaps(span);
             let bucket = if is_empty { Bucket::Empty } else { Bucket::Unallocated };
-            index.line(&mut self.lines, None, period, span.start).add(bucket, whole - held, rate);
+            let line = index.line(&mut self.lines, None, period, span.start);
+            line.add(bucket, whole - held, rate);
+            line.energy += energies.next().unwrap_or_default();
         }
         if allocation.busy_unheld > 0.0 {
             self.busy_unheld.push(span);
@@ -315,6 +327,7 @@ impl LineIndex {
                     varying: None,
                     measured: GpuTime::ZERO,
                     utilized: GpuTime::ZERO,
+                    energy: Energy::default(),
                     counts: None,
                 });
                 lines.len() - 1

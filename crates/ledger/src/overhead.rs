@@ -77,6 +77,7 @@ impl<'a> Overhead<'a> {
                     for bucket in [Bucket::Unallocated, Bucket::Empty] {
                         part[bucket] = unheld[bucket].scaled(reached) - handed[bucket];
                     }
+                    part.energy = unheld.energy.scaled(reached) - handed.energy;
                     handed += part;
                     if *passes {
                         add(

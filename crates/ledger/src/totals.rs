@@ -3,6 +3,8 @@ use std::ops::{AddAssign, Index, IndexMut};
 
 use model::{Amount, GpuTime};
 
+use crate::Energy;
+
 /// What a GPU-hour was spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bucket {
@@ -46,6 +48,8 @@ pub struct Totals {
     pub measured: GpuTime,
     /// The utilized part of that.
     pub utilized: GpuTime,
+    /// What the GPUs drew.
+    pub energy: Energy,
 }
 
 impl Totals {
@@ -93,6 +97,7 @@ impl AddAssign for Totals {
         Bucket::ALL.into_iter().for_each(|bucket| self[bucket] += other[bucket]);
         self.measured += other.measured;
         self.utilized += other.utilized;
+        self.energy += other.energy;
     }
 }
 

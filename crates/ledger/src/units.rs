@@ -13,6 +13,18 @@ pub enum Unit {
     Token,
     /// Such a token, within the latency target.
     TimelyToken,
+    /// Such a token, from a GPU whose power was measured.
+    PoweredToken,
+    /// A kilowatt-hour that those took.
+    TokenKwh,
+    /// A token of a prompt.
+    InputToken,
+    /// Such a token that was found in the cache.
+    CachedToken,
+    /// A token of a prompt, at the cost of the time that was spent on prompts.
+    InputTokenApart,
+    /// A generated token, at the cost of the time that was spent on generation.
+    OutputTokenApart,
     /// A request whose time was measured.
     TimedRequest,
     /// A second that such a request took.
@@ -21,6 +33,18 @@ pub enum Unit {
     Step,
     /// A token that was trained on.
     TrainingToken,
+    /// The time of a run that went into steps that it kept. This and the next three have time and no count.
+    Kept,
+    /// The time before a run's first step, and before the first after each restart.
+    StartUp,
+    /// The time of steps that a return to a checkpoint undid.
+    Repeated,
+    /// Any other time without a step.
+    Stalled,
+    /// A restart of a run whose goodput is known.
+    Interruption,
+    /// A second for which such a run went on.
+    RunSecond,
     /// A training run. One that lies in several rows is shared among them by its time.
     Run,
     /// A run that began before the window or outlasts it.
@@ -28,6 +52,8 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// What the GPU time of a run went into.
+    pub const PARTS_OF_RUN: [Self; 4] = [Self::Kept, Self::StartUp, Self::Repeated, Self::Stalled];
     const REPORTED: usize = Self::Run as usize;
     pub(crate) const COUNT: usize = Self::PartialRun as usize + 1;
 }
@@ -111,6 +137,28 @@ impl WorkDone {
     /// The mean seconds of a request.
     pub fn latency(&self) -> Option<f64> {
         Some(self.count(Unit::LatencySecond)? / self.count(Unit::TimedRequest).filter(|count| *count > 0.0)?)
+    }
+
+    /// The kilowatt-hours of one generated token.
+    pub fn kwh_per_token(&self) -> Option<f64> {
+        Some(self.count(Unit::TokenKwh)? / self.count(Unit::PoweredToken).filter(|count| *count > 0.0)?)
+    }
+
+    /// The cost of the time in which `unit` was counted.
+    pub fn cost(&self, unit: Unit) -> Money {
+        self.0[unit as usize].cost
+    }
+
+    /// The share of the runs' GPU time that `part` is, which is one of [`Unit::PARTS_OF_RUN`].
+    pub fn share_of_runs(&self, part: Unit) -> Option<f64> {
+        let time = |unit: Unit| self.0[unit as usize].time;
+        time(part).over(Unit::PARTS_OF_RUN.into_iter().map(time).sum())
+    }
+
+    /// The time between checkpoints that loses least, if each takes `pause_seconds`. That is Young's formula.
+    pub fn best_checkpoint_seconds(&self, pause_seconds: f64) -> Option<f64> {
+        let interruptions = self.count(Unit::Interruption).filter(|count| *count > 0.0)?;
+        Some((2.0 * pause_seconds * self.count(Unit::RunSecond)? / interruptions).sqrt())
     }
 
     /// The same work at `factor` times the cost.

@@ -3,6 +3,8 @@
 #   TIMEOUT=1200   how many seconds each wait may take
 #   YES=1          answers yes to every question
 #   IN_PLACE=1     lets one old pod stop before its successor is ready, for a pool that has no room for both
+#   REQUESTS=50    how many requests a latency is measured on
+#   METRICS_PORT, METRICS_PATH   where a model server has its metrics, if the script does not find them
 #
 # The calling script sets `context`, and the variables of its cloud. In Go templates, `$` starts no shell variable.
 # shellcheck disable=SC2154,SC2016

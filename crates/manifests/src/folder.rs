@@ -69,7 +69,9 @@ impl<'f, 'a> Folder<'f, 'a> {
     }
 
     pub fn call(&mut self, call: Call) {
-        self.tasks.extend(self.known.insert(format!("{}\n{}", call.apply, call.undo)).then_some(Task::Call(call)));
+        self.tasks.extend(
+            self.known.insert(format!("{}\n{}\n{}", call.apply, call.verify, call.undo)).then_some(Task::Call(call)),
+        );
     }
 
     pub fn check(&mut self, line: String) {

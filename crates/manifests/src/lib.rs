@@ -101,7 +101,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
     if step.action != Action::MERGE_MODELS {
         changes.sort_by_cached_key(|change| folder.cluster.pods_of(&key_of(&change.subject)).len());
     }
-    for change in changes {
+    for (place, change) in changes.into_iter().enumerate() {
         let subject = &change.subject;
         match &change.what {
             What::Stop { comes_back, is_idle_now } => {
@@ -121,6 +121,12 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
             What::Evict(workloads) => tainting::taint(folder, &subject.name, workloads),
             What::ShareQuota(cohort) => quota::share(folder, subject, cohort),
             What::Pool => {}
+        }
+        match change.what {
+            What::Relocate { .. } => serving::check_latency(folder, change, place == 0),
+            // Its callers come later.
+            What::ServeForAll(_) => serving::check_latency(folder, change, false),
+            _ => {}
         }
     }
     size::remove_nodes(folder, step);

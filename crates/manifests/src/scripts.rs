@@ -15,10 +15,11 @@ use crate::requests::has_gpu_pods;
 use crate::template::template_paths;
 use crate::text::{code, codes, line, word, yaml};
 
-const FUNCTIONS: [&str; 4] = [
+const FUNCTIONS: [&str; 5] = [
     include_str!("../shell/base.sh"),
     include_str!("../shell/hazards.sh"),
     include_str!("../shell/workloads.sh"),
+    include_str!("../shell/latency.sh"),
     include_str!("../shell/nodes.sh"),
 ];
 const CLOUD_FUNCTIONS: &str = include_str!("../shell/clouds.sh");

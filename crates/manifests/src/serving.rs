@@ -1,10 +1,12 @@
-//! What is particular to model servers: their memory flag, and the merging of their copies.
+//! What is particular to model servers: their memory flag, their latency, and the merging of their copies.
 
 use model::Server;
 use objects::flag_among;
+use plan::Change;
 use platform::{ModelServer, Operation};
 use rules::Subject;
 use serde_json::Value;
+use settings::LatencyOf;
 
 use crate::call::Call;
 use crate::cluster::key_of;
@@ -32,6 +34,19 @@ pub(crate) fn set_memory(folder: &mut Folder, subject: &Subject, server: Server,
         }
         Some(())
     });
+}
+
+/// Has `verify.sh` compare a server's latency with that before. For the `canary` of a step `apply.sh` does so too, before
+/// it goes on.
+pub(crate) fn check_latency(folder: &mut Folder, change: &Change, is_canary: bool) {
+    let Some((latency, _)) = change.prediction.as_ref().and_then(|prediction| prediction.speed.latency) else { return };
+    let kind = if latency.of == LatencyOf::FirstToken { "first-token" } else { "request" };
+    let (before, limit) = (latency.mean_seconds, latency.limit_seconds);
+    let check = format!("require_latency {} {kind} {before:.3} {limit:.3}", folder.address(&key_of(&change.subject)));
+    let about =
+        format!("Measures the latency of {}, and stops if it is over {limit:.3} s.", code(&change.subject.path()));
+    let call = if is_canary { Call::new(about, check.clone()) } else { Call::default() };
+    folder.call(call.verified_by(check));
 }
 
 /// Makes ready the workload that will serve for all.

@@ -13,6 +13,8 @@ pub struct AppMetrics {
     pub lowest_loss: Track,
     /// Its training steps.
     pub steps: Track,
+    /// The lowest step number that it reported, by which a return to a checkpoint shows.
+    pub step_numbers: Track,
     /// The tokens that it trained on.
     pub training_tokens: Track,
     /// The bytes that it took in from the network, beyond those that it sent.
@@ -78,6 +80,10 @@ pub struct Served {
     pub is_prefill: bool,
     /// The requests that succeeded.
     pub requests: Track,
+    /// The tokens of its prompts.
+    pub input_tokens: Track,
+    /// Those of them that it found in its cache.
+    pub cached_tokens: Track,
     /// The tokens that it generated.
     pub output_tokens: Track,
     /// The requests in its batches.
@@ -90,6 +96,14 @@ pub struct Served {
     pub latency: Track,
     /// The requests that `latency` is of.
     pub timed: Track,
+    /// The seconds that requests waited for their first token.
+    pub first_token_latency: Track,
+    /// The requests that `first_token_latency` is of.
+    pub first_tokens: Track,
+    /// The seconds that requests spent on their prompts. Without a metric for it, that is the time to the first token.
+    pub prompt_seconds: Track,
+    /// The seconds that requests spent on generation.
+    pub generation_seconds: Track,
     /// How many requests met the latency target.
     pub punctuality: Option<Punctuality>,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::resources::Resources;
 use crate::{
     Constraints, Controls, Definition, DeviceKind, Gap, GapCode, GpuTime, Health, Labels, Machine, MigProfile, Name,
-    Pod, Provenance, Served, Span, Spans, Track, Usage, Workload,
+    Pod, Provenance, Served, Span, Spans, Stepped, Track, Usage, Workload,
 };
 
 /// Everything that is known of a fleet's GPU nodes in one window.
@@ -220,6 +220,8 @@ pub struct Device {
     pub instance: Option<Instance>,
     /// What it did.
     pub usage: Usage,
+    /// The mean watts of its whole GPU. Zero where that is not known.
+    pub watts: Stepped<u16>,
     /// The codes of the XID errors that its driver showed as the latest, and when. None if it reports none.
     pub errors: Option<Vec<(u16, Spans)>>,
 }

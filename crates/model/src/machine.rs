@@ -23,6 +23,8 @@ pub struct Machine {
     pub gpu_count: u32,
     /// The GPUs of other models in the same host. A host is one node for each of its models.
     pub other_gpu_count: u32,
+    /// The mean watts of one of its GPUs, where that was measured.
+    pub gpu_watts: Option<u16>,
     /// Its CPUs and memory.
     pub capacity: Resources,
     /// Its labels, as last seen.

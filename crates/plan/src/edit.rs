@@ -5,10 +5,10 @@ use std::sync::Arc;
 use model::{Name, Server, Span, Spans};
 use rules::Subject;
 
-use crate::Action;
 use crate::kind::NodeKind;
 use crate::placement::Gpus;
 use crate::schedule::Schedules;
+use crate::{Action, Prediction};
 
 /// Shared, since a search keeps several lists of them, with one for each of perhaps half a million jobs.
 pub(crate) type Edit = Arc<EditTerms>;
@@ -27,17 +27,30 @@ pub(crate) enum Detail {
     /// The pods of these names don't run at these times.
     Cut { cuts: Vec<(Name, Span)>, is_running: bool },
     /// It serves for the `others` too, which stop. With no `replicas` it keeps those that it has.
-    Merge { others: Vec<usize>, replicas: Option<u32>, during: Spans },
+    Merge { others: Vec<usize>, replicas: Option<u32>, during: Spans, predictions: Predictions },
     /// Its pods hold at most this many GPUs.
     GpuCount(u32),
-    /// Its pods on the model `from` go to a new pool, where they ask for `gpus` if that is given.
-    Relocate { from: Name, to: Arc<NodeKind>, gpus: Option<Gpus> },
+    /// Its pods on the model `from` go to a new pool, where they ask for `gpus` if that is given. There they
+    /// run `stretch` times as long.
+    Relocate { from: Name, to: Arc<NodeKind>, gpus: Option<Gpus>, stretch: f64, predictions: Predictions },
     /// Its pods on machines like `from` go to spot nodes, and take `stretch` times as long.
     Spot { from: Arc<NodeKind>, stretch: f64, checkpoint_minutes: f64, is_assumed: bool },
     /// Its replicas follow its load.
     Replicas(Arc<Schedules>),
     /// The action says it all.
     Pool,
+}
+
+/// The speed of each workload that an edit changes, where that is known.
+pub(crate) type Predictions = Box<[(usize, Prediction)]>;
+
+impl Detail {
+    pub fn predictions(&self) -> &[(usize, Prediction)] {
+        match self {
+            Self::Merge { predictions, .. } | Self::Relocate { predictions, .. } => predictions,
+            _ => &[],
+        }
+    }
 }
 
 impl EditTerms {

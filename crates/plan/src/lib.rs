@@ -34,6 +34,7 @@ mod replays;
 mod room;
 mod schedule;
 mod search;
+mod speed;
 mod step;
 mod waiting;
 mod workload;
@@ -60,6 +61,7 @@ use self::replay::Replayer;
 use self::replays::StepReplays;
 pub use self::schedule::STABILIZATION;
 use self::search::{Search, edits_of};
+pub use self::speed::{Prediction, Weighed};
 pub use self::step::{Change, Line, Resized, Step};
 use self::waiting::Queue;
 
@@ -102,6 +104,23 @@ pub struct Declined {
     pub subjects: Vec<Subject>,
     /// Why.
     pub reason: String,
+    /// The speed that those of them would have had for which that is known.
+    pub predictions: Vec<(Subject, Prediction)>,
+    /// What it would have saved beside the plan's steps, if it is declined only for being too slow.
+    pub forgone_monthly_saving: Option<Money>,
+}
+
+impl Declined {
+    pub(crate) fn new(action: Action, subjects: Vec<Subject>, reason: String) -> Self {
+        Self { action, subjects, reason, predictions: Vec::new(), forgone_monthly_saving: None }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.subjects.extend(other.subjects);
+        self.predictions.extend(other.predictions);
+        let both = [self.forgone_monthly_saving, other.forgone_monthly_saving];
+        self.forgone_monthly_saving = both.into_iter().flatten().reduce(|sum, saving| sum + saving);
+    }
 }
 
 impl Plan<'_> {
@@ -186,19 +205,19 @@ pub fn plan<'a>(ledger: &'a Ledger<'a>, findings: &'a [Finding<'a>], request: &R
         queues.insert(&cluster.name, left);
         parts.push(part);
     }
-    let (mut steps, mut declined) = (Vec::new(), BTreeMap::<_, Vec<Subject>>::new());
+    let (mut steps, mut declined) = (Vec::new(), BTreeMap::new());
     for part in parts {
         steps.push(part.steps);
-        part.declined
-            .into_iter()
-            .for_each(|other| declined.entry((other.action, other.reason)).or_default().extend(other.subjects));
+        for other in part.declined {
+            let blank = || Declined::new(other.action, Vec::new(), other.reason.clone());
+            declined.entry((other.action, other.reason.clone())).or_insert_with(blank).add(other);
+        }
         plan.switched_off.extend(part.switched_off);
         plan.fidelity.extend(part.fidelity);
         plan.hosts.extend(part.hosts);
     }
     plan.steps = order::merged(steps);
-    plan.declined =
-        declined.into_iter().map(|((action, reason), subjects)| Declined { action, subjects, reason }).collect();
+    plan.declined = declined.into_values().collect();
     let of_queues = actions::share_quota::plan(ledger, findings, request);
     plan.steps.extend(of_queues.steps);
     plan.declined.extend(of_queues.declined);
@@ -241,12 +260,5 @@ fn plan_pool_group<'a>(replayer: Replayer<'_, 'a>, bounds: &Bounds<'a>, request:
         plan.steps.push(step);
     }
     let Some(last) = last.or_else(|| after(plan.steps.len())) else { return (plan, replayer.queue.clone()) };
-    let declined = |((action, reason), targets): (_, Vec<usize>)| {
-        let subjects = targets.into_iter().map(|target| pool_group.subject(action, target).clone()).collect();
-        Declined { action, subjects, reason }
-    };
-    (
-        Plan { declined: search.declined().into_iter().map(declined).collect(), hosts: last.hosts, ..plan },
-        last.bill.queue,
-    )
+    (Plan { declined: search.declined(), hosts: last.hosts, ..plan }, last.bill.queue)
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{Millis, Time};
 use platform::Operation;
 use rules::Finding;
+use rules::slowdown::Speed;
 use settings::RuleName;
 
 use crate::Action;
 use crate::bounds::Bounds;
-use crate::edit::{Detail, Edit, EditTerms};
+use crate::edit::{Detail, Edit, EditTerms, Predictions};
 use crate::pool_group::PoolGroup;
 use crate::workload::{Hold, Workload};
 
@@ -20,7 +21,26 @@ pub(crate) const UNSIZED: &str =
     "Its server claims more memory than it may need, and the size of its model is not known. Add a [[model]].";
 
 /// An edit's detail, or why it is declined.
-pub(crate) type Verdict = Result<Detail, String>;
+pub(crate) type Verdict = Result<Detail, Refusal>;
+
+/// Why an edit is declined.
+#[derive(Clone)]
+pub(crate) struct Refusal {
+    pub reason: String,
+    pub predictions: Predictions,
+}
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self { reason, predictions: Predictions::default() }
+    }
+}
+
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        reason.to_owned().into()
+    }
+}
 
 /// A verdict for each workload or pool, by its number.
 pub(crate) type Verdicts = Vec<(usize, Verdict)>;
@@ -31,7 +51,7 @@ pub(crate) struct Proposal {
     /// Its edits, in each of the ways in which it could choose them. None is empty.
     pub ways: Vec<Vec<Edit>>,
     /// The workloads or pools that it declines, with the reasons.
-    pub refusals: BTreeMap<usize, String>,
+    pub refusals: BTreeMap<usize, Refusal>,
     /// How many workloads were taken when it was made.
     pub left_out: usize,
 }
@@ -68,6 +88,8 @@ pub(crate) struct Proposer<'r, 'a> {
     pub is_what_if: bool,
     /// The GPUs that the pods of shrunk workloads are left with.
     pub shrunk: &'r BTreeMap<usize, u32>,
+    /// Whether a change that is too slow is declined. Without that, the search learns what is forgone.
+    pub keeps_speed: bool,
 }
 
 impl<'r, 'a> Proposer<'r, 'a> {
@@ -75,8 +97,9 @@ impl<'r, 'a> Proposer<'r, 'a> {
     pub fn by_rule(self, rule: RuleName, judge: impl Fn(&Workload, &Finding) -> Option<Verdict>) -> Verdicts {
         let verdict = |(number, finding): (usize, _)| {
             let workload = &self.pool_group.workloads[number];
-            let verdict =
-                self.may_change(workload).map_or_else(|reason| Some(Err(reason)), |()| judge(workload, finding))?;
+            let verdict = self
+                .may_change(workload)
+                .map_or_else(|reason| Some(Err(reason.into())), |()| judge(workload, finding))?;
             Some((number, verdict.and_then(|detail| check_hazards(workload, detail, self.is_what_if))))
         };
         self.found(rule).filter_map(verdict).collect()
@@ -108,6 +131,10 @@ impl<'r, 'a> Proposer<'r, 'a> {
             None => return Ok(()),
         }
         .to_owned())
+    }
+
+    pub fn allows(self, speed: &Speed) -> bool {
+        !(self.keeps_speed && speed.is_too_slow)
     }
 
     pub fn is_long_ago(self, time: Time) -> bool {

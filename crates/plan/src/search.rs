@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use model::{GpuTime, Money, Name, Rate};
 
-use crate::Action;
 use crate::actions::definition;
 use crate::bill::Gain;
 use crate::bounds::Bounds;
 use crate::edit::{Detail, Edit};
-use crate::proposer::{Proposal, Proposer};
+use crate::proposer::{Proposal, Proposer, Refusal};
 use crate::replay::Replayer;
 use crate::replayed::Replay;
+use crate::speed::too_slow;
+use crate::{Action, Declined};
 
 /// These only end holdings, which is worth doing whenever it costs nothing.
 const REDUCERS: &[Action] = &[Action::RELEASE, Action::STOP_EARLY, Action::SHRINK];
@@ -81,10 +82,10 @@ impl<'r, 'a> Search<'r, 'a> {
         search
     }
 
-    /// The workloads or pools that were proposed and not taken, by action and reason.
-    pub fn declined(&self) -> BTreeMap<(Action, String), Vec<usize>> {
-        let (made, mut declined) = (by_target(edits_of(&self.chosen)), BTreeMap::<_, Vec<_>>::new());
-        let beside = |target: usize| made.get(&target).into_iter().flatten();
+    /// What was proposed and not taken, by action and reason.
+    pub fn declined(&self) -> Vec<Declined> {
+        let (made, mut declined) = (by_target(edits_of(&self.chosen)), BTreeMap::new());
+        let (pool_group, beside) = (self.replayer.pool_group, |target: usize| made.get(&target).into_iter().flatten());
         for (action, proposal) in &self.proposals {
             let reason = |edit: &Edit| match edit.targets().flat_map(beside).find(|other| other.clashes_with(edit)) {
                 Some(other) => format!("The {} step saves more, and rules this out.", other.action.as_str()),
@@ -93,14 +94,42 @@ impl<'r, 'a> Search<'r, 'a> {
             let expected = definition(*action).expected(self.proposer());
             let is_declined =
                 |target: &usize| expected.contains(target) && beside(*target).all(|edit| edit.action != *action);
-            let mut causes: BTreeMap<usize, Result<&Edit, &String>> =
+            let mut causes: BTreeMap<usize, Result<&Edit, &Refusal>> =
                 proposal.refusals.iter().map(|(target, refusal)| (*target, Err(refusal))).collect();
             causes.extend(proposal.ways.iter().flatten().map(|edit| (edit.target, Ok(edit))));
             for (target, cause) in causes.into_iter().filter(|(target, _)| is_declined(target)) {
-                declined.entry((*action, cause.map_or_else(String::clone, reason))).or_default().push(target);
+                let (reason, predictions) = match cause {
+                    Ok(edit) => (reason(edit), edit.detail.predictions()),
+                    Err(refusal) => (refusal.reason.clone(), &refusal.predictions[..]),
+                };
+                let blank = || Declined::new(*action, Vec::new(), reason.clone());
+                let entry = declined.entry((*action, reason.clone())).or_insert_with(blank);
+                let subject = |target: usize| pool_group.subject(*action, target).clone();
+                entry.subjects.push(subject(target));
+                entry.predictions.extend(predictions.iter().map(|(target, one)| (subject(*target), one.clone())));
             }
         }
-        declined
+        let too_slow = too_slow(pool_group.settings);
+        for declined in declined.values_mut().filter(|declined| declined.reason == too_slow) {
+            declined.forgone_monthly_saving = Some(self.forgone(declined.action).scaled(pool_group.to_month()));
+        }
+        declined.into_values().collect()
+    }
+
+    /// What `action` would save beyond the chosen edits, if no change were too slow.
+    fn forgone(&self, action: Action) -> Money {
+        let ways = definition(action).propose(Proposer { keeps_speed: false, ..self.proposer() }, &BTreeSet::new());
+        let others = edits_of(self.chosen.iter().filter(|(other, _)| *other != action));
+        let made = by_target(others.iter().copied());
+        let is_free = |edit: &&Edit| {
+            edit.targets().filter_map(|target| made.get(&target)).flatten().all(|other| !other.clashes_with(edit))
+        };
+        let cash = |edits: &Vec<Edit>| {
+            let all: Vec<&Edit> = others.iter().copied().chain(edits.iter().filter(is_free)).collect();
+            Some(self.replayer.replay(&all)?.bill.gain().cash)
+        };
+        let best = Proposal::new(action, ways, 0).ways.iter().filter_map(cash).max();
+        best.zip(self.gain_with(&[])).map_or(Money::ZERO, |(best, chosen)| (best - chosen.cash).max(Money::ZERO))
     }
 
     /// Takes back a step that, in the order of the plan, would raise the bill.
@@ -114,6 +143,7 @@ impl<'r, 'a> Search<'r, 'a> {
             bounds: self.bounds,
             is_what_if: self.is_what_if,
             shrunk: &self.shrunk,
+            keeps_speed: true,
         }
     }
 

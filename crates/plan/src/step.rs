@@ -16,7 +16,7 @@ use crate::renewal::AtRenewal;
 use crate::replayed::Replay;
 use crate::replays::StepReplays;
 use crate::workload::most_at_once;
-use crate::{Action, Risk};
+use crate::{Action, Prediction, Risk};
 
 /// One action on one pool group.
 pub struct Step {
@@ -76,6 +76,8 @@ pub struct Change {
     pub what: What,
     /// The same in words.
     pub words: String,
+    /// Its speed afterwards, for a change that may slow it down.
+    pub prediction: Option<Box<Prediction>>,
 }
 
 /// One part of a saving.
@@ -164,7 +166,9 @@ impl<'r, 'a> StepReplays<'r, 'a> {
 
     fn change(&self, edit: &Edit, target: usize) -> Option<Change> {
         let (what, words) = definition(edit.action).describe(self, edit, target)?;
-        Some(Change { subject: self.pool_group.subject(edit.action, target).clone(), what, words })
+        let prediction = edit.detail.predictions().iter().find(|(workload, _)| *workload == target);
+        let prediction = prediction.map(|(_, prediction)| prediction.clone().into());
+        Some(Change { subject: self.pool_group.subject(edit.action, target).clone(), what, words, prediction })
     }
 
     fn resized(&self) -> Vec<Resized> {

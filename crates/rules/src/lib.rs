@@ -13,6 +13,7 @@ pub mod loss;
 pub mod market;
 mod rule;
 pub mod serving;
+pub mod slowdown;
 mod subject;
 
 use std::cmp::Reverse;

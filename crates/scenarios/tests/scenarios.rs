@@ -77,8 +77,9 @@ fn complaints(scenario: &Scenario, variant: Option<Variant>) -> Vec<String> {
     for (key, rows) in &expect.units {
         let cost: Cost = audited.document(Request::Cost(Selection::default(), Grouping::by(key.parse().unwrap())));
         for (name, fields) in rows {
-            let units = json!(cost.rows.iter().find(|row| row.key[key] == *name).unwrap().total.units);
+            let total = json!(cost.rows.iter().find(|row| row.key[key] == *name).unwrap().total);
             for (field, expected) in fields {
+                let units = if total[field].is_null() { &total["units"] } else { &total };
                 // The last scrape of a pod, and one at each reset, count nothing.
                 let is_near = units[field]
                     .as_f64()

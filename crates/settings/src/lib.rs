@@ -8,6 +8,7 @@ mod digest;
 mod guard;
 mod intended;
 mod kept_prices;
+mod model_config;
 mod operations;
 mod prices;
 mod resources;
@@ -112,6 +113,7 @@ mod tests {
             ("[[commitment]]\nhourly = 1\ndiscount = 1", "One percent"),
             ("[[price]]\nowned = { purchase = 1, years = 0 }", "above zero"),
             ("[[price]]\nowned = { purchase = 1, years = 1, kilowatts = 9 }", "`kwh`"),
+            ("[[price]]\nowned = { purchase = 1, years = 1, kilowatts = 2, gpu_kilowatts = 3, kwh = 1 }", "a part of"),
             ("[[price]]\nowned = { purchase = 1, years = 1, pue = 0.4 }", "at least 1"),
             ("usd_rate = 0", "above zero"),
             ("[operations]\noperations_hours = 50\nengineering_hours = 40", "a part of"),

@@ -25,8 +25,26 @@ pub struct PriceRule {
     pub committed: bool,
     /// Whether they are owned.
     pub is_owned: bool,
+    /// The part of an owned node's price that follows its GPUs' measured power.
+    pub gpu_power: Option<GpuPower>,
     /// When it holds.
     pub term: Term,
+}
+
+/// What the GPUs of an owned node are taken to draw, unless that is measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GpuPower {
+    kilowatts: f64,
+    /// With the site's overhead.
+    kwh: f64,
+}
+
+impl GpuPower {
+    /// `node_hour`, with the measured power of the GPUs of `machine` in place of the stated one.
+    pub fn applied_to(self, node_hour: Rate, machine: &Machine) -> Option<Rate> {
+        let measured = f64::from(machine.gpu_watts?) / 1000.0 * f64::from(machine.gpu_count + machine.other_gpu_count);
+        Some(Amount::try_from(node_hour.per_hour() + (measured - self.kilowatts) * self.kwh).ok()?.0)
+    }
 }
 
 /// How a `[[price]]` gives its price.
@@ -73,6 +91,8 @@ struct Owned {
     years: Positive,
     /// The power that one node draws.
     kilowatts: Option<Positive>,
+    /// The part of that which its GPUs draw. Where their power is measured, the measured mean takes its place.
+    gpu_kilowatts: Option<Positive>,
     /// The site's power over that of its machines.
     pue: Option<Positive>,
     /// The price of a kilowatt-hour.
@@ -82,6 +102,16 @@ struct Owned {
 }
 
 impl Owned {
+    fn gpu_power(&self) -> Result<Option<GpuPower>, String> {
+        match (self.gpu_kilowatts, self.kilowatts.zip(self.kwh)) {
+            (None, _) => Ok(None),
+            (Some(of_gpus), Some((all, kwh))) if of_gpus.0 <= all.0 => {
+                Ok(Some(GpuPower { kilowatts: of_gpus.0, kwh: kwh.0.per_hour() * self.pue.map_or(1.0, |pue| pue.0) }))
+            }
+            _ => Err("`gpu_kilowatts` is a part of `kilowatts`, so it needs that and can't be more".to_owned()),
+        }
+    }
+
     fn node_hour(&self) -> Result<Rate, String> {
         let power = match (self.kilowatts, self.kwh, self.pue.map_or(1.0, |pue| pue.0)) {
             (.., ..1.0) => return Err("`pue` is the site's power over the machines', so it is at least 1".to_owned()),
@@ -113,6 +143,7 @@ impl TryFrom<WrittenPrice> for PriceRule {
             spot_node_hour: written.spot_node_hour.map(|amount| amount.0),
             committed: written.committed || written.owned.is_some(),
             is_owned: written.owned.is_some(),
+            gpu_power: written.owned.as_ref().map(Owned::gpu_power).transpose()?.flatten(),
             term: Term::new(written.from, written.until)?,
         })
     }

@@ -1,7 +1,9 @@
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Pattern, Positive};
+use crate::{Amount, Pattern, Positive};
 
 /// `[serving]`
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -30,12 +32,30 @@ pub enum LatencyOf {
 pub struct Model {
     /// The name that its server reports.
     pub name: Pattern,
+    /// Its `config.json`, which gives the figures that are not stated here. The path starts at the settings' folder.
+    pub config: Option<PathBuf>,
     /// Its parameters, in billions.
     pub parameters_billion: Option<Positive>,
+    /// Those of them that one token uses, in a mixture of experts.
+    pub active_parameters_billion: Option<Positive>,
     /// The bits of each weight.
     pub bits: Option<Positive>,
     /// The KV cache that one token takes.
     pub kv_kib_per_token: Option<Positive>,
     /// The longest request that its server takes.
     pub context_tokens: Option<Positive>,
+    /// What an API charges for the same model.
+    pub api: Option<ApiPrices>,
+}
+
+/// The price of a million tokens at an API.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ApiPrices {
+    /// Of prompts.
+    pub input: Amount,
+    /// Of prompts that are found in the cache. Without it they cost as much as other input.
+    pub cached: Option<Amount>,
+    /// Of answers.
+    pub output: Amount,
 }

@@ -259,6 +259,8 @@ table! {
         load_at_most: Ratio = Ratio(0.8),
         /// The share of steps in which the load must stay within that.
         share_of_steps: Ratio = Ratio(0.99),
+        /// The highest expected slowdown of a server whose latency is measured, where no latency target applies.
+        slowdown_at_most: Positive = Positive(1.5),
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Training {
     pub tokens_per_pod: bool,
     /// The time between the checkpoints of every job that does not state its own.
     pub checkpoint_minutes: Option<Positive>,
+    /// How long a job pauses to write one checkpoint.
+    pub checkpoint_pause_seconds: Positive,
 }
 
 impl Default for Training {
@@ -27,6 +29,7 @@ impl Default for Training {
             tokens_metric: "train_tokens_total".to_owned(),
             tokens_per_pod: false,
             checkpoint_minutes: None,
+            checkpoint_pause_seconds: Positive(60.0),
         }
     }
 }

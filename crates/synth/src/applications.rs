@@ -8,8 +8,7 @@ use crate::state::GIB;
 use crate::workloads::{JOB, Server, Serving, Training, Volume};
 use crate::{Draft, Fleet, Load, Pod, START};
 
-/// The seconds of a request, and of a slow one.
-const LATENCIES: (f64, f64) = (2.0, 20.0);
+const PROMPT_SHARE: f64 = 0.1;
 const BUCKETS: [f64; 5] = [1.0, 2.5, 5.0, 30.0, f64::INFINITY];
 
 pub(crate) fn drafts(fleet: &Fleet) -> Vec<Draft> {
@@ -69,11 +68,11 @@ impl Source {
         let requests = self.counter(&serving.running, serving.resets_at).times(serving.requests_each);
         let (running, waiting) = (self.gauge(&serving.running), self.gauge(&serving.waiting));
         let (tokens, cache) = (requests.times(serving.tokens), running.times(0.01));
-        let seconds = requests.times(LATENCIES.0 * (1.0 - serving.slow) + LATENCIES.1 * serving.slow);
+        let (usual, slow) = (serving.seconds, serving.seconds * 10.0);
+        let seconds = requests.times(usual * (1.0 - serving.slow) + slow * serving.slow);
         let histogram = |name: &str| {
-            let share = |bound| {
-                f64::from(bound >= LATENCIES.0) * (1.0 - serving.slow) + f64::from(bound >= LATENCIES.1) * serving.slow
-            };
+            let share =
+                |bound| f64::from(bound >= usual) * (1.0 - serving.slow) + f64::from(bound >= slow) * serving.slow;
             let bucket = |bound: f64| {
                 self.draft(&format!("{name}_bucket"), requests.times(share(bound)))
                     .with("le", &bound.to_string().replace("inf", "+Inf"))
@@ -86,6 +85,10 @@ impl Source {
         };
         let named = |drafts: Vec<Draft>, latency| {
             drafts.into_iter().chain(histogram(latency)).map(|draft| draft.with("model_name", &serving.model))
+        };
+        let prompts = requests.times(serving.prompt_tokens);
+        let of_prompts = |series: Vec<(&'static str, Value)>| {
+            series.into_iter().filter(|_| serving.prompt_tokens > 0.0).map(|(name, value)| self.draft(name, value))
         };
         match serving.server {
             Server::Vllm | Server::OldVllm => {
@@ -100,6 +103,14 @@ impl Source {
                     self.draft("vllm:num_requests_waiting", waiting),
                     self.draft(if is_old { "vllm:gpu_cache_usage_perc" } else { "vllm:kv_cache_usage_perc" }, cache),
                 ]);
+                drafts.extend(of_prompts(vec![
+                    ("vllm:prompt_tokens_total", prompts.clone()),
+                    ("vllm:prefix_cache_hits_total", prompts.times(serving.cached)),
+                    ("vllm:time_to_first_token_seconds_sum", seconds.times(PROMPT_SHARE)),
+                    ("vllm:time_to_first_token_seconds_count", requests.clone()),
+                    ("vllm:request_prefill_time_seconds_sum", seconds.times(PROMPT_SHARE)),
+                    ("vllm:request_decode_time_seconds_sum", seconds.times(1.0 - PROMPT_SHARE)),
+                ]));
                 named(drafts, "vllm:e2e_request_latency_seconds")
                     .map(|draft| draft.with("engine", if is_old { "" } else { "0" }))
                     .collect()
@@ -117,6 +128,15 @@ impl Source {
                         self.draft(&format!("sglang:{name}"), value.clone()).with("tp_rank", rank)
                     }));
                 }
+                drafts.extend(of_prompts(vec![
+                    ("sglang:prompt_tokens_total", prompts.clone()),
+                    ("sglang:time_to_first_token_seconds_sum", seconds.times(PROMPT_SHARE)),
+                    ("sglang:time_to_first_token_seconds_count", requests.clone()),
+                ]));
+                for source in ["device", "host"] {
+                    let cached = of_prompts(vec![("sglang:cached_tokens_total", prompts.times(serving.cached / 2.0))]);
+                    drafts.extend(cached.map(|draft| draft.with("cache_source", source)));
+                }
                 named(drafts, "sglang:e2e_request_latency_seconds").collect()
             }
             Server::Tgi => {
@@ -130,6 +150,7 @@ impl Source {
                 series
                     .into_iter()
                     .map(|(name, value)| self.draft(name, value))
+                    .chain(of_prompts(vec![("tgi_request_input_length_sum", prompts)]))
                     .chain(histogram("tgi_request_duration"))
                     .collect()
             }
@@ -152,14 +173,21 @@ impl Source {
     }
 
     fn trainer(&self, training: &Training) -> [Draft; 3] {
-        let (Training { learns_for, diverges_after, explodes_after, steps, tokens }, start) =
-            (training.clone(), self.span.start);
+        let (
+            Training { learns_for, diverges_after, explodes_after, steps, tokens, first_step, pauses, falls_back },
+            start,
+        ) = (training.clone(), self.span.start);
         let loss = move |time: Time| match (time - start).hours() {
             age if age >= diverges_after => f64::NAN,
             age if age >= explodes_after => 100.0 * (1.0 + age - explodes_after),
             age => 2.0 + 8.0 / (1.0 + age.min(learns_for)).sqrt(),
         };
-        let step = Value::varying(move |time| ((time - start).hours() * steps).floor());
+        let step = Value::varying(move |time| {
+            let age = (time - start).hours();
+            let paused: f64 = pauses.iter().map(|(from, to)| age.clamp(*from, *to) - from).sum();
+            let lost = falls_back.filter(|(after, _)| age >= *after).map_or(0.0, |(_, lost)| lost);
+            (first_step + (age - paused) * steps - lost).floor()
+        });
         [
             self.draft("train_loss", Value::varying(loss)),
             self.draft("train_tokens_total", step.times(tokens)),

@@ -112,6 +112,8 @@ pub struct Node {
     pub unheld_util: Load,
     /// The temperature of its GPUs. With one, they report XID errors too.
     pub celsius: Option<Load>,
+    /// The watts of each of its GPUs at rest, and what full utilization adds to that.
+    pub watts: Option<(f64, f64)>,
     /// The XID error that its first GPU shows, and between which hours.
     pub xid: Option<(f64, (f64, f64))>,
     /// The hours between which it is not ready.
@@ -365,6 +367,7 @@ impl Default for Node {
             silent: Vec::new(),
             unheld_util: Load::default(),
             celsius: None,
+            watts: None,
             xid: None,
             not_ready: None,
             unhealthy: 0.0,

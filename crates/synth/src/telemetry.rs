@@ -116,6 +116,11 @@ impl Device<'_> {
             values.push(("DCGM_FI_DEV_XID_ERRORS", error.map_or(Value::Constant(0.0), xid)));
             values.push(("DCGM_FI_DEV_GPU_TEMP", Value::of(celsius, 0)));
         }
+        if let Some((at_rest, added)) = node.watts {
+            // An instance repeats the power of its GPU, which is taken to be at rest.
+            let load = utilization.times(if profile.is_none() { added / 100.0 } else { 0.0 });
+            values.push(("DCGM_FI_DEV_POWER_USAGE", Value::varying(move |time| (at_rest + load.at(time)).round())));
+        }
         if profile.is_none() {
             values.extend([
                 ("DCGM_FI_DEV_FB_FREE", Value::Constant((node.gpu_mib - used).max(0.0))),

@@ -25,7 +25,13 @@ pub struct Serving {
     pub requests_each: f64,
     /// The tokens of each.
     pub tokens: f64,
-    /// The share of them that is slow.
+    /// The tokens of each one's prompt. With none, it shows nothing of prompts.
+    pub prompt_tokens: f64,
+    /// The share of those that is in its cache.
+    pub cached: f64,
+    /// The seconds of each. A tenth of them go into the prompt.
+    pub seconds: f64,
+    /// The share of them that is slow, and takes ten times as long.
     pub slow: f64,
     /// The hour at which its counters start anew.
     pub resets_at: Option<f64>,
@@ -57,6 +63,12 @@ pub struct Training {
     pub steps: f64,
     /// The tokens of each.
     pub tokens: f64,
+    /// The step from which it goes on.
+    pub first_step: f64,
+    /// Between which of its hours it makes no step.
+    pub pauses: Vec<(f64, f64)>,
+    /// After how many hours it goes back, and by how many steps.
+    pub falls_back: Option<(f64, f64)>,
 }
 
 /// A persistent volume that grows from nothing.
@@ -81,6 +93,9 @@ impl Default for Serving {
             waiting: Load::default(),
             requests_each: 50.0,
             tokens: 200.0,
+            prompt_tokens: 0.0,
+            cached: 0.0,
+            seconds: 2.0,
             slow: 0.2,
             resets_at: None,
         }
@@ -95,6 +110,9 @@ impl Default for Training {
             explodes_after: f64::INFINITY,
             steps: 1000.0,
             tokens: 4000.0,
+            first_step: 0.0,
+            pauses: Vec::new(),
+            falls_back: None,
         }
     }
 }

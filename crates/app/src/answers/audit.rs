@@ -34,8 +34,8 @@ pub(crate) fn audit(analysis: &Analysis) -> Audit {
         kpis: ledger::Kpi::ALL.map(|name| (name.as_str(), kpi(name, name.value(&ledger, filter, &totals)))).into(),
         plan: plan::headline(analysis, &ledger, &review.findings),
         by_hour_of_day: by_hour_of_day(&ledger, filter),
-        top_payers: top(payers(&ledger, filter), TOP_PAYERS),
-        top_workloads: top(workloads, TOP_WORKLOADS),
+        top_payers: top(analysis, payers(&ledger, filter), TOP_PAYERS),
+        top_workloads: top(analysis, workloads, TOP_WORKLOADS),
         models: units::models(analysis, &ledger),
         rules: Vec::new(),
         bill: bill::reconciliation(&ledger),
@@ -96,9 +96,9 @@ pub(crate) fn is_named(row: &ledger::Row, name: &str) -> bool {
     row.values[0].as_deref() == Some(name)
 }
 
-fn top(mut table: Table, count: usize) -> Vec<Row> {
+fn top(analysis: &Analysis, mut table: Table, count: usize) -> Vec<Row> {
     table.rows.truncate(count);
-    cost::rows(&table)
+    cost::rows(&table, analysis.settings)
 }
 
 fn fleet(analysis: &Analysis, ledger: &Ledger, totals: &Totals) -> Fleet {

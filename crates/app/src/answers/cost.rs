@@ -1,6 +1,7 @@
 use ledger::{Grouping, Key, Sort, Table};
 use model::{GapCode, rounded};
 use report::documents::{Cost, Row, Total};
+use settings::Settings;
 
 use super::{bill, units};
 use crate::analysis::Analysis;
@@ -18,8 +19,8 @@ pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
     Cost {
         header: analysis.header(Cost::SCHEMA, gaps),
         by: names(&grouping.keys),
-        total: total(&table.total),
-        rows: rows(&table),
+        total: total(&table.total, analysis.settings),
+        rows: rows(&table, analysis.settings),
         omitted_rows: table.omitted,
         models: units::models(analysis, &ledger),
         bill: bill::reconciliation(&ledger),
@@ -38,19 +39,19 @@ pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
     }
 }
 
-pub(crate) fn rows(table: &Table) -> Vec<Row> {
+pub(crate) fn rows(table: &Table, settings: &Settings) -> Vec<Row> {
     let row = |row: &ledger::Row| {
         let key = table
             .columns
             .iter()
             .zip(&row.values)
             .filter_map(|(key, value)| Some((key.to_string(), value.as_ref()?.to_string())));
-        Row { key: key.collect(), total: total(row) }
+        Row { key: key.collect(), total: total(row, settings) }
     };
     table.rows.iter().map(row).collect()
 }
 
-pub(crate) fn total(row: &ledger::Row) -> Total {
+pub(crate) fn total(row: &ledger::Row, settings: &Settings) -> Total {
     let shared = amount(row.shared);
     Total {
         amount: amount(row.totals.all()),
@@ -60,7 +61,9 @@ pub(crate) fn total(row: &ledger::Row) -> Total {
         utilization: row.totals.utilization().map(rounded),
         peak_gpus: row.peak.map(|peak| peak.most),
         p95_gpus: row.peak.map(|peak| peak.p95),
+        energy_kwh: row.totals.energy.kwh().map(rounded),
+        energy_gpu_hours: row.totals.energy.kwh().map(|_| rounded(row.totals.energy.time.hours())),
         buckets: buckets(&row.totals),
-        units: units::units(&row.output),
+        units: units::units(&row.output, settings),
     }
 }

@@ -59,7 +59,7 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
         subject: subject(&found),
         teams: names(Key::Team),
         models: names(Key::Model),
-        total: cost::total(&ledger.group(&Grouping::default(), &filter).total),
+        total: cost::total(&ledger.group(&Grouping::default(), &filter).total, analysis.settings),
         charges: ledger::charges(&parts).iter().map(charge).collect(),
         timeline: points.iter().map(|sample| point(analysis, sample)).collect(),
         events: events.into_iter().map(|recorded| event(analysis, recorded, &points)).collect(),

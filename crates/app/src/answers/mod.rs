@@ -22,6 +22,7 @@ pub(crate) mod prices;
 pub(crate) mod profile;
 mod queue_inputs;
 pub(crate) mod queues;
+mod speeds;
 pub(crate) mod statement;
 pub(crate) mod summary;
 pub(crate) mod units;

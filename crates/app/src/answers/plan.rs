@@ -10,6 +10,7 @@ use report::{Detail, Format, Render};
 use request::WhatIf;
 use rules::Finding;
 
+use super::speeds::speeds;
 use crate::analysis::Analysis;
 use crate::convert::{money, subject};
 use crate::error::{Error, Result};
@@ -99,6 +100,9 @@ fn with_plan<T>(
             figures: figures(step),
             monthly_cost_after: money(bill),
             changes: step.changes.iter().map(|change| change.words.clone()).collect(),
+            speeds: speeds(
+                step.changes.iter().filter_map(|change| Some((&change.subject, change.prediction.as_deref()?))),
+            ),
             arithmetic: step.lines.iter().map(term).collect(),
             assumptions: step.assumptions.clone(),
             risks: step.risks.clone(),
@@ -111,6 +115,8 @@ fn with_plan<T>(
         action: declined.action.as_str(),
         subjects: declined.subjects.iter().map(subject).collect(),
         reason: declined.reason.clone(),
+        speeds: speeds(declined.predictions.iter().map(|(subject, prediction)| (subject, prediction))),
+        forgone_monthly_saving: declined.forgone_monthly_saving.map(money),
     };
     let pool = |fidelity: &plan::Fidelity| AutoscaledPool {
         pool: subject(&fidelity.pool),

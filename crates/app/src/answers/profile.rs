@@ -57,17 +57,17 @@ pub(crate) fn profile(analysis: &Analysis) -> Profile {
     };
     Profile {
         header: analysis.header(Profile::SCHEMA, ledger.gaps(filter)),
-        total: cost::total(&payers.total),
+        total: cost::total(&payers.total, analysis.settings),
         period_hours: length.unsigned_abs(),
         periods: periods.into_iter().map(period).collect(),
         week: week.into_iter().map(hour).collect(),
-        payers: cost::rows(&payers.with_rest_as_one(MOST_PAYERS)),
-        least_used: cost::rows(&workloads),
+        payers: cost::rows(&payers.with_rest_as_one(MOST_PAYERS), analysis.settings),
+        least_used: cost::rows(&workloads, analysis.settings),
     }
 }
 
 /// The `most` most expensive teams of any cluster, and the rest as one.
 pub(crate) fn payers_by_cluster(analysis: &Analysis, most: usize) -> Vec<Row> {
     let grouping = Grouping { keys: vec![Key::Cluster, Key::Team], ..Grouping::default() };
-    cost::rows(&analysis.ledger(&[]).group(&grouping, analysis.filter).with_rest_as_one(most))
+    cost::rows(&analysis.ledger(&[]).group(&grouping, analysis.filter).with_rest_as_one(most), analysis.settings)
 }

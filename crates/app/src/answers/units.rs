@@ -1,17 +1,35 @@
 use std::collections::BTreeMap;
 
 use ledger::{Grouping, Key, Ledger, NONE, Row, UNALLOCATED, Unit, WorkDone};
-use model::{Merge, Name, Served, Track, rounded, significant};
-use report::documents::{ServedModel, Units};
+use model::{Merge, Money, Name, Served, Track, rounded, significant};
+use report::documents::{ApiComparison, ServedModel, Units};
+use settings::Settings;
 
 use crate::analysis::Analysis;
-use crate::convert::amount;
+use crate::convert::{amount, money};
 
 /// None where no work was counted.
-pub(crate) fn units(output: &WorkDone) -> Option<Units> {
+pub(crate) fn units(output: &WorkDone, settings: &Settings) -> Option<Units> {
     let count = |unit| output.count(unit).map(counted);
     let cost = |unit, of: f64| output.cost_of_one(unit).map(|cost| significant(cost * of));
+    let has_price = Unit::PARTS_OF_RUN.into_iter().any(|part| output.cost(part) > Money::ZERO);
+    let lost = |part| has_price.then(|| money(output.cost(part)));
+    let uncached = output.count(Unit::CachedToken).zip(output.count(Unit::InputToken));
+    let uncached_share = uncached.map(|(cached, all)| 1.0 - cached / all).filter(|share| *share > 0.0);
+    let best_checkpoint = output.best_checkpoint_seconds(settings.training.checkpoint_pause_seconds.0);
     let units = Units {
+        input_tokens: count(Unit::InputToken),
+        cached_tokens: count(Unit::CachedToken),
+        cost_per_1m_input_tokens: cost(Unit::InputTokenApart, 1e6),
+        cost_per_1m_uncached_tokens: uncached_share.and_then(|share| cost(Unit::InputTokenApart, 1e6 / share)),
+        cost_per_1m_output_tokens: cost(Unit::OutputTokenApart, 1e6),
+        kwh_per_1m_output_tokens: output.kwh_per_token().map(|kwh| significant(kwh * 1e6)),
+        goodput: output.share_of_runs(Unit::Kept).map(rounded),
+        startup_cost: lost(Unit::StartUp),
+        repeated_cost: lost(Unit::Repeated),
+        stalled_cost: lost(Unit::Stalled),
+        interruptions: output.count(Unit::Interruption).map(significant),
+        best_checkpoint_minutes: best_checkpoint.map(|seconds| (seconds / 60.0).round().max(1.0)),
         requests: count(Unit::Request),
         cost_per_request: cost(Unit::Request, 1.0),
         output_tokens: count(Unit::Token),
@@ -55,7 +73,8 @@ pub(crate) fn models(analysis: &Analysis, ledger: &Ledger) -> Vec<ServedModel> {
         model: row.values[0].as_deref().unwrap_or_default().to_owned(),
         gpu_model: row.values[1].as_deref().map(str::to_owned),
         paid: Some(amount(row.totals.all())),
-        units: units(&row.output).unwrap_or_default(),
+        units: units(&row.output, analysis.settings).unwrap_or_default(),
+        api: api_comparison(row, analysis.settings),
     });
     let stray = |(name, all): (Name, Vec<&Served>)| {
         let count = |track: fn(&Served) -> &Track| {
@@ -64,12 +83,32 @@ pub(crate) fn models(analysis: &Analysis, ledger: &Ledger) -> Vec<ServedModel> {
         };
         let units = Units {
             requests: count(|served| &served.requests),
+            input_tokens: count(|served| &served.input_tokens),
             output_tokens: count(|served| &served.output_tokens),
             ..Units::default()
         };
-        ServedModel { model: name.to_string(), gpu_model: None, paid: None, units }
+        ServedModel { model: name.to_string(), gpu_model: None, paid: None, units, api: None }
     };
     on_gpus.chain(stray_servers(analysis).into_iter().map(stray)).collect()
+}
+
+/// None for a row that has time without a price, or no tokens.
+fn api_comparison(row: &Row, settings: &Settings) -> Option<ApiComparison> {
+    let (name, output) = (row.values[0].as_deref()?, &row.output);
+    let prices = settings.models.iter().filter(|model| model.name.matches(name)).find_map(|model| model.api)?;
+    let (input, generated) = output.count(Unit::InputToken).zip(output.count(Unit::Token))?;
+    let cached = output.count(Unit::CachedToken).unwrap_or(0.0).min(input);
+    let tokens =
+        [(input - cached, prices.input), (cached, prices.cached.unwrap_or(prices.input)), (generated, prices.output)];
+    let api_cost: f64 = tokens.into_iter().map(|(count, price)| count / 1e6 * price.0.per_hour()).sum();
+    let own_cost = output.cost(Unit::Token);
+    let multiple = own_cost.amount() / api_cost;
+    (multiple.is_finite() && row.totals.all().unpriced == Default::default()).then(|| ApiComparison {
+        api_cost: rounded(api_cost),
+        own_cost: money(own_cost),
+        break_even_traffic: significant(multiple),
+        break_even_output_tokens: counted(generated * multiple),
+    })
 }
 
 /// A count is a rate times a time, so it is whole only within its rounding, and less so where rows share it.

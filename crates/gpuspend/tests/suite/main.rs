@@ -36,6 +36,7 @@ mod queueing;
 mod redaction;
 mod scenarios;
 mod serving;
+mod slowdowns;
 mod steady;
 mod store;
 mod support;

@@ -12,7 +12,8 @@ const LONGEST_GAP: Millis = Millis(2 * Millis::STEP.0);
 const RESTORED: f64 = 5.0;
 
 pub(super) fn track(samples: &Samples, measure: Measure, interval: Millis, piece: Span) -> Track {
-    let mut downsampler = Downsampler { keeps_peak: measure.is_peak(), ..Downsampler::default() };
+    let mut downsampler =
+        Downsampler { keeps: if measure.is_peak() { Keep::Peak } else { Keep::Mean }, ..Downsampler::default() };
     let mut add = |span: Span, value: f64| downsampler.add(span.intersect(piece), value);
     if measure.is_counter() {
         rates(samples, measure, LONGEST_GAP.max(Millis(interval.0 * 3 / 2)), add);
@@ -26,6 +27,17 @@ pub(super) fn track(samples: &Samples, measure: Measure, interval: Millis, piece
             }
         });
     }
+    downsampler.finish()
+}
+
+/// The lowest value in each step. A gauge reads zero until it is first set, so zero does not count.
+pub(super) fn lowest(samples: &Samples, interval: Millis, piece: Span) -> Track {
+    let mut downsampler = Downsampler { keeps: Keep::Lowest, ..Downsampler::default() };
+    samples.for_each_span(interval, |span, value| {
+        if value > 0.0 && value.is_finite() {
+            downsampler.add(span.intersect(piece), value);
+        }
+    });
     downsampler.finish()
 }
 
@@ -51,9 +63,17 @@ fn rates(samples: &Samples, measure: Measure, longest: Millis, mut add: impl FnM
     }
 }
 
+#[derive(Clone, Copy, Default)]
+enum Keep {
+    #[default]
+    Mean,
+    Peak,
+    Lowest,
+}
+
 #[derive(Default)]
 struct Downsampler {
-    keeps_peak: bool,
+    keeps: Keep,
     steps: Stepped<f32>,
     /// The stretch being folded, and a sum for each of its steps.
     stretch: Option<Span>,
@@ -65,6 +85,7 @@ struct Sum {
     weighted: f64,
     seconds: f64,
     peak: f64,
+    lowest: Option<f64>,
 }
 
 impl Downsampler {
@@ -84,12 +105,17 @@ impl Downsampler {
                 weighted: sum.weighted + value * seconds,
                 seconds: sum.seconds + seconds,
                 peak: sum.peak.max(value),
+                lowest: Some(sum.lowest.unwrap_or(value).min(value)),
             };
         }
     }
 
     fn close(&mut self) {
-        let value = |sum: Sum| if self.keeps_peak { sum.peak as f32 } else { (sum.weighted / sum.seconds) as f32 };
+        let value = |sum: Sum| match self.keeps {
+            Keep::Mean => (sum.weighted / sum.seconds) as f32,
+            Keep::Peak => sum.peak as f32,
+            Keep::Lowest => sum.lowest.unwrap_or(f64::NAN) as f32,
+        };
         if let Some(stretch) = self.stretch.take() {
             self.steps.push(stretch, self.sums.drain(..).map(value));
         }

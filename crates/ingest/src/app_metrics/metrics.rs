@@ -10,6 +10,10 @@ use self::Measure::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Measure {
     Requests,
+    InputTokens,
+    CachedTokens,
+    /// The same, in a vLLM that is older.
+    PrefixHits,
     OutputTokens,
     /// The prompt tokens that another server has read for it.
     TransferredTokens,
@@ -18,6 +22,10 @@ pub(crate) enum Measure {
     Cache,
     Latency,
     Timed,
+    FirstTokenLatency,
+    FirstTokens,
+    PromptSeconds,
+    GenerationSeconds,
     /// A bucket of the histogram of whole requests.
     RequestBucket,
     FirstTokenBucket,
@@ -31,6 +39,8 @@ pub(crate) enum Measure {
     WorkingSet,
 }
 
+/// The store keeps a trainer's step numbers under the name of its step metric and this.
+pub(crate) const STEP_NUMBERS: &str = ":lowest";
 pub(crate) const WORKING_SET: &str = "container_memory_working_set_bytes";
 
 #[derive(Clone, Copy, Debug)]
@@ -55,12 +65,17 @@ macro_rules! like_vllm {
     ($server:ident, $prefix:literal) => {
         &[
             of($server, concat!($prefix, "request_success_total"), Requests),
+            of($server, concat!($prefix, "prompt_tokens_total"), InputTokens),
             of($server, concat!($prefix, "generation_tokens_total"), OutputTokens),
             of($server, concat!($prefix, "num_requests_running"), Running),
             of($server, concat!($prefix, "num_requests_waiting"), Waiting),
             of($server, concat!($prefix, "e2e_request_latency_seconds_sum"), Latency),
             of($server, concat!($prefix, "e2e_request_latency_seconds_count"), Timed),
             of($server, concat!($prefix, "e2e_request_latency_seconds_bucket"), RequestBucket),
+            of($server, concat!($prefix, "request_prefill_time_seconds_sum"), PromptSeconds),
+            of($server, concat!($prefix, "request_decode_time_seconds_sum"), GenerationSeconds),
+            of($server, concat!($prefix, "time_to_first_token_seconds_sum"), FirstTokenLatency),
+            of($server, concat!($prefix, "time_to_first_token_seconds_count"), FirstTokens),
             of($server, concat!($prefix, "time_to_first_token_seconds_bucket"), FirstTokenBucket),
         ]
     };
@@ -79,10 +94,16 @@ const OTHER_METRICS: &[Metric] = &[
     of(Vllm,   "vllm:kv_cache_usage_perc",                    Cache),
     of(Vllm,   "vllm:gpu_cache_usage_perc",                   Cache),
     of(Vllm,   "vllm:prompt_tokens_by_source_total",          TransferredTokens),
+    of(Vllm,   "vllm:prompt_tokens_cached_total",             CachedTokens),
+    of(Vllm,   "vllm:prefix_cache_hits_total",                PrefixHits),
+    of(TensorRtLlm, "trtllm_prompt_cached_tokens_total",     CachedTokens),
+    of(RayServe, "ray_vllm_prefix_cache_hits_total",         PrefixHits),
     of(TensorRtLlm, "trtllm_kv_cache_utilization",            Cache),
     of(RayServe, "ray_vllm_kv_cache_usage_perc",              Cache),
     of(Nim,    "gpu_cache_usage_perc",                        Cache),
     of(Sglang, "sglang:num_requests_total",                   Requests),
+    of(Sglang, "sglang:prompt_tokens_total",                  InputTokens),
+    of(Sglang, "sglang:cached_tokens_total",                  CachedTokens),
     of(Sglang, "sglang:generation_tokens_total",              OutputTokens),
     of(Sglang, "sglang:num_running_reqs",                     Running),
     of(Sglang, "sglang:num_queue_reqs",                       Waiting),
@@ -90,9 +111,12 @@ const OTHER_METRICS: &[Metric] = &[
     of(Sglang, "sglang:e2e_request_latency_seconds_sum",      Latency),
     of(Sglang, "sglang:e2e_request_latency_seconds_count",    Timed),
     of(Sglang, "sglang:e2e_request_latency_seconds_bucket",   RequestBucket),
+    of(Sglang, "sglang:time_to_first_token_seconds_sum",      FirstTokenLatency),
+    of(Sglang, "sglang:time_to_first_token_seconds_count",    FirstTokens),
     of(Sglang, "sglang:time_to_first_token_seconds_bucket",   FirstTokenBucket),
 
     of(Tgi,    "tgi_request_success",                         Requests),
+    of(Tgi,    "tgi_request_input_length_sum",                InputTokens),
     of(Tgi,    "tgi_request_generated_tokens_sum",            OutputTokens),
     of(Tgi,    "tgi_batch_current_size",                      Running),
     of(Tgi,    "tgi_queue_size",                              Waiting),
@@ -156,6 +180,7 @@ impl SeriesNames {
 
     /// The metric that `name` is a spelling of.
     pub(crate) fn metric(&self, name: &str) -> Option<Metric<'_>> {
+        let name = name.strip_suffix(STEP_NUMBERS).filter(|name| name.eq_ignore_ascii_case(&self.step)).unwrap_or(name);
         let letters = |name: &'_ str| {
             let plain = |letter: u8| if letter == b':' { b'_' } else { letter.to_ascii_lowercase() };
             name.trim_end_matches("_total").bytes().map(plain).collect::<Vec<_>>()

@@ -4,8 +4,9 @@ mod fold;
 mod metrics;
 
 use model::{Labels, Millis, Name, PodLabels, Server, Span, Track};
-use series::{NAME_LABEL, ScrapeInterval, Series};
+use series::{Folded, NAME_LABEL, ScrapeInterval, Series, Shape};
 
+use metrics::STEP_NUMBERS;
 pub use metrics::{LatencyTarget, SeriesNames};
 pub(crate) use metrics::{Measure, Metric, WORKING_SET};
 
@@ -14,7 +15,7 @@ use crate::state::ObjectKey;
 use crate::telemetry::{pod_labels, pods_named};
 
 /// The labels by which a server splits one measure. Series that differ only in others are duplicates.
-const PART_LABELS: [&str; 10] = [
+const PART_LABELS: [&str; 11] = [
     "engine",
     "dp_rank",
     "ReplicaId",
@@ -25,6 +26,7 @@ const PART_LABELS: [&str; 10] = [
     "engine_type",
     "version",
     "gpu_uuid",
+    "cache_source",
 ];
 /// The first so many of them name an engine, and the next is the priority.
 const ENGINE_LABELS: usize = 4;
@@ -49,6 +51,8 @@ pub(crate) struct AppSeries {
     /// The seconds at which a bucket ends.
     pub bound: f64,
     pub track: Track,
+    /// Of a trainer's steps: the lowest number in each time step.
+    pub step_numbers: Track,
     /// The value of a series that has only one sample, and so no track.
     pub lone: Option<f64>,
     /// The series' own, if it is to be stored.
@@ -72,15 +76,40 @@ impl AppSeries {
             track = Track::over(&track.seen(), |part| track.mean(part).map_or(f64::NAN, |mean| mean * factor));
         }
         let first = series.samples.iter().next().filter(|(time, _)| interval.is_none() && piece.contains(*time));
+        // A counter starts from zero with each process, wherever the training goes on.
+        let is_numbered = measure == Measure::Steps && !series.name().ends_with("_total");
+        let step_numbers = interval.filter(|_| is_numbered).map(|length| fold::lowest(&series.samples, length, piece));
         (!track.is_empty() || first.is_some()).then(|| Self {
             track,
+            step_numbers: step_numbers.unwrap_or_default(),
             lone: first.map(|(_, value)| value),
             ..app_series
         })
     }
 
+    /// What the store keeps of it, if it has its labels.
+    pub fn into_folded(self) -> impl Iterator<Item = Folded> {
+        let folded =
+            |labels: Labels, track: &Track| Some(Folded { labels, shape: Shape::Steps(track.steps()?.clone()) });
+        let renamed = |(key, value): &(Name, Name)| {
+            (key.clone(), if &**key == NAME_LABEL { format!("{value}{STEP_NUMBERS}").into() } else { value.clone() })
+        };
+        let both = self.labels.map(|labels| {
+            let numbers = folded(labels.iter().map(renamed).collect(), &self.step_numbers);
+            [folded(*labels, &self.track), numbers]
+        });
+        both.into_iter().flatten().flatten()
+    }
+
+    /// The series that was stored with these `labels`.
+    pub fn restored(labels: &Labels, track: Track, series_names: &SeriesNames) -> Option<Self> {
+        let (blank, _) = Self::described_by(labels, series_names)?;
+        let has_numbers = labels.get(NAME_LABEL)?.ends_with(STEP_NUMBERS);
+        Some(if has_numbers { Self { step_numbers: track, ..blank } } else { Self { track, ..blank } })
+    }
+
     /// A series with these labels and no samples, and its metric. None for one that is of no use.
-    pub fn described_by<'v>(labels: &Labels, series_names: &'v SeriesNames) -> Option<(Self, Metric<'v>)> {
+    fn described_by<'v>(labels: &Labels, series_names: &'v SeriesNames) -> Option<(Self, Metric<'v>)> {
         let metric @ Metric { measure, server, scale, .. } = series_names.metric(labels.get(NAME_LABEL)?)?;
         let bound = if measure.is_bucket() { labels.get("le")?.parse::<f64>().ok()? * scale } else { 0.0 };
         let is_beyond_target = series_names.latency.is_some_and(|target| bound > target.seconds * (1.0 + 1e-9));
@@ -109,6 +138,7 @@ impl AppSeries {
             part: part(measure, server, labels),
             bound,
             track: Track::default(),
+            step_numbers: Track::default(),
             lone: None,
             labels: None,
         };

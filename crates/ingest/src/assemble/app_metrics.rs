@@ -39,6 +39,8 @@ pub(super) fn of(pod: &PodLife, context: &Context) -> AppMetrics {
         loss: loss(Merge::Mean),
         lowest_loss: loss(Merge::Min),
         steps: track(Measure::Steps),
+        step_numbers: Track::merged(of_pod.iter().map(|app_series| &app_series.step_numbers), Merge::Min)
+            .within(pod.bound),
         training_tokens: track(Measure::TrainingTokens),
         downloads: Track::over(&received.seen(), net),
         disk_reads: track(Measure::DiskReads),

@@ -83,6 +83,7 @@ pub(super) fn describe(
         gpu: gpu(&labels, known_type, seen),
         gpu_count: 1,
         other_gpu_count: 0,
+        gpu_watts: None,
         capacity: if capacity.cpus > 0.0 { capacity } else { known_type.map_or(capacity, |known| known.capacity) },
         labels,
     }

@@ -130,7 +130,8 @@ fn nodes(
     let holders = holders::holders(name, &host.pods, &naming, context, span);
     let gpus = NodeDevices { machine: &machine, sharing: &sharing, devices: &series_by_device };
     let mut pods = pods(&holders, &gpus, &naming, &signals, meaning, context);
-    let devices = devices(&series_by_device, &holders, &pods);
+    let devices = devices(&series_by_device, &signals, &holders, &pods);
+    machine.gpu_watts = usage::mean_watts(&devices);
     // A reservation that has handed over all of its GPU is no holder.
     pods.retain(|pod| !(pod.unknown.sharers && pod.holdings.is_empty()));
 
@@ -189,7 +190,12 @@ fn signals_of<'a>(host: &'a NodeInputs<'a>, life: Span) -> Vec<&'a SignalSeries<
     host.signals.iter().filter(is_own).collect()
 }
 
-pub(crate) fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], pods: &[Pod]) -> Vec<Device> {
+fn devices(
+    series_by_device: &[DeviceSeries],
+    signals: &[&SignalSeries],
+    holders: &[PodLife],
+    pods: &[Pod],
+) -> Vec<Device> {
     let mut held_by = vec![Vec::new(); series_by_device.len()];
     for (holder, pod) in holders.iter().zip(pods) {
         for holding in &pod.holdings {
@@ -202,6 +208,7 @@ pub(crate) fn devices(series_by_device: &[DeviceSeries], holders: &[PodLife], po
         gpu: device_series.gpu.clone(),
         instance: device_series.instance,
         usage: usage::usage(device_series, held_by),
+        watts: usage::watts(device_series, signals),
         errors: usage::errors(device_series),
     };
     series_by_device.iter().zip(held_by).map(device).collect()

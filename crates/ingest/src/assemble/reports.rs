@@ -103,16 +103,28 @@ pub(crate) fn served(app_metrics: &[AppSeries], bounds: Span) -> Vec<Served> {
             .iter()
             .filter(|app_series| app_series.measure == Measure::Running)
             .map(|app_series| app_series.engine());
+        let or_else = |track: Track, other: Track| if track.is_empty() { other } else { track };
+        let (latency, first_token_latency) = (sum(Measure::Latency), sum(Measure::FirstTokenLatency));
+        // A request's first token and its end may fall into two steps, so only a sum over many is never negative.
+        let after_first_token = Track::over(&latency.seen().intersect(&first_token_latency.seen()), |part| {
+            latency.mean(part).zip(first_token_latency.mean(part)).map_or(f64::NAN, |(whole, first)| whole - first)
+        });
         Served {
             server,
             model: model.clone(),
             engines: engines.collect::<BTreeSet<_>>().len().max(1) as u32,
             is_prefill: of_server.iter().any(|app_series| app_series.is_prefill),
+            input_tokens: sum(Measure::InputTokens),
+            cached_tokens: or_else(sum(Measure::CachedTokens), sum(Measure::PrefixHits)),
             output_tokens: sum(Measure::OutputTokens),
             running: sum(Measure::Running),
             waiting: sum(Measure::Waiting),
             cache: track(Measure::Cache, Merge::Max),
-            latency: sum(Measure::Latency),
+            latency,
+            prompt_seconds: or_else(sum(Measure::PromptSeconds), first_token_latency.clone()),
+            generation_seconds: or_else(sum(Measure::GenerationSeconds), after_first_token),
+            first_token_latency,
+            first_tokens: sum(Measure::FirstTokens),
             timed: if server == Server::Triton { requests.clone() } else { sum(Measure::Timed) },
             punctuality: punctuality(&of_server, bounds),
             requests,

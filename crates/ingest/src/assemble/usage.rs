@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{Mebibytes, Reading, Span, Spans, Stepped, Sweep, Usage};
+use model::{Device, Mebibytes, Reading, Span, Spans, Stepped, Sweep, Usage};
 use platform::Signal;
 use series::Cell;
 
@@ -17,8 +17,8 @@ pub(super) fn usage(device_series: &DeviceSeries, holders: Vec<(Span, &ObjectKey
     let measured: Spans = utilization.flat_map(|signal_series| signal_series.measured()).collect();
     let edges: Vec<_> = holders.iter().flat_map(|(span, _)| span.edges()).collect();
     let mut holders = Sweep::new(holders);
-    let mut current_series =
-        Sweep::new(device_series.signals.iter().map(|signal_series| (signal_series.extent(), *signal_series)));
+    let of_readings = device_series.signals.iter().filter(|signal_series| signal_series.signal != Signal::Power);
+    let mut current_series = Sweep::new(of_readings.map(|signal_series| (signal_series.extent(), *signal_series)));
     let mut signals: [Vec<WeightedMean>; Signal::COUNT] = Default::default();
     let mut usage = Stepped::default();
     for stretch in measured
@@ -36,6 +36,35 @@ pub(super) fn usage(device_series: &DeviceSeries, holders: Vec<(Span, &ObjectKey
         usage.push(stretch, (0..stretch.step_count()).map(|index| reading(&signals, index)));
     }
     usage.into()
+}
+
+/// The power of the GPU that `device_series` is of, from the series of all `signals`. Each partition repeats its GPU's
+/// power, or reads zero.
+pub(super) fn watts(device_series: &DeviceSeries, signals: &[&SignalSeries]) -> Stepped<u16> {
+    let is_own = |series: &&&SignalSeries| series.signal == Signal::Power && series.identity.gpu == *device_series.gpu;
+    let own: Vec<&SignalSeries> = signals.iter().filter(is_own).copied().collect();
+    let measured: Spans = own.iter().flat_map(|series| series.measured()).collect();
+    let mut watts = Stepped::default();
+    for stretch in measured.joined_across(is_short_outage).intersect(&device_series.present).iter() {
+        let mut means = vec![WeightedMean::default(); stretch.step_count()];
+        for (step, _, cell) in own.iter().flat_map(|series| series.cells.steps.cells(stretch.whole_steps())) {
+            means[(step.0 - stretch.start.step().0) as usize].add(*cell, cell.value > 0);
+        }
+        watts.push(stretch, means.iter().map(|mean| mean.mean().unwrap_or(0)));
+    }
+    watts.shrink_to_fit();
+    watts
+}
+
+/// The mean power of the GPUs of `devices`, while it was measured.
+pub(super) fn mean_watts(devices: &[Device]) -> Option<u16> {
+    let (mut sum, mut weight) = (0.0, 0.0);
+    for device in devices {
+        for watts in device.watts.all_cells().iter().filter(|watts| **watts > 0) {
+            (sum, weight) = (sum + f64::from(*watts) * device.share(), weight + device.share());
+        }
+    }
+    (weight > 0.0).then(|| (sum / weight).round() as u16)
 }
 
 /// Each XID code that `device_series` showed, and when. A GPU that has fallen off the bus may report nothing else.

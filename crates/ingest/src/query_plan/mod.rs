@@ -224,7 +224,7 @@ impl QueryPlan {
         let selector = |field: &ExporterMetric| {
             let spared = if field.signal.is_profile() { Need::Nothing } else { Need::Profile };
             let names = longest_first.iter().filter(|(_, (need, _))| *need <= spared).map(|(name, _)| name);
-            match holder_label.filter(|_| !field.signal.is_health()) {
+            match holder_label.filter(|_| !field.signal.is_of_every_gpu()) {
                 Some(label) => telemetry(field).except(label, names, most_bytes),
                 None => telemetry(field),
             }

@@ -25,7 +25,7 @@ const HARDWARE: &str = "gpu modelname gpu_i_id gpu_i_profile gpu_id card_model c
 /// The other labels that are read by name, beside those of objects, hosts, holders and clusters.
 const KEPT_KEYS: &str = "uid provider_id system_uuid internal_ip pod_ip key owner_name created_by_name \
     scaletargetref_name volumename csi_driver local_path host_path interface device model_name model model_id version \
-    flavor cohort user_name slurm_partition priority ReplicaId WorkerId instance_id accelerator_id UUID GPU_I_ID GPU_I_PROFILE Hostname";
+    flavor cohort user_name slurm_partition priority cache_source ReplicaId WorkerId instance_id accelerator_id UUID GPU_I_ID GPU_I_PROFILE Hostname";
 /// The Kubernetes labels that say how GPUs are divided, and whose values are kept.
 const SHARING_LABELS: [&str; 9] = [
     "nvidia_com_gpu_product",

@@ -9,6 +9,7 @@ use crate::is_short_outage;
 /// Profiling ratios overshoot a little on MIG instances. Up to here they count as 1.
 const MOST_RATIO: f64 = 1.5;
 const MOST_MEBIBYTES: f64 = (u16::MAX as u32 * Reading::MEMORY_UNIT) as f64;
+const MOST_WATTS: f64 = 10_000.0;
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
 /// What DCGM writes for "no value" in each of its number types. Each of these plus 1, 2 or 3 is a sentinel too.
 const DCGM_BLANK_VALUES: [f64; 3] = [2_147_483_632.0, 140_737_488_355_328.0, 9_223_372_036_854_775_792.0];
@@ -47,6 +48,7 @@ fn downsample(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> C
         Unit::Percent | Unit::Ratio => (1.0, MOST_RATIO),
         Unit::Mebibytes => (1.0, MOST_MEBIBYTES),
         Unit::Bytes => (1.0 / MEBIBYTE, MOST_MEBIBYTES * MEBIBYTE),
+        Unit::Watts => (1.0, MOST_WATTS),
         Unit::Count => (Reading::MEMORY_UNIT.into(), u8::MAX.into()),
         Unit::Other => (0.0, f64::MAX),
     };
@@ -54,7 +56,7 @@ fn downsample(samples: &Samples, unit: Unit, interval: Millis, piece: Span) -> C
     let is_blank = |value: f64| DCGM_BLANK_VALUES.iter().any(|blank| (*blank..=blank + 3.0).contains(&value));
     let is_possible = |value: f64| (0.0..=most).contains(&value) && (is_activity || !is_blank(value));
 
-    let mut downsampler = Downsampler { is_activity, ..Downsampler::default() };
+    let mut downsampler = Downsampler { is_activity, is_power: unit == Unit::Watts, ..Downsampler::default() };
     let mut has_impossible = false;
     samples.for_each_span(
         interval,
@@ -94,6 +96,7 @@ fn scale_hints(samples: &Samples, unit: Unit) -> ScaleHints {
 #[derive(Default)]
 struct Downsampler {
     is_activity: bool,
+    is_power: bool,
     steps: Stepped<Cell>,
     /// The stretch being folded, and its finished cells.
     stretch: Option<Span>,
@@ -162,6 +165,8 @@ impl Downsampler {
                 peak: (self.peak * 100.0 + 1e-6) as u8,
                 weight,
             }
+        } else if self.is_power {
+            Cell { value: (self.weighted_sum / self.covered as f64).round() as u16, peak: 0, weight }
         } else {
             Cell { value: (self.peak as u32).div_ceil(Reading::MEMORY_UNIT) as u16, peak: 0, weight }
         });

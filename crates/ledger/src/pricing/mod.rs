@@ -51,7 +51,8 @@ impl<'a> Pricer<'a> {
             let price =
                 match (rule.spot_node_hour.filter(|_| machine.capacity_type() == CapacityType::Spot), rule.basis) {
                     (Some(node_hour), _) | (None, Basis::NodeHour(node_hour)) => {
-                        from_settings(node_hour.scaled(machine.share_of_host()))
+                        let by_power = rule.gpu_power.and_then(|power| power.applied_to(node_hour, machine));
+                        from_settings(by_power.unwrap_or(node_hour).scaled(machine.share_of_host()))
                     }
                     (None, Basis::GpuHour(gpu_hour)) => from_settings(gpu_hour.scaled(machine.gpu_count.into())),
                     (None, Basis::Discount(off)) => {
@@ -145,6 +146,7 @@ impl<'a> Pricer<'a> {
                 gpu_count,
                 capacity,
                 other_gpu_count: 0,
+                gpu_watts: None,
                 pool: None,
                 labels: Labels::default(),
                 ..from.clone()

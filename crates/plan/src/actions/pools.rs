@@ -25,7 +25,7 @@ pub(super) fn judge_each(
         if !candidates.iter().any(|candidate| candidate.is_chosen) {
             None
         } else if candidates.iter().all(|candidate| proposer.is_long_ago(candidate.node().life.end)) {
-            Some((pool, Err("Its nodes have been gone for three days or more.".to_owned())))
+            Some((pool, Err("Its nodes have been gone for three days or more.".into())))
         } else {
             Some((pool, judge(pool, &candidates)?))
         }
@@ -36,7 +36,7 @@ pub(super) fn judge_each(
 /// The refusal for a pool in which no node can go, since each holds data.
 pub(super) fn refusal_for_data(candidates: &[&CandidateNode]) -> Option<Verdict> {
     let reason = "Each of its nodes keeps data, in a local volume or a hostPath.";
-    candidates.iter().all(|candidate| candidate.holds_data).then(|| Err(reason.to_owned()))
+    candidates.iter().all(|candidate| candidate.holds_data).then(|| Err(reason.into()))
 }
 
 /// Whether an `[[intended]]` excuses `pool` from `rule`.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::{Mebibytes, Server};
+use model::{Mebibytes, Millis, Server, Span};
 use rules::percent;
 use settings::Settings;
 
@@ -12,6 +12,7 @@ use crate::kind::{Division, NodeKind};
 use crate::placement::{Gpus, WHOLE_GPU};
 use crate::pool_group::PoolGroup;
 use crate::replays::StepReplays;
+use crate::workload::Run;
 
 pub(super) const NEW_NODES: &str =
     "The new nodes come and go with their pods, and are paid for 10 minutes before and after.";
@@ -21,13 +22,17 @@ const USUAL_FRACTION: f64 = 0.9;
 /// The runtime needs the rest.
 const MOST_FRACTION: f64 = 0.95;
 
-pub(super) fn edit_pods<'a>(pool_group: &PoolGroup<'a>, edit: &Edit, drafts: &mut [Draft<'a>]) -> Option<()> {
-    let Detail::Relocate { from, to, gpus } = &edit.detail else { return None };
+pub(super) fn edit_pods<'a>(pool_group: &PoolGroup<'a>, edit: &Edit, drafts: &mut Vec<Draft<'a>>) -> Option<()> {
+    let Detail::Relocate { from, to, gpus, stretch, .. } = &edit.detail else { return None };
+    let mut overflow = Vec::new();
     for draft in drafts
         .iter_mut()
         .filter(|draft| draft.holds_gpus() && draft.recorded_kind(pool_group).machine.gpu.name == *from)
     {
         draft.needs = Some(to.clone());
+        let mut spans = stretched(draft.run.span, *stretch, pool_group.window);
+        draft.run.span = spans.next()?;
+        overflow.extend(spans.map(|span| Draft { run: Run { span, ..draft.run }, ..draft.clone() }));
         (draft.run.gpus, draft.run.share) = match *gpus {
             None => continue,
             Some(_) if draft.run.gpus != Gpus::Whole(1) => return None,
@@ -36,7 +41,16 @@ pub(super) fn edit_pods<'a>(pool_group: &PoolGroup<'a>, edit: &Edit, drafts: &mu
             Some(gpus) => (gpus, draft.run.share),
         };
     }
+    drafts.extend(overflow);
     Some(())
+}
+
+/// The time of a pod that runs `stretch` times as long. A month repeats the window, so what would outlast the window is
+/// run at its start. Thus all the work is paid for.
+fn stretched(span: Span, stretch: f64, window: Span) -> impl Iterator<Item = Span> {
+    let whole = Span::starting(span.start, Millis((span.length().0 as f64 * stretch).round() as i64));
+    let earlier = move |turn| Span::new(whole.start - window.length() * turn, whole.end - window.length() * turn);
+    (0..).map(move |turn| earlier(turn).intersect(window)).take_while(|span| !span.is_empty())
 }
 
 pub(super) fn describe(replays: &StepReplays, edit: &Edit, target: usize) -> Option<(What, String)> {

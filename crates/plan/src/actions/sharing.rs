@@ -8,12 +8,13 @@ use model::{Millis, Resources};
 use platform::Operation;
 use rules::Holder;
 use rules::fit::{is_unsized_server, may_share};
+use rules::slowdown::{Speed, Timing};
 
 use crate::edit::Detail;
 use crate::kind::{Cost, NodeKind};
 use crate::placement::Gpus;
-use crate::pool_group::PoolGroup;
-use crate::proposer::{Proposer, UNSIZED, Verdict};
+use crate::proposer::{Proposer, Refusal, UNSIZED, Verdict};
+use crate::speed::too_slow;
 use crate::workload::{Workload, most_at_once};
 
 /// A workload that may share.
@@ -24,13 +25,15 @@ pub(super) struct Sharer<'r, 'a> {
     pub load: f64,
     /// The share of a GPU's memory that it needs, with headroom.
     pub memory: f64,
+    /// None on a GPU whose speed is not known.
+    pub timing: Option<Timing>,
 }
 
-/// The sharers that go to one new pool, each with what it asks for there.
-pub(super) type Tier = (NodeKind, Vec<(usize, Gpus)>);
+/// The sharers that go to one new pool, each with what it asks for there and its speed.
+pub(super) type Tier = (NodeKind, Vec<(usize, Gpus, Option<Speed>)>);
 
 /// Sorts sharers into tiers, and says why any others are left out.
-type Tiers = fn(&PoolGroup, &NodeKind, &[Sharer]) -> (Vec<Tier>, String);
+type Tiers = fn(Proposer, &NodeKind, &[Sharer]) -> (Vec<Tier>, String);
 
 /// Sharing depends on who shares, so it leaves out the workloads that are `taken`.
 pub(super) fn judge(
@@ -54,7 +57,7 @@ pub(super) fn judge(
         let Some(kind) = latest.map(|run| &pool_group.candidates[run.home].kind).filter(|_| is_light) else { continue };
         match workload.allows(operation).and_then(|()| sharer(proposer, number, kind)) {
             Ok(sharer) => groups.entry(group_of(kind)).or_default().push((sharer, kind)),
-            Err(reason) => verdicts.push((number, Err(reason))),
+            Err(reason) => verdicts.push((number, Err(reason.into()))),
         }
     }
     for group in groups.into_values() {
@@ -71,17 +74,29 @@ pub(super) fn judge(
         };
         let (sharers, too_large): (Vec<_>, Vec<_>) =
             group.into_iter().map(|(sharer, _)| sharer).partition(|sharer| kind.has_room_for(sharer.workload.needs()));
-        let (tiers, reason) = tiers(pool_group, kind, &sharers);
-        let mut left: BTreeSet<usize> = sharers.iter().chain(&too_large).map(|sharer| sharer.number).collect();
-        for (to, members) in tiers {
-            let (from, to) = (&kind.machine.gpu.name, Arc::new(to));
-            members.iter().for_each(|(member, _)| _ = left.remove(member));
-            let relocate = |(number, gpus)| {
-                (number, Ok(Detail::Relocate { from: from.clone(), to: to.clone(), gpus: Some(gpus) }))
-            };
-            verdicts.extend(members.into_iter().map(relocate));
+        let (chosen, reason) = tiers(proposer, kind, &sharers);
+        let refusal = |sharer: &Sharer| (sharer.number, Err(reason.clone().into()));
+        let mut of_group: BTreeMap<usize, Verdict> = sharers.iter().chain(&too_large).map(refusal).collect();
+        let predicted =
+            |number: usize, speed: Option<Speed>| speed.map(|speed| (number, speed.into())).into_iter().collect();
+        if proposer.keeps_speed && sharers.iter().any(|sharer| sharer.timing.as_ref().is_some_and(Timing::has_latency))
+        {
+            let (at_any_speed, _) = tiers(Proposer { keeps_speed: false, ..proposer }, kind, &sharers);
+            for (number, _, speed) in at_any_speed.into_iter().flat_map(|(_, members)| members) {
+                if speed.is_some_and(|speed| speed.is_too_slow) {
+                    let predictions = predicted(number, speed);
+                    of_group.insert(number, Err(Refusal { reason: too_slow(pool_group.settings), predictions }));
+                }
+            }
         }
-        verdicts.extend(left.into_iter().map(|number| (number, Err(reason.clone()))));
+        for (to, members) in chosen {
+            let (from, to) = (&kind.machine.gpu.name, Arc::new(to));
+            for (number, gpus, speed) in members {
+                let (from, to, predictions) = (from.clone(), to.clone(), predicted(number, speed));
+                of_group.insert(number, Ok(Detail::Relocate { from, to, gpus: Some(gpus), stretch: 1.0, predictions }));
+            }
+        }
+        verdicts.extend(of_group);
     }
     verdicts
 }
@@ -106,7 +121,7 @@ fn sharer<'r, 'a>(proposer: Proposer<'r, 'a>, number: usize, kind: &NodeKind) ->
     if memory > 0.5 && is_unsized_server(&workload.holders(), settings) {
         return Err(UNSIZED.to_owned());
     }
-    Ok(Sharer { number, workload, load, memory })
+    Ok(Sharer { number, workload, load, memory, timing: Timing::of(&workload.holders(), settings) })
 }
 
 impl Sharer<'_, '_> {

@@ -17,6 +17,7 @@ pub enum Signal {
     MemoryReserved,
     MemoryTotal,
     Temperature,
+    Power,
     /// The code of the latest XID error.
     Error,
     /// Any other field. It only shows that its GPU exists.
@@ -37,9 +38,9 @@ impl Signal {
         matches!(self, Self::Tensor | Self::Dram | Self::MemoryUsed)
     }
 
-    /// Whether it shows a fault, which any GPU may have.
-    pub fn is_health(self) -> bool {
-        matches!(self, Self::Temperature | Self::Error)
+    /// Whether it is wanted of every GPU, however busy that is.
+    pub fn is_of_every_gpu(self) -> bool {
+        matches!(self, Self::Temperature | Self::Power | Self::Error)
     }
 
     /// Whether it serves only to learn the size of a GPU.
@@ -61,6 +62,7 @@ pub enum Unit {
     Ratio,
     Mebibytes,
     Bytes,
+    Watts,
     /// A small whole number.
     Count,
     Other,

@@ -125,6 +125,7 @@ static DCGM_FIELDS: &[ExporterMetric] = &[
     field("DCGM_FI_DEV_FB_RESERVED",           Signal::MemoryReserved,  Unit::Mebibytes),
     field("DCGM_FI_DEV_FB_TOTAL",              Signal::MemoryTotal,     Unit::Mebibytes),
     field("DCGM_FI_DEV_GPU_TEMP",              Signal::Temperature,     Unit::Count),
+    field("DCGM_FI_DEV_POWER_USAGE",           Signal::Power,           Unit::Watts),
     field("DCGM_FI_DEV_XID_ERRORS",            Signal::Error,           Unit::Count),
     // From 4.9.
     field("DCGM_FI_DEV_GPU_UTIL_RATIO",        Signal::Utilization,     Unit::Ratio),
@@ -140,6 +141,7 @@ static DCGM_FIELDS: &[ExporterMetric] = &[
     field("DCGM_FI_DEV_FB_RESERVED_BYTES",     Signal::MemoryReserved,  Unit::Bytes),
     field("DCGM_FI_DEV_FB_CAPACITY_BYTES",     Signal::MemoryTotal,     Unit::Bytes),
     field("DCGM_FI_DEV_GPU_TEMP_CELSIUS",      Signal::Temperature,     Unit::Count),
+    field("DCGM_FI_DEV_BOARD_POWER_WATTS",     Signal::Power,           Unit::Watts),
     field("DCGM_FI_DEV_XID_ERROR",             Signal::Error,           Unit::Count),
     // 1.x, and the compatibility list of later versions.
     field("dcgm_gpu_utilization",              Signal::Utilization,     Unit::Percent),
@@ -152,6 +154,7 @@ static DCGM_FIELDS: &[ExporterMetric] = &[
     field("dcgm_fb_used",                      Signal::MemoryUsed,      Unit::Mebibytes),
     field("dcgm_fb_free",                      Signal::MemoryFree,      Unit::Mebibytes),
     field("dcgm_gpu_temp",                     Signal::Temperature,     Unit::Count),
+    field("dcgm_power_usage",                  Signal::Power,           Unit::Watts),
     field("dcgm_xid_errors",                   Signal::Error,           Unit::Count),
 ];
 
@@ -162,10 +165,12 @@ static AMD_FIELDS: &[ExporterMetric] = &[
     field("gpu_umc_activity",                  Signal::Dram,            Unit::Percent),
     field("gpu_used_vram",                     Signal::MemoryUsed,      Unit::Mebibytes),
     field("gpu_total_vram",                    Signal::MemoryTotal,     Unit::Mebibytes),
+    field("gpu_power_usage",                   Signal::Power,           Unit::Watts),
     field("amd_gpu_gfx_activity",              Signal::Utilization,     Unit::Percent),
     field("amd_gpu_umc_activity",              Signal::Dram,            Unit::Percent),
     field("amd_gpu_used_vram",                 Signal::MemoryUsed,      Unit::Mebibytes),
     field("amd_gpu_total_vram",                Signal::MemoryTotal,     Unit::Mebibytes),
+    field("amd_gpu_power_usage",               Signal::Power,           Unit::Watts),
 ];
 
 /// The device plugin can rename the resource after the model, as in `nvidia.com/a100`. KubeVirt always does.

@@ -80,6 +80,12 @@ pub struct Total {
     /// The GPUs that were enough for its pods in 95% of the time that has data. Only `cost` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub p95_gpus: Option<f64>,
+    /// What its GPUs drew, without the rest of their nodes. Only where their power is measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy_kwh: Option<f64>,
+    /// The part of `gpu_hours` that `energy_kwh` is of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub energy_gpu_hours: Option<f64>,
     /// Its time and cost by what they were spent on.
     pub buckets: Buckets,
     /// Its work, if any was counted.

@@ -48,7 +48,8 @@ pub use self::guard::{Guarded, Guarding, PauseRecord};
 pub use self::header::{Amount, Buckets, Gap, Header, Subject, Window};
 pub use self::inspect::{Charge, Event, Inspection, Point};
 pub use self::plan::{
-    Advice, AutoscaledPool, Declined, Headline, Plan, PlanTotals, PlannedWorkload, Step, StepFigures, Term,
+    Advice, AutoscaledPool, Declined, Headline, Latency, Plan, PlanTotals, PlannedWorkload, Slowdown, Speed, Speeds,
+    Step, StepFigures, Term, WeighedMachine,
 };
 pub use self::prices::{Catalog, Listing, NodePrice, NodePrices};
 pub use self::profile::{HourOfWeek, Period, Profile};
@@ -56,7 +57,7 @@ pub use self::queues::{
     NeverFits, QueuePoint, QueueRow, QueueWhatIf, Queues, QueuesWhatIf, WaitHours, WaitingGpuHours,
 };
 pub use self::statement::{Basis, Charges, Item, Line, LineKind, LineNode, MonthBefore, Statement, TeamCharges};
-pub use self::units::{ServedModel, Units};
+pub use self::units::{ApiComparison, ServedModel, Units};
 
 /// The name of a document, its schema as a whole, and its schema as a part of another.
 type Entry = (&'static str, fn(&mut SchemaGenerator) -> Schema, fn(&mut SchemaGenerator) -> Schema);

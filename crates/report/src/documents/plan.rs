@@ -121,6 +121,9 @@ pub struct Step {
     pub monthly_cost_after: f64,
     /// What is done to each of its subjects, in their order.
     pub changes: Vec<String>,
+    /// What it does to the speed of its subjects.
+    #[serde(flatten)]
+    pub speeds: Speeds,
     /// The parts of its saving, which add up to it.
     pub arithmetic: Vec<Term>,
     /// What the saving takes for granted.
@@ -159,6 +162,74 @@ pub struct Declined {
     pub subjects: Vec<Subject>,
     /// Why.
     pub reason: String,
+    /// What it would have done to their speed.
+    #[serde(flatten)]
+    pub speeds: Speeds,
+    /// What it would have saved beside the plan's steps, if it is declined only for being too slow. These overlap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forgone_monthly_saving: Option<f64>,
+}
+
+/// What a change of GPU, a shared GPU or merged copies do to the speed of some workloads.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Speeds {
+    /// That of the workload which is slowed most. Null for other changes, and where no GPU with a rating was weighed.
+    pub slowdown: Option<Slowdown>,
+    /// Each workload for which it is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub speeds: Vec<Speed>,
+}
+
+/// The time of a request or of a job afterwards, over that before.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Slowdown {
+    /// The bottom of its range.
+    pub low: f64,
+    /// What is most likely.
+    pub expected: f64,
+    /// The top of its range.
+    pub high: f64,
+}
+
+/// The speed of one workload after a change.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Speed {
+    /// The workload.
+    pub subject: Subject,
+    /// That of a whole request or job.
+    pub slowdown: Slowdown,
+    /// Null where it is not measured.
+    pub latency: Option<Latency>,
+    /// For `change-gpu`, the best machine with each cheaper GPU model, by the cost of the same work.
+    pub machines: Vec<WeighedMachine>,
+}
+
+/// A server's mean latency in its busy times: only 5% of its requests came in slower steps of 5 minutes.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Latency {
+    /// Whether it is the time to the first token, and not that of a whole request.
+    pub is_first_token: bool,
+    /// As it was measured.
+    pub seconds_before: f64,
+    /// As it is expected.
+    pub seconds_after: f64,
+    /// The target of the settings, if that applies.
+    pub target_seconds: Option<f64>,
+}
+
+/// A machine that a workload could have moved to.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WeighedMachine {
+    /// Its instance type.
+    pub instance_type: String,
+    /// The model of its GPUs.
+    pub gpu_model: String,
+    /// Its price.
+    pub node_hour: f64,
+    /// The workload's slowdown on it.
+    pub slowdown: Slowdown,
+    /// Why it was not chosen. Null for the one that was.
+    pub objection: Option<&'static str>,
 }
 
 /// A change with an estimate.

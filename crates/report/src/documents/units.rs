@@ -19,6 +19,18 @@ pub struct Units {
     pub tokens_within_target: Option<f64>,
     /// The whole cost, over the thousands of those.
     pub cost_per_1k_tokens_within_target: Option<f64>,
+    /// The tokens of prompts, with those that were found in the cache.
+    pub input_tokens: Option<f64>,
+    /// Those of them that were found in the cache.
+    pub cached_tokens: Option<f64>,
+    /// The cost of the time that was spent on prompts, for a million of their tokens.
+    pub cost_per_1m_input_tokens: Option<f64>,
+    /// The same cost for a million of the tokens that were not in the cache. A cached token takes next to no time.
+    pub cost_per_1m_uncached_tokens: Option<f64>,
+    /// The cost of the time that was spent on generation, for a million of its tokens. Input and output give the whole.
+    pub cost_per_1m_output_tokens: Option<f64>,
+    /// What the GPUs drew for a million generated tokens, with their prompts.
+    pub kwh_per_1m_output_tokens: Option<f64>,
     /// The mean time of a request.
     pub mean_latency_seconds: Option<f64>,
     /// Training runs. One that lies in several rows is shared among them by its time.
@@ -35,6 +47,31 @@ pub struct Units {
     pub training_tokens: Option<f64>,
     /// The cost of 1,000.
     pub cost_per_1k_training_tokens: Option<f64>,
+    /// The share of the runs' GPU time that went into steps that they kept.
+    pub goodput: Option<f64>,
+    /// The cost of the time before a run's first step, and before the first after each restart.
+    pub startup_cost: Option<f64>,
+    /// The cost of the steps that a return to a checkpoint undid.
+    pub repeated_cost: Option<f64>,
+    /// The cost of any other time without a step.
+    pub stalled_cost: Option<f64>,
+    /// How often the runs restarted.
+    pub interruptions: Option<f64>,
+    /// The time between checkpoints that would lose least, at that rate of restarts. Null without a restart.
+    pub best_checkpoint_minutes: Option<f64>,
+}
+
+/// The same tokens at the prices of an API.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct ApiComparison {
+    /// What the API would have charged.
+    pub api_cost: f64,
+    /// What the servers cost, while their tokens were counted.
+    pub own_cost: f64,
+    /// The multiple of this traffic from which the same servers cost less than the API, if they can carry it.
+    pub break_even_traffic: f64,
+    /// The same as generated tokens in the window.
+    pub break_even_output_tokens: f64,
 }
 
 /// One model on one model of GPU.
@@ -48,4 +85,7 @@ pub struct ServedModel {
     pub paid: Option<Amount>,
     /// What they did.
     pub units: Units,
+    /// Only where the settings have an API's prices for the model, and both kinds of token are counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<ApiComparison>,
 }

@@ -35,6 +35,9 @@ impl Render for Cost {
         let shown = shown(&self.by, &self.columns, &self.rows);
         let rows: Vec<_> = self.rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
         units::add(&mut page, &shown, &rows, money_format);
+        if !self.rows.is_empty() {
+            units::against_apis(&mut page, &self.models, money_format);
+        }
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -65,7 +68,10 @@ impl Render for Cost {
             fields.extend([
                 ("peak_gpus".to_owned(), total.peak_gpus.into()),
                 ("p95_gpus".to_owned(), total.p95_gpus.into()),
+                ("energy_kwh".to_owned(), total.energy_kwh.into()),
+                ("energy_gpu_hours".to_owned(), total.energy_gpu_hours.into()),
             ]);
+            fields.extend(units::token_and_goodput_fields(total.units).map(|(name, field)| (name.to_owned(), field)));
             fields
         };
         let row = |row: &Row| {
@@ -106,6 +112,7 @@ pub(super) fn table(
 ) -> Table {
     let shown = shown(asked, columns, rows);
     let is_shared = total.is_some_and(|total| total.shared_gpu_hours > 0.0);
+    let has_energy = total.is_some_and(|total| total.peak_gpus.is_some() && total.energy_kwh.is_some());
     let figures = |total: &Total, tone: Tone| {
         let part = |cost| {
             money_format.cost(Amount {
@@ -118,6 +125,7 @@ pub(super) fn table(
         cells.extend(is_shared.then(|| part(total.shared_cost)));
         cells.extend([part(total.unused_cost), percent(total.utilization)]);
         cells.extend([total.peak_gpus, total.p95_gpus].into_iter().flatten().map(gpus));
+        cells.extend(has_energy.then(|| energy(total)));
         cells.into_iter().map(move |cell| tone.of(cell))
     };
     let row = |row: &Row| names(&shown, row).into_iter().chain(figures(&row.total, Tone::Plain)).collect();
@@ -130,6 +138,13 @@ pub(super) fn table(
     let titles = [">GPU-hours", ">cost", ">shared", ">unused", ">util."]
         .into_iter()
         .filter(|title| is_shared || *title != ">shared")
-        .chain(total.and_then(|total| total.peak_gpus).map(|_| [">peak", ">p95"]).into_iter().flatten());
+        .chain(total.and_then(|total| total.peak_gpus).map(|_| [">peak", ">p95"]).into_iter().flatten())
+        .chain(has_energy.then_some(">kWh"));
     Table::new(shown.iter().copied().chain(titles), rows.iter().map(row).chain(total.map(sum)))
+}
+
+/// It is a lower bound if the power of some of the time was not measured.
+fn energy(total: &Total) -> String {
+    let is_bound = total.energy_gpu_hours.is_some_and(|measured| measured < total.amount.gpu_hours * 0.99);
+    total.energy_kwh.map_or("-".to_owned(), |kwh| format!("{}{}", if is_bound { "≥" } else { "" }, hours(kwh)))
 }

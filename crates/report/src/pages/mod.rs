@@ -21,6 +21,7 @@ pub(crate) mod inspect;
 pub(crate) mod plan;
 mod prices;
 mod queues;
+mod speed;
 mod statement;
 pub(crate) mod units;
 

@@ -1,6 +1,6 @@
 //! The waterfall first, and then each step with all that a reader needs to trust it.
 
-use super::{gaps, opening};
+use super::{gaps, opening, speed};
 use crate::documents::{Advice, Declined, Plan, PlanTotals, Step, StepFigures, Subject, Term};
 use crate::page::{Block, Item, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
@@ -42,7 +42,7 @@ impl Render for Plan {
     }
 
     fn sheet(&self) -> Sheet {
-        const COLUMNS: [&str; 16] = [
+        const COLUMNS: [&str; 17] = [
             "id",
             "action",
             "cluster",
@@ -59,8 +59,9 @@ impl Render for Plan {
             "complete",
             "monthly_saving_at_renewal",
             "renews_on",
+            "expected_slowdown",
         ];
-        let row = |Step { figures: step, monthly_cost_after, .. }: &Step| {
+        let row = |Step { figures: step, monthly_cost_after, speeds, .. }: &Step| {
             let fields = [
                 (&step.id).into(),
                 step.action.into(),
@@ -78,6 +79,7 @@ impl Render for Plan {
                 self.header.complete.into(),
                 step.monthly_saving_at_renewal.into(),
                 step.renews_on.as_ref().into(),
+                speeds.slowdown.map(|slowdown| slowdown.expected).into(),
             ];
             COLUMNS.into_iter().zip(fields).collect()
         };
@@ -111,7 +113,7 @@ impl Plan {
                     declined.action,
                     few(declined.subjects.iter().map(Subject::path).collect(), detail).join(", ")
                 )),
-                lines: vec![(&declined.reason).into()],
+                lines: why_declined(declined, money_format, detail),
             };
             page.add(Block::List(self.declined.iter().map(item).collect()));
         }
@@ -256,12 +258,26 @@ pub(crate) fn describe(page: &mut Page, step: &Step, saving: f64, money_format: 
         lead: Tone::Strong.of(lead),
         lines: lines.iter().map(Text::from).collect(),
     };
-    page.add(Block::List(vec![
+    let speeds = &step.speeds.speeds;
+    let shown = if detail == Detail::Brief { 1 } else { usize::MAX };
+    let tables = speeds.iter().filter_map(|speed| speed::machines(speed, money_format)).take(shown);
+    tables.for_each(|table| page.add(Block::Table(table)));
+    let mut items = vec![
         item("Change".to_owned(), &few(changes.collect(), detail)),
+        item("Speed".to_owned(), &few(speeds.iter().map(speed::sentence).collect(), detail)),
         item("Assumes".to_owned(), &step.assumptions),
         item(format!("Risk: {}", figures.risk), &step.risks),
         item("Check".to_owned(), std::slice::from_ref(&step.check)),
-    ]));
+    ];
+    items.retain(|item| !item.lines.is_empty());
+    page.add(Block::List(items));
+}
+
+fn why_declined(declined: &Declined, money_format: MoneyFormat, detail: Detail) -> Vec<Text> {
+    let Some(forgone) = declined.forgone_monthly_saving else { return vec![(&declined.reason).into()] };
+    let saving = money_format.shows(forgone).then(|| format!(" That forgoes {} a month.", money_format.money(forgone)));
+    let speeds = few(declined.speeds.speeds.iter().map(speed::sentence).collect(), detail);
+    [declined.reason.clone() + &saving.unwrap_or_default()].into_iter().chain(speeds).map(Text::from).collect()
 }
 
 fn few(mut all: Vec<String>, detail: Detail) -> Vec<String> {

@@ -8,6 +8,7 @@ use crate::finding::percent;
 use crate::fit::{Demand, Unknown, is_unsized_server};
 use crate::fleet::{Fleet, Holder};
 use crate::market::{cost_on, replicas_over_time, underused};
+use crate::slowdown::Timing;
 use crate::{Category, Evidence, Finding, Lack, Rule, Subject, Verdicts};
 
 pub(super) const RULE: Rule = Rule {
@@ -24,10 +25,11 @@ pub(super) const RULE: Rule = Rule {
                  pods with several GPUs, NVLink. A model server needs its weights, its peak KV cache and one request \
                  of full length, whatever it holds.",
     why: "The largest GPU is the easy default, and costs several times as much as one that would do.",
-    at_stake: "What the workload paid, less the price of enough of the cheaper machines for the same time.",
-    fix: "Move one replica to the cheaper machine and compare its latency, which utilization does not show. Metrics \
-          don't show whether a workload computes in FP8 either: check that before leaving an Ada or Hopper GPU.",
-    settings: "[rules.wrong-gpu-type]\nutilization_below = 0.3\n\n[fit]\nmemory_headroom = 0.1\nload_at_most = 0.8\nshare_of_steps = 0.99",
+    at_stake: "What the workload paid, less the price of enough of the cheaper machines for the same work. A job runs \
+               longer there.",
+    fix: "Move it to the cheaper machine. The plan predicts the slowdown, and declines a move that is too slow. \
+          Metrics don't show whether a workload computes in FP8 either: check that before leaving an Ada or Hopper GPU.",
+    settings: "[rules.wrong-gpu-type]\nutilization_below = 0.3\n\n[fit]\nmemory_headroom = 0.1\nload_at_most = 0.8\nshare_of_steps = 0.99\nslowdown_at_most = 1.5",
     needs_history: true,
     needs_telemetry: true,
     optional: None,
@@ -78,7 +80,10 @@ fn judge<'a>(
     })?;
 
     let replicas = replicas_over_time(&pods);
-    let priced = others.into_iter().filter_map(|offering| Some((cost_on(offering, &demand, &replicas)?, offering)));
+    let timing = Timing::of(&pods, settings);
+    let stretch = |offering: &Offering| timing.as_ref().map_or(1.0, |timing| timing.stretch_on(&offering.gpu));
+    let cost = |offering| Some(cost_on(offering, &demand, &replicas)?.scaled(stretch(offering)));
+    let priced = others.into_iter().filter_map(|offering| Some((cost(offering)?, offering)));
     let mut cheaper: Vec<_> = priced.filter(|(cost, _)| *cost < paid.cost).collect();
     cheaper.sort_by_key(|(cost, _)| *cost);
     let mut fits = BTreeMap::new();
@@ -99,7 +104,7 @@ fn judge<'a>(
         offering.instance_type,
         percent(1.0 - cost.over(paid.cost).unwrap_or(1.0)),
     );
-    let evidence = vec![
+    let mut evidence = vec![
         ("utilization", Evidence::Number(utilization)),
         ("peak_memory_gib", Evidence::Number(demand.peak_memory.gib())),
         ("gpu_model", Evidence::text(&gpu.name)),
@@ -110,6 +115,8 @@ fn judge<'a>(
         ("projected_load", Evidence::Number(load)),
         ("would_pay", Evidence::Number(cost.amount())),
     ];
+    let speed = timing.and_then(|timing| timing.on(&offering.gpu));
+    evidence.extend(speed.map(|speed| ("expected_slowdown", Evidence::Number(speed.slowdown.expected))));
     let at_stake = Amount { cost: paid.cost - cost, ..paid };
     Ok(Some(Finding { evidence, pods, ..Finding::new(RULE.name, subject, summary, at_stake) }))
 }

@@ -7,3 +7,4 @@ mod size;
 
 pub use capacity::{capacity, requests};
 pub use footprint::{Footprint, Unsized, server_of};
+pub(crate) use size::Size;

@@ -6,9 +6,9 @@ use settings::Settings;
 use super::families::FAMILIES;
 
 /// Words that change neither the shape of a model nor the length of its context.
-const HARMLESS: [&str; 12] =
-    ["meta", "instruct", "chat", "hf", "base", "v0.1", "v0.2", "v0.3", "bf16", "fp16", "quantized", "dynamic"];
-const FOUR_BITS: [&str; 10] = ["awq", "gptq", "int4", "4bit", "w4a16", "fp4", "nvfp4", "mxfp4", "q4", "oss"];
+const HARMLESS: [&str; 13] =
+    ["meta", "instruct", "chat", "it", "hf", "base", "v0.1", "v0.2", "v0.3", "bf16", "fp16", "quantized", "dynamic"];
+const FOUR_BITS: [&str; 9] = ["awq", "gptq", "int4", "4bit", "w4a16", "fp4", "nvfp4", "mxfp4", "q4"];
 const EIGHT_BITS: [&str; 6] = ["fp8", "int8", "8bit", "w8a8", "w8a16", "q8"];
 /// Quantization leaves the embeddings and adds scales: this share of the 16-bit weights, up to this many GiB.
 const UNQUANTIZED: (f64, f64) = (0.15, 4.0);
@@ -17,6 +17,8 @@ const UNQUANTIZED: (f64, f64) = (0.15, 4.0);
 pub(crate) struct Size {
     /// In billions.
     pub parameters: f64,
+    /// Those of them that one token uses.
+    pub active: f64,
     pub bits: f64,
     pub kv_kib_per_token: Option<f64>,
     pub context_tokens: Option<f64>,
@@ -31,16 +33,21 @@ impl Size {
         // GPTQ has 4 bits unless its name says 8.
         let bits =
             [(has(&EIGHT_BITS), 8.0), (has(&FOUR_BITS), 4.0)].into_iter().find(|(has, _)| *has).map(|(_, bits)| bits);
+        // Models that are tuned from gpt-oss keep its 4 bits.
+        let usual_bits = if has(&["oss"]) { 4.0 } else { 16.0 };
         let is_telling = |word: &&str| ![&HARMLESS[..], &FOUR_BITS, &EIGHT_BITS].iter().any(|some| some.contains(word));
         let telling = words.iter().copied().filter(is_telling).collect::<Vec<_>>().join(" ");
         let family = FAMILIES.iter().find(|family| family.words == telling);
         let setting =
             |key: fn(&settings::Model) -> Option<settings::Positive>| stated.and_then(key).map(|number| number.0);
+        let parameters = setting(|model| model.parameters_billion)
+            .or(family.map(|family| family.parameters))
+            .or_else(|| billions(&words))?;
+        let active = setting(|model| model.active_parameters_billion).or(family.map(|family| family.active));
         Some(Self {
-            parameters: setting(|model| model.parameters_billion)
-                .or(family.map(|family| family.parameters))
-                .or_else(|| billions(&words))?,
-            bits: setting(|model| model.bits).or(bits).unwrap_or(16.0),
+            parameters,
+            active: active.map_or(parameters, |active| active.min(parameters)),
+            bits: setting(|model| model.bits).or(bits).or(family.map(|family| family.bits)).unwrap_or(usual_bits),
             kv_kib_per_token: setting(|model| model.kv_kib_per_token).or(family.map(|family| family.kv_kib_per_token)),
             context_tokens: setting(|model| model.context_tokens).or(family.map(|family| family.context_tokens)),
         })

@@ -65,6 +65,8 @@ impl Demo {
                     model,
                     running: daily(9.0, 72.0),
                     requests_each: 110.0,
+                    prompt_tokens: 1400.0,
+                    cached: 0.35,
                     slow: 0.08,
                     ..Serving::default()
                 });
@@ -79,6 +81,7 @@ impl Demo {
             server: Server::Triton,
             model: "embedding_ensemble".to_owned(),
             requests_each: 2500.0,
+            seconds: 0.04,
             ..Serving::default()
         };
         self.0.pods.extend((0..8).map(|gpu| Pod {
@@ -140,6 +143,8 @@ impl Demo {
                 weights_gib: Some(14.2),
                 running,
                 requests_each: 160.0,
+                prompt_tokens: 2600.0,
+                cached: 0.05,
                 slow: 0.03,
                 ..Serving::default()
             };
@@ -201,7 +206,13 @@ impl Demo {
                     ends: ends.map(str::to_owned),
                     gpu_gib: 74.0,
                     volume: Some(Volume { name: "checkpoints".to_owned(), grows: Load::Flat(90.0), emptied_at: None }),
-                    trains: Some(Training { steps: 400.0, tokens: 4e6, ..Training::default() }),
+                    trains: Some(Training {
+                        steps: 400.0,
+                        tokens: 4e6,
+                        pauses: vec![(0.0, 0.4)],
+                        falls_back: Some((20.0, 500.0)),
+                        ..Training::default()
+                    }),
                     ..worker
                 });
             }
@@ -331,10 +342,17 @@ fn machine(cluster: &str, pool: &str, instance_type: &str, index: usize) -> Node
         gpus: shape.gpu_count() as usize,
         model: format!("NVIDIA {}", shape.gpu.name),
         gpu_mib: shape.gpu.memory.map_or(node.gpu_mib, |memory| memory.0.into()),
+        watts: Some(watts(&shape.gpu.name)),
         cpus: Some(shape.capacity.cpus),
         memory_gib: Some(shape.capacity.memory_gib),
         ..node
     }
+}
+
+/// Roughly what a GPU draws at rest, and what a full load adds.
+fn watts(model: &str) -> (f64, f64) {
+    let known = [("H100", (70.0, 600.0)), ("A100", (55.0, 320.0)), ("A10", (25.0, 200.0))];
+    known.into_iter().find(|(name, _)| model.contains(name)).map_or((12.0, 58.0), |(_, watts)| watts)
 }
 
 /// A pod of the workload `TEAM/NAME`.

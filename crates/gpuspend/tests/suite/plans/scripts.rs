@@ -434,3 +434,47 @@ fn a_script_refuses_another_cluster() {
     );
     site.assert_refused(&site.step(&fleet, plan::Action::RELEASE, true), "test is not the cluster that the plan read");
 }
+
+/// A vLLM whose past is quick. Between two scrapes it answers 40 requests, each in these `seconds`.
+fn model_server(seconds: f64) -> u16 {
+    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+    let port = server.server_addr().to_ip().unwrap().port();
+    std::thread::spawn(move || {
+        for (request, scrapes) in server.incoming_requests().zip(0_u32..) {
+            let line =
+                |end, value| format!("vllm:e2e_request_latency_seconds_{end}{{model_name=\"a }} 7\"}} {value:e}\n");
+            let requests = f64::from(scrapes * 40);
+            let page = line("sum", 1e6 + requests * seconds) + &line("count", 1e6 + requests);
+            let _ = request.respond(tiny_http::Response::from_string(page));
+        }
+    });
+    port
+}
+
+#[test]
+fn a_moved_server_is_verified_by_the_latency_of_its_new_requests() {
+    let fleet = fleet(
+        "node = [{}, { name = 'n2' }]
+         pod = [
+            { name = 'ml/api-1', workload = 'api', util = 10, gpu_gib = 8, serves = { slow = 0 } },
+            { name = 'ml/api-2', workload = 'api', util = 10, gpu_gib = 8, serves = { slow = 0 }, node = 'n2' },
+         ]",
+    );
+    let site = Site::of(&fleet.objects(""));
+    let (step, plane) = (site.step(&fleet, plan::Action::TIME_SLICE, true), &site.cluster.plane);
+    assert_has(&site.run(&step, "apply.sh", &[]).stderr, &["No pod of deployment.apps/api in ml shows its latency"]);
+    site.settle();
+    let verified = |seconds: f64| {
+        for pod in site.cluster.list("/api/v1/namespaces/ml/pods") {
+            let name = pod["metadata"]["name"].as_str().unwrap();
+            let address = plane.network.attach(&format!("{name}-{seconds}"), model_server(seconds));
+            let status = json!({ "status": { "podIP": address, "podIPs": [{ "ip": address }] } });
+            site.patch(&format!("/api/v1/namespaces/ml/pods/{name}/status"), status);
+        }
+        site.run(&step, "verify.sh", &[]).stderr
+    };
+    let quick = verified(2.5);
+    assert_has(&quick, &["is 2.500 s. It was 2.000 s, and may be 3.000 s."]);
+    assert!(!quick.contains("Run undo.sh"), "{quick}");
+    assert_has(&verified(3.5), &["Stopped: The mean request latency of deployment.apps/api in ml is 3.500 s"]);
+}

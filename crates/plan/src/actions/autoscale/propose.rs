@@ -92,7 +92,7 @@ fn judge_workload(proposer: Proposer, workload: &Workload) -> Option<Verdict> {
             _ => return Some(Ok(Detail::Replicas(Arc::new(schedules)))),
         }
     };
-    Some(Err(refusal))
+    Some(Err(refusal.into()))
 }
 
 fn is_pinned(workload: &Workload) -> bool {

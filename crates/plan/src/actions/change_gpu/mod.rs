@@ -23,7 +23,7 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::WrongGpuType],
     effort: (4.0, 2.0),
     risk: Risk::Medium,
-    danger: "Latency is not replayed, and metrics don't show the use of FP8. Compare one canary replica first.",
+    danger: "The slowdown is a prediction, and metrics don't show the use of FP8. Compare one canary replica first.",
     sign: "no wrong-gpu-type finding for them",
 };
 
@@ -54,6 +54,11 @@ impl Definition for ChangeGpu {
 
     fn assumptions(&self, replays: &StepReplays, _: &[Edit]) -> Vec<String> {
         let fit = relocation::fit(replays.pool_group.settings);
-        vec![format!("Each pod fits the new GPU {fit}. It takes no longer there."), relocation::NEW_NODES.to_owned()]
+        vec![
+            format!(
+                "Each pod fits the new GPU {fit}. A job runs longer by its expected slowdown, and pays for that time."
+            ),
+            relocation::NEW_NODES.to_owned(),
+        ]
     }
 }

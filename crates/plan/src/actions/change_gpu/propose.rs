@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ledger::Offering;
-use model::{Millis, Money, Name};
+use model::{Gpu, Millis, Money, Name};
 use rules::Holder;
 use rules::fit::{Demand, Misfit, is_unsized_server};
 use rules::market::{cost_on, replicas_over_time, underused};
+use rules::slowdown::{Speed, Timing};
 
 use crate::candidate::CandidateNode;
 use crate::edit::Detail;
 use crate::kind::NodeKind;
-use crate::proposer::{Proposer, UNSIZED, Verdict};
-use crate::workload::Workload;
+use crate::proposer::{Proposer, Refusal, UNSIZED, Verdict};
+use crate::speed::{Prediction, Weighed, too_slow};
+
+const NO_MACHINE: &str = "No cheaper machine is known that has the GPUs, CPUs and memory for one of its pods.";
 
 /// The ways of choosing a machine for each workload.
 #[derive(Clone, Copy)]
@@ -42,10 +45,13 @@ pub(super) fn judge(proposer: Proposer) -> Vec<Vec<(usize, Verdict)>> {
             .max_by_key(|(end, candidate)| (!candidate.kind.is_spot(), *end));
         let Some((_, candidate)) = latest else { continue };
         let market = markets.entry(Arc::as_ptr(&candidate.kind)).or_insert_with(|| market_of(proposer, candidate));
-        let mut buyer = MachineChooser::of(proposer, number, &pods);
+        let mut chooser = MachineChooser::of(proposer, number, &pods);
         for (way, verdicts) in WAYS.into_iter().zip(&mut verdicts) {
-            let to = buyer.as_mut().map_err(|reason| reason.clone()).and_then(|buyer| buyer.choose(way, market));
-            verdicts.push((number, to.map(|to| Detail::Relocate { from: from.name.clone(), to, gpus: None })));
+            let verdict = chooser
+                .as_mut()
+                .map_err(|reason| reason.clone().into())
+                .and_then(|chooser| chooser.choose(way, market));
+            verdicts.push((number, verdict));
         }
     }
     verdicts
@@ -74,9 +80,10 @@ fn market_of(Proposer { pool_group, .. }: Proposer, candidate: &CandidateNode) -
 
 struct MachineChooser<'b> {
     proposer: Proposer<'b, 'b>,
-    workload: &'b Workload<'b>,
+    number: usize,
     pods: &'b [Holder<'b>],
     demand: Demand<'b>,
+    timing: Timing,
     replicas: BTreeMap<u32, Millis>,
     fits: BTreeMap<Name, Result<f64, Misfit>>,
 }
@@ -85,13 +92,90 @@ impl<'b> MachineChooser<'b> {
     fn of(proposer: Proposer<'b, 'b>, number: usize, pods: &'b [Holder<'b>]) -> Result<Self, String> {
         let workload = &proposer.pool_group.workloads[number];
         proposer.may_change(workload).and(workload.may_leave())?;
-        let mut demand = Demand::of(pods, proposer.pool_group.settings)
-            .map_err(|_| "Its use of GPU memory, or the speed of its model, is not known.")?;
+        let settings = proposer.pool_group.settings;
+        let known = Demand::of(pods, settings).ok().zip(Timing::of(pods, settings));
+        let (mut demand, timing) = known.ok_or("Its use of GPU memory, or the speed of its model, is not known.")?;
         demand.gpu_count = proposer.shrunk.get(&number).copied().unwrap_or(demand.gpu_count);
-        Ok(Self { proposer, workload, pods, demand, replicas: replicas_over_time(pods), fits: BTreeMap::new() })
+        Ok(Self { proposer, number, pods, demand, timing, replicas: replicas_over_time(pods), fits: BTreeMap::new() })
     }
 
-    fn choose(&mut self, way: Way, market: &[(Offering, Arc<NodeKind>)]) -> Result<Arc<NodeKind>, String> {
+    /// The machine on which the same work costs least, of those that fit and are fast enough.
+    fn choose(&mut self, way: Way, market: &[(Offering, Arc<NodeKind>)]) -> Verdict {
+        let (mut chosen, mut nearest, mut machines) = (None, None::<(Objection, Speed)>, Vec::<Weighed>::new());
+        for (is_cheaper, offering, kind) in self.cheaper_by_the_hour(way, market) {
+            let is_new = machines.iter().all(|machine| machine.gpu_model != offering.gpu.name);
+            let Some(speed) = self.timing.on(&offering.gpu).filter(|_| is_new) else { continue };
+            let objection = match chosen {
+                Some(_) => Some(Objection::CostsMore),
+                None => match self.fit(&offering.gpu) {
+                    Err(Misfit::Incomparable) => continue,
+                    Err(misfit) => Some(Objection::Misfit(misfit)),
+                    Ok(_) if !is_cheaper => Some(Objection::RunsLonger),
+                    Ok(_) => (!self.proposer.allows(&speed)).then_some(Objection::TooSlow),
+                },
+            };
+            match objection {
+                None => chosen = Some((kind, speed)),
+                // A machine that fits says more than one that does not, and the cheapest of those says most.
+                Some(objection) if nearest.is_none_or(|(known, _)| matches!(known, Objection::Misfit(_))) => {
+                    nearest = Some((objection, speed));
+                }
+                Some(_) => {}
+            }
+            machines.push(Weighed {
+                machine: kind.machine_name(),
+                gpu_model: offering.gpu.name.clone(),
+                node_hour: offering.node_hour,
+                slowdown: speed.slowdown,
+                objection: objection.map(Objection::in_brief),
+            });
+        }
+        let predicted = |speed| [(self.number, Prediction { speed, machines })].into();
+        match (chosen, nearest) {
+            (Some((kind, speed)), _) => Ok(Detail::Relocate {
+                from: self.pods[0].node_ledger.node.machine.gpu.name.clone(),
+                to: kind.clone(),
+                gpus: None,
+                stretch: self.timing.stretch_on(&kind.machine.gpu),
+                predictions: predicted(speed),
+            }),
+            (None, Some((objection, speed))) => {
+                Err(Refusal { reason: self.reason(objection), predictions: predicted(speed) })
+            }
+            (None, None) => Err(NO_MACHINE.to_owned().into()),
+        }
+    }
+
+    fn fit(&mut self, gpu: &Gpu) -> Result<f64, Misfit> {
+        let on = || {
+            gpu.spec
+                .map_or(Err(Misfit::Incomparable), |spec| self.demand.on(spec, &self.proposer.pool_group.settings.fit))
+        };
+        *self.fits.entry(gpu.name.clone()).or_insert_with(on)
+    }
+
+    fn reason(&self, objection: Objection) -> String {
+        let settings = self.proposer.pool_group.settings;
+        match objection {
+            Objection::TooSlow => return too_slow(settings),
+            Objection::Misfit(Misfit::Precision) => "The cheaper GPUs lack BF16.",
+            Objection::Misfit(Misfit::Interconnect) => "The cheaper GPUs lack NVLink.",
+            Objection::Misfit(Misfit::Memory) if is_unsized_server(self.pods, settings) => UNSIZED,
+            Objection::Misfit(Misfit::Memory) => "The cheaper GPUs have too little memory.",
+            Objection::Misfit(Misfit::Load) => "The cheaper GPUs would be overloaded.",
+            Objection::RunsLonger => "It would run so much longer on the cheaper GPUs that it would cost more.",
+            Objection::Misfit(Misfit::Incomparable) | Objection::CostsMore => NO_MACHINE,
+        }
+        .to_owned()
+    }
+
+    /// The machines that have room for a pod and cost less for the recorded time, by their cost for the same work. Each
+    /// comes with whether that cost is less too.
+    fn cheaper_by_the_hour<'m>(
+        &self,
+        way: Way,
+        market: &'m [(Offering, Arc<NodeKind>)],
+    ) -> Vec<(bool, &'m Offering, &'m Arc<NodeKind>)> {
         let paid = |holder: &Holder| {
             let gpu_count = if let Way::AloneOnItsNodes = way {
                 holder.node_ledger.node.machine.gpu_count
@@ -113,24 +197,36 @@ impl<'b> MachineChooser<'b> {
                 alone
             })
         };
-        let roomy = market.iter().filter(|(_, kind)| kind.has_room_for(self.workload.needs()));
-        let mut cheaper: Vec<_> =
-            roomy.filter_map(|(offering, kind)| Some((cost(offering).filter(|cost| *cost < paid)?, kind))).collect();
-        cheaper.sort_by_key(|(cost, kind)| (*cost, kind.machine.gpu_count));
-        let mut reason = "No cheaper machine is known that has the GPUs, CPUs and memory for one of its pods.";
-        for (_, kind) in cheaper {
-            let (gpu, fit) = (&kind.machine.gpu, &self.proposer.pool_group.settings.fit);
-            let on = || gpu.spec.map_or(Err(Misfit::Incomparable), |spec| self.demand.on(spec, fit));
-            reason = match *self.fits.entry(gpu.name.clone()).or_insert_with(on) {
-                Ok(_) => return Ok(kind.clone()),
-                Err(Misfit::Incomparable) => continue,
-                Err(Misfit::Precision) => "The cheaper GPUs lack BF16.",
-                Err(Misfit::Interconnect) => "The cheaper GPUs lack NVLink.",
-                Err(Misfit::Memory) if is_unsized_server(self.pods, self.proposer.pool_group.settings) => UNSIZED,
-                Err(Misfit::Memory) => "The cheaper GPUs have too little memory.",
-                Err(Misfit::Load) => "The cheaper GPUs would be overloaded.",
-            };
+        let needs = self.proposer.pool_group.workloads[self.number].needs();
+        let priced = |(offering, kind): &'m (Offering, Arc<NodeKind>)| {
+            let cost = cost(offering).filter(|cost| *cost < paid && kind.has_room_for(needs))?;
+            Some((cost.scaled(self.timing.stretch_on(&offering.gpu)), offering, kind))
+        };
+        let mut cheaper: Vec<_> = market.iter().filter_map(priced).collect();
+        cheaper.sort_by_key(|(cost, offering, _)| (*cost, offering.gpu_count));
+        cheaper.into_iter().map(|(cost, offering, kind)| (cost < paid, offering, kind)).collect()
+    }
+}
+
+/// Why a machine is not chosen.
+#[derive(Clone, Copy)]
+enum Objection {
+    Misfit(Misfit),
+    TooSlow,
+    RunsLonger,
+    CostsMore,
+}
+
+impl Objection {
+    fn in_brief(self) -> &'static str {
+        match self {
+            Self::Misfit(Misfit::Incomparable) => "not comparable",
+            Self::Misfit(Misfit::Precision) => "no BF16",
+            Self::Misfit(Misfit::Interconnect) => "no NVLink",
+            Self::Misfit(Misfit::Memory) => "too little memory",
+            Self::Misfit(Misfit::Load) => "overloaded",
+            Self::TooSlow => "too slow",
+            Self::RunsLonger | Self::CostsMore => "costs more",
         }
-        Err(reason.to_owned())
     }
 }

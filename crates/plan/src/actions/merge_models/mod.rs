@@ -25,8 +25,8 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::DuplicateModel],
     effort: (4.0, 4.0),
     risk: Risk::Medium,
-    danger: "One name can hide other weights, adapters or settings. Latency is not replayed, so move one team's \
-             callers first, as a canary.",
+    danger: "One name can hide other weights, adapters or settings. The slowdown is a prediction, so move one \
+             team's callers first, as a canary.",
     sign: "no duplicate-model finding for that model",
 };
 

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use model::Millis;
 use platform::Operation;
+use rules::slowdown::{Timing, merged_batch};
 use rules::{Finding, Holder, Remedy};
 use settings::RuleName;
 
-use crate::edit::Detail;
-use crate::proposer::{Proposer, Verdict};
+use crate::edit::{Detail, Predictions};
+use crate::proposer::{Proposer, Refusal, Verdict};
+use crate::speed::too_slow;
 
 pub(super) fn judge(proposer: Proposer) -> Vec<(usize, Verdict)> {
     let findings = proposer.pool_group.findings.iter().filter(|finding| finding.rule == RuleName::DuplicateModel);
@@ -39,7 +41,24 @@ fn judge_model(proposer: Proposer, finding: &Finding) -> Option<(usize, Verdict)
             let verdict = copy.allows(Operation::Retire);
             verdict.map_err(|reason| format!("Its copy {} can't be stopped. {reason}", copy.subject.path()))?;
         }
-        Ok(Detail::Merge { others, replicas: (today != replicas).then_some(replicas), during: during.clone() })
+        Ok(others)
     });
+    let batch = merged_batch(&finding.pods, replicas);
+    let gpu = &workload.latest()?.holder.node_ledger.node.machine.gpu;
+    let prediction = |member: &usize| {
+        let timing = Timing::of(&pool_group.workloads[*member].holders(), pool_group.settings)?;
+        Some((*member, timing.in_batch(gpu, batch)?.into()))
+    };
+    let predictions: Predictions = members.iter().filter_map(prediction).collect();
+    let verdict = match verdict {
+        Err(reason) => Err(Refusal { reason, predictions }),
+        Ok(_) if !predictions.iter().all(|(_, prediction)| proposer.allows(&prediction.speed)) => {
+            Err(Refusal { reason: too_slow(pool_group.settings), predictions })
+        }
+        Ok(others) => {
+            let replicas = (today != replicas).then_some(replicas);
+            Ok(Detail::Merge { others, replicas, during: during.clone(), predictions })
+        }
+    };
     Some((keeper, verdict))
 }

@@ -24,8 +24,8 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::ShareableGpu],
     effort: (8.0, 1.0),
     risk: Risk::Medium,
-    danger: "An instance can't burst beyond its slices. Latency is not replayed, so start with one workload on \
-             the new pool, as a canary.",
+    danger: "An instance can't burst beyond its slices. The slowdown is a prediction, so start with one workload \
+             on the new pool, as a canary.",
     sign: "fewer GPU-hours for them, and a higher utilization",
 };
 

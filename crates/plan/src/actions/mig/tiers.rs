@@ -8,12 +8,13 @@ use platform::{NodeProvider, is_gke_partition};
 use crate::actions::sharing::{Sharer, Tier};
 use crate::kind::{Division, NodeKind};
 use crate::placement::Gpus;
-use crate::pool_group::PoolGroup;
+use crate::proposer::Proposer;
 
 /// One way to do it: some pools, each with its layout and the instance that each of its sharers gets.
 type Design<'s, 'r, 'a> = Vec<(Vec<MigProfile>, Vec<(&'s Sharer<'r, 'a>, MigProfile)>)>;
 
-pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+pub(super) fn tiers(proposer: Proposer, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+    let pool_group = proposer.pool_group;
     let (gpu, fit) = (&kind.machine.gpu, &pool_group.settings.fit);
     let is_gke =
         kind.machine.provider == Some(Provider::Gcp) || NodeProvider::of(&kind.machine) == Some(NodeProvider::Gke);
@@ -22,9 +23,11 @@ pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer])
     if profiles.is_empty() {
         return (Vec::new(), format!("{} has no MIG.", gpu.name));
     }
+    let speed = |sharer: &Sharer, profile| sharer.timing.as_ref().map(|timing| timing.on_instance(profile, gpu));
     let fits = |sharer: &Sharer, profile: MigProfile| {
         sharer.memory <= profile.memory_share(gpu)
             && sharer.load / profile.compute_share(gpu) <= fit.load_at_most.0 + 1e-9
+            && speed(sharer, profile).is_none_or(|speed| proposer.allows(&speed))
     };
     let smallest = |sharer| Some((sharer, *profiles.iter().find(|profile| fits(sharer, **profile))?));
     let needs: Vec<_> = sharers.iter().filter_map(smallest).collect();
@@ -49,7 +52,9 @@ pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer])
     let best =
         designs.into_iter().filter(|design| !design.is_empty()).rev().max_by_key(|design| gpus_freed(design, kind));
     let tier = |(layout, members): (_, Vec<(&Sharer, _)>)| {
-        let members = members.into_iter().map(|(sharer, profile)| (sharer.number, Gpus::Instance(profile)));
+        let members = members
+            .into_iter()
+            .map(|(sharer, profile)| (sharer.number, Gpus::Instance(profile), speed(sharer, profile)));
         (kind.divided(Division::Mig(layout)), members.collect())
     };
     let reason = "Its memory or its load needs an instance that leaves too little of the GPU to the others.";

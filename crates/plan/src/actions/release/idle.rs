@@ -40,7 +40,7 @@ pub(super) fn judge(
     let for_good = |cut: Span| Ok(Detail::Stop { cut: cut.into(), comes_back: false, is_idle_now: true });
     let is_single = matches!(&*workload.subject.kind, "StatefulSet" | "Pod")
         && most_at_once(workload.gpu_runs().map(|run| run.span)) == 1;
-    let declined = |reason: &str| Err(reason.to_owned());
+    let declined = |reason: &str| Err(reason.into());
 
     Some(match worked_until {
         None if is_there && seen_idle.length().hours() >= ran.length().hours() * LEAST_SEEN => for_good(life),

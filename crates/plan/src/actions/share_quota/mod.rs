@@ -75,11 +75,9 @@ pub(crate) fn plan<'a>(ledger: &'a Ledger<'a>, findings: &[Finding], request: &R
         let mut decline = |places: &BTreeSet<usize>, reason: &str| {
             let subjects: Vec<_> =
                 places.iter().map(|place| queue_subject(record.cluster, &record.queues[*place])).collect();
-            plan.declined.extend((!subjects.is_empty()).then(|| Declined {
-                action: Action::SHARE_QUOTA,
-                subjects,
-                reason: reason.to_owned(),
-            }));
+            plan.declined.extend(
+                (!subjects.is_empty()).then(|| Declined::new(Action::SHARE_QUOTA, subjects, reason.to_owned())),
+            );
         };
         let own = stranded().filter(|finding| finding.subject.cluster == record.cluster.name);
         let names = own.flat_map(|finding| match &finding.remedy {
@@ -153,6 +151,7 @@ fn step(record: &Record, cohort: &Name, members: &BTreeSet<usize>, [before, afte
         let has_limits = quotas.any(|quota| quota.borrowing_limit.or(quota.lending_limit).is_some());
         let limits = if has_limits { ", no longer with its borrowingLimit and lendingLimit" } else { "" };
         Change {
+            prediction: None,
             subject: queue_subject(record.cluster, &record.queues[*place]),
             what: What::ShareQuota(cohort.clone()),
             words: format!("lends and borrows in the cohort {cohort}{limits}{}", waits.unwrap_or_default()),

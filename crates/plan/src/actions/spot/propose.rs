@@ -22,22 +22,27 @@ pub(super) fn judge(pool_group: &PoolGroup, workload: &Workload, is_what_if: boo
     let declared = match annotated.or(pool_group.settings.training.checkpoint_minutes.map(|minutes| Ok(minutes.0))) {
         Some(Ok(minutes)) if minutes > 0.0 && f64::is_finite(minutes) => Some(minutes),
         Some(_) => {
-            return Some(Err("Its annotation gpuspend.io/checkpoint-minutes is not a number above zero.".to_owned()));
+            return Some(Err("Its annotation gpuspend.io/checkpoint-minutes is not a number above zero.".into()));
         }
         None if is_what_if => None,
         None => {
             let reason = "No checkpoints are declared, so an interruption may lose a whole run. Set the annotation \
                           gpuspend.io/checkpoint-minutes, or checkpoint_minutes under [training].";
-            return Some(Err(reason.to_owned()));
+            return Some(Err(reason.into()));
         }
     };
     let (checkpoint_minutes, nodes) = (declared.unwrap_or(WHAT_IF_MINUTES), most_nodes(workload));
     let stretch = stretch(pool_group.settings.plan.spot_interruptions.0 * f64::from(nodes), checkpoint_minutes / 60.0);
     Some(match workload.may_leave() {
         Ok(()) if spot_rate.per_hour() * stretch >= rate.per_hour() => {
-            Err("The work that interruptions would lose costs more than spot saves.".to_owned())
+            Err("The work that interruptions would lose costs more than spot saves.".into())
         }
-        verdict => verdict.map(|()| Detail::Spot { from, stretch, checkpoint_minutes, is_assumed: declared.is_none() }),
+        verdict => verdict.map_err(Into::into).map(|()| Detail::Spot {
+            from,
+            stretch,
+            checkpoint_minutes,
+            is_assumed: declared.is_none(),
+        }),
     })
 }
 

@@ -73,9 +73,9 @@ fn judge(pool_group: &PoolGroup, workload: &Workload, finding: &Finding) -> Opti
     Some(if cuts.is_empty() {
         Err("Nothing shows that it has failed for good. A plateau may end by itself, so it is stopped only if it outlasts \
              the annotation gpuspend.io/patience."
-            .to_owned())
+            .into())
     } else if !(workload.latest()?.holder.pod.is_batch || workload.latest()?.holder.pod.workload.is_bare_pod()) {
-        Err("It is not a job, so its pods would stay after its training had stopped.".to_owned())
+        Err("It is not a job, so its pods would stay after its training had stopped.".into())
     } else {
         let is_running = cuts.iter().any(|(_, cut)| cut.end + MARGIN >= pool_group.window.end);
         Ok(Detail::Cut { cuts: cuts.iter().map(|(pod, cut)| (pod.name.clone(), *cut)).collect(), is_running })

@@ -36,12 +36,12 @@ impl Definition for Taint {
             if !found.contains(&pool) || ABOUT.fixes.iter().any(|rule| pools::is_excused(proposer, pool, *rule)) {
                 None
             } else if pool_group.cpu_rates.is_none() {
-                Some(Err("The pods that would leave can't be priced in this currency. Set usd_rate.".to_owned()))
+                Some(Err("The pods that would leave can't be priced in this currency. Set usd_rate.".into()))
             } else if pool_group.workloads.iter().any(|workload| workload.is_evicted_from(pool, &pool_group.candidates))
             {
                 Some(Ok(Detail::Pool))
             } else {
-                Some(Err(NONE_LEAVES.to_owned()))
+                Some(Err(NONE_LEAVES.into()))
             }
         })
     }

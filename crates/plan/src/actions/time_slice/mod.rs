@@ -24,8 +24,8 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::ShareableGpu],
     effort: (6.0, 1.0),
     risk: Risk::High,
-    danger: "Sharers are not isolated: one can take the memory of all, or crash the GPU. Latency is not \
-             replayed, so start with one workload on the new pool, as a canary.",
+    danger: "Sharers are not isolated: one can take the memory of all, or crash the GPU. The slowdown is \
+             a prediction, so start with one workload on the new pool, as a canary.",
     sign: "fewer GPU-hours for them, and a higher utilization",
 };
 

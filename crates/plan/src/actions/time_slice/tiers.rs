@@ -1,30 +1,48 @@
 //! How many pods may share a GPU in time. The scheduler can put any of them together, so the worst group must fit.
 
 use model::Reading;
+use rules::slowdown::Timing;
 use settings::Fit;
 
 use crate::actions::sharing::{Sharer, Tier};
 use crate::kind::{Division, NodeKind};
 use crate::placement::{Gpus, WHOLE_GPU};
 use crate::pool_group::PoolGroup;
+use crate::proposer::Proposer;
 
 const MOST_REPLICAS: usize = 8;
 /// Each is a node pool to look after.
 const MOST_TIERS: usize = 3;
 
 /// The lightest sharers first: as many as free the most GPUs together, and then the same with the rest.
-pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+pub(super) fn tiers(proposer: Proposer, kind: &NodeKind, sharers: &[Sharer]) -> (Vec<Tier>, String) {
+    let pool_group = proposer.pool_group;
     let (fit, mut tiers) = (&pool_group.settings.fit, Vec::<Tier>::new());
-    let size = |sharer: &Sharer| sharer.memory.max(sharer.load / fit.load_at_most.0);
+    let speed = |sharer: &Sharer, replicas: u32, each: f64| {
+        sharer.timing.as_ref().map(|timing| timing.in_time_slice(replicas, each * f64::from(replicas - 1)))
+    };
+    let is_fast =
+        |sharer: &Sharer, replicas, each| speed(sharer, replicas, each).is_none_or(|speed| proposer.allows(&speed));
+    // A server that bears only few others of its like needs that much of a GPU.
+    let by_speed = |sharer: &Sharer| {
+        let too_many = (2..=MOST_REPLICAS as u32).find(|replicas| !is_fast(sharer, *replicas, sharer.load));
+        too_many.map_or(0.0, |replicas| 1.0 / f64::from(replicas - 1))
+    };
+    let size = |sharer: &Sharer| sharer.memory.max(sharer.load / fit.load_at_most.0).max(by_speed(sharer));
     let mut left: Vec<&Sharer> = sharers.iter().filter(|sharer| sharer.memory < 1.0).collect();
     left.sort_by(|a, b| size(a).total_cmp(&size(b)));
     while tiers.len() < MOST_TIERS {
         // Two tiers with one number of replicas would be one pool, and their pods would mix.
         let limit = tiers.last().map_or(MOST_REPLICAS as u32, |(kind, _)| replicas_of(kind) - 1);
         let (mut crowd, mut best) = (SharingGroup::new(pool_group), None);
+        let (mut timed, mut neighbour_loads) = (Vec::new(), Vec::new());
         for (index, sharer) in left.iter().enumerate() {
             crowd.add(pool_group, sharer, kind);
-            let most = crowd.most_replicas(fit).min(limit);
+            timed.extend(sharer.timing.as_ref().is_some_and(Timing::has_latency).then_some(*sharer));
+            let each = crowd.neighbour_load();
+            neighbour_loads.push(each);
+            let suits_all = |replicas: &u32| timed.iter().all(|sharer| is_fast(sharer, *replicas, each));
+            let most = (2..=crowd.most_replicas(fit).min(limit)).rfind(suits_all).unwrap_or(0);
             if most < 2 && crowd.pods > 1 {
                 break;
             }
@@ -34,7 +52,9 @@ pub(super) fn tiers(pool_group: &PoolGroup, kind: &NodeKind, sharers: &[Sharer])
             }
         }
         let Some((_, last, replicas)) = best else { break };
-        let members = left.drain(..=last).map(|sharer| (sharer.number, Gpus::Part(WHOLE_GPU / replicas)));
+        let members = left.drain(..=last).map(|sharer| {
+            (sharer.number, Gpus::Part(WHOLE_GPU / replicas), speed(sharer, replicas, neighbour_loads[last]))
+        });
         tiers.push((kind.divided(Division::Sliced(replicas)), members.collect()));
     }
     let reason = "No other pod of its pool fits beside it, in memory and in load at every step, on a GPU that is shared in time.";
@@ -49,6 +69,8 @@ fn replicas_of(kind: &NodeKind) -> u32 {
 struct SharingGroup {
     /// For each step: how many pods ran, and the highest of their loads in falling order.
     steps: Vec<(u32, [f32; MOST_REPLICAS])>,
+    /// For each step: the sum of their loads, and that of the squares.
+    sums: Vec<[f64; 2]>,
     /// The largest of their shares of memory, in falling order.
     memory: [f32; MOST_REPLICAS],
     pods: u32,
@@ -58,7 +80,7 @@ struct SharingGroup {
 impl SharingGroup {
     fn new(pool_group: &PoolGroup) -> Self {
         let steps = vec![Default::default(); pool_group.window.step_count()];
-        Self { steps, memory: Default::default(), pods: 0, nodes_by_host: [0.0; 2] }
+        Self { sums: vec![[0.0; 2]; steps.len()], steps, memory: Default::default(), pods: 0, nodes_by_host: [0.0; 2] }
     }
 
     fn add(&mut self, pool_group: &PoolGroup, sharer: &Sharer, kind: &NodeKind) {
@@ -66,13 +88,22 @@ impl SharingGroup {
             for (index, load) in run.loads(pool_group.window.start.step(), Reading::utilization) {
                 if let Some((pods, loads)) = self.steps.get_mut(index) {
                     *pods += 1;
-                    keep_highest(loads, load.unwrap_or(sharer.load));
+                    let (load, [sum, squares]) = (load.unwrap_or(sharer.load), self.sums[index]);
+                    keep_highest(loads, load);
+                    self.sums[index] = [sum + load, squares + load * load];
                 }
             }
         }
         (0..sharer.replicas()).for_each(|_| keep_highest(&mut self.memory, sharer.memory));
         self.pods = self.steps.iter().map(|(pods, _)| *pods).max().unwrap_or(0).min(self.pods + sharer.replicas());
         self.nodes_by_host = [0, 1].map(|index| self.nodes_by_host[index] + sharer.nodes_by_host(kind)[index]);
+    }
+
+    /// The mean load of one other pod, at the times at which a pod works.
+    fn neighbour_load(&self) -> f64 {
+        let shared = self.steps.iter().zip(&self.sums).filter(|((pods, _), _)| *pods > 1);
+        let met: f64 = shared.map(|((pods, _), [sum, squares])| (sum * sum - squares) / f64::from(pods - 1)).sum();
+        met / self.sums.iter().map(|[sum, _]| sum).sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
     fn most_replicas(&self, fit: &Fit) -> u32 {

@@ -3,9 +3,10 @@
 use ledger::{Grouping, Sort};
 use model::WindowRequest;
 use questions::{Context, Fleet, Focus, Measure, Part};
-use report::documents::{Asked, Document, Header, Told};
+use report::documents::{Asked, Document, Header, Subject, Told};
 use request::{Against, Request, Selection};
 
+use crate::answers::names::search;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::session::{DetailLevel, Session};
@@ -14,6 +15,8 @@ use crate::session::{DetailLevel, Session};
 pub struct Answered {
     /// The request as a command, and its answer in a sentence.
     pub told: Told,
+    /// The request, with the window and the filters that were given beside the question.
+    pub request: Request,
     /// Its document.
     pub document: Document,
     /// What a reader must know.
@@ -44,7 +47,8 @@ impl App {
                 let named = questions::window(question, context);
                 let window = if given_window_counts(given, &named, window_wins) { &given.window } else { &named };
                 let loaded = session.window(self, window, DetailLevel::Signals)?;
-                questions::read(question, Context { fleet: loaded.names(), ..context }).map_err(Error::Unclear)?
+                questions::read(question, Context { fleet: &session.names(&loaded), ..context })
+                    .map_err(Error::Unclear)?
             }
         };
         let mut answered = self.answer_request(reading.request, &reading.focus, given, window_wins, session)?;
@@ -79,7 +83,13 @@ impl App {
         let is_open = matches!(request, Request::Audit(..)) && *focus == Focus::Whole;
         let line = command.iter().fold("gpuspend".to_owned(), |line, word| line + " " + &manifests::shell_word(word));
         let told = Told { sentence: report::sentence(&document, focus), command, line };
-        Ok(Answered { told, document, notes, unknown_names, is_open })
+        Ok(Answered { told, request, document, notes, unknown_names, is_open })
+    }
+
+    /// The teams, workloads, pods and nodes that are called `text`, and some whose names have that in them.
+    pub fn search(&self, text: &str, window: &Selection, session: &mut Session) -> Result<[Vec<Subject>; 2]> {
+        let selection = session.visible(&Selection { window: window.window.clone(), ..Selection::default() });
+        self.analyse(&selection, session, |analysis| search(analysis, text))
     }
 
     /// Beside a name that exists, or left out, a wrong one would change nothing and pass unseen.
@@ -94,7 +104,8 @@ impl App {
             return Ok(Vec::new());
         };
         let loaded = session.window(self, &selection.window, DetailLevel::Signals)?;
-        let unknown = names.into_iter().filter(|(key, value)| loaded.names().lacks(key, value));
+        let known = session.names(&loaded);
+        let unknown = names.into_iter().filter(|(key, value)| known.lacks(key, value));
         Ok(unknown.map(|(key, value)| format!("The window has no {key} `{value}`.")).collect())
     }
 
@@ -170,6 +181,9 @@ fn focus_of_cost(grouping: &Grouping) -> Focus {
         Sort::Cost => Measure::Cost(Part::All),
         Sort::Utilization => Measure::Utilization,
         Sort::Hours => Measure::Hours(Part::All),
+        Sort::Peak => Measure::Peak,
+        Sort::Energy => Measure::Energy,
+        Sort::Goodput => Measure::Goodput,
         Sort::Unused => Measure::Cost(Part::Unused),
         Sort::Waste => Measure::Cost(Part::Waste),
         Sort::Unheld => Measure::Cost(Part::Unheld),

@@ -17,6 +17,9 @@ pub enum Error {
     /// Nothing has that name.
     #[error("{0}")]
     NotFound(String),
+    /// The caller may see only some teams, and the answer is about more.
+    #[error("This is about the whole fleet, and you may see only your own teams.")]
+    Forbidden,
     /// The window is being read for the first time.
     #[error("The window is still being read. Ask again.")]
     Loading,

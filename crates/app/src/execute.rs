@@ -13,11 +13,18 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::loaded_window::LoadedWindow;
 use crate::session::{DetailLevel, Session};
-use crate::{checkpoints, compare, digest, estimate, forecast, statement};
+use crate::{checkpoints, compare, digest, estimate, forecast, statement, viewer};
 
 impl App {
     /// The document that `request` asks for.
     pub fn execute(&self, request: &Request, session: &mut Session) -> Result<Document> {
+        match session.visible_teams.clone() {
+            Some(teams) if !matches!(request, Request::Ask { .. }) => viewer::execute(self, request, &teams, session),
+            _ => self.execute_for_anyone(request, session),
+        }
+    }
+
+    pub(crate) fn execute_for_anyone(&self, request: &Request, session: &mut Session) -> Result<Document> {
         Ok(match request {
             Request::Audit(selection, rules) => {
                 Document::Audit(audit::of_rules(self.audit(selection, session)?, rules))
@@ -47,7 +54,7 @@ impl App {
                 Document::Files(self.analyse(selection, session, files)??)
             }
             Request::Inspect(selection, subject) => {
-                inspect::check_filter(&selection.filter())?;
+                inspect::check_filter(&Selection { visible_teams: None, ..selection.clone() }.filter())?;
                 let loaded = session.window(self, &selection.window, DetailLevel::Signals)?;
                 session.take_worker(self)?;
                 Document::Inspection(inspect::inspect(&loaded.analysis(&selection.filter()), subject)?)
@@ -132,7 +139,7 @@ impl App {
     }
 
     /// What `compute` makes of the history that `selection` is about.
-    fn analyse<T>(
+    pub(crate) fn analyse<T>(
         &self,
         selection: &Selection,
         session: &mut Session,

@@ -32,6 +32,7 @@ mod session;
 mod settings_file;
 mod statement;
 mod status;
+mod viewer;
 mod webhook;
 
 pub use self::app::App;

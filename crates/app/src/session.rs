@@ -1,14 +1,18 @@
 //! What the requests of one command, page or tool call share.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use loader::Loaded;
 use model::{History, Time, WindowError, WindowRequest, listed, sentence};
+use questions::Fleet;
 use report::dashboard::Freshness;
+use request::Selection;
 use settings::Basis;
 use tracing::info;
 
+use crate::answers::names::names;
 use crate::answers::prices::unmatched_prices;
 use crate::answers::statement::MonthEnd;
 use crate::app::App;
@@ -27,6 +31,8 @@ pub struct Session {
     pub freshness: Freshness,
     /// Whether an audit of a server's main window has the jumps that only a longer history shows.
     pub looks_back: bool,
+    /// The only teams that its caller may see. None if that may see all.
+    pub visible_teams: Option<Vec<String>>,
     pub(crate) now: Time,
     /// How long a request waits for a cached window's first read.
     timeout: Duration,
@@ -62,6 +68,7 @@ impl Session {
         Self {
             freshness,
             looks_back: false,
+            visible_teams: None,
             now: now(),
             timeout,
             windows,
@@ -113,10 +120,24 @@ impl Session {
         self.freshness.window.clone_from(&window.window);
         window.resolve(self.now, app.settings().zone()).map_err(|error| as_parameter_error(window, &error))?;
         let (loaded, problem) = self.pinned(app, window, need)?;
+        self.freshness.read_at = Some(loaded.read_at().timestamp());
         self.freshness.age = Some(loaded.age().as_secs());
         self.freshness.problem = problem.map(|error| sentence(&error.to_string()));
         self.freshness.lag = loaded.lag().filter(|_| window.is_rolling());
         Ok(loaded)
+    }
+
+    /// The names in `loaded` that its caller may know.
+    pub(crate) fn names<'w>(&self, loaded: &'w LoadedWindow) -> Cow<'w, Fleet> {
+        match self.visible(&Selection::default()) {
+            all if all.visible_teams.is_none() => Cow::Borrowed(loaded.names()),
+            own => Cow::Owned(names(&loaded.analysis(&own.filter()))),
+        }
+    }
+
+    /// The part of `selection` that its caller may see.
+    pub(crate) fn visible(&self, selection: &Selection) -> Selection {
+        Selection { visible_teams: self.visible_teams.clone(), ..selection.clone() }
     }
 
     /// Whether the default window has all the history that there is.

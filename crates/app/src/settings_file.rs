@@ -19,6 +19,8 @@ pub fn read_settings(path: Option<&Path>) -> Result<Settings> {
         let text = files::read_text(&config).map_err(Error::usage)?;
         model.complete_from(&text).map_err(|why| Error::Usage(format!("{}: {why}", config.display())))?;
     }
+    let token_files = settings.access.viewers.iter_mut().filter_map(|viewer| viewer.token_file.as_mut());
+    token_files.for_each(|file| *file = folder_of(path).join(&file));
     if settings.has_idle_rate() {
         warn!("usd_rate has no effect, since the currency is USD.");
     }

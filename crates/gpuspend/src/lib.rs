@@ -31,7 +31,9 @@ pub fn main() -> ExitCode {
         Error::Usage(_) | Error::Unclear(_) => (2, error.to_string()),
         // The message names the flag where that helps.
         Error::Parameter(bad) => (2, bad.problem),
-        Error::NotFound(_) | Error::Loading | Error::Busy | Error::Failed(_) => (1, error.to_string()),
+        Error::NotFound(_) | Error::Forbidden | Error::Loading | Error::Busy | Error::Failed(_) => {
+            (1, error.to_string())
+        }
     };
     tracing::error!("{message}");
     ExitCode::from(status)

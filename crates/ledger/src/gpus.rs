@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use model::{Name, Node, Spans, Workload};
+use model::{Millis, Name, Node, Spans, Workload};
 
 /// One GPU.
 #[derive(Default)]
@@ -13,6 +13,8 @@ pub struct PhysicalGpu<'a> {
     pub utilization: Option<f64>,
     /// The last workload that telemetry places on it.
     pub last_holder: Option<&'a Workload>,
+    /// Whether that still held it as the node's data ends.
+    pub is_held: bool,
 }
 
 /// The GPUs that have telemetry, and then those that are only counted.
@@ -39,6 +41,7 @@ pub fn gpus(node: &Node) -> Vec<PhysicalGpu<'_>> {
             uuid: Some(uuid),
             utilization: (measured > 0.0).then(|| (devices().map(of_device).sum::<f64>() / measured).min(1.0)),
             last_holder: last.map(|(pod, _)| &pod.workload),
+            is_held: last.is_some_and(|(_, holding)| holding.span.end + Millis::STEP >= node.life.end),
         }
     };
     let mut gpus: Vec<PhysicalGpu> = by_gpu.into_iter().map(gpu).collect();

@@ -8,7 +8,7 @@ use model::Name;
 use crate::node_ledger::Line;
 use crate::overhead::Overhead;
 use crate::peaks::{Peak, Peaks};
-use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, NodeLedger, Totals, WorkDone};
+use crate::{Amount, Bucket, Entry, Filter, Key, Ledger, NodeLedger, Totals, Unit, WorkDone};
 
 /// A question of cost.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,7 +17,7 @@ pub struct Grouping {
     pub keys: Vec<Key>,
     /// The order of rows. By default the most expensive is first, or the earliest if the first key is a time.
     pub sort: Option<Sort>,
-    /// Turn the order round. Rows whose utilization is not known stay last.
+    /// Turn the order round. Rows whose figure is not known stay last.
     pub is_reversed: bool,
     /// The most rows to return.
     pub limit: Option<usize>,
@@ -44,6 +44,12 @@ pub enum Sort {
     Utilization,
     /// The most GPU-hours first.
     Hours,
+    /// The most GPUs held at once first.
+    Peak,
+    /// The most energy first.
+    Energy,
+    /// The lowest goodput first.
+    Goodput,
     /// The most waste first.
     Waste,
     /// The most that no pod held first.
@@ -54,11 +60,14 @@ pub enum Sort {
 
 impl Sort {
     /// Each order that can be asked for, by its name.
-    pub const NAMED: [(&'static str, Self); 12] = [
+    pub const NAMED: [(&'static str, Self); 15] = [
         ("cost", Self::Cost),
         ("unused", Self::Unused),
         ("utilization", Self::Utilization),
         ("hours", Self::Hours),
+        ("peak", Self::Peak),
+        ("energy", Self::Energy),
+        ("goodput", Self::Goodput),
         ("waste", Self::Waste),
         ("unheld", Self::Unheld),
         ("used", Self::Bucket(Bucket::Used)),
@@ -82,10 +91,15 @@ impl Sort {
         }
     }
 
+    /// Whether the row with the least comes first.
+    pub fn is_ascending(self) -> bool {
+        matches!(self, Self::Utilization | Self::Goodput)
+    }
+
     /// The part of `totals` that it looks at.
     pub fn amount(self, totals: &Totals) -> Amount {
         match self {
-            Self::Cost | Self::Utilization | Self::Hours => totals.all(),
+            Self::Cost | Self::Utilization | Self::Hours | Self::Peak | Self::Energy | Self::Goodput => totals.all(),
             Self::Unused => totals.unused(),
             Self::Waste => totals.waste(),
             Self::Unheld => totals[Bucket::Unallocated] + totals[Bucket::Empty],
@@ -186,15 +200,19 @@ impl Grouping {
             size(a).cmp(&size(b))
         };
         let turned = |order: Ordering| if self.is_reversed { order.reverse() } else { order };
-        let [first, second] = [a, b].map(|row| row.totals.utilization());
+        let rising = |figure: fn(&Row) -> Option<f64>| {
+            let [first, second] = [a, b].map(figure);
+            let known = first.zip(second).map(|(first, second)| turned(first.total_cmp(&second)));
+            known.unwrap_or(first.is_none().cmp(&second.is_none())).then(by(Sort::Cost))
+        };
         match self.sort {
             None if self.keys.first().is_some_and(Key::is_of_time) => {
                 turned(a.values[0].cmp(&b.values[0])).then(by(Sort::Cost))
             }
-            Some(Sort::Utilization) => {
-                let known = first.zip(second).map(|(first, second)| turned(first.total_cmp(&second)));
-                known.unwrap_or(first.is_none().cmp(&second.is_none())).then(by(Sort::Cost))
-            }
+            Some(Sort::Utilization) => rising(|row| row.totals.utilization()),
+            Some(Sort::Goodput) => rising(|row| row.output.share_of_runs(Unit::Kept)),
+            Some(Sort::Peak) => rising(|row| row.peak.map(|peak| -peak.most)),
+            Some(Sort::Energy) => rising(|row| row.totals.energy.kwh().map(|kwh| -kwh)),
             Some(Sort::Hours) => turned(b.totals.all().time.cmp(&a.totals.all().time)),
             sort => turned(by(sort.unwrap_or(Sort::Cost))),
         }

@@ -30,6 +30,8 @@ pub struct Point {
     pub span: Span,
     /// The GPUs that were held, on average.
     pub requested: f64,
+    /// Of a whole node: the GPUs that no pod held, on average.
+    pub unallocated: Option<f64>,
     /// The GPUs' worth that was utilized.
     pub used: Option<f64>,
     /// The most memory in use on one GPU.
@@ -147,6 +149,13 @@ fn add_gpus(part: &Part, points: &mut [Point], index: impl Fn(Time) -> usize) {
     let node = part.node_ledger.node;
     let is_own: Vec<bool> = node.pods.iter().map(|pod| part.pods.iter().any(|other| ptr::eq(*other, pod))).collect();
     attribute(node, |allocation| {
+        if part.is_whole {
+            let point = &mut points[index(allocation.span.start)];
+            let free =
+                f64::from(node.machine.gpu_count) - allocation.usage_by_pod.iter().map(|paid| paid.paid()).sum::<f64>();
+            *point.unallocated.get_or_insert(0.0) +=
+                GpuTime::of(free.max(0.0), allocation.span.length()).mean_gpus(point.span.length());
+        }
         for (_, paid) in allocation.pods.iter().zip(allocation.usage_by_pod).filter(|(pod, _)| is_own[**pod]) {
             let point = &mut points[index(allocation.span.start)];
             let mean = |gpu_count| GpuTime::of(gpu_count, allocation.span.length()).mean_gpus(point.span.length());

@@ -27,3 +27,10 @@ pub struct Reading {
     /// What was taken for granted.
     pub notes: Vec<String>,
 }
+
+impl Reading {
+    /// Whether the two give the same answer.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (&self.request, &self.focus) == (&other.request, &other.focus)
+    }
+}

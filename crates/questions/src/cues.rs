@@ -1,7 +1,7 @@
 //! How people describe things. `|` separates cues. A cue needs each of its groups, which `+` separates, and a group any of
 //! the starts of words that `,` separates. `.` is the edge of a word. `NOT` needs a denial, and `NOT?` allows one.
 
-pub(crate) const DENIALS: &str = "not no never without nothing nobody none zero don't doesn't didn't isn't aren't weren't \
+const DENIALS: &str = "not no never without nothing nobody none zero don't doesn't didn't isn't aren't weren't \
     wasn't can't won't haven't hasn't cannot lack lacks lacking missing";
 
 pub(crate) const SUPPOSING: &str =
@@ -87,12 +87,12 @@ pub(crate) const TOPICS: [(&str, &str, &str); 23] = [
     ),
     (
         "wrong-gpu-type",
-        "beefier,overkill,too.big,too.powerful,downgrad,less.powerful,such.a.big + NOT?|bigger,larger,more.powerful + than + need|cheaper,smaller + hardware,card,gpu",
-        "fine fit downgrading",
+        "beefier,overkill,too.big,too.powerful,downgrad,less.powerful,less.expensive.gpu,could.handle,such.a.big + NOT?|bigger,larger,more.powerful + than + need|cheaper,smaller + hardware,card,gpu",
+        "fine fit downgrading handle",
     ),
     (
         "shareable-gpu",
-        "fraction.of,slice.of,part.of.a + gpu,card|candidate,could,suit,eligible,fit. + mig.,slic|share.,shared.,sharing + gpu,card",
+        "fraction.of,slice.of,part.of.a + gpu,card|help,candidate,could,suit,eligible,fit. + mig.,slic|share.,shared.,sharing + gpu,card",
         "small tiny light hogging time slicing",
     ),
     (
@@ -112,7 +112,7 @@ pub(crate) const TOPICS: [(&str, &str, &str); 23] = [
     ),
     (
         "empty-node",
-        "node,machine,box,instance + vacant,empty|node,machine,box,instance + on.them,on.it,no.pods,no.work,scheduled + NOT",
+        "node,machine,box,instance + vacant,empty|nodes.were.idle,nodes.are.idle|node,machine,box,instance + on.them,on.it,no.pods,no.work,scheduled + NOT",
         "standing idle work",
     ),
     (
@@ -123,7 +123,7 @@ pub(crate) const TOPICS: [(&str, &str, &str); 23] = [
 ];
 
 /// Words that can't narrow an answer, beside those of its topic.
-pub(crate) const GENERAL: &str = "actively again allocated already always amount an anybody anymore anywhere around at away based because behind \
+pub(crate) const GENERAL: &str = "actively again allocated already always amount an anybody people someone folks anymore anywhere around at away based because behind \
     being better both bring call called candidate candidates card catch cause caused complete constantly could count \
     counts currently decide default defined despite detect determine down each else english even ever every fire \
     fires good gpuspend hours if indeed its itself just keep keeping keeps kept less like longer lot lots make \
@@ -131,3 +131,7 @@ pub(crate) const GENERAL: &str = "actively again allocated already always amount
     probably rather reach read request requested requests rolled rolling rule say says seem seems single somebody \
     sources stake such supposed sure term terms that think thinking though threshold thresholds through time told trigger \
     triggers try unnecessarily up values where whose while why work worked works";
+
+pub(crate) fn is_denial(word: &str) -> bool {
+    crate::words::is_in(DENIALS, &word.to_lowercase().replace('’', "'"))
+}

@@ -211,8 +211,8 @@ impl Filters {
         let differs =
             |choice: &&Vec<&Meaning>| choice.iter().zip(chosen).any(|(meaning, other)| meaning.extent != other.extent);
         if let Some(other) = choices.iter().find(differs).map(|choice| choice[0].key) {
-            return terms
-                .refuse(names[0], &format!("is a {key} and also a {other}. Write `{key} {text}` or `{other} {text}`"));
+            let refusal = Refusal::new(text, &format!("is a {key} and also a {other}"));
+            return Err(refusal.or_write([key, other].map(|key| format!("{key} {text}"))));
         } else if let Some(place) =
             each.iter().position(|meanings| meanings.iter().filter(|meaning| meaning.key == key).count() > 1)
         {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 /// When one name has several meanings that come to the same, the first is taken.
-const KEYS: [&str; 10] =
-    ["team", "namespace", "workload", "cluster", "model", "gpu-model", "node", "pod", "pool", "kind"];
+const KEYS: [&str; 11] =
+    ["team", "namespace", "workload", "cluster", "model", "gpu-model", "node", "pod", "pool", "kind", "queue"];
 
 /// Every name, by the way in which it is said.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Fleet(BTreeMap<String, Vec<Meaning>>);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +47,8 @@ impl Fleet {
 
     /// Whether `key` is one whose values are known, and `value` is none of them.
     pub fn lacks(&self, key: &str, value: &str) -> bool {
-        KEYS.contains(&key) && !self.meanings(value).iter().any(|meaning| meaning.key == key)
+        // A queue in which no job has run yet has no name here.
+        key != "queue" && KEYS.contains(&key) && !self.meanings(value).iter().any(|meaning| meaning.key == key)
     }
 
     pub(crate) fn meanings(&self, name: &str) -> &[Meaning] {
@@ -56,6 +57,22 @@ impl Fleet {
 
     pub(crate) fn values(&self, key: &str) -> impl Iterator<Item = &str> {
         self.0.values().flatten().filter(move |meaning| meaning.key == key).map(|meaning| &*meaning.value)
+    }
+
+    /// Whether `word` may be a slip for a name.
+    pub(crate) fn is_near_a_name(&self, word: &str) -> bool {
+        let is_strong = |meanings: &[Meaning]| meanings.iter().any(Meaning::is_strong);
+        self.0.iter().any(|(name, meanings)| is_strong(meanings) && crate::spelling::slips(word, name) == Some(1))
+    }
+
+    /// The names that `word` is with two letters swapped. Any other slip could be the name of somebody else.
+    pub(crate) fn transposed(&self, word: &str) -> impl Iterator<Item = &str> {
+        let is_it = move |name: &&String| {
+            let has_same_letters = name.len() == word.len()
+                && word.chars().all(|letter| name.matches(letter).count() == word.matches(letter).count());
+            has_same_letters && name.len() >= 6 && crate::spelling::slips(word, name) == Some(1)
+        };
+        self.0.keys().filter(is_it).map(String::as_str)
     }
 
     /// Those that people know by heart.
@@ -67,7 +84,7 @@ impl Fleet {
 impl Meaning {
     /// Whether the name alone is likely to mean this. Pools are called `gpu` or `spot`, or after their tenants.
     pub fn is_strong(&self) -> bool {
-        !matches!(self.key, "pool" | "kind" | "pod" | "node")
+        !matches!(self.key, "pool" | "kind" | "pod" | "node" | "queue")
     }
 }
 

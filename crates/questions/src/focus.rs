@@ -10,8 +10,10 @@ pub enum Focus {
     Total(Measure),
     /// A figure of the first rows.
     Ranking(Measure),
-    /// The mean cost of a day.
-    DailyMean,
+    /// The mean cost of a day, and what a month and a year cost at that pace.
+    RunRate,
+    /// The jobs that still wait.
+    Pending,
     /// How many rows there are, and their figure.
     Count(Measure),
     /// The part of the total that the rows of these names have.
@@ -38,6 +40,10 @@ pub enum Focus {
     },
     /// How utilization moved.
     UtilizationChange,
+    /// How the share of waste moved.
+    WasteChange,
+    /// How the cost of tokens or of requests moved.
+    UnitChange(Unit),
     /// Whether budgets will hold.
     Budgets,
 }
@@ -59,6 +65,14 @@ pub enum Measure {
     Utilization,
     /// The mean price of a GPU-hour.
     Rate,
+    /// The most GPUs that were held at once.
+    Peak,
+    /// The GPUs that were enough for 95% of the time.
+    NearPeak,
+    /// What the GPUs drew.
+    Energy,
+    /// The share of training that went into steps that were kept.
+    Goodput,
 }
 
 /// Some of the buckets.

@@ -2,7 +2,7 @@
 //!
 //! Cues name the topic. Names and windows are kept as they are, and each other word must be one that can't narrow an answer.
 
-use crate::cues::{DENIALS, EXPLAINING, GENERAL, OF_INPUTS, SUPPOSING, TOPICS};
+use crate::cues::{EXPLAINING, GENERAL, OF_INPUTS, SUPPOSING, TOPICS, is_denial};
 use crate::term::Term::*;
 use crate::terms::{Found, Terms};
 
@@ -47,8 +47,7 @@ pub(crate) fn plainly(terms: &Terms) -> Option<Terms> {
             || starts.into_iter().any(|start| format!("{word}.").starts_with(start))
     };
     let is_general = |word: &str| GENERAL.split_whitespace().any(|general| general == word) || is_denial(word);
-    let mut all: Vec<Found> =
-        gist.iter().map(|term| Found { term: term.clone(), text: String::new(), lead: Vec::new() }).collect();
+    let mut all: Vec<Found> = gist.iter().map(|term| Found::implied(term.clone(), "")).collect();
     for (place, found) in terms.all.iter().enumerate() {
         let is_of_action = matches!(
             found.term,
@@ -126,10 +125,6 @@ fn topic(terms: &Terms, prose: &Prose) -> Option<&'static str> {
         named.filter(|_| !is_denied).chain(TOPICS.iter().filter(|(_, cues, _)| fits(cues)).map(|(name, _, _)| *name));
     let first = all.next()?;
     (!terms.any(|term| matches!(term, And | Or)) || all.all(|topic| topic == first)).then_some(first)
-}
-
-fn is_denial(word: &str) -> bool {
-    DENIALS.split_whitespace().any(|denial| denial.eq_ignore_ascii_case(&word.replace('’', "'")))
 }
 
 /// `in data` or `the data team`.

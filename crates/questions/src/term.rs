@@ -2,7 +2,7 @@
 
 use crate::fleet::Meaning;
 use crate::period::Period;
-use crate::{Part, Unit};
+use crate::{Measure, Part, Unit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Term {
@@ -41,7 +41,12 @@ pub(crate) enum Term {
     When(Period),
     LastMonth,
     Now,
+    /// `will`, `forecast`.
     Future,
+    /// What a week, a month or a year costs if spending goes on as it is.
+    RunRate,
+    /// `next month` or `next quarter`, as `forecast` takes it.
+    Next(&'static str),
     Monthly,
 
     Money,
@@ -49,6 +54,8 @@ pub(crate) enum Term {
     Hours,
     Gpus,
     Usage,
+    /// The GPUs that pods ask for.
+    Held,
     Utilization,
     Share,
     Rate,
@@ -59,6 +66,9 @@ pub(crate) enum Term {
     /// With a share of the time that no pod held.
     Shared,
     Unit(Unit),
+    Peak(Measure),
+    Energy,
+    Goodput,
 
     Most,
     Least,
@@ -95,6 +105,17 @@ pub(crate) enum Term {
     Budget,
     /// `waits`, `quota`.
     Waiting,
+    /// `how long`, `median`.
+    OfWaits,
+    /// Jobs that still wait.
+    Pending,
+    /// `reserve`, `commitment`.
+    Commit,
+    /// The months of a commitment.
+    CommitMonths(u32),
+    Discount,
+    /// Can be read in each of these wordings.
+    Either(&'static [&'static str]),
     Doctor,
     /// Such as `missing`.
     OfInputs,

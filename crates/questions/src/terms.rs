@@ -1,5 +1,7 @@
 //! Words as what they mean, and the taking out of those that are accounted for.
 
+use std::ops::Range;
+
 use crate::fleet::Meaning;
 use crate::lexicon::LEXICON;
 use crate::term::Term;
@@ -23,6 +25,15 @@ pub(crate) struct Found {
     pub text: String,
     /// The words of no meaning between it and the term before.
     pub lead: Vec<String>,
+    /// The places of its own words.
+    pub words: Range<usize>,
+}
+
+impl Found {
+    /// One that the question does not have in so many words.
+    pub fn implied(term: Term, text: &str) -> Self {
+        Self { term, text: text.to_owned(), lead: Vec::new(), words: 0..0 }
+    }
 }
 
 /// Those that are not yet accounted for, in order.
@@ -31,8 +42,13 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    pub fn of(mut words: &[Word], context: Context, preference: Preference) -> Self {
-        let (mut all, mut lead) = (Vec::<Found>::new(), Vec::new());
+    pub fn of(words: &[Word], context: Context, preference: Preference) -> Self {
+        Self::unsettled(words, context, preference).settled()
+    }
+
+    /// Each phrase by itself, whatever stands around it.
+    pub fn unsettled(mut words: &[Word], context: Context, preference: Preference) -> Self {
+        let (mut all, mut lead, mut start) = (Vec::<Found>::new(), Vec::new(), 0);
         while !words.is_empty() {
             let before = all.last().filter(|_| lead.is_empty()).map(|found| &found.term);
             let (terms, length) = next(words, before, context, preference);
@@ -44,10 +60,11 @@ impl Terms {
                 term,
                 text: typed(taken),
                 lead: std::mem::take(&mut lead),
+                words: start..start + length,
             }));
-            words = rest;
+            (words, start) = (rest, start + length);
         }
-        Self { all }.settled()
+        Self { all }
     }
 
     /// Drops small talk. Two words mean one thing before a name, and another elsewhere.
@@ -165,6 +182,13 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
     {
         return (Vec::new(), 1);
     }
+    // `this week against last`.
+    if let Some(length) = longest("last|the one before", words)
+        && matches!(before, Some(Term::Versus | Term::Bound { .. }))
+        && words.get(length).is_none_or(|word| word.plain == "?")
+    {
+        return (vec![Term::Moved(None)], length);
+    }
     let phrases = LEXICON.iter().filter_map(|(phrases, terms)| Some((terms.to_vec(), longest(phrases, words)?)));
     let number = numbers::read(words, context.currency).map(|(term, length)| (vec![term], length));
     let period = time::read(words, context.today).map(|(period, length)| (vec![Term::When(period)], length));
@@ -180,7 +204,7 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
             let is_name = length > word.1
                 || (meanings.iter().any(is_called)
                     && !(word.0.is_empty() && first.plain.len() < 4 && before.is_none()))
-                || (preference == Preference::Names && meanings.iter().any(is_meant));
+                || (preference == Preference::Names && word.1 < length + 2 && meanings.iter().any(is_meant));
             if is_name { (vec![Term::Name(meanings)], length) } else { word }
         }
         (Some(word), None) => word,

@@ -21,7 +21,18 @@ const MONTHS: [&str; 12] = [
     "november/nov",
     "december/dec",
 ];
+const QUARTERS: [&str; 4] = ["q1|first quarter", "q2|second quarter", "q3|third quarter", "q4|fourth quarter"];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// The words of periods, in the notation of the lexicon.
+pub(crate) fn vocabulary() -> impl Iterator<Item = &'static str> {
+    let others = "last past previous prior this since today yesterday between through until before trailing";
+    MONTHS.into_iter().chain(WEEKDAYS).chain(UNITS.map(|(names, _, _)| names)).chain([others])
+}
+
+pub(crate) fn is_of_time(word: &str) -> bool {
+    vocabulary().flat_map(|words| words.split(['/', ' '])).any(|known| known == word)
+}
 
 /// The period that `words` start with, and how many of them it takes.
 pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
@@ -60,7 +71,15 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
     };
     let later = || after("after", 0).map(|(days, length)| (Period::Since(days.later(1)), length));
     let since = || {
+        let of_unit = |&(name, unit, _): &(&str, Unit, u32)| {
+            let now = Days::around(today, unit);
+            let this =
+                longest(&format!("since/from the? start/beginning of the {name}"), words).map(|length| (now, length));
+            this.or(longest(&format!("since the? previous/prior {name}|since the {name} before"), words)
+                .map(|length| (now.later(-1), length)))
+        };
         after("since/starting the? start/beginning of|since|starting from/on?", 0)
+            .or_else(|| UNITS[1..].iter().find_map(of_unit))
             .map(|(days, length)| (Period::Since(days), length))
     };
     let onward = || {
@@ -90,13 +109,21 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
             Some((Period::last(hours), start + length + longest("before that/it?", &words[start + length..])?))
         };
         let before = |&(name, unit, _): &(&str, Unit, u32)| {
-            let length = longest(&format!("the? previous/prior/preceding {name}|the {name} before that/it?"), words)?;
+            let length = longest(
+                &format!("the? previous/prior/preceding {name}|the {name} before/prior that/it?|a {name} ago"),
+                words,
+            )?;
             (unit != Unit::Hour).then(|| (Period::Calendar(Days::around(today, unit).later(-1)), length))
         };
         rolling
             .or_else(earlier)
             .or_else(|| UNITS.iter().find_map(before))
             .map(|(period, length)| (Period::Previous(period.into()), length))
+    };
+    let first_week = || {
+        let (month, length) = after("the? first week of/in", 0).filter(|(days, _)| days.unit == Unit::Month)?;
+        let first = Days::around(month.first, Unit::Day);
+        Some((Period::Range(first, first.later(6)), length))
     };
     let whole = || after("", 0).map(|(days, length)| (Period::Calendar(days), length));
     let found = [
@@ -107,6 +134,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
         since(),
         later(),
         weekend(),
+        first_week(),
         previous(),
         whole(),
         rolling(words),
@@ -117,7 +145,7 @@ pub(crate) fn read(words: &[Word], today: Date) -> Option<(Period, usize)> {
 fn rolling(words: &[Word]) -> Option<(Period, usize)> {
     // `last week` is of the calendar, and `the last week` ends now.
     let (start, is_definite) =
-        (longest("the/this? last/past/trailing", words), longest("the|this? past", words).is_some());
+        (longest("the/this? last/past/trailing|since", words), longest("the|this? past", words).is_some());
     let (hours, length, is_counted) = length(&words[start.unwrap_or(0)..])?;
     (is_counted || (start.is_some() && (is_definite || hours == 1)))
         .then(|| (Period::Rolling { hours, is_bare: start.is_none() }, start.unwrap_or(0) + length))
@@ -153,6 +181,9 @@ fn calendar(words: &[Word], today: Date) -> Option<(Days, usize)> {
             "so? far? this/current {name} so? far?|the current {name}|for the whole? {name}|{name} to date|{}td",
             &name[..1]
         );
+        if let Some(length) = longest(&format!("the? {name} before last"), words) {
+            return Some((now.later(-2), length));
+        }
         let last = longest(&format!("last {name}"), words).filter(|_| unit != Unit::Day);
         let is_named = |length: &usize| words[0].plain == "for" && longest("of", &words[*length..]).is_some();
         longest(&this, words)
@@ -205,11 +236,12 @@ fn spelled(words: &[Word], today: Date) -> Option<(Days, usize)> {
     let start = skip(0, "the month of|the");
     let leading = words.get(start).and_then(day_of_month);
     let place = if leading.is_some() { skip(start + 1, "of") } else { start };
-    let quarter =
-        (1..=4).find(|number| leading.is_none() && skip(place, &format!("q{number}")) > place).map(|number| number * 3);
+    let quarter = (1..).zip(QUARTERS).find(|(_, names)| leading.is_none() && skip(place, names) > place);
+    let (quarter, named) =
+        (quarter.map(|(number, _)| number * 3), quarter.map_or(place + 1, |(_, names)| skip(place, names)));
     let month = quarter.or_else(|| Some(MONTHS.iter().position(|month| skip(place, month) > place)? as i8 + 1))?;
     let trailing = words.get(place + 1).and_then(day_of_month).filter(|_| leading.or(quarter).is_none());
-    let (day, end) = (leading.or(trailing), place + 1 + usize::from(trailing.is_some()));
+    let (day, end) = (leading.or(trailing), named + usize::from(trailing.is_some()));
     let year = words
         .get(skip(end, ",/of"))
         .and_then(|word| word.whole.parse().ok())

@@ -2,6 +2,17 @@
 
 const QUOTES: [(char, char); 5] = [('`', '`'), ('"', '"'), ('“', '”'), ('\'', '\''), ('‘', '’')];
 const CLITICS: [&str; 5] = ["s", "re", "ve", "m", "d"];
+const SHORT: [(&str, &str); 9] = [
+    ("w/", "with"),
+    ("w/o", "without"),
+    ("wk", "week"),
+    ("wks", "weeks"),
+    ("mo", "month"),
+    ("qtr", "quarter"),
+    ("yr", "year"),
+    ("prev", "previous"),
+    ("u", "you"),
+];
 /// These stand alone even with a hyphen.
 const PREFIXES: [&str; 3] = ["non-", "top-", "per-"];
 
@@ -16,9 +27,26 @@ pub(crate) struct Word<'a> {
     pub is_quoted: bool,
 }
 
+impl<'a> Word<'a> {
+    pub fn of(text: &'a str) -> Self {
+        Self { plain: text.to_lowercase(), whole: text, is_joined: false, is_quoted: false }
+    }
+
+    /// The same, as if `known` had been typed.
+    pub fn spelled(&self, known: &'a str) -> Self {
+        let is_alone = self.whole.eq_ignore_ascii_case(&self.plain);
+        Self { plain: known.to_owned(), whole: if is_alone { known } else { self.whole }, ..*self }
+    }
+}
+
+/// Whether `word` is one of those in `list`, which has spaces between them.
+pub(crate) fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
 pub(crate) fn of(text: &str) -> Vec<Word<'_>> {
     let (mut words, mut rest) = (Vec::new(), text.trim_start_matches('\u{feff}').trim());
-    let word = |plain: &str, whole| Word { plain: plain.to_lowercase(), whole, is_joined: false, is_quoted: false };
+    let word = |plain: &str, whole| Word { plain: plain.to_lowercase(), ..Word::of(whole) };
     while !rest.is_empty() {
         let quoted = QUOTES.iter().find_map(|(open, close)| rest.strip_prefix(*open)?.split_once(*close));
         if let Some((name, after)) = quoted {
@@ -35,8 +63,19 @@ pub(crate) fn of(text: &str) -> Vec<Word<'_>> {
             words.push(word(&prefix[..3], &core[..3]));
             core = &core[4..];
         }
+        // `$/1M tokens` and `cost/token`.
+        if let Some((figure, unit)) =
+            core.split_once('/').filter(|(figure, _)| is_in("$ cost spend dollars kwh", &figure.to_lowercase()))
+        {
+            words.extend([Word::of(figure), Word::of("per")]);
+            core = unit;
+        }
         let parts = core.split(['-', '_']).filter(|part| !part.is_empty()).enumerate();
-        words.extend(parts.map(|(place, part)| Word { is_joined: place > 0, ..word(part, core) }));
+        let in_full =
+            |part: &'_ str| SHORT.iter().find(|(short, _)| short.eq_ignore_ascii_case(part)).map(|(_, full)| *full);
+        words.extend(
+            parts.map(|(place, part)| Word { is_joined: place > 0, ..word(in_full(part).unwrap_or(part), core) }),
+        );
         let is_abbreviation = ["vs", "incl", "excl"].contains(&&*core.to_lowercase());
         match &token[bare.len()..] {
             "" => {}
@@ -57,7 +96,7 @@ fn without_clitic(word: &str) -> &str {
 
 /// The verb with which a clause asks for a change.
 pub(crate) fn command<'w, 'a>(words: &'w [Word<'a>]) -> Option<&'w Word<'a>> {
-    let is_in = |list: &str, word: &Word| !word.is_quoted && list.split_whitespace().any(|listed| listed == word.plain);
+    let is_in = |list: &str, word: &Word| !word.is_quoted && is_in(list, &word.plain);
     let verb = |clause: &'w [Word<'a>]| {
         let place = clause.iter().position(|word| !is_in(POLITE, word))?;
         // `change in cost` and `scale-to-zero savings` start with nouns.
@@ -90,7 +129,14 @@ pub(crate) fn extent(words: &[Word]) -> usize {
 }
 
 pub(crate) fn typed(words: &[Word]) -> String {
-    words.iter().filter(|word| !word.is_joined).map(|word| word.whole).collect::<Vec<_>>().join(" ")
+    words
+        .iter()
+        .filter(|word| !word.is_joined)
+        .map(|word| word.whole)
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(" ,", ",")
+        .replace(" ?", "?")
 }
 
 /// What may stand before the verb of a request for a change.
@@ -100,4 +146,4 @@ pub(crate) const POLITE: &str = "please pls now just hey hi ok okay and , can co
 pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scale drain cordon taint evict suspend pause \
     resume restart reboot apply patch set change update edit move migrate switch resize shrink release reclaim free \
     enable disable create add deploy install buy purchase close cancel fix pack consolidate merge reduce increase \
-    raise lower cut put send email write make autoscale rightsize downsize destroy drop convert roll";
+    raise lower cut send email write make autoscale rightsize downsize destroy drop convert roll alert notify";

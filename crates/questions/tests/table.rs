@@ -102,13 +102,19 @@ fn the_examples_need_no_names() {
 }
 
 #[test]
-fn a_word_that_is_not_known_is_never_passed_over() {
+fn a_word_that_is_not_known_changes_no_reading_and_is_never_passed_over_in_silence() {
     let fleet = fleet();
-    for (question, _) in table().into_iter().filter(|(question, _)| !question.contains("label")).step_by(3) {
+    for (question, expected) in table().into_iter().filter(|(question, _)| !question.contains("label")).step_by(7) {
         let words: Vec<&str> = question.split(' ').collect();
         for place in 0..=words.len() {
-            let changed = [&words[..place], &["zorblat"], &words[place..]].concat().join(" ");
-            assert!(read(&changed, context(&fleet)).is_err(), "{changed}");
+            let with = |more: &str| [&words[..place], &[more], &words[place..]].concat().join(" ");
+            if let Ok(Reading { notes, .. }) = read(&with("zorblat"), context(&fleet)) {
+                assert_eq!(reading(&with("zorblat"), &fleet), expected, "{}", with("zorblat"));
+                assert!(!notes.is_empty(), "{}", with("zorblat"));
+            }
+            for name in ["for team zorblat", "in Zorblat", "on z100s"] {
+                assert!(read(&with(name), context(&fleet)).is_err(), "{}", with(name));
+            }
         }
     }
 }

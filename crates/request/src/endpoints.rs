@@ -191,6 +191,7 @@ fn selection(given: &Arguments) -> Result<Selection, BadParameter> {
         clusters: given.all(CLUSTER, str::parse)?,
         namespaces: given.all(NAMESPACE, str::parse)?,
         selectors: given.all(SELECTOR, str::parse)?,
+        visible_teams: None,
     })
 }
 

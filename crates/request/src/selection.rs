@@ -16,6 +16,8 @@ pub struct Selection {
     pub namespaces: Vec<String>,
     /// The values of `--selector`.
     pub selectors: Vec<LabelSelector>,
+    /// The only teams that the caller may see, whatever the other filters say. None if it may see all.
+    pub visible_teams: Option<Vec<String>>,
 }
 
 /// A label selector, as kubectl takes it.
@@ -28,7 +30,9 @@ pub struct LabelSelector {
 impl Selection {
     /// All its filters as one.
     pub fn filter(&self) -> Filter {
-        Filter::new(self.key_conditions(), self.selectors.iter().flat_map(|selector| selector.conditions.clone()))
+        let visible = self.visible_teams.clone().map(|values| Condition { key: Key::Team, is_among: true, values });
+        let selected = self.selectors.iter().flat_map(|selector| selector.conditions.clone());
+        Filter::new(self.key_conditions(), selected.chain(visible))
     }
 
     /// Whether it has any filter.

@@ -17,7 +17,7 @@ pub mod slowdown;
 mod subject;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
@@ -49,6 +49,8 @@ impl Rule {
 pub struct Review<'a> {
     /// By subject, the one with most at stake first, and within a subject the root cause first.
     pub findings: Vec<Finding<'a>>,
+    /// The other findings about the pools that the filter touches.
+    pub of_pools: Vec<Finding<'a>>,
     /// The rules that abstained, and why.
     pub gaps: Vec<Gap>,
 }
@@ -56,8 +58,9 @@ pub struct Review<'a> {
 /// Runs every rule, and keeps the findings about what passes `filter`. `day` is when `[[intended]]` is judged.
 pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
     let Unfiltered { mut findings, gaps } = Unfiltered::of(ledger, day);
-    findings.retain(passing(ledger, filter));
-    Review::of(findings, gaps, ledger, filter)
+    let (passes, of_pools) = (passing(ledger, filter), of_pools(&findings, ledger, filter));
+    findings.retain(passes);
+    Review::of(findings, of_pools, gaps, ledger, filter)
 }
 
 /// What the rules make of a whole fleet, from which the review of any part of it follows quickly.
@@ -113,15 +116,33 @@ impl<'a> Unfiltered<'a> {
     pub fn review(&self, ledger: &Ledger, filter: &Filter) -> Review<'a> {
         let passes = passing(ledger, filter);
         let findings = self.findings.iter().filter(|finding| passes(finding)).cloned().collect();
-        Review::of(findings, self.gaps.clone(), ledger, filter)
+        Review::of(findings, of_pools(&self.findings, ledger, filter), self.gaps.clone(), ledger, filter)
     }
 }
 
 impl<'a> Review<'a> {
-    fn of(findings: Vec<Finding<'a>>, mut gaps: Vec<Gap>, ledger: &Ledger, filter: &Filter) -> Self {
+    fn of(
+        findings: Vec<Finding<'a>>,
+        mut of_pools: Vec<Finding<'a>>,
+        mut gaps: Vec<Gap>,
+        ledger: &Ledger,
+        filter: &Filter,
+    ) -> Self {
         gaps.extend(missing_inputs(ledger, filter));
-        Self { findings: in_order(findings), gaps }
+        let listed: Vec<String> =
+            findings.iter().filter(|finding| &*finding.subject.kind == "Pool").map(Finding::id).collect();
+        of_pools.retain(|finding| !listed.contains(&finding.id()));
+        Self { findings: in_order(findings), of_pools: in_order(of_pools), gaps }
     }
+}
+
+/// The findings about the pools in which the holders that `filter` chooses held GPUs.
+fn of_pools<'a>(findings: &[Finding<'a>], ledger: &Ledger, filter: &Filter) -> Vec<Finding<'a>> {
+    if !filter.conditions().iter().any(|condition| condition.is_among && condition.key.is_of_holder()) {
+        return Vec::new();
+    }
+    let pools: BTreeSet<Subject> = ledger.entries(filter).map(|entry| pool_of(entry.node_ledger)).collect();
+    findings.iter().filter(|finding| pools.contains(&finding.subject)).cloned().collect()
 }
 
 fn passing(ledger: &Ledger, filter: &Filter) -> impl Fn(&Finding) -> bool {

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use app::{Error, Result, Status};
+use axum::Extension;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
-use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use report::documents::{Document, File};
+use report::{Detail, Format, Render};
 use request::Endpoint;
 use serde_json::json;
 use zip::ZipWriter;
@@ -17,21 +19,31 @@ use zip::write::SimpleFileOptions;
 
 use crate::openapi;
 use crate::reply::{Reply, plain, status_of};
-use crate::state::{Exchange, Server};
+use crate::state::{Exchange, Server, Visit};
 
 /// For a window's first read. It is less than a request may take.
 pub(crate) const READ_WAIT: Duration = Duration::from_secs(25);
 
+/// The endpoints that also answer as `/api/v1/NAME.csv`.
+pub(crate) const WITH_CSV: [&str; 10] =
+    ["audit", "cost", "cards", "plan", "inspect", "compare", "statement", "commit", "forecast", "queues"];
+
 /// `/api/v1/NAME`, for each endpoint.
-pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
-    respond(server, uri, |exchange| {
-        let endpoint = exchange.current_url.path.strip_prefix("api/v1/").and_then(Endpoint::named);
+pub(crate) async fn answer(State(server): State<Arc<Server>>, Extension(visit): Extension<Visit>) -> Response {
+    respond(server, visit, |exchange| {
+        let route = exchange.current_url.path.strip_prefix("api/v1/").unwrap_or_default().to_owned();
+        let of_csv = route.strip_suffix(".csv").filter(|name| WITH_CSV.contains(name));
+        let endpoint = Endpoint::named(of_csv.unwrap_or(&route));
         let unknown = || Error::NotFound("There is no such route. /api/v1/openapi.json lists them.".to_owned());
         let request = endpoint.ok_or_else(unknown)?.request(&exchange.current_url.parameters)?;
         exchange.cached(&request, |exchange| match exchange.execute(&request)? {
             Document::Files(document) => {
                 let bytes = zipped(&document.files).map_err(Error::failed)?.into();
-                Ok(Reply::Download { media_type: "application/zip", name: "gpuspend-plan.zip", bytes })
+                Ok(Reply::Download { media_type: "application/zip", name: "gpuspend-plan.zip".to_owned(), bytes })
+            }
+            document if of_csv.is_some() => {
+                let bytes = document.render(Format::Csv, Detail::Full).map_err(Error::failed)?.into();
+                Ok(Reply::Download { media_type: "text/csv; charset=utf-8", name: format!("gpuspend-{route}"), bytes })
             }
             document => Reply::json(&document),
         })
@@ -40,8 +52,12 @@ pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Respo
 }
 
 /// `POST /api/v1/estimate`, whose body is the manifests.
-pub(crate) async fn estimate(State(server): State<Arc<Server>>, uri: Uri, manifests: String) -> Response {
-    respond(server, uri, move |exchange| {
+pub(crate) async fn estimate(
+    State(server): State<Arc<Server>>,
+    Extension(visit): Extension<Visit>,
+    manifests: String,
+) -> Response {
+    respond(server, visit, move |exchange| {
         let given = exchange.current_url.clone().with("manifests", manifests).parameters;
         let request =
             Endpoint::named("estimate").ok_or_else(|| Error::failed("there is no such route"))?.request(&given)?;
@@ -50,8 +66,8 @@ pub(crate) async fn estimate(State(server): State<Arc<Server>>, uri: Uri, manife
     .await
 }
 
-pub(crate) async fn status(State(server): State<Arc<Server>>, uri: Uri) -> Response {
-    respond(server, uri, |exchange| {
+pub(crate) async fn status(State(server): State<Arc<Server>>, Extension(visit): Extension<Visit>) -> Response {
+    respond(server, visit, |exchange| {
         let Status { read_at, data_end, problem, refreshes, failures } = exchange.server.app.status();
         Reply::json(&json!({
             "version": env!("CARGO_PKG_VERSION"),
@@ -66,13 +82,13 @@ pub(crate) async fn status(State(server): State<Arc<Server>>, uri: Uri) -> Respo
     .await
 }
 
-pub(crate) async fn openapi(State(server): State<Arc<Server>>, uri: Uri) -> Response {
-    respond(server, uri, |_| Reply::json(&openapi::document())).await
+pub(crate) async fn openapi(State(server): State<Arc<Server>>, Extension(visit): Extension<Visit>) -> Response {
+    respond(server, visit, |_| Reply::json(&openapi::document())).await
 }
 
-pub(crate) async fn metrics(State(server): State<Arc<Server>>, uri: Uri) -> Response {
+pub(crate) async fn metrics(State(server): State<Arc<Server>>, Extension(visit): Extension<Visit>) -> Response {
     let media_type = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
-    server.exchange(&uri, READ_WAIT, |exchange| (media_type, exchange.server.app.metrics().0).into_response()).await
+    server.exchange(visit, READ_WAIT, |exchange| (media_type, exchange.server.app.metrics().0).into_response()).await
 }
 
 pub(crate) async fn readiness(State(server): State<Arc<Server>>) -> Response {
@@ -84,14 +100,14 @@ pub(crate) async fn readiness(State(server): State<Arc<Server>>) -> Response {
 
 async fn respond(
     server: Arc<Server>,
-    uri: Uri,
+    visit: Visit,
     answer: impl FnOnce(&mut Exchange) -> Result<Reply> + Send + 'static,
 ) -> Response {
     let response = move |exchange: &mut Exchange| match answer(exchange) {
-        Ok(reply) => reply.into_response(&exchange.current_url, &exchange.session.freshness),
+        Ok(reply) => exchange.response(reply, None),
         Err(error) => error_response(&error),
     };
-    server.exchange(&uri, READ_WAIT, response).await
+    server.exchange(visit, READ_WAIT, response).await
 }
 
 fn error_response(error: &Error) -> Response {

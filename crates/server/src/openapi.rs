@@ -4,9 +4,12 @@ use request::parameters::MANIFESTS;
 use request::{ENDPOINTS, Endpoint, Parameter};
 use serde_json::{Map, Value, json};
 
-const ERRORS: [(&str, &str); 6] = [
+use crate::api::WITH_CSV;
+
+const ERRORS: [(&str, &str); 7] = [
     ("400", "A parameter can't be used"),
     ("401", "The token is missing or wrong"),
+    ("403", "The caller may see only some teams, and this is about all"),
     ("404", "Nothing has that name"),
     ("429", "Too much is being asked at once"),
     ("502", "The source failed, and there is no earlier answer"),
@@ -54,6 +57,13 @@ pub(crate) fn document() -> Value {
         }
         (format!("/api/v1/{name}"), methods)
     };
+    let as_csv = |endpoint: &Endpoint| {
+        let (path, mut methods) = route(endpoint);
+        methods["get"]["operationId"] = format!("{}_csv", endpoint.name).into();
+        methods["get"]["responses"]["200"]["content"] = json!({ "text/csv": {} });
+        (format!("{path}.csv"), methods)
+    };
+    let with_csv = ENDPOINTS.iter().filter(|endpoint| WITH_CSV.contains(&endpoint.name));
     let other = |(path, kind, words): (&str, &str, &str)| {
         (
             format!("/{path}"),
@@ -65,7 +75,7 @@ pub(crate) fn document() -> Value {
         "info": { "title": "gpuspend", "version": env!("CARGO_PKG_VERSION") },
         "servers": [{ "url": "../.." }],
         "security": [{}, { "token": [] }],
-        "paths": ENDPOINTS.iter().map(route).chain(OTHERS.map(other)).collect::<Map<_, _>>(),
+        "paths": ENDPOINTS.iter().map(route).chain(with_csv.map(as_csv)).chain(OTHERS.map(other)).collect::<Map<_, _>>(),
         "components": { "schemas": schemas, "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } } },
     })
 }

@@ -4,24 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use app::{Error, Result};
-use axum::Form;
 use axum::extract::State;
-use axum::http::header::REFRESH;
-use axum::http::{StatusCode, Uri};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Form};
 use report::dashboard::{self, PageContent};
 use report::documents::{Estimation, Explanation, Profile, Rules};
-use report::html::{self, Link};
-use request::{Endpoint, Request, parse};
+use report::html::{self, Link, PAGE_LENGTH};
+use request::{Endpoint, Request, WhatIf};
 
-use crate::api;
 use crate::reply::{Reply, status_of};
-use crate::state::{Exchange, Server};
+use crate::state::{Exchange, Server, Visit};
+use crate::{api, filters, forms, questions};
 
 /// Before a page says that it is loading.
 const READ_WAIT: Duration = Duration::from_secs(2);
 const QUICKEST_RELOAD: Duration = Duration::from_secs(60);
-const MOST_ROWS: &str = "200";
 
 struct Page {
     path: &'static str,
@@ -45,12 +43,8 @@ const PAGES: &[Page] = &[
     Page { path: "statement", reloads: false, draw: statement },
     Page { path: "forecast", reloads: false, draw: forecast },
     Page { path: "commit", reloads: false, draw: commit },
-    Page {
-        path: "estimate",
-        reloads: false,
-        draw: |_, current_url| Ok(dashboard::estimate(None, &[], current_url).into()),
-    },
-    Page { path: "ask", reloads: false, draw: ask },
+    Page { path: "estimate", reloads: false, draw: estimate },
+    Page { path: "ask", reloads: false, draw: questions::answer },
 ];
 
 pub(crate) fn paths() -> impl Iterator<Item = &'static str> {
@@ -58,41 +52,56 @@ pub(crate) fn paths() -> impl Iterator<Item = &'static str> {
 }
 
 /// Any page, or the page that says why there is none.
-pub(crate) async fn answer(State(server): State<Arc<Server>>, uri: Uri) -> Response {
+pub(crate) async fn answer(State(server): State<Arc<Server>>, Extension(visit): Extension<Visit>) -> Response {
     let respond = |exchange: &mut Exchange| {
         let current_url = exchange.current_url.clone();
         exchange.session.looks_back = true;
-        let page = PAGES.iter().find(|page| page.path == current_url.path);
-        let missing = || Error::NotFound("There is no such page.".to_owned());
-        let reload = page.filter(|page| page.reloads).map(|_| exchange.server.app.refresh().max(QUICKEST_RELOAD));
-        let (status, reload, reply) =
-            match page.ok_or_else(missing).and_then(|page| (page.draw)(exchange, &current_url)) {
-                Ok(reply) => (StatusCode::OK, reload, reply),
-                Err(Error::Loading) => (StatusCode::ACCEPTED, Some(READ_WAIT), dashboard::loading().into()),
-                Err(Error::Unclear(refusal)) => {
-                    (StatusCode::BAD_REQUEST, None, dashboard::unclear(&refusal, &current_url).into())
-                }
-                Err(error) => {
-                    let (status, title) = status_of(&error);
-                    let content = dashboard::failure(title, &model::sentence(&error.to_string()));
-                    (status, status.is_server_error().then_some(QUICKEST_RELOAD), content.into())
-                }
-            };
-        let reload = reload.map(|wait| [(REFRESH, wait.as_secs())]);
-        (status, reload, reply.into_response(&current_url, &exchange.session.freshness)).into_response()
+        let reloads = page_at(&current_url).is_ok_and(|page| page.reloads);
+        let (status, reload, reply) = match draw(exchange, &current_url) {
+            Ok(reply @ Reply::Redirect(_)) => return exchange.response(reply, None),
+            Ok(reply) => (StatusCode::OK, reloads.then(|| exchange.server.app.refresh().max(QUICKEST_RELOAD)), reply),
+            Err(Error::Loading) => (StatusCode::ACCEPTED, Some(READ_WAIT), dashboard::loading().into()),
+            Err(Error::Unclear(refusal)) => {
+                (StatusCode::BAD_REQUEST, None, dashboard::unclear(&refusal, &current_url).into())
+            }
+            Err(error) => {
+                let (status, title) = status_of(&error);
+                let content = dashboard::failure(title, &model::sentence(&error.to_string()), &current_url);
+                (status, status.is_server_error().then_some(QUICKEST_RELOAD), content.into())
+            }
+        };
+        (status, exchange.response(reply, reload)).into_response()
     };
-    server.exchange(&uri, READ_WAIT, respond).await
+    server.exchange(visit, READ_WAIT, respond).await
+}
+
+/// The content of the page at `link`.
+pub(crate) fn draw(exchange: &mut Exchange, link: &Link) -> Result<Reply> {
+    let page = page_at(link)?;
+    forms::meant_by(link).map_or_else(|| (page.draw)(exchange, link), |meant| Ok(Reply::Redirect(meant)))
+}
+
+fn page_at(link: &Link) -> Result<&'static Page> {
+    PAGES.iter().find(|page| page.path == link.path).ok_or_else(|| Error::NotFound("There is no such page.".to_owned()))
+}
+
+fn estimate(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
+    match exchange.session.visible_teams {
+        Some(_) => Err(Error::Forbidden),
+        None => Ok(dashboard::estimate(None, &[], current_url).into()),
+    }
 }
 
 /// What the form of the page `estimate` sends. Manifests may hold secrets, so they stay out of the URL.
 pub(crate) async fn estimated(
     State(server): State<Arc<Server>>,
-    uri: Uri,
+    Extension(visit): Extension<Visit>,
     Form(mut typed): Form<Vec<(String, String)>>,
 ) -> Response {
     typed.retain(|(_, value)| !value.is_empty());
     let respond = move |exchange: &mut Exchange| {
-        let (current_url, mut asked) = (exchange.current_url.to("estimate"), exchange.current_url.to("estimate"));
+        let current_url = exchange.current_url.to("estimate");
+        let (mut asked, _) = filters::usable("estimate", &current_url);
         asked.parameters.extend(typed.iter().cloned());
         let result = request("estimate", &asked).and_then(|request| exchange.document::<Estimation>(&request));
         let (status, problem) = match &result {
@@ -101,9 +110,9 @@ pub(crate) async fn estimated(
         };
         let reply =
             Reply::from(dashboard::estimate(Some(result.as_ref().map_err(|_| &*problem)), &typed, &current_url));
-        (status, reply.into_response(&current_url, &exchange.session.freshness)).into_response()
+        (status, exchange.response(reply, None)).into_response()
     };
-    server.exchange(&uri, api::READ_WAIT, respond).await
+    server.exchange(visit, api::READ_WAIT, respond).await
 }
 
 fn overview(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
@@ -117,12 +126,12 @@ fn overview(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     })
 }
 
+/// It is not kept, since it says how old its data is.
 fn saved_report(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     let request = &request("audit", current_url)?;
-    exchange.cached(request, |exchange| {
-        let bytes = html::audit(&exchange.document(request)?, &profile(exchange, request)?, &rules(exchange)?).into();
-        Ok(Reply::Download { media_type: "text/html; charset=utf-8", name: "gpuspend-audit.html", bytes })
-    })
+    let (audit, profile, rules) = (exchange.document(request)?, profile(exchange, request)?, rules(exchange)?);
+    let bytes = html::audit(&audit, &profile, &rules, &exchange.session.freshness).into();
+    Ok(Reply::Download { media_type: "text/html; charset=utf-8", name: "gpuspend-audit.html".to_owned(), bytes })
 }
 
 fn team(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
@@ -136,28 +145,33 @@ fn team(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
 
 /// The page counts the findings of every rule, so it picks the chosen rule's itself.
 fn findings(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    first_value(current_url, "rule")
-        .map(parse::rule)
-        .transpose()
-        .map_err(|problem| Error::parameter("rule", problem))?;
+    request("audit", &current_url.without(&["page"]))?;
     content(exchange, "audit", &current_url.without(&["rule"]), |exchange, request| {
         Ok(dashboard::findings(&exchange.document(request)?, &rules(exchange)?, current_url))
     })
 }
 
 fn explorer(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    let grouped =
-        current_url.clone().with_default("by", dashboard::next_key(current_url)).with_default("limit", MOST_ROWS);
+    let grouped = current_url.clone().with_default("by", dashboard::next_key(current_url));
     content(exchange, "cost", &grouped, |exchange, request| {
-        Ok(dashboard::explorer(&exchange.document(request)?, &profile(exchange, request)?, current_url))
+        let cost = exchange.document(&up_to_page(request, current_url))?;
+        Ok(dashboard::explorer(&cost, &profile(exchange, request)?, current_url))
     })
 }
 
 fn teams(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    let by_team = current_url.without(&["by"]).with("by", "team").with_default("limit", MOST_ROWS);
-    content(exchange, "cost", &by_team, |exchange, request| {
-        Ok(dashboard::teams(&exchange.document(request)?, current_url))
+    content(exchange, "cost", &current_url.set("by", "team"), |exchange, request| {
+        Ok(dashboard::teams(&exchange.document(&up_to_page(request, current_url))?, current_url))
     })
+}
+
+/// A request of cost, for no more rows than reach to the end of the page.
+fn up_to_page(request: &Request, current_url: &Link) -> Request {
+    let mut request = request.clone();
+    if let Request::Cost(_, grouping) = &mut request {
+        grouping.limit.get_or_insert(current_url.page() * PAGE_LENGTH);
+    }
+    request
 }
 
 fn gpus(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
@@ -174,7 +188,14 @@ fn queues(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
 
 fn plan(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     content(exchange, "plan", current_url, |exchange, request| {
-        Ok(dashboard::plan(&exchange.document(request)?, current_url))
+        let whole = match request {
+            Request::Plan(selection, what_if) if !what_if.without.is_empty() => Some(
+                exchange
+                    .document(&Request::Plan(selection.clone(), WhatIf { without: Vec::new(), ..what_if.clone() }))?,
+            ),
+            _ => None,
+        };
+        Ok(dashboard::plan(&exchange.document(request)?, whole.as_ref(), current_url))
     })
 }
 
@@ -199,7 +220,7 @@ fn statement(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
             periods.pop().map_or("this-month".to_owned(), |period| period.month)
         }
     };
-    let of_month = &current_url.without(&["window", "from", "to", "month"]).with("month", &month);
+    let of_month = &current_url.set("month", &month);
     content(exchange, "statement", of_month, |exchange, request| {
         Ok(dashboard::statement(&exchange.document(request)?, of_month))
     })
@@ -218,18 +239,6 @@ fn commit(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
     })
 }
 
-fn ask(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    if current_url.values("question").all(|question| question.trim().is_empty()) {
-        return Ok(dashboard::examples(current_url).into());
-    }
-    let mut request = request("ask", current_url)?;
-    // The page's window is only where the reader happens to be.
-    if let Request::Ask { window_wins, .. } = &mut request {
-        *window_wins = false;
-    }
-    Ok(dashboard::asked(&exchange.document(&request)?, current_url).into())
-}
-
 /// What `draw` makes of the request that the parameters of `link` make to `endpoint`.
 fn content(
     exchange: &mut Exchange,
@@ -237,11 +246,15 @@ fn content(
     link: &Link,
     draw: impl FnOnce(&mut Exchange, &Request) -> Result<PageContent>,
 ) -> Result<Reply> {
-    let request = &request(endpoint, link)?;
-    exchange.cached(request, |exchange| draw(exchange, request).map(Reply::from))
+    let (used, unused) = filters::usable(endpoint, link);
+    let (request, route) = (&request(endpoint, &used)?, used.at(&format!("api/v1/{endpoint}")));
+    exchange.cached(request, |exchange| {
+        let content = draw(exchange, request)?.with_downloads(&route);
+        Ok(content.leaving_out(unused, filters::takes_window(endpoint)).into())
+    })
 }
 
-fn request(endpoint: &str, link: &Link) -> Result<Request> {
+pub(crate) fn request(endpoint: &str, link: &Link) -> Result<Request> {
     let endpoint = Endpoint::named(endpoint).ok_or_else(|| Error::NotFound(format!("There is no {endpoint}.")))?;
     Ok(endpoint.request(&link.parameters)?)
 }

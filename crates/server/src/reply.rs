@@ -6,8 +6,8 @@ use app::{Error, Result};
 use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{Html, IntoResponse, Response};
-use report::dashboard::{self, Freshness, PageContent};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use report::dashboard::{self, Frame, PageContent};
 use report::html::Link;
 use serde::Serialize;
 
@@ -19,7 +19,9 @@ pub(crate) enum Reply {
     /// JSON.
     Json(Bytes),
     /// A file to save.
-    Download { media_type: &'static str, name: &'static str, bytes: Bytes },
+    Download { media_type: &'static str, name: String, bytes: Bytes },
+    /// Another page.
+    Redirect(Link),
 }
 
 impl Reply {
@@ -31,14 +33,14 @@ impl Reply {
         match self {
             Self::PageContent(content) => content.size(),
             Self::Json(bytes) | Self::Download { bytes, .. } => bytes.len(),
+            Self::Redirect(_) => 0,
         }
     }
 
-    pub fn into_response(self, current_url: &Link, freshness: &Freshness) -> Response {
+    pub fn into_response(self, frame: &Frame) -> Response {
         match self {
-            Self::PageContent(content) => {
-                Html(dashboard::render_page(&content, current_url, freshness)).into_response()
-            }
+            Self::PageContent(content) => Html(dashboard::render_page(&content, frame)).into_response(),
+            Self::Redirect(link) => Redirect::to(&link.to_string()).into_response(),
             Self::Json(bytes) => ([(CONTENT_TYPE, "application/json")], bytes).into_response(),
             Self::Download { media_type, name, bytes } => {
                 let disposition = format!("attachment; filename=\"{name}\"");
@@ -59,6 +61,7 @@ pub(crate) fn status_of(error: &Error) -> (StatusCode, &'static str) {
     match error {
         Error::Usage(_) | Error::Parameter(_) => (StatusCode::BAD_REQUEST, "That can't be shown"),
         Error::Unclear(_) => (StatusCode::BAD_REQUEST, "No answer"),
+        Error::Forbidden => (StatusCode::FORBIDDEN, "Not yours to see"),
         Error::NotFound(_) => (StatusCode::NOT_FOUND, "Not found"),
         Error::Loading => (StatusCode::SERVICE_UNAVAILABLE, "One moment"),
         Error::Busy => (StatusCode::TOO_MANY_REQUESTS, "Too busy"),

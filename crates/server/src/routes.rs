@@ -7,16 +7,16 @@ use app::App;
 use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_TYPE, LOCATION, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::middleware::{Next, from_fn_with_state};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use axum::{Form, Router};
+use axum::{Extension, Form, Router};
 use report::dashboard;
 use report::html::{ICON, STYLE};
 
-use crate::access::Access;
+use crate::access::{Access, Grant};
 use crate::reply::plain;
-use crate::state::{Server, link};
+use crate::state::{Server, Visit, link};
 use crate::{api, pages};
 
 /// The dashboard, the API, the metrics and the MCP endpoint of `app`.
@@ -26,15 +26,17 @@ pub fn router(app: App, access: Access) -> Router {
         .route("/healthz", get(async || plain(StatusCode::OK, "ok")))
         .route("/readyz", get(api::readiness))
         .route("/style.css", get(async || ([(CONTENT_TYPE, "text/css; charset=utf-8")], STYLE)))
+        .route("/script.js", get(async || ([(CONTENT_TYPE, "text/javascript; charset=utf-8")], dashboard::SCRIPT)))
         .route("/icon.svg", get(async || ([(CONTENT_TYPE, "image/svg+xml")], ICON)));
     let mut behind_token = Router::new()
         .route("/metrics", get(api::metrics))
+        .route_service("/mcp", tools::mcp::over_http(app))
+        .route_layer(from_fn(check_sees_all))
         .route("/api/v1/status", get(api::status))
         .route("/api/v1/openapi.json", get(api::openapi))
         .route("/api/v1/estimate", get(api::answer).post(api::estimate))
         .route("/estimated", post(pages::estimated).get(async || Redirect::to("estimate")))
         .route("/api/{*path}", get(api::answer))
-        .route_service("/mcp", tools::mcp::over_http(app))
         .fallback(pages::answer);
     for path in pages::paths() {
         open = open.route(&format!("/{path}"), post(sign_in));
@@ -60,8 +62,17 @@ async fn check_site(State(server): State<Arc<Server>>, request: Request, next: N
     }
 }
 
-async fn check_token(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    if server.access.is_authorized(request.headers()) {
+async fn check_token(State(server): State<Arc<Server>>, mut request: Request, next: Next) -> Response {
+    if let Some(grant) = server.access.grant(request.headers()) {
+        let visible_teams = match grant {
+            Grant::Everything => None,
+            Grant::Teams(teams) if teams.is_empty() => {
+                return plain(StatusCode::FORBIDDEN, "None of your groups may see a team.");
+            }
+            Grant::Teams(teams) => Some(teams),
+        };
+        let visit = Visit { link: link(request.uri()), visible_teams };
+        request.extensions_mut().insert(visit);
         return next.run(request).await;
     }
     let (status, challenge) = (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")]);
@@ -69,6 +80,14 @@ async fn check_token(State(server): State<Arc<Server>>, request: Request, next: 
         (status, challenge, Html(dashboard::sign_in(false))).into_response()
     } else {
         (status, challenge, "Send the header Authorization: Bearer TOKEN.\n").into_response()
+    }
+}
+
+/// For the routes that answer without a session, and so can't keep to some teams.
+async fn check_sees_all(Extension(visit): Extension<Visit>, request: Request, next: Next) -> Response {
+    match visit.visible_teams {
+        Some(_) => plain(StatusCode::FORBIDDEN, &app::Error::Forbidden.to_string()),
+        None => next.run(request).await,
     }
 }
 

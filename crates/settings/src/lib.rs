@@ -1,5 +1,6 @@
 //! `gpuspend.toml`. Every key is optional, and every value is checked as it is read, so an error can show its line.
 
+mod access;
 mod budgets;
 mod closed_month;
 mod clusters;
@@ -22,6 +23,7 @@ mod thresholds;
 mod training;
 mod values;
 
+pub use self::access::{TeamAccess, Viewer};
 pub use self::budgets::Budget;
 pub use self::clusters::{Access, Cloud, Cluster};
 pub use self::commitments::Commitment;

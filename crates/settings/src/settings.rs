@@ -69,6 +69,8 @@ pub struct Settings {
     pub budgets: Vec<Budget>,
     /// Where each team's digest goes.
     pub digest: Digest,
+    /// Who may see which teams in `serve`.
+    pub access: crate::TeamAccess,
     /// When workloads are paused.
     pub guard: Guard,
     /// The file of list prices that `prices update` and `prices import` write, if it is not the user's own.

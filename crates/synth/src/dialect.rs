@@ -56,7 +56,7 @@ pub enum Dialect {
 }
 
 const MEBIBYTE: f64 = 1024.0 * 1024.0;
-const NEW_NAMES: [(&str, &str, f64); 8] = [
+const NEW_NAMES: [(&str, &str, f64); 9] = [
     ("DCGM_FI_DEV_GPU_UTIL", "DCGM_FI_DEV_GPU_UTIL_RATIO", 0.01),
     ("DCGM_FI_DEV_FB_USED", "DCGM_FI_DEV_FB_USED_BYTES", MEBIBYTE),
     ("DCGM_FI_DEV_FB_FREE", "DCGM_FI_DEV_FB_FREE_BYTES", MEBIBYTE),
@@ -65,6 +65,7 @@ const NEW_NAMES: [(&str, &str, f64); 8] = [
     ("DCGM_FI_PROF_DRAM_ACTIVE", "DCGM_FI_PROF_DRAM_UTIL_RATIO", 1.0),
     ("DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_TEMP_CELSIUS", 1.0),
     ("DCGM_FI_DEV_XID_ERRORS", "DCGM_FI_DEV_XID_ERROR", 1.0),
+    ("DCGM_FI_DEV_POWER_USAGE", "DCGM_FI_DEV_BOARD_POWER_WATTS", 1.0),
 ];
 const HOLDER: [&str; 3] = ["namespace", "pod", "container"];
 

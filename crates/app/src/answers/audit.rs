@@ -42,6 +42,7 @@ pub(crate) fn audit(analysis: &Analysis) -> Audit {
         unused_commitments: bill::unused_commitments(analysis, &ledger),
         budgets,
         breakdown: finance::Slice::all(&ledger, filter).into_iter().map(slice).collect(),
+        pool_findings: review.of_pools.iter().map(|found| finding(analysis, found)).collect(),
         // Made last, since these and the plan take the most memory, and the allocator is slow to give the plan's back.
         findings: review.findings.into_iter().map(|found| finding(analysis, &found)).collect(),
     }
@@ -59,7 +60,9 @@ pub(crate) fn with_budgets_of(mut audit: Audit, month: &Analysis) -> Audit {
 /// With only the findings of `rules`, if there are any.
 pub(crate) fn of_rules(mut audit: Audit, rules: &[RuleName]) -> Audit {
     audit.rules = rules.iter().map(|rule| rule.as_str()).collect();
-    audit.findings.retain(|finding| audit.rules.is_empty() || audit.rules.contains(&finding.rule));
+    for findings in [&mut audit.findings, &mut audit.pool_findings] {
+        findings.retain(|finding| audit.rules.is_empty() || audit.rules.contains(&finding.rule));
+    }
     audit
 }
 

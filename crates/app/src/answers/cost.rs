@@ -35,7 +35,7 @@ pub(crate) fn cost(analysis: &Analysis, grouping: &Grouping) -> Cost {
             };
             Some((title, table.rows.iter().chain([&table.total]).map(|row| amount(sort.amount(&row.totals))).collect()))
         }),
-        is_least_first: grouping.is_reversed != (grouping.sort == Some(Sort::Utilization)),
+        is_least_first: grouping.is_reversed != grouping.sort.is_some_and(Sort::is_ascending),
     }
 }
 

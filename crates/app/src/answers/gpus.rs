@@ -1,6 +1,6 @@
 use ledger::{NONE, Part};
 use model::rounded;
-use report::documents::{GpuMap, GpuStatus, NodeGpus};
+use report::documents::{GpuMap, GpuStatus, NodeGpus, Subject};
 
 use crate::analysis::Analysis;
 use crate::convert::{amount, buckets};
@@ -11,7 +11,13 @@ pub(crate) fn gpus(analysis: &Analysis) -> Result<GpuMap, &'static str> {
         return Err("a GPU's utilization is of the whole window. Choose the time with window, or from and to");
     }
     let ledger = analysis.ledger(&[]);
-    let gpu = |gpu: ledger::PhysicalGpu| GpuStatus {
+    let gpu = |cluster: &str, gpu: ledger::PhysicalGpu| GpuStatus {
+        holder: gpu.last_holder.filter(|_| gpu.is_held).map(|workload| Subject {
+            kind: workload.kind.to_string(),
+            name: workload.name.to_string(),
+            namespace: Some(workload.namespace.to_string()),
+            cluster: cluster.to_owned(),
+        }),
         uuid: gpu.uuid.map(ToString::to_string),
         utilization: gpu.utilization.map(rounded),
         last_holder: gpu.last_holder.map(|workload| format!("{}/{}", workload.namespace, workload.name)),
@@ -26,7 +32,7 @@ pub(crate) fn gpus(analysis: &Analysis) -> Result<GpuMap, &'static str> {
             present: analysis.history.lasts_to_the_end(&node.cluster, node.life),
             amount: amount(totals.all()),
             buckets: buckets(&totals),
-            cards: ledger::gpus(node).into_iter().map(gpu).collect(),
+            cards: ledger::gpus(node).into_iter().map(|physical| gpu(&node.cluster.name, physical)).collect(),
         }
     };
     let mut nodes: Vec<NodeGpus> = ledger.parts(analysis.filter).into_iter().map(node).collect();

@@ -33,7 +33,8 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
         vec![Condition::equal(Key::Cluster, &found.cluster), Condition::equal(key.clone(), &found.name)];
     conditions.extend(found.namespace.as_ref().map(|namespace| Condition::equal(Key::Namespace, namespace)));
     conditions.extend((key == Key::Workload).then(|| Condition::equal(Key::Kind, &found.kind)));
-    let filter = Filter::new(conditions, []);
+    let of_teams = analysis.filter.conditions().iter().filter(|condition| condition.key == Key::Team);
+    let filter = Filter::new(conditions, of_teams.cloned());
 
     let (parts, review) = (ledger.parts(&filter), analysis.review(&ledger, &Filter::default()));
     let pods: HashSet<*const Pod> = parts.iter().flat_map(|part| &part.pods).map(|pod| ptr::from_ref(*pod)).collect();
@@ -148,6 +149,7 @@ fn point(analysis: &Analysis, point: &ledger::Point) -> Point {
         from: point.span.start.to_string(),
         to: point.span.end.to_string(),
         requested_gpus: rounded(point.requested),
+        unallocated_gpus: point.unallocated.map(rounded),
         used_gpus: point.used.map(rounded),
         memory_gib: figure(point.memory_gib),
         celsius: point.celsius,

@@ -87,6 +87,7 @@ impl SelectionFlags {
     pub fn selection(&self) -> Selection {
         let (Window { window, from, to }, filters) = (&self.window, &self.filters);
         Selection {
+            visible_teams: None,
             window: WindowRequest { window: window.clone(), from: from.clone(), to: to.clone() },
             conditions: filters.conditions.clone(),
             clusters: filters.cluster.clone(),

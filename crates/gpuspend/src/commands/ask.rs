@@ -59,5 +59,9 @@ fn language_model(flags: &ModelFlags) -> Result<Option<LanguageModel>> {
 fn with_examples(refusal: &Refusal, question: &str, has_model: bool) -> Error {
     let declined =
         if has_model && refusal.cause == Cause::Unclear { " The model chose no request either." } else { "" };
-    Error::Usage(format!("{refusal}{declined}\nThese can be asked:\n  {}", Refusal::near(question).join("\n  ")))
+    Error::Usage(format!(
+        "{refusal}{declined}\n{}:\n  {}",
+        refusal.heading(),
+        refusal.suggestions(question).join("\n  ")
+    ))
 }

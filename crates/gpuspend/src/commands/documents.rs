@@ -69,7 +69,7 @@ fn write_files(document: Document, folder: Option<OutputFolder>) -> Result<Docum
 fn audit_with_charts(app: &App, audit: &Audit, request: &Request, session: &mut Session) -> Result<String> {
     let profile = app.execute(&Request::Profile(request.selection().cloned().unwrap_or_default()), session)?;
     let rules = Rules::try_from(app.execute(&Request::Explain(None), session)?).map_err(Error::failed)?.rules;
-    Ok(report::html::audit(audit, &Profile::try_from(profile).map_err(Error::failed)?, &rules))
+    Ok(report::html::audit(audit, &Profile::try_from(profile).map_err(Error::failed)?, &rules, &session.freshness))
 }
 
 fn detail(command: &Command, request: &Request) -> Detail {

@@ -18,7 +18,8 @@ const GUARD_EVERY: Duration = Duration::from_secs(120);
 
 pub(super) fn serve(environment: Environment, args: &ServeArgs) -> Result<()> {
     check_is_unfiltered(&args.scope, "serve")?;
-    let access = Access::new(args.listen, args.auth_token_file.as_deref(), args.behind_proxy, args.hosts.clone())?;
+    let access = Access::new(args.listen, args.auth_token_file.as_deref(), args.behind_proxy, args.hosts.clone())?
+        .with_viewers(&environment.settings.access)?;
     let collects = environment.sources.store.is_some() && (args.collect || environment.sources.is_live());
     let refresh =
         Refresh { every: args.refresh.unwrap_or(Refresh::default().every), refreshes_in_background: true, collects };

@@ -14,10 +14,12 @@ fn names(cost: &Value, key: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_first_screen_answers_the_four_questions() {
+fn the_first_screen_has_the_spend_the_waste_and_what_to_do() {
     let report = Sandbox::new().run("audit --demo").success();
     let screen = report.lines().take(24).collect::<Vec<_>>().join("\n");
-    for words in ["Synthetic", "Spent $", "Wasted $", "█", "by hour", "Largest causes", "Not seen", "no telemetry."] {
+    for words in
+        ["Synthetic", "Spent $", "Wasted $", "█", "by hour", "Largest things to do", "Not seen", "no telemetry."]
+    {
         assert!(screen.contains(words), "no `{words}` in:\n{screen}");
     }
 }

@@ -32,6 +32,9 @@ impl Draft<'_> {
         let is_about_waste = terms.has(&Part(P::Waste))
             && !terms.any(is_key)
             && terms.any(|term| matches!(term, Where | Most | Why | Top));
+        if is_about_waste && terms.has(&Where) {
+            terms.take(&[Hours]);
+        }
         let is_of_findings = terms.take(&[Findings]) || !rules.is_empty() || is_about_waste;
         let is_open = terms.has(&Audit)
             || terms.has(&Why)

@@ -7,7 +7,7 @@ use crate::filters::Filters;
 use crate::period::{Days, Period, Unit as Calendar};
 use crate::term::Term;
 use crate::term::Term::*;
-use crate::terms::Terms;
+use crate::terms::{Found, Terms};
 use crate::{Context, Focus, Refusal};
 
 impl Draft<'_> {
@@ -17,11 +17,17 @@ impl Draft<'_> {
         let terms = &mut self.terms;
         let directions = terms.take_each(|term| if let Moved(is_up) = term { Some(*is_up) } else { None });
         let asks_who = terms.has(&Which) || terms.has(&Most);
-        let is_by_team = terms.take(&[Who, Key("team"), Keys("team")]);
+        // `the biggest increases` are those of teams.
+        let is_by_team = terms.take(&[Who, Key("team"), Keys("team")]) || terms.has(&Most) && !directions.is_empty();
+        let unit = terms.take_one(|term| match term {
+            Unit(unit @ (crate::Unit::Request | crate::Unit::Tokens(_))) if !is_by_team => Some(*unit),
+            _ => None,
+        });
         let focus = match directions.into_iter().flatten().next() {
             _ if !is_by_team && terms.take(&[Utilization]) => Focus::UtilizationChange,
+            _ if !is_by_team && terms.take(&[Part(crate::Part::Waste)]) => Focus::WasteChange,
             Some(is_up) if is_by_team && asks_who => Focus::Mover { is_up },
-            _ => Focus::Whole,
+            _ => unit.map_or(Focus::Whole, Focus::UnitChange),
         };
         if is_by_team {
             terms.take(&[Most, Top, Per]);
@@ -63,18 +69,26 @@ pub(super) fn compares_times(terms: &Terms) -> bool {
         terms.all.iter().filter(|found| matches!(found.term, Name(_) | Capacity(_) | Unknown)).count() > 1;
     terms.any(|term| matches!(term, Moved(_)))
         || (periods > 1 && terms.any(is_against))
-        || (is_set_against && !names_sides)
+        || ((is_set_against || terms.has(&Versus) && terms.all.iter().any(is_baseline)) && !names_sides)
         || terms.all.iter().any(|found| {
             found.term == Versus && found.text.contains(' ') && found.text.to_lowercase().ends_with(['d', 'w'])
         })
+}
+
+/// `compare … with last month`.
+fn is_baseline(found: &Found) -> bool {
+    matches!(found.term, When(_)) && found.lead.iter().any(|word| word == "with" || word == "to")
 }
 
 /// The later window, and the earlier as `--against` takes it.
 pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Option<Period>, Option<String>), Refusal> {
     let is_against = |place: usize| place > 0 && matches!(terms.term(place - 1), Some(Versus | Bound { .. }));
     let first = terms.position(|term| matches!(term, When(_)));
-    let is_baseline =
-        first.is_some_and(|index| is_against(index) || terms.all[index].lead.last().is_some_and(|word| word == "from"));
+    let is_earlier = first.is_some_and(|index| {
+        is_against(index)
+            || is_baseline(&terms.all[index])
+            || terms.all[index].lead.last().is_some_and(|word| word == "from")
+    });
     let text = terms
         .all
         .iter()
@@ -94,6 +108,7 @@ pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Optio
         now if now.later(-1) == earlier && matches!(now.unit, Calendar::Day | Calendar::Week) => {
             (Period::Calendar(now).hours().map(Period::last), None)
         }
+        now if now == earlier => (Some(Period::Calendar(now)), None),
         now => (Some(Period::Calendar(now)), Some(earlier.text())),
     };
     let pair = |a: Days, b: Days| {
@@ -110,11 +125,11 @@ pub(super) fn take_periods(terms: &mut Terms, context: Context) -> Result<(Optio
             ref rolling => (Some(rolling.clone()), None),
         },
         [Period::Since(days)] => from(*days),
-        [Period::Calendar(days)] if is_baseline => from(*days),
+        [Period::Calendar(days)] if is_earlier => from(*days),
         [Period::Range(a, b)] | [Period::Calendar(a), Period::Calendar(b)] if a.unit == b.unit && a != b => {
             pair(*a, *b)
         }
-        [period] if !is_baseline => (Some(period.clone()), None),
+        [period] if !is_earlier => (Some(period.clone()), None),
         [period, earlier @ Period::Previous(_)] if period.hours().is_some() && period.hours() == earlier.hours() => {
             match period {
                 Period::Calendar(days) => pair(*days, days.later(-1)),

@@ -16,6 +16,28 @@ impl Draft<'_> {
             ));
         }
         let terms = &mut self.terms;
+        // `how do its requests compare with its usage`.
+        let is_of_requests = |found: &Found| found.term == Held || found.text.eq_ignore_ascii_case("requests");
+        if terms.all.iter().any(is_of_requests) && terms.has(&Versus) && (terms.has(&Usage) || terms.has(&Utilization))
+        {
+            terms.all.retain(|found| !is_of_requests(found) && !matches!(found.term, Versus | Usage | Utilization));
+            terms.all.push(Found::implied(Overprovisioned, ""));
+        }
+        // `GPU requests by namespace` are the GPUs that its pods held, on average.
+        if terms.take(&[Held])
+            && !terms.any(|term| {
+                matches!(term, Money | Hours | Utilization | Percent(_) | Part(_) | Overprovisioned | Peak(_))
+            })
+        {
+            terms.all.extend([HowMany, Gpus, Usage].map(|term| Found::implied(term, "")));
+        }
+        if terms.has(&RunRate) {
+            terms.take(&[Monthly, Now, Future, Where]);
+        }
+        // `tell me about the most expensive workload` has no name to inspect yet.
+        if terms.any(|term| matches!(term, Most | Least | Top | Worst | By)) {
+            terms.take(&[Inspect]);
+        }
         if let Some(place) = terms.position(|term| *term == Monthly) {
             match self.period {
                 None => drop((terms.all.remove(place), self.period.insert(Period::last(720)))),
@@ -30,7 +52,7 @@ impl Draft<'_> {
             self.period = Some(Period::last(1));
         }
         terms.take(&[Now]);
-        if terms.any(|term| matches!(term, Part(P::Bucket("idle" | "failed" | "empty") | P::Unheld))) {
+        if terms.any(|term| matches!(term, Part(P::Bucket("idle" | "failed" | "empty") | P::Unheld | P::Unused))) {
             terms.take(&[Part(P::Waste)]);
         }
         if self.filters.all.iter().any(|condition| condition.values.len() > 1) {
@@ -59,7 +81,7 @@ impl Draft<'_> {
             return Err(Refusal::of_all("`gpuspend prices --nodes` says where each price is from"));
         }
         // `which teams use only spot` is no filter.
-        if !terms.has(&Which) && !terms.has(&HowMany) || terms.has(&Most) {
+        if !terms.has(&Which) && !terms.has(&HowMany) || terms.has(&Most) || self.filters.all.is_empty() {
             terms.take(&[Only]);
         }
         ranking::take(terms, &mut self.filters, self.context)

@@ -1,11 +1,14 @@
 //! Which request a question is.
 
 mod audit;
+mod commit;
 mod compare;
 mod cost;
 mod draft;
+mod forecast;
 mod inspect;
 mod plan;
+mod queues;
 mod statement;
 
 use model::WindowRequest;
@@ -13,11 +16,13 @@ use request::{Request, Selection, parse};
 
 use self::compare::{compares_times, take_periods};
 use self::draft::{Draft, Intent};
+use self::forecast::looks_ahead;
 use crate::filters::Filters;
 use crate::period::Period;
 use crate::term::Term;
 use crate::term::Term::*;
 use crate::terms::{Found, Terms};
+use crate::words::is_in;
 use crate::{Context, Focus, Part as P, Reading, Refusal};
 
 pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusal> {
@@ -27,6 +32,10 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
     for (place, found) in terms.all.iter().enumerate() {
         match found.term {
             Unknown | Aside => return Err(Refusal::unknown(&found.text, context.fleet)),
+            Either(wordings) => {
+                let refusal = Refusal::new(&found.text, "can be read in two ways");
+                return Err(refusal.or_write(wordings.iter().map(|wording| (*wording).to_owned())));
+            }
             Refused(why) => return terms.refuse(place, why),
             Stop if !terms.has(&Doctor) => {
                 return terms.refuse(place + 1, "is in a second sentence. Ask one question at a time");
@@ -39,10 +48,25 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
     }) {
         return Err(Refusal::of_all("that asks for no figure"));
     }
+    // `what do we spend a month at this pace`.
+    if terms.has(&Monthly)
+        && terms.all.iter().any(|found| found.term == Future && found.text.to_lowercase().starts_with("at "))
+    {
+        terms.all.push(Found::implied(RunRate, ""));
+    }
+    // `why is the invoice higher` is about its total.
+    if terms.has(&Why) && terms.has(&Statement) {
+        terms.all.iter_mut().filter(|found| found.term == Statement).for_each(|found| found.term = Money);
+    }
+    if terms.has(&Why) && terms.has(&Money) && terms.take(&[Comparative(true)]) {
+        terms.take(&[Most]);
+        terms.all.push(Found::implied(Moved(Some(true)), ""));
+    }
     let mut draft = Draft { terms, context, filters: Filters::default(), period: None };
     let (mut request, focus) = draft.request()?;
     let Draft { mut terms, filters, period, .. } = draft;
     terms.take(&[Comma, And]);
+    terms.all.retain(|found| !is_spent(found));
     if let Some(left) = terms.all.first() {
         return Err(match left.term {
             Verb | Adding | Removing => {
@@ -63,7 +87,9 @@ pub(crate) fn read(mut terms: Terms, context: Context) -> Result<Reading, Refusa
 
 /// As [`read`] will find it, whatever the names.
 pub(crate) fn window(mut terms: Terms, context: Context) -> WindowRequest {
-    let period = if compares_times(&terms) {
+    let period = if looks_ahead(&terms, context) || commit::asks_what_to_reserve(&terms) {
+        None
+    } else if compares_times(&terms) {
         take_periods(&mut terms, context).ok().and_then(|(later, _)| later)
     } else {
         take_period(&mut terms)
@@ -106,15 +132,16 @@ impl Draft<'_> {
             self.terms.take(&[Money]);
             (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
             return Ok((Request::Doctor(Selection::default()), Focus::Whole));
-        } else if self.terms.take(&[Waiting]) {
-            self.terms.take(&[Who, Which, Why, Gpus, Now, Key("queue")]);
-            (self.period, self.filters) = (take_period(&mut self.terms), Filters::take(&mut self.terms, &["cluster"])?);
-            self.only(&["cluster"], "is no cluster, and waits are by queue")?;
-            return Ok((Request::Queues(Selection::default(), Default::default()), Focus::Whole));
+        } else if self.terms.has(&Waiting) || self.terms.has(&Pending) {
+            return self.queues();
+        } else if commit::asks_what_to_reserve(&self.terms) {
+            return self.commit();
         } else if self.terms.has(&Budget) || self.terms.has(&Statement) {
             return self.statement();
         } else if self.supposes() && !self.terms.has(&Audit) && !self.terms.has(&Findings) {
             return self.plan();
+        } else if looks_ahead(&self.terms, self.context) {
+            return self.forecast();
         } else if compares_times(&self.terms) {
             return self.compare();
         }
@@ -126,6 +153,11 @@ impl Draft<'_> {
             true => &["workload", "model"],
             false => &[],
         };
+        // The words `how much` go with the name that they stand before.
+        let asks_amount = |found: &Found| matches!(found.term, Name(_)) && found.lead.iter().any(|word| word == "much");
+        if self.terms.all.iter().any(asks_amount) && rule && !self.terms.has(&Hours) {
+            self.terms.all.push(Found::implied(Money, ""));
+        }
         self.filters = Filters::take(&mut self.terms, likely)?;
         if let Some(inspection) = self.inspect().filter(|_| is_inspected) {
             return self.inspection(inspection);
@@ -153,6 +185,12 @@ impl Draft<'_> {
             .find(|condition| !keys.contains(&&*condition.key))
             .map_or(Ok(()), |condition| Err(Refusal::new(&condition.first.text, why)))
     }
+}
+
+/// Whether a term that no part of the request took has no meaning by itself.
+fn is_spent(found: &Found) -> bool {
+    matches!(found.term, Supposing | Per)
+        && is_in("possible possibly available way ways thing things each", &found.text.to_lowercase())
 }
 
 /// `which nodes have idle GPUs` is about their GPUs.

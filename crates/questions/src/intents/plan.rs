@@ -52,13 +52,14 @@ impl Draft<'_> {
         // The notebooks of `idle notebooks` are what the action finds.
         terms.all.retain(|found| !(named == ["release"] && found.text.eq_ignore_ascii_case("notebooks")));
         if !named.is_empty() {
-            terms.take(&[Verb, Usage, Or, Only]);
+            terms.take(&[Verb, Usage, Or, Only, Underused]);
         }
         if named == ["spot"] || named == ["stop-early"] {
             terms.take(&[Training, Kind("job"), Kind("training"), Keys("node"), Keys("workload")]);
         } else if !named.is_empty() {
             terms.take(&[Keys("node"), Keys("pool"), Keys("workload"), Keys("pod")]);
         }
+        terms.all.retain(|found| !(found.term == Best && found.text == "better"));
         self.period = take_period(terms);
         self.filters = Filters::take(terms, &[])?;
         self.filters.take_kinds(terms, self.context)?;
@@ -88,6 +89,7 @@ impl Draft<'_> {
             Save,
             Supposing,
             Money,
+            Rate,
             Gpus,
             Monthly,
             Which,

@@ -37,7 +37,7 @@ impl Draft<'_> {
             Supposing,
         ]);
         if is_budget {
-            self.terms.take(&[Future, Versus, HowMany]);
+            self.terms.take(&[Future, Versus, HowMany, Share, Inspect, Findings]);
         }
         let request = Request::Statement { selection: Selection::default(), month: month.text(), close: None };
         Ok((request, if is_budget { Focus::Budgets } else { Focus::Whole }))

@@ -6,6 +6,7 @@ use super::bounds::Bound;
 use super::rows::Rows;
 use crate::term::Term;
 use crate::terms::{Found, Terms};
+use crate::words::is_in;
 use crate::{Measure, Part, Refusal};
 
 /// The figure, and whether its most or its least comes first. Words for any other figure are left, to be refused.
@@ -32,6 +33,30 @@ pub(super) fn take_measure(
         terms.take(&[Average, Gpus, Term::Rate, Usage]);
         return Ok((Measure::Cost(Part::All), is_most));
     }
+    // `how many hours did it draw` is not about power.
+    if terms.has(&Hours) {
+        terms.all.retain(|found| !is_in("draw draws drew drawn", &found.text));
+    }
+    if let Some(measure) = terms.take_one(other_measure) {
+        if !bounds.is_empty() {
+            return Err(Refusal::of_all("only cost, GPU-hours and utilization can be bounded. Ask for a ranking"));
+        }
+        let is_best =
+            terms.take_one(|other| [Worst, Best].iter().position(|term| term == other)).map(|index| index == 1);
+        terms.take(&[Gpus, Usage, Term::Training]);
+        terms.all.retain(|found| {
+            measure != Measure::Energy
+                || !["spen", "eat", "ate", "burn"].iter().any(|verb| found.text.starts_with(verb))
+        });
+        terms.take(if measure == Measure::Goodput { &[Average, Term::Share, Hours] } else { &[] });
+        // In `the most GPUs at once`, the most is the peak.
+        let is_most = is_most.filter(|is_most| rows.is_given || !is_most);
+        return Ok((measure, is_most.or(is_best.filter(|_| measure == Measure::Goodput)).or(is_top.then_some(true))));
+    }
+    // `who makes the best use of its GPUs`.
+    if terms.has(&Best) && terms.take(&[Usage]) {
+        terms.all.push(Found::implied(Utilization, ""));
+    }
     let names_utilization = terms.has(&Utilization) || terms.has(&Term::Underused);
     let is_of_other = terms.any(|term| matches!(term, Term::Part(_) | Term::Share | Hours))
         || (terms.has(&Money) && !has_amount && is_most.is_none() && !is_top);
@@ -39,7 +64,7 @@ pub(super) fn take_measure(
         return Err(Refusal::of_all("a percentage can only bound utilization. Write `under 10% utilization`"));
     }
     if is_most != Some(false) && terms.take(&[Term::Overprovisioned]) {
-        terms.take(&[Gpus, Money, Worst]);
+        terms.take(&[Gpus, Money, Worst, Hours]);
         return Ok((Measure::Cost(Part::Unused), Some(true)));
     }
     let is_underused = is_most != Some(false) && terms.take(&[Term::Underused]);
@@ -47,11 +72,7 @@ pub(super) fn take_measure(
     let is_of_amount =
         terms.any(|term| matches!(term, Expensive | Term::Part(_) | Hours)) || (terms.has(&Money) && !has_amount);
     if is_underused && is_of_amount && !has_percent {
-        terms.all.push(Found {
-            term: Term::Part(Part::Bucket("underused")),
-            text: "underused".to_owned(),
-            lead: Vec::new(),
-        });
+        terms.all.push(Found::implied(Term::Part(Part::Bucket("underused")), "underused"));
     } else if is_underused
         || (terms.has(&Utilization) || has_percent) && (!is_of_amount || (is_most.is_none() && !is_top && !has_percent))
     {
@@ -61,6 +82,7 @@ pub(super) fn take_measure(
         let is_praised = rows.is_asked && terms.all.iter().any(praises);
         let (is_best, is_worst) = (terms.take(&[Best]) || is_praised, terms.take(&[Worst]) || is_underused);
         terms.take(&[Utilization, Usage, Gpus, Average, Term::Share, Money]);
+        terms.all.retain(|found| found.text != "working");
         let is_most = if is_worst { Some(false) } else { is_most.or((is_best || is_top).then_some(true)) };
         return Ok((Measure::Utilization, is_most));
     } else if has_percent {
@@ -78,10 +100,14 @@ pub(super) fn take_measure(
     let is_money =
         terms.take(&[Money]) || is_expensive || bounds.iter().any(|bound| matches!(bound.of, Term::Amount(_)));
     let is_hours = (!is_money || is_most.is_none() && !has_amount) && terms.take(&[Hours]);
+    let ends_in_used = terms.all.last().is_some_and(|found| found.text == "used" && !found.lead.is_empty());
     let (names_gpus, is_usage) = (terms.take(&[Gpus]), terms.take(&[Usage]));
     let measure = if terms.take(&[Term::Share]) {
-        let part =
-            if part == Part::All && is_usage && !rows.is_given && names_gpus { Part::Bucket("used") } else { part };
+        let part = if part == Part::All && is_usage && !rows.is_given && (names_gpus || ends_in_used) {
+            Part::Bucket("used")
+        } else {
+            part
+        };
         if is_money || !(is_hours || names_gpus || is_usage) {
             Measure::CostShare(part)
         } else {
@@ -101,6 +127,15 @@ pub(super) fn take_measure(
     Ok((measure, is_most))
 }
 
+fn other_measure(term: &Term) -> Option<Measure> {
+    match term {
+        Term::Peak(measure) => Some(*measure),
+        Term::Energy => Some(Measure::Energy),
+        Term::Goodput => Some(Measure::Goodput),
+        _ => None,
+    }
+}
+
 /// The order of the rows, and whether it is reversed.
 pub(super) fn order(
     measure: Measure,
@@ -111,6 +146,12 @@ pub(super) fn order(
 ) -> Result<(Option<Sort>, bool), Refusal> {
     let sort = match measure {
         Measure::Utilization => Sort::Utilization,
+        Measure::Peak => Sort::Peak,
+        Measure::Energy => Sort::Energy,
+        Measure::Goodput => Sort::Goodput,
+        Measure::NearPeak if is_ranked => {
+            return Err(Refusal::of_all("rows can be ranked by their peak, but not by p95"));
+        }
         Measure::Hours(Part::All) | Measure::Gpus(Part::All) => Sort::Hours,
         Measure::Cost(Part::Unused) => Sort::Unused,
         Measure::Cost(Part::Waste) => Sort::Waste,
@@ -126,7 +167,6 @@ pub(super) fn order(
         _ => return Ok((None, false)),
     };
     let is_from_above = measure == Measure::Utilization && matches!(bounds, [Bound { is_above: true, .. }]);
-    let is_reversed =
-        is_most.or(is_from_above.then_some(true)).is_some_and(|is_most| is_most == (measure == Measure::Utilization));
+    let is_reversed = is_most.or(is_from_above.then_some(true)).is_some_and(|is_most| is_most == sort.is_ascending());
     Ok(((sort != Sort::Cost || is_of_time).then_some(sort), is_reversed))
 }

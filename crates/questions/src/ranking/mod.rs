@@ -36,12 +36,21 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     let limit = take_limit(terms)?;
     let rows = Rows::take(terms, filters, context, bounds.iter().any(|bound| matches!(bound.of, Term::Percent(_))))?;
     let is_counted = rows.is_counted;
+    if let Some(place) =
+        terms.all.iter().position(|found| found.text == "requests").filter(|_| !terms.has(&Term::Money))
+    {
+        return terms
+            .refuse(place, "may be those for GPUs, or those to a server. Write `GPU requests` or `cost per request`");
+    }
     let unit = terms.take_one(|term| if let Term::Unit(unit) = term { Some(*unit) } else { None });
     let (measure, is_most) = take_measure(terms, &bounds, unit.is_some(), &rows)?;
     let is_most = is_most.or(limit.map(|_| true));
     // Having any idle time is having any idle cost.
     let measure = match measure {
         Measure::Hours(part) if is_counted && part != Part::All && bounds.is_empty() => Measure::Cost(part),
+        // The largest share of the whole is the largest amount.
+        Measure::CostShare(Part::All) if is_most.is_some() && rows.is_given => Measure::Cost(Part::All),
+        Measure::HoursShare(Part::All) if is_most.is_some() && rows.is_given => Measure::Hours(Part::All),
         // `what does an H100 cost`.
         Measure::Cost(Part::All) if !rows.is_given && is_of_one_gpu(filters) => Measure::Rate,
         other => other,
@@ -49,7 +58,8 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     let names_gpu = filters.all.iter().any(|condition| condition.key == "gpu-model")
         || rows.keys.iter().any(|key| key == "gpu-model");
     if measure == Measure::Rate && is_hourly && !names_gpu {
-        return Err(Refusal::new("hour", "could be of the clock or of a GPU. Ask for a day's cost, or `per GPU hour`"));
+        let refusal = Refusal::new("hour", "could be of the clock or of a GPU");
+        return Err(refusal.or_write(["day on average", "GPU hour"].map(str::to_owned)));
     }
     let has_part = matches!(measure, Measure::Cost(part) if part != Part::All);
     if is_counted && bounds.is_empty() && !has_part && (is_most.is_some() || measure == Measure::Utilization) {
@@ -68,7 +78,7 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     if keys.is_empty() {
         let named =
             filters.all.iter().find(|condition| !condition.is_excluded).filter(|_| !is_ranked && unit.is_none());
-        let usual = if is_ranked || unit.is_some() { "workload" } else { "cluster" };
+        let usual = if is_ranked || unit.is_some() || measure == Measure::Goodput { "workload" } else { "cluster" };
         keys.push(compared.or(named).map_or(usual, |condition| &condition.key).to_owned());
     } else if is_ranked && keys.len() > 1 && (is_most.is_some() || bounds.is_empty()) {
         return Err(Refusal::new(
@@ -139,15 +149,14 @@ pub(crate) fn take(terms: &mut Terms, filters: &mut Filters, context: Context) -
     {
         exclude(&grouping.keys[0], NONE);
     }
-    let has_order = matches!(
-        measure,
-        Measure::Cost(_) | Measure::Utilization | Measure::Hours(Part::All) | Measure::Gpus(Part::All)
-    );
+    let has_order = grouping.sort.is_some()
+        && !matches!(measure, Measure::Hours(part) | Measure::Gpus(part) if part != Part::All)
+        || matches!(measure, Measure::Cost(_));
+    let is_plain_cost = !is_list && measure == Measure::Cost(Part::All);
     let focus = match is_counted {
+        false if is_plain_cost && !rows.is_given && terms.take(&[Term::RunRate]) => Focus::RunRate,
         true => Focus::Count(if has_part { measure } else { Measure::Cost(Part::All) }),
-        false if !is_list && keys == ["day"] && measure == Measure::Cost(Part::All) && terms.take(&[Term::Average]) => {
-            Focus::DailyMean
-        }
+        false if is_plain_cost && keys == ["day"] && terms.take(&[Term::Average]) => Focus::RunRate,
         false if is_list && has_order => Focus::Ranking(measure),
         false => Focus::Total(measure),
     };
@@ -210,5 +219,5 @@ fn share(
 }
 
 fn is_of_time(key: &str) -> bool {
-    ["day", "month", "hour-of-day"].contains(&key)
+    ["day", "week", "month", "hour-of-day"].contains(&key)
 }

@@ -48,6 +48,10 @@ impl Rows {
         if terms.all.iter().any(|found| (is_key(&found.term) || found.term == Term::Who) && !is_all(found)) {
             terms.all.retain(|found| !is_all(found));
         }
+        // A trend is by day, unless the question says otherwise.
+        if terms.any(|term| matches!(term, Term::Key("week" | "month"))) {
+            terms.all.retain(|found| !found.text.starts_with("trend") && !found.text.ends_with("over time"));
+        }
         while let Some(found) = terms.all.get(place) {
             let before = place.checked_sub(1).and_then(|index| terms.term(index));
             let is_by = matches!(before, Some(Term::By | Term::Per))
@@ -66,6 +70,14 @@ impl Rows {
                 return terms.refuse(place, "has no name that is known. Give one, or write `by` before it");
             }
             let key = match &found.term {
+                Term::Key("model") | Term::Keys("model")
+                    if (is_by || keys.is_empty()) && terms.has(&Term::Hours) && !found.text.contains("served") =>
+                {
+                    filters
+                        .notes
+                        .push("`model` is taken as the GPU's. For the other, write `served model`.".to_owned());
+                    Some("gpu-model".to_owned())
+                }
                 Term::Key(key) | Term::Keys(key) if is_by || keys.is_empty() => Some((*key).to_owned()),
                 Term::Label(name) => Some(format!("label:{name}")),
                 Term::Kind(_)

@@ -35,7 +35,8 @@ pub fn estimate(
     let about = "Paste the output of kustomize build or helm template. Nothing is applied or kept.";
     let body = html! {
         @if let Some(Ok(estimation)) = result { (notices(&estimation.header)) }
-        div.grid { (answer) (panel(Width::Whole, "What would a change cost?", about, form)) }
+        div.grid { (answer) (panel(Width::Whole, "What would a change cost", about, form)) }
     };
-    PageContent::bare("Estimate", body)
+    let filters = current_url.parameters.iter().filter(|(name, _)| Link::FILTERS.contains(&&**name));
+    PageContent::bare("Estimate", body).leaving_out(filters.cloned().collect(), true)
 }

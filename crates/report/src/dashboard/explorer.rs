@@ -3,16 +3,28 @@
 use maud::{Markup, html};
 
 use super::PageContent;
-use crate::documents::{Cost, Header, Profile, Row};
-use crate::html::parts::{Context, UNUSED, Width, choices, gaps, panel, tiles};
-use crate::html::{Link, overview, spenders};
+use crate::documents::{Cost, Profile, Row};
+use crate::html::parts::{Context, Width, choices, gaps, on_page, panel, tiles};
+use crate::html::{Link, blocks, overview, spenders};
+use crate::page::Page;
 use crate::words::{counted, hours, percent};
 
 const DRILL: [&str; 4] = ["cluster", "team", "workload", "pod"];
-const KEYS: [&str; 10] =
-    ["cluster", "team", "namespace", "workload", "pod", "model", "pool", "node", "gpu-model", "capacity-type"];
-/// These only tell two workloads of one name apart, and are no step of their own.
-const QUALIFIERS: [&str; 2] = ["namespace", "kind"];
+const KEYS: [&str; 13] = [
+    "cluster",
+    "team",
+    "namespace",
+    "workload",
+    "pod",
+    "model",
+    "queue",
+    "pool",
+    "node",
+    "gpu-model",
+    "capacity-type",
+    "day",
+    "week",
+];
 const BOUNDS: [&str; 4] = ["utilization_below", "utilization_above", "above", "below"];
 const UNALLOCATED: &str = "(unallocated)";
 
@@ -21,7 +33,7 @@ pub fn next_key(current_url: &Link) -> &'static str {
     let has = |key: &str| conditions(current_url).any(|(chosen, _)| chosen == key);
     match DRILL.iter().rposition(|key| has(key)) {
         // Time that no pod held has no workload.
-        _ if conditions(current_url).any(|(_, value)| value == UNALLOCATED) => "node",
+        _ if conditions(current_url).any(|(key, value)| value == UNALLOCATED && !key.ends_with('!')) => "node",
         _ if !has("workload") && (has("namespace") || has("model")) => "workload",
         Some(deepest) => DRILL[(deepest + 1).min(DRILL.len() - 1)],
         None => DRILL[0],
@@ -31,23 +43,22 @@ pub fn next_key(current_url: &Link) -> &'static str {
 /// The explorer.
 pub fn explorer(cost: &Cost, profile: &Profile, current_url: &Link) -> PageContent {
     let (context, by) = (Context::new(&cost.header, cost.total.amount, Some(current_url)), cost.by.join(","));
-    let keys = KEYS.map(|key| (key.to_owned(), current_url.without(&["by"]).with("by", key), by == key));
-    let rows = html! { (choices("Group by", keys)) (spenders::cost_table(cost, context, drill_down_link)) };
+    let keys = KEYS.map(|key| (key.to_owned(), current_url.without(&["page"]).set("by", key), by == key));
+    let rows =
+        html! { (choices("Group by", keys)) (spenders::cost_table(cost, context, current_url, drill_down_link)) };
+    let mut units = Page::default();
+    cost.add_units(&mut units, on_page(&cost.rows, current_url), context.money_format);
     let body = html! {
-        (breadcrumbs(current_url))
         (options(cost, current_url))
         (summary_tiles(cost, context))
         div.grid {
             (panel(Width::Whole, "", "", rows))
             @if cost.total.amount.gpu_hours > 0.0 && cost.total.amount.gpu_hours == profile.total.amount.gpu_hours { (overview::over_time(Width::Whole, profile, context)) }
+            (blocks::panels(&units, Width::Whole))
             (gaps(&cost.header.gaps))
         }
     };
-    let (header, json) = (
-        Header { filters: Vec::new(), ..cost.header.clone() },
-        current_url.at("api/v1/cost").without(&["by"]).with("by", by),
-    );
-    let content = PageContent::new("Explore", &header, json, body);
+    let content = PageContent::new("Explore", &cost.header, body);
     let workload =
         cost.rows.first().and_then(spenders::subject).zip(conditions(current_url).find(|(key, _)| *key == "workload"));
     let timeline =
@@ -60,15 +71,14 @@ pub fn explorer(cost: &Cost, profile: &Profile, current_url: &Link) -> PageConte
 /// Every team, each of which leads to its page.
 pub fn teams(cost: &Cost, current_url: &Link) -> PageContent {
     let context = Context::new(&cost.header, cost.total.amount, Some(current_url));
-    let page =
-        |current_url: &Link, row: &Row| Some(current_url.keeping_filters("team").with("name", row.key.get("team")?));
+    let page = |current_url: &Link, row: &Row| Some(current_url.to("team").with("name", row.key.get("team")?));
     let note = "What each team's pods held. (unallocated) is time that no pod held, and (none) is pods with no team.";
     let body = html! {
         (options(cost, current_url))
         (summary_tiles(cost, context))
-        div.grid { (panel(Width::Whole, "Who paid", note, spenders::cost_table(cost, context, page))) (gaps(&cost.header.gaps)) }
+        div.grid { (panel(Width::Whole, "Who paid", note, spenders::cost_table(cost, context, current_url, page))) (gaps(&cost.header.gaps)) }
     };
-    PageContent::new("Teams", &cost.header, current_url.at("api/v1/cost").with("by", "team"), body)
+    PageContent::new("Teams", &cost.header, body)
 }
 
 /// The parameters that change what the figures are of.
@@ -86,7 +96,7 @@ fn summary_tiles(Cost { total, rows, omitted_rows, by, .. }: &Cost, context: Con
             context.money_format.cost(total.amount),
             format!("In {}", counted(rows.len() + omitted_rows, if by.len() == 1 { "row" } else { "combination" })),
         ),
-        ("Unused", context.unused(total), UNUSED.to_owned()),
+        context.unused_tile(total),
         ("Utilization", percent(total.utilization), "Of the GPUs that pods held".to_owned()),
         ("GPU-hours", hours(total.amount.gpu_hours), "GPUs times hours".to_owned()),
     ])
@@ -101,32 +111,14 @@ fn drill_down_link(current_url: &Link, row: &Row) -> Option<Link> {
     let is_new = |(key, value): &(&String, &String)| {
         conditions(current_url).filter(|(chosen, _)| *chosen == *key).map(|(_, chosen)| chosen).ne([&***value])
     };
-    // The qualifiers go first, so that a step of the trail has them.
     let pairs = row.key.iter().skip(1).chain(row.key.first()).filter(is_new);
-    Some(
-        pairs.fold(current_url.without(&["by", "limit"]).without(&BOUNDS), |link, (key, value)| {
-            link.narrowed(key, value)
-        }),
-    )
+    Some(pairs.fold(current_url.without(&["by", "limit", "page"]).without(&BOUNDS), |link, (key, value)| {
+        link.narrowed(key, value)
+    }))
 }
 
 /// Each condition as its key and its value. That of `team!=x` has the key `team!`.
 fn conditions(current_url: &Link) -> impl Iterator<Item = (&str, &str)> {
     let pairs = current_url.values("where").filter_map(|condition| condition.split_once('='));
     pairs.map(|(key, value)| (key, value.strip_prefix('=').unwrap_or(value)))
-}
-
-fn breadcrumbs(current_url: &Link) -> Markup {
-    let (all, start): (Vec<&str>, _) = (current_url.values("where").collect(), current_url.without(&["where", "by"]));
-    let up_to =
-        |place: usize| all[..=place].iter().fold(start.clone(), |link, condition| link.with("where", *condition));
-    let has_workload = conditions(current_url).any(|(key, _)| key == "workload");
-    let steps = conditions(current_url).enumerate().filter(|(_, (key, _))| !(has_workload && QUALIFIERS.contains(key)));
-    html! {
-        nav.breadcrumbs aria-label="Where you are" {
-            a href=(current_url.to("explore")) { "Everything" }
-            @for (place, (key, value)) in steps { a href=(up_to(place)) { span.muted { (key.replace('!', " not")) } " " (value) } }
-            @for name in ["cluster", "namespace", "selector"] { @for value in current_url.values(name) { span { span.muted { (name) } " " (value) } } }
-        }
-    }
 }

@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::PageContent;
-use crate::html::parts::choices;
+use super::controls::{filter_chips, window_picker};
 use crate::html::{ICON, Link, document};
 
 /// Each entry, its path, and the other paths that lie under it.
@@ -21,14 +21,31 @@ const PAGES: [(&str, &str, &str); 12] = [
     ("Commit", "commit", "commit"),
     ("Estimate", "estimate", "estimated"),
 ];
-const WINDOWS: [(&str, &str); 5] =
-    [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];
+/// The pages that are about the whole fleet.
+const OF_ALL_TEAMS: [&str; 5] = ["cards", "queues", "plan", "commit", "estimate"];
+
+/// The one script. Every page works without it.
+pub const SCRIPT: &str = include_str!("script.js");
+
+/// What stands around a page's content.
+pub struct Frame<'a> {
+    /// The page itself.
+    pub current_url: &'a Link,
+    /// How new its data is.
+    pub freshness: &'a Freshness,
+    /// The only teams that its reader may see.
+    pub visible_teams: Option<&'a [String]>,
+    /// After how many seconds it loads itself again, unless the reader is at work in it.
+    pub reload_seconds: Option<u64>,
+}
 
 /// How new a page's data is.
 #[derive(Default)]
 pub struct Freshness {
     /// The window as it was asked for, if it has a name.
     pub window: Option<String>,
+    /// When it was read.
+    pub read_at: Option<jiff::Timestamp>,
     /// The seconds since it was read. None before the first read.
     pub age: Option<u64>,
     /// Why the last read gave nothing better.
@@ -51,38 +68,48 @@ impl Freshness {
 
 /// The whole page.
 pub fn render_page(
-    PageContent { title, subtitle, actions, body }: &PageContent,
-    current_url: &Link,
-    freshness: &Freshness,
+    PageContent { title, subtitle, actions, unused, has_window, body }: &PageContent,
+    frame: &Frame,
 ) -> String {
+    let Frame { current_url, freshness, visible_teams, reload_seconds } = frame;
+    let pages = PAGES.into_iter().filter(|(_, path, _)| visible_teams.is_none() || !OF_ALL_TEAMS.contains(path));
     let Freshness { window, age, .. } = freshness;
     let page = html! {
         a.skip href="#main" { "Skip to the content" }
         aside.side {
             a.brand href=(current_url.to("")) { (PreEscaped(ICON)) "gpuspend" }
             nav.pages aria-label="Pages" {
-                @for (name, path, under) in PAGES {
+                @for (name, path, under) in pages {
                     a href=(current_url.to(path)) aria-current=[[path, under].contains(&&*current_url.path).then_some("page")] { (name) }
                 }
             }
+            @if let Some(teams) = visible_teams { p.viewer { "You see " (teams.join(", ")) } }
             @if let Some(age) = age { p.age.stale[freshness.warnings().next().is_some()] { "Read " (ago(*age)) } }
         }
-        main #main {
+        main #main data-reload=[reload_seconds] {
             header.top {
                 div { h1 { (title) } p.muted { (subtitle) } }
                 div.tools {
-                    (choices("Window", WINDOWS.map(|(name, value)| (name.to_owned(), current_url.in_window(value), window.as_deref() == Some(value)))))
                     @for (place, (words, link)) in actions.iter().enumerate() {
-                        a.button.main[place == 0 && actions.len() > 1] href=(link) { (words) }
+                        a.button.main[place == 0 && *words != "JSON"] href=(link) { (words) }
                     }
                 }
             }
             (super::ask::question_box(current_url))
+            div.tools.controls {
+                @if *has_window { (window_picker(current_url, window.as_deref())) }
+                (filter_chips(current_url, unused))
+            }
             @for warning in freshness.warnings() { p.notice.bad role="alert" { (warning) } }
             (body)
         }
     };
-    document(title, &head(), &page)
+    let head = html! {
+        (head())
+        script type="module" src="script.js" {}
+        @if let Some(seconds) = reload_seconds { noscript { meta http-equiv="refresh" content=(seconds); } }
+    };
+    document(title, &head, &page)
 }
 
 /// The form that asks for the token. It is sent to the page that was asked for.
@@ -91,9 +118,9 @@ pub fn sign_in(was_wrong: bool) -> String {
         main.door {
             form.panel.state method="post" {
                 span.brand { (PreEscaped(ICON)) "gpuspend" }
-                label for="token" { "The token of this server" }
+                label for="token" { "Your token" }
                 input #token name="token" type="password" autocomplete="current-password" required autofocus;
-                @if was_wrong { p.alarm role="alert" { "That is not its token." } }
+                @if was_wrong { p.alarm role="alert" { "That token is not known." } }
                 button.button.main { "Sign in" }
             }
         }

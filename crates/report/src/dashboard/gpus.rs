@@ -32,7 +32,7 @@ pub fn gpus(GpuMap { header, nodes }: &GpuMap, current_url: &Link) -> PageConten
             ("Under 5%", count(|gpu| gpu.utilization.is_some_and(|ratio| ratio < BARELY_USED)), "Held or not".to_owned()),
             ("No telemetry", count(|gpu| gpu.utilization.is_none()), "Not known to be idle".to_owned()),
         ]))
-        ul.legend { li { "A square is a GPU. Its mean utilization:" } (ramp("0%", "100%")) li { (swatch("unmeasured")) "no telemetry" } }
+        ul.legend { li { "A square is a GPU, and leads to its holder. Its mean utilization:" } (ramp("0%", "100%")) li { (swatch("unmeasured")) "no telemetry" } }
         @if is_named { (legend(buckets)) }
         div.grid.packed {
             @if nodes.is_empty() { (panel(Width::Whole, "", "", nothing("No node matches."))) }
@@ -40,7 +40,7 @@ pub fn gpus(GpuMap { header, nodes }: &GpuMap, current_url: &Link) -> PageConten
             (gaps(&header.gaps))
         }
     };
-    PageContent::new("GPUs", header, current_url.at("api/v1/cards"), body)
+    PageContent::new("GPUs", header, body)
 }
 
 fn sum(nodes: &[NodeGpus]) -> Amount {
@@ -82,20 +82,34 @@ fn node(node: &NodeGpus, is_named: bool, context: Context) -> Markup {
     let subject =
         Subject { kind: "Node".to_owned(), name: node.name.clone(), namespace: None, cluster: node.cluster.clone() };
     let (side, count) = (if is_named { 22 } else { 9 }, node.cards.len());
+    let link = |subject: &Subject| context.current_url.and_then(|current_url| current_url.about(subject));
     let square = |place: usize, gpu: &GpuStatus| {
-        html! {
+        let shape = html! {
             rect.(if gpu.utilization.is_some() { "used" } else { "unmeasured" }) fill-opacity=[gpu.utilization.map(strength)]
-                x=(place % IN_A_ROW * side) y=(place / IN_A_ROW * side) width=(side - 1 - side / 11) height=(side - 1 - side / 11) rx=(side / 7) {
-                @if is_named { title { (percent(gpu.utilization)) " utilized\n" (gpu.last_holder.as_deref().unwrap_or("No holder is known")) } }
-            }
+                x=(place % IN_A_ROW * side) y=(place / IN_A_ROW * side) width=(side - 1 - side / 11) height=(side - 1 - side / 11) rx=(side / 7) {}
+        };
+        let holder = match (&gpu.holder, &gpu.uuid) {
+            (Some(holder), _) => format!("Held by {}", holder.path()),
+            (None, Some(_)) => "No pod is known to hold it".to_owned(),
+            (None, None) => "No telemetry".to_owned(),
+        };
+        // In a large fleet only the GPUs that somebody will ask about have a link of their own.
+        let is_linked = is_named || place == 0 || gpu.utilization.is_some_and(|ratio| ratio < BARELY_USED);
+        html! {
+            @if is_linked {
+                a href=[link(gpu.holder.as_ref().unwrap_or(&subject))] aria-label={ (node.name) "\n" (percent(gpu.utilization)) " utilized\n" (holder) } { (shape) }
+            } @else { (shape) }
         }
     };
     html! {
-        a.node href=[context.current_url.and_then(|current_url| current_url.about(&subject))] title={ (node.name) ", " (context.money_format.cost(node.amount)) } {
-            svg.squares width=(count.min(IN_A_ROW) * side) height=(count.div_ceil(IN_A_ROW) * side) aria-hidden="true" {
+        div.node {
+            svg.squares width=(count.min(IN_A_ROW) * side) height=(count.div_ceil(IN_A_ROW) * side) {
                 @for (place, gpu) in node.cards.iter().enumerate() { (square(place, gpu)) }
             }
-            @if is_named { (bucket_bar(&node.buckets, node.amount.gpu_hours, |amount| amount.gpu_hours)) small { (node.name) } }
+            @if is_named {
+                (bucket_bar(&node.buckets, node.amount.gpu_hours, |amount| amount.gpu_hours))
+                small { a href=[link(&subject)] title=(context.money_format.cost(node.amount)) { (node.name) } }
+            }
         }
     }
 }

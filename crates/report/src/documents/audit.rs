@@ -34,6 +34,9 @@ pub struct Audit {
     pub plan: Option<Headline>,
     /// The waste that the rules found, by subject, the largest first. Findings overlap: never sum their costs.
     pub findings: Vec<Finding>,
+    /// With a filter on holders: the other findings about the pools in which those held GPUs. Their costs are the pools'.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pool_findings: Vec<Finding>,
     /// The rules that `findings` are narrowed to. Empty for all.
     pub rules: Vec<&'static str>,
     /// The ledger, reconciled with the bill. Null without one.

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Amount, Buckets, Header};
+use super::{Amount, Buckets, Header, Subject};
 
 /// Every GPU of every node.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -52,4 +52,6 @@ pub struct GpuStatus {
     pub utilization: Option<f64>,
     /// The last workload that telemetry places on it, as `NAMESPACE/NAME`.
     pub last_holder: Option<String>,
+    /// That workload, if it still held the GPU as the node's data ends.
+    pub holder: Option<Subject>,
 }

@@ -71,6 +71,9 @@ pub struct Point {
     pub to: String,
     /// The GPUs that were held, on average.
     pub requested_gpus: f64,
+    /// Of a node: the GPUs that no pod held, on average.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unallocated_gpus: Option<f64>,
     /// The GPUs' worth that was utilized.
     pub used_gpus: Option<f64>,
     /// The most memory in use on one GPU.

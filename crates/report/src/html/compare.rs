@@ -41,7 +41,7 @@ pub(crate) fn body(comparison: &Comparison, current_url: Option<&Link>) -> Marku
     let rows = teams.iter().take(MOST_ROWS).map(|moved| row(team(&moved.team), &moved.movement));
     let rows = rows.chain([row(html! { strong { "Total" } }, total)]);
     let moved = html! {
-        (table(&["Team", ">Before?", ">After", "~", ">Change", ">Hours?", ">Rate?", ">Mix?"], rows))
+        (table(&["Team", ">Before", ">After", "~", ">Change", ">Hours", ">Rate", ">Mix"], rows))
         @if teams.len() > MOST_ROWS { p.note { "The total includes " (counted(teams.len() - MOST_ROWS, "team")) " that moved less." } }
     };
     let share = if !is_priced(total) {

@@ -13,16 +13,23 @@ const MOST_EVIDENCE_ROWS: usize = 8;
 /// A file is read without a click, too.
 const OPEN_IN_A_FILE: usize = 3;
 
-/// The `most` with the most at stake. Those that are intended come last.
+/// Those with the most at stake first. Estimates, which are no waste, come later, and those that are intended last.
+pub(crate) fn in_order<'a>(findings: impl IntoIterator<Item = &'a Finding>, context: Context) -> Vec<&'a Finding> {
+    let mut all: Vec<&Finding> = findings.into_iter().collect();
+    let weight = |finding: &Finding| context.weight(&finding.at_stake);
+    let rank = |finding: &Finding| (finding.intended.is_some(), finding.estimate.is_some());
+    all.sort_by(|a, b| rank(a).cmp(&rank(b)).then(weight(b).total_cmp(&weight(a))));
+    all
+}
+
+/// The first `most` of them.
 pub(crate) fn list<'a>(
     findings: impl IntoIterator<Item = &'a Finding>,
     most: usize,
     rules: &[Explanation],
     context: Context,
 ) -> Markup {
-    let mut all: Vec<&Finding> = findings.into_iter().collect();
-    let weight = |finding: &Finding| context.weight(&finding.at_stake);
-    all.sort_by(|a, b| a.intended.is_some().cmp(&b.intended.is_some()).then(weight(b).total_cmp(&weight(a))));
+    let all = in_order(findings, context);
     html! {
         @if all.is_empty() { (nothing("No rule found waste. The gaps name any that could not run.")) }
         @for (place, finding) in all.iter().take(most).enumerate() {

@@ -2,9 +2,6 @@ use std::fmt;
 
 use crate::documents::Subject;
 
-/// The parameters that every page hands on.
-const WINDOW: [&str; 3] = ["window", "from", "to"];
-
 /// A page and its parameters. It is relative, so the dashboard works under any prefix.
 #[derive(Clone, Debug, Default)]
 pub struct Link {
@@ -15,20 +12,19 @@ pub struct Link {
 }
 
 impl Link {
+    /// The parameters of the window.
+    pub const WINDOW: [&str; 3] = ["window", "from", "to"];
+    /// Those of the filters.
+    pub const FILTERS: [&str; 4] = ["where", "cluster", "namespace", "selector"];
+
     /// The values of the parameter `name`.
     pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.parameters.iter().filter(move |(key, _)| key == name).map(|(_, value)| &**value)
     }
 
-    /// Another page, for the same window.
-    pub fn to(&self, path: &str) -> Self {
-        self.at(path).keeping(|name, _| WINDOW.contains(&name))
-    }
-
     /// Another page, for the same window and filters.
-    pub fn keeping_filters(&self, path: &str) -> Self {
-        self.at(path)
-            .keeping(|name, _| WINDOW.contains(&name) || ["where", "cluster", "namespace", "selector"].contains(&name))
+    pub fn to(&self, path: &str) -> Self {
+        self.at(path).keeping(|name, _| Self::WINDOW.contains(&name) || Self::FILTERS.contains(&name))
     }
 
     /// Another page, with all the same parameters.
@@ -68,13 +64,24 @@ impl Link {
         self
     }
 
-    pub(crate) fn in_window(&self, window: &str) -> Self {
-        self.without(&["window", "from", "to", "against"]).with("window", window)
+    /// With `value` for `name`, in place of any other.
+    pub fn set(&self, name: &str, value: impl Into<String>) -> Self {
+        self.without(&[name]).with(name, value)
+    }
+
+    /// Without its window, and without what depends on that.
+    pub(crate) fn without_window(&self) -> Self {
+        self.without(&Self::WINDOW).without(&["against", "page"])
+    }
+
+    /// Which page of a long list it shows, from 1.
+    pub fn page(&self) -> usize {
+        self.values("page").find_map(|page| page.parse::<u32>().ok()).map_or(1, |page| page.max(1) as usize)
     }
 
     /// The page that tells most about `subject`.
-    pub(crate) fn about(&self, Subject { kind, name, namespace, cluster }: &Subject) -> Option<Self> {
-        let timeline = |subject| Some(self.to("timeline").with("subject", subject).with("cluster", cluster));
+    pub fn about(&self, Subject { kind, name, namespace, cluster }: &Subject) -> Option<Self> {
+        let timeline = |subject| Some(self.to("timeline").with("subject", subject).with("in", cluster));
         match (&**kind, namespace) {
             ("Pool", _) => Some(self.to("cards").narrowed("cluster", cluster).narrowed("pool", name)),
             ("Model", _) => Some(self.to("explore").narrowed("model", name).with("by", "workload")),

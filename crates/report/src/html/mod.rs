@@ -1,4 +1,4 @@
-//! HTML, for files and for the [dashboard](crate::dashboard). It has no script and no inline style, and loads nothing.
+//! HTML, for files and for the [dashboard](crate::dashboard). It has no inline script or style, and loads nothing from another host.
 //!
 //! `maud` escapes every value, so text from a cluster stays text.
 
@@ -18,9 +18,16 @@ pub(crate) mod timeline;
 pub use self::frame::{ICON, STYLE};
 pub(crate) use self::frame::{bare_file, document, file};
 pub use self::link::Link;
+pub use self::parts::PAGE_LENGTH;
+use crate::dashboard::Freshness;
 use crate::documents::{Audit, Explanation, Profile};
 
-/// An audit as one file.
-pub fn audit(audit: &Audit, profile: &Profile, rules: &[Explanation]) -> String {
-    file("GPU audit", &audit.header, &overview::body(audit, profile, rules, None))
+/// An audit as one file. `age` is what a reader must know of when its data was read.
+pub fn audit(audit: &Audit, profile: &Profile, rules: &[Explanation], age: &Freshness) -> String {
+    let body = maud::html! {
+        @for warning in age.warnings() { p.notice.bad role="alert" { (warning) } }
+        @if let Some(time) = age.read_at { p.notice { "Its data was read at " (format!("{time:.0}")) "." } }
+        (overview::body(audit, profile, rules, None))
+    };
+    file("GPU audit", &audit.header, &body)
 }

@@ -6,7 +6,10 @@ use super::Link;
 use crate::documents::{Amount, Gap, Header, Subject, Total};
 use crate::words::{MoneyFormat, apportioned, compact, hours};
 
-pub(crate) const UNUSED: &str = "Waste, and what was underused";
+/// The rows of a long table, or the findings, that one page shows.
+pub const PAGE_LENGTH: usize = 50;
+pub(crate) const WASTE_AND_UNUSED: &str =
+    "Waste is time that was idle, failed, unallocated or empty. Unused is waste, and the unworked part of busy GPUs.";
 /// Marks an estimate. Beside digits, `~` passes for a minus.
 pub(crate) const ABOUT: &str = "≈";
 
@@ -47,6 +50,20 @@ impl<'a> Context<'a> {
         } else {
             "unknown".to_owned()
         }
+    }
+
+    /// The tile of what `total` did not use, which says how much of that is waste.
+    pub fn unused_tile(self, total: &Total) -> (&'static str, String, String) {
+        let (waste, underused) = (self.waste(total), self.money_format.cost(total.buckets["underused"]));
+        ("Unused", self.unused(total), format!("{waste} of waste, and {underused} that busy GPUs left unused"))
+    }
+
+    /// What `total` is known to have wasted.
+    pub fn waste(self, total: &Total) -> String {
+        let waste = ["idle", "failed", "unallocated", "empty"].map(|bucket| total.buckets[bucket]);
+        let waste = waste.into_iter().fold(Amount::default(), |sum, amount| sum + amount);
+        let is_known = total.utilization.is_some() || waste.gpu_hours > 0.0;
+        if is_known { self.money_format.cost(waste) } else { "unknown".to_owned() }
     }
 
     /// Rounded so that they add up to their total.
@@ -106,20 +123,31 @@ pub(crate) fn tiles(all: impl IntoIterator<Item = (&'static str, String, String)
 }
 
 /// A table that scrolls sideways by itself, by the keyboard too. A title that starts with `>` is over numbers, and one
-/// that ends with `?` over a column that a phone leaves out.
+/// with `~` over bars.
 pub(crate) fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<Markup>>) -> Markup {
-    let class = |column: usize| {
-        let title = titles.get(column).copied().unwrap_or_default();
-        let classes =
-            [(title.starts_with('>'), "number"), (title.ends_with('?'), "wide"), (title.contains('~'), "plot")];
-        Some(classes.into_iter().filter(|(applies, _)| *applies).map(|(_, class)| class).collect::<Vec<_>>().join(" "))
-            .filter(|joined| !joined.is_empty())
+    ordered_table(titles, |_| None, rows)
+}
+
+/// The same, where `order` gives a column's link, and says whether the rows ascend or descend by it.
+pub(crate) fn ordered_table(
+    titles: &[&str],
+    order: impl Fn(usize) -> Option<(Link, Option<&'static str>)>,
+    rows: impl IntoIterator<Item = Vec<Markup>>,
+) -> Markup {
+    let class = |column: usize| match titles.get(column) {
+        Some(title) if title.starts_with('>') => Some("number"),
+        Some(title) if title.contains('~') => Some("plot"),
+        _ => None,
     };
     html! {
-        div.scrolls {
+        div.scrolls tabindex="0" {
             table {
                 thead { tr { @for (column, title) in titles.iter().enumerate() {
-                    th scope="col" class=[class(column)] { (title.trim_matches(['>', '?', '~'])) }
+                    @match (title.trim_matches(['>', '~']), order(column)) {
+                        ("", _) => td class=[class(column)] {},
+                        (title, Some((link, way))) => th scope="col" class=[class(column)] aria-sort=[way] { a href=(link) { (title) } },
+                        (title, None) => th scope="col" class=[class(column)] { (title) },
+                    }
                 } } }
                 tbody { @for row in rows {
                     tr { @for (column, cell) in row.into_iter().enumerate() { td class=[class(column)] { (cell) } } }
@@ -127,6 +155,30 @@ pub(crate) fn table(titles: &[&str], rows: impl IntoIterator<Item = Vec<Markup>>
             }
         }
     }
+}
+
+/// The part of `all` that the page of `current_url` shows.
+pub(crate) fn on_page<'a, T>(all: &'a [T], current_url: &Link) -> &'a [T] {
+    all.chunks(PAGE_LENGTH).nth(current_url.page() - 1).unwrap_or_default()
+}
+
+/// The links to the pages before and after, if `count` rows need several.
+pub(crate) fn pager(count: usize, current_url: &Link) -> Markup {
+    let (page, last) = (current_url.page(), count.div_ceil(PAGE_LENGTH));
+    html! {
+        @if last > 1 || page > 1 {
+            nav.pager aria-label="More rows" {
+                @if page > 1 { a.button href=(current_url.set("page", (page - 1).min(last).to_string())) { "Previous" } }
+                span.muted { "Page " (page) " of " (last) }
+                @if page < last { a.button href=(current_url.set("page", (page + 1).to_string())) { "Next" } }
+            }
+        }
+    }
+}
+
+/// The parameters of `link`, for a form that keeps them.
+pub(crate) fn hidden_fields(link: &Link) -> Markup {
+    html! { @for (name, value) in &link.parameters { input type="hidden" name=(name) value=(value); } }
 }
 
 pub(crate) fn text(text: impl AsRef<str>) -> Markup {

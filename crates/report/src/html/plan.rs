@@ -6,7 +6,7 @@ use super::charts::bar;
 use super::parts::{ABOUT, Context, Width, badge, gaps, nothing, panel, table, text, tiles};
 use super::{Link, blocks};
 use crate::Detail;
-use crate::documents::{Amount, Header, Plan, PlanTotals, StepFigures};
+use crate::documents::{Amount, Header, Plan, PlanTotals, Step, StepFigures, Subject};
 use crate::page::Page;
 use crate::pages::plan::{describe, money_format};
 use crate::words::{apportioned, counted, hours, number, percent};
@@ -72,6 +72,28 @@ pub(crate) fn body(plan: &Plan, current_url: Option<&Link>) -> Markup {
             @if !steps.is_empty() { (panel(Width::Whole, "The steps", "How each saving is reached, what it assumes, and what can go wrong.", explained)) }
             (blocks::panels(&rest, Width::Whole))
             (gaps(&plan.header.gaps))
+        }
+    }
+}
+
+/// What `plan` changes in place of the steps of `whole` that are switched off.
+pub(crate) fn additions(plan: &Plan, whole: &Plan) -> Markup {
+    let addition = |Step { figures: step, .. }: &Step| {
+        let before = whole.steps.iter().find(|other| other.figures.id == step.id);
+        let is_new = |subject: &&Subject| before.is_none_or(|before| !before.figures.subjects.contains(subject));
+        let subjects: Vec<String> = step.subjects.iter().filter(is_new).map(Subject::path).collect();
+        let risk = badge(if step.risk == "high" { "bad" } else { "plain" }, &format!("{} risk", step.risk));
+        (!subjects.is_empty())
+            .then(|| html! { li { strong { (step.action) } " for " (subjects.join(", ")) " " (risk) } })
+    };
+    let additions: Vec<Markup> = plan.steps.iter().filter_map(addition).collect();
+    let money_format = money_format(&plan.header.currency, &plan.totals);
+    html! {
+        section.panel.additions role="status" {
+            h2 { "What switching off changes" }
+            p { "The monthly saving goes from " (money_format.money(whole.totals.monthly_saving)) " to " (money_format.money(plan.totals.monthly_saving)) ". "
+                @if additions.is_empty() { "No other change takes its place." } @else { "The plan now has these changes, which it did not have before:" } }
+            ul.entries { @for addition in additions { (addition) } }
         }
     }
 }

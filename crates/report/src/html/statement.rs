@@ -34,7 +34,7 @@ pub(crate) fn body(statement: &Statement, current_url: Option<&Link>) -> Markup 
     let rows = teams.iter().map(|team| row(html! { span.name { (name(&team.team)) } }, &team.charges, most));
     let rows = rows.chain([row(html! { strong { "Total" } }, total, 0.0)]);
     let charges = html! {
-        (table(&["Team", "~?", ">GPU-hours?", ">Direct", ">Shared", ">Adjusted", ">Charge"], rows))
+        (table(&["Team", "~", ">GPU-hours", ">Direct", ">Shared", ">Adjusted", ">Charge"], rows))
         (legend(["direct", "shared"]))
     };
     html! {

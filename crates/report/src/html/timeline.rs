@@ -1,16 +1,14 @@
 //! Every signal and event of one thing on the same axis, so that what happened together stands together.
 
-use std::fmt::Write;
-
 use maud::{Markup, html};
 
-use super::charts::{axis, bucket_bar, bucket_legend, share};
-use super::parts::{Context, UNUSED, Width, gaps, panel, table, text, tiles};
+use super::charts::{Cells, Lane, axis, bucket_bar, bucket_legend, share};
+use super::parts::{Context, Width, gaps, panel, table, text, tiles};
 use super::{Link, blocks, findings};
 use crate::documents::{Event, Explanation, Inspection, Point};
 use crate::page::Page;
 use crate::pages::inspect::{SIGNALS, range};
-use crate::words::{counted, hours, percent};
+use crate::words::{compact, counted, hours, percent};
 
 const MOST_EVENTS: usize = 100;
 const LABELS: usize = 5;
@@ -21,16 +19,17 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], current_url: 
     inspection.add_costing(&mut rest, context.money_format);
     let lanes = html! {
         div.lanes {
-            (gpus(timeline))
+            (gpus(timeline, context))
             @for (title, _, unit, value) in &SIGNALS[2..] {
-                @if let Some((least, most, words)) = range(timeline, *value) {
-                    @let floor = if *title == "loss" { least } else { 0.0 };
-                    @let path = |is_filled| line(timeline, *value, floor, most, is_filled);
-                    (lane(title, &format!("{words}{unit}"), timeline, &html! { path.blank d=(path(true)) {} path.line d=(path(false)) {} }))
+                @if let Some((least, top, words)) = range(timeline, *value) {
+                    @let words = format!("{words}{unit}");
+                    @let lane = Lane { title, words: &words, periods: timeline.len(), floor: if *title == "loss" { least } else { 0.0 }, top };
+                    @let path = |is_filled| lane.line(timeline, *value, is_filled);
+                    @let values = cells(timeline, context, |point| format!("{title} {}{unit}", figure(value(point))));
+                    (lane.draw(&html! { path.blank d=(path(true)) {} path.line d=(path(false)) {} }, values))
                 }
             }
             @for (kind, events) in inspection.marks() { (marks(kind, &events, timeline.len())) }
-            div {}
             (axis(timeline.iter().enumerate().step_by(timeline.len().div_ceil(LABELS).max(1)).map(|(place, point)| (place as f64 / timeline.len() as f64, &*point.title))))
         }
     };
@@ -47,7 +46,7 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], current_url: 
     html! {
         (tiles([
             ("Cost", context.money_format.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),
-            ("Unused", context.unused(total), UNUSED.to_owned()),
+            context.unused_tile(total),
             ("Utilization", percent(total.utilization), "Of the GPUs that it held".to_owned()),
             ("Paid by", if teams.len() > 1 { counted(teams.len(), "team") } else { teams.first().cloned().unwrap_or("No team".to_owned()) }, serves),
         ]))
@@ -62,39 +61,37 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], current_url: 
     }
 }
 
-fn gpus(timeline: &[Point]) -> Markup {
+fn gpus(timeline: &[Point], context: Context) -> Markup {
     let (requested, used) = (SIGNALS[0].3, SIGNALS[1].3);
+    let all: fn(&Point) -> Option<f64> = |point| Some(point.requested_gpus + point.unallocated_gpus?);
     let Some((_, most, held)) = range(timeline, requested) else { return html! {} };
     let words =
         format!("{held} requested, {} used", range(timeline, used).map_or("unknown".to_owned(), |(_, _, words)| words));
+    let top = range(timeline, all).map_or(most, |(_, top, _)| top);
+    let lane = Lane { title: "GPUs", words: &words, periods: timeline.len(), floor: 0.0, top };
     let shapes = html! {
-        path.blank d=(line(timeline, requested, 0.0, most, true)) {}
-        path.used d=(line(timeline, used, 0.0, most, true)) {}
-        path.line d=(line(timeline, requested, 0.0, most, false)) {}
+        path.unallocated d=(lane.line(timeline, all, true)) {}
+        path.blank d=(lane.line(timeline, requested, true)) {}
+        path.used d=(lane.line(timeline, used, true)) {}
+        path.line d=(lane.line(timeline, requested, false)) {}
     };
-    lane("GPUs", &words, timeline, &shapes)
+    let value = |point: &Point| {
+        let free = point.unallocated_gpus.map(|free| format!("\n{} unallocated", compact(free))).unwrap_or_default();
+        format!("{} requested\n{} used{free}", compact(point.requested_gpus), figure(point.used_gpus))
+    };
+    lane.draw(&shapes, cells(timeline, context, value))
 }
 
-pub(crate) fn lane<P>(title: &str, words: &str, timeline: &[P], shapes: &Markup) -> Markup {
-    html! {
-        div { strong { (title) } small.muted { (words) } }
-        svg.lane viewBox={ "0 0 " (timeline.len()) " 100" } preserveAspectRatio="none" role="img" aria-label={ (title) ": " (words) } { (shapes) }
-    }
+fn cells<'a>(timeline: &'a [Point], context: Context, value: impl Fn(&Point) -> String) -> Option<Cells<'a>> {
+    context.current_url.map(|_| Cells {
+        values: timeline.iter().map(|point| format!("{}\n{}", point.title, value(point))).collect(),
+        columns: timeline.len(),
+        edges: timeline.iter().map(|point| &*point.from).chain(timeline.last().map(|point| &*point.to)).collect(),
+    })
 }
 
-/// A step for each period, broken where nothing was measured.
-pub(crate) fn line<P>(timeline: &[P], value: fn(&P) -> Option<f64>, floor: f64, top: f64, is_filled: bool) -> String {
-    let heights = timeline
-        .iter()
-        .map(|point| value(point).map(|level| 100.0 - 94.0 * (level - floor) / (top - floor).max(f64::MIN_POSITIVE)));
-    let (heights, mut path): (Vec<(usize, Option<f64>)>, _) = (heights.enumerate().collect(), String::new());
-    for run in heights.chunk_by(|a, b| a.1.is_some() == b.1.is_some()) {
-        let (start, Some(first)) = run[0] else { continue };
-        let _ = write!(path, "M{start} {:.1}", if is_filled { 100.0 } else { first });
-        run.iter().filter_map(|(_, height)| *height).for_each(|height| _ = write!(path, "V{height:.1}h1"));
-        path += if is_filled { "V100Z" } else { "" };
-    }
-    path
+fn figure(value: Option<f64>) -> String {
+    value.map_or("unknown".to_owned(), compact)
 }
 
 fn marks(kind: &str, events: &[&Event], periods: usize) -> Markup {

@@ -1,7 +1,9 @@
-//! The first screen answers four questions: how much was spent, how much was waste, why, and what was not seen.
+//! The first screen says how much was spent, how much was waste, what to do first, and what was not seen.
+
+use std::cmp::Ordering;
 
 use super::{audit_sheet, bill, cost, findings, gaps, opening, plan, units};
-use crate::documents::{Amount, Audit, Finding, Kpi, Subject};
+use crate::documents::{Amount, Audit, Finding, Kpi, StepFigures, Subject};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::Sheet;
 use crate::words::{MoneyFormat, apportioned, bar, counted, hours, kpi_format, percent, sparkline};
@@ -44,9 +46,12 @@ impl Render for Audit {
             return page;
         }
         page.add(Block::Lines(layout.headline()));
+        layout.things_to_do(&mut page);
         page.add(Block::Table(layout.buckets()));
         layout.daily_rhythm().into_iter().for_each(|table| page.add(Block::Table(table)));
-        layout.causes(&mut page);
+        if self.plan.as_ref().is_none_or(|headline| headline.steps.is_empty()) {
+            layout.causes(&mut page);
+        }
         layout.unseen(&mut page);
         for (title, rows) in [("Who paid", &self.top_payers), ("Most expensive workloads", &self.top_workloads)] {
             if let Some(first) = rows.first() {
@@ -128,11 +133,7 @@ impl Layout<'_> {
                 )
             }
         };
-        let planned = self.audit.plan.iter().filter(|headline| !headline.steps.is_empty()).map(|headline| {
-            let money_format = plan::money_format(self.money_format.currency, &headline.totals);
-            format!("Plan: {}", plan::headline(&headline.totals, headline.steps.len(), money_format))
-        });
-        let lines = [spent, wasted].into_iter().chain(planned).map(|line| Tone::Strong.of(line));
+        let lines = [spent, wasted].into_iter().map(|line| Tone::Strong.of(line));
         lines.chain(self.estimates().map(|line| Tone::Alarm.of(line))).collect()
     }
 
@@ -191,23 +192,44 @@ impl Layout<'_> {
         )
     }
 
+    /// The steps of the plan that gain most. Their figures are of a month, so they stand apart from the window's.
+    fn things_to_do(&self, page: &mut Page) {
+        let Some(headline) = self.audit.plan.as_ref().filter(|headline| !headline.steps.is_empty()) else { return };
+        let money_format = plan::money_format(self.money_format.currency, &headline.totals);
+        let gain = |step: &StepFigures| [step.monthly_saving, step.monthly_saving_at_renewal, step.gpus_freed];
+        let mut steps: Vec<&StepFigures> = headline.steps.iter().collect();
+        steps.sort_by(|a, b| gain(b).partial_cmp(&gain(a)).unwrap_or(Ordering::Equal));
+        let row = |step: &&StepFigures| {
+            let gain = match gain(step) {
+                [now, ..] if now > 0.0 => {
+                    format!("{}{}", if step.estimate { "~" } else { "" }, money_format.money(now))
+                }
+                [_, later, _] if later > 0.0 => format!("{} at renewal", money_format.money(later)),
+                [.., gpus] if gpus > 0.0 => format!("{} GPUs", hours(gpus)),
+                _ => "shorter waits".to_owned(),
+            };
+            vec![Tone::Strong.of(gain), (&step.summary).into()]
+        };
+        let saved = money_format.money(headline.totals.monthly_saving);
+        let count = counted(headline.steps.len(), "step");
+        page.heading(format!("Largest things to do, by monthly saving ({saved} in {count})"));
+        page.add(Block::Table(Table::new([">A month", "Step"], steps.iter().take(ON_FIRST_SCREEN).map(row)).summary()));
+        page.heading("What the window was spent on");
+    }
+
     fn causes(&self, page: &mut Page) {
         let largest = |group: &'_ [Finding]| {
-            let finding =
-                group.iter().rev().max_by(|a, b| self.weight(&a.at_stake).total_cmp(&self.weight(&b.at_stake)))?;
+            // An estimate is of a change that could be made, and not of waste.
+            let of_waste = group.iter().rev().filter(|finding| finding.estimate.is_none());
+            let finding = of_waste.max_by(|a, b| self.weight(&a.at_stake).total_cmp(&self.weight(&b.at_stake)))?;
             Some(vec![
-                format!(
-                    "{}{}",
-                    if finding.estimate.is_some() { "~" } else { "" },
-                    self.money_format.cost(finding.at_stake)
-                )
-                .into(),
+                self.money_format.cost(finding.at_stake).into(),
                 finding.rule.into(),
                 self.subject(&finding.subject).into(),
             ])
         };
         let rows: Vec<_> =
-            findings::groups(&self.audit.findings, false).take(ON_FIRST_SCREEN).filter_map(largest).collect();
+            findings::groups(&self.audit.findings, false).filter_map(largest).take(ON_FIRST_SCREEN).collect();
         if rows.is_empty() {
             let has_abstained = self.has_gap("rule-abstained") || self.has_gap("missing-input");
             return page.line(if has_abstained {

@@ -32,12 +32,8 @@ impl Render for Cost {
         }
         bill::commitments(&mut page, &self.unused_commitments, money_format);
         bill::reconciliation(&mut page, self.bill.as_ref(), money_format.currency);
-        let shown = shown(&self.by, &self.columns, &self.rows);
-        let rows: Vec<_> = self.rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
-        units::add(&mut page, &shown, &rows, money_format);
-        if !self.rows.is_empty() {
-            units::against_apis(&mut page, &self.models, money_format);
-        }
+        self.add_energy(&mut page);
+        self.add_units(&mut page, &self.rows, money_format);
         gaps(&mut page, &self.header.gaps);
         page
     }
@@ -84,6 +80,31 @@ impl Render for Cost {
     }
 }
 
+impl Cost {
+    fn add_energy(&self, page: &mut Page) {
+        let shown = shown(&self.by, &self.columns, &self.rows);
+        let row = |row: &Row| {
+            let watts = row.total.energy_kwh? * 1000.0 / row.total.energy_gpu_hours.filter(|hours| *hours > 0.0)?;
+            Some([names(&shown, row), vec![energy(&row.total).into(), format!("{watts:.0}").into()]].concat())
+        };
+        let rows: Vec<Vec<Text>> = self.rows.iter().filter_map(row).collect();
+        if !rows.is_empty() {
+            page.heading(format!("Energy: {} kWh", energy(&self.total)));
+            page.add(Block::Table(Table::new(shown.iter().copied().chain([">kWh", ">watts a GPU"]), rows)));
+        }
+    }
+
+    /// Adds the unit costs of some of its `rows`.
+    pub(crate) fn add_units(&self, page: &mut Page, rows: &[Row], money_format: MoneyFormat) {
+        let shown = shown(&self.by, &self.columns, rows);
+        let with_units: Vec<_> = rows.iter().filter_map(|row| Some((names(&shown, row), row.total.units?))).collect();
+        units::add(page, &shown, &with_units, money_format);
+        if !rows.is_empty() {
+            units::against_apis(page, &self.models, money_format);
+        }
+    }
+}
+
 /// Of the `columns` that were not `asked` for, the namespace shows, and any other that tells two rows apart.
 fn shown<'a>(asked: &[String], columns: &'a [String], rows: &[Row]) -> Vec<&'a str> {
     let tells_apart = |column: &String| {
@@ -112,7 +133,6 @@ pub(super) fn table(
 ) -> Table {
     let shown = shown(asked, columns, rows);
     let is_shared = total.is_some_and(|total| total.shared_gpu_hours > 0.0);
-    let has_energy = total.is_some_and(|total| total.peak_gpus.is_some() && total.energy_kwh.is_some());
     let figures = |total: &Total, tone: Tone| {
         let part = |cost| {
             money_format.cost(Amount {
@@ -125,7 +145,6 @@ pub(super) fn table(
         cells.extend(is_shared.then(|| part(total.shared_cost)));
         cells.extend([part(total.unused_cost), percent(total.utilization)]);
         cells.extend([total.peak_gpus, total.p95_gpus].into_iter().flatten().map(gpus));
-        cells.extend(has_energy.then(|| energy(total)));
         cells.into_iter().map(move |cell| tone.of(cell))
     };
     let row = |row: &Row| names(&shown, row).into_iter().chain(figures(&row.total, Tone::Plain)).collect();
@@ -138,13 +157,12 @@ pub(super) fn table(
     let titles = [">GPU-hours", ">cost", ">shared", ">unused", ">util."]
         .into_iter()
         .filter(|title| is_shared || *title != ">shared")
-        .chain(total.and_then(|total| total.peak_gpus).map(|_| [">peak", ">p95"]).into_iter().flatten())
-        .chain(has_energy.then_some(">kWh"));
+        .chain(total.and_then(|total| total.peak_gpus).map(|_| [">peak", ">p95"]).into_iter().flatten());
     Table::new(shown.iter().copied().chain(titles), rows.iter().map(row).chain(total.map(sum)))
 }
 
 /// It is a lower bound if the power of some of the time was not measured.
-fn energy(total: &Total) -> String {
+pub(crate) fn energy(total: &Total) -> String {
     let is_bound = total.energy_gpu_hours.is_some_and(|measured| measured < total.amount.gpu_hours * 0.99);
     total.energy_kwh.map_or("-".to_owned(), |kwh| format!("{}{}", if is_bound { "≥" } else { "" }, hours(kwh)))
 }

@@ -1,8 +1,8 @@
 //! Any document, drawn as its own kind is.
 
-use crate::documents::Document;
+use crate::documents::{Document, GpuMap, Subject};
 use crate::page::Page;
-use crate::render::csv::Sheet;
+use crate::render::csv::{Field, Sheet};
 use crate::{Detail, Render, html};
 
 /// Calls `$draw` on the document within, or gives `$none` for one that no command prints.
@@ -38,6 +38,9 @@ impl Render for Document {
     }
 
     fn sheet(&self) -> Sheet {
+        if let Self::GpuMap(map) = self {
+            return gpu_sheet(map);
+        }
         with_inner!(self, document => document.sheet(), Sheet { header: Vec::new(), rows: Vec::new() })
     }
 
@@ -56,4 +59,18 @@ impl Render for Document {
         };
         html::file(&title, self.header(), &body)
     }
+}
+
+/// A row for each GPU.
+fn gpu_sheet(map: &GpuMap) -> Sheet {
+    const COLUMNS: [&str; 7] = ["cluster", "pool", "node", "gpu_model", "uuid", "utilization", "holder"];
+    let gpus = map.nodes.iter().flat_map(|node| node.cards.iter().map(move |gpu| (node, gpu)));
+    let rows = gpus.map(|(node, gpu)| {
+        let names = [&node.cluster, &node.pool, &node.name, &node.gpu_model].map(Field::from);
+        let holder = gpu.holder.as_ref().map(Subject::path);
+        let fields =
+            names.into_iter().chain([gpu.uuid.as_ref().into(), gpu.utilization.into(), holder.as_ref().into()]);
+        COLUMNS.into_iter().zip(fields).collect()
+    });
+    Sheet::of(&COLUMNS, rows)
 }

@@ -17,7 +17,7 @@ const ROUTINE: [&str; 5] = ["pod-started", "pod-succeeded", "pod-gone", "node-ad
 /// A row's title, its column in CSV, its unit and its value.
 type Signal = (&'static str, &'static str, &'static str, fn(&Point) -> Option<f64>);
 
-pub(crate) const SIGNALS: [Signal; 9] = [
+pub(crate) const SIGNALS: [Signal; 10] = [
     ("requested", "requested_gpus", " GPUs", |point| Some(point.requested_gpus)),
     ("used", "used_gpus", " GPUs", |point| point.used_gpus),
     ("memory", "memory_gib", " GiB", |point| point.memory_gib),
@@ -27,6 +27,7 @@ pub(crate) const SIGNALS: [Signal; 9] = [
     ("latency", "latency_seconds", " s", |point| point.latency_seconds),
     ("loss", "loss", "", |point| point.loss),
     ("reads", "read_mib_per_second", " MiB/s", |point| point.read_mib_per_second),
+    ("unallocated", "unallocated_gpus", " GPUs", |point| point.unallocated_gpus),
 ];
 
 impl Render for Inspection {
@@ -53,7 +54,10 @@ impl Render for Inspection {
                 events.map(|event| format!("{} {}", event.kind, event.detail).trim_end().to_owned()).collect();
             let mut fields: Vec<(&str, Field)> = vec![("from", (&point.from).into()), ("to", (&point.to).into())];
             fields.extend(SIGNALS.map(|(_, column, _, value)| (column, value(point).into())));
+            let last = fields.pop();
             fields.extend([("restarts", (point.restarts as f64).into()), ("events", (&events.join("; ")).into())]);
+            // The released columns keep their places.
+            fields.extend(last);
             fields
         };
         Sheet::of(&["from", "to"], self.timeline.iter().enumerate().map(row))

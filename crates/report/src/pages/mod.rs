@@ -8,7 +8,7 @@ mod checkpoints;
 mod collect;
 mod commit;
 mod compare;
-mod cost;
+pub(crate) mod cost;
 pub(crate) mod digest;
 mod doctor;
 mod document;

@@ -4,7 +4,7 @@ use questions::{Focus, Measure, Part, Unit};
 
 use super::{NAMED, listed, scope};
 use crate::documents::{Amount, Cost, Row, Total, Units};
-use crate::words::{MoneyFormat, compact, counted, hours, number, percent};
+use crate::words::{MoneyFormat, compact, counted, gpus, hours, number, percent};
 
 const UNALLOCATED: &str = "(unallocated)";
 
@@ -29,14 +29,17 @@ pub(super) fn told(cost: &Cost, focus: &Focus) -> String {
                 title(*measure)
             )
         }
-        Focus::DailyMean => {
+        Focus::RunRate => {
             let (whole, days) =
                 (cost.total.amount, cost.header.window.as_ref().map_or(1.0, |window| window.hours / 24.0));
-            let mean = Amount { cost: whole.cost / days, gpu_hours: whole.gpu_hours / days, ..whole };
+            let [day, month, year] = [1.0, 365.0 / 12.0, 365.0].map(|length| {
+                let [cost, gpu_hours, unpriced_gpu_hours] =
+                    [whole.cost, whole.gpu_hours, whole.unpriced_gpu_hours].map(|sum| sum * length / days);
+                teller.money_format.worth(Amount { cost, gpu_hours, unpriced_gpu_hours })
+            });
             format!(
-                "A day{} cost {} on average, over {} days.",
+                "A day{} cost {day} on average, over {} days. At that pace a month costs {month}, and a year {year}.",
                 teller.of,
-                teller.money_format.worth(mean),
                 compact(days)
             )
         }
@@ -103,7 +106,7 @@ impl CostSummary<'_> {
     }
 
     fn ranking(&self, measure: Measure) -> String {
-        let Cost { rows, omitted_rows, .. } = self.cost;
+        let (rows, omitted_rows) = (&self.cost.rows, self.cost.omitted_rows);
         let known: Vec<String> = rows
             .iter()
             .filter_map(|row| Some(format!("{} ({})", name(self.cost, row), self.figure(&row.total, measure)?)))
@@ -227,6 +230,10 @@ impl CostSummary<'_> {
             Measure::HoursShare(part) => {
                 ratio(of(part)?.gpu_hours, total.amount.gpu_hours).map(|share| percent(Some(share)))
             }
+            Measure::Peak => total.peak_gpus.map(|peak| format!("{} GPUs", gpus(peak))),
+            Measure::NearPeak => total.p95_gpus.map(|peak| format!("{} GPUs", gpus(peak))),
+            Measure::Energy => total.energy_kwh.map(|_| format!("{} kWh", crate::pages::cost::energy(total))),
+            Measure::Goodput => total.units?.goodput.map(|share| percent(Some(share))),
             Measure::Utilization => total.utilization.map(|ratio| percent(Some(ratio))),
             Measure::Rate => ratio(total.amount.cost, total.amount.gpu_hours - total.amount.unpriced_gpu_hours)
                 .map(|rate| self.money_format.exact(rate)),
@@ -262,6 +269,10 @@ fn title(measure: Measure) -> String {
         Measure::CostShare(part) => format!("the {}share of the cost", of(part)),
         Measure::HoursShare(part) => format!("the {}share of the GPU time", of(part)),
         Measure::Utilization => "the utilization of held GPUs".to_owned(),
+        Measure::Peak => "the peak held at once".to_owned(),
+        Measure::NearPeak => "the 95th percentile held at once".to_owned(),
+        Measure::Energy => "the GPUs' energy".to_owned(),
+        Measure::Goodput => "the goodput of training".to_owned(),
         Measure::Rate => "the mean price of a GPU-hour".to_owned(),
     }
 }

@@ -3,10 +3,13 @@
 mod cost;
 mod phrases;
 
-use questions::Focus;
+use questions::{Focus, Unit};
 
 use self::phrases::{NAMED, listed, scope};
-use crate::documents::{Audit, Comparison, Doctor, Document, Finding, Inspection, Plan, Statement, Status};
+use crate::documents::{
+    Audit, BeforeAndAfter, Comparison, Doctor, Document, Finding, Inspection, Plan, Queues, Statement, Status,
+    TeamCharges,
+};
 use crate::words::{MoneyFormat, counted, hours, percent};
 
 /// What `answer` says of `focus`.
@@ -25,6 +28,7 @@ pub fn sentence(answer: &Document, focus: &Focus) -> String {
         Document::Statement(document) => statement(document, focus, money_format(0.0)),
         Document::Commit(document) => document.headline(),
         Document::Estimation(document) => document.headline(),
+        Document::Queues(document) if *focus == Focus::Pending => pending(document),
         Document::Queues(document) => document.headline(),
         Document::Forecast(document) => document.headline(),
         Document::Doctor(document) => doctor(document),
@@ -148,17 +152,35 @@ fn inspection(Inspection { subject, total, findings, .. }: &Inspection, money_fo
 }
 
 fn comparison(
-    Comparison { header, against, total, teams, kpis, .. }: &Comparison,
+    Comparison { header, against, total, teams, kpis, models, .. }: &Comparison,
     focus: &Focus,
     money_format: MoneyFormat,
 ) -> String {
     let of = scope(header);
-    if *focus == Focus::UtilizationChange {
-        let [before, after] = kpis
-            .get("gpu_utilization")
-            .map_or([None; 2], |values| [values.before, values.after])
-            .map(|value| value.map_or("unknown".to_owned(), |ratio| percent(Some(ratio))));
-        return format!("Utilization{of} went from {before} to {after}, against {}.", against.title);
+    let kpi = match focus {
+        Focus::UtilizationChange => Some(("Utilization", "gpu_utilization")),
+        Focus::WasteChange => Some(("Waste, as a share of the cost", "waste_ratio")),
+        _ => None,
+    };
+    let moved = |values: Option<&BeforeAndAfter>, words: &dyn Fn(f64) -> String| {
+        let both = values.map_or([None; 2], |values| [values.before, values.after]);
+        let [before, after] = both.map(|value| value.map_or("unknown".to_owned(), words));
+        format!("from {before} to {after}")
+    };
+    if let Some((title, name)) = kpi {
+        let moved = moved(kpis.get(name), &|ratio| percent(Some(ratio)));
+        return format!("{title}{of} went {moved}, against {}.", against.title);
+    } else if let Focus::UnitChange(unit) = focus {
+        let is_of_requests = *unit == Unit::Request;
+        let each = models.iter().take(NAMED).map(|model| {
+            let values = if is_of_requests { &model.cost_per_request } else { &model.cost_per_1k_tokens };
+            format!("{} for {}", moved(Some(values), &|cost| money_format.exact(cost)), model.model)
+        });
+        let (what, each) = (if is_of_requests { "a request" } else { "1,000 tokens" }, listed(each, "and"));
+        return match models.is_empty() {
+            true => format!("No served model{of} was counted in both windows."),
+            false => format!("The cost of {what}{of} went {each}, against {}.", against.title),
+        };
     }
     let (before, after) = (money_format.worth(total.before), money_format.worth(total.after));
     let moved = match total.change {
@@ -223,12 +245,14 @@ fn statement(
             money_format.worth(total.amount())
         );
     }
-    let budgets: Vec<_> = teams.iter().filter_map(|team| Some((&team.team, team.budget?, team.forecast))).collect();
-    let words = |(team, budget, forecast): &(&String, f64, Option<f64>)| {
+    let budgets: Vec<_> = teams.iter().filter_map(|team| Some((team, team.budget?, team.forecast))).collect();
+    let words = |(team, budget, forecast): &(&TeamCharges, f64, Option<f64>)| {
         format!(
-            "{team} ({} of {})",
+            "{} ({} of {}, with {} charged so far)",
+            team.team,
             forecast.map_or("unknown".to_owned(), |forecast| money_format.money(forecast)),
-            money_format.money(*budget)
+            money_format.money(*budget),
+            money_format.worth(team.charges.amount())
         )
     };
     let (over, others): (Vec<_>, Vec<_>) =
@@ -247,6 +271,19 @@ fn statement(
             "The forecast for {month} is over the budget of {}.{}",
             listed(over.into_iter().map(words), "and"),
             others.map(|names| format!(" It is not for {names}.")).unwrap_or_default()
+        ),
+    }
+}
+
+fn pending(document: &Queues) -> String {
+    let waiting = document.queues.iter().filter(|queue| queue.jobs_waiting > 0);
+    let each = listed(waiting.clone().map(|queue| format!("{} in {}", queue.jobs_waiting, queue.name)), "and");
+    match waiting.map(|queue| queue.jobs_waiting).sum() {
+        0 => format!("No job still waits as the data ends. {}", document.headline()),
+        count => format!(
+            "As the data ends, the queues hold {}: {each}. {}",
+            counted(count, "waiting job"),
+            document.headline()
         ),
     }
 }

@@ -81,7 +81,7 @@ mod tests {
             ("Qwen/Qwen2.5-72B-Instruct-GPTQ-Int8", Some((72.7, 8.0, Some(320.0)))),
             ("Qwen/Qwen2.5-7B-Instruct-1M", Some((7.0, 16.0, None))),
             ("mistralai/Mixtral-8x7B-Instruct-v0.1", Some((46.7, 16.0, Some(128.0)))),
-            ("Qwen/Qwen3-235B-A22B-FP8", Some((235.0, 8.0, None))),
+            ("Qwen/Qwen3-235B-A22B-FP8", Some((235.0, 8.0, Some(188.0)))),
             ("/models/acme-13b-awq/", Some((13.0, 4.0, None))),
             ("meta-llama/Llama-4-Scout-17B-16E", None),
             ("acme/4x9b", None),

@@ -143,6 +143,7 @@ impl Demo {
                 weights_gib: Some(14.2),
                 running,
                 requests_each: 160.0,
+                tokens: 60.0,
                 prompt_tokens: 2600.0,
                 cached: 0.05,
                 slow: 0.03,

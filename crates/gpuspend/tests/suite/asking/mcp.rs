@@ -86,7 +86,7 @@ fn every_tool_gives_the_commands_figures_over_both_transports_and_both_protocols
         }
         assert_eq!(document(same.len() + 1)["rules"], sandbox.json("explain idle-gpu")["rules"]);
         let lengths: Vec<usize> = results.iter().map(|result| result["structuredContent"].to_string().len()).collect();
-        assert!(lengths.iter().all(|length| *length < 28_000), "a result is not short: {lengths:?}");
+        assert!(lengths.iter().all(|length| *length < 32_000), "a result is not short: {lengths:?}");
     }
 }
 

@@ -80,8 +80,7 @@ fn every_example_is_answered_for_the_demo() {
 #[test]
 fn what_is_not_understood_is_named_and_nothing_is_printed() {
     let sandbox = two_days("");
-    ask(&sandbox, "What did serch spend?", "")
-        .assert_error(2, &["`serch`", "Did you mean `search`?", "These can be asked"]);
+    ask(&sandbox, "What did serch spend?", "").assert_error(2, &["`serch`", "Did you mean:\n  What did search spend?"]);
     ask(&sandbox, "Cost by \u{1b}[31mcolour", "").assert_error(2, &["colour"]);
     assert!(!ask(&sandbox, "Cost by \u{1b}[31mcolour", "").stderr.contains('\u{1b}'));
     ask(&sandbox, &"cost ".repeat(200), "").assert_error(2, &["500 characters"]);

@@ -120,6 +120,9 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
             placed.iter().filter(|placed| test(placed.pod)).map(|placed| placed.span).collect::<Vec<Span>>()
         };
         let of_pod = spans(&|other| std::ptr::eq(other, pod));
+        let slowdown = changes()
+            .filter(|(_, change)| is_own(&change.subject))
+            .find_map(|(_, change)| Some(change.prediction.as_ref()?.speed.slowdown.expected));
         if is_under(Action::AUTOSCALE) {
             let served: Spans = spans(&|other| other.workload == pod.workload).into_iter().collect();
             assert!(
@@ -146,6 +149,10 @@ fn no_pod_is_lost(fleet: &Fleet, history: &History, plan: &Plan) {
             let stopped = Spans::from(pod.bound).minus(&of_pod.into_iter().collect());
             let mut moments = stopped.iter().flat_map(Span::steps).map(|(_, part)| part.start);
             assert!(moments.all(|time| load_at(source(fleet, pod), time) == 0.0), "{} is stopped at work", pod.name);
+        } else if let Some(slowdown) = slowdown.filter(|_| of_pod != [pod.bound]) {
+            let hours: f64 = of_pod.iter().map(|span| span.length().hours()).sum();
+            let is_whole = (hours - pod.bound.length().hours() * slowdown).abs() < 0.001;
+            assert!(is_whole && of_pod.iter().any(|span| span.start == pod.bound.start), "{} loses work", pod.name);
         } else {
             assert!(
                 of_pod == [pod.bound] || (of_pod.is_empty() && is_evicted && pod.holdings.is_empty()),

@@ -32,6 +32,8 @@ fn each_route_gives_its_commands_document() {
     ] {
         assert_same(route, &served.json(route), &sandbox.json(&format!("{command} --store history")));
     }
+    let csv = sandbox.run("cost --by team,day --store history -o csv").success();
+    assert_eq!(served.text("api/v1/cost.csv?by=team,day"), csv);
     assert_same("explain", &served.json("explain?rule=idle-gpu"), &sandbox.json("explain idle-gpu"));
 
     let sum = |list: &Value| list.as_array().unwrap().iter().map(|row| row["cost"].as_f64().unwrap()).sum::<f64>();
@@ -58,10 +60,9 @@ fn openapi_names_every_route_and_each_of_its_references_leads_somewhere() {
     for reference in text.split("\"$ref\": \"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference}");
     }
-    assert_eq!(document["paths"].as_object().unwrap().len(), 21);
+    assert_eq!(document["paths"].as_object().unwrap().len(), 31);
     // A forecast needs more than these two days.
-    for (path, route) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.ends_with("/forecast"))
-    {
+    for (path, route) in document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains("/forecast")) {
         let parameters = route["get"]["parameters"].as_array().into_iter().flatten();
         let needed = parameters
             .filter(|parameter| parameter["required"] == true)
@@ -150,6 +151,7 @@ fn the_last_good_answer_outlasts_its_source() {
     served.wait_for(|status| status["trouble"].is_string());
     assert_same("the audit", &served.json("audit"), &good);
     assert_has(&served.text(""), &["This is the last good answer, read ", "403"]);
+    assert_has(&served.text("report.html"), &["This is the last good answer, read ", "Its data was read at 20"]);
     assert!(served.request("api/v1/audit").send().unwrap().headers().contains_key("gpuspend-age"));
     assert_eq!(served.get("readyz").0, 200);
 }
@@ -179,7 +181,7 @@ fn a_page_says_what_its_figures_are_of() {
     let served = Served::ready(&sandbox, "--store history");
     assert_has(
         &served.text("team?name=search&where=team%3Dother&where=day%3D2026-11-03"),
-        &["Only where day=2026-11-03.", "$48.00"],
+        &["day=2026-11-03<", "$48.00"],
     );
     let week = served.text("");
     assert_has(&week[..week.find("Spent").unwrap()], &["The data ends ", "no data for 120.0 h"]);

@@ -1,13 +1,34 @@
 //! `serve`, the reports in HTML, the digest, and what is shipped to run them in a cluster.
 
+mod access;
 mod api;
 pub(crate) mod chart;
+mod controls;
 mod digest;
 mod guards;
+mod legibility;
 mod monitoring;
 mod pages;
 
 use crate::support::Sandbox;
+
+/// The pages that the menu leads to.
+const PAGES: [&str; 12] = [
+    "",
+    "explore",
+    "teams",
+    "cards",
+    "findings",
+    "plan",
+    "compare",
+    "statement",
+    "forecast",
+    "commit",
+    "estimate",
+    "queues",
+];
+/// A desktop and a phone.
+const WIDTHS: [u32; 2] = [1440, 390];
 
 /// Markup for a browser, for Slack, and for Prometheus' text format.
 pub const MARKUP: &str = r#"<img src=x onerror=alert(1)>"\'&amp;<!channel>"#;

@@ -7,25 +7,10 @@ use std::io::read_to_string;
 use serde_json::Value;
 use zip::ZipArchive;
 
-use super::{MARKUP, two_days};
+use super::{MARKUP, PAGES, two_days};
 use crate::support::browser::Browser;
 use crate::support::served::Served;
 use crate::support::{Sandbox, assert_has};
-
-const PAGES: [&str; 12] = [
-    "",
-    "explore",
-    "teams",
-    "cards",
-    "findings",
-    "plan",
-    "compare",
-    "statement",
-    "forecast",
-    "commit",
-    "estimate",
-    "queues",
-];
 
 /// `shown` is `figure`, to its last digit. `slack` is in units of that digit.
 #[track_caller]
@@ -94,10 +79,10 @@ fn a_drill_down_a_what_if_and_a_download_have_the_figures_of_the_json() {
         browser.follow(name);
         conditions += &format!(" --where {key}={name}");
     }
-    assert_has(&browser.url(), &["/timeline?subject=Pod"]);
+    assert_has(&browser.url(), &["/timeline?", "subject=Pod"]);
     assert_fits_a_phone(&browser);
 
-    browser.follow("Plan");
+    browser.open(&format!("{}/plan", served.url));
     let whole = sandbox.json("plan --demo");
     assert_shows(&browser.texts(".figure")[0], &whole["monthly_saving"]);
     browser.press(".switch.on", "\n");
@@ -170,6 +155,10 @@ fn a_label_that_holds_markup_stays_text_and_still_leads_to_its_page() {
     browser.follow(MARKUP);
     assert_eq!(browser.texts("h1"), [format!("Team {MARKUP}")]);
     assert_shows(&browser.texts(".figure")[0], &24.into());
+    browser.follow("Its workloads");
+    assert_has(&browser.texts(".chip")[0], &[MARKUP]);
+    browser.press(".ask > input", "<img\n");
+    assert_eq!((browser.texts("td .name"), browser.texts("img")), (vec![MARKUP.to_owned()], vec![]));
     assert_eq!(browser.console(), [""; 0]);
 }
 
@@ -188,6 +177,9 @@ fn the_question_box_answers_or_suggests() {
     assert_has(&browser.texts(".said")[0], &["<b>time</b>"]);
     browser.follow("Which teams waste the most?");
     assert_has(&browser.texts(".said")[0], &[MARKUP, "$48.00"]);
+    assert_eq!(browser.texts(".rows td:has(.bar)").len(), 1);
+    browser.follow(MARKUP);
+    assert_eq!(browser.texts(".rows .name"), ["notebook"]);
 }
 
 #[test]
@@ -197,7 +189,7 @@ fn a_browser_signs_in_once_and_lands_where_it_was_going() {
     let served = Served::start(&sandbox, &mut Served::command(&sandbox, "--store history --auth-token-file token"));
     browser.open(&format!("{}/teams?sort=unused", served.url));
     browser.press("#token", "wrong\n");
-    assert_eq!(browser.texts("[role=alert]"), ["That is not its token."]);
+    assert_eq!(browser.texts("[role=alert]"), ["That token is not known."]);
     browser.press("#token", "0123456789abcdef\n");
     assert_has(&browser.url(), &["/teams?sort=unused"]);
     browser.follow("GPUs");

@@ -22,6 +22,10 @@ const FLAGS: [&str; 7] = [
     "--window-size=1440,1000",
 ];
 
+/// WebDriver's codes of keys.
+pub const RIGHT: &str = "\u{e014}";
+pub const SHIFT: &str = "\u{e008}";
+
 pub struct Browser {
     session: String,
     driver: Server,
@@ -66,13 +70,42 @@ impl Browser {
         self.post(&format!("{}/click", self.element("link text", words)), json!({}));
     }
 
+    /// Clicks the first match of `selector`.
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        self.post(&format!("{}/click", self.element("css selector", selector)), json!({}));
+    }
+
     /// Gives the keyboard to the first match of `selector`, and types. A line break is the key Enter.
     #[track_caller]
     pub fn press(&self, selector: &str, keys: &str) {
+        let send =
+            || drop(self.post(&format!("{}/value", self.element("css selector", selector)), json!({ "text": keys })));
+        if keys.ends_with('\n') { self.leave_by(send) } else { send() }
+    }
+
+    /// Does `action`, and waits for the page that it leads to.
+    #[track_caller]
+    pub fn leave_by(&self, action: impl FnOnce()) {
         self.script("window.isLeft = true", &[]);
-        self.post(&format!("{}/value", self.element("css selector", selector)), json!({ "text": keys }));
+        action();
         let is_next = || self.script("return !window.isLeft && document.readyState == 'complete'", &[]) == true;
-        assert!(!keys.ends_with('\n') || (0..10_000).any(|_| is_next()), "Enter on {selector} led nowhere");
+        assert!((0..10_000).any(|_| is_next()), "{} was not left", self.url());
+    }
+
+    /// Moves the mouse over the first match of `selector`, to each share of its width. Its button is down in between.
+    #[track_caller]
+    pub fn drag(&self, selector: &str, shares: &[f64]) {
+        let script = "const own = document.querySelector(arguments[0]); own.scrollIntoView({ block: 'center' });
+            const box = own.getBoundingClientRect(); return [box.left, box.width, box.top + box.height / 2]";
+        let [left, width, middle]: [f64; 3] = serde_json::from_value(self.script(script, &[selector])).unwrap();
+        let to = |share: &f64| json!({ "type": "pointerMove", "x": (left + width * share) as u32, "y": middle as u32 });
+        let mut actions: Vec<Value> = shares.iter().map(to).collect();
+        if shares.len() > 1 {
+            actions.insert(1, json!({ "type": "pointerDown", "button": 0 }));
+            actions.push(json!({ "type": "pointerUp", "button": 0 }));
+        }
+        self.post("/actions", json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }));
     }
 
     /// The text of each match of `selector`, as it is shown.
@@ -88,6 +121,17 @@ impl Browser {
     pub fn resize(&self, width: u32) {
         let metrics = json!({ "width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false });
         self.devtools("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    /// `media` is `screen` or `print`, and `theme` is `light` or `dark`.
+    pub fn emulate(&self, media: &str, theme: &str) {
+        let features = [json!({ "name": "prefers-color-scheme", "value": theme })];
+        self.devtools("Emulation.setEmulatedMedia", json!({ "media": media, "features": features }));
+    }
+
+    /// Runs `script` in every later page, before that page's own.
+    pub fn preload(&self, script: &str) {
+        self.devtools("Page.addScriptToEvaluateOnNewDocument", json!({ "source": script }));
     }
 
     /// All that the console has shown since the last call. A request that failed or was blocked is among it.

@@ -51,12 +51,17 @@ impl Served {
         (response.status().as_u16(), response.text().unwrap())
     }
 
-    /// The body, once the window that it needs has been read.
-    #[track_caller]
-    pub fn text(&self, target: &str) -> String {
+    /// The same, once the window that it needs has been read.
+    pub fn settled(&self, target: &str) -> (u16, String) {
         let is_loading =
             |(status, body): &(u16, String)| *status == 202 || (*status == 503 && body.contains("still being read"));
-        let (status, body) = (0..100).map(|_| self.get(target)).find(|reply| !is_loading(reply)).unwrap();
+        (0..100).map(|_| self.get(target)).find(|reply| !is_loading(reply)).unwrap()
+    }
+
+    /// The body of a good answer.
+    #[track_caller]
+    pub fn text(&self, target: &str) -> String {
+        let (status, body) = self.settled(target);
         assert_eq!(status, 200, "{target}: {body}");
         body
     }

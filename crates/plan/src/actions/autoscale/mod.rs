@@ -25,7 +25,7 @@ pub(super) const ABOUT: About = About {
     fixes: &[RuleName::NoAutoscaling],
     effort: (4.0, 2.0),
     risk: Risk::Medium,
-    danger: "Latency is not replayed, and load is a late signal. As a canary, raise the minimum at first.",
+    danger: "Load is a late signal, so requests may queue while replicas start. As a canary, raise the minimum at first.",
     sign: "that no-autoscaling no longer fires for them or their pool",
 };
 

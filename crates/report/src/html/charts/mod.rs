@@ -2,15 +2,38 @@
 
 mod flow;
 mod heat;
+mod lane;
 mod stack;
 
 use maud::{Markup, html};
+use serde_json::json;
 
 pub(crate) use flow::flow;
 pub(crate) use heat::heat_map;
+pub(crate) use lane::Lane;
 pub(crate) use stack::over_time;
 
 use crate::documents::{Amount, Buckets};
+
+/// What the dashboard's script shows of a chart's cells, on hover and on focus.
+pub(crate) struct Cells<'a> {
+    /// The words for each cell, row by row.
+    pub values: Vec<String>,
+    /// How many cells would fill a row.
+    pub columns: usize,
+    /// For a chart over time: when each cell starts, and when the last one ends. A reader can zoom into those times.
+    pub edges: Vec<&'a str>,
+}
+
+/// `chart`, as something that a reader can look into. A file has no script, and keeps the chart as it is.
+pub(crate) fn explorable(label: &str, cells: Option<Cells>, chart: Markup) -> Markup {
+    let Some(Cells { values, columns, edges }) = cells else { return chart };
+    let help = if edges.is_empty() { "" } else { " Enter zooms in, and Shift widens the choice." };
+    html! {
+        div.explorable tabindex="0" role="group" aria-label={ (label) ". The arrow keys show its values." (help) }
+            data-values=(json!(values)) data-columns=(columns) data-edges=(edges.join(" ")) { (chart) }
+    }
+}
 
 /// `part` of `whole`, as a length.
 pub(crate) fn share(part: f64, whole: f64) -> String {

@@ -2,10 +2,11 @@
 
 use maud::{Markup, html};
 
-use super::{axis, share, stacked};
+use super::{Cells, axis, explorable, share, stacked};
 use crate::documents::{Period, Profile};
 use crate::html::parts::Context;
 
+const LABEL: &str = "Spend by bucket over time";
 const MOST_LABELS: usize = 8;
 const MOST_LINES: f64 = 5.0;
 /// The part of a period's width that its bar has.
@@ -13,7 +14,7 @@ const FILLED: f64 = 0.82;
 /// A few bars are no wider than this many would be.
 const LEAST_PLACES: usize = 8;
 
-pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> Markup {
+pub(crate) fn over_time(Profile { header, periods, .. }: &Profile, context: Context) -> Markup {
     let weights = |period: &Period| {
         period.buckets.iter().map(|(name, amount)| (*name, context.weight(amount))).collect::<Vec<_>>()
     };
@@ -27,23 +28,35 @@ pub(crate) fn over_time(Profile { periods, .. }: &Profile, context: Context) -> 
         let parts: String = parts.map(|(name, amount)| format!("\n{name} {}", context.figure(amount))).collect();
         format!("{}{parts}", period.title.join(" "))
     };
+    let chart = html! {
+        svg.area role="img" aria-label=(LABEL) {
+            @for tick in ticks() { line x2="100%" y1=(share(top - tick, top)) y2=(share(top - tick, top)) {} }
+            @for (place, period) in periods.iter().enumerate() {
+                g.column {
+                    @if context.current_url.is_none() { title { (tip(period)) } }
+                    @for (name, start, length) in stacked(weights(period)).filter(|(_, _, length)| *length > 0.0) {
+                        rect.(name) x=(share(place as f64, places)) width=(share(FILLED, places))
+                            y=(share(top - start - length, top)) height=(share(length, top)) {}
+                    }
+                }
+            }
+        }
+    };
+    let cells = context.current_url.map(|_| Cells {
+        values: periods.iter().map(tip).collect(),
+        columns: places as usize,
+        edges: periods
+            .iter()
+            .map(|period| &*period.from)
+            .chain(header.window.as_ref().map(|window| &*window.to))
+            .collect(),
+    });
     html! {
         figure.plotted {
             svg.scale aria-hidden="true" {
                 @for tick in ticks() { text x="100%" dx="-8" y=(share(top - tick, top)) dy="4" { (context.tick(tick)) } }
             }
-            svg.area role="img" aria-label="Spend by bucket over time" {
-                @for tick in ticks() { line x2="100%" y1=(share(top - tick, top)) y2=(share(top - tick, top)) {} }
-                @for (place, period) in periods.iter().enumerate() {
-                    g.column {
-                        title { (tip(period)) }
-                        @for (name, start, length) in stacked(weights(period)).filter(|(_, _, length)| *length > 0.0) {
-                            rect.(name) x=(share(place as f64, places)) width=(share(FILLED, places))
-                                y=(share(top - start - length, top)) height=(share(length, top)) {}
-                        }
-                    }
-                }
-            }
+            (explorable(LABEL, cells, chart))
             (axis(labels(periods).into_iter().map(|(place, label)| (place as f64 / places, label))))
         }
     }

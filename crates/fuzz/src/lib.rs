@@ -11,7 +11,7 @@ mod typed;
 pub type Check = fn(&[u8]);
 
 /// Each check, by the name of its folder in `corpus`.
-pub const TARGETS: [(&str, Check); 8] = [
+pub const TARGETS: [(&str, Check); 10] = [
     ("chunks", metrics::chunk),
     ("exports", metrics::export),
     ("frames", metrics::frames),
@@ -20,6 +20,8 @@ pub const TARGETS: [(&str, Check); 8] = [
     ("quantities", typed::quantity),
     ("windows", typed::window),
     ("questions", typed::question),
+    ("model-configs", typed::model_config),
+    ("manifests", typed::manifests),
 ];
 
 #[cfg(test)]

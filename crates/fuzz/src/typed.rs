@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use jiff::civil::date;
 use jiff::tz::TimeZone;
 use model::{Time, WindowRequest};
-use objects::Quantity;
+use objects::{ApiKind, Object, Quantity, Snapshot};
 use questions::{Context, Fleet};
 use serde_json::Value;
+use settings::Settings;
 
 /// 2026-12-10, at noon.
 const NOW: Time = Time(1_796_904_000_000);
@@ -64,5 +65,25 @@ pub fn question(input: &[u8]) {
             assert!(window.is_default() || window == questions::window(&text, context), "{reading:?}");
         }
         Err(refusal) => assert!(!refusal.to_string().is_empty()),
+    }
+}
+
+/// The input is a model's `config.json`. What is taken from it is a size.
+pub fn model_config(input: &[u8]) {
+    let mut model = Settings::parse("[[model]]\nname = 'm'").expect("these are settings").models.remove(0);
+    if model.complete_from(&String::from_utf8_lossy(input)).is_ok() {
+        let sizes =
+            [model.parameters_billion, model.active_parameters_billion, model.kv_kib_per_token, model.context_tokens];
+        assert!(sizes.into_iter().all(|size| size.is_some_and(|size| size.0.is_finite() && size.0 > 0.0)));
+    }
+}
+
+/// The input is manifests, such as Kueue's. Each is read as its kind, or refused with a cause.
+pub fn manifests(input: &[u8]) {
+    for (line, json) in files::parse_manifests(&String::from_utf8_lossy(input)).unwrap_or_default() {
+        let [version, kind] = ["apiVersion", "kind"].map(|key| json[key].as_str().expect("every object has both"));
+        let read = Object::of(&ApiKind::of(version, kind), json.clone());
+        assert!(line > 0);
+        read.into_iter().for_each(|object| Snapshot::default().add(object));
     }
 }

@@ -14,16 +14,13 @@ mod signals;
 use std::process::ExitCode;
 
 use app::Error;
-use clap::{CommandFactory, Parser};
+use clap::FromArgMatches;
 
-/// Every command and flag, from which the reference and the man pages are made.
-pub fn command() -> clap::Command {
-    cli::Cli::command()
-}
+pub use self::cli::command;
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let cli = cli::Cli::parse();
+    let cli = cli::Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     console::start_logging(cli.shared.verbose);
     let Err(error) = commands::run(cli) else { return ExitCode::SUCCESS };
     let (status, message) = match error {

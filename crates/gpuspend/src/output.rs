@@ -85,7 +85,7 @@ impl Destination {
     pub fn write(&self, document: &impl Render, detail: Detail) -> Result<()> {
         match self.format {
             // It has every finding, so as one text it could take more memory than the history.
-            Format::Json => self.stream(&|out| document.write_json(out)),
+            Format::Json => self.stream(&|out| report::write_json(document, out)),
             format => self.write_text(&document.render(format, detail).map_err(Error::failed)?),
         }
     }

@@ -1,7 +1,6 @@
 //! The PromQL by which an autoscaler reads a Deployment's load, in the names under which that load was read.
 
 use model::{ClusterMatcher, LoadMetric, Ownership, PodLabels, Provenance, Workload};
-use serde_json::json;
 
 /// The letters of a pod template's hash.
 const HASH: &str = "[bcdfghjklmnpqrstvwxz2456789]+";
@@ -33,7 +32,7 @@ fn of_pods(deployment: &Workload, labels: PodLabels, read: &Provenance) -> Strin
         None if deployment.name.len() <= 46 => format!("{}-{HASH}-{HASH}", escaped(&start)),
         _ => format!("{}.+", escaped(&start)),
     };
-    format!("{},{}=~{}", in_namespace(deployment, labels, read), labels.pod, json!(pattern))
+    format!("{},{}=~{}", in_namespace(deployment, labels, read), labels.pod, quoted(&pattern))
 }
 
 /// The join that keeps only the pods of the Deployment's ReplicaSets. A Job or another Deployment may be named alike.
@@ -47,7 +46,7 @@ fn owned(deployment: &Workload, labels: PodLabels, read: &Provenance) -> String 
     let pods = if has_replica_set_owner {
         let sets = format!(
             r#"kube_replicaset_owner{{{place},owner_kind="Deployment",owner_name={}}}"#,
-            json!(&*deployment.name)
+            quoted(&deployment.name)
         );
         format!(
             "({metric}{{{of_replica_sets}}} and on ({role}_name) {})",
@@ -56,7 +55,7 @@ fn owned(deployment: &Workload, labels: PodLabels, read: &Provenance) -> String 
     } else {
         format!(
             "{metric}{{{of_replica_sets},{role}_name=~{}}}",
-            json!(format!("{}-[a-z0-9]+", escaped(&deployment.name)))
+            quoted(&format!("{}-[a-z0-9]+", escaped(&deployment.name)))
         )
     };
     let pods = if state.pod == labels.pod { pods } else { copied(&pods, state.pod, labels.pod) };
@@ -66,14 +65,14 @@ fn owned(deployment: &Workload, labels: PodLabels, read: &Provenance) -> String 
 fn in_namespace(deployment: &Workload, labels: PodLabels, read: &Provenance) -> String {
     let cluster = read.cluster_label.iter().map(|ClusterMatcher { key, value, may_be_absent }| {
         let is_plain = key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        let key = if is_plain { key.to_string() } else { json!(&**key).to_string() };
+        let key = if is_plain { key.to_string() } else { quoted(key) };
         if *may_be_absent {
-            format!(",{key}=~{}", json!(escaped(value) + "|"))
+            format!(",{key}=~{}", quoted(&(escaped(value) + "|")))
         } else {
-            format!(",{key}={}", json!(&**value))
+            format!(",{key}={}", quoted(value))
         }
     });
-    format!("{}={}{}", labels.namespace, json!(&*deployment.namespace), cluster.collect::<String>())
+    format!("{}={}{}", labels.namespace, quoted(&deployment.namespace), cluster.collect::<String>())
 }
 
 fn copied(series: &str, from: &str, to: &str) -> String {
@@ -86,4 +85,22 @@ fn escaped(text: &str) -> String {
         (letter.is_ascii_punctuation() && !"-_".contains(letter)).then_some('\\').into_iter().chain([letter])
     };
     text.chars().flat_map(escape).collect()
+}
+
+/// `text` as a string of PromQL in plain ASCII, so that whoever reviews the query sees all that is in it.
+fn quoted(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '"' | '\\' => format!("\\{letter}"),
+        ' '..='~' => letter.to_string(),
+        _ => format!("\\U{:08x}", u32::from(letter)),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_string_has_no_hidden_character() {
+        assert_eq!(super::quoted("a\"\\\n\u{202e}"), r#""a\"\\\U0000000a\U0000202e""#);
+    }
 }

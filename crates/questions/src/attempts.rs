@@ -75,7 +75,7 @@ fn literal(words: &[Word], context: Context) -> Result<Reading, Refusal> {
     let is_filler = doubtful.is_some_and(|name| {
         let before = name.words.start.checked_sub(1).map(|place| &*words[place].plain);
         as_words.all.iter().all(|found| !found.words.contains(&name.words.start))
-            && before.is_none_or(|word| is_in("for to did does has is what need of and", word))
+            && before.is_none_or(|word| is_in("for to did does has is will what need of and", word))
     });
     let doubtful = doubtful.map(|found| found.text.clone());
     let reading = |terms: Terms| {

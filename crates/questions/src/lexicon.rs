@@ -38,7 +38,7 @@ pub(crate) const FILLERS: &str = "a/an/the/our/ours/my/their/its/us/we/i/me/you/
     make/makes sense|if so|if any|and if so|with me|to me/us|for now|from our/the cluster|as a whole|\
     thanks in advance|make/makes/making/made|behind|been given/allocated/assigned/granted|is/are/was/were given|\
     does? anyone/anybody/someone know/tell|know/see/check/me/wondering/curious/out if|is/be it/that possible|it is possible|a way to|can/could you do that|\
-    one by one|one number|one lump sum|in one go|how about|kindly/please/you share|much/far/way/lot/even/gotten/rather|if you have it/them/that|in a nutshell|for instance/example|for the cfo/cto/ceo/board/postmortem/auditors|going by|dollar figure on|\
+    one by one|one number|one lump sum|in one go|how about|kindly/please/you share|much/far/way/lot/even/gotten/rather|if you have it/them/that|in a nutshell|for instance/example|for the cfo/cto/ceo/board/postmortem/auditors|going by|what should i tell them|jupyter|so finance/accounting/we/i can close the books|we followed/applied/took every/all|dollar figure on|\
     based on usage/history/spend so? far?|from our/the history|at current usage|on call|given our/the? current? usage/history/demand|before standup|month end close|should be attributed/allocated/assigned to|in general|on the whole|in practice|in fact|by the way";
 
 #[rustfmt::skip]
@@ -57,6 +57,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("gpus/cards that? we/i pay/paid for", &[Gpus]),
     ("capacity/hardware/training/time that? we/i pay/paid for", &[]),
     ("price tag|the damage|set/sets us back|bleed/bleeds/bleeding", &[Money]),
+    ("when did/was/does", &[Which, Key("day")]),
     ("waster/wasters/offender/offenders", &[Which, Who, Part(P::Waste)]),
     ("hogging/hogged", &[Most, Usage]),
     ("how many|how big/large|number/count of|count", &[HowMany]),
@@ -159,22 +160,22 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("p95|95th percentile", &[Peak(M::NearPeak)]),
     ("energy/electricity/power/kwh/mwh|kilowatt hours|energy/power/electricity draw/footprint|draw/draws/drew/drawn", &[Energy]),
     ("goodput|model? training time? is/was actually/really? productive/useful work?", &[Goodput]),
-    ("waste/wastes/wasted/wasting/wastage/wasteful/squander/squanders/squandered|go/goes/went/going? down the drain|throwing/throw/threw away|lose/loses/losing/lost", &[Part(P::Waste)]),
+    ("waste/wastes/wasted/wasting/wastage/wasteful/squander/squanders/squandered|go/goes/went/going to waste|go/goes/went/going? down the drain|throwing/throw/threw money? away|lose/loses/losing/lost", &[Part(P::Waste)]),
     ("left? inactive/dormant/idle/idling/idled/idleness|doing nothing|doing no work", &[Part(P::Bucket("idle"))]),
     ("left/leave/leaving? unused|allocated/requested/reserved/held but/and unused|allocated/requested/reserved/held but/and not/never used|not/aren't/isn't/weren't being? used|but/and not/never/didn't use/used", &[Part(P::Unused)]),
     ("not/don't/doesn't/didn't/aren't/isn't use/using", &[NotUsing]),
-    ("unallocated/unassigned/unclaimed/unrequested|not allocated|no/nothing pod/pods/one/workload? is/was/were? held/holds/holding/requested/using/used/uses|nobody is/was/has? held/holds/holding/requested/using/used/uses/claimed", &[Part(P::Unheld)]),
+    ("unallocated/unassigned/unclaimed/unrequested|not allocated|no/nothing pod/pods/one/workload? is/was/were? held/holds/holding/requested/using/used/uses|nobody is/was/has? held/holds/holding/requested/using/used/uses/claimed/allocated", &[Part(P::Unheld)]),
     ("useful/productive/productively work/use?|real work|put to good? use", &[Part(P::Bucket("used"))]),
     ("empty", &[Part(P::Bucket("empty"))]),
     ("failed/failing/crashed training? job/jobs/run/runs?|failures|job/jobs/run/runs that? failed/fail/crashed", &[Part(P::Bucket("failed"))]),
     ("unmeasured/unmonitored|no/without/missing/lack/lacks telemetry", &[Part(P::Bucket("unmeasured"))]),
     ("underutilized/underutilised/underused/underutilizing/underutilization/inefficient|under utilized/utilised/used|poorly/barely/hardly used/utilized", &[Underused]),
-    ("claim/claims/claiming/request/requests/requesting/requested/reserve/reserves/reserving/allocate/hold/holds/holding/ask/asks/asking for? far/much/way/significantly? a? lot? \
+    ("allocating/claim/claims/claiming/request/requests/requesting/requested/reserve/reserves/reserving/allocate/hold/holds/holding/ask/asks/asking for? far/much/way/significantly? a? lot? \
       more gpu/gpus? capacity/resources/time? than they/it/we actually/really/end? up? use/uses/using/need/needs/used/consume/consumes|\
       overprovisioned/overprovisioning/overprovision/overallocated/overrequesting|over provisioned/provisioning/provision/allocated/requesting/request|\
       overprovisioned/overprovisioning their/its/the? gpu? requests|over provisioning/provision/provisioned their/its/the? gpu? requests|\
       relative/compared to their/its? actual/real gpu? usage/use/utilization|request/requests/requested? relative/compared/vs/versus to/with? what they/it/we actually/really? use/uses/used|gap/difference between gpu/gpus? requested/requests/allocated and gpu/gpus? actual/actually? used/usage|\
-      requested/requests/allocated vs/versus actual/actually/real? used/usage/use/consumed|request/requests/reserve/hold gpus? and/but barely/hardly/never touch/use them?", &[Overprovisioned]),
+      requested/requests/allocated vs/versus actual/actually/real? used/usage/use/consumed/utilized/utilised|request/requests/reserve/hold gpus? and/but barely/hardly/never touch/use them?", &[Overprovisioned]),
 
     ("share/shared/sharing/spread/spreading/distribute/distributing/allocate/allocating/including/include/split/splitting out? a/the/their/its? share? of? the? unallocated/overhead cost/costs/capacity/time/spend? out?|\
       unallocated/overhead cost/costs/capacity/time/spend? shared/spread/distributed/included/split out/in? across/among/over/to/between? the? them/tenants?|fully loaded/burdened", &[Shared]),
@@ -266,7 +267,7 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("move/moved? month over/on month|mom", &[Moved(None), LastMonth]),
     ("the? previous/prior period/window|the period/window before", &[Versus]),
     ("statement/statements/chargeback/chargebacks/showback/invoice/charge/charging/charged/billed/owe/owes/owed back/report?|should/do/to we/i? charge/bill back?|we/i charge/bill back?", &[Statement]),
-    ("budget/budgets|over/under/within/above/on/exceed/exceeding/exceeded/blow/blowing/blown/blew/bust/busted/burned/burnt/stay through? their/its/our/the? within? gpu? budget/budgets|go/going over their/its/our/the? budget/budgets|budget left/remaining/status/tracking|remaining budget|at risk of being? exceeded/blown?|have/has left|headroom", &[Budget]),
+    ("budget/budgets|over/under/within/above/on/exceed/exceeding/exceeded/blow/blowing/blown/blew/bust/busted/burned/burnt/stay through? their/its/our/the? within? gpu? budget/budgets|go/going over their/its/our/the? budget/budgets|budget left/remaining/status/tracking|remaining budget|at risk of being? exceeded/blown?|have/has left/remaining|is left|close to their/its/our/the? budget limit?|headroom", &[Budget]),
     ("doctor/diagnose/diagnostics/prerequisites|missing data/metrics/telemetry/inputs/exporters|data/metrics/telemetry/inputs/exporters is/are? we? missing/complete/needed|\
       missing any data/metrics/telemetry/inputs|what is? missing|blind spots|data/monitoring/telemetry/metrics gaps/coverage/setup/quality|gaps in our/the? data/monitoring/telemetry/metrics|\
       monitoring/telemetry/prometheus/everything/dcgm is? set/configured/working/healthy up? correctly/properly/right/ok?|all? the? data/metrics you/we need", &[Doctor]),
@@ -302,5 +303,6 @@ pub(crate) static LEXICON: &[(&str, &[Term])] = &[
     ("checkpoint bloat|bloated checkpoints", &[Rule("checkpoint-bloat")]),
     ("manual operations/changes/edits|edited/scaled/changed by hand|manually edited/scaled/changed|edited/scaled manually", &[Rule("manual-operations")]),
     ("unowned/ownerless workload/workloads?|no/without/missing/lack/lacks an? owner/owners/runbook|nobody owns|no one owns", &[Rule("unowned-workload")]),
+    ("hog/hogs/hogging/hold/holds/holding gpus/cards? without using/touching them/it", &[Part(P::Bucket("idle"))]),
     ("forgotten/abandoned|without using/touching them/it", &[Rule("idle-gpu")]),
 ];

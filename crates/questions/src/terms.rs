@@ -183,7 +183,7 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
         return (Vec::new(), 1);
     }
     // `this week against last`.
-    if let Some(length) = longest("last|the one before", words)
+    if let Some(length) = longest("last|the one before", words).or_else(|| so_many_before(words))
         && matches!(before, Some(Term::Versus | Term::Bound { .. }))
         && words.get(length).is_none_or(|word| word.plain == "?")
     {
@@ -211,6 +211,12 @@ fn next(words: &[Word], before: Option<&Term>, context: Context, preference: Pre
         (None, Some((meanings, length))) => (vec![Term::Name(meanings)], length),
         (None, None) => (path(first, context).unwrap_or(vec![Term::Unknown]), extent(words)),
     }
+}
+
+/// `the 30 before`, after `the last 30 days`.
+fn so_many_before(words: &[Word]) -> Option<usize> {
+    let [the, count, before, ..] = words else { return None };
+    (the.plain == "the" && numbers::plain(&count.plain).is_some() && before.plain == "before").then_some(3)
 }
 
 fn name(words: &[Word], context: Context) -> Option<(Vec<Meaning>, usize)> {

@@ -146,4 +146,4 @@ pub(crate) const POLITE: &str = "please pls now just hey hi ok okay and , can co
 pub(crate) const VERBS: &str = "delete remove kill stop terminate shut turn scale drain cordon taint evict suspend pause \
     resume restart reboot apply patch set change update edit move migrate switch resize shrink release reclaim free \
     enable disable create add deploy install buy purchase close cancel fix pack consolidate merge reduce increase \
-    raise lower cut send email write make autoscale rightsize downsize destroy drop convert roll alert notify";
+    raise lower cut send email write make autoscale rightsize destroy drop convert roll alert notify";

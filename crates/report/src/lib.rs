@@ -20,5 +20,6 @@ pub use self::format::{Detail, Format};
 pub use self::metrics::Metrics;
 pub use self::pages::digest::chat_message;
 pub use self::render::document::Render;
+pub use self::render::json::{json_text, write_json};
 pub use self::render::plain;
 pub use self::sentence::sentence;

@@ -26,7 +26,7 @@ pub(crate) enum Reply {
 
 impl Reply {
     pub fn json(document: &impl Serialize) -> Result<Self> {
-        Ok(Self::Json((serde_json::to_string_pretty(document).map_err(Error::failed)? + "\n").into()))
+        Ok(Self::Json(report::json_text(document).map_err(Error::failed)?.into()))
     }
 
     pub fn size(&self) -> usize {

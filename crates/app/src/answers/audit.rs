@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Filter, Grouping, Key, Ledger, NONE, Table, Totals, UNALLOCATED};
+use ledger::{Filter, Grouping, Key, Ledger, NONE, NodeLedger, Table, Totals, UNALLOCATED};
 use model::{Gap, GapCode, rounded};
 use report::documents::{Audit, Estimate, Finding, Fleet, HourOfDay, Kpi, Row, Slice};
 use rules::{Evidence, Rule};
@@ -111,7 +111,12 @@ fn fleet(analysis: &Analysis, ledger: &Ledger, totals: &Totals) -> Fleet {
         .map(|node| (&node.cluster.name, &node.name, node.life))
         .collect();
     let clusters: BTreeSet<_> = nodes.iter().map(|(cluster, ..)| cluster).collect();
+    let any = |test: fn(&NodeLedger) -> bool| ledger.entries(analysis.filter).any(|entry| test(entry.node_ledger));
     Fleet {
+        is_prepaid: any(|node| node.price.as_ref().is_some_and(|price| price.committed)),
+        has_queues: any(|node| {
+            !node.node.cluster.queueing.queues.is_empty() || node.node.pods.iter().any(|pod| pod.is_of_slurm)
+        }),
         clusters: clusters.len(),
         nodes: nodes.len(),
         mean_gpus: rounded(totals.all().time.mean_gpus(analysis.history.window.length())),

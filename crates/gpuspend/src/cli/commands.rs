@@ -27,7 +27,9 @@ Examples:
   gpuspend serve --demo           the dashboard, on an invented fleet
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
-Exit status: 0 done, 1 failed, 2 bad usage, 3 a gate of --fail-on tripped. Findings and gaps leave it 0.";
+Only guard writes to a cluster.
+Exit status: 0 done, 1 failed, 2 bad usage, 3 a gate of --fail-on tripped.
+Findings and gaps leave it 0.";
 
 /// Shows where each dollar of a Kubernetes GPU bill goes, which part is waste, and what to change.
 #[derive(Parser)]
@@ -51,13 +53,13 @@ pub(crate) enum Command {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Answers a question in plain English, and prints the command that it stands for
+    /// The answer to a question in plain English, with its command
     Ask(AskArgs),
     /// Who spent what
     Cost(CostArgs),
     /// What to change, in order, and what each change saves
     Plan(PlanArgs),
-    /// One workload, pod or node on one timeline, and how its cost was reached
+    /// One workload, pod or node on a timeline, with its cost
     Inspect {
         /// Such as deployment/chat, job/train, pod/chat-0 or node/gpu-1; workload/NAME takes any kind
         #[arg(value_name = "KIND/NAME")]
@@ -68,26 +70,26 @@ pub(crate) enum Command {
         #[command(flatten)]
         scope: Scope,
     },
-    /// What changed since an earlier window or a saved audit, and whether its savings arrived
+    /// What changed since an earlier window or a saved audit
     Compare(CompareArgs),
     /// What each team is charged for a month
     Statement(StatementArgs),
-    /// How many nodes of each type to reserve or renew, once the plan is carried out
+    /// How many nodes of each type to reserve or renew, after the plan
     Commit(CommitArgs),
     /// Where the cost of a month or a quarter lands
     Forecast(ForecastArgs),
     /// What some manifests would cost, before they are applied
     Estimate(EstimateArgs),
-    /// Who waits for GPUs and why, and what other quotas or nodes would change
+    /// Who waits for GPUs and why, and what other quotas would change
     Queues(QueuesArgs),
     /// Save history to a store, fetching only what it lacks
     Collect(CollectArgs),
     /// The same answers in a browser, as an HTTP API and as metrics
     Serve(ServeArgs),
-    /// The same answers for an agent, by the Model Context Protocol on standard input and output
+    /// The same answers for an agent, by MCP on standard input
     #[command(mut_args = hidden_from_serve)]
     Mcp(Scope),
-    /// A few lines for each team: its spend, the change, its largest finding, and what it left on overnight
+    /// A few lines for each team on its spend and its waste
     Digest {
         /// Post them to $GPUSPEND_WEBHOOK, or to the team's own webhook under [digest]
         #[arg(long)]
@@ -95,13 +97,13 @@ pub(crate) enum Command {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Pause diverged, idle and stuck workloads that opted in. The only command that writes to a cluster
+    /// Pause diverged, idle and stuck workloads that opted in
     Guard(GuardArgs),
-    /// The training checkpoints on a disk or in a bucket, and which can go. It deletes nothing
+    /// Which training checkpoints can go. It deletes nothing
     Checkpoints(CheckpointsArgs),
-    /// The price of each of your nodes; with no source, the list prices
+    /// The price of each node; with no source, the list prices
     Prices(PricesArgs),
-    /// Which inputs were found, what each missing one costs, and how to turn it on
+    /// Which inputs are missing, and how to turn each on
     Doctor(Scope),
     /// What a rule finds, and what to do about it
     Explain {
@@ -111,7 +113,7 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with = "rule")]
         all: bool,
     },
-    /// The script that completes gpuspend's commands and flags in a shell
+    /// The script that completes commands and flags in a shell
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod guard;
+mod help;
 mod scope;
 mod selection;
 mod source;
@@ -9,4 +10,5 @@ mod values;
 
 pub(crate) use self::commands::*;
 pub(crate) use self::guard::{GuardArgs, GuardCommand};
+pub use self::help::command;
 pub(crate) use self::scope::Scope;

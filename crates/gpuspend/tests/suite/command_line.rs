@@ -25,6 +25,16 @@ fn the_first_screen_has_the_spend_the_waste_and_what_to_do() {
 }
 
 #[test]
+fn an_audit_points_to_the_commands_that_matter_for_its_fleet() {
+    let commands = |sandbox: &Sandbox, source: &str| {
+        let report = sandbox.run(&format!("audit {source}")).success();
+        ["plan", "commit", "queues"].map(|name| report.contains(&format!("\n  gpuspend {name} ")))
+    };
+    assert_eq!(commands(&Sandbox::new(), "--demo"), [true; 3]);
+    assert_eq!(commands(&crate::serving::two_days(""), "--store history"), [true, false, false]);
+}
+
+#[test]
 fn the_demo_shows_every_bucket_rule_and_kpi_and_is_always_the_same() {
     let sandbox = Sandbox::new();
     let audit = sandbox.json("audit --demo");

@@ -41,12 +41,12 @@ fn flags_of(sandbox: &Sandbox, command: &str) -> Vec<String> {
     let flags = help.lines().filter(is_flag).flat_map(|line| {
         line.split([' ', ',']).filter(|word| !word.is_empty()).take_while(|word| word.starts_with('-'))
     });
-    let listed = help.split("Commands:\n").nth(1).unwrap_or_default().lines().take_while(|line| !line.is_empty());
-    let names = listed
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !name.is_empty() && *name != "help");
+    let mut parent = gpuspend::command();
+    command.split_whitespace().for_each(|name| parent = parent.find_subcommand(name).unwrap().clone());
+    let names: Vec<&str> = parent.get_subcommands().map(clap::Command::get_name).collect();
+    assert!(names.iter().all(|name| help.contains(&format!("\n  {name} "))), "a command is not listed: {help}");
     let line = flags.map(|flag| format!("{command} {flag}").trim().to_owned());
-    line.chain(names.flat_map(|name| flags_of(sandbox, format!("{command} {name}").trim()))).collect()
+    line.chain(names.iter().flat_map(|name| flags_of(sandbox, format!("{command} {name}").trim()))).collect()
 }
 
 #[test]

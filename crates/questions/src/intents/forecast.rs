@@ -16,8 +16,9 @@ const PAST_TENSE: &str = "did was were had spent paid used wasted";
 pub(super) fn looks_ahead(terms: &Terms, context: Context) -> bool {
     let words = || terms.all.iter().flat_map(|found| found.lead.iter().chain([&found.text]));
     let is_near = |found: &Found| {
-        matches!(found.term, When(Period::Calendar(days)) if coming(found, days, 2, context).is_some())
-            && !words().any(|word| is_in(PAST_TENSE, word))
+        let When(Period::Calendar(days)) = found.term else { return false };
+        days.first > context.today
+            || coming(found, days, 2, context).is_some() && !words().any(|word| is_in(PAST_TENSE, word))
     };
     terms.any(|term| matches!(term, Next(_)))
         || terms.has(&Future) && !terms.has(&RunRate)

@@ -3,6 +3,7 @@
 use ledger::Sort;
 
 use super::bounds::Bound;
+use super::is_of_time;
 use super::rows::Rows;
 use crate::term::Term;
 use crate::terms::{Found, Terms};
@@ -37,6 +38,17 @@ pub(super) fn take_measure(
     if terms.has(&Hours) {
         terms.all.retain(|found| !is_in("draw draws drew drawn", &found.text));
     }
+    // `the highest number of GPUs in use`, of the fleet or of each day.
+    let is_of_holders = rows.keys.iter().any(|key| !is_of_time(key));
+    if rows.counts_gpus
+        && !rows.is_counted
+        && !is_of_holders
+        && is_most == Some(true)
+        && !terms.any(|term| matches!(term, Hours | Term::Part(_) | Term::Peak(_)))
+    {
+        terms.all.push(Found::implied(Term::Peak(Measure::Peak), ""));
+        is_most = is_most.filter(|_| rows.is_asked);
+    }
     if let Some(measure) = terms.take_one(other_measure) {
         if !bounds.is_empty() {
             return Err(Refusal::of_all("only cost, GPU-hours and utilization can be bounded. Ask for a ranking"));
@@ -50,7 +62,9 @@ pub(super) fn take_measure(
         });
         terms.take(if measure == Measure::Goodput { &[Average, Term::Share, Hours] } else { &[] });
         // In `the most GPUs at once`, the most is the peak.
-        let is_most = is_most.filter(|is_most| rows.is_given || !is_most);
+        let is_most = is_most
+            .filter(|is_most| rows.is_given || !is_most)
+            .or(rows.is_asked.then_some(true).filter(|_| measure == Measure::Peak));
         return Ok((measure, is_most.or(is_best.filter(|_| measure == Measure::Goodput)).or(is_top.then_some(true))));
     }
     // `who makes the best use of its GPUs`.
@@ -64,7 +78,7 @@ pub(super) fn take_measure(
         return Err(Refusal::of_all("a percentage can only bound utilization. Write `under 10% utilization`"));
     }
     if is_most != Some(false) && terms.take(&[Term::Overprovisioned]) {
-        terms.take(&[Gpus, Money, Worst, Hours]);
+        terms.take(&[Gpus, Money, Worst, Hours, Term::Part(Part::Waste)]);
         return Ok((Measure::Cost(Part::Unused), Some(true)));
     }
     let is_underused = is_most != Some(false) && terms.take(&[Term::Underused]);

@@ -83,6 +83,10 @@ pub struct Fleet {
     pub nodes: usize,
     /// GPU-hours over the hours of the window.
     pub mean_gpus: f64,
+    /// Whether any of its nodes is reserved, committed or owned.
+    pub is_prepaid: bool,
+    /// Whether any of its clusters has queues or quotas.
+    pub has_queues: bool,
 }
 
 /// A KPI and its target.

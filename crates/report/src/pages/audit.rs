@@ -53,6 +53,7 @@ impl Render for Audit {
             layout.causes(&mut page);
         }
         layout.unseen(&mut page);
+        layout.next_commands(&mut page);
         for (title, rows) in [("Who paid", &self.top_payers), ("Most expensive workloads", &self.top_workloads)] {
             if let Some(first) = rows.first() {
                 page.heading(title);
@@ -257,6 +258,29 @@ impl Layout<'_> {
             .take(ON_FIRST_SCREEN)
             .map(|gap| vec![gap.message.split_inclusive(". ").next().unwrap_or_default().trim().into()]);
         page.add(Block::Table(Table::new(["Gap"], rows).summary()));
+    }
+
+    /// The commands that matter for this kind of fleet.
+    fn next_commands(&self, page: &mut Page) {
+        let Audit { fleet, plan, bill, header, .. } = self.audit;
+        let all = [
+            (
+                plan.as_ref().is_some_and(|plan| !plan.steps.is_empty()),
+                "plan",
+                "each step, with its risk and its manifests",
+            ),
+            (fleet.is_prepaid, "commit", "how many prepaid nodes to renew"),
+            (fleet.has_queues, "queues", "who waits for GPUs, and what other quotas would change"),
+            (bill.is_some(), "statement", "what each team is charged for a month"),
+            (!header.gaps.is_empty(), "doctor", "how to close the gaps"),
+        ];
+        let rows = all.into_iter().filter(|(applies, ..)| *applies);
+        let rows: Vec<_> =
+            rows.map(|(_, name, about)| vec![format!("gpuspend {name}").into(), Tone::Faint.of(about)]).collect();
+        if !rows.is_empty() {
+            page.heading("Next");
+            page.add(Block::Table(Table::new(["Command", "Shows"], rows).summary()));
+        }
     }
 
     fn kpis(&self) -> Table {

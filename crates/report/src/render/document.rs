@@ -20,17 +20,11 @@ pub trait Render: Serialize {
         html::blocks::file(&self.page(detail))
     }
 
-    /// Writes its JSON.
-    fn write_json(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
-        serde_json::to_writer_pretty(&mut *out, self)?;
-        writeln!(out)
-    }
-
     /// The document in `format`.
     fn render(&self, format: Format, detail: Detail) -> std::io::Result<String> {
         Ok(match format {
             Format::Terminal(columns) => render::terminal::draw(&self.page(detail), columns),
-            Format::Json => serde_json::to_string_pretty(self)? + "\n",
+            Format::Json => render::json::json_text(self)?,
             Format::Markdown => render::markdown::draw(&self.page(detail)),
             Format::Html => self.html(detail),
             Format::Csv => self.sheet().write()?,

@@ -8,7 +8,9 @@ pub(crate) fn draw(page: &Page) -> String {
         Block::Lines(lines) => lines.iter().map(styled).collect::<Vec<_>>().join("\\\n"),
         Block::Table(table) => grid(table),
         Block::List(items) => items.iter().map(item).collect::<Vec<_>>().join("\n"),
-        Block::Code(language, text) => format!("```{language}\n{text}\n```"),
+        Block::Code(language, text) => {
+            format!("```{language}\n{}\n```", text.lines().map(plain).collect::<Vec<_>>().join("\n"))
+        }
     };
     page.0.iter().map(block).collect::<Vec<_>>().join("\n\n") + "\n"
 }

@@ -25,7 +25,9 @@ pub(crate) fn draw(page: &Page, columns: usize) -> String {
             Block::Title(text) | Block::Heading(text) => lines.extend(wrapped(&Tone::Strong.of(text), "", prose)),
             Block::Lines(texts) => lines.extend(texts.iter().flat_map(|text| wrapped(text, "", prose))),
             Block::Table(table) => lines.extend(grid(table, columns)),
-            Block::Code(_, text) => lines.extend(text.lines().map(|line| format!("  {line}").trim_end().to_owned())),
+            Block::Code(_, text) => {
+                lines.extend(text.lines().map(|line| format!("  {}", plain(line)).trim_end().to_owned()))
+            }
             Block::List(items) => {
                 for item in items {
                     lines.extend(wrapped(&item.lead, "  ", prose));

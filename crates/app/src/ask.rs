@@ -1,7 +1,7 @@
 //! A question in plain English, or a tool's call, as a request with its answer in words.
 
-use ledger::{Grouping, Sort};
-use model::WindowRequest;
+use ledger::{Grouping, Key, Sort};
+use model::{WindowRequest, listed};
 use questions::{Context, Fleet, Focus, Measure, Part};
 use report::documents::{Asked, Document, Header, Subject, Told};
 use request::{Against, Request, Selection};
@@ -66,7 +66,14 @@ impl App {
         session: &mut Session,
     ) -> Result<Answered> {
         let mut notes = Vec::from_iter(overrule_window(&mut asked, given, window_wins)?.map(str::to_owned));
-        let request = with_given(&asked, given)?;
+        let usable = if window_wins { given.clone() } else { of_page(&asked, given) };
+        if usable.filter().conditions() != given.filter().conditions() {
+            notes.push("Some of the page's filters are not used for this question.".to_owned());
+        }
+        if let Some(teams) = &session.visible_teams {
+            notes.push(format!("This is only about what {} held.", listed(teams)));
+        }
+        let request = with_given(&asked, &usable)?;
         let (document, command) = (self.execute(&request, session)?, asked.command());
         let unknown_names = self.unknown_names(&asked, &request, session)?;
         notes.extend(unknown_names.iter().cloned().chain(session.freshness.warnings()));
@@ -154,6 +161,17 @@ fn overrule_window(asked: &mut Request, given: &Selection, window_wins: bool) ->
         *against = Against::WindowBefore;
     }
     Ok(Some("The window's flags win over the window in the question."))
+}
+
+/// The part of a page's window and filters that `asked` can use, and that it does not choose by itself.
+fn of_page(asked: &Request, page: &Selection) -> Selection {
+    let name = asked.command().into_iter().next().unwrap_or_default();
+    let takes = |key: &Key| {
+        request::takes_filter(&name, key)
+            && asked.selection().is_none_or(|own| own.chosen_keys().all(|chosen| chosen != *key))
+    };
+    let window = if matches!(asked, Request::Forecast(..)) { WindowRequest::default() } else { page.window.clone() };
+    Selection { window, ..page.keeping(takes) }
 }
 
 /// `asked` with the given filters, and with the given window if it has none of its own.

@@ -18,7 +18,7 @@ pub enum Error {
     #[error("{0}")]
     NotFound(String),
     /// The caller may see only some teams, and the answer is about more.
-    #[error("This is about the whole fleet, and you may see only your own teams.")]
+    #[error("This is about more than your own teams, and you may see only those.")]
     Forbidden,
     /// The window is being read for the first time.
     #[error("The window is still being read. Ask again.")]

@@ -197,7 +197,11 @@ impl Session {
         // Waiting for a read is no work.
         self.worker = None;
         let (loaded, problem) = match &app.caches {
-            Some(caches) => caches.windows.get(window, self.timeout)?,
+            Some(caches) => {
+                let (loaded, problem) =
+                    caches.windows.get(window, self.timeout).map_err(|error| self.discreet(error))?;
+                (loaded, problem.map(|error| self.discreet(error)))
+            }
             None => (Arc::new(self.read(app, window, need)?), None),
         };
         if self.windows.len() == MOST_PINNED {
@@ -205,6 +209,16 @@ impl Session {
         }
         self.windows.push((window.clone(), loaded.clone(), problem.clone()));
         Ok((loaded, problem))
+    }
+
+    /// A source's failure may name anybody's clusters and files.
+    pub fn discreet(&self, error: Error) -> Error {
+        match error {
+            Error::Failed(_) | Error::Usage(_) if self.visible_teams.is_some() => {
+                Error::failed("the history could not be read. Whoever may see the whole fleet has the cause")
+            }
+            other => other,
+        }
     }
 
     fn read(&self, App { environment, .. }: &App, window: &WindowRequest, need: DetailLevel) -> Result<LoadedWindow> {

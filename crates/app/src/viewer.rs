@@ -9,12 +9,13 @@ use ledger::{Filter, Key};
 use report::documents::{
     Audit, Comparison, Cost, Document, Forecast, Gap, Header, Inspection, Profile, Statement, Subject,
 };
-use request::{Request, Selection};
+use request::Request;
 
 use crate::analysis::Analysis;
 use crate::app::App;
+use crate::compare;
 use crate::error::{Error, Result};
-use crate::session::Session;
+use crate::session::{DetailLevel, Session};
 
 /// The document of `request`, with nothing in it of any but these `teams`.
 pub(crate) fn execute(app: &App, request: &Request, teams: &[String], session: &mut Session) -> Result<Document> {
@@ -31,33 +32,47 @@ pub(crate) fn execute(app: &App, request: &Request, teams: &[String], session: &
         Explain(_) => {}
         _ => return Err(Error::Forbidden),
     }
+    let chosen = request.selection().into_iter().flat_map(|selection| &selection.conditions);
+    let mut named = chosen
+        .filter(|condition| condition.key == Key::Team && condition.is_among)
+        .flat_map(|condition| &condition.values);
+    if named.any(|team| !teams.contains(team) && !team.contains('*')) {
+        return Err(Error::Forbidden);
+    }
     let mut document = app.execute_for_anyone(&request, session)?;
-    let own = match &request {
-        Audit(selection, _) | Inspect(selection, _) | Compare(selection, _) => {
-            let whole = Selection { window: selection.window.clone(), ..Selection::default() };
-            app.analyse(&whole, session, |analysis| workloads(analysis, teams))?
+    let windows = match &request {
+        Audit(selection, _) | Inspect(selection, _) => {
+            vec![session.window(app, &selection.window, DetailLevel::Costs)?]
         }
-        _ => BTreeMap::new(),
+        Compare(selection, against) => compare::windows(app, selection, against, session)?.into(),
+        _ => Vec::new(),
     };
-    let is_own = |subject: &Subject| match &subject.namespace {
-        Some(namespace) => {
-            own.get(&[&subject.cluster, &subject.kind, namespace, &subject.name].map(String::clone)) == Some(&true)
+    let mut own = BTreeMap::new();
+    windows.iter().for_each(|window| add_workloads(&window.analysis(&Filter::default()), teams, &mut own));
+    let is_own = |Subject { kind, name, namespace, cluster }: &Subject| match namespace {
+        // A volume is the team's if all workloads beside it are.
+        Some(namespace) if kind == "Volume" => {
+            let beside = own
+                .iter()
+                .filter(|([its_cluster, _, its_namespace, _], _)| (its_cluster, its_namespace) == (cluster, namespace));
+            beside.map(|(_, is_own)| *is_own).min() == Some(true)
         }
-        None => subject.kind == "Team" && teams.contains(&subject.name),
+        Some(namespace) => own.get(&[cluster, kind, namespace, name].map(String::clone)) == Some(&true),
+        None => kind == "Team" && teams.contains(name),
     };
     narrow(&mut document, teams, is_own).map(|()| document)
 }
 
 /// For each workload, by its cluster, kind, namespace and name: whether only `teams` paid for it.
-fn workloads(analysis: &Analysis, teams: &[String]) -> BTreeMap<[String; 4], bool> {
-    let (ledger, mut all) = (analysis.ledger(&[]), BTreeMap::new());
+fn add_workloads(analysis: &Analysis, teams: &[String], all: &mut BTreeMap<[String; 4], bool>) {
+    let (ledger, mut found) = (analysis.ledger(&[]), BTreeMap::new());
     for entry in ledger.entries(&Filter::default()) {
         let Some(workload) = entry.pod.map(|pod| &pod.workload) else { continue };
         let (cluster, team) = (&entry.node_ledger.node.cluster.name, Key::Team.value(&entry, analysis.settings));
-        *all.entry([cluster, &workload.kind, &workload.namespace, &workload.name]).or_insert(true) &=
+        *found.entry([cluster, &workload.kind, &workload.namespace, &workload.name]).or_insert(true) &=
             teams.iter().any(|own| **own == *team);
     }
-    all.into_iter().map(|(names, is_own)| (names.map(ToString::to_string), is_own)).collect()
+    found.into_iter().for_each(|(names, is_own)| *all.entry(names.map(ToString::to_string)).or_insert(true) &= is_own);
 }
 
 #[rustfmt::skip]

@@ -9,6 +9,8 @@ const KEPT: usize = 0;
 const START_UP: usize = 1;
 const REPEATED: usize = 2;
 const STALLED: usize = 3;
+/// A trainer that reports the same step for this long is no longer between two reports.
+const SURELY_HUNG: Millis = Millis(6 * Millis::HOUR.0);
 
 /// How the time of one run was spent.
 pub(crate) struct Goodput {
@@ -48,7 +50,11 @@ impl Goodput {
             later.extend(reporters.iter().filter_map(first).map(|(span, number)| (span.start, number)));
             later.retain(|_| is_retry);
         }
-        let has_steps = run.iter().any(|pod| pod.app_metrics.steps.total(pod.bound) > 0.0);
+        let is_hung = |pod: &Pod| {
+            let numbers = pod.app_metrics.step_numbers.numbers(pod.bound).filter(|(_, number)| *number > 0.0);
+            numbers.map(|(span, _)| span.length()).sum::<Millis>() >= SURELY_HUNG
+        };
+        let has_steps = run.iter().any(|pod| pod.app_metrics.steps.total(pod.bound) > 0.0 || is_hung(pod));
         let share = |part: usize| Track::merged(shares.iter().map(|of_pod: &[Track; 4]| &of_pod[part]), Merge::Mean);
         (has_steps && (is_numbered || interruptions == 0))
             .then(|| Self { shares: std::array::from_fn(share), interruptions })

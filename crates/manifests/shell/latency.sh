@@ -17,8 +17,11 @@ latency_counters() {
         { name = $1; sub(/[{].*/, "", name); rest = $0; if (!sub(/.*[}]/, "", rest)) rest = $2; value = rest + 0 }
         name ~ histogram "_sum$" { seconds += value; found = 1 }
         name ~ histogram "_count$" { count += value }
-        kind == "request" && name == "nv_inference_request_duration_us" { seconds += value / 1e6; found = 1 }
-        kind == "request" && name == "nv_inference_request_success" { count += value }
+        # Triton counts a request for an ensemble, and again for each of its members.
+        { is_whole = tolower($0) ~ /model="([^"]*ensemble[^"]*|[^"]*_bls)"/ }
+        kind == "request" && name == "nv_inference_request_duration_us" { triton_seconds[is_whole] += value / 1e6; found = 1 }
+        kind == "request" && name == "nv_inference_request_success" { triton_count[is_whole] += value; if (is_whole) has_whole = 1 }
+        END { seconds += triton_seconds[has_whole + 0]; count += triton_count[has_whole + 0] }
         END { if (found) printf "%s|%.6f|%.0f\n", pod, seconds, count }' <<<"$page")
       [ -z "$line" ] || { printf '%s\n' "$line" && break; }
     done

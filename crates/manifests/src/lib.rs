@@ -101,6 +101,9 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
     if step.action != Action::MERGE_MODELS {
         changes.sort_by_cached_key(|change| folder.cluster.pods_of(&key_of(&change.subject)).len());
     }
+    let has_latency =
+        |change: &&Change| change.prediction.as_ref().is_some_and(|prediction| prediction.speed.latency.is_some());
+    let canary = changes.iter().position(has_latency);
     for (place, change) in changes.into_iter().enumerate() {
         let subject = &change.subject;
         match &change.what {
@@ -123,7 +126,7 @@ fn fill(folder: &mut Folder, step: &Step, settings: &Settings) {
             What::Pool => {}
         }
         match change.what {
-            What::Relocate { .. } => serving::check_latency(folder, change, place == 0),
+            What::Relocate { .. } => serving::check_latency(folder, change, Some(place) == canary),
             // Its callers come later.
             What::ServeForAll(_) => serving::check_latency(folder, change, false),
             _ => {}

@@ -19,5 +19,5 @@ pub use self::request::{
     Against, CheckpointQuery, Closing, CommitTerms, EstimateQuery, ForecastQuery, ListPriceQuery, ManifestSource,
     QueueLimits, Request, WhatIf,
 };
-pub use self::selection::{LabelSelector, Selection};
+pub use self::selection::{LabelSelector, Selection, takes_filter};
 pub use self::subject::SubjectName;

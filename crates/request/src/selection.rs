@@ -53,6 +53,16 @@ impl Selection {
         self.selectors.extend_from_slice(&other.selectors);
     }
 
+    /// With only the filters on the keys that are kept.
+    pub fn keeping(&self, is_kept: impl Fn(&Key) -> bool) -> Self {
+        let mut kept = self.clone();
+        kept.conditions.retain(|condition| is_kept(&condition.key));
+        kept.clusters.retain(|_| is_kept(&Key::Cluster));
+        kept.namespaces.retain(|_| is_kept(&Key::Namespace));
+        kept.selectors.retain(|selector| selector.conditions.iter().all(|condition| is_kept(&condition.key)));
+        kept
+    }
+
     fn key_conditions(&self) -> impl Iterator<Item = Condition> {
         let clusters = self.clusters.iter().map(|name| Condition::equal(Key::Cluster, name));
         let namespaces = self.namespaces.iter().map(|name| Condition::equal(Key::Namespace, name));
@@ -64,5 +74,16 @@ impl FromStr for LabelSelector {
     type Err = FilterError;
     fn from_str(text: &str) -> Result<Self, FilterError> {
         Ok(Self { text: text.to_owned(), conditions: Condition::selector(text)? })
+    }
+}
+
+/// Whether the command or endpoint `name` can be narrowed by `key`.
+pub fn takes_filter(name: &str, key: &Key) -> bool {
+    match name {
+        "inspect" => matches!(key, Key::Cluster | Key::Namespace),
+        "statement" => *key == Key::Team,
+        "queues" => matches!(key, Key::Cluster | Key::Queue),
+        "plan" | "cards" | "commit" | "forecast" => !key.is_of_time(),
+        _ => true,
     }
 }

@@ -1,17 +1,38 @@
 //! What rules could not judge, and what they need.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Filter, Ledger, Optional};
 use model::{Gap, GapCode, GpuTime, History, listed};
 
-use crate::RULES;
 use crate::checks::spend_jump;
+use crate::{Lack, RULES, Subject};
 
 /// How the gap of the missing inputs starts.
 pub const SOME_ABSTAINED: &str = "Some rules lack their input, and abstained.";
 /// What it says of a window that is too short for `spend-jump`.
 pub const SHORT_FOR_JUMPS: &str = "A window of 14 days: spend-jump.";
+
+/// The rules that abstained, by what they lacked and of whom.
+pub(crate) type Lacks = BTreeMap<(Lack, Vec<Subject>), Vec<&'static str>>;
+
+/// A gap for each lack. It names no workload that `filter` leaves out.
+pub(crate) fn gaps(lacks: &Lacks, ledger: &Ledger, filter: &Filter) -> Vec<Gap> {
+    let is_narrowed = !lacks.is_empty() && !filter.conditions().is_empty();
+    let chosen: Option<BTreeSet<_>> = is_narrowed.then(|| {
+        let pods = ledger.entries(filter).filter_map(|entry| Some((&entry.node_ledger.node.cluster.name, entry.pod?)));
+        pods.map(|(cluster, pod)| (cluster, &pod.workload.namespace, &pod.workload.name)).collect()
+    });
+    let passes = |subject: &&Subject| {
+        let both = chosen.as_ref().zip(subject.namespace.as_ref().filter(|_| &*subject.kind != "Volume"));
+        both.is_none_or(|(chosen, namespace)| chosen.contains(&(&subject.cluster, namespace, &subject.name)))
+    };
+    let gap = |((lack, all), rules): (&(Lack, Vec<Subject>), &Vec<&str>)| {
+        let subjects: Vec<Subject> = all.iter().filter(passes).cloned().collect();
+        (all.is_empty() || !subjects.is_empty()).then(|| lack.gap(&subjects, rules))
+    };
+    lacks.iter().filter_map(gap).collect()
+}
 
 /// One gap for all the optional inputs, since most clusters lack several.
 pub fn missing_inputs(ledger: &Ledger, filter: &Filter) -> Option<Gap> {

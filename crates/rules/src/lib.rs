@@ -17,7 +17,7 @@ pub mod slowdown;
 mod subject;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 use ledger::{Filter, Ledger};
@@ -57,7 +57,8 @@ pub struct Review<'a> {
 
 /// Runs every rule, and keeps the findings about what passes `filter`. `day` is when `[[intended]]` is judged.
 pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<'a> {
-    let Unfiltered { mut findings, gaps } = Unfiltered::of(ledger, day);
+    let Unfiltered { mut findings, gaps, lacks } = Unfiltered::of(ledger, day);
+    let gaps = [gaps, abstention::gaps(&lacks, ledger, filter)].concat();
     let (passes, of_pools) = (passing(ledger, filter), of_pools(&findings, ledger, filter));
     findings.retain(passes);
     Review::of(findings, of_pools, gaps, ledger, filter)
@@ -67,6 +68,7 @@ pub fn review<'a>(ledger: &'a Ledger<'a>, filter: &Filter, day: Date) -> Review<
 pub struct Unfiltered<'a> {
     findings: Vec<Finding<'a>>,
     gaps: Vec<Gap>,
+    lacks: abstention::Lacks,
 }
 
 impl<'a> Unfiltered<'a> {
@@ -82,7 +84,7 @@ impl<'a> Unfiltered<'a> {
         }
 
         let fleet = Fleet::of(ledger);
-        let mut lacks: BTreeMap<(Lack, Vec<Subject>), Vec<&str>> = BTreeMap::new();
+        let mut lacks = abstention::Lacks::new();
         let is_blind = |holders: &Vec<fleet::Holder>| {
             holders.iter().flat_map(|holder| &holder.activity.hours).all(|hour| hour.measured == GpuTime::ZERO)
         };
@@ -102,21 +104,21 @@ impl<'a> Unfiltered<'a> {
             findings.extend(verdicts.findings);
             verdicts.abstentions.into_iter().for_each(|lack| lacks.entry(lack).or_default().push(rule.name.as_str()));
         }
-        gaps.extend(lacks.into_iter().map(|((lack, subjects), rules)| lack.gap(&subjects, &rules)));
         for finding in &mut findings {
             finding.intended = intended::reason(finding, &ledger.settings.intended, day);
             // There may be one for each of half a million jobs.
             finding.pods.shrink_to_fit();
             finding.summary = finding.summary.as_str().into();
         }
-        Self { findings, gaps }
+        Self { findings, gaps, lacks }
     }
 
     /// The same as [`review`] of its `ledger`.
     pub fn review(&self, ledger: &Ledger, filter: &Filter) -> Review<'a> {
         let passes = passing(ledger, filter);
         let findings = self.findings.iter().filter(|finding| passes(finding)).cloned().collect();
-        Review::of(findings, of_pools(&self.findings, ledger, filter), self.gaps.clone(), ledger, filter)
+        let gaps = [self.gaps.clone(), abstention::gaps(&self.lacks, ledger, filter)].concat();
+        Review::of(findings, of_pools(&self.findings, ledger, filter), gaps, ledger, filter)
     }
 }
 

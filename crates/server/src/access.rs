@@ -135,8 +135,11 @@ impl Access {
         let by_cookie =
             cookies.filter(|(name, _)| *name == COOKIE_NAME).filter_map(|(_, value)| grant(&|pass| pass.is_in(value)));
         let is_open = self.passes.is_empty() && self.groups.is_none();
-        // The groups come first, since a proxy may send the server's own token for all its users.
-        self.by_groups(headers).or(by_bearer.chain(by_cookie).next()).or(is_open.then_some(Grant::Everything))
+        // A team's token is never widened by a header.
+        match by_bearer.chain(by_cookie).next() {
+            Some(teams @ Grant::Teams(_)) => Some(teams),
+            by_token => self.by_groups(headers).or(by_token).or(is_open.then_some(Grant::Everything)),
+        }
     }
 
     fn by_groups(&self, headers: &HeaderMap) -> Option<Grant> {

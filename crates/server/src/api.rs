@@ -74,7 +74,7 @@ pub(crate) async fn status(State(server): State<Arc<Server>>, Extension(visit): 
             "ready": read_at.is_some(),
             "read_at": read_at.map(|time| time.to_string()),
             "data_end": data_end.map(|time| time.to_string()),
-            "trouble": problem,
+            "trouble": problem.map(|cause| exchange.session.discreet(Error::Failed(cause)).to_string()),
             "refreshes": refreshes,
             "failures": failures,
         }))

@@ -11,14 +11,7 @@ pub(crate) fn takes_window(endpoint: &str) -> bool {
 /// `link` without what `endpoint` can't use, and the filters that this leaves out.
 pub(crate) fn usable(endpoint: &str, link: &Link) -> (Link, Vec<(String, String)>) {
     let cluster = link.values("in").next().filter(|_| endpoint == "inspect");
-    let takes = |key: &Key| match endpoint {
-        "inspect" => cluster.is_none() && matches!(key, Key::Cluster | Key::Namespace),
-        "statement" => *key == Key::Team,
-        "queues" => matches!(key, Key::Cluster | Key::Queue),
-        "estimate" => false,
-        "plan" | "cards" | "commit" | "forecast" => !key.is_of_time(),
-        _ => true,
-    };
+    let takes = |key: &Key| endpoint != "estimate" && cluster.is_none() && request::takes_filter(endpoint, key);
     let is_used = |(name, value): &(String, String)| match &**name {
         // One that can't be read is passed on, to be refused by its name.
         "where" => value.parse::<Condition>().map_or(true, |condition| takes(&condition.key)),

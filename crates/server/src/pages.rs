@@ -145,9 +145,9 @@ fn team(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
 
 /// The page counts the findings of every rule, so it picks the chosen rule's itself.
 fn findings(exchange: &mut Exchange, current_url: &Link) -> Result<Reply> {
-    request("audit", &current_url.without(&["page"]))?;
-    content(exchange, "audit", &current_url.without(&["rule"]), |exchange, request| {
-        Ok(dashboard::findings(&exchange.document(request)?, &rules(exchange)?, current_url))
+    content(exchange, "audit", current_url, |exchange, request| {
+        let of_all_rules = Request::Audit(request.selection().cloned().unwrap_or_default(), Vec::new());
+        Ok(dashboard::findings(&exchange.document(&of_all_rules)?, &rules(exchange)?, current_url))
     })
 }
 
@@ -247,6 +247,11 @@ fn content(
     draw: impl FnOnce(&mut Exchange, &Request) -> Result<PageContent>,
 ) -> Result<Reply> {
     let (used, unused) = filters::usable(endpoint, link);
+    // A team's page puts its own team in place of any other.
+    let is_replaced =
+        |filter: &&(String, String)| Link::FILTERS.contains(&&*filter.0) && !link.parameters.contains(filter);
+    let replaced = exchange.current_url.parameters.iter().filter(is_replaced).filter(|_| link.path == "team");
+    let unused = unused.into_iter().chain(replaced.cloned()).collect();
     let (request, route) = (&request(endpoint, &used)?, used.at(&format!("api/v1/{endpoint}")));
     exchange.cached(request, |exchange| {
         let content = draw(exchange, request)?.with_downloads(&route);

@@ -86,6 +86,12 @@ impl Config<'_> {
         let tables = if self.0["tie_word_embeddings"] == true { 1.0 } else { 2.0 };
         let common = tables * self.number(&["vocab_size"])? * hidden + layers * self.attention_parameters(hidden)?;
         let Ok(experts) = self.number(&["num_local_experts", "num_experts", "n_routed_experts"]) else {
+            let is_of_experts = |(key, value): &(&String, &Value)| {
+                (key.contains("expert") || key.contains("moe")) && (value.is_array() || value.as_f64() > Some(1.0))
+            };
+            if let Some((key, _)) = self.0.as_object().into_iter().flatten().find(is_of_experts) {
+                return Err(format!("`{key}` shows experts of a kind that can't be counted"));
+            }
             let all = common + layers * block(width);
             return Ok((all, all));
         };
@@ -175,6 +181,7 @@ mod tests {
         let cases = [
             (json!([]), "`hidden_size`"),
             (with(llama(), json!({"mamba_d_state": 16})), "not a plain decoder"),
+            (with(llama(), json!({"moe_num_experts": 64})), "`moe_num_experts` shows experts"),
             (with(llama(), json!({"vocab_size": -1})), "`vocab_size`"),
             (with(llama(), json!({"quantization_config": {"quant_method": "new"}})), "State `bits`"),
         ];

@@ -38,6 +38,13 @@ pub(crate) fn inspect(analysis: &Analysis, wanted: &SubjectName) -> Result<Inspe
 
     let (parts, review) = (ledger.parts(&filter), analysis.review(&ledger, &Filter::default()));
     let pods: HashSet<*const Pod> = parts.iter().flat_map(|part| &part.pods).map(|pod| ptr::from_ref(*pod)).collect();
+    // A timeline has the whole life of a pod, whichever team paid for a part of it.
+    let entries = |filter: &Filter| {
+        ledger.entries(filter).filter(|entry| entry.pod.is_some_and(|pod| pods.contains(&ptr::from_ref(pod)))).count()
+    };
+    if analysis.filter.keys().any(|key| key == Key::Team) && entries(&filter) < entries(&Filter::default()) {
+        return Err(Error::Forbidden);
+    }
     let findings: Vec<&Finding> = review.findings.iter().filter(|finding| concerns(finding, &parts, &pods)).collect();
     let points = ledger::timeline(&parts);
     let mut events = ledger::events(&parts, analysis.history.window);

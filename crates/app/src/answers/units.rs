@@ -92,7 +92,7 @@ pub(crate) fn models(analysis: &Analysis, ledger: &Ledger) -> Vec<ServedModel> {
     on_gpus.chain(stray_servers(analysis).into_iter().map(stray)).collect()
 }
 
-/// None for a row that has time without a price, or no tokens.
+/// None for a row that has time without a price, or whose input tokens are not all counted.
 fn api_comparison(row: &Row, settings: &Settings) -> Option<ApiComparison> {
     let (name, output) = (row.values[0].as_deref()?, &row.output);
     let prices = settings.models.iter().filter(|model| model.name.matches(name)).find_map(|model| model.api)?;
@@ -103,7 +103,8 @@ fn api_comparison(row: &Row, settings: &Settings) -> Option<ApiComparison> {
     let api_cost: f64 = tokens.into_iter().map(|(count, price)| count / 1e6 * price.0.per_hour()).sum();
     let own_cost = output.cost(Unit::Token);
     let multiple = own_cost.amount() / api_cost;
-    (multiple.is_finite() && row.totals.all().unpriced == Default::default()).then(|| ApiComparison {
+    let has_all_input = output.cost(Unit::InputToken).amount() >= own_cost.amount() * 0.98;
+    (multiple.is_finite() && has_all_input && row.totals.all().unpriced == Default::default()).then(|| ApiComparison {
         api_cost: rounded(api_cost),
         own_cost: money(own_cost),
         break_even_traffic: significant(multiple),

@@ -27,7 +27,6 @@ Examples:
   gpuspend serve --demo           the dashboard, on an invented fleet
   gpuspend cost --by team --window last-month --all-contexts -o csv
 
-Only guard writes to a cluster.
 Exit status: 0 done, 1 failed, 2 bad usage, 3 a gate of --fail-on tripped.
 Findings and gaps leave it 0.";
 
@@ -98,6 +97,8 @@ pub(crate) enum Command {
         scope: Scope,
     },
     /// Pause diverged, idle and stuck workloads that opted in
+    ///
+    /// It is the only command that writes to a cluster.
     Guard(GuardArgs),
     /// Which training checkpoints can go. It deletes nothing
     Checkpoints(CheckpointsArgs),

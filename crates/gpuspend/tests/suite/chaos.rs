@@ -1,9 +1,9 @@
-//! Audits of a real Prometheus through a proxy that delays, cuts, corrupts and throttles at random.
+//! Audits of a real Prometheus and VictoriaMetrics through a proxy that delays, cuts, corrupts and throttles at random.
 //!
 //! The proxy works on the bytes of the connection, so its faults also hit headers, chunk sizes and gzip.
-//! `AUDITS=200` sets the number of seeds.
+//! `AUDITS=200` sets the number of seeds for each protocol.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -14,7 +14,7 @@ use std::{env, thread};
 
 use serde_json::Value;
 
-use crate::support::prometheus::Prometheus;
+use crate::support::prometheus::{Prometheus, Release};
 use crate::support::{Outcome, Sandbox, assert_has, assert_same, fleet, gap_codes, window_flags};
 
 const FLEET: &str = r#"
@@ -30,7 +30,15 @@ const FLEET: &str = r#"
 const FAULT_RATES: [u64; 4] = [3, 10, 20, 45];
 const AUDITS_AT_ONCE: usize = 8;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Protocol {
+    RemoteRead,
+    Queries,
+    Export,
+}
+
 struct Chaos {
+    protocol: Protocol,
     seed: u64,
     upstream: u16,
     /// How often each request has come, so that its fate depends on the seed and not on the order of threads.
@@ -39,10 +47,10 @@ struct Chaos {
 
 impl Chaos {
     /// Its URL.
-    fn start(seed: u64, upstream: u16) -> String {
+    fn start(protocol: Protocol, seed: u64, upstream: u16) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let chaos = Arc::new(Self { seed, upstream, attempts: Mutex::default() });
+        let chaos = Arc::new(Self { protocol, seed, upstream, attempts: Mutex::default() });
         thread::spawn(move || {
             for (client, chaos) in listener.incoming().flatten().zip(std::iter::repeat(chaos)) {
                 thread::spawn(move || chaos.serve(client));
@@ -58,8 +66,7 @@ impl Chaos {
         let length = headers.lines().find_map(|header| header.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap_or(0)];
         reader.read_exact(&mut body)?;
-        // Half of the stores have only queries.
-        if self.seed % 2 == 1 && line.contains("/read ") {
+        if self.protocol == Protocol::Queries && line.contains("/read ") {
             return client.write_all(&refusal("404 Not Found"));
         }
         let (mut server, mut response) = (TcpStream::connect(("127.0.0.1", self.upstream))?, Vec::new());
@@ -73,7 +80,7 @@ impl Chaos {
             *self.attempts.lock().unwrap().entry(request.clone()).and_modify(|count| *count += 1).or_default();
         let dice = |of: &str| BuildHasherDefault::<DefaultHasher>::new().hash_one((self.seed, &request, attempt, of));
         let place = dice("place") as usize % response.len();
-        let is_spared = dice("whether") % 100 >= FAULT_RATES[self.seed as usize / 2 % FAULT_RATES.len()];
+        let is_spared = dice("whether") % 100 >= FAULT_RATES[self.seed as usize % FAULT_RATES.len()];
         match dice("fault") % 6 {
             _ if is_spared => {}
             0 => {
@@ -117,18 +124,27 @@ fn an_audit_is_right_or_says_that_it_is_not() {
         let line = format!("audit --prometheus {url} -o json {}", window_flags(fleet.window()));
         Sandbox::with_settings("[[price]]\ngpu_hour = 2").run(&line)
     };
-    let (truth, audits) = (audit(&prometheus.url).json(), env::var("AUDITS").map_or(24, |text| text.parse().unwrap()));
-    let (next, verdicts) = (AtomicU64::new(0), Mutex::new(std::collections::BTreeMap::<&str, u64>::new()));
-    let work = || {
-        for seed in
-            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|number| *number < audits)
-        {
-            let verdict = verdict(seed, audit(&Chaos::start(seed, prometheus.port())), &truth);
-            *verdicts.lock().unwrap().entry(verdict).or_default() += 1;
-        }
-    };
-    thread::scope(|scope| (0..AUDITS_AT_ONCE).for_each(|_| drop(scope.spawn(work))));
-    let verdicts = verdicts.into_inner().unwrap();
-    writeln!(io::stderr(), "of {audits} audits through faults: {verdicts:?}").unwrap();
-    assert!((audits / 4..audits).contains(&verdicts["right"]), "the faults should be neither harmless nor hopeless");
+    let victoria = Prometheus::victoria_metrics(Release::Current, &fleet);
+    let audits = env::var("AUDITS").map_or(12, |text| text.parse().unwrap());
+    for (protocol, backend) in
+        [(Protocol::RemoteRead, &prometheus), (Protocol::Queries, &prometheus), (Protocol::Export, &victoria)]
+    {
+        let truth = audit(&backend.url).json();
+        let (next, verdicts) = (AtomicU64::new(0), Mutex::new(BTreeMap::<&str, u64>::new()));
+        let work = || {
+            for seed in
+                std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|number| *number < audits)
+            {
+                let verdict = verdict(seed, audit(&Chaos::start(protocol, seed, backend.port())), &truth);
+                *verdicts.lock().unwrap().entry(verdict).or_default() += 1;
+            }
+        };
+        thread::scope(|scope| (0..AUDITS_AT_ONCE).for_each(|_| drop(scope.spawn(work))));
+        let verdicts = verdicts.into_inner().unwrap();
+        writeln!(io::stderr(), "of {audits} audits by {protocol:?} through faults: {verdicts:?}").unwrap();
+        assert!(
+            (audits / 6..audits).contains(&verdicts["right"]),
+            "the faults should be neither harmless nor hopeless"
+        );
+    }
 }

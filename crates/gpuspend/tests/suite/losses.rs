@@ -35,6 +35,7 @@ fn first_stop(after: impl Fn(f64) -> f64) -> Option<f64> {
 #[test]
 fn a_loss_that_drifts_up_or_creeps_far_above_its_best_is_stopped() {
     assert!(first_stop(|hours| (2.0 + hours).min(3.5)).is_some_and(|hour| (6.5..8.0).contains(&hour)));
+    assert!(first_stop(|hours| 2.0 * 1.5_f64.powf(hours)).is_some_and(|hour| hour < 10.0));
     assert!(first_stop(|hours| 10.0 + 20.0 / (1.0 + 8.0 * hours)).is_some());
 }
 
@@ -47,6 +48,14 @@ fn a_plateau_a_new_stage_a_new_fold_and_a_rise_from_zero_are_spared() {
         stops(16.0, |hour| Some(if hour < 3.0 { 0.001 } else { 0.2 } * (1.0 + 0.01 * (hour * 997.0).sin()))),
         [0.0; 0]
     );
+}
+
+#[test]
+fn a_dip_and_a_rise_whose_start_is_out_of_sight_are_spared() {
+    for start in [1.0, 1.04] {
+        assert_eq!(first_stop(|hours| if (start..start + 0.08).contains(&hours) { 1.1 } else { 2.0 }), None);
+    }
+    assert_eq!(stops(12.0, |hour| Some((0.15 + hour / 20.0).min(0.3) * (1.0 + 0.01 * (hour * 997.0).sin()))), [0.0; 0]);
 }
 
 #[test]

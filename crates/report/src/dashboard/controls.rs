@@ -29,7 +29,7 @@ pub(super) fn window_picker(current_url: &Link, chosen: Option<&str>) -> Markup 
         |(name, value): (&str, &str)| (name.to_owned(), rest.clone().with("window", value), chosen == Some(value));
     html! {
         (choices("Window", WINDOWS.map(preset)))
-        details.menu {
+        details.menu name="menu" {
             summary.button { "Dates" }
             form.fields action=(Link { parameters: Vec::new(), ..rest.clone() }) {
                 (hidden_fields(&rest))
@@ -65,7 +65,7 @@ pub(super) fn filter_chips(current_url: &Link, unused: &[(String, String)]) -> M
                 a href=(rest.clone().keeping(|other, other_value| (other, other_value) != (name, value))) aria-label={ "Remove the filter " (words) } { "×" }
             }
         }
-        details.menu {
+        details.menu name="menu" {
             summary.button { "Add a filter" }
             form.fields action=(Link { parameters: Vec::new(), ..rest.clone() }) {
                 (hidden_fields(&rest))

@@ -84,7 +84,10 @@ pub fn teams(cost: &Cost, current_url: &Link) -> PageContent {
 /// The parameters that change what the figures are of.
 fn options(cost: &Cost, current_url: &Link) -> Markup {
     html! {
-        @for name in BOUNDS { @for value in current_url.values(name) { p.notice { "Only the rows with " (name.replace('_', " ")) " " (value) "." } } }
+        @for name in BOUNDS { @for value in current_url.values(name) {
+            @let (figure, side) = name.split_once('_').unwrap_or((current_url.values("sort").next().unwrap_or("cost"), name));
+            p.notice { "Only the rows in which “" (figure) "” is " (side) " " (value) "." }
+        } }
         @if cost.total.shared_gpu_hours > 0.0 { p.notice { "Each row has its share of the time that no pod held. A team's page and a timeline do not." } }
     }
 }

@@ -83,7 +83,7 @@ pub fn render_page(
                     a href=(current_url.to(path)) aria-current=[[path, under].contains(&&*current_url.path).then_some("page")] { (name) }
                 }
             }
-            @if let Some(teams) = visible_teams { p.viewer { "You see " (teams.join(", ")) } }
+            @if let Some(teams) = visible_teams { p.viewer { "You see " (teams.join(", ")) ". Findings about pools, nodes and shared workloads are left out." } }
             @if let Some(age) = age { p.age.stale[freshness.warnings().next().is_some()] { "Read " (ago(*age)) } }
         }
         main #main data-reload=[reload_seconds] {

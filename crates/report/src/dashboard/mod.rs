@@ -133,6 +133,11 @@ pub fn timeline(inspection: &Inspection, rules: &[Explanation], current_url: &Li
     let subject = &inspection.subject;
     let content =
         PageContent::new(subject.path(), &inspection.header, timeline::body(inspection, rules, Some(current_url)));
+    let holders = current_url.to("explore").narrowed("cluster", &subject.cluster).narrowed("node", &subject.name);
+    let content = match subject.namespace {
+        None => content.with_action("Its holders", holders.with("by", "workload")),
+        Some(_) => content,
+    };
     PageContent { subtitle: format!("{} in {}, {}", subject.kind, subject.cluster, content.subtitle), ..content }
 }
 

@@ -206,5 +206,9 @@ for (const square of document.querySelectorAll(".squares > a")) {
   for (const type of ["pointerenter", "focus"]) square.addEventListener(type, show);
   for (const type of ["pointerleave", "blur"]) square.addEventListener(type, hideTip);
 }
+for (const menu of document.querySelectorAll(".menu")) {
+  addEventListener("keydown", (event) => event.key === "Escape" && menu.removeAttribute("open"));
+  addEventListener("click", (event) => event.composedPath().includes(menu) || menu.removeAttribute("open"));
+}
 const reloadSeconds = Number(document.querySelector("main")?.dataset.reload);
 if (reloadSeconds > 0) reloadEvery(reloadSeconds);

@@ -8,8 +8,8 @@ use crate::words::{MoneyFormat, apportioned, compact, hours};
 
 /// The rows of a long table, or the findings, that one page shows.
 pub const PAGE_LENGTH: usize = 50;
-pub(crate) const WASTE_AND_UNUSED: &str =
-    "Waste is time that was idle, failed, unallocated or empty. Unused is waste, and the unworked part of busy GPUs.";
+pub(crate) const WASTE_AND_UNUSED: &str = "Waste is time that was idle, failed, unallocated or empty. Unused is waste, and the unworked part of busy GPUs. \
+    A job has failed only if it fails within the window.";
 /// Marks an estimate. Beside digits, `~` passes for a minus.
 pub(crate) const ABOUT: &str = "≈";
 
@@ -62,7 +62,7 @@ impl<'a> Context<'a> {
     pub fn waste(self, total: &Total) -> String {
         let waste = ["idle", "failed", "unallocated", "empty"].map(|bucket| total.buckets[bucket]);
         let waste = waste.into_iter().fold(Amount::default(), |sum, amount| sum + amount);
-        let is_known = total.utilization.is_some() || waste.gpu_hours > 0.0;
+        let is_known = total.utilization.is_some() || waste.gpu_hours > 0.0 || total.amount.gpu_hours == 0.0;
         if is_known { self.money_format.cost(waste) } else { "unknown".to_owned() }
     }
 

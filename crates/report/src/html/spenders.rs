@@ -77,7 +77,8 @@ pub(crate) fn cost_table(
     let most = cost.rows.iter().map(|row| context.weight(&row.total.amount)).fold(0.0, f64::max);
     let whole = context.weight(&cost.total.amount);
     let columns = &COLUMNS[..COLUMNS.len() - usize::from(cost.total.energy_kwh.is_none())];
-    let cells = |row: &Row| {
+    let extra = cost.ordered_by.as_ref().filter(|(title, _)| *title != "waste");
+    let cells = |(place, row): &(usize, &Row)| {
         let total = &row.total;
         let cells = [
             name(row, context, |current_url| target(current_url, row)),
@@ -92,20 +93,24 @@ pub(crate) fn cost_table(
             text(total.p95_gpus.map(gpus).unwrap_or_default()),
             text(energy(total)),
         ];
-        cells.into_iter().take(1 + columns.len()).collect()
+        let mut cells: Vec<Markup> = cells.into_iter().take(1 + columns.len()).collect();
+        cells.extend(extra.map(|(_, amounts)| html! { strong { (context.money_format.cost(amounts[*place])) } }));
+        cells
     };
     let chosen = current_url.values("sort").next().or((!cost.is_of_time()).then_some("cost"));
     let order = |column: usize| {
-        let (_, sort) = columns[column.checked_sub(1)?];
+        let (_, sort) = *columns.get(column.checked_sub(1)?)?;
         let (link, is_chosen) = (current_url.without(&["reverse", "page"]).set("sort", sort?), sort == chosen);
         let turns = is_chosen && current_url.values("reverse").next().is_none();
         let way = is_chosen.then_some(if cost.is_least_first { "ascending" } else { "descending" });
         Some((if turns { link.with("reverse", "true") } else { link }, way))
     };
     let (by, is_cut) = (cost.by.join(", "), current_url.values("limit").next().is_some());
-    let titles: Vec<&str> = [&*by].into_iter().chain(columns.iter().map(|(title, _)| *title)).collect();
+    let (rows, last) = (Vec::from_iter(cost.rows.iter().enumerate()), extra.map(|(title, _)| format!(">{title}")));
+    let titles: Vec<&str> =
+        [&*by].into_iter().chain(columns.iter().map(|(title, _)| *title)).chain(last.as_deref()).collect();
     html! {
-        div.rows { (ordered_table(&titles, order, on_page(&cost.rows, current_url).iter().map(cells))) }
+        div.rows { (ordered_table(&titles, order, on_page(&rows, current_url).iter().map(cells))) }
         (pager(cost.rows.len() + if is_cut { 0 } else { cost.omitted_rows }, current_url))
         @if is_cut && cost.omitted_rows > 0 {
             p.note { "The totals include " (counted(cost.omitted_rows, "more row")) ". " a href=(current_url.without(&["limit"])) { "Show all" } }

@@ -42,7 +42,11 @@ pub(crate) fn body(inspection: &Inspection, rules: &[Explanation], current_url: 
         }
     };
     let spent = html! { (bucket_bar(&total.buckets, total.amount.gpu_hours, |amount| amount.gpu_hours)) (bucket_legend(&total.buckets)) };
-    let serves = if models.is_empty() { String::new() } else { format!("Serves {}", models.join(", ")) };
+    let serves = match &models[..] {
+        _ if inspection.subject.namespace.is_none() => "Apart from the time that no pod held".to_owned(),
+        [] => String::new(),
+        models => format!("Serves {}", models.join(", ")),
+    };
     html! {
         (tiles([
             ("Cost", context.money_format.cost(total.amount), format!("{} GPU-hours", hours(total.amount.gpu_hours))),

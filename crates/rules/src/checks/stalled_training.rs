@@ -86,7 +86,6 @@ fn stall<'a>(run: Vec<Holder<'a>>, settings: &Settings) -> Option<Stall<'a>> {
     let nan = loss.when(|value| !value.is_finite()).lasting(SURELY_DIVERGED);
     let final_nan = nan.iter().next_back().filter(|span| span.end == seen.end);
     let numbers: Vec<_> = loss.numbers(seen).collect();
-    let flat = plateau(&numbers, thresholds.hours.0, thresholds.improvement.0);
     // With the moment from which that is sure.
     let explosion = |app_metrics| {
         let (failure, span) = divergence(app_metrics, thresholds.explosion.0)?;
@@ -96,6 +95,9 @@ fn stall<'a>(run: Vec<Holder<'a>>, settings: &Settings) -> Option<Stall<'a>> {
         .filter(|app_metrics| app_metrics.loss.seen().overlaps(Span::new(seen.end - Millis::STEP, seen.end)));
     let both = |(a, sure_a): (Span, Time), (b, sure_b): (Span, Time)| (a.intersect(b), sure_a.max(sure_b));
     let (exploded, sure) = to_the_end.map(explosion).reduce(|a, b| Some(both(a?, b?))).flatten().unzip();
+    // The slow fall before an explosion is no plateau, unless it is one by itself.
+    let until = |span: Span| &numbers[..numbers.partition_point(|(step, _)| step.end <= span.start)];
+    let flat = plateau(exploded.map_or(&numbers[..], until), thresholds.hours.0, thresholds.improvement.0);
     let given_up = flat.and_then(|flat| out_of_patience(&run, flat)).zip(flat);
     let given_up = given_up.map(|(time, flat)| time.max(flat.start + thresholds.hours.0));
     let stop = [sure, final_nan.map(|span| span.start + SURELY_DIVERGED), given_up].into_iter().flatten().min();

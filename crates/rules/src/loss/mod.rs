@@ -31,6 +31,8 @@ const WORSE: f64 = 1.45;
 const WORSE_STEPS: usize = 24;
 /// That is, the medians of their quarters keep within this factor.
 const LEVEL: f64 = 1.15;
+/// Or it must still be climbing, beyond this many times its best.
+const CLIMBED: f64 = 3.0;
 /// A loss that has never been above this has had nothing to learn.
 const NEAR_ZERO: f64 = 0.1;
 
@@ -89,7 +91,7 @@ pub(crate) fn divergence(AppMetrics { lowest_loss, steps, .. }: &AppMetrics, tim
         false => steps.total(loss[*place].0) > 0.0,
     };
     let new: Vec<_> = (0..loss.len()).filter(is_new).map(|place| loss[place]).collect();
-    let worse = worse_since(&new, lowest).map(|start| (Failure::Worse, start.hull(loss[loss.len() - 1].0)));
+    let worse = worse_since(&new).map(|start| (Failure::Worse, start.hull(loss[loss.len() - 1].0)));
     leap(&loss, &new, lowest, times).into_iter().chain(worse).min().filter(|_| !rises_from_zero(&loss))
 }
 
@@ -103,8 +105,9 @@ fn rises_from_zero(loss: &[(Span, f64)]) -> bool {
     lately > loss[best].1 * WORSE && lately < if is_small { 1.0 } else { NEAR_ZERO / 2.0 }
 }
 
-/// The first of the `new` values from which all are well above the `best`, if they are level and not on their way back.
-fn worse_since(new: &[(Span, f64)], best: f64) -> Option<Span> {
+/// The first of the `new` values from which all are well above the best, if they are not on their way back.
+fn worse_since(new: &[(Span, f64)]) -> Option<Span> {
+    let best = best_of(new)?;
     let logarithms: Vec<_> = new.iter().map(|(span, value)| (*span, value.ln())).collect();
     let bound = best * WORSE * (SURE * noise(&logarithms)).exp();
     let since = &new[new.iter().rposition(|(_, value)| *value < bound)? + 1..];
@@ -116,7 +119,27 @@ fn worse_since(new: &[(Span, f64)], best: f64) -> Option<Span> {
     let comes_back = is_falling(later) && fall(later) * 16.0 > least - best;
     // A new stage of training, such as other data, starts higher and learns.
     let is_new_stage = least < best * 2.0 && (is_falling(since) || is_falling(later));
-    (most < least * LEVEL && !comes_back && !is_new_stage).then_some(since[0].0)
+    let climbs = least > best * CLIMBED && levels.is_sorted();
+    let is_worse = (most < least * LEVEL || climbs) && !comes_back && !is_new_stage;
+    (is_worse && (most >= 1.0 || !has_only_risen(&new[..new.len() - since.len()], best))).then_some(since[0].0)
+}
+
+/// The lowest value, apart from a dip after which the loss is back on its curve, as on an easy shard of data.
+fn best_of(new: &[(Span, f64)]) -> Option<f64> {
+    let level = |from: Option<usize>| Some(median(new.get(from?..from? + 3)?.iter().map(|(_, value)| *value)));
+    let is_dip = |place: usize| {
+        let around = level(place.checked_sub(4)).zip(level(Some(place + 2)));
+        around.is_some_and(|(before, after)| new[place].1 * LEVEL < before.min(after) && after < before * LEVEL)
+    };
+    (0..new.len()).filter(|place| !is_dip(*place)).map(|place| new[place].1).reduce(f64::min)
+}
+
+/// Whether it never came down to its `best` and never stayed there. A window may open on a small loss that grows by design.
+fn has_only_risen(loss: &[(Span, f64)], best: f64) -> bool {
+    let has_fallen = median(loss.iter().take(LEVEL_STEPS.0).map(|(_, value)| *value)) > best * LEVEL
+        && loss.iter().skip(LEVEL_STEPS.0).any(|(_, value)| *value <= best);
+    let upside_down: Vec<_> = loss[..loss.len().div_ceil(2)].iter().map(|(span, value)| (*span, -value)).collect();
+    !has_fallen && (upside_down.len() < LEVEL_STEPS.0 || is_falling(&upside_down))
 }
 
 /// From when the loss has stayed at `times` its level of the hour before or more, unless it learns up there.

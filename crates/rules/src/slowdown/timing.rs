@@ -73,14 +73,16 @@ impl Timing {
         let held = holders.iter().filter_map(Holder::whole_gpus).max().unwrap_or(1);
         let working = Footprint::of(holders, settings).map_or(held, |footprint| footprint.gpu_count);
         let engines = servers(holders).map(|(_, served)| served.engines).max().unwrap_or(1);
-        let latency = Latency::of(holders, settings).filter(|_| !is_job);
+        // A job may serve too. Without a target, it only takes longer.
+        let latency = Latency::of(holders, settings).filter(|latency| !is_job || latency.target_seconds.is_some());
+        let is_server = !is_job || latency.is_some();
         let batch = batch(holders);
         Some(Self {
             hardware: Hardware::of(performance, (working / engines).max(1)),
             kernels: Kernels::of(holders),
-            gpu_share: if is_job { mean_load(holders) } else { share_of_requests(holders) },
+            gpu_share: if is_server { share_of_requests(holders) } else { mean_load(holders) },
             language_model: LanguageModel::of(holders, (batch / f64::from(engines)).max(1.0), settings)
-                .filter(|_| !is_job),
+                .filter(|_| is_server),
             is_job,
             latency,
             batch,

@@ -40,11 +40,14 @@ fn commands(text: &str) -> Vec<Vec<String>> {
 fn localized(words: &[String], lab: &Lab, home: &Sandbox) -> Command {
     let has = |flags: &[&str]| words.iter().any(|word| flags.contains(&word.as_str()));
     let is_live = has(&["--prometheus", "--context", "--all-contexts", "--tenant"]);
+    let looks_ahead = has(&["forecast", "commit"]);
     let mut command = home.command("");
     let mut rest = words.iter().map(String::as_str);
     while let Some(word) = rest.next() {
         match word {
             "--window" if is_live => _ = rest.next(),
+            // The stored month has only a few hours.
+            "--store" if looks_ahead => _ = command.args(rest.next().map(|_| "--demo")),
             "--prometheus" => _ = command.args([word, rest.next().map(|_| &*lab.prometheus.url).unwrap()]),
             "last-month" => _ = command.arg("2026-11"),
             "--close" => _ = command.args([word, "--partial"]),

@@ -6,6 +6,7 @@ mod checker;
 mod components;
 mod fleets;
 mod hazards;
+mod latency;
 mod openb;
 mod pools;
 mod scheduling;

@@ -119,10 +119,29 @@ fn no_route_shows_a_name_or_a_figure_of_another_team() {
     );
     assert_eq!(["plan", "cards", "metrics", "mcp", "api/v1/manifests", "api/v1/doctor"].map(status), [403; 6]);
     assert_eq!(served.json("audit")["total"]["cost"], cost_of("search"));
-    assert_has(&served.text("findings"), &["common/notebook"]);
+    assert_has(&served.text("findings?rule=idle-gpu"), &["common/notebook", "audit.csv?rule=idle-gpu"]);
+    assert_eq!(served.settled("team?name=quagga").0, 403);
+    let with_header = served.request("api/v1/cost.csv?by=team").header("X-Groups", "finance").send().unwrap();
+    assert_eq!(shown(&with_header.text().unwrap()), [""; 0]);
     // Another team's workload is answered as one that does not exist.
     let about = |name: &str| served.settled(&format!("api/v1/inspect?subject={name}")).1.replace(name, "");
     assert_eq!(about("zebra-api"), about("quagga-ui"));
+}
+
+#[test]
+fn a_timeline_that_another_team_has_a_part_in_is_refused() {
+    let fleet = "hours = 4
+        node = [{ gpus = 2 }]
+        pod = [
+          { name = 'a/moved', uid = 'one', gpus = [0], hours = [0, 2], labels = { team = 'zebra' } },
+          { name = 'a/moved', uid = 'one', gpus = [0], hours = [2, 4], labels = { team = 'search' } },
+        ]";
+    let sandbox =
+        stored(fleet, "[access]\ngroups_header = 'X-Groups'\nviewer = [{ teams = ['search'], group = 'searchers' }]");
+    let mut served = Served::start(&sandbox, &mut Served::command(&sandbox, "--store history --behind-proxy"));
+    send_always(&mut served, HeaderName::from_static("x-groups"), "searchers");
+    assert_eq!(served.json("cost")["total"]["gpu_hours"], 2.0);
+    assert_eq!(served.settled("api/v1/inspect?subject=pod/moved").0, 403);
 }
 
 #[test]

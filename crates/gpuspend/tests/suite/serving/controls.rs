@@ -173,7 +173,10 @@ fn a_team_sees_its_own_rows_its_pools_and_what_waste_and_unused_mean() {
         let (page, tiles) = (browser.texts("main").remove(0), browser.texts(".figure"));
         assert_eq!([&tiles[0], &tiles[1]], [&row[2], &row[5]]);
         assert_has(&page, &["Findings about its pools", "notebooks", "Unused is waste, and"]);
-        assert!(!["assistant", "pretraining", "Llama"].iter().any(|other| page.contains(other)), "{page}");
+        assert!(
+            !["assistant", "pretraining", "Llama", "image-scan"].iter().any(|other| page.contains(other)),
+            "{page}"
+        );
         browser.follow("Its workloads");
         assert_eq!(browser.texts(".figure")[1], row[6]);
         assert_has(&browser.texts(".tile")[1], &[&format!("{} of waste", row[5])]);

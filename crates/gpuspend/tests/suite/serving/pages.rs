@@ -172,6 +172,9 @@ fn the_question_box_answers_or_suggests() {
     assert_eq!(browser.console(), [""; 0]);
     assert_fits_a_phone(&browser);
 
+    // The question's team takes the place of the page's.
+    assert_has(&served.text("ask?question=what+did+search+spend&where=team%3Dother"), &["$72.00", "are not used"]);
+
     browser.open(&format!("{}/teams", served.url));
     browser.press(".ask > input", "Which teams waste <b>time</b>?\n");
     assert_has(&browser.texts(".said")[0], &["<b>time</b>"]);

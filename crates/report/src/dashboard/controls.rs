@@ -7,20 +7,9 @@ use crate::html::parts::{choices, hidden_fields};
 
 const WINDOWS: [(&str, &str); 5] =
     [("24h", "24h"), ("7d", "7d"), ("30d", "30d"), ("This month", "this-month"), ("Last month", "last-month")];
-const FILTER_KEYS: [&str; 12] = [
-    "team",
-    "cluster",
-    "namespace",
-    "workload",
-    "kind",
-    "pod",
-    "model",
-    "queue",
-    "pool",
-    "node",
-    "gpu-model",
-    "capacity-type",
-];
+/// What a page can be filtered or grouped by.
+pub(super) const KEYS: [&str; 11] =
+    ["team", "cluster", "namespace", "workload", "pod", "model", "queue", "pool", "node", "gpu-model", "capacity-type"];
 
 /// The usual windows, of which `chosen` is the page's, and a form for any days.
 pub(super) fn window_picker(current_url: &Link, chosen: Option<&str>) -> Markup {
@@ -69,7 +58,7 @@ pub(super) fn filter_chips(current_url: &Link, unused: &[(String, String)]) -> M
             summary.button { "Add a filter" }
             form.fields action=(Link { parameters: Vec::new(), ..rest.clone() }) {
                 (hidden_fields(&rest))
-                label { "Key" select name="filter_key" { @for key in FILTER_KEYS { option { (key) } } } }
+                label { "Key" select name="filter_key" { @for key in KEYS { option { (key) } } } }
                 label { "Test" select name="filter_test" { option value="=" { "is" } option value="!=" { "is not" } } }
                 label { "Value" input name="filter_value" required; }
                 button.button.main { "Add" }

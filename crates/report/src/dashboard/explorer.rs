@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::PageContent;
+use super::controls::KEYS;
 use crate::documents::{Cost, Profile, Row};
 use crate::html::parts::{Context, Width, choices, gaps, on_page, panel, tiles};
 use crate::html::{Link, blocks, overview, spenders};
@@ -10,21 +11,6 @@ use crate::page::Page;
 use crate::words::{counted, hours, percent};
 
 const DRILL: [&str; 4] = ["cluster", "team", "workload", "pod"];
-const KEYS: [&str; 13] = [
-    "cluster",
-    "team",
-    "namespace",
-    "workload",
-    "pod",
-    "model",
-    "queue",
-    "pool",
-    "node",
-    "gpu-model",
-    "capacity-type",
-    "day",
-    "week",
-];
 const BOUNDS: [&str; 4] = ["utilization_below", "utilization_above", "above", "below"];
 const UNALLOCATED: &str = "(unallocated)";
 
@@ -43,7 +29,10 @@ pub fn next_key(current_url: &Link) -> &'static str {
 /// The explorer.
 pub fn explorer(cost: &Cost, profile: &Profile, current_url: &Link) -> PageContent {
     let (context, by) = (Context::new(&cost.header, cost.total.amount, Some(current_url)), cost.by.join(","));
-    let keys = KEYS.map(|key| (key.to_owned(), current_url.without(&["page"]).set("by", key), by == key));
+    let keys = KEYS
+        .into_iter()
+        .chain(["day", "week"])
+        .map(|key| (key.to_owned(), current_url.without(&["page"]).set("by", key), by == key));
     let rows =
         html! { (choices("Group by", keys)) (spenders::cost_table(cost, context, current_url, drill_down_link)) };
     let mut units = Page::default();

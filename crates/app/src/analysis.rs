@@ -72,7 +72,10 @@ impl<'a> Analysis<'a> {
         let has = if self.history.is_one_instant() { "one instant".to_owned() } else { rules::duration(seen.length()) };
         Err(Error::parameter(
             "window",
-            format!("{what} needs at least {needed} of history, and there is data for {has}"),
+            format!(
+                "{what} needs at least {needed} of history, and there is data for {has} in {}. Give a --window that has more",
+                self.history.window
+            ),
         ))
     }
 

@@ -5,15 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loader::Loaded;
-use model::{History, Time, WindowError, WindowRequest, listed, sentence};
+use model::{History, Time, WindowError, WindowRequest, sentence};
 use questions::Fleet;
 use report::dashboard::Freshness;
 use request::Selection;
-use settings::Basis;
-use tracing::info;
 
 use crate::answers::names::names;
-use crate::answers::prices::unmatched_prices;
+use crate::answers::prices::note_odd_prices;
 use crate::answers::statement::MonthEnd;
 use crate::app::App;
 use crate::cache::workers::Permit;
@@ -112,7 +110,7 @@ impl Session {
             let is_first = self.windows.is_empty();
             let loaded = self.pinned(app, window, need)?.0;
             if is_first && need != DetailLevel::Diagnosis {
-                note_odd_prices(&loaded);
+                note_odd_prices(&loaded.analysis(&Default::default()));
             }
             return Ok(loaded);
         };
@@ -241,26 +239,4 @@ fn as_parameter_error(window: &WindowRequest, error: &WindowError) -> Error {
     let is_to =
         window.from.is_none() || matches!(error, WindowError::NotATime(text) if window.to.as_ref() == Some(text));
     Error::parameter(window.window.as_ref().map_or(if is_to { "to" } else { "from" }, |_| "window"), error)
-}
-
-/// Points out the prices that may be mistyped.
-fn note_odd_prices(loaded: &LoadedWindow) {
-    let filter = Default::default();
-    let analysis = loaded.analysis(&filter);
-    let unmatched = unmatched_prices(&analysis);
-    if !unmatched.is_empty() {
-        let numbers = listed(unmatched);
-        info!(
-            "no node matches [[price]] number {numbers}. `gpuspend prices --nodes` shows where each price came from."
-        );
-    }
-    let nodes = &analysis.history.nodes;
-    for (number, commitment) in (1..).zip(&analysis.settings.commitments) {
-        if !nodes.iter().any(|node| commitment.matches.holds_for(&node.cluster.name, &node.machine)) {
-            info!("no node matches [[commitment]] number {number}. Check its `match`.");
-        }
-    }
-    if analysis.settings.prices.iter().any(|price| price.basis == Basis::Discount(1.0)) {
-        info!("a [[price]] has a discount of 100%, so its nodes are free. One percent is written \"1%\".");
-    }
 }

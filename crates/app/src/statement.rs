@@ -11,6 +11,7 @@ use report::documents;
 use request::{Closing, Selection};
 use tracing::{info, warn};
 
+use crate::answers::prices::note_odd_prices;
 use crate::answers::statement::MonthEnd;
 use crate::app::App;
 use crate::convert::gap;
@@ -154,6 +155,7 @@ impl Accounting<'_> {
         };
         let (settings, is_synthetic) = (environment.settings.clone(), self.source.is_synthetic());
         let priced = PricedHistory { history, bill, settings, is_synthetic, read_at: self.now };
+        note_odd_prices(&priced.analysis(&Filter::default()));
         let mut month_end = MonthEnd::of(&priced.analysis(&Filter::default()), month, period);
         drop(priced);
 

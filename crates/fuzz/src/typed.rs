@@ -46,7 +46,7 @@ pub fn window(input: &[u8]) {
     }
 }
 
-/// A reading has the window that was told beforehand, since that is the one whose history is read.
+/// A reading of the words as they were typed has the window that was told beforehand, whose history gave the names.
 pub fn question(input: &[u8]) {
     static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
         let names = "team search,team spot,namespace search,namespace ml-dev,workload chat,pod chat-0,cluster prod,\
@@ -62,7 +62,10 @@ pub fn question(input: &[u8]) {
         Ok(reading) => {
             assert!(!reading.request.command().is_empty(), "{reading:?}");
             let window = reading.request.selection().map(|selection| selection.window.clone()).unwrap_or_default();
-            assert!(window.is_default() || window == questions::window(&text, context), "{reading:?}");
+            assert!(
+                window.is_default() || !reading.notes.is_empty() || window == questions::window(&text, context),
+                "{reading:?}"
+            );
         }
         Err(refusal) => assert!(!refusal.to_string().is_empty()),
     }

@@ -35,7 +35,7 @@ pub use live::{Exporter, WantedOwners, WantedPods};
 pub use query_plan::QueryPlan;
 pub use record::{Record, SeriesParser};
 pub use record_set::RecordSet;
-pub use recording::{Recording, are_other_clusters, holes};
+pub use recording::{Recording, are_other_clusters, time_with_data};
 pub use redaction::Redactor;
 pub use restorer::Restorer;
 

@@ -82,8 +82,8 @@ pub fn are_other_clusters(first: &[Folded], second: &[Folded], time: Span) -> bo
     !first.is_empty() && !second.is_empty() && first.is_disjoint(&second)
 }
 
-/// The time within `covered` that one cluster's `series` lack, and that may yet arrive.
-pub fn holes(series: &[Folded], covered: &Spans) -> Spans {
+/// The time within `covered` that one cluster's `series` have. The rest may yet arrive.
+pub fn time_with_data(series: &[Folded], covered: &Spans) -> Spans {
     let (mut state, mut with_gpus, mut measured) = (Vec::new(), Vec::new(), Vec::new());
     for Folded { labels, shape } in series {
         match shape {
@@ -105,7 +105,7 @@ pub fn holes(series: &[Folded], covered: &Spans) -> Spans {
         (false, true) => covered.minus(&state),
         (false, false) => covered.minus(&state).union(&covered.intersect(&with_gpus).minus(&measured)),
     };
-    missing.lasting(SHORTEST_HOLE).iter().map(Span::whole_steps).collect::<Spans>().intersect(covered)
+    covered.minus(&missing.lasting(SHORTEST_HOLE).iter().map(Span::whole_steps).collect())
 }
 
 fn lists_machines_or_pods(metric: &str) -> bool {

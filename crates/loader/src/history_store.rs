@@ -165,7 +165,7 @@ impl HistoryStore {
             let file = DayFile { cluster: cluster.clone(), day };
             let stretch = self.read(&file, Stretch::decode)?.unwrap_or_default();
             let covered = stretch.covered.clone();
-            stored.insert(cluster, covered.minus(&ingest::holes(&stretch.into_parts().0, &covered)));
+            stored.insert(cluster, ingest::time_with_data(&stretch.into_parts().0, &covered));
         }
         Ok(receipt.honoured(|cluster| stored.get(cluster).cloned().unwrap_or_default()))
     }

@@ -30,7 +30,10 @@ pub(crate) fn commit(analysis: &Analysis, terms: &CommitTerms) -> Result<Commit>
     };
     let mut commitments = analysis.settings.commitments.iter();
     let caveats = [
-        (length < Millis::DAY * 27, "A term is sized here from under four weeks. Add --window 8w before you sign."),
+        (
+            length < Millis::DAY * 27,
+            "A term is sized here from under four weeks of data. Collect eight, and give --window 8w, before you sign.",
+        ),
         (
             commitments.any(|commitment| commitment.term.until.is_none_or(|until| today <= until)),
             "A [[commitment]] covers some of this demand. Reserving the same nodes leaves it unused.",

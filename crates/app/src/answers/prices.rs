@@ -1,8 +1,9 @@
 use ledger::{Entry, NodeLedger, PriceSource};
-use model::{Gpu, Provider, Rate, rounded};
+use model::{Gpu, Provider, Rate, listed, rounded};
 use report::documents::{Catalog, Header, Listing, NodePrice, NodePrices};
 use request::ListPriceQuery;
-use settings::{Currency, Pattern, Settings};
+use settings::{Basis, Currency, Pattern, Settings};
+use tracing::info;
 
 use crate::analysis::Analysis;
 use crate::convert::{amount, bare_header};
@@ -54,7 +55,7 @@ pub(crate) fn node_price(node_ledger: &NodeLedger, paid: ledger::Amount) -> Node
 }
 
 /// The number, from 1, of each `[[price]]` that matches no node, and so may be mistyped.
-pub(crate) fn unmatched_prices(analysis: &Analysis) -> Vec<usize> {
+fn unmatched_prices(analysis: &Analysis) -> Vec<usize> {
     let (rules, nodes) = (&analysis.settings.prices, &analysis.history.nodes);
     let is_unmatched = |number: &usize| {
         !nodes.iter().any(|node| rules[number - 1].matches.holds_for(&node.cluster.name, &node.machine))
@@ -97,5 +98,25 @@ pub(crate) fn catalog(query: &ListPriceQuery, settings: &Settings) -> Catalog {
     Catalog {
         header: Header { currency: currency.0, ..bare_header(Catalog::SCHEMA, settings) },
         listings: chosen.into_iter().map(listing).collect(),
+    }
+}
+
+/// Points out the prices that may be mistyped.
+pub(crate) fn note_odd_prices(analysis: &Analysis) {
+    let unmatched = unmatched_prices(analysis);
+    if !unmatched.is_empty() {
+        let numbers = listed(unmatched);
+        info!(
+            "no node matches [[price]] number {numbers}. `gpuspend prices --nodes` shows where each price came from."
+        );
+    }
+    let nodes = &analysis.history.nodes;
+    for (number, commitment) in (1..).zip(&analysis.settings.commitments) {
+        if !nodes.iter().any(|node| commitment.matches.holds_for(&node.cluster.name, &node.machine)) {
+            info!("no node matches [[commitment]] number {number}. Check its `match`.");
+        }
+    }
+    if analysis.settings.prices.iter().any(|price| price.basis == Basis::Discount(1.0)) {
+        info!("a [[price]] has a discount of 100%, so its nodes are free. One percent is written \"1%\".");
     }
 }

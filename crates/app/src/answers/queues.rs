@@ -207,9 +207,9 @@ fn caveats(analysis: &Analysis, records: &[Record]) -> Vec<String> {
     let divided = listed(records.iter().filter(|record| record.has_divided_nodes).map(|record| &record.cluster.name));
     let caveats = [
         ("Nothing is said of this cluster, which could not be read whole:", partial),
-        ("Shared and partitioned GPUs are in no wait, in", divided),
+        ("The waits leave out shared and partitioned GPUs, in", divided),
         (
-            "Some jobs are in no wait, since their submission was not seen, in",
+            "The waits leave out jobs whose submission was not seen, in",
             of_jobs(|job| !job.is_timed && !job.was_running),
         ),
         ("The size of the jobs that still wait is a guess, in", of_jobs(|job| job.is_size_guessed)),

@@ -144,9 +144,8 @@ impl<'a> Round<'a> {
         let (mut written, mut is_other_cluster) = (None, false);
         let set_aside = self.history_store.update(file, |mut stored| {
             let series = |stretch: &Stretch| stretch.clone().into_parts().0;
-            let with_data = |series: &[_], covered: &Spans| covered.minus(&ingest::holes(series, covered));
             let old_series = series(&stored);
-            let before = with_data(&old_series, &stored.covered);
+            let before = ingest::time_with_data(&old_series, &stored.covered);
             let shared = new.covered.intersect(&before).hull();
             is_other_cluster = shared.is_some_and(|time| ingest::are_other_clusters(&old_series, &series(new), time));
             drop(old_series);
@@ -156,7 +155,8 @@ impl<'a> Round<'a> {
             }
             stored.add(new.clone());
             let bytes = encoded(&stored, &file.cluster, self.series_names)?;
-            written = Some((with_data(&series(&stored), &stored.covered).minus(&before).length(), bytes.len()));
+            written =
+                Some((ingest::time_with_data(&series(&stored), &stored.covered).minus(&before).length(), bytes.len()));
             Ok(Some(bytes))
         })?;
         let name = self.history_store.name_of(&file.path());

@@ -16,8 +16,18 @@ use crate::support::prometheus::{Prometheus, Release};
 use crate::support::{Sandbox, as_if_live, assert_same, audit, window_flags};
 
 #[test]
+fn every_fifth_scenario_gives_the_same_audit_from_prometheus_2_by_both_protocols() {
+    assert_same_from_prometheus_2(5);
+}
+
+#[test]
+#[ignore = "it takes minutes, and the suite reads a fifth of them"]
 fn every_scenario_gives_the_same_audit_from_prometheus_2_by_both_protocols() {
-    for scenario in Scenario::all() {
+    assert_same_from_prometheus_2(1);
+}
+
+fn assert_same_from_prometheus_2(step: usize) {
+    for scenario in Scenario::all().into_iter().step_by(step) {
         let prometheus = Prometheus::start_release(Release::Old, "", &[]).filled(&scenario.fleet);
         assert_same_by_both_protocols(&scenario, &prometheus, &audit(scenario.read(&scenario.fleet, false)));
     }

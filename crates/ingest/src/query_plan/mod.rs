@@ -5,6 +5,7 @@
 
 mod app_metrics;
 mod busy;
+mod conditions;
 mod names;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,23 +13,19 @@ use std::sync::Arc;
 
 use model::{Millis, Name, Span};
 use objects::Snapshot;
-use platform::queues::{QueueMeasure, QueueMetric};
-use platform::{ExporterMetric, Resource, Signal, VENDORS, Vendor};
+use platform::{ExporterMetric, Signal, VENDORS, Vendor};
 use series::Selector;
 
-use self::Condition::{Holds, Matches, MatchesNot};
 use self::busy::Need;
+use self::conditions::Condition::{Holds, Matches, MatchesNot};
+use self::conditions::questions;
 use self::names::{NameSet, Names};
 use crate::app_metrics::{SeriesNames, WORKING_SET};
 use crate::record_set::RecordSet;
-use crate::state::{Kind, METRICS, Topic};
+use crate::state::{Kind, METRICS};
 use crate::telemetry::Telemetry;
 use crate::{live, telemetry};
 
-const INTENDED: &str = "annotation_gpuspend_io_intended";
-const CHECKPOINTS: &str = "annotation_gpuspend_io_checkpoint_minutes";
-const LOCAL_QUEUE: &str = "label_kueue_x_k8s_io_queue_name";
-const DO_NOT_DISRUPT: &str = "annotation_karpenter_sh_do_not_disrupt";
 /// An answer is held until it is whole, so a request is kept to about this many series where that can be foreseen.
 const SERIES_AT_ONCE: usize = 100_000;
 /// The same for the pods on some nodes, of which nothing is known yet.
@@ -56,104 +53,6 @@ pub struct QueryPlan {
     asked_for: BTreeMap<(&'static str, NameSet), Vec<Name>>,
     /// Those of them that are new in this round.
     new: BTreeMap<(&'static str, NameSet), Arc<[Name]>>,
-}
-
-/// A condition on labels.
-#[derive(Clone, Copy)]
-enum Condition {
-    Matches(&'static str, &'static str),
-    MatchesNot(&'static str, &'static str),
-    /// The series of a node's condition of this type that is 1 while it holds.
-    Holds(&'static str),
-}
-
-/// For whom a metric is asked, and under which further condition.
-fn questions(kind: Kind, topic: Topic) -> Vec<(NameSet, Option<Condition>)> {
-    // A resource is asked for unless it is known to be no accelerator.
-    let gpu = Some(MatchesNot("resource", Resource::OTHERS_PATTERN));
-    let host = Some(Matches("resource", Resource::HOST_PATTERN));
-    let name_set = match kind {
-        Kind::Node => NameSet::GpuNodes,
-        Kind::Pod => NameSet::Holders,
-        Kind::VOLUME => NameSet::BoundVolumes,
-        Kind::CLAIM => NameSet::Volumes,
-        Kind::QUEUE | Kind::NAMED_QUEUE | Kind::RESOURCE_QUOTA | Kind::SLURM_JOB => NameSet::Everyone,
-        Kind::Namespace | Kind::Control(_) => NameSet::HolderNamespaces,
-        Kind::Owner(kind) => NameSet::Owners(kind),
-    };
-    match topic {
-        Topic::Identity => vec![(NameSet::Everyone, None)],
-        Topic::Labels if kind == Kind::Node => vec![(NameSet::Everyone, None)],
-        Topic::Labels if kind == Kind::Pod => vec![(name_set, None), (NameSet::Waiters, None)],
-        Topic::Labels if kind == Kind::Owner("Job") => {
-            vec![(name_set, None), (NameSet::Everyone, Some(Matches(LOCAL_QUEUE, ".+")))]
-        }
-        Topic::Submitted | Topic::Suspended => vec![(NameSet::EveryoneWhereJobsQueue, None)],
-        Topic::Queue(QueueMetric(_, QueueMeasure::Nominal, _)) | Topic::SlurmJob => vec![(name_set, None)],
-        Topic::Queue(_) => vec![(NameSet::EveryoneWhereJobsQueue, None)],
-        Topic::ResourceQuota => vec![(name_set, Some(Matches("resource", "requests[._].+[./_].+")))],
-        Topic::Capacity(Some("nvidia_com_gpu")) | Topic::Request(Some("nvidia_com_gpu")) => {
-            vec![(NameSet::Everyone, None)]
-        }
-        Topic::Request(None) => vec![(NameSet::Everyone, gpu), (NameSet::GpuNodes, host), (NameSet::Waiters, host)],
-        Topic::Capacity(None) | Topic::InitRequest => {
-            vec![(NameSet::Everyone, gpu), (NameSet::GpuNodes, host)]
-        }
-        Topic::Limit => vec![(NameSet::EveryoneForWantOfRequests, gpu)],
-        Topic::Allocatable(None) => vec![(NameSet::Everyone, gpu), (NameSet::GpuNodes, host)],
-        Topic::Placement | Topic::Request(Some(_)) => vec![(NameSet::GpuNodes, None)],
-        Topic::Annotations => {
-            let of_kind: &[&str] = match kind {
-                Kind::Node => &[
-                    INTENDED,
-                    DO_NOT_DISRUPT,
-                    "annotation_cluster_autoscaler_kubernetes_io_scale_down_disabled",
-                    "annotation_hami_io_node_nvidia_register",
-                    "annotation_volcano_sh_node_vgpu_register",
-                ],
-                Kind::Namespace | Kind::Owner(_) | Kind::Control(_) => &[INTENDED, CHECKPOINTS],
-                Kind::Pod => &[
-                    INTENDED,
-                    CHECKPOINTS,
-                    DO_NOT_DISRUPT,
-                    "annotation_cluster_autoscaler_kubernetes_io_safe_to_evict",
-                    "annotation_gpu_fraction",
-                    "annotation_gpu_memory",
-                ],
-            };
-            let others = (kind != Kind::Node).then_some((name_set, None));
-            of_kind.iter().map(|key| (NameSet::Everyone, Some(Matches(key, ".+")))).chain(others).collect()
-        }
-        Topic::Owner if kind == Kind::Pod => vec![(NameSet::HoldersWithoutCreator, None), (NameSet::Waiters, None)],
-        Topic::InitContainer => vec![(name_set, Some(Matches("restart_policy", "Always")))],
-        Topic::Phase => vec![(name_set, Some(Matches("phase", "Succeeded|Failed")))],
-        Topic::Ready if kind == Kind::Node => vec![(name_set, Some(Holds("Ready")))],
-        Topic::Ready => vec![(name_set, Some(Matches("condition", "true")))],
-        Topic::Reason | Topic::Disruption | Topic::Deleted => vec![(NameSet::FailedHolders, None)],
-        Topic::Started | Topic::Completed => vec![(NameSet::HoldersOutOfSight, None)],
-        Topic::Capacity(Some(_))
-        | Topic::Allocatable(Some(_))
-        | Topic::Taint
-        | Topic::Claim
-        | Topic::Cordoned
-        | Topic::Waiting
-        | Topic::Crashed
-        | Topic::Restarts
-        | Topic::Volume
-        | Topic::Retention
-        | Topic::ScaleTarget
-        | Topic::DesiredHealthy
-        | Topic::ExpectedPods
-        | Topic::BoundVolume
-        | Topic::VolumeSource
-        | Topic::PendingJobs
-        | Topic::PendingResource
-        | Topic::Created
-        | Topic::Labels
-        | Topic::Owner => {
-            vec![(name_set, None)]
-        }
-    }
 }
 
 impl QueryPlan {

@@ -293,6 +293,8 @@ impl Layout<'_> {
                 (None, _) => "".into(),
             };
             let target = target.map_or((*goal).to_owned(), |target| format!("{goal} {}", figure(target)));
+            // The headline's share is of the cost.
+            let target = if *name == "waste_ratio" { target + " of GPU-hours" } else { target };
             vec![(*name).into(), value.map_or("-".to_owned(), figure).into(), Tone::Faint.of(target), verdict]
         };
         Table::new(["KPI", ">Value", "Target", ""], self.audit.kpis.iter().map(row)).summary()

@@ -162,7 +162,7 @@ fn describe(page: &mut Page, option: &CommitOption, money_format: MoneyFormat) {
     };
     if !option.elsewhere.is_empty() {
         page.add(Block::Table(Table::new(
-            ["elsewhere", "machine", "price of", ">a month"],
+            ["elsewhere", "machine", "priced on", ">a month"],
             option.elsewhere.iter().map(row),
         )));
         page.line(Tone::Faint.of(

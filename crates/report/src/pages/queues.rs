@@ -91,7 +91,7 @@ impl Queues {
         let has_waiting = |row: &QueueRow| row.waiting_gpu_hours.all() + row.stranded.gpu_hours >= 0.05;
         if self.queues.iter().any(has_waiting) {
             page.heading("GPU-hours of waiting, by cause");
-            self.add_table(page, &[">quota", ">fragmentation", ">capacity", ">its own stood free"], |row| {
+            self.add_table(page, &[">quota", ">fragmentation", ">capacity", ">stranded quota"], |row| {
                 let causes = row.waiting_gpu_hours.by_cause().map(|(_, waited)| waited);
                 has_waiting(row).then(|| causes.into_iter().chain([row.stranded.gpu_hours]).map(hours).collect())
             });
@@ -158,6 +158,9 @@ impl Queues {
         let change = match what_if.wait_hours_change {
             _ if what_if.recorded_mean_wait_hours.is_none() => {
                 "No job's wait is known, so there is no answer.".to_owned()
+            }
+            -0.05..0.05 if what_if.cost_change > Some(0.0) => {
+                "The jobs wait as long as before. If a quota holds them back, raise it too.".to_owned()
             }
             -0.05..0.05 => "The jobs of all queues together wait as long as before.".to_owned(),
             change => format!(

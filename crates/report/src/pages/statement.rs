@@ -2,7 +2,7 @@ use super::{bill, gaps, opening};
 use crate::documents::{Amount, Charges, Header, Item, LineKind, Statement, TeamCharges};
 use crate::page::{Block, Page, Table, Text, Tone};
 use crate::render::csv::{Field, Sheet};
-use crate::words::{MoneyFormat, counted, hours};
+use crate::words::{MoneyFormat, counted, hours, percent};
 use crate::{Detail, Render};
 
 const MOST_ITEMS: usize = 40;
@@ -15,6 +15,12 @@ impl Render for Statement {
             &Header { window: None, ..self.header.clone() },
         );
         page.line(self.state());
+        if let Some(bill) =
+            self.bill.as_ref().filter(|bill| self.closed_at.is_none() && bill.unbilled.cost > bill.matched)
+        {
+            let share = percent(Some(bill.matched / (bill.matched + bill.unbilled_time + bill.unbilled.cost)));
+            page.line(Tone::Alarm.of(format!("The bill prices only {share} of the nodes' cost. The gaps say why.")));
+        }
         let money_format = MoneyFormat { currency: &self.header.currency, decimals: 2 };
         page.add(Block::Table(self.charges(money_format)));
         self.add_what_follows(&mut page, money_format);

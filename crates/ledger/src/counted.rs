@@ -15,10 +15,15 @@ pub(crate) fn counted(pod: &Pod, rate: &Track) -> Spans {
         .chain(rate.when(f64::is_finite))
         .collect::<Spans>();
     let is_start = |hole: &Span| {
-        let has_restarted = pod.app_metrics.restarts.iter().any(|time| hole.widened(Millis::STEP).contains(*time));
-        hole.length() <= LONGEST_START && (has_restarted || (hole.start == pod.bound.start && pod.created.is_some()))
+        hole.length() <= LONGEST_START
+            && (has_restarted(pod, *hole) || (hole.start == pod.bound.start && pod.created.is_some()))
     };
     let holes = Spans::from(pod.bound).minus(&known);
     let excused = holes.iter().filter(|hole| !known.is_empty() && (hole.length() < Millis::STEP || is_start(hole)));
     known.iter().chain(excused).collect()
+}
+
+/// Whether the pod restarted in `span`, or within a step of it.
+pub(crate) fn has_restarted(pod: &Pod, span: Span) -> bool {
+    pod.app_metrics.restarts.iter().any(|time| span.widened(Millis::STEP).contains(*time))
 }

@@ -95,8 +95,7 @@ pub(crate) fn by_payer(node: &Node, allocation: &StepAllocation) -> Vec<Energy> 
         };
         let measured = holdings(*pod).map(of_holding).fold(Draw::default(), Draw::plus);
         let held: f64 = holdings(*pod).map(|holding| holding.share).sum();
-        let paid = usage.used + usage.underused + usage.idle + usage.unmeasured;
-        let own = measured.of(measured.gpus * paid / held);
+        let own = measured.of(measured.gpus * usage.paid() / held);
         let own = Draw { gpus: own.gpus.min(left.gpus), watts: own.watts.min(left.watts) };
         left = Draw { gpus: left.gpus - own.gpus, watts: left.watts - own.watts };
         energies.push(own.during(span.length()));

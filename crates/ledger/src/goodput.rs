@@ -3,7 +3,7 @@
 use model::{Merge, Millis, Outcome, Pod, Span, Spans, Time, Track};
 
 use crate::attempts;
-use crate::counted::{LONGEST_START, counted};
+use crate::counted::{LONGEST_START, counted, has_restarted};
 
 const KEPT: usize = 0;
 const START_UP: usize = 1;
@@ -74,10 +74,6 @@ fn rollbacks(pod: &Pod) -> Vec<Rollback> {
     numbers.windows(2).filter_map(rollback).collect()
 }
 
-fn has_restarted(pod: &Pod, span: Span) -> bool {
-    pod.app_metrics.restarts.iter().any(|time| span.widened(Millis::STEP).contains(*time))
-}
-
 /// The parts of each time step of one pod that reports its steps.
 fn shares_of(pod: &Pod, rollbacks: &[Rollback]) -> [Track; 4] {
     let (steps, time) = (&pod.app_metrics.steps, counted(pod, &pod.app_metrics.steps));
@@ -133,7 +129,8 @@ fn shares_of(pod: &Pod, rollbacks: &[Rollback]) -> [Track; 4] {
     })
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
+/// The upper of two in the middle. Zero of none.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values.get(values.len() / 2).copied().unwrap_or(0.0)

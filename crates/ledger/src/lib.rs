@@ -46,6 +46,7 @@ pub use self::days::{Day, KnownDays};
 pub use self::energy::Energy;
 pub use self::events::{Event, events};
 pub use self::filter::{Condition, Filter, FilterError};
+pub use self::goodput::median;
 pub use self::gpus::{PhysicalGpu, gpus};
 pub use self::grouping::{Grouping, Row, Sort, Table};
 pub use self::key::{Key, KeyError, NONE, UNALLOCATED};

@@ -105,17 +105,16 @@ fn top(analysis: &Analysis, mut table: Table, count: usize) -> Vec<Row> {
 }
 
 fn fleet(analysis: &Analysis, ledger: &Ledger, totals: &Totals) -> Fleet {
-    let nodes: BTreeSet<_> = ledger
+    let nodes: BTreeMap<_, &NodeLedger> = ledger
         .entries(analysis.filter)
-        .map(|entry| entry.node_ledger.node)
-        .map(|node| (&node.cluster.name, &node.name, node.life))
+        .map(|entry| entry.node_ledger)
+        .map(|priced| ((&priced.node.cluster.name, &priced.node.name, priced.node.life), priced))
         .collect();
-    let clusters: BTreeSet<_> = nodes.iter().map(|(cluster, ..)| cluster).collect();
-    let any = |test: fn(&NodeLedger) -> bool| ledger.entries(analysis.filter).any(|entry| test(entry.node_ledger));
+    let clusters: BTreeSet<_> = nodes.keys().map(|(cluster, ..)| cluster).collect();
     Fleet {
-        is_prepaid: any(|node| node.price.as_ref().is_some_and(|price| price.committed)),
-        has_queues: any(|node| {
-            !node.node.cluster.queueing.queues.is_empty() || node.node.pods.iter().any(|pod| pod.is_of_slurm)
+        is_prepaid: nodes.values().any(|priced| priced.price.as_ref().is_some_and(|price| price.committed)),
+        has_queues: nodes.values().any(|NodeLedger { node, .. }| {
+            !node.cluster.queueing.queues.is_empty() || node.pods.iter().any(|pod| pod.is_of_slurm)
         }),
         clusters: clusters.len(),
         nodes: nodes.len(),

@@ -5,11 +5,12 @@ mod statistics;
 
 use std::f64::consts::SQRT_2;
 
+use ledger::median;
 use model::{AppMetrics, Millis, Span};
 use settings::Settings;
 
 pub use self::patience::Patience;
-use self::statistics::{SURE, error, fall, is_falling, median, noise};
+use self::statistics::{SURE, error, fall, is_falling, noise};
 
 /// Mixed precision overflows now and then, and a loss spikes. Both recover.
 pub const SURELY_DIVERGED: Millis = Millis(15 * Millis::MINUTE.0);

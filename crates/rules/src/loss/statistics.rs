@@ -1,5 +1,6 @@
 //! The trend and the noise of a loss.
 
+use ledger::median;
 use model::Span;
 
 /// A fall of this many standard errors is no chance.
@@ -30,11 +31,4 @@ pub(super) fn noise(loss: &[(Span, f64)]) -> f64 {
     /// That median, for a normal noise of one.
     const MEDIAN: f64 = 1.652;
     median(loss.windows(3).map(|three| (three[0].1 - 2.0 * three[1].1 + three[2].1).abs())) / MEDIAN
-}
-
-/// Zero of none.
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(0.0)
 }

@@ -39,7 +39,11 @@ pub(crate) fn execute(app: &App, request: &Request, teams: &[String], session: &
     if named.any(|team| !teams.contains(team) && !team.contains('*')) {
         return Err(Error::Forbidden);
     }
-    let mut document = app.execute_for_anyone(&request, session)?;
+    // A statement reads its month by itself, and not through the session.
+    let mut document = app.execute_for_anyone(&request, session).map_err(|error| match error {
+        Error::Failed(_) => session.discreet(error),
+        other => other,
+    })?;
     let windows = match &request {
         Audit(selection, _) | Inspect(selection, _) => {
             vec![session.window(app, &selection.window, DetailLevel::Costs)?]

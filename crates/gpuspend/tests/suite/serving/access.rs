@@ -121,6 +121,7 @@ fn no_route_shows_a_name_or_a_figure_of_another_team() {
     assert_eq!(served.json("audit")["total"]["cost"], cost_of("search"));
     assert_has(&served.text("findings?rule=idle-gpu"), &["common/notebook", "audit.csv?rule=idle-gpu"]);
     assert_eq!(served.settled("team?name=quagga").0, 403);
+    assert_has(&served.settled("api/v1/statement?month=2026-01").1, &["the whole fleet has the cause"]);
     let with_header = served.request("api/v1/cost.csv?by=team").header("X-Groups", "finance").send().unwrap();
     assert_eq!(shown(&with_header.text().unwrap()), [""; 0]);
     // Another team's workload is answered as one that does not exist.

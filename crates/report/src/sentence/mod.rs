@@ -159,7 +159,7 @@ fn comparison(
     let of = scope(header);
     let kpi = match focus {
         Focus::UtilizationChange => Some(("Utilization", "gpu_utilization")),
-        Focus::WasteChange => Some(("Waste, as a share of the cost", "waste_ratio")),
+        Focus::WasteChange => Some(("Waste, as a share of GPU-hours", "waste_ratio")),
         _ => None,
     };
     let moved = |values: Option<&BeforeAndAfter>, words: &dyn Fn(f64) -> String| {
